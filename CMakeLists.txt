@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.29)
+project(podium VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+# A layer may use only the layers listed before it.
+foreach(layer base storage values records iceberg catalog engine lake project
+              bronze silver gold features pipeline starter cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()

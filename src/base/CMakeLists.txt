@@ -1,0 +1,1 @@
+podium_layer(base dep::xxhash Threads::Threads)

@@ -1,0 +1,23 @@
+#include "base/result.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace podium {
+
+std::unexpected<Error> Fail(Code code, std::string message, std::string hint) {
+  return std::unexpected(Error{code, std::move(message), std::move(hint)});
+}
+
+std::unexpected<Error> Within(std::string_view context, Error error) {
+  error.message = std::string(context) + ": " + error.message;
+  return std::unexpected(std::move(error));
+}
+
+void AbortOnBug(const char* condition, const char* file, int line) {
+  std::fprintf(stderr, "podium: internal error at %s:%d: `%s` does not hold\n", file, line,
+               condition);
+  std::abort();
+}
+
+}  // namespace podium

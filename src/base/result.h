@@ -1,0 +1,54 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace podium {
+
+/// What went wrong. Callers branch on this, never on a message.
+enum class Code {
+  kUsage,           ///< The command line is wrong.
+  kInvalidProject,  ///< podium.yaml or a model is wrong.
+  kBadInput,        ///< A source file cannot be read as records.
+  kCheckFailed,     ///< A quality gate stopped a table.
+  kNotFound,
+  kConflict,        ///< Someone else changed it first; nothing was applied.
+  kOutcomeUnknown,  ///< A commit may have landed, so its files must stay.
+  kBusy,            ///< Another process holds the lock.
+  kCorrupt,         ///< Stored bytes do not follow their format.
+  kUnsupported,     ///< Valid, but beyond what Podium handles.
+  kSql,
+  kIo,
+};
+
+struct Error {
+  Code code;
+  std::string message;  ///< The cause: lower case, no full stop.
+  std::string hint;     ///< What to try; may be empty.
+};
+
+template <typename T>
+using Result = std::expected<T, Error>;
+
+std::unexpected<Error> Fail(Code code, std::string message, std::string hint = {});
+
+/// Prefixes the message with where it happened: "context: message".
+std::unexpected<Error> Within(std::string_view context, Error error);
+
+[[noreturn]] void AbortOnBug(const char* condition, const char* file, int line);
+
+}  // namespace podium
+
+/// Yields the value of a `Result`, or returns its error from the calling function.
+#define PODIUM_TRY(...)                                                         \
+  ({                                                                            \
+    auto podium_tried = (__VA_ARGS__);                                          \
+    if (!podium_tried) return std::unexpected(std::move(podium_tried).error()); \
+    *std::move(podium_tried);                                                   \
+  })
+
+/// States an invariant, in release builds too. Bad input gets an `Error` instead.
+#define PODIUM_CHECK(condition) \
+  ((condition) ? void() : ::podium::AbortOnBug(#condition, __FILE_NAME__, __LINE__))

@@ -1,0 +1,164 @@
+#include "base/time.h"
+
+#include <array>
+#include <charconv>
+#include <ctime>
+
+#include "base/text.h"
+
+namespace podium {
+namespace {
+
+constexpr int64_t kDaysPer400Years = 146'097;
+constexpr std::array kDaysBeforeMonth = {0,   31,  59,  90,  120, 151, 181,
+                                         212, 243, 273, 304, 334, 365};
+
+bool IsLeap(int64_t year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
+
+// Not <chrono>: its years end at 32767, and other engines' timestamps reach 294247.
+int64_t FirstDayOfYear(int64_t year) {
+  const auto leap_years_before = [](int64_t y) {
+    return FloorDiv(y - 1, 4) - FloorDiv(y - 1, 100) + FloorDiv(y - 1, 400);
+  };
+  return (365 * (year - 1970)) + leap_years_before(year) - leap_years_before(1970);
+}
+
+/// Month 13 gives the length of the year.
+int DaysBeforeMonth(int64_t year, int month) {
+  return kDaysBeforeMonth[month - 1] + (month > 2 && IsLeap(year) ? 1 : 0);
+}
+
+bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+bool Take(std::string_view& text, char expected) {
+  if (text.empty() || text.front() != expected) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+bool TakeDigits(std::string_view& text, size_t count, int& value) {
+  if (text.size() < count) return false;
+  value = 0;
+  for (size_t i = 0; i < count; ++i) {
+    if (!IsDigit(text[i])) return false;
+    value = (value * 10) + (text[i] - '0');
+  }
+  text.remove_prefix(count);
+  return true;
+}
+
+std::optional<Micros> TakeTimeOfDay(std::string_view& text) {
+  int hour = 0;
+  int minute = 0;
+  int second = 0;
+  Micros fraction = 0;
+  if (!TakeDigits(text, 2, hour) || !Take(text, ':') || !TakeDigits(text, 2, minute)) return {};
+  if (Take(text, ':')) {
+    if (!TakeDigits(text, 2, second)) return {};
+    if (Take(text, '.') || Take(text, ',')) {
+      if (text.empty() || !IsDigit(text.front())) return {};
+      int digit = 0;
+      for (Micros unit = kSecond / 10; TakeDigits(text, 1, digit); unit /= 10) {
+        fraction += digit * unit;
+      }
+    }
+  }
+  if (hour > 23 || minute > 59 || second > 59) return {};
+  return (hour * kHour) + (minute * kMinute) + (second * kSecond) + fraction;
+}
+
+std::optional<Micros> ParseZoneOffset(std::string_view text) {
+  if (text == "Z" || text == "z") return 0;
+  const bool west = Take(text, '-');
+  int hours = 0;
+  int minutes = 0;
+  if ((!west && !Take(text, '+')) || !TakeDigits(text, 2, hours)) return {};
+  if ((Take(text, ':') || !text.empty()) && !TakeDigits(text, 2, minutes)) return {};
+  if (!text.empty() || hours > 23 || minutes > 59) return {};
+  return ((hours * kHour) + (minutes * kMinute)) * (west ? -1 : 1);
+}
+
+}  // namespace
+
+Micros WallClock() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (now.tv_sec * kSecond) + (now.tv_nsec / 1000);
+}
+
+std::optional<int32_t> DaysFromCivil(CivilDate date) {
+  if (date.month < 1 || date.month > 12 || date.day < 1) return {};
+  const int day_of_year = DaysBeforeMonth(date.year, date.month) + date.day - 1;
+  if (day_of_year >= DaysBeforeMonth(date.year, date.month + 1)) return {};
+  return static_cast<int32_t>(FirstDayOfYear(date.year) + day_of_year);
+}
+
+CivilDate CivilFromDays(int64_t days) {
+  int64_t year = 1970 + FloorDiv(days * 400, kDaysPer400Years);
+  while (FirstDayOfYear(year) > days) --year;
+  while (FirstDayOfYear(year + 1) <= days) ++year;
+  const auto day_of_year = static_cast<int>(days - FirstDayOfYear(year));
+  int month = (day_of_year / 31) + 1;
+  if (DaysBeforeMonth(year, month + 1) <= day_of_year) ++month;
+  return {static_cast<int>(year), month, day_of_year - DaysBeforeMonth(year, month) + 1};
+}
+
+std::optional<Micros> ParseIsoInstant(std::string_view text, bool* has_zone) {
+  CivilDate date{};
+  if (!TakeDigits(text, 4, date.year) || !Take(text, '-') || !TakeDigits(text, 2, date.month) ||
+      !Take(text, '-') || !TakeDigits(text, 2, date.day)) {
+    return {};
+  }
+  const std::optional<int32_t> days = DaysFromCivil(date);
+  if (!days) return {};
+  if (has_zone != nullptr) *has_zone = false;
+  if (text.empty()) return *days * kDay;
+
+  if (!Take(text, 'T') && !Take(text, 't') && !Take(text, ' ')) return {};
+  const std::optional<Micros> time = TakeTimeOfDay(text);
+  if (!time) return {};
+  if (text.empty()) return (*days * kDay) + *time;
+
+  const std::optional<Micros> offset = ParseZoneOffset(text);
+  if (!offset) return {};
+  if (has_zone != nullptr) *has_zone = true;
+  return (*days * kDay) + *time - *offset;
+}
+
+std::optional<Micros> ParseDuration(std::string_view text) {
+  constexpr std::string_view kLetters = "smhdw";
+  constexpr std::array kUnits = {kSecond, kMinute, kHour, kDay, 7 * kDay};
+  constexpr Micros kLongest = kDay * 366 * 1000;
+  if (text.size() < 2 || !kLetters.contains(text.back())) return {};
+  const Micros unit = kUnits[kLetters.find(text.back())];
+  int64_t count = 0;
+  const auto [end, problem] = std::from_chars(&text.front(), &text.back(), count);
+  if (problem != std::errc() || end != &text.back() || count < 0 || count > kLongest / unit) {
+    return {};
+  }
+  return count * unit;
+}
+
+std::string FormatDate(int64_t days) {
+  const CivilDate date = CivilFromDays(days);
+  return Format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
+}
+
+std::string FormatTimeOfDay(Micros since_midnight) {
+  std::string text = Format("{:02}:{:02}:{:02}", since_midnight / kHour,
+                            since_midnight % kHour / kMinute, since_midnight % kMinute / kSecond);
+  const Micros fraction = since_midnight % kSecond;
+  if (fraction % 1000 != 0) {
+    text += Format(".{:06}", fraction);
+  } else if (fraction != 0) {
+    text += Format(".{:03}", fraction / 1000);
+  }
+  return text;
+}
+
+std::string FormatInstant(Micros instant) {
+  const int64_t days = FloorDiv(instant, kDay);
+  return Format("{}T{}Z", FormatDate(days), FormatTimeOfDay(((instant % kDay) + kDay) % kDay));
+}
+
+}  // namespace podium

@@ -1,0 +1,1 @@
+podium_layer(engine base dep::duckdb)

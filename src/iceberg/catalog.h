@@ -1,0 +1,48 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace podium::iceberg {
+
+struct TableName {
+  std::string space;
+  std::string name;
+
+  [[nodiscard]] std::string ToString() const { return space + "." + name; }
+  auto operator<=>(const TableName&) const = default;
+};
+
+struct CatalogEntry {
+  TableName name;
+  std::string metadata_location;
+};
+
+struct Swap {
+  TableName name;
+  std::optional<std::string> base;  ///< Nothing creates the table, and its namespace.
+  std::string next;
+};
+
+/// Names each table's current metadata file. Thread-safe.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  /// Every table as of one instant, ordered by name.
+  [[nodiscard]] virtual Result<std::vector<CatalogEntry>> List() = 0;
+
+  [[nodiscard]] virtual Result<std::optional<std::string>> Find(const TableName& name) = 0;
+
+  /// Makes all of the swaps or none; durable on success.
+  /// kConflict: nothing changed, so reload and retry.
+  /// kOutcomeUnknown: they may have landed, so keep their files.
+  [[nodiscard]] virtual Result<void> Apply(std::span<const Swap> swaps) = 0;
+};
+
+}  // namespace podium::iceberg

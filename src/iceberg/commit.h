@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "iceberg/catalog.h"
+#include "iceberg/data_file.h"
+#include "iceberg/metadata.h"
+#include "storage/object_store.h"
+
+namespace podium::iceberg {
+
+/// A table at one version.
+struct TableVersion {
+  std::string metadata_location;
+  TableMetadata metadata;
+};
+
+Result<TableVersion> LoadVersion(storage::ObjectStore& store, const std::string& metadata_location);
+
+/// One new snapshot of one table. Its files are already written and durable.
+struct TableChange {
+  /// What may have been committed since `base` without failing this change. In every case the
+  /// files that it removes or deletes from must be live, the removed ones with no new deletes.
+  enum class Isolation {
+    kSnapshot,      ///< Anything.
+    kSerializable,  ///< Nothing that changed rows or recorded progress: only `replace` snapshots.
+  };
+
+  TableName name;
+  std::optional<TableVersion> base;  ///< Nothing creates the table.
+  /// `base`'s metadata, or `NewTable`, with the schema, specs and properties to commit.
+  TableMetadata draft;
+  Isolation isolation = Isolation::kSerializable;
+
+  bool remove_all = false;
+  /// Paths of data and delete files. Delete files left with nothing to apply to go as well.
+  std::vector<std::string> removed;
+  std::vector<DataFile> added;              ///< Data files and position deletes.
+  std::vector<std::string> delete_targets;  ///< The data files that the added deletes name.
+  bool rows_unchanged = false;              ///< Makes the operation `replace`.
+  Properties summary;                       ///< Stored beside the standard counts.
+};
+
+/// Commits the changes together, and gives each table's new version in the same order.
+/// When another writer got in first, it validates against the new version and retries.
+/// It never removes `added` files. After kOutcomeUnknown the caller must keep them; after any
+/// other error nothing was committed.
+Result<std::vector<TableVersion>> Commit(storage::ObjectStore& store, Catalog& catalog,
+                                         const std::vector<TableChange>& changes);
+
+}  // namespace podium::iceberg

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/partition.h"
+
+namespace podium::iceberg {
+
+inline constexpr int kDeleteFilePathId = 2147483546;
+inline constexpr int kDeletePositionId = 2147483545;
+
+/// A file of rows, or of deletes, as a manifest describes it.
+struct DataFile {
+  enum class Content { kData = 0, kPositionDeletes = 1, kEqualityDeletes = 2 };
+
+  Content content = Content::kData;
+  std::string path;
+  std::string format = "PARQUET";
+  int spec_id = 0;
+  Partition partition;
+  int64_t record_count = 0;
+  int64_t size_bytes = 0;
+
+  /// By field id. Bounds are in the single-value encoding: see bounds.h.
+  std::map<int, int64_t> column_sizes;
+  std::map<int, int64_t> value_counts;
+  std::map<int, int64_t> null_counts;
+  std::map<int, int64_t> nan_counts;
+  std::map<int, std::string> lower_bounds;
+  std::map<int, std::string> upper_bounds;
+
+  std::vector<int> equality_ids;
+
+  /// Set on files read from a manifest; a commit assigns it to new ones.
+  int64_t sequence_number = 0;
+};
+
+}  // namespace podium::iceberg

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "iceberg/metadata.h"
+
+namespace podium::iceberg {
+
+/// A table with no snapshot yet. The ids in `columns` are ignored and assigned afresh.
+Result<TableMetadata> NewTable(std::string location, std::vector<Field> columns,
+                               std::span<const PartitionTerm> partitioning);
+
+/// Makes `columns` and `partitioning` current; changes nothing if they already are.
+/// At every depth, a field keeps its id if its name is the same and its type is the same or
+/// legally wider. Any other field gets a new id, so old files read it as null.
+Result<void> Evolve(TableMetadata& table, std::vector<Field> columns,
+                    std::span<const PartitionTerm> partitioning);
+
+/// The id of the table's spec with no fields, which is added if missing. The default spec stays.
+int UnpartitionedSpecId(TableMetadata& table);
+
+}  // namespace podium::iceberg

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "iceberg/data_file.h"
+#include "iceberg/metadata.h"
+#include "storage/object_store.h"
+
+namespace podium::iceberg {
+
+struct ScanTask {
+  DataFile file;
+  std::vector<size_t> deletes;  ///< Those of `ScanPlan::delete_files` that may apply to it.
+};
+
+/// The live files of a snapshot.
+struct ScanPlan {
+  std::vector<ScanTask> tasks;  ///< Oldest first, then by path.
+  std::vector<DataFile> delete_files;
+};
+
+/// A null `snapshot` is the empty table.
+Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& table,
+                          const Snapshot* snapshot);
+
+}  // namespace podium::iceberg

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "project/spec.h"
+
+namespace podium::project {
+
+/// The top-level keys: all that a command needs to open the lake.
+struct Settings {
+  std::string folder;  ///< Absolute, with no symbolic links.
+  std::string lake;    ///< Likewise, as far as it exists.
+  std::optional<int64_t> memory_limit_bytes;
+  std::string on_failure;  ///< A webhook's URL, or empty.
+};
+
+/// A table of the graph.
+struct Node {
+  enum class Kind { kBronze, kSilver, kModel };
+
+  Kind kind;
+  size_t index;  ///< Into the project's list of that kind.
+  TableName name;
+  /// The nodes that it waits for, which include those that its checks read.
+  std::vector<TableName> upstream;
+};
+
+/// A project whose keys, names, references and SQL syntax are right, and that has no cycle.
+/// Whether its SQL binds depends on column types, and is checked by `pipeline`.
+struct Project {
+  Settings settings;
+  std::vector<BronzeSpec> bronze;
+  std::vector<SilverSpec> silver;
+  std::vector<ModelSpec> models;
+  std::vector<Node> graph;            ///< Each node comes after its upstream.
+  std::vector<std::string> warnings;  ///< Each begins with its file and line.
+
+  /// These give null where there is none.
+  [[nodiscard]] const Node* FindNode(const TableName& name) const;
+  [[nodiscard]] const BronzeSpec* FindBronze(const TableName& name) const;
+  [[nodiscard]] const SilverSpec* FindSilver(const TableName& name) const;
+  [[nodiscard]] const ModelSpec* FindModel(const TableName& name) const;
+
+  [[nodiscard]] const TableSettings& SettingsOf(const Node& node) const;
+};
+
+/// Reads only the top-level keys, so that a lake stays readable while a model is being edited.
+Result<Settings> LoadSettings(const std::string& folder);
+
+/// Writes nothing. Errors are kInvalidProject, and begin with a file and line.
+Result<Project> LoadProject(const std::string& folder, engine::Engine& engine);
+
+}  // namespace podium::project

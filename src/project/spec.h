@@ -1,0 +1,154 @@
+#pragma once
+
+// What podium.yaml and the models say, as plain values.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "iceberg/catalog.h"
+#include "iceberg/partition.h"
+#include "records/read_options.h"
+#include "values/cast.h"
+
+namespace podium::project {
+
+using iceberg::TableName;
+
+struct Place {
+  std::string file;  ///< Relative to the project.
+  int line = 1;
+
+  /// `podium.yaml:12`.
+  [[nodiscard]] std::string ToString() const { return file + ":" + std::to_string(line); }
+};
+
+/// A user's SQL and where it starts.
+struct Sql {
+  std::string text;
+  Place place;
+};
+
+/// A column that a setting names.
+struct ColumnRef {
+  std::string name;
+  Place place;
+};
+
+struct Check {
+  std::string name;
+  Sql sql;  ///< A row predicate, or a SELECT that must return no rows.
+  bool warn_only = false;
+};
+
+/// What any table takes.
+struct TableSettings {
+  TableName name;
+  Place place;
+  /// Nothing is `auto`; an empty list is unpartitioned.
+  std::optional<std::vector<iceberg::PartitionTerm>> partition;
+  Place partition_place;
+  std::vector<ColumnRef> sort;
+  bool copy_on_write = false;
+  std::string compression = "zstd";
+  std::vector<Check> checks;
+  std::optional<Micros> freshness;
+  std::string owner;
+  std::string description;
+};
+
+struct BronzeSpec {
+  TableSettings table;
+  std::vector<std::string> files;  ///< Globs, relative to the project or absolute.
+  records::ReadOptions read;
+  /// Dotted paths; the first that is not null wins.
+  std::vector<std::string> event_id;
+  std::vector<std::string> event_time;
+  std::vector<std::string> producer_version;
+  std::vector<std::string> excluded_files;  ///< Globs.
+  std::vector<int64_t> excluded_batches;
+};
+
+struct ColumnSpec {
+  std::string name;
+  Place place;
+  values::CastRule cast;
+  std::vector<std::string> from;  ///< Empty only with `sql`.
+  std::optional<Sql> sql;
+  bool required = false;  ///< As written; key, time and order columns are required regardless.
+  std::vector<std::string> allowed_values;
+  std::string description;
+};
+
+struct Expectation {
+  std::string name;
+  Sql predicate;
+};
+
+struct IdentitySpec {
+  std::string user;
+  std::string anonymous;
+  bool last_user_wins = false;
+  std::vector<std::string> blocked;  ///< Lower case; the contract's list unless replaced.
+};
+
+struct EnrichSpec {
+  Place place;
+  TableName from;
+  std::vector<std::string> key;  ///< This table's columns, in the order of `from`'s key.
+  struct Copy {
+    std::string column;  ///< In `from`.
+    std::string as;
+  };
+  std::vector<Copy> columns;
+};
+
+enum class OnNewField { kReport, kAdd, kFail };
+
+inline constexpr const char* kArrivalOrder = "_arrival";
+
+/// A silver table declared by its columns. Every column name in it is spelled as declared.
+struct SilverSpec {
+  TableSettings table;
+  TableName from;
+  std::vector<ColumnSpec> columns;
+  std::vector<std::string> key;  ///< With `row_hash`, every declared column.
+  bool row_hash = false;
+  std::vector<std::string> order_by;  ///< `kArrivalOrder` may come last.
+  std::string time;
+  std::optional<Sql> where;
+  std::vector<Expectation> expect;
+  std::optional<Sql> deleted_when;
+  bool history = false;
+  std::optional<IdentitySpec> identity;
+  std::vector<EnrichSpec> enrich;
+  OnNewField on_new_field = OnNewField::kReport;
+  std::optional<double> max_quarantined;  ///< A share, from 0 to 1.
+
+  /// Null if there is none.
+  [[nodiscard]] const ColumnSpec* FindColumn(std::string_view name) const;
+};
+
+struct IncrementalSpec {
+  ColumnRef by;
+  TableName from;
+};
+
+/// A table defined by `models/LAYER/NAME.sql`.
+struct ModelSpec {
+  TableSettings table;
+  Sql query;
+  std::vector<TableName> inputs;  ///< Every table that the query names, in order of name.
+  bool reads_clock = false;
+  std::vector<ColumnRef> key;
+  bool view = false;
+  std::optional<IncrementalSpec> incremental;
+  struct ColumnDescription {
+    ColumnRef column;
+    std::string text;
+  };
+  std::vector<ColumnDescription> column_descriptions;
+};
+
+}  // namespace podium::project

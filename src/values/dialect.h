@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace podium::values {
+
+enum class DateOrder { kUnknown, kDayFirst, kMonthFirst };
+enum class DecimalMark { kUnknown, kPoint, kComma };
+
+/// How the file that a record came from spells its values. Bronze stores it beside each record,
+/// in `_dialect`, so a replay reads the record the same way.
+struct Dialect {
+  /// A row of a CSV file or spreadsheet: every value is text, and names are matched loosely.
+  bool tabular = false;
+  DateOrder date_order = DateOrder::kUnknown;
+  DecimalMark decimal_mark = DecimalMark::kUnknown;
+
+  /// Reads `RenderDialect`'s text. Words that it does not know are skipped.
+  static Dialect Parse(std::string_view text);
+
+  bool operator==(const Dialect&) const = default;
+};
+
+/// The stored form: `csv decimal=comma dates=day-first`. `format` is `jsonl`, `json`, `parquet`,
+/// `csv` or `xlsx`; the last two are tabular. Unknown settings are left out. Readers may append
+/// more `name=value` words, for people to read.
+std::string RenderDialect(std::string_view format, const Dialect& dialect);
+
+}  // namespace podium::values

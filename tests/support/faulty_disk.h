@@ -1,0 +1,76 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+#include "storage/disk.h"
+
+namespace podium::testing {
+
+/// A real disk that can lose power: every later step fails, and `DropUnsynced` then undoes
+/// whatever had not been synced.
+class FaultyDisk : public storage::Disk {
+ public:
+  void LosePowerAfter(int steps) { steps_left_ = steps; }
+  [[nodiscard]] bool lost_power() const { return lost_power_; }
+
+  /// Leaves the disk as a reboot might find it, and working again.
+  void DropUnsynced() {
+    std::error_code ignored;
+    for (const auto& path : unsynced_bytes_) std::filesystem::resize_file(path, 0, ignored);
+    for (const auto& path : unsynced_names_) std::filesystem::remove_all(path, ignored);
+    *this = FaultyDisk();
+  }
+
+  Result<void> CreateFile(const std::string& path, std::string_view bytes) override {
+    PODIUM_TRY(Step());
+    unsynced_bytes_.insert(path);
+    unsynced_names_.insert(path);
+    return Disk::CreateFile(path, bytes);
+  }
+
+  Result<void> CreateFolder(const std::string& path) override {
+    PODIUM_TRY(Step());
+    if (!std::filesystem::exists(path)) unsynced_names_.insert(path);
+    return Disk::CreateFolder(path);
+  }
+
+  Result<void> Rename(const std::string& from, const std::string& to) override {
+    PODIUM_TRY(Step());
+    unsynced_bytes_.insert(to);
+    unsynced_names_.insert(to);
+    return Disk::Rename(from, to);
+  }
+
+  Result<void> Sync(const std::string& path) override {
+    PODIUM_TRY(Step());
+    unsynced_bytes_.erase(path);
+    std::erase_if(unsynced_names_, [&](const std::string& name) {
+      return std::filesystem::path(name).parent_path() == path;
+    });
+    return {};
+  }
+
+  Result<void> Remove(const std::string& path) override {
+    PODIUM_TRY(Step());
+    return Disk::Remove(path);
+  }
+
+ private:
+  Result<void> Step() {
+    if (steps_left_ == 0) {
+      lost_power_ = true;
+      return Fail(Code::kIo, "the power is out");
+    }
+    if (steps_left_ > 0) --steps_left_;
+    return {};
+  }
+
+  int steps_left_ = -1;
+  bool lost_power_ = false;
+  std::set<std::string> unsynced_bytes_;
+  std::set<std::string> unsynced_names_;
+};
+
+}  // namespace podium::testing
