@@ -39,15 +39,19 @@ class Engine {
 
   [[nodiscard]] Result<TextRows> Texts(const std::string& sql);
 
-  /// Streams a result to `visit`, which must not use this engine.
+  /// Computes a whole result, then hands it to `visit`. Its types must be readable.
   [[nodiscard]] Result<void> ForEachBatch(const std::string& sql,
                                           const std::function<void(const Batch&)>& visit);
 
-  /// Streams a result on a connection of its own, so it may be read while others run.
+  /// Streams a result on a connection of its own, so it may be read while others run. The
+  /// statement may read or export, but not define or change anything. Any thread may call it.
   [[nodiscard]] Result<std::unique_ptr<Cursor>> OpenCursor(const std::string& sql);
 
   /// Binds a query without running it.
   [[nodiscard]] Result<std::vector<Column>> Describe(const std::string& sql);
+
+  /// `query`, with any column that `Vector` cannot read cast to one that it can.
+  [[nodiscard]] std::string MakeReadable(const std::string& query);
 
   /// The byte in the last failed statement that its error points at, if any.
   [[nodiscard]] std::optional<size_t> LastErrorOffset() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace podium::engine {
@@ -54,6 +55,9 @@ struct Type {
   /// can be read back: VARCHAR, TIMESTAMP or a list.
   [[nodiscard]] std::string ToSql() const;
 
+  /// Whether `Vector` can read it, at every depth.
+  [[nodiscard]] bool IsReadable() const;
+
   bool operator==(const Type&) const;
 };
 
@@ -63,5 +67,13 @@ struct Column {
 
   bool operator==(const Column&) const = default;
 };
+
+std::vector<std::string> NamesOf(const std::vector<Column>& columns);
+
+/// Ignores case, as SQL does. Null if there is none.
+const Column* FindColumn(const std::vector<Column>& columns, std::string_view name);
+
+/// A query that has these columns and no rows.
+std::string EmptyRelation(const std::vector<Column>& columns);
 
 }  // namespace podium::engine
