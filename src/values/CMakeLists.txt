@@ -1,1 +1,1 @@
-podium_layer(values base)
+podium_layer(values base dep::simdjson)

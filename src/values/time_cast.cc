@@ -1,0 +1,148 @@
+#include "values/time_cast.h"
+
+#include <array>
+#include <utility>
+
+#include "values/time_pattern.h"
+#include "values/time_spelling.h"
+#include "values/written_number.h"
+
+namespace podium::values {
+namespace {
+
+constexpr int64_t kFirstDay = -719'162;  // 0001-01-01
+constexpr int64_t kLastDay = 2'932'896;  // 9999-12-31
+constexpr std::string_view kOutsideYears = "it is outside the years 1 to 9999";
+
+/// The day numbers that spreadsheets give to 1970 through 2099.
+constexpr int kFirstSpreadsheetDay = 25'569;
+constexpr int kLastSpreadsheetDay = 73'050;
+
+constexpr std::string_view kEpochDays = "epoch_days";
+constexpr auto kEpochScales = std::to_array<std::pair<std::string_view, int>>(
+    {{"epoch_s", 6}, {"epoch_ms", 3}, {"epoch_us", 0}, {"epoch_ns", -3}});
+
+std::optional<int> ScaleOfFormat(std::string_view format) {
+  for (const auto& [name, scale] : kEpochScales) {
+    if (format == name) return scale;
+  }
+  return {};
+}
+
+/// Each unit takes the numbers that fall between 1973 and 5138 in it; seconds take smaller ones
+/// too.
+int ScaleOfMagnitude(int64_t digits) {
+  if (digits <= 11) return 6;
+  if (digits <= 14) return 3;
+  return digits <= 17 ? 0 : -3;
+}
+
+bool IsInRange(Int128 time) { return time >= kFirstDay * kDay && time < (kLastDay + 1) * kDay; }
+
+Reading<WrittenTime> FromEpoch(const Number& number, int scale) {
+  const std::optional<Int128> instant = ToScaled(number, scale, Rounding::kDown);
+  if (!instant || !IsInRange(*instant)) return Refuse(kOutsideYears);
+  return WrittenTime{.local = static_cast<Micros>(*instant), .offset = 0};
+}
+
+Reading<WrittenTime> FromEpochDays(const Number& number) {
+  const std::optional<Int128> days = ToScaled(number, 0, Rounding::kExact);
+  if (!days) return Refuse("it is not a whole number of days");
+  if (*days < kFirstDay || *days > kLastDay) return Refuse(kOutsideYears);
+  return WrittenTime{.local = static_cast<Micros>(*days) * kDay};
+}
+
+bool IsSpreadsheetDay(const Number& number) {
+  const Int128 day = ToScaled(number, 0, Rounding::kDown).value_or(0);
+  return day >= kFirstSpreadsheetDay && day <= kLastSpreadsheetDay;
+}
+
+}  // namespace
+
+Result<void> CheckTimeFormat(std::string_view format) {
+  if (format == kEpochDays || ScaleOfFormat(format)) return {};
+  return CheckTimePattern(format);
+}
+
+TimeCaster::TimeCaster(const CastRule& rule)
+    : is_date_(rule.type.scalar == Scalar::kDate),
+      format_(rule.format),
+      epoch_scale_(ScaleOfFormat(rule.format)) {
+  if (rule.timezone.empty()) return;
+  auto zone = TimeZone::Find(rule.timezone);
+  PODIUM_CHECK(zone.has_value());
+  zone_ = *std::move(zone);
+}
+
+Reading<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) {
+  if (node.kind != JsonKind::kString && node.kind != JsonKind::kNumber) return Refuse();
+  const WrittenTime time = PODIUM_TRY(Read(node, dialect));
+  return is_date_ ? ToDate(time) : ToInstant(time);
+}
+
+Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialect) const {
+  const std::string_view text = TrimSpaces(node.text);
+  if (format_.empty()) {
+    bool has_zone = false;
+    // The usual case. It yields the instant alone, and a date needs the clock's reading too.
+    if (const auto instant = ParseIsoInstant(text, &has_zone); instant && !(has_zone && is_date_)) {
+      return WrittenTime{*instant, has_zone ? std::optional<Micros>(0) : std::nullopt};
+    }
+  } else if (!epoch_scale_ && format_ != kEpochDays) {
+    return ParseTimeByPattern(text, format_);
+  }
+  const std::optional<Number> number = ParsePlainNumber(text);
+  if (!number) {
+    if (format_.empty()) return ParseSpelledTime(text, dialect.date_order);
+    return Refuse("the column's `format` asks for a number");
+  }
+  PODIUM_TRY(CheckNoDigitsLost(*number, dialect));
+  if (format_.empty()) return ReadBareNumber(*number, node, dialect);
+  return epoch_scale_ ? FromEpoch(*number, *epoch_scale_) : FromEpochDays(*number);
+}
+
+Reading<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const JsonNode& node,
+                                                const Dialect& dialect) const {
+  const std::string_view digits = number.whole;
+  if (!number.negative && number.exponent == 0) {
+    const bool is_whole = number.fraction.find_first_not_of('0') == std::string_view::npos;
+    const bool recent = digits.starts_with("19") || digits.starts_with("20");
+    if (is_whole && (digits.size() == 8 || (digits.size() == 14 && recent))) {
+      if (const auto time = ParseSpelledTime(digits, DateOrder::kUnknown)) return time;
+    }
+    if (digits.size() == 8) {
+      return Refuse("8 digits are read as yyyymmdd; set the column's `format`, such as `epoch_s`");
+    }
+  }
+  const int64_t magnitude = Magnitude(number);
+  if (is_date_ && magnitude < 8) {
+    if (node.kind == JsonKind::kNumber) return FromEpochDays(number);
+    return Refuse("if it counts days since 1970, set the column's `format: epoch_days`");
+  }
+  if (dialect.tabular && magnitude == 5 && IsSpreadsheetDay(number)) {
+    return Refuse(
+        "it looks like a spreadsheet's day number; export it as a date, or set the column's "
+        "`format: epoch_s`");
+  }
+  return FromEpoch(number, ScaleOfMagnitude(magnitude));
+}
+
+Reading<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
+  Micros local = time.local;
+  if (local % kDay != 0 && time.offset) {
+    local -= *time.offset;
+    if (zone_) local = zone_->ToLocal(local);
+  }
+  if (local % kDay != 0) return Refuse("its time of day would be lost; use `timestamp`");
+  if (!IsInRange(local)) return Refuse(kOutsideYears);
+  return local / kDay;
+}
+
+Reading<int64_t> TimeCaster::ToInstant(const WrittenTime& time) {
+  const Micros instant =
+      zone_ && !time.offset ? zone_->ToInstant(time.local) : time.local - time.offset.value_or(0);
+  if (!IsInRange(instant)) return Refuse(kOutsideYears);
+  return instant;
+}
+
+}  // namespace podium::values
