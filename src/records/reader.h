@@ -25,6 +25,7 @@ struct Record {
 
   /// Its text as written, without the line break, in formats that have lines. A half-written
   /// record's text is always a prefix of the finished one's. Otherwise empty.
+  /// Unlike `data`, it need not be valid UTF-8.
   std::string_view written;
   /// The file ends with it and no line break follows, so a writer might still extend it.
   bool open = false;
@@ -54,6 +55,8 @@ struct OpenContext {
   ParquetOpener open_parquet;
   /// Gives a folder for files that must be unpacked to be read; the reader removes its own.
   std::function<Result<std::string>()> scratch_folder;
+  /// How much text is read at a time. The records do not depend on it.
+  size_t buffer_bytes = size_t{256} * 1024;
 };
 
 /// Detects compression, encoding and format from the content; the name only breaks ties.

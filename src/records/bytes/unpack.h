@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "records/bytes/byte_stream.h"
+
+namespace podium::records {
+
+enum class Compression { kNone, kGzip, kZstd };
+
+/// From the file's first bytes.
+Result<Compression> DetectCompression(const std::string& path);
+
+/// The file's content. Reading fails where it is cut off, damaged or unpacks past the limit.
+Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path, Compression compression);
+
+}  // namespace podium::records

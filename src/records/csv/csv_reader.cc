@@ -1,0 +1,168 @@
+#include "records/csv/csv_reader.h"
+
+#include "base/text.h"
+#include "records/dialect_text.h"
+#include "records/table/columns.h"
+#include "records/table/header.h"
+#include "records/table/spelling.h"
+#include "records/text/lines.h"
+#include "records/text/record_decoder.h"
+
+namespace podium::records {
+namespace {
+
+class CsvReader : public Reader {
+ public:
+  /// `decoder` has seen everything above the rows.
+  CsvReader(TextBuffer buffer, const CsvLayout& layout, RecordDecoder decoder, Columns columns,
+            std::string dialect)
+      : buffer_(std::move(buffer)),
+        decoder_(std::move(decoder)),
+        columns_(std::move(columns)),
+        splitter_(layout.syntax, columns_.needed()),
+        dialect_(std::move(dialect)),
+        line_(layout.rows_line) {}
+
+  Result<bool> Next(Record& record) override {
+    if (!PODIUM_TRY(NextRow(record))) return false;
+    if (record.problem.empty()) record.data = columns_.Render(row_.cells);
+    return true;
+  }
+
+  /// The cells of the next row that has no problem.
+  Result<bool> NextSoundCells(std::vector<std::string_view>& cells) {
+    Record record;
+    do {
+      if (!PODIUM_TRY(NextRow(record))) return false;
+    } while (!record.problem.empty());
+    cells = row_.cells;
+    return true;
+  }
+
+  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
+  [[nodiscard]] int64_t bytes_read() const override { return buffer_.stored_bytes_read(); }
+
+ private:
+  /// Leaves the row's own text in `record.data`, and its cells in `row_`.
+  Result<bool> NextRow(Record& record) {
+    while (columns_.needed() > 0 && PODIUM_TRY(SplitNext())) {
+      const int64_t position = line_;
+      line_ += row_.lines;
+      buffer_.Consume(row_.size);
+      const QuoteFault fault = row_.fault;
+      if (fault == QuoteFault::kNone && IsBlankRow(row_.cells)) continue;
+      decoder_.Decode(row_.text, row_.open, record);
+      record.position = position;
+      if (record.problem.empty() && record.data.data() != row_.text.data()) {
+        PODIUM_CHECK(splitter_.Split(record.data, true, row_));
+      }
+      if (columns_.RepeatsHeader(row_.cells)) continue;
+      NoteProblem(fault, record);
+      return true;
+    }
+    return false;
+  }
+
+  Result<bool> SplitNext() {
+    while (true) {
+      const std::string_view text = buffer_.text();
+      if (text.empty() && buffer_.at_end()) return false;
+      if (text.starts_with(kUtf8Bom)) {  // Of a file that was joined to this one.
+        buffer_.Consume(kUtf8Bom.size());
+        continue;
+      }
+      if (splitter_.Split(text, buffer_.at_end(), row_)) return true;
+      if (buffer_.is_full() && LineSize(text) + 1 < text.size()) {
+        splitter_.SplitLine(text, row_);
+        return true;
+      }
+      PODIUM_TRY(buffer_.Fill(line_));
+    }
+  }
+
+  void NoteProblem(QuoteFault fault, Record& record) {
+    const size_t cells = row_.cells.size();
+    if (record.open && (fault == QuoteFault::kUnclosed || cells < columns_.needed())) {
+      record.cut_short = true;
+    }
+    if (!record.problem.empty()) return;
+    if (fault == QuoteFault::kUnclosed) {
+      record.problem = "a quote never closes; if quotes are plain text here, set `quote: \"\"`";
+    } else if (fault == QuoteFault::kStray) {
+      record.problem =
+          "text follows a closing quote; if quotes are plain text here, set `quote: \"\"`";
+    } else if (!columns_.Fits(row_.cells)) {
+      problem_ =
+          Format("the row has {}{}, but the table has {}", cells > kMaxColumns ? "at least " : "",
+                 Counted(cells, "cell"), Counted(columns_.needed(), "column"));
+      record.problem = problem_;
+    }
+  }
+
+  TextBuffer buffer_;
+  RecordDecoder decoder_;
+  Columns columns_;
+  CsvSplitter splitter_;
+  std::string dialect_;
+  int64_t line_;
+  CsvRow row_;
+  std::string problem_;
+};
+
+std::vector<std::string> DecodeHeader(const CsvLayout& layout, RecordDecoder& decoder) {
+  if (layout.header.empty() || layout.width == 0) return {};
+  Record decoded;
+  for (std::string_view rest = layout.titles; !rest.empty();) {
+    decoder.Decode(TakeLine(rest), false, decoded);
+  }
+  decoder.Decode(layout.header, false, decoded);
+  CsvSplitter splitter(layout.syntax, 0);
+  CsvRow row;
+  PODIUM_CHECK(splitter.Split(decoded.data, true, row));
+  return {row.cells.begin(), row.cells.end()};
+}
+
+DecimalHabit HabitOf(const std::string& delimiter, std::string_view encoding) {
+  if (delimiter == ";") return DecimalHabit::kPerhapsComma;
+  // Spreadsheets write tabs with UTF-16 or Windows-1252 in every locale.
+  const bool point =
+      delimiter == "," || ((delimiter == "\t" || delimiter.empty()) && encoding == kUtf8);
+  return point ? DecimalHabit::kPoint : DecimalHabit::kNone;
+}
+
+std::string_view DelimiterName(std::string_view delimiter) {
+  if (delimiter.empty()) return "none";
+  if (delimiter == ";") return "semicolon";
+  if (delimiter == "\t") return "tab";
+  if (delimiter == "|") return "pipe";
+  return delimiter == " " ? "space" : delimiter;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& layout,
+                                        const ReadOptions& options) {
+  RecordDecoder decoder(file.encoding, file.sample);
+  Columns columns;
+  if (layout.width > 0) {
+    columns = PODIUM_TRY(Columns::Make(DecodeHeader(layout, decoder), layout.width, options));
+  }
+  const std::string& delimiter = layout.syntax.delimiter;
+
+  CsvReader scout(PODIUM_TRY(file.Open(layout.rows_offset)), layout, decoder, columns, "");
+  const values::Dialect spelling =
+      PODIUM_TRY(DetectSpelling([&](auto& cells) { return scout.NextSoundCells(cells); },
+                                HabitOf(delimiter, decoder.name()), options));
+
+  std::string dialect = values::RenderDialect("csv", spelling);
+  if (delimiter != ",") AppendDialectWord(dialect, "delimiter", DelimiterName(delimiter));
+  AppendEncodingWord(dialect, decoder.name());
+  if (layout.header_line > 1) {
+    AppendDialectWord(dialect, "header_line", std::to_string(layout.header_line));
+  }
+  TextBuffer buffer = PODIUM_TRY(file.Open(layout.rows_offset));
+  return std::make_unique<CsvReader>(std::move(buffer), layout, std::move(decoder),
+                                     std::move(columns), std::move(dialect));
+}
+
+}  // namespace podium::records

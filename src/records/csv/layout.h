@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+#include "records/csv/splitter.h"
+#include "records/read_options.h"
+#include "records/text/text_file.h"
+
+namespace podium::records {
+
+/// How a delimited file is written, and where its rows start.
+struct CsvLayout {
+  CsvSyntax syntax;
+  size_t width = 0;         ///< Zero if there are no rows, or the header is half-written.
+  size_t fitting_rows = 0;  ///< How many rows of the sample have that width.
+
+  /// These two point into the file's sample.
+  std::string_view titles;
+  std::string_view header;  ///< Empty if there is none.
+  int64_t header_line = 0;
+  bool header_is_open = false;
+
+  size_t rows_offset = 0;
+  int64_t rows_line = 1;
+};
+
+/// Takes the delimiter under which most rows of the sample have the header's width.
+Result<CsvLayout> DetectCsvLayout(const TextFile& file, const ReadOptions& options);
+
+}  // namespace podium::records

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "records/read_options.h"
+
+namespace podium::records {
+
+/// The dialect of a format in which nothing is detected: only the source's settings.
+std::string SettingsDialect(std::string_view format, const ReadOptions& options);
+
+/// Appends ` name=value`, spelling the value so that it stays one word.
+void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value);
+
+/// Appends the encoding, unless it is UTF-8.
+void AppendEncodingWord(std::string& dialect, std::string_view encoding);
+
+}  // namespace podium::records
