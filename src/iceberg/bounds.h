@@ -8,6 +8,9 @@
 
 namespace podium::iceberg {
 
+/// How many characters of a string, or bytes of a binary, `SetBounds` keeps.
+inline constexpr size_t kBoundLength = 16;
+
 /// The specification's single-value encoding. `value` is not null.
 std::string EncodeLiteral(const Type& type, const Literal& value);
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -12,12 +13,19 @@
 
 namespace podium::iceberg {
 
+/// The table property for how many snapshots a commit keeps, besides those that a ref names.
+inline constexpr std::string_view kKeptSnapshotsProperty = "podium.snapshots-to-keep";
+inline constexpr int kDefaultKeptSnapshots = 100;
+
+inline constexpr int kMaxCommitAttempts = 20;
+
 /// A table at one version.
 struct TableVersion {
   std::string metadata_location;
   TableMetadata metadata;
 };
 
+/// Reads a metadata file, plain or gzipped.
 Result<TableVersion> LoadVersion(storage::ObjectStore& store, const std::string& metadata_location);
 
 /// One new snapshot of one table. Its files are already written and durable.
@@ -32,6 +40,8 @@ struct TableChange {
   TableName name;
   std::optional<TableVersion> base;  ///< Nothing creates the table.
   /// `base`'s metadata, or `NewTable`, with the schema, specs and properties to commit.
+  /// It may also have another location, and lack snapshots: those expire, with their refs.
+  /// The new snapshot always follows the table's current one.
   TableMetadata draft;
   Isolation isolation = Isolation::kSerializable;
 

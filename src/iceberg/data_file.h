@@ -34,6 +34,9 @@ struct DataFile {
   std::map<int, std::string> upper_bounds;
 
   std::vector<int> equality_ids;
+  std::vector<int64_t> split_offsets;
+  std::optional<int> sort_order_id;
+  std::optional<std::string> referenced_data_file;  ///< Of position deletes that name one file.
 
   /// Set on files read from a manifest; a commit assigns it to new ones.
   int64_t sequence_number = 0;

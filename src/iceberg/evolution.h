@@ -16,6 +16,8 @@ Result<TableMetadata> NewTable(std::string location, std::vector<Field> columns,
 /// Makes `columns` and `partitioning` current; changes nothing if they already are.
 /// At every depth, a field keeps its id if its name is the same and its type is the same or
 /// legally wider. Any other field gets a new id, so old files read it as null.
+/// A failure leaves `table` as it was. If an earlier spec loses a source column, the commit
+/// drops that spec and the snapshots that use it, so it must leave no file under that spec.
 Result<void> Evolve(TableMetadata& table, std::vector<Field> columns,
                     std::span<const PartitionTerm> partitioning);
 

@@ -40,6 +40,7 @@ struct PartitionField {
   int field_id = 0;
   std::string name;
   Transform transform;
+  OtherMembers other;
 
   bool operator==(const PartitionField&) const = default;
 };
@@ -47,10 +48,19 @@ struct PartitionField {
 struct PartitionSpec {
   int id = 0;
   std::vector<PartitionField> fields;
+  OtherMembers other;
+
+  /// Whether every source column is in `schema`.
+  [[nodiscard]] bool BindsTo(const Schema& schema) const;
+
+  bool operator==(const PartitionSpec&) const = default;
 };
 
 /// One value per field of a spec.
 using Partition = std::vector<Literal>;
+
+/// Bytes that are equal exactly when the specs and the partitions are. All NaNs are equal.
+std::string PartitionKey(int spec_id, const Partition& partition);
 
 /// The folders that show a partition, each with its closing slash: `event_time_day=2026-05-12/`.
 /// Whatever the values hold, each is one short, safe folder name. Empty if unpartitioned.

@@ -1,0 +1,1 @@
+podium_layer(catalog base storage iceberg dep::sqlite3)

@@ -1,0 +1,1 @@
+podium_layer(iceberg base storage dep::snappy dep::z dep::zstd)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace podium::iceberg::avro {
+
+/// These count a named type once for each use, so they bound the work of decoding one value.
+inline constexpr int kMaxSchemaDepth = 32;
+inline constexpr int kMaxSchemaNodes = 2048;
+
+struct Node;
+
+struct Child {
+  std::shared_ptr<const Node> node;
+  int field_id = -1;  ///< Iceberg's id for a record's field, if it has one.
+};
+
+/// An Avro type. It never contains itself.
+struct Node {
+  enum class Kind {
+    kNull,
+    kBoolean,
+    kInt,
+    kLong,
+    kFloat,
+    kDouble,
+    kBytes,
+    kString,
+    kFixed,
+    kEnum,
+    kRecord,
+    kArray,
+    kMap,
+    kUnion
+  };
+
+  Kind kind = Kind::kNull;
+  /// A record's fields, a union's branches, or the one type that an array or a map holds.
+  std::vector<Child> children;
+  int size = 0;  ///< Of a fixed.
+  bool is_decimal = false;
+
+  int depth = 1;
+  int node_count = 1;
+  bool takes_bytes = true;  ///< False for null, and for a record of nothing else.
+};
+
+Result<std::shared_ptr<const Node>> ParseSchema(std::string_view json);
+
+/// `name` with whatever Avro forbids in a name escaped: "order date" gives "order_x20date".
+std::string SafeName(std::string_view name);
+
+}  // namespace podium::iceberg::avro
