@@ -40,6 +40,8 @@ struct Check {
   std::string name;
   Sql sql;  ///< A row predicate, or a SELECT that must return no rows.
   bool warn_only = false;
+  bool is_query = false;
+  std::vector<TableName> inputs;  ///< Every table that it names, in order of name.
 };
 
 /// What any table takes.
@@ -60,7 +62,8 @@ struct TableSettings {
 
 struct BronzeSpec {
   TableSettings table;
-  std::vector<std::string> files;  ///< Globs, relative to the project or absolute.
+  /// Globs, relative to the project or absolute. Empty if the source is not files.
+  std::vector<std::string> files;
   records::ReadOptions read;
   /// Dotted paths; the first that is not null wins.
   std::vector<std::string> event_id;
@@ -112,6 +115,7 @@ inline constexpr const char* kArrivalOrder = "_arrival";
 struct SilverSpec {
   TableSettings table;
   TableName from;
+  Place from_place;
   std::vector<ColumnSpec> columns;
   std::vector<std::string> key;  ///< With `row_hash`, every declared column.
   bool row_hash = false;
@@ -126,7 +130,7 @@ struct SilverSpec {
   OnNewField on_new_field = OnNewField::kReport;
   std::optional<double> max_quarantined;  ///< A share, from 0 to 1.
 
-  /// Null if there is none.
+  /// Ignores case. Null if there is none.
   [[nodiscard]] const ColumnSpec* FindColumn(std::string_view name) const;
 };
 

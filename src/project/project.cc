@@ -1,0 +1,96 @@
+#include "project/project.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "project/bronze_spec.h"
+#include "project/linker.h"
+#include "project/model_spec.h"
+#include "project/pending_keys.h"
+#include "project/settings.h"
+#include "project/silver_spec.h"
+#include "project/source_text.h"
+
+namespace podium::project {
+namespace {
+
+template <typename Specs>
+auto* FindSpec(Specs& specs, const TableName& name) {
+  const auto found =
+      std::ranges::find_if(specs, [&](const auto& spec) { return spec.table.name == name; });
+  return found != specs.end() ? &*found : nullptr;
+}
+
+std::unexpected<Error> MissingModel(const Yaml& entry, const TableName& name,
+                                    const Project& project) {
+  Names models;
+  for (const ModelSpec& model : project.models) {
+    if (model.table.name.space == name.space) models.push_back(model.table.name.name);
+  }
+  std::string hint = DidYouMean(name.name, models);
+  if (hint.empty()) {
+    hint = Format("write its SELECT in models/{}/{}.sql{}", name.space, name.name,
+                  name.space == "silver" ? ", or give it `from` and `columns`" : "");
+  }
+  return Invalid(entry.place(), Format("`{}` has no model file", name.ToString()), hint);
+}
+
+Result<void> AddTable(const Yaml& entry, const std::string& layer, Project& project) {
+  const TableName name{layer, entry.key};
+  if (layer == "bronze") {
+    project.bronze.push_back(PODIUM_TRY(ParseBronze(entry)));
+  } else if (ModelSpec* model = FindSpec(project.models, name)) {
+    PODIUM_TRY(ApplyModelSettings(entry, *model));
+  } else if (layer == "silver" &&
+             (entry.Find("from") != nullptr || entry.Find("columns") != nullptr)) {
+    project.silver.push_back(PODIUM_TRY(ParseSilver(entry)));
+  } else {
+    return MissingModel(entry, name, project);
+  }
+  return {};
+}
+
+}  // namespace
+
+const Node* Project::FindNode(const TableName& name) const {
+  const auto found = std::ranges::find(graph, name, &Node::name);
+  return found != graph.end() ? &*found : nullptr;
+}
+
+const BronzeSpec* Project::FindBronze(const TableName& name) const {
+  return FindSpec(bronze, name);
+}
+const SilverSpec* Project::FindSilver(const TableName& name) const {
+  return FindSpec(silver, name);
+}
+const ModelSpec* Project::FindModel(const TableName& name) const { return FindSpec(models, name); }
+
+const TableSettings& Project::SettingsOf(const Node& node) const {
+  if (node.kind == Node::Kind::kBronze) return bronze[node.index].table;
+  return node.kind == Node::Kind::kSilver ? silver[node.index].table : models[node.index].table;
+}
+
+Result<Settings> LoadSettings(const std::string& folder) {
+  return PODIUM_TRY(ReadProjectFile(folder)).settings;
+}
+
+Result<Project> LoadProject(const std::string& folder, engine::Engine& engine) {
+  const ProjectFile file = PODIUM_TRY(ReadProjectFile(folder));
+  Project project{.settings = file.settings};
+  project.models = PODIUM_TRY(ReadModels(project.settings.folder));
+  for (const char* layer : {"bronze", "silver", "gold"}) {
+    const Yaml* tables = file.root.Find(layer);
+    if (tables == nullptr) continue;
+    PODIUM_TRY(ExpectMap(*tables, "orders: …"));
+    for (const Yaml& entry : tables->children) PODIUM_TRY(AddTable(entry, layer, project));
+  }
+  project.warnings = PODIUM_TRY(WarnOfPendingKeys(file.root));
+  PODIUM_TRY(LinkTables(project, engine));
+  if (project.graph.empty()) {
+    return Invalid({kProjectFile}, "the project has no tables",
+                   "add a source, as in `bronze: {orders: {files: landing/orders/*}}`");
+  }
+  return project;
+}
+
+}  // namespace podium::project

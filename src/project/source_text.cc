@@ -1,0 +1,106 @@
+#include "project/source_text.h"
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "storage/disk.h"
+
+namespace podium::project {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+Place Advance(const Place& start, std::string_view text, size_t offset) {
+  return {start.file, start.line + engine::LinesBefore(text, offset)};
+}
+
+/// The first byte that is NUL or breaks UTF-8's pattern of lead and following bytes.
+size_t FindForeignByte(std::string_view text) {
+  int following = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    const int ones = std::countl_one(byte);
+    if (byte == 0 || ones > 4 || (ones == 1) != (following > 0)) return at;
+    following = ones > 1 ? ones - 1 : std::max(following - 1, 0);
+  }
+  return following > 0 ? text.size() : kNowhere;
+}
+
+size_t FindClosingBrace(std::string_view text, size_t opening) {
+  int depth = 0;
+  for (size_t at = opening; at < text.size() && text[at] != '\n'; ++at) {
+    if (text[at] == '{') ++depth;
+    if (text[at] == '}' && --depth == 0) return at;
+  }
+  return kNowhere;
+}
+
+bool IsVariableName(std::string_view name) {
+  const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && std::ranges::all_of(name, is_part);
+}
+
+/// `body` is what stands between the braces. As in a shell, a default also replaces an empty value.
+Result<std::string> ValueOf(std::string_view body, const Place& place) {
+  const size_t separator = body.find(":-");
+  const std::string name(body.substr(0, separator));
+  if (!IsVariableName(name)) {
+    return Invalid(place, Format("`${{{}}}` is not a variable", Abbreviate(body, 40)),
+                   "write `${NAME}` or `${NAME:-default}`, or `$${` for the text `${`");
+  }
+  const char* value = std::getenv(name.c_str());
+  if (separator != kNowhere && (value == nullptr || *value == '\0')) {
+    return ExpandVariables(body.substr(separator + 2), place);
+  }
+  if (value != nullptr) return value;
+  return Invalid(place, Format("the environment variable `{}` is not set", name),
+                 Format("set it, or give a default: `${{{}:-value}}`", name));
+}
+
+}  // namespace
+
+std::unexpected<Error> Invalid(const Place& place, std::string_view message, std::string hint) {
+  return Fail(Code::kInvalidProject, Format("{}: {}", place.ToString(), message), std::move(hint));
+}
+
+Place PlaceIn(const Sql& sql, size_t offset) { return Advance(sql.place, sql.text, offset); }
+
+Result<std::string> ReadSource(const std::string& folder, const std::string& file) {
+  const Result<std::string> bytes = storage::ReadFile(folder + "/" + file);
+  if (!bytes) return Invalid({file}, bytes.error().message, "make it a file that you can read");
+  std::string_view text = *bytes;
+  if (const size_t at = FindForeignByte(text); at != kNowhere) {
+    return Invalid(Advance({file}, text, at), "this is not UTF-8 text", "save the file as UTF-8");
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return ReplaceAll(text, "\r\n", "\n");
+}
+
+Result<std::string> ExpandVariables(std::string_view text, const Place& start) {
+  std::string expanded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at).starts_with("$${")) {
+      expanded += "${";
+      at += 2;
+    } else if (text.substr(at).starts_with("${")) {
+      const Place place = Advance(start, text, at);
+      const size_t end = FindClosingBrace(text, at + 1);
+      if (end == kNowhere) {
+        return Invalid(place, "`${` has no closing `}`",
+                       "close it, or write `$${` for the text `${`");
+      }
+      expanded += PODIUM_TRY(ValueOf(text.substr(at + 2, end - at - 2), place));
+      at = end;
+    } else {
+      expanded += text[at];
+    }
+  }
+  return expanded;
+}
+
+}  // namespace podium::project

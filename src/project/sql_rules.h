@@ -1,0 +1,28 @@
+#pragma once
+
+// What a user's SQL may do, as far as its syntax shows.
+
+#include <vector>
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "project/spec.h"
+
+namespace podium::project {
+
+/// A table as someone wrote it, in lower case. It may not exist, and its space may be empty.
+struct TableUse {
+  TableName name;
+  Place place;
+};
+
+/// Parses the model's SELECT, sets `reads_clock`, and gives the tables that it names.
+Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& model);
+
+/// Parses the check, sets `is_query`, and gives the tables that it names.
+Result<std::vector<TableUse>> AnalyzeCheck(engine::Engine& engine, Check& check);
+
+/// Each expression must depend on its own row alone, so that a replay gives the same rows.
+Result<void> CheckRowExpressions(engine::Engine& engine, const SilverSpec& spec);
+
+}  // namespace podium::project

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "project/project.h"
+#include "support/expect.h"
+#include "support/temp_folder.h"
+
+namespace podium::testing {
+
+/// From a path under `models/` to its SQL.
+using Models = std::map<std::string, std::string>;
+
+inline engine::Engine& SharedEngine() {
+  static const auto kEngine = Must(engine::Engine::Open());
+  return *kEngine;
+}
+
+inline Result<project::Project> Load(const std::string& yaml, const Models& models = {}) {
+  const TempFolder folder;
+  folder.Write("podium.yaml", yaml);
+  for (const auto& [name, sql] : models) folder.Write("models/" + name, sql);
+  return project::LoadProject(folder.path(), SharedEngine());
+}
+
+}  // namespace podium::testing
