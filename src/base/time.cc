@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kDaysPer400Years = 146'097;
 constexpr std::array kDaysBeforeMonth = {0,   31,  59,  90,  120, 151, 181,
                                          212, 243, 273, 304, 334, 365};
+constexpr std::array<Micros, 6> kFractionUnits = {100'000, 10'000, 1000, 100, 10, 1};
 
 bool IsLeap(int64_t year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
 
@@ -47,35 +48,37 @@ bool TakeDigits(std::string_view& text, size_t count, int& value) {
   return true;
 }
 
-std::optional<Micros> TakeTimeOfDay(std::string_view& text) {
+bool TakeTimeOfDay(std::string_view& text, Micros& time) {
   int hour = 0;
   int minute = 0;
   int second = 0;
   Micros fraction = 0;
-  if (!TakeDigits(text, 2, hour) || !Take(text, ':') || !TakeDigits(text, 2, minute)) return {};
+  if (!TakeDigits(text, 2, hour) || !Take(text, ':') || !TakeDigits(text, 2, minute)) return false;
   if (Take(text, ':')) {
-    if (!TakeDigits(text, 2, second)) return {};
+    if (!TakeDigits(text, 2, second)) return false;
     if (Take(text, '.') || Take(text, ',')) {
-      if (text.empty() || !IsDigit(text.front())) return {};
+      if (text.empty() || !IsDigit(text.front())) return false;
       int digit = 0;
-      for (Micros unit = kSecond / 10; TakeDigits(text, 1, digit); unit /= 10) {
-        fraction += digit * unit;
+      for (size_t place = 0; TakeDigits(text, 1, digit); ++place) {
+        if (place < kFractionUnits.size()) fraction += digit * kFractionUnits[place];
       }
     }
   }
-  if (hour > 23 || minute > 59 || second > 59) return {};
-  return (hour * kHour) + (minute * kMinute) + (second * kSecond) + fraction;
+  if (hour > 23 || minute > 59 || second > 59) return false;
+  time = (hour * kHour) + (minute * kMinute) + (second * kSecond) + fraction;
+  return true;
 }
 
-std::optional<Micros> ParseZoneOffset(std::string_view text) {
-  if (text == "Z" || text == "z") return 0;
+bool ParseZoneOffset(std::string_view text, Micros& offset) {
+  if (text == "Z" || text == "z") return true;
   const bool west = Take(text, '-');
   int hours = 0;
   int minutes = 0;
-  if ((!west && !Take(text, '+')) || !TakeDigits(text, 2, hours)) return {};
-  if ((Take(text, ':') || !text.empty()) && !TakeDigits(text, 2, minutes)) return {};
-  if (!text.empty() || hours > 23 || minutes > 59) return {};
-  return ((hours * kHour) + (minutes * kMinute)) * (west ? -1 : 1);
+  if ((!west && !Take(text, '+')) || !TakeDigits(text, 2, hours)) return false;
+  if ((Take(text, ':') || !text.empty()) && !TakeDigits(text, 2, minutes)) return false;
+  if (!text.empty() || hours > 23 || minutes > 59) return false;
+  offset = ((hours * kHour) + (minutes * kMinute)) * (west ? -1 : 1);
+  return true;
 }
 
 }  // namespace
@@ -103,7 +106,8 @@ CivilDate CivilFromDays(int64_t days) {
   return {static_cast<int>(year), month, day_of_year - DaysBeforeMonth(year, month) + 1};
 }
 
-std::optional<Micros> ParseIsoInstant(std::string_view text, bool* has_zone) {
+// Flattened because it runs for every record.
+[[gnu::flatten]] std::optional<Micros> ParseIsoInstant(std::string_view text, bool* has_zone) {
   CivilDate date{};
   if (!TakeDigits(text, 4, date.year) || !Take(text, '-') || !TakeDigits(text, 2, date.month) ||
       !Take(text, '-') || !TakeDigits(text, 2, date.day)) {
@@ -111,18 +115,15 @@ std::optional<Micros> ParseIsoInstant(std::string_view text, bool* has_zone) {
   }
   const std::optional<int32_t> days = DaysFromCivil(date);
   if (!days) return {};
-  if (has_zone != nullptr) *has_zone = false;
-  if (text.empty()) return *days * kDay;
 
-  if (!Take(text, 'T') && !Take(text, 't') && !Take(text, ' ')) return {};
-  const std::optional<Micros> time = TakeTimeOfDay(text);
-  if (!time) return {};
-  if (text.empty()) return (*days * kDay) + *time;
-
-  const std::optional<Micros> offset = ParseZoneOffset(text);
-  if (!offset) return {};
-  if (has_zone != nullptr) *has_zone = true;
-  return (*days * kDay) + *time - *offset;
+  Micros time = 0;
+  Micros offset = 0;
+  if (!text.empty()) {
+    if (!Take(text, 'T') && !Take(text, 't') && !Take(text, ' ')) return {};
+    if (!TakeTimeOfDay(text, time) || (!text.empty() && !ParseZoneOffset(text, offset))) return {};
+  }
+  if (has_zone != nullptr) *has_zone = !text.empty();
+  return (*days * kDay) + time - offset;
 }
 
 std::optional<Micros> ParseDuration(std::string_view text) {

@@ -9,6 +9,7 @@ namespace {
 
 std::string Parent(const std::string& path) {
   const size_t slash = path.rfind('/');
+  PODIUM_CHECK(slash != std::string::npos);
   return slash == 0 ? "/" : path.substr(0, slash);
 }
 
@@ -43,6 +44,10 @@ Result<void> LocalStore::Write(const std::string& location, std::string_view byt
 Result<void> LocalStore::Adopt(const std::string& local_path, const std::string& location) {
   const std::string path = PODIUM_TRY(PathInsideRoot(location));
   PODIUM_TRY(CreateFolders(Parent(path)));
+  // A rename would replace the file that a snapshot may still name.
+  if (access(path.c_str(), F_OK) == 0) {
+    return Fail(Code::kIo, Format("cannot move a file to {}: it exists", path));
+  }
   PODIUM_TRY(disk_.Rename(local_path, path));
   PODIUM_TRY(disk_.Sync(path));
   return disk_.Sync(Parent(path));
