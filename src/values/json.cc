@@ -47,11 +47,20 @@ void ReplaceLoneSurrogates(std::span<char> text) {
 }
 
 /// simdjson's tokens run up to the next one.
-std::string_view WithoutTrailingSpace(std::string_view token) {
+[[gnu::always_inline]] inline std::string_view WithoutTrailingSpace(std::string_view token) {
   const auto is_space = [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; };
+  if (token.ends_with('"')) return token;
   while (!token.empty() && is_space(token.back())) token.remove_suffix(1);
   return token;
 }
+
+JsonKind KindOfAtom(std::string_view token) {
+  if (token == "null") return JsonKind::kNull;
+  return token == "true" || token == "false" ? JsonKind::kBoolean : JsonKind::kNumber;
+}
+
+/// GCC copies a view with one wide load, which stalls if its halves were stored just before.
+std::string_view Rebuilt(std::string_view view) { return {view.data(), view.size()}; }
 
 std::string_view Unquoted(std::string_view token) { return {token.data() + 1, token.size() - 2}; }
 
@@ -106,18 +115,19 @@ class JsonParser::Walker {
     if (token.empty()) return simdjson::TAPE_ERROR;
     if (used_ == nodes_.size()) nodes_.resize((2 * used_) + 1);
     JsonNode& node = nodes_[used_++];
-    node = {.key = key, .json = token, .text = token};
+    node.descendants = 0;
+    node.key = Rebuilt(key);
+    node.json = Rebuilt(token);
     if (token.front() == '{' || token.front() == '[') return WalkContainer(value, depth);
     if (token.front() == '"') {
       node.kind = JsonKind::kString;
       node.text = Unquoted(token);
       SIMDJSON_TRY(has_escapes_ ? value.get_string().get(node.text)
                                 : value.get_raw_json_string().error());
-    } else if (token == "true" || token == "false") {
-      node.kind = JsonKind::kBoolean;
-    } else if (token != "null") {
-      if (!IsJsonNumber(token)) return simdjson::TAPE_ERROR;
-      node.kind = JsonKind::kNumber;
+    } else {
+      node.kind = KindOfAtom(token);
+      node.text = Rebuilt(token);
+      if (node.kind == JsonKind::kNumber && !IsJsonNumber(token)) return simdjson::TAPE_ERROR;
     }
     accepted_ = token.end();
     return simdjson::SUCCESS;
@@ -136,7 +146,8 @@ class JsonParser::Walker {
     JsonNode& node = nodes_[index];
     node.kind = is_object ? JsonKind::kObject : JsonKind::kArray;
     node.descendants = used_ - index - 1;
-    node.text = node.json = {start, ++accepted_};
+    node.json = {start, ++accepted_};
+    node.text = Rebuilt(node.json);
     return simdjson::SUCCESS;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -15,7 +16,7 @@ class KeyTable {
  public:
   static constexpr int kAbsent = -1;
 
-  [[nodiscard]] int Find(int parent, std::string_view key) const {
+  [[nodiscard, gnu::always_inline]] int Find(int parent, std::string_view key) const {
     return slots_[Probe(parent, key)].child;
   }
 
@@ -73,10 +74,10 @@ class KeyTable {
   }
 
   /// The slot that holds the key, or the free one where it belongs.
-  [[nodiscard]] size_t Probe(int parent, std::string_view key) const {
+  [[nodiscard, gnu::always_inline]] size_t Probe(int parent, std::string_view key) const {
     constexpr uint64_t kOdd = 0x9E37'79B9'7F4A'7C15;
     const Summary summary = Summarise(parent, key);
-    const uint64_t mixed = ((summary.head + summary.parent_and_size) * kOdd) ^ summary.tail;
+    const uint64_t mixed = summary.head + summary.parent_and_size + std::rotl(summary.tail, 29);
     const size_t mask = slots_.size() - 1;
     for (size_t at = ((mixed ^ (mixed >> 32)) * kOdd) >> 40;; ++at) {
       const Slot& slot = slots_[at & mask];

@@ -76,19 +76,19 @@ TimeCaster::TimeCaster(const CastRule& rule)
 
 Reading<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) {
   if (node.kind != JsonKind::kString && node.kind != JsonKind::kNumber) return Refuse();
+  if (!is_date_ && format_.empty()) {
+    // The usual case, which the general route reads the same way but more slowly.
+    bool has_zone = false;
+    const std::optional<Micros> instant = ParseIsoInstant(node.text, &has_zone);
+    if (instant && (has_zone || !zone_) && IsInRange(*instant)) return *instant;
+  }
   const WrittenTime time = PODIUM_TRY(Read(node, dialect));
   return is_date_ ? ToDate(time) : ToInstant(time);
 }
 
 Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialect) const {
   const std::string_view text = TrimSpaces(node.text);
-  if (format_.empty()) {
-    bool has_zone = false;
-    // The usual case. It yields the instant alone, and a date needs the clock's reading too.
-    if (const auto instant = ParseIsoInstant(text, &has_zone); instant && !(has_zone && is_date_)) {
-      return WrittenTime{*instant, has_zone ? std::optional<Micros>(0) : std::nullopt};
-    }
-  } else if (!epoch_scale_ && format_ != kEpochDays) {
+  if (!format_.empty() && !epoch_scale_ && format_ != kEpochDays) {
     return ParseTimeByPattern(text, format_);
   }
   const std::optional<Number> number = ParsePlainNumber(text);
