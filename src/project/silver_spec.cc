@@ -183,7 +183,7 @@ Result<SilverSpec> ParseSilver(const Yaml& entry) {
   spec.table = PODIUM_TRY(ParseTableSettings(
       entry, "silver",
       {"from", "columns", "key", "order_by", "time", "where", "expect", "deleted_when", "history",
-       "identity", "enrich", "on_new_field", "max_quarantined"}));
+       "identity", "enrich", "on_new_field", "ignore_fields", "max_quarantined"}));
   const std::string owner = Format("`silver.{}`", entry.key);
   const Yaml* from = PODIUM_TRY(Needed(entry, "from", owner, "bronze." + entry.key));
   spec.from = PODIUM_TRY(TableNameOf(*from));
@@ -195,6 +195,7 @@ Result<SilverSpec> ParseSilver(const Yaml& entry) {
   PODIUM_TRY(Read(entry, "where", SqlOf, spec.where));
   PODIUM_TRY(Read(entry, "expect", ExpectationsOf, spec.expect));
   PODIUM_TRY(Read(entry, "on_new_field", OnNewFieldOf, spec.on_new_field));
+  PODIUM_TRY(Read(entry, "ignore_fields", TextsOf, spec.ignore_fields));
   PODIUM_TRY(Read(entry, "max_quarantined", ShareOf, spec.max_quarantined));
   if (const Yaml* identity = entry.Find("identity")) {
     spec.identity = PODIUM_TRY(ParseIdentity(*identity, spec));

@@ -128,6 +128,7 @@ struct SilverSpec {
   std::optional<IdentitySpec> identity;
   std::vector<EnrichSpec> enrich;
   OnNewField on_new_field = OnNewField::kReport;
+  std::vector<std::string> ignore_fields;  ///< Paths that, with all below them, are never new.
   std::optional<double> max_quarantined;  ///< A share, from 0 to 1.
 
   /// Ignores case. Null if there is none.
