@@ -86,7 +86,7 @@ Result<std::unique_ptr<Reader>> OpenText(const TextFile& file, const ReadOptions
   const std::string extension = ExtensionOf(file.path);
   const bool named_json = extension.contains("json") && !SetsTableSyntax(options);
   const Result<CsvLayout> layout = DetectCsvLayout(file, options);
-  const bool clearly_table = layout && layout->width > 1 && layout->fitting_rows > 1;
+  const bool clearly_table = layout && layout->width > 1 && layout->fit.fitting_rows > 1;
   if (named_json && (!clearly_table || file.sample.contains("{\""))) {
     return OpenJsonLines(file, options);
   }

@@ -96,6 +96,8 @@ class CsvReader : public Reader {
           Format("the row has {}{}, but the table has {}", cells > kMaxColumns ? "at least " : "",
                  Counted(cells, "cell"), Counted(columns_.needed(), "column"));
       record.problem = problem_;
+    } else if (columns_.IsTotalsRow(row_.cells)) {
+      record.problem = kTotalsProblem;
     }
   }
 

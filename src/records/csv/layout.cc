@@ -94,11 +94,13 @@ CsvLayout LayoutFor(const std::string& delimiter, const Start& start, std::strin
   if (!has_header && !options.columns.empty()) layout.width = options.columns.size();
   size_t named = layout.width;
   while (has_header && IsBlank(rows[0].cells[named - 1])) --named;
-  layout.fitting_rows = std::ranges::count_if(rows, [&](const SampleRow& row) {
-    return row.cells.size() >= named &&
-           std::ranges::all_of(
-               std::span(row.cells).subspan(std::min(layout.width, row.cells.size())), IsBlank);
-  });
+  const auto fits = [&](const SampleRow& row) {
+    const auto surplus = std::span(row.cells).subspan(std::min(layout.width, row.cells.size()));
+    return row.cells.size() >= named && std::ranges::all_of(surplus, IsBlank);
+  };
+  layout.fit = {.sampled_rows = sample.rows.size(),
+                .fitting_rows = static_cast<size_t>(std::ranges::count_if(rows, fits)),
+                .second_row_fits = rows.size() > 1 && fits(rows[1])};
   layout.syntax.padded = IsPadded(first_text, layout.syntax, named);
   if (!has_header) return layout;
 
@@ -120,7 +122,9 @@ CsvLayout BestLayout(const Start& start, std::string_view whole, const ReadOptio
     return LayoutFor(start.declared_delimiter, start, whole, options);
   }
   const auto rank = [](const CsvLayout& layout) {
-    return std::tuple(layout.fitting_rows, -layout.header_line, layout.width);
+    const double share =
+        static_cast<double>(layout.fit.fitting_rows) / static_cast<double>(layout.fit.sampled_rows);
+    return std::tuple(share, layout.fit.second_row_fits, -layout.header_line, layout.width);
   };
   std::optional<CsvLayout> best;
   // On a tie the earlier wins: values hold commas more often than tabs or semicolons.

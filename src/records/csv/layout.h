@@ -9,11 +9,18 @@
 
 namespace podium::records {
 
+/// How well the first rows agree with a layout.
+struct SampleFit {
+  size_t sampled_rows = 0;
+  size_t fitting_rows = 0;  ///< The header, and the rows below it that have its width.
+  bool second_row_fits = false;
+};
+
 /// How a delimited file is written, and where its rows start.
 struct CsvLayout {
   CsvSyntax syntax;
-  size_t width = 0;         ///< Zero if there are no rows, or the header is half-written.
-  size_t fitting_rows = 0;  ///< How many rows of the sample have that width.
+  size_t width = 0;  ///< Zero if there are no rows, or the header is half-written.
+  SampleFit fit;
 
   /// These two point into the file's sample.
   std::string_view titles;

@@ -3,6 +3,7 @@
 #include "records/limits.h"
 #include "records/table/header.h"
 #include "records/text/lines.h"
+#include "records/text/transcode.h"
 
 namespace podium::records {
 namespace {
@@ -119,7 +120,11 @@ CsvSplitter::Scan CsvSplitter::ScanQuoted(std::string_view text, bool at_end, si
   const std::string& delimiter = syntax_.delimiter;
   if (rest.empty() || IsLineBreak(rest[0])) return Scan::kDone;
   if (!delimiter.empty() && rest.starts_with(delimiter)) return Scan::kDone;
-  return !at_end && rest.size() < delimiter.size() ? Scan::kNeedsMore : Scan::kStrayQuote;
+  const bool stops_in_character = rest[0] == kUnfinishedByteMark &&
+                                  rest.size() < 4 * kMarkedByteSize &&
+                                  LineSize(rest) == rest.size();
+  if (!stops_in_character && !delimiter.starts_with(rest)) return Scan::kStrayQuote;
+  return at_end ? Scan::kUnclosedQuote : Scan::kNeedsMore;
 }
 
 size_t CsvSplitter::PlainCellEnd(std::string_view text, size_t at) const {

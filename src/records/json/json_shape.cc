@@ -21,9 +21,12 @@ bool IsComment(std::string_view line) {
 std::vector<std::string_view> SignificantLines(std::string_view sample) {
   std::vector<std::string_view> lines;
   bool in_comment = false;
+  const size_t close = sample.rfind("*/");
+  const char* last_close = sample.data() + (close == std::string_view::npos ? 0 : close);
   while (!sample.empty() && lines.size() < kSampleLines) {
     const std::string_view line = Trim(TakeLine(sample));
-    in_comment = in_comment || (lines.empty() && line.starts_with("/*"));
+    if (lines.empty() && !in_comment && line.starts_with("/*"))
+      in_comment = line.data() < last_close;
     if (!line.empty() && !in_comment && !IsComment(line)) lines.push_back(line);
     if (line.contains("*/")) in_comment = false;
   }
@@ -91,8 +94,8 @@ JsonShape DetectJsonShape(std::string_view sample) {
   if (counts.records > counts.elements + key_lines) return JsonShape::kLines;
   if (rest && StartsObject(*rest)) return JsonShape::kDocument;
   if (rest == "" && key_lines <= counts.records) return JsonShape::kLines;
-  return lines.size() == 1 || counts.starts == lines.size() ? JsonShape::kLines
-                                                            : JsonShape::kDocument;
+  const bool one_cut_line = lines.size() == 1 && first != "{";
+  return one_cut_line || counts.starts == lines.size() ? JsonShape::kLines : JsonShape::kDocument;
 }
 
 }  // namespace podium::records

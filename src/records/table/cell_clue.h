@@ -5,7 +5,8 @@
 
 namespace podium::records {
 
-/// What one cell says about how its file spells dates and numbers.
+/// What one cell says about how its file spells dates and numbers. The dates are
+/// listed together, and so are the numbers, because callers take ranges of them.
 enum class Clue {
   kEmpty,
   kText,

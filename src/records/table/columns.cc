@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "records/limits.h"
+#include "records/table/cell_clue.h"
 #include "records/table/header.h"
 #include "records/text/encoding.h"
 
@@ -27,6 +28,16 @@ std::string_view TrimName(std::string_view name) {
   while (name.starts_with(kNoBreakSpace)) name = Trim(name.substr(kNoBreakSpace.size()));
   while (name.ends_with(kNoBreakSpace)) name = Trim(name.substr(0, name.size() - 2));
   return name;
+}
+
+bool IsTotalsLabel(std::string_view cell) {
+  constexpr auto kLabels =
+      std::to_array<std::string_view>({"total", "totals", "subtotal", "grand total", "sum"});
+  cell = Trim(cell);
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::any_of(kLabels, [&](std::string_view label) {
+    return label.size() == cell.size() && EqualsIgnoringCase(cell, label);
+  });
 }
 
 std::string DefaultName(size_t index) { return Format("column{}", index + 1); }
@@ -67,6 +78,7 @@ Result<Columns> Columns::Make(std::vector<std::string> header, size_t width,
   columns.header_ = std::move(header);
   columns.nulls_ = options.nulls;
   columns.width_ = names.size();
+  columns.detects_totals_ = !options.header && options.columns.empty();
   for (size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty()) continue;
     if (columns.needed_ == 0) columns.first_named_ = i;
@@ -90,6 +102,19 @@ bool Columns::RepeatsHeader(std::span<const std::string_view> cells) const {
     if (name != (i < cells.size() ? TrimName(cells[i]) : "")) return false;
   }
   return true;
+}
+
+bool Columns::IsTotalsRow(std::span<const std::string_view> cells) const {
+  const auto label = std::ranges::find_if_not(cells, std::ranges::empty);
+  if (!detects_totals_ || label == cells.end() || !IsTotalsLabel(*label)) return false;
+  size_t sums = 0;
+  for (const std::string_view cell : std::span(label + 1, cells.end())) {
+    const Clue clue = ClueOf(cell);
+    if (clue == Clue::kEmpty) continue;
+    if (clue < Clue::kPoint || clue > Clue::kPlainNumber) return false;
+    ++sums;
+  }
+  return sums > 0 && 1 + sums < needed_ - first_named_;
 }
 
 std::string_view Columns::Render(std::span<const std::string_view> cells) {

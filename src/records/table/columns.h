@@ -10,6 +10,9 @@
 
 namespace podium::records {
 
+inline constexpr std::string_view kTotalsProblem =
+    "it looks like a row of totals; if it is data, set `header: true`";
+
 /// A table's column names, and its rows as JSON objects.
 class Columns {
  public:
@@ -27,6 +30,9 @@ class Columns {
   /// Whether the row is the header again, as in exports that were joined together.
   [[nodiscard]] bool RepeatsHeader(std::span<const std::string_view> cells) const;
 
+  /// Whether the row is a label such as "Total", sums and gaps. As data it would double them.
+  [[nodiscard]] bool IsTotalsRow(std::span<const std::string_view> cells) const;
+
   /// Missing cells are null. Nameless columns at either edge appear only where they have a value.
   /// The view lasts until the next call.
   std::string_view Render(std::span<const std::string_view> cells);
@@ -43,6 +49,7 @@ class Columns {
   size_t first_named_ = 0;
   size_t needed_ = 0;
   size_t width_ = 0;
+  bool detects_totals_ = false;
   std::string json_;
   std::string escaped_;
 };

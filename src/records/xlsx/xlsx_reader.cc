@@ -84,6 +84,7 @@ class XlsxReader : public Reader {
       row_.Spread(cells_);
     } while (columns_.RepeatsHeader(cells_));
     record = {.data = columns_.Render(cells_), .position = row_.number};
+    if (columns_.IsTotalsRow(cells_)) record.problem = kTotalsProblem;
     return true;
   }
 
