@@ -1,0 +1,25 @@
+# Compiles every file under `folder` into `target`. `header` declares the function
+# `std::span<const EmbeddedFile> NAME()`, and EmbeddedFile is {path, text}, with paths
+# relative to `folder`.
+function(podium_embed target folder header namespace name)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*)
+  set(entries "")
+  foreach(path IN LISTS paths)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${path})
+    file(READ ${folder}/${path} digits HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" text "${digits}")
+    string(APPEND entries "      {\"${path}\", \"${text}\"},\n")
+  endforeach()
+
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+#include "@header@"
+
+std::span<const @namespace@::EmbeddedFile> @namespace@::@name@() {
+  static constexpr EmbeddedFile kFiles[] = {
+@entries@  };
+  return kFiles;
+}
+]])
+  target_sources(${target} PRIVATE ${source})
+endfunction()

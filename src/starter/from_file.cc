@@ -1,0 +1,75 @@
+#include <filesystem>
+
+#include "base/text.h"
+#include "starter/draft.h"
+#include "starter/names.h"
+#include "starter/project_writer.h"
+#include "starter/starter.h"
+#include "starter/survey.h"
+
+namespace podium::starter {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A table's first column is hardly ever named by a number or a date.
+bool StartsWithData(const Survey& survey) {
+  if (!survey.tabular || survey.columns.empty()) return false;
+  const std::string& name = survey.columns.front().path;
+  return name.find_first_of("0123456789") == 0 &&
+         name.find_first_not_of("0123456789-+.:/ TZ") == std::string::npos;
+}
+
+Result<Survey> SurveyWith(const std::string& file, const records::ReadOptions& options,
+                          const records::OpenContext& context) {
+  const auto reader = PODIUM_TRY(records::OpenReader(file, options, context));
+  return SurveyRecords(*reader);
+}
+
+Result<Survey> SurveyFile(const std::string& file, const records::OpenContext& context) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) {
+    return Fail(Code::kUsage,
+                fs::exists(file, ignored) ? "this is not a file" : "there is no such file",
+                "name one CSV, JSON, Parquet or Excel file");
+  }
+  Survey survey = PODIUM_TRY(SurveyWith(file, {}, context));
+  if (StartsWithData(survey)) {
+    survey = PODIUM_TRY(SurveyWith(file, {.header = false}, context));
+    survey.headerless = true;
+  }
+  if (!survey.columns.empty()) return survey;
+  return Fail(Code::kBadInput, "it has no records to take columns from",
+              "name a file with a header and a row, or with a JSON object");
+}
+
+}  // namespace
+
+Result<Created> CreateFromFile(const std::string& folder, const std::string& file,
+                               const records::OpenContext& context) {
+  const Result<Survey> survey = SurveyFile(file, context);
+  if (!survey) return Within(file, survey.error());
+
+  std::string file_name = fs::path(file).filename().string();
+  const std::string table = TableNameFor(file_name);
+  if (file_name.starts_with('.')) file_name.insert(0, table);  // A glob skips hidden files.
+  const Draft draft = DraftProject(table, *survey);
+  const std::string model = Format("models/gold/{}.sql", draft.model_name);
+  const std::string copy = Format("landing/{}/{}", table, file_name);
+
+  std::error_code ignored;
+  const bool is_in_place = fs::equivalent(file, fs::path(folder) / copy, ignored);
+  std::vector<std::string> names = {"podium.yaml", model};
+  if (!is_in_place) names.push_back(copy);
+  ProjectWriter writer = PODIUM_TRY(ProjectWriter::Open(folder, names));
+  if (!is_in_place) PODIUM_TRY(writer.Copy(file, copy));
+  PODIUM_TRY(writer.Write(model, draft.model_sql));
+  PODIUM_TRY(writer.Write("podium.yaml", draft.yaml));
+
+  Created& created = writer.created();
+  created.example_query = Format("SELECT * FROM silver.{} LIMIT 10", table);
+  created.notes.insert(created.notes.end(), draft.notes.begin(), draft.notes.end());
+  return std::move(created);
+}
+
+}  // namespace podium::starter

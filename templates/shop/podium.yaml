@@ -1,0 +1,57 @@
+# A shop's clickstream, from raw files to revenue. `podium run` brings every table up to date.
+lake: lake
+
+# Bronze keeps each record as it came, duplicates and broken lines included.
+bronze:
+  events:
+    files: landing/events/*
+    event_id: messageId
+    event_time: timestamp
+    producer_version: context.library.version
+  items:
+    files: landing/items/*
+
+# Silver is typed and deduplicated. A row that breaks a rule goes to quarantine.NAME, with a reason.
+silver:
+  items:
+    from: bronze.items
+    key: item_id
+    order_by: updated_at
+    history: true  # Keeps every version, with effective_from, effective_to and is_current.
+    columns:
+      item_id: string
+      category: string
+      price: decimal(12,2)
+      updated_at: timestamp
+
+  events:
+    from: bronze.events
+    key: event_id  # A resent event counts once.
+    time: event_time
+    columns:
+      event_id: {type: string, from: messageId}
+      event_time: {type: timestamp, from: timestamp}
+      event_type: {type: string, from: event, required: true, values: [view, cart, purchase, login]}
+      user_id: {type: string, from: userId}
+      anonymous_id: {type: string, from: [previousId, anonymousId]}  # `alias` sends previousId.
+      item_id: {type: string, from: properties.item_id}
+      amount: {type: "decimal(12,2)", from: properties.amount}
+      call_type: {type: string, from: type}
+    # Segment's other calls are filtered, not quarantined. `identify` and `alias` still link ids.
+    where: coalesce(call_type, 'track') = 'track'
+    expect:
+      amount_not_negative: amount >= 0
+    # Gives anonymous events to the user who next logs in on that device, and adds person_id.
+    identity: {user: user_id, anonymous: anonymous_id}
+    # Copies the category that the item had at the time of the event.
+    enrich:
+      - {from: silver.items, key: item_id, columns: [category]}
+
+# Each file in models/gold/ is a table. An entry here is optional.
+gold:
+  daily_revenue:
+    description: Revenue and buyers by day and category
+  funnel:
+    description: People who viewed, carted and purchased, by day
+  top_items:
+    description: The 100 items with the most revenue
