@@ -1,7 +1,6 @@
 #include "project/source_text.h"
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
 #include <cstdlib>
 
@@ -18,16 +17,11 @@ Place Advance(const Place& start, std::string_view text, size_t offset) {
   return {start.file, start.line + engine::LinesBefore(text, offset)};
 }
 
-/// The first byte that is NUL or breaks UTF-8's pattern of lead and following bytes.
+/// The first byte that is NUL or is not UTF-8.
 size_t FindForeignByte(std::string_view text) {
-  int following = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const int ones = std::countl_one(byte);
-    if (byte == 0 || ones > 4 || (ones == 1) != (following > 0)) return at;
-    following = ones > 1 ? ones - 1 : std::max(following - 1, 0);
-  }
-  return following > 0 ? text.size() : kNowhere;
+  const std::string escaped = EscapeInvalidUtf8(text);
+  const size_t same = std::ranges::mismatch(text, escaped).in1 - text.begin();
+  return std::min(text.find('\0'), same < text.size() ? same : kNowhere);
 }
 
 size_t FindClosingBrace(std::string_view text, size_t opening) {

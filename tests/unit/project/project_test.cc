@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "support/shared_data.h"
 #include "unit/project/load.h"
 
 namespace podium::project {
@@ -29,23 +30,15 @@ Texts Outline(const Project& project) {
   return lines;
 }
 
-/// `shared/NAME` beside a folder that holds this program. Empty if there is none.
-std::string FindShared(const std::string& name) {
-  auto folder = std::filesystem::canonical("/proc/self/exe");
-  while (folder.has_relative_path()) {
-    folder = folder.parent_path();
-    if (exists(folder / "shared" / name)) return folder / "shared" / name;
-  }
-  return "";
-}
+class Contract : public ::testing::Test {
+ protected:
+  static constexpr const char* kShop = "../contract/shop";
 
-TEST(Project, LoadsTheContractsShop) {
-  const std::string folder = FindShared("contract/shop");
-  if (folder.empty()) {
-    const char* ci = std::getenv("CI");
-    ASSERT_STRNE(ci, "true") << "../shared/contract/shop is missing";
-    GTEST_SKIP() << "../shared/contract/shop is missing";
-  }
+  void SetUp() override { testing::RequireSharedData(kShop); }
+};
+
+TEST_F(Contract, ShopLoads) {
+  const std::string folder = testing::SharedData(kShop);
   const Project project = Must(LoadProject(folder, testing::SharedEngine()));
 
   EXPECT_EQ(project.settings.lake, project.settings.folder + "/lake");
@@ -68,6 +61,13 @@ TEST(Project, LoadsTheContractsShop) {
   EXPECT_EQ(revenue.key.at(1).name, "category");
   EXPECT_EQ(revenue.incremental->by.name, "day");
   EXPECT_FALSE(revenue.table.checks.at(0).is_query);
+}
+
+TEST(Project, ExamplesLoadWithoutWarnings) {
+  for (const char* name : {"online-retail", "jaffle-shop", "movietweetings"}) {
+    const std::string folder = testing::SourceRoot() / "examples" / name;
+    EXPECT_EQ(Must(LoadProject(folder, testing::SharedEngine())).warnings, Texts()) << name;
+  }
 }
 
 TEST(Project, WarnsOnceOfEachKeyThatIsIgnored) {
