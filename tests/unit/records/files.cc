@@ -2,11 +2,13 @@
 
 #define ZLIB_CONST
 #include <iconv.h>
+#include <sys/mman.h>
 #include <zip.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/text.h"
+#include "storage/descriptor.h"
 #include "storage/disk.h"
 #include "support/expect.h"
 #include "support/temp_folder.h"
@@ -43,10 +45,16 @@ Result<Contents> ReadPath(const std::string& path, const ReadOptions& options,
 }
 
 Result<Contents> TryRead(std::string_view bytes, const Reading& reading) {
-  const testing::TempFolder folder;
-  return ReadPath(folder.Write(reading.name, bytes), reading.options,
-                  {.scratch_folder = [&] { return Result<std::string>(folder.path()); },
-                   .buffer_bytes = reading.buffer_bytes});
+  static const testing::TempFolder folder;
+  const OpenContext context{.scratch_folder = [] { return Result<std::string>(folder.path()); },
+                            .buffer_bytes = reading.buffer_bytes};
+  if (!reading.name.empty()) {
+    return ReadPath(folder.Write(reading.name, bytes), reading.options, context);
+  }
+  // The property tests read thousands of files, which would take far longer on a disk.
+  const storage::Descriptor file(memfd_create("records", MFD_CLOEXEC));
+  PODIUM_CHECK(write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+  return ReadPath(Format("/proc/self/fd/{}", file.get()), reading.options, context);
 }
 
 Contents Read(std::string_view bytes, const ReadOptions& options) {

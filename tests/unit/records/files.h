@@ -35,7 +35,7 @@ struct Contents {
 
 struct Reading {
   ReadOptions options;
-  std::string name = "file";
+  std::string name;
   size_t buffer_bytes = OpenContext().buffer_bytes;
 };
 
