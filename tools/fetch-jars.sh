@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Usage: fetch-jars.sh PREFIX. Puts what Spark needs to open a lake in PREFIX/share/podium-jars,
+# using the Maven and Java of the environment at PREFIX.
+set -euo pipefail
+prefix=$(cd "$1" && pwd)
+artifacts=(
+  org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.11.0
+  org.xerial:sqlite-jdbc:3.50.3.0
+)
+copy=org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+export JAVA_HOME="$prefix/lib/jvm"
+
+# This Java brings its own certificate authorities, which lack any that the system has added,
+# as for a proxy or a mirror. Give it the system's.
+for bundle in "${SSL_CERT_FILE:-}" /etc/ssl/certs/ca-certificates.crt \
+  /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem /etc/ssl/cert.pem; do
+  if [[ -s $bundle ]]; then
+    "$prefix/bin/openssl" pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage \
+      -in "$bundle" -out trusted.p12 -passout pass:public
+    export MAVEN_OPTS="-Djavax.net.ssl.trustStore=trusted.p12 \
+      -Djavax.net.ssl.trustStorePassword=public ${MAVEN_OPTS:-}"
+    break
+  fi
+done
+
+for artifact in "${artifacts[@]}"; do
+  "$prefix/bin/mvn" --batch-mode --quiet --strict-checksums -Dmaven.repo.local=repository \
+    "$copy" -Dartifact="$artifact" -DoutputDirectory="$scratch/jars"
+done
+rm -rf "$prefix/share/podium-jars"
+mv jars "$prefix/share/podium-jars"
