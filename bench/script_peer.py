@@ -1,0 +1,65 @@
+"""The peer of a load: one DuckDB script that rebuilds every layer as plain Parquet.
+
+Usage: python -m bench.script_peer PROJECT OUT NOW [features]. Prints its seconds.
+"""
+
+import contextlib
+import re
+import sys
+import time
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import duckdb
+
+from bench.compare import literal
+from bench.harness import PACKAGE
+
+LAYERS = ["setup", "bronze", "silver"]
+
+
+def read_sql(name: str) -> str:
+    return (PACKAGE / "sql" / f"{name}.sql").read_text()
+
+
+def run_layers(db: duckdb.DuckDBPyConnection, project: Path, now: str, names: list[str]) -> None:
+    db.execute(f"CREATE MACRO clock() AS TIMESTAMPTZ {literal(now)}")
+    with contextlib.chdir(project):
+        for name in names:
+            db.execute(read_sql(name))
+
+
+def run_models(db: duckdb.DuckDBPyConnection, project: Path) -> None:
+    """Gold models are DuckDB's SQL already, so both sides run the same text."""
+    models = {path.stem: path.read_text() for path in project.glob("models/gold/*.sql")}
+    inputs = {name: set(re.findall(r"\bgold\.(\w+)", models[name])) for name in sorted(models)}
+    inputs = {name: (read & models.keys()) - {name} for name, read in inputs.items()}
+    for name in TopologicalSorter(inputs).static_order():
+        query = models[name].replace("now()", "clock()").replace("current_date", "clock()::DATE")
+        kind = "TABLE" if any(name in read for read in inputs.values()) else "VIEW"
+        db.execute(f"CREATE {kind} gold.{name} AS {query}")
+
+
+def write_tables(db: duckdb.DuckDBPyConnection, out: Path) -> None:
+    """Writes all that is in a layer's schema. A view is computed straight into its file."""
+    tables = db.sql(
+        "SELECT table_schema || '.' || table_name FROM information_schema.tables "
+        "WHERE table_schema <> 'main'"
+    )
+    for (table,) in tables.fetchall():
+        path = literal(out / f"{table}.parquet")
+        db.execute(f"COPY (FROM {table}) TO {path} (COMPRESSION zstd, COMPRESSION_LEVEL 1)")
+
+
+def main() -> None:
+    project, out, now, *extensions = sys.argv[1:]
+    start = time.perf_counter()
+    db = duckdb.connect()
+    run_layers(db, Path(project), now, LAYERS + extensions)
+    run_models(db, Path(project))
+    write_tables(db, Path(out))
+    print(time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""The shop project, as both Podium and the DuckDB script load it."""
+
+import json
+import re
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+from bench.compare import same_table
+from bench.harness import NOW, SEED, Bench, BenchError, Run, peer
+
+PLAIN_MODELS = {"daily_revenue", "funnel", "top_items"}
+
+
+class Shop:
+    def __init__(self, bench: Bench, *, features: bool) -> None:
+        self.bench = bench
+        self.project = bench.folder / "shop"
+        self.script_output = bench.folder / "script"
+        self._extensions = ["features"] if features else []
+        size = ["--events", bench.events, "--seed", SEED, "--now", NOW.isoformat()]
+        bench.podium("init", self.project, "--template", "shop", *size)
+        if not features:
+            self._remove_features()
+
+    def load(self) -> Run:
+        """Podium's first run, into an empty lake."""
+        for name in ("lake", ".podium"):
+            shutil.rmtree(self.project / name, ignore_errors=True)
+        return self.run(NOW)
+
+    def run(self, now: datetime) -> Run:
+        return self.bench.podium("-C", self.project, "run", "--now", now.isoformat())
+
+    def run_script(self, now: datetime) -> Run:
+        shutil.rmtree(self.script_output, ignore_errors=True)
+        self.script_output.mkdir()
+        places = [self.project, self.script_output]
+        return peer("script_peer", *places, now.isoformat(), *self._extensions)
+
+    def check(self) -> None:
+        """Compares every table that the script wrote, which must include all of Podium's gold."""
+        written = {path.stem: path for path in sorted(self.script_output.glob("*.parquet"))}
+        listed = json.loads(self.bench.podium("-C", self.project, "tables", "--json").output)
+        gold = {table["name"] for table in listed if table["name"].startswith("gold.")}
+        if missing := gold - written.keys():
+            raise BenchError(f"the script does not compute {', '.join(sorted(missing))}")
+        for table, path in written.items():
+            same_table(self.bench, self.project, table, path)
+
+    def script_table(self, table: str) -> Path:
+        return self.script_output / f"{table}.parquet"
+
+    def _remove_features(self) -> None:
+        models = [p for p in self.project.glob("models/gold/*.sql") if p.stem not in PLAIN_MODELS]
+        settings = self.project / "podium.yaml"
+        text = settings.read_text()
+        for indent, key in [("", "features"), ("", "ranking"), *(("  ", p.stem) for p in models)]:
+            text = re.sub(rf"(?m)^{indent}{key}:.*\n(?:{indent} .*\n|\n)*", "", text)
+        settings.write_text(text)
+        for model in models:
+            model.unlink()
