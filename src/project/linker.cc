@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "project/enrich_spec.h"
+#include "project/feature_rules.h"
 #include "project/fields.h"
 #include "project/graph.h"
 #include "project/source_text.h"
@@ -11,12 +12,6 @@
 
 namespace podium::project {
 namespace {
-
-/// Quarantine and identity tables are written with their silver table.
-TableName NodeOf(const TableName& table) {
-  const bool is_companion = table.space == "quarantine" || table.space == "identity";
-  return is_companion ? TableName{"silver", table.name} : table;
-}
 
 /// The candidate that `wrong` most likely means, judged by the name after the dot.
 std::string SuggestTable(const TableName& wrong, std::vector<TableName> candidates) {
@@ -72,6 +67,9 @@ class Linker {
       if (spec.identity) tables_.push_back({"identity", spec.table.name.name});
     }
     for (const ModelSpec& spec : project.models) tables_.push_back(spec.table.name);
+    for (const FeatureSpec& spec : project.features) {
+      for (const TableName& name : spec.Tables()) tables_.push_back(name);
+    }
   }
 
   Result<void> Link() {
@@ -88,11 +86,24 @@ class Linker {
       std::vector<TableUse> uses = PODIUM_TRY(LinkModel(spec));
       PODIUM_TRY(AddVertex(Node::Kind::kModel, i, spec.table, std::move(uses)));
     }
+    for (size_t i = 0; i < project_.features.size(); ++i) {
+      FeatureSpec& spec = project_.features[i];
+      std::vector<TableUse> uses = PODIUM_TRY(LinkFeatures(spec));
+      PODIUM_TRY(AddVertex(Node::Kind::kFeatures, i, spec.table, std::move(uses)));
+    }
     project_.graph = PODIUM_TRY(OrderGraph(vertices_));
     return {};
   }
 
  private:
+  /// Quarantine and identity tables are written with their silver table, and a historical feature
+  /// table with its realtime one.
+  [[nodiscard]] TableName NodeOf(const TableName& table) const {
+    if (const FeatureSpec* group = project_.FindFeatures(table)) return group->table.name;
+    const bool is_companion = table.space == "quarantine" || table.space == "identity";
+    return is_companion ? TableName{"silver", table.name} : table;
+  }
+
   [[nodiscard]] Result<void> CheckUse(const TableUse& use, const Reader& reader) const {
     const bool exists = std::ranges::contains(tables_, use.name);
     if (exists && std::ranges::contains(reader.layers, use.name.space)) return {};
@@ -130,6 +141,17 @@ class Linker {
                             Spell(model.incremental->from), model.query.place.file),
                      SuggestTable(model.incremental->from, model.inputs));
     }
+    return uses;
+  }
+
+  Result<std::vector<TableUse>> LinkFeatures(const FeatureSpec& spec) {
+    std::vector<TableUse> uses = {{spec.from, spec.from_place}};
+    PODIUM_TRY(CheckUse(uses.back(), {"a feature group's `from`", spec.table.name, {"silver"}}));
+    for (const AttributeSpec& attributes : spec.attributes) {
+      uses.push_back({attributes.from, attributes.place});
+      PODIUM_TRY(CheckUse(uses.back(), {"`attributes`", spec.table.name, {"silver", "gold"}}));
+    }
+    PODIUM_TRY(CheckFeatures(engine_, project_, spec));
     return uses;
   }
 

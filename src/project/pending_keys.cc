@@ -29,9 +29,7 @@ struct PendingKey {
 /// Delete a row when its feature is built. docs/project.md lists the same keys.
 constexpr auto kPendingKeys = std::to_array<PendingKey>({
     {kTop, "online", Shape::kText},
-    {kTop, "features", Shape::kMap},
     {kTop, "ranking", Shape::kMap},
-    {kTop, "on_failure"},
     {kBronze, "http"},
     {kBronze, "kafka", Shape::kMap},
     {kBronze, "table"},
@@ -39,13 +37,8 @@ constexpr auto kPendingKeys = std::to_array<PendingKey>({
     {kAnyTable, "zorder", Shape::kTexts},
     {kAnyTable, "every", Shape::kText},
     {kAnyTable, "retain", Shape::kText},
-    {kAnyTable, "freshness"},
+    {kAnyTable, "sort", Shape::kTexts},
     {kAnyTable, "format_version", Shape::kAny, "3"},
-    {kAnyTable, "checks"},
-    {kSilver, "max_quarantined"},
-    {kModel, "key"},
-    {kModel, "view"},
-    {kModel, "incremental"},
     {kColumn, "renamed_from", Shape::kTexts},
 });
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "project/bronze_spec.h"
+#include "project/feature_spec.h"
 #include "project/linker.h"
 #include "project/model_spec.h"
 #include "project/pending_keys.h"
@@ -65,7 +66,15 @@ const SilverSpec* Project::FindSilver(const TableName& name) const {
 }
 const ModelSpec* Project::FindModel(const TableName& name) const { return FindSpec(models, name); }
 
+const FeatureSpec* Project::FindFeatures(const TableName& name) const {
+  const auto found = std::ranges::find_if(features, [&](const FeatureSpec& spec) {
+    return std::ranges::contains(spec.Tables(), name);
+  });
+  return found != features.end() ? &*found : nullptr;
+}
+
 const TableSettings& Project::SettingsOf(const Node& node) const {
+  if (node.kind == Node::Kind::kFeatures) return features[node.index].table;
   if (node.kind == Node::Kind::kBronze) return bronze[node.index].table;
   return node.kind == Node::Kind::kSilver ? silver[node.index].table : models[node.index].table;
 }
@@ -83,6 +92,12 @@ Result<Project> LoadProject(const std::string& folder, engine::Engine& engine) {
     if (tables == nullptr) continue;
     PODIUM_TRY(ExpectMap(*tables, "orders: …"));
     for (const Yaml& entry : tables->children) PODIUM_TRY(AddTable(entry, layer, project));
+  }
+  if (const Yaml* groups = file.root.Find("features")) {
+    PODIUM_TRY(ExpectMap(*groups, "name: …"));
+    for (const Yaml& entry : groups->children) {
+      project.features.push_back(PODIUM_TRY(ParseFeatures(entry)));
+    }
   }
   project.warnings = PODIUM_TRY(WarnOfPendingKeys(file.root));
   PODIUM_TRY(LinkTables(project, engine));

@@ -20,7 +20,7 @@ struct Settings {
 
 /// A table of the graph.
 struct Node {
-  enum class Kind { kBronze, kSilver, kModel };
+  enum class Kind { kBronze, kSilver, kModel, kFeatures };
 
   Kind kind;
   size_t index;  ///< Into the project's list of that kind.
@@ -36,6 +36,7 @@ struct Project {
   std::vector<BronzeSpec> bronze;
   std::vector<SilverSpec> silver;
   std::vector<ModelSpec> models;
+  std::vector<FeatureSpec> features;
   std::vector<Node> graph;            ///< Each node comes after its upstream.
   std::vector<std::string> warnings;  ///< Each begins with its file and line.
 
@@ -44,6 +45,8 @@ struct Project {
   [[nodiscard]] const BronzeSpec* FindBronze(const TableName& name) const;
   [[nodiscard]] const SilverSpec* FindSilver(const TableName& name) const;
   [[nodiscard]] const ModelSpec* FindModel(const TableName& name) const;
+  /// By the name of either of its tables.
+  [[nodiscard]] const FeatureSpec* FindFeatures(const TableName& name) const;
 
   [[nodiscard]] const TableSettings& SettingsOf(const Node& node) const;
 };

@@ -156,4 +156,64 @@ struct ModelSpec {
   std::vector<ColumnDescription> column_descriptions;
 };
 
+enum class Aggregate {
+  kCount,
+  kSum,
+  kCountDistinct,
+  kAvg,
+  kMin,
+  kMax,
+  kSecondsSince,
+  kLast,
+  kSql,  ///< An expression over the group's other columns.
+};
+
+struct FeatureValue {
+  std::string name;
+  Place place;
+  Aggregate aggregate = Aggregate::kCount;
+  std::optional<Sql> argument;  ///< Nothing for `*`.
+  std::optional<Sql> where;
+  std::optional<Sql> by;
+  std::optional<Micros> window;
+  int64_t length = 1;  ///< The `n` of `last`.
+  std::string description;
+};
+
+/// Columns that a feature group copies from a table that is keyed by its entity.
+struct AttributeSpec {
+  Place place;
+  TableName from;
+  std::optional<ColumnRef> key;  ///< In `from`; needed only where it cannot be told.
+  struct Copy {
+    ColumnRef column;
+    std::string as;
+  };
+  std::vector<Copy> columns;
+};
+
+inline constexpr const char* kComputedAt = "computed_at";
+inline constexpr const char* kSnapshotDate = "snapshot_date";
+
+/// A feature group. Its node and its settings are those of its realtime table.
+struct FeatureSpec {
+  std::string name;
+  TableSettings table;
+  TableName from;
+  Place from_place;
+  ColumnRef entity;
+  std::vector<FeatureValue> values;
+  std::vector<AttributeSpec> attributes;
+  std::optional<Micros> ttl;
+  int64_t snapshot_days = 0;  ///< How many are kept; with 0 there is no historical table.
+
+  [[nodiscard]] TableName Historical() const { return {"gold", name + "_features_historical"}; }
+
+  /// The realtime table, then any historical one.
+  [[nodiscard]] std::vector<TableName> Tables() const {
+    if (snapshot_days == 0) return {table.name};
+    return {table.name, Historical()};
+  }
+};
+
 }  // namespace podium::project

@@ -68,6 +68,8 @@ Result<bool> HasWindow(engine::Engine& engine, const Sql& expression) {
                     engine::QuoteText("SELECT " + expression.text)))) != 0;
 }
 
+}  // namespace
+
 Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::string_view key) {
   const SqlFacts facts = PODIUM_TRY(Located(sql, engine::AnalyzeExpression(engine, sql.text)));
   const auto unrepeatable = [&](const Mention& call, std::string hint) {
@@ -95,8 +97,6 @@ Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::str
                         facts.has_subquery ? "subquery" : "window"),
                  "look at other rows with `enrich`, or in a model");
 }
-
-}  // namespace
 
 Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& model) {
   const Sql& query = model.query;

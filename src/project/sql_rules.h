@@ -22,6 +22,9 @@ Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& mo
 /// Parses the check, sets `is_query`, and gives the tables that it names.
 Result<std::vector<TableUse>> AnalyzeCheck(engine::Engine& engine, Check& check);
 
+/// An expression must depend on its own row alone. `key` names it in errors.
+Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::string_view key);
+
 /// Each expression must depend on its own row alone, so that a replay gives the same rows.
 Result<void> CheckRowExpressions(engine::Engine& engine, const SilverSpec& spec);
 

@@ -1,0 +1,137 @@
+#include "features/backlog.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "features/changed_entities.h"
+#include "features/events.h"
+#include "stage/inputs.h"
+
+namespace podium::features {
+namespace {
+
+using stage::Action;
+using stage::VersionKey;
+
+constexpr const char* kSnapshotDaysKey = "snapshot-days";
+
+Days SnapshotDays(Micros now, int64_t count) {
+  if (count == 0) return {};
+  const int64_t tomorrow = FloorDiv(now, kDay) + 1;
+  return {tomorrow - count, tomorrow};
+}
+
+std::vector<lake::TableName> InputsOf(const Plan& plan) {
+  std::vector<lake::TableName> inputs = {plan.spec.from};
+  if (const auto links = FilteredLinks(plan)) inputs.push_back(*links);
+  for (const Attributes& attributes : plan.attributes) {
+    if (!std::ranges::contains(inputs, attributes.spec.from))
+      inputs.push_back(attributes.spec.from);
+  }
+  return inputs;
+}
+
+Result<lake::Progress> Goal(const Workspace& work) {
+  lake::Progress goal = {{"definition", work.plan.Fingerprint()},
+                         {stage::kClockKey, FormatInstant(work.context.now)},
+                         {kSnapshotDaysKey, std::to_string(work.plan.spec.snapshot_days)}};
+  for (const lake::TableName& input : InputsOf(work.plan)) {
+    goal[VersionKey(input)] = PODIUM_TRY(stage::VersionOf(work.context, input));
+  }
+  return goal;
+}
+
+/// Nothing if the tables can be carried on from where they are.
+Result<std::optional<stage::Work>> WorkFromScratch(const Workspace& work, const lake::Table* table,
+                                                   const lake::Progress& goal) {
+  const auto repair = [](std::string reason) {
+    return stage::Work{.action = Action::kRebuild, .reason = std::move(reason), .is_repair = true};
+  };
+  if (table == nullptr) return stage::Work{Action::kCreate, "it is new"};
+  if (work.context.full_refresh)
+    return stage::Work{Action::kRebuild, "a full refresh was asked for"};
+  if (!table->progress() || !ParseIsoInstant(lake::ValueOf(*table->progress(), stage::kClockKey))) {
+    return table->progress() ? stage::Work{Action::kRebuild, "its definition changed"}
+                             : repair("another engine changed it");
+  }
+  const lake::Progress& done = *table->progress();
+  if (lake::ValueOf(done, "definition") != goal.at("definition")) {
+    return stage::Work{Action::kRebuild, "its definition changed"};
+  }
+  if (work.plan.spec.snapshot_days == 0) return std::nullopt;
+  const lake::TableName name = work.plan.spec.Historical();
+  const lake::TablePtr historical = PODIUM_TRY(work.context.lake.Find(name));
+  if (historical != nullptr && historical->version() == lake::ValueOf(done, VersionKey(name))) {
+    return std::nullopt;
+  }
+  return repair("another engine changed " + name.ToString());
+}
+
+/// Adds the change feed of each input that has changed, and names those inputs.
+Result<std::vector<std::string>> FollowInputs(Workspace& work, const lake::Progress& done,
+                                              Backlog& backlog, ChangeFeeds& feeds) {
+  std::vector<std::string> names;
+  for (const lake::TableName& input : InputsOf(work.plan)) {
+    const std::string seen = lake::ValueOf(done, VersionKey(input));
+    if (seen == backlog.progress[VersionKey(input)]) continue;
+    const std::string name =
+        (input == FilteredLinks(work.plan) ? work.plan.spec.from : input).ToString();
+    if (!std::ranges::contains(names, name)) names.push_back(name);
+
+    const project::ModelSpec* model = work.context.project.FindModel(input);
+    std::optional<lake::Changes> changes;
+    if (model == nullptr || !model->view) {
+      changes = PODIUM_TRY(lake::ChangesSince(*PODIUM_TRY(work.context.lake.Get(input)), seen));
+    }
+    if (changes) {
+      feeds.emplace(input, *std::move(changes));
+    } else {
+      backlog.all_realtime = backlog.all_snapshots = true;
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<Backlog> FindBacklog(Workspace& work) {
+  const Micros now = work.context.now;
+  Backlog backlog{.progress = PODIUM_TRY(Goal(work)),
+                  .wanted = SnapshotDays(now, work.plan.spec.snapshot_days)};
+  const lake::TablePtr table = PODIUM_TRY(work.context.lake.Find(work.plan.spec.table.name));
+  if (auto rebuild = PODIUM_TRY(WorkFromScratch(work, table.get(), backlog.progress))) {
+    backlog.work = *std::move(rebuild);
+    backlog.all_realtime = true;
+    return backlog;
+  }
+
+  const lake::Progress& done = *table->progress();
+  const Micros then = *ParseIsoInstant(lake::ValueOf(done, stage::kClockKey));
+  backlog.stored =
+      SnapshotDays(then, std::strtoll(lake::ValueOf(done, kSnapshotDaysKey).c_str(), nullptr, 10));
+  ChangeFeeds feeds;
+  const std::vector<std::string> changed = PODIUM_TRY(FollowInputs(work, done, backlog, feeds));
+  if (changed.empty() && then == now && backlog.stored == backlog.wanted) return backlog;
+
+  const bool counts_seconds = std::ranges::contains(work.plan.program.measures,
+                                                    Aggregate::kSecondsSince, &Measure::aggregate);
+  backlog.all_realtime |= backlog.stored != backlog.wanted || (counts_seconds && then != now);
+  if (!backlog.all_snapshots) {
+    // Where every realtime row is computed anyway, only the snapshots' changes matter.
+    const Workspace::Kept entities =
+        PODIUM_TRY(FindChangedEntities(work, feeds, backlog.all_realtime ? now : then));
+    if (entities.rows == 0 && changed.empty() && !backlog.all_realtime) return backlog;
+    if (entities.rows > 0) {
+      backlog.changed = entities.name;
+      backlog.earliest_change =
+          PODIUM_TRY(work.context.engine().Integer("SELECT min(_since) FROM " + entities.name));
+    }
+  }
+  backlog.work = {Action::kUpdate, Join(changed, " and ") + " changed"};
+  if (changed.empty())
+    backlog.work.reason = then == now ? "its settings changed" : "the clock moved";
+  return backlog;
+}
+
+}  // namespace podium::features

@@ -1,0 +1,81 @@
+#include "features/compute.h"
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+
+namespace podium::features {
+namespace {
+
+using engine::QuoteName;
+
+/// The events of one pass take this share of `memory_limit`, or this much where there is none.
+constexpr int64_t kMemoryLimitShares = 4;
+constexpr int64_t kDefaultBudgetBytes = 1'000'000'000;
+
+std::string EmptyValue(const Measure& measure) {
+  if (measure.by) return "MAP {}";
+  if (measure.aggregate == Aggregate::kLast) return "[]";
+  const bool is_zero = measure.aggregate == Aggregate::kCount ||
+                       measure.aggregate == Aggregate::kSum ||
+                       measure.aggregate == Aggregate::kCountDistinct;
+  return is_zero ? "0" : "NULL";
+}
+
+/// From the sweep's rows with their attributes.
+std::string ValuesSql(const Plan& plan, const std::string& swept) {
+  std::string outputs = Format("*, _entity::{} AS {}, _is_active OR _is_listed AS _exists",
+                               plan.entity.type.ToSql(), QuoteName(plan.entity.name));
+  for (size_t i = 0; i < plan.measured.size(); ++i) {
+    const auto& [column, sql] = plan.measured[i];
+    // Only `ttl` can drop an entity that has events.
+    const std::string value =
+        plan.spec.ttl ? Format("CASE WHEN _is_active OR _is_listed THEN {} ELSE ({})::{} END", sql,
+                               EmptyValue(plan.program.measures[i]), column.type.ToSql())
+                      : sql;
+    outputs += Format(", {} AS {}", value, QuoteName(column.name));
+  }
+  std::string rows = Format("(SELECT {} FROM {})", outputs, swept);
+  for (const auto& [column, sql] : plan.derived) {
+    rows = Format("(SELECT *, {} AS {} FROM {})", sql, QuoteName(column.name), rows);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Result<void> Pass::Read(Schedule schedule,
+                        const std::function<Result<void>(const std::string&)>& use) const {
+  const auto source = std::make_shared<SweepSource>(store_, std::move(schedule));
+  const std::string swept = PODIUM_TRY(work_.context.engine().Define(source));
+  PODIUM_TRY(use(ValuesSql(work_.plan, attributes_.JoinTo(swept))));
+  return source->Status();
+}
+
+Result<int64_t> Compute(Workspace& work, const Scope& scope, const std::string& requests,
+                        const std::function<Result<void>(const Pass&)>& visit) {
+  engine::Engine& engine = work.context.engine();
+  // Otherwise one thread would do all the sweeping.
+  PODIUM_TRY(engine.Execute("SET preserve_insertion_order = false"));
+  const AttributeVersions attributes = PODIUM_TRY(AttributeVersions::Load(work, scope.entities));
+  const std::string listed = scope.entities.empty() ? attributes.Entities() : "";
+  const std::unique_ptr<EventQuery> events = PODIUM_TRY(EventQuery::Prepare(work, scope));
+  const std::optional<int64_t>& limit = work.context.project.settings.memory_limit_bytes;
+
+  int64_t count = 0;
+  for (size_t shard = 0; shard < EventStore::kShards;) {
+    EventStore store(work.plan.program, shard,
+                     limit ? *limit / kMemoryLimitShares : kDefaultBudgetBytes);
+    if (!requests.empty()) PODIUM_TRY(store.AddRequests(engine, requests));
+    if (!listed.empty()) {
+      PODIUM_TRY(
+          store.AddRequests(engine, Format("SELECT _entity, {}, 0 FROM ({})", kNever, listed)));
+    }
+    PODIUM_TRY(store.AddEvents(engine, events->sql()));
+    PODIUM_TRY(visit(Pass(work, attributes, store)));
+    count += store.CountEvents();
+    shard = store.end_shard();
+  }
+  return count;
+}
+
+}  // namespace podium::features

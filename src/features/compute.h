@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/result.h"
+#include "features/attributes.h"
+#include "features/events.h"
+#include "features/sweep/sweep_source.h"
+
+namespace podium::features {
+
+/// The entities that are in memory at once.
+class Pass {
+ public:
+  Pass(const Workspace& work, const AttributeVersions& attributes, EventStore& store)
+      : work_(work), attributes_(attributes), store_(store) {}
+
+  /// Runs a statement over their values. `use` gets a relation that it may read once, of the
+  /// plan's entity and `values`, with `_at`, `_row` and `_exists`. A row that does not exist has
+  /// the empty values.
+  [[nodiscard]] Result<void> Read(Schedule schedule,
+                                  const std::function<Result<void>(const std::string&)>& use) const;
+
+ private:
+  const Workspace& work_;
+  const AttributeVersions& attributes_;
+  EventStore& store_;
+};
+
+/// Loads the scope's events, in as many passes as the memory limit needs, and counts them.
+/// `requests` is for `EventStore::AddRequests`, or empty. A scope of all entities requests those of
+/// the attribute tables too, at `kNever`.
+Result<int64_t> Compute(Workspace& work, const Scope& scope, const std::string& requests,
+                        const std::function<Result<void>(const Pass&)>& visit);
+
+}  // namespace podium::features

@@ -1,0 +1,203 @@
+#include "features/events.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "silver/workspace.h"
+
+namespace podium::features {
+namespace {
+
+using engine::QuoteName;
+using silver::kSentUser;
+
+/// The time after which a row counts. A run's clock includes what it receives.
+std::string KnownAfter(const Scope& scope) {
+  return scope.arrivals.empty() ? "_time" : "greatest(_time, epoch_us(_received_at) - 1)";
+}
+
+/// `columns` of the source's rows that are early enough to matter, with `_time` and `_from`.
+Result<std::string> EarlyRows(Workspace& work, const Scope& scope,
+                              const std::vector<std::string>& columns) {
+  const std::string time = QuoteName(work.plan.source.time);
+  const std::string rows =
+      scope.arrivals.empty() ? PODIUM_TRY(work.Scan(work.plan.spec.from)) : scope.arrivals;
+  return Format("(SELECT {}, epoch_us({}) AS _time, {} AS _from FROM {} WHERE _time < {})",
+                engine::QuoteNames(columns), time, KnownAfter(scope), rows, scope.times.back());
+}
+
+std::string OfWantedEntities(const Plan& plan, const Scope& scope, const std::string& rows) {
+  if (scope.entities.empty()) return rows;
+  return Format("(FROM {} WHERE {}::VARCHAR IN (SELECT _entity FROM {}))", rows,
+                QuoteName(plan.entity.name), scope.entities);
+}
+
+/// Gives anonymous events their owners over time.
+class Stitcher {
+ public:
+  Stitcher(Workspace& work, const Scope& scope, Owners& owners)
+      : work_(work),
+        plan_(work.plan),
+        scope_(scope),
+        owners_(owners),
+        device_(QuoteName(plan_.source.identity->anonymous)),
+        key_(silver::StoredKey(plan_.source)) {}
+
+  /// A relation of the plan's `read` columns with `_time`, `_from` and `_until`.
+  Result<std::string> Stitch(const std::string& function) {
+    std::string rows =
+        PODIUM_TRY(EarlyRows(work_, scope_, silver::Distinct({StoredColumns(plan_), key_})));
+    std::string links = PODIUM_TRY(work_.Scan({"identity", plan_.spec.from.name}));
+    if (!scope_.entities.empty() && plan_.IsOfPeople()) PODIUM_TRY(NarrowToPeople(rows, links));
+    PODIUM_TRY(LoadLinks(rows, links));
+    if (!plan_.IsOfPeople()) rows = OfWantedEntities(plan_, scope_, rows);
+
+    std::string outputs = "_time, _owner.since AS _from, _owner.until AS _until";
+    for (const engine::Column& column : plan_.read) {
+      outputs += Format(", {} AS {}", AsOwned(column), QuoteName(column.name));
+    }
+    return Format(
+        "(SELECT {} FROM (SELECT *, unnest({}(CASE WHEN {} IS NULL THEN {} END, _time, _from)) "
+        "AS _owner FROM {}))",
+        outputs, function, kSentUser, device_, rows);
+  }
+
+ private:
+  [[nodiscard]] std::string AsOwned(const engine::Column& column) const {
+    const std::string& user = plan_.source.identity->user;
+    if (column.name == user)
+      return Format("coalesce({}, _owner.owner::{})", kSentUser, column.type.ToSql());
+    if (column.name == kPerson) {
+      return Format("coalesce({}::VARCHAR, _owner.owner, 'anon:' || {})", kSentUser, device_);
+    }
+    if (!std::ranges::contains(plan_.copied_by_user, column.name)) return QuoteName(column.name);
+    // Silver copied it for the user that the event has today.
+    return Format("CASE WHEN {} IS NOT NULL OR _owner.owner = {}::VARCHAR THEN {} END", kSentUser,
+                  QuoteName(user), QuoteName(column.name));
+  }
+
+  /// Keeps only the rows of the wanted people and of their devices, and those devices' links.
+  Result<void> NarrowToPeople(std::string& rows, std::string& links) {
+    const std::string people = "SELECT _entity FROM " + scope_.entities;
+    const std::string devices =
+        PODIUM_TRY(
+            work_.Keep("devices",
+                       Format("SELECT anonymous_id FROM {0} WHERE user_id::VARCHAR IN ({1}) UNION "
+                              "SELECT _entity[6:] FROM ({1}) WHERE starts_with(_entity, 'anon:')",
+                              links, people)))
+            .name;
+    // Hashes are cheaper to look up than text, and a stray row does no harm.
+    rows = PODIUM_TRY(
+               work_.Keep(
+                   "events",
+                   Format("FROM {} WHERE hash({}::VARCHAR) IN (SELECT hash(_entity) FROM {}) OR "
+                          "hash({}) IN (SELECT hash(anonymous_id) FROM {})",
+                          rows, kSentUser, scope_.entities, device_, devices)))
+               .name;
+    links = Format("(FROM {} SEMI JOIN {} USING (anonymous_id))", links, devices);
+    return {};
+  }
+
+  /// As (_device, _user, _time, _from, _tie).
+  Result<std::string> Sightings(const std::string& rows) {
+    const auto tie = [](const std::vector<std::string>& key) {
+      return key.empty() ? "0" : Format("row({})", engine::QuoteNames(key));
+    };
+    std::string sightings = Format(
+        "SELECT {0} AS _device, {1} AS _user, _time, _from, {2} AS _tie FROM {3} "
+        "WHERE {0} IS NOT NULL AND {1} IS NOT NULL",
+        device_, kSentUser, tie(key_), rows);
+    if (const auto state = FilteredLinks(plan_)) {
+      sightings +=
+          Format(" UNION ALL SELECT _device, _user, _time, {}, {} FROM ({})", KnownAfter(scope_),
+                 tie(plan_.source.key), FilteredLinksIn(plan_, PODIUM_TRY(work_.Scan(*state))));
+    }
+    return Format("({})", sightings);
+  }
+
+  /// Of a device with one user, only the moment at which that became known matters.
+  Result<void> LoadLinks(const std::string& rows, const std::string& all_links) {
+    engine::Engine& engine = work_.context.engine();
+    const std::string sightings = PODIUM_TRY(Sightings(rows));
+    const std::string links =
+        PODIUM_TRY(
+            work_.Keep("links",
+                       Format("SELECT anonymous_id AS _device, min(user_id) AS _user, "
+                              "epoch_us(min(first_seen)) AS _time, count(*) > 1 AS is_shared "
+                              "FROM {} GROUP BY ALL",
+                              all_links)))
+            .name;
+    const std::string single = Format("(FROM {} WHERE NOT is_shared)", links);
+    const std::string shared = Format("(FROM {} WHERE is_shared)", links);
+    PODIUM_TRY(owners_.Load(
+        engine, scope_.arrivals.empty()
+                    ? "SELECT _device, _user::VARCHAR, _time, _time FROM " + single
+                    : Format("SELECT _device, min(_user)::VARCHAR, min(_time), min(_from) FROM {} "
+                             "SEMI JOIN {} USING (_device) GROUP BY _device",
+                             sightings, single)));
+    if (PODIUM_TRY(engine.Integer("SELECT count(*) FROM " + shared)) == 0) return {};
+    return owners_.Load(engine,
+                        Format("SELECT _device, _user::VARCHAR, _time, _from FROM {} SEMI JOIN {} "
+                               "USING (_device) ORDER BY _device, _time, _tie, _user",
+                               sightings, shared));
+  }
+
+  Workspace& work_;
+  const Plan& plan_;
+  const Scope& scope_;
+  Owners& owners_;
+  std::string device_;
+  std::vector<std::string> key_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<EventQuery>> EventQuery::Prepare(Workspace& work, const Scope& scope) {
+  const Plan& plan = work.plan;
+  std::shared_ptr<Owners> owners;
+  std::string rows;
+  if (plan.follows_identity) {
+    owners = std::make_shared<Owners>(scope.times, plan.source.identity->last_user_wins);
+    rows = PODIUM_TRY(
+        Stitcher(work, scope, *owners).Stitch(PODIUM_TRY(work.context.engine().Define(owners))));
+  } else {
+    rows = Format(
+        "(SELECT *, {} AS _until FROM {})", kNever,
+        OfWantedEntities(plan, scope, PODIUM_TRY(EarlyRows(work, scope, StoredColumns(plan)))));
+  }
+  const std::string entity = QuoteName(plan.entity.name);
+  std::string outputs = entity + "::VARCHAR, _time, _from, _until";
+  for (const std::string& input : plan.inputs) outputs += ", " + input;
+  return std::make_unique<EventQuery>(
+      Format("SELECT {} FROM {} WHERE {} IS NOT NULL", outputs, rows, entity), std::move(owners));
+}
+
+EventQuery::~EventQuery() {
+  if (owners_ != nullptr) owners_->Clear();
+}
+
+std::vector<std::string> StoredColumns(const Plan& plan) {
+  std::vector<std::string> columns = engine::NamesOf(plan.read);
+  if (!plan.follows_identity) return columns;
+  const project::IdentitySpec& identity = *plan.source.identity;
+  std::erase(columns, kPerson);
+  std::erase(columns, identity.user);
+  if (!plan.copied_by_user.empty()) columns.push_back(identity.user);
+  return silver::Distinct({columns, {identity.anonymous, kSentUser}});
+}
+
+std::optional<lake::TableName> FilteredLinks(const Plan& plan) {
+  if (!plan.follows_identity || !plan.source.where) return std::nullopt;
+  return lake::TableName{"state", plan.spec.from.name};
+}
+
+std::string FilteredLinksIn(const Plan& plan, const std::string& rows) {
+  const project::IdentitySpec& identity = *plan.source.identity;
+  return Format(
+      "SELECT *, {} AS _device, {} AS _user, coalesce(epoch_us({}), epoch_us(_received_at)) "
+      "AS _time FROM {} WHERE _kind = 'link'",
+      QuoteName(identity.anonymous), QuoteName(identity.user), QuoteName(plan.source.time), rows);
+}
+
+}  // namespace podium::features

@@ -1,0 +1,239 @@
+#include "features/refresh.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "features/backlog.h"
+#include "features/compute.h"
+#include "lake/record_index.h"
+#include "lake/types.h"
+#include "stage/inputs.h"
+#include "stage/publish.h"
+
+namespace podium::features {
+namespace {
+
+using engine::QuoteName;
+using iceberg::Transform;
+using project::kSnapshotDate;
+
+/// An update writes a data file and a delete file to each.
+constexpr int kRealtimeBuckets = 4;
+
+lake::Layout LayoutOf(const Plan& plan, const project::TableSettings& settings,
+                      std::vector<engine::Column> columns) {
+  lake::Layout layout = stage::LayoutFor(settings, std::move(columns), "");
+  for (const project::FeatureValue& value : plan.spec.values) {
+    layout.column_descriptions[value.name] = value.description;
+  }
+  return layout;
+}
+
+lake::Layout RealtimeLayout(const Plan& plan) {
+  lake::Layout layout = LayoutOf(plan, plan.spec.table, plan.RealtimeColumns());
+  const Transform bucket{Transform::Kind::kBucket, kRealtimeBuckets};
+  if (!layout.partition && bucket.Accepts(lake::StoredType(plan.entity.type))) {
+    layout.partition = std::vector<iceberg::PartitionTerm>{{plan.entity.name, bucket}};
+  }
+  return layout;
+}
+
+/// By day, so that dropping a snapshot drops whole files.
+lake::Layout HistoricalLayout(const Plan& plan) {
+  lake::Layout layout = LayoutOf(plan, plan.spec.table, plan.HistoricalColumns());
+  layout.partition =
+      std::vector<iceberg::PartitionTerm>{{kSnapshotDate, {Transform::Kind::kIdentity}}};
+  return layout;
+}
+
+std::string DateLiteral(int64_t day) { return Format("DATE '{}'", FormatDate(day)); }
+
+class Refresher {
+ public:
+  Refresher(Workspace& work, const Backlog& backlog, stage::Outcome& outcome)
+      : work_(work), plan_(work.plan), backlog_(backlog), outcome_(outcome) {
+    const Micros since = backlog.all_snapshots ? kAlways : backlog.earliest_change;
+    for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
+      if (!backlog.stored.Contains(day)) {
+        new_snapshots_.push_back(day * kDay);
+      } else if (day * kDay > since) {
+        stale_snapshots_.push_back(day * kDay);
+      }
+    }
+  }
+
+  Result<void> Run() {
+    const stage::Context& context = work_.context;
+    const auto mode =
+        backlog_.work.FromScratch() ? lake::WriteMode::kReplace : lake::WriteMode::kAmend;
+    realtime_ = PODIUM_TRY(context.lake.Begin(plan_.spec.table.name, RealtimeLayout(plan_), mode));
+    if (plan_.spec.snapshot_days > 0) {
+      historical_ =
+          PODIUM_TRY(context.lake.Begin(plan_.spec.Historical(), HistoricalLayout(plan_), mode));
+    }
+    const bool has_work = backlog_.all_realtime || !backlog_.changed.empty();
+    if (backlog_.work.action != stage::Action::kNone && has_work) PODIUM_TRY(StageRows());
+    return Commit();
+  }
+
+ private:
+  Result<void> StageRows() {
+    Scope scope{.entities = backlog_.all_realtime ? "" : backlog_.changed};
+    std::ranges::merge(new_snapshots_, stale_snapshots_, std::back_inserter(scope.times));
+    scope.times.push_back(work_.context.now);
+    const std::string requests =
+        backlog_.changed.empty() ? "" : "SELECT _entity, _since, 0 FROM " + backlog_.changed;
+    work_.context.meter.Phase(0, 0.3);
+    outcome_.rows.read = PODIUM_TRY(
+        Compute(work_, scope, requests, [&](const Pass& pass) { return ReadPass(pass); }));
+    work_.context.meter.Phase(0.95, 0.95);
+    if (!realtime_rows_.empty()) PODIUM_TRY(UpsertRealtime());
+    if (!repaired_rows_.empty()) PODIUM_TRY(RepairSnapshots());
+    return DropSnapshots();
+  }
+
+  /// The rows of `values` that exist, with the entity, the values and `stamp`.
+  [[nodiscard]] std::string Rows(const std::string& values, const std::string& stamp) const {
+    return Format("SELECT {}, {}, {} FROM {} WHERE _exists", QuoteName(plan_.entity.name),
+                  engine::QuoteNames(engine::NamesOf(plan_.values)), stamp, values);
+  }
+
+  Result<void> ReadPass(const Pass& pass) {
+    using Kind = Schedule::Kind;
+    const std::string computed_at =
+        Format("{} AS {}", engine::InstantLiteral(work_.context.now), project::kComputedAt);
+    const std::string date = Format("make_timestamp(_at)::DATE AS {}", kSnapshotDate);
+    work_.context.meter.Phase(0.3, 0.3);
+    PODIUM_TRY(
+        pass.Read({backlog_.all_realtime ? Kind::kEveryone : Kind::kRequested, {work_.context.now}},
+                  [&](const std::string& values) {
+                    const std::string rows = Rows(values, computed_at);
+                    return realtime_->base() == nullptr ? Append(*realtime_, rows)
+                                                        : work_.Gather(realtime_rows_, rows);
+                  }));
+    work_.context.meter.Phase(0.5, 0.5);
+    if (!new_snapshots_.empty()) {
+      PODIUM_TRY(pass.Read({Kind::kEveryone, new_snapshots_}, [&](const std::string& values) {
+        return Append(*historical_, Rows(values, date));
+      }));
+    }
+    if (stale_snapshots_.empty()) return {};
+    return pass.Read({backlog_.all_snapshots ? Kind::kEveryone : Kind::kSince, stale_snapshots_},
+                     [&](const std::string& values) {
+                       return work_.Gather(repaired_rows_, Rows(values, date));
+                     });
+  }
+
+  Result<void> Append(lake::TableWriter& table, const std::string& rows) {
+    outcome_.rows.written += PODIUM_TRY(table.Append(rows));
+    return {};
+  }
+
+  Result<void> Delete(lake::TableWriter& table, const std::string& positions) {
+    outcome_.rows.deleted += PODIUM_TRY(table.Delete(positions));
+    return {};
+  }
+
+  /// Replaces `earlier`, which are rows of the table with positions, by `later`. Equal rows stay.
+  Result<void> Upsert(lake::TableWriter& table, const std::vector<std::string>& key,
+                      const std::string& earlier, const std::string& later) {
+    const std::string entity = QuoteName(plan_.entity.name);
+    const Workspace::Kept differences = PODIUM_TRY(work_.Keep(
+        "differences",
+        Format(
+            "SELECT earlier._position, later.* FROM {0} AS earlier FULL JOIN {1} AS later ON {2} "
+            "WHERE earlier._position IS NULL OR later.{3} IS NULL OR NOT ({4})",
+            earlier, later, lake::SameValues(key, "earlier", "later"), entity,
+            lake::SameValues(engine::NamesOf(plan_.values), "earlier", "later"))));
+    if (differences.rows == 0) return {};
+    PODIUM_TRY(Delete(
+        table, Format("SELECT _position FROM {} WHERE _position IS NOT NULL", differences.name)));
+    return Append(table, Format("FROM {} WHERE {} IS NOT NULL", differences.name, entity));
+  }
+
+  Result<void> UpsertRealtime() {
+    std::string earlier = PODIUM_TRY(realtime_->base()->Scan(lake::Positions::kInclude));
+    if (!backlog_.all_realtime) {
+      earlier = Format("(FROM {} WHERE {}::VARCHAR IN (SELECT _entity FROM {}))", earlier,
+                       QuoteName(plan_.entity.name), backlog_.changed);
+    }
+    return Upsert(*realtime_, {plan_.entity.name}, earlier, realtime_rows_);
+  }
+
+  /// The stored snapshots of `days`, with positions.
+  [[nodiscard]] Result<std::string> StoredSnapshots(Days days) const {
+    return Format("(FROM {0} WHERE {1} >= {2} AND {1} < {3})",
+                  PODIUM_TRY(historical_->base()->Scan(lake::Positions::kInclude)), kSnapshotDate,
+                  DateLiteral(days.first), DateLiteral(days.end));
+  }
+
+  Result<void> RepairSnapshots() {
+    std::string earlier = PODIUM_TRY(
+        StoredSnapshots({stale_snapshots_.front() / kDay, (stale_snapshots_.back() / kDay) + 1}));
+    if (!backlog_.all_snapshots) {
+      earlier = Format(
+          "(FROM {} SEMI JOIN (FROM {} WHERE _since < {}) ON {}::VARCHAR = _entity AND "
+          "epoch_us({}) > _since)",
+          earlier, backlog_.changed, stale_snapshots_.back(), QuoteName(plan_.entity.name),
+          kSnapshotDate);
+    }
+    return Upsert(*historical_, {plan_.entity.name, kSnapshotDate}, earlier, repaired_rows_);
+  }
+
+  Result<void> DropSnapshots() {
+    const Days& stored = backlog_.stored;
+    const Days& wanted = backlog_.wanted;
+    for (const Days days : {Days{stored.first, std::min(stored.end, wanted.first)},
+                            Days{std::max(stored.first, wanted.end), stored.end}}) {
+      if (days.first >= days.end) continue;
+      PODIUM_TRY(
+          Delete(*historical_, "SELECT _position FROM " + PODIUM_TRY(StoredSnapshots(days))));
+    }
+    return {};
+  }
+
+  /// With no work done, this still runs new checks and commits changed settings.
+  Result<void> Commit() {
+    if (backlog_.work.action != stage::Action::kNone) {
+      lake::Progress progress = backlog_.progress;
+      if (historical_ != nullptr) {
+        progress[stage::VersionKey(historical_->name())] = historical_->version();
+        historical_->Note("reason", backlog_.work.reason);
+      }
+      realtime_->SetProgress(std::move(progress));
+    }
+    return stage::Publish(work_.context, plan_.spec.table, *realtime_, {historical_.get()},
+                          outcome_);
+  }
+
+  Workspace& work_;
+  const Plan& plan_;
+  const Backlog& backlog_;
+  stage::Outcome& outcome_;
+  std::vector<Micros> new_snapshots_;
+  std::vector<Micros> stale_snapshots_;  ///< Stored ones that may be wrong for some entity.
+  std::unique_ptr<lake::TableWriter> realtime_;
+  std::unique_ptr<lake::TableWriter> historical_;
+  std::string realtime_rows_;
+  std::string repaired_rows_;
+};
+
+}  // namespace
+
+Result<stage::Work> PlanRefresh(const stage::Context& context, const project::FeatureSpec& spec) {
+  const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
+  Workspace work(context, plan);
+  return PODIUM_TRY(FindBacklog(work)).work;
+}
+
+Result<void> Refresh(const stage::Context& context, const project::FeatureSpec& spec,
+                     stage::Outcome& outcome) {
+  const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
+  Workspace work(context, plan);
+  const Backlog backlog = PODIUM_TRY(FindBacklog(work));
+  outcome.work = backlog.work;
+  return Refresher(work, backlog, outcome).Run();
+}
+
+}  // namespace podium::features

@@ -1,0 +1,190 @@
+#include "features/sweep/event_store.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/function.h"
+#include "features/sweep/sweep.h"
+
+namespace podium::features {
+namespace {
+
+using engine::Kind;
+
+/// What sorting and grouping add to each row, and a guess at its share of its entity.
+constexpr int64_t kIndexBytesPerRow = 40;
+
+/// Hands a query's rows to C++ on DuckDB's own threads, with no copy of the result.
+class Sink : public engine::RowFunction {
+ public:
+  Sink(std::vector<engine::Type> parameters, std::function<void(const engine::Batch&)> take)
+      : RowFunction({std::move(parameters), {Kind::kBoolean}}), take_(std::move(take)) {}
+
+  void Run(const engine::Batch& arguments, engine::VectorWriter& result) override {
+    take_(arguments);
+    for (size_t row = 0; row < arguments.rows(); ++row) result.SetInteger(row, 1);
+  }
+
+ private:
+  std::function<void(const engine::Batch&)> take_;
+};
+
+std::string_view EntityAt(const engine::Batch& batch, size_t row) {
+  return batch[0].IsNull(row) ? kNoEntity : batch[0].Text(row);
+}
+
+/// Numbers entities in the order in which it meets them.
+using Numbers = std::pmr::unordered_map<std::string_view, uint32_t>;
+
+/// Rows grouped by the number of their entity, with a counting sort.
+template <typename Row>
+class Grouped {
+ public:
+  void Add(const Row* row, Numbers& numbers) {
+    const auto next = static_cast<uint32_t>(numbers.size());
+    numbered_.emplace_back(numbers.try_emplace(row->entity, next).first->second, row);
+  }
+
+  /// Moves the rows to `rows`.
+  void Sort(size_t entities, std::vector<const Row*>& rows) {
+    starts_.assign(entities + 2, 0);
+    for (const auto& [number, row] : numbered_) ++starts_[number + 2];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    rows.resize(numbered_.size());
+    for (const auto& [number, row] : numbered_) rows[starts_[number + 1]++] = row;
+    rows_ = rows;
+  }
+
+  [[nodiscard]] std::span<const Row*> Of(uint32_t number) const {
+    return rows_.subspan(starts_[number], starts_[number + 1] - starts_[number]);
+  }
+
+ private:
+  std::vector<std::pair<uint32_t, const Row*>> numbered_;
+  std::vector<size_t> starts_;
+  std::span<const Row*> rows_;
+};
+
+}  // namespace
+
+struct EventStore::Part {
+  EventArena arena;
+  std::vector<const Event*> events;
+  std::vector<Request> requests;
+  int64_t reported_bytes = 0;
+
+  [[nodiscard]] int64_t Bytes() const {
+    return arena.bytes() + (std::ssize(requests) * int64_t{sizeof(Request)}) +
+           ((std::ssize(events) + std::ssize(requests)) * kIndexBytesPerRow);
+  }
+};
+
+struct EventStore::Shard {
+  std::vector<const Event*> events;
+  std::vector<const Request*> requests;
+  std::vector<Entity> entities;
+};
+
+EventStore::EventStore(const Program& program, size_t first_shard, int64_t budget_bytes)
+    : program_(program),
+      first_shard_(first_shard),
+      budget_bytes_(budget_bytes),
+      lanes_([] { return std::make_unique<Lane>(); }) {}
+
+EventStore::~EventStore() = default;
+
+Result<void> EventStore::AddEvents(engine::Engine& engine, const std::string& query) {
+  std::vector<engine::Type> types = {{}, {Kind::kBigInt}, {Kind::kBigInt}, {Kind::kBigInt}};
+  types.insert(types.end(), program_.inputs.begin(), program_.inputs.end());
+  return Add(engine, query, std::move(types),
+             [](Part& part, const engine::Batch& batch, size_t row) {
+               part.events.push_back(part.arena.Add(batch, row));
+             });
+}
+
+Result<void> EventStore::AddRequests(engine::Engine& engine, const std::string& query) {
+  return Add(engine, query, {{}, {Kind::kBigInt}, {Kind::kBigInt}},
+             [](Part& part, const engine::Batch& batch, size_t row) {
+               part.requests.push_back({part.arena.Copy(EntityAt(batch, row)),
+                                        batch[1].At<Micros>(row), batch[2].At<int64_t>(row)});
+             });
+}
+
+Result<void> EventStore::Add(engine::Engine& engine, const std::string& query,
+                             std::vector<engine::Type> types, AddRow add_row) {
+  std::vector<std::string> arguments;
+  arguments.reserve(types.size());
+  while (arguments.size() < types.size()) arguments.push_back(Format("#{}", arguments.size() + 1));
+  const std::string sink = PODIUM_TRY(engine.Define(std::make_shared<Sink>(
+      std::move(types),
+      [this, add_row](const engine::Batch& batch) { AddBatch(batch, add_row); })));
+  return engine.Execute(
+      Format("SELECT bool_and({}({})) FROM ({})", sink, Join(arguments, ", "), query));
+}
+
+void EventStore::AddBatch(const engine::Batch& batch, AddRow add_row) {
+  const Pool<Lane>::Loan lane = lanes_.Borrow();
+  const size_t end = end_shard_;
+  for (size_t row = 0; row < batch.rows(); ++row) {
+    const size_t shard = Hash64(EntityAt(batch, row)) % kShards;
+    if (shard < first_shard_ || shard >= end) continue;
+    std::unique_ptr<Part>& part = (*lane)[shard];
+    if (part == nullptr) part = std::make_unique<Part>();
+    add_row(*part, batch, row);
+  }
+  KeepToBudget(*lane);
+}
+
+void EventStore::KeepToBudget(Lane& lane) {
+  const std::scoped_lock lock(budget_mutex_);
+  int64_t total = 0;
+  for (size_t shard = first_shard_; shard < end_shard_; ++shard) {
+    if (Part* part = lane[shard].get()) {
+      shard_bytes_[shard] += part->Bytes() - std::exchange(part->reported_bytes, part->Bytes());
+    }
+    total += shard_bytes_[shard];
+    if (total > budget_bytes_ && shard > first_shard_) end_shard_ = shard;
+  }
+  for (size_t shard = end_shard_; shard < kShards; ++shard) lane[shard].reset();
+}
+
+int64_t EventStore::CountEvents() const {
+  int64_t count = 0;
+  for (const std::unique_ptr<Lane>& lane : lanes_.all()) {
+    for (size_t shard = first_shard_; shard < end_shard_; ++shard) {
+      if (const Part* part = (*lane)[shard].get()) count += std::ssize(part->events);
+    }
+  }
+  return count;
+}
+
+const std::vector<Entity>& EventStore::Entities(size_t shard) {
+  if (shards_[shard] != nullptr) return shards_[shard]->entities;
+  std::pmr::monotonic_buffer_resource memory;
+  Numbers numbers(&memory);
+  Grouped<Event> events;
+  Grouped<Request> requests;
+  for (const std::unique_ptr<Lane>& lane : lanes_.all()) {
+    const Part* part = (*lane)[shard].get();
+    if (part == nullptr) continue;
+    for (const Event* event : part->events) events.Add(event, numbers);
+    for (const Request& request : part->requests) requests.Add(&request, numbers);
+  }
+  shards_[shard] = std::make_unique<Shard>();
+  Shard& sorted = *shards_[shard];
+  events.Sort(numbers.size(), sorted.events);
+  requests.Sort(numbers.size(), sorted.requests);
+  sorted.entities.resize(numbers.size());
+  for (const auto& [name, number] : numbers) {
+    SortEvents(program_, events.Of(number));
+    std::ranges::sort(requests.Of(number), {}, &Request::time);
+    sorted.entities[number] = {name, events.Of(number), requests.Of(number)};
+  }
+  return sorted.entities;
+}
+
+}  // namespace podium::features

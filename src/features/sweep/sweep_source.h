@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/result.h"
+#include "engine/function.h"
+#include "features/sweep/event_store.h"
+
+namespace podium::features {
+
+/// At which times to give an entity's values.
+struct Schedule {
+  enum class Kind {
+    kEveryone,   ///< At each of `times`, if it is active then or has a request.
+    kRequested,  ///< At each of `times`, if it has a request.
+    kSince,      ///< At each of `times` that is after its earliest request's.
+    kOwnTimes,   ///< At the time of each of its requests.
+  };
+
+  Kind kind;
+  std::vector<Micros> times;  ///< In order.
+};
+
+/// A store's values as a table: `_entity`, `_at`, the request's `_row`, `_is_active`, and each
+/// measure as `_measure0`, `_measure1`…
+class SweepSource : public engine::RowSource {
+ public:
+  /// `store` must outlive the statement that reads this.
+  SweepSource(EventStore& store, Schedule schedule);
+  ~SweepSource() override;
+
+  [[nodiscard]] const std::vector<engine::Column>& columns() const override { return columns_; }
+  size_t Fill(std::span<engine::VectorWriter> out) override;
+
+  /// After the statement: whether its rows can be trusted.
+  [[nodiscard]] Result<void> Status() const;
+
+ private:
+  struct Walker;
+
+  std::unique_ptr<Walker> TakeWalker();
+  bool NextEntity(Walker& walker);
+  bool WriteNext(Walker& walker, std::span<engine::VectorWriter> out, size_t row);
+
+  EventStore& store_;
+  Schedule schedule_;
+  std::vector<engine::Column> columns_;
+  std::atomic<size_t> next_shard_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Walker>> paused_;
+  std::optional<Error> error_;
+};
+
+}  // namespace podium::features

@@ -1,0 +1,51 @@
+#include "features/sweep/timeline.h"
+
+#include <algorithm>
+
+namespace podium::features {
+
+Timeline::Timeline(std::span<const Sighting> sightings, bool last_user_wins)
+    : entries_(sightings.size()), last_user_wins_(last_user_wins) {
+  Micros soonest = kNever;
+  for (size_t i = sightings.size(); i-- > 0;) {
+    size_t next = i + 1;
+    while (next < entries_.size() && entries_[next].from >= sightings[i].from) {
+      next = entries_[next].next_known_sooner;
+    }
+    soonest = std::min(soonest, sightings[i].from);
+    entries_[i] = {sightings[i], next, soonest};
+  }
+}
+
+const Timeline::Entry* Timeline::LastKnown(Micros at) const {
+  const auto end = std::ranges::lower_bound(entries_, at, {}, &Entry::soonest_from_here);
+  return end == entries_.begin() ? nullptr : &*(end - 1);
+}
+
+void Timeline::Attribute(Micros time, Micros from, std::span<const Micros> asked,
+                         std::vector<Ownership>& owners) const {
+  const size_t first_owner = owners.size();
+  size_t next = last_user_wins_
+                    ? entries_.size()
+                    : std::ranges::lower_bound(entries_, time, {}, &Entry::time) - entries_.begin();
+  // Going back in time forgets sightings, so an owner stays until its own sighting is forgotten.
+  while (!asked.empty() && asked.back() > from) {
+    const Micros at = asked.back();
+    while (next < entries_.size() && entries_[next].from >= at)
+      next = entries_[next].next_known_sooner;
+    const Entry* sighting = next < entries_.size() ? &entries_[next] : LastKnown(at);
+    const int64_t user = sighting != nullptr ? sighting->user : kNobody;
+    const Micros since = sighting != nullptr ? std::max(sighting->from, from) : from;
+    if (owners.size() == first_owner) {
+      owners.push_back({user, since, kNever});
+    } else if (owners.back().user == user) {
+      owners.back().from = since;
+    } else {
+      owners.push_back({user, since, at});
+    }
+    if (since == from) return;
+    asked = asked.first(std::ranges::upper_bound(asked, since) - asked.begin());
+  }
+}
+
+}  // namespace podium::features

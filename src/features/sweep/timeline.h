@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "features/sweep/program.h"
+
+namespace podium::features {
+
+/// The events that carry both one device's id and a user's.
+class Timeline {
+ public:
+  static constexpr int64_t kNobody = -1;
+
+  struct Sighting {
+    Micros time;
+    Micros from;  ///< It is known at the times after this, which is `time` or later.
+    int64_t user;
+  };
+
+  /// Whose an anonymous event is at the times after `from`, up to and including `until`.
+  struct Ownership {
+    int64_t user;
+    Micros from;
+    Micros until;
+  };
+
+  /// `sightings` are in order of time, then key.
+  Timeline(std::span<const Sighting> sightings, bool last_user_wins);
+
+  /// Appends the owners, latest first, of an anonymous event at `time` that is known after `from`.
+  /// They are right at each of `asked`, which is in order; owners at other times may be left out.
+  void Attribute(Micros time, Micros from, std::span<const Micros> asked,
+                 std::vector<Ownership>& owners) const;
+
+ private:
+  struct Entry : Sighting {
+    size_t next_known_sooner;  ///< The first later entry with a lesser `from`, or the end.
+    Micros soonest_from_here;  ///< The least `from` of this entry and all later ones.
+  };
+
+  /// Null if none is known at `at`.
+  [[nodiscard]] const Entry* LastKnown(Micros at) const;
+
+  std::vector<Entry> entries_;
+  bool last_user_wins_;
+};
+
+}  // namespace podium::features

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "features/training/labels.h"
+#include "stage/context.h"
+
+namespace podium::features {
+
+struct TrainingOptions {
+  std::string time_column;
+  std::vector<std::string> groups;
+  /// By group: the labels' column that holds its entity, where that is not the entity's name.
+  std::map<std::string, std::string> entity_columns;
+  bool known_at = false;  ///< Leaves out what had not been received at a label's time.
+  bool allow_unversioned = false;
+};
+
+struct TrainingSet {
+  /// Gives each label once, in order. It reads tables that last as long as the engine, and that
+  /// its cursors can see.
+  std::string query;
+  std::vector<std::string> notes;
+};
+
+/// Computes each group's values as of each label's time, from silver. Writes nothing to the lake.
+Result<TrainingSet> MakeTrainingSet(const stage::Context& context, const Labels& labels,
+                                    const TrainingOptions& options);
+
+}  // namespace podium::features

@@ -1,0 +1,61 @@
+#include "project/feature_rules.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_analysis.h"
+#include "project/silver_spec.h"
+#include "project/source_text.h"
+#include "project/sql_rules.h"
+
+namespace podium::project {
+namespace {
+
+Result<void> CheckExpression(engine::Engine& engine, const std::optional<Sql>& sql,
+                             const FeatureValue& value, const Names& columns) {
+  // A column's name need not be valid SQL.
+  const auto is_named = [&](const std::string& name) {
+    return EqualsIgnoringCase(name, sql->text);
+  };
+  if (!sql || std::ranges::any_of(columns, is_named)) return {};
+  const auto facts = engine::AnalyzeExpression(engine, sql->text);
+  if (facts && !facts->clock_reads.empty()) {
+    const engine::Mention& call = facts->clock_reads.front();
+    return Invalid(PlaceIn(*sql, call.offset),
+                   Format("`{}` cannot use `{}`: a value must be computable as of any time",
+                          value.name, call.name),
+                   "use `window` or `seconds_since`");
+  }
+  return CheckRowExpression(engine, *sql, value.name);
+}
+
+}  // namespace
+
+Result<void> CheckFeatures(engine::Engine& engine, const Project& project,
+                           const FeatureSpec& spec) {
+  for (const TableName& name : spec.Tables()) {
+    if (const ModelSpec* model = project.FindModel(name)) {
+      return Invalid(
+          spec.table.place,
+          Format("`{}` is already defined by {}", name.ToString(), model->query.place.file),
+          "rename the model or the feature group");
+    }
+  }
+  const SilverSpec* events = project.FindSilver(spec.from);
+  if (events == nullptr || events->time.empty()) {
+    return Invalid(
+        spec.from_place,
+        Format("features need event times, and `{}` has no `time`", spec.from.ToString()),
+        events == nullptr ? "use a silver table that is declared by `from` and `columns`"
+                          : "add `time` with its event-time column");
+  }
+  const Names columns = AllColumnNames(*events);
+  for (const FeatureValue& value : spec.values) {
+    for (const std::optional<Sql>* sql : {&value.argument, &value.where, &value.by}) {
+      PODIUM_TRY(CheckExpression(engine, *sql, value, columns));
+    }
+  }
+  return {};
+}
+
+}  // namespace podium::project

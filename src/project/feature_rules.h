@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "project/project.h"
+
+namespace podium::project {
+
+/// Checks a group whose tables exist: its source holds events, no model takes its tables' names,
+/// and each of its expressions depends on one row alone.
+Result<void> CheckFeatures(engine::Engine& engine, const Project& project, const FeatureSpec& spec);
+
+}  // namespace podium::project
