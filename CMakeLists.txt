@@ -4,13 +4,16 @@ project(podium VERSION 0.1.0 LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+# GCC takes the moved-from half of a std::expected for uninitialised memory.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -Wno-maybe-uninitialized)
 
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
+file(GLOB present CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 # A layer may use only the layers listed before it.
-foreach(layer base storage values records iceberg catalog engine lake project
+foreach(layer base storage values records iceberg catalog engine lake project stage
               bronze silver gold features pipeline starter cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})

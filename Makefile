@@ -9,13 +9,40 @@ JOBS ?= $(shell nproc)
 
 TOOLCHAIN := $(CURDIR)/.deps/build
 DEV := $(CURDIR)/.deps/dev
-CMAKE := PATH="$(TOOLCHAIN)/bin:$$PATH" CCACHE_BASEDIR="$(CURDIR)" CCACHE_NOHASHDIR=1 \
-	CCACHE_COMPILERCHECK=content cmake
+PEERS := $(CURDIR)/.deps/peers
+CMAKE := PATH="$(TOOLCHAIN)/bin:$$PATH" cmake
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+export PODIUM := $(abspath $(BUILD))/podium
 
-.PHONY: all clean
+.PHONY: all demo test lint format interop bench clean
 
 all: $(BUILD)/build.ninja
 	@$(CMAKE) --build $(BUILD) --parallel $(JOBS) --target $(TARGETS)
+
+demo: all
+	@tools/demo.sh "$(PODIUM)" "$(BUILD)/demo"
+
+test: all .deps/dev/.ready
+	@$(CMAKE) --build $(BUILD) --parallel $(JOBS) --target unit_tests
+	"$(TOOLCHAIN)/bin/ctest" --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	"$(DEV)/bin/python" -m pytest --quiet --numprocesses $(JOBS) tests/e2e
+
+lint: $(BUILD)/build.ninja .deps/dev/.ready .deps/peers/.ready
+	@"$(DEV)/bin/clang-format" --dry-run --Werror $(CXX_FILES)
+	"$(DEV)/bin/ruff" check
+	"$(DEV)/bin/ruff" format --check
+	"$(DEV)/bin/mypy" --python-executable "$(PEERS)/bin/python"
+	"$(DEV)/bin/python" tools/tidy.py --build $(BUILD) --jobs $(JOBS)
+
+format: .deps/dev/.ready
+	@"$(DEV)/bin/clang-format" -i $(CXX_FILES)
+	"$(DEV)/bin/ruff" format
+
+interop: all .deps/peers/.jars
+	"$(PEERS)/bin/python" -m pytest --quiet tests/interop
+
+bench: all .deps/peers/.ready
+	"$(PEERS)/bin/python" -m bench --podium "$(PODIUM)" --work $(BUILD)/bench $(BENCH)
 
 clean:
 	rm -rf $(BUILD)
@@ -31,4 +58,13 @@ $(BUILD)/build.ninja: .deps/build/.ready
 
 .deps/dev/.ready: tools/envs/dev.yml
 	@tools/create-env.sh $< "$(DEV)"
+	@touch $@
+
+.deps/peers/.ready: tools/envs/peers.yml tools/envs/peers.txt
+	@tools/create-env.sh $< "$(PEERS)"
+	@"$(PEERS)/bin/python" -m pip install --quiet --requirement tools/envs/peers.txt
+	@touch $@
+
+.deps/peers/.jars: .deps/peers/.ready tools/fetch-jars.sh
+	@tools/fetch-jars.sh "$(PEERS)"
 	@touch $@

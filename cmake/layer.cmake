@@ -1,3 +1,4 @@
+enable_testing()
 add_custom_target(unit_tests)
 
 # Declares the library of the current src/ folder, and NAME_test from tests/unit/NAME/.
@@ -17,6 +18,7 @@ function(podium_layer name)
     target_compile_options(${name}_test PRIVATE -O0)
     target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock GTest::gtest_main)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     add_dependencies(unit_tests ${name}_test)
   endif()
 endfunction()

@@ -42,12 +42,17 @@ std::unexpected<Error> Within(std::string_view context, Error error);
 }  // namespace podium
 
 /// Yields the value of a `Result`, or returns its error from the calling function.
-#define PODIUM_TRY(...)                                                         \
-  ({                                                                            \
-    auto podium_tried = (__VA_ARGS__);                                          \
-    if (!podium_tried) return std::unexpected(std::move(podium_tried).error()); \
-    *std::move(podium_tried);                                                   \
+#define PODIUM_TRY(...) PODIUM_TRY_INTO(PODIUM_JOIN(podium_tried_, __COUNTER__), __VA_ARGS__)
+// NOLINTBEGIN(bugprone-macro-parentheses): `result` is a name that the macro declares.
+#define PODIUM_TRY_INTO(result, ...)                                \
+  ({                                                                \
+    auto result = (__VA_ARGS__);                                    \
+    if (!result) return std::unexpected(std::move(result).error()); \
+    *std::move(result);                                             \
   })
+// NOLINTEND(bugprone-macro-parentheses)
+#define PODIUM_JOIN(left, right) PODIUM_JOIN_EXPANDED(left, right)
+#define PODIUM_JOIN_EXPANDED(left, right) left##right
 
 /// States an invariant, in release builds too. Bad input gets an `Error` instead.
 #define PODIUM_CHECK(condition) \

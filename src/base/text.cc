@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 namespace podium {
@@ -28,6 +29,22 @@ size_t EditDistance(std::string_view left, std::string_view right) {
     last.swap(row);
   }
   return last.back();
+}
+
+/// The length of the UTF-8 character that `bytes` starts with, or 0 if it starts with none.
+size_t CharacterLength(std::string_view bytes) {
+  constexpr std::array<uint32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<unsigned char>(bytes[0]);
+  const auto length = static_cast<size_t>(std::countl_one(lead));
+  if (length == 0) return 1;
+  if (length == 1 || length > 4 || length > bytes.size()) return 0;
+  uint32_t code = lead & (0x7FU >> length);
+  for (const char byte : bytes.substr(1, length - 1)) {
+    if ((byte & 0xC0) != 0x80) return 0;
+    code = (code << 6) | (byte & 0x3F);
+  }
+  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code < kLeastOfLength[length] || code > 0x10FFFF || is_surrogate ? 0 : length;
 }
 
 }  // namespace
@@ -94,6 +111,17 @@ std::string Abbreviate(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
   while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80) --limit;
   return std::string(text.substr(0, limit)) + "…";
+}
+
+std::string EscapeInvalidUtf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const size_t length = CharacterLength(bytes);
+    text += length > 0 ? std::string(bytes.substr(0, length))
+                       : Format("\\x{:02X}", static_cast<unsigned char>(bytes[0]));
+    bytes.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return text;
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {

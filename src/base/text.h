@@ -32,6 +32,9 @@ std::string DidYouMean(std::string_view word, std::span<const std::string> candi
 /// At most `limit` bytes, cut between UTF-8 characters, with "…" if anything was cut.
 std::string Abbreviate(std::string_view text, size_t limit);
 
+/// Spells each byte that is not part of a UTF-8 character as `\xNN`.
+std::string EscapeInvalidUtf8(std::string_view bytes);
+
 /// Appends `text`, which must be UTF-8, as a JSON string with its quotes.
 void AppendJsonString(std::string& out, std::string_view text);
 

@@ -2,12 +2,20 @@
 
 #include <duckdb.h>
 
+#include <algorithm>
+
 #include "base/result.h"
 
 namespace podium::engine {
 namespace {
 
 duckdb_vector AsVector(void* handle) { return static_cast<duckdb_vector>(handle); }
+
+std::string_view TextAt(const void* data, size_t row) {
+  const auto& text = static_cast<const duckdb_string_t*>(data)[row].value;
+  const uint32_t length = text.inlined.length;
+  return {length <= sizeof text.inlined.inlined ? text.inlined.inlined : text.pointer.ptr, length};
+}
 
 template <typename View>
 std::vector<View> ChildViews(void* handle, const Type& type) {
@@ -80,11 +88,7 @@ double Vector::Real(size_t row) const {
   return type_->kind == Kind::kFloat ? At<float>(row) : At<double>(row);
 }
 
-std::string_view Vector::Text(size_t row) const {
-  const auto& text = At<duckdb_string_t>(row).value;
-  const uint32_t length = text.inlined.length;
-  return {length <= sizeof text.inlined.inlined ? text.inlined.inlined : text.pointer.ptr, length};
-}
+std::string_view Vector::Text(size_t row) const { return TextAt(data_, row); }
 
 Batch::Batch(void* chunk, const std::vector<Column>& columns)
     : rows_(duckdb_data_chunk_get_size(static_cast<duckdb_data_chunk>(chunk))) {
@@ -134,6 +138,14 @@ void VectorWriter::SetText(size_t row, std::string_view text) {
 void VectorWriter::SetTextOrNull(size_t row, std::string_view text) {
   text.empty() ? SetNull(row) : SetText(row, text);
 }
+
+void VectorWriter::FillText(size_t count, std::string_view text) {
+  SetText(0, text);
+  auto* texts = static_cast<duckdb_string_t*>(data_);
+  std::fill_n(texts, count, texts[0]);
+}
+
+std::string_view VectorWriter::Text(size_t row) const { return TextAt(data_, row); }
 
 size_t VectorWriter::AddItems(size_t row, size_t count) {
   const size_t offset = duckdb_list_vector_get_size(AsVector(handle_));

@@ -87,6 +87,12 @@ class VectorWriter {
   /// Like `SetText`, but empty text is null.
   void SetTextOrNull(size_t row, std::string_view text);
 
+  /// Sets rows 0 to `count - 1` to one copy of `text`.
+  void FillText(size_t count, std::string_view text);
+
+  /// What `SetText` has stored.
+  [[nodiscard]] std::string_view Text(size_t row) const;
+
   /// Gives the list at `row` room for `count` items, and says where they start in `child(0)`.
   size_t AddItems(size_t row, size_t count);
 

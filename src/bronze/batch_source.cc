@@ -1,0 +1,125 @@
+#include "bronze/batch_source.h"
+
+#include "bronze/table.h"
+
+namespace podium::bronze {
+namespace {
+
+constexpr size_t kMostBytesPerFill = 8 << 20;
+
+/// `_sequence` holds a file's place in its batch above these bits, and a record's below.
+/// Place 0 is kept for streamed records, which arrive before files.
+constexpr int kRecordBits = 38;
+
+std::vector<values::FieldRequest> EnvelopeRequests(const project::BronzeSpec& source) {
+  return {{"event_id", source.event_id, {}},
+          {"event_time", source.event_time, {.type = {values::Scalar::kTimestamp}}},
+          {"producer_version", source.producer_version, {}}};
+}
+
+}  // namespace
+
+BatchSource::BatchSource(const stage::Context& context, const project::BronzeSpec& source,
+                         const records::OpenContext& open_context,
+                         const std::vector<Candidate>& files, int64_t batch)
+    : context_(context),
+      source_(source),
+      open_context_(open_context),
+      batch_(batch),
+      decoders_([&source] {
+        return std::make_unique<values::Decoder>(EnvelopeRequests(source), false);
+      }) {
+  slots_.reserve(files.size());
+  for (const auto& [file, before] : files) {
+    slots_.push_back({Arrival(file, before ? &*before : nullptr, batch)});
+    bytes_in_all_ += file.size;
+  }
+}
+
+const std::vector<engine::Column>& BatchSource::columns() const { return Columns(); }
+
+size_t BatchSource::Fill(std::span<engine::VectorWriter> out) {
+  while (Slot* slot = Acquire()) {
+    size_t count = 0;
+    const Result<bool> has_more = ReadRecords(*slot, out, count);
+    if (!has_more) slot->failure = has_more.error();
+    const std::string dialect = slot->arrival.entry().dialect;
+    Release(*slot, has_more.value_or(false));
+    if (count == 0) continue;
+
+    out[kSourceFile].FillText(count, slot->arrival.file().name);
+    out[kDialect].FillText(count, dialect);
+    for (size_t row = 0; row < count; ++row) {
+      out[kBatchId].SetInteger(row, batch_);
+      out[kReceivedAt].SetInteger(row, context_.now);
+    }
+    FillEnvelope(out, count, dialect);
+    return count;
+  }
+  return 0;
+}
+
+BatchSource::Slot* BatchSource::Acquire() {
+  std::unique_lock lock(mutex_);
+  released_.wait(lock, [&] { return !idle_.empty() || next_slot_ < slots_.size() || busy_ == 0; });
+  if (idle_.empty() && next_slot_ == slots_.size()) return nullptr;
+  ++busy_;
+  if (idle_.empty()) return &slots_[next_slot_++];
+  Slot* slot = idle_.back();
+  idle_.pop_back();
+  return slot;
+}
+
+void BatchSource::Release(Slot& slot, bool has_more) {
+  const std::scoped_lock lock(mutex_);
+  const int64_t bytes = slot.arrival.bytes_read();
+  bytes_read_ += bytes - std::exchange(slot.bytes_counted, bytes);
+  const double share = static_cast<double>(bytes_read_) / static_cast<double>(bytes_in_all_);
+  context_.meter.Phase(share, share);
+  if (has_more) idle_.push_back(&slot);
+  --busy_;
+  released_.notify_all();
+}
+
+/// False when the file has ended.
+Result<bool> BatchSource::ReadRecords(Slot& slot, std::span<engine::VectorWriter> out,
+                                      size_t& count) {
+  if (!std::exchange(slot.is_open, true))
+    PODIUM_TRY(slot.arrival.Open(source_.read, open_context_));
+  const int64_t file_bits = (&slot - slots_.data() + 1) << kRecordBits;
+  for (size_t bytes = 0; count < engine::kBatchRows && bytes < kMostBytesPerFill; ++count) {
+    const records::Record* record = PODIUM_TRY(slot.arrival.Next());
+    if (record == nullptr) return false;
+    out[kData].SetText(count, record->data);
+    out[kOffset].SetInteger(count, record->position);
+    out[kSequence].SetInteger(count, file_bits + slot.rows++);
+    out[kProblem].SetTextOrNull(count, record->problem);
+    out[kRawBytes].SetTextOrNull(count, record->lost_bytes);
+    bytes += record->data.size();
+  }
+  return true;
+}
+
+void BatchSource::FillEnvelope(std::span<engine::VectorWriter> out, size_t count,
+                               const std::string& dialect_text) {
+  const bool names_paths =
+      !source_.event_id.empty() || !source_.event_time.empty() || !source_.producer_version.empty();
+  const values::Dialect dialect = EffectiveDialect(dialect_text, source_.read);
+  const Pool<values::Decoder>::Loan decoder = decoders_.Borrow();
+  const std::vector<values::Cell> nulls(3);
+  for (size_t row = 0; row < count; ++row) {
+    const auto& cells = names_paths ? decoder->Decode(out[kData].Text(row), dialect).cells : nulls;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      engine::VectorWriter& column = out[kEventId + i];
+      if (cells[i].is_null) {
+        column.SetNull(row);
+      } else if (kEventId + i == kEventTime) {
+        column.SetInteger(row, cells[i].integer);
+      } else {
+        column.SetText(row, cells[i].text);
+      }
+    }
+  }
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,228 @@
+#include "bronze/ingest.h"
+
+#include <algorithm>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "bronze/batch_source.h"
+#include "bronze/parquet_records.h"
+#include "bronze/table.h"
+#include "engine/sql_text.h"
+#include "stage/publish.h"
+
+namespace podium::bronze {
+namespace {
+
+using Slot = BatchSource::Slot;
+
+/// What stands between a source's files and its table.
+struct Survey {
+  lake::TablePtr table;
+  Head head;
+  std::vector<Candidate> candidates;
+  std::vector<Error> problems;
+  bool found_files = false;
+
+  [[nodiscard]] stage::Work Work() const {
+    int64_t bytes = 0;
+    for (const Candidate& candidate : candidates) bytes += candidate.file.size;
+    const std::string files =
+        Format("{} ({})", Counted(candidates.size(), "new or changed file"), HumanBytes(bytes));
+    if (table == nullptr) return {stage::Action::kCreate, files};
+    return candidates.empty() ? stage::Work() : stage::Work{stage::Action::kUpdate, files};
+  }
+};
+
+Result<Survey> SurveySource(const stage::Context& context, const project::BronzeSpec& source) {
+  Survey survey{.table = PODIUM_TRY(context.lake.Find(source.table.name))};
+  const std::string& folder = context.project.settings.folder;
+  Ledger ledger;
+  if (survey.table == nullptr) {
+    survey.head.generation = RandomUuid();
+  } else {
+    survey.head = PODIUM_TRY(ReadHead(*survey.table));
+    const lake::TableName ledger_name = LedgerName(source.table.name);
+    const lake::TablePtr stored = PODIUM_TRY(context.lake.Find(ledger_name));
+    if (stored == nullptr) {
+      return Fail(
+          Code::kCorrupt,
+          Format("{} is missing, so every file would be read twice", ledger_name.ToString()),
+          "register that table in the catalog again, or restore catalog.db");
+    }
+    ledger = PODIUM_TRY(ReadLedger(*stored, folder));
+  }
+
+  Listing listing = ListFiles(context.project.settings, source.files);
+  survey.problems = std::move(listing.problems);
+  survey.found_files = !listing.files.empty();
+  for (SourceFile& file : listing.files) {
+    const auto known = ledger.find(FileKey(folder, file.name));
+    if (known == ledger.end()) {
+      survey.candidates.push_back({std::move(file)});
+    } else if (known->second.fingerprint != file.fingerprint) {
+      survey.candidates.push_back({std::move(file), known->second});
+    }
+  }
+  for (const auto& [key, entry] : ledger) {
+    // Another engine has taken batches away; their numbers must not be used again.
+    if (entry.records > 0 && entry.batch > survey.head.last_batch) {
+      survey.head = {RandomUuid(), entry.batch};
+    }
+  }
+  return survey;
+}
+
+class Ingestion {
+ public:
+  Ingestion(const stage::Context& context, const project::BronzeSpec& source, Survey survey,
+            stage::Outcome& outcome)
+      : context_(context),
+        source_(source),
+        survey_(std::move(survey)),
+        outcome_(outcome),
+        layout_(stage::LayoutFor(source.table, Columns(),
+                                 source.event_time.empty() ? "" : "event_time")) {}
+
+  Result<void> Run(const std::set<std::string>& mark_read) {
+    std::erase_if(survey_.candidates, [&](const Candidate& candidate) {
+      const bool is_marked = mark_read.contains(candidate.file.path);
+      if (is_marked) MarkRead(candidate);
+      return is_marked;
+    });
+    while (!PODIUM_TRY(WriteBatch())) {
+    }
+    if (outcome_.rows.written > 0) ++survey_.head.last_batch;
+    PODIUM_TRY(RemoveCompletedFragments());
+    writer_->SetProgress(survey_.head.ToProgress());
+    const int64_t earlier = survey_.table ? RowsIngested(*survey_.table).value_or(0) : 0;
+    writer_->SetProperty(kRowsIngestedProperty,
+                         std::to_string(earlier + outcome_.rows.written - outcome_.rows.deleted));
+
+    std::unique_ptr<lake::TableWriter> ledger;
+    if (!entries_.empty() || survey_.table == nullptr) {
+      const auto mode = survey_.table ? lake::WriteMode::kAmend : lake::WriteMode::kReplace;
+      ledger =
+          PODIUM_TRY(WriteLedger(context_.lake, source_.table.name, mode, std::move(entries_)));
+    }
+    if (survey_.table != nullptr && outcome_.rows.written == 0) outcome_.work = {};
+    return stage::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_);
+  }
+
+ private:
+  void MarkRead(const Candidate& candidate) {
+    Arrival arrival(candidate.file, candidate.before ? &*candidate.before : nullptr, 0);
+    const Result<void> read = [&]() -> Result<void> {
+      PODIUM_TRY(arrival.Open(source_.read, open_context_));
+      while (PODIUM_TRY(arrival.Next()) != nullptr) {
+      }
+      return {};
+    }();
+    if (!read) return ReportUnreadable(candidate.file, read.error());
+    entries_.push_back(arrival.entry());
+    outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
+  }
+
+  /// False if a file failed after some of its rows were written: the batch must be written again.
+  Result<bool> WriteBatch() {
+    writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, layout_, lake::WriteMode::kAmend));
+    if (survey_.candidates.empty()) return true;
+    const auto rows = std::make_shared<BatchSource>(
+        context_, source_, open_context_, survey_.candidates, survey_.head.last_batch + 1);
+    const Result<int64_t> written =
+        writer_->Append("FROM " + PODIUM_TRY(context_.engine().Define(rows)));
+    const std::vector<Slot> slots = rows->TakeSlots();
+    PODIUM_TRY(written);
+
+    std::set<std::string> failed;
+    bool is_spoiled = false;
+    for (const Slot& slot : slots) {
+      if (!slot.failure) continue;
+      ReportUnreadable(slot.arrival.file(), *slot.failure);
+      failed.insert(slot.arrival.file().path);
+      is_spoiled |= slot.rows > 0;
+    }
+    if (is_spoiled) {
+      std::erase_if(survey_.candidates, [&](const Candidate& candidate) {
+        return failed.contains(candidate.file.path);
+      });
+      return false;
+    }
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (!slots[i].failure) Record(slots[i], survey_.candidates[i].before);
+    }
+    outcome_.rows.read = outcome_.rows.written = *written;
+    return true;
+  }
+
+  void Record(const Slot& slot, const std::optional<LedgerEntry>& before) {
+    const Arrival& arrival = slot.arrival;
+    const std::string& name = arrival.file().name;
+    if (slot.rows > 0 || !before || arrival.was_rewritten() ||
+        before->fingerprint != arrival.entry().fingerprint) {
+      entries_.push_back(arrival.entry());
+    }
+    if (arrival.was_rewritten() && slot.rows > 0) {
+      outcome_.notes.push_back(
+          Format("{} was rewritten, so all of it was read as a new arrival", name));
+    }
+    if (const auto line = arrival.waiting_line()) {
+      outcome_.notes.push_back(
+          Format("{}:{} looks half-written; it is read once it is finished, or the file has been "
+                 "still for a minute",
+                 name, *line));
+    }
+    if (const auto fragment = arrival.completed_fragment()) {
+      fragments_.push_back(Format("(_batch_id = {} AND _offset = {} AND _source_file = {})",
+                                  fragment->batch, fragment->offset,
+                                  engine::QuoteText(before->name)));
+      outcome_.notes.push_back(Format("{}:{} was read half-written; the whole record replaces it",
+                                      name, fragment->offset));
+    }
+  }
+
+  /// The only rows that ingestion removes. Each is a prefix of a record that it has just added.
+  Result<void> RemoveCompletedFragments() {
+    if (fragments_.empty()) return {};
+    survey_.head.generation = RandomUuid();
+    const std::string rows = PODIUM_TRY(survey_.table->Scan(lake::Positions::kInclude));
+    outcome_.rows.deleted = PODIUM_TRY(writer_->Delete(
+        Format("SELECT {} FROM {} WHERE {}", lake::kPosition, rows, Join(fragments_, " OR "))));
+    return {};
+  }
+
+  void ReportUnreadable(const SourceFile& file, const Error& cause) {
+    Error problem = Within("cannot read " + file.name, cause).error();
+    problem.hint += problem.hint.empty() ? "" : "; ";
+    problem.hint += "none of it was loaded, and the next run tries it again";
+    outcome_.problems.push_back(std::move(problem));
+  }
+
+  const stage::Context& context_;
+  const project::BronzeSpec& source_;
+  Survey survey_;
+  stage::Outcome& outcome_;
+  lake::Layout layout_;
+  records::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
+  std::unique_ptr<lake::TableWriter> writer_;
+  std::vector<LedgerEntry> entries_;
+  std::vector<std::string> fragments_;
+};
+
+}  // namespace
+
+Result<stage::Work> PlanIngest(const stage::Context& context, const project::BronzeSpec& source) {
+  return PODIUM_TRY(SurveySource(context, source)).Work();
+}
+
+Result<void> Ingest(const stage::Context& context, const project::BronzeSpec& source,
+                    const std::set<std::string>& mark_read, stage::Outcome& outcome) {
+  Survey survey = PODIUM_TRY(SurveySource(context, source));
+  outcome.work = survey.Work();
+  outcome.problems = survey.problems;
+  if (!survey.found_files && survey.head.last_batch == 0 && !source.files.empty()) {
+    outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
+  }
+  return Ingestion(context, source, std::move(survey), outcome).Run(mark_read);
+}
+
+}  // namespace podium::bronze

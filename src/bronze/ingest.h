@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/result.h"
+#include "stage/context.h"
+#include "stage/outcome.h"
+
+namespace podium::bronze {
+
+/// What `Ingest` would do. Writes nothing.
+Result<stage::Work> PlanIngest(const stage::Context& context, const project::BronzeSpec& source);
+
+/// Appends the records of new and grown files as one batch. A file that cannot be read adds
+/// nothing, stays for the next run, and goes into `outcome.problems`.
+/// Files whose absolute paths are in `mark_read` enter the ledger without adding rows.
+Result<void> Ingest(const stage::Context& context, const project::BronzeSpec& source,
+                    const std::set<std::string>& mark_read, stage::Outcome& outcome);
+
+}  // namespace podium::bronze

@@ -1,0 +1,107 @@
+#include "bronze/parquet_records.h"
+
+#include <filesystem>
+#include <mutex>
+
+#include "base/text.h"
+#include "engine/cursor.h"
+#include "engine/engine.h"
+#include "engine/sql_text.h"
+#include "engine/value_text.h"
+
+namespace podium::bronze {
+namespace {
+
+std::unexpected<Error> Unreadable(const Error& error) {
+  return Fail(Code::kBadInput,
+              "it is not a whole Parquet file: " + EscapeInvalidUtf8(error.message),
+              "if it is still being written, run again when it is complete");
+}
+
+class ParquetReader : public records::Reader {
+ public:
+  ParquetReader(std::unique_ptr<engine::Cursor> cursor, double bytes_per_row)
+      : cursor_(std::move(cursor)), bytes_per_row_(bytes_per_row) {}
+
+  Result<bool> Next(records::Record& record) override {
+    while (batch_ == nullptr || row_ == batch_->rows()) {
+      const Result<const engine::Batch*> next = cursor_->Next();
+      if (!next) return Unreadable(next.error());
+      batch_ = *next;
+      row_ = 0;
+      if (batch_ == nullptr) return false;
+    }
+    json_.clear();
+    engine::AppendJsonRow(json_, cursor_->columns(), *batch_, row_++);
+    record = {.data = json_, .position = ++rows_read_};
+    return true;
+  }
+
+  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
+
+  [[nodiscard]] int64_t bytes_read() const override {
+    return static_cast<int64_t>(bytes_per_row_ * static_cast<double>(rows_read_));
+  }
+
+ private:
+  std::unique_ptr<engine::Cursor> cursor_;
+  double bytes_per_row_;
+  std::string dialect_ = values::RenderDialect("parquet", {});
+  const engine::Batch* batch_ = nullptr;
+  size_t row_ = 0;
+  int64_t rows_read_ = 0;
+  std::string json_;
+};
+
+/// The run's own engine is busy writing bronze, and calls the readers from its threads.
+class ParquetOpener {
+ public:
+  Result<std::unique_ptr<records::Reader>> Open(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    if (engine_ == nullptr) engine_ = PODIUM_TRY(engine::Engine::Open());
+    auto reader = Start(path);
+    if (!reader) return Unreadable(reader.error());
+    return reader;
+  }
+
+ private:
+  Result<std::unique_ptr<records::Reader>> Start(const std::string& path) {
+    const std::string from =
+        Format("FROM read_parquet({}, hive_partitioning = false)", engine::QuotePath(path));
+    std::vector<std::string> outputs;
+    const std::vector<engine::Column> columns = PODIUM_TRY(engine_->Describe(from));
+    for (const auto& [name, type] : columns) {
+      // As text, a time with no zone is not taken for UTC, and keeps its nanoseconds.
+      const bool is_local_time =
+          type.kind == engine::Kind::kTimestamp || type.kind == engine::Kind::kTimestampOtherUnit;
+      outputs.push_back(Format("{0}::{1} AS {0}", engine::QuoteName(name),
+                               is_local_time ? "VARCHAR" : type.ToSql()));
+    }
+    const int64_t rows = PODIUM_TRY(engine_->Integer("SELECT count(*) " + from));
+    auto cursor =
+        PODIUM_TRY(engine_->OpenCursor(Format("SELECT {} {}", Join(outputs, ", "), from)));
+    std::error_code ignored;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(path, ignored));
+    return std::make_unique<ParquetReader>(std::move(cursor),
+                                           bytes / static_cast<double>(rows + 1));
+  }
+
+  std::mutex mutex_;
+  std::unique_ptr<engine::Engine> engine_;
+};
+
+}  // namespace
+
+records::OpenContext MakeOpenContext(const std::string& scratch_folder) {
+  return {.open_parquet = [opener = std::make_shared<ParquetOpener>()](
+                              const std::string& path) { return opener->Open(path); },
+          .scratch_folder = [scratch_folder]() -> Result<std::string> {
+            std::error_code problem;
+            std::filesystem::create_directories(scratch_folder, problem);
+            if (!problem) return scratch_folder;
+            return Fail(Code::kIo,
+                        Format("cannot create {}: {}", scratch_folder, problem.message()));
+          }};
+}
+
+}  // namespace podium::bronze

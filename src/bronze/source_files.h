@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "project/project.h"
+
+namespace podium::bronze {
+
+struct SourceFile {
+  std::string path;  ///< Absolute.
+  std::string name;  ///< For `_source_file`: relative to the project, unless its glob is absolute.
+  int64_t size = 0;
+  Micros modified = 0;
+  /// Differs after any write to the file, even one that restores its size and time.
+  std::string fingerprint;
+};
+
+struct Listing {
+  std::vector<SourceFile> files;  ///< By name, each once.
+  std::vector<Error> problems;    ///< Folders and links that could not be followed.
+};
+
+/// Expands globs: `*`, `?` and `[…]` within a name, and `**` for any folders. A folder that
+/// matches stands for the files under it. Wildcards pass over the lake, hidden files, and the
+/// temporary files and markers that writers leave.
+Listing ListFiles(const project::Settings& settings, const std::vector<std::string>& globs);
+
+/// The absolute form of a file's name, by which the ledger knows it.
+std::string FileKey(const std::string& project_folder, const std::string& name);
+
+}  // namespace podium::bronze

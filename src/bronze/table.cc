@@ -1,0 +1,89 @@
+#include "bronze/table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "iceberg/bounds.h"
+
+namespace podium::bronze {
+namespace {
+
+using engine::Kind;
+
+/// Nothing if the file's writer recorded no bounds.
+std::optional<int64_t> LastBatchIn(const lake::Table& table, const iceberg::DataFile& file) {
+  const iceberg::Field* field = table.schema().Find("_batch_id");
+  if (field == nullptr || !file.upper_bounds.contains(field->id)) return {};
+  const Result<iceberg::Literal> bound =
+      iceberg::DecodeLiteral(field->type, file.upper_bounds.at(field->id));
+  if (!bound || !std::holds_alternative<int64_t>(*bound)) return {};
+  return std::get<int64_t>(*bound);
+}
+
+}  // namespace
+
+const std::vector<engine::Column>& Columns() {
+  static const std::vector<engine::Column> columns = {
+      {"_data", {Kind::kVarchar}},           {"_source_file", {Kind::kVarchar}},
+      {"_offset", {Kind::kBigInt}},          {"_batch_id", {Kind::kBigInt}},
+      {"received_at", {Kind::kTimestampTz}}, {"event_id", {Kind::kVarchar}},
+      {"event_time", {Kind::kTimestampTz}},  {"producer_version", {Kind::kVarchar}},
+      {"_sequence", {Kind::kBigInt}},        {"_dialect", {Kind::kVarchar}},
+      {"_problem", {Kind::kVarchar}},        {"_raw_bytes", {Kind::kBlob}},
+  };
+  return columns;
+}
+
+lake::Progress Head::ToProgress() const {
+  return {{"generation", generation}, {"batch", std::to_string(last_batch)}};
+}
+
+Result<Head> ReadHead(const lake::Table& table) {
+  if (const std::optional<lake::Progress>& progress = table.progress()) {
+    return Head{lake::ValueOf(*progress, "generation"),
+                iceberg::FindNumber(*progress, "batch").value_or(0)};
+  }
+  // Another engine has changed the rows, in ways unknown.
+  const std::string rows = PODIUM_TRY(table.Scan());
+  return Head{table.version(),
+              PODIUM_TRY(table.services().engine.Integer("SELECT max(_batch_id) FROM " + rows))};
+}
+
+std::optional<int64_t> RowsIngested(const lake::Table& table) {
+  return iceberg::FindNumber(table.metadata().properties, kRowsIngestedProperty);
+}
+
+Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch) {
+  if (!batch) return table.Scan(lake::Positions::kInclude);
+  lake::Slices slices = PODIUM_TRY(table.contents())->live;
+  std::erase_if(slices, [&](const lake::Slice& slice) {
+    return LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
+  });
+  const std::string rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
+  return Format("(FROM {} WHERE _batch_id > {})", rows, *batch);
+}
+
+values::Dialect EffectiveDialect(std::string_view stored, const records::ReadOptions& options) {
+  values::Dialect dialect = values::Dialect::Parse(stored);
+  if (options.date_order != values::DateOrder::kUnknown) dialect.date_order = options.date_order;
+  if (options.decimal_mark != values::DecimalMark::kUnknown) {
+    dialect.decimal_mark = options.decimal_mark;
+  }
+  return dialect;
+}
+
+std::string ExcludedSql(const project::BronzeSpec& source) {
+  std::vector<std::string> tests = {"false"};
+  for (const int64_t batch : source.excluded_batches)
+    tests.push_back(Format("_batch_id = {}", batch));
+  for (std::string_view pattern : source.excluded_files) {
+    if (pattern.starts_with("./")) pattern.remove_prefix(2);
+    // A name alone stands for that name in any folder.
+    tests.push_back(Format("_source_file = {0} OR _source_file GLOB {0} OR _source_file GLOB {1}",
+                           engine::QuoteText(pattern), engine::QuoteText(Format("*/{}", pattern))));
+  }
+  return Format("coalesce({}, false)", Join(tests, " OR "));
+}
+
+}  // namespace podium::bronze

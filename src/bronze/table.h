@@ -1,0 +1,59 @@
+#pragma once
+
+// A bronze table as later stages read it.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "lake/table.h"
+#include "project/spec.h"
+
+namespace podium::bronze {
+
+/// In the order of `Columns()`.
+enum ColumnNumber {
+  kData,
+  kSourceFile,
+  kOffset,
+  kBatchId,
+  kReceivedAt,
+  kEventId,
+  kEventTime,
+  kProducerVersion,
+  kSequence,  ///< Orders the arrivals within a batch.
+  kDialect,
+  kProblem,
+  kRawBytes,
+};
+
+const std::vector<engine::Column>& Columns();
+
+/// How far a bronze table has got.
+struct Head {
+  /// Stays the same while rows are only appended. A reader that saw another must start over.
+  std::string generation;
+  int64_t last_batch = 0;
+
+  [[nodiscard]] lake::Progress ToProgress() const;
+};
+
+Result<Head> ReadHead(const lake::Table& table);
+
+/// A table property that counts the rows that ingestion has left in the table.
+inline constexpr const char* kRowsIngestedProperty = "podium.rows-ingested";
+std::optional<int64_t> RowsIngested(const lake::Table& table);
+
+/// A parenthesised query, with positions, for the rows of later batches, or of all of them.
+/// It opens no older file.
+Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch);
+
+/// A file's dialect, with the source's `date_order` and `decimal` in place of what was detected.
+values::Dialect EffectiveDialect(std::string_view stored, const records::ReadOptions& options);
+
+/// A predicate for the rows that the source's `exclude` names.
+std::string ExcludedSql(const project::BronzeSpec& source);
+
+}  // namespace podium::bronze

@@ -1,0 +1,246 @@
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace podium::cli {
+namespace {
+
+/// Commands of the contract that this version lacks.
+const std::vector<std::string> kNotYetBuilt = {"serve",  "health",   "optimize",
+                                               "vacuum", "rollback", "forget"};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "podium " PODIUM_VERSION);
+    app_.footer(
+        "Start with: podium init shop && cd shop && podium run\n"
+        "Exit codes: 0 done, 1 failed, 2 wrong usage or project file, 3 a check failed.");
+    app_.require_subcommand(0, 1);
+    AddPlace(app_);
+    AddInit();
+    AddRun();
+    AddSql();
+    AddTrainingSet();
+    AddReports();
+  }
+
+  Result<int> Execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& success) {
+      return app_.exit(success);
+    } catch (const CLI::ParseError& problem) {
+      return Explain(problem);
+    }
+    if (app_.get_subcommands().empty()) {
+      Say(app_.help());
+      return ExitCodeFor(Code::kUsage);
+    }
+    if (!now_.empty()) {
+      common_.now = ParseIsoInstant(now_);
+      if (!common_.now) {
+        return Fail(Code::kUsage, Format("--now: `{}` is not a time", now_),
+                    "write it as 2026-05-01T12:00:00Z");
+      }
+    }
+    return actions_.at(app_.get_subcommands().front())();
+  }
+
+ private:
+  void AddPlace(CLI::App& command) {
+    command.add_option("-C", common_.where.folder, "The project's folder")->type_name("DIR");
+    command
+        .add_option("--env", common_.where.environment,
+                    "Use separate silver and gold tables over the same bronze")
+        ->type_name("NAME");
+  }
+
+  CLI::App& Add(const std::string& name, const std::string& summary,
+                std::function<Result<int>()> action) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer("");
+    AddPlace(command);
+    actions_[&command] = std::move(action);
+    return command;
+  }
+
+  CLI::App& AddReport(const std::string& name, const std::string& summary,
+                      std::function<Result<int>()> action) {
+    CLI::App& command = Add(name, summary, std::move(action));
+    command.add_flag("--json", common_.json, "Print the report as JSON");
+    return command;
+  }
+
+  void AddClock(CLI::App& command, const std::string& description) {
+    command.add_option("--now", now_, description)->type_name("TIME");
+  }
+
+  void AddInit() {
+    CLI::App& init = Add("init", "Make a project, with sample data or from a file of yours",
+                         [this] { return Init(common_, init_); });
+    init.add_option("DIR", init_.folder, "Where to make it; the current folder by default");
+    auto* from = init.add_option("--from", init_.from, "Infer the project from this file")
+                     ->type_name("FILE");
+    init.add_option("--template", init_.template_name, "The sample project; shop by default")
+        ->check(CLI::IsMember({"shop", "orders"}))
+        ->excludes(from);
+    init.add_option("--events", init_.size.events, "How many sample records")
+        ->capture_default_str()
+        ->excludes(from);
+    init.add_option("--days", init_.size.days, "Over how many days")
+        ->capture_default_str()
+        ->excludes(from);
+    init.add_option("--seed", init_.size.seed, "The same seed and --now give the same data")
+        ->capture_default_str()
+        ->excludes(from);
+    AddClock(init, "When the sample data ends");
+  }
+
+  void AddRun() {
+    CLI::App& run = AddReport("run", "Bring every table up to date", [this]() -> Result<int> {
+      if (engine_ != "embedded") return Fail(Code::kUsage, "--engine spark is not available yet");
+      const std::optional<Micros> wait = wait_ == "0" ? 0 : ParseDuration(wait_);
+      if (!wait)
+        return Fail(Code::kUsage, Format("--wait: `{}` is not a duration", wait_),
+                    "write it as 90s or 10m");
+      run_.wait = *wait;
+      return Run(common_, run_);
+    });
+    AddClock(run, "The run's clock, as in 2026-05-01T12:00:00Z");
+    run.add_option("-s,--select", run_.select,
+                   "Only this table or layer; +TABLE adds its upstream, TABLE+ its downstream")
+        ->type_name("TABLE")
+        ->delimiter(',');
+    run.add_flag("--full-refresh", run_.full_refresh, "Rebuild silver and gold from bronze");
+    run.add_flag("--dry-run", run_.dry_run, "Show the plan and write nothing");
+    run.add_option("--accept", run_.accept, "Publish this table once although its checks fail")
+        ->type_name("TABLE");
+    run.add_option("--mark-read", run_.mark_read, "Record a file as read without loading it")
+        ->type_name("FILE");
+    run.add_option("--wait", wait_, "How long to wait for another run to end")
+        ->type_name("DURATION")
+        ->capture_default_str();
+    run.add_option("--engine", engine_)->check(CLI::IsMember({"embedded", "spark"}))->group("");
+  }
+
+  void AddSql() {
+    CLI::App& sql =
+        Add("sql", "Query the lake in DuckDB's SQL", [this] { return Sql(common_, sql_); });
+    sql.add_option("QUERY", sql_.query, "The query, or - to read it from standard input")
+        ->required();
+    sql.add_option("--format", sql_.format, "table by default, or as the extension of --out says")
+        ->check(CLI::IsMember({"table", "csv", "jsonl", "parquet"}));
+    sql.add_option("-o,--out", sql_.out, "Write to this file")->type_name("FILE");
+    sql.add_flag("--escape-formulas", sql_.escape_formulas,
+                 "In CSV, put ' before text that a spreadsheet would run");
+    sql.add_flag("--stats", sql_.stats)->group("");
+    AddClock(sql, "What now() gives");
+  }
+
+  void AddTrainingSet() {
+    CLI::App& set = Add("training-set", "Join labels to features as of each label's time",
+                        [this] { return TrainingSet(common_, training_); });
+    set.add_option("LABELS", training_.labels, "A CSV, JSON Lines or Parquet file, or a table")
+        ->required();
+    set.add_option("--time", training_.time_column, "The labels' time column")
+        ->type_name("COLUMN")
+        ->required();
+    set.add_option("--features", training_.groups, "The feature groups, as in user,item")
+        ->type_name("GROUPS")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->required();
+    set.add_option("-o,--out", training_.out, "A .csv, .jsonl or .parquet file to write")
+        ->type_name("FILE")
+        ->required();
+    set.add_option("--entity", training_.entities, "The labels' column that holds a group's entity")
+        ->type_name("GROUP=COLUMN")
+        ->allow_extra_args(false);
+    set.add_flag("--known-at", training_.known_at,
+                 "Leave out events that had not been received at the label's time");
+    set.add_flag("--allow-unversioned", training_.allow_unversioned,
+                 "Accept today's values from tables that keep no history");
+    AddClock(set, "What now() gives in a view");
+  }
+
+  void AddReports() {
+    AddReport("tables", "List the lake's tables", [this] {
+      return Tables(common_, all_);
+    }).add_flag("--all", all_, "Include Podium's own bookkeeping tables");
+    AddReport("describe", "Show a table's columns and storage",
+              [this] { return Describe(common_, table_); })
+        .add_option("TABLE", table_)
+        ->required();
+    AddReport("history", "List a table's snapshots", [this] { return History(common_, table_); })
+        .add_option("TABLE", table_)
+        ->required();
+
+    CLI::App& lineage = AddReport("lineage", "Show which tables are made from which",
+                                  [this] { return Lineage(common_, table_, lineage_format_); });
+    lineage.add_option("TABLE", table_, "Only this table, with its upstream and downstream");
+    lineage.add_option("--format", lineage_format_)
+        ->check(CLI::IsMember({"text", "json", "mermaid"}));
+
+    CLI::App& trace = AddReport("trace", "Show what was sent for a key, and what became of it",
+                                [this] { return Trace(common_, table_, key_); });
+    trace.add_option("TABLE", table_)->required();
+    trace.add_option("KEY", key_, "A value for each key column")->required();
+
+    AddClock(AddReport("verify", "Test the guarantees on this lake, changing nothing",
+                       [this] { return Verify(common_); }),
+             "The clock to rebuild with; the last run's by default");
+  }
+
+  [[nodiscard]] std::unexpected<Error> Explain(const CLI::ParseError& problem) const {
+    const CLI::App* command =
+        app_.get_subcommands().empty() ? &app_ : app_.get_subcommands().front();
+    const std::string help =
+        Format("see `podium {}--help`", command == &app_ ? "" : command->get_name() + " ");
+    const std::vector<std::string> unknown = app_.remaining(true);
+    if (unknown.empty()) return Fail(Code::kUsage, problem.what(), help);
+
+    const std::string& word = unknown.front();
+    if (command == &app_ && std::ranges::contains(kNotYetBuilt, word)) {
+      return Fail(Code::kUsage, Format("`podium {}` is not available yet", word), help);
+    }
+    std::vector<std::string> known;
+    for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
+    for (const CLI::App* each : command->get_subcommands({})) known.push_back(each->get_name());
+    const std::string nearest = DidYouMean(word, known);
+    const char* kind = word.starts_with('-') ? "option" : command == &app_ ? "command" : "argument";
+    return Fail(Code::kUsage, Format("unknown {} `{}`", kind, word),
+                nearest.empty() ? help : nearest);
+  }
+
+  CLI::App app_{"Podium: a lakehouse in one program, from raw files to gold Iceberg tables.",
+                "podium"};
+  std::map<const CLI::App*, std::function<Result<int>()>> actions_;
+  Common common_;
+  std::string now_;
+  InitArguments init_;
+  pipeline::RunOptions run_;
+  std::string wait_ = "10m";
+  std::string engine_ = "embedded";
+  SqlArguments sql_;
+  TrainingSetArguments training_;
+  bool all_ = false;
+  std::string table_;
+  std::vector<std::string> key_;
+  std::string lineage_format_ = "text";
+};
+
+}  // namespace
+
+int Main(int argc, char** argv) {
+  Result<int> code = CommandLine().Execute(argc, argv);
+  if (const Result<void> flushed = FlushStdout(); code && !flushed)
+    code = std::unexpected(flushed.error());
+  if (code) return *code;
+  PrintError(code.error());
+  return ExitCodeFor(code.error().code);
+}
+
+}  // namespace podium::cli

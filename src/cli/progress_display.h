@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "pipeline/run.h"
+
+namespace podium::cli {
+
+/// Prints a run's notices and, on a terminal, a progress bar for the table being built.
+class ProgressDisplay : public pipeline::Observer {
+ public:
+  ProgressDisplay();
+  ~ProgressDisplay() override;
+
+  void Notice(const std::string& text) override;
+  void Started(const lake::TableName& table, const std::function<double()>& progress) override;
+  void Finished(const pipeline::TableReport& report) override;
+
+ private:
+  class Bar;
+  std::unique_ptr<Bar> bar_;
+};
+
+}  // namespace podium::cli

@@ -1,0 +1,187 @@
+#include "cli/result_writer.h"
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "cli/text_table.h"
+#include "engine/cursor.h"
+#include "engine/sql_text.h"
+#include "engine/value_text.h"
+#include "lake/types.h"
+#include "storage/disk.h"
+#include "storage/scratch_folder.h"
+
+namespace podium::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+/// Column widths are settled on this many rows at a time.
+constexpr size_t kRowsPerLayout = 10'000;
+
+void Write(FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }
+
+std::string TextAt(const engine::Vector& vector, size_t row) {
+  std::string text;
+  engine::AppendText(text, vector, row);
+  return text;
+}
+
+/// Empty text is quoted, which tells it from null.
+void AppendCsvCell(std::string& line, std::string text, bool escapes_formula) {
+  if (escapes_formula && !text.empty() && std::string_view("=+-@\t\r").contains(text[0])) {
+    text.insert(0, "'");
+  }
+  const bool needs_quotes = text.empty() || text.find_first_of(",\"\r\n") != std::string::npos;
+  line += needs_quotes ? '"' + ReplaceAll(text, "\"", "\"\"") + '"' : text;
+}
+
+template <typename WriteRow>
+Result<int64_t> ForEachRow(engine::Cursor& cursor, FILE* out, WriteRow write_row) {
+  int64_t rows = 0;
+  std::string text;
+  while (const engine::Batch* batch = PODIUM_TRY(cursor.Next())) {
+    for (size_t row = 0; row < batch->rows(); ++row, ++rows) write_row(text, *batch, row);
+    Write(out, std::exchange(text, ""));
+  }
+  return rows;
+}
+
+Result<int64_t> WriteCsv(engine::Cursor& cursor, FILE* out, bool escape_formulas) {
+  std::string header;
+  for (const engine::Column& column : cursor.columns()) {
+    if (!header.empty()) header += ',';
+    AppendCsvCell(header, column.name, escape_formulas);
+  }
+  Write(out, header + "\n");
+  return ForEachRow(cursor, out, [&](std::string& text, const engine::Batch& batch, size_t row) {
+    for (size_t i = 0; i < batch.columns(); ++i) {
+      if (i > 0) text += ',';
+      if (batch[i].IsNull(row)) continue;
+      AppendCsvCell(text, TextAt(batch[i], row),
+                    escape_formulas && !engine::IsNumber(batch[i].type().kind));
+    }
+    text += '\n';
+  });
+}
+
+Result<int64_t> WriteTable(engine::Cursor& cursor, FILE* out) {
+  std::vector<TextTable::Column> columns;
+  for (const auto& [name, type] : cursor.columns()) {
+    columns.push_back(
+        {name, engine::IsNumber(type.kind) ? TextTable::Align::kRight : TextTable::Align::kLeft});
+  }
+  TextTable table(columns);
+  const int64_t rows = PODIUM_TRY(
+      ForEachRow(cursor, out, [&](std::string& text, const engine::Batch& batch, size_t row) {
+        if (table.pending_rows() == kRowsPerLayout) text += table.Render() + "\n";
+        std::vector<std::string> cells;
+        cells.reserve(batch.columns());
+        for (size_t i = 0; i < batch.columns(); ++i) {
+          cells.push_back(batch[i].IsNull(row) ? "NULL" : TextAt(batch[i], row));
+        }
+        table.AddRow(std::move(cells));
+      }));
+  Write(out, table.Render() + "\n");
+  return rows;
+}
+
+/// EXPLAIN gives its drawing as one cell of many lines.
+Result<int64_t> WritePlan(engine::Cursor& cursor, FILE* out) {
+  return ForEachRow(cursor, out, [](std::string& text, const engine::Batch& batch, size_t row) {
+    for (const std::string& line : Split(batch[1].Text(row), "\n")) text += Printable(line) + "\n";
+  });
+}
+
+Result<int64_t> WriteText(engine::Engine& engine, const std::string& query,
+                          const ResultFormat& format, FILE* out) {
+  const auto cursor = PODIUM_TRY(engine.OpenCursor(engine.MakeReadable(query)));
+  const std::vector<engine::Column>& columns = cursor->columns();
+  if (format.name == "csv") return WriteCsv(*cursor, out, format.escape_formulas);
+  if (format.name == "table") {
+    const bool is_plan =
+        engine::NamesOf(columns) == std::vector<std::string>{"explain_key", "explain_value"};
+    return is_plan ? WritePlan(*cursor, out) : WriteTable(*cursor, out);
+  }
+  return ForEachRow(*cursor, out, [&](std::string& text, const engine::Batch& batch, size_t row) {
+    engine::AppendJsonRow(text, columns, batch, row);
+    text += '\n';
+  });
+}
+
+/// The columns get the types that they would have in a table.
+Result<int64_t> WriteParquet(engine::Engine& engine, const std::string& query,
+                             const std::string& path) {
+  std::vector<std::string> casts;
+  const std::vector<engine::Column> columns = lake::AsStored(PODIUM_TRY(engine.Describe(query)));
+  casts.reserve(columns.size());
+  for (const auto& [name, type] : columns) {
+    casts.push_back(
+        Format("#{}::{} AS {}", casts.size() + 1, type.ToSql(), engine::QuoteName(name)));
+  }
+  return engine.Integer(Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION zstd)",
+                               Join(casts, ", "), engine::Enclose(query), engine::QuoteText(path)));
+}
+
+Result<int64_t> WriteFile(engine::Engine& engine, const std::string& query,
+                          const ResultFormat& format, const std::string& path) {
+  if (format.name == "parquet") return WriteParquet(engine, query, path);
+  const File file(std::fopen(path.c_str(), "wb"), std::fclose);
+  if (file == nullptr) return storage::SystemError("create", path);
+  const int64_t rows = PODIUM_TRY(WriteText(engine, query, format, file.get()));
+  if (std::fflush(file.get()) != 0 || std::ferror(file.get()) != 0)
+    return storage::SystemError("write", path);
+  return rows;
+}
+
+}  // namespace
+
+Result<std::string> FormatOfFile(const std::string& path) {
+  const std::string extension = ToLower(fs::path(path).extension().string());
+  if (extension == ".csv" || extension == ".parquet" || extension == ".jsonl")
+    return extension.substr(1);
+  if (extension == ".ndjson") return "jsonl";
+  return Fail(Code::kUsage, Format("cannot tell the format of {} from its name", path),
+              "end it with .csv, .jsonl or .parquet");
+}
+
+Result<int64_t> PrintResult(engine::Engine& engine, const std::string& query,
+                            const ResultFormat& format) {
+  if (format.name != "parquet") return WriteText(engine, query, format, stdout);
+  if (StdoutIsTerminal()) {
+    return Fail(Code::kUsage, "Parquet is not for a terminal",
+                "add `--out FILE.parquet`, or redirect the output");
+  }
+  std::error_code ignored;
+  const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
+  const int64_t rows = PODIUM_TRY(WriteParquet(engine, query, scratch.path()));
+  const File file(std::fopen(scratch.path().c_str(), "rb"), std::fclose);
+  if (file == nullptr) return storage::SystemError("open", scratch.path());
+  std::array<char, 1 << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    Print({block.data(), count});
+  }
+  return rows;
+}
+
+Result<int64_t> SaveResult(engine::Engine& engine, const std::string& query,
+                           const ResultFormat& format, const std::string& path) {
+  std::error_code ignored;
+  const fs::path folder = fs::absolute(path, ignored).parent_path();
+  if (!fs::is_directory(folder, ignored) ||
+      (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))) {
+    return Fail(Code::kUsage, Format("cannot write a file at {}", path),
+                "name a file in a folder that exists");
+  }
+  const storage::ScratchFolder draft(folder);
+  const int64_t rows = PODIUM_TRY(WriteFile(engine, query, format, draft.path()));
+  PODIUM_TRY(storage::Disk::Real().Rename(draft.path(), path));
+  return rows;
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+#include "engine/engine.h"
+
+namespace podium::cli {
+
+struct ResultFormat {
+  std::string name;  ///< `table`, `csv`, `jsonl` or `parquet`.
+  bool escape_formulas = false;
+};
+
+/// The format that a file's extension stands for; kUsage if none does.
+Result<std::string> FormatOfFile(const std::string& path);
+
+/// Runs `query`, writes its rows to stdout and counts them.
+Result<int64_t> PrintResult(engine::Engine& engine, const std::string& query,
+                            const ResultFormat& format);
+
+/// Likewise to a file, which appears whole or not at all.
+Result<int64_t> SaveResult(engine::Engine& engine, const std::string& query,
+                           const ResultFormat& format, const std::string& path);
+
+}  // namespace podium::cli

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/progress_display.h"
+#include "cli/terminal.h"
+#include "cli/text_table.h"
+
+namespace podium::cli {
+namespace {
+
+using pipeline::NameOf;
+using pipeline::RunReport;
+using pipeline::TableReport;
+using Check = stage::CheckResult;
+
+double Seconds(Micros span) { return static_cast<double>(span) / kSecond; }
+
+Json ErrorJson(const Error& error) {
+  return Json::Object({{"message", error.message}, {"hint", Json::TextOrNull(error.hint)}});
+}
+
+Json CheckJson(const Check& check) {
+  return Json::Object({{"name", check.name},
+                       {"status", NameOf(check.status)},
+                       {"failing_rows", check.failing_rows},
+                       {"detail", Json::TextOrNull(check.detail)},
+                       {"samples", Json::List(check.samples, Json::Raw)}});
+}
+
+Json TableJson(const TableReport& table) {
+  const stage::Outcome& outcome = table.outcome;
+  return Json::Object({{"name", table.name.ToString()},
+                       {"status", NameOf(table.status)},
+                       {"action", NameOf(outcome.work.action)},
+                       {"reason", Json::TextOrNull(outcome.work.reason)},
+                       {"rows_in", outcome.rows.read},
+                       {"rows_written", outcome.rows.written},
+                       {"rows_duplicate", outcome.rows.duplicate},
+                       {"rows_filtered", outcome.rows.filtered},
+                       {"rows_quarantined", outcome.rows.quarantined},
+                       {"rows_deleted", outcome.rows.deleted},
+                       {"seconds", Seconds(table.duration)},
+                       {"checks", Json::List(outcome.checks, CheckJson)},
+                       {"stale", Json::TextOrNull(table.staleness)},
+                       {"notes", Json::Texts(outcome.notes)},
+                       {"problems", Json::List(outcome.problems, ErrorJson)},
+                       {"error", table.error.transform(ErrorJson)}});
+}
+
+std::string ResultOf(const TableReport& table) {
+  if (table.status != TableReport::Status::kDone) return std::string(NameOf(table.status));
+  return std::array{"up to date", "created", "updated", "rebuilt"}.at(
+      std::to_underlying(table.outcome.work.action));
+}
+
+std::string Summary(const RunReport& report) {
+  using Counts = stage::RowCounts;
+  struct Count {
+    const char* title;
+    int64_t Counts::* rows;
+    bool always;
+  };
+  std::vector<Count> counts = {{"in", &Counts::read, true},
+                               {"written", &Counts::written, true},
+                               {"duplicate", &Counts::duplicate, true},
+                               {"quarantined", &Counts::quarantined, true},
+                               {"filtered", &Counts::filtered, false},
+                               {"removed", &Counts::deleted, false}};
+  std::erase_if(counts, [&](const Count& count) {
+    const auto has_some = [&](const TableReport& table) {
+      return table.outcome.rows.*count.rows > 0;
+    };
+    return !count.always && std::ranges::none_of(report.tables, has_some);
+  });
+
+  std::vector<TextTable::Column> columns = {{"table"}, {"result"}};
+  for (const Count& count : counts) columns.push_back({count.title, TextTable::Align::kRight});
+  columns.push_back({"time", TextTable::Align::kRight});
+  TextTable summary(columns);
+  for (const TableReport& table : report.tables) {
+    std::vector<std::string> cells = {table.name.ToString(), ResultOf(table)};
+    for (const Count& count : counts) {
+      const int64_t rows = table.outcome.rows.*count.rows;
+      cells.push_back(rows == 0 ? "-" : WithThousands(rows));
+    }
+    cells.push_back(Format("{:.2f}s", Seconds(table.duration)));
+    summary.AddRow(cells);
+  }
+  return summary.Render();
+}
+
+void PrintNotes(const TableReport& table) {
+  std::vector<std::string> notes = table.outcome.notes;
+  const bool is_rebuilt = table.outcome.work.action == stage::Action::kRebuild;
+  // A model is rebuilt as a matter of course; a table that reads bronze only for a reason.
+  if (table.status == TableReport::Status::kSkipped || table.outcome.work.is_repair ||
+      (is_rebuilt && table.name.space == "silver" && table.outcome.rows.read > 0)) {
+    notes.insert(notes.begin(),
+                 Format("{} because {}", ResultOf(table), table.outcome.work.reason));
+  }
+  if (notes.empty()) return;
+  Say("\n" + Styled(Style::kBold, table.name.ToString()));
+  for (const std::string& note : notes) Say("  " + Printable(note));
+}
+
+void PrintTrouble(const TableReport& table) {
+  const std::string name = table.name.ToString();
+  if (!table.staleness.empty()) Warn(Format("{} is stale: {}", name, table.staleness));
+  for (const Error& problem : table.outcome.problems) PrintError(Within(name, problem).error());
+  for (const Check& check : table.outcome.checks) {
+    if (check.status == Check::Status::kPassed) continue;
+    const std::string text = Format("{}: check `{}`: {}", name, check.name, check.detail);
+    if (check.status == Check::Status::kFailed) {
+      Say(Styled(Style::kRed, "failed: ") + Printable(text));
+    } else {
+      Warn(text + (check.status == Check::Status::kAccepted ? "; accepted" : ""));
+    }
+    for (const std::string& row : check.samples) Say("    " + Printable(Abbreviate(row, 500)));
+  }
+  if (table.error) PrintError(Within(name, *table.error).error());
+}
+
+void PrintOutcome(const RunReport& report) {
+  Say(Summary(report));
+  for (const TableReport& table : report.tables) PrintNotes(table);
+  Say("");
+  for (const std::string& warning : report.warnings) Warn(warning);
+  for (const TableReport& table : report.tables) PrintTrouble(table);
+  if (!report.Failure())
+    Say(Styled(Style::kGreen, Format("Done in {:.2f}s", Seconds(report.duration))));
+}
+
+void PrintPlan(const RunReport& report) {
+  TextTable plan({{"table"}, {"would"}, {"because"}});
+  for (const TableReport& table : report.tables) {
+    const stage::Work& work = table.outcome.work;
+    plan.AddRow({table.name.ToString(),
+                 std::string(work.action == stage::Action::kNone ? "stay" : NameOf(work.action)),
+                 work.reason.empty() ? "it is up to date" : work.reason});
+  }
+  PrintLine(plan.Render());
+}
+
+}  // namespace
+
+Result<int> Run(const Common& common, pipeline::RunOptions options) {
+  const auto session = PODIUM_TRY(pipeline::Session::OpenProject(common.where));
+  for (const std::string& warning : session->project().warnings) Warn(warning);
+  options.now = common.now;
+  ProgressDisplay display;
+  const RunReport report = PODIUM_TRY(pipeline::Run(*session, options, display));
+
+  if (!options.dry_run) PrintOutcome(report);
+  if (common.json) {
+    PrintLine(Json::Object({{"run_id", report.id},
+                            {"now", FormatInstant(report.now)},
+                            {"dry_run", options.dry_run},
+                            {"seconds", Seconds(report.duration)},
+                            {"tables", Json::List(report.tables, TableJson)}})
+                  .text());
+  } else if (options.dry_run) {
+    PrintPlan(report);
+  }
+  return report.Failure().transform(ExitCodeFor).value_or(0);
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,68 @@
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/result_writer.h"
+#include "cli/terminal.h"
+#include "features/training/training_set.h"
+#include "lake/views.h"
+#include "pipeline/query.h"
+
+namespace podium::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<features::TrainingOptions> OptionsOf(const TrainingSetArguments& arguments) {
+  features::TrainingOptions options{.time_column = arguments.time_column,
+                                    .groups = arguments.groups,
+                                    .known_at = arguments.known_at,
+                                    .allow_unversioned = arguments.allow_unversioned};
+  for (const std::string& entity : arguments.entities) {
+    const size_t equals = entity.find('=');
+    if (equals == std::string::npos) {
+      return Fail(Code::kUsage, Format("--entity: `{}` is not GROUP=COLUMN", entity),
+                  "write it as --entity user=customer_id");
+    }
+    options.entity_columns[entity.substr(0, equals)] = entity.substr(equals + 1);
+  }
+  return options;
+}
+
+Result<features::Labels> OpenLabels(pipeline::Session& session, const std::string& name) {
+  std::error_code ignored;
+  if (fs::is_regular_file(name, ignored)) {
+    Result<features::Labels> labels =
+        features::OpenLabelFile(session.engine(), fs::absolute(name, ignored));
+    return labels ? labels : Within(name, labels.error());
+  }
+  const Result<lake::TableName> table = session.ResolveName(name);
+  if (!table) {
+    const bool is_path = name.contains('/') || FormatOfFile(name).has_value();
+    return is_path ? Fail(Code::kUsage, Format("there is no file {}", name),
+                          "LABELS is a CSV, JSON Lines or Parquet file, or a table")
+                   : std::unexpected(table.error());
+  }
+  PODIUM_TRY(pipeline::ExposeTable(session, *table));
+  return features::Labels{Format("(FROM {})", lake::QuoteTable(*table))};
+}
+
+}  // namespace
+
+Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments) {
+  const features::TrainingOptions options = PODIUM_TRY(OptionsOf(arguments));
+  const ResultFormat format{PODIUM_TRY(FormatOfFile(arguments.out))};
+  if (std::error_code ignored; fs::equivalent(arguments.labels, arguments.out, ignored)) {
+    return Fail(Code::kUsage, "--out would replace the labels", "name another file");
+  }
+  const auto session = PODIUM_TRY(pipeline::Session::OpenProject(common.where));
+  const stage::Context context = PODIUM_TRY(session->MakeContext(common.now.value_or(WallClock())));
+  const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
+  const features::TrainingSet set = PODIUM_TRY(features::MakeTrainingSet(context, labels, options));
+  const int64_t rows = PODIUM_TRY(SaveResult(session->engine(), set.query, format, arguments.out));
+  Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(arguments.out)));
+  for (const std::string& note : set.notes) Say(Styled(Style::kDim, Printable(note)));
+  return 0;
+}
+
+}  // namespace podium::cli

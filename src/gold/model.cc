@@ -1,0 +1,167 @@
+#include "gold/model.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "gold/changed_days.h"
+#include "lake/types.h"
+#include "stage/gates.h"
+#include "stage/inputs.h"
+#include "stage/publish.h"
+#include "stage/user_sql.h"
+
+namespace podium::gold {
+namespace {
+
+using project::ModelSpec;
+using stage::Action;
+
+struct Backlog {
+  stage::Work work;
+  lake::Progress progress;               ///< What to record once the work is done.
+  std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
+};
+
+Result<lake::Progress> Goal(const stage::Context& context, const ModelSpec& model) {
+  std::string definition = model.query.text;
+  if (const auto& incremental = model.incremental) {
+    definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
+  }
+  lake::Progress goal = {{"definition", HashHex(definition)}};
+  if (model.reads_clock) goal[stage::kClockKey] = FormatInstant(context.now);
+  for (const lake::TableName& input : model.inputs) {
+    goal[stage::VersionKey(input)] = PODIUM_TRY(stage::VersionOf(context, input));
+  }
+  return goal;
+}
+
+Result<Backlog> FindBacklog(const stage::Context& context, const ModelSpec& model) {
+  const lake::Progress goal = PODIUM_TRY(Goal(context, model));
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
+  if (table == nullptr) return Backlog{{Action::kCreate, "it is new"}, goal};
+  const auto rebuild = [&](std::string why) {
+    return Backlog{{Action::kRebuild, std::move(why)}, goal};
+  };
+  if (context.full_refresh) return rebuild("a full refresh was asked for");
+  if (!table->progress())
+    return Backlog{{Action::kRebuild, "another engine changed it", true}, goal};
+  const lake::Progress& done = *table->progress();
+  const auto differs = [&](const std::string& key) {
+    return lake::ValueOf(done, key) != lake::ValueOf(goal, key);
+  };
+  if (differs("definition")) return rebuild("its definition changed");
+  if (differs(stage::kClockKey)) return rebuild("it reads the clock");
+
+  std::vector<std::string> changed;
+  for (const lake::TableName& input : model.inputs) {
+    if (differs(stage::VersionKey(input))) changed.push_back(input.ToString());
+  }
+  if (changed.empty()) return Backlog{{}, goal};
+  Backlog backlog = rebuild(Join(changed, " and ") + " changed");
+  if (model.incremental && changed == std::vector{model.incremental->from.ToString()}) {
+    const lake::TableName& from = model.incremental->from;
+    const lake::TablePtr source = PODIUM_TRY(context.lake.Get(from));
+    backlog.changes =
+        PODIUM_TRY(lake::ChangesSince(*source, lake::ValueOf(done, stage::VersionKey(from))));
+    if (backlog.changes) backlog.work.action = Action::kUpdate;
+  }
+  return backlog;
+}
+
+lake::Layout LayoutOf(const ModelSpec& model, const std::vector<engine::Column>& columns) {
+  lake::Layout layout = stage::LayoutFor(model.table, columns, "");
+  for (const auto& [column, text] : model.column_descriptions) {
+    if (const auto* found = engine::FindColumn(columns, column.name)) {
+      layout.column_descriptions[found->name] = text;
+    }
+  }
+  return layout;
+}
+
+/// A view has nothing to hold back, but its checks still guard the tables after it.
+Result<void> CheckView(const stage::Context& context, const ModelSpec& view,
+                       stage::Outcome& outcome) {
+  std::vector<std::string> failed;
+  for (const project::Check& check : stage::ChecksOf(context.project, view.table)) {
+    PODIUM_TRY(stage::Expose(context.project, context.lake, check.inputs));
+    PODIUM_TRY(stage::Expose(context.project, context.lake, {&view.table.name, 1}));
+    stage::CheckResult result = PODIUM_TRY(stage::CountViolations(
+        context.engine(), check.name, stage::ViolationsSql(check, view.table.name)));
+    if (result.failing_rows == 0) continue;
+    if (check.warn_only) {
+      result.status = stage::CheckResult::Status::kWarned;
+    } else if (context.accepted.contains(view.table.name)) {
+      result.status = stage::CheckResult::Status::kAccepted;
+    } else {
+      failed.push_back(check.name);
+    }
+    outcome.checks.push_back(std::move(result));
+  }
+  if (failed.empty()) return {};
+  return Fail(Code::kCheckFailed, Format("check `{}` failed", Join(failed, "`, `")),
+              "a view stores nothing, so it shows these rows; make it a table to hold them back");
+}
+
+}  // namespace
+
+Result<std::vector<engine::Column>> Bind(const stage::Context& context, const ModelSpec& model) {
+  const std::vector<engine::Column> columns =
+      lake::AsStored(PODIUM_TRY(stage::BindQuery(context.engine(), model.query)));
+  for (const engine::Column& column : columns) {
+    const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
+    if (!is_reserved && engine::FindColumn(columns, column.name) == &column) continue;
+    return stage::ProjectError(
+        model.query.place,
+        Format("the column name `{}` is {}", column.name, is_reserved ? "reserved" : "used twice"),
+        "rename the column with AS, or leave it out with EXCLUDE");
+  }
+  const lake::TableName& name = model.table.name;
+  for (const project::ColumnRef& column : model.key)
+    PODIUM_TRY(stage::BindColumn(column, name, columns));
+  for (const auto& described : model.column_descriptions) {
+    PODIUM_TRY(stage::BindColumn(described.column, name, columns));
+  }
+  if (model.incremental) PODIUM_TRY(BindIncremental(context, model, columns));
+  PODIUM_TRY(stage::BindSettings(model.table, columns));
+  return columns;
+}
+
+Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& model) {
+  if (model.view) return stage::Work();
+  return PODIUM_TRY(FindBacklog(context, model)).work;
+}
+
+Result<void> Refresh(const stage::Context& context, const ModelSpec& model,
+                     stage::Outcome& outcome) {
+  if (model.view) return CheckView(context, model, outcome);
+  const Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
+  outcome.work = backlog.work;
+  if (backlog.work.action == Action::kNone) {
+    const lake::TablePtr table = PODIUM_TRY(context.lake.Get(model.table.name));
+    return stage::Reconfirm(context, model.table, LayoutOf(model, table->columns()), outcome);
+  }
+
+  PODIUM_TRY(stage::Expose(context.project, context.lake, model.inputs));
+  const std::vector<engine::Column> columns = PODIUM_TRY(Bind(context, model));
+  const auto table = PODIUM_TRY(
+      context.lake.Begin(model.table.name, LayoutOf(model, columns),
+                         backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+  context.meter.Phase(0, 0.95);
+  const Result<void> written = [&]() -> Result<void> {
+    if (backlog.changes)
+      return RecomputeChangedDays(context, model, *backlog.changes, *table, outcome);
+    outcome.rows.written = PODIUM_TRY(table->Append("FROM " + engine::Enclose(model.query.text)));
+    return {};
+  }();
+  if (!written) {
+    return written.error().code == Code::kSql ? Within(model.query.place.file, written.error())
+                                              : std::unexpected(written.error());
+  }
+  context.meter.Phase(0.95, 0.95);
+  table->SetProgress(backlog.progress);
+  return stage::Publish(context, model.table, *table, {}, outcome);
+}
+
+}  // namespace podium::gold

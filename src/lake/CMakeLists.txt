@@ -1,0 +1,1 @@
+podium_layer(lake engine catalog iceberg dep::roaring)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "iceberg/metadata.h"
+#include "lake/scan.h"
+
+namespace podium::lake {
+
+/// The files of one snapshot, with its deletes applied.
+struct Contents {
+  Slices live;  ///< One per data file, in order of `number`.
+  std::vector<iceberg::DataFile> delete_files;
+};
+
+/// A null `snapshot` is the empty table. What Podium would misread is kUnsupported.
+Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& table,
+                              const iceberg::Snapshot* snapshot);
+
+}  // namespace podium::lake

@@ -1,0 +1,197 @@
+#include "lake/lake.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "catalog/sqlite_catalog.h"
+#include "lake/stored_keys.h"
+
+namespace podium::lake {
+namespace {
+
+constexpr const char* kCatalogName = "podium";
+
+std::string CatalogPath(const std::string& folder) { return folder + "/catalog.db"; }
+
+Result<void> CheckFormatVersion(const iceberg::TableMetadata& table) {
+  const std::string version = ValueOf(table.properties, kFormatVersionProperty);
+  if (std::strtol(version.c_str(), nullptr, 10) <= kFormatVersion) return {};
+  return Fail(Code::kUnsupported,
+              Format("a newer Podium wrote it, in format {}; this one knows up to {}", version,
+                     kFormatVersion),
+              "upgrade Podium");
+}
+
+/// Starting afresh beside the tables of a lost catalog would hide them.
+Result<void> CheckCatalogIsNotLost(const std::string& folder) {
+  std::error_code ignored;
+  if (std::filesystem::exists(CatalogPath(folder), ignored) ||
+      !std::filesystem::exists(folder + "/bronze", ignored)) {
+    return {};
+  }
+  return Fail(Code::kCorrupt, Format("{} holds tables, but catalog.db is missing", folder),
+              "restore catalog.db from a backup, or move the folder away to start a new lake");
+}
+
+}  // namespace
+
+Lake::Lake(const std::string& folder, engine::Engine& engine, storage::Disk& disk)
+    : engine_(engine), local_store_(folder, disk), store_(local_store_) {}
+
+Lake::~Lake() {
+  std::error_code ignored;
+  if (!staging_.empty()) std::filesystem::remove_all(staging_, ignored);
+}
+
+Result<std::unique_ptr<Lake>> Lake::OpenForReading(const std::string& folder,
+                                                   engine::Engine& engine) {
+  PODIUM_TRY(CheckCatalogIsNotLost(folder));
+  std::unique_ptr<Lake> lake(new Lake(folder, engine, storage::Disk::Real()));
+  auto catalog =
+      catalog::OpenSqliteCatalog(CatalogPath(folder), kCatalogName, catalog::Access::kReadOnly);
+  if (!catalog && catalog.error().code == Code::kNotFound) return lake;
+  lake->catalog_ = PODIUM_TRY(std::move(catalog));
+  PODIUM_TRY(lake->ReadCatalog());
+  return lake;
+}
+
+Result<std::unique_ptr<Lake>> Lake::OpenForWriting(const std::string& folder,
+                                                   engine::Engine& engine, storage::Disk& disk) {
+  PODIUM_TRY(CheckCatalogIsNotLost(folder));
+  std::unique_ptr<Lake> lake(new Lake(folder, engine, disk));
+  PODIUM_TRY(lake->local_store_.CreateFolders(folder));
+  lake->catalog_ = PODIUM_TRY(
+      catalog::OpenSqliteCatalog(CatalogPath(folder), kCatalogName, catalog::Access::kReadWrite));
+
+  // Whatever is staged was left by a writer that died.
+  lake->staging_ = folder + "/.staging";
+  std::error_code ignored;
+  std::filesystem::remove_all(lake->staging_, ignored);
+  PODIUM_TRY(storage::Disk::Real().CreateFolder(lake->staging_));
+
+  PODIUM_TRY(lake->ReadCatalog());
+  PODIUM_TRY(lake->RelocateMovedTables());
+  return lake;
+}
+
+Result<void> Lake::ReadCatalog() {
+  const std::vector<iceberg::CatalogEntry> entries = PODIUM_TRY(catalog_->List());
+  for (const auto& [name, location] : entries) {
+    locations_[name] = location;
+    store_.Discover(location);
+  }
+  return {};
+}
+
+/// Restarts each moved table from one snapshot with the same rows, version and progress.
+Result<void> Lake::RelocateMovedTables() {
+  std::vector<std::unique_ptr<TableWriter>> owners;
+  std::vector<TableWriter*> writers;
+  for (const auto& [name, location] : locations_) {
+    if (Resolve(location) == location) continue;
+    const TablePtr table = PODIUM_TRY(Find(name));
+    if (!table->metadata().properties.contains(kFormatVersionProperty)) continue;
+
+    iceberg::TableMetadata draft = table->metadata();
+    draft.snapshots.clear();
+    draft.current_snapshot_id.reset();
+    draft.location = Resolve(draft.location);
+    draft.properties["write.data.path"] = draft.location + "/foreign";
+    TableWriter& writer =
+        *owners.emplace_back(NewWriter(name, table, std::move(draft), {}, WriteMode::kReplace));
+    const Contents* contents = PODIUM_TRY(table->contents());
+    for (const Slice& slice : contents->live) {
+      iceberg::DataFile file = *slice.file;
+      file.path = Resolve(file.path);
+      writer.AddFile(std::move(file), slice.rows);
+    }
+    writer.MarkRowsUnchanged();
+    writer.Note("reason", "the lake was copied or moved");
+    writers.push_back(&writer);
+  }
+  relocated_tables_ = static_cast<int>(writers.size());
+  return Commit(writers);
+}
+
+std::vector<TableName> Lake::List() const {
+  std::vector<TableName> names;
+  if (lender_ != nullptr) {
+    names = lender_->List();
+    std::erase_if(names, [&](const TableName& name) { return name.space != borrowed_space_; });
+  }
+  for (const auto& [name, location] : locations_) names.push_back(name);
+  return names;
+}
+
+Result<TablePtr> Lake::Find(const TableName& name) {
+  if (lender_ != nullptr && name.space == borrowed_space_) return lender_->Find(name);
+  const auto location = locations_.find(name);
+  if (location == locations_.end()) return nullptr;
+  TablePtr& table = loaded_[name];
+  if (table != nullptr) return table;
+
+  Result<iceberg::TableVersion> stored = iceberg::LoadVersion(store_, location->second);
+  const Result<void> usable =
+      stored ? CheckFormatVersion(stored->metadata) : Result<void>(std::unexpected(stored.error()));
+  if (!usable) return Within(Format("cannot open {}", name.ToString()), usable.error());
+  table = std::make_shared<const Table>(services(), name, *std::move(stored));
+  return table;
+}
+
+Result<TablePtr> Lake::Get(const TableName& name) {
+  TablePtr table = PODIUM_TRY(Find(name));
+  if (table != nullptr) return table;
+  return Fail(Code::kNotFound, Format("{} has not been built yet", name.ToString()),
+              "run `podium run`");
+}
+
+Result<std::unique_ptr<TableWriter>> Lake::Begin(const TableName& name, const Layout& layout,
+                                                 WriteMode mode) {
+  PODIUM_CHECK(name.space != borrowed_space_);
+  const TablePtr base = PODIUM_TRY(Find(name));
+  if (base != nullptr && !base->metadata().properties.contains(kFormatVersionProperty)) {
+    return Fail(Code::kConflict,
+                Format("{} already exists, and another engine made it", name.ToString()),
+                "give one of the two tables another name");
+  }
+  iceberg::TableMetadata draft =
+      PODIUM_TRY(ApplyLayout(layout, base != nullptr ? &base->metadata() : nullptr,
+                             Format("{}/{}/{}", store_.Root(), name.space, name.name)));
+  return NewWriter(name, base, std::move(draft), layout, mode);
+}
+
+std::unique_ptr<TableWriter> Lake::NewWriter(const TableName& name, TablePtr base,
+                                             iceberg::TableMetadata draft, const Layout& layout,
+                                             WriteMode mode) {
+  PODIUM_CHECK(!staging_.empty());
+  if (instant_ == 0) instant_ = WallClock();
+  return std::make_unique<TableWriter>(
+      services(), name, std::move(base), std::move(draft), layout, mode,
+      std::make_unique<StagedFiles>(services(), staging_, instant_));
+}
+
+Result<void> Lake::Commit(const std::vector<TableWriter*>& writers) {
+  instant_ = 0;
+  std::vector<iceberg::TableChange> changes;
+  for (TableWriter* writer : writers) {
+    if (writer != nullptr && writer->HasChanges()) changes.push_back(PODIUM_TRY(writer->Finish()));
+  }
+  if (changes.empty()) return {};
+
+  Result<std::vector<iceberg::TableVersion>> committed =
+      iceberg::Commit(store_, *catalog_, changes);
+  if (committed || committed.error().code == Code::kOutcomeUnknown) {
+    for (TableWriter* writer : writers) {
+      if (writer != nullptr) writer->KeepFiles();
+    }
+  }
+  std::vector<iceberg::TableVersion> versions = PODIUM_TRY(std::move(committed));
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const TableName& name = changes[i].name;
+    locations_[name] = versions[i].metadata_location;
+    loaded_[name] = std::make_shared<const Table>(services(), name, std::move(versions[i]));
+  }
+  return {};
+}
+
+}  // namespace podium::lake

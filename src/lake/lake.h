@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "iceberg/catalog.h"
+#include "lake/moved_store.h"
+#include "lake/table_writer.h"
+#include "storage/local_store.h"
+
+namespace podium::lake {
+
+using TablePtr = std::shared_ptr<const Table>;
+
+/// A lake's tables as of the moment that it was opened, plus this object's own commits.
+/// One thread at a time. The engine must outlive it, and it must outlive its tables and writers.
+class Lake {
+ public:
+  /// Writes nothing and waits for no one. A folder with no lake in it has no tables.
+  static Result<std::unique_ptr<Lake>> OpenForReading(const std::string& folder,
+                                                      engine::Engine& engine);
+
+  /// Creates the lake if need be. The caller holds its `WriterLock`.
+  static Result<std::unique_ptr<Lake>> OpenForWriting(const std::string& folder,
+                                                      engine::Engine& engine,
+                                                      storage::Disk& disk = storage::Disk::Real());
+
+  Lake(const Lake&) = delete;
+  Lake& operator=(const Lake&) = delete;
+  ~Lake();
+
+  /// Shows the tables of `other` in `space` as if they were this lake's. They cannot be written.
+  /// `other` must outlive this lake.
+  void Borrow(Lake& other, std::string space) {
+    lender_ = &other;
+    borrowed_space_ = std::move(space);
+  }
+
+  [[nodiscard]] engine::Engine& engine() const { return engine_; }
+  [[nodiscard]] std::vector<TableName> List() const;
+
+  /// Null if there is no such table.
+  [[nodiscard]] Result<TablePtr> Find(const TableName& name);
+
+  /// Where a path that a table names is now; they differ in a lake that was moved.
+  [[nodiscard]] std::string Resolve(const std::string& location) const {
+    return store_.Resolve(lender_ != nullptr ? lender_->Resolve(location) : location);
+  }
+
+  /// Like `Find`, but a missing table is kNotFound.
+  [[nodiscard]] Result<TablePtr> Get(const TableName& name);
+
+  /// Starts the table's next snapshot, or its first.
+  [[nodiscard]] Result<std::unique_ptr<TableWriter>> Begin(const TableName& name,
+                                                           const Layout& layout, WriteMode mode);
+
+  /// Publishes the writers that have changes, all or none, durably. Null writers are skipped.
+  /// kConflict if someone else has changed the rows of one of the tables.
+  [[nodiscard]] Result<void> Commit(const std::vector<TableWriter*>& writers);
+
+  /// The tables that `OpenForWriting` found moved here, and took over.
+  [[nodiscard]] int relocated_tables() const { return relocated_tables_; }
+
+ private:
+  Lake(const std::string& folder, engine::Engine& engine, storage::Disk& disk);
+
+  Result<void> ReadCatalog();
+  Result<void> RelocateMovedTables();
+  std::unique_ptr<TableWriter> NewWriter(const TableName& name, TablePtr base,
+                                         iceberg::TableMetadata draft, const Layout& layout,
+                                         WriteMode mode);
+  Services services() { return {engine_, store_}; }
+
+  engine::Engine& engine_;
+  storage::LocalStore local_store_;
+  MovedStore store_;
+  std::unique_ptr<iceberg::Catalog> catalog_;
+  std::string staging_;  ///< Empty when only reading.
+  std::map<TableName, std::string> locations_;
+  std::map<TableName, TablePtr> loaded_;
+  Micros instant_ = 0;  ///< Of the transaction that is being written; 0 between them.
+  int relocated_tables_ = 0;
+  Lake* lender_ = nullptr;
+  std::string borrowed_space_;
+};
+
+}  // namespace podium::lake

@@ -1,0 +1,60 @@
+#include "lake/row_set.h"
+
+#include <roaring/roaring.h>
+
+#include <utility>
+
+namespace podium::lake {
+
+RowSet::RowSet() : bitmap_(roaring_bitmap_create()) {}
+
+RowSet RowSet::All(uint32_t count) {
+  RowSet rows;
+  roaring_bitmap_add_range(rows.bitmap_, 0, count);
+  return rows;
+}
+
+RowSet::RowSet(const RowSet& other) : bitmap_(roaring_bitmap_copy(other.bitmap_)) {}
+RowSet::RowSet(RowSet&& other) noexcept : bitmap_(std::exchange(other.bitmap_, nullptr)) {}
+
+RowSet& RowSet::operator=(RowSet other) noexcept {
+  std::swap(bitmap_, other.bitmap_);
+  return *this;
+}
+
+RowSet::~RowSet() {
+  if (bitmap_ != nullptr) roaring_bitmap_free(bitmap_);
+}
+
+void RowSet::Add(uint32_t row) { roaring_bitmap_add(bitmap_, row); }
+
+RowSet& RowSet::operator|=(const RowSet& other) {
+  roaring_bitmap_or_inplace(bitmap_, other.bitmap_);
+  return *this;
+}
+
+RowSet& RowSet::operator&=(const RowSet& other) {
+  roaring_bitmap_and_inplace(bitmap_, other.bitmap_);
+  return *this;
+}
+
+RowSet& RowSet::operator-=(const RowSet& other) {
+  roaring_bitmap_andnot_inplace(bitmap_, other.bitmap_);
+  return *this;
+}
+
+bool RowSet::Contains(uint32_t row) const { return roaring_bitmap_contains(bitmap_, row); }
+bool RowSet::empty() const { return roaring_bitmap_is_empty(bitmap_); }
+int64_t RowSet::size() const {
+  return static_cast<int64_t>(roaring_bitmap_get_cardinality(bitmap_));
+}
+uint32_t RowSet::front() const { return roaring_bitmap_minimum(bitmap_); }
+uint32_t RowSet::back() const { return roaring_bitmap_maximum(bitmap_); }
+
+std::vector<uint32_t> RowSet::Sorted() const {
+  std::vector<uint32_t> rows(size());
+  roaring_bitmap_to_uint32_array(bitmap_, rows.data());
+  return rows;
+}
+
+}  // namespace podium::lake

@@ -1,0 +1,113 @@
+#include "lake/scan.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/function.h"
+#include "engine/sql_text.h"
+#include "lake/types.h"
+
+namespace podium::lake {
+namespace {
+
+using engine::Kind;
+
+/// A scan of its own lets DuckDB skip a file's unwanted row groups, but costs planning time.
+constexpr size_t kMostSeparateScans = 24;
+
+/// (slice, row number) to whether the slice has the row.
+class RowFilter : public engine::RowFunction {
+ public:
+  explicit RowFilter(Slices slices)
+      : RowFunction({.parameters = {{Kind::kUBigInt}, {Kind::kBigInt}},
+                     .result = {Kind::kBoolean},
+                     .movable = true}),
+        slices_(std::move(slices)) {}
+
+  void Run(const engine::Batch& arguments, engine::VectorWriter& result) override {
+    for (size_t row = 0; row < arguments.rows(); ++row) {
+      const RowSet& wanted = slices_[arguments[0].At<uint64_t>(row)].rows;
+      const auto number = static_cast<uint32_t>(arguments[1].At<int64_t>(row));
+      result.SetInteger(row, wanted.Contains(number) ? 1 : 0);
+    }
+  }
+
+ private:
+  Slices slices_;
+};
+
+class ScanWriter {
+ public:
+  ScanWriter(Services services, const iceberg::Schema& schema, Positions positions)
+      : services_(services), positions_(positions) {
+    // The scan's own names keep a user's column from hiding `file_row_number`.
+    for (const iceberg::Field& field : schema.fields) {
+      fields_.push_back(Format("{0}: {{name: 'field_{0}', type: {1}, default_value: NULL}}",
+                               field.id, engine::QuoteText(EngineType(field.type).ToSql())));
+      outputs_.push_back(Format("field_{} AS {}", field.id, engine::QuoteName(field.name)));
+    }
+  }
+
+  [[nodiscard]] std::string Select(std::span<const Slice> slices) const {
+    std::vector<std::string> paths;
+    std::vector<std::string> numbers;
+    for (const Slice& slice : slices) {
+      paths.push_back(engine::QuotePath(services_.store.EnginePath(slice.file->path)));
+      numbers.push_back(std::to_string(int64_t{slice.number} << 32));
+    }
+    std::string outputs = Join(outputs_, ", ");
+    if (positions_ == Positions::kInclude) {
+      const std::string file = slices.size() == 1
+                                   ? numbers[0]
+                                   : Format("[{}][file_index::BIGINT + 1]", Join(numbers, ", "));
+      outputs += Format(", {} + file_row_number AS {}", file, kPosition);
+    }
+    return Format(
+        "SELECT {} FROM read_parquet([{}], hive_partitioning = false, schema = MAP {{{}}})",
+        outputs, Join(paths, ", "), Join(fields_, ", "));
+  }
+
+  Result<void> AddPartial(const Slices& slices, std::vector<std::string>& scans) const {
+    const std::string has =
+        PODIUM_TRY(services_.engine.Define(std::make_shared<RowFilter>(slices)));
+    if (slices.size() > kMostSeparateScans) {
+      scans.push_back(Format("{} WHERE {}(file_index, file_row_number)", Select(slices), has));
+      return {};
+    }
+    for (size_t i = 0; i < slices.size(); ++i) {
+      scans.push_back(
+          Format("{} WHERE file_row_number BETWEEN {} AND {} AND {}({}::UBIGINT, file_row_number)",
+                 Select({&slices[i], 1}), slices[i].rows.front(), slices[i].rows.back(), has, i));
+    }
+    return {};
+  }
+
+ private:
+  Services services_;
+  Positions positions_;
+  std::vector<std::string> fields_;
+  std::vector<std::string> outputs_;
+};
+
+}  // namespace
+
+Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
+                            Positions positions) {
+  Slices whole;
+  Slices partial;
+  for (const Slice& slice : slices) {
+    if (!slice.rows.empty()) (slice.IsWholeFile() ? whole : partial).push_back(slice);
+  }
+  if (whole.empty() && partial.empty()) {
+    std::vector<engine::Column> columns = EngineColumns(schema);
+    if (positions == Positions::kInclude) columns.push_back({kPosition, {Kind::kBigInt}});
+    return engine::EmptyRelation(columns);
+  }
+  const ScanWriter writer(services, schema, positions);
+  std::vector<std::string> scans;
+  if (!whole.empty()) scans.push_back(writer.Select(whole));
+  if (!partial.empty()) PODIUM_TRY(writer.AddPartial(partial, scans));
+  return Format("({})", Join(scans, " UNION ALL "));
+}
+
+}  // namespace podium::lake

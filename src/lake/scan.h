@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "lake/slice.h"
+#include "storage/object_store.h"
+
+namespace podium::lake {
+
+/// What reading and writing tables takes. Both outlive whatever is given them.
+struct Services {
+  engine::Engine& engine;
+  storage::ObjectStore& store;
+};
+
+enum class Positions { kOmit, kInclude };
+
+/// A parenthesised query for the rows of `slices`. Columns are matched by field id.
+Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
+                            Positions positions = Positions::kOmit);
+
+}  // namespace podium::lake

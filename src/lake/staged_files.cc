@@ -1,0 +1,159 @@
+#include "lake/staged_files.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "iceberg/evolution.h"
+#include "lake/parquet_writer.h"
+#include "lake/partitioner.h"
+#include "lake/table.h"
+#include "lake/types.h"
+#include "storage/scratch_folder.h"
+
+namespace podium::lake {
+namespace {
+
+using iceberg::DataFile;
+
+constexpr size_t kMostAutomaticPartitions = 120;
+constexpr size_t kMostDeclaredPartitions = 2000;
+
+/// yyyyMMddHHmmssSSS, as Hudi spells an instant.
+std::string InstantDigits(Micros instant) {
+  std::string digits = FormatInstant(instant - (instant % kSecond));
+  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+  return digits + Format("{:03}", instant % kSecond / 1000);
+}
+
+std::string Compression(const iceberg::TableMetadata& table) {
+  return ValueOf(table.properties, "write.parquet.compression-codec") == "snappy" ? "snappy"
+                                                                                  : "zstd";
+}
+
+/// The rows of a position delete file.
+class DeleteSource : public engine::RowSource {
+ public:
+  explicit DeleteSource(Slices deleted) : deleted_(std::move(deleted)) {}
+
+  [[nodiscard]] const std::vector<engine::Column>& columns() const override { return columns_; }
+
+  size_t Fill(std::span<engine::VectorWriter> out) override {
+    const std::scoped_lock lock(mutex_);
+    size_t count = 0;
+    while (count < engine::kBatchRows && (!rows_.empty() || next_slice_ < deleted_.size())) {
+      if (rows_.empty()) {
+        rows_ = deleted_[next_slice_++].rows.Sorted();
+        continue;
+      }
+      out[0].SetInteger(count, next_slice_);
+      out[1].SetInteger(count++, rows_.back());
+      rows_.pop_back();
+    }
+    return count;
+  }
+
+ private:
+  std::vector<engine::Column> columns_{{"slice", {engine::Kind::kBigInt}},
+                                       {"pos", {engine::Kind::kBigInt}}};
+  Slices deleted_;
+  std::mutex mutex_;
+  size_t next_slice_ = 0;
+  std::vector<uint32_t> rows_;
+};
+
+std::string CastToSchema(const iceberg::Schema& schema, const std::string& query) {
+  std::vector<std::string> casts;
+  for (const engine::Column& column : EngineColumns(schema)) {
+    casts.push_back(Format("{0}::{1} AS {0}", engine::QuoteName(column.name), column.type.ToSql()));
+  }
+  return Format("SELECT {} FROM ({})", Join(casts, ", "), query);
+}
+
+}  // namespace
+
+StagedFiles::StagedFiles(Services services, std::string scratch, Micros instant)
+    : services_(services), scratch_(std::move(scratch)), instant_(InstantDigits(instant)) {}
+
+StagedFiles::~StagedFiles() {
+  // A file that stays is an orphan: it wastes space, and no reader sees it.
+  for (const std::string& location : locations_) std::ignore = services_.store.Remove(location);
+}
+
+Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& table,
+                                                     const std::string& query,
+                                                     bool automatic_layout) {
+  const iceberg::Schema& schema = table.CurrentSchema();
+  const iceberg::PartitionSpec spec = table.DefaultSpec();
+  const storage::ScratchFolder folder(scratch_);
+  ParquetJob job{CastToSchema(schema, query), schema, Compression(table), folder.path()};
+  const auto partitioner = std::make_shared<Partitioner>(
+      spec, schema, automatic_layout ? kMostAutomaticPartitions : kMostDeclaredPartitions);
+  if (!spec.fields.empty()) {
+    std::vector<std::string> sources;
+    sources.reserve(spec.fields.size());
+    for (const auto& field : spec.fields) sources.push_back(schema.FindById(field.source_id)->name);
+    const std::string function = PODIUM_TRY(services_.engine.Define(partitioner));
+    job.group_by = Format("{}({})", function, engine::QuoteNames(sources));
+    job.many_groups = !automatic_layout;
+  }
+
+  std::vector<WrittenFile> written = PODIUM_TRY(WriteParquet(services_.engine, job));
+  std::vector<DataFile> files;
+  for (auto& [local_path, group, file] : written) {
+    std::string folders;
+    if (spec.fields.empty() || group == Partitioner::kOverflow) {
+      file.spec_id = spec.fields.empty() ? spec.id : iceberg::UnpartitionedSpecId(table);
+    } else {
+      file.spec_id = spec.id;
+      file.partition = partitioner->partition(group);
+      folders = iceberg::PartitionFolders(spec, schema, file.partition);
+    }
+    file.path =
+        Format("{}/data/{}{}-0_0-0-0_{}.parquet", table.location, folders, RandomUuid(), instant_);
+    PODIUM_TRY(Place(local_path, file.path));
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, Slices deleted) {
+  const iceberg::Schema schema{
+      .fields = {{iceberg::kDeleteFilePathId, "file_path", {iceberg::Kind::kString}, true},
+                 {iceberg::kDeletePositionId, "pos", {iceberg::Kind::kLong}, true}}};
+  std::ranges::sort(deleted, {},
+                    [](const Slice& slice) { return std::string_view(slice.file->path); });
+  std::vector<std::string> paths;
+  paths.reserve(deleted.size());
+  for (const Slice& slice : deleted) paths.push_back(slice.file->path);
+  const std::shared_ptr<const DataFile> sibling = deleted.front().file;
+
+  const std::string source =
+      PODIUM_TRY(services_.engine.Define(std::make_shared<DeleteSource>(std::move(deleted))));
+  const storage::ScratchFolder folder(scratch_);
+  ParquetJob job{Format("SELECT [{}][slice] AS file_path, pos FROM {} ORDER BY slice, pos",
+                        engine::QuoteTexts(paths), source),
+                 schema, Compression(table), folder.path()};
+  job.one_ordered_file = true;
+  WrittenFile written = PODIUM_TRY(WriteParquet(services_.engine, job)).at(0);
+
+  DataFile& file = written.file;
+  file.content = DataFile::Content::kPositionDeletes;
+  file.path = Format("{}/deletes/{}-deletes.parquet", table.location, RandomUuid());
+  file.spec_id = sibling->spec_id;
+  file.partition = sibling->partition;
+  // Whole paths as bounds tell readers which data files it can apply to.
+  file.lower_bounds[iceberg::kDeleteFilePathId] = paths.front();
+  file.upper_bounds[iceberg::kDeleteFilePathId] = paths.back();
+  PODIUM_TRY(Place(written.local_path, file.path));
+  return file;
+}
+
+Result<void> StagedFiles::Place(const std::string& local_path, const std::string& location) {
+  locations_.push_back(location);
+  return services_.store.Adopt(local_path, location);
+}
+
+}  // namespace podium::lake

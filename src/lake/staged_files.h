@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "iceberg/metadata.h"
+#include "lake/scan.h"
+
+namespace podium::lake {
+
+/// Writes a table's new files durably into their places, where no snapshot names them yet.
+/// It removes them again unless told to keep them.
+class StagedFiles {
+ public:
+  /// `scratch` is a local folder on the store's file system. `instant` goes into the file names.
+  StagedFiles(Services services, std::string scratch, Micros instant);
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+  ~StagedFiles();
+
+  /// Writes the rows of `query`, which has the table's columns by name. May add a spec to `table`.
+  Result<std::vector<iceberg::DataFile>> WriteRows(iceberg::TableMetadata& table,
+                                                   const std::string& query, bool automatic_layout);
+
+  /// Writes one position delete file for rows of files that share a partition.
+  Result<iceberg::DataFile> WriteDeletes(const iceberg::TableMetadata& table, Slices deleted);
+
+  void Keep() { locations_.clear(); }
+
+ private:
+  Result<void> Place(const std::string& local_path, const std::string& location);
+
+  Services services_;
+  std::string scratch_;
+  std::string instant_;
+  std::vector<std::string> locations_;
+};
+
+}  // namespace podium::lake

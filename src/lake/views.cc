@@ -1,0 +1,18 @@
+#include "lake/views.h"
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+
+namespace podium::lake {
+
+Result<void> DefineView(engine::Engine& engine, const TableName& name, const std::string& query) {
+  return engine.Execute(
+      Format("CREATE SCHEMA IF NOT EXISTS memory.{}; CREATE OR REPLACE VIEW memory.{} AS FROM {}",
+             engine::QuoteName(name.space), QuoteTable(name), query));
+}
+
+std::string QuoteTable(const TableName& name) {
+  return engine::QuoteName(name.space) + "." + engine::QuoteName(name.name);
+}
+
+}  // namespace podium::lake

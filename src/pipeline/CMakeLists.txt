@@ -1,0 +1,1 @@
+podium_layer(pipeline silver gold features dep::curl)

@@ -1,0 +1,30 @@
+#pragma once
+
+// The tests that `verify` runs. Each gives nothing where it does not apply, and leaves the
+// finding's table and test for the caller to name.
+
+#include <optional>
+
+#include "base/result.h"
+#include "pipeline/stages.h"
+#include "pipeline/verify.h"
+
+namespace podium::pipeline {
+
+using Audit = Result<std::optional<Finding>>;
+
+/// Every file of a bronze table can be read, and it holds each record that was ingested, once.
+Audit AuditBronze(const stage::Context& context, const lake::TableName& name);
+
+/// Every bronze row is in silver or quarantine, or was excluded, filtered or superseded.
+/// `rebuilt` are the counts of a rebuild.
+Audit AccountForRows(const stage::Context& context, const project::SilverSpec& spec,
+                     const stage::RowCounts& rebuilt);
+
+/// The published table has the rebuilt one's columns and rows.
+Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output);
+
+/// The published rows pass the table's checks, but for those that were accepted.
+Audit AuditChecks(const stage::Context& context, const project::Node& node);
+
+}  // namespace podium::pipeline

@@ -1,0 +1,54 @@
+#include "pipeline/freshness.h"
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "stage/publish.h"
+
+namespace podium::pipeline {
+namespace {
+
+std::string TimeColumnOf(const project::Project& project, const lake::TableName& name) {
+  if (const project::SilverSpec* table = project.FindSilver(name)) return table->time;
+  const project::BronzeSpec* source = project.FindBronze(name);
+  return source != nullptr && !source->event_time.empty() ? "event_time" : "";
+}
+
+std::string Roughly(Micros span) {
+  if (span >= 2 * kDay) return Counted(span / kDay, "day");
+  if (span >= 2 * kHour) return Counted(span / kHour, "hour");
+  return span >= 2 * kMinute ? Counted(span / kMinute, "minute")
+                             : Counted(span / kSecond, "second");
+}
+
+Result<std::string> Staleness(const stage::Context& context, const lake::Table& table,
+                              Micros promise) {
+  const std::string time = TimeColumnOf(context.project, table.name());
+  std::optional<Micros> newest = stage::LastChanged(table);
+  if (table.schema().Find(time) != nullptr) {
+    // One event from a wrong clock must not make the table look fresh for years.
+    const engine::TextRows rows = PODIUM_TRY(context.engine().Texts(
+        Format("SELECT max({0})::TIMESTAMPTZ FROM {1} WHERE {0} <= {2}", engine::QuoteName(time),
+               PODIUM_TRY(table.Scan()), engine::InstantLiteral(context.now))));
+    newest = ParseIsoInstant(rows[0][0].value_or(""));
+  }
+  if (newest && context.now - *newest <= promise) return "";
+  if (!newest) return Format("it has no data yet, where `freshness` promises {}", Roughly(promise));
+  return Format("its newest data is {} old, where `freshness` promises {}",
+                Roughly(context.now - *newest), Roughly(promise));
+}
+
+}  // namespace
+
+Result<void> CheckFreshness(const stage::Context& context, std::vector<TableReport>& reports) {
+  for (TableReport& report : reports) {
+    const auto promise =
+        context.project.SettingsOf(*context.project.FindNode(report.name)).freshness;
+    if (!promise) continue;
+    if (const lake::TablePtr table = PODIUM_TRY(context.lake.Find(report.name))) {
+      report.staleness = PODIUM_TRY(Staleness(context, *table, *promise));
+    }
+  }
+  return {};
+}
+
+}  // namespace podium::pipeline

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "iceberg/catalog.h"
+#include "stage/outcome.h"
+
+namespace podium::pipeline {
+
+struct TableReport {
+  enum class Status {
+    kDone,
+    kFailed,
+    kBlocked,  ///< By one of its checks.
+    kSkipped,  ///< Because a table that it reads failed or is blocked.
+  };
+
+  iceberg::TableName name;
+  Status status = Status::kDone;
+  stage::Outcome outcome;
+  std::optional<Error> error;
+  Micros duration = 0;
+  std::string staleness;  ///< How it breaks its `freshness` promise, if it does.
+};
+
+struct RunReport {
+  std::string id;
+  Micros started_at = 0;
+  Micros now = 0;  ///< The run's clock.
+  Micros duration = 0;
+  std::vector<TableReport> tables;
+  std::vector<std::string> warnings;
+
+  /// The gravest kind of error in the run, if any.
+  [[nodiscard]] std::optional<Code> Failure() const;
+};
+
+/// The words that reports, the run log and alerts use.
+std::string_view NameOf(TableReport::Status status);
+std::string_view NameOf(stage::Action action);
+std::string_view NameOf(stage::CheckResult::Status status);
+
+}  // namespace podium::pipeline

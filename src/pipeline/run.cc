@@ -1,0 +1,171 @@
+#include "pipeline/run.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "bronze/source_files.h"
+#include "pipeline/alerts.h"
+#include "pipeline/freshness.h"
+#include "pipeline/run_log.h"
+#include "pipeline/stages.h"
+#include "pipeline/validate.h"
+
+namespace podium::pipeline {
+namespace {
+
+namespace fs = std::filesystem;
+using Status = TableReport::Status;
+
+/// The first of a node's inputs whose report satisfies `test`.
+template <typename Test>
+const TableReport* FindInput(const std::vector<TableReport>& reports, const project::Node& node,
+                             Test test) {
+  const auto found = std::ranges::find_if(reports, [&](const TableReport& report) {
+    return std::ranges::contains(node.upstream, report.name) && test(report);
+  });
+  return found == reports.end() ? nullptr : &*found;
+}
+
+/// The paths, as sources list them, of files typed relative to the project or the current folder.
+Result<std::set<std::string>> ResolveMarkedFiles(const project::Project& project,
+                                                 const std::vector<std::string>& typed) {
+  std::set<std::string> paths;
+  for (const std::string& name : typed) {
+    bool is_found = false;
+    for (const project::BronzeSpec& source : project.bronze) {
+      for (const bronze::SourceFile& file :
+           bronze::ListFiles(project.settings, source.files).files) {
+        std::error_code ignored;
+        if (fs::equivalent(file.path, fs::path(project.settings.folder) / name, ignored) ||
+            fs::equivalent(file.path, name, ignored)) {
+          paths.insert(file.path);
+          is_found = true;
+        }
+      }
+    }
+    if (!is_found) {
+      return Fail(Code::kUsage, Format("--mark-read: no source reads a file `{}`", name),
+                  "give the path of a file that a `files` glob in podium.yaml matches");
+    }
+  }
+  return paths;
+}
+
+/// An environment reads production's bronze, and never adds to it.
+Result<void> LeaveOutBronze(const Session& session, TableSet& selected) {
+  for (const project::BronzeSpec& source : session.project().bronze) {
+    if (selected.erase(source.table.name) == 0) continue;
+    if (PODIUM_TRY(session.lake().Find(source.table.name)) != nullptr) continue;
+    return Fail(Code::kUsage,
+                Format("an environment reads production's bronze, which has no {} yet",
+                       source.table.name.ToString()),
+                "run `podium run --select bronze` without --env first");
+  }
+  return {};
+}
+
+void FollowUp(const stage::Context& context, const Where& where, RunReport& report) {
+  const auto warn_if_failed = [&](std::string_view task, const Result<void>& result) {
+    if (!result) report.warnings.push_back(Format("{}: {}", task, result.error().message));
+  };
+  warn_if_failed("cannot check freshness", CheckFreshness(context, report.tables));
+  warn_if_failed("cannot record the run", LogRun(context.lake, report));
+  // Trying an edit must not wake anyone.
+  if (where.environment.empty()) {
+    warn_if_failed("cannot send the alert", SendAlert(context.project, report));
+  }
+}
+
+}  // namespace
+
+std::vector<TableReport> RunNodes(const stage::Context& context, const TableSet& selected,
+                                  const std::set<std::string>& mark_read, Observer& observer) {
+  std::vector<TableReport> reports;
+  for (const project::Node& node : context.project.graph) {
+    if (!selected.contains(node.name)) continue;
+    TableReport report{.name = node.name};
+    const auto has_stopped = [](const TableReport& input) { return input.status != Status::kDone; };
+    if (const TableReport* input = FindInput(reports, node, has_stopped)) {
+      report.status = Status::kSkipped;
+      report.outcome.work.reason = Format("{} was not published", input->name.ToString());
+    } else {
+      const Micros start = WallClock();
+      context.meter.Phase(0, 0);
+      observer.Started(node.name, [&context] { return context.meter.Read(context.engine()); });
+      if (const Result<void> ran = RunNode(context, node, mark_read, report.outcome); !ran) {
+        report.error = ran.error();
+        report.status = ran.error().code == Code::kCheckFailed ? Status::kBlocked : Status::kFailed;
+        report.outcome.rows.written = report.outcome.rows.deleted = 0;
+      }
+      report.duration = WallClock() - start;
+    }
+    observer.Finished(report);
+    reports.push_back(std::move(report));
+  }
+  return reports;
+}
+
+Result<std::vector<TableReport>> PlanNodes(const stage::Context& context,
+                                           const TableSet& selected) {
+  using stage::Action;
+  std::vector<TableReport> reports;
+  for (const project::Node& node : context.project.graph) {
+    if (!selected.contains(node.name)) continue;
+    const TableReport* changing = FindInput(reports, node, [](const TableReport& input) {
+      return input.outcome.work.action != Action::kNone;
+    });
+    Result<stage::Work> work = PlanNode(context, node);
+    if (!work && changing == nullptr) return std::unexpected(work.error());
+    if (changing != nullptr && (!work || !work->FromScratch())) {
+      const project::ModelSpec* model = context.project.FindModel(node.name);
+      const bool is_whole = model != nullptr && !model->view &&
+                            (!model->incremental || model->incremental->from != changing->name);
+      work = {is_whole || !work ? Action::kRebuild : Action::kUpdate,
+              changing->name.ToString() + " will change"};
+      if (!OutputsOf(context.project, node).empty() &&
+          PODIUM_TRY(context.lake.Find(node.name)) == nullptr) {
+        work = {Action::kCreate, "it is new"};
+      }
+    }
+    reports.push_back({.name = node.name, .outcome = {.work = *work}});
+  }
+  return reports;
+}
+
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer) {
+  RunReport report{.id = RandomUuid(), .started_at = WallClock()};
+  TableSet selected = PODIUM_TRY(Select(session, options.select));
+  if (!session.where().environment.empty()) PODIUM_TRY(LeaveOutBronze(session, selected));
+  TableSet accepted;
+  for (const std::string& name : options.accept)
+    accepted.insert(PODIUM_TRY(NodeOf(session, name))->name);
+  const std::set<std::string> mark_read =
+      PODIUM_TRY(ResolveMarkedFiles(session.project(), options.mark_read));
+  PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(options.now.value_or(WallClock())))));
+
+  if (!options.dry_run) {
+    PODIUM_TRY(session.StartWriting(options.wait, [&](const std::string& holder) {
+      observer.Notice(Format("waiting for another run (process {}) to end", holder));
+    }));
+    if (session.lake().relocated_tables() > 0) {
+      observer.Notice("this lake was copied or moved here; its tables now point at this folder");
+    }
+  }
+  // The clock is read after the wait, so that it does not run behind the other run's.
+  report.now = options.now.value_or(WallClock());
+  stage::Context context = PODIUM_TRY(session.MakeContext(report.now));
+  context.full_refresh = options.full_refresh;
+  context.accepted = accepted;
+  if (options.dry_run) {
+    report.tables = PODIUM_TRY(PlanNodes(context, selected));
+  } else {
+    report.tables = RunNodes(context, selected, mark_read, observer);
+    FollowUp(context, session.where(), report);
+  }
+  report.duration = WallClock() - report.started_at;
+  return report;
+}
+
+}  // namespace podium::pipeline

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "pipeline/lineage.h"
+#include "pipeline/report.h"
+#include "pipeline/session.h"
+
+namespace podium::pipeline {
+
+struct RunOptions {
+  std::optional<Micros> now;
+  std::vector<std::string> select;  ///< See `Select`.
+  std::vector<std::string> accept;
+  std::vector<std::string> mark_read;
+  bool full_refresh = false;
+  bool dry_run = false;
+  Micros wait = 10 * kMinute;  ///< For another run to end.
+};
+
+/// Hears of a run as it goes.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void Notice(const std::string& /*text*/) {}
+
+  /// Until `Finished`, any thread may call `progress` for a share from 0 to 1.
+  virtual void Started(const lake::TableName& /*table*/,
+                       const std::function<double()>& /*progress*/) {}
+  virtual void Finished(const TableReport& /*report*/) {}
+};
+
+/// Brings the selected tables up to date, or with `dry_run` says what that would take.
+/// An error means that nothing was written. A table that fails is in the report instead, and stops
+/// only the tables that are made from it.
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer);
+
+/// The part of `Run` that goes through the graph. `context.lake` is open for writing.
+std::vector<TableReport> RunNodes(const stage::Context& context, const TableSet& selected,
+                                  const std::set<std::string>& mark_read, Observer& observer);
+
+/// The part of a dry run that does.
+Result<std::vector<TableReport>> PlanNodes(const stage::Context& context, const TableSet& selected);
+
+}  // namespace podium::pipeline

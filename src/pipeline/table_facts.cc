@@ -1,0 +1,106 @@
+#include "pipeline/table_facts.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/text.h"
+#include "lake/types.h"
+#include "lake/views.h"
+#include "pipeline/query.h"
+#include "pipeline/stages.h"
+#include "silver/new_fields.h"
+
+namespace podium::pipeline {
+namespace {
+
+bool IsInProject(const project::Project& project, const lake::TableName& name) {
+  // With a project that does not load, there is no telling.
+  return project.graph.empty() || IsInternal(name) ||
+         std::ranges::any_of(project.graph, [&](const project::Node& node) {
+           return std::ranges::contains(OutputsOf(project, node), name, &Output::name);
+         });
+}
+
+/// As podium.yaml spells it: `day(event_time)`, `bucket(16, user_id)`.
+std::string PartitionTerm(const iceberg::PartitionField& field,
+                          const iceberg::TableMetadata& table) {
+  const iceberg::Field* source = table.FindFieldInAnySchema(field.source_id);
+  const std::string column = source != nullptr ? source->name : field.name;
+  if (field.transform.kind == iceberg::Transform::Kind::kIdentity) return column;
+  const std::string transform = Split(field.transform.ToString(), "[")[0];
+  return field.transform.width > 0 ? Format("{}({}, {})", transform, field.transform.width, column)
+                                   : Format("{}({})", transform, column);
+}
+
+Result<TableFacts> InspectView(Session& session, const project::ModelSpec& view) {
+  TableFacts facts{.name = view.table.name,
+                   .is_view = true,
+                   .description = view.table.description,
+                   .owner = view.table.owner};
+  PODIUM_TRY(ExposeTable(session, view.table.name));
+  const auto columns =
+      PODIUM_TRY(session.engine().Describe("FROM " + lake::QuoteTable(view.table.name)));
+  for (const auto& [name, type] : columns) {
+    TableFacts::Column& column =
+        facts.columns.emplace_back(name, iceberg::TypeName(lake::StoredType(type)));
+    for (const auto& described : view.column_descriptions) {
+      if (EqualsIgnoringCase(described.column.name, name)) column.description = described.text;
+    }
+  }
+  return facts;
+}
+
+}  // namespace
+
+Result<TableFacts> Inspect(Session& session, const lake::TableName& name) {
+  const project::ModelSpec* model = session.project().FindModel(name);
+  if (model != nullptr && model->view) return InspectView(session, *model);
+
+  const lake::TablePtr table = PODIUM_TRY(session.lake().Get(name));
+  const iceberg::TableMetadata& metadata = table->metadata();
+  const lake::Contents* contents = PODIUM_TRY(table->contents());
+  TableFacts facts{.name = name,
+                   .is_in_project = IsInProject(session.project(), name),
+                   .description = lake::ValueOf(metadata.properties, "comment"),
+                   .owner = lake::ValueOf(metadata.properties, "owner"),
+                   .rows = lake::CountRows(contents->live),
+                   .data_files = std::ssize(contents->live),
+                   .delete_files = std::ssize(contents->delete_files),
+                   .location = session.lake().Resolve(metadata.location),
+                   .metadata_location = session.lake().Resolve(table->stored().metadata_location),
+                   .snapshot_id = metadata.current_snapshot_id};
+  for (const lake::Slice& slice : contents->live) facts.bytes += slice.file->size_bytes;
+  for (const iceberg::DataFile& file : contents->delete_files) facts.bytes += file.size_bytes;
+  for (const iceberg::Field& field : table->schema().fields) {
+    facts.columns.push_back({field.name, iceberg::TypeName(field.type), field.doc});
+  }
+  for (const auto& field : metadata.DefaultSpec().fields)
+    facts.partition.push_back(PartitionTerm(field, metadata));
+  if (const iceberg::Snapshot* snapshot = metadata.CurrentSnapshot())
+    facts.updated_at = snapshot->timestamp_ms * 1000;
+  const project::SilverSpec* spec = session.project().FindSilver(name);
+  if (spec == nullptr || spec->on_new_field != project::OnNewField::kAdd) {
+    for (const auto& [path, field] : silver::StoredUnreadFields(table.get()))
+      facts.unread_fields.push_back(path);
+  }
+  return facts;
+}
+
+std::vector<lake::TableName> ListTables(const Session& session, bool with_internal) {
+  const std::vector<lake::TableName> stored = session.lake().List();
+  std::set<lake::TableName> all(stored.begin(), stored.end());
+  for (const project::ModelSpec& model : session.project().models) {
+    if (model.view && !stored.empty()) all.insert(model.table.name);
+  }
+  std::vector<lake::TableName> names(all.begin(), all.end());
+  if (!with_internal) std::erase_if(names, IsInternal);
+  constexpr auto kLayers =
+      std::to_array<std::string_view>({"bronze", "silver", "quarantine", "identity", "gold"});
+  std::ranges::stable_sort(names, {}, [&](const lake::TableName& name) {
+    return std::ranges::find(kLayers, name.space);
+  });
+  return names;
+}
+
+}  // namespace podium::pipeline

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/result.h"
+#include "stage/context.h"
+
+namespace podium::pipeline {
+
+/// Binds all of the project's SQL against the columns that its tables will have, so that a mistake
+/// is found before anything is written. Errors are kInvalidProject.
+///
+/// SQL that reads a table under `on_new_field: add` may name a column that is yet to arrive. If it
+/// does not bind, it is left for the run to judge.
+Result<void> Validate(const stage::Context& context);
+
+}  // namespace podium::pipeline

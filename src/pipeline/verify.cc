@@ -1,0 +1,120 @@
+#include "pipeline/verify.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "pipeline/audit.h"
+#include "pipeline/run_log.h"
+#include "pipeline/stages.h"
+#include "pipeline/validate.h"
+#include "storage/scratch_folder.h"
+
+namespace podium::pipeline {
+namespace {
+
+using Status = Finding::Status;
+
+/// Whether the table differs from a rebuild for a good reason. Another engine's change is none.
+bool IsWaiting(const stage::Work& work) {
+  return work.action != stage::Action::kNone && !work.is_repair;
+}
+
+class Verifier {
+ public:
+  Verifier(const stage::Context& published, const stage::Context& rebuilt)
+      : published_(published), rebuilt_(rebuilt) {}
+
+  void Test(const project::Node& node, const TableReport* rebuild) {
+    if (node.kind == project::Node::Kind::kBronze) {
+      return Add(node.name, "complete", AuditBronze(published_, node.name));
+    }
+    Add(node.name, "checks", AuditChecks(published_, node));
+    const std::string reason = ReasonNotToCompare(node);
+    if (!reason.empty()) {
+      waiting_.insert(node.name);
+      findings_.push_back({node.name, "rebuild", Status::kNotTested, reason});
+      return;
+    }
+    if (rebuild->status != TableReport::Status::kDone) {
+      findings_.push_back(
+          {node.name, "rebuild", Status::kBroken,
+           "cannot be rebuilt: " +
+               (rebuild->error ? rebuild->error->message : rebuild->outcome.work.reason)});
+      return;
+    }
+    for (const Output& output : OutputsOf(published_.project, node)) {
+      Add(output.name, "rebuild", CompareTables(published_.lake, rebuilt_.lake, output));
+    }
+    if (const project::SilverSpec* spec = published_.project.FindSilver(node.name)) {
+      Add(node.name, "accounted", AccountForRows(published_, *spec, rebuild->outcome.rows));
+    }
+  }
+
+  std::vector<Finding> TakeFindings() { return std::move(findings_); }
+
+ private:
+  [[nodiscard]] std::string ReasonNotToCompare(const project::Node& node) const {
+    for (const lake::TableName& input : node.upstream) {
+      if (waiting_.contains(input)) return Format("{} is waiting for a run", input.ToString());
+    }
+    // A table that cannot even be planned is damaged, which the comparison then reports.
+    const stage::Work work = PlanNode(published_, node).value_or(stage::Work());
+    return IsWaiting(work) ? "it is waiting for a run: " + work.reason : "";
+  }
+
+  void Add(const lake::TableName& table, std::string test,
+           const Result<std::optional<Finding>>& result) {
+    if (result && !*result) return;
+    Finding finding =
+        result ? **result : Finding{.status = Status::kBroken, .detail = result.error().message};
+    finding.table = table;
+    finding.test = std::move(test);
+    findings_.push_back(std::move(finding));
+  }
+
+  const stage::Context& published_;
+  const stage::Context& rebuilt_;
+  TableSet waiting_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+Result<std::vector<Finding>> Verify(Session& session, std::optional<Micros> now,
+                                    Observer& observer) {
+  if (session.lake().List().empty()) {
+    return Fail(Code::kNotFound, "the lake has no tables to verify", "run `podium run`");
+  }
+  if (!now) now = LastRunClock(session.lake()).value_or(std::nullopt);
+  const stage::Context published = PODIUM_TRY(session.MakeContext(now.value_or(WallClock())));
+  PODIUM_TRY(Validate(published));
+
+  const storage::ScratchFolder scratch(session.StateFolder());
+  const auto lake =
+      PODIUM_TRY(lake::Lake::OpenForWriting(scratch.path() + "/lake", session.engine()));
+  lake->Borrow(session.lake(), "bronze");
+  PODIUM_TRY(session.engine().Execute(
+      Format("SET temp_directory = {}; SET preserve_insertion_order = false",
+             engine::QuoteText(scratch.path() + "/spill"))));
+  stage::Context rebuilt{.project = session.project(),
+                         .lake = *lake,
+                         .meter = published.meter,
+                         .now = published.now,
+                         .index_folder = scratch.path() + "/index",
+                         .scratch_folder = scratch.path() + "/tmp"};
+  // Checks are judged on the published rows; here they must hold nothing back.
+  for (const project::Node& node : session.project().graph) {
+    if (node.kind != project::Node::Kind::kBronze) rebuilt.accepted.insert(node.name);
+  }
+  const std::vector<TableReport> reports = RunNodes(rebuilt, rebuilt.accepted, {}, observer);
+
+  Verifier verifier(published, rebuilt);
+  for (const project::Node& node : session.project().graph) {
+    const auto report = std::ranges::find(reports, node.name, &TableReport::name);
+    verifier.Test(node, report == reports.end() ? nullptr : &*report);
+  }
+  return verifier.TakeFindings();
+}
+
+}  // namespace podium::pipeline

@@ -1,0 +1,81 @@
+#include "silver/backlog.h"
+
+#include "base/text.h"
+#include "stage/inputs.h"
+
+namespace podium::silver {
+namespace {
+
+using stage::VersionKey;
+
+int64_t BatchOf(const lake::Progress& progress) {
+  return iceberg::FindNumber(progress, "batch").value_or(0);
+}
+
+/// No action if the table can be carried on from where it is.
+Result<stage::Work> NeedToRebuild(const stage::Context& context, const lake::Table& table,
+                                  const lake::Progress& goal) {
+  const auto rebuild = [](std::string reason, bool is_repair = false) {
+    return stage::Work{stage::Action::kRebuild, std::move(reason), is_repair};
+  };
+  if (context.full_refresh) return rebuild("a full refresh was asked for");
+  if (!table.progress()) return rebuild("another engine changed it", true);
+  const lake::Progress& done = *table.progress();
+  const auto differs = [&](const char* key) { return lake::ValueOf(done, key) != goal.at(key); };
+  if (differs("definition")) return rebuild("its definition changed");
+  if (differs("generation") || BatchOf(done) > BatchOf(goal))
+    return rebuild("bronze rows were replaced");
+  for (const lake::TableName& name : Companions(table.name())) {
+    const lake::TablePtr companion = PODIUM_TRY(context.lake.Find(name));
+    if (lake::ValueOf(done, VersionKey(name)) != (companion ? companion->version() : "")) {
+      return rebuild(Format("another engine changed {}", name.ToString()), true);
+    }
+  }
+  return stage::Work();
+}
+
+}  // namespace
+
+std::vector<lake::TableName> Companions(const lake::TableName& table) {
+  return {{"quarantine", table.name}, {"state", table.name}, {"identity", table.name}};
+}
+
+Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
+  Backlog backlog{.bronze = PODIUM_TRY(context.lake.Get(plan.spec.from))};
+  backlog.changes.resize(plan.enrichments.size());
+  backlog.progress = PODIUM_TRY(bronze::ReadHead(*backlog.bronze)).ToProgress();
+  backlog.progress["definition"] = plan.Fingerprint();
+  std::vector<lake::TablePtr> sources;
+  for (const Enrichment& enrichment : plan.enrichments) {
+    sources.push_back(PODIUM_TRY(context.lake.Get(enrichment.spec.from)));
+    backlog.progress[VersionKey(enrichment.spec.from)] = sources.back()->version();
+  }
+  const auto from_scratch = [&](stage::Work work) {
+    backlog.work = std::move(work);
+    backlog.changes.assign(sources.size(), std::nullopt);
+    return backlog;
+  };
+
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
+  if (table == nullptr) return from_scratch({stage::Action::kCreate, "it is new"});
+  const stage::Work rebuild = PODIUM_TRY(NeedToRebuild(context, *table, backlog.progress));
+  if (rebuild.FromScratch()) return from_scratch(rebuild);
+
+  const lake::Progress& done = *table->progress();
+  std::vector<std::string> reasons;
+  if (BatchOf(backlog.progress) > BatchOf(done)) reasons.push_back(plan.spec.from.ToString());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const std::string name = sources[i]->name().ToString();
+    const std::string seen = lake::ValueOf(done, VersionKey(sources[i]->name()));
+    if (seen == sources[i]->version()) continue;
+    backlog.changes[i] = PODIUM_TRY(lake::ChangesSince(*sources[i], seen));
+    if (!backlog.changes[i]) return from_scratch({stage::Action::kRebuild, name + " was rebuilt"});
+    reasons.push_back(name);
+  }
+  backlog.last_batch = BatchOf(done);
+  if (!reasons.empty())
+    backlog.work = {stage::Action::kUpdate, Join(reasons, " and ") + " changed"};
+  return backlog;
+}
+
+}  // namespace podium::silver

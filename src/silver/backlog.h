@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/result.h"
+#include "bronze/table.h"
+#include "lake/changes.h"
+#include "silver/plan.h"
+#include "stage/context.h"
+#include "stage/outcome.h"
+
+namespace podium::silver {
+
+/// What a silver table has not yet taken in.
+struct Backlog {
+  stage::Work work;
+  lake::TablePtr bronze;
+  /// The last batch that it has; nothing if it starts from scratch.
+  std::optional<int64_t> last_batch;
+  /// For each enrichment, what has changed in the table that it copies from, if anything.
+  std::vector<std::optional<lake::Changes>> changes;
+  /// What to record once it is taken in, less the versions of the companions.
+  lake::Progress progress;
+};
+
+/// The tables that are committed with `table`: its quarantine, state and links.
+std::vector<lake::TableName> Companions(const lake::TableName& table);
+
+/// Compares the table's progress with its inputs, which must exist. Writes nothing.
+Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan);
+
+}  // namespace podium::silver

@@ -1,0 +1,80 @@
+#include "silver/derive.h"
+
+#include <optional>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "lake/record_index.h"
+#include "silver/enrich.h"
+#include "silver/identity.h"
+
+namespace podium::silver {
+namespace {
+
+/// The earlier rows that changed catalogue rows reach, less those in `taken`.
+Result<std::optional<std::string>> RowsToEnrichAgain(Workspace& work, const Backlog& backlog,
+                                                     const std::string& taken) {
+  std::vector<std::string> affected;
+  for (size_t i = 0; i < backlog.changes.size(); ++i) {
+    if (!backlog.changes[i]) continue;
+    affected.push_back(
+        PODIUM_TRY(RowsAffectedBy(work, work.plan.enrichments[i], *backlog.changes[i])));
+  }
+  if (affected.empty()) return std::nullopt;
+  return PODIUM_TRY(work.Keep("affected", Format("FROM ({}) WHERE _position NOT IN ({})",
+                                                 Join(affected, " UNION "), taken)));
+}
+
+/// The rows to write, with `_position` set on those that are already stored.
+struct Derivation {
+  std::string rows;
+  std::vector<std::string> revisited;  ///< Relations of those rows as they are stored.
+};
+
+Result<Derivation> Derive(Workspace& work, const Backlog& backlog, const Resolution& resolution) {
+  const Plan& plan = work.plan;
+  Derivation derivation{Format("(SELECT *, NULL::BIGINT AS _position FROM {})", resolution.fresh)};
+  std::string& rows = derivation.rows;
+  std::string taken = "SELECT _position FROM " + resolution.removed;
+  std::vector<std::string> before_enrichment = engine::NamesOf(plan.base_columns);
+  if (plan.spec.identity) {
+    const Stitching stitching = PODIUM_TRY(UpdateLinks(work, resolution));
+    rows = Stitch(plan, stitching.owners,
+                  Format("({} UNION ALL SELECT {}, _position FROM {})", rows, AsSent(plan),
+                         stitching.revisited));
+    derivation.revisited.push_back(stitching.revisited);
+    taken += " UNION ALL SELECT _position FROM " + stitching.revisited;
+    before_enrichment.insert(before_enrichment.end(), {"person_id", kSentUser});
+  }
+  if (const auto affected = PODIUM_TRY(RowsToEnrichAgain(work, backlog, taken))) {
+    rows = Format("({} UNION ALL BY NAME SELECT {}, _position FROM {})", rows,
+                  engine::QuoteNames(before_enrichment), *affected);
+    derivation.revisited.push_back("(FROM " + *affected + ")");
+  }
+  for (const Enrichment& enrichment : plan.enrichments)
+    rows = PODIUM_TRY(Enrich(work, enrichment, rows));
+  return derivation;
+}
+
+}  // namespace
+
+Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution& resolution) {
+  auto [rows, revisited] = PODIUM_TRY(Derive(work, backlog, resolution));
+  lake::TableWriter& table = *work.table.writer;
+  std::string gone = "SELECT _position FROM " + resolution.removed;
+  if (table.base() != nullptr && !revisited.empty()) {
+    rows = PODIUM_TRY(
+        work.Keep("changed", Format("FROM {} AS later ANTI JOIN ({}) AS earlier ON later._position "
+                                    "= earlier._position AND {}",
+                                    rows, Join(revisited, " UNION ALL "),
+                                    lake::SameValues(work.plan.derived, "later", "earlier"))));
+    gone += Format(" UNION ALL SELECT _position FROM {} WHERE _position IS NOT NULL", rows);
+  }
+  work.context.meter.Phase(0.6, 0.95);
+  work.outcome.rows.written = PODIUM_TRY(table.Append("FROM " + rows));
+  work.context.meter.Phase(0.95, 0.95);
+  work.outcome.rows.deleted = PODIUM_TRY(table.Delete(gone));
+  return {};
+}
+
+}  // namespace podium::silver

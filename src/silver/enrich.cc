@@ -1,0 +1,101 @@
+#include "silver/enrich.h"
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "lake/record_index.h"
+#include "silver/spans.h"
+
+namespace podium::silver {
+namespace {
+
+using engine::Column;
+using engine::QuoteName;
+
+std::vector<Column> OurKey(const Plan& plan, const Enrichment& enrichment) {
+  std::vector<Column> key;
+  key.reserve(enrichment.spec.key.size());
+  for (const std::string& name : enrichment.spec.key)
+    key.push_back(*engine::FindColumn(plan.columns, name));
+  return key;
+}
+
+/// The keys of `rows`, under the other table's names and types.
+std::string Translate(const std::string& rows, const std::vector<Column>& from,
+                      const std::vector<Column>& to) {
+  std::vector<std::string> outputs;
+  outputs.reserve(from.size());
+  for (size_t i = 0; i < from.size(); ++i) {
+    outputs.push_back(Format("TRY_CAST({} AS {}) AS {}", QuoteName(from[i].name),
+                             to[i].type.ToSql(), QuoteName(to[i].name)));
+  }
+  return Format("(SELECT DISTINCT {} FROM {})", Join(outputs, ", "), rows);
+}
+
+std::string SpansOf(const Enrichment& enrichment, const std::string& their_rows) {
+  std::vector<std::string> key;
+  std::vector<std::string> values;
+  std::vector<std::string> outputs;
+  for (const Column& column : enrichment.their_key) {
+    key.push_back(Format("_key{}", key.size()));
+    outputs.push_back(Format("{} AS {}", QuoteName(column.name), key.back()));
+  }
+  for (const auto& copy : enrichment.spec.columns) {
+    values.push_back(Format("_value{}", values.size()));
+    outputs.push_back(Format("{} AS {}", QuoteName(copy.column), values.back()));
+  }
+  if (!enrichment.has_history) {
+    return Format("SELECT {}, {} AS _from, {} AS _until FROM {}", Join(outputs, ", "),
+                  kBeginningOfTime, kEndOfTime, their_rows);
+  }
+  // A version ends no later than the next begins, and the first reaches back for ever.
+  return Format(
+      "FROM (SELECT {0}, {1}, if(row_number() OVER later = 1, {2}, _opens) AS _from, "
+      "least(_closes, lead(_opens) OVER later) AS _until FROM "
+      "(SELECT {3}, epoch_us(effective_from) AS _opens, coalesce(epoch_us(effective_to), {4}) AS "
+      "_closes FROM {5}) "
+      "WINDOW later AS (PARTITION BY {0} ORDER BY _opens, _closes, {1})) WHERE _from < _until",
+      Join(key, ", "), Join(values, ", "), kBeginningOfTime, Join(outputs, ", "), kEndOfTime,
+      their_rows);
+}
+
+}  // namespace
+
+Result<std::string> RowsAffectedBy(Workspace& work, const Enrichment& enrichment,
+                                   const lake::Changes& changes) {
+  const std::vector<Column> our_key = OurKey(work.plan, enrichment);
+  const std::string keys = PODIUM_TRY(
+      work.Keep("changed_keys", Translate(changes.touched, enrichment.their_key, our_key)));
+  return work.Find(work.table, engine::NamesOf(our_key), keys);
+}
+
+Result<std::string> Enrich(Workspace& work, const Enrichment& enrichment, const std::string& rows) {
+  const lake::TablePtr theirs = PODIUM_TRY(work.context.lake.Find(enrichment.spec.from));
+  const std::vector<Column> our_key = OurKey(work.plan, enrichment);
+  std::string their_rows;
+  if (work.table.writer->base() == nullptr) {
+    their_rows = PODIUM_TRY(theirs->Scan());
+  } else {
+    const std::string keys =
+        PODIUM_TRY(work.Keep("wanted_keys", Translate(rows, our_key, enrichment.their_key)));
+    their_rows = PODIUM_TRY(
+        lake::RecordIndex(work.context.index_folder, *theirs, engine::NamesOf(enrichment.their_key))
+            .Lookup(keys));
+  }
+  const Spans spans =
+      PODIUM_TRY(Spans::Keep(work, SpansOf(enrichment, their_rows), our_key.size()));
+
+  const std::string time = enrichment.has_history
+                               ? Format("epoch_us(row_.{})", QuoteName(work.plan.spec.time))
+                               : "0::BIGINT";
+  std::vector<std::string> key;
+  key.reserve(our_key.size());
+  for (const Column& column : our_key) key.push_back("row_." + QuoteName(column.name));
+  std::string outputs = "row_.*";
+  for (size_t i = 0; i < enrichment.spec.columns.size(); ++i) {
+    outputs += Format(", {} AS {}", spans.Value(Format("_value{}", i), time),
+                      QuoteName(enrichment.spec.columns[i].as));
+  }
+  return Format("(SELECT {} FROM {})", outputs, spans.JoinTo(rows, key, time));
+}
+
+}  // namespace podium::silver

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/result.h"
+#include "silver/workspace.h"
+
+namespace podium::silver {
+
+/// SCD type 2. Logs the valid judged rows in the state table, and works out again, from that log,
+/// every version of the keys that they touch. So the order of arrival cannot matter.
+Result<Resolution> ResolveHistory(Workspace& work);
+
+/// A query for the rows of `log`, a relation with the state table's columns, that open or close a
+/// version, with `effective_from` and `effective_to` added.
+std::string TurningPoints(const Plan& plan, const std::string& log);
+
+}  // namespace podium::silver

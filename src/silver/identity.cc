@@ -1,0 +1,210 @@
+#include "silver/identity.h"
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "lake/record_index.h"
+#include "silver/judge.h"
+
+namespace podium::silver {
+namespace {
+
+using engine::QuoteName;
+
+class Linker {
+ public:
+  Linker(Workspace& work, const Resolution& resolution)
+      : work_(work),
+        resolution_(resolution),
+        spec_(work.plan.spec),
+        device_(QuoteName(spec_.identity->anonymous)),
+        user_(QuoteName(spec_.identity->user)),
+        time_(QuoteName(spec_.time) + "::TIMESTAMPTZ") {}
+
+  Result<Stitching> Run() {
+    const std::string new_sightings = PODIUM_TRY(SightNewRows());
+    const std::string new_links = PODIUM_TRY(work_.Keep("new_links", LinksOf(new_sightings)));
+    std::string links = new_links;
+    std::string sightings = new_sightings;
+    std::string rows = PODIUM_TRY(work_.Find({.columns = work_.table.columns}, {}, ""));
+    if (work_.links.writer->base() == nullptr) {
+      PODIUM_TRY(Workspace::Append(work_.links, "FROM " + links));
+    } else {
+      PODIUM_TRY(Reopen(new_links));
+      rows = reopened_rows_;
+      const std::string old_sightings = PODIUM_TRY(SightReopenedRows());
+      sightings += " UNION ALL " + old_sightings;
+      links = PODIUM_TRY(MergeLinks(new_links, old_sightings));
+    }
+    return Stitching{PODIUM_TRY(Owners(links, sightings)),
+                     Format("(FROM {} WHERE {} IS NULL)", rows, kSentUser)};
+  }
+
+ private:
+  /// The events of `rows` that carry both ids, as (anonymous_id, user_id, seen, tie).
+  [[nodiscard]] std::string Sightings(const std::string& rows, const std::string& user,
+                                      const std::string& time) const {
+    return Format(
+        "SELECT {0} AS anonymous_id, {1} AS user_id, {2} AS seen, {3} AS tie FROM {4} "
+        "WHERE {0} IS NOT NULL AND {1} IS NOT NULL",
+        "event." + device_, "event." + user, time,
+        spec_.key.empty() ? "0" : Format("row({})", KeyAsSent(user)), rows + " AS event");
+  }
+
+  [[nodiscard]] std::string KeyAsSent(const std::string& user) const {
+    std::vector<std::string> parts;
+    parts.reserve(spec_.key.size());
+    for (const std::string& name : spec_.key) {
+      parts.push_back("event." + (name == spec_.identity->user ? user : QuoteName(name)));
+    }
+    return Join(parts, ", ");
+  }
+
+  /// `time` is not required of a row that `where` filters out.
+  [[nodiscard]] std::string FilteredSightings(const std::string& rows) const {
+    return Sightings(rows, user_, Format("coalesce(event.{}, _received_at)", time_));
+  }
+
+  static std::string LinksOf(const std::string& sightings) {
+    return Format(
+        "SELECT anonymous_id, user_id, min(seen) AS first_seen, max(seen) AS last_seen "
+        "FROM ({}) GROUP BY ALL",
+        sightings);
+  }
+
+  Result<std::string> SightNewRows() {
+    std::string sightings = Sightings(resolution_.fresh, user_, "event." + time_);
+    if (!spec_.where) return sightings;
+    const std::vector<std::string> kept =
+        Distinct({spec_.key, {spec_.identity->anonymous, spec_.identity->user, spec_.time}});
+    const std::string filtered = PODIUM_TRY(work_.Keep(
+        "filtered", Format("SELECT {}, 'link' AS _kind, _batch_id, _sequence, _received_at FROM {} "
+                           "WHERE _verdict = {} AND {} IS NOT NULL AND {} IS NOT NULL",
+                           engine::QuoteNames(kept), work_.judged, +kFiltered, device_, user_)));
+    PODIUM_TRY(Workspace::Append(work_.state, "FROM " + filtered));
+    return sightings + " UNION ALL " + FilteredSightings(filtered);
+  }
+
+  /// Finds the devices whose whole past must be looked at again, and reads their rows.
+  Result<void> Reopen(const std::string& new_links) {
+    const std::string bereft =
+        work_.plan.LatestWins()
+            ? Format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL AND {2} IS NOT NULL", device_,
+                     resolution_.removed, kSentUser)
+            : "SELECT NULL::VARCHAR WHERE false";
+    const std::string touched =
+        Format("(SELECT anonymous_id FROM {} UNION SELECT {} FROM {} WHERE {} IS NULL UNION {})",
+               new_links, device_, resolution_.fresh, user_, bereft);
+    old_links_ = PODIUM_TRY(work_.Keep(
+        "old_links", "FROM " + PODIUM_TRY(work_.Find(work_.links, {"anonymous_id"}, touched))));
+    reopened_ = PODIUM_TRY(work_.Keep(
+        "reopened",
+        Format("SELECT anonymous_id FROM (SELECT anonymous_id, user_id, true AS known FROM {} "
+               "UNION ALL SELECT anonymous_id, user_id, false FROM {}) GROUP BY anonymous_id "
+               "HAVING min(user_id) <> max(user_id) OR NOT bool_or(known) UNION {}",
+               old_links_, new_links, bereft)));
+    reopened_rows_ = PODIUM_TRY(work_.Keep(
+        "reopened_rows", Format("FROM {} WHERE _position NOT IN (SELECT _position FROM {})",
+                                PODIUM_TRY(FindReopened(work_.table)), resolution_.removed)));
+    return {};
+  }
+
+  [[nodiscard]] Result<std::string> FindReopened(const Target& target) const {
+    return work_.Find(target, {spec_.identity->anonymous},
+                      Format("(SELECT anonymous_id AS {} FROM {})", device_, reopened_));
+  }
+
+  Result<std::string> SightReopenedRows() {
+    std::string sightings = Sightings(reopened_rows_, kSentUser, "event." + time_);
+    if (!spec_.where) return sightings;
+    const std::string filtered =
+        PODIUM_TRY(work_.Keep("old_filtered", Format("FROM {} WHERE _kind = 'link'",
+                                                     PODIUM_TRY(FindReopened(work_.state)))));
+    return sightings + " UNION ALL " + FilteredSightings(filtered);
+  }
+
+  /// Stages the changed links, and gives all links of the touched devices.
+  Result<std::string> MergeLinks(const std::string& new_links, const std::string& old_sightings) {
+    const std::string links = PODIUM_TRY(
+        work_.Keep("links", Format("SELECT anonymous_id, user_id, min(first_seen) AS first_seen, "
+                                   "max(last_seen) AS last_seen "
+                                   "FROM (FROM {} UNION ALL BY NAME ({}) UNION ALL BY NAME "
+                                   "(FROM {} ANTI JOIN {} USING (anonymous_id))) GROUP BY ALL",
+                                   new_links, LinksOf(old_sightings), old_links_, reopened_)));
+    const std::string same =
+        lake::SameValues(engine::NamesOf(work_.links.columns), "later", "earlier");
+    PODIUM_TRY(work_.links.writer->Delete(
+        Format("SELECT _position FROM {} AS earlier ANTI JOIN {} AS later ON {}", old_links_, links,
+               same)));
+    PODIUM_TRY(Workspace::Append(
+        work_.links,
+        Format("FROM {} AS later ANTI JOIN {} AS earlier ON {}", links, old_links_, same)));
+    return links;
+  }
+
+  /// `sightings` are complete for every shared device of `links`.
+  Result<Spans> Owners(const std::string& links, const std::string& sightings) {
+    const std::string shared = PODIUM_TRY(work_.Keep(
+        "shared", Format("SELECT anonymous_id FROM {} GROUP BY ALL HAVING count(*) > 1", links)));
+    // Each step gives a user the anonymous events since the step before, up to `_until`.
+    std::string steps = Format(
+        "(SELECT anonymous_id, user_id, {} AS _until FROM timeline QUALIFY row_number() OVER "
+        "(PARTITION BY anonymous_id ORDER BY seen DESC, tie DESC, user_id DESC) = 1)",
+        kEndOfTime);
+    if (!spec_.identity->last_user_wins) {
+      steps +=
+          " UNION ALL (SELECT anonymous_id, user_id, epoch_us(seen) + 1 FROM timeline QUALIFY "
+          "row_number() OVER (PARTITION BY anonymous_id, seen ORDER BY tie, user_id) = 1)";
+    }
+    return Spans::Keep(
+        work_,
+        Format(
+            "WITH timeline AS MATERIALIZED (FROM ({0}) SEMI JOIN {1} USING (anonymous_id)), "
+            "turns AS (FROM ({2}) QUALIFY user_id IS DISTINCT FROM lead(user_id) OVER {3}) "
+            "SELECT anonymous_id AS _key0, user_id, coalesce(lag(_until) OVER {3}, {4}) AS _from, "
+            "_until FROM turns UNION ALL "
+            "SELECT anonymous_id, user_id, {4}, {5} FROM {6} ANTI JOIN {1} USING (anonymous_id)",
+            sightings, shared, steps, "(PARTITION BY anonymous_id ORDER BY _until)",
+            kBeginningOfTime, kEndOfTime, links),
+        1);
+  }
+
+  Workspace& work_;
+  const Resolution& resolution_;
+  const project::SilverSpec& spec_;
+  std::string device_;
+  std::string user_;
+  std::string time_;
+  std::string old_links_;
+  std::string reopened_;
+  std::string reopened_rows_;
+};
+
+}  // namespace
+
+std::vector<engine::Column> LinkColumns(const Plan& plan) {
+  const engine::Column* user =
+      plan.spec.identity ? engine::FindColumn(plan.fields, plan.spec.identity->user) : nullptr;
+  return {{"anonymous_id", {}},
+          {"user_id", user != nullptr ? user->type : engine::Type()},
+          {"first_seen", {engine::Kind::kTimestampTz}},
+          {"last_seen", {engine::Kind::kTimestampTz}}};
+}
+
+Result<Stitching> UpdateLinks(Workspace& work, const Resolution& resolution) {
+  return Linker(work, resolution).Run();
+}
+
+std::string Stitch(const Plan& plan, const Spans& owners, const std::string& rows) {
+  const std::string device = QuoteName(plan.spec.identity->anonymous);
+  const std::string user = QuoteName(plan.spec.identity->user);
+  const std::string time = Format("epoch_us(row_.{})", QuoteName(plan.spec.time));
+  const std::string device_if_anonymous =
+      Format("CASE WHEN row_.{} IS NULL THEN row_.{} END", user, device);
+  return Format(
+      "(SELECT *, coalesce({0}::VARCHAR, 'anon:' || {1}) AS person_id FROM "
+      "(SELECT row_.* REPLACE (coalesce(row_.{0}, {2}) AS {0}), row_.{0} AS {3} FROM {4}))",
+      user, device, owners.Value("user_id", time), kSentUser,
+      owners.JoinTo(rows, {device_if_anonymous}, time));
+}
+
+}  // namespace podium::silver

@@ -1,0 +1,76 @@
+#include "silver/new_fields.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "silver/workspace.h"
+
+namespace podium::silver {
+namespace {
+
+std::string Listed(std::vector<std::string> paths) {
+  constexpr size_t kMostListed = 8;
+  const size_t unlisted = paths.size() - std::min(paths.size(), kMostListed);
+  paths.resize(paths.size() - unlisted);
+  for (std::string& path : paths) path = Abbreviate(path, 80);
+  return Join(paths, ", ") + (unlisted > 0 ? Format(" and {} more", unlisted) : "");
+}
+
+}  // namespace
+
+UnreadFields StoredUnreadFields(const lake::Table* table) {
+  UnreadFields fields;
+  if (table == nullptr) return fields;
+  const auto stored = nlohmann::json::parse(
+      lake::ValueOf(table->metadata().properties, kUnreadFieldsProperty), nullptr, false);
+  if (!stored.is_object()) return fields;
+  for (const auto& [path, type] : stored.items()) {
+    if (!type.is_string()) continue;
+    fields[path].type =
+        values::ColumnType::Parse(type.get<std::string>()).value_or(values::ColumnType());
+  }
+  return fields;
+}
+
+std::string SerializeUnreadFields(const UnreadFields& fields) {
+  nlohmann::json types = nlohmann::json::object();
+  for (const auto& [path, field] : fields) types[path] = field.type.ToString();
+  return types.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found) {
+  const std::vector<std::string> ignored =
+      Distinct({plan.spec.ignore_fields, plan.source.event_id, plan.source.event_time,
+                plan.source.producer_version});
+  std::erase_if(found, [&](const auto& field) {
+    return std::ranges::any_of(ignored, [&](const std::string& path) {
+      return field.first == path || field.first.starts_with(path + ".");
+    });
+  });
+  return found;
+}
+
+Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const UnreadFields& found,
+                             stage::Outcome& outcome) {
+  const project::OnNewField policy = plan.spec.on_new_field;
+  std::vector<std::string> paths;
+  for (const auto& [path, field] : found) {
+    if (policy == project::OnNewField::kFail || !known.contains(path)) paths.push_back(path);
+  }
+  if (paths.empty()) return {};
+  const std::string count = Counted(paths.size(), "new field");
+  if (policy == project::OnNewField::kFail) {
+    return Fail(Code::kCheckFailed,
+                Format("`on_new_field: fail` refuses {} in {}: {}", count,
+                       plan.spec.from.ToString(), Listed(paths)),
+                "declare columns for them, or list them under `ignore_fields`; bronze has kept "
+                "every record");
+  }
+  outcome.notes.push_back(policy == project::OnNewField::kAdd
+                              ? Format("added columns for {}: {}", count, Listed(paths))
+                              : Format("no column reads {}: {}", count, Listed(paths)));
+  return {};
+}
+
+}  // namespace podium::silver

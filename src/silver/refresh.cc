@@ -1,0 +1,179 @@
+#include "silver/refresh.h"
+
+#include "base/text.h"
+#include "lake/record_index.h"
+#include "silver/deduplicate.h"
+#include "silver/derive.h"
+#include "silver/history.h"
+#include "silver/identity.h"
+#include "silver/judge.h"
+#include "silver/new_fields.h"
+#include "silver/quarantine.h"
+#include "stage/inputs.h"
+#include "stage/publish.h"
+#include "stage/user_sql.h"
+
+namespace podium::silver {
+namespace {
+
+ColumnsOf ColumnsInLake(const stage::Context& context) {
+  return [&context](const lake::TableName& name) -> Result<std::vector<engine::Column>> {
+    return PODIUM_TRY(context.lake.Get(name))->columns();
+  };
+}
+
+lake::Layout LayoutOf(const Plan& plan) {
+  lake::Layout layout = stage::LayoutFor(plan.spec.table, plan.columns, plan.spec.time);
+  for (const project::ColumnSpec& column : plan.spec.columns) {
+    layout.column_descriptions[column.name] = column.description;
+  }
+  return layout;
+}
+
+Result<void> OpenTargets(Workspace& work, lake::WriteMode mode) {
+  const project::SilverSpec& spec = work.plan.spec;
+  lake::Lake& lake = work.context.lake;
+  work.table = {PODIUM_TRY(lake.Begin(spec.table.name, LayoutOf(work.plan), mode)),
+                work.plan.columns};
+
+  const std::vector<lake::TableName> names = Companions(spec.table.name);
+  const auto open = [&](Target& target, const lake::TableName& name, bool is_needed,
+                        const std::vector<engine::Column>& columns,
+                        std::string_view role) -> Result<void> {
+    target.columns = columns;
+    // One that an earlier definition needed is emptied.
+    if (!is_needed && PODIUM_TRY(lake.Find(name)) == nullptr) return {};
+    const lake::Layout layout{.columns = columns,
+                              .compression = spec.table.compression,
+                              .description = Format("{} {}", role, spec.table.name.ToString())};
+    target.writer = PODIUM_TRY(lake.Begin(name, layout, mode));
+    return {};
+  };
+  const bool needs_state = spec.history || spec.deleted_when || (spec.identity && spec.where);
+  PODIUM_TRY(open(work.quarantine, names[0], true, QuarantineColumns(), "Bronze rows refused by"));
+  PODIUM_TRY(
+      open(work.state, names[1], needs_state, StateColumns(work.plan), "What late rows need of"));
+  return open(work.links, names[2], spec.identity.has_value(), LinkColumns(work.plan),
+              "The devices and users seen together in");
+}
+
+Result<void> Commit(Workspace& work, lake::Progress progress) {
+  std::vector<lake::TableWriter*> companions;
+  for (const Target* target : {&work.quarantine, &work.state, &work.links}) {
+    if (target->writer == nullptr) continue;
+    progress[stage::VersionKey(target->writer->name())] = target->writer->version();
+    companions.push_back(target->writer.get());
+  }
+  work.table.writer->SetProgress(std::move(progress));
+  return stage::Publish(work.context, work.plan.spec.table, *work.table.writer, companions,
+                        work.outcome);
+}
+
+/// Indexes the new files now, so that the next run finds them ready.
+Result<void> UpdateIndexes(const stage::Context& context, const project::SilverSpec& spec) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
+  if (!spec.key.empty()) {
+    PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, StoredKey(spec)).Update());
+  }
+  if (!spec.identity) return {};
+  return lake::RecordIndex(context.index_folder, *table, {spec.identity->anonymous}).Update();
+}
+
+/// One try at a refresh. Under `on_new_field: add`, the rows may turn out to need other columns
+/// than `fields` gave the plan; it then corrects `fields`, commits nothing and gives false.
+Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Backlog& backlog,
+                     const UnreadFields& known, UnreadFields& fields, stage::Outcome& outcome) {
+  Workspace work(context, plan, outcome);
+  const bool from_scratch = backlog.work.FromScratch();
+  const std::string rows =
+      Format("(FROM {} WHERE NOT {})",
+             PODIUM_TRY(bronze::ScanAfterBatch(*backlog.bronze, backlog.last_batch)),
+             bronze::ExcludedSql(plan.source));
+  const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, rows));
+  context.meter.Phase(0, 0.5);
+  work.judged = PODIUM_TRY(work.Keep("judged", judge.query));
+  context.meter.Phase(0.5, 0.5);
+
+  const UnreadFields found = WithoutIgnored(plan, judge.decoder->UnreadFields());
+  UnreadFields all = from_scratch ? UnreadFields() : fields;
+  values::MergeUnreadFields(all, found);
+  const bool differ = SerializeUnreadFields(all) != SerializeUnreadFields(fields);
+  fields = all;
+  if (differ && plan.spec.on_new_field == project::OnNewField::kAdd) return false;
+  PODIUM_TRY(ReportNewFields(plan, known, found, outcome));
+  if (judge.junk_ids != nullptr && judge.junk_ids->blocked() > 0) {
+    outcome.notes.push_back(Counted(judge.junk_ids->blocked(), "junk id") + " counted as null");
+  }
+
+  PODIUM_TRY(OpenTargets(work, from_scratch ? lake::WriteMode::kReplace : lake::WriteMode::kAmend));
+  work.table.writer->SetProperty(kUnreadFieldsProperty, SerializeUnreadFields(fields));
+  PODIUM_TRY(CountAndQuarantine(work));
+  const Resolution resolution =
+      PODIUM_TRY(plan.spec.history ? ResolveHistory(work) : Deduplicate(work));
+  PODIUM_TRY(WriteRows(work, backlog, resolution));
+  PODIUM_TRY(CheckQuarantinedShare(work, *backlog.bronze));
+  PODIUM_TRY(Commit(work, backlog.progress));
+  return true;
+}
+
+}  // namespace
+
+Result<Plan> PlanFromLake(const stage::Context& context, const project::SilverSpec& spec) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
+  return MakePlan(context.engine(), context.project, spec, ColumnsInLake(context),
+                  StoredUnreadFields(table.get()));
+}
+
+Result<Plan> Check(const stage::Context& context, const project::SilverSpec& spec,
+                   const ColumnsOf& columns_of) {
+  const lake::TablePtr table = context.lake.Find(spec.table.name).value_or(nullptr);
+  Plan plan = PODIUM_TRY(MakePlan(context.engine(), context.project, spec, columns_of,
+                                  StoredUnreadFields(table.get())));
+  std::vector<engine::Column> columns = bronze::Columns();
+  columns.push_back({lake::kPosition, {engine::Kind::kBigInt}});
+  const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, engine::EmptyRelation(columns)));
+  if (const auto bound = context.engine().Describe(judge.query); !bound) {
+    return stage::ProjectError(spec.table.place, bound.error().message, bound.error().hint);
+  }
+  return plan;
+}
+
+Result<stage::Work> PlanRefresh(const stage::Context& context, const project::SilverSpec& spec) {
+  const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
+  return PODIUM_TRY(FindBacklog(context, plan)).work;
+}
+
+Result<void> Refresh(const stage::Context& context, const project::SilverSpec& spec,
+                     stage::Outcome& outcome) {
+  const UnreadFields known =
+      StoredUnreadFields(PODIUM_TRY(context.lake.Find(spec.table.name)).get());
+  UnreadFields fields = known;
+  // An update may meet a new field, and the rebuild that follows settles the rest.
+  constexpr int kMostAttempts = 4;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const Plan plan = PODIUM_TRY(
+        MakePlan(context.engine(), context.project, spec, ColumnsInLake(context), fields));
+    const Backlog backlog = PODIUM_TRY(FindBacklog(context, plan));
+    if (backlog.work.action == stage::Action::kNone) {
+      return stage::Reconfirm(context, spec.table, LayoutOf(plan), outcome);
+    }
+    if (outcome.work.action == stage::Action::kUpdate) {
+      outcome.work = {backlog.work.action, "its source has new fields"};
+    } else if (attempt == 0) {
+      outcome.work = backlog.work;
+    }
+    if (!PODIUM_TRY(Attempt(context, plan, backlog, known, fields, outcome))) continue;
+
+    if (backlog.work.FromScratch())
+      lake::RecordIndex::Forget(context.index_folder, spec.table.name);
+    if (const Result<void> indexed = UpdateIndexes(context, spec); !indexed) {
+      outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
+    }
+    return {};
+  }
+  return Fail(
+      Code::kUnsupported, "its source has too many distinct fields for `on_new_field: add`",
+      "declare the object whose keys vary as one `json` column, or list it under `ignore_fields`");
+}
+
+}  // namespace podium::silver

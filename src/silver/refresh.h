@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "silver/plan.h"
+#include "stage/context.h"
+#include "stage/outcome.h"
+
+namespace podium::silver {
+
+/// The plan of a table whose inputs are in the lake.
+Result<Plan> PlanFromLake(const stage::Context& context, const project::SilverSpec& spec);
+
+/// Binds the table's SQL without reading a row, and gives its plan.
+Result<Plan> Check(const stage::Context& context, const project::SilverSpec& spec,
+                   const ColumnsOf& columns_of);
+
+/// What `Refresh` would do if its inputs, which must exist, stayed as they are. Writes nothing.
+Result<stage::Work> PlanRefresh(const stage::Context& context, const project::SilverSpec& spec);
+
+/// Brings the table, its quarantine, state and links up to date in one transaction.
+Result<void> Refresh(const stage::Context& context, const project::SilverSpec& spec,
+                     stage::Outcome& outcome);
+
+}  // namespace podium::silver

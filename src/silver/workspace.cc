@@ -1,0 +1,76 @@
+#include "silver/workspace.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "lake/record_index.h"
+
+namespace podium::silver {
+
+Result<std::string> Workspace::Keep(std::string_view stem, const std::string& query) {
+  kept_.push_back(PODIUM_TRY(engine::TempTable::Create(context.engine(), stem, query)));
+  return kept_.back().name();
+}
+
+Result<std::string> Workspace::Find(const Target& target, const std::vector<std::string>& columns,
+                                    const std::string& wanted) const {
+  if (target.writer != nullptr && target.writer->base() != nullptr) {
+    return lake::RecordIndex(context.index_folder, *target.writer->base(), columns).Lookup(wanted);
+  }
+  std::vector<engine::Column> with_position = target.columns;
+  with_position.push_back({lake::kPosition, {engine::Kind::kBigInt}});
+  return engine::EmptyRelation(with_position);
+}
+
+Result<std::string> Workspace::FindByKey(const std::string& wanted) const {
+  const auto& identity = plan.spec.identity;
+  const std::string keys = identity ? Format("(SELECT *, {} AS {} FROM {})",
+                                             engine::QuoteName(identity->user), kSentUser, wanted)
+                                    : wanted;
+  return Format("(SELECT {}, _position{} FROM {})", AsSent(plan),
+                identity ? Format(", {}", kSentUser) : "",
+                PODIUM_TRY(Find(table, StoredKey(plan.spec), keys)));
+}
+
+Result<int64_t> Workspace::Append(Target& target, const std::string& query) {
+  return target.writer->Append(
+      Format("({}) UNION ALL BY NAME {}", query, engine::EmptyRelation(target.columns)));
+}
+
+std::vector<engine::Column> StateColumns(const Plan& plan) {
+  std::vector<engine::Column> columns = plan.fields;
+  columns.insert(columns.end(), {{"_kind", {engine::Kind::kVarchar}},
+                                 {"_batch_id", {engine::Kind::kBigInt}},
+                                 {"_sequence", {engine::Kind::kBigInt}},
+                                 {"_received_at", {engine::Kind::kTimestampTz}}});
+  return columns;
+}
+
+std::string AsSent(const Plan& plan) {
+  std::vector<std::string> outputs;
+  for (const engine::Column& column : plan.base_columns) {
+    const bool is_user = plan.spec.identity && column.name == plan.spec.identity->user;
+    outputs.push_back((is_user ? Format("{} AS ", kSentUser) : "") +
+                      engine::QuoteName(column.name));
+  }
+  return Join(outputs, ", ");
+}
+
+std::vector<std::string> StoredKey(const project::SilverSpec& spec) {
+  std::vector<std::string> key = spec.key;
+  if (spec.identity) std::ranges::replace(key, spec.identity->user, kSentUser);
+  return key;
+}
+
+std::vector<std::string> Distinct(std::initializer_list<std::vector<std::string>> names) {
+  std::vector<std::string> distinct;
+  for (const std::vector<std::string>& list : names) {
+    for (const std::string& name : list) {
+      if (!std::ranges::contains(distinct, name)) distinct.push_back(name);
+    }
+  }
+  return distinct;
+}
+
+}  // namespace podium::silver

@@ -1,0 +1,1 @@
+podium_layer(stage lake project)

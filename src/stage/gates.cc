@@ -1,0 +1,136 @@
+#include "stage/gates.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "engine/temp_table.h"
+#include "lake/views.h"
+#include "stage/inputs.h"
+
+namespace podium::stage {
+namespace {
+
+using Status = CheckResult::Status;
+
+constexpr int kSampleRows = 3;
+
+/// Table properties: the checks that the published rows went through, and those of them that
+/// `run --accept` has let rows past.
+constexpr const char* kCheckedProperty = "podium.checked";
+constexpr const char* kAcceptedProperty = "podium.accepted-checks";
+
+std::string Fingerprint(const project::Check& check) {
+  return HashHex(Format("{} {} {}", check.name, check.warn_only, check.sql.text));
+}
+
+Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
+                             const lake::TableWriter& table) {
+  engine::Engine& engine = context.engine();
+  std::vector<lake::TableName> others = check.inputs;
+  std::erase(others, table.name());
+  PODIUM_TRY(Expose(context.project, context.lake, others));
+
+  std::string violations = ViolationsSql(check, table.name());
+  std::optional<engine::TempTable> excused;
+  // Rows that were once accepted must not block every later batch.
+  if (table.published() != nullptr &&
+      table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
+    PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(table.published()->Scan())));
+    auto earlier = engine::TempTable::Create(
+        engine, "excused", Format("SELECT hash(bad) AS row_hash FROM ({}) AS bad", violations));
+    if (earlier) {
+      excused = *std::move(earlier);
+      violations = Format("SELECT bad.* FROM ({}) AS bad WHERE hash(bad) NOT IN (FROM {})",
+                          violations, excused->name());
+    }
+  }
+  PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(table.ScanStaged())));
+  Result<CheckResult> result = CountViolations(engine, check.name, violations);
+  if (!result)
+    return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
+  if (result->status == Status::kFailed && check.warn_only) result->status = Status::kWarned;
+  return result;
+}
+
+}  // namespace
+
+Result<CheckResult> CountViolations(engine::Engine& engine, const std::string& name,
+                                    const std::string& query) {
+  CheckResult result{.name = name};
+  result.failing_rows = PODIUM_TRY(engine.Integer(Format("SELECT count(*) FROM ({})", query)));
+  if (result.failing_rows == 0) return result;
+  result.status = Status::kFailed;
+  result.detail = Format("{} {} it", Counted(result.failing_rows, "row"),
+                         result.failing_rows == 1 ? "breaks" : "break");
+  result.samples = PODIUM_TRY(JsonRows(engine, Format("FROM ({}) LIMIT {}", query, kSampleRows)));
+  return result;
+}
+
+std::vector<project::Check> ChecksOf(const project::Project& project,
+                                     const project::TableSettings& settings) {
+  std::vector<project::Check> checks = settings.checks;
+  const project::ModelSpec* model = project.FindModel(settings.name);
+  if (model == nullptr || model->key.empty()) return checks;
+  std::vector<std::string> key;
+  key.reserve(model->key.size());
+  for (const project::ColumnRef& column : model->key) key.push_back(column.name);
+  project::Check unique{.name = "key", .is_query = true};
+  unique.sql = {
+      Format("SELECT {0}, count(*) AS rows_with_this_key FROM {1} GROUP BY {0} HAVING count(*) > 1",
+             engine::QuoteNames(key), lake::QuoteTable(settings.name)),
+      model->key.front().place};
+  checks.insert(checks.begin(), std::move(unique));
+  return checks;
+}
+
+std::string ViolationsSql(const project::Check& check, const lake::TableName& table) {
+  if (check.is_query) return "FROM " + engine::Enclose(check.sql.text);
+  return Format("FROM {} WHERE NOT {}", lake::QuoteTable(table), engine::Enclose(check.sql.text));
+}
+
+bool WasEnforced(const lake::Table& table, const project::Check& check) {
+  const auto lists_it = [&](const char* property) {
+    return lake::ValueOf(table.metadata().properties, property).contains(Fingerprint(check));
+  };
+  return lists_it(kCheckedProperty) && !lists_it(kAcceptedProperty);
+}
+
+Result<void> PassGates(const Context& context, const project::TableSettings& settings,
+                       lake::TableWriter& table, Outcome& outcome) {
+  const bool accepts = context.accepted.contains(settings.name);
+  std::string checked;
+  for (const project::Check& check : ChecksOf(context.project, settings)) {
+    const std::string fingerprint = Fingerprint(check);
+    checked += fingerprint + " ";
+    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(fingerprint)) continue;
+    const CheckResult& result =
+        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table)));
+    const std::string accepted = table.Property(kAcceptedProperty);
+    if (result.status == Status::kFailed && !accepted.contains(fingerprint)) {
+      table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");
+    }
+  }
+  if (checked != table.Property(kCheckedProperty)) table.SetProperty(kCheckedProperty, checked);
+
+  std::vector<std::string> failed;
+  for (CheckResult& result : outcome.checks) {
+    if (result.status != Status::kFailed) continue;
+    failed.push_back(result.name);
+    if (accepts) result.status = Status::kAccepted;
+  }
+  if (failed.empty()) return {};
+  if (accepts) {
+    table.Note("accepted-checks", Join(failed, ", "));
+    return {};
+  }
+  return Fail(Code::kCheckFailed,
+              Format("{} `{}` failed, so nothing was published",
+                     failed.size() == 1 ? "check" : "checks", Join(failed, "`, `")),
+              Format("mend the data or the check and run again, or let this batch through with "
+                     "`podium run --accept {}`",
+                     settings.name.ToString()));
+}
+
+}  // namespace podium::stage

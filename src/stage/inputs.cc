@@ -1,0 +1,60 @@
+#include "stage/inputs.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "engine/sql_text.h"
+#include "engine/value_text.h"
+#include "lake/views.h"
+
+namespace podium::stage {
+namespace {
+
+const project::ModelSpec* FindView(const project::Project& project, const lake::TableName& name) {
+  const project::ModelSpec* model = project.FindModel(name);
+  return model != nullptr && model->view ? model : nullptr;
+}
+
+}  // namespace
+
+Result<void> Expose(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs) {
+  for (const lake::TableName& name : inputs) {
+    std::string rows;
+    if (const project::ModelSpec* view = FindView(project, name)) {
+      PODIUM_TRY(Expose(project, lake, view->inputs));
+      rows = engine::Enclose(view->query.text);
+    } else {
+      rows = PODIUM_TRY(PODIUM_TRY(lake.Get(name))->Scan());
+    }
+    PODIUM_TRY(lake::DefineView(lake.engine(), name, rows));
+  }
+  return {};
+}
+
+Result<std::string> VersionOf(const Context& context, const lake::TableName& input) {
+  const project::ModelSpec* view = FindView(context.project, input);
+  if (view == nullptr) return PODIUM_TRY(context.lake.Get(input))->version();
+  std::string parts = view->query.text + (view->reads_clock ? FormatInstant(context.now) : "");
+  for (const lake::TableName& name : view->inputs) parts += PODIUM_TRY(VersionOf(context, name));
+  return HashHex(parts);
+}
+
+std::string VersionKey(const lake::TableName& other) { return "table." + other.ToString(); }
+
+std::string DayOf(const std::string& time) {
+  return Format("make_timestamp(epoch_us({}))::DATE", time);
+}
+
+Result<std::vector<std::string>> JsonRows(engine::Engine& engine, const std::string& query) {
+  const std::string readable = engine.MakeReadable(query);
+  const std::vector<engine::Column> columns = PODIUM_TRY(engine.Describe(readable));
+  std::vector<std::string> rows;
+  PODIUM_TRY(engine.ForEachBatch(readable, [&](const engine::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      engine::AppendJsonRow(rows.emplace_back(), columns, batch, row);
+    }
+  }));
+  return rows;
+}
+
+}  // namespace podium::stage

@@ -1,0 +1,33 @@
+#pragma once
+
+// The tables and views that a user's query names.
+
+#include <span>
+#include <string>
+
+#include "base/result.h"
+#include "stage/context.h"
+
+namespace podium::stage {
+
+/// Makes the engine's later statements see each input's current rows under its name.
+Result<void> Expose(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs);
+
+/// Changes whenever the input's rows may have. A view's follows its text and its own inputs.
+Result<std::string> VersionOf(const Context& context, const lake::TableName& input);
+
+/// The name under which a table's progress records another table's version.
+std::string VersionKey(const lake::TableName& other);
+
+/// The name under which it records the run's clock, if its rows depend on that.
+inline constexpr const char* kClockKey = "clock";
+
+/// The UTC day of a date or timestamp, as SQL. A plain cast would go through the slow time zone
+/// code.
+std::string DayOf(const std::string& time);
+
+/// The rows of a small result, as JSON objects.
+Result<std::vector<std::string>> JsonRows(engine::Engine& engine, const std::string& query);
+
+}  // namespace podium::stage

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stage/context.h"
+#include "stage/outcome.h"
+
+namespace podium::stage {
+
+/// A table's layout from its settings. `time_column`, which may be empty, guides `partition: auto`.
+lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<engine::Column> columns,
+                       std::string time_column);
+
+/// Checks a table's staged rows and, if they pass, commits it with the tables that belong to it.
+Result<void> Publish(const Context& context, const project::TableSettings& settings,
+                     lake::TableWriter& table, std::vector<lake::TableWriter*> companions,
+                     Outcome& outcome);
+
+/// For a table whose rows are up to date: runs checks that are new, and commits changed settings.
+Result<void> Reconfirm(const Context& context, const project::TableSettings& settings,
+                       const lake::Layout& layout, Outcome& outcome);
+
+/// The run's clock when the table's rows last changed.
+std::optional<Micros> LastChanged(const lake::Table& table);
+
+}  // namespace podium::stage

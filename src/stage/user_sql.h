@@ -1,0 +1,40 @@
+#pragma once
+
+// Binding what users wrote, so that an error names their file and line.
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "project/spec.h"
+
+namespace podium::stage {
+
+std::unexpected<Error> ProjectError(const project::Place& place, const std::string& message,
+                                    std::string hint = {});
+
+/// The columns of a query, whose tables the engine already knows.
+Result<std::vector<engine::Column>> BindQuery(engine::Engine& engine, const project::Sql& query);
+
+/// The type of an expression over one row that has `columns`.
+Result<engine::Type> BindExpression(engine::Engine& engine, const project::Sql& expression,
+                                    const std::vector<engine::Column>& columns);
+
+/// Likewise, for an expression that must be true or false.
+Result<void> BindPredicate(engine::Engine& engine, const project::Sql& predicate,
+                           const std::vector<engine::Column>& columns);
+
+/// The column that a setting names, spelled as in `columns`.
+Result<engine::Column> BindColumn(const project::ColumnRef& reference,
+                                  const project::TableName& table,
+                                  const std::vector<engine::Column>& columns);
+
+/// Whether the table's checks bind. The engine already knows every table, this one too.
+Result<void> BindChecks(engine::Engine& engine, const project::TableSettings& settings);
+
+/// Whether the columns that `partition` and `sort` name exist, and suit them.
+Result<void> BindSettings(const project::TableSettings& settings,
+                          const std::vector<engine::Column>& columns);
+
+}  // namespace podium::stage

@@ -1,0 +1,81 @@
+import duckdb
+import pytest
+from support.shop import deliver, silver_project
+
+
+@pytest.fixture
+def lake(project):
+    silver_project(
+        project,
+        "key: id, where: id < 9, time: at, columns: {id: long, n: long, at: timestamp}",
+        gold="g: {checks: {positive: n > 0}, incremental: {by: day, from: silver.t}}",
+    )
+    project.model("gold.g", 'SELECT "at"::DATE AS day, sum(n) AS n FROM silver.t GROUP BY 1')
+    deliver(project, *({"id": n, "n": 5, "at": "2026-05-01"} for n in (1, 2, 2, 9)), "broken")
+    return project
+
+
+def tamper(project, table, query):
+    """Rewrites the table's one data file in place, with its field ids."""
+    [path] = project.folder.glob(f"lake/{table.replace('.', '/')}/data/**/*.parquet")
+    with duckdb.connect() as engine:
+        engine.execute("CREATE TABLE t AS FROM read_parquet(?, hive_partitioning = false)", [str(path)])
+        ids = engine.execute("SELECT name, field_id FROM parquet_schema(?)", [str(path)]).fetchall()[1:]
+        fields = ", ".join(f'"{name}": {number}' for name, number in ids)
+        engine.execute(f"COPY ({query}) TO '{path}' (FIELD_IDS {{{fields}}}, USE_TMP_FILE false)")
+
+
+def findings(project, status, code=0):
+    report = project.report("verify", code=code)
+    return {(f["table"], f["test"]): f for f in report["findings"] if f["status"] == status}
+
+
+def test_a_sound_lake_passes_and_is_not_changed(lake):
+    before = lake.lake_files()
+    assert findings(lake, "ok")["silver.t", "accounted"]["detail"] == (
+        "5 bronze rows = 2 in silver + 1 quarantined + 1 superseded + 1 filtered"
+    )
+    assert lake.lake_files() == before
+    assert [path.name for path in (lake.folder / ".podium").iterdir()] == ["index"]
+
+
+def test_a_changed_value_is_shown(lake):
+    tamper(lake, "silver.t", "SELECT * REPLACE (if(id = 2, 6, n) AS n) FROM t")
+    broken = findings(lake, "broken", code=3)
+    assert list(broken) == [("silver.t", "rebuild")]
+    assert broken["silver.t", "rebuild"]["samples"] == [
+        'only in the lake: {"id":2,"n":6,"at":"2026-05-01T00:00:00Z"}',
+        'only in a rebuild: {"id":2,"n":5,"at":"2026-05-01T00:00:00Z"}',
+    ]
+    lake.run("--full-refresh")
+    assert not findings(lake, "broken")
+
+
+@pytest.mark.parametrize(
+    ("table", "query", "test"),
+    [
+        ("bronze.t", "FROM t WHERE _offset <> 3", ("bronze.t", "complete")),
+        ("quarantine.t", "FROM t LIMIT 0", ("silver.t", "accounted")),
+        ("gold.g", "SELECT day, -n AS n FROM t", ("gold.g", "checks")),
+    ],
+)
+def test_a_lost_row_or_a_bad_published_one_is_found(lake, table, query, test):
+    tamper(lake, table, query)
+    assert test in findings(lake, "broken", code=3)
+
+
+def test_a_missing_file_is_found(lake):
+    next(lake.folder.glob("lake/gold/g/data/*")).unlink()
+    assert ("gold.g", "rebuild") in findings(lake, "broken", code=3)
+
+
+def test_a_false_claim_of_incremental_is_found(lake):
+    lake.model("gold.g", 'SELECT DISTINCT "at"::DATE AS day, count(*) OVER () AS n FROM silver.t')
+    lake.run()
+    deliver(lake, {"id": 3, "at": "2026-05-02"})
+    assert list(findings(lake, "broken", code=3)) == [("gold.g", "rebuild")]
+
+
+def test_a_table_that_waits_for_a_run_is_not_compared(lake):
+    lake.edit("podium.yaml", "id < 9", "id < 10")
+    assert list(findings(lake, "not tested")) == [("silver.t", "rebuild"), ("gold.g", "rebuild")]

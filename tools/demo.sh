@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Usage: demo.sh PODIUM FOLDER. Makes the sample shop in FOLDER, replacing it, and shows it at work.
+set -euo pipefail
+binary=$1
+folder=$2
+
+heading() { printf '\n── %s\n\n' "$1"; }
+podium() {
+  local words=("$@")
+  [[ $1 == sql ]] && words=(sql "\"$2\"")
+  printf '$ podium %s\n' "${words[*]}"
+  "$binary" "$@"
+  echo
+}
+
+rm -rf "$folder"
+"$binary" init "$folder" --template shop --events 200000 2>/dev/null
+cd "$folder"
+
+heading "200,000 clickstream events, some resent, late or broken, go from raw files to gold"
+podium run
+podium sql "SELECT day, sum(revenue) AS revenue FROM gold.daily_revenue GROUP BY day ORDER BY day DESC LIMIT 5"
+
+heading "A visitor buys something without logging in"
+now=$(date -u +%FT%TZ)
+purchase='{"type":"track","messageId":"demo-1","timestamp":"'$(date -u -d '2 days ago' +%FT%TZ)'","event":"purchase","anonymousId":"demo-phone","properties":{"item_id":"kettle","amount":30}}'
+echo "$purchase" >landing/events/demo-1.jsonl
+"$binary" run 2>/dev/null
+podium sql "SELECT event_id, event_type, person_id FROM silver.events WHERE anonymous_id = 'demo-phone'"
+
+heading "Two days later the purchase is sent again, and the visitor logs in: only what changed is redone"
+login='{"type":"identify","messageId":"demo-2","timestamp":"'$now'","anonymousId":"demo-phone","userId":"demo-user"}'
+printf '%s\n' "$purchase" "$login" >landing/events/demo-2.jsonl
+podium run
+podium trace silver.events demo-1
+
+heading "Every bronze row is accounted for, and every table equals a rebuild"
+podium verify
+
+echo "The project is in $folder, and its tables are Iceberg. Try: $binary -C $folder tables"
