@@ -28,12 +28,14 @@ def assert_correct(project):
 def compact(project, spark, tables, expire=False):
     for table in tables:
         options = "options => map('rewrite-all', 'true')"
-        done = spark.sql(f"CALL system.rewrite_data_files(table => '{table}', {options})").first()
+        done = spark.sql(
+            f"CALL system.rewrite_data_files(table => 'podium.{table}', {options})"
+        ).first()
         assert done.rewritten_data_files_count > 0
         assert all("/foreign/" in file.file_path for file in PyIceberg(project).data_files(table))
         if expire:
             spark.sql(f"""CALL system.expire_snapshots(
-                table => '{table}', older_than => TIMESTAMP '2999-01-01', retain_last => 1)""")
+                table => 'podium.{table}', older_than => TIMESTAMP '2999-01-01', retain_last => 1)""")
             assert len(PyIceberg(project).table(table).snapshots()) == 1
 
 
@@ -48,7 +50,7 @@ def resend_and_add(project):
 def test_compaction_is_not_a_change(accounts, open_spark):
     spark = open_spark(accounts)
     done = spark.sql("""CALL system.rewrite_position_delete_files(
-        table => 'silver.merged', options => map('rewrite-all', 'true'))""").first()
+        table => 'podium.silver.merged', options => map('rewrite-all', 'true'))""").first()
     assert done.rewritten_delete_files_count > 0
     assert bag(declared(Podium(accounts).rows("silver.merged"))) == bag(accounts.expected())
     compact(accounts, spark, TABLES)
@@ -63,6 +65,18 @@ def test_compaction_with_expired_snapshots(accounts, open_spark):
     compact(accounts, open_spark(accounts), TABLES, expire=True)
     assert_correct(accounts)
     resend_and_add(accounts)
+
+
+def test_compaction_keeps_nested_fields_with_awkward_names(project, open_spark):
+    """Spark respells such names in Parquet, where only their field ids stay the same."""
+    project.configure("lake: lake")
+    project.model("gold.places", "SELECT {'city': 'Köln', 'post code': 50667} AS \"a place\"")
+    project.run()
+    compact(project, open_spark(project), ["gold.places"])
+    project.run()
+    assert Podium(project).rows("gold.places") == [
+        {"a place": {"city": "Köln", "post code": 50667}}
+    ]
 
 
 def test_first_arrival_still_wins_after_compaction(project, open_spark):

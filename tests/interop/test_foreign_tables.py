@@ -121,6 +121,13 @@ def test_pyiceberg_table(lake, pyiceberg):
     assert described["columns"][0]["type"] == "long"
 
 
+def test_awkward_names(lake, pyiceberg):
+    """Writers respell such names in Parquet, where only their field ids stay the same."""
+    rows = pa.table({"a b": [1], "s": [{"ok": 2, "x y": 3}], "l": [[{"ok": 4, "1-a": 5}]]})
+    pyiceberg.catalog.create_table("theirs.t", rows.schema).append(rows)
+    assert Podium(lake).rows("theirs.t") == rows.to_pylist()
+
+
 def test_spark_table_with_row_level_changes(lake, spark):
     for statement in [
         """CREATE TABLE theirs.things (
