@@ -3,7 +3,7 @@
 Usage: python -m bench.script_peer PROJECT OUT NOW [features]. Prints its seconds.
 """
 
-import contextlib
+import os
 import re
 import sys
 import time
@@ -22,11 +22,11 @@ def read_sql(name: str) -> str:
     return (PACKAGE / "sql" / f"{name}.sql").read_text()
 
 
-def run_layers(db: duckdb.DuckDBPyConnection, project: Path, now: str, names: list[str]) -> None:
+def run_layers(db: duckdb.DuckDBPyConnection, now: str, names: list[str]) -> None:
+    """The current folder must be the project's."""
     db.execute(f"CREATE MACRO clock() AS TIMESTAMPTZ {literal(now)}")
-    with contextlib.chdir(project):
-        for name in names:
-            db.execute(read_sql(name))
+    for name in names:
+        db.execute(read_sql(name))
 
 
 def run_models(db: duckdb.DuckDBPyConnection, project: Path) -> None:
@@ -55,7 +55,8 @@ def main() -> None:
     project, out, now, *extensions = sys.argv[1:]
     start = time.perf_counter()
     db = duckdb.connect()
-    run_layers(db, Path(project), now, LAYERS + extensions)
+    os.chdir(project)
+    run_layers(db, now, LAYERS + extensions)
     run_models(db, Path(project))
     write_tables(db, Path(out))
     print(time.perf_counter() - start)

@@ -45,8 +45,9 @@ class Shop:
         gold = {table["name"] for table in listed if table["name"].startswith("gold.")}
         if missing := gold - written.keys():
             raise BenchError(f"the script does not compute {', '.join(sorted(missing))}")
-        for table, path in written.items():
-            same_table(self.bench, self.project, table, path)
+        # Gold goes last, so that the first difference is nearest to its cause.
+        for table in sorted(written, key=lambda name: name.startswith("gold.")):
+            same_table(self.bench, self.project, table, written[table])
 
     def script_table(self, table: str) -> Path:
         return self.script_output / f"{table}.parquet"

@@ -1,5 +1,6 @@
 """Labels for a training set, and the check of its rows."""
 
+import contextlib
 from pathlib import Path
 
 from bench.compare import connect, count, literal, same_rows
@@ -38,7 +39,9 @@ def check(shop: Shop, labels: Path, out: Path) -> None:
         in_place = count(db, f"read_parquet({literal(out)}) WHERE label_id = file_row_number")
         if not total == in_place == count(db, literal(out)):
             raise BenchError("the training set does not hold each label once, in order")
-        run_layers(db, shop.project, NOW.isoformat(), LAYERS)
+        with contextlib.chdir(shop.project):
+            run_layers(db, NOW.isoformat(), LAYERS)
+        db.execute("RESET disabled_optimizers")
         sample = f"WHERE label_id < {SAMPLED_ROWS}"  # The labels are shuffled.
         db.execute(f"CREATE TABLE labels AS FROM {literal(labels)} {sample}")
         db.execute(f"CREATE TABLE expected AS {read_sql('training_sample')}")

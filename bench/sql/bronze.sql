@@ -1,15 +1,16 @@
--- A table made in file order numbers its rows in arrival order. Nothing later needs an order.
-CREATE TABLE lines AS
-SELECT _data, filename AS _source_file
-FROM read_csv('landing/events/*', columns = {_data: 'VARCHAR'}, auto_detect = false, header = false,
-              delim = e'\x01', quote = '', escape = '', filename = true);
-SET preserve_insertion_order = false;
+CREATE VIEW lines AS
+SELECT unnest(texts) AS _data, _source_file, unnest(range(1, len(texts) + 1)) AS _offset, file_number
+FROM (
+    SELECT filename AS _source_file, string_split(content, e'\n') AS texts, file_number
+    FROM read_text('landing/events/*')
+    JOIN (SELECT file, row_number() OVER (ORDER BY file) AS file_number FROM glob('landing/events/*'))
+        ON file = filename
+);
 
-CREATE TABLE files AS SELECT _source_file, min(rowid) AS first_arrival FROM lines GROUP BY ALL;
-
--- One extraction serves both bronze and silver.
+-- One extraction serves both bronze and silver. read_json would be a little faster, but with
+-- ignore_errors it loses the good line that follows some cut-off ones.
 CREATE TABLE parsed AS
-SELECT _data, _source_file, arrival - first_arrival + 1 AS _offset, arrival,
+SELECT _data, _source_file, _offset, (file_number << 32) + _offset AS arrival,
        record.messageId AS event_id,
        try_cast(record.timestamp AS TIMESTAMPTZ) AS event_time,
        record.context.library.version AS producer_version,
@@ -31,7 +32,7 @@ SELECT _data, _source_file, arrival - first_arrival + 1 AS _offset, arrival,
             WHEN amount < 0 THEN 'amount_not_negative'
        END AS rule
 FROM (
-    SELECT *, rowid AS arrival,
+    SELECT *,
            CASE WHEN json_valid(_data) THEN json_transform(_data, '{
                "type": "VARCHAR", "messageId": "VARCHAR", "timestamp": "VARCHAR",
                "event": "VARCHAR", "userId": "VARCHAR",
@@ -39,9 +40,8 @@ FROM (
                "properties": {"item_id": "VARCHAR", "amount": "VARCHAR"},
                "context": {"library": {"version": "VARCHAR"}}}') END AS record
     FROM lines
-)
-JOIN files USING (_source_file);
-DROP TABLE lines;
+    WHERE _data <> ''
+);
 
 CREATE VIEW bronze.events AS
 SELECT _data, _source_file, _offset, 1 AS _batch_id, clock() AS received_at,

@@ -34,7 +34,9 @@ WHERE rule IS NOT NULL;
 
 -- Few events are resent, so it is cheaper to list the losers than to choose the winners.
 CREATE TABLE resent AS
-WITH valid AS NOT MATERIALIZED (SELECT event_id, arrival FROM parsed WHERE rule IS NULL AND is_track)
+WITH valid AS NOT MATERIALIZED (
+    SELECT event_id, arrival FROM parsed WHERE rule IS NULL AND is_track
+)
 SELECT arrival
 FROM valid
 WHERE hash(event_id) IN (SELECT hash(event_id) FROM valid GROUP BY ALL HAVING count(*) > 1)
