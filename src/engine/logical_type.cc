@@ -101,12 +101,15 @@ Type FromLogicalType(const LogicalType& logical) {
 }
 
 LogicalType ToLogicalType(const Type& type) {
-  PODIUM_CHECK(type.IsReadable() && type.kind != Kind::kMap && type.kind != Kind::kJson);
+  PODIUM_CHECK(type.IsReadable() && type.kind != Kind::kJson);
   switch (type.kind) {
     case Kind::kDecimal:
       return LogicalType(duckdb_create_decimal_type(type.precision, type.scale));
     case Kind::kList:
       return LogicalType(duckdb_create_list_type(ToLogicalType(type.children[0].type).get()));
+    case Kind::kMap:
+      return LogicalType(duckdb_create_map_type(ToLogicalType(type.children[0].type).get(),
+                                                ToLogicalType(type.children[1].type).get()));
     case Kind::kStruct:
       return StructType(type);
     default:

@@ -154,7 +154,7 @@ size_t VectorWriter::AddItems(size_t row, size_t count) {
       duckdb_list_vector_set_size(AsVector(handle_), offset + count) == DuckDBSuccess;
   PODIUM_CHECK(grown);
   // Growing may have moved the items.
-  children_[0] = VectorWriter(children_[0].handle_, *children_[0].type_);
+  for (VectorWriter& items : children_) items = VectorWriter(items.handle_, *items.type_);
   static_cast<ItemRange*>(data_)[row] = {offset, count};
   return offset;
 }

@@ -70,7 +70,7 @@ class Batch {
   std::vector<Vector> vectors_;
 };
 
-/// Fills a vector of scalars, structs or lists. Each row is set once.
+/// Fills a vector of scalars, structs, lists or maps. Each row is set once.
 class VectorWriter {
  public:
   VectorWriter(void* handle, const Type& type);
@@ -94,6 +94,7 @@ class VectorWriter {
   [[nodiscard]] std::string_view Text(size_t row) const;
 
   /// Gives the list at `row` room for `count` items, and says where they start in `child(0)`.
+  /// A map has its keys there, which must differ, and its values in `child(1)`.
   size_t AddItems(size_t row, size_t count);
 
   [[nodiscard]] VectorWriter& child(size_t index) { return children_[index]; }
