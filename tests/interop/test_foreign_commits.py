@@ -5,6 +5,8 @@ import pytest
 from accounts import Accounts, declared
 from engines import Podium, PyIceberg, bag
 
+pytestmark = pytest.mark.filterwarnings("ignore:Merge on read is not yet supported")
+
 TABLES = ["bronze.changes", "silver.merged", "gold.regions"]
 
 
@@ -123,7 +125,6 @@ def tamper_with_spark(spark, name, how):
         spark.sql(f"UPDATE {name} SET region = 'stray' WHERE region = 'east'")
 
 
-@pytest.mark.filterwarnings("ignore:Merge on read is not yet supported")
 @pytest.mark.parametrize("table", ["silver.merged", "gold.regions"])
 @pytest.mark.parametrize("how", ["delete", "append", "overwrite"])
 @pytest.mark.parametrize("engine", ["pyiceberg", "spark"])
@@ -156,3 +157,10 @@ def test_other_changes_are_undone(accounts, how):
         engine.catalog.drop_table("silver.merged")
     accounts.churn()
     assert_correct(accounts)
+
+
+def test_lost_bronze_rows_are_still_reported_after_a_run(accounts):
+    PyIceberg(accounts).table("bronze.changes").delete("_batch_id = 1")
+    accounts.churn()
+    findings = accounts.report("verify", code=3)["findings"]
+    assert [each["table"] for each in findings if each["status"] == "broken"] == ["bronze.changes"]
