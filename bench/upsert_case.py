@@ -1,15 +1,16 @@
 """Upserts of a scattered 1% of a table's rows, against a delta-rs MERGE."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from bench.compare import connect, literal, same_table
-from bench.harness import NOW, SEED, Bench, Run, median, peer
+from bench.delta_peer import LAYOUTS
+from bench.harness import NOW, SEED, Bench, Run, median, peer, say
 from bench.report import Figure, megabytes, speedup
 from bench.script_peer import read_sql
 
 TABLE = "silver.orders"
-PEER = "delta-rs MERGE"
 MOST_WRITTEN = 0.05
 
 PROJECT = """\
@@ -32,40 +33,71 @@ silver:
 """
 
 
+class Side:
+    """A program's folder, and the cost of each upsert into it."""
+
+    def __init__(self, folder: Path, table: Path, upsert: Callable[[Path], Run]) -> None:
+        self.runs: list[Run] = []
+        self.most_written = 0
+        self.table_bytes = _written(table, {})
+        self._folder = folder
+        self._upsert = upsert
+
+    def upsert(self, changes: Path) -> None:
+        before = _stamps(self._folder)
+        self.runs.append(self._upsert(changes))
+        self.most_written = max(self.most_written, _written(self._folder, before))
+
+    def bytes_text(self) -> str:
+        return f"{megabytes(self.most_written)} of {megabytes(self.table_bytes)}"
+
+
 def measure(bench: Bench) -> list[Figure]:
-    """Each repeat changes another 1% of the same two tables."""
-    project, delta = bench.folder / "orders", bench.folder / "delta"
+    """Each repeat changes another 1% of the same tables. The fastest Delta layout is the peer."""
+    project = bench.folder / "orders"
     (project / "landing").mkdir(parents=True)
     (project / "podium.yaml").write_text(PROJECT)
-    run = ["-C", project, "run", "--json", "--now", NOW.isoformat()]
-    peer("delta_peer", "create", delta, _land(bench, project, revision=0))
-    bench.podium(*run)
-    our_size = _written(project / "lake/silver/orders", {})
-    their_size = _written(delta, {})
+    rows = _land(bench, project, revision=0)
+    ours = _load_podium(bench, project)
+    deltas = {layout: _load_delta(bench.folder / layout, layout, rows) for layout in LAYOUTS}
 
-    ours, theirs, our_bytes, their_bytes = [], [], [], []
     for revision in range(1, bench.repeat + 1):
         changes = _land(bench, project, revision)
-        before = _stamps(bench.folder)
-        ours.append(bench.podium(*run))
-        theirs.append(peer("delta_peer", "merge", delta, changes))
-        our_bytes.append(_written(project, before))
-        their_bytes.append(_written(delta, before))
+        for side in [ours, *deltas.values()]:
+            side.upsert(changes)
 
+    seconds = {layout: median(side.runs).seconds for layout, side in deltas.items()}
+    say("  delta-rs: " + ", ".join(f"{layout} {time:.2f} s" for layout, time in seconds.items()))
+    best = min(seconds, key=seconds.__getitem__)
     merged = bench.folder / "merged.parquet"
-    peer("delta_peer", "export", delta, merged)
+    peer("delta_peer", "export", best, bench.folder / best, merged)
     same_table(bench, project, TABLE, merged)
+    return _figures(bench, ours, f"delta-rs MERGE ({best})", deltas[best])
 
+
+def _load_podium(bench: Bench, project: Path) -> Side:
+    run = ["-C", project, "run", "--json", "--now", NOW.isoformat()]
+    bench.podium(*run)
+    return Side(project, project / "lake/silver/orders", lambda _changes: bench.podium(*run))
+
+
+def _load_delta(table: Path, layout: str, rows: Path) -> Side:
+    peer("delta_peer", "create", layout, table, rows)
+    return Side(table, table, lambda changes: peer("delta_peer", "merge", layout, table, changes))
+
+
+def _figures(bench: Bench, ours: Side, name: str, theirs: Side) -> list[Figure]:
     work = f"Upsert of {bench.events // 100:,} of {bench.events:,} rows"
-    share = max(our_bytes) / our_size
+    upsert, merge = median(ours.runs), median(theirs.runs)
+    share = ours.most_written / ours.table_bytes
     return [
-        speedup(work, median(ours), PEER, median(theirs), at_least=10),
-        speedup("Silver's part of that", _silver_part(median(ours)), PEER, median(theirs)),
-        speedup("The first upsert after the load", ours[0], PEER, theirs[0]),
+        speedup(work, upsert, name, merge, at_least=10),
+        speedup("Silver's part of that", _silver_part(upsert), name, merge),
+        speedup("The first upsert after the load", ours.runs[0], name, theirs.runs[0]),
         Figure(
             "Most bytes written by an upsert",
-            f"{megabytes(max(our_bytes))} of {megabytes(our_size)}",
-            f"{PEER}: {megabytes(max(their_bytes))} of {megabytes(their_size)}",
+            ours.bytes_text(),
+            f"{name}: {theirs.bytes_text()}",
             f"{share:.1%} of the table",
             f"under {MOST_WRITTEN:.0%}",
             share >= MOST_WRITTEN,
