@@ -1,11 +1,12 @@
 """Proves that two programs wrote the same rows."""
 
+from datetime import datetime
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from bench.harness import Bench, BenchError, say
+from bench.harness import NOW, Bench, BenchError, say
 
 # These depend on how the rows were batched, or are prose.
 UNCOMPARED = {"_batch_id", "received_at", "computed_at", "reason"}
@@ -21,10 +22,10 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def same_table(bench: Bench, project: Path, table: str, theirs: Path) -> None:
+def same_table(bench: Bench, project: Path, table: str, theirs: Path, now: datetime = NOW) -> None:
     """Compares one of Podium's tables with a peer's Parquet file."""
     ours = bench.folder / "exported.parquet"
-    bench.podium("-C", project, "sql", f"FROM {table}", "--out", ours)
+    bench.podium("-C", project, "sql", f"FROM {table}", "--now", now.isoformat(), "--out", ours)
     with connect() as db:
         same_rows(db, table, literal(ours), literal(theirs))
     ours.unlink()

@@ -21,7 +21,7 @@ def measure(bench: Bench) -> list[Figure]:
         loads.append(shop.load())
         scripts.append(shop.run_script(NOW))
         if repeat == 0:
-            shop.check()
+            shop.check(NOW)
             training.write_labels(shop, labels, label_count)
             write_next_events(shop, waiting, next_count, LATER)
 
@@ -33,7 +33,7 @@ def measure(bench: Bench) -> list[Figure]:
         updates.append(shop.run(LATER))
         if repeat == 0:
             shop.run_script(LATER)
-            shop.check()
+            shop.check(LATER)
         landed.rename(waiting)
 
     load, script = median(loads), median(scripts)

@@ -12,6 +12,6 @@ def measure(bench: Bench) -> list[Figure]:
         ours.append(shop.load())
         theirs.append(shop.run_script(NOW))
         if repeat == 0:
-            shop.check()
+            shop.check(NOW)
     work = f"First load of {bench.events:,} events to gold models"
     return [time_ratio(work, median(ours), "DuckDB script", median(theirs), at_most=1.5)]

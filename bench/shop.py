@@ -38,7 +38,7 @@ class Shop:
         places = [self.project, self.script_output]
         return peer("script_peer", *places, now.isoformat(), *self._extensions)
 
-    def check(self) -> None:
+    def check(self, now: datetime) -> None:
         """Compares every table that the script wrote, which must include all of Podium's gold."""
         written = {path.stem: path for path in sorted(self.script_output.glob("*.parquet"))}
         listed = json.loads(self.bench.podium("-C", self.project, "tables", "--json").output)
@@ -47,7 +47,7 @@ class Shop:
             raise BenchError(f"the script does not compute {', '.join(sorted(missing))}")
         # Gold goes last, so that the first difference is nearest to its cause.
         for table in sorted(written, key=lambda name: name.startswith("gold.")):
-            same_table(self.bench, self.project, table, written[table])
+            same_table(self.bench, self.project, table, written[table], now)
 
     def script_table(self, table: str) -> Path:
         return self.script_output / f"{table}.parquet"

@@ -93,7 +93,6 @@ def _figures(bench: Bench, ours: Side, name: str, theirs: Side) -> list[Figure]:
     return [
         speedup(work, upsert, name, merge, at_least=10),
         speedup("Silver's part of that", _silver_part(upsert), name, merge),
-        speedup("The first upsert after the load", ours.runs[0], name, theirs.runs[0]),
         Figure(
             "Most bytes written by an upsert",
             ours.bytes_text(),
