@@ -36,8 +36,8 @@ def compact(project, spark, tables, expire=False):
         assert done.rewritten_data_files_count > 0
         assert all("/foreign/" in file.file_path for file in PyIceberg(project).data_files(table))
         if expire:
-            spark.sql(f"""CALL system.expire_snapshots(
-                table => 'podium.{table}', older_than => TIMESTAMP '2999-01-01', retain_last => 1)""")
+            spark.sql(f"""CALL system.expire_snapshots(table => 'podium.{table}',
+                older_than => TIMESTAMP '2999-01-01', retain_last => 1)""")
             assert len(PyIceberg(project).table(table).snapshots()) == 1
 
 
