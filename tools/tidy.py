@@ -23,7 +23,9 @@ SETTINGS = [ROOT / ".clang-tidy", ROOT / "environment.yml", ROOT / "tools/envs/d
 def included_by(path: Path) -> frozenset[Path]:
     """The file, and the project's headers that it includes at any depth."""
     names = re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
-    candidates = (folder / name for name in names for folder in (ROOT / "src", ROOT / "tests", path.parent))
+    candidates = (
+        folder / name for name in names for folder in (ROOT / "src", ROOT / "tests", path.parent)
+    )
     return frozenset([path]).union(*(included_by(each) for each in candidates if each.exists()))
 
 

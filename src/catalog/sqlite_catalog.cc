@@ -99,8 +99,9 @@ class SqliteCatalog : public iceberg::Catalog {
 
   Result<void> SwapAndCommit(std::span<const Swap> swaps) {
     const Layout layout = PODIUM_TRY(ReadLayout(*writer_));
-    for (const Swap& swap : swaps)
+    for (const Swap& swap : swaps) {
       PODIUM_TRY(swap.base ? Update(swap, layout) : Insert(swap, layout));
+    }
     Result<Rows> committed = writer_->Run("COMMIT");
     if (committed) return {};
     // After a failed sync the transaction may still be whole in the log, and be recovered.
@@ -109,12 +110,14 @@ class SqliteCatalog : public iceberg::Catalog {
   }
 
   Result<void> Update(const Swap& swap, Layout layout) {
-    PODIUM_TRY(writer_->Run(
-        Format("UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 "
-               "WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 "
-               "AND metadata_location = ?4 {}",
-               OnlyTables(layout)),
-        {name_, swap.name.space, swap.name.name, *swap.base, swap.next}));
+    const char* action = swap.next.empty() ? "DELETE FROM iceberg_tables WHERE ?5 = '' AND"
+                                           : "UPDATE iceberg_tables SET metadata_location = ?5, "
+                                             "previous_metadata_location = ?4 WHERE";
+    PODIUM_TRY(
+        writer_->Run(Format("{} catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 "
+                            "AND metadata_location = ?4 {}",
+                            action, OnlyTables(layout)),
+                     {name_, swap.name.space, swap.name.name, *swap.base, swap.next}));
     if (writer_->changed_rows() == 1) return {};
     return Fail(Code::kConflict, Format("another writer changed `{}`", swap.name.ToString()),
                 "run again");

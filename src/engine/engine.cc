@@ -53,6 +53,9 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   duckdb_set_config(config.get(), "temp_directory", options.spill_folder.c_str());
   // Local files are already in the page cache.
   duckdb_set_config(config.get(), "enable_external_file_cache", "false");
+  // In DuckDB 1.5.1, a join on strings whose filter is pushed into a Parquet scan loses rows at
+  // random.
+  duckdb_set_config(config.get(), "disabled_optimizers", "join_filter_pushdown");
   if (options.memory_limit_bytes) {
     duckdb_set_config(config.get(), "memory_limit",
                       Format("{}B", *options.memory_limit_bytes).c_str());

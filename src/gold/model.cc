@@ -135,7 +135,11 @@ Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& 
 
 Result<void> Refresh(const stage::Context& context, const ModelSpec& model,
                      stage::Outcome& outcome) {
-  if (model.view) return CheckView(context, model, outcome);
+  if (model.view) {
+    // If it was a table, other engines must not go on reading its old rows.
+    PODIUM_TRY(context.lake.Drop(model.table.name));
+    return CheckView(context, model, outcome);
+  }
   const Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
   outcome.work = backlog.work;
   if (backlog.work.action == Action::kNone) {

@@ -26,7 +26,7 @@ struct CatalogEntry {
 struct Swap {
   TableName name;
   std::optional<std::string> base;  ///< Nothing creates the table, and its namespace.
-  std::string next;
+  std::string next;                 ///< Empty drops the table, and leaves its files.
 };
 
 /// Names each table's current metadata file. Thread-safe.

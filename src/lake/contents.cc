@@ -5,10 +5,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "engine/sql_text.h"
 #include "engine/vector.h"
 #include "iceberg/scan.h"
-#include "lake/stored_keys.h"
 
 namespace podium::lake {
 namespace {
@@ -20,32 +20,16 @@ std::unexpected<Error> Unsupported(std::string_view feature) {
               "copy it into a new table with the engine that wrote it");
 }
 
-/// The engine matches a struct's members by name, so it would misread one that was renamed, or
-/// dropped and added again.
-bool MembersKeepTheirNames(const iceberg::Type& now, const iceberg::Type& before) {
-  for (const iceberg::Field& member : now.fields) {
-    for (const iceberg::Field& old : before.fields) {
-      if ((member.id == old.id) != (member.name == old.name)) return false;
-      if (member.id == old.id && !MembersKeepTheirNames(member.type, old.type)) return false;
-    }
-  }
-  return true;
+bool HasDefault(const iceberg::Field& field) {
+  return field.initial_default.index() != 0 || std::ranges::any_of(field.type.fields, HasDefault);
 }
 
 Result<void> CheckSchema(const iceberg::TableMetadata& table) {
   if (table.properties.contains("schema.name-mapping.default")) {
     return Unsupported("a name mapping for imported files");
   }
-  // Podium replaces every file when it changes a nested type.
-  const bool written_elsewhere = !table.properties.contains(kFormatVersionProperty);
   for (const iceberg::Field& column : table.CurrentSchema().fields) {
-    if (column.initial_default.index() != 0) return Unsupported("a column with a default value");
-    for (const iceberg::Schema& schema : table.schemas) {
-      const iceberg::Field* old = schema.FindById(column.id);
-      if (written_elsewhere && old != nullptr && !MembersKeepTheirNames(column.type, old->type)) {
-        return Unsupported(Format("a renamed or replaced field inside `{}`", column.name));
-      }
-    }
+    if (HasDefault(column)) return Unsupported("a column with a default value");
   }
   return {};
 }
@@ -57,6 +41,48 @@ Result<void> CheckFile(const DataFile& file) {
     return Unsupported("a file of over 4 billion rows");
   }
   return {};
+}
+
+/// A value as text that the engine casts back to it.
+Result<std::string> AsText(const iceberg::Type& type, const iceberg::Literal& value) {
+  switch (type.kind) {
+    case iceberg::Kind::kBoolean:
+      return std::get<bool>(value) ? "true" : "false";
+    case iceberg::Kind::kInt:
+    case iceberg::Kind::kLong:
+      return std::to_string(std::get<int64_t>(value));
+    case iceberg::Kind::kFloat:
+    case iceberg::Kind::kDouble:
+      return Format("{}", std::get<double>(value));
+    case iceberg::Kind::kDecimal:
+      return FormatDecimal(std::get<Int128>(value), type.scale);
+    case iceberg::Kind::kDate:
+      return FormatDate(std::get<int64_t>(value));
+    case iceberg::Kind::kTimestamp:
+    case iceberg::Kind::kTimestampTz:
+      return FormatInstant(std::get<int64_t>(value));
+    case iceberg::Kind::kString:
+      return std::get<std::string>(value);
+    default:
+      return Unsupported(
+          Format("files that lack a partition column of {}", iceberg::TypeName(type)));
+  }
+}
+
+/// Files taken over from Hive hold their partition columns in the manifest alone.
+Result<std::map<int, std::string>> ValuesIfAbsent(const iceberg::TableMetadata& table,
+                                                  const DataFile& file) {
+  std::map<int, std::string> values;
+  const iceberg::PartitionSpec* spec = table.FindSpec(file.spec_id);
+  for (size_t i = 0; spec != nullptr && i < spec->fields.size(); ++i) {
+    const iceberg::PartitionField& field = spec->fields[i];
+    const iceberg::Field* column = table.CurrentSchema().FindById(field.source_id);
+    if (field.transform.kind == iceberg::Transform::Kind::kIdentity && column != nullptr &&
+        file.partition.at(i).index() != 0 && !file.column_sizes.contains(column->id)) {
+      values[column->id] = PODIUM_TRY(AsText(column->type, file.partition[i]));
+    }
+  }
+  return values;
 }
 
 Result<void> ApplyDeletes(Services services, const iceberg::ScanPlan& plan, Slices& live) {
@@ -96,9 +122,11 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
   Contents contents;
   for (iceberg::ScanTask& task : plan.tasks) {
     PODIUM_TRY(CheckFile(task.file));
+    std::map<int, std::string> if_absent = PODIUM_TRY(ValuesIfAbsent(table, task.file));
     RowSet rows = RowSet::All(static_cast<uint32_t>(task.file.record_count));
     contents.live.push_back({std::make_shared<const DataFile>(std::move(task.file)),
-                             static_cast<uint32_t>(contents.live.size()), std::move(rows)});
+                             static_cast<uint32_t>(contents.live.size()), std::move(rows),
+                             std::move(if_absent)});
   }
   for (const DataFile& file : plan.delete_files) PODIUM_TRY(CheckFile(file));
   if (!plan.delete_files.empty()) PODIUM_TRY(ApplyDeletes(services, plan, contents.live));

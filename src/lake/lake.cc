@@ -194,4 +194,14 @@ Result<void> Lake::Commit(const std::vector<TableWriter*>& writers) {
   return {};
 }
 
+Result<void> Lake::Drop(const TableName& name) {
+  const TablePtr table = PODIUM_TRY(Find(name));
+  if (table == nullptr || !table->metadata().properties.contains(kFormatVersionProperty)) return {};
+  const iceberg::Swap drop{name, table->stored().metadata_location, ""};
+  PODIUM_TRY(catalog_->Apply({&drop, 1}));
+  locations_.erase(name);
+  loaded_.erase(name);
+  return {};
+}
+
 }  // namespace podium::lake

@@ -63,6 +63,9 @@ class Lake {
   /// kConflict if someone else has changed the rows of one of the tables.
   [[nodiscard]] Result<void> Commit(const std::vector<TableWriter*>& writers);
 
+  /// Takes a table that Podium made out of the catalog, if there is one. Its files stay.
+  [[nodiscard]] Result<void> Drop(const TableName& name);
+
   /// The tables that `OpenForWriting` found moved here, and took over.
   [[nodiscard]] int relocated_tables() const { return relocated_tables_; }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/function.h"
 #include "engine/sql_text.h"
+#include "lake/nested_fields.h"
 #include "lake/types.h"
 
 namespace podium::lake {
@@ -38,13 +39,19 @@ class RowFilter : public engine::RowFunction {
 
 class ScanWriter {
  public:
-  ScanWriter(Services services, const iceberg::Schema& schema, Positions positions)
+  ScanWriter(Services services, const iceberg::Schema& schema, Positions positions,
+             const std::map<int, std::string>& if_absent, const FileNames& names)
       : services_(services), positions_(positions) {
     // The scan's own names keep a user's column from hiding `file_row_number`.
     for (const iceberg::Field& field : schema.fields) {
-      fields_.push_back(Format("{0}: {{name: 'field_{0}', type: {1}, default_value: NULL}}",
-                               field.id, engine::QuoteText(EngineType(field.type).ToSql())));
-      outputs_.push_back(Format("field_{} AS {}", field.id, engine::QuoteName(field.name)));
+      const auto absent = if_absent.find(field.id);
+      fields_.push_back(
+          Format("{0}: {{name: 'field_{0}', type: {1}, default_value: {2}}}", field.id,
+                 engine::QuoteText(TypeInFile(field.type, names).ToSql()),
+                 absent == if_absent.end() ? "NULL" : engine::QuoteText(absent->second)));
+      outputs_.push_back(Format("{} AS {}",
+                                FromFileType(Format("field_{}", field.id), field.type, names),
+                                engine::QuoteName(field.name)));
     }
   }
 
@@ -93,20 +100,30 @@ class ScanWriter {
 
 Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
                             Positions positions) {
-  Slices whole;
-  Slices partial;
-  for (const Slice& slice : slices) {
-    if (!slice.rows.empty()) (slice.IsWholeFile() ? whole : partial).push_back(slice);
+  struct Group {
+    Slices whole;
+    Slices partial;
+  };
+  // Files that can share a scan.
+  std::map<std::pair<std::map<int, std::string>, FileNames>, Group> groups;
+  const std::vector<FileNames> names = PODIUM_TRY(ReadFileNames(services, schema, slices));
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const Slice& slice = slices[i];
+    if (slice.rows.empty()) continue;
+    Group& group = groups[{slice.if_absent, names[i]}];
+    (slice.IsWholeFile() ? group.whole : group.partial).push_back(slice);
   }
-  if (whole.empty() && partial.empty()) {
+  if (groups.empty()) {
     std::vector<engine::Column> columns = EngineColumns(schema);
     if (positions == Positions::kInclude) columns.push_back({kPosition, {Kind::kBigInt}});
     return engine::EmptyRelation(columns);
   }
-  const ScanWriter writer(services, schema, positions);
   std::vector<std::string> scans;
-  if (!whole.empty()) scans.push_back(writer.Select(whole));
-  if (!partial.empty()) PODIUM_TRY(writer.AddPartial(partial, scans));
+  for (const auto& [kind, group] : groups) {
+    const ScanWriter writer(services, schema, positions, kind.first, kind.second);
+    if (!group.whole.empty()) scans.push_back(writer.Select(group.whole));
+    if (!group.partial.empty()) PODIUM_TRY(writer.AddPartial(group.partial, scans));
+  }
   return Format("({})", Join(scans, " UNION ALL "));
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "iceberg/data_file.h"
@@ -13,6 +15,8 @@ struct Slice {
   std::shared_ptr<const iceberg::DataFile> file;
   uint32_t number = 0;  ///< The file's place in its table's list.
   RowSet rows;
+  /// By field id, as text: what a column reads as if the file lacks it. Others read as null.
+  std::map<int, std::string> if_absent;
 
   [[nodiscard]] bool IsWholeFile() const { return rows.size() == file->record_count; }
 };

@@ -61,7 +61,13 @@ Audit AuditBronze(const stage::Context& context, const lake::TableName& name) {
                          WithThousands(*ingested)));
   }
   if (*found[0][0] != *found[0][1]) return Broken("some arrivals are stored twice");
-  if (!table->progress()) return Broken("another engine has changed its rows");
+  // Once Podium's own snapshots have expired, compactions are all that is left to see.
+  const auto is_compaction = [](const iceberg::Snapshot* snapshot) {
+    return lake::ValueOf(snapshot->summary, "operation") == "replace";
+  };
+  if (!table->progress() && !std::ranges::all_of(table->metadata().Ancestry(), is_compaction)) {
+    return Broken("another engine has changed its rows");
+  }
   return Finding{.detail = Counted(rows, "row") + ", each stored once"};
 }
 

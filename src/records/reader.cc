@@ -47,6 +47,14 @@ Result<void> CheckFormatSetting(Container container, const std::string& format) 
               "remove `format` to have it detected, or narrow the source's `files` pattern");
 }
 
+/// An error page saved in place of a download would otherwise pass as a table.
+Result<void> CheckNameAllowsText(const std::string& path) {
+  const std::string extension = ExtensionOf(path);
+  if (extension != "parquet" && extension != "xlsx") return {};
+  return Fail(Code::kBadInput, Format("it is named .{0}, but is not {0}", extension),
+              "get the file again or, if it is text, rename it or set the source's `format`");
+}
+
 Result<std::unique_ptr<Reader>> OpenBinary(const std::string& path, Container container,
                                            const ReadOptions& options, const OpenContext& context) {
   if (container == Container::kZip) return OpenXlsx(path, options);
@@ -104,6 +112,7 @@ Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOp
   const Container container = PODIUM_TRY(DetectContainer(head));
   if (!head.empty()) PODIUM_TRY(CheckFormatSetting(container, options.format));
   if (container == Container::kText) {
+    if (!head.empty() && options.format.empty()) PODIUM_TRY(CheckNameAllowsText(path));
     return OpenText(
         PODIUM_TRY(TextFile::Inspect(path, compression, options.encoding, context.buffer_bytes)),
         options);

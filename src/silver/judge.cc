@@ -108,9 +108,9 @@ class JudgeWriter {
     const engine::Type& type = plan_.sql_types.at(column.name);
     // The struct tells a null result from a failure.
     const std::vector<std::string> names = Reveal(number);
-    Select(Format(
-        "* EXCLUDE ({}), CASE WHEN _rule IS NULL THEN TRY(struct_pack(value := {})) END AS _tried",
-        engine::QuoteNames(names), engine::Enclose(column.sql->text)));
+    Select(Format("* EXCLUDE ({}), {} AS _tried", engine::QuoteNames(names),
+                  TryWhere("_rule IS NULL",
+                           Format("struct_pack(value := {})", engine::Enclose(column.sql->text)))));
 
     const bool needs_cast = type != plan_.fields[number].type || JunkOf(column.name) != nullptr ||
                             column.cast.type.scalar == values::Scalar::kJson;
@@ -143,8 +143,8 @@ class JudgeWriter {
     const auto guarded = [](const std::optional<project::Sql>& predicate, std::string_view if_null,
                             std::string_view if_absent) {
       if (!predicate) return std::string(if_absent);
-      return Format("CASE WHEN _rule IS NULL THEN TRY(coalesce({}, {})) END",
-                    engine::Enclose(predicate->text), if_null);
+      return TryWhere("_rule IS NULL",
+                      Format("coalesce({}, {})", engine::Enclose(predicate->text), if_null));
     };
     Reveal(spec.columns.size());
     Select("*, " + guarded(spec.deleted_when, "false", "false") + " AS _is_delete");
@@ -154,12 +154,15 @@ class JudgeWriter {
     std::string broken = "WHEN _rule IS NOT NULL THEN 0 WHEN NOT _is_selected THEN NULL";
     std::string rule = "WHEN 0 THEN _rule";
     std::string reason = "WHEN 0 THEN _reason";
+    std::string tests = "*";
     int number = 0;
     for (const RowRule& each : RowRules(engine_, plan_)) {
-      broken += Format(" WHEN {} THEN {}", each.is_broken, ++number);
+      tests += Format(", {} AS _breaks{}", each.is_broken, ++number);
+      broken += Format(" WHEN _breaks{0} THEN {0}", number);
       rule += Format(" WHEN {} THEN {}", number, QuoteText(each.name));
       reason += Format(" WHEN {} THEN {}", number, each.reason);
     }
+    Select(tests);
     Select(Format("*, CASE {} END AS _broken", broken));
     Finish(Format("rule: CASE _broken {} END, reason: CASE _broken {} END", rule, reason));
   }

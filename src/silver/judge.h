@@ -22,6 +22,7 @@ struct Judge {
   ///   _batch_id, _sequence, _received_at   from bronze
   ///   _origin                              its position in bronze
   ///   _rejected                            if quarantined, a list of its one quarantine row
+  /// Store it before filtering it: a filter would be pushed into its layers. See `TryWhere`.
   std::string query;
   std::shared_ptr<const DecodeFunction> decoder;  ///< Of the declared columns.
   std::shared_ptr<const JunkIds> junk_ids;        ///< Null without `identity`.

@@ -61,13 +61,19 @@ RowRule Expectation(engine::Engine& engine, const Plan& plan,
                      ShownValue(column->name));
     shown.push_back(column->name);
   }
-  return {expectation.name,
-          Format("CASE WHEN _is_delete THEN false ELSE TRY(coalesce({}, true)) IS NOT TRUE END",
-                 engine::Enclose(expectation.predicate.text)),
-          reason};
+  return {
+      expectation.name,
+      TryWhere("_is_selected", Format("CASE WHEN _is_delete THEN true ELSE coalesce({}, true) END",
+                                      engine::Enclose(expectation.predicate.text))) +
+          " IS NOT TRUE",
+      reason};
 }
 
 }  // namespace
+
+std::string TryWhere(std::string_view condition, std::string_view expression) {
+  return Format("TRY(CASE WHEN {} THEN {} END)", condition, expression);
+}
 
 std::string FailsOnThisRow(const project::Sql& sql) {
   return Quoted(sql) + " raises an error on this row";

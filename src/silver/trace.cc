@@ -62,9 +62,11 @@ Result<engine::TempTable> FindRecords(const stage::Context& context, const Plan&
   const lake::TablePtr source = PODIUM_TRY(context.lake.Get(plan.spec.from));
   const std::string rows = PODIUM_TRY(source->Scan(lake::Positions::kInclude));
   const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, rows));
+  const engine::TempTable judged =
+      PODIUM_TRY(engine::TempTable::Create(context.engine(), "judged", judge.query));
   const engine::TempTable found = PODIUM_TRY(
       engine::TempTable::Create(context.engine(), "found",
-                                Format("FROM ({}) WHERE {} OR (({}) AND {})", judge.query,
+                                Format("FROM {} WHERE {} OR (({}) AND {})", judged.name(),
                                        KeyMatches(columns, key), is_unreadable, mentions_key)));
   return engine::TempTable::Create(
       context.engine(), "records",

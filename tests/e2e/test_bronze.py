@@ -88,7 +88,15 @@ def test_bronze_keeps_each_record_as_it_came_with_its_place(project):
         "FROM bronze.t ORDER BY _sequence"
     ) == [
         (lines[2], "landing/t/a.jsonl", 1, 1, "2026-05-02T00:00:00Z", "1", None),
-        (lines[0], "landing/t/b.jsonl", 1, 1, "2026-05-02T00:00:00Z", "1.0", "2026-05-01T09:00:00Z"),
+        (
+            lines[0],
+            "landing/t/b.jsonl",
+            1,
+            1,
+            "2026-05-02T00:00:00Z",
+            "1.0",
+            "2026-05-01T09:00:00Z",
+        ),
         (lines[1], "landing/t/b.jsonl", 3, 1, "2026-05-02T00:00:00Z", None, None),
     ]
 
@@ -124,7 +132,9 @@ def test_a_grown_file_gives_only_its_new_records(ids):
 
 @pytest.mark.parametrize("age", [0, 3600], ids=["being written", "long still"])
 @pytest.mark.parametrize(
-    "whole", ['{"id": 1}\n{"id": 234}\n{"id": 5}\n', "x,id\na,1\nb,234\nc,5\n"], ids=["jsonl", "csv"]
+    "whole",
+    ['{"id": 1}\n{"id": 234}\n{"id": 5}\n', "x,id\na,1\nb,234\nc,5\n"],
+    ids=["jsonl", "csv"],
 )
 def test_a_file_cut_anywhere_in_a_line_loses_and_doubles_nothing(ids, whole, age):
     first, last = whole.index("234") - 2, whole.index("234") + 5
@@ -186,7 +196,9 @@ def test_an_unreadable_file_is_named_and_left_while_the_others_load(ids):
 
 
 def test_a_glob_enters_folders_and_passes_over_leftovers(ids):
-    for number, name in enumerate(["day=1/a.json", "b[1].jsonl", ".hidden", "c.tmp", "day=1/_SUCCESS"]):
+    for number, name in enumerate(
+        ["day=1/a.json", "b[1].jsonl", ".hidden", "c.tmp", "day=1/_SUCCESS"]
+    ):
         ids.land(f"t/{name}", [{"id": number}])
     (ids.folder / "landing/t/day=1/loop").symlink_to("..")
     ids.run()

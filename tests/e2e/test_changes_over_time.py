@@ -25,7 +25,9 @@ def test_settings_that_change_no_row_replay_nothing(project):
     silver_project(project, "key: id, columns: {id: long, c: string}")
     project.model("gold.g", "FROM silver.t")
     deliver(project, {"id": 1, "c": "a"})
-    project.edit("podium.yaml", "key: id,", "key: id, partition: [c], owner: ops, compression: snappy,")
+    project.edit(
+        "podium.yaml", "key: id,", "key: id, partition: [c], owner: ops, compression: snappy,"
+    )
     project.edit("podium.yaml", "c: string", "c: {type: string, description: a code}")
     assert {table["action"] for table in project.run().tables.values()} == {"none"}
     described = project.report("describe", "silver.t")
@@ -66,7 +68,10 @@ def test_a_new_field_is_added_and_widened_as_a_rebuild_would(project):
 def test_a_new_field_is_refused_until_it_is_declared(project):
     silver_project(project, "columns: {id: long}, on_new_field: fail")
     deliver(project, {"id": 1})
-    assert "refuses 1 new field in bronze.t: brand" in deliver(project, {"id": 2, "brand": "b"}, code=3).stderr
+    assert (
+        "refuses 1 new field in bronze.t: brand"
+        in deliver(project, {"id": 2, "brand": "b"}, code=3).stderr
+    )
     assert (project.count("bronze.t"), project.count("silver.t")) == (2, 1)
     project.edit("podium.yaml", "{id: long}", "{id: long, brand: string}")
     project.run()
@@ -82,7 +87,10 @@ def test_exclude_undoes_a_bad_load_and_bronze_keeps_it(project):
     project.run()
     assert project.rows("FROM silver.t ORDER BY id") == [(1, 1), (2, 2)]
     assert (project.count("bronze.t"), project.count("quarantine.t")) == (5, 0)
-    assert [record["fate"] for record in project.report("trace", "silver.t", 1)["records"]] == ["excluded", "kept"]
+    assert [record["fate"] for record in project.report("trace", "silver.t", 1)["records"]] == [
+        "excluded",
+        "kept",
+    ]
     assert project.report("verify")["ok"]
 
 
@@ -94,7 +102,11 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
     project.model("gold.g", "FROM silver.t")
     project.land("t/a.jsonl", [{"id": 1}])
     assert set(plan().values()) == {"create"}
-    assert sorted(path.name for path in project.folder.iterdir()) == ["landing", "models", "podium.yaml"]
+    assert sorted(path.name for path in project.folder.iterdir()) == [
+        "landing",
+        "models",
+        "podium.yaml",
+    ]
 
     project.run()
     before = project.lake_files()

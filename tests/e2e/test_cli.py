@@ -32,7 +32,9 @@ def test_a_template_runs_cleanly_and_its_suggested_query_works(project, template
     project = Project(project.folder / "my shop")
     result = project.podium("run")
     assert "warning" not in result.stderr
-    assert all(table["rows"] != 0 for table in project.report("tables") if table["name"].startswith("gold"))
+    assert all(
+        table["rows"] != 0 for table in project.report("tables") if table["name"].startswith("gold")
+    )
     assert project.report("verify")["ok"]
     suggested = made.splitlines()[-1].replace("podium", str(BINARY), 1)
     assert subprocess.check_output(suggested, shell=True, cwd=project.folder).count(b"\n") > 2
@@ -78,7 +80,9 @@ def test_sql_as_a_table_spells_out_control_characters(small):
 
 def test_sql_as_parquet(small):
     small.podium("sql", "SELECT sum(range) AS n FROM range(5);", "--out", "out.parquet")
-    piped = subprocess.check_output([BINARY, "sql", "SELECT 10 AS n", "--format", "parquet"], cwd=small.folder)
+    piped = subprocess.check_output(
+        [BINARY, "sql", "SELECT 10 AS n", "--format", "parquet"], cwd=small.folder
+    )
     small.write("piped.parquet", piped)
     assert duckdb.sql(f"FROM '{small.folder}/*.parquet'").fetchall() == [(10,), (10,)]
 
@@ -87,11 +91,19 @@ def test_sql_as_parquet(small):
     ("arguments", "code", "message"),
     [
         (["rn"], 2, "error: unknown command `rn`\n  hint: did you mean `run`?\n"),
-        (["run", "--dryrun"], 2, "error: unknown option `--dryrun`\n  hint: did you mean `--dry-run`?\n"),
+        (
+            ["run", "--dryrun"],
+            2,
+            "error: unknown option `--dryrun`\n  hint: did you mean `--dry-run`?\n",
+        ),
         (["run", "--now", "noon"], 2, "error: --now: `noon` is not a time\n"),
         (["-C", "/", "run"], 2, "podium.yaml"),
         (["describe", "t"], 2, "say which: bronze.t, quarantine.t, silver.t"),
-        (["sql", "FROM silver.u"], 1, "error: there is no table `silver.u`\n  hint: did you mean `silver.t`?\n"),
+        (
+            ["sql", "FROM silver.u"],
+            1,
+            "error: there is no table `silver.u`\n  hint: did you mean `silver.t`?\n",
+        ),
         (["sql", "SELECT di FROM silver.t"], 1, '"di" not found'),
         (["sql", "SELEC 1"], 1, "syntax error"),
         (["sql", "CREATE TABLE x (a INT)"], 2, "only queries can run here"),
@@ -168,12 +180,16 @@ def test_lineage(shop):
         "gold.daily_revenue  ← silver.events",
     ]
     assert {"from": "silver.items", "to": "silver.events"} in shop.report("lineage")["edges"]
-    assert "  bronze_items --> silver_items\n" in shop.podium("lineage", "--format", "mermaid").stdout
+    assert (
+        "  bronze_items --> silver_items\n" in shop.podium("lineage", "--format", "mermaid").stdout
+    )
 
 
 def test_trace_tells_each_records_fate_and_the_keys_links(shop):
     def fates(table, key):
-        return [(r["source_file"][-7:], r["fate"]) for r in shop.report("trace", table, key)["records"]]
+        return [
+            (r["source_file"][-7:], r["fate"]) for r in shop.report("trace", table, key)["records"]
+        ]
 
     assert fates("silver.events", "e01") == [("1.jsonl", "kept"), ("2.jsonl", "duplicate")]
     assert fates("silver.events", "e07") == [("1.jsonl", "quarantined")]

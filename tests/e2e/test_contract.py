@@ -68,6 +68,8 @@ def test_movietweetings_keeps_leading_zeros_and_splits_genres(tmp_path):
     project.run()
     movies = [line.split("::") for line in (data / "movies.dat").read_text().split("\n") if line]
     expected = [(movie, genres.split("|") if genres else None) for movie, _, genres in movies]
-    assert any_order(project.rows("SELECT movie_id, genres FROM silver.movies")) == any_order(expected)
+    assert any_order(project.rows("SELECT movie_id, genres FROM silver.movies")) == any_order(
+        expected
+    )
     assert project.count("silver.ratings") == 100_000
     assert project.count("quarantine.ratings") == 0

@@ -32,7 +32,11 @@ def test_a_broken_key_publishes_nothing_there_or_downstream_and_is_retried(proje
     assert statuses(result) == ["done", "done", "blocked", "skipped"]
     assert "check `key`" in result.stderr
     assert '{"id":null,"rows_with_this_key":2}' in result.stderr
-    assert (project.count("silver.t"), project.count("gold.g"), project.column("FROM gold.after")) == (4, 2, [2])
+    assert (
+        project.count("silver.t"),
+        project.count("gold.g"),
+        project.column("FROM gold.after"),
+    ) == (4, 2, [2])
     assert sorted(project.folder.glob("lake/gold/*/*/*")) == files
 
     project.run(code=3)
@@ -50,8 +54,17 @@ def test_a_broken_key_publishes_nothing_there_or_downstream_and_is_retried(proje
 def test_a_blocked_silver_table_holds_its_quarantine_back_too(project):
     gated(project, 'checks: {few: "SELECT count(*) FROM silver.t HAVING count(*) > 1"}, ')
     deliver(project, row(1))
-    assert statuses(deliver(project, row(2), "broken", code=3)) == ["done", "blocked", "skipped", "skipped"]
-    assert [project.count(f"{layer}.t") for layer in ("bronze", "silver", "quarantine")] == [3, 1, 0]
+    assert statuses(deliver(project, row(2), "broken", code=3)) == [
+        "done",
+        "blocked",
+        "skipped",
+        "skipped",
+    ]
+    assert [project.count(f"{layer}.t") for layer in ("bronze", "silver", "quarantine")] == [
+        3,
+        1,
+        0,
+    ]
 
 
 def test_a_warning_only_reports_and_null_passes(project):
@@ -76,7 +89,9 @@ def test_accept_lets_one_batch_through_and_records_it(project):
     deliver(project, row(1, -1), code=3)
     project.run("--accept", "gold.g")
     assert "accepted despite positive" in project.report("history", "gold.g")[-1]["reason"]
-    assert project.column("SELECT check_name FROM meta.checks WHERE status = 'accepted'") == ["positive"]
+    assert project.column("SELECT check_name FROM meta.checks WHERE status = 'accepted'") == [
+        "positive"
+    ]
     deliver(project, row(2))
     result = deliver(project, row(3, -3), code=3)
     assert result.tables["gold.g"]["checks"][0]["samples"] == [{"id": 3, "n": -3}]

@@ -26,7 +26,11 @@ def test_a_null_in_an_old_version_stays(tiers):
     """CASES.md 8."""
     for at, tier in [(T1, None), (T2, "gold"), (T3, None)]:
         deliver(tiers, {"id": 1, "tier": tier, "at": at})
-    assert versions(tiers) == [(None, T1, T2, False), ("gold", T2, T3, False), (None, T3, None, True)]
+    assert versions(tiers) == [
+        (None, T1, T2, False),
+        ("gold", T2, T3, False),
+        (None, T3, None, True),
+    ]
 
 
 def test_rivals_at_one_time_leave_the_later_and_are_reported(tiers):
@@ -41,9 +45,15 @@ def test_every_arrival_order_gives_the_same_history(tiers):
     """CASES.md 10. The repeated value opens a version only once the late row has come."""
     orders = list(permutations([(T1, "a"), (T2, "b"), (T3, "a")]))
     for step in range(3):
-        deliver(tiers, *({"id": n, "at": o[step][0], "tier": o[step][1]} for n, o in enumerate(orders)))
+        deliver(
+            tiers, *({"id": n, "at": o[step][0], "tier": o[step][1]} for n, o in enumerate(orders))
+        )
     for key in range(len(orders)):
-        assert versions(tiers, key) == [("a", T1, T2, False), ("b", T2, T3, False), ("a", T3, None, True)]
+        assert versions(tiers, key) == [
+            ("a", T1, T2, False),
+            ("b", T2, T3, False),
+            ("a", T3, None, True),
+        ]
 
 
 def test_a_row_is_deleted_once_and_can_come_back_unchanged(tiers):
@@ -58,7 +68,9 @@ def test_a_row_is_deleted_once_and_can_come_back_unchanged(tiers):
 
 
 def test_with_no_time_a_version_starts_when_it_was_first_received(project):
-    silver_project(project, "key: id, order_by: v, history: true, columns: {id: long, tier: string, v: long}")
+    silver_project(
+        project, "key: id, order_by: v, history: true, columns: {id: long, tier: string, v: long}"
+    )
     deliver(project, {"id": 1, "tier": "a", "v": 1}, now=T1)
     deliver(project, {"id": 1, "tier": "b", "v": 2}, now=T2)
     deliver(project, {"id": 1, "tier": "a", "v": 1}, now=T3)
@@ -78,7 +90,9 @@ def test_enrichment_follows_a_late_catalogue_row_and_rewrites_only_what_changed(
             enrich: {from: silver.t, key: item, columns: [price]}
     """)  # noqa: E501
     start = 1_777_000_000
-    project.land("sales/a.jsonl", [{"item": 1, "at": start + 5 * n} for n in range(-1, 2 * changes)])
+    project.land(
+        "sales/a.jsonl", [{"item": 1, "at": start + 5 * n} for n in range(-1, 2 * changes)]
+    )
     deliver(project, *({"id": 1, "price": n, "at": start + 10 * n} for n in range(changes)))
     prices = [0] + [n // 2 for n in range(2 * changes)]
     assert project.column('SELECT price FROM silver.sales ORDER BY "at"') == prices

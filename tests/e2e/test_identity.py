@@ -39,7 +39,8 @@ def test_blocked_replaces_the_list_of_junk_ids(project):
 
 
 @pytest.mark.parametrize(
-    ("rule", "expected"), [("next", ["u1", "u1", "u2", "u2", "u2"]), ("last", ["u2", "u1", "u2", "u2", "u2"])]
+    ("rule", "expected"),
+    [("next", ["u1", "u1", "u2", "u2", "u2"]), ("last", ["u2", "u1", "u2", "u2", "u2"])],
 )
 def test_a_shared_device_keeps_two_people_apart(project, rule, expected):
     """CASES.md 13."""
@@ -48,7 +49,10 @@ def test_a_shared_device_keeps_two_people_apart(project, rule, expected):
     assert persons(project) == ["u1"] * 3
     deliver(project, event(4, "a", "u2"), event(5, "a"))
     assert persons(project) == expected
-    assert project.rows("SELECT anonymous_id, user_id FROM identity.t ORDER BY 2") == [("a", "u1"), ("a", "u2")]
+    assert project.rows("SELECT anonymous_id, user_id FROM identity.t ORDER BY 2") == [
+        ("a", "u1"),
+        ("a", "u2"),
+    ]
 
 
 def test_a_later_login_backfills_only_that_devices_rows(project):
@@ -92,7 +96,9 @@ def test_the_shop_template_links_identify_and_alias_and_filters_page(project):
         ],
     )
     project.run()
-    assert project.rows("SELECT event_id, person_id FROM silver.events WHERE len(event_id) = 2 ORDER BY 1") == [
+    assert project.rows(
+        "SELECT event_id, person_id FROM silver.events WHERE len(event_id) = 2 ORDER BY 1"
+    ) == [
         ("m1", "x"),
         ("m2", "y"),
     ]
@@ -112,7 +118,11 @@ def test_snowplows_expected_stitching_under_rule_last(project):
     deliver(
         project,
         *(
-            {"probe": n, "domain_userid": session["domain_userid"], "collector_tstamp": "2000-01-01"}
+            {
+                "probe": n,
+                "domain_userid": session["domain_userid"],
+                "collector_tstamp": "2000-01-01",
+            }
             for n, session in enumerate(sessions)
         ),
     )

@@ -34,7 +34,13 @@ def test_models_run_in_the_order_of_the_tables_that_they_name(events):
     events.model("gold.a", "WITH z AS (FROM gold.b) SELECT n + 1 AS n FROM z; -- not gold.a;")
     events.model("gold.b", "SELECT (SELECT sum(n) FROM SILVER.m) AS n, 'FROM gold.a' AS text")
     events.model("silver.m", "SELECT n * 10 AS n FROM silver.t")
-    assert list(deliver(events, on(1, 1)).tables) == ["bronze.t", "silver.t", "silver.m", "gold.b", "gold.a"]
+    assert list(deliver(events, on(1, 1)).tables) == [
+        "bronze.t",
+        "silver.t",
+        "silver.m",
+        "gold.b",
+        "gold.a",
+    ]
     assert events.rows("FROM gold.a") == [(11,)]
 
 
@@ -76,7 +82,9 @@ def test_a_session_that_spans_two_runs_is_one_session(daily):
         """,  # noqa: E501
     )
     deliver(daily, {"id": 1, "at": "2026-05-01T11:50:00Z"})
-    assert actions(deliver(daily, {"id": 2, "at": "2026-05-01T12:10:00Z"}))["gold.daily"] == "update"
+    assert (
+        actions(deliver(daily, {"id": 2, "at": "2026-05-01T12:10:00Z"}))["gold.daily"] == "update"
+    )
     assert daily.rows("FROM gold.daily") == [("2026-05-01", "2026-05-01T11:50:00Z", 2)]
 
 
@@ -121,7 +129,16 @@ def test_a_models_columns_can_change_and_hold_any_type(events):
     )
     events.run()
     assert events.rows("FROM gold.g") == [
-        (Decimal("1.5"), 5000000000, {"q": [{"k": "2020-01-01"}]}, None, "1 day", "NaN", "\\x00", [1, 2])
+        (
+            Decimal("1.5"),
+            5000000000,
+            {"q": [{"k": "2020-01-01"}]},
+            None,
+            "1 day",
+            "NaN",
+            "\\x00",
+            [1, 2],
+        )
     ]
 
 
@@ -149,7 +166,11 @@ def test_select_takes_upstream_and_downstream_on_request(events):
     assert list(events.run("--select", "gold.a").tables) == ["bronze.t", "silver.t", "gold.a"]
     assert list(events.run("--select", "gold.a").tables) == ["gold.a"]
     assert list(events.run("--select", "+a").tables) == ["bronze.t", "silver.t", "gold.a"]
-    assert list(events.run("--select", "gold.a+", "--select", "bronze").tables) == ["bronze.t", "gold.a", "gold.b"]
+    assert list(events.run("--select", "gold.a+", "--select", "bronze").tables) == [
+        "bronze.t",
+        "gold.a",
+        "gold.b",
+    ]
     assert "did you mean `gold.a`?" in events.run("--select", "glod.a", code=2).stderr
 
 
@@ -161,9 +182,25 @@ def test_an_environment_tries_edits_on_productions_bronze_and_leaves_it_alone(ev
     events.land("t/new.jsonl", [on(1, 2)])
     events.model("gold.g", "SELECT sum(n) * 100 AS n FROM silver.t")
     events.run("--env", "dev")
-    assert (events.rows("FROM gold.g", "--env", "dev"), events.rows("FROM gold.g")) == ([(100,)], [(1,)])
-    assert [path for path in events.lake_files() if "env" not in path.parts[-6:]] == production
+    assert (events.rows("FROM gold.g", "--env", "dev"), events.rows("FROM gold.g")) == (
+        [(100,)],
+        [(1,)],
+    )
+    assert [path for path in events.lake_files() if "/lake/env/" not in str(path)] == production
     events.run("--select", "bronze")
     assert actions(events.run("--env", "dev"))["silver.t"] == "update"
     assert events.report("verify", "--env", "dev")["ok"]
     events.run("--env", "../x", code=2)
+
+
+def test_a_join_on_strings_gives_every_row_every_time(project):
+    """With its join filters on, DuckDB 1.5.1 loses rows here in about half of the runs."""
+    project.podium("init", "--now", "2026-12-25")
+    project.run()
+    sold = set(project.column("SELECT DISTINCT item_id FROM silver.events"))
+    current = set(project.column("SELECT item_id FROM silver.items WHERE is_current"))
+    joined = (
+        "SELECT count(*) FROM (SELECT item_id, count(*) FROM silver.events GROUP BY 1) "
+        "JOIN silver.items USING (item_id) WHERE is_current"
+    )
+    assert [project.column(joined) for _ in range(12)] == [[len(sold & current)]] * 12

@@ -137,6 +137,8 @@ def test_incremental_equals_the_model_and_a_rebuild(project, seed):
             (SELECT list((day - DATE '1970-01-01', category, amount, people)) FROM gold.daily) AS daily,
             (SELECT count(*) FROM quarantine.events) AS refused""")  # noqa: E501
         for name, expected in [("items", versions), ("events", rows), ("daily", daily(rows))]:
-            assert any_order(tuple(row.values()) for row in found[name] or []) == any_order(expected)
+            assert any_order(tuple(row.values()) for row in found[name] or []) == any_order(
+                expected
+            )
         assert found["refused"] == refused
         assert {finding["status"] for finding in project.report("verify")["findings"]} == {"ok"}

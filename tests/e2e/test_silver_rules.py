@@ -67,7 +67,9 @@ def test_sql_columns_see_bronze_and_earlier_columns_and_fail_one_row_at_a_time(p
 
 
 def test_a_rule_that_raises_an_error_costs_only_its_row(project):
-    silver_project(project, 'columns: {a: string}, where: "a[1]::INT > 0", expect: {e: "a::INT < 50"}')
+    silver_project(
+        project, 'columns: {a: string}, where: "a[1]::INT > 0", expect: {e: "a::INT < 50"}'
+    )
     deliver(project, {"a": "1"}, {"a": "x"}, {"a": "1x"}, {"a": "0"})
     assert project.column("FROM silver.t") == ["1"]
     assert refusals(project) == [(2, "where"), (3, "e")]
@@ -79,7 +81,11 @@ def test_lists_json_and_fallback_paths(project):
         "columns: {v: list<list<double>>, extra: json, who: {type: string, from: [user.id, guest]}}",
     )
     many = [[n + 0.5] * 3 for n in range(3000)]
-    deliver(project, {"v": many, "extra": {"a": [1]}, "user": {"id": 7}}, {"v": [None, []], "guest": "g"})
+    deliver(
+        project,
+        {"v": many, "extra": {"a": [1]}, "user": {"id": 7}},
+        {"v": [None, []], "guest": "g"},
+    )
     assert project.rows("FROM silver.t ORDER BY who") == [
         (many, '{"a": [1]}', "7"),
         ([None, []], None, "g"),
@@ -112,7 +118,9 @@ def test_names_paths_and_values_stay_text(tmp_path, project):
         f"select: {{type: string, values: [{quoted}, ../..]}}, rowid: long, file_row_number: long}}",
     )
     rows = [(hostile, hostile, 7, 8), ("\0", "../..", 1, 2)]
-    records = [dict(zip([hostile, "select", "rowid", "file_row_number"], r, strict=True)) for r in rows]
+    records = [
+        dict(zip([hostile, "select", "rowid", "file_row_number"], r, strict=True)) for r in rows
+    ]
     project.land(f"t/{hostile}.jsonl", records)
     project.run()
     assert deliver(project, *records).tables["silver.t"]["rows_duplicate"] == 2

@@ -41,14 +41,22 @@ def test_the_greatest_order_wins_and_a_tie_goes_to_the_later_arrival(project, mo
         {"id": 3, "v": 7, "note": "newest"},
         {"id": 3, "v": 6, "note": "newer"},
     )
-    assert project.column("SELECT note FROM silver.t ORDER BY id") == ["first", "tie", "newest", "first"]
+    assert project.column("SELECT note FROM silver.t ORDER BY id") == [
+        "first",
+        "tie",
+        "newest",
+        "first",
+    ]
     assert project.report("describe", "silver.t")["delete_files"] == (mode == "merge-on-read")
     latest = project.report("history", "silver.t")[-1]
     assert (latest["rows_added"], latest["rows_removed"]) == (2, 2)
 
 
 def test_a_late_row_does_not_undo_a_delete(project):
-    silver_project(project, f"deleted_when: \"note = 'gone'\", expect: {{e: id < 0 OR note <> 'gone'}}, {VERSIONED}")
+    silver_project(
+        project,
+        f"deleted_when: \"note = 'gone'\", expect: {{e: id < 0 OR note <> 'gone'}}, {VERSIONED}",
+    )
     deliver(project, {"id": 1, "v": 1}, {"id": 2, "v": 5, "note": "gone"})
     deliver(project, {"id": 1, "v": 3, "note": "gone"}, {"id": 2, "v": 4})
     deliver(project, {"id": 1, "v": 2})
@@ -61,7 +69,12 @@ def test_many_small_upserts_keep_delete_files_and_index_runs_few(project):
     silver_project(project, VERSIONED)
     deliver(project, *({"id": n, "v": 0} for n in range(1000)))
     for version in range(1, 31):
-        deliver(project, {"id": version, "v": version}, {"id": 500, "v": version}, {"id": 600 + version, "v": 1})
+        deliver(
+            project,
+            {"id": version, "v": version},
+            {"id": 500, "v": version},
+            {"id": 600 + version, "v": 1},
+        )
     assert project.rows("SELECT count(*), sum(v) FROM silver.t") == [(1000, 465 + 30 + 30)]
     assert project.report("describe", "silver.t")["delete_files"] < 8
     assert len([path for path in project.folder.glob(".podium/index/silver.t/*/*")]) < 12
@@ -97,7 +110,9 @@ def colliding_keys():
     mask, factor = 2**64 - 1, 0xD6E8FEB86659FD93
 
     def hashed(*values):
-        return duckdb.sql(f"SELECT hash({', '.join(f'({v})::BIGINT' for v in values)})").fetchone()[0]
+        return duckdb.sql(f"SELECT hash({', '.join(f'({v})::BIGINT' for v in values)})").fetchone()[
+            0
+        ]
 
     value = hashed(1, 1) ^ hashed(2, 1) ^ hashed(1)
     for _ in range(2):
@@ -147,8 +162,12 @@ def test_debezium_envelopes_give_the_source_tables_last_state(project, name):
     """)
     deliver(project, *lines[:-3])
     deliver(project, *lines[-3:])
-    assert dict(project.rows("SELECT id, name FROM silver.t")) == {k: v for k, v in state.items() if v}
-    assert project.rows("SELECT DISTINCT rule, count(*) FROM quarantine.t GROUP BY 1") == [("parse", 16)]
+    assert dict(project.rows("SELECT id, name FROM silver.t")) == {
+        k: v for k, v in state.items() if v
+    }
+    assert project.rows("SELECT DISTINCT rule, count(*) FROM quarantine.t GROUP BY 1") == [
+        ("parse", 16)
+    ]
 
 
 def test_debezium_dates_and_decimals(project):

@@ -19,8 +19,12 @@ def tamper(project, table, query):
     """Rewrites the table's one data file in place, with its field ids."""
     [path] = project.folder.glob(f"lake/{table.replace('.', '/')}/data/**/*.parquet")
     with duckdb.connect() as engine:
-        engine.execute("CREATE TABLE t AS FROM read_parquet(?, hive_partitioning = false)", [str(path)])
-        ids = engine.execute("SELECT name, field_id FROM parquet_schema(?)", [str(path)]).fetchall()[1:]
+        engine.execute(
+            "CREATE TABLE t AS FROM read_parquet(?, hive_partitioning = false)", [str(path)]
+        )
+        ids = engine.execute(
+            "SELECT name, field_id FROM parquet_schema(?)", [str(path)]
+        ).fetchall()[1:]
         fields = ", ".join(f'"{name}": {number}' for name, number in ids)
         engine.execute(f"COPY ({query}) TO '{path}' (FIELD_IDS {{{fields}}}, USE_TMP_FILE false)")
 

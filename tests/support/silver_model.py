@@ -34,7 +34,9 @@ def without_junk(record):
 
 
 def owner(event, links, rule):
-    timeline = sorted((at, key, user) for device, at, key, user in links if device == event["device"])
+    timeline = sorted(
+        (at, key, user) for device, at, key, user in links if device == event["device"]
+    )
     if event["user"] or not timeline:
         return event["user"]
     later = [link for link in timeline if link[0] >= event["at"] and rule == "next"]
@@ -57,7 +59,11 @@ def events(records, versions, rule, latest_wins):
                 winners[record["id"]] = without_junk(record)
 
     shown = [each for each in winners.values() if not (latest_wins and each["kind"] == "delete")]
-    links = [(e["device"], e["at"], e["id"], e["user"]) for e in shown + filtered if e["device"] and e["user"]]
+    links = [
+        (e["device"], e["at"], e["id"], e["user"])
+        for e in shown + filtered
+        if e["device"] and e["user"]
+    ]
     rows = []
     for event in shown:
         user = owner(event, links, rule)
