@@ -128,6 +128,27 @@ def test_awkward_names(lake, pyiceberg):
     assert Podium(lake).rows("theirs.t") == rows.to_pylist()
 
 
+def test_nested_fields_that_were_renamed_moved_or_replaced(lake, pyiceberg):
+    members = {"a": 1, "b": 2, "gone": 3}
+    rows = pa.table({"s": [members], "l": [[members]], "only": [{"gone": 4}]})
+    table = pyiceberg.catalog.create_table("theirs.t", rows.schema)
+    table.append(rows)
+    for parent in ("s", "l.element"):
+        table.update_schema().rename_column(f"{parent}.a", "c").commit()
+        table.update_schema().rename_column(f"{parent}.b", "a").commit()
+    table.update_schema().delete_column("s.gone").move_first("s.a").commit()
+    table.update_schema().add_column(("s", "gone"), LongType()).commit()
+    table.update_schema().add_column(("only", "new"), LongType()).commit()
+    table.update_schema().delete_column("only.gone").commit()
+    assert Podium(lake).rows("theirs.t") == [
+        {
+            "s": {"a": 2, "c": 1, "gone": None},
+            "l": [{"c": 1, "a": 2, "gone": 3}],
+            "only": {"new": None},
+        }
+    ]
+
+
 def test_spark_table_with_row_level_changes(lake, spark):
     for statement in [
         """CREATE TABLE theirs.things (
@@ -170,9 +191,8 @@ def test_spark_table_with_row_level_changes(lake, spark):
             "DELETE FROM theirs.t WHERE id = 1",
             "deletion vectors",
         ),
-        ("'format-version' = '2'", "ALTER TABLE theirs.t RENAME COLUMN s.a TO b", "renamed"),
     ],
-    ids=["orc", "avro", "deletion vectors", "renamed nested field"],
+    ids=["orc", "avro", "deletion vectors"],
 )
 def test_refuses_spark_table(lake, spark, properties, change, feature):
     spark.sql(f"""CREATE TABLE theirs.t TBLPROPERTIES ({properties})
