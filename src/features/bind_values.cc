@@ -172,11 +172,9 @@ class Binder {
     const Expression by = PODIUM_TRY(Bind(sql));
     const Type& key = by.type.kind == Kind::kList ? by.type.children[0].type : by.type;
     if (IsNested(key)) return Unsuitable(sql, by.type, "a single value or a list of them");
-    const std::vector<Column> entry = {{"key", key}, {"value", measure.type}};
     measure.by = Input(by);
-    measure.type = Type::ListOf({.kind = Kind::kStruct, .children = entry});
-    output.column.type = {.kind = Kind::kMap, .children = entry};
-    output.sql = Format("map_from_entries({})", output.sql);
+    measure.type = {.kind = Kind::kMap, .children = {{"key", key}, {"value", measure.type}}};
+    output.column.type = measure.type;
     return {};
   }
 

@@ -29,8 +29,9 @@ Result<std::string> EarlyRows(Workspace& work, const Scope& scope,
 
 std::string OfWantedEntities(const Plan& plan, const Scope& scope, const std::string& rows) {
   if (scope.entities.empty()) return rows;
-  return Format("(FROM {} WHERE {}::VARCHAR IN (SELECT _entity FROM {}))", rows,
-                QuoteName(plan.entity.name), scope.entities);
+  return Format(
+      "(FROM {} WHERE {})", rows,
+      IsAmong(QuoteName(plan.entity.name) + "::VARCHAR", "SELECT _entity FROM " + scope.entities));
 }
 
 /// Gives anonymous events their owners over time.
@@ -95,7 +96,7 @@ class Stitcher {
                           "hash({}) IN (SELECT hash(anonymous_id) FROM {})",
                           rows, kSentUser, scope_.entities, device_, devices)))
                .name;
-    links = Format("(FROM {} SEMI JOIN {} USING (anonymous_id))", links, devices);
+    links = Format("(FROM {} WHERE {})", links, IsAmong("anonymous_id", "FROM " + devices));
     return {};
   }
 
@@ -134,13 +135,26 @@ class Stitcher {
         engine, scope_.arrivals.empty()
                     ? "SELECT _device, _user::VARCHAR, _time, _time FROM " + single
                     : Format("SELECT _device, min(_user)::VARCHAR, min(_time), min(_from) FROM {} "
-                             "SEMI JOIN {} USING (_device) GROUP BY _device",
-                             sightings, single)));
+                             "WHERE {} GROUP BY _device",
+                             sightings, IsAmong("_device", "SELECT _device FROM " + single))));
     if (PODIUM_TRY(engine.Integer("SELECT count(*) FROM " + shared)) == 0) return {};
-    return owners_.Load(engine,
-                        Format("SELECT _device, _user::VARCHAR, _time, _from FROM {} SEMI JOIN {} "
-                               "USING (_device) ORDER BY _device, _time, _tie, _user",
-                               sightings, shared));
+    return LoadShared(
+        Format("{} WHERE {}", sightings, IsAmong("_device", "SELECT _device FROM " + shared)));
+  }
+
+  /// Keys are slow to read, and matter only if a device has two users at one instant.
+  Result<void> LoadShared(const std::string& sightings) {
+    engine::Engine& engine = work_.context.engine();
+    const std::string keyless =
+        PODIUM_TRY(work_.Keep("sightings", "SELECT * EXCLUDE (_tie) FROM " + sightings)).name;
+    const bool has_ties =
+        PODIUM_TRY(engine.Integer(Format("SELECT EXISTS (SELECT 1 FROM {} GROUP BY _device, _time "
+                                         "HAVING min(_user) <> max(_user))",
+                                         keyless))) != 0;
+    return owners_.Load(
+        engine,
+        Format("SELECT _device, _user::VARCHAR, _time, _from FROM {} ORDER BY _device, _time{}",
+               has_ties ? sightings : keyless, has_ties ? ", _tie, _user" : ""));
   }
 
   Workspace& work_;

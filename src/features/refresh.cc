@@ -39,11 +39,11 @@ lake::Layout RealtimeLayout(const Plan& plan) {
   return layout;
 }
 
-/// By day, so that dropping a snapshot drops whole files.
+/// By month: dealing a first load out to a file per day takes nearly three times as long.
 lake::Layout HistoricalLayout(const Plan& plan) {
   lake::Layout layout = LayoutOf(plan, plan.spec.table, plan.HistoricalColumns());
-  layout.partition =
-      std::vector<iceberg::PartitionTerm>{{kSnapshotDate, {Transform::Kind::kIdentity}}};
+  layout.partition.reset();
+  layout.time_column = kSnapshotDate;
   return layout;
 }
 
@@ -152,12 +152,15 @@ class Refresher {
     return Append(table, Format("FROM {} WHERE {} IS NOT NULL", differences.name, entity));
   }
 
+  [[nodiscard]] std::string OfEntities(const std::string& rows, const std::string& entities) const {
+    return Format(
+        "(FROM {} WHERE {})", rows,
+        IsAmong(QuoteName(plan_.entity.name) + "::VARCHAR", "SELECT _entity FROM " + entities));
+  }
+
   Result<void> UpsertRealtime() {
     std::string earlier = PODIUM_TRY(realtime_->base()->Scan(lake::Positions::kInclude));
-    if (!backlog_.all_realtime) {
-      earlier = Format("(FROM {} WHERE {}::VARCHAR IN (SELECT _entity FROM {}))", earlier,
-                       QuoteName(plan_.entity.name), backlog_.changed);
-    }
+    if (!backlog_.all_realtime) earlier = OfEntities(earlier, backlog_.changed);
     return Upsert(*realtime_, {plan_.entity.name}, earlier, realtime_rows_);
   }
 
@@ -169,16 +172,20 @@ class Refresher {
   }
 
   Result<void> RepairSnapshots() {
-    std::string earlier = PODIUM_TRY(
+    const std::string earlier = PODIUM_TRY(
         StoredSnapshots({stale_snapshots_.front() / kDay, (stale_snapshots_.back() / kDay) + 1}));
-    if (!backlog_.all_snapshots) {
-      earlier = Format(
-          "(FROM {} SEMI JOIN (FROM {} WHERE _since < {}) ON {}::VARCHAR = _entity AND "
-          "epoch_us({}) > _since)",
-          earlier, backlog_.changed, stale_snapshots_.back(), QuoteName(plan_.entity.name),
-          kSnapshotDate);
+    if (backlog_.all_snapshots) {
+      return Upsert(*historical_, {plan_.entity.name, kSnapshotDate}, earlier, repaired_rows_);
     }
-    return Upsert(*historical_, {plan_.entity.name, kSnapshotDate}, earlier, repaired_rows_);
+    // To compare these few rows, the values of whole months would have to be read.
+    const std::string late =
+        Format("(FROM {} WHERE _since < {})", backlog_.changed, stale_snapshots_.back());
+    PODIUM_TRY(Delete(
+        *historical_,
+        Format(
+            "SELECT _position FROM {} JOIN {} ON {}::VARCHAR = _entity WHERE epoch_us({}) > _since",
+            OfEntities(earlier, late), late, QuoteName(plan_.entity.name), kSnapshotDate)));
+    return Append(*historical_, "FROM " + repaired_rows_);
   }
 
   Result<void> DropSnapshots() {

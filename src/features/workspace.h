@@ -9,6 +9,12 @@
 
 namespace podium::features {
 
+/// A predicate: whether the query of one column gives `value`. Unlike a plain IN or a semi join, it
+/// never lets DuckDB hash the outer rows, which it takes for few after any filter.
+inline std::string IsAmong(const std::string& value, const std::string& query) {
+  return "(" + value + " IN (" + query + ")) IS TRUE";
+}
+
 /// What the steps of one group's work share.
 class Workspace {
  public:

@@ -55,3 +55,29 @@ gold:
     description: People who viewed, carted and purchased, by day
   top_items:
     description: The 100 items with the most revenue
+  item_features:
+    description: Each item's features, with its rank by views in its category
+  user_item_interactions_recent:
+    description: What each person did with each item in the last 90 days
+    view: true  # Stores nothing. As a table, it would be rebuilt whenever the clock moves.
+
+# A group gives gold.NAME_features_realtime, with a row per entity, and `podium training-set`
+# gives the same values as of any past time.
+features:
+  user:
+    from: silver.events
+    entity: person_id
+    snapshots: daily  # Also keeps each midnight's rows in gold.user_features_historical.
+    values:
+      views_1h: {count: "*", where: "event_type = 'view'", window: 1h}
+      views_7d: {count: "*", where: "event_type = 'view'", window: 7d}
+      spend_30d: {sum: amount, where: "event_type = 'purchase'", window: 30d}
+      category_views_30d: {count: "*", by: category, where: "event_type = 'view'", window: 30d}
+      recent_items: {last: item_id, n: 5}
+  item:
+    from: silver.events
+    entity: item_id
+    attributes: {from: silver.items, columns: [category, price]}
+    values:
+      views_7d: {count: "*", where: "event_type = 'view'", window: 7d}
+      purchases_30d: {count: "*", where: "event_type = 'purchase'", window: 30d}

@@ -87,11 +87,10 @@ bool Accumulator::Write(Micros at, engine::VectorWriter& out, size_t row) const 
   }
   if (!measure_->by) return Write(whole_, at, out, row);
   size_t item = out.AddItems(row, by_key_.size());
-  engine::VectorWriter& entries = out.child(0);
   bool fits = true;
   for (const auto& [key, tally] : by_key_) {
-    key.WriteTo(entries.child(0), item);
-    fits &= Write(tally, at, entries.child(1), item++);
+    key.WriteTo(out.child(0), item);
+    fits &= Write(tally, at, out.child(1), item++);
   }
   return fits;
 }

@@ -42,7 +42,7 @@ struct Measure {
   std::optional<size_t> by;
   std::optional<Window> window;
   size_t length = 1;  ///< Of `last`.
-  engine::Type type;  ///< Of the result; with `by`, a list of structs of `key` and `value`.
+  engine::Type type;  ///< Of the result; a map with `by`.
 };
 
 struct Program {

@@ -27,9 +27,7 @@ Result<engine::TempTable> WithArrivals(const stage::Context& context,
              PODIUM_TRY(silver::MakeJudge(context.engine(), plan, records)).query, +silver::kKept);
   std::string rows = PODIUM_TRY(PODIUM_TRY(context.lake.Get(spec.table.name))->Scan());
 
-  // Where the first arrival of a key wins, the key alone finds it.
-  const bool by_key = !spec.key.empty() && !plan.LatestWins();
-  const std::vector<std::string> sent = by_key ? spec.key : engine::NamesOf(plan.fields);
+  const std::vector<std::string> sent = engine::NamesOf(plan.fields);
   std::vector<std::string> stored;
   std::vector<std::string> matches;
   for (const std::string& name : sent) {

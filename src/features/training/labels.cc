@@ -69,7 +69,8 @@ Result<Labels> OpenLabelFile(engine::Engine& engine, const std::string& path) {
   if (name.ends_with(".csv")) {
     // Left to guess, DuckDB would skip lines that do not fit.
     return Labels{
-        Format("(FROM read_csv({}, header = true, all_varchar = true, skip = 0, comment = '', "
+        Format("(FROM read_csv({}, delim = ',', header = true, all_varchar = true, skip = 0, "
+               "comment = '', "
                "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false))",
                file),
         true};

@@ -45,7 +45,9 @@ TEST_F(Contract, ShopLoads) {
   EXPECT_EQ(
       Outline(project),
       (Texts{"bronze.events <", "bronze.items <", "silver.items < bronze.items",
-             "silver.events < bronze.events silver.items", "gold.daily_revenue < silver.events"}));
+             "silver.events < bronze.events silver.items", "gold.daily_revenue < silver.events",
+             "gold.user_features_realtime < silver.events",
+             "gold.item_features_realtime < silver.events silver.items"}));
   EXPECT_EQ(project.FindBronze({"bronze", "events"})->producer_version,
             Texts{"context.library.version"});
 

@@ -1,0 +1,140 @@
+"""Random streams, dealt into random batches under a clock that jumps about."""
+
+import json
+import os
+import random
+
+import pytest
+from support import feature_model as model
+from support.feature_model import DAY, ENTITIES, HOUR, MINUTE, iso
+from support.podium import Project
+
+START = 1_777_593_600  # 2026-05-01
+SEEDS = range(int(os.environ.get("PODIUM_SEEDS", "4")))
+USERS = ["u1", "u2", "u3", "u4"]
+DEVICES = [f"d{number}" for number in range(9)]
+ITEMS = ["a", "b", "c", "d", "e", "f"]
+
+
+def moment(rng):
+    """Often on the edge of a hop or a day, and often equal to another."""
+    step = rng.choice([DAY, 6 * HOUR, HOUR, HOUR, 30 * MINUTE])
+    return START + rng.randrange(0, 10 * DAY, step) + rng.choice([0, 0, 0, -1, 1, 59])
+
+
+def make_event(rng, key):
+    device = rng.choice([*DEVICES, None])
+    # Two devices are shared, and the last never meets a user.
+    owners = USERS if device in ("d0", "d1", None) else [USERS[int(device[1]) % 4]]
+    return {
+        "id": key,
+        "ts": moment(rng),
+        "kind": "identify" if key.startswith("i") else rng.choice(["view", "view", "buy"]),
+        "user_id": rng.choice(owners) if device != "d8" and rng.random() < 0.3 else None,
+        "device": device,
+        "item": rng.choice([*ITEMS[1:], None]),
+        "cents": rng.choice([None, rng.randrange(-50, 1000)]),
+        "weight": rng.choice([None, 0.25, -3.5, 2.0**70, -(2.0**70), 7.0]),
+        "tags": rng.choice([None, [], ["x"], ["y", "x", "y"], ["z", None]]),
+        "version": rng.randrange(3),
+        "gone": not key.startswith("i") and rng.random() < 0.08,
+    }
+
+
+def make_batch(rng, sent, item_times):
+    events = []
+    for _ in range(rng.choice([0, 1, 3, 25, 40])):
+        if sent and rng.random() < 0.1:
+            events.append(rng.choice(sent))
+        else:
+            events.append(make_event(rng, f"{rng.choice('eeeei')}{rng.randrange(150)}"))
+    changes = [
+        {
+            "item": rng.choice(ITEMS[:4]),
+            "ts": item_times.pop(),
+            "price": rng.randrange(3),
+            "gone": rng.random() < 0.25,
+        }
+        for _ in range(rng.choice([0, 0, 1, 3]))
+    ]
+    return events, changes
+
+
+def read_tables(project):
+    """Every feature table in one query, by table and then by entity and date."""
+    tables = [(group, "realtime") for group in ENTITIES]
+    tables += [("person", "historical"), ("item", "historical")]
+    query = " UNION ALL ".join(
+        f"SELECT '{group}', '{kind}', to_json(t)::VARCHAR FROM gold.{group}_features_{kind} t"
+        for group, kind in tables
+    )
+    found = {table: {} for table in tables}
+    for group, kind, text in project.rows(f"FROM ({query}) AS t(a, b, c)"):
+        row = json.loads(text)
+        row.pop("computed_at", None)
+        key = (row.pop(ENTITIES[group]), row.pop("snapshot_date", None))
+        assert key not in found[group, kind]
+        found[group, kind][key] = row
+    return found
+
+
+def check_tables(project, lake, now):
+    for (group, kind), rows in read_tables(project).items():
+        times = {None: now}
+        if kind == "historical":
+            days = [(now // DAY - back) * DAY for back in range(model.KEEP_DAYS)]
+            times = {iso(day)[:10]: day for day in days}
+        expected = {
+            (entity, date): values
+            for date, at in times.items()
+            for entity, values in lake.table(group, at).items()
+        }
+        assert rows == expected, f"{group} {kind} at {iso(now)}"
+
+
+def check_training(project, lake, rng, clocks, known_at):
+    labels = [
+        {
+            "at": rng.choice([moment(rng), moment(rng), rng.choice(clocks)]),
+            "person_id": rng.choice([*USERS, *USERS, "anon:d0", "anon:d2", "anon:d8", None]),
+            "item": rng.choice([*ITEMS, "unknown"]),
+            "user_id": rng.choice(USERS),
+            "device": rng.choice(DEVICES),
+        }
+        for _ in range(25)
+    ]
+    project.write("labels.jsonl", "".join(json.dumps(label) + "\n" for label in labels))
+    arguments = ["--time", "at", "--features", ",".join(ENTITIES), "--out", "out.jsonl"]
+    project.podium("training-set", "labels.jsonl", *arguments, *["--known-at"] * known_at)
+    lines = (project.folder / "out.jsonl").read_text().splitlines()
+    for label, line in zip(labels, lines, strict=True):
+        expected = label | {"at": iso(label["at"])}
+        for group, entity in ENTITIES.items():
+            values = lake.table(group, label["at"], known_at).get(label[entity], lake.empty(group))
+            expected |= {f"{group}__{name}": value for name, value in values.items()}
+        assert json.loads(line) == expected, f"known_at={known_at}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_tables_and_training_rows_equal_a_brute_force_model(tmp_path, seed):
+    rng = random.Random(seed)
+    rule, upserts = ["next", "last"][seed % 2], seed % 4 >= 2
+    project = Project(tmp_path, model.config(rule, upserts))
+    lake = model.Lake(rule, upserts)
+    item_times = rng.sample(range(START, START + 10 * DAY, 3 * HOUR), 40)
+    sent, clocks = [], [START + rng.randrange(3, 8) * DAY]
+
+    for number in range(7):
+        events, changes = make_batch(rng, sent, item_times)
+        step = rng.choice([0, 1, 10 * MINUTE, HOUR, 5 * HOUR, 7 * HOUR, DAY, 5 * DAY])
+        now = clocks[-1] + step * rng.choice([1, 1, -1])
+        clocks.append(now)
+        sent += events
+        project.land(f"events/{number}.jsonl", events)
+        project.land(f"items/{number}.jsonl", changes)
+        lake.receive(events, changes, now)
+
+        project.run(now=iso(now))
+        check_tables(project, lake, now)
+        check_training(project, lake, rng, clocks, known_at=number % 2 == 0)
+    project.podium("verify")
