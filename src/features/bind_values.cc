@@ -101,8 +101,11 @@ class Binder {
         Read(mention.name);
         for (const std::string& part : Split(mention.qualifier, ".")) Read(part);
       }
-      // In `name.lower()`, the column stands where a function's schema would.
-      for (const engine::Mention& call : facts->functions) Read(call.qualifier);
+    }
+    // The parser takes the column in `name.lower()` for a schema.
+    const std::string text = ReplaceAll(ToLower(sql.text), "\"", "");
+    for (const Column& column : columns_) {
+      if (text.contains(ToLower(column.name) + ".")) Read(column.name);
     }
     const Type type = PODIUM_TRY(stage::BindExpression(engine_, sql, columns_));
     return Converted({engine::Enclose(sql.text), type}, AsStored(type));

@@ -58,4 +58,14 @@ Result<void> CheckFeatures(engine::Engine& engine, const Project& project,
   return {};
 }
 
+Result<void> CheckFeatureChecks(const FeatureSpec& spec) {
+  for (const Check& check : spec.table.checks) {
+    if (!std::ranges::contains(check.inputs, spec.Historical())) continue;
+    return Invalid(check.sql.place,
+                   Format("a check on this group cannot read `{}`", spec.Historical().ToString()),
+                   "put the check on a model or view over that table");
+  }
+  return {};
+}
+
 }  // namespace podium::project

@@ -10,4 +10,7 @@ namespace podium::project {
 /// and each of its expressions depends on one row alone.
 Result<void> CheckFeatures(engine::Engine& engine, const Project& project, const FeatureSpec& spec);
 
+/// Only the realtime table's staged rows can be checked. The checks' `inputs` are known.
+Result<void> CheckFeatureChecks(const FeatureSpec& spec);
+
 }  // namespace podium::project

@@ -90,6 +90,7 @@ class Linker {
       FeatureSpec& spec = project_.features[i];
       std::vector<TableUse> uses = PODIUM_TRY(LinkFeatures(spec));
       PODIUM_TRY(AddVertex(Node::Kind::kFeatures, i, spec.table, std::move(uses)));
+      PODIUM_TRY(CheckFeatureChecks(spec));
     }
     project_.graph = PODIUM_TRY(OrderGraph(vertices_));
     return {};

@@ -175,6 +175,12 @@ def test_a_failed_check_holds_back_both_tables_and_their_readers(tmp_path):
     assert project.column(totals) == [101, 101, 101]
 
 
+def test_a_groups_check_cannot_read_its_snapshots(tmp_path):
+    check = f"checks: {{none: FROM {HISTORICAL}}}"
+    project = make(tmp_path, check, "snapshots: daily", "values: {n: {count: '*'}}")
+    assert "podium.yaml:14: a check on this group cannot" in project.podium("run", code=2).stderr
+
+
 @pytest.mark.parametrize("view", ["true", "false"])
 def test_attributes_from_a_model(tmp_path, view):
     project = make(
@@ -209,6 +215,7 @@ def test_values_keep_their_types(tmp_path):
         "  total: {sum: b}",
         "  mean: {avg: b}",
         "  first: {min: ts}",
+        "  shout: {max: user_id.upper()}",
         "  pairs: {last: '[a, id]', n: 2}",
         "  idle: {seconds_since: '*', by: a}",
     )
@@ -220,7 +227,15 @@ def test_values_keep_their_types(tmp_path):
     )
     project.run(now=may(1, "00:00:01.5"))
     assert project.rows(f"SELECT * EXCLUDE (computed_at) FROM {REALTIME}") == [
-        (4, Decimal("0.15"), Decimal("0.075"), may(1), [[4, 10], [4, 9]], {"4": Decimal("1.5")})
+        (
+            4,
+            Decimal("0.15"),
+            Decimal("0.075"),
+            may(1),
+            "U1",
+            [[4, 10], [4, 9]],
+            {"4": Decimal("1.5")},
+        )
     ]
 
 

@@ -151,7 +151,7 @@ def test_no_labels_give_no_rows(project):
         ("who,ts\nu,2026-05-01\n", "user", 2, "--entity user=COLUMN"),
         ("person_id,ts\nu,2026-05-01\n", "usr", 2, "did you mean `user`?"),
         ("person_id,ts,user__n\nu,2026-05-01,1\n", "user", 2, "already have a column `user__n`"),
-        ("person_id,ts\nu,2026-05-01\nu,2026-05-01,extra\n", "user", 1, "labels.csv"),
+        ("person_id,ts\nu,2026-05-01\nu,2026-05-01,extra\n", "user", 1, "cannot read it as CSV"),
         ("missing.csv", "user", 2, "there is no file missing.csv"),
     ],
 )

@@ -43,6 +43,18 @@ Result<std::string> JsonLines(engine::Engine& engine, const std::string& path) {
   return Format("({}, columns = {{{}}}))", call, Join(columns, ", "));
 }
 
+/// Left to guess the dialect, DuckDB would skip lines that do not fit its guess.
+Result<Labels> Csv(engine::Engine& engine, const std::string& path) {
+  std::string query = Format(
+      "(FROM read_csv({}, delim = ',', header = true, all_varchar = true, skip = 0, comment = '', "
+      "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false))",
+      engine::QuotePath(path));
+  if (engine.Describe(query)) return Labels{std::move(query), true};
+  return Fail(Code::kBadInput, "cannot read it as CSV",
+              "it must be readable UTF-8 with a header, commas, closed quotes, and as many cells "
+              "in each row");
+}
+
 /// A struct of `value` and `problem`. Text and numbers are read as a silver `timestamp` is.
 Result<std::string> ReadTime(engine::Engine& engine, const std::string& value,
                              const engine::Type& type) {
@@ -66,15 +78,7 @@ Result<Labels> OpenLabelFile(engine::Engine& engine, const std::string& path) {
     return Labels{Format("(FROM read_parquet({}, hive_partitioning = false))", file)};
   if (name.ends_with(".jsonl") || name.ends_with(".ndjson"))
     return Labels{PODIUM_TRY(JsonLines(engine, path))};
-  if (name.ends_with(".csv")) {
-    // Left to guess, DuckDB would skip lines that do not fit.
-    return Labels{
-        Format("(FROM read_csv({}, delim = ',', header = true, all_varchar = true, skip = 0, "
-               "comment = '', "
-               "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false))",
-               file),
-        true};
-  }
+  if (name.ends_with(".csv")) return Csv(engine, path);
   return Fail(Code::kUsage, "cannot tell the format from its name",
               "end it with .csv, .jsonl or .parquet");
 }
