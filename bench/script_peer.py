@@ -49,13 +49,6 @@ def list_tables(db: duckdb.DuckDBPyConnection) -> list[str]:
     return [table for (table,) in tables.fetchall()]
 
 
-def unstored_models(project: Path) -> list[str]:
-    """The models with `view: true`, on which Podium's run spends nothing."""
-    settings = (project / "podium.yaml").read_text()
-    names = re.findall(r"(?m)^  (\w+):.*\n(?:    .*\n)*?    view: true", settings)
-    return [f"gold.{name}" for name in names]
-
-
 def write_tables(db: duckdb.DuckDBPyConnection, tables: list[str], out: Path) -> None:
     """One of the script's own views is computed straight into its file."""
     for table in tables:
@@ -67,16 +60,13 @@ def main() -> None:
     project, out = map(Path, sys.argv[1:3])
     now, *extensions = sys.argv[3:]
     os.chdir(project)
-    unstored = unstored_models(project)
 
     start = time.perf_counter()
     db = duckdb.connect()
     run_layers(db, now, LAYERS + extensions)
     run_models(db, project)
-    write_tables(db, [table for table in list_tables(db) if table not in unstored], out)
+    write_tables(db, list_tables(db), out)
     print(time.perf_counter() - start)
-
-    write_tables(db, unstored, out)  # Only to be compared.
 
 
 if __name__ == "__main__":

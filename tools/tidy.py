@@ -1,7 +1,6 @@
 """Runs clang-tidy on every C++ file of the build, and fails on any finding.
 
-Most of clang-tidy's time goes into the standard library's headers, once per file. So a file that
-passed is not checked again until it, a header that it includes or the settings change.
+A file that passed is not checked again until it, a header that it includes or the settings change.
 """
 
 import argparse

@@ -120,6 +120,7 @@ LogicalType ToLogicalType(const Type& type) {
 
 std::vector<Column> ResultColumns(QueryResult& result) {
   std::vector<Column> columns;
+  columns.reserve(duckdb_column_count(result.address()));
   for (idx_t i = 0; i < duckdb_column_count(result.address()); ++i) {
     columns.push_back(
         {duckdb_column_name(result.address(), i),

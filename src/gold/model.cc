@@ -30,7 +30,7 @@ Result<lake::Progress> Goal(const stage::Context& context, const ModelSpec& mode
     definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
   }
   lake::Progress goal = {{"definition", HashHex(definition)}};
-  if (model.reads_clock) goal[stage::kClockKey] = FormatInstant(context.now);
+  if (model.reads_clock) goal[stage::kClockKey] = stage::ClockAsReadBy(context, model);
   for (const lake::TableName& input : model.inputs) {
     goal[stage::VersionKey(input)] = PODIUM_TRY(stage::VersionOf(context, input));
   }

@@ -9,6 +9,7 @@
 #include "engine/sql_text.h"
 #include "engine/vector.h"
 #include "iceberg/scan.h"
+#include "lake/stored_keys.h"
 
 namespace podium::lake {
 namespace {
@@ -70,17 +71,22 @@ Result<std::string> AsText(const iceberg::Type& type, const iceberg::Literal& va
 }
 
 /// Files taken over from Hive hold their partition columns in the manifest alone.
-Result<std::map<int, std::string>> ValuesIfAbsent(const iceberg::TableMetadata& table,
+Result<std::map<int, std::string>> ValuesIfAbsent(Services services, const iceberg::TableMetadata& table,
                                                   const DataFile& file) {
   std::map<int, std::string> values;
   const iceberg::PartitionSpec* spec = table.FindSpec(file.spec_id);
-  for (size_t i = 0; spec != nullptr && i < spec->fields.size(); ++i) {
+  if (spec == nullptr || table.properties.contains(kFormatVersionProperty)) return values;
+  for (size_t i = 0; i < spec->fields.size(); ++i) {
     const iceberg::PartitionField& field = spec->fields[i];
     const iceberg::Field* column = table.CurrentSchema().FindById(field.source_id);
-    if (field.transform.kind == iceberg::Transform::Kind::kIdentity && column != nullptr &&
-        file.partition.at(i).index() != 0 && !file.column_sizes.contains(column->id)) {
-      values[column->id] = PODIUM_TRY(AsText(column->type, file.partition[i]));
+    if (field.transform.kind != iceberg::Transform::Kind::kIdentity || column == nullptr ||
+        file.partition.at(i).index() == 0) {
+      continue;
     }
+    const int64_t stored = PODIUM_TRY(services.engine.Integer(
+        Format("SELECT count(*) FROM parquet_schema({}) WHERE field_id = {}",
+               engine::QuotePath(services.store.EnginePath(file.path)), column->id)));
+    if (stored == 0) values[column->id] = PODIUM_TRY(AsText(column->type, file.partition[i]));
   }
   return values;
 }
@@ -122,7 +128,7 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
   Contents contents;
   for (iceberg::ScanTask& task : plan.tasks) {
     PODIUM_TRY(CheckFile(task.file));
-    std::map<int, std::string> if_absent = PODIUM_TRY(ValuesIfAbsent(table, task.file));
+    std::map<int, std::string> if_absent = PODIUM_TRY(ValuesIfAbsent(services, table, task.file));
     RowSet rows = RowSet::All(static_cast<uint32_t>(task.file.record_count));
     contents.live.push_back({std::make_shared<const DataFile>(std::move(task.file)),
                              static_cast<uint32_t>(contents.live.size()), std::move(rows),

@@ -16,6 +16,14 @@ bool HasStruct(const iceberg::Field& field) {
   return field.type.kind == Kind::kStruct || std::ranges::any_of(field.type.fields, HasStruct);
 }
 
+bool MembersAgree(const iceberg::Field& field, const FileNames& names) {
+  return std::ranges::all_of(field.type.fields, [&](const iceberg::Field& child) {
+    const auto found = names.find(child.id);
+    const bool is_named_alike = found != names.end() && found->second.name == child.name;
+    return (field.type.kind != Kind::kStruct || is_named_alike) && MembersAgree(child, names);
+  });
+}
+
 }  // namespace
 
 Result<std::vector<FileNames>> ReadFileNames(Services services, const iceberg::Schema& schema,
@@ -23,57 +31,56 @@ Result<std::vector<FileNames>> ReadFileNames(Services services, const iceberg::S
   std::vector<FileNames> names(slices.size());
   if (std::ranges::none_of(schema.fields, HasStruct)) return names;
   for (size_t i = 0; i < slices.size(); ++i) {
+    // A struct's members follow it.
     const engine::TextRows fields = PODIUM_TRY(services.engine.Texts(
-        Format("SELECT field_id, name FROM parquet_schema({}) WHERE field_id IS NOT NULL",
+        Format("SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({})",
                engine::QuotePath(services.store.EnginePath(slices[i].file->path)))));
-    for (const auto& field : fields) names[i][std::stoi(*field[0])] = field[1].value_or("");
+    for (const auto& field : fields) {
+      if (field[0]) names[i][std::stoi(*field[0])] = {field[1].value_or(""), field[2].value_or("")};
+    }
   }
   return names;
 }
 
-engine::Type TypeInFile(const iceberg::Type& type, const FileNames& names) {
-  engine::Type in_file = EngineType(type);
-  if (type.fields.empty()) return in_file;
-  std::vector<engine::Column> children;
-  for (const iceberg::Field& field : type.fields) {
-    if (type.kind != Kind::kStruct) {
-      children.push_back({field.name, TypeInFile(field.type, names)});
-    } else if (names.contains(field.id)) {
-      children.push_back({names.at(field.id), TypeInFile(field.type, names)});
+engine::Type TypeInFile(const iceberg::Field& field, const FileNames& names) {
+  engine::Type type = EngineType(field.type);
+  if (!names.contains(field.id)) return type;
+  type.children.clear();
+  for (const iceberg::Field& child : field.type.fields) {
+    if (field.type.kind != Kind::kStruct) {
+      type.children.push_back({child.name, TypeInFile(child, names)});
+    } else if (names.contains(child.id)) {
+      type.children.push_back({names.at(child.id).name, TypeInFile(child, names)});
     }
   }
-  // With no member left to read, the column is either missing or an error that the engine reports.
-  if (!children.empty()) in_file.children = std::move(children);
-  return in_file;
+  // Some member must be read, to tell whether the struct itself is null.
+  if (field.type.kind == Kind::kStruct && type.children.empty()) {
+    type.children.push_back({names.at(field.id).first_member, {}});
+  }
+  return type;
 }
 
-std::string FromFileType(const std::string& value, const iceberg::Type& type,
+std::string FromFileType(const std::string& value, const iceberg::Field& field,
                          const FileNames& names) {
-  const auto is_renumbered = [&](const iceberg::Field& field) {
-    return type.kind == Kind::kStruct && !names.contains(field.id);
-  };
-  if (TypeInFile(type, names) == EngineType(type) &&
-      std::ranges::none_of(type.fields, is_renumbered)) {
-    return value;
+  if (!names.contains(field.id) || MembersAgree(field, names)) return value;
+  const std::vector<iceberg::Field>& children = field.type.fields;
+  const std::string item = Format("item{}", field.id);
+  if (field.type.kind == Kind::kList) {
+    return Format("list_transform({}, lambda {}: {})", value, item, FromFileType(item, children[0], names));
   }
-  const std::string item = Format("item{}", type.fields[0].id);
-  if (type.kind == Kind::kList) {
-    return Format("list_transform({}, lambda {}: {})", value, item,
-                  FromFileType(item, type.fields[0].type, names));
-  }
-  if (type.kind == Kind::kMap) {
-    return Format("map_from_entries(list_transform(map_entries({}), lambda {}: row({}, {})))",
-                  value, item, FromFileType(item + ".key", type.fields[0].type, names),
-                  FromFileType(item + ".value", type.fields[1].type, names));
+  if (field.type.kind == Kind::kMap) {
+    return Format("map_from_entries(list_transform(map_entries({}), lambda {}: row({}, {})))", value, item,
+                  FromFileType(item + ".key", children[0], names),
+                  FromFileType(item + ".value", children[1], names));
   }
   std::vector<std::string> members;
-  for (const iceberg::Field& field : type.fields) {
-    const auto name = names.find(field.id);
-    members.push_back(QuoteName(field.name) + " := " +
-                      (name == names.end() ? "NULL::" + EngineType(field.type).ToSql()
-                                           : FromFileType(Format("struct_extract({}, {})", value,
-                                                                 engine::QuoteText(name->second)),
-                                                          field.type, names)));
+  for (const iceberg::Field& child : children) {
+    std::string member = "NULL::" + EngineType(child.type).ToSql();
+    if (names.contains(child.id)) {
+      const std::string name = engine::QuoteText(names.at(child.id).name);
+      member = FromFileType(Format("struct_extract({}, {})", value, name), child, names);
+    }
+    members.push_back(QuoteName(child.name) + " := " + member);
   }
   return Format("CASE WHEN {} IS NOT NULL THEN struct_pack({}) END", value, Join(members, ", "));
 }

@@ -11,18 +11,25 @@
 
 namespace podium::lake {
 
+struct FileName {
+  std::string name;
+  std::string first_member;  ///< Of a struct.
+
+  auto operator<=>(const FileName&) const = default;
+};
+
 /// What a file calls each of its fields, by id.
-using FileNames = std::map<int, std::string>;
+using FileNames = std::map<int, FileName>;
 
 /// One per slice. They are left empty, and no file is opened, if the schema has no struct.
 Result<std::vector<FileNames>> ReadFileNames(Services services, const iceberg::Schema& schema,
                                              const Slices& slices);
 
-/// `type` as the file has it: with its names, and without the members that it lacks.
-engine::Type TypeInFile(const iceberg::Type& type, const FileNames& names);
+/// A field's type as the file has it: with its names, and without the members that it lacks.
+engine::Type TypeInFile(const iceberg::Field& field, const FileNames& names);
 
-/// An expression that turns `value`, of that type, into `type`.
-std::string FromFileType(const std::string& value, const iceberg::Type& type,
+/// An expression that turns `value`, of that type, into the field's own.
+std::string FromFileType(const std::string& value, const iceberg::Field& field,
                          const FileNames& names);
 
 }  // namespace podium::lake

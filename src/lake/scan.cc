@@ -47,10 +47,10 @@ class ScanWriter {
       const auto absent = if_absent.find(field.id);
       fields_.push_back(
           Format("{0}: {{name: 'field_{0}', type: {1}, default_value: {2}}}", field.id,
-                 engine::QuoteText(TypeInFile(field.type, names).ToSql()),
+                 engine::QuoteText(TypeInFile(field, names).ToSql()),
                  absent == if_absent.end() ? "NULL" : engine::QuoteText(absent->second)));
       outputs_.push_back(Format("{} AS {}",
-                                FromFileType(Format("field_{}", field.id), field.type, names),
+                                FromFileType(Format("field_{}", field.id), field, names),
                                 engine::QuoteName(field.name)));
     }
   }

@@ -21,11 +21,6 @@ Result<std::string> IdColumn(const Yaml& entry, const std::string& role, const N
                    Format("`{}` cannot use `{}`, whose type is {}", role, column.name, type),
                    "declare it as " + Join(types, " or "));
   }
-  if (std::ranges::contains(table.key, column.name)) {
-    return Invalid(name.place,
-                   Format("`identity` rewrites `{}`, so it cannot be part of the key", column.name),
-                   "use the event's own id as the key");
-  }
   return column.name;
 }
 

@@ -1,7 +1,10 @@
 #include "stage/inputs.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "base/text.h"
+#include "engine/sql_analysis.h"
 #include "engine/sql_text.h"
 #include "engine/value_text.h"
 #include "lake/views.h"
@@ -34,9 +37,19 @@ Result<void> Expose(const project::Project& project, lake::Lake& lake,
 Result<std::string> VersionOf(const Context& context, const lake::TableName& input) {
   const project::ModelSpec* view = FindView(context.project, input);
   if (view == nullptr) return PODIUM_TRY(context.lake.Get(input))->version();
-  std::string parts = view->query.text + (view->reads_clock ? FormatInstant(context.now) : "");
+  std::string parts = view->query.text + ClockAsReadBy(context, *view);
   for (const lake::TableName& name : view->inputs) parts += PODIUM_TRY(VersionOf(context, name));
   return HashHex(parts);
+}
+
+std::string ClockAsReadBy(const Context& context, const project::ModelSpec& model) {
+  if (!model.reads_clock) return "";
+  const auto facts = engine::AnalyzeQuery(context.engine(), model.query.text);
+  const auto gives_date = [](const engine::Mention& read) {
+    return EqualsIgnoringCase(read.name, "current_date") || read.name == "today";
+  };
+  const bool reads_only_date = facts && std::ranges::all_of(facts->clock_reads, gives_date);
+  return reads_only_date ? FormatDate(FloorDiv(context.now, kDay)) : FormatInstant(context.now);
 }
 
 std::string VersionKey(const lake::TableName& other) { return "table." + other.ToString(); }

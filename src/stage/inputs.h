@@ -23,6 +23,9 @@ std::string VersionKey(const lake::TableName& other);
 /// The name under which it records the run's clock, if its rows depend on that.
 inline constexpr const char* kClockKey = "clock";
 
+/// As much of the run's clock as the model reads: nothing, the date or the instant.
+std::string ClockAsReadBy(const Context& context, const project::ModelSpec& model);
+
 /// The UTC day of a date or timestamp, as SQL. A plain cast would go through the slow time zone
 /// code.
 std::string DayOf(const std::string& time);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "values/caster.h"
+#include "values/connect_schema.h"
 #include "values/path_matcher.h"
 
 namespace podium::values {
@@ -11,7 +12,12 @@ struct Field {
   std::string name;
   std::vector<int> paths;
   std::unique_ptr<Caster> caster;
+  std::vector<std::string> number_paths;  ///< `paths` as text, if the column holds one number.
 };
+
+bool IsOneNumber(const ColumnType& type) {
+  return type.list_depth == 0 && type.scalar >= Scalar::kInt && type.scalar <= Scalar::kDecimal;
+}
 
 bool CastMatch(const PathMatcher::Match& match, Caster& caster, Dialect dialect, Cell& cell,
                std::string& problem) {
@@ -39,11 +45,22 @@ struct Decoder::State {
     record.reason = std::move(reason);
   }
 
-  void Fill(const Field& field, const Dialect& dialect, Cell& cell) {
+  bool CastPath(const JsonNode& root, const Field& field, size_t path, const Dialect& dialect, Cell& cell) {
+    const PathMatcher::Match& match = matcher[field.paths[path]];
+    if (!field.number_paths.empty()) {
+      if (const auto number = DecodeConnectDecimal(root, field.number_paths[path], *match.node)) {
+        const JsonNode node{.kind = JsonKind::kNumber, .json = *number, .text = *number};
+        return CastMatch({&node}, *field.caster, dialect, cell, problem);
+      }
+    }
+    return CastMatch(match, *field.caster, dialect, cell, problem);
+  }
+
+  void Fill(const JsonNode& root, const Field& field, const Dialect& dialect, Cell& cell) {
     cell.is_null = true;
-    for (const int path : field.paths) {
-      if (matcher[path].node == nullptr) continue;
-      if (!CastMatch(matcher[path], *field.caster, dialect, cell, problem)) {
+    for (size_t path = 0; path < field.paths.size(); ++path) {
+      if (matcher[field.paths[path]].node == nullptr) continue;
+      if (!CastPath(root, field, path, dialect, cell)) {
         NoteFailedCast(field);
         break;
       }
@@ -72,6 +89,7 @@ Decoder::Decoder(const std::vector<FieldRequest>& requests, bool note_unread_fie
     for (const std::string& path : request.paths) {
       field.paths.push_back(state_->matcher.AddPath(path));
     }
+    if (IsOneNumber(request.rule.type)) field.number_paths = request.paths;
     state_->fields.push_back(std::move(field));
   }
   state_->record.cells.resize(requests.size());
@@ -91,7 +109,7 @@ const DecodedRecord& Decoder::Decode(std::string_view json, const Dialect& diale
   } else {
     state.matcher.MatchRecord(*root, dialect.tabular);
     for (size_t i = 0; i < state.fields.size(); ++i) {
-      state.Fill(state.fields[i], dialect, state.record.cells[i]);
+      state.Fill(*root, state.fields[i], dialect, state.record.cells[i]);
     }
   }
   return state.record;

@@ -45,7 +45,20 @@ silver:
 gold:
   daily_revenue:
     description: Revenue by day, without cancelled and returned orders
+    key: day  # Checked to be unique before the table is published.
+    incremental: {by: day, from: silver.orders}  # Only the days that changed are recomputed.
   customer_360:
     description: One row per customer, with their profile and orders
   customer_lifetime_value:
     description: What each buyer has spent, and their quintile among buyers
+
+  # A star schema.
+  dim_customer:
+    key: customer_key
+  dim_date:
+    key: day
+  fact_orders:
+    key: order_id
+    incremental: {by: day, from: silver.orders}
+    checks:
+      has_customer: {sql: customer_key IS NOT NULL, severity: warn}

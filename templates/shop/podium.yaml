@@ -51,15 +51,19 @@ silver:
 gold:
   daily_revenue:
     description: Revenue and buyers by day and category
+    key: [day, category]  # Checked to be unique, like `checks`, before the table is published.
+    incremental: {by: day, from: silver.events}  # Only the days that changed are recomputed.
+    checks:
+      plausible: revenue < 10000000
   funnel:
     description: People who viewed, carted and purchased, by day
+    incremental: {by: day, from: silver.events}
   top_items:
     description: The 100 items with the most revenue
   item_features:
     description: Each item's features, with its rank by views in its category
   user_item_interactions_recent:
     description: What each person did with each item in the last 90 days
-    view: true  # Stores nothing. As a table, it would be rebuilt whenever the clock moves.
 
 # A group gives gold.NAME_features_realtime, with a row per entity, and `podium training-set`
 # gives the same values as of any past time.

@@ -7,6 +7,7 @@ import pytest
 from support.podium import BINARY, Project
 from support.shop import contract_project, deliver, run_contract_step, silver_project
 
+MODEL = "models/gold/g.sql"
 VALUES = (
     "SELECT 12.50 AS d, MAP {'k': [1]} AS m, TIMESTAMPTZ '2026-05-01 09:00:00.5+02' AS t, "
     "'=a,\"b\"' || chr(27) AS s, '' AS e, NULL AS n, -1 AS i"
@@ -43,7 +44,8 @@ def test_a_template_runs_cleanly_and_its_suggested_query_works(project, template
 
 def test_init_from_a_parquet_file_gives_a_working_project(project, tmp_path):
     duckdb.sql(
-        "SELECT range AS \"Order ID\", '007' AS code, DATE '2026-01-01' + range::INT AS sold FROM range(50)"
+        "SELECT range AS \"Order ID\", '007' AS code, "
+        "DATE '2026-01-01' + range::INT AS sold FROM range(50)"
     ).write_parquet(str(tmp_path / "My Sales.parquet"))
     project.podium("init", "--from", tmp_path / "My Sales.parquet")
     project.run()
@@ -120,23 +122,24 @@ def test_a_wrong_command_says_why(small, arguments, code, message):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("models/gold/g.sql", "SELECT 'é', -- é\n  id,\n  di\nFROM silver.t", 'g.sql:3: Referenced column "di"'),
-        ("models/gold/g.sql", "SELECT 'éééééé',\n1 1\nFROM silver.t", "g.sql:2: syntax error"),
-        ("models/gold/g.sql", "SELECT id, id FROM silver.t", "g.sql:1: the column name `id` is used twice"),
-        ("podium.yaml", "    expect: {e: di > 0}", 'podium.yaml:6: Referenced column "di"'),
-        ("podium.yaml", "    where: id + 1", "podium.yaml:6: `id + 1` gives BIGINT, not true or false"),
-        ("podium.yaml", "    where: sum(id) > 1", "podium.yaml:6: this must give one value from one row"),
-        ("podium.yaml", "    checks: {c: di > 0}", 'podium.yaml:6: Referenced column "di"'),
-        ("podium.yaml", "    partition: [day(id)]", "podium.yaml:6: cannot partition by day of `id`"),
-        ("podium.yaml", "    kye: id", "podium.yaml:6: unknown key `kye`"),
+        (MODEL, "SELECT 'é', -- é\n id,\n di\nFROM silver.t", ':3: Referenced column "di"'),
+        (MODEL, "SELECT 'éééééé',\n1 1\nFROM silver.t", ":2: syntax error"),
+        (MODEL, "SELECT id, id FROM silver.t", ":1: the column name `id` is used twice"),
+        ("podium.yaml", "expect: {e: di > 0}", ':6: Referenced column "di"'),
+        ("podium.yaml", "where: id + 1", ":6: `id + 1` gives BIGINT, not true or false"),
+        ("podium.yaml", "where: sum(id) > 1", ":6: this must give one value from one row"),
+        ("podium.yaml", "checks: {c: di > 0}", ':6: Referenced column "di"'),
+        ("podium.yaml", "partition: [day(id)]", ":6: cannot partition by day of `id`"),
+        ("podium.yaml", "kye: id", ":6: unknown key `kye`"),
     ],
-)  # fmt: skip
+)
 def test_a_wrong_project_names_file_and_line_and_writes_nothing(project, file, text, message):
-    config = "bronze: {t: {files: landing/*}}\nsilver:\n  t:\n    from: bronze.t\n    columns: {id: long}\n"
+    config = "bronze: {t: {files: landing/*}}\nsilver:\n  t:\n"
+    config += "    from: bronze.t\n    columns: {id: long}\n    "
     project.write("podium.yaml", config)
     project.write(file, config + text if file == "podium.yaml" else text)
     project.land("a.jsonl", [{"id": 1}])
-    assert message in project.run(code=2).stderr
+    assert f"error: {file}{message}" in project.run(code=2).stderr
     assert not (project.folder / "lake").exists()
 
 

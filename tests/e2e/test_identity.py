@@ -72,6 +72,17 @@ def test_a_filtered_row_links_and_a_quarantined_or_duplicate_one_does_not(projec
     assert persons(project) == ["u1", "anon:b"]
 
 
+def test_data_with_no_id_is_deduplicated_as_it_was_sent(project):
+    people(project).edit("podium.yaml", "key: id", "key: _row_hash")
+    deliver(project, event(1, "a"), event(2, "a", "u1"))
+    deliver(project, event(1, "a"), event(1, "a", "u1"))
+    assert project.rows("SELECT id, u, _sent_user_id FROM silver.t ORDER BY ALL") == [
+        (1, "u1", "u1"),
+        (1, "u1", None),
+        (2, "u1", "u1"),
+    ]
+
+
 def test_a_device_with_very_many_users(project):
     people(project)
     deliver(project, *(event(2 * n, "kiosk") for n in range(10_001)))
@@ -113,7 +124,8 @@ def test_snowplows_expected_stitching_under_rule_last(project):
     silver_project(
         project,
         "time: collector_tstamp, identity: {user: user_id, anonymous: domain_userid, rule: last}, "
-        "columns: {user_id: string, domain_userid: string, collector_tstamp: timestamp, probe: int}",
+        "columns: {user_id: string, domain_userid: string, "
+        "collector_tstamp: timestamp, probe: int}",
     )
     deliver(
         project,

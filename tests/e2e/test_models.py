@@ -4,7 +4,8 @@ import pytest
 from support.shop import deliver, silver_project
 
 EVENTS = (
-    "key: id, order_by: _arrival, time: at, deleted_when: n < 0, identity: {user: u, anonymous: a}, "
+    "key: id, order_by: _arrival, time: at, deleted_when: n < 0, "
+    "identity: {user: u, anonymous: a}, "
     "columns: {id: long, at: timestamp, n: long, a: string, u: string}"
 )
 DAILY = 'SELECT "at"::DATE AS day, sum(n) AS n, max(person_id) AS who FROM silver.t GROUP BY 1'
@@ -47,12 +48,16 @@ def test_models_run_in_the_order_of_the_tables_that_they_name(events):
 def test_only_what_changed_is_built(events):
     events.model("gold.sums", "SELECT sum(n) AS n FROM silver.t")
     events.model("gold.today", "SELECT current_date AS day, now() AS at")
+    events.model("gold.date", "SELECT current_date AS day")
     deliver(events, on(1, 1))
     assert set(actions(events.run()).values()) == {"none"}
+    same_day = actions(events.run(now="2026-06-01T23:59:59Z"))
+    assert (same_day["gold.date"], same_day["gold.today"]) == ("none", "rebuild")
     assert actions(deliver(events, "broken"))["gold.sums"] == "none"
 
     later = actions(events.run(now="2020-02-29T23:30:00-02:00"))
     assert (later["gold.sums"], later["gold.today"]) == ("none", "rebuild")
+    assert events.column("FROM gold.date") == ["2020-03-01"]
     assert events.rows("FROM gold.today") == [("2020-03-01", "2020-03-01T01:30:00Z")]
 
 
@@ -124,8 +129,10 @@ def test_a_models_columns_can_change_and_hold_any_type(events):
     events.run()
     events.model(
         "gold.g",
-        "SELECT 1.5 AS b, 5000000000 AS a, {q: [MAP {'k': DATE '2020-01-01'}]} AS s, NULL AS nothing, "
-        "INTERVAL 1 DAY AS span, 'nan'::DOUBLE AS odd, '\\x00'::BLOB AS bytes, [1, 2]::INT[2] AS pair",
+        "SELECT 1.5 AS b, 5000000000 AS a, {q: [MAP {'k': DATE '2020-01-01'}]} AS s, "
+        "NULL AS nothing, "
+        "INTERVAL 1 DAY AS span, 'nan'::DOUBLE AS odd, '\\x00'::BLOB AS bytes, "
+        "[1, 2]::INT[2] AS pair",
     )
     events.run()
     assert events.rows("FROM gold.g") == [
@@ -204,3 +211,19 @@ def test_a_join_on_strings_gives_every_row_every_time(project):
         "JOIN silver.items USING (item_id) WHERE is_current"
     )
     assert [project.column(joined) for _ in range(12)] == [[len(sold & current)]] * 12
+
+
+def test_the_orders_templates_facts_point_at_the_customer_as_they_were(project):
+    project.podium("init", "--template", "orders", "--events", 3000)
+    project.run()
+    star = "SELECT order_id, tier FROM gold.fact_orders JOIN gold.dim_date USING (day) "
+    star += "LEFT JOIN gold.dim_customer USING (customer_key) ORDER BY 1"
+    assert project.rows(star) == project.rows(
+        "SELECT order_id, tier_at_order FROM silver.orders ORDER BY 1"
+    )
+    assert (
+        project.count(
+            "gold.fact_orders JOIN gold.dim_customer USING (customer_key) WHERE NOT is_current"
+        )
+        > 0
+    )

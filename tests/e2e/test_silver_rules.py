@@ -11,7 +11,8 @@ def test_each_kind_of_bad_row_is_quarantined_with_its_rule(project):
     silver_project(
         project,
         "key: id, where: \"kind <> 'ping'\", expect: {positive: n > 0}, columns: "
-        "{id: long, n: int, kind: {type: string, values: [a, b]}, tag: {type: string, required: true}}",
+        "{id: long, n: int, kind: {type: string, values: [a, b]}, "
+        "tag: {type: string, required: true}}",
     )
     good = {"id": 1, "n": 1, "kind": "a", "tag": "x"}
     report = deliver(
@@ -78,7 +79,8 @@ def test_a_rule_that_raises_an_error_costs_only_its_row(project):
 def test_lists_json_and_fallback_paths(project):
     silver_project(
         project,
-        "columns: {v: list<list<double>>, extra: json, who: {type: string, from: [user.id, guest]}}",
+        "columns: {v: list<list<double>>, extra: json, "
+        "who: {type: string, from: [user.id, guest]}}",
     )
     many = [[n + 0.5] * 3 for n in range(3000)]
     deliver(
@@ -115,7 +117,8 @@ def test_names_paths_and_values_stay_text(tmp_path, project):
     silver_project(
         project,
         f"key: {quoted}, partition: [select], columns: {{{quoted}: string, "
-        f"select: {{type: string, values: [{quoted}, ../..]}}, rowid: long, file_row_number: long}}",
+        f"select: {{type: string, values: [{quoted}, ../..]}}, "
+        f"rowid: long, file_row_number: long}}",
     )
     rows = [(hostile, hostile, 7, 8), ("\0", "../..", 1, 2)]
     records = [

@@ -177,3 +177,19 @@ def test_debezium_dates_and_decimals(project):
         ("1969-12-31", "-12.34"),
         ("2020-07-17", "12.34"),
     ]
+
+
+def test_debeziums_schema_gives_each_decimals_scale(project):
+    """`EtaH` is 1234567, at scale 4. The schema does not say that the other two are base64."""
+    text = shared("data/json_debezium/debezium-data-schema-include.json").read_text()
+    silver_project(
+        project,
+        "columns: {id: {type: 'decimal(20,0)', from: payload.after.id, format: base64}, "
+        'price: {type: "decimal(8,2)", from: payload.after.decimal_c}, '
+        'big: {type: "decimal(20,0)", from: payload.after.big_un_c, format: base64}, '
+        "day: {type: date, from: payload.after.date_c}}",
+    )
+    deliver(project, json.loads(text)["expected_snapshot"])
+    assert project.rows("SELECT id, price::VARCHAR, big, day FROM silver.t") == [
+        (1, "123.46", 2**64 - 1, "2020-07-17")
+    ]

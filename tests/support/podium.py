@@ -5,6 +5,7 @@ import os
 import subprocess
 import textwrap
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def any_order(rows):
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-            return f"number {Decimal(str(value)).normalize():f}"
+            return f"number {Fraction(str(value))}"
         return repr(value)
 
     return sorted(repr(plain(row)) for row in rows)

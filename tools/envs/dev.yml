@@ -3,7 +3,9 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - clang-tools=21.1.8
+  # From 22 on, clang-tidy skips system headers and takes half the time. It needs clang's own.
+  - clang-tools=22.1.0
+  - clang-22=22.1.5
   - python=3.12
   - ruff=0.16.9
   - mypy=1.20.0

@@ -46,7 +46,7 @@ uint64_t Fingerprint(std::string_view name, const SampleSize& size) {
 }
 
 TEST(Templates, LoadWithoutWarningsAndDependOnlyOnTheirArguments) {
-  for (const char* name : {"shop", "orders"}) {
+  for (const auto& [name, models] : {std::pair{"shop", 5}, {"orders", 6}}) {
     SCOPED_TRACE(name);
     const TempFolder folder;
     const std::string path = folder.path() + "/new/project";
@@ -54,7 +54,7 @@ TEST(Templates, LoadWithoutWarningsAndDependOnlyOnTheirArguments) {
                 Contains(".gitignore"));
     const project::Project project = Must(project::LoadProject(path, testing::SharedEngine()));
     EXPECT_EQ(project.warnings, std::vector<std::string>());
-    EXPECT_EQ(project.models.size(), 3);
+    EXPECT_EQ(project.models.size(), models);
 
     EXPECT_EQ(Fingerprint(name, {.events = 500}), Fingerprint(name, {.events = 500}));
     EXPECT_NE(Fingerprint(name, {.events = 500}), Fingerprint(name, {.events = 500, .seed = 2}));

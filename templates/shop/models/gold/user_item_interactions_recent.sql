@@ -1,4 +1,4 @@
--- current_date is the run's clock or, as this is a view, the query's.
+-- current_date is the run's clock, so old interactions drop out when the date changes.
 SELECT person_id,
        item_id,
        count(*) FILTER (event_type = 'view') AS views,
