@@ -49,6 +49,7 @@ class Arrival {
  private:
   Result<bool> SkipKnownRecords();
   [[nodiscard]] bool MayBeUnfinished() const;
+  [[nodiscard]] bool IsTabular() const;
   [[nodiscard]] int64_t HashWithRecord() const;
   void Count();
 

@@ -165,9 +165,10 @@ class Ingestion {
       outcome_.notes.push_back(
           Format("{} was rewritten, so all of it was read as a new arrival", name));
     }
-    if (!before && arrival.entry().records == 0 && arrival.file().size > 0 &&
-        !arrival.waiting_line()) {
-      outcome_.notes.push_back(name + " holds no records");
+    if (arrival.entry().records == 0 && arrival.file().size > 0 && !arrival.waiting_line()) {
+      outcome_.notes.push_back(
+          name +
+          " holds no records; if it should, see the source's `header`, `skip_rows` and `sheet`");
     }
     if (const auto line = arrival.waiting_line()) {
       outcome_.notes.push_back(

@@ -30,6 +30,7 @@ constexpr auto kNumbers = std::to_array<Member<int64_t>>({
     {"open_length", &LedgerEntry::open_length},
     {"open_hash", &LedgerEntry::open_hash},
     {"hash_before_open", &LedgerEntry::hash_before_open},
+    {"open_is_whole", &LedgerEntry::open_is_whole},
     {lake::kPosition, &LedgerEntry::position},
 });
 

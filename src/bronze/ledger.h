@@ -14,7 +14,7 @@ namespace podium::bronze {
 
 struct LedgerEntry {
   std::string name;
-  std::string fingerprint;  ///< Empty while a last line waits, so that the file is opened again.
+  std::string fingerprint;  ///< Empty if the next run must open the file again.
   std::string dialect;
   int64_t batch = 0;    ///< That of the last record.
   int64_t records = 0;  ///< How many have been read.
@@ -24,6 +24,7 @@ struct LedgerEntry {
   int64_t open_length = 0;
   int64_t open_hash = 0;
   int64_t hash_before_open = 0;
+  int64_t open_is_whole = 0;  ///< 1 if it was a complete JSON value, which nothing can extend.
 
   int64_t position = -1;  ///< Of its row in the ledger, if it has one.
 };

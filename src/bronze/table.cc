@@ -66,8 +66,8 @@ Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64
 
 values::Dialect EffectiveDialect(std::string_view stored, const records::ReadOptions& options) {
   values::Dialect dialect = values::Dialect::Parse(stored);
-  if (options.date_order != values::DateOrder::kUnknown) dialect.date_order = options.date_order;
-  if (options.decimal_mark != values::DecimalMark::kUnknown) {
+  if (dialect.date_order == values::DateOrder::kUnknown) dialect.date_order = options.date_order;
+  if (options.decimal_mark != values::DecimalMark::kUnknown && !stored.starts_with("xlsx")) {
     dialect.decimal_mark = options.decimal_mark;
   }
   return dialect;

@@ -50,7 +50,7 @@ std::optional<int64_t> RowsIngested(const lake::Table& table);
 /// It opens no older file.
 Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch);
 
-/// A file's dialect, with the source's `date_order` and `decimal` in place of what was detected.
+/// A file's dialect, with the source's `decimal`, and its `date_order` unless the file proves one.
 values::Dialect EffectiveDialect(std::string_view stored, const records::ReadOptions& options);
 
 /// A predicate for the rows that the source's `exclude` names.

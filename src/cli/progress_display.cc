@@ -43,7 +43,11 @@ class ProgressDisplay::Bar {
   std::jthread thread_;
 };
 
-ProgressDisplay::ProgressDisplay() = default;
+ProgressDisplay::ProgressDisplay(engine::Engine& engine) {
+  // Measuring costs the engine time. Without it a bar only moves in larger steps.
+  if (StderrIsTerminal()) std::ignore = engine.Execute("SET enable_progress_bar = true");
+}
+
 ProgressDisplay::~ProgressDisplay() = default;
 
 void ProgressDisplay::Notice(const std::string& text) { Say(Printable(text)); }

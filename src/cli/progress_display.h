@@ -9,7 +9,7 @@ namespace podium::cli {
 /// Prints a run's notices and, on a terminal, a progress bar for the table being built.
 class ProgressDisplay : public pipeline::Observer {
  public:
-  ProgressDisplay();
+  explicit ProgressDisplay(engine::Engine& engine);
   ~ProgressDisplay() override;
 
   void Notice(const std::string& text) override;

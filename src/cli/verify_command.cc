@@ -43,7 +43,7 @@ void PrintFindings(const std::vector<Finding>& findings) {
 
 Result<int> Verify(const Common& common) {
   const auto session = PODIUM_TRY(pipeline::Session::OpenProject(common.where));
-  ProgressDisplay display;
+  ProgressDisplay display(session->engine());
   const std::vector<Finding> findings = PODIUM_TRY(pipeline::Verify(*session, common.now, display));
   const auto broken = std::ranges::count(findings, Finding::Status::kBroken, &Finding::status);
   const auto untested = std::ranges::count(findings, Finding::Status::kNotTested, &Finding::status);
@@ -59,7 +59,8 @@ Result<int> Verify(const Common& common) {
         "`podium run --full-refresh` rebuilds silver and gold; only a backup restores bronze");
   }
   if (untested > 0)
-    Warn(Counted(untested, "table") + " could not be compared: run `podium run` first");
+    Warn(Counted(untested, "table") +
+         " could not be compared until a run publishes what is waiting");
   return 0;
 }
 

@@ -1,5 +1,8 @@
 #include "engine/cursor.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "engine/handles.h"
 
@@ -37,6 +40,13 @@ Result<Prepared> PrepareLast(duckdb_connection connection, const std::string& sq
   return Fail(Code::kUsage, "the query is empty");
 }
 
+/// Tables are views here, so such a statement fails to bind, with a message that would mislead.
+bool StartsLikeAChange(std::string_view sql) {
+  const std::string start = ToLower(Trim(sql).substr(0, 8));
+  return std::ranges::any_of(std::array{"insert", "update", "delete", "truncate", "merge"},
+                             [&](const char* verb) { return start.starts_with(verb); });
+}
+
 bool OnlyReads(const Prepared& statement) {
   const duckdb_statement_type type = duckdb_prepared_statement_type(statement.get());
   return type == DUCKDB_STATEMENT_TYPE_SELECT || type == DUCKDB_STATEMENT_TYPE_EXPLAIN ||
@@ -48,11 +58,12 @@ bool OnlyReads(const Prepared& statement) {
 Result<std::unique_ptr<Cursor>> Cursor::Open(void* database, const std::string& sql) {
   auto state = std::make_unique<State>();
   state->connection = PODIUM_TRY(Connect(static_cast<duckdb_database>(database)));
-  state->statement = PODIUM_TRY(PrepareLast(state->connection.get(), sql));
-  if (!OnlyReads(state->statement)) {
+  Result<Prepared> statement = PrepareLast(state->connection.get(), sql);
+  if (statement ? !OnlyReads(*statement) : StartsLikeAChange(sql)) {
     return Fail(Code::kUsage, "only queries can run here",
                 "tables are defined by podium.yaml and models/, and changed by `podium run`");
   }
+  state->statement = PODIUM_TRY(std::move(statement));
   if (duckdb_execute_prepared_streaming(state->statement.get(), state->result.address()) ==
       DuckDBError) {
     return SqlError(duckdb_result_error(state->result.address()));

@@ -37,8 +37,7 @@ Result<Connection> Connect(duckdb_database database) {
     return Fail(Code::kSql, "cannot connect to DuckDB");
   }
   if (duckdb_query(connection.get(),
-                   "SET errors_as_json = true; SET enable_progress_bar_print = false;"
-                   "SET enable_progress_bar = true",
+                   "SET errors_as_json = true; SET enable_progress_bar_print = false",
                    result.address()) == DuckDBError) {
     return SqlError(duckdb_result_error(result.address()));
   }

@@ -110,7 +110,7 @@ class Finder {
   Result<std::string> PeopleOfDevices(const std::string& rows) {
     const std::string devices =
         Format("(SELECT _device, min(_since) AS _since FROM {} GROUP BY ALL)", rows);
-    const std::string users =
+    std::string users =
         Format("SELECT user_id::VARCHAR, _since FROM {} JOIN {} ON anonymous_id = _device",
                PODIUM_TRY(work_.Scan({"identity", plan_.spec.from.name})), devices);
     if (plan_.entity.name != kPerson) return users;

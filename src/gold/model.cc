@@ -107,7 +107,7 @@ Result<void> CheckView(const stage::Context& context, const ModelSpec& view,
 }  // namespace
 
 Result<std::vector<engine::Column>> Bind(const stage::Context& context, const ModelSpec& model) {
-  const std::vector<engine::Column> columns =
+  std::vector<engine::Column> columns =
       lake::AsStored(PODIUM_TRY(stage::BindQuery(context.engine(), model.query)));
   for (const engine::Column& column : columns) {
     const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
@@ -135,6 +135,12 @@ Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& 
 
 Result<void> Refresh(const stage::Context& context, const ModelSpec& model,
                      stage::Outcome& outcome) {
+  if (model.table.name.space == "silver") {
+    // Left from when it was declared by its columns, if it was.
+    for (const char* space : {"quarantine", "state", "identity"}) {
+      PODIUM_TRY(context.lake.Drop({space, model.table.name.name}));
+    }
+  }
   if (model.view) {
     // If it was a table, other engines must not go on reading its old rows.
     PODIUM_TRY(context.lake.Drop(model.table.name));

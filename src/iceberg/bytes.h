@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -24,7 +25,7 @@ std::string ToLittleEndian(T value) {
 template <typename T>
 T FromLittleEndian(std::string_view bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  std::memcpy(&value, bytes.data(), std::min(sizeof(T), bytes.size()));
   return value;
 }
 

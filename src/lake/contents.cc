@@ -71,7 +71,8 @@ Result<std::string> AsText(const iceberg::Type& type, const iceberg::Literal& va
 }
 
 /// Files taken over from Hive hold their partition columns in the manifest alone.
-Result<std::map<int, std::string>> ValuesIfAbsent(Services services, const iceberg::TableMetadata& table,
+Result<std::map<int, std::string>> ValuesIfAbsent(Services services,
+                                                  const iceberg::TableMetadata& table,
                                                   const DataFile& file) {
   std::map<int, std::string> values;
   const iceberg::PartitionSpec* spec = table.FindSpec(file.spec_id);

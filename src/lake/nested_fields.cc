@@ -32,9 +32,9 @@ Result<std::vector<FileNames>> ReadFileNames(Services services, const iceberg::S
   if (std::ranges::none_of(schema.fields, HasStruct)) return names;
   for (size_t i = 0; i < slices.size(); ++i) {
     // A struct's members follow it.
-    const engine::TextRows fields = PODIUM_TRY(services.engine.Texts(
-        Format("SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({})",
-               engine::QuotePath(services.store.EnginePath(slices[i].file->path)))));
+    const engine::TextRows fields = PODIUM_TRY(services.engine.Texts(Format(
+        "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({})",
+        engine::QuotePath(services.store.EnginePath(slices[i].file->path)))));
     for (const auto& field : fields) {
       if (field[0]) names[i][std::stoi(*field[0])] = {field[1].value_or(""), field[2].value_or("")};
     }
@@ -66,11 +66,12 @@ std::string FromFileType(const std::string& value, const iceberg::Field& field,
   const std::vector<iceberg::Field>& children = field.type.fields;
   const std::string item = Format("item{}", field.id);
   if (field.type.kind == Kind::kList) {
-    return Format("list_transform({}, lambda {}: {})", value, item, FromFileType(item, children[0], names));
+    return Format("list_transform({}, lambda {}: {})", value, item,
+                  FromFileType(item, children[0], names));
   }
   if (field.type.kind == Kind::kMap) {
-    return Format("map_from_entries(list_transform(map_entries({}), lambda {}: row({}, {})))", value, item,
-                  FromFileType(item + ".key", children[0], names),
+    return Format("map_from_entries(list_transform(map_entries({}), lambda {}: row({}, {})))",
+                  value, item, FromFileType(item + ".key", children[0], names),
                   FromFileType(item + ".value", children[1], names));
   }
   std::vector<std::string> members;

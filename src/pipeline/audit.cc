@@ -21,7 +21,7 @@ Finding Broken(std::string detail) {
 
 /// A sum of doubles depends on the order of its terms, so their last digits are not compared.
 std::string Comparable(const engine::Column& column) {
-  const std::string name = engine::QuoteName(column.name);
+  std::string name = engine::QuoteName(column.name);
   if (column.type.kind != engine::Kind::kDouble) return name;
   return Format("printf('%.9g', {0} + 0.0)::DOUBLE AS {0}", name);
 }

@@ -30,6 +30,11 @@ Result<std::unique_ptr<Session>> Session::Open(const Where& where) {
   std::unique_ptr<Session> session(new Session(where));
   project::Settings& settings = session->project_.settings;
   settings = PODIUM_TRY(project::LoadSettings(where.folder));
+  // DuckDB takes a backslash for a separator in a path that it must expand.
+  if (settings.lake.contains('\\') && settings.lake.find_first_of("*?[") != std::string::npos) {
+    return Fail(Code::kUsage, "the lake's path holds a backslash, and also `*`, `?` or `[`",
+                "rename the folder, or set `lake` to another");
+  }
   std::error_code ignored;
   const fs::path spill = fs::temp_directory_path(ignored) / ("podium-" + RandomUuid());
   session->engine_ = PODIUM_TRY(engine::Engine::Open({settings.memory_limit_bytes, spill}));

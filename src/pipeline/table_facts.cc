@@ -26,7 +26,7 @@ bool IsInProject(const project::Project& project, const lake::TableName& name) {
 std::string PartitionTerm(const iceberg::PartitionField& field,
                           const iceberg::TableMetadata& table) {
   const iceberg::Field* source = table.FindFieldInAnySchema(field.source_id);
-  const std::string column = source != nullptr ? source->name : field.name;
+  std::string column = source != nullptr ? source->name : field.name;
   if (field.transform.kind == iceberg::Transform::Kind::kIdentity) return column;
   const std::string transform = Split(field.transform.ToString(), "[")[0];
   return field.transform.width > 0 ? Format("{}({}, {})", transform, field.transform.width, column)

@@ -139,7 +139,7 @@ Result<TableName> TableNameOf(const Yaml& value) {
 }
 
 Result<std::string> LocalPathOf(const Yaml& value) {
-  const std::string text = PODIUM_TRY(TextOf(value));
+  std::string text = PODIUM_TRY(TextOf(value));
   if (text.starts_with("file:///")) return storage::LocalPath(text);
   if (const size_t end = text.find("://"); end != std::string::npos) {
     return Invalid(value.place(),

@@ -129,7 +129,7 @@ struct SilverSpec {
   std::vector<EnrichSpec> enrich;
   OnNewField on_new_field = OnNewField::kReport;
   std::vector<std::string> ignore_fields;  ///< Paths that, with all below them, are never new.
-  std::optional<double> max_quarantined;  ///< A share, from 0 to 1.
+  std::optional<double> max_quarantined;   ///< A share, from 0 to 1.
 
   /// Ignores case. Null if there is none.
   [[nodiscard]] const ColumnSpec* FindColumn(std::string_view name) const;

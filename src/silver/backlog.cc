@@ -8,6 +8,8 @@ namespace {
 
 using stage::VersionKey;
 
+constexpr const char* kLimitKey = "max-quarantined";
+
 int64_t BatchOf(const lake::Progress& progress) {
   return iceberg::FindNumber(progress, "batch").value_or(0);
 }
@@ -45,6 +47,8 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
   backlog.changes.resize(plan.enrichments.size());
   backlog.progress = PODIUM_TRY(bronze::ReadHead(*backlog.bronze)).ToProgress();
   backlog.progress["definition"] = plan.Fingerprint();
+  if (const auto limit = plan.spec.max_quarantined)
+    backlog.progress[kLimitKey] = Format("{}", *limit);
   std::vector<lake::TablePtr> sources;
   for (const Enrichment& enrichment : plan.enrichments) {
     sources.push_back(PODIUM_TRY(context.lake.Get(enrichment.spec.from)));
@@ -64,6 +68,9 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
   const lake::Progress& done = *table->progress();
   std::vector<std::string> reasons;
   if (BatchOf(backlog.progress) > BatchOf(done)) reasons.push_back(plan.spec.from.ToString());
+  if (lake::ValueOf(done, kLimitKey) != lake::ValueOf(backlog.progress, kLimitKey)) {
+    reasons.emplace_back("`max_quarantined`");
+  }
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::string name = sources[i]->name().ToString();
     const std::string seen = lake::ValueOf(done, VersionKey(sources[i]->name()));

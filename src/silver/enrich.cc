@@ -44,8 +44,12 @@ std::string SpansOf(const Enrichment& enrichment, const std::string& their_rows)
     outputs.push_back(Format("{} AS {}", QuoteName(copy.column), values.back()));
   }
   if (!enrichment.has_history) {
-    return Format("SELECT {}, {} AS _from, {} AS _until FROM {}", Join(outputs, ", "),
-                  kBeginningOfTime, kEndOfTime, their_rows);
+    // A model's key can repeat after `run --accept`, and that must not double rows here.
+    return Format(
+        "SELECT DISTINCT ON ({0}) *, {1} AS _from, {2} AS _until FROM (SELECT {3} FROM {4}) ORDER "
+        "BY {0}, {5}",
+        Join(key, ", "), kBeginningOfTime, kEndOfTime, Join(outputs, ", "), their_rows,
+        Join(values, ", "));
   }
   // A version ends no later than the next begins, and the first reaches back for ever.
   return Format(

@@ -66,7 +66,8 @@ std::string TurningPoints(const Plan& plan, const std::string& log) {
   const std::string in_order =
       Format("(PARTITION BY {} ORDER BY {})", QuoteNames(plan.spec.key), Place(plan));
   return Format(
-      "SELECT *, lead(effective_from) OVER {0} AS effective_to FROM "
+      "SELECT *, CASE WHEN lead(effective_from) OVER {0} < effective_from THEN effective_from "
+      "ELSE lead(effective_from) OVER {0} END AS effective_to FROM "
       "(FROM ({1}) QUALIFY ({2}) IS DISTINCT FROM lag({2}) OVER {0})",
       in_order, placed, Content(plan));
 }

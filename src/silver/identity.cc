@@ -124,7 +124,7 @@ class Linker {
 
   /// Stages the changed links, and gives all links of the touched devices.
   Result<std::string> MergeLinks(const std::string& new_links, const std::string& old_sightings) {
-    const std::string links = PODIUM_TRY(
+    std::string links = PODIUM_TRY(
         work_.Keep("links", Format("SELECT anonymous_id, user_id, min(first_seen) AS first_seen, "
                                    "max(last_seen) AS last_seen "
                                    "FROM (FROM {} UNION ALL BY NAME ({}) UNION ALL BY NAME "

@@ -4,7 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "silver/workspace.h"
+#include "engine/sql_text.h"
+#include "silver/judge.h"
 
 namespace podium::silver {
 namespace {
@@ -70,6 +71,29 @@ Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const 
   outcome.notes.push_back(policy == project::OnNewField::kAdd
                               ? Format("added columns for {}: {}", count, Listed(paths))
                               : Format("no column reads {}: {}", count, Listed(paths)));
+  return {};
+}
+
+Result<void> ReportEmptyColumns(Workspace& work, const UnreadFields& found) {
+  std::vector<const project::ColumnSpec*> columns;
+  std::string counts = "count(*)";
+  for (const project::ColumnSpec& column : work.plan.spec.columns) {
+    if (column.sql) continue;
+    columns.push_back(&column);
+    counts += Format(", count({})", engine::QuoteName(column.name));
+  }
+  const auto row =
+      PODIUM_TRY(work.context.engine().Texts(
+                     Format("SELECT {} FROM {} WHERE _verdict = {}", counts, work.judged, +kKept)))
+          .at(0);
+  std::vector<std::string> paths;
+  for (const auto& [path, field] : found) paths.push_back(path);
+  for (size_t i = 0; i < columns.size() && row[0] != "0"; ++i) {
+    if (row[i + 1] != "0") continue;
+    const std::string nearest = DidYouMean(columns[i]->from.front(), paths);
+    work.outcome.notes.push_back(Format("`{}` is null in every row read{}", columns[i]->name,
+                                        nearest.empty() ? "" : "; for its `from`, " + nearest));
+  }
   return {};
 }
 

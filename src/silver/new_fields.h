@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 #include "lake/table.h"
-#include "silver/plan.h"
+#include "silver/workspace.h"
 #include "stage/outcome.h"
 
 namespace podium::silver {
@@ -28,5 +28,9 @@ UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found);
 /// kCheckFailed error.
 Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const UnreadFields& found,
                              stage::Outcome& outcome);
+
+/// Tells of each column that none of the judged rows fills: its field may be among `found`, under
+/// another name.
+Result<void> ReportEmptyColumns(Workspace& work, const UnreadFields& found);
 
 }  // namespace podium::silver

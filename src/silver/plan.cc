@@ -41,13 +41,23 @@ bool IsTaken(const Plan& plan, const std::string& name) {
          engine::FindColumn(plan.fields, name) != nullptr;
 }
 
+/// Paths that give one name share one column, so a later field never takes another's away.
 void AddUnreadFields(Plan& plan, const std::map<std::string, values::UnreadField>& unread) {
+  std::map<std::string, values::FieldRequest> columns;
   for (const auto& [path, field] : unread) {
     std::string name = ColumnNameFor(path);
     for (int suffix = 2; IsTaken(plan, name); ++suffix)
       name = Format("{}_{}", ColumnNameFor(path), suffix);
-    plan.fields.push_back({name, EngineType(field.type)});
-    plan.added_fields.push_back({name, {path}, {field.type}});
+    values::FieldRequest& request =
+        columns.try_emplace(name, values::FieldRequest{name, {}, {field.type}}).first->second;
+    std::map<std::string, values::UnreadField> widest = {{name, {request.rule.type}}};
+    values::MergeUnreadFields(widest, {{name, field}});
+    request.rule.type = widest[name].type;
+    request.paths.push_back(path);
+  }
+  for (const auto& [name, request] : columns) {
+    plan.fields.push_back({name, EngineType(request.rule.type)});
+    plan.added_fields.push_back(request);
   }
 }
 
@@ -93,6 +103,10 @@ Result<void> AddEnrichment(Plan& plan, const project::Project& project,
   if (const project::SilverSpec* table = project.FindSilver(spec.from)) {
     their_key = table->key;
     enrichment.has_history = table->history;
+  } else if (project.FindModel(spec.from)->view) {
+    return stage::ProjectError(
+        spec.place, Format("`enrich` cannot follow changes of the view {}", spec.from.ToString()),
+        "remove its `view: true`");
   } else {
     for (const auto& column : project.FindModel(spec.from)->key) their_key.push_back(column.name);
   }
@@ -198,7 +212,7 @@ std::string Plan::Fingerprint() const {
                            QuoteTexts(column.allowed_values)));
     parts.insert(parts.end(), {column.cast.format, column.cast.timezone, column.cast.split});
   }
-  for (const values::FieldRequest& field : added_fields) parts.push_back(field.paths[0]);
+  for (const values::FieldRequest& field : added_fields) parts.push_back(QuoteTexts(field.paths));
   for (const Column& column : columns) parts.push_back(column.name + " " + column.type.ToSql());
   for (const auto& [name, predicate] : spec.expect) parts.push_back(name + Describe(predicate));
   if (const auto& identity = spec.identity) {

@@ -71,12 +71,17 @@ Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source) {
   if (!limit) return {};
   lake::TableWriter& table = *work.table.writer;
   const int64_t last_batch = PODIUM_TRY(bronze::ReadHead(source)).last_batch;
-  const Window window = PODIUM_TRY(LatestBatches(work, source, last_batch));
+  Window window = PODIUM_TRY(LatestBatches(work, source, last_batch));
   const int64_t accepted =
       std::strtoll(table.Property(kAcceptedBatchProperty).c_str(), nullptr, 10);
+  const std::string in_window =
+      Format("FROM {} WHERE _batch_id >= {}", PODIUM_TRY(work.quarantine.writer->ScanStaged()),
+             window.first_batch);
+  // Rows that were accepted count neither as bad nor as good.
+  window.rows -= PODIUM_TRY(work.context.engine().Integer(
+      Format("SELECT count(*) {} AND _batch_id <= {}", in_window, accepted)));
   const std::string refused = Format(
-      "SELECT _source_file, _offset, rule, reason FROM {} WHERE _batch_id >= {} AND _batch_id > {}",
-      PODIUM_TRY(work.quarantine.writer->ScanStaged()), window.first_batch, accepted);
+      "SELECT _source_file, _offset, rule, reason {} AND _batch_id > {}", in_window, accepted);
 
   stage::CheckResult result =
       PODIUM_TRY(stage::CountViolations(work.context.engine(), "max_quarantined", refused));

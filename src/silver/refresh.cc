@@ -101,6 +101,7 @@ Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Back
   fields = all;
   if (differ && plan.spec.on_new_field == project::OnNewField::kAdd) return false;
   PODIUM_TRY(ReportNewFields(plan, known, found, outcome));
+  if (!found.empty() && (from_scratch || differ)) PODIUM_TRY(ReportEmptyColumns(work, found));
   if (judge.junk_ids != nullptr && judge.junk_ids->blocked() > 0) {
     outcome.notes.push_back(Counted(judge.junk_ids->blocked(), "junk id") + " counted as null");
   }

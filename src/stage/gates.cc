@@ -25,28 +25,56 @@ std::string Fingerprint(const project::Check& check) {
   return HashHex(Format("{} {} {}", check.name, check.warn_only, check.sql.text));
 }
 
-Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
-                             const lake::TableWriter& table) {
-  engine::Engine& engine = context.engine();
-  std::vector<lake::TableName> others = check.inputs;
-  std::erase(others, table.name());
-  PODIUM_TRY(Expose(context.project, context.lake, others));
+using Writers = std::vector<lake::TableWriter*>;
 
+/// The writer that is staging `name`; null if there is none.
+const lake::TableWriter* FindStaged(const Writers& staged, const lake::TableName& name) {
+  const auto found = std::ranges::find_if(staged, [&](const lake::TableWriter* writer) {
+    return writer != nullptr && writer->name() == name;
+  });
+  return found == staged.end() ? nullptr : *found;
+}
+
+/// The check, with the versions of the other tables that it reads.
+Result<std::string> Occasion(const Context& context, const project::Check& check,
+                             const lake::TableName& table, const Writers& companions) {
+  std::string versions;
+  for (const lake::TableName& input : check.inputs) {
+    if (input == table) continue;
+    const lake::TableWriter* staged = FindStaged(companions, input);
+    versions += staged != nullptr ? staged->version() : PODIUM_TRY(VersionOf(context, input));
+  }
+  return Fingerprint(check) + ":" + HashHex(versions);
+}
+
+/// Whether each failing row is one of the table's rows or keys, and so can be told from a new one.
+bool NamesItsRows(const project::Check& check) {
+  return !check.is_query || (check.name == "key" && check.inputs.empty());
+}
+
+Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
+                             const lake::TableWriter& table, const Writers& companions) {
+  engine::Engine& engine = context.engine();
+  for (const lake::TableName& input : check.inputs) {
+    if (const lake::TableWriter* staged = FindStaged(companions, input)) {
+      PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(staged->ScanStaged())));
+    } else if (input != table.name()) {
+      PODIUM_TRY(Expose(context.project, context.lake, {&input, 1}));
+    }
+  }
+
+  const std::string staged_rows = PODIUM_TRY(table.ScanStaged());
   std::string violations = ViolationsSql(check, table.name());
   std::optional<engine::TempTable> excused;
   // Rows that were once accepted must not block every later batch.
-  if (table.published() != nullptr &&
-      table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
+  if (table.published() != nullptr && NamesItsRows(check) &&
+      table.Property(kAcceptedProperty).contains(Fingerprint(check)) &&
+      table.published()->columns() == PODIUM_TRY(engine.Describe(staged_rows))) {
     PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(table.published()->Scan())));
-    auto earlier = engine::TempTable::Create(
-        engine, "excused", Format("SELECT hash(bad) AS row_hash FROM ({}) AS bad", violations));
-    if (earlier) {
-      excused = *std::move(earlier);
-      violations = Format("SELECT bad.* FROM ({}) AS bad WHERE hash(bad) NOT IN (FROM {})",
-                          violations, excused->name());
-    }
+    excused = PODIUM_TRY(engine::TempTable::Create(engine, "excused", violations));
+    violations = Format("({}) EXCEPT ALL FROM {}", violations, excused->name());
   }
-  PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(table.ScanStaged())));
+  PODIUM_TRY(lake::DefineView(engine, table.name(), staged_rows));
   Result<CheckResult> result = CountViolations(engine, check.name, violations);
   if (!result)
     return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
@@ -98,15 +126,16 @@ bool WasEnforced(const lake::Table& table, const project::Check& check) {
 }
 
 Result<void> PassGates(const Context& context, const project::TableSettings& settings,
-                       lake::TableWriter& table, Outcome& outcome) {
+                       lake::TableWriter& table, const Writers& companions, Outcome& outcome) {
   const bool accepts = context.accepted.contains(settings.name);
   std::string checked;
   for (const project::Check& check : ChecksOf(context.project, settings)) {
     const std::string fingerprint = Fingerprint(check);
-    checked += fingerprint + " ";
-    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(fingerprint)) continue;
+    const std::string occasion = PODIUM_TRY(Occasion(context, check, table.name(), companions));
+    checked += occasion + " ";
+    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(occasion)) continue;
     const CheckResult& result =
-        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table)));
+        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions)));
     const std::string accepted = table.Property(kAcceptedProperty);
     if (result.status == Status::kFailed && !accepted.contains(fingerprint)) {
       table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");

@@ -23,10 +23,11 @@ std::string ViolationsSql(const project::Check& check, const lake::TableName& ta
 /// Whether the published rows went through this check, and none was accepted past it.
 bool WasEnforced(const lake::Table& table, const project::Check& check);
 
-/// Runs the table's checks on its staged rows, if the rows or the checks have changed, and adds
+/// Runs the table's checks on its staged rows, if a check or what it reads has changed, and adds
 /// them to `outcome.checks`. kCheckFailed if any of those has failed and the run does not accept
 /// the table.
 Result<void> PassGates(const Context& context, const project::TableSettings& settings,
-                       lake::TableWriter& table, Outcome& outcome);
+                       lake::TableWriter& table, const std::vector<lake::TableWriter*>& companions,
+                       Outcome& outcome);
 
 }  // namespace podium::stage

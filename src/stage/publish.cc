@@ -31,7 +31,7 @@ lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<engin
 Result<void> Publish(const Context& context, const project::TableSettings& settings,
                      lake::TableWriter& table, std::vector<lake::TableWriter*> companions,
                      Outcome& outcome) {
-  PODIUM_TRY(PassGates(context, settings, table, outcome));
+  PODIUM_TRY(PassGates(context, settings, table, companions, outcome));
   if (table.ChangesRows()) table.SetProperty(kChangedAtProperty, FormatInstant(context.now));
   table.Note("reason", outcome.work.reason.empty() ? "its settings changed" : outcome.work.reason);
   companions.push_back(&table);

@@ -44,7 +44,8 @@ struct Convention {
   std::string_view key;
   std::array<std::string_view, 2> forms;
   std::string_view doubt;
-  bool first_is_usual;  ///< Then it is written only where it is needed.
+  bool first_is_usual;           ///< Then it is written only where it is needed.
+  bool overrides_files = false;  ///< Then it is only suggested: a later file may differ.
 };
 
 constexpr auto kConventions = std::to_array<Convention>({
@@ -57,6 +58,7 @@ constexpr auto kConventions = std::to_array<Convention>({
      "decimal",
      {"point", "comma"},
      "numbers whose separator could mark decimals or thousands",
+     true,
      true},
 });
 
@@ -104,7 +106,10 @@ class Drafter {
     const bool is_first = all.only_first > 0;
     if (is_first != (all.only_second > 0)) {
       if (is_first && convention.first_is_usual && all.unsettled == 0) return;
-      AddLine(Format("{}: {}", convention.key, is_first ? first : second));
+      const std::string setting = Format("{}: {}", convention.key, is_first ? first : second);
+      AddLine(convention.overrides_files
+                  ? "# " + setting + "  # as this file shows; it would hold for all"
+                  : setting);
     } else if (all.unsettled > 0) {
       AddLine(Format("# {}: {}  # or {}", convention.key, first, second));
       draft_.notes.push_back(
@@ -148,6 +153,8 @@ class Drafter {
     if (!key->always_present) doubt = "some rows lack it";
     if (doubt.empty()) {
       AddLine(Format("key: {}  # the first row with each value is kept", YamlText(key->name)));
+      AddLine(
+          "# order_by: _arrival  # would keep the latest instead, so that a re-export corrects it");
     } else {
       AddLine(Format("# key: {}  # {}; `_row_hash` drops only exact duplicates",
                      YamlText(key->name), doubt));

@@ -22,7 +22,7 @@ ShopCatalog::ShopCatalog(int64_t items, const Period& period, Dice& dice) {
     Version first{.category = dice.Pick(kCategories), .since = period.start - kDay};
     first.cents = 499 + (100 * dice.Skewed(400));
     Version last = first;
-    if (dice.Chance(kRepricedPerMille)) last.cents += 100 * (dice.Below(2) == 0 ? -2 : 3);
+    if (dice.Chance(kRepricedPerMille)) last.cents += dice.Below(2) == 0 ? -200 : 300;
     if (dice.Chance(kMovedPerMille)) last.category = dice.Pick(kCategories);
     if (last != first) {
       last.since = period.start + (kSecond * dice.Below((period.end - period.start) / kSecond));

@@ -45,7 +45,8 @@ struct Decoder::State {
     record.reason = std::move(reason);
   }
 
-  bool CastPath(const JsonNode& root, const Field& field, size_t path, const Dialect& dialect, Cell& cell) {
+  bool CastPath(const JsonNode& root, const Field& field, size_t path, const Dialect& dialect,
+                Cell& cell) {
     const PathMatcher::Match& match = matcher[field.paths[path]];
     if (!field.number_paths.empty()) {
       if (const auto number = DecodeConnectDecimal(root, field.number_paths[path], *match.node)) {

@@ -19,6 +19,7 @@ constexpr int kFirstSpreadsheetDay = 25'569;
 constexpr int kLastSpreadsheetDay = 73'050;
 
 constexpr std::string_view kEpochDays = "epoch_days";
+constexpr std::string_view kSpreadsheetDays = "spreadsheet_days";
 constexpr auto kEpochScales = std::to_array<std::pair<std::string_view, int>>(
     {{"epoch_s", 6}, {"epoch_ms", 3}, {"epoch_us", 0}, {"epoch_ns", -3}});
 
@@ -37,7 +38,9 @@ int ScaleOfMagnitude(int64_t digits) {
   return digits <= 17 ? 0 : -3;
 }
 
-bool IsInRange(Int128 time) { return time >= kFirstDay * kDay && time < (kLastDay + 1) * kDay; }
+bool IsInRange(Int128 time) {
+  return time >= Int128{kFirstDay} * kDay && time < Int128{kLastDay + 1} * kDay;
+}
 
 Reading<WrittenTime> FromEpoch(const Number& number, int scale) {
   const std::optional<Int128> instant = ToScaled(number, scale, Rounding::kDown);
@@ -52,6 +55,24 @@ Reading<WrittenTime> FromEpochDays(const Number& number) {
   return WrittenTime{.local = static_cast<Micros>(*days) * kDay};
 }
 
+/// Days since 1899-12-30, with the time of day as a fraction, to the nearest second.
+Reading<WrittenTime> FromSpreadsheetDays(const Number& number) {
+  constexpr int kDecimals = 9;
+  constexpr Int128 kOneDay = 1'000'000'000;
+  constexpr Int128 kDayOf1970 = 25'569;
+  constexpr Int128 kFirstTrueDay = 61;  // Before it, spreadsheets count a 29 February 1900.
+  const std::optional<Int128> days = ToScaled(number, kDecimals, Rounding::kDown);
+  if (!days || *days < kFirstTrueDay * kOneDay || *days / kOneDay - kDayOf1970 > kLastDay) {
+    return Refuse("it is not a day from March 1900 to 9999");
+  }
+  const Int128 seconds = ((*days * (kDay / kSecond)) + (kOneDay / 2)) / kOneDay;
+  return WrittenTime{.local = static_cast<Micros>((seconds * kSecond) - (kDayOf1970 * kDay))};
+}
+
+bool IsNumberFormat(std::string_view format) {
+  return format == kEpochDays || format == kSpreadsheetDays || ScaleOfFormat(format);
+}
+
 bool IsSpreadsheetDay(const Number& number) {
   const Int128 day = ToScaled(number, 0, Rounding::kDown).value_or(0);
   return day >= kFirstSpreadsheetDay && day <= kLastSpreadsheetDay;
@@ -60,7 +81,7 @@ bool IsSpreadsheetDay(const Number& number) {
 }  // namespace
 
 Result<void> CheckTimeFormat(std::string_view format) {
-  if (format == kEpochDays || ScaleOfFormat(format)) return {};
+  if (IsNumberFormat(format)) return {};
   return CheckTimePattern(format);
 }
 
@@ -88,7 +109,7 @@ Reading<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) 
 
 Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialect) const {
   const std::string_view text = TrimSpaces(node.text);
-  if (!format_.empty() && !epoch_scale_ && format_ != kEpochDays) {
+  if (!format_.empty() && !IsNumberFormat(format_)) {
     return ParseTimeByPattern(text, format_);
   }
   const std::optional<Number> number = ParsePlainNumber(text);
@@ -98,6 +119,7 @@ Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& diale
   }
   PODIUM_TRY(CheckNoDigitsLost(*number, dialect));
   if (format_.empty()) return ReadBareNumber(*number, node, dialect);
+  if (format_ == kSpreadsheetDays) return FromSpreadsheetDays(*number);
   return epoch_scale_ ? FromEpoch(*number, *epoch_scale_) : FromEpochDays(*number);
 }
 
@@ -115,14 +137,13 @@ Reading<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const Json
     }
   }
   const int64_t magnitude = Magnitude(number);
+  if (dialect.tabular && magnitude == 5 && IsSpreadsheetDay(number)) {
+    return Refuse(
+        "if it is a spreadsheet's day number, set the column's `format: spreadsheet_days`");
+  }
   if (is_date_ && magnitude < 8) {
     if (node.kind == JsonKind::kNumber) return FromEpochDays(number);
     return Refuse("if it counts days since 1970, set the column's `format: epoch_days`");
-  }
-  if (dialect.tabular && magnitude == 5 && IsSpreadsheetDay(number)) {
-    return Refuse(
-        "it looks like a spreadsheet's day number; export it as a date, or set the column's "
-        "`format: epoch_s`");
   }
   return FromEpoch(number, ScaleOfMagnitude(magnitude));
 }

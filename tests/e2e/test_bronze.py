@@ -225,3 +225,34 @@ def test_ambiguous_dates_are_never_guessed_and_a_setting_replays_them(project):
     project.run()
     assert project.column("FROM silver.t ORDER BY 1")[:2] == ["2024-01-02", "2024-03-04"]
     assert project.count("quarantine.t") == 0
+
+
+def test_a_whole_json_record_stays_when_more_is_glued_to_its_line(ids):
+    path = ids.write("landing/t/a.jsonl", '{"id": 0}\n{"id": 1}')
+    ids.run()
+    append(path, '{"id": 2}\n')
+    ids.run()
+    assert loaded(ids) == [0, 1]
+    assert ids.column("SELECT _data FROM quarantine.t") == ['{"id": 1}{"id": 2}']
+
+
+def test_a_files_own_proof_beats_date_order_and_a_removed_decimal_setting_is_undone(project):
+    settings = "date_order: day-first, decimal: comma"
+    silver_project(project, "columns: {day: date, n: double}", settings)
+    project.write("landing/t/us.csv", 'day,n\n12/01/2026,"1,234"\n12/25/2026,12.5\n')
+    project.run()
+    assert project.rows("FROM silver.t") == [("2026-12-01", Decimal("1.234"))]
+    project.edit("podium.yaml", settings, "")
+    project.run()
+    assert project.rows("FROM silver.t ORDER BY day") == [
+        ("2026-12-01", 1234),
+        ("2026-12-25", 12.5),
+    ]
+
+
+def test_a_file_with_no_records_is_read_again_under_new_settings(ids):
+    ids.write("landing/t/a.csv", "7\n")
+    assert "a.csv holds no records" in ids.run().stderr
+    ids.edit("podium.yaml", "landing/t/*,", "landing/t/*, columns: [id]")
+    ids.run()
+    assert loaded(ids) == [7]

@@ -116,3 +116,19 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
     project.edit("podium.yaml", "long", "int")
     assert "its definition changed" in project.podium("run", "--dry-run").stdout
     assert project.lake_files() == before
+
+
+def test_a_later_field_does_not_take_an_added_column_away(project):
+    silver_project(project, "columns: {id: long}, on_new_field: add")
+    deliver(project, {"id": 1, "a_b": "mine"})
+    deliver(project, {"id": 2, "a": {"b": 7}})
+    assert project.sql("FROM silver.t ORDER BY id") == [
+        {"id": 1, "a_b": "mine"},
+        {"id": 2, "a_b": "7"},
+    ]
+
+
+def test_a_column_that_matches_no_field_is_named(project):
+    silver_project(project, "columns: {id: long, user_id: string}")
+    notes = deliver(project, {"id": 1, "userId": "u"}).stderr
+    assert "`user_id` is null in every row read; for its `from`, did you mean `userId`?" in notes

@@ -163,3 +163,35 @@ def test_a_failed_check_and_a_broken_promise_post_an_alert(project, webhook):
     assert [(f["table"], f["check"]) for f in webhook.alerts[2]["failures"]] == [("gold.g", "key")]
     assert "answered with status 404" in blocked.stderr
     assert "secret-token" not in blocked.stderr
+
+
+def test_accepting_a_select_check_excuses_no_later_row(project):
+    gated(project, 'checks: {c: "SELECT 1 FROM silver.t WHERE n < 0"}, ')
+    deliver(project, row(1, -1), code=3)
+    project.run("--accept", "silver.t")
+    project.run()
+    deliver(project, row(2, -2), code=3)
+
+
+def test_a_check_sees_its_own_quarantine_as_staged(project):
+    gated(project, 'checks: {clean: "FROM quarantine.t"}, ')
+    deliver(project, row(1))
+    deliver(project, row(2), "broken", code=3)
+    assert project.count("silver.t") == 1
+
+
+def test_a_check_is_run_again_when_another_table_that_it_reads_changes(project):
+    gated(project, gold='checks: {known: "FROM gold.g ANTI JOIN gold.ids USING (id)"}')
+    project.model("gold.ids", "SELECT 1 AS id")
+    deliver(project, row(1))
+    project.model("gold.ids", "SELECT 2 AS id")
+    assert "check `known`" in project.run(code=3).stderr
+
+
+def test_a_new_quarantine_limit_is_judged_at_once_and_accepted_rows_do_not_dilute_it(project):
+    gated(project)
+    deliver(project, *["broken"] * 500)
+    project.edit("podium.yaml", "time: at", "max_quarantined: 5%, time: at")
+    project.run(code=3)
+    project.run("--accept", "silver.t")
+    assert "20 of the latest 21 rows" in deliver(project, row(1), *["broken"] * 20, code=3).stderr

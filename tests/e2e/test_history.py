@@ -101,3 +101,21 @@ def test_enrichment_follows_a_late_catalogue_row_and_rewrites_only_what_changed(
     prices[4] = -7
     assert project.column('SELECT price FROM silver.sales ORDER BY "at"') == prices
     assert (late["action"], late["rows_written"]) == ("update", 1)
+
+
+def test_a_version_never_ends_before_it_starts(project):
+    silver_project(project, "key: id, history: true, columns: {id: long, tier: string}")
+    deliver(project, {"id": 1, "tier": "a"}, now=T3)
+    deliver(project, {"id": 1, "tier": "b"}, now=T1)
+    assert versions(project) == [("b", T1, None, True), ("a", T3, T3, False)]
+
+
+def test_enriching_from_a_model_never_doubles_a_row(project):
+    silver_project(project, "columns: {id: long}, enrich: {from: silver.m, key: id, columns: [c]}")
+    project.edit("podium.yaml", "silver:", "silver:\n  m: {key: id}")
+    project.model("silver.m", "SELECT 1 AS id, unnest(['y', 'x']) AS c")
+    deliver(project, {"id": 1}, code=3)
+    project.run("--accept", "silver.m")
+    assert project.rows("FROM silver.t") == [(1, "x")]
+    project.edit("podium.yaml", "{key: id}", "{key: id, view: true}")
+    assert "cannot follow changes of the view" in project.run(code=2).stderr

@@ -55,7 +55,7 @@ Result<Labels> Csv(engine::Engine& engine, const std::string& path) {
               "in each row");
 }
 
-/// A struct of `value` and `problem`. Text and numbers are read as a silver `timestamp` is.
+/// A struct of `value` and `problem`. Text and numbers are read as a CSV file's `timestamp` is.
 Result<std::string> ReadTime(engine::Engine& engine, const std::string& value,
                              const engine::Type& type) {
   if (IsTime(type.kind)) {
@@ -66,7 +66,8 @@ Result<std::string> ReadTime(engine::Engine& engine, const std::string& value,
   }
   const std::string cast = PODIUM_TRY(engine.Define(std::make_shared<silver::CastFunction>(
       values::CastRule{.type = {values::Scalar::kTimestamp}}, nullptr, records::ReadOptions())));
-  return Format("{}({}{}, NULL)", cast, value, type.kind == Kind::kJson ? " ->> '$'" : "::VARCHAR");
+  return Format("{}({}{}, 'csv')", cast, value,
+                type.kind == Kind::kJson ? " ->> '$'" : "::VARCHAR");
 }
 
 }  // namespace

@@ -110,6 +110,7 @@ void Decoder::Skip(const Node& node) {
 }
 
 const Node& Decoder::Resolve(const Node& node) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): nodes belong to the schema.
   if (node.kind != kUnion) return node;
   const int64_t branch = RawLong();
   if (ok() && branch >= 0 && std::cmp_less(branch, node.children.size())) {

@@ -104,7 +104,7 @@ CsvLayout LayoutFor(const std::string& delimiter, const Start& start, std::strin
   layout.syntax.padded = IsPadded(first_text, layout.syntax, named);
   if (!has_header) return layout;
 
-  layout.titles = {whole.data(), first_text.data()};
+  layout.titles = whole.substr(0, first_text.begin() - whole.begin());
   layout.header = first_text;
   layout.header_line = rows[0].position;
   layout.rows_offset = layout.titles.size() + first_text.size();

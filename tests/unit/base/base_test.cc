@@ -118,7 +118,9 @@ TEST(Random, MakesVersion4Uuids) {
 TEST(Pool, LendsEachObjectOnceAtATime) {
   Pool<int> pool([] { return std::make_unique<int>(); });
   const auto held = pool.Borrow();
-  const int* returned = pool.Borrow().get();
+  auto loan = pool.Borrow();
+  const int* returned = loan.get();
+  loan.reset();
   EXPECT_NE(returned, held.get());
   EXPECT_EQ(pool.Borrow().get(), returned);
 }

@@ -15,7 +15,9 @@ using testing::Must;
 
 class EngineTest : public ::testing::Test {
  protected:
-  std::string Value(const std::string& sql) { return Must(engine_->Texts(sql))[0][0].value_or("NULL"); }
+  std::string Value(const std::string& sql) {
+    return Must(engine_->Texts(sql))[0][0].value_or("NULL");
+  }
 
   std::vector<std::string> TablesIn(std::string_view sql) {
     std::vector<std::string> names;
@@ -37,8 +39,9 @@ TEST_F(EngineTest, QuotedTextAndNamesComeBackUnchanged) {
 }
 
 TEST_F(EngineTest, EncloseDropsOnlyTheSemicolonThatEndsTheQuery) {
-  for (const char* sql : {"SELECT ';';", "SELECT ';'; -- it's done;", "SELECT /* ' /* ; */ */ ';' ;",
-                          "SELECT $a$;$a$;", R"(SELECT E'\';'[2];)", R"(SELECT ';' AS "';";)"}) {
+  for (const char* sql :
+       {"SELECT ';';", "SELECT ';'; -- it's done;", "SELECT /* ' /* ; */ */ ';' ;",
+        "SELECT $a$;$a$;", R"(SELECT E'\';'[2];)", R"(SELECT ';' AS "';";)"}) {
     EXPECT_EQ(Value("FROM " + Enclose(sql)), ";") << sql;
   }
 }
@@ -47,12 +50,14 @@ TEST_F(EngineTest, AQuerysTablesLeaveOutItsOwnNamesWhereTheyAreInScope) {
   EXPECT_THAT(TablesIn("WITH a AS (FROM s.x), b AS (FROM a) FROM b WHERE 1 IN (FROM s.a)"),
               ElementsAre("s.x", "s.a"));
   EXPECT_THAT(TablesIn("FROM (WITH a AS (SELECT 1) FROM a), a"), ElementsAre(".a"));
-  EXPECT_THAT(TablesIn("WITH RECURSIVE r AS (FROM s.x UNION ALL FROM r) FROM r"), ElementsAre("s.x"));
+  EXPECT_THAT(TablesIn("WITH RECURSIVE r AS (FROM s.x UNION ALL FROM r) FROM r"),
+              ElementsAre("s.x"));
 }
 
 TEST_F(EngineTest, AnExpressionCannotLeaveItsParentheses) {
   EXPECT_TRUE(AnalyzeExpression(*engine_, "a > 0 -- fine"));
-  for (const char* sql : {"a) OR (b", "a FROM t", "a, b", "a; DROP TABLE t", "a UNION SELECT b", ""}) {
+  for (const char* sql :
+       {"a) OR (b", "a FROM t", "a, b", "a; DROP TABLE t", "a UNION SELECT b", ""}) {
     EXPECT_FALSE(AnalyzeExpression(*engine_, sql)) << sql;
   }
 }

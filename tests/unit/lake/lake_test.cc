@@ -116,11 +116,13 @@ TEST_P(RandomEdits, RowsChangeFeedAndIndexAgreeWithASet) {
     const std::string version = lake.Table("a")->version();
     const int64_t residue = dice() % 23;
     const Ids added = {100 * round, (100 * round) + 1, (100 * round) + 2, (100 * round) + 3};
-    Must(lake->Commit({Must(lake.Stage("a", Format("range({}, {})", added.front(), added.back() + 1),
-                                       Format("id % 23 = {}", residue)))
-                           .get()}));
+    Must(
+        lake->Commit({Must(lake.Stage("a", Format("range({}, {})", added.front(), added.back() + 1),
+                                      Format("id % 23 = {}", residue)))
+                          .get()}));
     Ids removed;
-    std::ranges::copy_if(expected, std::back_inserter(removed), [&](int64_t id) { return id % 23 == residue; });
+    std::ranges::copy_if(expected, std::back_inserter(removed),
+                         [&](int64_t id) { return id % 23 == residue; });
     std::erase_if(expected, [&](int64_t id) { return id % 23 == residue; });
     expected.insert(expected.end(), added.begin(), added.end());
 
@@ -133,7 +135,8 @@ TEST_P(RandomEdits, RowsChangeFeedAndIndexAgreeWithASet) {
     Ids multiples = expected;
     std::erase_if(multiples, [](int64_t id) { return id % 3 != 0; });
     RecordIndex index(lake.folder.path() + "/index", *table, {"id"});
-    EXPECT_EQ(lake.IdsOf(Must(index.Lookup("(SELECT range * 3 AS id FROM range(2000))"))), multiples);
+    EXPECT_EQ(lake.IdsOf(Must(index.Lookup("(SELECT range * 3 AS id FROM range(2000))"))),
+              multiples);
   }
   EXPECT_FALSE(Must(ChangesSince(*lake.Table("a"), "a version that has expired")));
 }

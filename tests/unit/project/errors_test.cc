@@ -272,7 +272,7 @@ TEST(ProjectErrors, InSilver) {
           {"    identity: {user: id, anonymous: ID}\n",
            "podium.yaml:9: `user` and `anonymous` are the same column",
            "name the device's or cookie's id in `anonymous`"},
-          
+
           {"    enrich: {from: silver.items, key: id, columns: kind}\n",
            "podium.yaml:9: `enrich` needs `time` to pick a version of `silver.items`", kAddTime},
           {"    enrich: {from: items, key: id, columns: kind}\n",

@@ -13,8 +13,8 @@ namespace podium::testing {
 using Models = std::map<std::string, std::string>;
 
 inline engine::Engine& SharedEngine() {
-  static const auto kEngine = Must(engine::Engine::Open());
-  return *kEngine;
+  static const auto shared = Must(engine::Engine::Open());
+  return *shared;
 }
 
 inline Result<project::Project> Load(const std::string& yaml, const Models& models = {}) {

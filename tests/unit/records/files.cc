@@ -27,6 +27,7 @@ Texts Contents::Data() const {
 
 std::vector<int64_t> Contents::Positions() const {
   std::vector<int64_t> positions;
+  positions.reserve(records.size());
   for (const KeptRecord& record : records) positions.push_back(record.position);
   return positions;
 }

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "files.h"
 #include "support/expect.h"
 
@@ -13,8 +14,8 @@ using testing::Must;
 
 TEST(JsonLines, KeepsEachLineAsItCame) {
   for (const std::string line_break : {"\n", "\r\n", "\r"}) {
-    const Contents contents = Read("{\"a\": 1.10}" + line_break + " " + line_break + line_break +
-                                   "{\"b\":18446744073709551615}" + line_break);
+    const Contents contents =
+        Read(ReplaceAll("{\"a\": 1.10}\n \n\n{\"b\":18446744073709551615}\n", "\n", line_break));
     EXPECT_THAT(contents.Data(), ElementsAre("{\"a\": 1.10}", "{\"b\":18446744073709551615}"));
     EXPECT_THAT(contents.Positions(), ElementsAre(1, 4));
     EXPECT_EQ(contents.dialect, "jsonl");

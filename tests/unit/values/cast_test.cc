@@ -310,6 +310,9 @@ TEST(Cast, Formats) {
   Check({"date", "csv", "%Y-%j"}, {{"2024-360", "2024-12-25"}, {"2023-366", "!no such day"}});
   Check({"date", "jsonl", "%d%m%Y"}, {{"25122024", "2024-12-25"}});
   Check({"date", "csv", "%B %Y"}, {{"December 2024", "2024-12-01"}});
+  Check({"date", "csv"}, {{"45316", "!`format: spreadsheet_days`"}});
+  Check({"date", "csv", "spreadsheet_days"}, {{"45316", "2024-01-25"}, {"60", "!March 1900"}});
+  Check({"timestamp", "csv", "spreadsheet_days"}, {{"45316.3513888889", "2024-01-25T08:26:00Z"}});
   Check({"date", "csv", "epoch_days"}, {{"18460", "2020-07-17"}, {"2020-07-17", "!number"}});
   Check({"timestamp", "jsonl", "epoch_s"}, {{"20241225", "1970-08-23T06:33:45Z"}});
   Check({"timestamp", "jsonl", "epoch_ms"}, {{"1500", "1970-01-01T00:00:01.500Z"}});
