@@ -11,11 +11,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
 include(cmake/dependencies.cmake)
 include(cmake/layer.cmake)
 
-file(GLOB present CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 # A layer may use only the layers listed before it.
 foreach(layer base storage values records iceberg catalog engine lake project stage
               bronze silver gold features pipeline starter cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()

@@ -19,29 +19,46 @@ std::string TimeColumnOf(const project::Project& project, const lake::TableName&
   return model != nullptr && model->incremental && !model->view ? model->incremental->by.name : "";
 }
 
+/// A set of UTC days, as runs of consecutive ones. Comparing a time with a few ranges is much
+/// cheaper than finding its day, and lets the engine skip whole row groups.
 class Days {
  public:
-  /// `rows` are distinct days in order, a null last.
+  /// `rows` are distinct numbers of days since 1970, in order.
   explicit Days(const engine::TextRows& rows) {
     for (const auto& row : rows) {
-      if (row[0]) literals_.push_back(Format("DATE '{}'", *row[0]));
-      has_null_ |= !row[0];
+      if (!row[0]) {
+        has_null_ = true;
+        continue;
+      }
+      const int64_t day = std::stoll(*row[0]);
+      if (runs_.empty() || runs_.back().end != day) runs_.push_back({day, day});
+      runs_.back().end = day + 1;
     }
   }
 
-  /// The range lets the engine skip whole row groups.
   [[nodiscard]] std::string Contain(const std::string& column) const {
     const std::string time = QuoteName(column);
-    std::string test = "false";
-    if (!literals_.empty()) {
-      test = Format("{0} >= {1} AND {0} < {2} + 1 AND {3} IN ({4})", time, literals_.front(),
-                    literals_.back(), stage::DayOf(time), Join(literals_, ", "));
-    }
+    const std::string test = runs_.empty() ? "false" : Within(time, runs_);
     return has_null_ ? Format("(({}) OR {} IS NULL)", test, time) : test;
   }
 
  private:
-  std::vector<std::string> literals_;
+  struct Run {
+    int64_t first;
+    int64_t end;
+  };
+
+  /// A binary search, so that thousands of runs stay cheap and shallow.
+  static std::string Within(const std::string& time, std::span<const Run> runs) {
+    std::string test = Format("{0} >= DATE '1970-01-01' + {1} AND {0} < DATE '1970-01-01' + {2}",
+                              time, runs.front().first, runs.back().end);
+    if (runs.size() == 1) return test;
+    const size_t half = runs.size() / 2;
+    return Format("{} AND (({}) OR ({}))", test, Within(time, runs.first(half)),
+                  Within(time, runs.subspan(half)));
+  }
+
+  std::vector<Run> runs_;
   bool has_null_ = false;
 };
 
@@ -73,7 +90,7 @@ Result<void> RecomputeChangedDays(const stage::Context& context, const project::
   const auto& [by, from] = *model.incremental;
   const std::string time = TimeColumnOf(context.project, from);
   const engine::TextRows changed =
-      PODIUM_TRY(engine.Texts(Format("SELECT DISTINCT {} FROM {} ORDER BY 1 NULLS LAST",
+      PODIUM_TRY(engine.Texts(Format("SELECT DISTINCT {} - DATE '1970-01-01' FROM {} ORDER BY 1",
                                      stage::DayOf(QuoteName(time)), changes.touched)));
   if (changed.empty()) return {};
   const Days days(changed);

@@ -16,25 +16,38 @@ using engine::Kind;
 /// A scan of its own lets DuckDB skip a file's unwanted row groups, but costs planning time.
 constexpr size_t kMostSeparateScans = 24;
 
+/// A bit for each row of the slice's file, which is quicker to test than a roaring bitmap.
+std::vector<bool> Flags(const Slice& slice) {
+  const auto count = static_cast<uint32_t>(slice.file->record_count);
+  const bool has_most = slice.rows.size() > count / 2;
+  std::vector<bool> flags(count, has_most);
+  for (const uint32_t row : (has_most ? RowSet::All(count) - slice.rows : slice.rows).Sorted()) {
+    flags[row] = !has_most;
+  }
+  return flags;
+}
+
 /// (slice, row number) to whether the slice has the row.
 class RowFilter : public engine::RowFunction {
  public:
-  explicit RowFilter(Slices slices)
+  explicit RowFilter(const Slices& slices)
       : RowFunction({.parameters = {{Kind::kUBigInt}, {Kind::kBigInt}},
                      .result = {Kind::kBoolean},
-                     .movable = true}),
-        slices_(std::move(slices)) {}
+                     .movable = true}) {
+    flags_.reserve(slices.size());
+    for (const Slice& slice : slices) flags_.push_back(Flags(slice));
+  }
 
   void Run(const engine::Batch& arguments, engine::VectorWriter& result) override {
     for (size_t row = 0; row < arguments.rows(); ++row) {
-      const RowSet& wanted = slices_[arguments[0].At<uint64_t>(row)].rows;
-      const auto number = static_cast<uint32_t>(arguments[1].At<int64_t>(row));
-      result.SetInteger(row, wanted.Contains(number) ? 1 : 0);
+      const std::vector<bool>& wanted = flags_[arguments[0].At<uint64_t>(row)];
+      const auto number = arguments[1].At<uint64_t>(row);
+      result.SetInteger(row, number < wanted.size() && wanted[number] ? 1 : 0);
     }
   }
 
  private:
-  Slices slices_;
+  std::vector<std::vector<bool>> flags_;
 };
 
 class ScanWriter {
