@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -24,9 +23,9 @@ std::string ToLittleEndian(T value) {
 /// `bytes` holds at least a `T`.
 template <typename T>
 T FromLittleEndian(std::string_view bytes) {
-  T value{};
-  std::memcpy(&value, bytes.data(), std::min(sizeof(T), bytes.size()));
-  return value;
+  std::array<char, sizeof(T)> stored{};
+  bytes.copy(stored.data(), stored.size());
+  return std::bit_cast<T>(stored);
 }
 
 /// Two's complement in the fewest bytes that hold it, but at least `min_size`, which is 1 to 16.
