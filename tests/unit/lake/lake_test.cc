@@ -90,11 +90,13 @@ TEST(Lake, ATransactionIsAllOrNothingAcrossPowerLoss) {
 TEST(Lake, AWriterWhoseTableChangedMeanwhileCommitsNothing) {
   TestLake lake;
   Must(lake.ChangeBoth("[1]"));
-  const auto slow_a = Must(lake.Stage("a", "[2]"));
-  const auto slow_b = Must(lake.Stage("b", "[2]"));
+  auto slow_a = Must(lake.Stage("a", "[2]"));
+  auto slow_b = Must(lake.Stage("b", "[2]"));
   Must(lake->Commit({Must(lake.Stage("b", "[3]")).get()}));
 
   EXPECT_EQ(MustFail(lake->Commit({slow_a.get(), slow_b.get()})).code, Code::kConflict);
+  slow_a.reset();
+  slow_b.reset();
   lake.Reopen();
   EXPECT_EQ(lake.Read("a"), Ids{1});
   EXPECT_EQ(lake.Read("b"), (Ids{1, 3}));
