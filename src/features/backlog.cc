@@ -108,8 +108,7 @@ Result<Backlog> FindBacklog(Workspace& work) {
 
   const lake::Progress& done = *table->progress();
   const Micros then = *ParseIsoInstant(lake::ValueOf(done, stage::kClockKey));
-  backlog.stored =
-      SnapshotDays(then, std::strtoll(lake::ValueOf(done, kSnapshotDaysKey).c_str(), nullptr, 10));
+  backlog.stored = SnapshotDays(then, iceberg::FindNumber(done, kSnapshotDaysKey).value_or(0));
   ChangeFeeds feeds;
   const std::vector<std::string> changed = PODIUM_TRY(FollowInputs(work, done, backlog, feeds));
   if (changed.empty() && then == now && backlog.stored == backlog.wanted) return backlog;

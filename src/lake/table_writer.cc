@@ -16,12 +16,8 @@ using iceberg::DataFile;
 constexpr int kMostDeleteFiles = 8;
 
 bool SamePartition(const DataFile& left, const DataFile& right) {
-  const auto same = [](const iceberg::Literal& a, const iceberg::Literal& b) {
-    const auto* real_a = std::get_if<double>(&a);
-    const auto* real_b = std::get_if<double>(&b);
-    return real_a && real_b ? std::is_eq(std::strong_order(*real_a, *real_b)) : a == b;
-  };
-  return left.spec_id == right.spec_id && std::ranges::equal(left.partition, right.partition, same);
+  return iceberg::PartitionKey(left.spec_id, left.partition) ==
+         iceberg::PartitionKey(right.spec_id, right.partition);
 }
 
 Slice Complement(const Slice& slice) {
