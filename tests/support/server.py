@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from support.podium import BINARY, NOW
 
 PATIENCE = 180
+TOKEN = "the-token-of-these-tests"
 
 
 def free_port():
@@ -46,17 +47,20 @@ class Reply:
 class Server:
     """Use it in `with`, which kills it at the end. `now=None` lets the clock run.
 
-    Each request asserts its status, which is 200 unless given; `status=None` takes any.
+    Each request asserts its status, which is 200 unless given; `status=None` takes any. It
+    bears the server's token, unless it has `token=False` or an `Authorization` header of its own.
     """
 
     def __init__(self, project, *arguments, interval="1s", now=NOW, ready=True, **popen):
         self.project = project
+        env = os.environ | {"PODIUM_TOKEN": TOKEN} | project.env
+        self.token = env["PODIUM_TOKEN"]
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
         command = [BINARY, "serve", "--port", "0", "--interval", interval, *map(str, arguments)]
         self.process = subprocess.Popen(
             command + (["--now", now] if now else []),
             cwd=project.folder,
-            env=os.environ | project.env,
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -99,13 +103,16 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def request(self, method, path, body=None, headers=None, status=200):
+    def request(self, method, path, body=None, headers=None, status=200, token=True):
         """A body that is not bytes is sent as JSON."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body).encode()
+        headers = dict(headers or {})
+        if token and "authorization" not in map(str.lower, headers):
+            headers["Authorization"] = f"Bearer {self.token}"
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
-            connection.request(method, path, body, headers or {})
+            connection.request(method, path, body, headers)
             response = connection.getresponse()
             reply = Reply(response.status, response.headers, response.read())
         finally:
