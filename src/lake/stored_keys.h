@@ -8,7 +8,7 @@ namespace podium::lake {
 
 /// A table property: the version of Podium's own conventions. It marks the tables that it made.
 inline constexpr const char* kFormatVersionProperty = "podium.format-version";
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// In a snapshot's summary: see `Table::version`.
 inline constexpr const char* kVersionKey = "podium.version";

@@ -158,7 +158,8 @@ struct SilverSpec {
   std::optional<Sql> deleted_when;
   bool history = false;
   std::optional<IdentitySpec> identity;
-  std::string person;  ///< The column that says whose a row is, for `forget`; may be empty.
+  std::string person;          ///< The column that says whose a row is, for `forget`; may be empty.
+  bool is_impersonal = false;  ///< It says `person: none`.
   std::vector<EnrichSpec> enrich;
   OnNewField on_new_field = OnNewField::kReport;
   std::vector<std::string> ignore_fields;  ///< Paths that, with all below them, are never new.
@@ -185,6 +186,8 @@ struct ModelSpec {
   bool reads_clock = false;
   std::vector<ColumnRef> key;
   bool view = false;
+  bool is_checked_view =
+      false;  ///< A view with `key` or `checks`. It is stored, so `view` is false.
   std::optional<IncrementalSpec> incremental;
   struct ColumnDescription {
     ColumnRef column;
@@ -244,7 +247,8 @@ struct FeatureSpec {
   std::vector<FeatureValue> values;
   std::vector<AttributeSpec> attributes;
   std::optional<Micros> ttl;
-  int64_t snapshot_days = 0;  ///< How many are kept; with 0 there is no historical table.
+  int64_t snapshot_days = 0;       ///< How many are kept; with 0 there is no historical table.
+  bool allow_unversioned = false;  ///< Snapshots may show today's values of tables without history.
 
   [[nodiscard]] TableName Historical() const { return {"gold", name + "_features_historical"}; }
 
@@ -255,6 +259,12 @@ struct FeatureSpec {
   }
 };
 
+/// Candidates for a request without `items`: the `n` items for which `top` is greatest.
+struct CandidateSpec {
+  Sql top;
+  int64_t n = 0;
+};
+
 struct RankingSpec {
   std::string name;
   Place place;
@@ -262,6 +272,7 @@ struct RankingSpec {
   std::string item;
   Sql score;
   std::optional<Sql> filter;
+  std::vector<CandidateSpec> candidates;
   std::string description;
 };
 

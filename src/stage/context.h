@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "lake/lake.h"
 #include "project/project.h"
@@ -37,7 +38,12 @@ struct Context {
   bool full_refresh = false;
   std::set<lake::TableName> accepted;  ///< Published even if their checks fail.
   std::string index_folder;
-  std::string scratch_folder;  ///< Local, and created by whoever first needs it.
+  std::string scratch_folder;      ///< Local, and created by whoever first needs it.
+  lake::Lake* original = nullptr;  ///< In a trial rebuild, the lake that it will be compared with.
+  /// Gives a query for (_position, _user): whose each of the bronze `rows` is, by the table's own
+  /// SQL. Bronze comes before silver, yet needs it to keep erased people out.
+  Result<std::string> (*users_of)(const Context&, const project::SilverSpec&,
+                                  const std::string& rows) = nullptr;
 
   [[nodiscard]] engine::Engine& engine() const { return lake.engine(); }
 };
