@@ -46,6 +46,9 @@ class Catalog {
 
   /// The metadata file that stands for `next` once it is applied. A REST catalog writes its own.
   [[nodiscard]] virtual std::string Landed(const std::string& next) { return next; }
+
+  /// Whether a new version may change what an earlier one said, such as a snapshot's time.
+  [[nodiscard]] virtual bool KeepsMetadataAsWritten() const { return true; }
 };
 
 }  // namespace podium::iceberg

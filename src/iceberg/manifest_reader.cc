@@ -185,6 +185,16 @@ class EntryReader {
     return partition;
   }
 
+  /// An unknown transform may give values of any type.
+  [[nodiscard]] bool FitsSpec(const Partition& partition) const {
+    if (partition.size() != tuple_.size()) return false;
+    for (size_t i = 0; i < tuple_.size(); ++i) {
+      const bool is_known = spec_.fields[i].transform.kind != Transform::Kind::kUnknown;
+      if (is_known && !IsValueOf(tuple_[i].type, partition[i])) return false;
+    }
+    return true;
+  }
+
   void Check(const DataFile& file) {
     if (file.path.empty() || file.record_count < 0 || file.size_bytes < 0) {
       in_.Reject("a file has no path, no row count or no size");
@@ -195,9 +205,7 @@ class EntryReader {
     if (file.content == DataFile::Content::kEqualityDeletes && file.equality_ids.empty()) {
       in_.Reject("an equality delete file names no columns");
     }
-    if (!std::ranges::equal(tuple_, file.partition, IsValueOf, &Field::type)) {
-      in_.Reject("a partition does not fit its spec");
-    }
+    if (!FitsSpec(file.partition)) in_.Reject("a partition does not fit its spec");
     if (file.IsDeletionVector() &&
         (file.content != DataFile::Content::kPositionDeletes || !file.referenced_data_file ||
          file.content_offset < 0 || file.content_size < 0)) {

@@ -11,10 +11,11 @@
 namespace podium::iceberg {
 
 struct Transform {
-  enum class Kind { kIdentity, kBucket, kTruncate, kYear, kMonth, kDay, kHour, kVoid };
+  enum class Kind { kIdentity, kBucket, kTruncate, kYear, kMonth, kDay, kHour, kVoid, kUnknown };
 
   Kind kind = Kind::kIdentity;
-  int width = 0;  ///< The number of buckets, or the width to truncate to.
+  int width = 0;         ///< The number of buckets, or the width to truncate to.
+  std::string spelling;  ///< Of an unknown transform, which readers pass over and writers refuse.
 
   /// Reads the specification's spelling: `day`, `bucket[16]`.
   static Result<Transform> Parse(std::string_view text);

@@ -101,13 +101,19 @@ std::string FieldJson(const Field& field) {
   return json.Close(field.other);
 }
 
+/// Only an unknown transform can have several sources. Their list is kept as it is.
 int ReadSourceId(Json& json) {
-  const std::vector<int> ids = json.Take("source-ids").Each(&Json::Int);
-  if (ids.size() > 1) {
-    json.Reject({Code::kUnsupported, "partition transforms of several columns are not supported"});
-  }
+  const std::vector<int> ids = json.Peek("source-ids").Each(&Json::Int);
+  if (ids.size() < 2) json.Take("source-ids");
   const Json id = json.Take("source-id");
   return ids.empty() ? id.Int() : ids.front();
+}
+
+Transform ReadTransform(Json& json) {
+  std::string spelling = json.Take("transform").String();
+  const Result<Transform> known = Transform::Parse(spelling);
+  if (known && json.Peek("source-ids").Each(&Json::Int).size() < 2) return *known;
+  return {.kind = Transform::Kind::kUnknown, .spelling = std::move(spelling)};
 }
 
 }  // namespace
@@ -134,12 +140,11 @@ std::string SchemaJson(const Schema& schema) {
 std::vector<PartitionField> ReadPartitionFields(const Json& json) {
   int implied_id = kFirstPartitionFieldId;  // Format version 1 may number fields by position.
   return json.Each([&](Json& item) {
-    const Result<Transform> transform = Transform::Parse(item.Take("transform").String());
-    if (!transform) item.Reject(transform.error());
+    Transform transform = ReadTransform(item);
     return PartitionField{.source_id = ReadSourceId(item),
                           .field_id = item.Take("field-id").IntOr(implied_id++),
                           .name = item.Take("name").String(),
-                          .transform = transform.value_or(Transform{}),
+                          .transform = std::move(transform),
                           .other = item.Rest()};
   });
 }

@@ -85,13 +85,14 @@ Result<Transform> Transform::Parse(std::string_view text) {
 }
 
 std::string Transform::ToString() const {
+  if (kind == Kind::kUnknown) return spelling;
   const std::string_view name = kNames[static_cast<size_t>(kind)];
   return HasWidth(kind) ? Format("{}[{}]", name, width) : std::string(name);
 }
 
 bool Transform::Accepts(const Type& source) const {
   using enum iceberg::Kind;
-  if (source.IsNested() || (HasWidth(kind) && width <= 0)) return false;
+  if (kind == Kind::kUnknown || source.IsNested() || (HasWidth(kind) && width <= 0)) return false;
   switch (kind) {
     case Kind::kBucket:
       return source.kind != kBoolean && source.kind != kFloat && source.kind != kDouble;
@@ -132,6 +133,7 @@ Literal Transform::Apply(const Type& source, const Literal& value) const {
     case Kind::kHour:
       return int64_t{static_cast<int32_t>(FloorDiv(std::get<int64_t>(value), podium::kHour))};
     case Kind::kVoid:
+    case Kind::kUnknown:
       return {};
   }
   std::unreachable();

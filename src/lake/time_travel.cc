@@ -1,6 +1,7 @@
 #include "lake/time_travel.h"
 
 #include "base/text.h"
+#include "iceberg/commit/times.h"
 
 namespace podium::lake {
 namespace {
@@ -23,7 +24,7 @@ Result<const iceberg::Snapshot*> SnapshotAt(const Table& table, Micros time) {
   const std::vector<iceberg::SnapshotLogEntry>& log = table.metadata().snapshot_log;
   const iceberg::SnapshotLogEntry* found = nullptr;
   for (const iceberg::SnapshotLogEntry& entry : log) {
-    if (entry.timestamp_ms <= FloorDiv(time, 1000)) found = &entry;
+    if (iceberg::TrueTime(table.metadata(), entry) <= FloorDiv(time, 1000)) found = &entry;
   }
   if (found != nullptr) return GetSnapshot(table, found->snapshot_id);
   const std::string oldest =

@@ -4,14 +4,25 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "iceberg/commit/history.h"
 #include "iceberg/commit/rebase.h"
+#include "iceberg/commit/times.h"
 #include "storage/checksum.h"
 
 namespace podium::iceberg {
 namespace {
 
 Result<void> CheckWritable(const TableMetadata& table) {
+  for (const PartitionSpec& spec : table.specs) {
+    for (const PartitionField& field : spec.fields) {
+      if (field.transform.kind != Transform::Kind::kUnknown) continue;
+      return Fail(Code::kUnsupported,
+                  Format("the table is partitioned by `{}`, which Podium cannot write",
+                         Abbreviate(field.transform.spelling, 60)),
+                  "write it with the engine that partitioned it");
+    }
+  }
   if (table.format_version >= 2) return {};
   return Fail(Code::kUnsupported,
               Format("the table has Iceberg format version {}, and Podium writes only 2 and 3",
@@ -68,6 +79,9 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   PODIUM_TRY(CheckWritable(change.draft));
   TableMetadata next = current != nullptr ? PODIUM_TRY(Rebase(change, before)) : change.draft;
 
+  if (current != nullptr) LogPreviousVersion(next, *current);
+  if (may_redate_) RedateFutureCommits(next, WallClock() / 1000);
+
   const std::set<int> stranded_specs = StrandedSpecs(before, next);
   Snapshot snapshot = NextSnapshot(next);
   FileChanges files =
@@ -75,7 +89,6 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   PODIUM_TRY(WriteSnapshot(next, std::move(files), snapshot));
   MakeCurrent(next, std::move(snapshot));
 
-  if (current != nullptr) LogPreviousVersion(next, *current);
   if (const std::set<int64_t> left_out = SnapshotsLeftOutOfDraft(change); !left_out.empty()) {
     ExpireSnapshots(next, left_out);
     ForgetVersionsBeforeSnapshots(next);
@@ -117,6 +130,7 @@ Result<void> Attempt::WriteSnapshot(const TableMetadata& table, FileChanges file
   manifests.append_range(files.kept);
   if (table.format_version >= 3) AssignRowIds(table, manifests, snapshot);
   snapshot.summary = std::move(files.summary);
+  if (!may_redate_) NoteTrueTime(snapshot, WallClock() / 1000);
   const std::string list = EncodeManifestList(snapshot, manifests);
   snapshot.manifest_list =
       PODIUM_TRY(Write(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list));

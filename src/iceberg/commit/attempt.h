@@ -15,7 +15,8 @@ namespace podium::iceberg {
 /// the catalog names them.
 class Attempt {
  public:
-  explicit Attempt(storage::ObjectStore& store) : store_(store) {}
+  Attempt(storage::ObjectStore& store, const Catalog& catalog)
+      : store_(store), may_redate_(catalog.KeepsMetadataAsWritten()) {}
 
   /// The durable version that applies `change` to `current`, which is null for a new table.
   Result<TableVersion> Stage(const TableChange& change, const TableVersion* current);
@@ -29,6 +30,7 @@ class Attempt {
                             std::string_view bytes);
 
   storage::ObjectStore& store_;
+  bool may_redate_;
   std::vector<std::string> written_;
 };
 
