@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "engine/sql_text.h"
 #include "engine/value_text.h"
+#include "lake/legacy_calendar.h"
 #include "storage/disk.h"
 
 namespace podium::bronze {
@@ -72,12 +73,15 @@ class ParquetOpener {
         Format("FROM read_parquet({}, hive_partitioning = false)", engine::QuotePath(path));
     std::vector<std::string> outputs;
     const std::vector<engine::Column> columns = PODIUM_TRY(engine_->Describe(from));
+    const lake::LegacyCalendar calendar =
+        PODIUM_TRY(lake::FindLegacyCalendars(*engine_, {path}))[path];
     for (const auto& [name, type] : columns) {
       // As text, a time with no zone is not taken for UTC, and keeps its nanoseconds.
       const bool is_local_time =
           type.kind == engine::Kind::kTimestamp || type.kind == engine::Kind::kTimestampOtherUnit;
-      outputs.push_back(Format("{0}::{1} AS {0}", engine::QuoteName(name),
-                               is_local_time ? "VARCHAR" : type.ToSql()));
+      outputs.push_back(Format("({})::{} AS {}",
+                               lake::Rebased(engine::QuoteName(name), type, calendar),
+                               is_local_time ? "VARCHAR" : type.ToSql(), engine::QuoteName(name)));
     }
     const int64_t rows = PODIUM_TRY(engine_->Integer("SELECT count(*) " + from));
     auto cursor =

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct NameMapping {
   std::map<int, std::vector<std::string>> names;  ///< By field id.
   /// Go by the names, in any case, even if a file has ids. Each field then has one name.
   bool overrides_ids = false;
+  /// The columns that are never read from a file, even if it has them. See `Slice::if_absent`.
+  std::set<int> not_in_files;
 };
 
 /// Null if the table has none.

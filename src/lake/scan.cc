@@ -7,7 +7,9 @@
 #include "engine/sql_text.h"
 #include "lake/cluster.h"
 #include "lake/damage.h"
+#include "lake/legacy_calendar.h"
 #include "lake/literal_text.h"
+#include "lake/name_mapping.h"
 #include "lake/nested_fields.h"
 #include "lake/row_filter.h"
 #include "lake/types.h"
@@ -43,24 +45,60 @@ std::set<int> LookedUpColumns(const iceberg::Schema& schema, const Slices& slice
   return ids;
 }
 
+bool HasTime(const iceberg::Field& field) {
+  return field.type.kind == iceberg::Kind::kDate ||
+         field.type.kind == iceberg::Kind::kTimestampTz ||
+         std::ranges::any_of(field.type.fields, HasTime);
+}
+
+/// Iceberg's own writers have one calendar, so only files that need a name mapping are opened.
+Result<std::map<std::string, LegacyCalendar>> CalendarsOf(Services services,
+                                                          const iceberg::Schema& schema,
+                                                          const Slices& slices) {
+  std::vector<std::string> paths;
+  for (const Slice& slice : slices) {
+    if (slice.mapping == nullptr || slice.rows.empty()) continue;
+    if (!std::ranges::any_of(schema.fields, HasTime)) break;
+    paths.push_back(services.store.EnginePath(slice.file->path));
+  }
+  return FindLegacyCalendars(services.engine, paths);
+}
+
+/// What the files of one scan have in common.
+struct FileKind {
+  std::map<int, std::string> if_absent;
+  std::set<int> not_in_files;
+  FileFields fields;
+  LegacyCalendar calendar;
+
+  auto operator<=>(const FileKind&) const = default;
+};
+
+/// What `read_parquet` finds the column by. A column that is not to be read gets what no file has.
+std::string KeyOf(const iceberg::Field& field, const FileKind& kind) {
+  const bool is_read = !kind.not_in_files.contains(field.id);
+  if (!kind.fields.by_name) return std::to_string(is_read ? field.id : INT32_MAX / 2 + field.id);
+  const auto name = kind.fields.names.find(field.id);
+  return engine::QuoteText(is_read && name != kind.fields.names.end()
+                               ? name->second.name
+                               : Format("\tabsent {}", field.id));
+}
+
 class ScanWriter {
  public:
   ScanWriter(Services services, const iceberg::Schema& schema, Positions positions,
-             const std::map<int, std::string>& if_absent, const FileFields& file,
-             const std::set<int>& looked_up)
+             const FileKind& kind, const std::set<int>& looked_up)
       : services_(services), schema_(schema), positions_(positions), looked_up_(looked_up) {
     // The scan's own names keep a user's column from hiding `file_row_number`.
     for (const iceberg::Field& field : schema.fields) {
-      std::string key = std::to_string(field.id);
-      if (file.by_name) {
-        const auto name = file.names.find(field.id);
-        key = engine::QuoteText(name != file.names.end() ? name->second.name
-                                                         : Format("\tabsent {}", field.id));
-      }
-      fields_.push_back(Format("{}: {{name: 'field_{}', type: {}, default_value: {}}}", key,
-                               field.id, engine::QuoteText(TypeInFile(field, file.names).ToSql()),
-                               IfAbsentSql(field, if_absent)));
-      values_.push_back(FromFileType(Format("field_{}", field.id), field, file.names));
+      const FileNames& names = kind.fields.names;
+      fields_.push_back(Format(
+          "{}: {{name: 'field_{}', type: {}, default_value: {}}}", KeyOf(field, kind), field.id,
+          engine::QuoteText(TypeInFile(field, names).ToSql()), IfAbsentSql(field, kind.if_absent)));
+      const std::string value = FromFileType(Format("field_{}", field.id), field, names);
+      values_.push_back(kind.not_in_files.contains(field.id)
+                            ? value
+                            : Rebased(value, EngineType(field.type), kind.calendar));
     }
   }
 
@@ -144,16 +182,23 @@ Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schem
     Slices whole;
     Slices partial;
   };
-  PODIUM_TRY(CheckForDamage(services.store, slices, kBytesCheckedPerScan));
-  // Files that can share a scan.
-  std::map<std::pair<std::map<int, std::string>, FileFields>, Group> groups;
+  PODIUM_TRY(CheckForDamage(services.store, slices));
+  std::map<FileKind, Group> groups;
   const std::set<int> looked_up = LookedUpColumns(schema, slices);
+  std::map<std::string, LegacyCalendar> calendars =
+      PODIUM_TRY(CalendarsOf(services, schema, slices));
   for (const Slice& slice : slices) {
     if (slice.rows.empty()) continue;
-    FileFields fields = PODIUM_TRY(FindFileFields(services, schema, slice));
-    std::map<int, std::string> if_absent = slice.if_absent;
-    for (const int id : looked_up) if_absent.erase(id);
-    Group& group = groups[{std::move(if_absent), std::move(fields)}];
+    FileKind kind{.if_absent = slice.if_absent,
+                  .fields = PODIUM_TRY(FindFileFields(services, schema, slice))};
+    for (const int id : looked_up) kind.if_absent.erase(id);
+    if (slice.mapping != nullptr) {
+      kind.not_in_files = slice.mapping->not_in_files;
+      kind.calendar = calendars[services.store.EnginePath(slice.file->path)];
+      // The schema says which timestamps are instants.
+      kind.calendar.has_int96 = false;
+    }
+    Group& group = groups[std::move(kind)];
     (slice.IsWholeFile() ? group.whole : group.partial).push_back(slice);
   }
   if (groups.empty()) {
@@ -163,7 +208,7 @@ Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schem
   }
   std::vector<std::string> scans;
   for (const auto& [kind, group] : groups) {
-    const ScanWriter writer(services, schema, positions, kind.first, kind.second, looked_up);
+    const ScanWriter writer(services, schema, positions, kind, looked_up);
     if (!group.whole.empty()) scans.push_back(writer.Select(group.whole));
     if (!group.partial.empty()) PODIUM_TRY(writer.AddPartial(group.partial, scans));
   }

@@ -16,26 +16,30 @@ namespace {
 
 constexpr size_t kVersionDigits = 20;
 
-constexpr std::string_view kCheckpointColumns = R"sql({
-  txn: 'STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)',
-  add: 'STRUCT(path VARCHAR, partitionValues MAP(VARCHAR, VARCHAR), size BIGINT,
+constexpr std::string_view kAddType = R"sql(
+  STRUCT(path VARCHAR, partitionValues MAP(VARCHAR, VARCHAR), size BIGINT,
     modificationTime BIGINT, dataChange BOOLEAN, stats VARCHAR, tags MAP(VARCHAR, VARCHAR),
     deletionVector STRUCT(storageType VARCHAR, pathOrInlineDv VARCHAR, "offset" INTEGER,
-                          sizeInBytes INTEGER, cardinality BIGINT))',
+                          sizeInBytes INTEGER, cardinality BIGINT)))sql";
+
+constexpr std::string_view kColumnsAfterAdd = R"sql(
   remove: 'STRUCT(path VARCHAR, deletionTimestamp BIGINT, dataChange BOOLEAN)',
   metaData: 'STRUCT(id VARCHAR, name VARCHAR, description VARCHAR,
     format STRUCT(provider VARCHAR, options MAP(VARCHAR, VARCHAR)), schemaString VARCHAR,
     partitionColumns VARCHAR[], configuration MAP(VARCHAR, VARCHAR), createdTime BIGINT)',
   protocol: 'STRUCT(minReaderVersion INTEGER, minWriterVersion INTEGER,
-    readerFeatures VARCHAR[], writerFeatures VARCHAR[])'})sql";
+    readerFeatures VARCHAR[], writerFeatures VARCHAR[])')sql";
 
-/// A checkpoint's `remove` actions are only for cleaning up, so they are not read.
+/// A checkpoint's `remove` actions are only for cleaning up, so they are not read. Nor are the
+/// typed statistics of its `add` actions, whose values JSON cannot always hold.
 Result<void> ApplyParquetFile(lake::Services services, const std::string& location, State& state,
                               Extras& extras) {
   const std::string query = Format(
-      "SELECT to_json(action)::VARCHAR FROM (SELECT COLUMNS('^(add|metaData|protocol|sidecar)$') "
-      "FROM read_parquet({}, hive_partitioning = false)) action",
-      engine::QuotePath(services.store.EnginePath(location)));
+      "SELECT to_json(action)::VARCHAR FROM (SELECT * REPLACE (\"add\"::{} AS \"add\") FROM ("
+      "SELECT COLUMNS('^(add|metaData|protocol|sidecar)$') "
+      "FROM read_parquet({}, hive_partitioning = false) "
+      "UNION ALL BY NAME SELECT NULL AS \"add\" WHERE false)) action",
+      kAddType, engine::QuotePath(services.store.EnginePath(location)));
   Result<void> applied;
   const Result<void> read = services.engine.ForEachBatch(query, [&](const engine::Batch& batch) {
     for (size_t row = 0; row < batch.rows() && applied; ++row) {
@@ -132,10 +136,13 @@ Result<void> WriteCheckpoint(lake::Services services, Log& log, const State& sta
   const storage::ScratchFolder json(temporary);
   const storage::ScratchFolder parquet(temporary);
   PODIUM_TRY(storage::Disk::Real().CreateFile(json.path(), actions));
-  PODIUM_TRY(services.engine.Execute(Format(
-      "COPY (FROM read_json({}, format = 'newline_delimited', columns = {})) TO {} "
-      "(FORMAT parquet)",
-      engine::QuotePath(json.path()), kCheckpointColumns, engine::QuoteText(parquet.path()))));
+  const std::string columns =
+      Format("{{txn: 'STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)', add: '{}', {}}}",
+             kAddType, kColumnsAfterAdd);
+  PODIUM_TRY(services.engine.Execute(
+      Format("COPY (FROM read_json({}, format = 'newline_delimited', columns = {})) TO {} "
+             "(FORMAT parquet)",
+             engine::QuotePath(json.path()), columns, engine::QuoteText(parquet.path()))));
 
   const std::string location = Format("{}/{:020}.checkpoint.parquet", log.folder, state.version);
   PODIUM_TRY(services.store.Replace(location, PODIUM_TRY(storage::ReadFile(parquet.path()))));

@@ -31,10 +31,9 @@ Result<void> CheckReadable(const delta::State& state) {
   return std::unexpected(Unsupported(Format("{} files", Abbreviate(state.metadata.provider, 60))));
 }
 
-Result<std::map<int, std::string>> PartitionValues(const delta::Metadata& metadata,
-                                                   const delta::MappedSchema& mapped,
-                                                   const delta::File& file) {
-  std::map<int, std::string> values;
+Result<std::set<int>> PartitionIds(const delta::Metadata& metadata,
+                                   const delta::MappedSchema& mapped) {
+  std::set<int> ids;
   for (const std::string& name : metadata.partition_columns) {
     const auto column = std::ranges::find_if(mapped.schema.fields, [&](const auto& field) {
       return EqualsIgnoringCase(field.name, name) && mapped.mapping.names.contains(field.id);
@@ -42,6 +41,16 @@ Result<std::map<int, std::string>> PartitionValues(const delta::Metadata& metada
     if (column == mapped.schema.fields.end()) {
       return Fail(Code::kCorrupt, Format("it lacks its partition column `{}`", name));
     }
+    ids.insert(column->id);
+  }
+  return ids;
+}
+
+std::map<int, std::string> PartitionValues(const delta::MappedSchema& mapped,
+                                           const delta::File& file) {
+  std::map<int, std::string> values;
+  for (const int id : mapped.mapping.not_in_files) {
+    const iceberg::Field* column = mapped.schema.FindById(id);
     for (const auto& [key, value] : file.partition_values) {
       if (!EqualsIgnoringCase(key, mapped.mapping.names.at(column->id)[0])) continue;
       const bool is_binary = column->type.kind == iceberg::Kind::kBinary;
@@ -65,7 +74,8 @@ Result<OutsideRows> ReadDelta(lake::Services services, const std::string& locati
   const delta::Log log = PODIUM_TRY(delta::ListLog(services.store, location));
   const delta::State state = PODIUM_TRY(delta::Replay(services, log));
   PODIUM_TRY(CheckReadable(state));
-  const delta::MappedSchema mapped = PODIUM_TRY(delta::ReadSchema(state.metadata));
+  delta::MappedSchema mapped = PODIUM_TRY(delta::ReadSchema(state.metadata));
+  mapped.mapping.not_in_files = PODIUM_TRY(PartitionIds(state.metadata, mapped));
 
   std::vector<iceberg::DataFile> files;
   files.reserve(state.files.size());
@@ -84,7 +94,7 @@ Result<OutsideRows> ReadDelta(lake::Services services, const std::string& locati
   delta::VectorReader vectors(services.store, location);
   auto slice = slices.begin();
   for (const auto& [key, file] : state.files) {
-    slice->if_absent = PODIUM_TRY(PartitionValues(state.metadata, mapped, file));
+    slice->if_absent = PartitionValues(mapped, file);
     if (file.vector) {
       const lake::RowSet deleted = PODIUM_TRY(vectors.Read(*file.vector));
       // The count is then too low, and would hide the file's last rows.

@@ -38,7 +38,7 @@ Result<Order> OrderBy(const MergeRules& rules, const iceberg::Schema& schema,
   };
   const std::string quoted = engine::QuoteName(name);
   std::string of_delete = "NULL";
-  if (rules.ordering.size() == 1) {
+  if (rules.ordering.columns.size() == 1) {
     of_delete = "ordering::" + (is_time ? "BIGINT" : lake::EngineType(column->type).ToSql());
   }
   return Order{comparable("base." + quoted),
@@ -53,8 +53,8 @@ Result<TempTable> FindWinners(engine::Engine& engine, const MergeRules& rules,
   std::string of_base;
   std::string of_log;
   std::string order;
-  for (size_t i = 0; i < rules.ordering.size(); ++i) {
-    const Order column = PODIUM_TRY(OrderBy(rules, schema, rules.ordering[i]));
+  for (size_t i = 0; i < rules.ordering.columns.size(); ++i) {
+    const Order column = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns[i]));
     of_base += ", " + column.of_base;
     of_log += Format(", {} AS order_{}", column.of_log, i);
     order += Format("order_{} DESC NULLS LAST, ", i);
@@ -72,6 +72,22 @@ Result<TempTable> FindWinners(engine::Engine& engine, const MergeRules& rules,
          QUALIFY row_number() OVER (PARTITION BY grp, key ORDER BY resets, {6}seq DESC) = 1
              AND seq >= 0)",
       of_log, entries, lake::kPosition, kRecordKey, of_base, base, order);
+  return TempTable::Create(engine, "winners", query);
+}
+
+/// Likewise where only log entries compete. Each in turn takes the place of the winner so far,
+/// unless that is a record with a greater order.
+Result<TempTable> FindWinnersOfLogs(engine::Engine& engine, const MergeRules& rules,
+                                    const iceberg::Schema& schema, const std::string& entries) {
+  const Order order = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns.front()));
+  const std::string query = Format(
+      R"(SELECT grp, key, winner.seq, winner.deletes FROM (
+           SELECT grp, key, list_reduce(
+             list(struct_pack(seq, deletes, place := {}) ORDER BY seq),
+             lambda held, later: if(NOT held.deletes AND held.place > later.place, held, later)
+           ) AS winner
+           FROM {} GROUP BY grp, key))",
+      order.of_log, entries);
   return TempTable::Create(engine, "winners", query);
 }
 
@@ -93,7 +109,9 @@ Result<void> MergeLogs(lake::Services services, const MergeRules& rules,
   const TempTable entries =
       PODIUM_TRY(LoadLogEntries(engine, std::move(blocks), lake::EngineColumns(rows.schema)));
   const TempTable winners =
-      PODIUM_TRY(FindWinners(engine, rules, rows.schema, entries.name(), base));
+      PODIUM_TRY(rules.ordering.is_of_logs_alone
+                     ? FindWinnersOfLogs(engine, rules, rows.schema, entries.name())
+                     : FindWinners(engine, rules, rows.schema, entries.name(), base));
 
   std::map<size_t, lake::RowSet> beaten;
   PODIUM_TRY(engine.ForEachBatch(Format("SELECT base.{0} FROM {1} base SEMI JOIN {2} winner "

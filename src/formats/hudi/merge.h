@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "formats/hudi/log_entries.h"
+#include "formats/hudi/properties.h"
 #include "formats/outside.h"
 #include "iceberg/avro/schema.h"
 
@@ -12,8 +13,8 @@ namespace podium::formats::hudi {
 
 struct MergeRules {
   const iceberg::avro::Node& schema;  ///< The table's.
-  std::vector<std::string> ordering;  ///< See `OrderingColumns`.
-  std::string loose_rows;             ///< The name for the table of the log records that win.
+  Ordering ordering;
+  std::string loose_rows;  ///< The name for the table of the log records that win.
 };
 
 /// Applies log blocks to the base files in `rows`. A block's group is the number of its base

@@ -66,7 +66,7 @@ Result<iceberg::Properties> ReadProperties(std::string_view text) {
   return properties;
 }
 
-Result<std::vector<std::string>> OrderingColumns(const iceberg::Properties& properties) {
+Result<Ordering> ReadOrdering(const iceberg::Properties& properties) {
   if (ValueOf(properties, "hoodie.populate.meta.fields") == "false") {
     return Refuse("log files but no `_hoodie_record_key`");
   }
@@ -84,8 +84,8 @@ Result<std::vector<std::string>> OrderingColumns(const iceberg::Properties& prop
   }
   std::string columns = ValueOf(properties, "hoodie.table.ordering.fields");
   if (columns.empty()) columns = ValueOf(properties, "hoodie.table.precombine.field");
-  if (!by_event_time || columns.empty()) return std::vector<std::string>();
-  return Split(ReplaceAll(columns, " ", ""), ",");
+  if (columns.empty() || mode == "COMMIT_TIME_ORDERING") return Ordering();
+  return Ordering{Split(ReplaceAll(columns, " ", ""), ","), !by_event_time};
 }
 
 std::string PropertiesText(const iceberg::TableName& name) {

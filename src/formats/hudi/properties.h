@@ -17,9 +17,15 @@ inline constexpr const char* kPropertiesPath = "/.hoodie/hoodie.properties";
 /// Refuses the kinds of table that Podium cannot read at all.
 Result<iceberg::Properties> ReadProperties(std::string_view text);
 
-/// The columns by which the greatest of a key's records wins; none if the latest does. Refuses
-/// any other way of merging.
-Result<std::vector<std::string>> OrderingColumns(const iceberg::Properties& properties);
+/// Which of a key's records wins.
+struct Ordering {
+  std::vector<std::string> columns;  ///< The greatest by these; with none, the latest.
+  /// Before Hudi 1.0, overwriting compares the log records alone, and theirs beats the base row.
+  bool is_of_logs_alone = false;
+};
+
+/// Refuses any other way of merging.
+Result<Ordering> ReadOrdering(const iceberg::Properties& properties);
 
 /// For a copy-on-write table of version 8, with no partitions and none of Hudi's own columns.
 std::string PropertiesText(const iceberg::TableName& name);

@@ -145,7 +145,7 @@ Result<OutsideRows> ReadHudi(lake::Services services, const std::string& locatio
   std::vector<hudi::GroupBlock> blocks =
       PODIUM_TRY(ReadLogs(services.store, head.timeline, groups));
   if (blocks.empty()) return rows;
-  const hudi::MergeRules rules{*avro, PODIUM_TRY(hudi::OrderingColumns(head.properties)),
+  const hudi::MergeRules rules{*avro, PODIUM_TRY(hudi::ReadOrdering(head.properties)),
                                "memory.main.hudi_log_" + HashHex(location)};
   PODIUM_TRY(hudi::MergeLogs(services, rules, std::move(blocks), rows));
   return rows;

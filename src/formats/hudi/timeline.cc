@@ -85,7 +85,10 @@ void EncodeWritten(iceberg::avro::Encoder& out, const Commit::Written& file) {
 }  // namespace
 
 bool Timeline::IsCommitted(const std::string& requested) const {
-  return completed.contains(requested) || (!completed.empty() && requested < *begun.begin());
+  if (begun.contains(requested) || completed.empty()) return completed.contains(requested);
+  const auto start = std::ranges::find_if(
+      begun, [&](const std::string& instant) { return !savepoints.contains(instant); });
+  return requested < (start != begun.end() ? *start : *begun.rbegin());
 }
 
 std::vector<const Instant*> Timeline::ByCompletion() const {
@@ -104,9 +107,11 @@ Timeline FindTimeline(const std::string& folder, const std::vector<storage::Stor
   for (const storage::StoredFile& file : files) {
     if (FolderOf(file.location) != folder) continue;
     const std::vector<std::string> words = Split(NameOf(file.location), ".");
-    if (words.size() < 2 || !std::ranges::contains(kWritingActions, words[1])) continue;
+    if (words.size() < 2) continue;
     const std::vector<std::string> times = Split(words[0], "_");
     if (times.empty() || !std::ranges::all_of(times, IsInstant)) continue;
+    if (words[1] == "savepoint") timeline.savepoints.insert(times.front());
+    if (!std::ranges::contains(kWritingActions, words[1])) continue;
     timeline.begun.insert(times.front());
     if (words.size() > 2 || !words[1].ends_with("commit")) continue;
     timeline.completed[times.front()] = {times.front(), times.back(), words[1] == "replacecommit",

@@ -23,7 +23,10 @@ struct Timeline {
   std::map<std::string, Instant> completed;  ///< By `requested`.
   std::set<std::string> begun;               ///< Finished or not.
 
-  /// Only commits that finished are archived, so one from before the timeline did.
+  std::set<std::string> savepoints;
+
+  /// Only commits that finished are archived, so one from before the timeline did. A savepoint
+  /// keeps its commit while later ones are archived, so the timeline does not start there.
   [[nodiscard]] bool IsCommitted(const std::string& requested) const;
 
   /// Newest first, by when they finished.
