@@ -34,14 +34,10 @@ Result<void> RunAndRetain(const stage::Context& context, const project::Node& no
       PODIUM_TRY(BringOldRowsBack(context, node, outcome));
     }
   }
-  outcome.rows.expired += PODIUM_TRY(upkeep::DropOldRows(context, node.name));
   const int64_t dropped = outcome.rows.expired;
   if (dropped == 0) return {};
   outcome.rows.deleted += dropped;
   outcome.notes.push_back("`retain` dropped " + Counted(dropped, "old row"));
-  if (outcome.work.action == stage::Action::kNone) {
-    outcome.work = {stage::Action::kUpdate, "rows passed its `retain`"};
-  }
   return {};
 }
 

@@ -4,8 +4,7 @@
 
 namespace podium::pipeline {
 
-/// `RunNode`, and then a silver or gold table's `retain`, so that the tables made from it never
-/// see a row that a rebuild would leave out.
+/// `RunNode`, and from scratch where the table would lack rows that its `retain` now keeps.
 Result<void> RunAndRetain(const stage::Context& context, const project::Node& node,
                           const std::set<std::string>& mark_read, stage::Outcome& outcome);
 

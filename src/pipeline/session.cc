@@ -89,12 +89,18 @@ std::string Session::StateFolder() const {
          (where_.environment.empty() ? "" : "/env/" + where_.environment);
 }
 
-Result<void> Session::StartWriting(Micros patience,
-                                   const std::function<void(const std::string&)>& on_wait) {
-  if (!is_lock_assumed_) {
+Result<void> Session::Lock(Micros patience,
+                           const std::function<void(const std::string&)>& on_wait) {
+  if (!is_lock_assumed_ && !lock_) {
     lock_ = PODIUM_TRY(lake::WriterLock::Acquire(LakeFolder(), patience, on_wait));
   }
   if (production_ == nullptr) reader_mark_ = storage::Descriptor(-1);
+  return {};
+}
+
+Result<void> Session::StartWriting(Micros patience,
+                                   const std::function<void(const std::string&)>& on_wait) {
+  PODIUM_TRY(Lock(patience, on_wait));
   // Whatever is there was left by a run that died.
   scratch_ = StateFolder() + "/tmp";
   std::error_code problem;

@@ -49,8 +49,11 @@ class Session {
   /// Where the environment's indexes and temporary files go.
   [[nodiscard]] std::string StateFolder() const;
 
-  /// Takes the lake's lock, as `WriterLock::Acquire` does, and opens the lake anew for writing.
-  /// The session holds the lock until it ends.
+  /// Takes the lake's lock, as `WriterLock::Acquire` does, and holds it until the session ends.
+  [[nodiscard]] Result<void> Lock(Micros patience,
+                                  const std::function<void(const std::string&)>& on_wait);
+
+  /// Takes the lock if need be, and opens the lake anew for writing.
   [[nodiscard]] Result<void> StartWriting(Micros patience,
                                           const std::function<void(const std::string&)>& on_wait);
 

@@ -1,10 +1,13 @@
 #include "pipeline/upkeep.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "pipeline/run_log.h"
+#include "pipeline/stages.h"
 #include "pipeline/validate.h"
+#include "upkeep/retention.h"
 
 namespace podium::pipeline {
 namespace {
@@ -17,15 +20,37 @@ Result<void> OptimizeTable(const stage::Context& context, Optimized& result) {
   return {};
 }
 
+std::function<void(const std::string&)> TellOfWait(Observer& observer) {
+  return [&observer](const std::string& holder) {
+    observer.Notice(Format("waiting for another run (process {}) to end", holder));
+  };
+}
+
+/// Whether a local lake's disk may lack the room for a commit to each table.
+bool IsDiskFull(const Session& session) {
+  constexpr uintmax_t kRoomForCommits = 4 << 20;
+  std::error_code ignored;
+  return !session.LakeAddress().IsShared() &&
+         std::filesystem::space(session.LakeFolder(), ignored).available < kRoomForCommits;
+}
+
+/// A silver or gold table loses its old rows in a run of its own, so its checks judge that. One
+/// that waits for a run is left to it.
+Result<int64_t> DropOldRows(const stage::Context& context, const project::Node& node, bool apply) {
+  const int64_t old = PODIUM_TRY(upkeep::CountOldRows(context, node.name));
+  if (old == 0 || PODIUM_TRY(PlanNode(context, node)).action != stage::Action::kNone) return 0;
+  if (!apply) return old;
+  Observer silent;
+  const TableReport report = RunInTurn(context, node, {}, {}, silent);
+  if (report.error) return std::unexpected(*report.error);
+  return report.outcome.rows.expired;
+}
+
 }  // namespace
 
 Result<stage::Context> BeginUpkeep(Session& session, bool writes, Micros wait, Observer& observer) {
   PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(WallClock()))));
-  if (writes) {
-    PODIUM_TRY(session.StartWriting(wait, [&](const std::string& holder) {
-      observer.Notice(Format("waiting for another run (process {}) to end", holder));
-    }));
-  }
+  if (writes) PODIUM_TRY(session.StartWriting(wait, TellOfWait(observer)));
   // A damaged log must not stand in the way.
   const std::optional<Micros> clock = LastRunClock(session.lake()).value_or(std::nullopt);
   return session.MakeContext(clock.value_or(WallClock()));
@@ -60,7 +85,27 @@ Result<std::vector<Optimized>> Optimize(Session& session, const std::string& tab
 Result<std::vector<upkeep::Vacuumed>> Vacuum(Session& session, const upkeep::VacuumOptions& options,
                                              Micros wait, Observer& observer) {
   if (session.lake().List().empty()) return std::vector<upkeep::Vacuumed>();
-  return upkeep::Vacuum(PODIUM_TRY(BeginUpkeep(session, options.apply, wait, observer)), options);
+  std::map<lake::TableName, upkeep::StoredFiles> freed;
+  if (options.apply && IsDiskFull(session)) {
+    PODIUM_TRY(session.Lock(wait, TellOfWait(observer)));
+    PODIUM_TRY(session.lake().Reload());
+    freed = PODIUM_TRY(upkeep::MakeRoom(PODIUM_TRY(session.MakeContext(WallClock())), options));
+  }
+  const stage::Context context = PODIUM_TRY(BeginUpkeep(session, options.apply, wait, observer));
+  std::map<lake::TableName, Result<int64_t>> dropped;
+  for (const project::Node& node : context.project.graph) {
+    if (node.kind == project::Node::Kind::kBronze) continue;
+    dropped[node.name] = DropOldRows(context, node, options.apply);
+  }
+
+  std::vector<upkeep::Vacuumed> results = PODIUM_TRY(upkeep::Vacuum(context, options));
+  for (upkeep::Vacuumed& result : results) {
+    result.files.append_range(freed[result.name]);
+    const Result<int64_t>& rows = dropped[result.name];
+    result.rows += rows.value_or(0);
+    if (!rows && !result.error) result.error = rows.error();
+  }
+  return results;
 }
 
 }  // namespace podium::pipeline

@@ -148,7 +148,8 @@ Result<std::vector<Finding>> Verify(Session& session, std::optional<Micros> now,
                          .meter = published.meter,
                          .now = published.now,
                          .index_folder = scratch.path() + "/index",
-                         .scratch_folder = scratch.path() + "/tmp"};
+                         .scratch_folder = scratch.path() + "/tmp",
+                         .original = &session.lake()};
   // Checks are judged on the published rows; here they must hold nothing back.
   for (const project::Node& node : session.project().graph) {
     if (node.kind != project::Node::Kind::kBronze) rebuilt.accepted.insert(node.name);

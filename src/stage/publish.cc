@@ -58,8 +58,8 @@ std::vector<lake::TableName> SilverCompanions(const lake::TableName& table) {
 Result<void> Publish(const Context& context, const project::TableSettings& settings,
                      lake::TableWriter& table, std::vector<lake::TableWriter*> companions,
                      Outcome& outcome) {
-  const std::string is_kept = PODIUM_TRY(WithholdOldRows(context, settings, table, outcome));
-  PODIUM_TRY(PassGates(context, settings, table, is_kept, companions, outcome));
+  PODIUM_TRY(DropOldRows(context, settings, table, outcome));
+  PODIUM_TRY(PassGates(context, settings, table, "", companions, outcome));
   if (table.ChangesColumns() && !context.full_refresh && !outcome.work.is_repair) {
     PODIUM_TRY(AvoidRewrite(table, companions, outcome));
   }

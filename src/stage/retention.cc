@@ -4,52 +4,109 @@
 
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "iceberg/bounds.h"
 #include "lake/row_properties.h"
 #include "project/retained_column.h"
+#include "stage/trusted_clock.h"
 
 namespace podium::stage {
+namespace {
 
 using lake::kRetainedForProperty;
 using lake::kRetainedFromProperty;
 
+/// A time is a stray if fewer rows have it, and the time before it is further back than this or
+/// than `retain`.
+constexpr int64_t kRowsOfNoStray = 10;
+constexpr Micros kLongestUsualGap = 7 * kDay;
+
+/// Rows go a day or an hour at a time, so that most runs delete none.
+Micros StepOf(Micros retain) {
+  if (retain >= 2 * kDay) return kDay;
+  return retain >= 2 * kHour ? kHour : kMinute;
+}
+
+/// Deletes the published rows before `cutoff`, and counts those that were not yet deleted.
+Result<int64_t> DeletePublished(engine::Engine& engine, lake::TableWriter& table,
+                                const std::string& column, Micros cutoff,
+                                const std::string& is_kept) {
+  const lake::Table* base = table.base();
+  const iceberg::Field* field = base != nullptr ? base->schema().Find(column) : nullptr;
+  if (field == nullptr) return 0;
+  lake::Slices files = PODIUM_TRY(base->contents())->live;
+  std::erase_if(files, [&](const lake::Slice& slice) {
+    return !MayHaveTimeBefore(*slice.file, *field, cutoff);
+  });
+  if (files.empty()) return 0;
+  const int64_t count = PODIUM_TRY(engine.Integer(
+      Format("SELECT count(*) FROM {} WHERE NOT {}", PODIUM_TRY(table.ScanStaged()), is_kept)));
+  if (count == 0) return 0;
+  PODIUM_TRY(
+      table.Delete(Format("SELECT {} FROM {} WHERE NOT {}", lake::kPosition,
+                          PODIUM_TRY(base->Scan(files, lake::Positions::kInclude)), is_kept)));
+  return count;
+}
+
+}  // namespace
+
 Micros Cutoff(Micros newest, Micros retain) {
-  // Rows go a day or an hour at a time, so that most runs write no file again.
-  const Micros step = retain >= 2 * kDay ? kDay : retain >= 2 * kHour ? kHour : kMinute;
-  return FloorDiv(newest - retain, step) * step;
+  return FloorDiv(newest - retain, StepOf(retain)) * StepOf(retain);
 }
 
-Result<std::optional<Micros>> NewestTime(engine::Engine& engine, const std::string& rows,
-                                         const std::string& column, Micros clock) {
-  const engine::TextRows found = PODIUM_TRY(
-      engine.Texts(Format("SELECT max(epoch_us({0})) FROM {1} WHERE epoch_us({0}) <= {2}",
-                          engine::QuoteName(column), rows, clock)));
-  if (!found[0][0]) return std::nullopt;
-  return std::stoll(*found[0][0]);
+Result<std::optional<Micros>> FindCutoff(const Context& context, const std::string& rows,
+                                         const std::string& column, Micros retain) {
+  const Micros clock = PODIUM_TRY(TrustedClock(context, context.now, StepOf(retain)));
+  const engine::TextRows found = PODIUM_TRY(context.engine().Texts(
+      Format("SELECT micros FROM (SELECT epoch_us({}) AS micros FROM {}) WHERE micros <= {} "
+             "ORDER BY micros DESC LIMIT {}",
+             engine::QuoteName(column), rows, clock, kRowsOfNoStray)));
+  if (found.empty()) return std::nullopt;
+  const Micros newest = std::stoll(*found[0][0]);
+  for (const auto& row : found) {
+    const Micros time = std::stoll(*row[0]);
+    if (time == newest) continue;
+    const bool is_stray = newest - time > std::min(retain, kLongestUsualGap);
+    return Cutoff(is_stray ? time : newest, retain);
+  }
+  if (std::ssize(found) < kRowsOfNoStray) return std::nullopt;
+  return Cutoff(newest, retain);
 }
 
-Result<std::string> WithholdOldRows(const Context& context, const project::TableSettings& settings,
-                                    lake::TableWriter& table, Outcome& outcome) {
-  if (settings.name.space == "bronze") return "";
+bool MayHaveTimeBefore(const iceberg::DataFile& file, const iceberg::Field& column, Micros cutoff) {
+  const auto nulls = file.null_counts.find(column.id);
+  if (nulls != file.null_counts.end() && nulls->second == file.record_count) return false;
+  if (!file.lower_bounds.contains(column.id)) return true;
+  const auto bound = iceberg::DecodeLiteral(column.type, file.lower_bounds.at(column.id));
+  if (!bound || !std::holds_alternative<int64_t>(*bound)) return true;
+  const bool is_date = column.type.kind == iceberg::Kind::kDate;
+  return std::get<int64_t>(*bound) < (is_date ? FloorDiv(cutoff - 1, kDay) + 1 : cutoff);
+}
+
+Result<void> DropOldRows(const Context& context, const project::TableSettings& settings,
+                         lake::TableWriter& table, Outcome& outcome) {
+  if (settings.name.space == "bronze") return {};
   if (table.base() == nullptr && !table.Property(kRetainedFromProperty).empty()) {
     table.SetProperty(kRetainedFromProperty, "");
   }
-  if (!settings.retain || (!table.ChangesRows() && settings.checks.empty())) return "";
+  if (!settings.retain) return {};
   const std::string column = project::RetainedColumn(context.project, settings.name);
-  const std::optional<Micros> newest =
-      PODIUM_TRY(NewestTime(context.engine(), PODIUM_TRY(table.ScanStaged()), column, context.now));
-  if (!newest) return "";
+  const std::optional<Micros> cutoff =
+      PODIUM_TRY(FindCutoff(context, PODIUM_TRY(table.ScanStaged()), column, *settings.retain));
+  if (!cutoff) return {};
 
-  const Micros cutoff = Cutoff(*newest, *settings.retain);
-  std::string is_kept =
-      Format("coalesce(epoch_us({}) >= {}, true)", engine::QuoteName(column), cutoff);
-  const int64_t withheld = PODIUM_TRY(table.KeepOfAdded(is_kept));
-  if (withheld > 0) {
-    outcome.rows.expired += withheld;
-    const Micros before = ParseIsoInstant(table.Property(kRetainedFromProperty)).value_or(cutoff);
-    table.SetProperty(kRetainedFromProperty, FormatInstant(std::max(before, cutoff)));
-    table.SetProperty(kRetainedForProperty, std::to_string(*settings.retain));
+  const std::string is_kept =
+      Format("coalesce(epoch_us({}) >= {}, true)", engine::QuoteName(column), *cutoff);
+  int64_t dropped = PODIUM_TRY(table.KeepOfAdded(is_kept));
+  dropped += PODIUM_TRY(DeletePublished(context.engine(), table, column, *cutoff, is_kept));
+  if (dropped == 0) return {};
+  outcome.rows.expired += dropped;
+  if (outcome.work.action == Action::kNone) {
+    outcome.work = {Action::kUpdate, "rows passed its `retain`"};
   }
-  return is_kept;
+  const Micros before = ParseIsoInstant(table.Property(kRetainedFromProperty)).value_or(*cutoff);
+  table.SetProperty(kRetainedFromProperty, FormatInstant(std::max(before, *cutoff)));
+  table.SetProperty(kRetainedForProperty, std::to_string(*settings.retain));
+  return {};
 }
 
 }  // namespace podium::stage

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "bronze/table.h"
 #include "engine/sql_text.h"
-#include "iceberg/bounds.h"
 #include "lake/rollback.h"
 #include "lake/row_properties.h"
 #include "project/retained_column.h"
@@ -19,18 +18,7 @@ namespace {
 
 using lake::kRetainedForProperty;
 using lake::kRetainedFromProperty;
-using stage::Cutoff;
-
-/// By the file's statistics.
-bool MayHaveTimeBefore(const iceberg::DataFile& file, const iceberg::Field& field, Micros cutoff) {
-  const auto nulls = file.null_counts.find(field.id);
-  if (nulls != file.null_counts.end() && nulls->second == file.record_count) return false;
-  if (!file.lower_bounds.contains(field.id)) return true;
-  const auto bound = iceberg::DecodeLiteral(field.type, file.lower_bounds.at(field.id));
-  if (!bound || !std::holds_alternative<int64_t>(*bound)) return true;
-  const bool is_date = field.type.kind == iceberg::Kind::kDate;
-  return std::get<int64_t>(*bound) < (is_date ? FloorDiv(cutoff - 1, kDay) + 1 : cutoff);
-}
+using stage::MayHaveTimeBefore;
 
 /// The last batch that every silver table made from the source has taken in.
 Result<int64_t> LastBatchRead(const stage::Context& context, const lake::Table& source) {
@@ -49,7 +37,6 @@ Result<int64_t> LastBatchRead(const stage::Context& context, const lake::Table& 
 
 struct OldRows {
   lake::TablePtr table;
-  Micros retain = 0;
   Micros cutoff = 0;
   lake::Slices files;  ///< Those that may have any.
   std::string predicate;
@@ -71,10 +58,21 @@ lake::Slices FilesBefore(const lake::Table& table, lake::Slices files, const ice
   return files;
 }
 
+/// A row that could not be read has only its arrival, which says nothing of how new the data is.
+/// So arrivals count only in a source where no row has a time.
+Result<std::string> ColumnForNewest(engine::Engine& engine, const lake::Table& table,
+                                    const std::string& column) {
+  if (table.name().space != "bronze") return column;
+  const int64_t timed = PODIUM_TRY(
+      engine.Integer(Format("SELECT count(*) FROM (FROM {} WHERE event_time IS NOT NULL LIMIT 1)",
+                            PODIUM_TRY(table.Scan()))));
+  return timed > 0 ? column : "received_at";
+}
+
 Result<OldRows> FindOldRows(const stage::Context& context, const lake::TableName& name) {
   const project::TableSettings* settings = FindSettings(context.project, name);
   if (settings == nullptr || !settings->retain) return OldRows();
-  OldRows old{.table = PODIUM_TRY(context.lake.Find(name)), .retain = *settings->retain};
+  OldRows old{.table = PODIUM_TRY(context.lake.Find(name))};
   if (old.table == nullptr || !old.table->progress() || lake::IsHeld(*old.table)) return OldRows();
   const std::vector<engine::Column> columns = old.table->columns();
   const engine::Column* column =
@@ -82,20 +80,25 @@ Result<OldRows> FindOldRows(const stage::Context& context, const lake::TableName
   if (column == nullptr) return OldRows();
   const iceberg::Field& field = *old.table->schema().Find(column->name);
 
+  // Bronze's drop is final, so time alone must not bring it about.
   const bool is_bronze = name.space == "bronze";
-  const Micros clock =
-      is_bronze ? std::min(context.now, stage::LastChanged(*old.table).value_or(context.now))
-                : context.now;
+  stage::Context as_of = context;
+  if (is_bronze) {
+    as_of.now = std::min(context.now, stage::LastChanged(*old.table).value_or(context.now));
+  }
+  const Micros retain = *settings->retain;
   const lake::Slices& live = PODIUM_TRY(old.table->contents())->live;
-  if (FilesBefore(*old.table, live, field, Cutoff(clock, old.retain)).empty()) return OldRows();
+  if (FilesBefore(*old.table, live, field, stage::Cutoff(as_of.now, retain)).empty()) {
+    return OldRows();
+  }
+  const std::optional<Micros> cutoff = PODIUM_TRY(stage::FindCutoff(
+      as_of, PODIUM_TRY(old.table->Scan()),
+      PODIUM_TRY(ColumnForNewest(context.engine(), *old.table, field.name)), retain));
+  if (!cutoff) return OldRows();
 
   const std::string time = Format("epoch_us({})", is_bronze ? "coalesce(event_time, received_at)"
                                                             : engine::QuoteName(field.name));
-  // A row that could not be read has only its arrival, which says nothing of how new the data is.
-  const std::optional<Micros> newest = PODIUM_TRY(
-      stage::NewestTime(context.engine(), PODIUM_TRY(old.table->Scan()), field.name, clock));
-  if (!newest && !is_bronze) return OldRows();
-  old.cutoff = Cutoff(newest.value_or(clock), old.retain);
+  old.cutoff = *cutoff;
   old.files = FilesBefore(*old.table, live, field, old.cutoff);
   old.predicate = Format("{} < {}", time, old.cutoff);
   if (is_bronze) {
@@ -113,27 +116,23 @@ Result<int64_t> CountOldRows(const stage::Context& context, const lake::TableNam
                                          PODIUM_TRY(old.table->Scan(old.files)), old.predicate));
 }
 
-Result<int64_t> DropOldRows(const stage::Context& context, const lake::TableName& name) {
-  const OldRows old = PODIUM_TRY(FindOldRows(context, name));
+Result<int64_t> DropOldRecords(const stage::Context& context, const lake::TableName& source) {
+  PODIUM_CHECK(source.space == "bronze");
+  const OldRows old = PODIUM_TRY(FindOldRows(context, source));
   if (old.files.empty()) return 0;
   Revision revision(context.lake, old.table,
                     "`retain` dropped rows before " + FormatInstant(old.cutoff));
   const int64_t count = PODIUM_TRY(revision.Remove(old.predicate, old.files));
   if (count == 0) return 0;
-  if (name.space == "bronze") {
-    const int64_t ingested = bronze::RowsIngested(*old.table).value_or(count);
-    revision.SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - count));
-    revision.SetProperty(bronze::kRowsExpiredProperty,
-                         std::to_string(bronze::RowsExpired(*old.table) + count));
-    const int64_t batch = PODIUM_TRY(
-        context.engine().Integer(Format("SELECT max(_batch_id) FROM {} WHERE {}",
-                                        PODIUM_TRY(old.table->Scan(old.files)), old.predicate)));
-    revision.SetProperty(silver::kLastBatchExpiredProperty,
-                         std::to_string(std::max(batch, silver::LastBatchExpired(*old.table))));
-  } else {
-    revision.SetProperty(kRetainedFromProperty, FormatInstant(old.cutoff));
-    revision.SetProperty(kRetainedForProperty, std::to_string(old.retain));
-  }
+  const int64_t ingested = bronze::RowsIngested(*old.table).value_or(count);
+  revision.SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - count));
+  revision.SetProperty(bronze::kRowsExpiredProperty,
+                       std::to_string(bronze::RowsExpired(*old.table) + count));
+  const int64_t batch = PODIUM_TRY(
+      context.engine().Integer(Format("SELECT max(_batch_id) FROM {} WHERE {}",
+                                      PODIUM_TRY(old.table->Scan(old.files)), old.predicate)));
+  revision.SetProperty(silver::kLastBatchExpiredProperty,
+                       std::to_string(std::max(batch, silver::LastBatchExpired(*old.table))));
   PODIUM_TRY(revision.Commit());
   return count;
 }
@@ -151,11 +150,10 @@ Result<bool> NeedsOldRowsBack(const stage::Context& context, const lake::TableNa
   }
   // The clock has gone back, or the newest row was deleted or given an earlier time. A table that
   // cannot be read so has other columns or is damaged, and a rebuild suits both.
-  const std::optional<Micros> newest =
-      stage::NewestTime(context.engine(), PODIUM_TRY(table->Scan()),
-                        project::RetainedColumn(context.project, name), context.now)
-          .value_or(std::nullopt);
-  return !newest || Cutoff(*newest, *retain) < *cutoff;
+  const std::string column = project::RetainedColumn(context.project, name);
+  const Result<std::optional<Micros>> now = table->Scan().and_then(
+      [&](const std::string& rows) { return stage::FindCutoff(context, rows, column, *retain); });
+  return !now || !*now || **now < *cutoff;
 }
 
 }  // namespace podium::upkeep

@@ -1,6 +1,6 @@
 #pragma once
 
-// Dropping the published rows that are past `retain`, by the rule in stage/retention.h.
+// What `retain` means for the published rows, by the rule in stage/retention.h.
 
 #include <cstdint>
 
@@ -9,10 +9,12 @@
 
 namespace podium::upkeep {
 
-/// These give 0, at no cost, for a table with no `retain`. Bronze keeps the rows that a silver
-/// table has yet to read.
+/// The published rows that are past the table's `retain`; 0, at no cost, if it has none. Bronze
+/// keeps the rows that a silver table has yet to read.
 Result<int64_t> CountOldRows(const stage::Context& context, const lake::TableName& name);
-Result<int64_t> DropOldRows(const stage::Context& context, const lake::TableName& name);
+
+/// Removes those of a bronze table. Silver's and gold's go in a run, through the table's checks.
+Result<int64_t> DropOldRecords(const stage::Context& context, const lake::TableName& source);
 
 /// Whether a silver or gold table lacks rows that `retain` now keeps, and so must be rebuilt.
 Result<bool> NeedsOldRowsBack(const stage::Context& context, const lake::TableName& name);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "iceberg/commit/history.h"
+#include "stage/trusted_clock.h"
 #include "upkeep/compaction_step.h"
 #include "upkeep/expiry.h"
 #include "upkeep/garbage.h"
@@ -34,11 +35,12 @@ bool IsRoundDue(const stage::Context& context) {
 
 class Routine {
  public:
-  Routine(const stage::Context& context, Micros run_start, bool is_round,
+  Routine(const stage::Context& context, Micros run_start, bool is_round, Micros snapshot_age,
           std::vector<lake::TablePtr> tables)
       : context_(context),
         start_ms_(run_start / 1000),
         is_round_(is_round),
+        snapshot_age_(snapshot_age),
         tables_(std::move(tables)) {}
 
   [[nodiscard]] bool has_work_left() const { return budget_.ran_out || has_garbage_left_; }
@@ -49,7 +51,7 @@ class Routine {
         seen.metadata().snapshots,
         [&](const iceberg::Snapshot& snapshot) { return snapshot.timestamp_ms >= start_ms_; });
     if (name.space == "bronze" && (is_round_ || commits > 0)) {
-      PODIUM_TRY(DropOldRows(context_, name));
+      PODIUM_TRY(DropOldRecords(context_, name));
     }
     // The next run repairs a table that another engine has changed.
     if ((commits == 0 && !is_round_) || !seen.progress()) return {};
@@ -84,20 +86,20 @@ class Routine {
     std::erase_if(wanted, [&](const auto& property) {
       return lake::ValueOf(metadata.properties, property.first) == property.second;
     });
-    const bool has_overdue = is_round_ && HasOverdueSnapshots(*table, in_use);
+    const bool has_overdue = is_round_ && HasOverdueSnapshots(*table, snapshot_age_, in_use);
     if (wanted.empty() && !has_overdue) return {};
 
     Revision revision(context_.lake, table, "upkeep");
     for (const auto& [name, value] : wanted) revision.SetProperty(name, value);
-    if (has_overdue) revision.Expire(ExpiredSnapshots(*table, kDefaultSnapshotAge, in_use));
+    if (has_overdue) revision.Expire(ExpiredSnapshots(*table, snapshot_age_, in_use));
     return revision.Commit();
   }
 
   /// Expiring takes a commit of its own, so it waits for a day's worth, and for one that has
   /// other files than the current snapshot.
-  static bool HasOverdueSnapshots(const lake::Table& table,
+  static bool HasOverdueSnapshots(const lake::Table& table, Micros age,
                                   const std::vector<const iceberg::Snapshot*>& in_use) {
-    const std::set<int64_t> overdue = ExpiredSnapshots(table, kDefaultSnapshotAge + kDay, in_use);
+    const std::set<int64_t> overdue = ExpiredSnapshots(table, age + kDay, in_use);
     return std::ranges::any_of(table.metadata().snapshots, [&](const iceberg::Snapshot& next) {
       return next.parent_id && overdue.contains(*next.parent_id) &&
              (next.summary.contains("added-files-size") ||
@@ -115,6 +117,7 @@ class Routine {
   const stage::Context& context_;
   int64_t start_ms_;
   bool is_round_;
+  Micros snapshot_age_;
   std::vector<lake::TablePtr> tables_;
   Budget budget_{kBytesPerRun};
   bool has_garbage_left_ = false;
@@ -126,7 +129,10 @@ std::vector<std::string> RunRoutine(const stage::Context& context, Micros run_st
   const Result<std::vector<lake::TablePtr>> tables = OwnTables(context.lake);
   if (!tables) return {"upkeep: " + tables.error().message};
   const bool is_round = IsRoundDue(context);
-  Routine routine(context, run_start, is_round, *tables);
+  const Micros now = WallClock();
+  const Result<Micros> trusted = is_round ? stage::TrustedClock(context, now, kDay) : now;
+  if (!trusted) return {"upkeep: " + trusted.error().message};
+  Routine routine(context, run_start, is_round, kDefaultSnapshotAge + now - *trusted, *tables);
   std::vector<std::string> warnings;
   for (const lake::TablePtr& table : *tables) {
     const Result<void> tended = routine.Tend(*table);
@@ -136,7 +142,7 @@ std::vector<std::string> RunRoutine(const stage::Context& context, Micros run_st
           Format("upkeep of {}: {}", table->name().ToString(), tended.error().message));
     }
   }
-  if (routine.has_work_left()) {
+  if (routine.has_work_left() || !warnings.empty()) {
     WriteNote(context, kLastRoundNote, "");
   } else if (is_round) {
     WriteNote(context, kLastRoundNote, Format("{}\n", WallClock()));

@@ -4,6 +4,7 @@
 
 #include "formats/publish.h"
 #include "iceberg/commit/history.h"
+#include "lake/published_as.h"
 #include "lake/reader_mark.h"
 #include "upkeep/retention.h"
 
@@ -27,19 +28,50 @@ iceberg::TableVersion Without(iceberg::TableVersion version, std::set<int64_t> e
   return version;
 }
 
+struct Expiry {
+  std::set<int64_t> snapshots;
+  FileNames once_committed;
+};
+
+Result<Expiry> PlanExpiry(const stage::Context& context, const lake::Table& table,
+                          const VacuumOptions& options) {
+  const auto in_use = SnapshotsInUse(context.project, PODIUM_TRY(OwnTables(context.lake)), table);
+  Expiry expiry{ExpiredSnapshots(table, options.retain, in_use)};
+  if (!expiry.snapshots.empty()) {
+    // Expiring a damaged snapshot must work.
+    expiry.once_committed =
+        ReachableFiles(context.lake.store(), table.stored()).value_or(FileNames());
+  }
+  return expiry;
+}
+
+Result<StoredFiles> RemoveAheadOfExpiry(const stage::Context& context, const lake::Table& table,
+                                        const VacuumOptions& options) {
+  const auto [expired, once_committed] = PODIUM_TRY(PlanExpiry(context, table, options));
+  StoredFiles files =
+      PODIUM_TRY(FindGarbage(context, table.name(), Without(table.stored(), expired),
+                             PatienceFor(options), once_committed))
+          .due;
+  // Metadata goes first, so that no one can roll back to a snapshot that has lost rows. A Delta or
+  // Hudi view may be behind and cannot be brought up to date, so the rows that it may show stay.
+  const auto rows = std::ranges::stable_partition(files, [](const storage::StoredFile& file) {
+    return file.location.ends_with(".avro") || file.location.ends_with(".metadata.json");
+  });
+  if (table.metadata().properties.contains(lake::kPublishProperty))
+    files.erase(rows.begin(), rows.end());
+  PODIUM_TRY(RemoveFiles(context.lake, files));
+  return files;
+}
+
 Result<void> VacuumTable(const stage::Context& context, const VacuumOptions& options,
                          Vacuumed& result) {
   lake::Lake& lake = context.lake;
-  result.rows = PODIUM_TRY(options.apply ? DropOldRows(context, result.name)
-                                         : CountOldRows(context, result.name));
-  const lake::TablePtr table = PODIUM_TRY(lake.Get(result.name));
-  const auto in_use = SnapshotsInUse(context.project, PODIUM_TRY(OwnTables(lake)), *table);
-  const std::set<int64_t> expired = ExpiredSnapshots(*table, options.retain, in_use);
-  FileNames once_committed;
-  if (!expired.empty()) {
-    // Expiring a damaged snapshot must work.
-    once_committed = ReachableFiles(lake.store(), table->stored()).value_or(FileNames());
+  if (result.name.space == "bronze") {
+    result.rows = PODIUM_TRY(options.apply ? DropOldRecords(context, result.name)
+                                           : CountOldRows(context, result.name));
   }
+  const lake::TablePtr table = PODIUM_TRY(lake.Get(result.name));
+  const auto [expired, once_committed] = PODIUM_TRY(PlanExpiry(context, *table, options));
   iceberg::TableVersion after = Without(table->stored(), expired);
   if (options.apply) {
     Revision revision(lake, table, "vacuum");
@@ -132,6 +164,16 @@ Result<std::vector<Vacuumed>> Vacuum(const stage::Context& context, const Vacuum
   }
   PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
   return results;
+}
+
+Result<std::map<lake::TableName, StoredFiles>> MakeRoom(const stage::Context& context,
+                                                        const VacuumOptions& options) {
+  std::map<lake::TableName, StoredFiles> removed;
+  for (const lake::TablePtr& table : PODIUM_TRY(OwnTables(context.lake))) {
+    // `Vacuum` meets the same error, and reports it.
+    removed[table->name()] = RemoveAheadOfExpiry(context, *table, options).value_or(StoredFiles());
+  }
+  return removed;
 }
 
 Result<void> Purge(lake::Lake& lake, const lake::TableName& name) {

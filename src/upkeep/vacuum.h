@@ -24,8 +24,14 @@ struct Vacuumed {
   std::optional<Error> error;
 };
 
-/// One entry per table that Podium made. A table that fails does not stop the others.
+/// One entry per table that Podium made. A table that fails does not stop the others. Of rows, it
+/// removes only bronze's.
 Result<std::vector<Vacuumed>> Vacuum(const stage::Context& context, const VacuumOptions& options);
+
+/// For a full disk, where not even an expiry can be committed: removes the files that `Vacuum`
+/// would remove after it, and writes nothing. The lake is local, and the caller holds its lock.
+Result<std::map<lake::TableName, StoredFiles>> MakeRoom(const stage::Context& context,
+                                                        const VacuumOptions& options);
 
 /// Leaves the table with one snapshot, and with no trace of any row that is not in it: no deleted
 /// row, old statistic, old schema, tag, branch or unused file. It waits for no reader or writer.
