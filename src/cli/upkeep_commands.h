@@ -12,6 +12,7 @@ struct UpkeepArguments {
   std::string retain = "7d";
   std::vector<std::string> users;
   std::string users_file;  ///< `-` is standard input.
+  std::vector<std::string> clear;
   bool mentions = false;
   bool yes = false;
   bool all = false;
