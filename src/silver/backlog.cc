@@ -29,6 +29,9 @@ Result<stage::Work> NeedToRebuild(const stage::Context& context, const lake::Tab
   if (differs("definition")) return rebuild("its definition changed");
   if (differs("generation") || BatchOf(done) > BatchOf(goal))
     return rebuild("bronze rows were replaced");
+  if (StateKinds::In(done) != StateKinds::In(goal)) {
+    return rebuild("what it must keep of earlier rows changed");
+  }
   for (const lake::TableName& name : stage::SilverCompanions(table.name())) {
     const lake::TablePtr companion = PODIUM_TRY(context.lake.Find(name));
     if (lake::ValueOf(done, VersionKey(name)) != (companion ? companion->version() : "")) {
@@ -73,6 +76,12 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
   };
 
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
+  const bool outlives_bronze = table != nullptr && OutlivesBronze(*table, *backlog.bronze);
+  backlog.kinds =
+      NeededKinds(context.project, plan,
+                  outlives_bronze ? StateKinds::In(table->progress().value_or(lake::Progress()))
+                                  : StateKinds());
+  backlog.kinds.RecordIn(backlog.progress);
   if (table == nullptr) return from_scratch({stage::Action::kCreate, "it is new"});
   const stage::Work rebuild = PODIUM_TRY(NeedToRebuild(context, *table, backlog.progress));
   if (rebuild.FromScratch()) return from_scratch(rebuild);
@@ -89,7 +98,7 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
     if (seen == sources[i]->version()) continue;
     backlog.changes[i] = PODIUM_TRY(lake::ChangesSince(*sources[i], seen));
     if (!backlog.changes[i]) {
-      if (!OutlivesBronze(*table, *backlog.bronze)) {
+      if (!outlives_bronze) {
         return from_scratch({stage::Action::kRebuild, name + " was rebuilt"});
       }
       backlog.enriches_all_again = true;

@@ -7,6 +7,7 @@
 #include "bronze/table.h"
 #include "lake/changes.h"
 #include "silver/plan.h"
+#include "silver/state.h"
 #include "stage/context.h"
 #include "stage/outcome.h"
 
@@ -22,6 +23,7 @@ struct Backlog {
   std::vector<std::optional<lake::Changes>> changes;
   /// Whether one of those tables can no longer say what has changed, so that any row may differ.
   bool enriches_all_again = false;
+  StateKinds kinds;
   /// What to record once it is taken in, less the versions of the companions.
   lake::Progress progress;
 };

@@ -53,10 +53,10 @@ std::string SpansOf(const Enrichment& enrichment, const std::string& their_rows)
         Join(key, ", "), kBeginningOfTime, kEndOfTime, Join(outputs, ", "), their_rows,
         Join(values, ", "));
   }
-  // A version ends no later than the next begins, and the first reaches back for ever.
+  // The first version reaches back for ever.
   return Format(
       "FROM (SELECT {0}, {1}, if(row_number() OVER later = 1, {2}, _opens) AS _from, "
-      "least(_closes, lead(_opens) OVER later) AS _until FROM "
+      "_closes AS _until FROM "
       "(SELECT {3}, epoch_us(effective_from) AS _opens, coalesce(epoch_us(effective_to), {4}) AS "
       "_closes FROM {5}) "
       "WINDOW later AS (PARTITION BY {0} ORDER BY _opens, _closes, {1})) WHERE _from < _until",

@@ -6,6 +6,7 @@
 #include "engine/sql_text.h"
 #include "lake/record_index.h"
 #include "silver/judge.h"
+#include "silver/versions.h"
 
 namespace podium::silver {
 namespace {
@@ -13,8 +14,23 @@ namespace {
 using engine::QuoteName;
 using engine::QuoteNames;
 
-/// What must change for a row to open a version. Null for a delete.
-std::string Content(const Plan& plan) {
+Result<void> ReportConflicts(Workspace& work, const std::string& log) {
+  if (work.plan.ordered_by_arrival) return {};
+  const engine::TextRows found = PODIUM_TRY(work.context.engine().Texts(Format(
+      "SELECT count(*), min(_key) FROM (SELECT concat_ws(', ', {0}) AS _key FROM {1} GROUP BY {2} "
+      "HAVING bool_or(_is_new) AND min(hash({3})) <> max(hash({3})))",
+      QuoteNames(work.plan.spec.key), log, VersionPlace(work.plan), VersionContent(work.plan))));
+  if (const int64_t count = std::stoll(*found[0][0]); count > 0) {
+    work.outcome.notes.push_back(Format(
+        "{}: rows with the same key and `order_by` differ, as for key {}; the later arrival wins",
+        Counted(count, "conflict"), Abbreviate(*found[0][1], 80)));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string VersionContent(const Plan& plan) {
   const std::vector<std::string> placing = Distinct({plan.spec.key, plan.order, {plan.spec.time}});
   std::string members = "true";
   for (const engine::Column& column : plan.fields) {
@@ -23,8 +39,7 @@ std::string Content(const Plan& plan) {
   return Format("CASE WHEN _kind = 'version' THEN row({}) END", members);
 }
 
-/// Rows that are equal in these are rivals for one place in a key's history.
-std::string Place(const Plan& plan) {
+std::string VersionPlace(const Plan& plan) {
   return QuoteNames(Distinct({plan.spec.key, plan.order})) +
          (plan.ordered_by_arrival ? ", _batch_id, _sequence" : "");
 }
@@ -39,58 +54,37 @@ std::string EffectiveFrom(const Plan& plan) {
     }
   }
   // A resent row must not move its version to the time of the resend.
-  return Format("coalesce({}min(_received_at) OVER (PARTITION BY {}))", choices, Place(plan));
+  return Format("coalesce({}min(_received_at) OVER (PARTITION BY {}))", choices,
+                VersionPlace(plan));
 }
-
-Result<void> ReportConflicts(Workspace& work, const std::string& log) {
-  if (work.plan.ordered_by_arrival) return {};
-  const engine::TextRows found = PODIUM_TRY(work.context.engine().Texts(Format(
-      "SELECT count(*), min(_key) FROM (SELECT concat_ws(', ', {0}) AS _key FROM {1} GROUP BY {2} "
-      "HAVING bool_or(_is_new) AND min(hash({3})) <> max(hash({3})))",
-      QuoteNames(work.plan.spec.key), log, Place(work.plan), Content(work.plan))));
-  if (const int64_t count = std::stoll(*found[0][0]); count > 0) {
-    work.outcome.notes.push_back(Format(
-        "{}: rows with the same key and `order_by` differ, as for key {}; the later arrival wins",
-        Counted(count, "conflict"), Abbreviate(*found[0][1], 80)));
-  }
-  return {};
-}
-
-}  // namespace
 
 std::string TurningPoints(const Plan& plan, const std::string& log) {
   const std::string placed = Format(
       "SELECT *, {} AS effective_from FROM {} "
       "QUALIFY row_number() OVER (PARTITION BY {} ORDER BY _batch_id DESC, _sequence DESC) = 1",
-      EffectiveFrom(plan), log, Place(plan));
+      EffectiveFrom(plan), log, VersionPlace(plan));
   const std::string in_order =
-      Format("(PARTITION BY {} ORDER BY {})", QuoteNames(plan.spec.key), Place(plan));
+      Format("PARTITION BY {} ORDER BY {}", QuoteNames(plan.spec.key), VersionPlace(plan));
+  const std::string turns = Format("FROM ({0}) QUALIFY ({1}) IS DISTINCT FROM lag({1}) OVER ({2})",
+                                   placed, VersionContent(plan), in_order);
+  // A later version may take effect earlier than the next, and versions must not overlap.
+  const std::string ended = Format(
+      "min(effective_from) OVER ({} ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)", in_order);
   return Format(
-      "SELECT *, CASE WHEN lead(effective_from) OVER {0} < effective_from THEN effective_from "
-      "ELSE lead(effective_from) OVER {0} END AS effective_to FROM "
-      "(FROM ({1}) QUALIFY ({2}) IS DISTINCT FROM lag({2}) OVER {0})",
-      in_order, placed, Content(plan));
+      "SELECT *, CASE WHEN {0} < effective_from THEN effective_from ELSE {0} END AS effective_to "
+      "FROM ({1})",
+      ended, turns);
 }
 
 Result<Resolution> ResolveHistory(Workspace& work) {
   const Plan& plan = work.plan;
-  const std::vector<std::string>& key = plan.spec.key;
-  const std::string arrived = Format(
-      "(SELECT {}, if(_verdict = {}, 'delete', 'version') AS _kind, _batch_id, _sequence, "
-      "_received_at FROM {} WHERE {})",
-      QuoteNames(engine::NamesOf(plan.fields)), +kDelete, work.judged, kIsValid);
-  const std::string logged = PODIUM_TRY(work.Find(work.state, key, arrived));
-  const std::string log = PODIUM_TRY(work.Keep(
-      "log", Format("SELECT *, true AS _is_new FROM {} UNION ALL BY NAME "
-                    "SELECT * EXCLUDE (_position), false AS _is_new FROM {} WHERE _kind <> 'link'",
-                    arrived, logged)));
-  PODIUM_TRY(Workspace::Append(work.state, "FROM " + arrived));
+  const std::string arrived = Format("(FROM {} WHERE {})", work.judged, kIsValid);
+  const std::string log = PODIUM_TRY(LogVersions(work));
   PODIUM_TRY(ReportConflicts(work, log));
 
   const std::string turns = PODIUM_TRY(work.Keep("turns", TurningPoints(plan, log)));
   work.outcome.rows.duplicate = PODIUM_TRY(work.context.engine().Integer(
-      Format("SELECT (SELECT count(*) FROM {} WHERE _is_new) - count(*) FROM {} WHERE _is_new", log,
-             turns)));
+      Format("SELECT (SELECT count(*) FROM {}) - count(*) FROM {} WHERE _is_new", arrived, turns)));
 
   work.outcome.rows.delete_records = PODIUM_TRY(work.context.engine().Integer(
       Format("SELECT count(*) FROM {} WHERE _is_new AND _kind = 'delete'", turns)));
@@ -107,7 +101,7 @@ Result<Resolution> ResolveHistory(Workspace& work) {
       PODIUM_TRY(work.Keep("stored", "FROM " + numbered(PODIUM_TRY(work.FindByKey(arrived)))));
   compared.emplace_back("_copy");
   const std::string same = lake::SameValues(compared, "later", "earlier");
-  Resolution resolution;
+  Resolution resolution{.standing = Format("(FROM {} WHERE _kind = 'version')", turns)};
   resolution.fresh = PODIUM_TRY(
       work.Keep("fresh", Format("SELECT {} FROM {} AS later ANTI JOIN {} AS earlier ON {}", base,
                                 versions, stored, same)));

@@ -4,6 +4,7 @@
 #include "engine/sql_text.h"
 #include "lake/record_index.h"
 #include "silver/judge.h"
+#include "silver/logins.h"
 
 namespace podium::silver {
 namespace {
@@ -17,8 +18,7 @@ class Linker {
         resolution_(resolution),
         spec_(work.plan.spec),
         device_(QuoteName(spec_.identity->anonymous)),
-        user_(QuoteName(spec_.identity->user)),
-        time_(QuoteName(spec_.time) + "::TIMESTAMPTZ") {}
+        user_(QuoteName(spec_.identity->user)) {}
 
   Result<Stitching> Run() {
     const std::string new_sightings = PODIUM_TRY(SightNewRows());
@@ -40,32 +40,6 @@ class Linker {
   }
 
  private:
-  /// The events of `rows` that carry both ids, as (anonymous_id, user_id, seen, tie).
-  [[nodiscard]] std::string Sightings(const std::string& rows, const std::string& user,
-                                      const std::string& time) const {
-    return Format(
-        "SELECT {0} AS anonymous_id, {1} AS user_id, {2} AS seen, {3} AS tie FROM {4} "
-        "WHERE {0} IS NOT NULL AND {1} IS NOT NULL",
-        "event." + device_, "event." + user, time,
-        spec_.key.empty() ? "0" : Format("row({})", KeyAsSent(user)), rows + " AS event");
-  }
-
-  [[nodiscard]] std::string KeyAsSent(const std::string& user) const {
-    std::vector<std::string> parts;
-    parts.reserve(spec_.key.size());
-    for (const std::string& name : spec_.key) {
-      const std::string part = "event." + (name == spec_.identity->user ? user : QuoteName(name));
-      // Engines disagree on where a null sorts inside a row.
-      parts.push_back(spec_.row_hash ? Format("{0} IS NULL, {0}", part) : part);
-    }
-    return Join(parts, ", ");
-  }
-
-  /// `time` is not required of a row that `where` filters out.
-  [[nodiscard]] std::string FilteredSightings(const std::string& rows) const {
-    return Sightings(rows, user_, Format("coalesce(event.{}, _received_at)", time_));
-  }
-
   static std::string LinksOf(const std::string& sightings) {
     return Format(
         "SELECT anonymous_id, user_id, min(seen) AS first_seen, max(seen) AS last_seen "
@@ -74,7 +48,8 @@ class Linker {
   }
 
   Result<std::string> SightNewRows() {
-    std::string sightings = Sightings(resolution_.fresh, user_, "event." + time_);
+    std::string sightings =
+        Logins(spec_, work_.kinds.keys ? resolution_.standing : resolution_.fresh, user_);
     if (!spec_.where) return sightings;
     const std::vector<std::string> kept =
         Distinct({spec_.key, {spec_.identity->anonymous, spec_.identity->user, spec_.time}});
@@ -83,19 +58,23 @@ class Linker {
                            "WHERE _verdict = {} AND {} IS NOT NULL AND {} IS NOT NULL",
                            engine::QuoteNames(kept), work_.judged, +kFiltered, device_, user_)));
     PODIUM_TRY(Workspace::Append(work_.state, "FROM " + filtered));
-    return sightings + " UNION ALL " + FilteredSightings(filtered);
+    return sightings + " UNION ALL " + FilteredLogins(spec_, filtered);
+  }
+
+  [[nodiscard]] std::string DevicesThatLoseLogins() const {
+    if (!work_.plan.LatestWins()) return "SELECT NULL::VARCHAR WHERE false";
+    const bool has_keys = work_.kinds.keys;
+    return Format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL AND {2} IS NOT NULL", device_,
+                  has_keys ? resolution_.replaced_keys : resolution_.removed,
+                  has_keys ? user_ : kSentUser);
   }
 
   /// Finds the devices whose whole past must be looked at again, and reads their rows.
   Result<void> Reopen(const std::string& new_links) {
-    const std::string bereft =
-        work_.plan.LatestWins()
-            ? Format("SELECT {0} FROM {1} WHERE {0} IS NOT NULL AND {2} IS NOT NULL", device_,
-                     resolution_.removed, kSentUser)
-            : "SELECT NULL::VARCHAR WHERE false";
+    const std::string unlinked = DevicesThatLoseLogins();
     const std::string touched =
         Format("(SELECT anonymous_id FROM {} UNION SELECT {} FROM {} WHERE {} IS NULL UNION {})",
-               new_links, device_, resolution_.fresh, user_, bereft);
+               new_links, device_, resolution_.fresh, user_, unlinked);
     old_links_ = PODIUM_TRY(work_.Keep(
         "old_links", "FROM " + PODIUM_TRY(work_.Find(work_.links, {"anonymous_id"}, touched))));
     reopened_ = PODIUM_TRY(work_.Keep(
@@ -103,7 +82,7 @@ class Linker {
         Format("SELECT anonymous_id FROM (SELECT anonymous_id, user_id, true AS known FROM {} "
                "UNION ALL SELECT anonymous_id, user_id, false FROM {}) GROUP BY anonymous_id "
                "HAVING min(user_id) <> max(user_id) OR NOT bool_or(known) UNION {}",
-               old_links_, new_links, bereft)));
+               old_links_, new_links, unlinked)));
     reopened_rows_ = PODIUM_TRY(work_.Keep(
         "reopened_rows", Format("FROM {} WHERE _position NOT IN (SELECT _position FROM {})",
                                 PODIUM_TRY(FindReopened(work_.table)), resolution_.removed)));
@@ -116,12 +95,19 @@ class Linker {
   }
 
   Result<std::string> SightReopenedRows() {
-    std::string sightings = Sightings(reopened_rows_, kSentUser, "event." + time_);
-    if (!spec_.where) return sightings;
-    const std::string filtered =
-        PODIUM_TRY(work_.Keep("old_filtered", Format("FROM {} WHERE _kind = 'link'",
-                                                     PODIUM_TRY(FindReopened(work_.state)))));
-    return sightings + " UNION ALL " + FilteredSightings(filtered);
+    std::string sightings = Logins(spec_, reopened_rows_, kSentUser);
+    if (!spec_.where && !work_.kinds.keys) return sightings;
+    const std::string state =
+        PODIUM_TRY(work_.Keep("old_state", Format("FROM {} WHERE _kind IN ('link', 'key')",
+                                                  PODIUM_TRY(FindReopened(work_.state)))));
+    if (work_.kinds.keys) {
+      const std::string standing =
+          Format("(FROM {} WHERE _kind = 'key' AND _position NOT IN (SELECT _position FROM {}))",
+                 state, resolution_.replaced_keys);
+      sightings = Logins(spec_, standing, user_);
+    }
+    return sightings + " UNION ALL " +
+           FilteredLogins(spec_, Format("(FROM {} WHERE _kind = 'link')", state));
   }
 
   /// Stages the changed links, and gives all links of the touched devices.
@@ -150,12 +136,13 @@ class Linker {
     // Each step gives a user the anonymous events since the step before, up to `_until`.
     std::string steps = Format(
         "(SELECT anonymous_id, user_id, {} AS _until FROM timeline QUALIFY row_number() OVER "
-        "(PARTITION BY anonymous_id ORDER BY seen DESC, tie DESC, user_id DESC) = 1)",
-        kEndOfTime);
+        "(PARTITION BY anonymous_id ORDER BY {} DESC) = 1)",
+        kEndOfTime, ReplaceAll(kLoginOrder, ",", " DESC,"));
     if (!spec_.identity->last_user_wins) {
-      steps +=
+      steps += Format(
           " UNION ALL (SELECT anonymous_id, user_id, epoch_us(seen) + 1 FROM timeline QUALIFY "
-          "row_number() OVER (PARTITION BY anonymous_id, seen ORDER BY tie, user_id) = 1)";
+          "row_number() OVER (PARTITION BY anonymous_id, seen ORDER BY {}) = 1)",
+          kLoginOrder);
     }
     return Spans::Keep(
         work_,
@@ -175,7 +162,6 @@ class Linker {
   const project::SilverSpec& spec_;
   std::string device_;
   std::string user_;
-  std::string time_;
   std::string old_links_;
   std::string reopened_;
   std::string reopened_rows_;

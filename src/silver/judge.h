@@ -9,8 +9,9 @@
 
 namespace podium::silver {
 
-/// What the row rules make of a bronze row, taken alone.
-enum Verdict { kKept, kDelete, kFiltered, kQuarantined };
+/// What the row rules make of a bronze row, taken alone. They never give `kExpired`: a replay gives
+/// it to a row of which `retain` has left only the key.
+enum Verdict { kExpired = -1, kKept, kDelete, kFiltered, kQuarantined };
 
 /// A predicate on judged rows: those that take part in deduplication.
 inline constexpr const char* kIsValid = "_verdict <= 1";

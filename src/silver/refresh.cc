@@ -11,6 +11,9 @@
 #include "silver/losses.h"
 #include "silver/new_fields.h"
 #include "silver/quarantine.h"
+#include "silver/refusal.h"
+#include "silver/standing_keys.h"
+#include "silver/versions.h"
 #include "stage/inputs.h"
 #include "stage/publish.h"
 #include "stage/user_sql.h"
@@ -53,7 +56,8 @@ Result<void> OpenTargets(Workspace& work, lake::WriteMode mode) {
     target.writer = PODIUM_TRY(lake.Begin(name, layout, mode));
     return {};
   };
-  const bool needs_state = spec.history || spec.deleted_when || (spec.identity && spec.where);
+  const bool needs_state =
+      work.kinds != StateKinds() || spec.deleted_when || (spec.identity && spec.where);
   PODIUM_TRY(open(work.quarantine, names[0], true, QuarantineColumns(), "Bronze rows refused by"));
   PODIUM_TRY(
       open(work.state, names[1], needs_state, StateColumns(work.plan), "What late rows need of"));
@@ -78,6 +82,7 @@ Result<void> Commit(Workspace& work, lake::Progress progress) {
 Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Backlog& backlog,
                      const UnreadFields& known, UnreadFields& fields, stage::Outcome& outcome) {
   Workspace work(context, plan, outcome);
+  work.kinds = backlog.kinds;
   const bool from_scratch = backlog.work.FromScratch();
   const std::string rows =
       Format("(FROM {} WHERE NOT {})",
@@ -107,8 +112,13 @@ Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Back
     work.table.writer->SetProperty(lake::kBuiltWithoutProperty, std::to_string(expired));
   }
   PODIUM_TRY(CountAndQuarantine(work));
-  const Resolution resolution =
-      PODIUM_TRY(plan.spec.history ? ResolveHistory(work) : Deduplicate(work));
+  PODIUM_TRY(NoteRefusal(work, from_scratch));
+  Resolution resolution = PODIUM_TRY(plan.spec.history ? ResolveHistory(work) : Deduplicate(work));
+  if (work.kinds.keys) resolution.replaced_keys = PODIUM_TRY(RecordStandingKeys(work, resolution));
+  if (work.kinds.versions == StateKinds::Versions::kRecent &&
+      bronze::RowsExpired(*backlog.bronze) > 0) {
+    PODIUM_TRY(PruneVersions(work));
+  }
   PODIUM_TRY(WriteRows(work, backlog, resolution));
   PODIUM_TRY(CheckQuarantinedShare(work, *backlog.bronze));
   PODIUM_TRY(Commit(work, backlog.progress));

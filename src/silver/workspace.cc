@@ -38,15 +38,6 @@ Result<int64_t> Workspace::Append(Target& target, const std::string& query) {
       Format("({}) UNION ALL BY NAME {}", query, engine::EmptyRelation(target.columns)));
 }
 
-std::vector<engine::Column> StateColumns(const Plan& plan) {
-  std::vector<engine::Column> columns = plan.fields;
-  columns.insert(columns.end(), {{"_kind", {engine::Kind::kVarchar}},
-                                 {"_batch_id", {engine::Kind::kBigInt}},
-                                 {"_sequence", {engine::Kind::kBigInt}},
-                                 {"_received_at", {engine::Kind::kTimestampTz}}});
-  return columns;
-}
-
 std::string AsSent(const Plan& plan) {
   std::vector<std::string> outputs;
   for (const engine::Column& column : plan.base_columns) {

@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "engine/temp_table.h"
 #include "silver/plan.h"
+#include "silver/state.h"
 #include "stage/context.h"
 #include "stage/outcome.h"
 
@@ -46,8 +47,9 @@ class Workspace {
 
   Target table;
   Target quarantine;
-  Target state;  ///< See `StateColumns`.
+  Target state;
   Target links;  ///< See `LinkColumns`.
+  StateKinds kinds;
 
   /// The temporary table of `Judge::query`.
   std::string judged;
@@ -56,20 +58,18 @@ class Workspace {
   std::vector<engine::TempTable> kept_;
 };
 
-/// What the new bronze rows do to the table, before identity and enrichment. Both are relations.
+/// What the new bronze rows do to the table, before identity and enrichment. All are relations.
 struct Resolution {
   std::string fresh;  ///< The rows to add, with the plan's base columns.
   /// The earlier rows that go: their positions and, if any can go from a table with identity,
   /// their anonymous id and `kSentUser`.
   std::string removed;
+  /// The rows that now stand for the keys of the judged rows, with the state's columns less
+  /// `_kind`.
+  std::string standing;
+  /// If the state has keys, those of its rows that they replace.
+  std::string replaced_keys;
 };
-
-/// `state.NAME` holds rows that the table does not show, but that a late row can make matter.
-/// Beside the plan's fields it has `_kind`, `_batch_id`, `_sequence` and `_received_at`.
-///   version    any valid row of a table with history
-///   delete     the key and order of a delete
-///   link       the ids of a row that `where` filtered out
-std::vector<engine::Column> StateColumns(const Plan& plan);
 
 /// A select list that takes a stored row back to its base columns, with the user as sent.
 std::string AsSent(const Plan& plan);
