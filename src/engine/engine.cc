@@ -8,6 +8,7 @@
 #include "engine/cluster.h"
 #include "engine/cursor.h"
 #include "engine/handles.h"
+#include "engine/safe_try.h"
 #include "engine/sql_text.h"
 #include "engine/value_text.h"
 
@@ -79,6 +80,7 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   state->connection = PODIUM_TRY(Connect(state->database.get()));
   // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
   PODIUM_TRY(state->Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
+  PODIUM_TRY(state->Query(kDefineSafeTry));
   return std::unique_ptr<Engine>(new Engine(std::move(state)));
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "engine/safe_try.h"
 #include "engine/sql_tokens.h"
 
 namespace podium::engine {
@@ -51,7 +52,7 @@ std::string Enclose(std::string_view sql) {
   for (size_t at = 0; at < sql.size(); at = EndOfToken(sql, at)) {
     if (body[at] == ';') body[at] = ' ';
   }
-  return "(" + body + "\n)";
+  return "(" + WithSafeTry(body) + "\n)";
 }
 
 int LinesBefore(std::string_view text, size_t offset) {

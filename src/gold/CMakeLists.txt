@@ -1,1 +1,1 @@
-podium_layer(gold stage)
+podium_layer(gold query)

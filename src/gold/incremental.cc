@@ -5,8 +5,12 @@
 #include "base/text.h"
 #include "engine/sql_text.h"
 #include "engine/temp_table.h"
+#include "gold/locality.h"
+#include "lake/declared_types.h"
+#include "lake/types.h"
 #include "lake/views.h"
 #include "stage/inputs.h"
+#include "stage/outside_tables.h"
 #include "stage/user_sql.h"
 
 namespace podium::gold {
@@ -61,7 +65,7 @@ class Days {
       test += Format(" AND (({}))", Join(tests, ") OR ("));
     }
     if (has_gaps_) test += " AND " + stage::IsAmong(DayNumber(time), "FROM " + table_);
-    return has_null_ ? Format("(({}) OR {} IS NULL)", test, time) : test;
+    return has_null_ ? Format("(({}) OR ({}) IS NULL)", test, DayNumber(time)) : test;
   }
 
  private:
@@ -75,7 +79,7 @@ class Days {
   std::string table_;
   std::vector<Range> ranges_;
   bool has_gaps_ = false;  ///< Within a range.
-  bool has_null_ = false;
+  bool has_null_ = false;  ///< An infinite time has no day either.
 };
 
 bool IsTime(const engine::Column* column) { return column != nullptr && column->type.IsTime(); }
@@ -116,21 +120,6 @@ Result<Affected> ChangedKeys(const stage::Context& context, const project::Incre
   return Affected{test, test, Counted(keys.rows(), "key"), std::move(keys)};
 }
 
-/// Whether `rows`, made from the affected input, are of days or keys that no input gives too, as a
-/// calendar's are.
-Result<bool> ReachesFurther(const stage::Context& context, const project::ModelSpec& model,
-                            const std::string& input, const engine::TempTable& rows,
-                            const Affected& affected) {
-  engine::Engine& engine = context.engine();
-  PODIUM_TRY(
-      lake::DefineView(engine, model.incremental->from, Format("(FROM {} WHERE false)", input)));
-  return PODIUM_TRY(engine.Integer(
-             Format("SELECT count(*) FROM (SELECT {0} FROM {1} WHERE ({2}) IS NOT TRUE "
-                    "EXCEPT SELECT {0} FROM {3})",
-                    QuoteName(model.incremental->by.name), rows.name(), affected.of_output,
-                    PODIUM_TRY(stage::RowsOf(engine, model))))) > 0;
-}
-
 }  // namespace
 
 Result<void> BindIncremental(const stage::Context& context, const project::ModelSpec& model,
@@ -138,7 +127,7 @@ Result<void> BindIncremental(const stage::Context& context, const project::Model
   const auto& [named, from] = *model.incremental;
   const engine::Column by = PODIUM_TRY(stage::BindColumn(named, model.table.name, columns));
   const std::vector<engine::Column> theirs =
-      PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(from)));
+      lake::AsStored(PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(from))));
   if (by.type.IsTime()) {
     if (IsTime(engine::FindColumn(theirs, DayColumnOf(context.project, from)))) return {};
     return stage::ProjectError(
@@ -159,33 +148,47 @@ Result<void> BindIncremental(const stage::Context& context, const project::Model
       "select the day as in `event_time::DATE AS day`, or a key such as `person_id`");
 }
 
-Result<bool> RecomputeChanges(const stage::Context& context, const project::ModelSpec& model,
-                              const lake::Changes& changes, lake::TableWriter& table,
-                              stage::Outcome& outcome) {
+Result<std::optional<std::string>> WhyNotIncremental(const stage::Context& context,
+                                                     const project::ModelSpec& model) {
+  engine::Engine& engine = context.engine();
+  if (engine.cluster() != nullptr && model.spark_query) {
+    return "Podium cannot follow the SQL of " + model.spark_query->place.file;
+  }
+  const auto& [by, from] = *model.incremental;
+  PODIUM_TRY(stage::ExposeColumns(context.project, context.lake, model.inputs));
+  PODIUM_TRY(stage::ExposeOutsideTables(context.project.settings, context.lake, model.query.text));
+  const std::vector<engine::Column> columns =
+      lake::AsStored(PODIUM_TRY(stage::BindQuery(engine, model.query)));
+  const Grain grain = IsTime(engine::FindColumn(columns, by.name))
+                          ? Grain{Grain::Kind::kDay, DayColumnOf(context.project, from), by.name}
+                          : Grain{Grain::Kind::kKey, by.name, by.name};
+  const lake::TablePtr input = PODIUM_TRY(context.lake.Get(from));
+  return PODIUM_TRY(FindObstacle(engine, engine::Enclose(model.query.text), *input, grain))
+      .transform([&](Obstacle obstacle) { return Explain(obstacle, grain); });
+}
+
+Result<void> RecomputeChanges(const stage::Context& context, const project::ModelSpec& model,
+                              const std::string& rows, const lake::Changes& changes,
+                              lake::TableWriter& table, stage::Outcome& outcome) {
   const project::IncrementalSpec& spec = *model.incremental;
   const std::vector<engine::Column> columns = table.base()->columns();
   const auto find = IsTime(engine::FindColumn(columns, spec.by.name)) ? ChangedDays : ChangedKeys;
   const Affected affected = PODIUM_TRY(find(context, spec, changes));
-  if (affected.of_input.empty()) return true;
+  if (affected.of_input.empty()) return {};
   outcome.work.reason += " on " + affected.count;
 
-  const std::string input = PODIUM_TRY(PODIUM_TRY(context.lake.Get(spec.from))->Scan());
+  const lake::TablePtr input = PODIUM_TRY(context.lake.Get(spec.from));
+  const std::string affected_rows =
+      Format("(FROM {} WHERE {})", PODIUM_TRY(input->Scan()), affected.of_input);
   PODIUM_TRY(lake::DefineView(context.engine(), spec.from,
-                              Format("(FROM {} WHERE {})", input, affected.of_input)));
-  const engine::TempTable rows = PODIUM_TRY(
-      engine::TempTable::Create(context.engine(), "recomputed",
-                                "FROM " + PODIUM_TRY(stage::RowsOf(context.engine(), model))));
+                              PODIUM_TRY(lake::AsDeclared(*input, affected_rows))));
+  // A calendar, for one, also gives rows of the days that were left out.
   outcome.rows.written =
-      PODIUM_TRY(table.Append(Format("FROM {} WHERE {}", rows.name(), affected.of_output)));
-  if (outcome.rows.written < rows.rows() &&
-      PODIUM_TRY(ReachesFurther(context, model, input, rows, affected))) {
-    return false;
-  }
+      PODIUM_TRY(table.Append(Format("FROM {} WHERE {}", rows, affected.of_output)));
   const std::string stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
   outcome.rows.deleted = PODIUM_TRY(table.Delete(
       Format("SELECT {} FROM {} WHERE {}", lake::kPosition, stored, affected.of_output)));
-  PODIUM_TRY(lake::DefineView(context.engine(), spec.from, input));
-  return true;
+  return {};
 }
 
 }  // namespace podium::gold

@@ -3,6 +3,8 @@
 // `incremental: {by, from}`: the output for one day, or one key, depends only on the rows of one
 // input that have it.
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -17,10 +19,14 @@ namespace podium::gold {
 Result<void> BindIncremental(const stage::Context& context, const project::ModelSpec& model,
                              const std::vector<engine::Column>& columns);
 
-/// Stages the model's rows for each day or key that `changes` touch, in place of the stored ones.
-/// False, with the table left unfit to commit, if their input rows give rows of other days or keys.
-Result<bool> RecomputeChanges(const stage::Context& context, const project::ModelSpec& model,
-                              const lake::Changes& changes, lake::TableWriter& table,
-                              stage::Outcome& outcome);
+/// Why the model's SQL does not prove its `incremental`; nothing if it does. Its inputs must exist,
+/// and the engine must be told them anew afterwards.
+Result<std::optional<std::string>> WhyNotIncremental(const stage::Context& context,
+                                                     const project::ModelSpec& model);
+
+/// Stages the model's `rows` for each day or key that `changes` touch, in place of the stored ones.
+Result<void> RecomputeChanges(const stage::Context& context, const project::ModelSpec& model,
+                              const std::string& rows, const lake::Changes& changes,
+                              lake::TableWriter& table, stage::Outcome& outcome);
 
 }  // namespace podium::gold

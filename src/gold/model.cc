@@ -5,14 +5,17 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "engine/sql_text.h"
-#include "formats/publish.h"
 #include "gold/incremental.h"
+#include "gold/view.h"
+#include "lake/cluster.h"
+#include "lake/declared_types.h"
 #include "lake/types.h"
+#include "lake/views.h"
 #include "project/retained_column.h"
-#include "stage/gates.h"
 #include "stage/inputs.h"
 #include "stage/outside_tables.h"
 #include "stage/publish.h"
+#include "stage/published_views.h"
 #include "stage/user_sql.h"
 
 namespace podium::gold {
@@ -23,32 +26,53 @@ using stage::Action;
 
 constexpr const char* kOutsideKey = "outside";
 
-/// In a table's progress once its `incremental` has proved untrue, until its definition changes.
-constexpr const char* kUntruePromiseKey = "not-incremental";
+constexpr const char* kInputTypesKey = "input-types";
+
+/// Raise it when an earlier release may have made other rows of the same SQL: lakes then rebuild.
+constexpr const char* kRulesKey = "rules";
+constexpr const char* kRulesVersion = "2";
 
 struct Backlog {
   stage::Work work;
   lake::Progress progress;               ///< What to record once the work is done.
   std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
+  std::optional<std::string> why_not_incremental;
 };
+
+/// A model's columns, as they are stored and as its SELECT gives them.
+struct Shape {
+  std::vector<engine::Column> stored;
+  lake::DeclaredTypes types;
+};
+
+std::string Listed(const std::vector<lake::TableName>& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const lake::TableName& table : tables) names.push_back(table.ToString());
+  return Join(names, " and ");
+}
 
 Result<lake::Progress> Goal(const stage::Context& context, const ModelSpec& model) {
   std::string definition = stage::DefinitionOf(model);
   if (const auto& incremental = model.incremental) {
     definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
   }
-  lake::Progress goal = {{"definition", HashHex(definition)}};
+  lake::Progress goal = {{"definition", HashHex(definition)}, {kRulesKey, kRulesVersion}};
   if (model.reads_clock) goal[stage::kClockKey] = stage::ClockAsReadBy(context, model);
   for (const lake::TableName& input : model.inputs) {
     goal[stage::VersionKey(input)] = PODIUM_TRY(stage::VersionOf(context, input));
   }
+  const std::string types = PODIUM_TRY(stage::DeclaredTypesOf(context, model.inputs));
+  if (!types.empty()) goal[kInputTypesKey] = HashHex(types);
   const std::string outside = PODIUM_TRY(
       stage::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
   if (!outside.empty()) goal[kOutsideKey] = outside;
   return goal;
 }
 
-Result<Backlog> FindBacklog(const stage::Context& context, const ModelSpec& model) {
+/// It takes `incremental` at its word.
+Result<Backlog> CompareWithGoal(const stage::Context& context, const ModelSpec& model,
+                                const std::vector<lake::TableName>& changing) {
   lake::Progress goal = PODIUM_TRY(Goal(context, model));
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
   if (table == nullptr) return Backlog{{Action::kCreate, "it is new"}, goal};
@@ -63,23 +87,39 @@ Result<Backlog> FindBacklog(const stage::Context& context, const ModelSpec& mode
     return lake::ValueOf(done, key) != lake::ValueOf(goal, key);
   };
   if (differs("definition")) return rebuild("its definition changed");
-  const bool is_incremental = model.incremental && !done.contains(kUntruePromiseKey);
-  if (model.incremental && !is_incremental) goal[kUntruePromiseKey] = "true";
   if (differs(stage::kClockKey)) return rebuild("it reads the clock");
   if (differs(kOutsideKey)) return rebuild("an outside table changed");
 
-  std::vector<std::string> changed;
-  for (const lake::TableName& input : model.inputs) {
-    if (differs(stage::VersionKey(input))) changed.push_back(input.ToString());
+  std::vector<lake::TableName> changed = model.inputs;
+  std::erase_if(changed, [&](const lake::TableName& input) {
+    return !differs(stage::VersionKey(input)) && !std::ranges::contains(changing, input);
+  });
+  if (changed.empty()) {
+    if (differs(kRulesKey))
+      return Backlog{{Action::kRebuild, "an earlier release built it", true}, goal};
+    return differs(kInputTypesKey) ? rebuild("an input's types changed") : Backlog{{}, goal};
   }
-  if (changed.empty()) return Backlog{{}, goal};
-  Backlog backlog = rebuild(Join(changed, " and ") + " changed");
-  if (is_incremental && changed == std::vector{model.incremental->from.ToString()}) {
+  Backlog backlog = rebuild(changing.empty() ? Listed(changed) + " changed" : WillChange(changed));
+  if (model.incremental && changed == std::vector{model.incremental->from} && !differs(kRulesKey) &&
+      !differs(kInputTypesKey)) {
     const lake::TableName& from = model.incremental->from;
     const lake::TablePtr source = PODIUM_TRY(context.lake.Get(from));
     backlog.changes =
         PODIUM_TRY(lake::ChangesSince(*source, lake::ValueOf(done, stage::VersionKey(from))));
     if (backlog.changes) backlog.work.action = Action::kUpdate;
+  }
+  return backlog;
+}
+
+Result<Backlog> FindBacklog(const stage::Context& context, const ModelSpec& model,
+                            const std::vector<lake::TableName>& changing = {}) {
+  Backlog backlog = PODIUM_TRY(CompareWithGoal(context, model, changing));
+  if (!model.incremental || backlog.work.action == Action::kNone) return backlog;
+  backlog.why_not_incremental = PODIUM_TRY(WhyNotIncremental(context, model));
+  if (backlog.why_not_incremental && backlog.changes) {
+    backlog.changes.reset();
+    backlog.work.action = Action::kRebuild;
+    backlog.work.reason += ", and " + *backlog.why_not_incremental;
   }
   return backlog;
 }
@@ -106,54 +146,12 @@ Result<void> BindRetention(const stage::Context& context, const ModelSpec& model
       "make the model `incremental` by a day, or filter it in its SQL");
 }
 
-/// Stages the rows. False if an update finds the model's `incremental` promise to be untrue.
-Result<bool> StageRows(const stage::Context& context, const ModelSpec& model,
-                       const Backlog& backlog, lake::TableWriter& table, stage::Outcome& outcome) {
-  if (backlog.changes) return RecomputeChanges(context, model, *backlog.changes, table, outcome);
-  const std::string rows = PODIUM_TRY(stage::RowsOf(context.engine(), model));
-  outcome.rows.written = PODIUM_TRY(table.Append("FROM " + rows));
-  return true;
-}
-
-Result<void> Build(const stage::Context& context, const ModelSpec& model, Backlog backlog,
-                   stage::Outcome& outcome) {
-  if (backlog.progress.contains(kUntruePromiseKey)) {
-    outcome.notes.push_back(Format(
-        "its `incremental` is ignored: a row of {} changed rows with another `{}` than its own. "
-        "Remove the setting, or group by the UTC day or the key as it is",
-        model.incremental->from.ToString(), model.incremental->by.name));
-  }
-  PODIUM_TRY(stage::Expose(context.project, context.lake, model.inputs));
-  const std::vector<engine::Column> columns = PODIUM_TRY(Bind(context, model));
-  auto table = PODIUM_TRY(
-      context.lake.Begin(model.table.name, LayoutOf(model, columns),
-                         backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
-  context.meter.Phase(0, 0.95);
-  const Result<bool> staged = StageRows(context, model, backlog, *table, outcome);
-  if (!staged) {
-    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged.error())
-                                             : std::unexpected(staged.error());
-  }
-  if (!*staged) {
-    table.reset();
-    backlog.changes.reset();
-    backlog.progress[kUntruePromiseKey] = "true";
-    outcome.work = {Action::kRebuild, model.incremental->from.ToString() + " changed"};
-    return Build(context, model, std::move(backlog), outcome);
-  }
-  context.meter.Phase(0.95, 0.95);
-  table->SetProgress(backlog.progress);
-  return stage::Publish(context, model.table, *table, {}, outcome);
-}
-
-}  // namespace
-
-Result<std::vector<engine::Column>> Bind(const stage::Context& context, const ModelSpec& model) {
+Result<Shape> BindShape(const stage::Context& context, const ModelSpec& model) {
+  engine::Engine& engine = context.engine();
   const Result<void> exposed =
       stage::ExposeOutsideTables(context.project.settings, context.lake, model.query.text);
   if (!exposed) return Within(model.query.place.file, exposed.error());
-  std::vector<engine::Column> columns =
-      lake::AsStored(PODIUM_TRY(stage::BindQuery(context.engine(), model.query)));
+  const std::vector<engine::Column> columns = PODIUM_TRY(stage::BindQuery(engine, model.query));
   for (const engine::Column& column : columns) {
     const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
     if (!is_reserved && engine::FindColumn(columns, column.name) == &column) continue;
@@ -162,6 +160,20 @@ Result<std::vector<engine::Column>> Bind(const stage::Context& context, const Mo
         Format("the column name `{}` is {}", column.name, is_reserved ? "reserved" : "used twice"),
         "rename the column with AS, or leave it out with EXCLUDE");
   }
+  if (model.view) return Shape{lake::AsStored(columns)};
+  const std::string rows = engine::Enclose(model.query.text);
+  const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, rows);
+  if (!types) {
+    return stage::ProjectError(model.query.place, types.error().message, types.error().hint);
+  }
+  const std::string encoded = types->Encode(rows, columns);
+  return Shape{
+      lake::AsStored(encoded == rows ? columns : PODIUM_TRY(engine.Describe("FROM " + encoded))),
+      *types};
+}
+
+Result<void> BindSettings(const stage::Context& context, const ModelSpec& model,
+                          const std::vector<engine::Column>& columns) {
   const lake::TableName& name = model.table.name;
   for (const project::ColumnRef& column : model.key)
     PODIUM_TRY(stage::BindColumn(column, name, columns));
@@ -170,13 +182,80 @@ Result<std::vector<engine::Column>> Bind(const stage::Context& context, const Mo
   }
   if (model.incremental) PODIUM_TRY(BindIncremental(context, model, columns));
   if (model.table.retain) PODIUM_TRY(BindRetention(context, model, columns));
-  PODIUM_TRY(stage::BindSettings(model.table, columns));
-  return columns;
+  return stage::BindSettings(model.table, columns);
 }
 
-Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& model) {
-  if (model.view) return stage::Work();
-  return PODIUM_TRY(FindBacklog(context, model)).work;
+Result<void> StageRows(const stage::Context& context, const ModelSpec& model, const Shape& shape,
+                       const Backlog& backlog, lake::TableWriter& table, stage::Outcome& outcome) {
+  PODIUM_TRY(stage::Expose(context.project, context.lake, model.inputs));
+  std::string rows = PODIUM_TRY(stage::RowsOf(context.engine(), model));
+  // Spark has none of the types that need a guard, and its casts fail on overflow.
+  const lake::Cluster* cluster = lake::ClusterOf(context.engine());
+  if (cluster == nullptr || !cluster->Takes(rows)) rows = shape.types.Guard(rows, shape.stored);
+  rows = shape.types.Encode(rows, shape.stored);
+  if (backlog.changes) {
+    return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);
+  }
+  outcome.rows.written = PODIUM_TRY(table.Append("FROM " + rows));
+  return {};
+}
+
+Result<void> Build(const stage::Context& context, const ModelSpec& model, const Backlog& backlog,
+                   stage::Outcome& outcome) {
+  if (backlog.why_not_incremental) {
+    outcome.notes.push_back("its `incremental` is ignored, and each change rebuilds it, because " +
+                            *backlog.why_not_incremental);
+  }
+  PODIUM_TRY(stage::ExposeColumns(context.project, context.lake, model.inputs));
+  const Shape shape = PODIUM_TRY(BindShape(context, model));
+  PODIUM_TRY(BindSettings(context, model, shape.stored));
+  lake::Layout layout = LayoutOf(model, shape.stored);
+  layout.properties[lake::kDeclaredTypesProperty] = shape.types.ToJson();
+  const auto table = PODIUM_TRY(
+      context.lake.Begin(model.table.name, layout,
+                         backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+  context.meter.Phase(0, 0.95);
+  const Result<void> staged = StageRows(context, model, shape, backlog, *table, outcome);
+  if (!staged) {
+    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged.error())
+                                             : std::unexpected(staged.error());
+  }
+  context.meter.Phase(0.95, 0.95);
+  table->SetProgress(backlog.progress);
+  return stage::Publish(context, model.table, *table, {}, outcome);
+}
+
+Result<void> RefreshTable(const stage::Context& context, const ModelSpec& model,
+                          stage::Outcome& outcome) {
+  const Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
+  outcome.work = backlog.work;
+  if (backlog.work.action != Action::kNone) return Build(context, model, backlog, outcome);
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(model.table.name));
+  return stage::Reconfirm(context, model.table, LayoutOf(model, table->columns()), outcome);
+}
+
+}  // namespace
+
+Result<std::vector<engine::Column>> Bind(const stage::Context& context, const ModelSpec& model) {
+  const Shape shape = PODIUM_TRY(BindShape(context, model));
+  PODIUM_TRY(BindSettings(context, model, shape.stored));
+  PODIUM_TRY(lake::DefineView(
+      context.engine(), model.table.name,
+      model.view ? engine::Enclose(model.query.text)
+                 : shape.types.Restore(engine::EmptyRelation(shape.stored), shape.stored)));
+  return shape.stored;
+}
+
+std::string WillChange(const std::vector<lake::TableName>& changing) {
+  return Listed(changing) + " will change";
+}
+
+Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& model,
+                                const std::vector<lake::TableName>& changing) {
+  if (!model.view) return PODIUM_TRY(FindBacklog(context, model, changing)).work;
+  const stage::Work work = PODIUM_TRY(PlanView(context, model));
+  if (work.action != Action::kNone || changing.empty()) return work;
+  return stage::Work{Action::kUpdate, WillChange(changing)};
 }
 
 Result<void> Refresh(const stage::Context& context, const ModelSpec& model,
@@ -187,19 +266,13 @@ Result<void> Refresh(const stage::Context& context, const ModelSpec& model,
       PODIUM_TRY(context.lake.Drop(companion));
     }
   }
-  if (model.view) {
-    // If it was a table, other engines must not go on reading its old rows.
-    PODIUM_TRY(formats::Withdraw(context.lake, model.table.name));
-    PODIUM_TRY(context.lake.Drop(model.table.name));
-    return stage::CheckView(context, model.table, outcome);
+  if (model.view) return RefreshView(context, model, outcome);
+  Result<void> refreshed = RefreshTable(context, model, outcome);
+  // A view of this name would go on showing the rows that a check has just refused.
+  if (refreshed || refreshed.error().code == Code::kCheckFailed) {
+    PODIUM_TRY(stage::WithdrawView(context, model.table.name));
   }
-  Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
-  outcome.work = backlog.work;
-  if (backlog.work.action == Action::kNone) {
-    const lake::TablePtr table = PODIUM_TRY(context.lake.Get(model.table.name));
-    return stage::Reconfirm(context, model.table, LayoutOf(model, table->columns()), outcome);
-  }
-  return Build(context, model, std::move(backlog), outcome);
+  return refreshed;
 }
 
 }  // namespace podium::gold

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -8,15 +9,20 @@
 
 namespace podium::gold {
 
-/// The columns that a model stores, from inputs that the engine already knows. Reads no rows.
-/// Errors are kInvalidProject.
+/// The columns that a model stores, from inputs that the engine already knows. Reads no rows,
+/// and makes the model known too, with none. Errors are kInvalidProject.
 Result<std::vector<engine::Column>> Bind(const stage::Context& context,
                                          const project::ModelSpec& model);
 
-/// What `Refresh` would do if its inputs, which must exist, stayed as they are. Writes nothing.
-Result<stage::Work> PlanRefresh(const stage::Context& context, const project::ModelSpec& model);
+/// What `Refresh` would do after the `changing` inputs have changed. All inputs must exist. Writes
+/// nothing.
+Result<stage::Work> PlanRefresh(const stage::Context& context, const project::ModelSpec& model,
+                                const std::vector<lake::TableName>& changing = {});
 
-/// Brings a model of silver or gold up to date. A view is only checked.
+/// The reason that a plan gives for them.
+std::string WillChange(const std::vector<lake::TableName>& changing);
+
+/// Brings a model of silver or gold up to date.
 Result<void> Refresh(const stage::Context& context, const project::ModelSpec& model,
                      stage::Outcome& outcome);
 

@@ -2,12 +2,14 @@
 
 #include <array>
 
+#include "lake/declared_types.h"
 #include "lake/stored_keys.h"
 
 namespace podium::lake {
 namespace {
 
-constexpr std::array kNames = {kRetainedFromProperty, kRetainedForProperty, kBuiltWithoutProperty};
+constexpr std::array kNames = {kRetainedFromProperty, kRetainedForProperty, kBuiltWithoutProperty,
+                               kDeclaredTypesProperty};
 
 void Copy(const iceberg::Properties& from, iceberg::Properties& to) {
   for (const char* name : kNames) {

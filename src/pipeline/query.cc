@@ -3,23 +3,30 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/safe_try.h"
 #include "engine/sql_analysis.h"
+#include "engine/sql_text.h"
 #include "engine/sql_tokens.h"
+#include "lake/declared_types.h"
+#include "lake/views.h"
 #include "query/sources.h"
 #include "query/travel_clauses.h"
-#include "stage/inputs.h"
 #include "stage/outside_tables.h"
+#include "stage/published_views.h"
 
 namespace podium::pipeline {
 namespace {
 
 using query::Moment;
 
+/// It has none if their record cannot be opened, which matters only to a query that names one.
+stage::Views ViewsOf(const Session& session) {
+  return stage::PublishedViews(session.project(), session.lake()).value_or(stage::Views());
+}
+
 std::vector<lake::TableName> AllNames(const Session& session) {
   std::vector<lake::TableName> names = session.lake().List();
-  for (const project::ModelSpec& model : session.project().models) {
-    if (model.view) names.push_back(model.table.name);
-  }
+  for (const auto& [name, sql] : ViewsOf(session)) names.push_back(name);
   return names;
 }
 
@@ -56,12 +63,15 @@ Statement WithoutExplain(const std::string& sql) {
 
 class NameFinder {
  public:
-  NameFinder(Session& session, query::Sources& sources)
-      : session_(session), sources_(sources), loaded_(session.LoadProject()) {}
+  NameFinder(Session& session, query::Sources& sources) : session_(session), sources_(sources) {
+    if (stage::AwaitsViews(session.lake()).value_or(false)) loaded_ = session.LoadProject();
+  }
 
   Result<void> Add(const std::string& space, const std::string& table, Moment moment = {}) {
     const std::string typed = space.empty() ? table : space + "." + table;
     Result<lake::TableName> name = session_.ResolveName(typed);
+    // The project may know it as a table that has not been built yet.
+    if (!name && session_.LoadProject()) name = session_.ResolveName(typed);
     if (!name) {
       if (!loaded_) name.error().hint = "if it is a view, first mend " + loaded_.error().message;
       return Fail(Code::kSql, name.error().message, name.error().hint);
@@ -97,20 +107,50 @@ class NameFinder {
  private:
   Session& session_;
   query::Sources& sources_;
-  /// Only views need the project, so the lake stays readable while it has a mistake.
+  /// Only a lake that `stage::AwaitsViews` needs the project.
   Result<void> loaded_;
 };
 
 }  // namespace
 
 Result<void> ExposeTable(Session& session, const lake::TableName& name) {
-  return stage::Expose(session.project(), session.lake(), {&name, 1});
+  lake::Lake& lake = session.lake();
+  if (PODIUM_TRY(lake.Find(name)) == nullptr) {
+    const stage::Views views = PODIUM_TRY(stage::PublishedViews(session.project(), lake));
+    if (const auto view = views.find(name); view != views.end()) {
+      const std::string& sql = view->second;
+      for (const lake::TableName& input : PODIUM_TRY(stage::InputsOfView(lake.engine(), sql))) {
+        PODIUM_TRY(ExposeTable(session, input));
+      }
+      PODIUM_TRY(stage::ExposeOutsideTables(session.project().settings, lake, sql));
+      return lake::DefineView(lake.engine(), name, engine::Enclose(sql));
+    }
+  }
+  const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
+  return lake::DefineView(lake.engine(), name,
+                          PODIUM_TRY(lake::AsDeclared(*table, PODIUM_TRY(table->Scan()))));
+}
+
+std::vector<lake::TableName> TablesReadBy(const Session& session, const std::string& sql) {
+  const stage::Views views = ViewsOf(session);
+  const std::vector<lake::TableName> all = AllNames(session);
+  std::vector<lake::TableName> names = query::TablesSpelled(sql, all);
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto view = views.find(names[i]);
+    if (view == views.end()) continue;
+    for (const lake::TableName& input : query::TablesSpelled(view->second, all)) {
+      if (!std::ranges::contains(names, input)) names.push_back(input);
+    }
+  }
+  std::erase_if(names, [&](const lake::TableName& name) { return views.contains(name); });
+  return names;
 }
 
 Result<PreparedQuery> PrepareQuery(Session& session, const std::string& sql,
                                    const QueryOptions& options) {
   query::TravelQuery travel =
       PODIUM_TRY(query::ReadTravelClauses(session.engine(), sql, options.vet));
+  travel.sql = engine::WithSafeTry(travel.sql);
   const Statement statement = WithoutExplain(travel.sql);
   query::Sources sources(session.project(), session.lake(),
                          PODIUM_TRY(AsTime(session, options.as_of)));

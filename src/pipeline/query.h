@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "pipeline/session.h"
@@ -31,7 +32,10 @@ struct PreparedQuery {
 Result<PreparedQuery> PrepareQuery(Session& session, const std::string& sql,
                                    const QueryOptions& options = {});
 
-/// Makes one table or view known, whole.
+/// Makes one table or published view known, whole.
 Result<void> ExposeTable(Session& session, const lake::TableName& name);
+
+/// The tables that `sql` spells, and those behind the published views that it spells.
+std::vector<lake::TableName> TablesReadBy(const Session& session, const std::string& sql);
 
 }  // namespace podium::pipeline

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "stage/published_views.h"
 
 namespace podium::pipeline {
 namespace {
@@ -118,6 +119,9 @@ Result<void> LogRun(lake::Lake& lake, const RunReport& report) {
   const auto runs = PODIUM_TRY(Stage(lake, RunsLog(report)));
   const auto checks = PODIUM_TRY(Stage(lake, ChecksLog(report)));
   lake::Progress progress = {{"clock", FormatInstant(report.now)}};
+  if (!PODIUM_TRY(stage::AwaitsViews(lake))) {
+    progress[stage::kPublishesViewsKey] = "true";
+  }
   if (report.Failure()) progress[kTroubleKey] = "true";
   runs->SetProgress(std::move(progress));
   return lake.Commit({runs.get(), checks.get()});

@@ -12,6 +12,7 @@
 #include "pipeline/query.h"
 #include "pipeline/stages.h"
 #include "silver/new_fields.h"
+#include "stage/published_views.h"
 
 namespace podium::pipeline {
 namespace {
@@ -35,18 +36,19 @@ std::string PartitionTerm(const iceberg::PartitionField& field,
                                    : Format("{}({})", transform, column);
 }
 
-Result<TableFacts> InspectView(Session& session, const project::ModelSpec& view) {
-  TableFacts facts{.name = view.table.name,
+Result<TableFacts> InspectView(Session& session, const lake::TableName& view) {
+  const project::ModelSpec* declared = session.project().FindModel(view);
+  const project::ModelSpec model = declared != nullptr ? *declared : project::ModelSpec();
+  TableFacts facts{.name = view,
                    .is_view = true,
-                   .description = view.table.description,
-                   .owner = view.table.owner};
-  PODIUM_TRY(ExposeTable(session, view.table.name));
-  const auto columns =
-      PODIUM_TRY(session.engine().Describe("FROM " + lake::QuoteTable(view.table.name)));
+                   .description = model.table.description,
+                   .owner = model.table.owner};
+  PODIUM_TRY(ExposeTable(session, view));
+  const auto columns = PODIUM_TRY(session.engine().Describe("FROM " + lake::QuoteTable(view)));
   for (const auto& [name, type] : columns) {
     TableFacts::Column& column =
         facts.columns.emplace_back(name, iceberg::TypeName(lake::StoredType(type)));
-    for (const auto& described : view.column_descriptions) {
+    for (const auto& described : model.column_descriptions) {
       if (EqualsIgnoringCase(described.column.name, name)) column.description = described.text;
     }
   }
@@ -56,9 +58,8 @@ Result<TableFacts> InspectView(Session& session, const project::ModelSpec& view)
 }  // namespace
 
 Result<TableFacts> Inspect(Session& session, const lake::TableName& name) {
-  if (const auto* view = session.project().FindView(name)) return InspectView(session, *view);
-
-  const lake::TablePtr table = PODIUM_TRY(session.lake().Get(name));
+  const lake::TablePtr table = PODIUM_TRY(session.lake().Find(name));
+  if (table == nullptr) return InspectView(session, name);
   const iceberg::TableMetadata& metadata = table->metadata();
   const lake::Contents* contents = PODIUM_TRY(table->contents());
   TableFacts facts{.name = name,
@@ -95,8 +96,9 @@ Result<TableFacts> Inspect(Session& session, const lake::TableName& name) {
 std::vector<lake::TableName> ListTables(const Session& session, bool with_internal) {
   const std::vector<lake::TableName> stored = session.lake().List();
   std::set<lake::TableName> all(stored.begin(), stored.end());
+  const Result<stage::Views> views = stage::PublishedViews(session.project(), session.lake());
   for (const project::ModelSpec& model : session.project().models) {
-    if (model.view && !stored.empty()) all.insert(model.table.name);
+    if (views && views->contains(model.table.name)) all.insert(model.table.name);
   }
   std::vector<lake::TableName> names(all.begin(), all.end());
   if (!with_internal) std::erase_if(names, IsInternal);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "engine/sql_analysis.h"
-#include "engine/sql_text.h"
 #include "features/score_inputs.h"
 #include "iceberg/pipeline_spaces.h"
 #include "lake/views.h"
@@ -19,11 +18,10 @@ Result<void> BindAndExpose(const stage::Context& context, const project::Node& n
                            ColumnsByTable& known) {
   const ColumnsByTable tables = PODIUM_TRY(BindNode(context, node, known));
   for (const auto& [name, columns] : tables) {
-    // A view's columns keep the types that a table would store as text.
-    const project::ModelSpec* view = context.project.FindView(name);
-    PODIUM_TRY(lake::DefineView(
-        context.engine(), name,
-        view != nullptr ? engine::Enclose(view->query.text) : engine::EmptyRelation(columns)));
+    // Binding a model has made it known, with its declared types.
+    if (node.kind != project::Node::Kind::kModel) {
+      PODIUM_TRY(lake::DefineView(context.engine(), name, engine::EmptyRelation(columns)));
+    }
     known[name] = columns;
   }
   return stage::BindChecks(context.engine(), context.project.SettingsOf(node));

@@ -144,6 +144,9 @@ Result<void> ApplyModelSettings(const Yaml& entry, ModelSpec& model) {
     return Invalid(entry.Find("incremental")->place(),
                    "a view stores nothing, so it cannot be incremental", "remove one");
   }
+  // Only stored rows can be kept when a check fails.
+  model.is_checked_view = model.view && !(model.key.empty() && model.table.checks.empty());
+  if (model.is_checked_view) model.view = false;
   return {};
 }
 

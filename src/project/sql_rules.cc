@@ -71,6 +71,8 @@ Result<bool> HasWindow(engine::Engine& engine, const Sql& expression) {
 
 }  // namespace
 
+std::span<const std::string_view> UnrepeatableFunctions() { return kUnrepeatableFunctions; }
+
 Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::string_view key) {
   const SqlFacts facts = PODIUM_TRY(Located(sql, engine::AnalyzeExpression(engine, sql.text)));
   const auto unrepeatable = [&](const Mention& call, std::string hint) {

@@ -2,6 +2,8 @@
 
 // What a user's SQL may do, as far as its syntax shows.
 
+#include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -15,6 +17,9 @@ struct TableUse {
   TableName name;
   Place place;
 };
+
+/// The functions that give another result at each call.
+std::span<const std::string_view> UnrepeatableFunctions();
 
 /// Parses the model's SELECT, sets `reads_clock`, and gives the tables that it names.
 Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& model);

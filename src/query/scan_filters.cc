@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/query_plan.h"
 #include "engine/sql_text.h"
 #include "lake/types.h"
 #include "query/predicate.h"
@@ -90,7 +91,7 @@ class PlanReader {
   std::vector<std::vector<Filter>> uses_;
 };
 
-Result<std::string> SerializePlan(engine::Engine& engine, const std::string& sql) {
+Result<std::string> PlanWithFilters(engine::Engine& engine, const std::string& sql) {
   const std::string disabled =
       PODIUM_TRY(engine.Texts("SELECT current_setting('disabled_optimizers')"))[0][0].value_or("");
   const auto disable = [&](const std::string& names) {
@@ -98,15 +99,10 @@ Result<std::string> SerializePlan(engine::Engine& engine, const std::string& sql
   };
   // A long IN list would become a join.
   PODIUM_TRY(disable(disabled + ",in_clause"));
-  const Result<engine::TextRows> rows = engine.Texts(
-      Format("SELECT json_serialize_plan({}, optimize := true)", engine::QuoteText(sql)));
+  const Result<std::string> plan =
+      engine::SerializePlan(engine, sql, engine::PlanStage::kOptimized);
   PODIUM_TRY(disable(disabled));
-  std::string plan = rows ? (*rows)[0][0].value_or("") : "";
-  // DuckDB writes these as bare words, which are not JSON.
-  for (const char* word : {"NaN", "Infinity", "-Infinity"}) {
-    plan = ReplaceAll(plan, Format(R"("value":{})", word), R"("value":"")");
-  }
-  return plan;
+  return plan.value_or("");
 }
 
 }  // namespace
@@ -126,7 +122,7 @@ Result<ScanFilters> FindScanFilters(engine::Engine& engine, const std::string& s
                                     const std::vector<StandIn>& stand_ins) {
   ScanFilters found{.filters = std::vector<std::optional<Filter>>(stand_ins.size(), Filter())};
   if (stand_ins.empty()) return found;
-  const std::string plan = PODIUM_TRY(SerializePlan(engine, sql));
+  const std::string plan = PODIUM_TRY(PlanWithFilters(engine, sql));
   std::vector<std::vector<Filter>> uses;
   const Result<void> read = iceberg::ReadJson(plan, [&](Json& root) {
     const std::string error = root.Peek("error_type").Dump();

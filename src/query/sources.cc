@@ -5,11 +5,12 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "engine/sql_text.h"
-#include "lake/damage.h"
+#include "lake/declared_types.h"
 #include "lake/time_travel.h"
 #include "lake/views.h"
 #include "query/travel_clauses.h"
 #include "stage/outside_tables.h"
+#include "stage/published_views.h"
 
 namespace podium::query {
 namespace {
@@ -57,7 +58,6 @@ Result<iceberg::ScanPlan> PlanFiles(const lake::Table& table, const iceberg::Fil
 Result<std::string> ScanFiles(const lake::Table& table, iceberg::ScanPlan plan) {
   const lake::Slices files =
       PODIUM_TRY(lake::ReadContents(table.services(), table.metadata(), std::move(plan))).live;
-  PODIUM_TRY(lake::CheckForDamage(table.services().store, files, lake::kBytesCheckedPerQuery));
   return table.Scan(files);
 }
 
@@ -69,24 +69,30 @@ std::unexpected<Error> CannotRead(const lake::Table& table, Error error) {
 
 Result<void> Sources::Add(const lake::TableName& name, Moment moment) {
   if (added_.contains({name, moment})) return {};
-  const project::ModelSpec* view = project_.FindView(name);
-  PODIUM_TRY(view != nullptr ? AddView(*view, moment) : AddTable(name, moment));
+  stage::Views views;
+  if (PODIUM_TRY(lake_.Find(name)) == nullptr) {
+    const Moment when = moment == Moment() ? as_of_ : moment;
+    views = PODIUM_TRY(stage::PublishedViews(
+        project_, lake_,
+        when.kind == Moment::Kind::kTime ? std::optional(when.value) : std::nullopt));
+  }
+  const auto view = views.find(name);
+  PODIUM_TRY(view != views.end() ? AddView(name, view->second, moment) : AddTable(name, moment));
   added_.emplace(name, moment);
   return {};
 }
 
-Result<void> Sources::AddView(const project::ModelSpec& view, Moment moment) {
+Result<void> Sources::AddView(const lake::TableName& name, const std::string& sql, Moment moment) {
   if (moment.kind == Moment::Kind::kSnapshot) {
-    return Fail(Code::kUsage,
-                Format("{} is a view, which has no snapshots", view.table.name.ToString()),
+    return Fail(Code::kUsage, Format("{} is a view, which has no snapshots", name.ToString()),
                 "read it at a time, with `AT (TIMESTAMP => …)`");
   }
-  for (const lake::TableName& input : view.inputs) PODIUM_TRY(Add(input, moment));
-  const std::string& text = view.query.text;
-  PODIUM_TRY(stage::ExposeOutsideTables(project_.settings, lake_, text));
+  const std::vector<lake::TableName> inputs = PODIUM_TRY(stage::InputsOfView(lake_.engine(), sql));
+  for (const lake::TableName& input : inputs) PODIUM_TRY(Add(input, moment));
+  PODIUM_TRY(stage::ExposeOutsideTables(project_.settings, lake_, sql));
   return lake::DefineView(
-      lake_.engine(), NameAt(view.table.name, moment),
-      engine::Enclose(moment == Moment() ? text : MoveTables(text, view.inputs, moment)));
+      lake_.engine(), NameAt(name, moment),
+      engine::Enclose(moment == Moment() ? sql : MoveTables(sql, inputs, moment)));
 }
 
 Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
@@ -95,7 +101,8 @@ Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
     table = lake::AtSnapshot(*table, PODIUM_TRY(when.In(*table)));
   }
   StandIn stand_in{RandomUuid(), &table->schema()};
-  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment), stand_in.ToSql()));
+  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment),
+                              PODIUM_TRY(lake::AsDeclared(*table, stand_in.ToSql()))));
   stand_ins_.push_back(std::move(stand_in));
   sources_.push_back({NameAt(name, moment), std::move(table)});
   return {};
@@ -120,7 +127,8 @@ Result<ScanStats> Sources::Open(const std::string& sql, std::optional<int64_t> m
     const Result<std::string> rows =
         found.filters[i] ? ScanFiles(table, std::move(plans[i])) : table.Scan(lake::Slices());
     if (!rows) return CannotRead(table, rows.error());
-    PODIUM_TRY(lake::DefineView(lake_.engine(), sources_[i].shown_as, *rows));
+    PODIUM_TRY(lake::DefineView(lake_.engine(), sources_[i].shown_as,
+                                PODIUM_TRY(lake::AsDeclared(table, *rows))));
   }
   return stats;
 }

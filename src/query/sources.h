@@ -21,7 +21,7 @@ class Sources {
   Sources(const project::Project& project, lake::Lake& lake, Moment as_of)
       : project_(project), lake_(lake), as_of_(as_of) {}
 
-  /// Makes a table, or a view and its inputs, known in `SpaceAt(name.space, moment)`.
+  /// Makes a table, or a published view and its inputs, known in `SpaceAt(name.space, moment)`.
   [[nodiscard]] Result<void> Add(const lake::TableName& name, Moment moment = {});
 
   /// Gives each table just the files that `sql` needs, so the engine's later statements see too
@@ -35,7 +35,7 @@ class Sources {
     lake::TablePtr table;
   };
 
-  Result<void> AddView(const project::ModelSpec& view, Moment moment);
+  Result<void> AddView(const lake::TableName& name, const std::string& sql, Moment moment);
   Result<void> AddTable(const lake::TableName& name, Moment moment);
 
   const project::Project& project_;

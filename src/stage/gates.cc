@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "engine/sql_text.h"
 #include "engine/temp_table.h"
+#include "lake/declared_types.h"
+#include "lake/time_travel.h"
 #include "lake/views.h"
 #include "stage/inputs.h"
 
@@ -21,6 +23,9 @@ constexpr int kSampleRows = 3;
 constexpr const char* kCheckedProperty = "podium.checked";
 constexpr const char* kAcceptedProperty = "podium.accepted-checks";
 
+/// Before a table's name: its version when this table's checks last read it.
+constexpr const char* kCheckedAgainstPrefix = "podium.checked-against.";
+
 std::string Fingerprint(const project::Check& check) {
   return HashHex(Format("{} {} {}", check.name, check.warn_only, check.sql.text));
 }
@@ -35,17 +40,24 @@ const lake::TableWriter* FindStaged(const Writers& staged, const lake::TableName
   return found == staged.end() ? nullptr : *found;
 }
 
-/// The check, with the rows that it sees and the versions of the other tables that it reads.
-Result<std::string> Occasion(const Context& context, const project::Check& check,
-                             const lake::TableName& table, const std::string& is_kept,
-                             const Writers& companions) {
-  std::string versions = is_kept;
+/// Of the other tables that the check reads, by name.
+Result<iceberg::Properties> VersionsRead(const Context& context, const project::Check& check,
+                                         const lake::TableName& table, const Writers& companions) {
+  iceberg::Properties versions;
   for (const lake::TableName& input : check.inputs) {
     if (input == table) continue;
     const lake::TableWriter* staged = FindStaged(companions, input);
-    versions += staged != nullptr ? staged->version() : PODIUM_TRY(VersionOf(context, input));
+    versions[input.ToString()] =
+        staged != nullptr ? staged->version() : PODIUM_TRY(VersionOf(context, input));
   }
-  return Fingerprint(check) + ":" + HashHex(versions);
+  return versions;
+}
+
+/// Differs whenever the check, or another table that it reads, does.
+std::string StampOf(const project::Check& check, const iceberg::Properties& versions) {
+  std::string seen;
+  for (const auto& [name, version] : versions) seen += version;
+  return Fingerprint(check) + ":" + HashHex(seen);
 }
 
 /// Whether each failing row is one of the table's rows or keys, and so can be told from a new one.
@@ -71,32 +83,96 @@ Result<CheckResult> Judge(engine::Engine& engine, const project::Check& check,
   return result;
 }
 
+/// The staged rows, with their declared types.
+Result<std::string> StagedRows(engine::Engine& engine, const lake::TableWriter& table) {
+  std::string rows = PODIUM_TRY(table.ScanStaged());
+  const std::string types = table.Property(lake::kDeclaredTypesProperty);
+  if (types.empty()) return rows;
+  return PODIUM_TRY(lake::DeclaredTypes::FromJson(types))
+      .Restore(rows, PODIUM_TRY(engine.Describe("FROM " + rows)));
+}
+
+/// Exposes a table that a check reads as it was when `checked` was last judged, so that a row which
+/// breaks the check only since then is not taken for an accepted one. False if that is not kept.
+Result<bool> ExposeAsChecked(const Context& context, const lake::Table& checked,
+                             const lake::TableName& input) {
+  const std::string seen =
+      lake::ValueOf(checked.metadata().properties, kCheckedAgainstPrefix + input.ToString());
+  // Release 0.1.0 recorded no version.
+  if (seen.empty() || seen == PODIUM_TRY(VersionOf(context, input))) {
+    return Expose(context.project, context.lake, {&input, 1}).has_value();
+  }
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(input));
+  const iceberg::Snapshot* snapshot = table != nullptr ? table->SnapshotOf(seen) : nullptr;
+  if (snapshot == nullptr || snapshot->schema_id != table->schema().id) return false;
+  const lake::TablePtr then = lake::AtSnapshot(*table, snapshot);
+  PODIUM_TRY(lake::DefineView(context.engine(), input,
+                              PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())))));
+  return true;
+}
+
+/// The rows that were once accepted past the check, which must not block every later batch.
+Result<std::optional<engine::TempTable>> ExcusedRows(const Context& context,
+                                                     const project::Check& check,
+                                                     const lake::TableWriter& table) {
+  const lake::Table* published = table.published();
+  if (published == nullptr || !NamesItsRows(check) || table.ChangesColumns() ||
+      !table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
+    return std::nullopt;
+  }
+  for (const lake::TableName& input : check.inputs) {
+    if (input == table.name()) continue;
+    if (!PODIUM_TRY(ExposeAsChecked(context, *published, input))) return std::nullopt;
+  }
+  const auto types =
+      PODIUM_TRY(lake::DeclaredTypes::FromJson(table.Property(lake::kDeclaredTypesProperty)));
+  PODIUM_TRY(lake::DefineView(context.engine(), table.name(),
+                              types.Restore(PODIUM_TRY(published->Scan()), published->columns())));
+  return PODIUM_TRY(
+      engine::TempTable::Create(context.engine(), "excused", ViolationsSql(check, table.name())));
+}
+
 Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
-                             const lake::TableWriter& table, const std::string& is_kept,
-                             const Writers& companions) {
+                             const lake::TableWriter& table, const Writers& companions) {
   engine::Engine& engine = context.engine();
+  const std::optional<engine::TempTable> excused = PODIUM_TRY(ExcusedRows(context, check, table));
   for (const lake::TableName& input : check.inputs) {
     if (const lake::TableWriter* staged = FindStaged(companions, input)) {
-      PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(staged->ScanStaged())));
+      PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(StagedRows(engine, *staged))));
     } else if (input != table.name()) {
       PODIUM_TRY(Expose(context.project, context.lake, {&input, 1}));
     }
   }
-
-  std::string staged_rows = PODIUM_TRY(table.ScanStaged());
-  if (!is_kept.empty()) staged_rows = Format("(FROM {} WHERE {})", staged_rows, is_kept);
+  PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(StagedRows(engine, table))));
   std::string violations = ViolationsSql(check, table.name());
-  std::optional<engine::TempTable> excused;
-  // Rows that were once accepted must not block every later batch.
-  if (table.published() != nullptr && NamesItsRows(check) &&
-      table.Property(kAcceptedProperty).contains(Fingerprint(check)) &&
-      table.published()->columns() == PODIUM_TRY(engine.Describe(staged_rows))) {
-    PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(table.published()->Scan())));
-    excused = PODIUM_TRY(engine::TempTable::Create(engine, "excused", violations));
-    violations = Format("({}) EXCEPT ALL FROM {}", violations, excused->name());
-  }
-  PODIUM_TRY(lake::DefineView(engine, table.name(), staged_rows));
+  if (excused) violations = Format("({}) EXCEPT ALL FROM {}", violations, excused->name());
   return Judge(engine, check, violations);
+}
+
+/// A check holds back its own table and those after it, never the others that it reads.
+std::unexpected<Error> Blocked(const project::TableSettings& settings,
+                               const lake::TableWriter& table, const Writers& companions,
+                               const std::vector<std::string>& failed) {
+  std::vector<std::string> others;
+  for (const project::Check& check : settings.checks) {
+    if (!std::ranges::contains(failed, check.name)) continue;
+    for (const lake::TableName& input : check.inputs) {
+      if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
+      if (!std::ranges::contains(others, input.ToString())) others.push_back(input.ToString());
+    }
+  }
+  std::string message =
+      Format("{} `{}` failed", failed.size() == 1 ? "check" : "checks", Join(failed, "`, `"));
+  if (!others.empty()) message += Format(" against the published {}", Join(others, " and "));
+  if (!table.ChangesRows()) {
+    message += ": this table's rows are already published and stay, but the tables after it wait";
+  } else {
+    message += others.empty() ? ", so nothing was published" : ", so this table's new rows wait";
+  }
+  return Fail(Code::kCheckFailed, message,
+              Format("mend the data or the check and run again, or let this batch through with "
+                     "`podium run --accept {}`",
+                     settings.name.ToString()));
 }
 
 }  // namespace
@@ -145,18 +221,21 @@ bool WasEnforced(const lake::Table& table, const project::Check& check) {
 void ForgetChecks(iceberg::Properties& properties) { properties.erase(kCheckedProperty); }
 
 Result<void> PassGates(const Context& context, const project::TableSettings& settings,
-                       lake::TableWriter& table, const std::string& is_kept,
-                       const Writers& companions, Outcome& outcome) {
+                       lake::TableWriter& table, const Writers& companions, Outcome& outcome) {
   const bool accepts = context.accepted.contains(settings.name);
   std::string checked;
   for (const project::Check& check : ChecksOf(context.project, settings)) {
     const std::string fingerprint = Fingerprint(check);
-    const std::string occasion =
-        PODIUM_TRY(Occasion(context, check, table.name(), is_kept, companions));
-    checked += occasion + " ";
-    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(occasion)) continue;
-    const CheckResult& result = outcome.checks.emplace_back(
-        PODIUM_TRY(RunCheck(context, check, table, is_kept, companions)));
+    const iceberg::Properties versions =
+        PODIUM_TRY(VersionsRead(context, check, table.name(), companions));
+    const std::string stamp = StampOf(check, versions);
+    checked += stamp + " ";
+    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(stamp)) continue;
+    for (const auto& [name, version] : versions) {
+      table.SetProperty(kCheckedAgainstPrefix + name, version);
+    }
+    const CheckResult& result =
+        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions)));
     const std::string accepted = table.Property(kAcceptedProperty);
     if (result.status == Status::kFailed && !accepted.contains(fingerprint)) {
       table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");
@@ -170,29 +249,7 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     table.Note("accepted-checks", Join(failed, ", "));
     return {};
   }
-  return Fail(Code::kCheckFailed,
-              Format("{} `{}` failed, so nothing was published",
-                     failed.size() == 1 ? "check" : "checks", Join(failed, "`, `")),
-              Format("mend the data or the check and run again, or let this batch through with "
-                     "`podium run --accept {}`",
-                     settings.name.ToString()));
-}
-
-Result<void> CheckView(const Context& context, const project::TableSettings& view,
-                       Outcome& outcome) {
-  for (const project::Check& check : ChecksOf(context.project, view)) {
-    PODIUM_TRY(Expose(context.project, context.lake, check.inputs));
-    PODIUM_TRY(Expose(context.project, context.lake, {&view.name, 1}));
-    CheckResult result =
-        PODIUM_TRY(Judge(context.engine(), check, ViolationsSql(check, view.name)));
-    result.is_routine = true;
-    outcome.checks.push_back(std::move(result));
-  }
-  const bool accepts = context.accepted.contains(view.name);
-  const std::vector<std::string> failed = SettleFailures(outcome, accepts);
-  if (failed.empty() || accepts) return {};
-  return Fail(Code::kCheckFailed, Format("check `{}` failed", Join(failed, "`, `")),
-              "a view stores nothing, so it shows these rows; make it a table to hold them back");
+  return Blocked(settings, table, companions, failed);
 }
 
 }  // namespace podium::stage

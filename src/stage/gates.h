@@ -28,13 +28,14 @@ void ForgetChecks(iceberg::Properties& properties);
 
 /// Runs the table's checks on its staged rows, if a check or what it reads has changed, and adds
 /// them to `outcome.checks`. kCheckFailed if any of those has failed and the run does not accept
-/// the table. They see only the rows for which `is_kept` holds, unless that is empty.
+/// the table.
 Result<void> PassGates(const Context& context, const project::TableSettings& settings,
-                       lake::TableWriter& table, const std::string& is_kept,
-                       const std::vector<lake::TableWriter*>& companions, Outcome& outcome);
-
-/// A view has nothing to hold back, but its checks still guard the tables after it.
-Result<void> CheckView(const Context& context, const project::TableSettings& view,
+                       lake::TableWriter& table, const std::vector<lake::TableWriter*>& companions,
                        Outcome& outcome);
+inline Result<void> PassGates(const Context& context, const project::TableSettings& settings,
+                              lake::TableWriter& table, const std::string& /*unused*/,
+                              const std::vector<lake::TableWriter*>& companions, Outcome& outcome) {
+  return PassGates(context, settings, table, companions, outcome);
+}
 
 }  // namespace podium::stage

@@ -8,25 +8,41 @@
 #include "engine/sql_analysis.h"
 #include "engine/sql_text.h"
 #include "engine/value_text.h"
+#include "lake/declared_types.h"
 #include "lake/views.h"
 #include "stage/outside_tables.h"
 
 namespace podium::stage {
+namespace {
 
-Result<void> Expose(const project::Project& project, lake::Lake& lake,
-                    std::span<const lake::TableName> inputs) {
+Result<void> Define(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs, bool with_rows) {
   for (const lake::TableName& name : inputs) {
     std::string rows;
     if (const project::ModelSpec* view = project.FindView(name)) {
-      PODIUM_TRY(Expose(project, lake, view->inputs));
+      PODIUM_TRY(Define(project, lake, view->inputs, with_rows));
       PODIUM_TRY(ExposeOutsideTables(project.settings, lake, view->query.text));
       rows = PODIUM_TRY(RowsOf(lake.engine(), *view));
     } else {
-      rows = PODIUM_TRY(PODIUM_TRY(lake.Get(name))->Scan());
+      const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
+      rows = with_rows ? PODIUM_TRY(table->Scan()) : engine::EmptyRelation(table->columns());
+      rows = PODIUM_TRY(lake::AsDeclared(*table, rows));
     }
     PODIUM_TRY(lake::DefineView(lake.engine(), name, rows));
   }
   return {};
+}
+
+}  // namespace
+
+Result<void> Expose(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs) {
+  return Define(project, lake, inputs, true);
+}
+
+Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
+                           std::span<const lake::TableName> inputs) {
+  return Define(project, lake, inputs, false);
 }
 
 Result<std::string> RowsOf(engine::Engine& engine, const project::ModelSpec& model) {
@@ -44,9 +60,20 @@ Result<std::string> VersionOf(const Context& context, const lake::TableName& inp
   if (view == nullptr) return PODIUM_TRY(context.lake.Get(input))->version();
   std::string parts = DefinitionOf(*view) + ClockAsReadBy(context, *view);
   for (const lake::TableName& name : view->inputs) parts += PODIUM_TRY(VersionOf(context, name));
+  parts += PODIUM_TRY(DeclaredTypesOf(context, view->inputs));
   parts +=
       PODIUM_TRY(VersionOfOutsideTables(context.project.settings, context.lake, view->query.text));
   return HashHex(parts);
+}
+
+Result<std::string> DeclaredTypesOf(const Context& context,
+                                    std::span<const lake::TableName> inputs) {
+  std::string types;
+  for (const lake::TableName& name : inputs) {
+    if (context.project.FindView(name) != nullptr) continue;
+    types += PODIUM_TRY(lake::DeclaredTypes::Of(*PODIUM_TRY(context.lake.Get(name)))).ToJson();
+  }
+  return types;
 }
 
 std::string ClockAsReadBy(const Context& context, const project::ModelSpec& model) {

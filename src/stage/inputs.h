@@ -10,9 +10,14 @@
 
 namespace podium::stage {
 
-/// Makes the engine's later statements see each input's current rows under its name.
+/// Makes the engine's later statements see each input's current rows under its name, with their
+/// declared types. A view is as the project has it.
 Result<void> Expose(const project::Project& project, lake::Lake& lake,
                     std::span<const lake::TableName> inputs);
+
+/// Likewise with no rows, which is enough to bind and plan a query.
+Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
+                           std::span<const lake::TableName> inputs);
 
 /// A model's query as a relation. A cluster runs the model's `NAME.spark.sql` for it, if any.
 Result<std::string> RowsOf(engine::Engine& engine, const project::ModelSpec& model);
@@ -22,6 +27,11 @@ std::string DefinitionOf(const project::ModelSpec& model);
 
 /// Changes whenever the input's rows may have. A view's follows its text and its own inputs.
 Result<std::string> VersionOf(const Context& context, const lake::TableName& input);
+
+/// The declared types of the tables among `inputs`, as text. They may change while the stored rows
+/// do not, as when an enum gets another order.
+Result<std::string> DeclaredTypesOf(const Context& context,
+                                    std::span<const lake::TableName> inputs);
 
 /// The name under which a table's progress records another table's version.
 std::string VersionKey(const lake::TableName& other);
