@@ -103,7 +103,7 @@ def test_a_session_that_spans_two_runs_is_one_session(daily):
         WITH gaps AS (
           SELECT "at", "at" - lag("at") OVER (PARTITION BY "at"::DATE ORDER BY "at") AS gap FROM silver.t
         ), numbered AS (
-          SELECT "at", count(*) FILTER (gap > INTERVAL 30 MINUTE) OVER (ORDER BY "at") AS session FROM gaps
+          SELECT "at", count(*) FILTER (gap > INTERVAL 30 MINUTE) OVER (PARTITION BY "at"::DATE ORDER BY "at") AS session FROM gaps
         )
         SELECT "at"::DATE AS day, min("at") AS started, count(*) AS views FROM numbered GROUP BY day, session
         """,  # noqa: E501
@@ -258,7 +258,7 @@ def test_the_orders_templates_facts_point_at_the_customer_as_they_were(project):
         ("""("at" + INTERVAL 12 HOUR)::DATE""", [("2026-05-02", 2), ("2026-05-03", 2)]),
     ],
 )
-def test_an_untrue_incremental_is_rebuilt_from_then_on(daily, day, expected):
+def test_an_untrue_incremental_is_rebuilt_until_it_is_mended(daily, day, expected):
     daily.model("gold.daily", f"SELECT {day} AS day, count(*) AS n FROM silver.t GROUP BY 1")
     deliver(daily, on(1, 1), on(2, 2))
     for late in (on(2, 3), on(1, 4)):
@@ -296,7 +296,7 @@ def test_a_views_check_is_logged_as_passed_again_but_not_by_idle_runs(project):
     silver_project(project, EVENTS, gold="v: {view: true, checks: {small: n < 5}}")
     project.model("gold.v", "FROM silver.t")
     deliver(project, on(1, 1, n=9), code=3)
-    assert "--accept" not in project.podium("health", code=3).stdout
+    assert "--accept gold.v" in project.podium("health", code=3).stdout
     deliver(project, on(1, 1))
     project.run()
     logged = project.column("SELECT status FROM meta.checks ORDER BY started_at")

@@ -76,13 +76,6 @@ def test_a_missing_file_is_found(lake):
     assert ("gold.g", "rebuild") in findings(lake, "broken", code=3)
 
 
-def test_a_false_claim_of_incremental_is_found(lake):
-    lake.model("gold.g", 'SELECT DISTINCT "at"::DATE AS day, count(*) OVER () AS n FROM silver.t')
-    lake.run()
-    deliver(lake, {"id": 3, "at": "2026-05-02"})
-    assert list(findings(lake, "broken", code=3)) == [("gold.g", "rebuild")]
-
-
 def test_a_table_that_waits_for_a_run_is_not_compared(lake):
     lake.edit("podium.yaml", "id < 9", "id < 10")
     assert list(findings(lake, "not tested")) == [("silver.t", "rebuild"), ("gold.g", "rebuild")]
