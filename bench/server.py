@@ -51,7 +51,7 @@ def wait_for(condition: Callable[[], bool], what: str) -> None:
 @contextmanager
 def serve(bench: Bench, project: Path, interval: str) -> Iterator[Server]:
     """Ready, with its clock frozen at the end of the sample data. It ends by `kill -9`."""
-    options = ["--port", "0", "--interval", interval, "--now", NOW.isoformat()]
+    options = ["--open", "--port", "0", "--interval", interval, "--now", NOW.isoformat()]
     command = [str(bench.binary), "-C", str(project), "serve", *options]
     log = bench.folder / "serve.log"
     with (

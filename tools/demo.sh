@@ -41,8 +41,9 @@ server=$SERVER_PID
 trap 'kill "$server" 2>/dev/null || true' EXIT
 read -r url <&"${SERVER[0]}"
 post() {
-  printf "$ curl %s -d '%s'\n" "$url$1" "$2"
-  "$curl" --silent --show-error --fail --noproxy '*' "$url$1" --data "$2"
+  printf "$ curl %s -H \"Authorization: Bearer \$(podium token)\" -d '%s'\n" "$url$1" "$2"
+  echo "Authorization: Bearer $("$binary" token)" |
+    "$curl" --silent --show-error --fail --noproxy '*' "$url$1" --header @- --data "$2"
   printf '\n\n'
 }
 "$curl" --silent --fail --noproxy '*' --retry 120 --retry-delay 1 --output /dev/null "$url/readyz"

@@ -117,7 +117,7 @@ void CommandTable::AddEngine(CLI::App& command) {
 void CommandTable::AddServe() {
   CLI::App& serve = Add("serve", "Collect events, keep the lake up to date, and serve features",
                         [this] { return Serve(given_.common, given_.serve, PODIUM_VERSION); });
-  serve.add_option("--host", given_.serve.host, "The address; any but loopback needs PODIUM_TOKEN")
+  serve.add_option("--host", given_.serve.host, "The address to listen on")
       ->type_name("ADDRESS")
       ->capture_default_str();
   serve.add_option("--port", given_.serve.port, "0 picks a free one")
@@ -126,6 +126,8 @@ void CommandTable::AddServe() {
   serve.add_option("--interval", given_.serve.interval, "How often to bring the tables up to date")
       ->type_name("DURATION")
       ->default_str("1m");
+  serve.add_flag("--open", given_.serve.is_open,
+                 "Need no token: anyone on this machine gets in. Never behind a proxy");
   serve.add_flag("--read-only", given_.serve.read_only,
                  "A replica: it collects and writes nothing");
   serve
@@ -142,6 +144,9 @@ void CommandTable::AddServe() {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   AddClock(serve, "Freeze the clock at this time");
+
+  Add("token", "Print the token that the server's clients send",
+      [this] { return PrintToken(given_.common); });
 }
 
 void CommandTable::AddSql() {

@@ -1,5 +1,7 @@
 #include "cli/serve_command.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
@@ -9,6 +11,7 @@
 #include "cli/terminal.h"
 #include "project/byte_size.h"
 #include "server/service.h"
+#include "server/token.h"
 #include "starter/starter.h"
 #include "storage/scratch_folder.h"
 
@@ -74,7 +77,22 @@ Result<void> PrepareDemo(server::Options& options, const std::string& scratch) {
   return {};
 }
 
+/// Only a terminal gets the link, since a log must not hold the token.
+void ShowConsoleLink(const server::Service& service) {
+  const std::string line = "Console: " + service.ConsoleLink();
+  if (isatty(STDERR_FILENO) != 0) {
+    Say(line);
+  } else if (StdoutIsTerminal()) {
+    PrintLine(line);
+  }
+}
+
 }  // namespace
+
+Result<int> PrintToken(const Common& common) {
+  PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
+  return 0;
+}
 
 Result<int> Serve(const Common& common, const ServeArguments& arguments,
                   const std::string& version) {
@@ -82,11 +100,10 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments,
   const Micros interval = PODIUM_TRY(
       DurationOf("--interval", arguments.interval.empty() ? usual_interval : arguments.interval));
   const console::Limits sql_limits = PODIUM_TRY(SqlLimitsOf(arguments));
-  const char* token = std::getenv("PODIUM_TOKEN");
   server::Options options{.where = common.where,
                           .host = arguments.host,
                           .port = arguments.port,
-                          .token = std::string(Trim(token != nullptr ? token : "")),
+                          .is_open = arguments.is_open,
                           .interval = interval,
                           .now = common.now,
                           .read_only = arguments.read_only,
@@ -106,8 +123,8 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments,
   std::unique_ptr<server::Service> service = PODIUM_TRY(server::Service::Start(options, console));
   if (!StdoutIsTerminal()) PrintLine(service->Url());
   Say(Styled(Style::kGreen, "Serving on " + service->Url()));
-  if (arguments.demo)
-    Say("Open that address in a browser to watch the shop's traffic. Ctrl-C stops it.");
+  ShowConsoleLink(*service);
+  if (arguments.demo) Say("Open the console to watch the shop's traffic. Ctrl-C stops it.");
 
   int signal = 0;
   sigwait(&signals, &signal);

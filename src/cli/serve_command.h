@@ -11,6 +11,7 @@ struct ServeArguments {
   int port = 8080;
   std::string interval;  ///< Empty for the default, which is shorter in a demo.
   bool read_only = false;
+  bool is_open = false;
   bool demo = false;
   std::string sql_time = "30s";
   std::string sql_memory = "1GB";
@@ -20,5 +21,7 @@ struct ServeArguments {
 /// Serves until SIGTERM or SIGINT.
 Result<int> Serve(const Common& common, const ServeArguments& arguments,
                   const std::string& version);
+
+Result<int> PrintToken(const Common& common);
 
 }  // namespace podium::cli

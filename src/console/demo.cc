@@ -17,7 +17,8 @@ constexpr Micros kStep = kSecond / 5;
 constexpr std::string_view kDevelopmentKey = stream::Collector::kDevelopmentKey;
 
 http::Response Collect(const http::Routes& routes, std::string body) {
-  http::Request request{.method = "POST", .path = "/v1/batch", .body = std::move(body)};
+  http::Request request{
+      .method = "POST", .path = "/v1/batch", .body = std::move(body), .is_trusted = true};
   const http::Routes::Entry* entry = routes.Match(request.method, request.path, request.parameters);
   PODIUM_CHECK(entry != nullptr && entry->deferring_handler);
   std::promise<http::Response> promise;
@@ -30,7 +31,7 @@ http::Response Collect(const http::Routes& routes, std::string body) {
 
 }  // namespace
 
-Result<std::string> DemoKey(const project::Project& project, bool is_scratch, bool is_loopback) {
+Result<std::string> DemoKey(const project::Project& project, bool is_scratch) {
   const project::BronzeSpec* events = project.FindBronze({"bronze", "events"});
   const project::Settings& settings = project.settings;
   const bool is_shop = events != nullptr && events->http &&
@@ -45,11 +46,7 @@ Result<std::string> DemoKey(const project::Project& project, bool is_scratch, bo
                 "and the write key `dev`",
                 "run it in a folder with no podium.yaml, and it makes a shop of its own");
   }
-  std::string key = is_scratch ? events->http->write_keys.front() : std::string(kDevelopmentKey);
-  if (is_loopback || key != kDevelopmentKey) return key;
-  return Fail(
-      Code::kUsage, "--demo sends the write key `dev`, which works on loopback alone",
-      "leave out --host; or set SHOP_WRITE_KEY, and run it in a folder with no podium.yaml");
+  return is_scratch ? events->http->write_keys.front() : std::string(kDevelopmentKey);
 }
 
 void SendDemoTraffic(const http::Routes& routes, const std::string& key, std::optional<Micros> now,

@@ -1,6 +1,7 @@
 #include "console/page.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/text.h"
 #include "console/page_files.h"
@@ -23,25 +24,32 @@ std::string Policy() {
       FileText("policy"));
 }
 
-http::Response Page(const http::Guard& guard, const http::Request& request) {
-  http::Response page = guard.Check(request, http::Access::kToken).value_or(http::Response());
-  page.body = FileText("index.html");
-  page.content_type = "text/html; charset=utf-8";
-  page.headers.insert(page.headers.end(), {{"Content-Security-Policy", Policy()},
-                                           {"Referrer-Policy", "no-referrer"},
-                                           {"Cache-Control", "no-cache"}});
-  return page;
+http::Response Page(const http::Request& /*request*/) {
+  return {.body = std::string(FileText("index.html")),
+          .content_type = "text/html; charset=utf-8",
+          .headers = {{"Content-Security-Policy", Policy()},
+                      {"Referrer-Policy", "no-referrer"},
+                      {"Cache-Control", "no-cache"}}};
 }
 
 }  // namespace
 
-void AddPage(http::Routes& routes, const http::Guard& guard) {
+void AddPage(http::Routes& routes) {
   routes.Add({.method = "GET",
               .path = "/",
               .access = http::Access::kProbe,
               .summary = "The console",
-              .description = "Where a token is needed and missing, the page comes with a 401."},
-             [guard](const http::Request& request) { return Page(guard, request); });
+              .description = "The page holds no data, and asks for the token."},
+             Page);
+}
+
+std::string SignInLink(const std::string& url, const std::string& token) {
+  std::string link = url + "/#token=";
+  for (const unsigned char letter : token) {
+    link += std::isalnum(letter) != 0 ? std::string(1, static_cast<char>(letter))
+                                      : Format("%{:02X}", letter);
+  }
+  return link;
 }
 
 }  // namespace podium::console

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "http/guard.h"
+#include <string>
+
 #include "http/routes.h"
 
 namespace podium::console {
 
-/// Serves the console's one page at `/`. A browser cannot send a token when it opens a page, so
-/// where `guard` asks for one, the page is the body of the 401. It holds no data, and asks the
-/// reader for the token.
-void AddPage(http::Routes& routes, const http::Guard& guard);
+/// Serves the console at `/`, as one file that needs no token.
+void AddPage(http::Routes& routes);
+
+/// Opens the console of the server at `url`, signed in. The token follows the `#`, which a browser
+/// sends to no one.
+std::string SignInLink(const std::string& url, const std::string& token);
 
 }  // namespace podium::console

@@ -28,7 +28,7 @@ std::string FolderName(const std::string& folder) {
 }  // namespace
 
 void Site::AddRoutes(http::Routes& routes) {
-  AddPage(routes, options_.guard);
+  AddPage(routes);
   routes.AddSlow({.method = "GET",
                   .path = "/v1/status",
                   .summary = "Each table's health, rate and lag",

@@ -6,13 +6,12 @@
 #include "console/activity.h"
 #include "console/arrivals.h"
 #include "console/lane.h"
-#include "http/guard.h"
+#include "http/routes.h"
 
 namespace podium::console {
 
 struct SiteOptions {
   pipeline::Where where;
-  http::Guard guard;
   Micros interval = 0;
   std::optional<Micros> now;  ///< Freezes the clock that queries see.
   Limits sql_limits;

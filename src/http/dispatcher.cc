@@ -59,6 +59,7 @@ std::optional<Response> Dispatcher::Admit(Exchange& exchange, uint64_t declared_
   if (exchange.entry == nullptr) return AnswerUnmatched(exchange);
   const Route& route = exchange.entry->route;
   exchange.is_for_collector = route.access == Access::kCollector;
+  request.is_trusted = exchange.is_for_collector && guard_.Trusts(request);
   if (std::optional<Response> refusal = guard_.Check(request, route.access)) return refusal;
   if (declared_length > route.most_body_bytes) return TooLarge(route);
   return {};

@@ -1,20 +1,10 @@
 #include "http/guard.h"
 
-#include <arpa/inet.h>
-
 #include "base/text.h"
+#include "http/proxy.h"
 
 namespace podium::http {
 namespace {
-
-/// Any other name could be a stranger's, made to resolve to this machine.
-bool NamesLoopback(std::string_view authority) {
-  if (authority == "[::1]" || authority.starts_with("[::1]:")) return true;
-  const std::string host = ToLower(authority.substr(0, authority.find(':')));
-  in_addr address{};
-  return host == "localhost" ||
-         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
-}
 
 bool IsForeign(const Request& request) {
   const std::string_view host = request.Header("host");
@@ -32,17 +22,22 @@ bool BearsToken(const Request& request, const std::string& token) {
 
 }  // namespace
 
+bool Guard::Trusts(const Request& request) const {
+  return token.empty() ? !HasSignOfProxy(request) : BearsToken(request, token);
+}
+
 std::optional<Response> Guard::Check(const Request& request, Access access) const {
   if (access == Access::kCollector) return {};
-  if (is_loopback && !IsForeign(request)) return {};
-  if (is_loopback && token.empty()) {
+  const bool is_admitted = access == Access::kProbe || Trusts(request);
+  if (token.empty()) {
+    if (is_admitted && !IsForeign(request)) return {};
     return Response::Error(403, "foreign_origin",
-                           "on loopback, another Host or Origin reaches only the collector; to "
-                           "serve others, as through a proxy, set PODIUM_TOKEN");
+                           "an open server answers no proxy, no HTTP/1.0 and no other Host or "
+                           "Origin; to serve others, start it without --open");
   }
-  if (access == Access::kProbe || BearsToken(request, token)) return {};
-  Response refusal = Response::Error(401, "unauthorized",
-                                     "send the server's PODIUM_TOKEN as `Authorization: Bearer …`");
+  if (is_admitted) return {};
+  Response refusal = Response::Error(
+      401, "unauthorized", "send `Authorization: Bearer TOKEN`; `podium token` prints the token");
   refusal.headers.emplace_back("WWW-Authenticate", "Bearer");
   return refusal;
 }

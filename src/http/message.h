@@ -17,7 +17,9 @@ struct Request {
   Pairs headers;      ///< Names are in lower case.
   Pairs parameters;   ///< The route's `{name}`s, percent-decoded: any bytes at all.
   std::string body;   ///< Unpacked, if it came as gzip.
-  std::string peer;   ///< The client's address.
+  std::string peer;   ///< The address that the connection came from, which may be a proxy's.
+  bool is_http_1_0 = false;
+  bool is_trusted = false;  ///< See `Guard::Trusts`. It is set for the collector's routes.
 
   /// These two give empty text where there is none.
   [[nodiscard]] std::string_view Header(std::string_view lower_case_name) const;

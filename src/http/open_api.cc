@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kComponents =
     R"({"securitySchemes":{)"
     R"("token":{"type":"http","scheme":"bearer",)"
-    R"("description":"PODIUM_TOKEN. Not needed on loopback."},)"
+    R"("description":"What `podium token` prints."},)"
     R"("writeKey":{"type":"http","scheme":"basic",)"
     R"("description":"A write key as the user name, or else `writeKey` in the body."}},)"
     R"("schemas":{"Error":{"type":"object","properties":{"success":{"const":false},)"

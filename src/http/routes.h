@@ -11,7 +11,7 @@ namespace podium::http {
 
 /// Who may call a route. The server enforces this before it reads a body.
 enum class Access {
-  kToken,      ///< On loopback, anyone but a foreign page. Elsewhere, whoever has the token.
+  kToken,      ///< Whoever has the token or, if the server is open, is on its machine.
   kProbe,      ///< Needs no token.
   kCollector,  ///< Anyone, from any page. The handler checks the write key.
 };

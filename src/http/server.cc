@@ -159,7 +159,16 @@ void Loop::WindUp(Micros deadline) {
   timer.cancel();
 }
 
+asio::ip::address AddressOf(const std::string& host, Problem& problem) {
+  return asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, problem);
+}
+
 }  // namespace
+
+bool IsLoopback(const std::string& host) {
+  Problem ignored;
+  return AddressOf(host, ignored).is_loopback();
+}
 
 struct Server::State {
   explicit State(ServerOptions given) : options(std::move(given)) {}
@@ -181,15 +190,15 @@ struct Server::State {
 
 Result<void> Server::State::Bind() {
   Problem problem;
-  const std::string host = options.host == "localhost" ? "127.0.0.1" : options.host;
-  endpoint = {asio::ip::make_address(host, problem), static_cast<uint16_t>(options.port)};
+  const std::string& host = options.host;
+  endpoint = {AddressOf(host, problem), static_cast<uint16_t>(options.port)};
   if (problem) {
     return Fail(Code::kUsage, Format("`{}` is not an IP address", host),
                 "give 127.0.0.1 for this machine alone, or 0.0.0.0 for every network");
   }
   if (!endpoint.address().is_loopback() && options.token.empty()) {
-    return Fail(Code::kUsage, Format("serving on {} needs a token", host),
-                "set PODIUM_TOKEN to a long random secret, which clients send as a bearer token");
+    return Fail(Code::kUsage, Format("--open works on loopback alone, not on {}", host),
+                "leave it out, and give clients the token that `podium token` prints");
   }
   if (acceptor.open(endpoint.protocol(), problem) ||
       acceptor.set_option(tcp::acceptor::reuse_address(true), problem) ||
@@ -252,10 +261,9 @@ std::string Server::Url() const {
 }
 
 int Server::port() const { return state_->endpoint.port(); }
-bool Server::is_loopback() const { return state_->endpoint.address().is_loopback(); }
 
 void Server::Start(Routes routes) {
-  state_->dispatcher.emplace(std::move(routes), Guard{is_loopback(), state_->options.token},
+  state_->dispatcher.emplace(std::move(routes), Guard{state_->options.token},
                              state_->options.limits);
   state_->Accept();
   for (Loop& loop : state_->loops) {

@@ -24,9 +24,12 @@ struct Limits {
 struct ServerOptions {
   std::string host = "127.0.0.1";
   int port = 0;       ///< 0 picks a free one.
-  std::string token;  ///< Needed on any address but loopback.
+  std::string token;  ///< Empty for an open server, which only loopback allows.
   Limits limits;
 };
+
+/// Whether only this machine can reach a server that listens on `host`.
+bool IsLoopback(const std::string& host);
 
 /// An HTTP/1.1 server. Every `Reply` must have been called or dropped before it is destroyed.
 class Server {
@@ -38,7 +41,6 @@ class Server {
   /// `http://127.0.0.1:8080`.
   [[nodiscard]] std::string Url() const;
   [[nodiscard]] int port() const;
-  [[nodiscard]] bool is_loopback() const;
 
   /// Answers on threads of its own.
   void Start(Routes routes);

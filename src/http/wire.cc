@@ -29,9 +29,11 @@ class RequestParser::Beast : public beast::http::basic_parser<true> {
   using Text = beast::string_view;
   using Problem = beast::error_code;
 
-  void on_request_impl(beast::http::verb, Text method, Text target, int, Problem&) override {
+  void on_request_impl(beast::http::verb, Text method, Text target, int version,
+                       Problem&) override {
     const size_t mark = target.find('?');
     request_.method = method;
+    request_.is_http_1_0 = version == 10;
     request_.path = target.substr(0, mark);
     if (mark != Text::npos) request_.query = target.substr(mark + 1);
   }

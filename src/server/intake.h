@@ -21,8 +21,8 @@ class Intake {
   using Listener = std::function<void(const project::TableName&, std::span<const stream::Record>)>;
 
   /// `listener` is called from several threads: once records are durable, or fetched.
-  Intake(bool is_loopback, std::optional<Micros> now, Listener listener)
-      : collector_(is_loopback, now), listener_(std::move(listener)) {}
+  Intake(std::optional<Micros> now, Listener listener)
+      : collector_(now), listener_(std::move(listener)) {}
 
   /// Takes the project's write keys and topics. After an error, it goes on as before.
   [[nodiscard]] Result<void> Configure(const project::Project& project);

@@ -18,7 +18,7 @@ struct Options {
   pipeline::Where where;
   std::string host;
   int port = 0;
-  std::string token;
+  bool is_open = false;  ///< It needs no token.
   Micros interval = kMinute;
   std::optional<Micros> now;  ///< Freezes the clock.
   bool read_only = false;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "console/demo.h"
+#include "console/page.h"
 #include "console/site.h"
 #include "http/server.h"
 #include "online/tier.h"
@@ -13,6 +14,7 @@
 #include "server/cycles.h"
 #include "server/lake_catalog.h"
 #include "server/stamps.h"
+#include "server/token.h"
 
 namespace podium::server {
 namespace {
@@ -20,17 +22,13 @@ namespace {
 using http::Request;
 using http::Response;
 
-void WarnOfKeys(const Options& options, const project::Project& project, bool is_loopback,
-                const Console& console) {
-  if (is_loopback && !options.token.empty()) {
-    console.warn("on loopback, only a request with another Host or Origin needs PODIUM_TOKEN");
-  }
+void WarnOfKeys(const project::Project& project, const Console& console) {
   for (const project::BronzeSpec& source : project.bronze) {
-    if (is_loopback || options.read_only || !source.http) continue;
-    if (!std::ranges::contains(source.http->write_keys, stream::Collector::kDevelopmentKey))
-      continue;
-    console.warn(Format("{}: the write key `dev` works on loopback alone, so it is refused here",
-                        source.table.name.ToString()));
+    if (source.http &&
+        std::ranges::contains(source.http->write_keys, stream::Collector::kDevelopmentKey)) {
+      console.warn(Format("{}: the write key `dev` works only beside the token, or under --open",
+                          source.table.name.ToString()));
+    }
   }
 }
 
@@ -52,6 +50,7 @@ struct Service::State {
 
   // They end in the opposite order: the logs, which hold replies, before the server.
   Options options;
+  std::string token;  ///< Empty if it is open.
   std::string open_api;
   LakeStatus status;
   std::unique_ptr<online::Tier> tier;
@@ -66,24 +65,25 @@ struct Service::State {
 };
 
 Result<void> Service::State::Prepare(const Console& console) {
-  listener = PODIUM_TRY(http::Server::Listen({options.host, options.port, options.token}));
   const uint64_t stamp = ProjectStamp(options.where.folder);
   const auto session = PODIUM_TRY(pipeline::Session::OpenProject(options.where));
   const project::Project& project = session->project();
   PODIUM_TRY(
       pipeline::Validate(PODIUM_TRY(session->MakeContext(options.now.value_or(WallClock())))));
-  WarnOfKeys(options, project, listener->is_loopback(), console);
+  const bool is_open =
+      options.is_open || (options.demo == Demo::kInScratch && http::IsLoopback(options.host));
+  if (!is_open) token = PODIUM_TRY(TokenOf(project.settings.folder));
+  listener = PODIUM_TRY(http::Server::Listen({options.host, options.port, token}));
+  if (!is_open && Collects()) WarnOfKeys(project, console);
   tier = PODIUM_TRY(
       online::Tier::Open(options.where, {options.now, options.read_only, console.complain,
                                          std::bind_front(ProjectStamp, options.where.folder)}));
   served_lake = PODIUM_TRY(OpenServedLake(*session, options));
   if (options.demo != Demo::kNone) {
     if (!Collects()) return Fail(Code::kUsage, "--demo needs the collector", "leave out --env");
-    demo_key = PODIUM_TRY(
-        console::DemoKey(project, options.demo == Demo::kInScratch, listener->is_loopback()));
+    demo_key = PODIUM_TRY(console::DemoKey(project, options.demo == Demo::kInScratch));
   }
   site.emplace(console::SiteOptions{.where = options.where,
-                                    .guard = {listener->is_loopback(), options.token},
                                     .interval = options.interval,
                                     .now = options.now,
                                     .sql_limits = options.sql_limits,
@@ -93,7 +93,7 @@ Result<void> Service::State::Prepare(const Console& console) {
   if (options.read_only) return {};
 
   lake::ServerLock lock = PODIUM_TRY(lake::ServerLock::Claim(session->LakeFolder()));
-  intake.emplace(listener->is_loopback(), options.now, std::bind_front(&State::Accept, this));
+  intake.emplace(options.now, std::bind_front(&State::Accept, this));
   if (Collects()) PODIUM_TRY(intake->Configure(project));
   cycles.emplace(options, project, stamp, std::move(lock), *intake, status, site->activity(),
                  console, std::bind_front(&online::Tier::Sync, tier.get()));
@@ -182,5 +182,9 @@ Service::~Service() {
 }
 
 std::string Service::Url() const { return state_->listener->Url(); }
+
+std::string Service::ConsoleLink() const {
+  return state_->token.empty() ? Url() : console::SignInLink(Url(), state_->token);
+}
 
 }  // namespace podium::server

@@ -18,6 +18,9 @@ class Service {
 
   [[nodiscard]] std::string Url() const;
 
+  /// It holds the token, if there is one.
+  [[nodiscard]] std::string ConsoleLink() const;
+
  private:
   struct State;
   explicit Service(std::unique_ptr<State> state);

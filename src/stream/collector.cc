@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "http/proxy.h"
 #include "stream/pixel.h"
 #include "stream/segment_call.h"
 
@@ -37,6 +38,10 @@ Response NotWritten(const Error& error) {
                          "the server cannot write its log; its disk may be full");
 }
 
+std::unexpected<Response> RefuseKey(std::string_view why) {
+  return std::unexpected(Response::Error(401, "invalid_write_key", why));
+}
+
 std::string KeyInHeader(const Request& request) {
   const std::string_view header = request.Header("authorization");
   const size_t space = header.find(' ');
@@ -68,19 +73,15 @@ void Collector::SetKeys(std::vector<Key> keys) {
 }
 
 std::expected<Collector::Key, Response> Collector::FindKey(std::string_view secret) const {
-  const auto refuse = [](std::string_view why) {
-    return std::unexpected(Response::Error(401, "invalid_write_key", why));
-  };
-  if (secret.empty()) return refuse("send a write key, as `writeKey` or as Basic authentication");
-  if (!is_loopback_ && secret == kDevelopmentKey)
-    return refuse("the key `dev` works on loopback alone");
+  if (secret.empty())
+    return RefuseKey("send a write key, as `writeKey` or as Basic authentication");
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const std::vector<Key>> keys = keys_;
   lock.unlock();
   for (const Key& key : *keys) {
     if (http::SecretsMatch(secret, key.secret)) return key;
   }
-  return refuse("no source's `write_keys` in podium.yaml has this key");
+  return RefuseKey("no source's `write_keys` in podium.yaml has this key");
 }
 
 std::expected<Collector::Accepted, Response> Collector::Examine(const Request& request,
@@ -92,7 +93,13 @@ std::expected<Collector::Accepted, Response> Collector::Examine(const Request& r
   }
   const Key key = PODIUM_TRY(
       FindKey(call.write_key().empty() ? KeyInHeader(request) : std::string(call.write_key())));
-  Result<Batch> batch = call.ToBatch({now_.value_or(WallClock()), key.correct_clock, request.peer});
+  if (key.secret == kDevelopmentKey && !request.is_trusted) {
+    return RefuseKey(
+        "the key `dev` works only beside the server's token, or under `serve --open` with no "
+        "proxy; give the source a write key of its own");
+  }
+  const std::string client = http::ClientAddress(request);
+  Result<Batch> batch = call.ToBatch({now_.value_or(WallClock()), key.correct_clock, client});
   if (!batch) return std::unexpected(Response::Error(413, "too_large", batch.error().message));
   return Accepted{key.log, *std::move(batch)};
 }
@@ -129,10 +136,10 @@ void Collector::CollectPixel(const Request& request, std::string_view type,
 Response Collector::Settings(const Request& request) const {
   const std::string_view secret = request.Parameter("key");
   if (auto key = FindKey(secret); !key) return std::move(key).error();
-  const Json destination = Json::Object(
-      {{"apiKey", secret},
-       {"apiHost", Format("{}/v1", request.Header("host"))},
-       {"protocol", request.Header("x-forwarded-proto") == "https" ? "https" : "http"}});
+  const http::PublicAddress address = http::PublicAddressOf(request);
+  const Json destination = Json::Object({{"apiKey", secret},
+                                         {"apiHost", address.host + "/v1"},
+                                         {"protocol", address.is_https ? "https" : "http"}});
   return {.body = Json::Object({{"integrations", Json::Object({{"Segment.io", destination}})},
                                 {"plan", Json::Raw("{}")},
                                 {"metrics", Json::Object({{"sampleRate", 0}})}})

@@ -20,11 +20,11 @@ class Collector {
     bool correct_clock = false;
   };
 
-  /// The key that works on loopback alone.
+  /// Everyone knows this key, so only a request that `is_trusted` may write with it.
   static constexpr std::string_view kDevelopmentKey = "dev";
 
   /// `now` freezes the clock.
-  Collector(bool is_loopback, std::optional<Micros> now) : is_loopback_(is_loopback), now_(now) {}
+  explicit Collector(std::optional<Micros> now) : now_(now) {}
 
   /// Replaces them all.
   void SetKeys(std::vector<Key> keys);
@@ -46,7 +46,6 @@ class Collector {
   void CollectPixel(const http::Request& request, std::string_view type, http::Reply reply) const;
   [[nodiscard]] http::Response Settings(const http::Request& request) const;
 
-  bool is_loopback_;
   std::optional<Micros> now_;
   mutable std::mutex mutex_;
   std::shared_ptr<const std::vector<Key>> keys_ = std::make_shared<std::vector<Key>>();

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.console_shop import make_shop
-from support.server import PATIENCE, Server
+from support.server import PATIENCE, TOKEN, Server
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -31,7 +31,13 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
+def page(signed_out):
+    signed_out.add_init_script(f"sessionStorage.setItem('podium-token', '{TOKEN}')")
+    return signed_out
+
+
+@pytest.fixture
+def signed_out(browser):
     """A laptop's window. A script error, breach of the policy or outside request fails the test."""
     context = browser.new_context(viewport={"width": 1366, "height": 768}, color_scheme="light")
     context.set_default_timeout(PATIENCE * 1000)

@@ -87,28 +87,29 @@ def test_sql_says_which_limit_it_met(page, shop, tmp_path):
             expect(page.get_by_role("alert")).to_contain_text(message)
 
 
-def test_a_server_that_wants_its_token_gets_it(page, shop):
-    """Tests stay on loopback, so a stand-in refuses as a server elsewhere does. The real guard's
-    side of this is in tests/unit/console and tests/unit/http."""
-    token = "a-token-for-this-test"
-
-    def guard(route):
-        if route.request.headers.get("authorization") == f"Bearer {token}":
-            route.fulfill(response=route.fetch())
-        elif route.request.is_navigation_request():
-            route.fulfill(response=route.fetch(), status=401)
-        else:
-            route.fulfill(status=401, json={"message": "send the token"})
-
-    page.route(f"{shop.url}/**", guard)
+def test_the_page_asks_for_the_token(signed_out, shop):
+    page = signed_out
     page.goto(f"{shop.url}/#/person/ada")
     page.get_by_label("PODIUM_TOKEN").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_have_text("The server refused that token")
-    page.get_by_label("PODIUM_TOKEN").fill(token)
+    page.get_by_label("PODIUM_TOKEN").fill(shop.token)
     page.keyboard.press("Enter")
     assert len(rows(card(page, "Linked devices"))) == 2
     assert page.context.cookies() == []
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("PODIUM_TOKEN")).to_be_visible()
-    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_the_link_signs_in_and_leaves_the_token_in_no_address(signed_out, shop):
+    page = signed_out
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    # The second time, the tab already shows the console, and only its fragment changes.
+    for _ in range(2):
+        page.goto(f"{shop.url}/#token={shop.token}")
+        expect(page.get_by_role("link", name="silver.events").first).to_be_visible()
+        entries = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
+        assert not any(shop.token in url for url in asked + [each["url"] for each in entries])
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("PODIUM_TOKEN")).to_be_visible()

@@ -155,7 +155,7 @@ def test_a_member_that_is_not_json_costs_its_batch_nothing(tmp_path):
 
 def test_a_body_that_makes_no_sense_or_is_too_large_is_refused(server):
     def refusal(body, status, **headers):
-        return server.post("/v1/batch", body, headers=basic("dev:") | headers, status=status).json()
+        return server.post("/v1/batch", body, headers=basic("second:") | headers, status=status).json()
 
     for body in [b"", b'{"batch":[{"messageId":"refused-cut"}', b"[]", b'{"batch":{}}']:
         assert refusal(body, 400)["code"] == "invalid_request"
@@ -193,12 +193,15 @@ def test_a_page_on_any_site_may_collect_and_do_nothing_else(server):
     ask = {"Access-Control-Request-Headers": "authorization"}
     preflight = server.request("OPTIONS", "/v1/t", headers=page | ask, status=204)
     assert preflight.headers["Access-Control-Allow-Headers"] == "authorization"
-    sent = server.collect({"messageId": "page"}, headers=page)
+    sent = server.collect({"messageId": "page"}, key="second", headers=page, token=False)
     assert sent.headers["Access-Control-Allow-Origin"] == "*"
 
-    settings = server.get("/v1/projects/dev/settings", headers=page).json()
-    assert settings["integrations"]["Segment.io"]["apiHost"] == "events.shop.example/v1"
+    settings = server.get("/v1/projects/second/settings", headers=page, token=False).json()
+    assert settings["integrations"]["Segment.io"] == {
+        "apiKey": "second",
+        "apiHost": "events.shop.example/v1",
+        "protocol": "https",
+    }
     server.get("/v1/projects/wrong/settings", status=401)
-    for path in ["/metrics", "/openapi.json", "/healthz"]:
-        for header in page.items():
-            server.get(path, headers=dict([header]), status=403)
+    for path in ["/metrics", "/openapi.json"]:
+        server.get(path, headers=page, token=False, status=401)

@@ -173,7 +173,7 @@ def test_every_sets_a_tables_own_pace(project):
 
 def test_sigterm_answers_a_request_that_has_begun_and_drains_the_log(project):
     with Server(totals(project), interval="1h") as server:
-        body = json.dumps({"messageId": "late", "writeKey": "dev"}).encode()
+        body = json.dumps({"messageId": "late", "writeKey": "secret-key"}).encode()
         head = f"POST /v1/track HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {len(body)}"
         with socket.create_connection(("127.0.0.1", server.port)) as client:
             client.sendall(head.encode() + b"\r\n\r\n")
@@ -198,12 +198,6 @@ def test_cycles_run_at_a_lower_priority_than_requests(project):
 
         wait_for(lambda: server.collect({"n": 0}) and len(priorities()) == 2)
         assert os.getpriority(os.PRIO_PROCESS, server.process.pid) == os.nice(0)
-
-
-def test_it_will_not_leave_loopback_without_a_token(project):
-    project.env["PODIUM_TOKEN"] = " "
-    refused = totals(project).podium("serve", "--port", "0", "--host", "0.0.0.0", code=2)
-    assert "PODIUM_TOKEN" in refused.stderr
 
 
 def test_a_read_only_server_collects_nothing_and_holds_no_lock(project):

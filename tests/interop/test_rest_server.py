@@ -22,8 +22,7 @@ def server(tmp_path_factory):
     project.env["PODIUM_TOKEN"] = TOKEN
     land(project, 1)
     with Server(project, interval="1s") as started:
-        # 127.0.0.1 as one number: under a Host that it does not know, the server wants the token.
-        started.catalog_url = f"http://2130706433:{started.port}/iceberg"
+        started.catalog_url = f"{started.url}/iceberg"
         yield started
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -15,7 +16,7 @@ import pytest
 from manual import blocks, section
 from support.online import purchase, served, shop, view
 from support.podium import BINARY, Project
-from support.server import Server, free_port, wait_for
+from support.server import TOKEN, Reply, Server, free_port, wait_for
 
 PROGRAMS = Path(sys.executable).parent
 NAME = "podium.example.com"
@@ -80,8 +81,8 @@ def test_a_backup_is_restored(tmp_path, how):
 
 
 @contextmanager
-def nginx_before(server, folder):
-    """Gives a function that makes a request through it."""
+def nginx_before(server, folder, is_plain=False):
+    """Gives a function that makes a request through it. A plain one has only `proxy_pass`."""
     keys = folder / "etc/ssl/podium"
     keys.mkdir(parents=True)
     certificate = [PROGRAMS / "openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
@@ -92,6 +93,8 @@ def nginx_before(server, folder):
     port = free_port()
     site = recipe("TLS in front", "nginx", folder).replace("8080", str(server.port))
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}")
+    if is_plain:
+        site = re.sub(r"proxy_(set_header|http_version) .*", "", site)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
@@ -104,7 +107,8 @@ def nginx_before(server, folder):
         with closing(HTTPSConnection("127.0.0.1", port, context=trust)) as connection:
             method = "GET" if body is None else "POST"
             connection.request(method, path, body and json.dumps(body), {"Host": NAME} | headers)
-            return connection.getresponse().status
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
 
     def is_listening():
         assert nginx.poll() is None
@@ -120,21 +124,41 @@ def nginx_before(server, folder):
             nginx.terminate()
 
 
-@pytest.mark.parametrize(("token", "refusal"), [("a-long-secret", 401), ("", 403)])
-def test_tls_in_front(tmp_path, token, refusal):
-    project = shop(tmp_path / "shop", view("boot", "ann"))
-    project.env["PODIUM_TOKEN"] = token
+def shop_with_a_key(folder):
+    project = shop(folder / "shop", view("boot", "ann"))
+    project.edit("podium.yaml", "[dev]", "[dev, own]")
+    return project
+
+
+@pytest.mark.parametrize(
+    ("options", "is_plain", "refusal"), [([], False, 401), ([], True, 401), (["--open"], False, 403)]
+)
+def test_a_proxy_opens_nothing(tmp_path, options, is_plain, refusal):
     query = {"query": "SELECT count(*) FROM silver.events"}
-    with Server(project) as server, nginx_before(server, tmp_path) as request:
-        assert request("/v1/track", view("kettle", "bob") | {"writeKey": "dev"}) == 200
-        wait_for(lambda: served(server, "user", "bob"), "the event")
-
+    with (
+        Server(shop_with_a_key(tmp_path), *options) as server,
+        nginx_before(server, tmp_path, is_plain) as request,
+    ):
+        assert request("/v1/track", view("kettle", "bob") | {"writeKey": "dev"}).status == 401
         for headers in ({}, {"Host": "localhost"}, {"Authorization": "Bearer wrong"}):
-            assert request("/", **headers) == refusal
-            assert request("/v1/sql", query, **headers) == refusal
-            assert request("/v1/features/user/ann", **headers) == refusal
+            assert request("/v1/sql", query, **headers).status == refusal
+            for path in ("/v1/features/user/ann", "/metrics", "/iceberg/v1/config"):
+                assert request(path, **headers).status == refusal
 
-        signed = {"Authorization": f"Bearer {token}", "Origin": f"https://{NAME}"}
-        assert request("/v1/sql", query, **signed) == (200 if token else 403)
-        assert request("/readyz") == (200 if token else 403)
-        assert "a-long-secret" not in server.log()
+
+def test_tls_in_front(tmp_path):
+    project = shop_with_a_key(tmp_path)
+    with Server(project) as server, nginx_before(server, tmp_path) as request:
+        settings = request("/v1/projects/own/settings").json()["integrations"]["Segment.io"]
+        assert (settings["protocol"], settings["apiHost"]) == ("https", f"{NAME}/v1")
+
+        call = view("kettle", "bob") | {"writeKey": "own", "context": {"direct": True}}
+        assert request("/v1/track", call, **{"X-Forwarded-For": "203.0.113.9"}).status == 200
+        server.wait_for_lake()
+        addresses = "SELECT _data ->> '$.context.ip' FROM bronze.events WHERE _data LIKE '%bob%'"
+        assert project.column(addresses) == ["127.0.0.1"], "the address that nginx saw"
+
+        signed = {"Authorization": f"Bearer {TOKEN}", "Origin": f"https://{NAME}"}
+        assert request("/v1/sql", {"query": "FROM silver.events"}, **signed).status == 200
+        assert request("/readyz").status == request("/").status == 200
+        assert TOKEN not in server.log()

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "console/page.h"
+
 namespace podium::console {
 namespace {
 
@@ -10,21 +12,15 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::Pair;
 
-class SiteAwayFromLoopback : public testing::Test {
+class SiteRoutes : public testing::Test {
  protected:
-  SiteAwayFromLoopback() { site_.AddRoutes(routes_); }
+  SiteRoutes() { site_.AddRoutes(routes_); }
 
-  http::Response Page(const std::string& authorization) {
-    http::Request request{
-        .method = "GET", .path = "/", .headers = {{"authorization", authorization}}};
-    return routes_.Match("GET", "/", request.parameters)->handler(request);
-  }
-
-  Site site_{{.guard = {.is_loopback = false, .token = "secret"}}};
+  Site site_{SiteOptions()};
   http::Routes routes_;
 };
 
-TEST_F(SiteAwayFromLoopback, EveryRouteButThePageIsLeftToTheServersGuard) {
+TEST_F(SiteRoutes, EveryRouteButThePageIsLeftToTheServersGuard) {
   ASSERT_GT(routes_.entries().size(), 10);
   for (const http::Routes::Entry& entry : routes_.entries()) {
     EXPECT_EQ(entry.route.access == http::Access::kToken, entry.route.path != "/")
@@ -32,15 +28,17 @@ TEST_F(SiteAwayFromLoopback, EveryRouteButThePageIsLeftToTheServersGuard) {
   }
 }
 
-TEST_F(SiteAwayFromLoopback, ThePageComesWithA401UnlessTheTokenIsSent) {
-  const http::Response refused = Page("Bearer wrong");
-  const http::Response allowed = Page("Bearer secret");
-  EXPECT_EQ(refused.status, 401);
-  EXPECT_EQ(allowed.status, 200);
-  EXPECT_THAT(refused.body, HasSubstr("<title>Podium</title>"));
-  EXPECT_EQ(refused.body, allowed.body);
-  EXPECT_THAT(refused.headers,
+TEST_F(SiteRoutes, ThePageComesWithItsPolicy) {
+  http::Request request;
+  const http::Response page = routes_.Match("GET", "/", request.parameters)->handler(request);
+  EXPECT_EQ(page.status, 200);
+  EXPECT_THAT(page.body, HasSubstr("<title>Podium</title>"));
+  EXPECT_THAT(page.headers,
               Contains(Pair("Content-Security-Policy", HasSubstr("default-src 'none'"))));
+}
+
+TEST(SignInLink, EscapesTheToken) {
+  EXPECT_EQ(SignInLink("http://[::1]:80", "a+b/c= &"), "http://[::1]:80/#token=a%2Bb%2Fc%3D%20%26");
 }
 
 }  // namespace

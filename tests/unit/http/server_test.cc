@@ -221,12 +221,13 @@ TEST(Guard, KnowsLoopbackByItsNames) {
   }
 }
 
-TEST(Guard, AsksForTheTokenAwayFromLoopback) {
-  const Guard guard{false, "secret"};
+TEST(Guard, AsksForTheTokenFromEveryone) {
+  const Guard guard{"secret"};
   EXPECT_EQ(StatusFor(guard, Access::kToken, {{"authorization", "Bearer secret"}}), 200);
   for (const char* given : {"", "Bearer", "Bearer ", "Bearer secre", "Bearer secrets", "secret"}) {
     EXPECT_EQ(StatusFor(guard, Access::kToken, {{"authorization", given}}), 401) << given;
   }
+  EXPECT_EQ(StatusFor(guard, Access::kToken, {{"host", "127.0.0.1"}}), 401);
   EXPECT_EQ(StatusFor(guard, Access::kProbe, {}), 200);
   EXPECT_EQ(StatusFor(guard, Access::kCollector, {}), 200);
 }

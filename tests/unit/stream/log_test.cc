@@ -169,21 +169,21 @@ TEST(Log, CommitsWhatWaitsTogetherAndRefusesTooMuch) {
   EXPECT_EQ(Read(temp.path()).size(), 3U);
 }
 
-http::Response Call(bool is_loopback, const std::string& key, const LogLimits& limits = {}) {
+http::Response Call(bool is_trusted, const std::string& key, const LogLimits& limits = {}) {
   const testing::TempFolder temp;
   std::promise<http::Response> response;
   Log log(temp.path(), [](std::span<const Record>) {}, limits);
-  Collector collector(is_loopback, {});
+  Collector collector(std::nullopt);
   collector.SetKeys({{"dev", &log}, {"secret", &log}});
   http::Routes routes;
   collector.AddRoutes(routes);
-  http::Request request{.body = Format(R"({{"writeKey": "{}"}})", key)};
+  http::Request request{.body = Format(R"({{"writeKey": "{}"}})", key), .is_trusted = is_trusted};
   routes.Match("POST", "/v1/track", request.parameters)
       ->deferring_handler(request, [&](const http::Response& sent) { response.set_value(sent); });
   return response.get_future().get();
 }
 
-TEST(Collector, TakesTheKeyDevOnLoopbackAlone) {
+TEST(Collector, TakesTheKeyDevFromTrustedRequestsAlone) {
   EXPECT_EQ(Call(true, "dev").status, 200);
   EXPECT_EQ(Call(false, "dev").status, 401);
   EXPECT_EQ(Call(false, "secret").status, 200);

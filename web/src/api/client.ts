@@ -18,6 +18,15 @@ export const token = {
   set: (value: string) => sessionStorage.setItem(TOKEN, value),
 };
 
+/** The link that `podium serve` prints ends in `#token=…`. The tab's history must not keep that. */
+export function takeTokenFromLink(): boolean {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given === null) return false;
+  token.set(given);
+  history.replaceState(null, "", location.pathname + location.search);
+  return true;
+}
+
 /** A route's path, with each value encoded as one segment. */
 export function route(parts: TemplateStringsArray, ...values: string[]): string {
   return String.raw(parts, ...values.map(encodeURIComponent));

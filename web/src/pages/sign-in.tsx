@@ -18,7 +18,7 @@ export function SignIn() {
       <form class="card sign-in" onSubmit={signIn}>
         <h1>Sign in to Podium</h1>
         <label for="token">
-          The server's <code>PODIUM_TOKEN</code>
+          The server's <code>PODIUM_TOKEN</code>, which <code>podium token</code> prints
         </label>
         <input id="token" name="token" type="password" pattern="[ -~]+" required />
         {token.get() !== null && <Failure message="the server refused that token" />}
