@@ -48,7 +48,8 @@ Result<void> Set(rd_kafka_conf_t* config, const std::string& name, const std::st
       "see librdkafka's CONFIGURATION.md; its names are not always those of the Java client");
 }
 
-Result<void> Configure(rd_kafka_conf_t* config, const KafkaSettings& settings) {
+Result<void> Configure(rd_kafka_conf_t* config, const KafkaSettings& settings,
+                       KafkaConsumer::OutOfRange out_of_range) {
   for (const auto& [name, value] : kDefaults) PODIUM_TRY(Set(config, name, value));
   for (const auto& [name, value] : kFixed) PODIUM_TRY(Set(config, name, value));
   for (const auto& [name, value] : settings.properties) {
@@ -58,6 +59,10 @@ Result<void> Configure(rd_kafka_conf_t* config, const KafkaSettings& settings) {
                   "remove it: Podium reads every record, and keeps the offsets in the lake");
     }
     if (name != "group.id") PODIUM_TRY(Set(config, name, value));
+  }
+  // The caller then goes to the earliest offset itself, and knows what it has missed.
+  if (out_of_range == KafkaConsumer::OutOfRange::kTell) {
+    return Set(config, "auto.offset.reset", "error");
   }
   return {};
 }
@@ -152,10 +157,11 @@ std::string KafkaConsumer::Partition::Stream() const {
 
 KafkaConsumer::KafkaConsumer(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Result<std::unique_ptr<KafkaConsumer>> KafkaConsumer::Open(const KafkaSettings& settings) {
+Result<std::unique_ptr<KafkaConsumer>> KafkaConsumer::Open(const KafkaSettings& settings,
+                                                           OutOfRange out_of_range) {
   auto state = std::make_unique<State>();
   Owned<rd_kafka_conf_t> config(rd_kafka_conf_new(), rd_kafka_conf_destroy);
-  PODIUM_TRY(Configure(config.get(), settings));
+  PODIUM_TRY(Configure(config.get(), settings, out_of_range));
   rd_kafka_conf_set_opaque(config.get(), state.get());
   rd_kafka_conf_set_error_cb(config.get(), State::OnError);
   rd_kafka_conf_set_log_cb(config.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
@@ -196,7 +202,10 @@ Result<std::vector<KafkaConsumer::Partition>> KafkaConsumer::ListPartitions(
     PODIUM_TRY(state_->Insist(
         [&](int wait) { return AskForId(state_->client.get(), topic.c_str(), wait, id); }));
     const std::string suffix = StreamSuffix(topic, id, offsets);
-    for (int32_t i = 0; i < described.partition_cnt; ++i) partitions.push_back({topic, i, suffix});
+    partitions.reserve(described.partition_cnt);
+    for (const auto& each : std::span(described.partitions, described.partition_cnt)) {
+      partitions.push_back({topic, each.id, suffix, each.leader, !id.empty()});
+    }
   }
   return partitions;
 }
@@ -212,11 +221,15 @@ Result<KafkaConsumer::Range> KafkaConsumer::RangeOf(const Partition& partition) 
 
 Result<void> KafkaConsumer::Start(const Partition& partition, int64_t offset) {
   rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
-  if (const auto old = state_->started.find({topic, partition.number});
-      old != state_->started.end()) {
-    if (old->second == partition.Stream()) return {};
+  const auto old = state_->started.find({topic, partition.number});
+  if (old != state_->started.end() && old->second == partition.Stream()) return {};
+  return Restart(partition, offset);
+}
+
+Result<void> KafkaConsumer::Restart(const Partition& partition, int64_t offset) {
+  rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
+  if (state_->started.erase({topic, partition.number}) > 0) {
     rd_kafka_consume_stop(topic, partition.number);
-    state_->started.erase(old);
   }
   if (rd_kafka_consume_start_queue(topic, partition.number, offset, state_->queue.get()) != 0) {
     return Fail(Code::kIo, Format("cannot read {}: {}", partition.Stream(),
@@ -232,14 +245,18 @@ Result<std::optional<KafkaConsumer::Message>> KafkaConsumer::Poll(Micros patienc
   const rd_kafka_message_t* got = state_->message.get();
   if (got == nullptr) return std::nullopt;
   const bool is_end = got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
-  if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end) {
+  const bool is_out_of_range = got->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET;
+  if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end && !is_out_of_range) {
     return Fail(Code::kIo, Format("cannot read from Kafka: {}", rd_kafka_message_errstr(got)));
   }
   const Record place{.stream = state_->started[{got->rkt, got->partition}], .offset = got->offset};
   if (is_end) return Message{Message::Kind::kEnd, place};
-  if (got->payload == nullptr) return Message{Message::Kind::kTombstone, place};
+  if (is_out_of_range) return Message{Message::Kind::kOutOfRange, place};
+  const int64_t timestamp = rd_kafka_message_timestamp(got, nullptr);
+  if (got->payload == nullptr) return Message{Message::Kind::kTombstone, place, timestamp};
   return Message{Message::Kind::kRecord,
-                 {place.stream, place.offset, {static_cast<const char*>(got->payload), got->len}}};
+                 {place.stream, place.offset, {static_cast<const char*>(got->payload), got->len}},
+                 timestamp};
 }
 
 }  // namespace podium::stream

@@ -20,7 +20,8 @@ Result<std::unique_ptr<KafkaFeed>> KafkaFeed::Start(const KafkaSettings& setting
   feed->topics_ = settings.topics;
   feed->from_ = std::move(from);
   feed->listener_ = std::move(listener);
-  feed->consumer_ = PODIUM_TRY(KafkaConsumer::Open(settings));
+  feed->consumer_ =
+      PODIUM_TRY(KafkaConsumer::Open(settings, KafkaConsumer::OutOfRange::kGoToBeginning));
   feed->thread_ =
       std::jthread([self = feed.get()](const std::stop_token& stop) { self->Work(stop); });
   return feed;

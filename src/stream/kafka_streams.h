@@ -7,6 +7,9 @@
 //   kafka/TOPIC/PARTITION@ID   any later one
 //
 // Among the offsets, `kafka/TOPIC/@ID` is no stream: it records which the first was.
+//
+// Some brokers give no id. For those, `kafka/TOPIC/PARTITION#time` holds the timestamp of the last
+// record that was read, which the record at that offset in another topic is unlikely to have.
 
 #include <string>
 
@@ -17,5 +20,7 @@ namespace podium::stream {
 /// What follows the partition in the names of a topic's streams. A first topic is recorded in
 /// `offsets`. `id` is empty for brokers that give none.
 std::string StreamSuffix(const std::string& topic, const std::string& id, Offsets& offsets);
+
+inline std::string LastTimeKey(const std::string& stream) { return stream + "#time"; }
 
 }  // namespace podium::stream
