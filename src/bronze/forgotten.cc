@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <cstring>
 #include <mutex>
 
 #include "base/pack.h"
@@ -19,30 +19,23 @@ namespace {
 using Kind = Forgotten::Kind;
 
 constexpr const char* kSaltProperty = "podium.salt";
-constexpr size_t kHashBytes = 16;
-constexpr size_t kShortestDistinctiveId = 8;
+
+/// How long after their last event on a device their visit may have gone on.
+constexpr Micros kLongestVisit = kDay;
 
 constexpr auto kKindNames =
-    std::to_array<std::pair<Kind, std::string_view>>({{Kind::kUser, "user"},
-                                                      {Kind::kDevice, "device"},
+    std::to_array<std::pair<Kind, std::string_view>>({{Kind::kAnonymousEvent, "anonymous-event"},
                                                       {Kind::kEvent, "event"},
-                                                      {Kind::kRecord, "record"}});
-
-/// So that `u1` is no word of `u1-2` or `u1@x.org`, nor `42` one of `42.5` or `10:42`.
-bool IsPartOfWord(std::string_view text, size_t at) {
-  if (at >= text.size()) return false;
-  const auto byte = static_cast<unsigned char>(text[at]);
-  const auto is_digit = [&](size_t i) {
-    return i < text.size() && text[i] >= '0' && text[i] <= '9';
-  };
-  if (byte == ':') return is_digit(at - 1) && is_digit(at + 1);
-  if (byte == '.')
-    return at + 1 < text.size() && std::isalnum(static_cast<unsigned char>(text[at + 1])) != 0;
-  return byte >= 0x80 || std::isalnum(byte) != 0 || byte == '_' || byte == '-' || byte == '@';
-}
+                                                      {Kind::kRecord, "record"},
+                                                      {Kind::kUser, "user"},
+                                                      {Kind::kDevice, "device"},
+                                                      {Kind::kPassedOn, "passed-on"}});
 
 std::vector<engine::Column> StoredColumns() {
-  return {{"kind", {}}, {"hash", {engine::Kind::kBlob}}, {"length", {engine::Kind::kInteger}}};
+  return {{"kind", {}},
+          {"hash", {engine::Kind::kBlob}},
+          {"length", {engine::Kind::kInteger}},
+          {"last_seen", {engine::Kind::kTimestampTz}}};
 }
 
 template <typename Entry>
@@ -60,8 +53,9 @@ class EntrySource : public engine::RowSource {
       for (const auto& [kind, name] : kKindNames) {
         if (kind == entry.kind) out[0].SetText(row, name);
       }
-      out[1].SetText(row, entry.hash);
+      out[1].SetText(row, {reinterpret_cast<const char*>(&entry.hash), sizeof entry.hash});
       out[2].SetInteger(row, entry.length);
+      entry.last_seen ? out[3].SetInteger(row, *entry.last_seen) : out[3].SetNull(row);
     }
     return row;
   }
@@ -86,71 +80,95 @@ Result<std::shared_ptr<Forgotten>> Forgotten::Load(lake::Lake& lake) {
     return Fail(Code::kCorrupt, "meta.forgotten has lost its salt, so erased people could return",
                 Format("restore its table property `{}`", kSaltProperty));
   }
+  forgotten->hashes_.reserve(PODIUM_TRY(table->CountRows()));
+  const auto insert = [&](const engine::Batch& batch, size_t row) {
+    const auto known = std::ranges::find(kKindNames, batch[0].Text(row),
+                                         &std::pair<Kind, std::string_view>::second);
+    if (known == kKindNames.end()) return;
+    Entry entry{.kind = known->first, .length = static_cast<size_t>(batch[2].Integer(row))};
+    std::memcpy(&entry.hash, batch[1].Text(row).data(), sizeof entry.hash);
+    if (!batch[3].IsNull(row)) entry.last_seen = batch[3].At<Micros>(row);
+    forgotten->Insert(entry);
+  };
   PODIUM_TRY(lake.engine().ForEachBatch(
-      "SELECT kind, hash, length FROM " + PODIUM_TRY(table->Scan()) +
-          " WHERE COLUMNS(*) IS NOT NULL",
+      Format("SELECT kind, hash, length, last_seen FROM ({} UNION ALL BY NAME FROM {}) "
+             "WHERE kind IS NOT NULL AND length IS NOT NULL AND octet_length(hash) = {}",
+             engine::EmptyRelation(StoredColumns()), PODIUM_TRY(table->Scan()), sizeof(Digest)),
       [&](const engine::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          for (const auto& [kind, name] : kKindNames) {
-            if (name != batch[0].Text(row)) continue;
-            forgotten->Insert({kind, std::string(batch[1].Text(row)),
-                               static_cast<size_t>(batch[2].Integer(row))});
-          }
-        }
+        for (size_t row = 0; row < batch.rows(); ++row) insert(batch, row);
       }));
   return forgotten;
 }
 
 std::string Forgotten::ToBytes() const {
-  return Pack(salt_, hashes_, searchable_, kinds_, lengths_);
+  return Pack(salt_, hashes_, searchable_, last_seen_, kinds_, lengths_);
 }
 
 std::shared_ptr<Forgotten> Forgotten::FromBytes(std::string_view bytes) {
   auto made = std::make_shared<Forgotten>();
-  Unpack(bytes, made->salt_, made->hashes_, made->searchable_, made->kinds_, made->lengths_);
+  Unpack(bytes, made->salt_, made->hashes_, made->searchable_, made->last_seen_, made->kinds_,
+         made->lengths_);
   return made;
 }
 
-std::string Forgotten::Hash(Kind kind, std::string_view value) const {
+Forgotten::Digest Forgotten::Hash(Kind kind, std::string_view value) const {
   // Looking the algorithm up takes longer than hashing an id.
   static const std::unique_ptr<EVP_MD, void (*)(EVP_MD*)> sha256(
       EVP_MD_fetch(nullptr, "SHA256", nullptr), EVP_MD_free);
   thread_local const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> state(EVP_MD_CTX_new(),
                                                                               EVP_MD_CTX_free);
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};
   PODIUM_CHECK(EVP_DigestInit_ex(state.get(), sha256.get(), nullptr) == 1 &&
                EVP_DigestUpdate(state.get(), salt_.data(), salt_.size()) == 1 &&
                EVP_DigestUpdate(state.get(), &kind, 1) == 1 &&
                EVP_DigestUpdate(state.get(), value.data(), value.size()) == 1 &&
-               EVP_DigestFinal_ex(state.get(), digest.data(), nullptr) == 1);
-  return {digest.begin(), digest.begin() + kHashBytes};
+               EVP_DigestFinal_ex(state.get(), bytes.data(), nullptr) == 1);
+  Digest digest = 0;
+  std::memcpy(&digest, bytes.data(), sizeof digest);
+  return digest;
 }
 
 bool Forgotten::Has(Kind kind, std::string_view value) const {
-  return kinds_.contains(kind) && hashes_.contains(Hash(kind, value));
+  return HasAny(kind) && hashes_.contains(Hash(kind, value));
 }
 
-bool Forgotten::Counts(std::string_view id, Ids ids) {
-  if (ids == Ids::kAll) return true;
-  if (id.find_first_not_of("-0123456789") == std::string_view::npos) return false;
-  return ids == Ids::kNotNumbers || id.size() >= kShortestDistinctiveId;
+bool Forgotten::HasUser(std::string_view id) const {
+  const std::string_view whole = WithoutZeroFraction(id);
+  return Has(Kind::kUser, id) || (whole != id && Has(Kind::kUser, whole));
 }
 
-bool Forgotten::IsSearchedFor(std::string_view word) const {
-  return searchable_.contains(Hash(Kind::kUser, word)) ||
-         (kinds_.contains(Kind::kDevice) && searchable_.contains(Hash(Kind::kDevice, word)));
+std::optional<Micros> Forgotten::LastSeen(std::string_view device) const {
+  const auto found = last_seen_.find(Hash(Kind::kDevice, device));
+  return found == last_seen_.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool Forgotten::IsMentionedIn(std::string_view text, Ids ids) const {
-  for (size_t start = 0; start < text.size() && !lengths_.empty(); ++start) {
-    if (start > 0 && IsPartOfWord(text, start - 1)) continue;
-    for (const size_t length : lengths_) {
-      if (start + length > text.size() || IsPartOfWord(text, start + length)) continue;
-      const std::string_view word = text.substr(start, length);
-      if (Counts(word, ids) && IsSearchedFor(word)) return true;
-    }
+/// It differs for each erased user of the device, so that it passes on from each in turn.
+std::string Forgotten::Tenure(std::string_view device) const {
+  return Format("{} {}", LastSeen(device).value_or(0), device);
+}
+
+bool Forgotten::HoldsDevice(std::string_view device) const {
+  return Has(Kind::kDevice, device) && !Has(Kind::kPassedOn, Tenure(device));
+}
+
+Claim Forgotten::ClaimOn(std::string_view device, std::optional<Micros> time) const {
+  if (!Has(Kind::kDevice, device)) return Claim::kNone;
+  if (const std::optional<Micros> last_seen = LastSeen(device); last_seen && time) {
+    if (*time < *last_seen) return Claim::kForGood;
+    if (*time > *last_seen + kLongestVisit) return Claim::kNone;
   }
-  return false;
+  return HoldsDevice(device) ? Claim::kForNow : Claim::kNone;
+}
+
+bool Forgotten::IsMentionedIn(std::string_view text, Kind kind, const WordTest& counts) const {
+  return HasAny(kind) && HasWord(text, lengths_, [&](const Word& word) {
+           return searchable_.contains(Hash(kind, word.text)) && counts(word);
+         });
+}
+
+bool Forgotten::IsMentionedIn(std::string_view text) const {
+  return IsMentionedIn(text, Kind::kUser,
+                       [](const Word& word) { return IsDistinctive(word.text); });
 }
 
 bool Forgotten::IsEmbeddedIn(std::string_view bytes) const {
@@ -160,7 +178,7 @@ bool Forgotten::IsEmbeddedIn(std::string_view bytes) const {
       printable = static_cast<unsigned char>(bytes[end - 1]) < ' ' ? 0 : printable + 1;
       if (printable < length) continue;
       const std::string_view part = bytes.substr(end - length, length);
-      if (Counts(part, Ids::kDistinctive) && IsSearchedFor(part)) return true;
+      if (IsDistinctive(part) && searchable_.contains(Hash(Kind::kUser, part))) return true;
     }
   }
   return false;
@@ -173,25 +191,39 @@ bool Forgotten::Insert(const Entry& entry) {
     is_new |= searchable_.insert(entry.hash).second;
     lengths_.insert(entry.length);
   }
+  if (entry.last_seen) {
+    const auto [known, is_first] = last_seen_.emplace(entry.hash, *entry.last_seen);
+    is_new |= is_first || known->second < *entry.last_seen;
+    known->second = std::max(known->second, *entry.last_seen);
+  }
   return is_new;
 }
 
 void Forgotten::Add(Kind kind, std::string_view value, bool is_searchable) {
-  Entry entry{kind, Hash(kind, value), is_searchable ? value.size() : 0};
-  if (Insert(entry)) added_.push_back(std::move(entry));
+  const Entry entry{kind, Hash(kind, value), is_searchable ? value.size() : 0};
+  if (Insert(entry)) added_.push_back(entry);
 }
 
-int64_t Forgotten::Added(Kind kind) const { return std::ranges::count(added_, kind, &Entry::kind); }
+void Forgotten::AddDevice(std::string_view device, Micros last_seen) {
+  const Entry entry{Kind::kDevice, Hash(Kind::kDevice, device),
+                    IsDistinctive(device) ? device.size() : 0, last_seen};
+  if (Insert(entry)) added_.push_back(entry);
+}
 
-Result<void> Forgotten::Save(lake::Lake& lake) const {
+void Forgotten::PassOn(std::string_view device) {
+  if (HoldsDevice(device)) Add(Kind::kPassedOn, Tenure(device));
+}
+
+Result<void> Forgotten::Save(lake::Lake& lake, bool begins_erasure) {
+  const engine::Attachment alone(lake.engine(), nullptr);
   const lake::Layout layout{.columns = StoredColumns(),
                             .description = "Salted hashes that keep erased people out"};
   const auto writer = PODIUM_TRY(lake.Begin(Name(), layout, lake::WriteMode::kAmend));
-  PODIUM_TRY(writer->Append(
-      "FROM " + PODIUM_TRY(lake.engine().Define(std::make_shared<EntrySource<Entry>>(added_)))));
+  const auto entries = std::make_shared<EntrySource<Entry>>(std::exchange(added_, {}));
+  PODIUM_TRY(writer->Append("FROM " + PODIUM_TRY(lake.engine().Define(entries))));
   writer->SetProperty(kSaltProperty, salt_);
-  writer->SetProperty(kUnfinishedProperty, "true");
-  writer->Note("reason", "forget");
+  if (begins_erasure) writer->SetProperty(kUnfinishedProperty, "true");
+  writer->Note("reason", begins_erasure ? "forget" : "a device has a new user");
   return lake.Commit({writer.get()});
 }
 

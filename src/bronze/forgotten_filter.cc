@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "bronze/table.h"
 #include "engine/function.h"
-#include "engine/sql_text.h"
 
 namespace podium::bronze {
 namespace {
 
 using Kind = Forgotten::Kind;
+using values::Scalar;
 
 bool IsJunk(std::string_view id, const std::vector<std::string>& junk) {
   const size_t first = id.find_first_not_of(" \t\"'");
@@ -20,24 +20,40 @@ bool IsJunk(std::string_view id, const std::vector<std::string>& junk) {
   return std::ranges::any_of(junk, [&](const auto& word) { return EqualsIgnoringCase(word, id); });
 }
 
+/// Empty if the cell holds none.
+std::string IdIn(const values::Cell& cell, const values::FieldRequest& request,
+                 const std::vector<std::string>& junk) {
+  if (cell.is_null) return "";
+  const bool is_text = request.rule.type.scalar == Scalar::kString;
+  std::string id = is_text ? std::string(cell.text) : FormatDecimal(cell.integer, 0);
+  return IsJunk(id, junk) ? "" : id;
+}
+
+std::optional<Micros> TimeIn(const values::Cell& cell, const values::FieldRequest& request) {
+  if (cell.is_null) return std::nullopt;
+  return static_cast<Micros>(cell.integer) * (request.rule.type.scalar == Scalar::kDate ? kDay : 1);
+}
+
 }  // namespace
 
 /// The engine keeps its functions for ever, which must not keep the hashes too.
 class ForgottenFilter::Function : public engine::RowFunction, public engine::Portable {
  public:
   explicit Function(std::weak_ptr<const ForgottenFilter> filter)
-      : RowFunction({.parameters = {{}, {}, {}}, .result = {engine::Kind::kBoolean}}),
+      : RowFunction({.parameters = {{}, {}, {}}, .result = {engine::Kind::kInteger}}),
         filter_(std::move(filter)) {}
 
   void Run(const engine::Batch& arguments, engine::VectorWriter& result) override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     for (size_t row = 0; row < arguments.rows(); ++row) {
-      const bool matches = !arguments[0].IsNull(row) &&
-                           filter->Matches(arguments[0].Text(row),
-                                           arguments[1].IsNull(row) ? "" : arguments[1].Text(row),
-                                           !arguments[2].IsNull(row));
-      if (matches) ++filter->matched_;
-      result.SetInteger(row, matches ? 1 : 0);
+      const Claim claim =
+          arguments[0].IsNull(row)
+              ? Claim::kNone
+              : filter->ClaimOn(Record{arguments[0].Text(row),
+                                       arguments[1].IsNull(row) ? "" : arguments[1].Text(row),
+                                       !arguments[2].IsNull(row)});
+      if (claim >= Claim::kForNow) ++filter->matched_;
+      result.SetInteger(row, static_cast<int>(claim));
     }
   }
 
@@ -47,7 +63,7 @@ class ForgottenFilter::Function : public engine::RowFunction, public engine::Por
 
   [[nodiscard]] std::vector<std::string> Recipes(int64_t /*bytes_per_task*/) const override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
-    return {Pack(filter->source_name_, filter->read_, filter->fields_, filter->requests_,
+    return {Pack(filter->source_name_, filter->read_, filter->readers_, filter->requests_,
                  filter->forgotten_->ToBytes())};
   }
 
@@ -73,7 +89,7 @@ class ForgottenFilter::Function : public engine::RowFunction, public engine::Por
 Result<engine::Made> ForgottenFilter::Make(engine::Engine& /*engine*/, std::string_view recipe) {
   const std::shared_ptr<ForgottenFilter> filter(new ForgottenFilter());
   std::string hashes;
-  Unpack(recipe, filter->source_name_, filter->read_, filter->fields_, filter->requests_, hashes);
+  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_, hashes);
   filter->forgotten_ = Forgotten::FromBytes(hashes);
   auto function = std::make_shared<Function>(filter);
   function->KeepFilter();
@@ -92,87 +108,152 @@ ForgottenFilter::ForgottenFilter(const project::Project& project, const project:
   std::vector<std::string> event_id = source.event_id;
   for (const project::SilverSpec& table : project.silver) {
     if (table.from != source.table.name || table.person.empty()) continue;
-    AddFields(project, table);
+    AddReader(project, table);
     if (event_id.empty() && table.identity && table.key.size() == 1 &&
         table.key[0] != table.identity->anonymous) {
       event_id = table.FindColumn(table.key[0])->from;
     }
   }
-  fields_.push_back({Kind::kEvent, {"null", "undefined"}});
   requests_.push_back({"event_id", event_id, {}});
 }
 
-void ForgottenFilter::AddFields(const project::Project& project, const project::SilverSpec& table) {
-  const project::ColumnSpec& user = *table.FindColumn(table.person);
-  // With no telling who the user is, a device must not decide.
-  if (user.sql) return;
-  const std::vector<std::string> junk =
-      table.identity ? table.identity->blocked : std::vector<std::string>();
-  const values::Scalar type = user.cast.type.scalar;
-  const bool is_number = type == values::Scalar::kInt || type == values::Scalar::kLong;
-  fields_.push_back(
-      {Kind::kUser, junk,
-       SharesItsSource(project, table) ? Forgotten::Ids::kNotNumbers : Forgotten::Ids::kAll});
-  requests_.push_back({user.name, user.from, is_number ? user.cast : values::CastRule()});
+void ForgottenFilter::AddReader(const project::Project& project, const project::SilverSpec& table) {
+  const auto request = [&](const std::string& name, bool is_typed) -> std::optional<size_t> {
+    const project::ColumnSpec* column = table.FindColumn(name);
+    if (column == nullptr || column->sql) return std::nullopt;
+    requests_.push_back({name, column->from, is_typed ? column->cast : values::CastRule()});
+    return requests_.size() - 1;
+  };
+  const Scalar type = table.FindColumn(table.person)->cast.type.scalar;
+  Reader& reader = readers_.emplace_back();
+  reader.user = request(table.person, type == Scalar::kInt || type == Scalar::kLong);
+  reader.shares_source = SharesItsSource(project, table);
   if (!table.identity) return;
-  const project::ColumnSpec& device = *table.FindColumn(table.identity->anonymous);
-  fields_.push_back({Kind::kDevice, junk});
-  requests_.push_back({device.name, device.from, {}});
+  reader.junk = table.identity->blocked;
+  reader.device = request(table.identity->anonymous, false);
+  reader.time = request(table.time, true);
 }
 
-std::string ForgottenFilter::IdIn(const values::DecodedRecord& record, size_t field) const {
-  const values::Cell& cell = record.cells[field];
-  if (cell.is_null) return "";
-  const bool is_text = requests_[field].rule.type.scalar == values::Scalar::kString;
-  std::string id = is_text ? std::string(cell.text) : FormatDecimal(cell.integer, 0);
-  if (IsJunk(id, fields_[field].junk) || !Forgotten::Counts(id, fields_[field].ids)) return "";
-  return fields_[field].kind == Kind::kEvent ? Format("{} {}", source_name_, id) : id;
-}
-
-bool ForgottenFilter::Matches(std::string_view record, std::string_view dialect,
-                              bool is_unreadable) const {
-  if (forgotten_->empty()) return false;
-  if (forgotten_->Has(Kind::kRecord, record)) return true;
+ForgottenFilter::Ids ForgottenFilter::IdsIn(const Record& record) const {
+  static const std::vector<std::string> junk_events = {"null", "undefined"};
   const Pool<values::Decoder>::Loan decoder = decoders_.Borrow();
-  const values::DecodedRecord& decoded = decoder->Decode(record, EffectiveDialect(dialect, read_));
-  if (is_unreadable || decoded.rule == "parse") {
-    return forgotten_->IsMentionedIn(record, Forgotten::Ids::kAll);
-  }
-  bool has_user = false;
-  for (const bool of_user : {true, false}) {
-    for (size_t i = 0; i < fields_.size(); ++i) {
-      if ((fields_[i].kind == Kind::kUser) != of_user) continue;
-      const std::string id = IdIn(decoded, i);
-      if (id.empty()) continue;
-      if (forgotten_->Has(fields_[i].kind, id)) return true;
-      has_user |= of_user;
+  const values::DecodedRecord& decoded =
+      decoder->Decode(record.data, EffectiveDialect(record.dialect, read_));
+  if (record.is_unreadable || decoded.rule == "parse") return {.is_unreadable = true};
+
+  Ids ids;
+  const std::string event = IdIn(decoded.cells.back(), requests_.back(), junk_events);
+  for (const Reader& reader : readers_) {
+    const auto id_at = [&](std::optional<size_t> field) {
+      return field ? IdIn(decoded.cells[*field], requests_[*field], reader.junk) : "";
+    };
+    if (std::string user = id_at(reader.user); !user.empty()) {
+      (reader.shares_source ? ids.possible_users : ids.users).push_back(std::move(user));
     }
-    if (has_user) break;
+    if (std::string device = id_at(reader.device); !device.empty()) {
+      ids.events.push_back({event, std::move(device), reader.time.and_then([&](size_t field) {
+                              return TimeIn(decoded.cells[field], requests_[field]);
+                            })});
+    }
   }
-  return false;
+  if (ids.events.empty()) ids.events.push_back({.id = event});
+  return ids;
 }
 
-std::string ForgottenFilter::EventOf(std::string_view record, std::string_view dialect) const {
-  const Pool<values::Decoder>::Loan decoder = decoders_.Borrow();
-  const values::DecodedRecord& decoded = decoder->Decode(record, EffectiveDialect(dialect, read_));
-  return decoded.rule == "parse" ? "" : IdIn(decoded, fields_.size() - 1);
+bool ForgottenFilter::HasComputedUser() const {
+  return std::ranges::any_of(readers_, [](const Reader& reader) { return !reader.user; });
 }
 
-std::string ForgottenFilter::EventIn(const project::SilverSpec& table) const {
+bool ForgottenFilter::NamesThem(std::string_view unreadable) const {
+  std::vector<std::string> paths;
+  for (const Reader& reader : readers_) {
+    if (reader.user) paths.append_range(requests_[*reader.user].paths);
+  }
+  const auto may_be_user = [&](const Word& word) { return MayBeUser(word, paths); };
+  const auto is_held = [&](const Word& word) { return forgotten_->HoldsDevice(word.text); };
+  return forgotten_->IsMentionedIn(unreadable, Kind::kUser, may_be_user) ||
+         forgotten_->IsMentionedIn(unreadable, Kind::kDevice, is_held);
+}
+
+std::string ForgottenFilter::KeyOf(const AnonymousEvent& event, bool by_time) const {
+  return Format("{}\n{}\n{}", source_name_, event.device,
+                by_time ? Format("at {}", event.time.value_or(0)) : "id " + event.id);
+}
+
+Claim ForgottenFilter::ClaimOn(const AnonymousEvent& event) const {
+  const bool is_known =
+      (!event.id.empty() && (forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, false)) ||
+                             forgotten_->Has(Kind::kEvent, source_name_ + " " + event.id))) ||
+      (event.time && forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, true)));
+  if (is_known) return Claim::kForGood;
+  // With no telling who the user is, a device must not decide.
+  return HasComputedUser() ? Claim::kNone : forgotten_->ClaimOn(event.device, event.time);
+}
+
+Claim ForgottenFilter::ClaimOn(const Record& record) const {
+  if (forgotten_->Has(Kind::kRecord, record.data)) return Claim::kForGood;
+  const Ids ids = IdsIn(record);
+  if (ids.is_unreadable) return NamesThem(record.data) ? Claim::kForGood : Claim::kNone;
+  const auto is_theirs = [&](const std::string& user) { return forgotten_->HasUser(user); };
+  if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kForGood;
+  Claim claim = Claim::kNone;
+  for (const AnonymousEvent& event : ids.events) {
+    if (ids.users.empty()) {
+      claim = std::max(claim, ClaimOn(event));
+    } else if (forgotten_->HoldsDevice(event.device)) {
+      claim = Claim::kNextUser;
+    }
+  }
+  return claim;
+}
+
+bool ForgottenFilter::Matches(std::string_view json) const {
+  if (forgotten_->empty()) return false;
+  if (HasComputedUser() || ClaimOn(Record{json}) >= Claim::kForNow) return true;
+  return std::ranges::contains(readers_, true, &Reader::shares_source) &&
+         std::ranges::any_of(IdsIn({json}).possible_users,
+                             [&](const std::string& user) { return forgotten_->HasUser(user); });
+}
+
+void ForgottenFilter::Remember(const Record& record, Forgotten& forgotten) const {
+  if (ClaimOn(record) == Claim::kForGood) return;
+  const Ids ids = IdsIn(record);
+  const bool is_anonymous_event = !ids.is_unreadable && ids.users.empty() &&
+                                  !ids.events[0].id.empty() && !ids.events[0].device.empty();
+  is_anonymous_event ? Remember(ids.events[0], forgotten)
+                     : forgotten.Add(Kind::kRecord, record.data);
+}
+
+void ForgottenFilter::Remember(const AnonymousEvent& event, Forgotten& forgotten) const {
+  if (ClaimOn(event) == Claim::kForGood) return;
+  forgotten.Add(Kind::kAnonymousEvent, KeyOf(event, event.id.empty()));
+}
+
+std::vector<std::string> ForgottenFilter::DevicesOf(const Record& record) const {
+  std::vector<AnonymousEvent> events = IdsIn(record).events;
+  std::vector<std::string> devices;
+  devices.reserve(events.size());
+  for (AnonymousEvent& event : events) devices.push_back(std::move(event.device));
+  return devices;
+}
+
+const project::ColumnSpec* ForgottenFilter::EventColumn(const project::SilverSpec& table) const {
   const auto is_event_id = [&](const std::string& path) {
     return std::ranges::contains(requests_.back().paths, path);
   };
   for (const project::ColumnSpec& column : table.columns) {
-    if (column.sql || !std::ranges::all_of(column.from, is_event_id)) continue;
-    return Format("{} || {}::VARCHAR", engine::QuoteText(source_name_ + " "),
-                  engine::QuoteName(column.name));
+    if (!column.sql && std::ranges::all_of(column.from, is_event_id)) return &column;
   }
-  return "";
+  return nullptr;
+}
+
+Result<std::string> ForgottenFilter::ClaimSql(engine::Engine& engine) const {
+  return PODIUM_TRY(engine.Define(std::make_shared<Function>(weak_from_this()))) +
+         "(_data, _dialect, _problem)";
 }
 
 Result<std::string> ForgottenFilter::Sql(engine::Engine& engine) const {
-  return PODIUM_TRY(engine.Define(std::make_shared<Function>(weak_from_this()))) +
-         "(_data, _dialect, _problem)";
+  return Format("({} >= {})", PODIUM_TRY(ClaimSql(engine)), static_cast<int>(Claim::kForNow));
 }
 
 bool SharesItsSource(const project::Project& project, const project::SilverSpec& table) {
@@ -184,18 +265,15 @@ bool SharesItsSource(const project::Project& project, const project::SilverSpec&
   });
 }
 
-Result<stage::RowCounts> Admit(const stage::Context& context, const project::BronzeSpec& source,
-                               lake::TableWriter& table, const std::string& query) {
-  const std::shared_ptr<const Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
-  const auto filter = std::make_shared<ForgottenFilter>(context.project, source, forgotten);
-  const std::string admitted =
-      forgotten->empty()
-          ? query
-          : Format("FROM ({}) WHERE NOT {}", query, PODIUM_TRY(filter->Sql(context.engine())));
-  const int64_t written =
-      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(engine::InTasks(context.engine(), admitted))));
-  return stage::RowCounts{
-      .read = written + filter->matched(), .written = written, .filtered = filter->matched()};
+bool NeedsSql(const project::Project& project, const project::SilverSpec& table) {
+  return !table.person.empty() &&
+         (table.FindColumn(table.person)->sql || SharesItsSource(project, table));
+}
+
+bool MayBeUser(const Word& word, const std::vector<std::string>& user_paths) {
+  return IsDistinctive(word.text) || std::ranges::any_of(user_paths, [&](const std::string& path) {
+           return word.key.empty() || path == word.key || path.ends_with(Format(".{}", word.key));
+         });
 }
 
 }  // namespace podium::bronze

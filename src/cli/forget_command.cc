@@ -39,7 +39,11 @@ Json ReceiptJson(const Receipt& receipt, bool applied) {
   const auto unreached = [](const Receipt::Unreached& place) {
     return Json::Object({{"kind", place.kind}, {"name", place.name}, {"detail", place.detail}});
   };
+  const auto remains = [](const Receipt::Remains& place) {
+    return Json::Object({{"name", place.name}, {"reason", place.reason}, {"remedy", place.remedy}});
+  };
   return Json::Object({{"applied", applied},
+                       {"complete", applied && receipt.remains.empty()},
                        {"time", FormatInstant(WallClock())},
                        {"people", receipt.people},
                        {"people_found", receipt.people_found},
@@ -48,7 +52,8 @@ Json ReceiptJson(const Receipt& receipt, bool applied) {
                        {"rows", Json::Object(rows)},
                        {"rebuilt", Json::Texts(receipt.rebuilt)},
                        {"snapshots", receipt.snapshots},
-                       {"unreached", Json::List(receipt.unreached, unreached)}});
+                       {"unreached", Json::List(receipt.unreached, unreached)},
+                       {"remains", Json::List(receipt.remains, remains)}});
 }
 
 void PrintUnreached(const std::vector<Receipt::Unreached>& places) {
@@ -67,7 +72,8 @@ void PrintUnreached(const std::vector<Receipt::Unreached>& places) {
 
 void PrintReceipt(const Receipt& receipt, bool applied) {
   PrintLine(Format("{} {}, of which {} had data here, with {} of their own and {} shared.",
-                   applied ? Format("{}: erased", FormatInstant(WallClock() / kSecond * kSecond))
+                   applied ? Format("{}: {}", FormatInstant(WallClock() / kSecond * kSecond),
+                                    receipt.remains.empty() ? "erased" : "partly erased")
                            : "Would erase",
                    Counted(receipt.people, "user id"), WithThousands(receipt.people_found),
                    Counted(receipt.devices, "device"), WithThousands(receipt.shared_devices)));
@@ -77,8 +83,8 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
   PrintLine("");
   if (!receipt.rebuilt.empty())
     PrintLine("Made again without them: " + Join(receipt.rebuilt, ", "));
-  PrintLine(applied ? Format("Removed {}, with their files, statistics and indexes. Only salted "
-                             "hashes stay, in meta.forgotten.",
+  PrintLine(applied ? Format("Removed {}, with their files, statistics and indexes. Salted "
+                             "hashes stay in meta.forgotten.",
                              Counted(receipt.snapshots, "old snapshot"))
                     : Format("Silver, gold and the online store would be made again without them, "
                              "and all {} removed.",
@@ -103,7 +109,15 @@ Result<int> Forget(const Common& common, const UpkeepArguments& arguments) {
   } else {
     PrintReceipt(receipt, options.apply);
   }
-  return 0;
+  for (const auto& [name, reason, remedy] : receipt.remains) {
+    if (options.apply) {
+      PrintError({Code::kUnsupported, Format("the erasure is not complete: {}: {}", name, reason),
+                  remedy + "; then run `forget` again"});
+    } else {
+      Say(Printable(Format("It would not be complete: {}: {}; {}.", name, reason, remedy)));
+    }
+  }
+  return options.apply && !receipt.remains.empty() ? 1 : 0;
 }
 
 }  // namespace podium::cli

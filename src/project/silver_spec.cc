@@ -96,7 +96,8 @@ Result<void> ReadVersioning(const Yaml& entry, SilverSpec& spec) {
 Result<void> ReadPerson(const Yaml& entry, SilverSpec& spec) {
   if (const Yaml* person = entry.Find("person")) {
     const ColumnRef name{PODIUM_TRY(TextOf(*person)), person->place()};
-    if (name.name == "none") return {};
+    spec.is_impersonal = name.name == "none";
+    if (spec.is_impersonal) return {};
     spec.person = PODIUM_TRY(ComparableColumn(spec, name, "person"));
     if (!spec.identity || spec.person == spec.identity->user) return {};
     return Invalid(name.place, "`person` is not the `user` of `identity`", "remove `person`");

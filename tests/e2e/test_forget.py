@@ -43,7 +43,7 @@ def keyed_project(project, policy, source):
     columns = "columns: {user_id: string, at: timestamp}"
     silver_project(project, f"on_new_field: {policy}, {columns}", source=f"event_time: at{source}")
     hers = {"user_id": KEY, "at": "2026-05-01", "votes": {KEY: 1}}
-    deliver(project, hers, {"user_id": BOB, "at": "2026-05-10"})
+    deliver(project, hers, *({"user_id": BOB, "at": f"2026-05-{day}"} for day in (10, 11)))
 
 
 def test_case_25_a_person_is_gone_and_stays_gone(shop):
@@ -94,11 +94,11 @@ def test_a_gate_neither_holds_it_back_nor_is_opened_by_it(project):
     shop.land("events/3.jsonl", [event("bad", 9, BOB, amount=500), event("unread", 9, ADA)])
     shop.run(code=3)
 
-    receipt = shop.report("forget", ADA, "--yes")
+    shop.podium("forget", ADA, "--yes")
     assert files_holding(shop, *TRACES) == []
     assert people(shop) == SURVIVORS
     assert shop.count("gold.user_features_realtime") == 2
-    assert "gold.daily" in unreached(receipt, "aggregate")
+    assert shop.column("SELECT events FROM gold.daily") == [3]
     shop.run("--accept", "silver.events")
     assert shop.column("SELECT events FROM gold.daily") == [4]
     assert_sound(shop)
@@ -110,8 +110,9 @@ def test_a_held_table_is_erased_from_and_stays_held(shop):
     shop.land("events/3.jsonl", [event("later", 9, BOB)])
     shop.run()
     shop.podium("rollback", "gold.daily", earlier)
-    receipt = shop.report("forget", ADA, "--yes")
-    assert unreached(receipt, "aggregate") == ["gold.daily", "gold.after"]
+    shop.podium("forget", ADA, "--yes")
+    assert shop.column("SELECT events FROM gold.daily") == [3], "without her, and without `later`"
+    assert shop.column("SELECT visitor FROM gold.after ORDER BY 1") == ["anon:laptop", BOB]
     assert files_holding(shop, *TRACES) == []
     assert shop.run().tables["gold.daily"]["status"] == "held"
     shop.run("--resume")
@@ -283,19 +284,13 @@ def test_a_held_table_that_outlived_its_bronze_is_enriched_again(project):
 
 
 @pytest.mark.parametrize(
-    ("policy", "source"), [("report", ""), ("report", ", retain: 2d"), ("add", "")]
+    ("policy", "source"),
+    [("report", ""), ("report", ", retain: 2d"), ("add", ""), ("add", ", retain: 2d")],
 )
 def test_an_id_that_was_a_key_leaves_the_metadata(project, policy, source):
     keyed_project(project, policy, source)
     assert any(name.endswith(".metadata.json") for name in files_holding(project, KEY))
-    assert unreached(project.report("forget", KEY, "--yes"), "column") == []
+    project.podium("forget", KEY, "--yes")
     assert files_holding(project, KEY) == []
     deliver(project, {"user_id": BOB, "at": "2026-05-11"})
-    assert project.column("SELECT user_id FROM silver.t") == [BOB, BOB]
-
-
-def test_a_column_that_cannot_be_dropped_is_in_the_receipt(project):
-    keyed_project(project, "add", ", retain: 2d")
-    assert unreached(project.report("forget", KEY, "--yes"), "column") == ["silver.t"]
-    deliver(project, {"user_id": BOB, "at": "2026-05-11"})
-    assert project.column("SELECT user_id FROM silver.t") == [BOB, BOB]
+    assert project.column("SELECT user_id FROM silver.t") == [BOB] * 3

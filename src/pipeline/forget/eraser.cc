@@ -4,11 +4,12 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "bronze/forgotten_filter.h"
 #include "bronze/table.h"
 #include "engine/sql_text.h"
-#include "features/plan.h"
-#include "pipeline/forget/text_test.h"
+#include "pipeline/forget/known_tables.h"
+#include "pipeline/forget/remains.h"
+#include "pipeline/forget/silver_rows.h"
+#include "pipeline/forget/value_test.h"
 #include "silver/backlog.h"
 #include "silver/new_fields.h"
 #include "stage/inputs.h"
@@ -34,281 +35,212 @@ std::vector<std::string> GenerationsOf(const lake::Table& source, const bronze::
   return {all.end() - std::min(std::ssize(all), kMostGenerations), all.end()};
 }
 
-/// A dot may part two keys, or be part of an id.
-bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path) {
+/// A dot may part two keys, or be part of an id. With `kept_as_columns`, a short id does not count:
+/// a field of that name may be in anyone's record.
+bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path, bool kept_as_columns) {
+  const auto counts = [&](const bronze::Word& word) {
+    return !kept_as_columns || bronze::IsDistinctive(word.text);
+  };
   const std::vector<std::string> parts = Split(path, ".");
   for (size_t first = 0; first < parts.size(); ++first) {
     std::string key;
     for (size_t last = first; last < parts.size(); ++last) {
       key += parts[last];
-      if (forgotten.IsMentionedIn(key, Forgotten::Ids::kAll)) return true;
+      if (forgotten.IsMentionedIn(key, Forgotten::Kind::kUser, counts) ||
+          forgotten.IsMentionedIn(key, Forgotten::Kind::kDevice, counts) ||
+          (!kept_as_columns && forgotten.HasUser(key))) {
+        return true;
+      }
       key += '.';
     }
   }
   return false;
 }
 
-bool LosesRows(const Revision& revision) { return !revision.change().rows_unchanged; }
+/// Erases one source and the silver tables that were made from it.
+class SourceEraser {
+ public:
+  SourceEraser(Erasure& erasure, lake::TablePtr source, TableSet& with_named_columns)
+      : erasure_(erasure),
+        lake_(erasure.context.lake),
+        source_(std::move(source)),
+        with_named_columns_(with_named_columns) {}
 
-/// A table that no longer knows its definition is rebuilt.
-void AskForRebuild(Revision& revision, std::optional<lake::Progress> progress) {
-  if (progress) progress->erase("definition");
-  revision.SetProgress(std::move(progress));
-}
-
-Result<void> CommitAll(std::list<Revision>& revisions) {
-  std::vector<Revision*> all;
-  all.reserve(revisions.size());
-  for (Revision& revision : revisions) all.push_back(&revision);
-  return Revision::CommitAll(all);
-}
-
-/// The node whose run writes the table.
-lake::TableName NodeFor(const project::Project& project, const lake::TableName& name) {
-  for (const project::FeatureSpec& group : project.features) {
-    if (std::ranges::contains(group.Tables(), name) || name == features::OnlineTableOf(group)) {
-      return group.table.name;
+  Result<void> Run() {
+    is_their_record_ = PODIUM_TRY(erasure_.IsTheirRecord(source_->name()));
+    const bronze::Head head = PODIUM_TRY(bronze::ReadHead(*source_));
+    generations_ = GenerationsOf(*source_, head);
+    if (lake_.address().environment.empty()) PODIUM_TRY(EraseBronze(head));
+    for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(lake_))) {
+      if (SourceOf(erasure_.context.project, *table) == source_->name()) {
+        PODIUM_TRY(EraseSilver(table));
+      }
     }
+    return erasure_.Commit();
   }
-  return name;
-}
 
-bool IsOfDeclaredSilver(const project::Project& project, const lake::TableName& name) {
-  const lake::TableName table{"silver", name.name};
-  return project.FindSilver(table) != nullptr &&
-         (name == table || std::ranges::contains(stage::SilverCompanions(table), name));
-}
-
-/// The names that a column of user ids goes by.
-std::set<std::string> PersonColumns(const project::Project& project, const lake::TableName& table) {
-  std::set<std::string> names = {"user_id", "person_id"};
-  for (const project::SilverSpec& spec : project.silver) names.insert(ToLower(spec.person));
-  const project::FeatureSpec* group = project.FindFeatures(NodeFor(project, table));
-  if (group != nullptr && names.contains(ToLower(group->entity.name))) {
-    names.insert({"entity", "_entity"});
+ private:
+  Result<void> EraseBronze(bronze::Head head) {
+    int64_t& removed = erasure_.receipt.rows[erasure_.Label(source_->name())];
+    Revision* revision = PODIUM_TRY(erasure_.Remove(source_, is_their_record_));
+    if (revision != nullptr && LosesRows(*revision)) {
+      const int64_t ingested = bronze::RowsIngested(*source_).value_or(removed);
+      revision->SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - removed));
+      head.generation = generations_.emplace_back(RandomUuid());
+      revision->SetProperty(kGenerationsProperty, Join(generations_, " "));
+    }
+    if (removed == 0) erasure_.receipt.rows.erase(erasure_.Label(source_->name()));
+    if (revision == nullptr) return {};
+    lake::Progress progress = head.ToProgress();
+    progress.merge(source_->progress().value_or(lake::Progress()));
+    revision->SetProgress(std::move(progress));
+    return {};
   }
-  return names;
+
+  Result<std::string> TheirRowsIn(const lake::Table& companion,
+                                  const std::optional<project::SilverSpec>& spec,
+                                  const lake::Table& table, const TheirRows& rows) {
+    if (companion.name().space == "quarantine") return is_their_record_;
+    if (companion.name().space == "identity") return erasure_.tests.is_user + "(user_id::VARCHAR)";
+    return FindTheirState(erasure_, spec.value_or(project::SilverSpec{.from = source_->name()}),
+                          table, rows, companion);
+  }
+
+  Result<void> EraseSilver(const lake::TablePtr& table) {
+    std::optional<project::SilverSpec> spec = DefinitionOf(erasure_.context.project, *table);
+    TheirRows rows{"false"};
+    if (spec) {
+      // After a crash, their records would be matched with the equal rows of others.
+      const bool is_erased = PODIUM_TRY(erasure_.HasLostRows(table->name()));
+      if (!is_erased || !spec->person.empty() || !spec->key.empty()) {
+        rows = PODIUM_TRY(FindTheirRows(erasure_, *spec, *table));
+      }
+    }
+    std::optional<lake::Progress> progress = table->progress();
+    bool loses_rows = false;
+    for (const lake::TableName& name : stage::SilverCompanions(table->name())) {
+      const lake::TablePtr companion = PODIUM_TRY(lake_.Find(name));
+      if (companion == nullptr) continue;
+      const std::string predicate = PODIUM_TRY(TheirRowsIn(*companion, spec, *table, rows));
+      const Revision* revision = PODIUM_TRY(erasure_.Remove(companion, predicate));
+      if (revision == nullptr || !LosesRows(*revision)) continue;
+      loses_rows = true;
+      if (progress) (*progress)[stage::VersionKey(name)] = revision->version();
+    }
+    Revision* revision = PODIUM_TRY(erasure_.Remove(table, rows.predicate));
+    if (revision == nullptr) return {};
+    if (rows.has_untraced) NoteUntracedRows(*revision);
+    const bool loses_columns = ForgetFields(*table, *revision);
+    if (!progress) return {};
+
+    // Another's row may now win a key, which only a replay can tell.
+    const bool needs_replay = loses_rows || LosesRows(*revision) || loses_columns;
+    if (!silver::OutlivesBronze(*table, *source_)) {
+      if (needs_replay) progress->erase("generation");
+    } else if (std::ranges::contains(generations_, lake::ValueOf(*progress, "generation"))) {
+      (*progress)["generation"] = generations_.back();
+    }
+    revision->SetProgress(std::move(progress));
+    return {};
+  }
+
+  /// Takes the paths in which an id is a key off the table's unread fields. Says whether one of
+  /// them was a column.
+  bool ForgetFields(const lake::Table& table, Revision& revision) {
+    const project::SilverSpec* spec = erasure_.context.project.FindSilver(table.name());
+    const bool are_columns = spec != nullptr && spec->on_new_field == project::OnNewField::kAdd;
+    silver::UnreadFields fields = silver::StoredUnreadFields(&table);
+    const size_t count = std::erase_if(fields, [&](const auto& field) {
+      return IsMentionedInPath(*erasure_.forgotten, field.first, are_columns);
+    });
+    if (count == 0) return false;
+    revision.SetProperty(silver::kUnreadFieldsProperty, silver::SerializeUnreadFields(fields));
+    if (are_columns) with_named_columns_.insert(table.name());
+    return are_columns;
+  }
+
+  Erasure& erasure_;
+  lake::Lake& lake_;
+  lake::TablePtr source_;
+  TableSet& with_named_columns_;
+  std::string is_their_record_;
+  std::vector<std::string> generations_;
+};
+
+/// A predicate for the rows of `table` whose copies came from their rows. Empty if there are none.
+Result<std::string> CopiesFromThem(Erasure& erasure, const project::EnrichSpec& enrich,
+                                   const lake::Table& table) {
+  const lake::TablePtr from = erasure.Before(enrich.from);
+  if (from == nullptr || !PODIUM_TRY(erasure.HasLostRows(enrich.from))) return "";
+  const auto spec = DefinitionOf(erasure.context.project, *from);
+  if (!spec) return "";
+  const std::string keys = Format("SELECT ({}) FROM {} WHERE {}", engine::QuoteNames(spec->key),
+                                  PODIUM_TRY(from->Scan(lake::Positions::kInclude)),
+                                  PODIUM_TRY(FindTheirRows(erasure, *spec, *from)).predicate);
+  const std::string predicate = Format("({}) IN ({})", engine::QuoteNames(enrich.key), keys);
+  const std::string count =
+      Format("SELECT count(*) FROM {} WHERE {}", PODIUM_TRY(table.Scan()), predicate);
+  // Either table may have been built with other columns.
+  if (!erasure.context.engine().Describe(count)) return "";
+  return PODIUM_TRY(erasure.context.engine().Integer(count)) > 0 ? predicate : "";
 }
 
 }  // namespace
 
-project::BronzeSpec SourceNamed(const project::Project& project, const lake::TableName& name) {
-  const project::BronzeSpec* source = project.FindBronze(name);
-  return source != nullptr ? *source : project::BronzeSpec{.table = {.name = name}};
+Result<TableSet> EraseSourcesAndSilver(Erasure& erasure) {
+  TableSet with_named_columns;
+  for (const project::BronzeSpec& source : erasure.readers.bronze) {
+    const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(source.table.name));
+    if (table == nullptr || !upkeep::IsOurs(*table)) continue;
+    PODIUM_TRY(SourceEraser(erasure, table, with_named_columns).Run());
+  }
+  return with_named_columns;
 }
 
-Eraser::Eraser(const stage::Context& context, std::shared_ptr<const Forgotten> forgotten,
-               bool apply, Receipt& receipt)
-    : context_(context), forgotten_(std::move(forgotten)), apply_(apply), receipt_(receipt) {}
-
-Result<void> Eraser::DefineTests() {
-  engine::Engine& engine = context_.engine();
-  const auto has = [&](Forgotten::Kind kind) {
-    return DefineTextTest(
-        engine, [set = forgotten_, kind](std::string_view id) { return set->Has(kind, id); });
-  };
-  const auto mentions = [&](Forgotten::Ids ids) {
-    return DefineTextTest(engine, [set = forgotten_, ids](std::string_view text) {
-      return set->IsMentionedIn(text, ids);
-    });
-  };
-  is_user_ = PODIUM_TRY(has(Forgotten::Kind::kUser));
-  is_device_ = PODIUM_TRY(has(Forgotten::Kind::kDevice));
-  mentions_ = PODIUM_TRY(mentions(Forgotten::Ids::kNotNumbers));
-  mentions_distinctive_ = PODIUM_TRY(mentions(Forgotten::Ids::kDistinctive));
-  embeds_ = PODIUM_TRY(DefineTextTest(
-      engine, [set = forgotten_](std::string_view bytes) { return set->IsEmbeddedIn(bytes); },
-      engine::Kind::kBlob));
-  return {};
-}
-
-std::string Eraser::Mentions(const lake::Table& table, const std::string& test) const {
-  std::string predicate = "false";
-  for (const auto& [name, type] : table.columns()) {
-    if (type.kind == engine::Kind::kBlob) {
-      predicate += Format(" OR {}({})", embeds_, QuoteName(name));
-    } else if (type.kind == engine::Kind::kVarchar || !type.children.empty()) {
-      predicate += Format(" OR {}({}::VARCHAR)", test, QuoteName(name));
+Result<void> EraseCopies(Erasure& erasure, const lake::TableName& name) {
+  const project::SilverSpec* spec = erasure.context.project.FindSilver(name);
+  if (spec == nullptr) return {};
+  const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Get(name));
+  std::vector<std::string> cleared;
+  for (const project::EnrichSpec& enrich : spec->enrich) {
+    const std::string predicate = PODIUM_TRY(CopiesFromThem(erasure, enrich, *table));
+    for (const project::EnrichSpec::Copy& copy : enrich.columns) {
+      if (predicate.empty() || table->schema().Find(copy.as) == nullptr) continue;
+      cleared.push_back(Format("if({0}, NULL, {1}) AS {1}", predicate, QuoteName(copy.as)));
     }
   }
-  return predicate;
+  if (cleared.empty()) return {};
+  PODIUM_TRY(erasure.Replace(table, Format("SELECT * REPLACE ({}) FROM {}", Join(cleared, ", "),
+                                           PODIUM_TRY(table->Scan()))));
+  return erasure.Commit();
 }
 
-/// For silver and its state. A row of another known user stays, as it does in bronze.
-std::string Eraser::NamesThem(const lake::Table& table, const project::SilverSpec& spec) const {
-  std::string if_no_user = Mentions(table, mentions_distinctive_);
-  if (spec.identity && table.schema().Find(spec.identity->anonymous) != nullptr) {
-    if_no_user += Format(" OR {}({}::VARCHAR)", is_device_, QuoteName(spec.identity->anonymous));
-  }
-  if (spec.person.empty()) return if_no_user;
-  // It was built by another version of the project.
-  if (table.schema().Find(spec.person) == nullptr) return NamesThem(table);
-  return Format("{0}({1}::VARCHAR) OR ({1} IS NULL AND ({2}))", is_user_, QuoteName(spec.person),
-                if_no_user);
-}
-
-/// For a table whose columns' meanings are unknown.
-std::string Eraser::NamesThem(const lake::Table& table) const {
-  const std::set<std::string> people = PersonColumns(context_.project, table.name());
-  std::string predicate = Mentions(table, mentions_);
-  for (const engine::Column& column : table.columns()) {
-    if (!people.contains(ToLower(column.name))) continue;
-    predicate += Format(" OR {}({}::VARCHAR)", is_user_, QuoteName(column.name));
-  }
-  return predicate;
-}
-
-Result<Revision*> Eraser::Remove(const lake::TablePtr& table, const std::string& predicate,
-                                 Revisions& revisions) {
-  if (table == nullptr || !upkeep::IsOurs(*table)) return nullptr;
-  Revision* revision = nullptr;
-  int64_t count = 0;
-  if (apply_) {
-    revision = &revisions.emplace_back(context_.lake, table, "forget");
-    count = PODIUM_TRY(revision->Remove(predicate, PODIUM_TRY(table->contents())->live));
-  } else {
-    count = PODIUM_TRY(context_.engine().Integer(
-        Format("SELECT count(*) FROM {} WHERE {}", PODIUM_TRY(table->Scan()), predicate)));
-  }
-  const std::string& environment = context_.lake.address().environment;
-  if (count > 0) {
-    receipt_.rows[(environment.empty() ? "" : environment + ":") + table->name().ToString()] +=
-        count;
-  }
-  if (count > 0 && revision != nullptr && table->name().space == "bronze") {
-    const int64_t ingested = bronze::RowsIngested(*table).value_or(count);
-    revision->SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - count));
-  }
-  return revision;
-}
-
-size_t Eraser::ForgetFields(const lake::Table& table, Revision* revision) const {
-  silver::UnreadFields fields = silver::StoredUnreadFields(&table);
-  const size_t count = std::erase_if(
-      fields, [&](const auto& field) { return IsMentionedInPath(*forgotten_, field.first); });
-  if (count > 0 && revision != nullptr) {
-    revision->SetProperty(silver::kUnreadFieldsProperty, silver::SerializeUnreadFields(fields));
-  }
-  return count;
-}
-
-void Eraser::NoteColumn(const lake::TableName& table, const std::string& until) {
-  const std::string& environment = context_.lake.address().environment;
-  receipt_.unreached.push_back(
-      {"column", (environment.empty() ? "" : environment + ":") + table.ToString(),
-       "`on_new_field: add` named a column after an id; the name stays until " + until});
-}
-
-Result<void> Eraser::EraseSilver(const project::SilverSpec& spec, const lake::Table& source,
-                                 const std::string& matches,
-                                 const std::vector<std::string>& generations,
-                                 Revisions& revisions) {
-  lake::Lake& lake = context_.lake;
-  const lake::TablePtr table = PODIUM_TRY(lake.Find(spec.table.name));
-  if (table == nullptr) return {};
-  std::optional<lake::Progress> progress = table->progress();
-  bool loses_rows = false;
-  for (const lake::TableName& name : stage::SilverCompanions(spec.table.name)) {
-    const lake::TablePtr companion = PODIUM_TRY(lake.Find(name));
-    if (companion == nullptr) continue;
-    const std::string predicate = name.space == "quarantine" ? matches
-                                  : name.space == "identity" ? is_user_ + "(user_id::VARCHAR)"
-                                                             : NamesThem(*companion, spec);
-    const Revision* revision = PODIUM_TRY(Remove(companion, predicate, revisions));
-    if (revision == nullptr || !LosesRows(*revision)) continue;
-    loses_rows = true;
-    if (progress) (*progress)[stage::VersionKey(name)] = revision->version();
-  }
-  Revision* revision = PODIUM_TRY(Remove(table, NamesThem(*table, spec), revisions));
-  if (revision == nullptr) return {};
-
-  const bool outlives_bronze = silver::OutlivesBronze(*table, source);
-  if (spec.on_new_field != project::OnNewField::kAdd) {
-    ForgetFields(*table, revision);
-  } else if (!outlives_bronze) {
-    if (ForgetFields(*table, revision) > 0) columns_to_go_.insert(table->name());
-  } else if (ForgetFields(*table, nullptr) > 0) {
-    // Its fields are its columns, and other columns take a rebuild.
-    NoteColumn(table->name(), "a rebuild, which would lose the rows that bronze has dropped");
-  }
-
-  // Another's row may now win a key, which only a rebuild can tell. A table that holds more than
-  // bronze does cannot be rebuilt, and carries on as it is.
-  if (!outlives_bronze) {
-    if (loses_rows || LosesRows(*revision)) AskForRebuild(*revision, progress);
-    return {};
-  }
-  if (progress && std::ranges::contains(generations, lake::ValueOf(*progress, "generation"))) {
-    (*progress)["generation"] = generations.back();
-  }
-  revision->SetProgress(std::move(progress));
-  return {};
-}
-
-Result<void> Eraser::EraseSource(const lake::TableName& name) {
-  const lake::TablePtr source = PODIUM_TRY(context_.lake.Get(name));
-  if (!upkeep::IsOurs(*source)) return {};
-  const auto filter = std::make_shared<bronze::ForgottenFilter>(
-      context_.project, SourceNamed(context_.project, name), forgotten_);
-  const std::string matches = PODIUM_TRY(filter->Sql(context_.engine()));
-
-  Revisions revisions;
-  bronze::Head head = PODIUM_TRY(bronze::ReadHead(*source));
-  std::vector<std::string> generations = GenerationsOf(*source, head);
-  if (context_.lake.address().environment.empty()) {
-    Revision* revision = PODIUM_TRY(Remove(source, matches, revisions));
-    if (revision != nullptr && LosesRows(*revision)) {
-      head.generation = generations.emplace_back(RandomUuid());
-      revision->SetProperty(kGenerationsProperty, Join(generations, " "));
-    }
-    if (revision != nullptr) {
-      lake::Progress progress = head.ToProgress();
-      progress.merge(source->progress().value_or(lake::Progress()));
-      revision->SetProgress(std::move(progress));
-    }
-  }
-  for (const project::SilverSpec& spec : context_.project.silver) {
-    if (spec.from != name) continue;
-    PODIUM_TRY(EraseSilver(spec, *source, matches, generations, revisions));
-  }
-  return CommitAll(revisions);
-}
-
-Result<void> Eraser::EraseSourcesAndSilver() {
-  PODIUM_TRY(DefineTests());
-  for (const lake::TableName& name : context_.lake.List()) {
-    if (name.space == "bronze") PODIUM_TRY(EraseSource(name));
-  }
-  return {};
-}
-
-Result<void> Eraser::EraseFromOthers(const TableSet& fresh_nodes) {
-  const project::Project& project = context_.project;
-  const std::vector<lake::TablePtr> tables = PODIUM_TRY(upkeep::OwnTables(context_.lake));
-  for (const lake::TableName& name : columns_to_go_) {
-    if (fresh_nodes.contains(name)) continue;
-    NoteColumn(name, "a run publishes the table; then run `forget` again");
-  }
-  Revisions revisions;
-  for (const lake::TablePtr& table : tables) {
-    const lake::TableName& name = table->name();
-    const lake::TableName node = NodeFor(project, name);
-    if (name.space == "bronze" || name.space == "ledger" || name == Forgotten::Name() ||
-        IsOfDeclaredSilver(project, name) || fresh_nodes.contains(node)) {
+Result<void> EraseMessages(Erasure& erasure, const TableSet& affected, Micros start) {
+  constexpr const char* kErased = "'(erased by `forget`)'";
+  engine::Engine& engine = erasure.context.engine();
+  const std::string mentions =
+      PODIUM_TRY(DefineTextTest(engine, [set = erasure.forgotten](std::string_view text) {
+        return set->IsMentionedIn(text, Forgotten::Kind::kUser, [](const auto&) { return true; });
+      }));
+  std::vector<std::string> names;
+  names.reserve(affected.size());
+  for (const lake::TableName& name : affected) names.push_back(name.ToString());
+  const std::string was_affected =
+      Format("started_at < {} AND list_contains([{}]::VARCHAR[], table_name)",
+             engine::InstantLiteral(start), engine::QuoteTexts(names));
+  for (const auto& [log, message] : {std::pair("runs", "error"), std::pair("checks", "detail")}) {
+    const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find({"meta", log}));
+    if (table == nullptr) continue;
+    const std::string rows = PODIUM_TRY(table->Scan());
+    const std::string goes =
+        Format("{0} <> {1} AND ({2}({0}) OR {3})", message, kErased, mentions, was_affected);
+    if (PODIUM_TRY(engine.Integer(Format("SELECT count(*) FROM {} WHERE {}", rows, goes))) == 0) {
       continue;
     }
-    std::string predicate = NamesThem(*table);
-    if (name.space == "meta") {
-      // Only a failure's message can quote a value.
-      const char* message = table->schema().Find("error") != nullptr ? "error" : "detail";
-      if (table->schema().Find(message) == nullptr) continue;
-      predicate = Format("{}({})", mentions_, message);
-    }
-    Revision* revision = PODIUM_TRY(Remove(table, predicate, revisions));
-    ForgetFields(*table, revision);
-    if (revision != nullptr && LosesRows(*revision)) AskForRebuild(*revision, table->progress());
+    PODIUM_TRY(erasure.Replace(table, Format("SELECT * REPLACE (if({0}, {1}, {2}) AS {2}) FROM {3}",
+                                             goes, kErased, message, rows)));
   }
-  return CommitAll(revisions);
+  return erasure.Commit();
 }
 
 }  // namespace podium::pipeline

@@ -1,7 +1,5 @@
 #include "pipeline/forget/forget.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -10,12 +8,14 @@
 #include "base/utf8.h"
 #include "bronze/stream_settings.h"
 #include "pipeline/forget/eraser.h"
+#include "pipeline/forget/known_tables.h"
+#include "pipeline/forget/past_rows.h"
+#include "pipeline/forget/purge.h"
+#include "pipeline/forget/remains.h"
+#include "pipeline/forget/remake.h"
 #include "pipeline/forget/search.h"
-#include "pipeline/on_spark.h"
 #include "pipeline/run_log.h"
 #include "pipeline/upkeep.h"
-#include "storage/descriptor.h"
-#include "storage/disk.h"
 
 namespace podium::pipeline {
 namespace {
@@ -31,8 +31,21 @@ Result<void> CheckRequest(const Session& session, const ForgetOptions& options) 
   }
   const std::vector<project::SilverSpec>& tables = session.project().silver;
   if (std::ranges::all_of(tables, [](const auto& table) { return table.person.empty(); })) {
+    std::vector<std::string> names;
+    for (const project::SilverSpec& table : tables) {
+      if (!table.is_impersonal) names.push_back(table.table.name.ToString());
+    }
     return Fail(Code::kUsage, "no silver table says which of its columns holds a user id",
-                "add `person: COLUMN` to each table that has one");
+                Format("add `person: COLUMN` to each table that has one{}{}",
+                       names.empty() ? "" : ", among ", Join(names, ", ")));
+  }
+  for (const std::string& label : options.clear) {
+    const std::vector<std::string> parts = Split(label.substr(label.find(':') + 1), ".");
+    if (parts.size() != 2 || parts[0] == "bronze" || IsInternal({parts[0], parts[1]}) ||
+        session.project().FindNode({parts[0], parts[1]}) != nullptr) {
+      return Fail(Code::kUsage, Format("--clear cannot empty `{}`", label),
+                  "name a silver or gold table that has left the project");
+    }
   }
   for (const std::string& user : options.users) {
     const auto blocks_it = [&](const project::SilverSpec& table) {
@@ -57,118 +70,108 @@ void DrainLogs(const stage::Context& context, Observer& observer, Receipt& recei
   }
   for (const TableReport& report : RunNodes(context, collected, {}, observer)) {
     if (!report.error || !context.project.FindBronze(report.name)->http) continue;
-    receipt.unreached.push_back(
-        {"log", report.name.ToString(),
-         "its log could not be drained; the first run that drains it leaves their events out"});
+    receipt.remains.push_back({report.name.ToString(), "its collector's log could not be drained",
+                               "mend what `podium run` reports for it"});
   }
 }
 
-/// Indexes hold hashes of keys, and a `verify` that was killed leaves a whole lake behind.
-Result<void> RemoveLocalState(const std::string& folder) {
-  std::error_code problem;
-  std::vector<fs::path> paths = {folder + "/index"};
-  for (fs::directory_iterator entry(folder, problem), end; !problem && entry != end;
-       entry.increment(problem)) {
-    if (entry->path().filename().string().starts_with(".podium-")) paths.push_back(entry->path());
+/// Empties those of `labels` that are in this lake.
+Result<void> ClearTables(Erasure& erasure, const std::vector<std::string>& labels) {
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(erasure.context.lake))) {
+    const lake::TableName& name = table->name();
+    const bool is_state_of_one =
+        name.space == "state" &&
+        std::ranges::contains(labels, erasure.Label({"silver", name.name}));
+    if (!is_state_of_one && !std::ranges::contains(labels, erasure.Label(name))) continue;
+    upkeep::Revision* revision = PODIUM_TRY(erasure.Remove(table, "true"));
+    revision->SetProgress(std::nullopt);
   }
-  for (const fs::path& path : paths) {
-    fs::remove_all(path, problem);
-    if (problem) {
-      return Fail(Code::kIo, Format("cannot remove {}: {}", path.string(), problem.message()));
+  return erasure.Commit();
+}
+
+/// What is left to do in one lake once its tables are made again, but for the purge.
+Result<void> Conclude(Erasure& erasure, const ForgetOptions& options, Micros start) {
+  const stage::Context& context = erasure.context;
+  TableSet affected;
+  for (const lake::TableName& name : context.lake.List()) {
+    if (name.space != "meta" && PODIUM_TRY(IsAffected(erasure, name))) affected.insert(name);
+  }
+  for (const project::Node& node : context.project.graph) {
+    if (PODIUM_TRY(IsAffected(erasure, node.name))) affected.insert(node.name);
+  }
+  PODIUM_TRY(EraseMessages(erasure, affected, start));
+  PODIUM_TRY(ClearTables(erasure, options.clear));
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
+    if (auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
+      erasure.receipt.remains.push_back(*std::move(remains));
     }
   }
   return {};
 }
 
-/// A power cut must not bring back what was removed, from any folder and by any earlier process.
-Result<void> SyncFileSystemOf(const std::string& path) {
-  const storage::Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!folder.is_open() || syncfs(folder.get()) != 0) return storage::SystemError("sync", path);
-  return {};
+/// Empty if it is unknown.
+Result<std::string> StoredDefinition(lake::Lake& lake, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+  return table != nullptr && table->progress() ? lake::ValueOf(*table->progress(), "definition")
+                                               : "";
 }
 
-Result<void> PurgeAll(Session& session, Receipt& receipt) {
-  lake::Lake& lake = session.lake();
-  const std::vector<lake::TablePtr> tables = PODIUM_TRY(upkeep::OwnTables(lake));
-  for (const lake::TablePtr& table : tables) {
-    if (table->name() == Forgotten::Name()) continue;
-    if (const Result<void> purged = upkeep::Purge(lake, table->name()); !purged) {
-      return Within(table->name().ToString(), purged.error());
-    }
-    if (!upkeep::IsInsideLake(lake, table->metadata().location)) {
-      receipt.unreached.push_back({"table", table->name().ToString(),
-                                   "its folder is outside the lake, so its old files stay"});
-    }
-  }
-  const auto dropped = PODIUM_TRY(upkeep::FilesOfDroppedTables(lake));
-  for (const auto& [name, files] : dropped) {
-    const Micros newest = std::ranges::max(files, {}, &storage::StoredFile::modified).modified;
-    if (lake.address().IsShared() && newest > WallClock() - kDay) {
-      receipt.unreached.push_back({"table", name.ToString(),
-                                   "it is not in the catalog, but another machine may be creating "
-                                   "it; run `forget` again in a day"});
-    } else {
-      PODIUM_TRY(upkeep::RemoveFiles(lake, files));
-    }
-  }
-  PODIUM_TRY(RemoveSparkTraces(session));
-  PODIUM_TRY(RemoveLocalState(session.StateFolder()));
-  PODIUM_TRY(SyncFileSystemOf(session.StateFolder()));
-  return SyncFileSystemOf(session.LakeFolder());
-}
-
-/// An environment may be of another version of the project, so it is left to its own next run to
-/// rebuild it.
-Result<void> EraseEnvironment(const Where& where, const std::shared_ptr<const Forgotten>& forgotten,
-                              Micros now, Micros wait, Observer& observer, Receipt& receipt) {
+/// An environment may be of another version of the project. So silver is left to its own next run,
+/// and of the rest only what production has just made in the same way is made again.
+Result<void> EraseEnvironment(const Where& where, const Erasure& production, const TableSet& fresh,
+                              const ForgetOptions& options, Observer& observer) {
   const std::unique_ptr<Session> session = PODIUM_TRY(Session::OpenProject(where));
-  PODIUM_TRY(session->StartWriting(wait, [&](const std::string& holder) {
+  PODIUM_TRY(session->StartWriting(options.wait, [&](const std::string& holder) {
     observer.Notice(Format("waiting for process {} to leave `{}`", holder, where.environment));
   }));
-  const stage::Context context = PODIUM_TRY(session->MakeContext(now));
-  Eraser eraser(context, forgotten, true, receipt);
-  PODIUM_TRY(eraser.EraseSourcesAndSilver());
-  PODIUM_TRY(eraser.EraseFromOthers({}));
-  return PurgeAll(*session, receipt);
+  const std::optional<Micros> clock = LastRunClock(session->lake()).value_or(std::nullopt);
+  const stage::Context context =
+      PODIUM_TRY(session->MakeContext(clock.value_or(production.context.now)));
+  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
+      Erasure::Begin(context, production.readers, production.forgotten, true, production.receipt));
+  const auto may_run = [&](const project::Node& node) -> Result<bool> {
+    if (node.kind == Kind::kSilver || !fresh.contains(node.name)) return false;
+    const std::string definition = PODIUM_TRY(StoredDefinition(context.lake, node.name));
+    return !definition.empty() &&
+           definition == PODIUM_TRY(StoredDefinition(production.context.lake, node.name)) &&
+           PODIUM_TRY(IsAffected(*erasure, node.name));
+  };
+  PODIUM_TRY(EraseAndRemake(*erasure, may_run, observer));
+  PODIUM_TRY(Conclude(*erasure, options, WallClock()));
+  return PurgeAll(*session, production.receipt);
 }
 
-/// Gives the tables that are now made from erased inputs alone.
-Result<TableSet> Rebuild(const stage::Context& context, Observer& observer, Receipt& receipt) {
-  TableSet selected;
-  for (const project::Node& node : context.project.graph) {
-    if (node.kind != Kind::kBronze) selected.insert(node.name);
-  }
+Result<void> EraseEverywhere(Session& session, const stage::Context& context,
+                             const ForgetOptions& options, Observer& observer, Receipt& receipt) {
+  lake::Lake& lake = context.lake;
+  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, lake));
+  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
+      Erasure::Begin(context, readers, PODIUM_TRY(Forgotten::Load(lake)), true, receipt));
   RunReport run{.id = RandomUuid(), .started_at = WallClock(), .now = context.now};
-  run.tables = RunNodes(context, selected, {}, observer);
-  PODIUM_TRY(LogRun(context.lake, run));
+  run.tables = PODIUM_TRY(EraseAndRemake(*erasure, [](const auto&) { return true; }, observer));
+  PODIUM_TRY(LogRun(lake, run));
+  PODIUM_TRY(Conclude(*erasure, options, run.started_at));
 
   TableSet fresh;
   for (const TableReport& table : run.tables) {
-    // A run goes on past a held table, which still has their rows unless the eraser knows it.
-    const auto is_erased = [&](const lake::TableName& input) {
-      return input.space == "bronze" || context.project.FindSilver(input) != nullptr ||
-             fresh.contains(input);
-    };
-    if (table.status == TableReport::Status::kDone &&
-        std::ranges::all_of(context.project.FindNode(table.name)->upstream, is_erased)) {
-      fresh.insert(table.name);
-      if (table.outcome.work.action != stage::Action::kNone) {
-        receipt.rebuilt.push_back(table.name.ToString());
-      }
-    } else if (context.project.FindSilver(table.name) == nullptr &&
-               PODIUM_TRY(context.lake.Find(table.name)) != nullptr) {
-      receipt.unreached.push_back(
-          {"aggregate", table.name.ToString(),
-           "it could not be made again, so only rows that name them were removed; its totals "
-           "count them until a run publishes it"});
-    }
+    if (table.status == TableReport::Status::kDone) fresh.insert(table.name);
   }
-  return fresh;
+  // They need the bronze records that the purge removes.
+  for (const std::string& name : PODIUM_TRY(ListEnvironments(lake))) {
+    const Result<void> erased =
+        EraseEnvironment({session.where().folder, name}, *erasure, fresh, options, observer);
+    if (!erased) return Within(Format("environment `{}`", name), erased.error());
+  }
+  PODIUM_TRY(PurgeAll(session, receipt));
+
+  upkeep::Revision finished(lake, PODIUM_TRY(lake.Get(Forgotten::Name())), "the erasure is done");
+  finished.SetProperty(Forgotten::kUnfinishedProperty, "");
+  return finished.Commit();
 }
 
 Result<void> NoteOutsiders(const stage::Context& context, Receipt& receipt) {
   if (const Result<void> drained = bronze::CheckEachLogHasATable(context.project); !drained) {
-    receipt.unreached.push_back({"log", ".podium/wal", drained.error().message});
+    receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
   }
   for (const project::BronzeSpec& source : context.project.bronze) {
     if (source.kafka) {
@@ -204,7 +207,7 @@ Result<bool> IsErasureUnfinished(lake::Lake& lake) {
 
 Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
   const std::string folder = lake.store().Root() + "/env/";
-  const upkeep::StoredFiles files =
+  const std::vector<storage::StoredFile> files =
       PODIUM_TRY(lake.store().List(folder.substr(0, folder.size() - 1)));
   std::set<std::string> names;
   for (const storage::StoredFile& file : files) {
@@ -212,27 +215,20 @@ Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
     if (end != std::string::npos)
       names.insert(file.location.substr(folder.size(), end - folder.size()));
   }
+  // A listing does not follow links.
+  std::error_code ignored;
+  for (fs::directory_iterator entry(storage::LocalPath(folder), ignored), end; entry != end;
+       entry.increment(ignored)) {
+    if (entry->is_symlink(ignored) && entry->is_directory(ignored)) {
+      names.insert(entry->path().filename());
+    }
+  }
   return names;
 }
 
 Result<void> FinishErasure(Session& session, const stage::Context& context, Micros wait,
                            Observer& observer, Receipt& receipt) {
-  lake::Lake& lake = context.lake;
-  const std::shared_ptr<const Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(lake));
-  Eraser eraser(context, forgotten, true, receipt);
-  PODIUM_TRY(eraser.EraseSourcesAndSilver());
-  PODIUM_TRY(eraser.EraseFromOthers(PODIUM_TRY(Rebuild(context, observer, receipt))));
-  const std::set<std::string> environments = PODIUM_TRY(ListEnvironments(lake));
-  for (const std::string& name : environments) {
-    const Result<void> erased = EraseEnvironment({session.where().folder, name}, forgotten,
-                                                 context.now, wait, observer, receipt);
-    if (!erased) return Within(Format("environment `{}`", name), erased.error());
-  }
-  PODIUM_TRY(PurgeAll(session, receipt));
-
-  upkeep::Revision finished(lake, PODIUM_TRY(lake.Get(Forgotten::Name())), "the erasure is done");
-  finished.SetProperty(Forgotten::kUnfinishedProperty, "");
-  return finished.Commit();
+  return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
 }
 
 Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer& observer) {
@@ -241,20 +237,25 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer&
       PODIUM_TRY(BeginUpkeep(session, options.apply, options.wait, observer));
   Receipt receipt;
   if (options.apply) DrainLogs(context, observer, receipt);
+  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, context.lake));
   const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
-  PODIUM_TRY(SearchForPeople(context, options, forgotten, receipt));
+  PODIUM_TRY(SearchForPeople({readers, context.lake, context.meter, context.now}, options,
+                             forgotten, receipt));
   PODIUM_TRY(NoteOutsiders(context, receipt));
-  if (!options.apply) {
-    PODIUM_TRY(Eraser(context, forgotten, false, receipt).EraseSourcesAndSilver());
-    return receipt;
+  if (options.apply) {
+    PODIUM_TRY(forgotten->Save(context.lake, true));
+    if (Result<void> done = EraseEverywhere(session, context, options, observer, receipt); !done) {
+      std::string& hint = done.error().hint;
+      hint += hint.empty() ? "" : "; ";
+      hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
+      return std::unexpected(done.error());
+    }
+  } else {
+    const auto preview = PODIUM_TRY(Erasure::Begin(context, readers, forgotten, false, receipt));
+    PODIUM_TRY(EraseSourcesAndSilver(*preview));
   }
-  PODIUM_TRY(forgotten->Save(context.lake));
-  Result<void> finished = FinishErasure(session, context, options.wait, observer, receipt);
-  if (finished) return receipt;
-  std::string& hint = finished.error().hint;
-  hint += hint.empty() ? "" : "; ";
-  hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
-  return std::unexpected(finished.error());
+  receipt.remains.append_range(PODIUM_TRY(UndeclaredHolders(context, readers, options)));
+  return receipt;
 }
 
 }  // namespace podium::pipeline

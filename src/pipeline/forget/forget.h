@@ -16,6 +16,8 @@ namespace podium::pipeline {
 
 struct ForgetOptions {
   std::vector<std::string> users;
+  /// Tables that have left the project, to empty. Each is named as in the receipt.
+  std::vector<std::string> clear;
   bool mentions = false;  ///< Also removes other people's records in which an id occurs.
   bool apply = false;     ///< Otherwise nothing is written.
   Micros wait = 10 * kMinute;
@@ -24,10 +26,16 @@ struct ForgetOptions {
 /// What was erased, or would be. It holds no id.
 struct Receipt {
   struct Unreached {
-    /// `file`, `files`, `kafka`, `table`, `column`, `log`, `mention` or `aggregate`.
-    std::string kind;
+    std::string kind;  ///< `file`, `files`, `kafka`, `table` or `mention`.
     std::string name;
     std::string detail;
+  };
+
+  /// Something of theirs may be left where Podium could erase it, so the erasure is not complete.
+  struct Remains {
+    std::string name;
+    std::string reason;
+    std::string remedy;  ///< What to do before `forget` is run again.
   };
 
   int64_t people = 0;
@@ -38,8 +46,10 @@ struct Receipt {
   std::vector<std::string> rebuilt;
   int64_t snapshots = 0;
   std::vector<Unreached> unreached;
+  std::vector<Remains> remains;
 };
 
+/// It erases all that it can, also if the receipt then lists `remains`.
 Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer& observer);
 
 Result<bool> IsErasureUnfinished(lake::Lake& lake);

@@ -13,13 +13,6 @@ namespace {
 using engine::QuoteName;
 using engine::TempTable;
 
-/// With only what decides a row's owner, so that it binds whatever other tables are missing.
-project::SilverSpec Bare(project::SilverSpec table) {
-  table.enrich.clear();
-  table.table = {.name = table.table.name, .place = table.table.place};
-  return table;
-}
-
 /// (device, owner, seen) from what a table keeps of the events that `retain` has dropped.
 Result<std::string> StoredSightings(lake::Lake& lake, const project::SilverSpec& spec) {
   std::string sightings;
@@ -68,7 +61,54 @@ Result<std::string> Sightings(const stage::Context& context, const silver::Plan&
   return sightings + PODIUM_TRY(StoredSightings(context.lake, spec));
 }
 
+Result<std::string> LastSeen(const stage::Context& context, const project::SilverSpec& spec,
+                             const std::string& judged) {
+  if (!spec.identity) {
+    return engine::EmptyRelation({{"device", {}}, {"seen", {engine::Kind::kTimestampTz}}});
+  }
+  std::string events = "SELECT _device AS device, _time AS seen FROM " + judged;
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
+  const auto has = [&](const std::string& name) { return table->schema().Find(name) != nullptr; };
+  if (table != nullptr && has(spec.identity->anonymous) && has(spec.time)) {
+    events +=
+        Format(" UNION ALL SELECT {}, {}::TIMESTAMPTZ FROM {}", QuoteName(spec.identity->anonymous),
+               QuoteName(spec.time), PODIUM_TRY(table->Scan()));
+  }
+  return Format("SELECT device, max(seen) AS seen FROM ({}) WHERE seen <= {} GROUP BY device",
+                events, engine::InstantLiteral(context.now));
+}
+
+/// Over a judged row.
+std::string UserSql(const project::Project& project, const project::SilverSpec& table) {
+  const std::string user = QuoteName(table.person) + "::VARCHAR";
+  return bronze::SharesItsSource(project, table)
+             ? Format("CASE WHEN _verdict <> {} THEN {} END", +silver::kFiltered, user)
+             : user;
+}
+
 }  // namespace
+
+project::SilverSpec Bare(project::SilverSpec table) {
+  table.enrich.clear();
+  table.table = {.name = table.table.name, .place = table.table.place};
+  // An outline may lack these columns.
+  if (table.identity && (table.FindColumn(table.identity->user) == nullptr ||
+                         table.FindColumn(table.identity->anonymous) == nullptr)) {
+    table.identity.reset();
+  }
+  if (table.FindColumn(table.time) == nullptr) table.time.clear();
+  return table;
+}
+
+Result<std::string> UsersOf(const stage::Context& context, const project::SilverSpec& table,
+                            const std::string& rows) {
+  const project::SilverSpec spec = Bare(table);
+  const silver::Plan plan =
+      PODIUM_TRY(silver::MakePlan(context.engine(), context.project, spec, {}, {}));
+  return Format("SELECT _origin AS _position, {} AS _user FROM ({})",
+                UserSql(context.project, table),
+                PODIUM_TRY(silver::MakeJudge(context.engine(), plan, rows)).query);
+}
 
 Result<std::string> RawRecords(const stage::Context& context, const lake::Table& source) {
   std::string rows = PODIUM_TRY(source.Scan(lake::Positions::kInclude));
@@ -97,7 +137,7 @@ Result<Owners> FindOwners(const stage::Context& context, const project::SilverSp
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, context.project, spec, {}, {}));
   const silver::Judge judge =
       PODIUM_TRY(silver::MakeJudge(engine, plan, PODIUM_TRY(RawRecords(context, source))));
-  std::string columns = Format("_origin, _verdict, {}::VARCHAR AS _user", QuoteName(spec.person));
+  std::string columns = Format("_origin, _verdict, {} AS _user", UserSql(context.project, table));
   if (spec.identity) {
     std::vector<std::string> ranking =
         silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
@@ -110,9 +150,6 @@ Result<Owners> FindOwners(const stage::Context& context, const project::SilverSp
 
   std::string rows = Format(
       "SELECT _origin AS _position, _user AS owner FROM {} WHERE _user IS NOT NULL", judged.name());
-  if (bronze::SharesItsSource(context.project, table)) {
-    rows += Format(" AND _verdict <> {}", +silver::kFiltered);
-  }
   const TempTable sightings = PODIUM_TRY(
       TempTable::Create(engine, "sightings",
                         spec.identity ? PODIUM_TRY(Sightings(context, plan, source, judged.name()))
@@ -132,7 +169,9 @@ Result<Owners> FindOwners(const stage::Context& context, const project::SilverSp
   TempTable owned = PODIUM_TRY(TempTable::Create(engine, "owned", rows));
   return Owners{std::move(owned),
                 PODIUM_TRY(TempTable::Create(
-                    engine, "links", "SELECT DISTINCT device, owner FROM " + sightings.name()))};
+                    engine, "links", "SELECT DISTINCT device, owner FROM " + sightings.name())),
+                PODIUM_TRY(TempTable::Create(engine, "last_seen",
+                                             PODIUM_TRY(LastSeen(context, spec, judged.name()))))};
 }
 
 }  // namespace podium::pipeline

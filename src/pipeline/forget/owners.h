@@ -12,11 +12,20 @@ namespace podium::pipeline {
 /// quarantine alone are among them, at negative positions.
 Result<std::string> RawRecords(const stage::Context& context, const lake::Table& source);
 
+/// The table with only what judging a record takes, so that it binds whatever other tables are
+/// missing.
+project::SilverSpec Bare(project::SilverSpec table);
+
+/// For `stage::Context::users_of`.
+Result<std::string> UsersOf(const stage::Context& context, const project::SilverSpec& table,
+                            const std::string& rows);
+
 /// Whose each of those rows is, by the rules of one silver table. Unlike silver, it speaks of every
 /// row: duplicate, filtered, quarantined, excluded or not yet read.
 struct Owners {
-  engine::TempTable rows;   ///< (_position, owner), for the rows that have one.
-  engine::TempTable links;  ///< (device, owner).
+  engine::TempTable rows;       ///< (_position, owner), for the rows that have one.
+  engine::TempTable links;      ///< (device, owner).
+  engine::TempTable last_seen;  ///< (device, seen), by the events that are not dated in the future.
 };
 
 /// `table` has a `person`. Ids are text.

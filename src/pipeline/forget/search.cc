@@ -1,5 +1,6 @@
 #include "pipeline/forget/search.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -8,19 +9,23 @@
 #include "bronze/table.h"
 #include "engine/sql_text.h"
 #include "engine/vector.h"
-#include "pipeline/forget/eraser.h"
+#include "pipeline/forget/known_tables.h"
 #include "pipeline/forget/owners.h"
-#include "pipeline/forget/text_test.h"
+#include "pipeline/forget/value_test.h"
+#include "silver/plan.h"
 
 namespace podium::pipeline {
 namespace {
 
 using bronze::Forgotten;
-using Ids = Forgotten::Ids;
+using bronze::ForgottenFilter;
 using Kind = Forgotten::Kind;
 
 /// Shorter numbers occur in too many records by chance.
 constexpr size_t kShortestSearchableNumber = 6;
+
+/// `owner`, without a fraction of zero.
+constexpr const char* kOwner = R"(regexp_replace(owner, '^(-?[0-9]+)\.0+$', '\1'))";
 
 class Search {
  public:
@@ -37,7 +42,7 @@ class Search {
     people_ = PODIUM_TRY(engine::TempTable::Create(
         engine_, "people",
         Format("SELECT unnest([{}]::VARCHAR[]) AS id", engine::QuoteTexts(options_.users))));
-    is_theirs_ = Format("owner IN (FROM {})", people_->name());
+    is_theirs_ = Format("(owner IN (FROM {1}) OR {0} IN (FROM {1}))", kOwner, people_->name());
     for (const project::SilverSpec& table : context_.project.silver) {
       const lake::TablePtr source = PODIUM_TRY(context_.lake.Find(table.from));
       if (table.person.empty() || source == nullptr) continue;
@@ -72,14 +77,14 @@ class Search {
                       PODIUM_TRY(table->Scan()));
     }
     const engine::TextRows found = PODIUM_TRY(
-        engine_.Texts(Format("SELECT DISTINCT owner FROM ({}) WHERE {}", known, is_theirs_)));
+        engine_.Texts(Format("SELECT DISTINCT {} FROM ({}) WHERE {}", kOwner, known, is_theirs_)));
     std::set<std::string> seen;
     for (const auto& row : found) seen.insert(*row[0]);
     receipt_.people = std::ssize(users_);
     receipt_.people_found = std::ssize(seen);
 
     for (const std::string& user : users_) {
-      const bool is_number = !Forgotten::Counts(user, Ids::kNotNumbers);
+      const bool is_number = bronze::IsNumber(user);
       // A plain word that no user has is more likely a slip than an id.
       const bool is_id =
           seen.contains(user) || user.find_first_of("0123456789@") != std::string::npos;
@@ -95,67 +100,100 @@ class Search {
   Result<void> AddDevices() {
     std::string links = engine::EmptyRelation({{"device", {}}, {"owner", {}}});
     for (const auto& [name, owners] : owners_) links += " UNION ALL FROM " + owners.links.name();
-    const engine::TextRows devices = PODIUM_TRY(engine_.Texts(
-        Format("SELECT device, bool_and(is_theirs) FROM (SELECT device, {} AS is_theirs FROM ({})) "
-               "GROUP BY device HAVING bool_or(is_theirs)",
-               is_theirs_, links)));
-    for (const auto& row : devices) {
-      const bool is_alone = *row[1] == "true";
-      ++(is_alone ? receipt_.devices : receipt_.shared_devices);
-      if (is_alone) {
-        forgotten_->Add(Kind::kDevice, *row[0], Forgotten::Counts(*row[0], Ids::kDistinctive));
-      }
+    std::string last_seen =
+        engine::EmptyRelation({{"device", {}}, {"seen", {engine::Kind::kTimestampTz}}});
+    for (const auto& [name, owners] : owners_) {
+      last_seen += " UNION ALL FROM " + owners.last_seen.name();
     }
-    return {};
+    const std::string theirs = Format(
+        "SELECT device, bool_and(is_theirs) AS is_alone FROM (SELECT device, {} AS is_theirs "
+        "FROM ({})) GROUP BY device HAVING bool_or(is_theirs)",
+        is_theirs_, links);
+    return engine_.ForEachBatch(
+        Format("SELECT device, is_alone, coalesce(epoch_us(max(seen)), {}) "
+               "FROM ({}) LEFT JOIN ({}) USING (device) GROUP BY device, is_alone",
+               context_.now, theirs, last_seen),
+        [&](const engine::Batch& batch) {
+          for (size_t row = 0; row < batch.rows(); ++row) {
+            const bool is_alone = batch[1].Integer(row) != 0;
+            ++(is_alone ? receipt_.devices : receipt_.shared_devices);
+            if (is_alone) forgotten_->AddDevice(batch[0].Text(row), batch[2].At<Micros>(row));
+          }
+        });
   }
 
-  Result<std::string> Mentions(const std::shared_ptr<Forgotten>& set, Ids ids) {
-    return DefineTextTest(
-        engine_, [set, ids](std::string_view text) { return set->IsMentionedIn(text, ids); });
+  Result<std::string> Mentions(const std::shared_ptr<Forgotten>& set,
+                               const Forgotten::WordTest& counts) {
+    return DefineTextTest(engine_, [set, counts](std::string_view text) {
+      return set->IsMentionedIn(text, Kind::kUser, counts);
+    });
   }
 
-  /// The rows that are theirs or that mention them, with whether each goes.
-  Result<std::string> Candidates(const lake::Table& source) {
-    const std::string owned = OwnedRows(&source.name());
-    const std::string any = PODIUM_TRY(Mentions(any_id_, Ids::kAll));
-    const std::string searchable = PODIUM_TRY(Mentions(searchable_id_, Ids::kAll));
-    const std::string distinctive = PODIUM_TRY(Mentions(known_id_, Ids::kDistinctive));
+  /// A predicate for the rows that go although no table gives them to one of the people.
+  Result<std::string> GoesAnyway(const lake::TableName& source) {
+    const project::Project& project = context_.project;
+    std::vector<std::string> user_paths;
+    // Where tables hold other things than people, a record without a user is one of those.
+    bool is_of_people = NamesPeople(project, source) || !HasSilverTable(project, source);
+    for (const project::SilverSpec& table : project.silver) {
+      if (table.from != source || table.person.empty()) continue;
+      user_paths.push_back(table.person);
+      user_paths.append_range(table.FindColumn(table.person)->from);
+      is_of_people &= !bronze::SharesItsSource(project, table);
+    }
+    const auto may_be_user = [user_paths](const bronze::Word& word) {
+      return bronze::MayBeUser(word, user_paths);
+    };
+    std::string predicate =
+        Format("((_problem IS NOT NULL OR NOT json_valid(_data)) AND {}(_data))",
+               PODIUM_TRY(Mentions(any_id_, may_be_user)));
+    if (!is_of_people) return predicate;
+    const auto is_distinctive = [](const auto& word) { return bronze::IsDistinctive(word.text); };
+    return Format("{} OR ({}(_data) AND _position NOT IN (SELECT _position FROM {}))", predicate,
+                  PODIUM_TRY(Mentions(known_id_, is_distinctive)), OwnedRows(&source));
+  }
+
+  /// The rows that go or that mention them.
+  Result<std::string> Candidates(const lake::Table& source, const ForgottenFilter& filter) {
+    const std::string is_owned = Format("_position IN (SELECT _position FROM {} WHERE {})",
+                                        OwnedRows(&source.name()), is_theirs_);
+    const std::string judged =
+        Format("SELECT *, {} OR {} OR {} AS goes, {}(_data) AS is_mentioned FROM {}", is_owned,
+               PODIUM_TRY(filter.Sql(engine_)), PODIUM_TRY(GoesAnyway(source.name())),
+               PODIUM_TRY(Mentions(searchable_id_, [](const auto&) { return true; })),
+               PODIUM_TRY(RawRecords(context_, source)));
     return Format(
-        "SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL, is_theirs, "
-        "is_theirs OR _problem IS NOT NULL OR NOT json_valid(_data) OR ({0} AND {1}(_data)) OR "
-        "({2}(_data) AND _position NOT IN (SELECT _position FROM {3})), {1}(_data), "
-        "CASE WHEN _sequence >= {4} THEN _source_file END "
-        "FROM (SELECT *, _position IN (SELECT _position FROM {3} WHERE {5}) AS is_theirs FROM {6}) "
-        "WHERE _data IS NOT NULL AND (is_theirs OR {7}(_data))",
-        options_.mentions, searchable, distinctive, owned, int64_t{1} << bronze::kRecordBits,
-        is_theirs_, PODIUM_TRY(RawRecords(context_, source)), any);
+        "SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL, goes OR {}, "
+        "CASE WHEN _sequence >= {} THEN _source_file END "
+        "FROM ({}) WHERE _data IS NOT NULL AND (goes OR is_mentioned)",
+        options_.mentions, int64_t{1} << bronze::kRecordBits, judged);
   }
 
-  /// Of the events that `retain` has dropped, silver has only the ids, and no file names.
-  Result<void> AddExpiredEvents(const project::BronzeSpec& source,
-                                const bronze::ForgottenFilter& filter) {
+  /// Of the anonymous events that `retain` has dropped, only silver can tell which were theirs.
+  Result<void> AddExpiredEvents(const project::BronzeSpec& source, const ForgottenFilter& filter) {
     for (const project::SilverSpec& spec : context_.project.silver) {
-      if (spec.from != source.table.name || spec.person.empty()) continue;
+      if (spec.from != source.table.name || !spec.identity) continue;
       const lake::TablePtr table = PODIUM_TRY(context_.lake.Find(spec.table.name));
       if (table == nullptr) continue;
-      const std::string event = filter.EventIn(spec);
+      const project::ColumnSpec* event = filter.EventColumn(spec);
+      const bool has_event = event != nullptr && table->schema().Find(event->name) != nullptr;
       const std::string query = Format(
-          "SELECT event FROM (SELECT {} AS event, {}::VARCHAR AS owner FROM {}) "
-          "WHERE {} AND event IS NOT NULL",
-          event, engine::QuoteName(spec.person), PODIUM_TRY(table->Scan()), is_theirs_);
+          "SELECT coalesce(event::VARCHAR, ''), device, epoch_us(time::TIMESTAMPTZ) FROM "
+          "(SELECT {} AS event, {} AS device, {} AS time, {}::VARCHAR AS owner FROM {} "
+          "WHERE {} IS NULL) WHERE {} AND device IS NOT NULL AND time IS NOT NULL",
+          has_event ? engine::QuoteName(event->name) : "NULL",
+          engine::QuoteName(spec.identity->anonymous), engine::QuoteName(spec.time),
+          engine::QuoteName(spec.person), PODIUM_TRY(table->Scan()), silver::kSentUser, is_theirs_);
       // The table may not have been built with those columns yet.
-      if (!event.empty() && engine_.Describe(query)) {
-        PODIUM_TRY(engine_.ForEachBatch(query, [&](const engine::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) {
-            forgotten_->Add(Kind::kEvent, batch[0].Text(row));
-          }
-        }));
-      } else if (spec.identity && receipt_.shared_devices > 0) {
-        receipt_.unreached.push_back(
-            {"table", spec.table.name.ToString(),
-             "it has no column for the event id, so their older anonymous events on a shared "
-             "device would come back if they were sent again"});
-      }
+      if (!engine_.Describe(query)) continue;
+      PODIUM_TRY(engine_.ForEachBatch(query, [&](const engine::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          filter.Remember(ForgottenFilter::AnonymousEvent{std::string(batch[0].Text(row)),
+                                                          std::string(batch[1].Text(row)),
+                                                          batch[2].At<Micros>(row)},
+                          *forgotten_);
+        }
+      }));
     }
     if (!source.http && !source.kafka && !source.outside_table) {
       receipt_.unreached.push_back({"files", source.table.name.ToString(),
@@ -166,32 +204,27 @@ class Search {
   }
 
   Result<void> AddRecords(const lake::Table& source) {
-    enum { kData, kDialect, kIsUnreadable, kIsTheirs, kGoes, kIsMentioned, kFile };
-    const project::BronzeSpec spec = SourceNamed(context_.project, source.name());
-    const bronze::ForgottenFilter filter(context_.project, spec, forgotten_);
-    if (bronze::RowsExpired(source) > 0) PODIUM_TRY(AddExpiredEvents(spec, filter));
+    enum { kData, kDialect, kIsUnreadable, kGoes, kFile };
+    const project::BronzeSpec& spec = *context_.project.FindBronze(source.name());
+    const auto filter = std::make_shared<ForgottenFilter>(context_.project, spec, forgotten_);
+    if (bronze::RowsExpired(source) > 0) PODIUM_TRY(AddExpiredEvents(spec, *filter));
     std::map<std::string, int64_t> files;
     int64_t staying = 0;
     const auto visit = [&](const engine::Batch& batch, size_t row) {
-      const std::string_view data = batch[kData].Text(row);
-      const std::string_view dialect = batch[kDialect].Text(row);
-      if (batch[kIsTheirs].Integer(row) != 0) {
-        const std::string event = filter.EventOf(data, dialect);
-        if (!event.empty()) forgotten_->Add(Kind::kEvent, event);
+      if (batch[kGoes].Integer(row) == 0) {
+        ++staying;
+        return;
       }
-      if (!filter.Matches(data, dialect, batch[kIsUnreadable].Integer(row) != 0)) {
-        if (batch[kGoes].Integer(row) == 0) {
-          if (batch[kIsMentioned].Integer(row) != 0) ++staying;
-          return;
-        }
-        forgotten_->Add(Kind::kRecord, data);
-      }
+      filter->Remember(ForgottenFilter::Record{batch[kData].Text(row), batch[kDialect].Text(row),
+                                               batch[kIsUnreadable].Integer(row) != 0},
+                       *forgotten_);
       if (!batch[kFile].IsNull(row)) ++files[std::string(batch[kFile].Text(row))];
     };
-    PODIUM_TRY(
-        engine_.ForEachBatch(PODIUM_TRY(Candidates(source)), [&](const engine::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) visit(batch, row);
-        }));
+    PODIUM_TRY(engine_.ForEachBatch(PODIUM_TRY(Candidates(source, *filter)),
+                                    [&](const engine::Batch& batch) {
+                                      for (size_t row = 0; row < batch.rows(); ++row)
+                                        visit(batch, row);
+                                    }));
 
     if (spec.outside_table) files.clear();
     for (const auto& [name, count] : files) {

@@ -7,9 +7,10 @@
 
 namespace podium::pipeline {
 
-/// Adds to `forgotten` what makes `ForgottenFilter` match every bronze row that is to go. Those
+/// Adds to `forgotten` what makes `ForgottenFilter` claim every bronze row that is to go. Those
 /// are the people's own rows, unreadable rows in which an id occurs, and rows that are no one's
-/// and in which a distinctive id occurs. Writes nothing.
+/// and in which a distinctive id occurs. The context's project is `WithFormerTables`. Writes
+/// nothing.
 Result<void> SearchForPeople(const stage::Context& context, const ForgetOptions& options,
                              const std::shared_ptr<bronze::Forgotten>& forgotten, Receipt& receipt);
 

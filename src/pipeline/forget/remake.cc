@@ -1,0 +1,74 @@
+#include "pipeline/forget/remake.h"
+
+#include "pipeline/forget/eraser.h"
+#include "pipeline/forget/known_tables.h"
+#include "pipeline/forget/past_rows.h"
+#include "pipeline/forget/remains.h"
+#include "pipeline/forget/stale_tables.h"
+#include "pipeline/stages.h"
+
+namespace podium::pipeline {
+namespace {
+
+/// For a table that was not made again.
+Result<void> EraseInPlace(Erasure& erasure, const lake::TableName& name,
+                          const TableSet& with_named_columns) {
+  const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(name));
+  if (table == nullptr) return {};
+  if (!DefinitionOf(erasure.context.project, *table)) return EraseFromStaleTable(erasure, name);
+  if (with_named_columns.contains(name)) {
+    NoteToBeMadeAgain(*PODIUM_TRY(erasure.Remove(table, "false")));
+    PODIUM_TRY(erasure.Commit());
+  }
+  return EraseCopies(erasure, name);
+}
+
+/// Whether the table's rows are erased with those of a source, or are not made from records.
+bool IsSettledElsewhere(const Erasure& erasure, const lake::TableName& name) {
+  if (name.space == "bronze" || name.space == "ledger" || name.space == "meta") return true;
+  if (name.space != "quarantine" && name.space != "state" && name.space != "identity") return false;
+  const lake::TablePtr table = erasure.Before({"silver", name.name});
+  const project::Project& project = erasure.context.project;
+  if (table == nullptr || !SourceOf(project, *table)) return false;
+  return name.space != "state" || DefinitionOf(project, *table).has_value();
+}
+
+}  // namespace
+
+Result<std::vector<TableReport>> EraseAndRemake(
+    Erasure& erasure, const std::function<Result<bool>(const project::Node&)>& may_run,
+    Observer& observer) {
+  const stage::Context& context = erasure.context;
+  const TableSet with_named_columns = PODIUM_TRY(EraseSourcesAndSilver(erasure));
+  std::vector<TableReport> reports;
+  TableSet outputs;
+  for (const project::Node& node : context.project.graph) {
+    if (node.kind == project::Node::Kind::kBronze) continue;
+    for (const Output& output : OutputsOf(context.project, node)) outputs.insert(output.name);
+    if (PODIUM_TRY(may_run(node))) {
+      // A run stops after a table that was not published. What came from them cannot wait for it.
+      const bool must_run =
+          erasure.Before(node.name) != nullptr && PODIUM_TRY(IsAffected(erasure, node.name));
+      const TableReport& report = reports.emplace_back(
+          RunInTurn(context, node, must_run ? std::vector<TableReport>() : reports, {}, observer));
+      if (report.status == TableReport::Status::kDone) {
+        if (report.outcome.work.action != stage::Action::kNone) {
+          erasure.receipt.rebuilt.push_back(erasure.Label(node.name));
+        }
+        continue;
+      }
+    }
+    PODIUM_TRY(EraseInPlace(erasure, node.name, with_named_columns));
+  }
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
+    const lake::TableName& name = table->name();
+    if (outputs.contains(name) || context.project.FindNode(name) != nullptr ||
+        IsSettledElsewhere(erasure, name)) {
+      continue;
+    }
+    PODIUM_TRY(EraseInPlace(erasure, name, with_named_columns));
+  }
+  return reports;
+}
+
+}  // namespace podium::pipeline

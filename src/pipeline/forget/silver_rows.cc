@@ -1,0 +1,238 @@
+#include "pipeline/forget/silver_rows.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "bronze/table.h"
+#include "engine/sql_text.h"
+#include "pipeline/forget/known_tables.h"
+#include "pipeline/forget/owners.h"
+#include "pipeline/forget/value_test.h"
+#include "silver/judge.h"
+
+namespace podium::pipeline {
+namespace {
+
+using engine::QuoteName;
+using lake::Positions;
+using project::ColumnSpec;
+using project::SilverSpec;
+
+bool Has(const lake::Table& table, const std::string& column) {
+  return table.schema().Find(column) != nullptr;
+}
+
+/// A column as its record had it, before any stitching.
+std::string AsSent(const SilverSpec& spec, const lake::Table& table, const std::string& column) {
+  const bool is_stitched =
+      spec.identity && column == spec.identity->user && Has(table, silver::kSentUser);
+  return is_stitched ? silver::kSentUser : QuoteName(column);
+}
+
+/// One text for several values. It is null if they all are.
+std::string AsOne(const std::vector<std::string>& values) {
+  if (values.empty()) return "NULL::VARCHAR";
+  const std::string texts = Join(values, "::VARCHAR, ") + "::VARCHAR";
+  return Format("CASE WHEN coalesce({0}) IS NOT NULL THEN [{0}]::VARCHAR END", texts);
+}
+
+/// By the table's own columns. A row of another known user stays, as it does in bronze.
+std::string NamesThem(const Erasure& erasure, const SilverSpec& spec, const lake::Table& table) {
+  if (!Has(table, spec.person)) return "false";
+  std::string if_no_user = InAnyColumn(table.columns(), erasure.tests.mentions);
+  if (spec.identity && Has(table, spec.identity->anonymous) && Has(table, spec.time)) {
+    if_no_user += " OR ";
+    if_no_user +=
+        erasure.IsOnTheirDevice(QuoteName(spec.identity->anonymous), QuoteName(spec.time));
+  }
+  return Format("({0}({1}::VARCHAR) OR ({1} IS NULL AND ({2})))", erasure.tests.is_user,
+                QuoteName(spec.person), if_no_user);
+}
+
+/// A temporary table of (_position, is_theirs) for the rows that one of `records` gives. Where
+/// another's record gives the same row, a table with a key keeps it.
+Result<std::string> Explain(Erasure& erasure, const SilverSpec& definition,
+                            const lake::Table& table, const std::string& records) {
+  engine::Engine& engine = erasure.context.engine();
+  const SilverSpec spec = Bare(definition);
+  const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
+  const std::vector<engine::Column> columns = table.columns();
+  std::vector<std::string> made;
+  std::vector<std::string> stored;
+  for (const engine::Column& field : plan.fields) {
+    if (!std::ranges::contains(columns, field)) continue;
+    made.push_back(QuoteName(field.name));
+    stored.push_back(AsSent(definition, table, field.name));
+  }
+  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(engine, plan, records));
+  const std::string judged = PODIUM_TRY(erasure.Keep(Format(
+      "SELECT {} AS _values, _origin, _verdict, _batch_id FROM ({})", AsOne(made), judge.query)));
+  const int64_t last_batch =
+      iceberg::FindNumber(table.progress().value_or(lake::Progress()), "batch").value_or(INT64_MAX);
+  const std::string makers = Format(
+      "SELECT _values, count(theirs._position) AS theirs, count(*) AS everyones FROM {} "
+      "LEFT JOIN (SELECT _position FROM {}) AS theirs ON _origin = theirs._position "
+      "WHERE _verdict = {} AND _batch_id <= {} GROUP BY _values",
+      judged, PODIUM_TRY(erasure.TheirRecords(spec.from)), +silver::kKept, last_batch);
+  return erasure.Keep(Format(
+      "SELECT _position, {} AS is_theirs "
+      "FROM (SELECT _position, {} AS _values FROM {}) JOIN ({}) USING (_values)",
+      spec.key.empty() ? "row_number() OVER (PARTITION BY _values ORDER BY _position) <= theirs"
+                       : "theirs = everyones",
+      AsOne(stored), PODIUM_TRY(table.Scan(Positions::kInclude)), makers));
+}
+
+bool ReadSameField(const ColumnSpec& left, const ColumnSpec& right) {
+  const auto is_id = [](const values::ColumnType& type) {
+    using enum values::Scalar;
+    return type.list_depth == 0 &&
+           (type.scalar == kString || type.scalar == kInt || type.scalar == kLong);
+  };
+  const bool are_comparable =
+      left.cast.type == right.cast.type || (is_id(left.cast.type) && is_id(right.cast.type));
+  return !left.sql && !right.sql && are_comparable &&
+         std::ranges::find_first_of(left.from, right.from) != left.from.end();
+}
+
+/// Columns of a table and of a sibling that hold the same fields of a record.
+struct Link {
+  std::vector<std::string> ours;
+  std::vector<std::string> siblings;
+  bool is_key = false;  ///< The sibling's.
+};
+
+Link LinkOf(const SilverSpec& spec, const lake::Table& table, const SilverSpec& sibling,
+            const lake::Table& sibling_table) {
+  Link all;
+  Link key{.is_key = true};
+  for (const ColumnSpec& other : sibling.columns) {
+    const auto ours = std::ranges::find_if(spec.columns, [&](const ColumnSpec& column) {
+      return ReadSameField(column, other) && Has(table, column.name);
+    });
+    if (ours == spec.columns.end() || !Has(sibling_table, other.name)) continue;
+    for (Link* link : {&all, &key}) {
+      if (link->is_key && !std::ranges::contains(sibling.key, other.name)) continue;
+      link->ours.push_back(QuoteName(ours->name));
+      link->siblings.push_back(AsSent(sibling, sibling_table, other.name));
+    }
+  }
+  return !sibling.key.empty() && key.ours.size() == sibling.key.size() ? key : all;
+}
+
+/// A query for (_values, is_theirs) of what a table with a `person` knows of the source's records,
+/// but for their records that bronze still has.
+Result<std::string> Sightings(Erasure& erasure, const SilverSpec& spec, const lake::Table& table,
+                              const Link& link) {
+  const std::string recent =
+      PODIUM_TRY(Explain(erasure, spec, table, PODIUM_TRY(erasure.TheirRecords(spec.from))));
+  std::string query =
+      Format("SELECT {} AS _values, {} AS is_theirs FROM {} ANTI JOIN {} USING (_position)",
+             AsOne(link.siblings), NamesThem(erasure, spec, table),
+             PODIUM_TRY(table.Scan(Positions::kInclude)), recent);
+  const lake::TablePtr state = erasure.Before({"state", spec.table.name.name});
+  if (!link.is_key || state == nullptr || !Has(*state, spec.person)) return query;
+  const std::string values =
+      ReplaceAll(AsOne(link.siblings), silver::kSentUser, QuoteName(spec.person));
+  return query + Format(
+                     " UNION ALL SELECT {}, {} FROM {} ANTI JOIN {} USING (_batch_id, _sequence) "
+                     "WHERE {} IS NOT NULL",
+                     values, NamesThem(erasure, spec, *state), PODIUM_TRY(state->Scan()),
+                     PODIUM_TRY(erasure.TheirRecords(spec.from)), QuoteName(spec.person));
+}
+
+/// For `rows` of a table without a `person`, whose records bronze has dropped.
+Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
+                                    const lake::Table& table, const std::string& rows) {
+  engine::Engine& engine = erasure.context.engine();
+  std::string verdicts = "SELECT NULL::BIGINT AS _position, NULL::BOOLEAN AS is_theirs WHERE false";
+  bool had_records = false;
+  for (const SilverSpec& declared : erasure.readers.silver) {
+    const lake::TablePtr other = erasure.Before(declared.table.name);
+    if (other == nullptr) continue;
+    const std::optional<SilverSpec> sibling = DefinitionOf(erasure.context.project, *other);
+    if (!sibling || sibling->from != spec.from || sibling->person.empty()) continue;
+    const Link link = LinkOf(spec, table, *sibling, *other);
+    const std::string seen = PODIUM_TRY(erasure.Keep(
+        Format("SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them "
+               "FROM ({}) GROUP BY _values",
+               PODIUM_TRY(Sightings(erasure, *sibling, *other, link)))));
+    had_records |=
+        PODIUM_TRY(engine.Integer(Format("SELECT count(*) FROM {} WHERE by_them", seen))) > 0;
+    verdicts += Format(
+        " UNION ALL SELECT _position, only_them FROM (SELECT _position, {} AS _values FROM {}) "
+        "JOIN {} USING (_values) WHERE by_them = only_them",
+        AsOne(link.ours), rows, seen);
+  }
+  if (!had_records) return TheirRows{"false"};
+  const std::string traced = PODIUM_TRY(erasure.Keep(verdicts));
+  const int64_t untraced = PODIUM_TRY(engine.Integer(
+      Format("SELECT count(*) FROM {} ANTI JOIN {} USING (_position)", rows, traced)));
+  return TheirRows{Format("_position IN (SELECT _position FROM {} WHERE is_theirs)", traced),
+                   untraced > 0};
+}
+
+}  // namespace
+
+Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
+                                const lake::Table& table) {
+  TheirRows rows{NamesThem(erasure, spec, table)};
+  const lake::TablePtr source = erasure.Before(spec.from);
+  if (source == nullptr) return rows;
+  const std::string theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
+  const bool needs_siblings = spec.person.empty() && bronze::RowsExpired(*source) > 0 &&
+                              NamesPeople(erasure.readers, spec.from);
+  if (!needs_siblings &&
+      PODIUM_TRY(erasure.context.engine().Integer("SELECT count(*) FROM " + theirs)) == 0) {
+    return rows;
+  }
+  // With a `person`, no one else's record can give the same row.
+  const std::string records =
+      spec.person.empty() ? PODIUM_TRY(RawRecords(erasure.context, *source)) : theirs;
+  const std::string explained = PODIUM_TRY(Explain(erasure, spec, table, records));
+  rows.predicate +=
+      Format(" OR _position IN (SELECT _position FROM {} WHERE is_theirs)", explained);
+  if (!needs_siblings) return rows;
+
+  const std::string older = Format("(FROM {} ANTI JOIN {} USING (_position))",
+                                   PODIUM_TRY(table.Scan(Positions::kInclude)), explained);
+  const TheirRows matched = PODIUM_TRY(MatchWithSiblings(erasure, spec, table, older));
+  return TheirRows{Format("{} OR {}", rows.predicate, matched.predicate), matched.has_untraced};
+}
+
+Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
+                                   const lake::Table& table, const TheirRows& rows,
+                                   const lake::Table& state) {
+  const lake::TablePtr source = erasure.Before(spec.from);
+  std::string predicate = NamesThem(erasure, spec, state);
+  if (source == nullptr) return predicate;
+  const std::string stored = PODIUM_TRY(state.Scan(Positions::kInclude));
+  predicate += Format(
+      " OR _position IN (SELECT _position FROM {} SEMI JOIN {} USING (_batch_id, _sequence))",
+      stored, PODIUM_TRY(erasure.TheirRecords(spec.from)));
+  if (bronze::RowsExpired(*source) == 0) return predicate;
+
+  const std::string older = PODIUM_TRY(
+      erasure.Keep(Format("FROM {} ANTI JOIN {} USING (_batch_id, _sequence) WHERE {}", stored,
+                          PODIUM_TRY(source->Scan()),
+                          Has(state, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true")));
+  if (spec.person.empty()) {
+    predicate += " OR ";
+    predicate += PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
+  }
+  std::vector<std::string> in_table;
+  std::vector<std::string> in_state;
+  for (const std::string& column : spec.key) {
+    if (!Has(table, column) || !Has(state, column)) return predicate;
+    in_table.push_back(AsSent(spec, table, column));
+    in_state.push_back(QuoteName(column));
+  }
+  // Without a `person`, an earlier version of their row may be someone else's.
+  return predicate + Format(
+                         " OR _position IN (SELECT _position FROM {} WHERE {} AND {} IN "
+                         "(SELECT {} FROM {} WHERE {}))",
+                         older, spec.person.empty() ? "_kind <> 'version'" : "true",
+                         AsOne(in_state), AsOne(in_table),
+                         PODIUM_TRY(table.Scan(Positions::kInclude)), rows.predicate);
+}
+
+}  // namespace podium::pipeline
