@@ -55,12 +55,10 @@ std::unexpected<Error> Explain(const CLI::App& app, const CLI::ParseError& probl
 Result<int> CallAndSyncStore(CommandTable& commands, const std::string& name) {
   const Arguments& given = commands.given();
   const Common& common = given.common;
-  const bool erases = (name == "forget" && given.upkeep.yes) ||
-                      (name == "run" && online::SharedStoreAwaitsErasure(common.where));
   const int code = PODIUM_TRY(commands.Call(name));
   if (!std::ranges::contains(kChangeServedValues, name) || given.run.dry_run) return code;
   Result<void> synced = online::SyncSharedStore(common.where, common.now);
-  if (erases) {
+  if (name == "forget" && given.upkeep.yes) {
     Result<void> others = online::SyncEnvironments(common.where, common.now);
     if (!others) synced = std::move(others);
   }

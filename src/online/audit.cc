@@ -60,10 +60,7 @@ Result<Differences> CompareWithGold(const lake::Table& gold, const std::string& 
   std::vector<std::string_view> ids;
   for (const auto& [id, record] : records.entries) {
     PODIUM_TRY(store->Put(group->space(), {}, {{id, Layers{*record}.Encode()}}));
-    if (!id.starts_with(features::kHiddenDevicePrefix) ||
-        shape.device_prefix != features::kHiddenDevicePrefix) {
-      ids.emplace_back(id);
-    }
+    if (!group->Hides(id)) ids.emplace_back(id);
   }
 
   auto expected = PODIUM_TRY(ReadGold(gold, shape));

@@ -1,17 +1,12 @@
 #include "online/environments.h"
 
 #include "base/text.h"
+#include "bronze/forgotten.h"
+#include "online/layout.h"
 #include "online/tier.h"
 #include "pipeline/forget/forget.h"
 
 namespace podium::online {
-
-bool SharedStoreAwaitsErasure(const pipeline::Where& where) {
-  const Result<project::Settings> settings = project::LoadSettings(where.folder);
-  if (!where.environment.empty() || !settings || settings->online.empty()) return false;
-  const auto session = pipeline::Session::Open(where);
-  return session && pipeline::IsErasureUnfinished((*session)->lake()).value_or(false);
-}
 
 Result<void> SyncEnvironments(const pipeline::Where& production, std::optional<Micros> now) {
   if (PODIUM_TRY(project::LoadSettings(production.folder)).online.empty()) return {};
@@ -22,9 +17,22 @@ Result<void> SyncEnvironments(const pipeline::Where& production, std::optional<M
     const Result<void> synced = SyncSharedStore({production.folder, name}, now);
     if (synced || !outcome) continue;
     outcome = Within(Format("environment `{}`", name), synced.error());
-    outcome.error().hint = "its keys may still hold the erased people: run `forget` again";
+    outcome.error().hint =
+        "its keys may still hold the erased people, until the next run syncs them";
   }
   return outcome;
+}
+
+Result<void> SyncEnvironmentsAfterErasure(pipeline::Session& session, Store& store,
+                                          std::optional<Micros> now) {
+  if (!session.where().environment.empty()) return {};
+  const lake::TablePtr erasures = PODIUM_TRY(session.lake().Find(bronze::Forgotten::Name()));
+  if (erasures == nullptr) return {};
+  const Record done = PODIUM_TRY(GetIfThere(store, kErasuresSpace, kOnlyKey));
+  if (done != nullptr && *done == erasures->version()) return {};
+  PODIUM_TRY(SyncEnvironments(session.where(), now));
+  if (PODIUM_TRY(pipeline::IsErasureUnfinished(session.lake()))) return {};
+  return PutWhole(store, kErasuresSpace, {{std::string(kOnlyKey), erasures->version()}});
 }
 
 }  // namespace podium::online

@@ -5,14 +5,17 @@
 #include <optional>
 
 #include "base/result.h"
+#include "online/store/store.h"
 #include "pipeline/session.h"
 
 namespace podium::online {
 
-/// Whether the project's store is Redis, and a run would first finish an erasure.
-bool SharedStoreAwaitsErasure(const pipeline::Where& where);
-
 /// `SyncSharedStore` for each environment of production. One that fails does not stop the others.
 Result<void> SyncEnvironments(const pipeline::Where& production, std::optional<Micros> now);
+
+/// Likewise, if `session` is production's and `store` does not say that this has been done since
+/// the last erasure.
+Result<void> SyncEnvironmentsAfterErasure(pipeline::Session& session, Store& store,
+                                          std::optional<Micros> now);
 
 }  // namespace podium::online

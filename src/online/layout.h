@@ -2,13 +2,17 @@
 
 // What Podium keeps in a store.
 //   values:GROUP:DEFINITION   an entity's record, by id
-//   links:TABLE               a device's latest user, by anonymous id
-//   group:GROUP               at `kOnlyKey`, the shape whose values are served
-//   ranking:NAME              at `kOnlyKey`, the default candidates, as sized strings
+//   links:TABLE               a device's latest `Login`, by anonymous id
+//   group:GROUP               at `kOnlyKey`, the shape whose values are served; and `kVersionKey`
+//   rankings                  at `kOnlyKey`, the rankings that are served
+//   owner                     at `kOnlyKey`, the lake that all of this came from
+//   erasures                  at `kOnlyKey`, the last erasure that has reached every environment
 
 #include <string>
 
 #include "base/bytes.h"
+#include "base/random.h"
+#include "base/time.h"
 #include "online/store/store.h"
 
 namespace podium::online {
@@ -18,7 +22,12 @@ inline std::string ValuesSpace(const std::string& group, const std::string& defi
 }
 inline std::string LinksSpace(const std::string& table) { return "links:" + table; }
 inline std::string GroupSpace(const std::string& group) { return "group:" + group; }
-inline std::string RankingSpace(const std::string& ranking) { return "ranking:" + ranking; }
+inline constexpr const char* kRankingsSpace = "rankings";
+inline constexpr const char* kOwnerSpace = "owner";
+inline constexpr const char* kErasuresSpace = "erasures";
+
+/// Of a group: a text that changes whenever a sync brings it other values.
+inline constexpr std::string_view kVersionKey = "version";
 
 /// Not UTF-8, so no id is spelled like it. Among values and links, it holds the version of the
 /// lake's table, at times when the records are exactly that table's.
@@ -28,6 +37,20 @@ inline constexpr std::string_view kOnlyKey = "\xff";
 inline constexpr std::string_view kFilledKey = "\xfe";
 
 inline bool IsReserved(std::string_view key) { return key == kOnlyKey || key == kFilledKey; }
+
+/// Null if the space is missing.
+inline Result<Record> GetIfThere(Store& store, const std::string& space, std::string_view key) {
+  Result<Record> record = store.GetOne(space, key);
+  if (!record && record.error().code == Code::kNotFound) return nullptr;
+  return record;
+}
+
+/// Writes a space's few records at once, whoever has claimed it.
+inline Result<void> PutWhole(Store& store, const std::string& space, std::vector<Change> records) {
+  const Claim claim{.writer = RandomUuid(), .overrides = true};
+  PODIUM_TRY(store.Stake(space, claim));
+  return store.Put(space, claim, std::move(records));
+}
 
 /// Like `Store::Get`, but a space that is still being filled is kNotFound too.
 inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& space,
@@ -42,12 +65,33 @@ inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& 
   return records;
 }
 
+/// One layer of a record of links.
+struct Login {
+  std::string_view user;
+  Micros time = INT64_MIN;
+
+  /// A user's id is UTF-8, so it never holds this.
+  static constexpr char kSeparator = '\xff';
+
+  static Login Of(std::string_view bytes) {
+    const size_t end = bytes.find(kSeparator);
+    if (end == std::string_view::npos) return {bytes};
+    return {bytes.substr(0, end), static_cast<Micros>(ByteReader(bytes.substr(end + 1)).Varint())};
+  }
+
+  [[nodiscard]] std::string Encode() const {
+    std::string bytes(user);
+    AppendVarint(bytes += kSeparator, time);
+    return bytes;
+  }
+};
+
 /// A record of values or links. Both parts are in one record, so that they change together when
 /// the lake takes events over from the hot path.
 struct Layers {
   std::string_view lake;   ///< Empty if the lake has nothing.
   bool is_hidden = false;  ///< The entity is a device that has since found its user.
-  std::string_view hot;    ///< Further terms, or a later user.
+  std::string_view hot;    ///< Further terms, or the latest login that the lake lacks.
 
   static Layers Of(const Record& record) {
     if (record == nullptr) return {};
@@ -65,8 +109,12 @@ struct Layers {
     return record;
   }
 
-  /// Of a record of links.
-  [[nodiscard]] std::string_view User() const { return hot.empty() ? lake : hot; }
+  /// Of a record of links. Only the lake can order its login and another of the same instant.
+  [[nodiscard]] std::string_view User() const {
+    const Login stored = Login::Of(lake);
+    const Login recent = Login::Of(hot);
+    return recent.time > stored.time ? recent.user : stored.user;
+  }
 };
 
 }  // namespace podium::online

@@ -2,6 +2,7 @@
 
 #include "lake/turn_flags.h"
 #include "online/api/api.h"
+#include "online/environments.h"
 #include "online/sync/publisher.h"
 #include "pipeline/validate.h"
 
@@ -13,6 +14,10 @@ using std::chrono::milliseconds;
 /// How often the tier looks after itself, and how long it leaves a failure alone.
 constexpr milliseconds kUpkeepInterval(500);
 constexpr milliseconds kRetryInterval(2000);
+
+/// How long a sync waits for a ranking's new candidates. Past it, the earlier ones are served for a
+/// little longer.
+constexpr std::chrono::seconds kCandidatesPatience(2);
 
 Clock ClockOf(std::optional<Micros> frozen) {
   return [frozen] { return frozen ? *frozen : WallClock(); };
@@ -36,11 +41,12 @@ class Tier::State {
         store_(std::move(store)),
         sandbox_{std::move(engine)},
         writer_(*store_, ClockOf(options_.now)),
-        publisher_(*store_, sandbox_, writer_, {ClockOf(options_.now), !options_.read_only}),
+        publisher_(*store_, sandbox_, writer_,
+                   {ClockOf(options_.now), !options_.read_only, options_.read_only}),
         keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
 
   [[nodiscard]] Api MakeApi() {
-    return {[this] { return directory(); }, ClockOf(options_.now)};
+    return {[this] { return directory(); }, ClockOf(options_.now), lanes_};
   }
 
   [[nodiscard]] std::shared_ptr<const Directory> directory() {
@@ -49,6 +55,7 @@ class Tier::State {
   }
 
   [[nodiscard]] WriterThread& writer() { return writer_; }
+  [[nodiscard]] Lanes& lanes() { return lanes_; }
   [[nodiscard]] bool is_healthy() const { return is_healthy_; }
 
   /// Without `unpublished`, as at the last call.
@@ -70,15 +77,32 @@ class Tier::State {
         publisher_.Sync(*session, project_, unpublished_,
                         [&](std::shared_ptr<const Directory> next) { Serve(std::move(next)); });
     is_healthy_ = synced.has_value();
-    return synced;
+    has_tried_ = true;
+    if (!synced || !is_shared_) return synced;
+    return SyncEnvironmentsAfterErasure(*session, *store_, options_.now);
   }
 
  private:
   [[nodiscard]] bool ReadsRedisAlone() const { return options_.read_only && is_shared_; }
 
   void Serve(std::shared_ptr<const Directory> next) {
+    if (next != nullptr) {
+      RefreshCandidates(*next);
+      for (const auto& [name, entry] : next->rankings) {
+        if (entry.ranker) entry.candidates->AwaitRefresh(kCandidatesPatience);
+      }
+    }
     const std::scoped_lock lock(directory_mutex_);
     directory_.swap(next);
+  }
+
+  void RefreshCandidates(const Directory& directory) {
+    for (const auto& [name, entry] : directory.rankings) {
+      if (!entry.ranker) continue;
+      const std::string& items = (*entry.ranker)->item_group().name();
+      entry.candidates->Refresh(lake::ValueOf(directory.versions, items), ClockOf(options_.now)(),
+                                lanes_);
+    }
   }
 
   Result<void> FollowRedis() {
@@ -97,10 +121,17 @@ class Tier::State {
       }
     }
     if (options_.read_only) return is_shared_ ? FollowRedis() : Sync(nullptr);
-    if (!is_shared_ || served == nullptr) return {};
+    if (!is_shared_ || !has_tried_) return {};
     PODIUM_TRY(store_->Spaces());
-    return writer_.Call([](Writer& its) { return its.IsIntact(); }) ? Result<void>()
-                                                                    : Sync(nullptr);
+    return IsIntact() ? Result<void>() : Sync(nullptr);
+  }
+
+  /// If so, it also tries again for the candidates that could not be chosen.
+  bool IsIntact() {
+    const std::scoped_lock lock(sync_mutex_);
+    if (!publisher_.IsIntact()) return false;
+    RefreshCandidates(*directory());
+    return true;
   }
 
   void Keep(const std::stop_token& stop) {
@@ -126,11 +157,13 @@ class Tier::State {
   Sandbox sandbox_;
   WriterThread writer_;
   std::atomic<bool> is_healthy_ = true;
+  std::atomic<bool> has_tried_ = false;  ///< To sync.
   std::mutex sync_mutex_;
   Publisher publisher_;
   std::set<lake::TableName> unpublished_;
   std::mutex directory_mutex_;
   std::shared_ptr<const Directory> directory_;
+  Lanes lanes_;
   std::jthread keeper_;
 };
 
@@ -158,6 +191,8 @@ Result<void> Tier::Sync(const std::set<lake::TableName>& unpublished) {
   return state_->Sync(&unpublished);
 }
 
+void Tier::Stop() { state_->lanes().Stop(); }
+
 bool Tier::IsWarm() const { return state_->directory() != nullptr; }
 
 void Tier::AppendMetrics(std::string& out) const {
@@ -174,6 +209,9 @@ void Tier::AppendMetrics(std::string& out) const {
               counts.events_deferred);
   AppendValue(out, "podium_hot_events_held", "gauge", "Served events that gold does not have yet.",
               counts.events_held);
+  AppendValue(out, "podium_hot_keys_held", "gauge",
+              "Silver's keys that the hot path remembers, to know duplicates by.",
+              counts.keys_held);
   http::AppendMetric(out, "podium_hot_delay_seconds", "histogram",
                      "From durable to served, by batch of events.");
   counts.delay.AppendSamples(out, "podium_hot_delay_seconds", {});
@@ -188,8 +226,9 @@ Result<void> SyncSharedStore(const pipeline::Where& where, std::optional<Micros>
   const std::unique_ptr<Store> store = PODIUM_TRY(OpenStore(url, where.environment));
   Sandbox sandbox{PODIUM_TRY(engine::OpenSandbox())};
   WriterThread writer(*store, ClockOf(now));
-  return Publisher(*store, sandbox, writer, {ClockOf(now)})
-      .Sync(*session, session->project(), {}, [](const auto&) {});
+  PODIUM_TRY(Publisher(*store, sandbox, writer, {ClockOf(now)})
+                 .Sync(*session, session->project(), {}, [](const auto&) {}));
+  return SyncEnvironmentsAfterErasure(*session, *store, now);
 }
 
 }  // namespace podium::online

@@ -34,6 +34,9 @@ class Tier {
   /// The tier outlives the server that answers them.
   void AddRoutes(http::Routes& routes);
 
+  /// Ends the slow requests, whose replies must not outlast that server.
+  void Stop();
+
   /// Hands a bronze table's records to the hot path, in order. Never waits.
   void Accept(const lake::TableName& source, std::vector<Arrival> arrivals);
 

@@ -32,7 +32,33 @@ Result<Sql> ExpressionOf(const Yaml& value, engine::Engine& engine) {
                  "give a feature group what it needs, with `attributes` or `seconds_since`");
 }
 
+Result<CandidateSpec> CandidatesOf(const Yaml& entry, engine::Engine& engine) {
+  constexpr std::string_view kOwner = "an entry of `candidates`";
+  PODIUM_TRY(CheckKeys(entry, kOwner, {"top", "n"}));
+  const Sql top =
+      PODIUM_TRY(ExpressionOf(*PODIUM_TRY(Needed(entry, "top", kOwner, "item.views_7d")), engine));
+  if (MentionsUser(engine, top.text)) {
+    return Invalid(top.place, "`top` sees only `item.*`, since it chooses once for all users",
+                   "use `user.*` in `score` or `filter`");
+  }
+  const Yaml& count = *PODIUM_TRY(Needed(entry, "n", kOwner, "1000"));
+  const int64_t n = ParseCount(PODIUM_TRY(TextOf(count)), kMostCandidates).value_or(0);
+  if (n > 0) return CandidateSpec{top, n};
+  return Invalid(count.place(),
+                 Format("`n` must be a whole number from 1 to {}", WithThousands(kMostCandidates)),
+                 "write it like `n: 1000`");
+}
+
 }  // namespace
+
+bool MentionsUser(engine::Engine& engine, std::string_view expression) {
+  const auto facts = engine::AnalyzeExpression(engine, expression).value_or(engine::SqlFacts());
+  return std::ranges::any_of(facts.columns, [](const engine::Mention& column) {
+    const std::string first =
+        column.qualifier.empty() ? column.name : Split(column.qualifier, ".").front();
+    return EqualsIgnoringCase(first, "user");
+  });
+}
 
 Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project,
                                  engine::Engine& engine) {
@@ -42,7 +68,8 @@ Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project,
     return Invalid(entry.place(), Format("`{}` cannot be a ranking's name", entry.key),
                    "it is part of a URL: use letters, digits, `_` and `-`");
   }
-  PODIUM_TRY(CheckKeys(entry, owner, {"user", "item", "score", "filter", "description"}));
+  PODIUM_TRY(
+      CheckKeys(entry, owner, {"user", "item", "score", "filter", "candidates", "description"}));
   RankingSpec spec{.name = entry.key, .place = entry.place()};
   if (const Yaml* user = entry.Find("user")) spec.user = PODIUM_TRY(GroupOf(*user, project));
   spec.item = PODIUM_TRY(GroupOf(*PODIUM_TRY(Needed(entry, "item", owner, "item")), project));
@@ -50,6 +77,12 @@ Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project,
       PODIUM_TRY(ExpressionOf(*PODIUM_TRY(Needed(entry, "score", owner, "item.views_7d")), engine));
   if (const Yaml* filter = entry.Find("filter"))
     spec.filter = PODIUM_TRY(ExpressionOf(*filter, engine));
+  if (const Yaml* candidates = entry.Find("candidates")) {
+    const std::vector<const Yaml*> entries = ItemsOf(*candidates);
+    spec.candidates.reserve(entries.size());
+    for (const Yaml* each : entries)
+      spec.candidates.push_back(PODIUM_TRY(CandidatesOf(*each, engine)));
+  }
   PODIUM_TRY(Read(entry, "description", LiteralOf, spec.description));
   return spec;
 }

@@ -5,7 +5,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.forgery import replace_data
-from support.online import EMPTY_USER, identify, purchase, rank, send, served, shop, view
+from support.online import (
+    EMPTY_USER,
+    block_an_edit_of_the_ranking,
+    identify,
+    purchase,
+    rank,
+    send,
+    served,
+    shop,
+    view,
+)
 from support.podium import NOW
 from support.server import Server, wait_for
 
@@ -77,6 +87,16 @@ def test_a_login_brings_the_devices_history_at_once(project):
             assert served(server, "user", "anon:phone") is None
             assert rank(server, anonymous_id="phone", items=["boot"]) == [("boot", 42)]
             project.run()
+
+
+def test_an_event_collected_while_its_person_is_forgotten_is_not_served(project):
+    with Server(project, interval="1h") as server:
+        send(server, view("boot", "ann"))
+        with project.start("forget", "ann", "--yes") as erasure:
+            while erasure.poll() is None:
+                send(server, view("boot", "ann"))
+        assert erasure.returncode == 0
+        assert served(server, "user", "ann") is None
 
 
 def test_a_shared_device_is_mended_by_the_next_cycle(project):
@@ -164,7 +184,7 @@ def test_a_blocked_gate_leaves_the_last_good_values(project):
     with Server(project, interval="1h") as server:
         good = served(server, "user", "ann")
         send(server, purchase("boot", 500, "ann"), view("boot", "ann"))
-        assert served(server, "user", "ann")["spend"] == 500
+        assert served(server, "user", "ann") == good
     with Server(project, interval="1h") as server:
         assert served(server, "user", "ann") == good
         send(server, view("boot", "ann"))
@@ -173,23 +193,18 @@ def test_a_blocked_gate_leaves_the_last_good_values(project):
 
         project.run("--accept", "gold.user_features_realtime")
         assert served(server, "user", "ann")["spend"] == 500
-        send(server, view("boot", "ann"))
-        assert served(server, "user", "ann")["views_1h"] == 4
+        send(server, view("boot", "bob"))
+        assert served(server, "user", "bob")["views_1h"] == 1
 
 
 def test_a_blocked_edit_leaves_the_ranking_as_it_was(project):
     with Server(project, interval="1h") as server:
-        project.edit(
-            "podium.yaml",
-            "      views:",
-            '      events: {count: "*"}\n      views:',
-        )
-        project.edit("podium.yaml", "item.views +", "5 * item.events +")
-        project.edit(
-            "podium.yaml", "entity: item_id", "entity: item_id\n    checks: {x: events < 0}"
-        )
-        project.run(code=3)
+        block_an_edit_of_the_ranking(project)
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 11)]
+    with Server(project, interval="1h") as server:
+        reply = server.post("/v1/rank/home", {"user_id": "ann", "k": 1}).json()
+        assert (reply["items"], reply["degraded"]) == ([{"id": "kettle", "score": 11}], True)
+        assert "has no feature `events`" in reply["reason"]
         project.run("--accept", "gold.item_features_realtime")
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 15)]
 

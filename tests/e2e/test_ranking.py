@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import UTC, datetime
 
 import pytest
 from support.online import EMPTY_USER, purchase, rank, send, shop, view
@@ -46,7 +47,7 @@ def test_unknown_users_and_items_get_the_empty_values(server):
     assert not server.post("/v1/rank/home", {"user_id": "ann"}).json()["cold_start"]
 
 
-def test_without_items_the_best_for_an_unknown_user_are_ranked(server):
+def test_without_items_every_item_is_ranked(server):
     assert rank(server) == [("kettle", 2), ("sandal", 1), ("boot", 0)]
     assert rank(server, user_id="bob", k=2) == [("kettle", 12), ("sandal", 11)]
 
@@ -120,6 +121,23 @@ def test_feast_takes_services_full_names_and_several_entities(server):
         "item__price",
         "item__views",
     ]
+
+
+def test_feast_gets_times_as_seconds_since_1970(tmp_path):
+    """As `unix_timestamp_val` in Feast's Value.proto, which its client passes to `int`."""
+    project = shop(tmp_path, view("boot", "ann", at="2026-05-31T23:30:00.750Z"))
+    times = """latest: {max: event_time}
+      day: {max: "event_time::DATE"}
+      times: {last: event_time, n: 2}
+      recent:"""
+    project.edit("podium.yaml", "recent:", times)
+    features = ["user:latest", "user:day", "user:times"]
+    body = {"features": features, "entities": {"user_id": ["ann"] * 1001}}
+    seconds = int(datetime(2026, 5, 31, 23, 30, tzinfo=UTC).timestamp())
+    midnight = int(datetime(2026, 5, 31, tzinfo=UTC).timestamp())
+    with Server(project, interval="1h") as server:
+        results = server.post("/get-online-features", body).json()["results"]
+    assert [result["values"][-1] for result in results[1:]] == [seconds, midnight, [seconds]]
 
 
 @pytest.mark.parametrize(

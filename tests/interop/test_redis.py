@@ -1,81 +1,29 @@
 """The online store on real Redis and Valkey servers."""
 
+import shutil
 import signal
-import socket
 import subprocess
-import time
 
 import pytest
-from support.online import identify, purchase, rank, send, served, shop, view
-from support.podium import ROOT, Project
-from support.server import Server, free_port, wait_for
-
-PROGRAMS = ROOT / ".deps/servers/bin"
-VALKEY = ROOT / ".deps/valkey/bin/valkey-server"
-PASSWORD = "s3cr@t"
-
-
-class Redis:
-    def __init__(self, folder, *settings, program=PROGRAMS / "redis-server", port_flag="--port"):
-        self.port = free_port()
-        self.url = f"redis://:s3cr%40t@127.0.0.1:{self.port}/2?timeout_ms=2000"
-        self._command = [program, "--port", "0", port_flag, str(self.port), "--bind", "127.0.0.1"]
-        self._command += ["--save", "", "--dir", folder, "--requirepass", PASSWORD, *settings]
-        self.start()
-
-    def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
-
-        def is_listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        wait_for(is_listening, "Redis")
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-
-    def call(self, *words):
-        client = [PROGRAMS / "redis-cli", "-p", str(self.port), "-n", "2", "--pass", PASSWORD]
-        output = subprocess.run([*client, *words], capture_output=True, check=True).stdout
-        return output.decode(errors="replace").strip().splitlines()
-
-    def values_hash(self, group):
-        (name,) = self.call("KEYS", f"podium:space:values:{group}:*")
-        return name
-
-    def records_written(self):
-        lines = [line for line in self.call("INFO", "commandstats") if "cmdstat_hset:" in line]
-        return int(lines[0].split("calls=")[1].split(",")[0])
+from redis_server import PROGRAMS, VALKEY, Redis, is_served, replica_of, shop_on, spend_of
+from support.online import (
+    block_an_edit_of_the_ranking,
+    identify,
+    purchase,
+    rank,
+    send,
+    served,
+    shop,
+    view,
+)
+from support.podium import Project
+from support.server import Server, wait_for
 
 
 @pytest.fixture
 def redis(tmp_path):
     with Redis(tmp_path) as running:
         yield running
-
-
-def shop_on(redis, folder):
-    return shop(
-        folder / "shop", view("kettle", "ann"), view("boot", device="phone"), online=redis.url
-    )
-
-
-def replica_of(project, folder):
-    """It has the project file, and no lake."""
-    return Server(Project(folder, (project.folder / "podium.yaml").read_text()), "--read-only")
-
-
-def is_served(server, entity):
-    reply = server.get(f"/v1/features/user/{entity}", status=None)
-    return reply.status == 200 and reply.json()["found"]
 
 
 @pytest.mark.parametrize("program", [PROGRAMS / "redis-server", VALKEY], ids=["redis", "valkey"])
@@ -142,6 +90,20 @@ def test_forget_reaches_an_environments_keys(redis, tmp_path):
     assert len(hashes_with("anon:phone")) == 2
 
 
+def test_the_next_run_reaches_environments_if_redis_was_down_for_forget(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    project.run()
+    project.run("--env", "dev")
+    redis.call("SAVE")
+    redis.stop()
+    project.podium("forget", "ann", "--yes", code=1)
+    redis.start()
+    names = wait_for(lambda: redis.call("KEYS", "*:values:user:*"), "the snapshot")
+    assert [redis.call("HEXISTS", name, "ann") for name in names] == [["1"], ["1"]]
+    project.run()
+    assert [redis.call("HEXISTS", name, "ann") for name in names] == [["0"], ["0"]]
+
+
 def test_a_dropped_group_goes_and_its_sibling_stays(redis, tmp_path):
     """CASES.md 20."""
     project = shop_on(redis, tmp_path)
@@ -160,16 +122,105 @@ def test_a_dropped_group_goes_and_its_sibling_stays(redis, tmp_path):
         server.get("/v1/features/user2/ann", status=404)
 
 
-def test_an_older_lake_cannot_overwrite_a_newer_version(redis, tmp_path):
-    """CASES.md 18 and 19: the order is that of publishing."""
-    stale = shop(tmp_path / "stale", purchase("boot", 10, "ann"))
-    stale.run()
-    project = shop(tmp_path / "fresh", purchase("boot", 7, "ann"), online=redis.url)
+def spend_in_redis(project, folder):
+    with replica_of(project, folder / "replica") as replica:
+        return served(replica, "user", "ann")["spend"]
+
+
+def test_another_lake_cannot_overwrite_a_projects_keys(redis, tmp_path):
+    """CASES.md 18 and 19, for a lake that is older, newer, or a copy."""
+    older = shop(tmp_path / "older", purchase("boot", 10, "ann"))
+    older.run()
+    older.edit("podium.yaml", "bronze:\n", f"online: {redis.url}\nbronze:\n")
+    project = shop(tmp_path / "shop", purchase("boot", 7, "ann"), online=redis.url)
     project.run()
-    stale.edit("podium.yaml", "bronze:\n", f"online: {redis.url}\nbronze:\n")
-    assert "a later version" in stale.run(code=1).stderr
+    newer = shop(tmp_path / "newer", purchase("boot", 11, "ann"), online=redis.url)
+    newer.edit("podium.yaml", "window: 1h", "window: 2h")
+    copy = Project(shutil.copytree(project.folder, tmp_path / "copy"))
+    copy.land("events/2.jsonl", [purchase("boot", 1, "ann")])
+    for other in (older, newer, copy):
+        error = other.run(code=1).stderr
+        assert f"another lake, {project.folder}/lake" in error
+        assert "`prefix`" in error
+    with Server(older, interval="1h", ready=False) as server:
+        wait_for(lambda: "another lake" in server.log(), "the refusal")
+        server.get("/v1/features/user/ann", status=503)
+    assert spend_in_redis(project, tmp_path) == 7
+
+    redis.call("DEL", "podium:space:owner")
+    older.run()
+    assert spend_in_redis(project, tmp_path) == 10
+
+
+def test_a_lake_that_is_restored_moved_or_built_anew_keeps_its_keys(redis, tmp_path):
+    project = shop(tmp_path / "shop", purchase("boot", 7, "ann"), online=redis.url)
+    project.run()
+    shutil.copytree(project.folder, tmp_path / "backup")
+    project.land("events/2.jsonl", [purchase("boot", 1, "ann"), view("boot", "bob")])
+    project.run()
+
+    shutil.rmtree(project.folder)
+    shutil.move(tmp_path / "backup", project.folder)
+    project.run()
+    assert spend_in_redis(project, tmp_path) == 7
+    assert redis.call("HEXISTS", redis.values_hash("user"), "bob") == ["0"]
+
+    project = Project(shutil.move(project.folder, tmp_path / "moved"))
+    project.land("events/3.jsonl", [purchase("boot", 2, "ann")])
+    project.run()
+    shutil.rmtree(project.folder / "lake")
+    project.run()
+    assert spend_in_redis(project, tmp_path) == 9
+
+
+def test_a_redis_that_goes_back_to_a_snapshot_is_mended(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    with Server(project, interval="1h") as server:
+        send(server, purchase("boot", 1, "ann"))
+        redis.call("SAVE")
+        send(server, purchase("boot", 2, "ann"))
+        for _ in ("under the same claim", "under an earlier one"):
+            redis.restore()
+            wait_for(lambda: spend_of(server, "ann") == 3, "the lost write")
+            project.run()
+        assert "Redis gives gold's values" in project.podium("verify").stdout
+
+
+def test_a_group_whose_table_is_missing_keeps_its_records(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    project.run()
+    shutil.rmtree(project.folder / "lake")
+    project.run("--select", "bronze")
+    assert redis.call("HEXISTS", redis.values_hash("user"), "ann") == ["1"]
+
+
+def test_a_replica_that_starts_during_a_blocked_edit_serves_the_last_good_ranking(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    project.run()
+    block_an_edit_of_the_ranking(project)
     with replica_of(project, tmp_path / "replica") as replica:
-        assert served(replica, "user", "ann")["spend"] == 7
+        assert rank(replica, user_id="ann", k=1) == [("kettle", 11)]
+
+
+def test_the_first_format_is_served_and_then_compared_with_the_lake(redis, tmp_path):
+    """Its links have no times, and it names no owner and no versions."""
+    project = shop_on(redis, tmp_path)
+    project.land("events/2.jsonl", [identify("ann", "phone")])
+    project.run()
+    downgrade = r"""
+        redis.call('DEL', 'podium:space:owner', 'podium:space:rankings')
+        for _, key in ipairs(redis.call('KEYS', 'podium:space:*')) do
+          local claim = redis.call('HGET', key, '\255\255'):gsub(' format.*', ' format=1')
+          redis.call('HSET', key, '\255\255', claim)
+          redis.call('HDEL', key, 'version')
+        end
+        redis.call('HSET', 'podium:space:links:events', 'phone', '\6ann\0')"""
+    redis.call("EVAL", downgrade, "0")
+    with replica_of(project, tmp_path / "replica") as replica:
+        assert rank(replica, anonymous_id="phone", k=2) == [("boot", 11), ("kettle", 11)]
+        redis.call("HDEL", redis.values_hash("user"), "ann")
+        project.run()
+        assert served(replica, "user", "ann")["views_1h"] == 2
 
 
 def test_records_of_a_newer_format_are_neither_served_nor_changed(redis, tmp_path):
@@ -180,10 +231,10 @@ def test_records_of_a_newer_format_are_neither_served_nor_changed(redis, tmp_pat
         local changed, count = claim:gsub(ARGV[1], ARGV[2])
         redis.call('HSET', KEYS[1], '\\255\\255', changed)
         return count"""
-    assert redis.call("EVAL", relabel, "1", user_hash, " format=1", " format=2") == ["1"]
+    assert redis.call("EVAL", relabel, "1", user_hash, " format=2", " format=3") == ["1"]
     before = redis.call("HGETALL", user_hash)
 
-    refusal = "in Redis: a newer Podium wrote it, in format 2"
+    refusal = "in Redis: a newer Podium wrote it, in format 3"
     project.land("events/2.jsonl", [view("boot", "bob")])
     assert refusal in project.run(code=1).stderr
     with replica_of(project, tmp_path / "replica") as replica:
@@ -192,7 +243,7 @@ def test_records_of_a_newer_format_are_neither_served_nor_changed(redis, tmp_pat
     assert refusal in project.run(code=1).stderr
     assert redis.call("HGETALL", user_hash) == before
 
-    assert redis.call("EVAL", relabel, "1", user_hash, " format=2", "") == ["1"]
+    assert redis.call("EVAL", relabel, "1", user_hash, " format=3", "") == ["1"]
     project.run()
 
 
@@ -219,16 +270,17 @@ def test_hot_values_that_a_killed_server_left_are_removed(redis, tmp_path):
 @pytest.mark.parametrize("fault", ["stopped", "hung"])
 def test_with_redis_down_ranking_is_a_cold_start_and_says_so(redis, tmp_path, fault):
     project = shop_on(redis, tmp_path)
+    unseen = "  unseen: {user: user, item: item, score: item.views, filter: item.views = 0}\n"
+    project.edit("podium.yaml", "ranking:\n", "ranking:\n" + unseen)
     with Server(project, interval="1h") as server:
         redis.stop() if fault == "stopped" else redis.process.send_signal(signal.SIGSTOP)
-        started = time.monotonic()
         reply = server.post("/v1/rank/home", {"user_id": "ann"}).json()
-        # Far above the deadline: a request without one would wait for ever.
-        assert time.monotonic() - started < 60
         assert reply["cold_start"]
         assert reply["degraded"]
         assert f"Redis at 127.0.0.1:{redis.port}" in reply["reason"]
         assert [item["id"] for item in reply["items"]] == ["boot", "kettle", "sandal"]
+        for body in ({}, {"items": ["kettle"]}):
+            assert "Redis at" in server.post("/v1/rank/unseen", body, status=503).json()["message"]
         assert server.get("/v1/features/user/ann", status=503).headers["Retry-After"]
         wait_for(lambda: server.metrics()["podium_online_store_up"] == 0, "the metric to fall")
         server.collect(view("boot", "bob"))

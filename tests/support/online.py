@@ -74,6 +74,14 @@ def shop(folder, *events, online=None):
     return project
 
 
+def block_an_edit_of_the_ranking(project):
+    """`home` comes to need a value that a check keeps from being published."""
+    project.edit("podium.yaml", "      views:", '      events: {count: "*"}\n      views:')
+    project.edit("podium.yaml", "item.views +", "5 * item.events +")
+    project.edit("podium.yaml", "entity: item_id", "entity: item_id\n    checks: {x: events < 0}")
+    project.run(code=3)
+
+
 def view(item, user=None, device=None, at=RECENTLY, **more):
     return {
         "type": "track",

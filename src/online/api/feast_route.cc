@@ -32,6 +32,23 @@ void AppendList(std::string& out, size_t count, AppendItem append) {
   out += ']';
 }
 
+/// Feast holds a timestamp or a date as whole seconds since 1970, and its client parses no other
+/// form.
+void AppendValue(std::string& out, const engine::Value& value, const engine::Type& type) {
+  if (value.is_null) {
+    out += "null";
+  } else if (type.IsTime()) {
+    const auto stored = static_cast<int64_t>(value.integer);
+    out += std::to_string(type.kind == engine::Kind::kDate ? stored * (kDay / kSecond)
+                                                           : FloorDiv(stored, kSecond));
+  } else if (type.kind == engine::Kind::kList) {
+    AppendList(out, value.parts.size(),
+               [&](size_t i) { AppendValue(out, value.parts[i], type.children[0].type); });
+  } else {
+    engine::AppendJson(out, value, type);
+  }
+}
+
 /// What follows a column's values. It is the same for all features of a view.
 template <typename IsFound>
 std::string ColumnEnd(size_t count, std::string_view time, IsFound is_found) {
@@ -66,7 +83,7 @@ std::string Answer(const FeastRequest& request, const std::vector<std::vector<Ro
   for (const auto& [name, view, value] : request.features) {
     const engine::Type& type = request.views[view].group->shape().values[value].type;
     AppendList(out += R"({"values":)", count, [&](size_t i) {
-      engine::AppendJson(out, rows[view][i]->is_found ? rows[view][i]->values[value] : null, type);
+      AppendValue(out, rows[view][i]->is_found ? rows[view][i]->values[value] : null, type);
     });
     out += ends[view];
   }
@@ -75,11 +92,12 @@ std::string Answer(const FeastRequest& request, const std::vector<std::vector<Ro
   return out;
 }
 
-http::Response GetOnlineFeatures(const Api& api, const http::Request& sent) {
+Triage GetOnlineFeatures(const Api& api, const http::Request& sent, bool may_be_slow) {
   const std::shared_ptr<const Directory> directory = api.directory();
   if (directory == nullptr) return NotWarm();
   const auto request = FeastRequest::Parse(sent.body, *directory);
   if (!request) return request.error();
+  if (!may_be_slow && request->entities[0].ids.texts().size() > kMostQuickIds) return "feast";
   const Micros at = api.clock();
   std::vector<std::vector<RowPtr>> rows;
   for (const auto& [group, entity] : request->views) {
@@ -87,13 +105,14 @@ http::Response GetOnlineFeatures(const Api& api, const http::Request& sent) {
     if (!read) return Unavailable(read.error());
     rows.push_back(*std::move(read));
   }
-  return {.body = Answer(*request, rows, at)};
+  return http::Response{.body = Answer(*request, rows, at)};
 }
 
 }  // namespace
 
 void AddFeastRoute(http::Routes& routes, const Api& api) {
-  routes.Add(
+  AddTriaged(
+      routes, api,
       {.method = "POST",
        .path = "/get-online-features",
        .summary = "Many entities' features, as Feast's feature server gives them",
@@ -101,7 +120,7 @@ void AddFeastRoute(http::Routes& routes, const Api& api) {
            "A feature is GROUP:VALUE. `results` has one entry for each column, entities first.",
        .request_schema = kRequestSchema,
        .response_schema = kResponseSchema},
-      [api](const http::Request& request) { return GetOnlineFeatures(api, request); });
+      GetOnlineFeatures);
 }
 
 }  // namespace podium::online

@@ -25,6 +25,9 @@ constexpr const char* kResponseSchema =
 /// Explaining repeats the user's values for each item.
 constexpr size_t kMostExplainedBytes = 32 << 20;
 
+/// How long a request waits for a ranking's first candidates.
+constexpr std::chrono::seconds kPatience(30);
+
 struct Query {
   Ids user;
   Ids device;
@@ -56,14 +59,14 @@ Result<Query> ParseQuery(const std::string& body) {
   return query;
 }
 
-RankRequest RequestOf(const Query& query, const std::vector<std::string>& candidates) {
-  RankRequest request{.k = query.k};
+RankRequest RequestOf(const Query& query, const Candidates& candidates) {
+  RankRequest request{.skips_unknown_items = !query.items, .k = query.k};
   if (!query.user.texts().empty()) request.user_id = query.user.texts().back();
   if (!query.device.texts().empty()) request.anonymous_id = query.device.texts().back();
   if (query.items) {
     request.items = query.items->texts();
   } else {
-    request.items.assign(candidates.begin(), candidates.end());
+    request.items.assign(candidates.ids.begin(), candidates.ids.end());
   }
   return request;
 }
@@ -76,7 +79,25 @@ void AppendInputs(std::string& out, const Ranker& ranker, const Subject& user,
   out += '}';
 }
 
-Response Answer(const Query& query, const Ranker& ranker, const Ranking& ranking) {
+/// What a caller should know of an answer that is degraded or empty; otherwise nothing.
+std::string ReasonFor(const Query& query, const Directory::RankingEntry& entry,
+                      const Ranking& ranking) {
+  if (ranking.outage) return ranking.outage->message;
+  if (entry.outdated) {
+    return "the ranking is as it was before its last edit, which does not fit the published "
+           "features: " +
+           entry.outdated->message;
+  }
+  if (!ranking.entries.empty() || query.k == 0) return "";
+  if (ranking.filtered_out > 0) return "`filter` dropped every candidate";
+  if (query.items) return "";
+  const Ranker& ranker = **entry.ranker;
+  return Format("the feature group `{}` has no items{}", ranker.item_group().name(),
+                ranker.filter() != nullptr ? " that pass `filter`" : "");
+}
+
+Response Answer(const Query& query, const Directory::RankingEntry& entry, const Ranking& ranking) {
+  const Ranker& ranker = **entry.ranker;
   const engine::Type score_type{engine::Kind::kDouble};
   std::string out = R"({"items":[)";
   for (const auto& [item, score] : ranking.entries) {
@@ -98,12 +119,20 @@ Response Answer(const Query& query, const Ranker& ranker, const Ranking& ranking
     }
   }
   out += ranking.is_cold_start ? R"(],"cold_start":true)" : R"(],"cold_start":false)";
-  if (ranking.outage) out += R"(,"degraded":true,"reason":)" + Json(ranking.outage->message).text();
+  if (ranking.outage || entry.outdated) out += R"(,"degraded":true)";
+  if (const std::string reason = ReasonFor(query, entry, ranking); !reason.empty())
+    out += R"(,"reason":)" + Json(reason).text();
   out += '}';
   return {.body = std::move(out)};
 }
 
-Response Rank(const Api& api, const http::Request& request) {
+Response Refusal(const Error& error) {
+  if (error.code == Code::kUsage) return Response::Error(400, "needs_items", Describe(error));
+  if (error.code == Code::kSql) return Response::Error(500, "score_failed", error.message);
+  return Unavailable(error);
+}
+
+Triage Rank(const Api& api, const http::Request& request, bool may_be_slow) {
   const std::shared_ptr<const Directory> directory = api.directory();
   if (directory == nullptr) return NotWarm();
   const auto entry = directory->rankings.find(request.Parameter("name"));
@@ -116,25 +145,43 @@ Response Rank(const Api& api, const http::Request& request) {
   if (!entry->second.ranker) return Unavailable(entry->second.ranker.error());
 
   Ranker& ranker = **entry->second.ranker;
-  const Result<Ranking> ranking =
-      ranker.Rank(RequestOf(*query, entry->second.candidates), api.clock());
-  if (!ranking) return Response::Error(500, "score_failed", ranking.error().message);
-  return Answer(*query, ranker, *ranking);
+  static const auto none = std::make_shared<const Candidates>();
+  const DefaultCandidates::Choice candidates =
+      query->items
+          ? none
+          : entry->second.candidates->Get(may_be_slow ? kPatience : std::chrono::seconds());
+  if (!may_be_slow) {
+    if (query->items && !ranker.IsQuick(query->items->texts().size()))
+      return "rank items " + ranker.name();
+    if (!query->items && (!candidates || !ranker.IsQuick((*candidates)->ids.size())))
+      return "rank all " + ranker.name();
+  }
+  if (!candidates) return Refusal(candidates.error());
+
+  const Result<Ranking> ranking = ranker.Rank(RequestOf(*query, **candidates), api.clock());
+  if (!ranking) return Refusal(ranking.error());
+  const size_t wanted = query->k == SIZE_MAX ? 1 : query->k;
+  if ((*candidates)->may_run_short && ranking->entries.size() < wanted) {
+    return Refusal(NeedsCandidates(ranker, "`filter` leaves too few of the best").error());
+  }
+  return Answer(*query, entry->second, *ranking);
 }
 
 }  // namespace
 
 void AddRankRoute(http::Routes& routes, const Api& api) {
-  routes.Add(
+  AddTriaged(
+      routes, api,
       {.method = "POST",
        .path = "/v1/rank/{name}",
        .summary = "Rank items for a user",
-       .description = "Highest score first, ties in the order sent, null last. Without `items`, "
-                      "the 1,000 that score best for an unknown user are ranked. If the online "
-                      "store is out of reach, the answer is a cold start, and `degraded`.",
+       .description =
+           "Highest score first, ties in the order sent, null last. Without `items`, "
+           "every item is ranked, or the ranking's `candidates`. If the online store is "
+           "out of reach, the answer is a cold start, and `degraded`; with a `filter` it is a 503.",
        .request_schema = kRequestSchema,
        .response_schema = kResponseSchema},
-      [api](const http::Request& request) { return Rank(api, request); });
+      Rank);
 }
 
 }  // namespace podium::online

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "online/layout.h"
+
 namespace podium::online {
 namespace {
 
@@ -22,29 +24,56 @@ void AddTerms(HotPart& part, const std::string& terms, const features::Summarize
 
 void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
   std::deque<HotEvent> events = std::exchange(events_, {});
+  std::vector<Arrival> unjudged = std::exchange(unjudged_, {});
   const bool has_new_rules = state.intake != state_.intake;
-  // Rows have left bronze, perhaps some of these.
-  if (state.generation != state_.generation) {
-    std::erase_if(events, [&](const HotEvent& event) { return state.watermark.HasTakenIn(event); });
-  }
+  // With another generation, rows have left bronze, perhaps some of these.
+  const auto is_gone = [&](const Arrival& arrival) {
+    return (state.generation != state_.generation && state.watermark.HasTakenIn(arrival)) ||
+           (state.erasures != state_.erasures && state.is_forgotten &&
+            state.is_forgotten(arrival.data));
+  };
+  std::erase_if(events, [&](const HotEvent& event) { return is_gone(event.arrival); });
+  std::erase_if(unjudged, [&](const Arrival& arrival) {
+    return is_gone(arrival) || std::ranges::all_of(state.groups, [&](const Watermark& group) {
+             return group.HasTakenIn(arrival);
+           });
+  });
   state_ = std::move(state);
   mirrors_ = std::move(mirrors);
   keys_.clear();
+  latest_logins_.clear();
   future_links_.clear();
   bytes_ = 0;
-  if (has_new_rules) {
-    std::vector<Arrival> arrivals;
-    arrivals.reserve(events.size());
-    for (HotEvent& event : events) arrivals.push_back(std::move(event.arrival));
-    // After a failure they wait for the lake.
-    std::ignore = Take(arrivals, now);
-    return;
-  }
+  SetGates();
+
+  std::vector<Arrival> arrivals;
   for (HotEvent& event : events) {
     const bool came_another_way =
-        event.key && !state_.watermark.HasTakenIn(event) && state_.keys.Contains(*event.key);
-    if (!came_another_way) Admit(std::move(event), now);
+        event.key && !state_.watermark.HasTakenIn(event.arrival) && state_.HasSeen(*event.key);
+    if (has_new_rules) {
+      arrivals.push_back(std::move(event.arrival));
+    } else if (!came_another_way) {
+      Admit(std::move(event), now);
+    }
   }
+  std::ranges::move(unjudged, std::back_inserter(arrivals));
+  // After a failure they wait for the lake.
+  if (!arrivals.empty()) std::ignore = Take(arrivals, now);
+}
+
+void Feed::SetGates() {
+  for (size_t group = 0; group < mirrors_.groups.size(); ++group) {
+    if (state_.intake->groups()[group]->checks == nullptr) continue;
+    mirrors_.groups[group]->SetGate(
+        [intake = state_.intake, clock = state_.clock, group](auto ids, auto records) {
+          return intake->groups()[group]->checks->Pass(ids, records, clock());
+        });
+  }
+}
+
+void Feed::Postpone(std::span<const Arrival> arrivals) {
+  unjudged_.append_range(arrivals);
+  for (const Arrival& arrival : arrivals) bytes_ += sizeof arrival + arrival.data.size();
 }
 
 Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
@@ -56,10 +85,18 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
     });
     arrivals = remembered;
   }
+  Result<std::vector<HotEvent>> events;
+  if (unjudged_.empty()) events = state_.intake->Judge(arrivals, mirrors_.links);
+  if (!events && events.error().code == Code::kSql) return std::unexpected(events.error());
+  if (!events || !unjudged_.empty()) {
+    Postpone(arrivals);
+    return 0;
+  }
   int64_t admitted = 0;
-  for (HotEvent& event : PODIUM_TRY(state_.intake->Judge(arrivals))) {
+  for (HotEvent& event : *events) {
+    if (event.time < state_.retained_from) continue;
     // With `order_by`, a second row for a key may replace the first. The lake decides that.
-    if (event.key && (keys_.contains(*event.key) || state_.keys.Contains(*event.key))) continue;
+    if (event.key && (keys_.contains(*event.key) || state_.HasSeen(*event.key))) continue;
     admitted += Admit(std::move(event), now) ? 1 : 0;
   }
   return admitted;
@@ -68,7 +105,7 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
 bool Feed::Counts(const HotEvent& event, size_t group) const {
   const Watermark& watermark = state_.groups[group];
   if (watermark.is_paused) return false;
-  if (!watermark.HasTakenIn(event)) return true;
+  if (!watermark.HasTakenIn(event.arrival)) return true;
   // Only the lake knows whether the event still stands.
   if (state_.replaces_rows) return false;
   return event.time >= watermark.clock && event.time < watermark.clock + kMostLead;
@@ -81,6 +118,8 @@ bool Feed::Admit(HotEvent event, Micros now) {
     if (!Counts(event, group)) continue;
     is_needed = true;
     if (event.shares.empty() || event.shares[group].terms.empty()) continue;
+    // A group's checks see only the events whose time has come.
+    if (state_.intake->groups()[group]->has_checks && event.time >= now) continue;
     AddTerms(mirrors_.groups[group]->Touch(event.shares[group].entity), event.shares[group].terms,
              state_.intake->groups()[group]->summarizer, now);
   }
@@ -108,7 +147,11 @@ void Feed::Tick(Micros now) {
 /// A device's first user takes its anonymous history. A later one takes only what follows, until
 /// the lake has shared the rest out.
 void Feed::Link(const HotEvent& event) {
-  if (!state_.watermark.HasTakenIn(event)) mirrors_.links->Touch(event.device).bytes = event.user;
+  if (!state_.watermark.HasTakenIn(event.arrival)) {
+    const HotEvent*& latest = latest_logins_[event.device];
+    if (latest == nullptr || latest->login_order < event.login_order) latest = &event;
+    mirrors_.links->Touch(event.device).bytes = Login{latest->user, latest->time}.Encode();
+  }
   for (size_t group = 0; event.is_first_link && group < state_.groups.size(); ++group) {
     const features::Shape& shape = state_.intake->groups()[group]->shape;
     if (shape.linked_by.empty() || !Counts(event, group)) continue;

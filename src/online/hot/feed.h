@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "online/clock.h"
 #include "online/hot/intake.h"
 #include "online/hot/known_keys.h"
 #include "online/sync/mirror.h"
@@ -15,11 +16,12 @@ struct Watermark {
   std::map<std::string, int64_t> next_offsets;
   /// A feature table holds no event from this time on, even one that it has taken in.
   Micros clock = features::kNever;
-  bool is_paused = false;  ///< The table was not published, so it takes no hot events either.
+  /// It takes no hot events: it was not published, or only the lake can judge its checks.
+  bool is_paused = false;
 
-  [[nodiscard]] bool HasTakenIn(const HotEvent& event) const {
-    const auto next = next_offsets.find(event.arrival.stream);
-    return next != next_offsets.end() && event.arrival.offset < next->second;
+  [[nodiscard]] bool HasTakenIn(const Arrival& arrival) const {
+    const auto next = next_offsets.find(arrival.stream);
+    return next != next_offsets.end() && arrival.offset < next->second;
   }
 };
 
@@ -29,11 +31,20 @@ struct FeedState {
   lake::TableName source;
   std::shared_ptr<Intake> intake;
   std::function<bool(std::string_view)> is_forgotten;  ///< Of a raw record. May be empty.
+  std::string erasures;                                ///< Changes whenever `is_forgotten` does.
   std::string generation;                              ///< Of the source.
   bool replaces_rows = false;  ///< A later row may correct or delete an earlier one.
   KnownKeys keys;
+  KnownKeys deleted_keys;
+  /// `retain` may have dropped the rows before this time, so `keys` cannot tell their duplicates.
+  Micros retained_from = INT64_MIN;
+  Clock clock;
   Watermark watermark;
   std::vector<Watermark> groups;  ///< In the intake's order.
+
+  [[nodiscard]] bool HasSeen(uint64_t key) const {
+    return keys.Contains(key) || deleted_keys.Contains(key);
+  }
 };
 
 /// The events of one silver table that the lake does not show yet. One thread at a time.
@@ -49,12 +60,16 @@ class Feed {
   void Rebase(FeedState state, Mirrors mirrors, Micros now);
 
   [[nodiscard]] const lake::TableName& source() const { return state_.source; }
-  [[nodiscard]] size_t size() const { return events_.size(); }
+  [[nodiscard]] size_t size() const { return events_.size() + unjudged_.size(); }
+  [[nodiscard]] size_t known_keys() const {
+    return state_.keys.size() + state_.deleted_keys.size();
+  }
 
   /// Further events are then served once the lake has them.
   [[nodiscard]] bool IsFull() const { return bytes_ > kMostBytes; }
 
-  /// Adds the new events among `arrivals` to the mirrors, and counts them.
+  /// Adds the new events among `arrivals` to the mirrors, and counts them. While the links cannot
+  /// be read, they are kept for the next `Rebase`.
   [[nodiscard]] Result<int64_t> Take(std::span<const Arrival> arrivals, Micros now);
 
   /// Applies the links whose time has come.
@@ -65,13 +80,17 @@ class Feed {
 
   [[nodiscard]] bool Counts(const HotEvent& event, size_t group) const;
   bool Admit(HotEvent event, Micros now);
+  void Postpone(std::span<const Arrival> arrivals);
+  void SetGates();
   void Link(const HotEvent& event);
 
   FeedState state_;
   Mirrors mirrors_;
   std::deque<HotEvent> events_;
+  std::vector<Arrival> unjudged_;
   size_t bytes_ = 0;
   std::unordered_set<uint64_t> keys_;
+  std::unordered_map<std::string_view, const HotEvent*> latest_logins_;  ///< By device.
   std::multimap<Micros, const HotEvent*> future_links_;
 };
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "bronze/forgotten_filter.h"
 #include "bronze/table.h"
-#include "lake/changes.h"
+#include "engine/sql_text.h"
 #include "lake/rollback.h"
 #include "silver/refresh.h"
 #include "stage/inputs.h"
@@ -23,7 +23,7 @@ Result<std::string> Recorded(lake::Lake& lake, const lake::TableName& name,
 Result<std::optional<FeedUpdate>> Follower::Follow(const stage::Context& context,
                                                    const project::SilverSpec& spec,
                                                    const std::set<lake::TableName>& unpublished,
-                                                   Store& store) {
+                                                   const Clock& clock) {
   const project::BronzeSpec& source = *context.project.FindBronze(spec.from);
   std::string definitions = PODIUM_TRY(Recorded(context.lake, spec.table.name, "definition"));
   if ((!source.http && !source.kafka) || spec.history || definitions.empty()) {
@@ -36,7 +36,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const stage::Context& context
   }
   if (definitions != definitions_ || state_.intake == nullptr) {
     *this = {};
-    PODIUM_TRY(Restart(context, spec, store));
+    PODIUM_TRY(Restart(context, spec));
     if (state_.intake == nullptr) return std::nullopt;
     definitions_ = definitions;
   }
@@ -44,9 +44,10 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const stage::Context& context
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(spec.table.name));
   const bronze::Head head = PODIUM_TRY(bronze::ReadHead(*table));
   state_.generation = head.generation;
+  state_.clock = clock;
   // Bronze forgets old streams, whose events a group with a long `every` may still be waiting for.
   for (const auto& [stream, next] : head.next_offsets) state_.watermark.next_offsets[stream] = next;
-  PODIUM_TRY(FollowKeys(*table));
+  PODIUM_TRY(FollowKeys(context, spec, *table));
   PODIUM_TRY(FollowErasures(context, source));
   PODIUM_TRY(FollowGroups(context, *table, unpublished));
   FeedUpdate update{state_};
@@ -60,8 +61,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const stage::Context& context
   return update;
 }
 
-Result<void> Follower::Restart(const stage::Context& context, const project::SilverSpec& spec,
-                               Store& store) {
+Result<void> Follower::Restart(const stage::Context& context, const project::SilverSpec& spec) {
   // A plan that does not bind is reported by the run.
   const auto is_published = [&](const auto& plan, const lake::TableName& name) {
     return plan && Recorded(context.lake, name, "definition") == plan->Fingerprint();
@@ -77,7 +77,7 @@ Result<void> Follower::Restart(const stage::Context& context, const project::Sil
   if (groups.empty()) return {};
   state_ = {.table = spec.table.name,
             .source = spec.from,
-            .intake = PODIUM_TRY(Intake::Make(*table, groups, store)),
+            .intake = PODIUM_TRY(Intake::Make(*table, groups)),
             .replaces_rows = spec.ReplacesRows(),
             .groups = std::vector<Watermark>(groups.size())};
   catalogue_versions_.resize(spec.enrich.size());
@@ -85,31 +85,29 @@ Result<void> Follower::Restart(const stage::Context& context, const project::Sil
   return {};
 }
 
-Result<void> Follower::FollowKeys(const lake::Table& table) {
-  const std::string& key = state_.intake->key_sql();
-  if (key.empty() || table.version() == keys_version_) return {};
-  std::optional<lake::Changes> changes;
-  if (!keys_version_.empty()) changes = PODIUM_TRY(lake::ChangesSince(table, keys_version_));
-  if (!changes) state_.keys = {};
-  std::vector<uint64_t> hashes;
-  PODIUM_TRY(table.services().engine.ForEachBatch(
-      Format("SELECT {} FROM {}", key, changes ? changes->touched : PODIUM_TRY(table.Scan())),
-      [&](const engine::Batch& batch) {
-        hashes.append_range(std::span(&batch[0].At<uint64_t>(0), batch.rows()));
-      }));
-  state_.keys = state_.keys.With(std::move(hashes));
-  keys_version_ = table.version();
+Result<void> Follower::FollowKeys(const stage::Context& context, const project::SilverSpec& spec,
+                                  const lake::Table& table) {
+  if (spec.table.retain) state_.retained_from = context.now - *spec.table.retain;
+  if (spec.key.empty()) return {};
+  PODIUM_TRY(keys_.Follow(table, state_.intake->key_sql()));
+  state_.keys = keys_.keys();
+  if (!spec.deleted_when) return {};
+  const lake::TablePtr hidden = PODIUM_TRY(context.lake.Find({"state", spec.table.name.name}));
+  if (hidden == nullptr) return {};
+  PODIUM_TRY(deleted_keys_.Follow(*hidden, Format("hash({})", engine::QuoteNames(spec.key)),
+                                  "_kind = 'delete'"));
+  state_.deleted_keys = deleted_keys_.keys();
   return {};
 }
 
 Result<void> Follower::FollowErasures(const stage::Context& context,
                                       const project::BronzeSpec& source) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name()));
-  if (table == nullptr || table->version() == erasures_version_) return {};
+  if (table == nullptr || table->version() == state_.erasures) return {};
   const auto filter = std::make_shared<bronze::ForgottenFilter>(
       context.project, source, PODIUM_TRY(bronze::Forgotten::Load(context.lake)));
   state_.is_forgotten = [filter](std::string_view record) { return filter->Matches(record); };
-  erasures_version_ = table->version();
+  state_.erasures = table->version();
   return {};
 }
 
@@ -131,7 +129,8 @@ Result<void> Follower::FollowGroups(const stage::Context& context, const lake::T
     const std::string input =
         PODIUM_TRY(Recorded(context.lake, name, stage::VersionKey(table.name())));
     const lake::TablePtr values = PODIUM_TRY(context.lake.Get(name));
-    watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped;
+    watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped ||
+                          !state_.intake->CanJudge(*state_.intake->groups()[i]);
     watermark.clock =
         ParseIsoInstant(PODIUM_TRY(Recorded(context.lake, name, stage::kClockKey))).value_or(0);
     if (input == table.version()) watermark.next_offsets = state_.watermark.next_offsets;

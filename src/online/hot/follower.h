@@ -3,6 +3,7 @@
 #include <set>
 
 #include "online/hot/feed.h"
+#include "online/hot/key_follower.h"
 #include "stage/context.h"
 
 namespace podium::online {
@@ -22,12 +23,12 @@ class Follower {
   /// events.
   [[nodiscard]] Result<std::optional<FeedUpdate>> Follow(
       const stage::Context& context, const project::SilverSpec& spec,
-      const std::set<lake::TableName>& unpublished, Store& store);
+      const std::set<lake::TableName>& unpublished, const Clock& clock);
 
  private:
-  Result<void> Restart(const stage::Context& context, const project::SilverSpec& spec,
-                       Store& store);
-  Result<void> FollowKeys(const lake::Table& table);
+  Result<void> Restart(const stage::Context& context, const project::SilverSpec& spec);
+  Result<void> FollowKeys(const stage::Context& context, const project::SilverSpec& spec,
+                          const lake::Table& table);
   Result<void> FollowErasures(const stage::Context& context, const project::BronzeSpec& source);
   Result<void> FollowGroups(const stage::Context& context, const lake::Table& table,
                             const std::set<lake::TableName>& unpublished);
@@ -35,8 +36,8 @@ class Follower {
   std::string definitions_;  ///< Of the table and its groups, as the lake had them for the intake.
   FeedState state_;
   std::string table_version_;
-  std::string keys_version_;
-  std::string erasures_version_;
+  KeyFollower keys_;
+  KeyFollower deleted_keys_;
   std::vector<std::string> catalogue_versions_;
   std::vector<std::string>
       group_inputs_;  ///< The table's version that each group was last made from.

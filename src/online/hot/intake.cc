@@ -4,8 +4,8 @@
 #include "bronze/table.h"
 #include "engine/sql_text.h"
 #include "features/online_table.h"
-#include "online/layout.h"
 #include "silver/judge.h"
+#include "silver/logins.h"
 #include "silver/row_rules.h"
 #include "silver/workspace.h"
 
@@ -16,7 +16,17 @@ using engine::QuoteName;
 using features::EventArena;
 
 /// The statement's first columns. Those of `EventArena` follow, for each group.
-enum Column { kVerdict, kTime, kKey, kDevice, kSentUser, kIsUnlinked, kFirstGroup };
+enum Column {
+  kVerdict,
+  kPasses,
+  kTime,
+  kKey,
+  kDevice,
+  kSentUser,
+  kLoginOrder,
+  kIsUnlinked,
+  kFirstGroup
+};
 
 std::string Stitch(const silver::Plan& table, const std::string& latest_user,
                    const std::string& rows) {
@@ -43,45 +53,57 @@ std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue
 }  // namespace
 
 Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
-                                             const std::vector<features::Plan>& groups,
-                                             Store& store) {
+                                             const std::vector<features::Plan>& groups) {
   auto intake = std::make_unique<Intake>(table.source);
   if (!table.spec.key.empty()) {
     intake->key_sql_ = Format("hash({})", engine::QuoteNames(silver::StoredKey(table.spec)));
   }
   for (const features::Plan& plan : groups) {
-    intake->groups_.push_back(std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan)));
+    auto group = std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan),
+                                         HasBlockingChecks(plan.spec.table));
+    if (group->has_checks) group->checks = PODIUM_TRY(GroupChecks::Make(plan));
+    intake->groups_.push_back(std::move(group));
   }
   std::vector<engine::Column> inputs = bronze::Columns();
   inputs.push_back({lake::kPosition, {engine::Kind::kBigInt}});
   intake->engine_ = PODIUM_TRY(engine::OpenSandbox());
-  intake->query_ = PODIUM_TRY(
-      engine::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
-        return intake->WriteSql(table, groups, store, arrivals);
-      }));
+  intake->query_ = PODIUM_TRY(engine::RowQuery::Prepare(
+      *intake->engine_, inputs,
+      [&](const std::string& arrivals) { return intake->WriteSql(table, groups, arrivals); }));
+  const auto passes = PassesChecksSql(*intake->engine_, table.source.table, bronze::Columns());
+  intake->can_judge_rows_ &= passes.has_value();
+  if (passes && HasBlockingChecks(table.source.table)) {
+    intake->source_checks_ = PODIUM_TRY(
+        engine::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
+          return Format("SELECT {} FROM {}", *passes, arrivals);
+        }));
+  }
   return intake;
 }
 
 Result<std::string> Intake::WriteSql(const silver::Plan& table,
-                                     const std::vector<features::Plan>& groups, Store& store,
+                                     const std::vector<features::Plan>& groups,
                                      const std::string& arrivals) {
   const project::SilverSpec& spec = table.spec;
   std::string rows =
       Format("(SELECT *, coalesce(epoch_us({}), epoch_us(_received_at)) AS _time FROM ({}))",
              QuoteName(spec.time), PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals)).query);
   std::string device = "NULL::VARCHAR";
-  std::string link = "NULL::VARCHAR, false";
+  std::string link = "NULL::VARCHAR, NULL::BLOB, false";
   if (spec.identity) {
-    const auto latest_user = std::make_shared<LatestUser>(store, LinksSpace(spec.table.name.name));
-    rows = Stitch(table, PODIUM_TRY(engine_->Define(latest_user)), rows);
+    rows = Stitch(table, PODIUM_TRY(engine_->Define(latest_user_)), rows);
     device = QuoteName(spec.identity->anonymous);
-    link = Format("{}::VARCHAR, _owner IS NULL", silver::kSentUser);
+    link =
+        Format("{0}::VARCHAR, create_sort_key((_time, {1}, {0}), 'ASC NULLS LAST'), _owner IS NULL",
+               silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
   }
   for (const silver::Enrichment& enrichment : table.enrichments) {
     catalogues_.push_back(std::make_shared<Catalogue>(table, enrichment));
     rows = Enrich(enrichment.spec, PODIUM_TRY(engine_->Define(catalogues_.back())), rows);
   }
-  std::string outputs = Format("_verdict, _time, {}, {}, {}",
+  const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
+  can_judge_rows_ = passes.has_value();
+  std::string outputs = Format("_verdict, {}, _time, {}, {}, {}", passes.value_or("false"),
                                key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, link);
   const std::string is_kept = Format("_verdict = {}", +silver::kKept);
   for (const features::Plan& plan : groups) {
@@ -114,10 +136,12 @@ void Intake::ReadRows(const engine::Batch& batch, std::span<const Arrival> arriv
     const Int128 verdict = batch[kVerdict].Integer(row);
     const bool links = !batch[kDevice].IsNull(row) && !batch[kSentUser].IsNull(row);
     if (verdict != silver::kKept && (verdict != silver::kFiltered || !links)) continue;
+    if (verdict == silver::kKept && !batch[kPasses].At<bool>(row)) continue;
     HotEvent& event = events.emplace_back(arrivals[row], batch[kTime].At<Micros>(row));
     if (links) {
       event.device = batch[kDevice].Text(row);
       event.user = batch[kSentUser].Text(row);
+      event.login_order = batch[kLoginOrder].Text(row);
       event.is_first_link = batch[kIsUnlinked].At<bool>(row);
     }
     if (verdict != silver::kKept) continue;
@@ -135,7 +159,25 @@ void Intake::ReadRows(const engine::Batch& batch, std::span<const Arrival> arriv
   }
 }
 
-Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals) {
+Result<std::vector<Arrival>> Intake::PassSourceChecks(std::span<const Arrival> arrivals) {
+  std::vector<Arrival> passed;
+  PODIUM_TRY(source_checks_->Run(
+      arrivals.size(),
+      [&](std::span<engine::VectorWriter> out, size_t first, size_t count) {
+        WriteRows(arrivals.subspan(first, count), out);
+      },
+      [&](const engine::Batch& batch, size_t first) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          if (batch[0].At<bool>(row)) passed.push_back(arrivals[first + row]);
+        }
+      }));
+  return passed;
+}
+
+Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals, Mirror* links) {
+  std::vector<Arrival> passed;
+  if (source_checks_ != nullptr) arrivals = passed = PODIUM_TRY(PassSourceChecks(arrivals));
+  latest_user_->ReadFrom(links);
   std::vector<HotEvent> events;
   PODIUM_TRY(query_->Run(
       arrivals.size(),
@@ -145,6 +187,7 @@ Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals) {
       [&](const engine::Batch& batch, size_t first) {
         ReadRows(batch, arrivals.subspan(first), events);
       }));
+  PODIUM_TRY(latest_user_->outcome());
   return events;
 }
 

@@ -7,6 +7,7 @@
 #include "features/plan.h"
 #include "features/summary/terms.h"
 #include "online/arrival.h"
+#include "online/hot/checks.h"
 #include "online/hot/lookups.h"
 
 namespace podium::online {
@@ -22,8 +23,9 @@ struct HotEvent {
   Arrival arrival;  ///< To be judged again if the definitions change.
   Micros time = 0;
   std::optional<uint64_t> key;  ///< Its hash, if it takes part in deduplication.
-  std::string device;           ///< These two are set if it carries both.
+  std::string device;           ///< These three are set if it is a login.
   std::string user;
+  std::string login_order;     ///< Bytes that sort as silver orders a device's logins.
   bool is_first_link = false;  ///< The device had no user before.
   std::vector<Share> shares;   ///< By group; none if it is filtered.
 };
@@ -35,13 +37,14 @@ class Intake {
   struct Group {
     std::string name;
     features::Shape shape;
+    bool has_checks = false;              ///< That can block it.
+    std::unique_ptr<GroupChecks> checks;  ///< Null if it has none, or only the lake can judge them.
     features::Summarizer summarizer{shape.program};
   };
 
-  /// `groups` are made from `table`. `store` outlives the intake.
+  /// `groups` are made from `table`.
   static Result<std::unique_ptr<Intake>> Make(const silver::Plan& table,
-                                              const std::vector<features::Plan>& groups,
-                                              Store& store);
+                                              const std::vector<features::Plan>& groups);
 
   explicit Intake(project::BronzeSpec source) : source_(std::move(source)), envelope_(source_) {}
 
@@ -54,12 +57,20 @@ class Intake {
     return catalogues_;
   }
 
-  /// In their order. Duplicates are among them.
-  [[nodiscard]] Result<std::vector<HotEvent>> Judge(std::span<const Arrival> arrivals);
+  /// Whether an event can be held to every check between the source and the group.
+  [[nodiscard]] bool CanJudge(const Group& group) const {
+    return can_judge_rows_ && (!group.has_checks || group.checks != nullptr);
+  }
+
+  /// Those that pass the checks, in their order. Duplicates are among them. An error other than
+  /// kSql is that of reading `links`, which may be null.
+  [[nodiscard]] Result<std::vector<HotEvent>> Judge(std::span<const Arrival> arrivals,
+                                                    Mirror* links);
 
  private:
   Result<std::string> WriteSql(const silver::Plan& table, const std::vector<features::Plan>& groups,
-                               Store& store, const std::string& arrivals);
+                               const std::string& arrivals);
+  Result<std::vector<Arrival>> PassSourceChecks(std::span<const Arrival> arrivals);
   void WriteRows(std::span<const Arrival> arrivals, std::span<engine::VectorWriter> out);
   void ReadRows(const engine::Batch& batch, std::span<const Arrival> arrivals,
                 std::vector<HotEvent>& events) const;
@@ -69,7 +80,10 @@ class Intake {
   std::string key_sql_;
   std::vector<std::unique_ptr<Group>> groups_;
   std::vector<std::shared_ptr<Catalogue>> catalogues_;
+  std::shared_ptr<LatestUser> latest_user_ = std::make_shared<LatestUser>();
+  bool can_judge_rows_ = true;
   std::unique_ptr<engine::Engine> engine_;
+  std::unique_ptr<engine::RowQuery> source_checks_;  ///< Null if there are none.
   std::unique_ptr<engine::RowQuery> query_;
 };
 

@@ -15,6 +15,12 @@ class KnownKeys {
         runs_, [&](const auto& run) { return std::ranges::binary_search(*run, hash); });
   }
 
+  [[nodiscard]] size_t size() const {
+    size_t count = 0;
+    for (const auto& run : runs_) count += run->size();
+    return count;
+  }
+
   /// Each run is at least twice the size of the next, so a hash is merged only a few times.
   [[nodiscard]] KnownKeys With(std::vector<uint64_t> hashes) const {
     KnownKeys more = *this;

@@ -41,17 +41,18 @@ std::string_view VersionAt(std::string_view versions, Micros time) {
 
 }  // namespace
 
-LatestUser::LatestUser(Store& store, std::string space)
-    : RowFunction({{{Kind::kVarchar}}, {Kind::kVarchar}}),
-      store_(store),
-      space_(std::move(space)) {}
+LatestUser::LatestUser() : RowFunction({{{Kind::kVarchar}}, {Kind::kVarchar}}) {}
 
 void LatestUser::Run(const engine::Batch& arguments, engine::VectorWriter& result) {
   std::vector<std::string_view> devices;
   for (size_t row = 0; row < arguments.rows(); ++row) {
     if (!arguments[0].IsNull(row)) devices.push_back(arguments[0].Text(row));
   }
-  const auto links = store_.Get(space_, devices).value_or(std::vector<Record>(devices.size()));
+  std::vector<Record> links(devices.size());
+  if (links_ != nullptr && outcome_ && !devices.empty()) {
+    outcome_ = links_->Read(devices).transform(
+        [&](std::vector<Record> records) { links = std::move(records); });
+  }
   auto link = links.begin();
   for (size_t row = 0; row < arguments.rows(); ++row) {
     result.SetTextOrNull(row, arguments[0].IsNull(row) ? "" : Layers::Of(*link++).User());

@@ -3,24 +3,30 @@
 // Silver's joins, as functions that take a few rows without reading a table.
 
 #include "engine/function.h"
-#include "online/store/store.h"
-#include "online/sync/delta.h"
+#include "online/sync/mirror.h"
 #include "silver/plan.h"
 
 namespace podium::online {
 
-/// From an anonymous id to its latest user, or null. With the store out of reach, no device has
-/// one.
+/// From an anonymous id to its latest user, or null. One thread at a time.
 class LatestUser : public engine::RowFunction {
  public:
-  /// `store` outlives it.
-  LatestUser(Store& store, std::string space);
+  LatestUser();
+
+  /// Comes before each statement. Without `links`, no device has a user.
+  void ReadFrom(Mirror* links) {
+    links_ = links;
+    outcome_ = {};
+  }
 
   void Run(const engine::Batch& arguments, engine::VectorWriter& result) override;
 
+  /// A failure to read the links, after which the statement's results mean nothing.
+  [[nodiscard]] const Result<void>& outcome() const { return outcome_; }
+
  private:
-  Store& store_;
-  std::string space_;
+  Mirror* links_ = nullptr;
+  Result<void> outcome_;
 };
 
 /// What one `enrich` entry copies: from a key and a time to a struct of `value0`, `value1`…

@@ -1,50 +1,46 @@
 #include "online/serving/directory.h"
 
-#include "base/hash.h"
 #include "base/text.h"
-#include "engine/sql_text.h"
 #include "lake/table.h"
 
 namespace podium::online {
 namespace {
 
+Result<std::shared_ptr<Group>> GroupOf(const Directory& directory, const std::string& name) {
+  const auto found = directory.groups.find(name);
+  if (found != directory.groups.end()) return found->second;
+  return Fail(Code::kNotFound, Format("there is no feature group `{}`", name));
+}
+
 Result<std::shared_ptr<Ranker>> MakeRanker(const project::RankingSpec& spec,
                                            const Directory& directory, Sandbox& sandbox) {
   std::shared_ptr<Group> user;
-  if (!spec.user.empty()) user = PODIUM_TRY(directory.groups.at(spec.user));
-  return Ranker::Make(spec, user, PODIUM_TRY(directory.groups.at(spec.item)), sandbox);
+  if (!spec.user.empty()) user = PODIUM_TRY(GroupOf(directory, spec.user));
+  return Ranker::Make(spec, user, PODIUM_TRY(GroupOf(directory, spec.item)), sandbox);
 }
 
-/// `entry`, made to serve `spec` over the directory's groups.
-Directory::RankingEntry Rebind(Directory::RankingEntry entry, const project::RankingSpec& spec,
-                               const Directory& directory, Sandbox& sandbox) {
-  const std::vector<std::string> parts = {spec.score.text,
-                                          spec.filter ? spec.filter->text : "",
-                                          spec.user,
-                                          spec.item,
-                                          lake::ValueOf(directory.shapes, spec.user),
-                                          lake::ValueOf(directory.shapes, spec.item)};
-  const std::string definition = HashHex(engine::QuoteTexts(parts));
-  if (definition == entry.definition) return entry;
-  entry.spec = spec;
-  entry.definition = definition;
-  entry.ranker = MakeRanker(spec, directory, sandbox);
+/// Serves `spec` over the directory's groups.
+Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& directory,
+                             const Directory& earlier, Sandbox& sandbox) {
+  const std::string definition = EncodeRanking(spec) + lake::ValueOf(directory.shapes, spec.user) +
+                                 lake::ValueOf(directory.shapes, spec.item);
+  const auto before = earlier.rankings.find(spec.name);
+  if (before != earlier.rankings.end() && before->second.ranker &&
+      before->second.definition == definition) {
+    return {before->second.ranker, before->second.candidates, definition};
+  }
+  Directory::RankingEntry entry{MakeRanker(spec, directory, sandbox), nullptr, definition};
+  if (entry.ranker) entry.candidates = std::make_shared<DefaultCandidates>(*entry.ranker);
   return entry;
-}
-
-bool HasGroupsOf(const Directory& directory, const project::RankingSpec& spec) {
-  return directory.groups.contains(spec.item) &&
-         (spec.user.empty() || directory.groups.contains(spec.user));
 }
 
 }  // namespace
 
-Directory Directory::Make(const project::Project& project,
-                          const std::map<std::string, std::string>& shapes,
+Directory Directory::Make(const project::Project& project, const Published& published,
                           const Directory& earlier, Store& store, Sandbox& sandbox) {
-  Directory directory{.shapes = shapes};
+  Directory directory{.shapes = published.shapes, .versions = published.versions};
   for (const project::FeatureSpec& spec : project.features) {
-    const std::string shape = lake::ValueOf(shapes, spec.name);
+    const std::string shape = lake::ValueOf(published.shapes, spec.name);
     if (shape.empty()) {
       directory.groups[spec.name] = Fail(
           Code::kNotFound, Format("the feature group `{}` has not been published yet", spec.name));
@@ -55,12 +51,17 @@ Directory Directory::Make(const project::Project& project,
       directory.groups[spec.name] = Group::Open(spec.name, shape, store, sandbox);
     }
   }
+  RankingSpecs last_good = earlier.last_good;
+  last_good.insert(published.rankings.begin(), published.rankings.end());
   for (const project::RankingSpec& spec : project.rankings) {
-    const RankingEntry before =
-        earlier.rankings.contains(spec.name) ? earlier.rankings.at(spec.name) : RankingEntry();
-    RankingEntry& entry = directory.rankings[spec.name] = Rebind(before, spec, directory, sandbox);
-    if (entry.ranker || !HasGroupsOf(directory, before.spec)) continue;
-    RankingEntry unedited = Rebind(before, before.spec, directory, sandbox);
+    RankingEntry& entry = directory.rankings[spec.name] = Bind(spec, directory, earlier, sandbox);
+    if (entry.ranker) last_good[spec.name] = spec;
+    const auto good = last_good.find(spec.name);
+    if (good == last_good.end()) continue;
+    directory.last_good.insert(*good);
+    if (entry.ranker) continue;
+    RankingEntry unedited = Bind(good->second, directory, earlier, sandbox);
+    unedited.outdated = entry.ranker.error();
     if (unedited.ranker) entry = std::move(unedited);
   }
   return directory;

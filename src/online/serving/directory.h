@@ -3,31 +3,41 @@
 #include <map>
 #include <string>
 
-#include "online/serving/ranker.h"
+#include "online/serving/candidates.h"
+#include "online/serving/saved_rankings.h"
 #include "project/project.h"
 
 namespace podium::online {
 
 /// What requests can name, at one moment. It does not change once it is in use.
 struct Directory {
-  struct RankingEntry {
-    Result<std::shared_ptr<Ranker>> ranker;
-    project::RankingSpec spec;
-    std::string definition;  ///< Differs whenever the ranker would.
-    std::vector<std::string> candidates;
+  using ByGroup = std::map<std::string, std::string>;
+
+  struct Published {
+    ByGroup shapes;    ///< As stored, for each group that has one.
+    ByGroup versions;  ///< Each changes with its group's values.
+    RankingSpecs rankings;
   };
 
-  /// `shapes` has the stored shape of each group that has one. Whatever has not changed is taken
-  /// over from `earlier`, with what it remembers, and so is a ranking whose edit does not fit the
-  /// published groups. `store` and `sandbox` outlive the directory.
-  static Directory Make(const project::Project& project,
-                        const std::map<std::string, std::string>& shapes, const Directory& earlier,
-                        Store& store, Sandbox& sandbox);
+  struct RankingEntry {
+    Result<std::shared_ptr<Ranker>> ranker;
+    std::shared_ptr<DefaultCandidates> candidates;  ///< Null without a ranker.
+    std::string definition;                         ///< Differs whenever the ranker would.
+    /// Why the ranker is not the project's, but the last one that fitted the published groups.
+    std::optional<Error> outdated;
+  };
+
+  /// Whatever has not changed is taken over from `earlier`, with what it remembers. `store` and
+  /// `sandbox` outlive the directory.
+  static Directory Make(const project::Project& project, const Published& published,
+                        const Directory& earlier, Store& store, Sandbox& sandbox);
 
   /// An entry that cannot be served holds the reason.
   std::map<std::string, Result<std::shared_ptr<Group>>, std::less<>> groups;
   std::map<std::string, RankingEntry, std::less<>> rankings;
-  std::map<std::string, std::string> shapes;
+  ByGroup shapes;
+  ByGroup versions;
+  RankingSpecs last_good;
 };
 
 }  // namespace podium::online

@@ -1,7 +1,10 @@
 #include "online/serving/group.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "engine/value_text.h"
+#include "features/plan.h"
 #include "online/layout.h"
 #include "online/store/text_map.h"
 
@@ -107,6 +110,19 @@ void Group::MakeRoom() {
     memory_->bytes -= BytesOf(*entry.second) + std::ssize(entry.first);
     return true;
   });
+}
+
+Result<std::vector<std::string>> Group::Ids() const {
+  PODIUM_TRY(GetIfFilled(store_, space_, {}));
+  std::vector<std::string> ids = PODIUM_TRY(store_.Keys(space_));
+  std::erase_if(ids, [&](const std::string& id) { return IsReserved(id) || Hides(id); });
+  std::ranges::sort(ids);
+  return ids;
+}
+
+bool Group::Hides(std::string_view key) const {
+  return shape().device_prefix == features::kHiddenDevicePrefix &&
+         key.starts_with(features::kHiddenDevicePrefix);
 }
 
 Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {

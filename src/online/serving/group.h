@@ -36,6 +36,12 @@ class Group {
   [[nodiscard]] Result<std::vector<RowPtr>> ReadOnce(std::span<const std::string_view> ids,
                                                      Micros at);
 
+  /// Of the entities that have a record, in order. `ttl` may have dropped some.
+  [[nodiscard]] Result<std::vector<std::string>> Ids() const;
+
+  /// Whether a record is kept only for its device's first login, and is no entity.
+  [[nodiscard]] bool Hides(std::string_view key) const;
+
   /// The id of whoever is using a device: its latest user, or else the device's own.
   [[nodiscard]] Result<std::string> PersonAt(std::string_view anonymous_id) const;
 

@@ -2,15 +2,20 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "engine/value_text.h"
 #include "features/score_inputs.h"
+#include "http/metrics.h"
 
 namespace podium::online {
 namespace {
 
 using engine::Kind;
 using engine::Value;
+
+/// The longest that a request may take for the next to count as quick.
+constexpr Micros kMostQuickTime = 2'000;
 
 std::vector<engine::Column> MembersOf(const Group* group) {
   if (group == nullptr) return {};
@@ -27,7 +32,8 @@ Value IdValue(const Group& group, std::string_view id) {
   return error == std::errc() && end == id.end() && fits ? Value::OfInteger(number, type) : Value();
 }
 
-/// Highest first, null last, ties in the order of the request.
+}  // namespace
+
 void KeepBest(std::vector<Ranking::Entry>& entries, size_t count) {
   const auto end = entries.begin() + static_cast<ptrdiff_t>(std::min(count, entries.size()));
   std::ranges::partial_sort(
@@ -36,8 +42,6 @@ void KeepBest(std::vector<Ranking::Entry>& entries, size_t count) {
       });
   entries.erase(end, entries.end());
 }
-
-}  // namespace
 
 Result<std::shared_ptr<Ranker>> Ranker::Make(const project::RankingSpec& spec,
                                              std::shared_ptr<Group> user,
@@ -48,10 +52,22 @@ Result<std::shared_ptr<Ranker>> Ranker::Make(const project::RankingSpec& spec,
     const std::scoped_lock lock(sandbox.mutex);
     PODIUM_TRY(features::BindRanking(*sandbox.engine, spec, inputs));
   }
-  auto ranker = std::make_shared<Ranker>(std::move(user), std::move(item));
-  ranker->score_.emplace(sandbox, spec.score.text, inputs);
-  if (spec.filter) ranker->filter_.emplace(sandbox, spec.filter->text, inputs);
+  auto ranker = std::make_shared<Ranker>(spec.name, std::move(user), std::move(item));
+  ranker->sandbox_.engine = PODIUM_TRY(engine::OpenSandbox());
+  const auto scorer = [&](const project::Sql& sql) {
+    return std::make_unique<Scorer>(ranker->sandbox_, sql.text, inputs);
+  };
+  ranker->score_ = scorer(spec.score);
+  if (spec.filter) ranker->filter_ = scorer(*spec.filter);
+  ranker->tops_.reserve(spec.candidates.size());
+  for (const auto& [top, count] : spec.candidates)
+    ranker->tops_.push_back({scorer(top), static_cast<size_t>(count)});
   return ranker;
+}
+
+bool Ranker::IsQuick(size_t items) const {
+  return items <= kMostQuickIds && !was_slow_ && !score_->UsesDuckDb() &&
+         !(filter_ && filter_->UsesDuckDb());
 }
 
 Subject Ranker::UnknownUser() const { return {.row = user_ ? user_->empty_row() : nullptr}; }
@@ -81,51 +97,52 @@ std::vector<Subject> Ranker::Items(std::span<const std::string_view> ids,
   return items;
 }
 
-Result<Ranking> Ranker::Rank(const RankRequest& request, Micros at) {
-  Ranking ranking;
+Result<Ranking> Ranker::ReadInputs(const RankRequest& request, Micros at) const {
+  Ranking ranking{.user = PODIUM_TRY(ReadUser(request, at))};
+  ranking.is_cold_start = user_ != nullptr && !ranking.user.row->is_found;
   std::vector<RowPtr> rows;
-  const Result<void> read = [&]() -> Result<void> {
-    ranking.user = PODIUM_TRY(ReadUser(request, at));
-    rows = PODIUM_TRY(item_->Read(request.items, at));
-    return {};
-  }();
-  if (!read) {
-    ranking = {.user = UnknownUser(), .outage = read.error()};
-    rows.assign(request.items.size(), item_->empty_row());
+  rows.reserve(request.items.size());
+  // Each read has its own deadline, and lets others' reads in.
+  for (const auto some : request.items | std::views::chunk(kMostQuickIds)) {
+    std::ranges::move(PODIUM_TRY(item_->Read(some, at)), std::back_inserter(rows));
   }
-  ranking.is_cold_start = !read || (user_ != nullptr && !ranking.user.row->is_found);
   ranking.items = Items(request.items, std::move(rows));
-
-  const auto scores = PODIUM_TRY(score_->Compute(ranking.user, ranking.items));
-  // With no values to judge by, a filter such as `item.in_stock` would leave nothing to show.
-  std::vector<std::optional<double>> passes;
-  if (filter_ && read) passes = PODIUM_TRY(filter_->Compute(ranking.user, ranking.items));
-  ranking.entries.reserve(scores.size());
-  for (size_t i = 0; i < scores.size(); ++i) {
-    if (passes.empty() || passes[i] == 1) ranking.entries.push_back({i, scores[i]});
-  }
-  KeepBest(ranking.entries, request.k);
   return ranking;
 }
 
-Result<std::vector<std::string>> Ranker::ChooseCandidates(std::vector<std::string> ids, Micros at) {
-  constexpr size_t kItemsAtOnce = 256;
-  std::ranges::sort(ids);
-  const std::vector<std::string_view> all(ids.begin(), ids.end());
-  std::vector<Ranking::Entry> best;
-  for (size_t first = 0; first < all.size(); first += kItemsAtOnce) {
-    const auto some = std::span(all).subspan(first, std::min(kItemsAtOnce, all.size() - first));
-    const std::vector<Subject> items = Items(some, PODIUM_TRY(item_->ReadOnce(some, at)));
-    const auto scores = PODIUM_TRY(score_->Compute(UnknownUser(), items));
-    for (size_t i = 0; i < items.size(); ++i) {
-      if (items[i].row->is_found) best.push_back({first + i, scores[i]});
+Result<Ranking> Ranker::Rank(const RankRequest& request, Micros at) {
+  const Micros started_at = http::SteadyClock();
+  Result<Ranking> read = ReadInputs(request, at);
+  if (!read && filter_) return std::unexpected(read.error());
+  Ranking ranking = read ? *std::move(read)
+                         : Ranking{.user = UnknownUser(),
+                                   .items = Items(request.items, std::vector(request.items.size(),
+                                                                             item_->empty_row())),
+                                   .is_cold_start = true,
+                                   .outage = read.error()};
+
+  const auto scores = PODIUM_TRY(score_->Compute(ranking.user, ranking.items));
+  Scorer::Results passes;
+  if (filter_) passes = PODIUM_TRY(filter_->Compute(ranking.user, ranking.items));
+  bool has_null_verdict = false;
+  ranking.entries.reserve(scores.size());
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (request.skips_unknown_items && !ranking.outage && !ranking.items[i].row->is_found) continue;
+    if (!filter_ || passes[i] == 1) {
+      ranking.entries.push_back({i, scores[i]});
+    } else {
+      ++ranking.filtered_out;
+      has_null_verdict |= !passes[i];
     }
   }
-  KeepBest(best, kDefaultCandidates);
-  std::vector<std::string> chosen;
-  chosen.reserve(best.size());
-  for (const Ranking::Entry& entry : best) chosen.push_back(std::move(ids[entry.item]));
-  return chosen;
+  Result<void> checked;
+  if (ranking.entries.empty() && has_null_verdict)
+    checked = filter_->Check(ranking.user, ranking.items);
+  KeepBest(ranking.entries, request.k);
+  if (request.items.size() <= kMostQuickIds)
+    was_slow_ = http::SteadyClock() - started_at > kMostQuickTime;
+  if (!checked) return Within("`filter` left no item", checked.error());
+  return ranking;
 }
 
 }  // namespace podium::online

@@ -5,15 +5,17 @@
 #include "base/text.h"
 #include "engine/sql_text.h"
 #include "engine/try_sql.h"
+#include "project/ranking_spec.h"
 
 namespace podium::online {
 namespace {
 
-std::optional<Formula> CompileIfCovered(Sandbox& sandbox, const std::string& sql,
-                                        const std::vector<engine::Column>& inputs) {
-  const std::scoped_lock lock(sandbox.mutex);
-  const std::optional<engine::ExpressionTree> tree = engine::ParseExpression(*sandbox.engine, sql);
-  return tree ? Formula::Compile(*tree, inputs) : std::nullopt;
+std::string AsDouble(const std::string& sql) { return engine::Enclose(sql) + "::DOUBLE"; }
+
+auto Selecting(std::string expression) {
+  return [output = std::move(expression)](const std::string& rows) {
+    return Format("SELECT {} FROM {}", output, rows);
+  };
 }
 
 void WriteSubject(const Subject& subject, engine::VectorWriter& out, size_t row) {
@@ -22,37 +24,66 @@ void WriteSubject(const Subject& subject, engine::VectorWriter& out, size_t row)
   }
 }
 
-}  // namespace
-
-Scorer::Scorer(Sandbox& sandbox, const std::string& sql, std::vector<engine::Column> inputs,
-               Method method)
-    : formula_(method == Method::kQuickest ? CompileIfCovered(sandbox, sql, inputs) : std::nullopt),
-      query_(sandbox, std::move(inputs), [sql](const std::string& rows) {
-        return Format("SELECT {} FROM {}", engine::Try(engine::Enclose(sql) + "::DOUBLE"), rows);
-      }) {}
-
-Result<std::vector<std::optional<double>>> Scorer::Compute(const Subject& user,
-                                                           std::span<const Subject> items) {
-  std::vector<std::optional<double>> results(items.size());
+Result<void> Run(SharedQuery& query, const Subject& user, std::span<const Subject> items,
+                 std::span<std::optional<double>> results) {
   const auto write = [&](std::span<engine::VectorWriter> columns, size_t first, size_t count) {
     for (size_t row = 0; row < count; ++row) {
       WriteSubject(items[first + row], columns[0], row);
       if (columns.size() > 1) WriteSubject(user, columns[1], row);
     }
   };
+  return query.Run(items.size(), write, [&](const engine::Batch& batch, size_t first) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      if (!batch[0].IsNull(row)) results[first + row] = batch[0].Real(row);
+    }
+  });
+}
+
+}  // namespace
+
+Scorer::Scorer(Sandbox& sandbox, const std::string& sql, const std::vector<engine::Column>& inputs,
+               Method method)
+    : guarded_(sandbox, inputs, Selecting(engine::Try(AsDouble(sql)))),
+      plain_(sandbox, inputs, Selecting(AsDouble(sql))) {
+  const std::scoped_lock lock(sandbox.mutex);
+  engine::Engine& engine = *sandbox.engine;
+  reads_user_ = project::MentionsUser(engine, sql);
+  if (method == Method::kQuickest) {
+    if (const auto tree = engine::ParseExpression(engine, sql))
+      formula_ = Formula::Compile(*tree, inputs);
+  }
+  // TRY refuses a volatile function.
+  is_volatile_ =
+      !formula_ &&
+      !engine.Describe(Selecting(engine::Try(AsDouble(sql)))(engine::EmptyRelation(inputs)));
+}
+
+void Scorer::ComputeAroundErrors(const Subject& user, std::span<const Subject> items,
+                                 std::span<std::optional<double>> results) const {
+  if (Run(plain_, user, items, results) || items.size() < 2) return;
+  const size_t half = items.size() / 2;
+  ComputeAroundErrors(user, items.first(half), results.first(half));
+  ComputeAroundErrors(user, items.subspan(half), results.subspan(half));
+}
+
+Result<Scorer::Results> Scorer::Compute(const Subject& user, std::span<const Subject> items) const {
+  Results results(items.size());
   if (formula_) {
     for (size_t i = 0; i < items.size(); ++i) results[i] = formula_->Compute(user, items[i]);
+  } else if (is_volatile_) {
+    ComputeAroundErrors(user, items, results);
   } else {
-    PODIUM_TRY(query_.Run(items.size(), write, [&](const engine::Batch& batch, size_t first) {
-      for (size_t row = 0; row < batch.rows(); ++row) {
-        if (!batch[0].IsNull(row)) results[first + row] = batch[0].Real(row);
-      }
-    }));
+    PODIUM_TRY(Run(guarded_, user, items, results));
   }
   for (std::optional<double>& result : results) {
     if (result && !std::isfinite(*result)) result.reset();
   }
   return results;
+}
+
+Result<void> Scorer::Check(const Subject& user, std::span<const Subject> items) const {
+  Results results(items.size());
+  return Run(plain_, user, items, results);
 }
 
 }  // namespace podium::online

@@ -8,20 +8,33 @@ namespace podium::online {
 class Scorer {
  public:
   enum class Method { kQuickest, kDuckDb };
+  using Results = std::vector<std::optional<double>>;
 
   /// `sql` binds over `inputs`, from `features::ScoreInputs`. `sandbox` outlives the scorer.
-  Scorer(Sandbox& sandbox, const std::string& sql, std::vector<engine::Column> inputs,
+  Scorer(Sandbox& sandbox, const std::string& sql, const std::vector<engine::Column>& inputs,
          Method method = Method::kQuickest);
 
   [[nodiscard]] bool UsesDuckDb() const { return !formula_; }
+  [[nodiscard]] bool ReadsUser() const { return reads_user_; }
+
+  /// Whether it calls a function such as `random()`.
+  [[nodiscard]] bool IsVolatile() const { return is_volatile_; }
 
   /// One for each item; true is 1. Null, an error and what is not finite all give nothing.
-  [[nodiscard]] Result<std::vector<std::optional<double>>> Compute(const Subject& user,
-                                                                   std::span<const Subject> items);
+  [[nodiscard]] Result<Results> Compute(const Subject& user, std::span<const Subject> items) const;
+
+  /// Fails with the error that it raises on one of the items, if it does.
+  [[nodiscard]] Result<void> Check(const Subject& user, std::span<const Subject> items) const;
 
  private:
+  void ComputeAroundErrors(const Subject& user, std::span<const Subject> items,
+                           std::span<std::optional<double>> results) const;
+
   std::optional<Formula> formula_;
-  SharedQuery query_;
+  bool reads_user_ = false;
+  bool is_volatile_ = false;
+  mutable SharedQuery guarded_;  ///< Gives null for an error.
+  mutable SharedQuery plain_;
 };
 
 }  // namespace podium::online

@@ -21,7 +21,7 @@ class MemoryStore : public Store {
       space = spaces_.try_emplace(name, space).first->second;
     }
     const std::scoped_lock lock(space->writing);
-    if (space->claim.version > claim.version) return Outclaimed(name);
+    if (space->claim.version > claim.version && !claim.overrides) return Outclaimed(name);
     space->claim = claim;
     return {};
   }

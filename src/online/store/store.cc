@@ -19,9 +19,9 @@ std::unexpected<Error> NoSuchSpace(const std::string& space) {
 
 std::unexpected<Error> Outclaimed(const std::string& space) {
   return Fail(Code::kConflict,
-              Format("another writer has published a later version of `{}`", space),
-              "give each lake its own Redis database or `prefix`; after restoring a lake from a "
-              "backup, flush Redis");
+              Format("`{}` in the online store has another writer, or has lost writes", space),
+              "the next sync mends it; let one `podium serve` write it, and make the others "
+              "`--read-only`");
 }
 
 }  // namespace podium::online

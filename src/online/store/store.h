@@ -23,6 +23,10 @@ struct Change {
 struct Claim {
   int64_t version = 0;  ///< Of what is being published.
   std::string writer;
+  /// How many `Put`s with changes it has made. A store that has lost some of them, as by going
+  /// back to a snapshot, ends the claim.
+  int64_t writes = 0;
+  bool overrides = false;  ///< It ends a claim with a greater version too.
 };
 
 /// Opaque records by key, in named spaces. It knows nothing of features. Thread-safe.
@@ -38,13 +42,21 @@ class Store {
   [[nodiscard]] virtual Result<std::vector<Record>> Get(const std::string& space,
                                                         std::span<const std::string_view> keys) = 0;
 
-  /// Ends any earlier claim, unless that has a greater version: kConflict.
+  /// Like `Get`, for the writer: kConflict unless the records are as `claim` left them.
+  [[nodiscard]] virtual Result<std::vector<Record>> GetClaimed(
+      const std::string& space, const Claim& /*claim*/, std::span<const std::string_view> keys) {
+    return Get(space, keys);
+  }
+
+  /// Ends any earlier claim, unless that has a greater version: kConflict. A claim that has made
+  /// writes only changes its version, and is kConflict if it has ended.
   [[nodiscard]] virtual Result<void> Stake(const std::string& space, const Claim& claim) = 0;
 
   /// kConflict, and no change, if `claim` has ended.
   [[nodiscard]] virtual Result<void> Put(const std::string& space, const Claim& claim,
                                          std::vector<Change> changes) = 0;
 
+  /// Each once, in no order.
   [[nodiscard]] virtual Result<std::vector<std::string>> Keys(const std::string& space) = 0;
   [[nodiscard]] virtual Result<std::vector<std::string>> Spaces() = 0;
   [[nodiscard]] virtual Result<void> Drop(const std::string& space) = 0;

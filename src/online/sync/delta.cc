@@ -9,20 +9,23 @@ namespace podium::online {
 
 Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
                         const Projection& projection) {
-  Delta delta{.version = table.version()};
-  if (held == delta.version) return delta;
-  engine::Engine& engine = table.services().engine;
+  if (held == table.version()) return Delta{.version = held};
   std::optional<lake::Changes> changes;
   if (!held.empty()) changes = PODIUM_TRY(lake::ChangesSince(table, held));
-  delta.is_whole = !changes;
+  return ReadEntries(table, changes ? changes->touched : "", projection);
+}
 
+Result<Delta> ReadEntries(const lake::Table& table, const std::string& touched,
+                          const Projection& projection) {
+  Delta delta{.version = table.version(), .is_whole = touched.empty()};
+  engine::Engine& engine = table.services().engine;
   std::string rows = PODIUM_TRY(table.Scan());
   std::optional<engine::TempTable> keys;
-  if (changes) {
+  if (!delta.is_whole) {
     keys = PODIUM_TRY(engine::TempTable::Create(
         engine, "keys",
         Format("SELECT DISTINCT {} AS _key FROM {} WHERE _key IS NOT NULL", projection.key,
-               changes->touched)));
+               touched)));
     PODIUM_TRY(engine.ForEachBatch("FROM " + keys->name(), [&](const engine::Batch& batch) {
       for (size_t row = 0; row < batch.rows(); ++row)
         delta.entries[std::string(batch[0].Text(row))];
@@ -47,14 +50,6 @@ Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
 
 Projection ValuesProjection() {
   return {"entity", [](const std::string& rows) { return "SELECT entity, record FROM " + rows; }};
-}
-
-Projection LinksProjection() {
-  return {"anonymous_id", [](const std::string& rows) {
-            return Format(
-                "SELECT anonymous_id, max((last_seen, user_id))[2]::VARCHAR FROM {} GROUP BY 1",
-                rows);
-          }};
 }
 
 }  // namespace podium::online

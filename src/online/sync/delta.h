@@ -29,10 +29,11 @@ struct Projection {
 Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
                         const Projection& projection);
 
+/// Reads the keys of the relation `touched`, or the whole table if that is empty.
+Result<Delta> ReadEntries(const lake::Table& table, const std::string& touched,
+                          const Projection& projection);
+
 /// Of `online.GROUP`.
 Projection ValuesProjection();
-
-/// Of `identity.TABLE`.
-Projection LinksProjection();
 
 }  // namespace podium::online

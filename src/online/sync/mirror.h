@@ -31,11 +31,19 @@ class Mirror {
   /// Gives the summary within a record from the lake.
   using SummaryOf = std::function<std::string_view(std::string_view)>;
 
+  /// Says of each record whether it may be served.
+  using Gate = std::function<std::vector<bool>(std::span<const std::string_view> keys,
+                                               std::span<const Record> records)>;
+
   /// `store` outlives it.
   Mirror(Store& store, std::string space, SummaryOf summary_of);
 
   /// Claims the space for a table of this age, and gives the version that it holds, if any.
-  [[nodiscard]] Result<std::string> Prepare(int64_t publish_version);
+  /// If it `overrides`, the store's version counts for nothing, and every record is compared.
+  [[nodiscard]] Result<std::string> Prepare(int64_t publish_version, bool overrides = false);
+
+  /// It writes nothing until it is prepared again.
+  void Suspend() { is_claimed_ = false; }
 
   /// Its records are written by `Flush`, or by `Write` if that comes first.
   [[nodiscard]] Result<void> Begin(Delta delta);
@@ -46,6 +54,12 @@ class Mirror {
   /// The reference lasts until `ClearHotParts`.
   HotPart& Touch(const std::string& key);
   void ClearHotParts();
+
+  /// Until `ClearHotParts`, a record that `gate` refuses is written without its hot part.
+  void SetGate(Gate gate) { gate_ = std::move(gate); }
+
+  /// Each key's record as it will be once all is written. Fails while that cannot be known.
+  [[nodiscard]] Result<std::vector<Record>> Read(std::span<const std::string_view> keys);
 
   /// Leaves what has been touched to `Flush`.
   void DeferTouched() { due_.merge(std::exchange(touched_, {})); }
@@ -59,7 +73,15 @@ class Mirror {
   [[nodiscard]] int64_t records_sent() const { return records_sent_; }
 
  private:
+  struct Rewrite {
+    Record stored;
+    Record wanted;
+  };
+
+  [[nodiscard]] Result<std::vector<Rewrite>> Compose(std::span<const std::string_view> keys);
+  void HoldBackRefused(std::span<const std::string_view> keys, std::span<Rewrite> rewrites) const;
   [[nodiscard]] Result<void> Write(const std::vector<std::string>& keys);
+  [[nodiscard]] Result<void> Put(std::vector<Change> changes);
   [[nodiscard]] Result<void> Send(std::vector<Change> changes);
 
   /// Passes a result on, and notes a failure.
@@ -72,6 +94,7 @@ class Mirror {
   Store& store_;
   std::string space_;
   SummaryOf summary_of_;
+  Gate gate_;
   Claim claim_;
   bool is_claimed_ = false;
   bool is_filled_ = false;

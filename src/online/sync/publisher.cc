@@ -1,40 +1,31 @@
 #include "online/sync/publisher.h"
 
-#include "base/random.h"
+#include <algorithm>
+#include <ranges>
+
 #include "features/online_table.h"
 #include "online/layout.h"
+#include "online/serving/saved_rankings.h"
+#include "online/sync/links.h"
+#include "online/sync/owner.h"
 
 namespace podium::online {
-namespace {
 
-/// Null if the space is missing.
-Result<Record> OnlyRecord(Store& store, const std::string& space) {
-  Result<Record> record = store.GetOne(space, kOnlyKey);
-  if (!record && record.error().code == Code::kNotFound) return nullptr;
-  return record;
-}
-
-/// Before the ids comes a stamp of what they were chosen from.
-std::vector<std::string> CandidatesIn(std::string_view record) {
-  ByteReader in(record);
-  in.Sized();
-  std::vector<std::string> ids;
-  while (!in.rest().empty()) ids.emplace_back(in.Sized());
-  return ids;
-}
-
-}  // namespace
-
-Result<Publisher::Sources> Publisher::FindSources(const project::Project& project,
-                                                  lake::Lake& lake) {
+Result<Publisher::Sources> Publisher::FindSources(const stage::Context& context) {
+  lake::Lake& lake = context.lake;
   Sources sources;
-  for (const project::FeatureSpec& spec : project.features) {
+  for (const project::FeatureSpec& spec : context.project.features) {
     const lake::TablePtr values = PODIUM_TRY(lake.Find(features::OnlineTableOf(spec)));
     if (values == nullptr || !values->progress()) continue;
     const Result<features::Shape> shape = features::ParseShape(features::StoredShape(*values));
     if (!shape) return Within(values->name().ToString(), shape.error());
+    // Gold's rows also change when a window moves past an event.
+    const lake::TablePtr gold = PODIUM_TRY(lake.Find(spec.table.name));
     sources[ValuesSpace(spec.name, shape->definition)] = {
-        values, {values->metadata().last_updated_ms, *shape}, spec.name};
+        values,
+        {values->metadata().last_updated_ms, *shape},
+        spec.name,
+        values->version() + (gold != nullptr ? gold->version() : "")};
     if (shape->linked_by.empty()) continue;
     if (const lake::TablePtr links = PODIUM_TRY(lake.Find({"identity", shape->linked_by}))) {
       sources[LinksSpace(shape->linked_by)] = {links, {links->metadata().last_updated_ms}};
@@ -43,16 +34,16 @@ Result<Publisher::Sources> Publisher::FindSources(const project::Project& projec
   return sources;
 }
 
-Result<std::vector<FeedUpdate>> Publisher::FollowFeeds(
-    const stage::Context& context, const std::set<lake::TableName>& unpublished) {
+Result<std::vector<FeedUpdate>> Publisher::FollowFeeds(const Attempt& attempt) {
   std::vector<FeedUpdate> updates;
   if (!options_.has_hot_path) return updates;
   // After a failure they start afresh, since their updates are lost.
   std::map<lake::TableName, Follower> earlier = std::exchange(followers_, {});
   std::map<lake::TableName, Follower> later;
-  for (const project::SilverSpec& spec : context.project.silver) {
+  for (const project::SilverSpec& spec : attempt.context.project.silver) {
     Follower& follower = later[spec.table.name] = std::move(earlier[spec.table.name]);
-    if (auto update = PODIUM_TRY(follower.Follow(context, spec, unpublished, store_))) {
+    if (auto update = PODIUM_TRY(
+            follower.Follow(attempt.context, spec, attempt.unpublished, options_.clock))) {
       updates.push_back(*std::move(update));
     }
   }
@@ -60,114 +51,164 @@ Result<std::vector<FeedUpdate>> Publisher::FollowFeeds(
   return updates;
 }
 
-Result<Result<void>> Publisher::SendRecords(const stage::Context& context, const Sources& sources,
-                                            const std::set<lake::TableName>& unpublished) {
-  Result<void> sent;
-  const auto note = [&](const auto& result) {
-    if (!result && sent) sent = std::unexpected(result.error());
-    return result.has_value();
-  };
+Result<void> Publisher::SendRecords(Attempt& attempt) {
+  const stage::Context& context = attempt.context;
   std::map<std::string, std::optional<Delta>> deltas;
-  for (const auto& [space, source] : sources) {
-    const Result<std::string> held =
-        writer_.Call([&](Writer& writer) { return writer.Prepare(space, source.target); });
+  for (const auto& [space, source] : attempt.sources) {
     std::optional<Delta>& delta = deltas[space];
-    if (!note(held)) continue;
-    delta = PODIUM_TRY(ReadDelta(*source.table, *held,
-                                 source.group.empty() ? LinksProjection() : ValuesProjection()));
+    if (attempt.right == Right::kNone) {
+      writer_.Call([&](Writer& writer) { writer.Suspend(space, source.target); });
+      continue;
+    }
+    const Result<std::string> held = writer_.Call([&](Writer& writer) {
+      return writer.Prepare(space, source.target, attempt.right == Right::kOverride);
+    });
+    if (!attempt.Note(held)) continue;
+    delta = PODIUM_TRY(source.group.empty()
+                           ? ReadLinks(context.lake, context.project, *source.table, *held)
+                           : ReadDelta(*source.table, *held, ValuesProjection()));
   }
-  std::vector<FeedUpdate> feeds = PODIUM_TRY(FollowFeeds(context, unpublished));
-  note(writer_.Call([&](Writer& writer) {
+  std::vector<FeedUpdate> feeds = PODIUM_TRY(FollowFeeds(attempt));
+  attempt.Note(writer_.Call([&](Writer& writer) {
     return writer.Rebase(std::move(deltas), std::move(feeds), options_.clock());
   }));
   writer_.Open();
-  for (Result<bool> has_more = true; !note(has_more) || *has_more;) {
-    has_more = writer_.Call([](Writer& writer) { return writer.Flush(); });
+  // A space that fails takes no more writes, and the others go on.
+  while (true) {
+    const Result<bool> has_more = writer_.Call([](Writer& writer) { return writer.Flush(); });
+    attempt.Note(has_more);
+    if (has_more == false) return {};
   }
-  return Result<Result<void>>(std::in_place, std::move(sent));
 }
 
-Result<void> Publisher::SendOnlyRecord(const std::string& space, const Source& source,
-                                       const std::string& record) {
-  const Record held = PODIUM_TRY(OnlyRecord(store_, space));
-  if (held != nullptr && *held == record) return {};
-  const Claim claim{source.target.publish_version, RandomUuid()};
-  PODIUM_TRY(store_.Stake(space, claim));
-  return store_.Put(space, claim, {{std::string(kOnlyKey), record}});
+/// Whatever version another writer has claimed was in its lake before this reads the catalog. So if
+/// the tables are still the same, the store is ahead of the lake itself: that has been restored
+/// from a backup, or a clock has gone back.
+Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
+  PODIUM_TRY(attempt.context.lake.Reload());
+  Sources latest = PODIUM_TRY(FindSources(attempt.context));
+  const auto age = [](const Sources::value_type& entry) {
+    return entry.second.target.publish_version;
+  };
+  const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age);
+  attempt.sources = std::move(latest);
+  attempt.right = is_same ? Right::kOverride : Right::kUpdate;
+  attempt.sent = {};
+  return SendRecords(attempt);
 }
 
-Result<void> Publisher::SendDirectory(const Sources& sources, Directory& directory) {
-  for (const auto& [space, source] : sources) {
+Result<bool> Publisher::Holds(const std::string& space, const std::vector<Change>& records) {
+  for (const auto& [key, record] : records) {
+    const Record held = PODIUM_TRY(GetIfThere(store_, space, key));
+    if (held == nullptr || *held != record) return false;
+  }
+  return true;
+}
+
+Result<void> Publisher::SendWhole(const std::string& space, std::vector<Change> records) {
+  sent_whole_[space] = records;
+  if (PODIUM_TRY(Holds(space, records))) return {};
+  return PutWhole(store_, space, std::move(records));
+}
+
+/// Only after the records, whose claims have shown that no writer has a later version.
+Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string& owner) {
+  const std::string only(kOnlyKey);
+  sent_whole_.clear();
+  PODIUM_TRY(SendWhole(kOwnerSpace, {{only, owner}}));
+  for (const Source& source : attempt.sources | std::views::values) {
     if (source.group.empty()) continue;
     PODIUM_TRY(
-        SendOnlyRecord(GroupSpace(source.group), source, features::StoredShape(*source.table)));
+        SendWhole(GroupSpace(source.group), {{only, features::StoredShape(*source.table)},
+                                             {std::string(kVersionKey), source.values_version}}));
   }
-  for (auto& [name, entry] : directory.rankings) {
-    if (!entry.ranker) continue;
-    Ranker& ranker = **entry.ranker;
-    const Source& items = sources.at(ranker.item_group().space());
-    std::string record;
-    AppendSized(record, entry.definition + items.table->version());
-    const Record held = PODIUM_TRY(OnlyRecord(store_, RankingSpace(name)));
-    if (held != nullptr && held->starts_with(record)) {
-      entry.candidates = CandidatesIn(*held);
-      continue;
-    }
-    std::vector<std::string> ids = PODIUM_TRY(store_.Keys(ranker.item_group().space()));
-    std::erase_if(ids, IsReserved);
-    entry.candidates = PODIUM_TRY(ranker.ChooseCandidates(std::move(ids), options_.clock()));
-    for (const std::string& id : entry.candidates) AppendSized(record, id);
-    // Its items may now come from an older table than they did, so it starts without a claim.
-    if (held != nullptr && !ByteReader(*held).Sized().starts_with(entry.definition)) {
-      PODIUM_TRY(store_.Drop(RankingSpace(name)));
-    }
-    PODIUM_TRY(SendOnlyRecord(RankingSpace(name), items, record));
-  }
-  return {};
+  return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->last_good)}});
 }
 
-Result<void> Publisher::RemoveOtherSpaces(const Sources& sources, const Directory& directory) {
-  std::set<std::string> wanted;
-  for (const auto& [space, source] : sources) wanted.insert({space, GroupSpace(source.group)});
-  for (const auto& [name, entry] : directory.rankings) wanted.insert(RankingSpace(name));
+/// A group of the project whose table the lake does not give now keeps all that it has.
+Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
+  std::vector<std::string> kept_prefixes;
+  std::set<std::string> kept = {kOwnerSpace, kRankingsSpace, kErasuresSpace};
+  for (const project::FeatureSpec& spec : attempt.context.project.features) {
+    kept.insert(GroupSpace(spec.name));
+    if (directory_->shapes.contains(spec.name)) continue;
+    kept_prefixes.push_back(ValuesSpace(spec.name, ""));
+    kept.insert(LinksSpace(spec.from.name));
+  }
+  for (const auto& [space, source] : attempt.sources) {
+    kept.insert(space);
+    if (source.target.shape) kept.insert(LinksSpace(source.target.shape->linked_by));
+  }
   for (const std::string& space : PODIUM_TRY(store_.Spaces())) {
-    if (!wanted.contains(space)) PODIUM_TRY(store_.Drop(space));
+    const auto begins_it = [&](const std::string& prefix) { return space.starts_with(prefix); };
+    if (kept.contains(space) || std::ranges::any_of(kept_prefixes, begins_it)) continue;
+    PODIUM_TRY(store_.Drop(space));
   }
   return {};
 }
 
 Result<void> Publisher::Sync(pipeline::Session& session, const project::Project& project,
-                             const std::set<lake::TableName>& unpublished,
-                             const std::function<void(std::shared_ptr<const Directory>)>& serve) {
+                             const std::set<lake::TableName>& unpublished, const Serve& serve) {
+  has_synced_ = false;
   stage::Meter meter;
   const stage::Context context{project, session.lake(), meter, options_.clock()};
-  const Sources sources = PODIUM_TRY(FindSources(context.project, context.lake));
-  Result<void> sent = PODIUM_TRY(SendRecords(context, sources, unpublished));
-
-  std::map<std::string, std::string> shapes;
-  for (const auto& [space, source] : sources) {
-    if (!source.group.empty()) shapes[source.group] = features::StoredShape(*source.table);
+  Attempt attempt{context, unpublished, PODIUM_TRY(FindSources(context))};
+  const bool is_shared = !project.settings.online.empty();
+  const Owner owner = is_shared ? PODIUM_TRY(Owner::Of(context.lake, project)) : Owner();
+  const Result<bool> has_owner = CheckOwner(store_, owner);
+  if (attempt.Note(has_owner)) attempt.right = *has_owner ? Right::kUpdate : Right::kOverride;
+  PODIUM_TRY(SendRecords(attempt));
+  if (!has_owner && has_owner.error().code == Code::kBusy) {
+    serve(nullptr);
+    return attempt.sent;
   }
-  Directory directory = Directory::Make(context.project, shapes, *directory_, store_, sandbox_);
-  if (sent) sent = SendDirectory(sources, directory);
-  directory_ = std::make_shared<const Directory>(std::move(directory));
+  if (!attempt.sent && attempt.sent.error().code == Code::kConflict) {
+    PODIUM_TRY(SendAfterConflict(attempt));
+  }
+
+  const std::string saved = PODIUM_TRY(ReadSavedRankings(session.StateFolder()));
+  Directory::Published published{.versions = directory_->versions,
+                                 .rankings = DecodeRankings(saved)};
+  for (const Source& source : attempt.sources | std::views::values) {
+    if (source.group.empty()) continue;
+    published.shapes[source.group] = features::StoredShape(*source.table);
+    if (attempt.sent) published.versions[source.group] = source.values_version;
+  }
+  directory_ = std::make_shared<const Directory>(
+      Directory::Make(project, published, *directory_, store_, sandbox_));
+  if (attempt.sent) attempt.Note(SendDirectory(attempt, owner.Encode()));
   serve(directory_);
-  return sent ? RemoveOtherSpaces(sources, *directory_) : sent;
+  if (attempt.sent) attempt.Note(RemoveOtherSpaces(attempt));
+  has_synced_ = attempt.sent.has_value();
+
+  const std::string rankings = EncodeRankings(directory_->last_good);
+  if (rankings != saved && !options_.read_only) {
+    attempt.Note(SaveRankings(session.StateFolder(), rankings));
+  }
+  return attempt.sent;
+}
+
+bool Publisher::IsIntact() {
+  const auto is_held = [&](const auto& entry) {
+    return Holds(entry.first, entry.second).value_or(false);
+  };
+  return has_synced_ && std::ranges::all_of(sent_whole_, is_held) &&
+         writer_.Call([](Writer& writer) { return writer.IsIntact(); });
 }
 
 Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
                                 Store& store, Sandbox& sandbox) {
-  std::map<std::string, std::string> shapes = earlier.shapes;
+  Directory::Published published{earlier.shapes, earlier.versions};
   for (const project::FeatureSpec& spec : project.features) {
-    if (const Record shape = PODIUM_TRY(OnlyRecord(store, GroupSpace(spec.name))))
-      shapes[spec.name] = *shape;
+    const std::string space = GroupSpace(spec.name);
+    if (const Record shape = PODIUM_TRY(GetIfThere(store, space, kOnlyKey)))
+      published.shapes[spec.name] = *shape;
+    if (const Record version = PODIUM_TRY(GetIfThere(store, space, kVersionKey)))
+      published.versions[spec.name] = *version;
   }
-  Directory directory = Directory::Make(project, shapes, earlier, store, sandbox);
-  for (auto& [name, entry] : directory.rankings) {
-    if (const Record ids = PODIUM_TRY(OnlyRecord(store, RankingSpace(name))))
-      entry.candidates = CandidatesIn(*ids);
-  }
-  return directory;
+  if (const Record rankings = PODIUM_TRY(GetIfThere(store, kRankingsSpace, kOnlyKey)))
+    published.rankings = DecodeRankings(*rankings);
+  return Directory::Make(project, published, earlier, store, sandbox);
 }
 
 }  // namespace podium::online

@@ -8,14 +8,18 @@
 
 namespace podium::online {
 
-Result<std::string> Writer::Prepare(const std::string& space, const Target& target) {
+Mirror& Writer::MirrorOf(const std::string& space, const Target& target) {
   const auto summary_of = [shape = target.shape](std::string_view record) {
     ByteReader in(record);
     TakeAttributes(in, shape.value());
     return in.rest();
   };
-  return mirrors_.try_emplace(space, store_, space, summary_of)
-      .first->second.Prepare(target.publish_version);
+  return mirrors_.try_emplace(space, store_, space, summary_of).first->second;
+}
+
+Result<std::string> Writer::Prepare(const std::string& space, const Target& target,
+                                    bool overrides) {
+  return MirrorOf(space, target).Prepare(target.publish_version, overrides);
 }
 
 Result<void> Writer::Rebase(std::map<std::string, std::optional<Delta>> deltas,
@@ -83,7 +87,12 @@ void Writer::WriteTouched() {
     std::ignore = mirror.WriteTouched();
   }
   int64_t held = 0;
-  for (const Feed& feed : feeds_ | std::views::values) held += static_cast<int64_t>(feed.size());
+  int64_t keys = 0;
+  for (const Feed& feed : feeds_ | std::views::values) {
+    held += static_cast<int64_t>(feed.size());
+    keys += static_cast<int64_t>(feed.known_keys());
+  }
+  counts_.keys_held = keys;
   counts_.events_held = held;
 }
 

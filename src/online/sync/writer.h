@@ -14,6 +14,7 @@ struct WriterCounts {
   std::atomic<int64_t> events_deferred =
       0;  ///< Left to the lake, for lack of room or by a failure.
   std::atomic<int64_t> events_held = 0;
+  std::atomic<int64_t> keys_held = 0;
   std::atomic<int64_t> records_synced = 0;
   http::Histogram delay;  ///< From `Accept` until the store has the event.
 };
@@ -31,10 +32,16 @@ class Writer {
   Writer(Store& store, WriterCounts& counts) : store_(store), counts_(counts) {}
 
   /// Claims the space, and gives the version that it holds, if any.
-  [[nodiscard]] Result<std::string> Prepare(const std::string& space, const Target& target);
+  [[nodiscard]] Result<std::string> Prepare(const std::string& space, const Target& target,
+                                            bool overrides);
+
+  /// In place of `Prepare`: the space takes hot events, but nothing is written to it.
+  void Suspend(const std::string& space, const Target& target) {
+    MirrorOf(space, target).Suspend();
+  }
 
   /// Moves the lake's part and the hot part of every record in one step. `deltas` names each space
-  /// that is still wanted, all prepared; one whose claim failed has none.
+  /// that is still wanted, all prepared or suspended; one without a claim has none.
   [[nodiscard]] Result<void> Rebase(std::map<std::string, std::optional<Delta>> deltas,
                                     std::vector<FeedUpdate> feeds, Micros now);
 
@@ -48,6 +55,7 @@ class Writer {
   [[nodiscard]] bool IsIntact();
 
  private:
+  Mirror& MirrorOf(const std::string& space, const Target& target);
   void WriteTouched();
 
   Store& store_;

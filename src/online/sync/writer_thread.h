@@ -10,8 +10,6 @@
 
 namespace podium::online {
 
-using Clock = std::function<Micros()>;
-
 /// The one thread that uses a `Writer`. It takes turns between arrivals and calls, so that neither
 /// waits long for the other, and none waits for a lock that a low-priority thread holds.
 /// Thread-safe.

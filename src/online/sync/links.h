@@ -1,0 +1,16 @@
+#pragma once
+
+#include "lake/lake.h"
+#include "online/sync/delta.h"
+#include "project/project.h"
+
+namespace podium::online {
+
+/// Each device's latest `Login`, from `identity.TABLE`, for a copy that has the version `held`.
+///
+/// That table does not say which of two users logged in last at one instant, so their logins are
+/// read from silver. Where they cannot be, the device has no user.
+Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const lake::Table& links,
+                        const std::string& held);
+
+}  // namespace podium::online

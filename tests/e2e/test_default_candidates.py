@@ -1,0 +1,94 @@
+"""What a ranking ranks when the request names no items."""
+
+import pytest
+from support.online import rank
+from support.podium import Project
+from support.server import Server
+
+MOST = 100_000
+
+CONFIG = """
+bronze: {views: {files: landing/*}}
+silver:
+  views: {from: bronze.views, time: at, columns: {at: timestamp, who: string, item: long}}
+features:
+  user: {from: silver.views, entity: who, values: {seen: {last: item, n: 1}}}
+  item: {from: silver.views, entity: item, values: {n: {count: "*"}}}
+ranking:
+  personal: {user: user, item: item, score: "list_contains(user.seen, item.id)::INT"}
+  partly:
+    user: user
+    item: item
+    score: 1000000 * list_contains(user.seen, item.id)::INT - item.id
+  shuffled: {user: user, item: item, score: len(user.seen) + random()}
+  lowest: {item: item, score: -item.id}
+  filtered: {item: item, score: -item.id, filter: item.id >= LAST}
+  again: {user: user, item: item, score: -item.id, filter: "list_contains(user.seen, item.id)"}
+  named:
+    user: user
+    item: item
+    score: list_contains(user.seen, item.id)::INT
+    filter: item.id <> 1
+    candidates: [{top: -item.id, n: 2}, {top: item.n, n: 1}]
+"""
+
+
+def catalogue(folder, size):
+    """Items 1 to `size` have a view each, and Ada has seen the last."""
+    project = Project(folder, CONFIG.replace("LAST", str(size)))
+    rows = [f"2026-05-01,bob,{item}" for item in range(1, size + 1)] + [f"2026-05-02,ada,{size}"]
+    project.write("landing/views.csv", "\n".join(["at,who,item", *rows, ""]))
+    return project
+
+
+def test_every_item_is_considered(tmp_path):
+    project = catalogue(tmp_path, 2500)
+    with Server(project, interval="1h") as server:
+        assert rank(server, "personal", user_id="ada", k=1) == [(2500, 1)]
+        assert rank(server, "partly", user_id="ada", k=2) == [(2500, 997_500), (1, -1)]
+        assert rank(server, "filtered") == [(2500, -2500)]
+        assert rank(server, "again", user_id="ada") == [(2500, -2500)]
+        assert len(rank(server, "shuffled")) == 2500
+        assert rank(server, "named", user_id="ada") == [(2500, 1), (2, 0), (3, 0)]
+
+        project.write("landing/more.csv", "at,who,item\n2026-05-03,ada,9999\n")
+        project.run()
+        assert rank(server, "personal", user_id="ada", k=1) == [(9999, 1)]
+
+
+def test_a_larger_catalogue_is_cut_only_where_the_score_says(tmp_path):
+    last = MOST + 1
+    with Server(catalogue(tmp_path, last), interval="1h") as server:
+        for name in ("personal", "shuffled", "again"):
+            refusal = server.post(f"/v1/rank/{name}", {"user_id": "ada"}, status=400).json()
+            assert "send `items`" in refusal["message"]
+            assert "`candidates`" in refusal["message"]
+        assert rank(server, "personal", user_id="ada", items=[1, last], k=1) == [(last, 1)]
+        assert rank(server, "named", user_id="ada", k=1) == [(last, 1)]
+        assert rank(server, "lowest", k=2) == [(1, -1), (2, -2)]
+        assert rank(server, "filtered") == [(last, -last)]
+
+
+def test_an_item_that_ttl_has_dropped_is_no_candidate(tmp_path):
+    project = catalogue(tmp_path, 3)
+    project.edit("podium.yaml", "entity: item,", "entity: item, ttl: 2d,")
+    project.run(now="2026-05-02T12:00:00Z")
+    with Server(project, "--read-only", now="2026-05-03T12:00:00Z") as server:
+        assert rank(server, "lowest") == [(3, -3)]
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("{top: len(user.seen), n: 1}", "`top` sees only `item.*`"),
+        ("{top: item.m, n: 1}", "has no feature `m`"),
+        ("{top: item.n > 1, n: 1}", "`top` is BOOLEAN, not a number"),
+        ("{top: item.n, n: 0}", "from 1 to 100,000"),
+        ("{top: item.n}", "`n`"),
+        ("{best: item.n, n: 1}", "unknown key `best`"),
+    ],
+)
+def test_candidates_are_checked_when_the_project_loads(tmp_path, new, message):
+    project = catalogue(tmp_path, 3)
+    project.edit("podium.yaml", "{top: item.n, n: 1}", new)
+    assert message in project.run(code=2).stderr
