@@ -72,6 +72,26 @@ def test_a_check_that_only_warns_holds_nothing_back(tmp_path):
         assert spend(server, "ann") == 3
 
 
+def test_an_event_with_a_refused_new_field_is_kept_out(tmp_path):
+    project = shop(tmp_path, view("boot", "ann"))
+    rules = "time: event_time\n    on_new_field: fail\n    ignore_fields: [receivedAt, context]"
+    project.edit("podium.yaml", "time: event_time", rules)
+    with Server(project, interval="1h") as server:
+        send(server, purchase("boot", 2, "ann"))
+        send(server, purchase("boot", 5, "ann", coupon="half"))
+        assert spend(server, "ann") == 2
+
+
+def test_a_row_that_order_by_dates_in_the_future_is_not_served(tmp_path):
+    project = shop(tmp_path, view("boot", "ann", changed="2026-05-31"))
+    project.edit("podium.yaml", "time: event_time", "time: event_time\n    order_by: changed")
+    project.edit("podium.yaml", "      call:", "      changed: timestamp\n      call:")
+    with Server(project, interval="1h") as server:
+        send(server, purchase("boot", 2, "ann", changed="2026-05-31"))
+        send(server, purchase("boot", 5, "ann", changed="2026-06-02"))
+        assert spend(server, "ann") == 2
+
+
 def test_a_deleted_key_is_not_served_again_by_an_older_row(tmp_path):
     project = shop(tmp_path, purchase("boot", 0, "bob", messageId="order"), view("boot", "ann"))
     rules = "time: event_time\n    order_by: event_time\n    deleted_when: amount = 0"

@@ -94,7 +94,8 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
   }
   int64_t admitted = 0;
   for (HotEvent& event : *events) {
-    if (event.time < state_.retained_from) continue;
+    const bool is_not_due = event.dated_at > event.time && event.dated_at >= now;
+    if (is_not_due || event.time < state_.retained_from) continue;
     // With `order_by`, a second row for a key may replace the first. The lake decides that.
     if (event.key && (keys_.contains(*event.key) || state_.HasSeen(*event.key))) continue;
     admitted += Admit(std::move(event), now) ? 1 : 0;

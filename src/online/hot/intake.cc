@@ -6,6 +6,7 @@
 #include "features/online_table.h"
 #include "silver/judge.h"
 #include "silver/logins.h"
+#include "silver/new_fields.h"
 #include "silver/row_rules.h"
 #include "silver/workspace.h"
 
@@ -20,6 +21,7 @@ enum Column {
   kVerdict,
   kPasses,
   kTime,
+  kDatedAt,
   kKey,
   kDevice,
   kSentUser,
@@ -40,6 +42,16 @@ std::string Stitch(const silver::Plan& table, const std::string& latest_user,
       silver::kSentUser, latest_user, rows);
 }
 
+std::string DatedAt(const silver::Plan& table) {
+  std::string times = "_time";
+  for (const std::string& name : table.order) {
+    const engine::Column* column = engine::FindColumn(table.fields, name);
+    if (column != nullptr && column->type.IsTime())
+      times += Format(", epoch_us({})", QuoteName(name));
+  }
+  return Format("greatest({})", times);
+}
+
 std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue,
                    const std::string& rows) {
   std::string outputs = "* EXCLUDE (_copied)";
@@ -54,7 +66,7 @@ std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue
 
 Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
                                              const std::vector<features::Plan>& groups) {
-  auto intake = std::make_unique<Intake>(table.source);
+  auto intake = std::make_unique<Intake>(table.spec, table.source);
   if (!table.spec.key.empty()) {
     intake->key_sql_ = Format("hash({})", engine::QuoteNames(silver::StoredKey(table.spec)));
   }
@@ -85,9 +97,11 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
                                      const std::vector<features::Plan>& groups,
                                      const std::string& arrivals) {
   const project::SilverSpec& spec = table.spec;
+  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals));
+  decoder_ = judge.decoder;
   std::string rows =
       Format("(SELECT *, coalesce(epoch_us({}), epoch_us(_received_at)) AS _time FROM ({}))",
-             QuoteName(spec.time), PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals)).query);
+             QuoteName(spec.time), judge.query);
   std::string device = "NULL::VARCHAR";
   std::string link = "NULL::VARCHAR, NULL::BLOB, false";
   if (spec.identity) {
@@ -103,8 +117,9 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
   }
   const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
   can_judge_rows_ = passes.has_value();
-  std::string outputs = Format("_verdict, {}, _time, {}, {}, {}", passes.value_or("false"),
-                               key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, link);
+  std::string outputs =
+      Format("_verdict, {}, _time, {}, {}, {}, {}", passes.value_or("false"), DatedAt(table),
+             key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, link);
   const std::string is_kept = Format("_verdict = {}", +silver::kKept);
   for (const features::Plan& plan : groups) {
     outputs += Format(", {}, _time, _time, _time", plan.EntitySql(device));
@@ -137,7 +152,8 @@ void Intake::ReadRows(const engine::Batch& batch, std::span<const Arrival> arriv
     const bool links = !batch[kDevice].IsNull(row) && !batch[kSentUser].IsNull(row);
     if (verdict != silver::kKept && (verdict != silver::kFiltered || !links)) continue;
     if (verdict == silver::kKept && !batch[kPasses].At<bool>(row)) continue;
-    HotEvent& event = events.emplace_back(arrivals[row], batch[kTime].At<Micros>(row));
+    HotEvent& event = events.emplace_back(arrivals[row], batch[kTime].At<Micros>(row),
+                                          batch[kDatedAt].At<Micros>(row));
     if (links) {
       event.device = batch[kDevice].Text(row);
       event.user = batch[kSentUser].Text(row);
@@ -174,6 +190,12 @@ Result<std::vector<Arrival>> Intake::PassSourceChecks(std::span<const Arrival> a
   return passed;
 }
 
+/// The table then stays blocked until the project is edited, which makes a new intake.
+bool Intake::HasMetRefusedField() const {
+  return table_.on_new_field == project::OnNewField::kFail &&
+         !silver::WithoutIgnored({table_, source_}, decoder_->UnreadFields()).empty();
+}
+
 Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals, Mirror* links) {
   std::vector<Arrival> passed;
   if (source_checks_ != nullptr) arrivals = passed = PODIUM_TRY(PassSourceChecks(arrivals));
@@ -188,6 +210,7 @@ Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals, M
         ReadRows(batch, arrivals.subspan(first), events);
       }));
   PODIUM_TRY(latest_user_->outcome());
+  if (HasMetRefusedField()) events.clear();
   return events;
 }
 

@@ -9,6 +9,7 @@
 #include "online/arrival.h"
 #include "online/hot/checks.h"
 #include "online/hot/lookups.h"
+#include "silver/cast_functions.h"
 
 namespace podium::online {
 
@@ -22,6 +23,7 @@ struct HotEvent {
 
   Arrival arrival;  ///< To be judged again if the definitions change.
   Micros time = 0;
+  Micros dated_at = 0;          ///< The latest of its time and its timestamps in `order_by`.
   std::optional<uint64_t> key;  ///< Its hash, if it takes part in deduplication.
   std::string device;           ///< These three are set if it is a login.
   std::string user;
@@ -46,7 +48,8 @@ class Intake {
   static Result<std::unique_ptr<Intake>> Make(const silver::Plan& table,
                                               const std::vector<features::Plan>& groups);
 
-  explicit Intake(project::BronzeSpec source) : source_(std::move(source)), envelope_(source_) {}
+  Intake(project::SilverSpec table, project::BronzeSpec source)
+      : table_(std::move(table)), source_(std::move(source)), envelope_(source_) {}
 
   /// SQL for the hash of a stored row's key; empty if the table has none.
   [[nodiscard]] const std::string& key_sql() const { return key_sql_; }
@@ -71,16 +74,19 @@ class Intake {
   Result<std::string> WriteSql(const silver::Plan& table, const std::vector<features::Plan>& groups,
                                const std::string& arrivals);
   Result<std::vector<Arrival>> PassSourceChecks(std::span<const Arrival> arrivals);
+  [[nodiscard]] bool HasMetRefusedField() const;
   void WriteRows(std::span<const Arrival> arrivals, std::span<engine::VectorWriter> out);
   void ReadRows(const engine::Batch& batch, std::span<const Arrival> arrivals,
                 std::vector<HotEvent>& events) const;
 
+  project::SilverSpec table_;
   project::BronzeSpec source_;
   bronze::EnvelopeFiller envelope_;
   std::string key_sql_;
   std::vector<std::unique_ptr<Group>> groups_;
   std::vector<std::shared_ptr<Catalogue>> catalogues_;
   std::shared_ptr<LatestUser> latest_user_ = std::make_shared<LatestUser>();
+  std::shared_ptr<const silver::DecodeFunction> decoder_;
   bool can_judge_rows_ = true;
   std::unique_ptr<engine::Engine> engine_;
   std::unique_ptr<engine::RowQuery> source_checks_;  ///< Null if there are none.
