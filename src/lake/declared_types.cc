@@ -80,7 +80,15 @@ std::string DeclaredTypes::ToJson() const {
 
 void DeclaredTypes::Copy(const DeclaredTypes& source, const std::string& column,
                          const std::string& as) {
-  if (const Entry* entry = source.Find(column)) entries_[ToLower(as)] = *entry;
+  const Entry* entry = source.Find(column);
+  if (entry != nullptr && entry->spelling.encoded == entry->spelling.declared) {
+    entries_[ToLower(as)] = *entry;
+  }
+}
+
+bool DeclaredTypes::SortsAsStored(const std::string& column) const {
+  const Entry* entry = Find(column);
+  return entry == nullptr || !entry->spelling.sorts_otherwise;
 }
 
 std::string DeclaredTypes::Encode(const std::string& rows,
@@ -89,7 +97,6 @@ std::string DeclaredTypes::Encode(const std::string& rows,
     const Entry* entry = Find(column);
     if (entry == nullptr) return value;
     const TypeSpelling& type = entry->spelling;
-    if (type.is_collated && type.declared == "VARCHAR") return value + R"( COLLATE "binary")";
     return type.encoded == type.declared ? value : Format("{}::{}", value, type.encoded);
   });
 }

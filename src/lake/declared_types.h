@@ -30,8 +30,11 @@ class DeclaredTypes {
   /// Empty if all columns read back as they were.
   [[nodiscard]] std::string ToJson() const;
 
-  /// Gives the column `as` the type that `column` has in `source`.
+  /// Gives the column `as` the type that `column` has in `source`, if a plain cast stores it.
   void Copy(const DeclaredTypes& source, const std::string& column, const std::string& as);
+
+  /// Whether the column's stored values have the order of its type.
+  [[nodiscard]] bool SortsAsStored(const std::string& column) const;
 
   /// `rows`, which has these types, in a form that a plain cast stores without loss.
   [[nodiscard]] std::string Encode(const std::string& rows,

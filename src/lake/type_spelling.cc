@@ -41,6 +41,9 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"TIMESTAMP_NS", Storage::kPartial}, {"GEOMETRY", Storage::kPartial},
 });
 
+constexpr auto kUnlikeTheirText =
+    std::to_array<std::string_view>({"UHUGEINT", "BIGNUM", "INTERVAL", "TIME WITH TIME ZONE"});
+
 std::string InfoText(const Json& type, std::string_view key) {
   const Json info = type.Peek("type_info");
   return info.exists() && info.Peek(key).exists() ? info.Peek(key).String() : "";
@@ -57,6 +60,7 @@ TypeSpelling Named(const std::string& name, Storage storage) {
 void Inherit(TypeSpelling& parent, const TypeSpelling& child) {
   parent.differs |= child.differs;
   parent.is_collated |= child.is_collated;
+  parent.sorts_otherwise |= child.sorts_otherwise;
   parent.may_not_fit |= child.may_not_fit;
 }
 
@@ -68,11 +72,12 @@ TypeSpelling SpellPrimitive(const Json& type, const std::string& name) {
     return {};
   }
   TypeSpelling spelling = Named(name, known->storage);
+  spelling.sorts_otherwise = std::ranges::contains(kUnlikeTheirText, name);
   // Iceberg's timestamps hold microseconds.
   if (name == "TIMESTAMP_NS") spelling.encoded = "VARCHAR";
   if (const std::string collation = InfoText(type, "collation"); !collation.empty()) {
     spelling.example += " COLLATE " + engine::QuoteName(collation);
-    spelling.differs = spelling.is_collated = true;
+    spelling.differs = spelling.is_collated = spelling.sorts_otherwise = true;
   }
   return spelling;
 }
@@ -81,7 +86,7 @@ TypeSpelling SpellPrimitive(const Json& type, const std::string& name) {
 TypeSpelling SpellList(const TypeSpelling& element, const std::string& size) {
   TypeSpelling list{
       .declared = Format("{}[{}]", element.declared, size),
-      .encoded = element.encoded + "[]",
+      .encoded = Format("{}[{}]", element.encoded, size),
       .example = Format("[{}]", element.example),
       .differs = !size.empty(),
   };
@@ -161,7 +166,9 @@ TypeSpelling SpellType(const Json& type) {
   }
   if (name == "ENUM") {
     const std::vector<std::string> values = info.Peek("values").Each(&Json::String);
-    return Named(Format("ENUM({})", engine::QuoteTexts(values)), Storage::kWider);
+    TypeSpelling spelling = Named(Format("ENUM({})", engine::QuoteTexts(values)), Storage::kWider);
+    spelling.sorts_otherwise = !std::ranges::is_sorted(values);
+    return spelling;
   }
   return SpellPrimitive(type, name);
 }

@@ -13,7 +13,8 @@ struct TypeSpelling {
   std::string example;   ///< An expression of this type, collations included.
   bool differs = false;  ///< From the type that stores it.
   bool is_collated = false;
-  bool may_not_fit = false;  ///< Whether some values do not read back from that type.
+  bool sorts_otherwise = false;  ///< Than the text that stores it.
+  bool may_not_fit = false;      ///< Whether some values do not read back from that type.
 };
 
 /// Reads a type as DuckDB's plans have it. One that cannot be stored fails the read.

@@ -8,7 +8,9 @@
 #include "iceberg/pipeline_spaces.h"
 #include "lake/views.h"
 #include "pipeline/stages.h"
+#include "pipeline/text_order.h"
 #include "project/source_text.h"
+#include "stage/copied_types.h"
 #include "stage/user_sql.h"
 
 namespace podium::pipeline {
@@ -17,12 +19,19 @@ namespace {
 Result<void> BindAndExpose(const stage::Context& context, const project::Node& node,
                            ColumnsByTable& known) {
   const ColumnsByTable tables = PODIUM_TRY(BindNode(context, node, known));
+  engine::Engine& engine = context.engine();
+  const lake::DeclaredTypes copied =
+      PODIUM_TRY(stage::CopiedTypes(engine, context.project, node.name));
   for (const auto& [name, columns] : tables) {
-    // Binding a model has made it known, with its declared types.
-    if (node.kind != project::Node::Kind::kModel) {
-      PODIUM_TRY(lake::DefineView(context.engine(), name, engine::EmptyRelation(columns)));
-    }
     known[name] = columns;
+    // Binding a model has made it known.
+    if (node.kind == project::Node::Kind::kModel) continue;
+    const std::string rows = engine::EmptyRelation(columns);
+    PODIUM_TRY(lake::DefineView(
+        engine, name, name.space == node.name.space ? copied.Restore(rows, columns) : rows));
+  }
+  if (const project::FeatureSpec* group = context.project.FindFeatures(node.name)) {
+    PODIUM_TRY(RefuseTextOrder(engine, context.project, *group));
   }
   return stage::BindChecks(context.engine(), context.project.SettingsOf(node));
 }
@@ -39,6 +48,7 @@ Result<void> BindRanking(const stage::Context& context, const project::RankingSp
     members[group.name] =
         features::ScoreMembers(columns.front(), {columns.begin() + 1, columns.end() - 1});
   }
+  PODIUM_TRY(RefuseTextOrder(context.engine(), context.project, spec));
   return features::BindRanking(context.engine(), spec,
                                features::ScoreInputs(members[spec.user], members[spec.item]));
 }

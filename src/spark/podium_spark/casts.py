@@ -64,9 +64,17 @@ def round_real(value: str, digits: str) -> str:
     return f"(round({value} * pow(10, {digits})) / pow(10, {digits}))"
 
 
+def _spark_integer(node: Any) -> Any:
+    """For the types inside a list, struct or map."""
+    is_integer = isinstance(node, exp.DataType) and node.this.name in (*_INTEGERS, "UTINYINT")
+    name = _NAMES.get(node.this.name) if is_integer else None
+    return exp.DataType.build(name, dialect="spark") if name else node
+
+
 def cast(node: Any) -> str:
     value, kind = node.this, node.to.this.name
-    name = "STRING" if kind in _STORED_AS_TEXT else _NAMES.get(kind) or node.to.sql("spark")
+    name = "STRING" if kind in _STORED_AS_TEXT else _NAMES.get(kind)
+    name = name or node.to.transform(_spark_integer).sql("spark")
     word = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
     plain = f"{word}({{0}} AS {name})"
     if isinstance(value, exp.Null):

@@ -1,0 +1,18 @@
+#pragma once
+
+// Aggregates and rankings read a copied column as it is stored. Where that is text, as for an
+// INTERVAL or an enum, putting it in order would give a wrong result, so that is refused.
+
+#include "base/result.h"
+#include "engine/engine.h"
+#include "project/project.h"
+
+namespace podium::pipeline {
+
+/// The engine must know the tables that the group or the ranking's groups copy from, at any remove.
+Result<void> RefuseTextOrder(engine::Engine& engine, const project::Project& project,
+                             const project::FeatureSpec& group);
+Result<void> RefuseTextOrder(engine::Engine& engine, const project::Project& project,
+                             const project::RankingSpec& ranking);
+
+}  // namespace podium::pipeline
