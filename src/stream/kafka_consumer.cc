@@ -74,7 +74,9 @@ std::string IdText(const rd_kafka_Uuid_t* id) {
   return ReplaceAll(ReplaceAll(rd_kafka_Uuid_base64str(id), "+", "-"), "/", "_");
 }
 
-rd_kafka_resp_err_t AskForId(rd_kafka_t* client, const char* topic, int wait_ms, std::string& id) {
+/// By default librdkafka would ask the controller, which may be the one broker that is down.
+rd_kafka_resp_err_t AskForId(rd_kafka_t* client, int32_t broker, const char* topic, int wait_ms,
+                             std::string& id) {
   const Owned<rd_kafka_queue_t> answers(rd_kafka_queue_new(client), rd_kafka_queue_destroy);
   const Owned<rd_kafka_TopicCollection_t> names(rd_kafka_TopicCollection_of_topic_names(&topic, 1),
                                                 rd_kafka_TopicCollection_destroy);
@@ -82,6 +84,7 @@ rd_kafka_resp_err_t AskForId(rd_kafka_t* client, const char* topic, int wait_ms,
       rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_DESCRIBETOPICS),
       rd_kafka_AdminOptions_destroy);
   rd_kafka_AdminOptions_set_request_timeout(options.get(), wait_ms, nullptr, 0);
+  rd_kafka_AdminOptions_set_broker(options.get(), broker, nullptr, 0);
   rd_kafka_DescribeTopics(client, names.get(), options.get(), answers.get());
   const Owned<rd_kafka_event_t> answer(rd_kafka_queue_poll(answers.get(), 2 * wait_ms),
                                        rd_kafka_event_destroy);
@@ -199,8 +202,12 @@ Result<std::vector<KafkaConsumer::Partition>> KafkaConsumer::ListPartitions(
                   "check that the topic exists, and that this user may read it");
     }
     std::string id;
-    PODIUM_TRY(state_->Insist(
-        [&](int wait) { return AskForId(state_->client.get(), topic.c_str(), wait, id); }));
+    int attempt = 0;
+    PODIUM_TRY(state_->Insist([&](int wait) {
+      if (found->broker_cnt == 0) return RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
+      const int32_t broker = found->brokers[attempt++ % found->broker_cnt].id;
+      return AskForId(state_->client.get(), broker, topic.c_str(), wait, id);
+    }));
     const std::string suffix = StreamSuffix(topic, id, offsets);
     partitions.reserve(described.partition_cnt);
     for (const auto& each : std::span(described.partitions, described.partition_cnt)) {

@@ -20,6 +20,10 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using Texts = std::vector<std::string>;
 
+// The API keys of Kafka's protocol.
+constexpr int16_t kFetch = 1;
+constexpr int16_t kMetadata = 3;
+
 /// A topic `t` of two partitions, with a broker each. A partition keeps its newest 5 MiB.
 class MockKafka {
  public:
@@ -29,6 +33,8 @@ class MockKafka {
     rd_kafka_conf_set(config, "log_level", "0", nullptr, 0);
     producer_ = rd_kafka_new(RD_KAFKA_PRODUCER, config, nullptr, 0);
     rd_kafka_mock_topic_create(cluster(), "t", 2, 1);
+    // In later versions, the mock crashes on a fetch from a partition that has no leader.
+    rd_kafka_mock_set_apiversion(cluster(), kFetch, 0, 11);
     SetLeader(0, 1);
     SetLeader(1, 2);
   }
@@ -41,7 +47,7 @@ class MockKafka {
   }
 
   /// As before Kafka 2.8, whose Metadata requests ended at version 9.
-  void GiveNoTopicIds() { rd_kafka_mock_set_apiversion(cluster(), 3, 0, 9); }
+  void GiveNoTopicIds() { rd_kafka_mock_set_apiversion(cluster(), kMetadata, 0, 9); }
 
   void Send(int partition, std::string value, int64_t timestamp = 1) {
     rd_kafka_producev(producer_, RD_KAFKA_V_TOPIC("t"), RD_KAFKA_V_PARTITION(partition),
