@@ -16,8 +16,12 @@ def browser():
     path = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     assert path, "install Chromium, or set CHROMIUM to its path"
     with sync_playwright() as playwright:
+        # Chromium looks up its maker's hosts by itself.
+        loopback_only = (
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+        )
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-gpu", "--disable-quic"]
+            executable_path=path, args=["--disable-gpu", "--disable-quic", loopback_only]
         )
 
 

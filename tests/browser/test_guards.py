@@ -108,7 +108,7 @@ def test_the_link_signs_in_and_leaves_the_token_in_no_address(signed_out, shop):
     # The second time, the tab already shows the console, and only its fragment changes.
     for _ in range(2):
         page.goto(f"{shop.url}/#token={shop.token}")
-        expect(page.get_by_role("link", name="silver.events").first).to_be_visible()
+        expect(card(page, "Recent runs")).to_be_visible()
         entries = page.context.new_cdp_session(page).send("Page.getNavigationHistory")["entries"]
         assert not any(shop.token in url for url in asked + [each["url"] for each in entries])
         page.get_by_role("button", name="Sign out").click()
