@@ -280,6 +280,11 @@ void CommandTable::AddUpkeep() {
       ->type_name("FILE");
   forget.add_flag("--mentions", given_.upkeep.mentions,
                   "Also remove other people's records in which an id occurs");
+  forget
+      .add_option("--clear", given_.upkeep.clear,
+                  "Empty this table, which has left the project and may still count them")
+      ->type_name("TABLE")
+      ->allow_extra_args(false);
 
   for (CLI::App* command : {&vacuum, &forget}) {
     command->add_flag("-y,--yes", given_.upkeep.yes,

@@ -6,6 +6,7 @@
 #include "cli/upkeep_commands.h"
 #include "pipeline/freshness.h"
 #include "pipeline/health_json.h"
+#include "pipeline/validate.h"
 
 namespace podium::cli {
 namespace {
@@ -27,7 +28,15 @@ std::string Dollars(double cost) {
   return cost > 0 && cost < 0.005 ? "<$0.01" : Format("${:.2f}", cost);
 }
 
-void PrintHealth(const std::vector<TableHealth>& tables) {
+void PrintFindings(const std::vector<upkeep::Ailment>& findings) {
+  for (const upkeep::Ailment& finding : findings) {
+    PrintLine(Format("  {}{}\n    fix: {}", finding.breaks_promise ? "broken: " : "",
+                     Printable(finding.detail), finding.fix));
+  }
+}
+
+void PrintHealth(const pipeline::HealthReport& report) {
+  const std::vector<TableHealth>& tables = report.tables;
   std::vector<TextTable::Column> columns = {{"table"}};
   for (const char* title : {"score", "age", "checks", "files", "small", "deleted", "snapshots",
                             "skew", "stored", "a month"}) {
@@ -51,11 +60,18 @@ void PrintHealth(const std::vector<TableHealth>& tables) {
     if (table.findings.empty()) continue;
     PrintLine(Format("\n{}{}", table.name.ToString(),
                      table.owner.empty() ? "" : Format(" ({})", Printable(table.owner))));
-    for (const upkeep::Ailment& finding : table.findings) {
-      PrintLine(Format("  {}{}\n    fix: {}", finding.breaks_promise ? "broken: " : "",
-                       Printable(finding.detail), finding.fix));
-    }
+    PrintFindings(table.findings);
   }
+  if (report.findings.empty()) return;
+  PrintLine("\nThe project");
+  PrintFindings(report.findings);
+}
+
+/// A model may have broken since the last run. Nothing runs until it is mended.
+Result<void> CheckProject(pipeline::Session& session, pipeline::HealthReport& report) {
+  const Result<void> valid = pipeline::Validate(PODIUM_TRY(session.MakeContext(report.now)));
+  if (!valid) report.findings.push_back({"project", true, valid.error().message, "podium run"});
+  return {};
 }
 
 }  // namespace
@@ -66,16 +82,18 @@ Result<int> Health(const Common& common, const UpkeepArguments& arguments) {
   if (!arguments.table.empty()) only = PODIUM_TRY(session->ResolveName(arguments.table));
   pipeline::HealthReport report =
       PODIUM_TRY(pipeline::Health(*session, common.now, arguments.all || only));
+  PODIUM_TRY(CheckProject(*session, report));
   std::erase_if(report.tables,
                 [&](const TableHealth& table) { return only && table.name != *only; });
   if (common.json) {
     PrintLine(pipeline::HealthJson(report).text());
   } else {
-    PrintHealth(report.tables);
+    PrintHealth(report);
   }
   const auto broken = std::ranges::count_if(report.tables, &TableHealth::BreaksPromise);
-  if (broken == 0) return 0;
-  return Fail(Code::kCheckFailed, Format("a promise is broken in {}", Counted(broken, "table")));
+  if (broken == 0 && report.findings.empty()) return 0;
+  return Fail(Code::kCheckFailed, Format("a promise is broken in {}",
+                                         broken == 0 ? "the project" : Counted(broken, "table")));
 }
 
 }  // namespace podium::cli

@@ -7,6 +7,7 @@
 #include "cli/run_report.h"
 #include "cli/terminal.h"
 #include "cli/text_table.h"
+#include "pipeline/alerts.h"
 #include "pipeline/report_json.h"
 
 namespace podium::cli {
@@ -79,6 +80,9 @@ void PrintNotes(const TableReport& table) {
 void PrintTrouble(const TableReport& table) {
   const std::string name = table.name.ToString();
   if (!table.staleness.empty()) Warn(Format("{} is stale: {}", name, table.staleness));
+  for (const pipeline::Outage& outage : table.outages) {
+    Warn(Format("{}: {}; {}", name, outage.cause.message, outage.cause.hint));
+  }
   for (const Error& problem : table.outcome.problems) PrintError(Within(name, problem).error());
   for (const Check& check : table.outcome.checks) {
     if (check.status == Check::Status::kPassed) continue;
@@ -104,25 +108,18 @@ void PrintPlan(const RunReport& report) {
   PrintLine(plan.Render());
 }
 
-}  // namespace
-
-void PrintOutcome(const RunReport& report) {
-  Say(Summary(report));
-  for (const TableReport& table : report.tables) PrintNotes(table);
-  Say("");
-  for (const std::string& warning : report.warnings) Warn(warning);
-  for (const TableReport& table : report.tables) PrintTrouble(table);
-  if (!report.Failure())
-    Say(Styled(Style::kGreen, Format("Done in {:.2f}s", Seconds(report.duration))));
-}
-
-Result<int> Run(const Common& common, pipeline::RunOptions options) {
+Result<int> RunAndReport(const Common& common, pipeline::RunOptions options) {
   const auto session = PODIUM_TRY(pipeline::Session::OpenProject(common.where));
   options.now = common.now;
   ProgressDisplay display(session->engine());
   const RunReport report = PODIUM_TRY(pipeline::Run(*session, options, display));
 
-  if (!options.dry_run) PrintOutcome(report);
+  if (!options.dry_run) {
+    // The alert goes first: printing ends the process if its reader has gone.
+    const Result<void> announced = pipeline::AnnounceRun(common.where, report);
+    PrintOutcome(report);
+    if (!announced) Warn(announced.error().message);
+  }
   if (common.json) {
     PrintLine(Json::Object({{"run_id", report.id},
                             {"now", FormatInstant(report.now)},
@@ -135,6 +132,30 @@ Result<int> Run(const Common& common, pipeline::RunOptions options) {
     PrintPlan(report);
   }
   return report.Failure().transform(ExitCodeFor).value_or(0);
+}
+
+}  // namespace
+
+void PrintOutcome(const RunReport& report) {
+  Say(Summary(report));
+  for (const TableReport& table : report.tables) PrintNotes(table);
+  Say("");
+  for (const std::string& warning : report.warnings) Warn(warning);
+  for (const TableReport& table : report.tables) PrintTrouble(table);
+  if (!report.Failure())
+    Say(Styled(Style::kGreen, Format("Done in {:.2f}s", Seconds(report.duration))));
+}
+
+void RaiseAlert(const pipeline::Where& where, pipeline::Task task, const Error& error) {
+  const Result<void> announced = pipeline::AnnounceFailure(where, task, error);
+  if (!announced) Warn(announced.error().message);
+}
+
+Result<int> Run(const Common& common, pipeline::RunOptions options) {
+  const bool is_real = !options.dry_run;
+  Result<int> code = RunAndReport(common, std::move(options));
+  if (!code && is_real) RaiseAlert(common.where, pipeline::Task::kRun, code.error());
+  return code;
 }
 
 }  // namespace podium::cli

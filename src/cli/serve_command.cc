@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "cli/run_report.h"
 #include "cli/terminal.h"
 #include "project/byte_size.h"
 #include "server/service.h"
@@ -120,7 +121,12 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments,
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   const sigset_t signals = BlockStopSignals();
-  std::unique_ptr<server::Service> service = PODIUM_TRY(server::Service::Start(options, console));
+  Result<std::unique_ptr<server::Service>> started = server::Service::Start(options, console);
+  // A supervisor tries again after other failures, and would raise an alert each time.
+  if (!started && started.error().code == Code::kInvalidProject && !options.read_only) {
+    RaiseAlert(options.where, pipeline::Task::kRun, started.error());
+  }
+  std::unique_ptr<server::Service> service = PODIUM_TRY(std::move(started));
   if (!StdoutIsTerminal()) PrintLine(service->Url());
   Say(Styled(Style::kGreen, "Serving on " + service->Url()));
   ShowConsoleLink(*service);

@@ -25,8 +25,8 @@ std::string_view HealthOf(const std::optional<TableReport>& report) {
     return check.status == stage::CheckResult::Status::kPassed;
   };
   const stage::Outcome& outcome = report->outcome;
-  return outcome.problems.empty() && std::ranges::all_of(outcome.checks, has_passed) ? "ok"
-                                                                                     : "warned";
+  const bool is_fed = outcome.problems.empty() && report->outages.empty();
+  return is_fed && std::ranges::all_of(outcome.checks, has_passed) ? "ok" : "warned";
 }
 
 }  // namespace
@@ -70,6 +70,7 @@ void Activity::NoteTable(const pipeline::RunReport& run, const TableReport& repo
   if (table.last_run && IsDone(*table.last_run) && IsDone(report) && !HasWorked(report) &&
       report.outcome.checks.empty()) {
     table.last_run->staleness = report.staleness;
+    table.last_run->outages = report.outages;
     table.last_run->outcome.problems = report.outcome.problems;
   } else {
     table.last_run = report;

@@ -50,8 +50,10 @@ int ReaderMain() {
   // If the machine runs out of memory, the kernel should end this process and not the server.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
 
-  const Result<http::Response> answer =
-      Answer(std::string(std::istreambuf_iterator<char>(std::cin), {}));
+  const std::string question(std::istreambuf_iterator<char>(std::cin), {});
+  Result<http::Response> answer = Answer(question);
+  // A vacuum that could not see this reader may have removed the version that it began with.
+  if (!answer && answer.error().code == Code::kNotFound) answer = Answer(question);
   const std::string bytes = EncodeAnswer(answer ? *answer : Refusal(answer.error()));
   std::fwrite(bytes.data(), 1, bytes.size(), stdout);
   return std::fflush(stdout) == 0 ? 0 : 1;

@@ -63,6 +63,7 @@ std::string StatusSchema() {
                            {"checks", checks},
                            {"stale", OrNull(Text())},
                            {"problems", ListOf(problem)},
+                           {"outages", ListOf(problem)},
                            {"error", OrNull(problem)}});
   const Json tables =
       Objects({{"name", Text()},
@@ -116,6 +117,7 @@ std::string HealthSchema() {
   const Json findings =
       Objects({{"kind", Text()}, {"breaks_promise", Flag()}, {"detail", Text()}, {"fix", Text()}});
   return Object({{"ok", Flag()},
+                 {"findings", findings},
                  {"tables", Objects({{"name", Text()},
                                      {"score", Count()},
                                      {"age_seconds", OrNull(Number())},

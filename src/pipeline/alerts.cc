@@ -1,106 +1,71 @@
 #include "pipeline/alerts.h"
 
-#include <curl/curl.h>
-#include <unistd.h>
-
-#include <memory>
+#include <filesystem>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "pipeline/webhook.h"
 
 namespace podium::pipeline {
 namespace {
 
-constexpr int kAttempts = 3;
-constexpr long kSecondsPerAttempt = 5;
-
-struct Failure {
-  const TableReport& table;
-  std::string kind;
-  std::string check;
-  std::string message;
-};
-
-std::vector<Failure> FailuresIn(const RunReport& report) {
-  std::vector<Failure> failures;
-  for (const TableReport& table : report.tables) {
-    const size_t before = failures.size();
-    for (const stage::CheckResult& check : table.outcome.checks) {
-      if (check.status != stage::CheckResult::Status::kFailed) continue;
-      failures.push_back(
-          {table, "check", check.name, Format("check `{}` failed: {}", check.name, check.detail)});
-    }
-    if (table.error && failures.size() == before)
-      failures.push_back({table, "error", "", table.error->message});
-    for (const Error& problem : table.outcome.problems)
-      failures.push_back({table, "file", "", problem.message});
-    if (!table.staleness.empty())
-      failures.push_back({table, "freshness", "freshness", table.staleness});
-  }
-  return failures;
-}
-
 /// Chat tools show `text`, and read `<…>` in it as links and mentions.
-std::string ChatText(const std::vector<Failure>& failures) {
-  std::string text = "Podium found problems:";
-  for (const Failure& failure : failures)
-    text += Format("\n{}: {}", failure.table.name.ToString(), failure.message);
-  return ReplaceAll(ReplaceAll(ReplaceAll(Abbreviate(text, 3000), "&", "&amp;"), "<", "&lt;"), ">",
-                    "&gt;");
+std::string ChatText(const std::vector<Trouble>& troubles, bool follows_lost_alert) {
+  std::vector<std::string> lines;
+  if (follows_lost_alert) {
+    lines.emplace_back(
+        "An earlier alert of Podium's was not delivered; see meta.runs and its log.");
+  }
+  if (!troubles.empty()) lines.emplace_back("Podium found problems:");
+  for (const Trouble& trouble : troubles) {
+    const std::string& subject = trouble.table.empty() ? trouble.kind : trouble.table;
+    lines.push_back(Format("{}: {}", subject, trouble.error.message));
+  }
+  const std::string text = Abbreviate(Join(lines, "\n"), 3000);
+  return ReplaceAll(ReplaceAll(ReplaceAll(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
-/// Gives the reply's status.
-Result<long> Post(const std::string& url, const std::string& body) {
-  const std::unique_ptr<CURL, void (*)(CURL*)> request(curl_easy_init(), curl_easy_cleanup);
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  curl_easy_setopt(request.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(request.get(), CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(request.get(), CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(request.get(), CURLOPT_POSTFIELDS, body.c_str());
-  curl_easy_setopt(request.get(), CURLOPT_TIMEOUT, kSecondsPerAttempt);
-  curl_easy_setopt(request.get(), CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(
-      request.get(), CURLOPT_WRITEFUNCTION,
-      +[](char*, size_t size, size_t count, void*) { return size * count; });
-  if (const CURLcode code = curl_easy_perform(request.get()); code != CURLE_OK) {
-    return Fail(Code::kIo, Format("`on_failure`: {}", curl_easy_strerror(code)));
-  }
-  long status = 0;
-  curl_easy_getinfo(request.get(), CURLINFO_RESPONSE_CODE, &status);
-  return status;
+Json TroubleJson(const Trouble& trouble) {
+  return Json::Object({{"table", Json::TextOrNull(trouble.table)},
+                       {"owner", Json::TextOrNull(trouble.owner)},
+                       {"kind", trouble.kind},
+                       {"check", Json::TextOrNull(trouble.check)},
+                       {"message", trouble.error.message}});
 }
 
 }  // namespace
 
-Result<void> SendAlert(const project::Project& project, const RunReport& report) {
-  const std::vector<Failure> failures = FailuresIn(report);
-  if (project.settings.on_failure.empty() || failures.empty()) return {};
-  const Json alert =
-      Json::Object({{"text", ChatText(failures)},
-                    {"project", project.settings.folder},
-                    {"run_id", report.id},
-                    {"now", FormatInstant(report.now)},
-                    {"failures", Json::List(failures, [&](const Failure& failure) {
-                       const std::string& owner =
-                           project.SettingsOf(*project.FindNode(failure.table.name)).owner;
-                       return Json::Object({{"table", failure.table.name.ToString()},
-                                            {"owner", Json::TextOrNull(owner)},
-                                            {"kind", failure.kind},
-                                            {"check", Json::TextOrNull(failure.check)},
-                                            {"message", failure.message}});
-                     })}});
+Result<void> SendAlert(const Where& where, const Alert& alert) {
+  const bool follows_lost_alert = HasFailed(where, Task::kAlert);
+  if (!where.environment.empty() || (alert.troubles.empty() && !follows_lost_alert)) return {};
+  std::error_code ignored;
+  const Json document =
+      Json::Object({{"text", ChatText(alert.troubles, follows_lost_alert)},
+                    {"project", std::filesystem::canonical(where.folder, ignored).string()},
+                    {"run_id", Json::TextOrNull(alert.run_id)},
+                    {"now", FormatInstant(alert.now)},
+                    {"failures", Json::List(alert.troubles, TroubleJson)}});
+  const std::string url = FindWebhook(where.folder);
+  const Result<void> sent = url.empty() ? Result<void>() : PostToWebhook(url, document.text());
+  MarkTask(where, Task::kAlert, !sent);
+  if (sent) return {};
+  return Within("cannot send the alert", sent.error());
+}
 
-  for (int attempt = 1;; ++attempt) {
-    const Result<long> status = Post(project.settings.on_failure, alert.text());
-    const bool may_pass_later = !status || *status == 429 || *status >= 500;
-    if (may_pass_later && attempt < kAttempts) {
-      usleep(200'000 * attempt);
-      continue;
-    }
-    if (PODIUM_TRY(status) / 100 == 2) return {};
-    return Fail(Code::kIo, Format("`on_failure` answered with status {}", *status));
-  }
+Result<void> AnnounceRun(const Where& where, const RunReport& report) {
+  Alert alert{report.id, report.now};
+  for (const TableReport& table : report.tables) alert.troubles.append_range(TroublesOf(table));
+  const Result<void> upkeep = UpkeepOf(report);
+  if (!upkeep) alert.troubles.push_back(TroubleOf(Task::kUpkeep, upkeep.error()));
+  MarkTask(where, Task::kRun, false);
+  MarkTask(where, Task::kUpkeep, !upkeep);
+  return SendAlert(where, alert);
+}
+
+Result<void> AnnounceFailure(const Where& where, Task task, const Error& error) {
+  if (error.code == Code::kUsage || error.code == Code::kBusy) return {};
+  MarkTask(where, task, true);
+  return SendAlert(where, {.now = WallClock(), .troubles = {TroubleOf(task, error)}});
 }
 
 }  // namespace podium::pipeline

@@ -5,10 +5,14 @@
 
 #include "base/text.h"
 #include "bronze/forgotten.h"
+#include "engine/sql_text.h"
 #include "lake/rollback.h"
 #include "pipeline/forget/forget.h"
+#include "pipeline/forget/remains.h"
 #include "pipeline/freshness.h"
+#include "pipeline/outages.h"
 #include "pipeline/table_facts.h"
+#include "pipeline/tasks.h"
 #include "stage/gates.h"
 
 namespace podium::pipeline {
@@ -24,6 +28,7 @@ struct LastResults {
   struct Run {
     std::string status;
     std::string explanation;
+    bool has_error = false;
   };
   std::map<std::string, Run> runs;
   std::multimap<std::string, upkeep::LastCheck> checks;
@@ -34,19 +39,23 @@ Result<engine::TextRows> Latest(lake::Lake& lake, const char* log, const char* c
                                 const char* window) {
   const lake::TablePtr table = PODIUM_TRY(lake.Find({"meta", log}));
   if (table == nullptr) return engine::TextRows();
+  // A run on a clock that had jumped ahead must not hide those after it.
+  const std::string tomorrow = engine::InstantLiteral(WallClock() + kDay);
   return lake.engine().Texts(
-      Format("SELECT table_name, {} FROM {} QUALIFY row_number() OVER "
-             "(PARTITION BY {} ORDER BY started_at DESC) = 1 ORDER BY started_at, 2",
-             columns, PODIUM_TRY(table->Scan()), window));
+      Format("SELECT table_name, {0} FROM {1} QUALIFY row_number() OVER "
+             "(PARTITION BY {2} ORDER BY started_at > {3}, started_at DESC) = 1 "
+             "ORDER BY started_at < {3}, started_at, 2",
+             columns, PODIUM_TRY(table->Scan()), window, tomorrow));
 }
 
 Result<LastResults> ReadLastResults(lake::Lake& lake) {
   LastResults last;
-  const engine::TextRows runs = PODIUM_TRY(Latest(
-      lake, "runs", "status, coalesce(error, reason, ''), epoch_us(clock) - epoch_us(started_at)",
-      "table_name"));
+  const engine::TextRows runs = PODIUM_TRY(
+      Latest(lake, "runs",
+             "status, coalesce(error, reason, ''), epoch_us(clock) - epoch_us(started_at), error",
+             "table_name"));
   for (const auto& row : runs) {
-    last.runs[*row[0]] = {*row[1], *row[2]};
+    last.runs[*row[0]] = {*row[1], *row[2], row[4].has_value()};
     last.clock_offset = std::stoll(*row[3]);
   }
   // A run reads its clock only after any wait for the lock.
@@ -77,9 +86,7 @@ void JudgeChecks(const project::Project& project, const project::Node& node,
     if (!is_declared || (check.status == "failed" && !is_blocked)) continue;
     health.checks.push_back(check);
     const std::string detail = Format("check `{}` {}: {}", check.name, check.status, check.detail);
-    if (check.status == "failed" && project.FindView(node.name) != nullptr) {
-      AddBroken(health, "check", detail + "; mend the data or the check", "podium run");
-    } else if (check.status == "failed") {
+    if (check.status == "failed") {
       AddBroken(health, "check", detail + "; mend the data or the check, or let it through",
                 "podium run --accept " + name);
     } else if (check.status != "passed") {
@@ -93,11 +100,13 @@ void JudgeLastRun(const project::Project& project, const project::Node& node,
                   const LastResults& last, TableHealth& health) {
   const auto found = last.runs.find(node.name.ToString());
   if (found == last.runs.end()) return;
-  const auto& [status, explanation] = found->second;
+  const auto& [status, explanation, has_error] = found->second;
   JudgeChecks(project, node, last, status == "blocked", health);
   const std::string fix = "podium run --select +" + node.name.ToString();
   if (status == "failed" || (status == "blocked" && !health.BreaksPromise())) {
     AddBroken(health, "run", "its last run failed: " + explanation, fix);
+  } else if (has_error && status != "blocked") {
+    AddBroken(health, "file", "its last run had problems: " + explanation, fix);
   } else if (status == "skipped") {
     health.findings.push_back(
         {"run", false, "it keeps its last good version: " + explanation, fix, 2 * kWarningPenalty});
@@ -126,7 +135,14 @@ Result<void> Examine(const stage::Context& context, const project::Node* node,
   if (health.name == bronze::Forgotten::Name() && PODIUM_TRY(IsErasureUnfinished(context.lake))) {
     AddBroken(health, "erasure", "a `forget` was cut short", "podium run");
   }
+  if (const auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
+    AddBroken(health, "erasure", "a `forget` is not complete: " + remains->reason, "podium forget");
+  }
   if (node == nullptr) return {};
+  const std::vector<Outage> outages = PODIUM_TRY(FindOutages(context, health.name));
+  for (const auto& [kind, cause, command] : outages) {
+    AddBroken(health, kind, Format("{}; {}", cause.message, cause.hint), command);
+  }
   const std::optional<Micros> newest = PODIUM_TRY(NewestData(context, *table));
   if (newest) health.age = std::max<Micros>(context.now - *newest, 0);
   const std::string staleness =
@@ -139,7 +155,8 @@ Result<void> Examine(const stage::Context& context, const project::Node* node,
 
 Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool with_internal) {
   const LastResults last = PODIUM_TRY(ReadLastResults(session.lake()));
-  HealthReport report{.now = now.value_or(WallClock() + last.clock_offset)};
+  HealthReport report{.now = now.value_or(WallClock() + last.clock_offset),
+                      .findings = FailedTasks(session.where())};
   const stage::Context context = PODIUM_TRY(session.MakeContext(report.now));
   const project::Project& project = context.project;
 

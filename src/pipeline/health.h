@@ -12,6 +12,7 @@ namespace podium::pipeline {
 struct HealthReport {
   Micros now = 0;
   std::vector<upkeep::TableHealth> tables;  ///< Layer by layer.
+  std::vector<upkeep::Ailment> findings;    ///< Of the project as a whole. Each breaks a promise.
 };
 
 /// Writes nothing. A table that cannot be read is a finding, not an error. Podium's bookkeeping

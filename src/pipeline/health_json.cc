@@ -47,7 +47,10 @@ Json TableJson(const TableHealth& table) {
 }  // namespace
 
 Json HealthJson(const HealthReport& report) {
-  return Json::Object({{"ok", std::ranges::none_of(report.tables, &TableHealth::BreaksPromise)},
+  const bool is_ok =
+      report.findings.empty() && std::ranges::none_of(report.tables, &TableHealth::BreaksPromise);
+  return Json::Object({{"ok", is_ok},
+                       {"findings", Json::List(report.findings, FindingJson)},
                        {"now", FormatInstant(report.now)},
                        {"tables", Json::List(report.tables, TableJson)}});
 }

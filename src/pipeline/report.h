@@ -11,6 +11,13 @@
 
 namespace podium::pipeline {
 
+/// Data that should be reaching a table, and is not. It fails no run.
+struct Outage {
+  std::string kind;  ///< `source` or `delivery`.
+  Error cause;
+  std::string command;  ///< The one to try.
+};
+
 struct TableReport {
   enum class Status {
     kDone,
@@ -26,6 +33,8 @@ struct TableReport {
   std::optional<Error> error;
   Micros duration = 0;
   std::string staleness;  ///< How it breaks its `freshness` promise, if it does.
+  std::vector<Outage> outages;
+  std::string owner;
 };
 
 struct RunReport {
@@ -35,7 +44,7 @@ struct RunReport {
   Micros duration = 0;
   std::optional<Micros> spark_start;  ///< How much of `duration` went to starting Spark.
   std::vector<TableReport> tables;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;  ///< What went wrong around the tables, as in their upkeep.
 
   /// The gravest kind of error in the run, if any.
   [[nodiscard]] std::optional<Code> Failure() const;

@@ -67,22 +67,25 @@ Json ErrorJson(const Error& error) {
 
 Json TableReportJson(const TableReport& table) {
   const stage::Outcome& outcome = table.outcome;
-  return Json::Object({{"name", table.name.ToString()},
-                       {"status", NameOf(table.status)},
-                       {"action", NameOf(outcome.work.action)},
-                       {"reason", Json::TextOrNull(outcome.work.reason)},
-                       {"rows_in", outcome.rows.read},
-                       {"rows_written", outcome.rows.written},
-                       {"rows_duplicate", outcome.rows.duplicate},
-                       {"rows_filtered", outcome.rows.filtered},
-                       {"rows_quarantined", outcome.rows.quarantined},
-                       {"rows_deleted", outcome.rows.deleted},
-                       {"seconds", static_cast<double>(table.duration) / kSecond},
-                       {"checks", Json::List(outcome.checks, CheckJson)},
-                       {"stale", Json::TextOrNull(table.staleness)},
-                       {"notes", Json::Texts(outcome.notes)},
-                       {"problems", Json::List(outcome.problems, ErrorJson)},
-                       {"error", table.error.transform(ErrorJson)}});
+  return Json::Object(
+      {{"name", table.name.ToString()},
+       {"status", NameOf(table.status)},
+       {"action", NameOf(outcome.work.action)},
+       {"reason", Json::TextOrNull(outcome.work.reason)},
+       {"rows_in", outcome.rows.read},
+       {"rows_written", outcome.rows.written},
+       {"rows_duplicate", outcome.rows.duplicate},
+       {"rows_filtered", outcome.rows.filtered},
+       {"rows_quarantined", outcome.rows.quarantined},
+       {"rows_deleted", outcome.rows.deleted},
+       {"seconds", static_cast<double>(table.duration) / kSecond},
+       {"checks", Json::List(outcome.checks, CheckJson)},
+       {"stale", Json::TextOrNull(table.staleness)},
+       {"notes", Json::Texts(outcome.notes)},
+       {"problems", Json::List(outcome.problems, ErrorJson)},
+       {"outages",
+        Json::List(table.outages, [](const Outage& outage) { return ErrorJson(outage.cause); })},
+       {"error", table.error.transform(ErrorJson)}});
 }
 
 }  // namespace podium::pipeline

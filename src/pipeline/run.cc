@@ -9,16 +9,20 @@
 #include "bronze/stream_settings.h"
 #include "formats/publish.h"
 #include "lake/server_clock.h"
-#include "pipeline/alerts.h"
+#include "pipeline/dry_run.h"
 #include "pipeline/forget/forget.h"
 #include "pipeline/freshness.h"
+#include "pipeline/logged_troubles.h"
 #include "pipeline/on_spark.h"
+#include "pipeline/outages.h"
 #include "pipeline/retention.h"
 #include "pipeline/rollback.h"
 #include "pipeline/run_log.h"
 #include "pipeline/stages.h"
 #include "pipeline/validate.h"
+#include "pipeline/webhook.h"
 #include "spark/check.h"
+#include "stage/published_views.h"
 #include "upkeep/routine.h"
 
 namespace podium::pipeline {
@@ -99,21 +103,30 @@ void UpdateViews(const stage::Context& context, const project::Node& node, Table
   }
 }
 
-void FollowUp(const stage::Context& context, const Where& where, const Observer& observer,
-              RunReport& report) {
+void FollowUp(const stage::Context& context, const Observer& observer, RunReport& report) {
   const auto warn_if_failed = [&](std::string_view task, const Result<void>& result) {
     if (!result) report.warnings.push_back(Format("{}: {}", task, result.error().message));
   };
+  warn_if_failed("cannot withdraw deleted views",
+                 AfterRivals(context.lake, [&] { return stage::WithdrawDeletedViews(context); }));
   warn_if_failed("cannot check freshness", CheckFreshness(context, report.tables));
   warn_if_failed("collected events are waiting", bronze::CheckEachLogHasATable(context.project));
-  if (observer.ShouldRecord(report)) {
+  for (TableReport& table : report.tables) {
+    table.owner = context.project.SettingsOf(*context.project.FindNode(table.name)).owner;
+    if (!table.error) {
+      warn_if_failed("cannot check the deliveries of " + table.name.ToString(),
+                     FindOutages(context, table.name).transform([&](std::vector<Outage> found) {
+                       table.outages = std::move(found);
+                     }));
+    }
+  }
+  if (observer.ShouldRecord(report) || ChangesWhoIsInTrouble(context.lake, report)) {
     const engine::Attachment alone(context.engine(), nullptr);
     warn_if_failed("cannot record the run",
                    AfterRivals(context.lake, [&] { return LogRun(context.lake, report); }));
   }
-  // Trying an edit must not wake anyone.
-  if (where.environment.empty() && observer.ShouldAlert(report)) {
-    warn_if_failed("cannot send the alert", SendAlert(context.project, report));
+  if (context.lake.address().environment.empty()) {
+    warn_if_failed("cannot keep `on_failure`", RememberWebhook(context.project.settings.folder));
   }
   report.warnings.append_range(upkeep::RunRoutine(context, report.started_at));
 }
@@ -190,37 +203,6 @@ std::vector<TableReport> RunNodes(const stage::Context& context, const TableSet&
   return reports;
 }
 
-Result<std::vector<TableReport>> PlanNodes(const stage::Context& context, const TableSet& selected,
-                                           bool resume) {
-  using stage::Action;
-  std::vector<TableReport> reports;
-  for (const project::Node& node : context.project.graph) {
-    if (!selected.contains(node.name)) continue;
-    if (std::optional<TableReport> held = ReportIfHeld(context.lake, node.name); held && !resume) {
-      reports.push_back(*std::move(held));
-      continue;
-    }
-    const TableReport* changing = FindInput(reports, node, [](const TableReport& input) {
-      return input.outcome.work.action != Action::kNone;
-    });
-    Result<stage::Work> work = PlanNode(context, node);
-    if (!work && changing == nullptr) return std::unexpected(work.error());
-    if (changing != nullptr && (!work || !work->FromScratch())) {
-      const project::ModelSpec* model = context.project.FindModel(node.name);
-      const bool is_whole = model != nullptr && !model->view &&
-                            (!model->incremental || model->incremental->from != changing->name);
-      work = {is_whole || !work ? Action::kRebuild : Action::kUpdate,
-              changing->name.ToString() + " will change"};
-      if (!OutputsOf(context.project, node).empty() &&
-          PODIUM_TRY(context.lake.Find(node.name)) == nullptr) {
-        work = {Action::kCreate, "it is new"};
-      }
-    }
-    reports.push_back({.name = node.name, .outcome = {.work = *work}});
-  }
-  return reports;
-}
-
 Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer) {
   RunReport report{.id = RandomUuid(), .started_at = WallClock()};
   TableSet selected = PODIUM_TRY(Select(session, options.select));
@@ -253,13 +235,13 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   context.full_refresh = options.full_refresh;
   context.accepted = accepted;
   if (options.dry_run) {
-    report.tables = PODIUM_TRY(PlanNodes(context, selected, options.resume));
+    report.tables = PODIUM_TRY(PlanRun(context, selected, options.resume));
   } else {
     if (options.resume) PODIUM_TRY(Resume(context, selected));
     if (cluster != nullptr) cluster->jobs().SetClock(report.now);
     const engine::Attachment attached(session.engine(), cluster.get());
     report.tables = RunNodes(context, selected, mark_read, observer);
-    FollowUp(context, session.where(), observer, report);
+    FollowUp(context, observer, report);
   }
   report.duration = WallClock() - report.started_at;
   return report;

@@ -37,9 +37,8 @@ class Observer {
                        const std::function<double()>& /*progress*/) {}
   virtual void Finished(const TableReport& /*report*/) {}
 
-  /// A server runs again and again, and must not record or announce the same trouble each time.
+  /// A server runs again and again, and must not record the same trouble each time.
   [[nodiscard]] virtual bool ShouldRecord(const RunReport& /*report*/) const { return true; }
-  [[nodiscard]] virtual bool ShouldAlert(const RunReport& /*report*/) const { return true; }
 };
 
 /// Brings the selected tables up to date, or with `dry_run` says what that would take.
@@ -55,9 +54,5 @@ std::vector<TableReport> RunNodes(const stage::Context& context, const TableSet&
 TableReport RunInTurn(const stage::Context& context, const project::Node& node,
                       const std::vector<TableReport>& reports,
                       const std::set<std::string>& mark_read, Observer& observer);
-
-/// The part of a dry run that goes through the graph.
-Result<std::vector<TableReport>> PlanNodes(const stage::Context& context, const TableSet& selected,
-                                           bool resume = false);
 
 }  // namespace podium::pipeline

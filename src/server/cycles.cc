@@ -20,6 +20,7 @@ namespace {
 
 using pipeline::Session;
 using pipeline::TableSet;
+using pipeline::Task;
 
 /// How often it looks for a command that wants the lock.
 constexpr Micros kPause = 20'000;
@@ -52,13 +53,16 @@ Cycles::Cycles(Options options, const project::Project& project, uint64_t projec
 void Cycles::Run(const std::stop_token& stop) {
   if (!lock_.TryToTake().value_or(true)) reporter_.Notice("the lake waits for another run to end");
   if (!TakeLock(stop)) return;
+  alerter_.Note(Task::kCollector, {});
   while (!stop.stop_requested()) {
     if (Elapsed() >= std::min(schedule_.NextTime(), next_sync_)) Tick();
     if (lock_.IsWanted() && !LendLock(stop)) return;
-    for (const Error& failure : intake_.TakeFailures()) reporter_.TellNowAndThen(failure);
+    WatchCollector();
+    SendDueAlert();
     usleep(kPause);
   }
   DrainLogs();
+  SendDueAlert();
 }
 
 bool Cycles::TakeLock(const std::stop_token& stop) {
@@ -95,6 +99,7 @@ void Cycles::Tick() {
   if (!followed) {
     status_.NoteCycle(nullptr);
     activity_.NoteAttempt(followed);
+    alerter_.Note(Task::kRun, followed);
   } else if (!due.empty()) {
     RunCycle(due);
   }
@@ -103,6 +108,28 @@ void Cycles::Tick() {
   if (!due.empty()) malloc_trim(0);
   next_sync_ = ((Elapsed() / options_.interval) + 1) * options_.interval;
   has_cycled_ = true;
+}
+
+void Cycles::WatchCollector() {
+  const std::vector<Error> failures = intake_.TakeFailures();
+  if (failures.empty() && !collected_at_failure_) return;
+  int64_t collected = 0;
+  for (const project::BronzeSpec& source : project_.bronze) {
+    if (source.http) collected += intake_.Count(source.table.name);
+  }
+  if (!failures.empty()) {
+    reporter_.TellNowAndThen(failures.front());
+    alerter_.Note(Task::kCollector, std::unexpected(failures.front()));
+    collected_at_failure_ = collected;
+  } else if (collected != collected_at_failure_) {
+    alerter_.Note(Task::kCollector, {});
+    collected_at_failure_.reset();
+  }
+}
+
+void Cycles::SendDueAlert() {
+  if (alerter_.IsDue())
+    reporter_.Tell("alerts are waiting", alerter_.Send(options_.now.value_or(WallClock())));
 }
 
 Result<void> Cycles::FollowProject() {
@@ -121,6 +148,7 @@ Result<void> Cycles::FollowProject() {
   if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
   project_ = *std::move(loaded);
   activity_.NoteProject(project_);
+  alerter_.NoteProject(project_);
   project_stamp_ = stamp;
   schedule_ = Schedule(project_, options_.interval);
   reporter_.Notice("loaded the changed project");
@@ -153,6 +181,7 @@ void Cycles::RunCycle(const TableSet& tables) {
   InBackground([&] { ran = Guarded([&] { return RunTables(tables); }); });
   reporter_.Tell("the cycle failed", ran);
   activity_.NoteAttempt(ran);
+  alerter_.Note(Task::kRun, ran);
   if (ran) return;
   status_.NoteCycle(nullptr);
   schedule_.TouchAll();
@@ -167,6 +196,7 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   for (const lake::TableName& table : tables) run.select.push_back(table.ToString());
   const pipeline::RunReport report = PODIUM_TRY(pipeline::Run(*session, run, reporter_));
   reporter_.Tell(report);
+  alerter_.Note(report);
   status_.NoteCycle(&report);
   activity_.NoteRun(report);
   for (const pipeline::TableReport& table : report.tables) {
@@ -199,6 +229,7 @@ void Cycles::SyncOnline() {
   Result<void> synced;
   InBackground([&] { synced = Guarded([&] { return sync_(status_.Unpublished()); }); });
   reporter_.Tell("cannot sync the online store", synced);
+  alerter_.Note(Task::kOnline, synced);
   is_synced_ = synced.has_value();
   for (const auto& [table, offsets] : std::exchange(ingested_, {})) {
     reporter_.Tell(table.ToString(), intake_.NoteIngested(table, offsets));

@@ -8,6 +8,7 @@
 
 #include "console/activity.h"
 #include "lake/writer_lock.h"
+#include "server/alerter.h"
 #include "server/intake.h"
 #include "server/lake_status.h"
 #include "server/reporter.h"
@@ -40,6 +41,8 @@ class Cycles {
   bool LendLock(const std::stop_token& stop);
 
   void Tick();
+  void WatchCollector();
+  void SendDueAlert();
   Result<void> FollowProject();
   void TouchChangedSources();
   void RunCycle(const pipeline::TableSet& tables);
@@ -58,12 +61,15 @@ class Cycles {
   LakeStatus& status_;
   console::Activity& activity_;
   Reporter reporter_;
+  Alerter alerter_{options_.where};
   Sync sync_;
 
   Micros started_at_ = http::SteadyClock();
   Schedule schedule_;
   Micros next_sync_ = 0;
   bool is_synced_ = false;
+  /// How many events had been collected when the log last failed, until more are.
+  std::optional<int64_t> collected_at_failure_;
   std::optional<uint64_t> project_stamp_;
   std::map<lake::TableName, std::pair<int64_t, uint64_t>> source_stamps_;
   std::map<lake::TableName, stream::Offsets> ingested_;  ///< What the intake has yet to hear.

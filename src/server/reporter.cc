@@ -29,47 +29,26 @@ std::string Summary(const TableReport& table) {
 
 }  // namespace
 
-Reporter::Troubles Reporter::TroublesOf(const TableReport& table) {
-  Troubles troubles;
-  for (const stage::CheckResult& check : table.outcome.checks) {
-    if (check.status != stage::CheckResult::Status::kFailed) continue;
-    troubles["check " + check.name] = {
-        Code::kCheckFailed, Format("check `{}` failed: {}", check.name, check.detail),
-        "it keeps its last good version; `podium run` shows the rows"};
-  }
-  if (table.error && troubles.empty()) troubles["error"] = *table.error;
-  for (const Error& problem : table.outcome.problems) {
-    // A cause after the colon may be worded anew each time.
-    troubles["problem " + problem.message.substr(0, problem.message.find(':'))] = problem;
-  }
-  if (!table.staleness.empty()) troubles["stale"] = {Code::kCheckFailed, table.staleness};
-  return troubles;
-}
-
-bool Reporter::Knows(const lake::TableName& table, const std::string& trouble) const {
-  return troubles_.contains(table) && troubles_.at(table).contains(trouble);
+bool Reporter::Knows(const lake::TableName& table, const pipeline::Trouble& trouble) const {
+  return troubles_.contains(table) && troubles_.at(table).contains(trouble.Key());
 }
 
 bool Reporter::ShouldRecord(const pipeline::RunReport& report) const {
-  return std::ranges::any_of(report.tables, HasChanged) || ShouldAlert(report);
-}
-
-bool Reporter::ShouldAlert(const pipeline::RunReport& report) const {
-  for (const TableReport& table : report.tables) {
-    for (const auto& [name, error] : TroublesOf(table)) {
-      if (!Knows(table.name, name)) return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(report.tables, [&](const TableReport& table) {
+    const auto is_known = [&](const pipeline::Trouble& each) { return Knows(table.name, each); };
+    return HasChanged(table) || !std::ranges::all_of(pipeline::TroublesOf(table), is_known);
+  });
 }
 
 void Reporter::TellTroubles(const TableReport& table) {
   if (table.status == TableReport::Status::kSkipped) return;
-  Troubles current = TroublesOf(table);
-  for (const auto& [name, error] : current) {
-    if (!Knows(table.name, name)) console_.complain(Within(table.name.ToString(), error).error());
+  std::set<std::string> current;
+  for (const pipeline::Trouble& trouble : pipeline::TroublesOf(table)) {
+    current.insert(trouble.Key());
+    if (!Knows(table.name, trouble))
+      console_.complain(Within(trouble.table, trouble.error).error());
   }
-  Troubles& known = troubles_[table.name];
+  std::set<std::string>& known = troubles_[table.name];
   if (current.empty() && !known.empty()) console_.say(table.name.ToString() + " is well again");
   known = std::move(current);
 }

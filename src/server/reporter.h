@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pipeline/run.h"
+#include "pipeline/trouble.h"
 #include "server/options.h"
 
 namespace podium::server {
@@ -16,7 +17,6 @@ class Reporter : public pipeline::Observer {
 
   void Notice(const std::string& text) override { console_.say(text); }
   [[nodiscard]] bool ShouldRecord(const pipeline::RunReport& report) const override;
-  [[nodiscard]] bool ShouldAlert(const pipeline::RunReport& report) const override;
 
   void Tell(const pipeline::RunReport& report);
 
@@ -27,15 +27,11 @@ class Reporter : public pipeline::Observer {
   void TellNowAndThen(const Error& error);
 
  private:
-  /// By a name that leaves out counts, which change from cycle to cycle.
-  using Troubles = std::map<std::string, Error>;
-
-  static Troubles TroublesOf(const pipeline::TableReport& table);
-  [[nodiscard]] bool Knows(const lake::TableName& table, const std::string& trouble) const;
+  [[nodiscard]] bool Knows(const lake::TableName& table, const pipeline::Trouble& trouble) const;
   void TellTroubles(const pipeline::TableReport& table);
 
   Console console_;
-  std::map<lake::TableName, Troubles> troubles_;
+  std::map<lake::TableName, std::set<std::string>> troubles_;  ///< Their keys.
   std::map<std::string, std::string> last_errors_;
   Micros quiet_until_ = 0;
   std::set<std::string> remarks_;  ///< The notes and warnings of the last cycle.

@@ -179,6 +179,7 @@ Service::~Service() {
   state_->demo = {};
   state_->site->Stop();
   state_->listener->Stop();
+  state_->tier->Stop();
 }
 
 std::string Service::Url() const { return state_->listener->Url(); }

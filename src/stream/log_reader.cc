@@ -91,12 +91,7 @@ Result<void> LogReader::OpenFile() {
   }
   is_open_ = true;
   expected_ = file.name.first_offset;
-  const auto [known, is_new] = reading_.next.try_emplace(file.name.stream, expected_);
-  next_ = &known->second;
-  if (is_new && expected_ > 0) {
-    reading_.notes.push_back(Format("the first {} of {} went to another lake, or are lost",
-                                    Counted(expected_, "record"), file.name.stream));
-  }
+  next_ = &reading_.next[file.name.stream];
   if (*next_ >= expected_) return {};
   reading_.losses.push_back(
       {Code::kCorrupt,

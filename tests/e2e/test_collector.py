@@ -155,7 +155,9 @@ def test_a_member_that_is_not_json_costs_its_batch_nothing(tmp_path):
 
 def test_a_body_that_makes_no_sense_or_is_too_large_is_refused(server):
     def refusal(body, status, **headers):
-        return server.post("/v1/batch", body, headers=basic("second:") | headers, status=status).json()
+        return server.post(
+            "/v1/batch", body, headers=basic("second:") | headers, status=status
+        ).json()
 
     for body in [b"", b'{"batch":[{"messageId":"refused-cut"}', b"[]", b'{"batch":{}}']:
         assert refusal(body, 400)["code"] == "invalid_request"

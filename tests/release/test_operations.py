@@ -131,7 +131,8 @@ def shop_with_a_key(folder):
 
 
 @pytest.mark.parametrize(
-    ("options", "is_plain", "refusal"), [([], False, 401), ([], True, 401), (["--open"], False, 403)]
+    ("options", "is_plain", "refusal"),
+    [([], False, 401), ([], True, 401), (["--open"], False, 403)],
 )
 def test_a_proxy_opens_nothing(tmp_path, options, is_plain, refusal):
     query = {"query": "SELECT count(*) FROM silver.events"}

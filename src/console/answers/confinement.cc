@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "engine/sql_analysis.h"
 #include "engine/sql_text.h"
-#include "pipeline/table_facts.h"
-#include "query/travel_clauses.h"
+#include "pipeline/query.h"
 
 namespace podium::console {
 namespace {
@@ -40,11 +39,6 @@ Result<void> VetTable(const pipeline::Session& session, const engine::Mention& t
 
 Result<void> AddFolders(pipeline::Session& session, const lake::TableName& name,
                         std::vector<std::string>& folders) {
-  if (const project::ModelSpec* view = session.project().FindView(name)) {
-    for (const lake::TableName& input : view->inputs)
-      PODIUM_TRY(AddFolders(session, input, folders));
-    return {};
-  }
   lake::Lake& lake = session.lake();
   const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
   if (table == nullptr) return {};
@@ -81,8 +75,7 @@ Result<void> Vet(const pipeline::Session& session, const std::string& sql) {
 
 Result<void> Confine(pipeline::Session& session, const std::string& sql) {
   std::vector<std::string> folders;
-  for (const lake::TableName& name :
-       query::TablesSpelled(sql, pipeline::ListTables(session, true))) {
+  for (const lake::TableName& name : pipeline::TablesReadBy(session, sql)) {
     PODIUM_TRY(AddFolders(session, name, folders));
   }
   // Podium itself changes the settings that stay open: to connect, and to prune files.

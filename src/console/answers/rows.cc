@@ -51,7 +51,8 @@ Result<std::string> Prepare(pipeline::Session& session, const std::string& sql) 
 
 Result<Json> ReadObjects(pipeline::Session& session, const std::string& sql) {
   const std::string prepared = PODIUM_TRY(Prepare(session, sql));
-  const auto cursor = PODIUM_TRY(session.engine().OpenCursor(prepared));
+  const auto cursor =
+      PODIUM_TRY(session.engine().OpenCursor(session.engine().MakeReadable(prepared)));
   std::vector<Json> objects;
   while (const engine::Batch* batch = PODIUM_TRY(cursor->Next())) {
     for (size_t row = 0; row < batch->rows(); ++row) {

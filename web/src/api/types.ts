@@ -33,6 +33,7 @@ export interface LiveTable {
     checks: Check[];
     stale: string | null;
     problems: Problem[];
+    outages: Problem[];
     error: Problem | null;
   } | null;
 }

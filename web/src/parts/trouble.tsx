@@ -36,7 +36,8 @@ export function Trouble({ table, lineage }: { table: LiveTable; lineage?: Lineag
   const checks = run.checks.filter((check) => check.status !== "passed");
   const declared = lineage?.nodes.find((node) => node.name === table.name)?.checks;
   const isExplained = table.health === "blocked" && checks.length > 0;
-  const errors = [...(run.error && !isExplained ? [run.error] : []), ...run.problems];
+  const failure = run.error && !isExplained ? [run.error] : [];
+  const errors = [...failure, ...run.problems, ...run.outages];
   const remarks = [
     ...errors.map(({ message, hint }) => (hint ? `${message}; ${hint}` : message)),
     ...(run.stale ? [run.stale] : []),
