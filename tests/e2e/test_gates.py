@@ -1,10 +1,7 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from support.server import Server, wait_for
 from support.shop import deliver, silver_project
+from support.webhook import listening_webhook
 
 TABLE = "time: at, columns: {id: long, n: long, at: timestamp}"
 
@@ -128,20 +125,8 @@ def test_runs_are_queryable(project):
 
 @pytest.fixture
 def webhook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.alerts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(server.replies.pop(0) if server.replies else 204)
-            self.end_headers()
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.alerts, server.replies = [], []
-    thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-    thread.start()
-    yield server
-    server.shutdown()
-    thread.join()
-    server.server_close()
+    with listening_webhook() as server:
+        yield server
 
 
 def test_a_server_posts_an_alert_when_a_trouble_begins_and_not_again(project, webhook):
