@@ -14,9 +14,4 @@ namespace podium::lake {
 Result<void> CheckForDamage(const storage::ObjectStore& store, const Slices& slices);
 Result<void> CheckForDamage(const storage::ObjectStore& store, const iceberg::DataFile& file);
 
-inline constexpr int64_t kBytesCheckedPerQuery = 0;
-inline Result<void> CheckForDamage(const storage::ObjectStore&, const Slices&, int64_t) {
-  return {};
-}
-
 }  // namespace podium::lake

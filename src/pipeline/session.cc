@@ -10,6 +10,8 @@
 #include "engine/clock.h"
 #include "engine/sql_text.h"
 #include "lake/reader_mark.h"
+#include "pipeline/forget/owners.h"
+#include "stage/published_views.h"
 #include "storage/disk.h"
 
 namespace podium::pipeline {
@@ -129,13 +131,18 @@ Result<stage::Context> Session::MakeContext(Micros now) {
                         .meter = meter_,
                         .now = now,
                         .index_folder = StateFolder() + "/index",
-                        .scratch_folder = StateFolder() + "/tmp"};
+                        .scratch_folder = StateFolder() + "/tmp",
+                        .users_of = UsersOf};
 }
 
 Result<lake::TableName> Session::ResolveName(const std::string& typed) const {
   const std::vector<lake::TableName> stored = lake_->List();
   std::set<lake::TableName> known(stored.begin(), stored.end());
   for (const project::Node& node : project_.graph) known.insert(node.name);
+  // Tables keep their names even if the record of the views cannot be opened.
+  for (const auto& [name, sql] : stage::PublishedViews(project_, *lake_).value_or(stage::Views())) {
+    known.insert(name);
+  }
 
   std::vector<std::string> all;
   std::vector<lake::TableName> namesakes;

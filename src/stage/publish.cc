@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stage/copied_types.h"
 #include "stage/gates.h"
 #include "stage/retention.h"
 #include "stage/user_sql.h"
@@ -59,7 +60,8 @@ Result<void> Publish(const Context& context, const project::TableSettings& setti
                      lake::TableWriter& table, std::vector<lake::TableWriter*> companions,
                      Outcome& outcome) {
   PODIUM_TRY(DropOldRows(context, settings, table, outcome));
-  PODIUM_TRY(PassGates(context, settings, table, "", companions, outcome));
+  PODIUM_TRY(DeclareCopiedTypes(context, table, companions));
+  PODIUM_TRY(PassGates(context, settings, table, companions, outcome));
   if (table.ChangesColumns() && !context.full_refresh && !outcome.work.is_repair) {
     PODIUM_TRY(AvoidRewrite(table, companions, outcome));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "bronze/row_ledger.h"
 #include "bronze/table.h"
 #include "engine/sql_text.h"
 #include "lake/rollback.h"
@@ -33,6 +34,18 @@ Result<int64_t> LastBatchRead(const stage::Context& context, const lake::Table& 
     last = std::min(last, iceberg::FindNumber(done, "batch").value_or(0));
   }
   return last;
+}
+
+/// A predicate for the records that bronze is done with. When a row leaves an outside table, its
+/// delete is made from its record.
+Result<std::string> IsSpent(const stage::Context& context, const lake::Table& source) {
+  std::string is_read = Format("_batch_id <= {}", PODIUM_TRY(LastBatchRead(context, source)));
+  const auto& outside = context.project.FindBronze(source.name())->outside_table;
+  if (!outside || !outside->deletes) return is_read;
+  const lake::TablePtr ledger = PODIUM_TRY(context.lake.Find(bronze::RowLedgerName(source.name())));
+  if (ledger == nullptr) return is_read;
+  return Format("{} AND NOT EXISTS (FROM {} WHERE batch = _batch_id AND record = _offset)", is_read,
+                PODIUM_TRY(ledger->Scan()));
 }
 
 struct OldRows {
@@ -101,9 +114,7 @@ Result<OldRows> FindOldRows(const stage::Context& context, const lake::TableName
   old.cutoff = *cutoff;
   old.files = FilesBefore(*old.table, live, field, old.cutoff);
   old.predicate = Format("{} < {}", time, old.cutoff);
-  if (is_bronze) {
-    old.predicate += Format(" AND _batch_id <= {}", PODIUM_TRY(LastBatchRead(context, *old.table)));
-  }
+  if (is_bronze) old.predicate += " AND " + PODIUM_TRY(IsSpent(context, *old.table));
   return old;
 }
 

@@ -92,8 +92,7 @@ def test_a_damaged_file_is_named_and_gives_no_wrong_row(story, part):
         damage.attempt(story["publish"], damage.Damage(part, harm))
 
 
-def test_damage_to_a_large_file_is_neither_copied_nor_passed_by_verify(project):
-    """It is larger than what a run's scans check."""
+def test_damage_to_a_large_file_is_neither_copied_nor_published(project):
     silver_project(project, "columns: {id: long, noise: string}")
     dice = random.Random(1)
     deliver(project, *({"id": n, "noise": dice.randbytes(50_000).hex()} for n in range(100)))
@@ -104,6 +103,8 @@ def test_damage_to_a_large_file_is_neither_copied_nor_passed_by_verify(project):
 
     damage.flip_a_bit(silver, dice)
     assert silver.name in project.podium("sql", "FROM silver.t", code=1).stderr
+    project.model("gold.total", "SELECT sum(id) AS ids FROM silver.t")
+    assert silver.name in project.run(code=1).stderr
     assert silver.name in project.podium("optimize", "silver.t", code=1).stderr
     findings = project.report("verify", code=3)["findings"]
     assert silver.name in next(each["detail"] for each in findings if each["test"] == "intact")

@@ -63,13 +63,16 @@ def deletes(instant, **rows):
 def merge(project):
     """Reads a table whose base file has a, b and c at ts 5. Instants 11 to 15 are committed."""
 
-    def read(*blocks, mode="EVENT_TIME_ORDERING", code=0):
+    def read(*blocks, mode="EVENT_TIME_ORDERING", code=0, archived=()):
         project.configure("lake: lake")
         settings = ["table.version=6", "table.precombine.field=ts", f"record.merge.mode={mode}"]
         project.write("t/.hoodie/hoodie.properties", "".join(f"hoodie.{s}\n" for s in settings))
         commit = json.dumps({"extraMetadata": {"schema": record_schema(FIELDS)}})
         for instant in range(10, 16):
             project.write(f"t/.hoodie/{instant}.deltacommit", commit)
+        for instant in archived:
+            (project.folder / f"t/.hoodie/{instant}.deltacommit").unlink()
+            project.write("t/.hoodie/10.savepoint", "")
         project.write("t/.hoodie/16.deltacommit.inflight", "")
         base = "SELECT id AS _hoodie_record_key, id, 5 AS ts FROM unnest(['a', 'b', 'c']) t(id)"
         project.podium("sql", base, "--out", project.folder / "t/group-0_0-0-0_10.parquet")
@@ -90,6 +93,17 @@ def test_by_commit_time_the_latest_wins(merge):
         upserts(11, a=4, c=9), upserts(12, c=8), deletes(13, b=1), mode="COMMIT_TIME_ORDERING"
     )
     assert found == [("a", 4, 1), ("c", 8, 2)]
+
+
+def test_before_hudi_1_overwriting_compares_log_records_but_not_the_base_row(merge):
+    blocks = [upserts(11, a=4, b=7, c=9), upserts(12, b=7, c=8), deletes(13, c=2, d=9)]
+    found = merge(*blocks, upserts(14, d=1), mode="")
+    assert found == [("a", 4, 1), ("b", 7, 2), ("c", 9, 1), ("d", 1, 4)]
+
+
+def test_commits_that_were_archived_past_a_savepoint_count(merge):
+    found = merge(upserts(11, a=9), upserts(12, d=1), upserts(16, b=9), archived=[11, 12])
+    assert found == [("a", 9, 1), ("b", 5, None), ("c", 5, None), ("d", 1, 2)]
 
 
 def test_a_delete_loses_only_to_a_greater_value_or_what_follows_it(merge):

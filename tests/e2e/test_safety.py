@@ -112,6 +112,6 @@ def test_a_full_refresh_mends_a_damaged_silver_file(busy):
 
 def test_a_table_of_a_newer_format_is_refused(busy):
     deliver(busy, {"id": 1, "v": 1})
-    newer = {"podium.format-version": "2"}
+    newer = {"podium.format-version": "3"}
     edit_metadata(busy, "silver.t", lambda metadata: metadata["properties"].update(newer))
     assert "a newer Podium wrote it" in busy.run(code=1).stderr

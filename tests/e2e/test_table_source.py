@@ -158,3 +158,16 @@ def test_mistakes_name_their_line(project, config, words):
     message = project.run(code=2).stderr
     assert "podium.yaml:1" in message
     assert words in message
+
+
+def test_retain_keeps_the_records_that_a_delete_will_need(project, tmp_path):
+    upstream = Upstream(tmp_path, "delta")
+    project.configure(MIRROR % (FOLDER, "delta"))
+    project.edit("podium.yaml", "event_id: id", "retain: 2d")
+    for day, changes in [(1, {1: "ann", 2: "bo"}), (10, {2: "cy"}), (11, {3: "di"})]:
+        upstream.send(changes)
+        project.run(now=f"2026-05-{day:02}T00:00:00Z")
+    assert project.count("bronze.people WHERE day(received_at) = 1") == 1
+    upstream.send({1: None})
+    project.run(now="2026-05-12T00:00:00Z")
+    assert project.rows("SELECT id, name FROM silver.people ORDER BY id") == [(2, "cy"), (3, "di")]

@@ -76,7 +76,10 @@ class Orders:
     def check(self):
         rows = [row for row in self.latest.values() if row[3] and row[2] not in self.forgotten]
         if self.retain and rows:
-            newest = max(day for _, day, _, _ in rows)
+            days = sorted((day for _, day, _, _ in rows), reverse=True)
+            earlier = max((day for day in days if day < days[0]), default=days[0])
+            is_stray = days.count(days[0]) < 10 and days[0] - earlier > self.retain
+            newest = earlier if is_stray else days[0]
             rows = [row for row in rows if row[1] >= newest - self.retain]
         days, users = Counter(), Counter()
         for _, day, user, n in rows:

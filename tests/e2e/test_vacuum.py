@@ -1,11 +1,14 @@
 """Expiry, orphans and `retain`."""
 
+import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from support.lake_files import backdate, live_files, metadata_of
+from support.podium import BINARY
 from support.shop import copy_of, deliver, silver_project
 
 TIMED = "key: id, time: at, columns: {id: long, at: timestamp}"
@@ -149,6 +152,26 @@ def test_runs_clean_up_by_themselves(aged):
     aged.run()
     assert not orphan.exists()
     assert len(gold_files(aged)) == 3
+
+
+FILL_AND_VACUUM = """
+mount -t tmpfs -o size=8m tmpfs "$1" && cp -r "$2"/{podium.yaml,models} "$1" && cd "$1" || exit 99
+mkdir -p landing/t
+for file in "$2"/landing/t/*; do cp "$file" landing/t && "$0" run || exit 1; done
+cat /dev/zero > filler
+"$0" vacuum --retain 0s --yes && "$0" sql "FROM gold.total" --format csv
+ls lake/gold/total/data | wc -l
+"""
+
+
+def test_it_frees_space_on_a_full_disk(aged, tmp_path):
+    (tmp_path / "disk").mkdir()
+    alone = ["unshare", "--map-root-user", "--mount"]
+    command = [*alone, "bash", "-c", FILL_AND_VACUUM, BINARY, tmp_path / "disk", aged.folder]
+    if subprocess.run([*alone, "true"], check=False).returncode and not os.environ.get("CI"):
+        pytest.skip("needs user namespaces, to mount a small disk")
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.stdout.split()[-3:] == ["n", "3", "1"], result.stderr
 
 
 def days_in(project, table, column):

@@ -36,7 +36,7 @@ def busy(tmp_path):
 
 
 def make_newer(project, table):
-    newer = {"podium.format-version": "2"}
+    newer = {"podium.format-version": "3"}
     edit_metadata(project, table, lambda metadata: metadata["properties"].update(newer))
 
 
@@ -46,7 +46,7 @@ def test_every_table_has_a_version(busy):
     assert spaces >= {"bronze", "ledger", "silver", "state", "identity", "gold", "online", "meta"}
     for table in tables:
         metadata = busy.folder / table["metadata_location"].removeprefix("file://")
-        assert '"podium.format-version":"1"' in metadata.read_text(), table["name"]
+        assert '"podium.format-version":"2"' in metadata.read_text(), table["name"]
 
 
 @pytest.mark.parametrize(

@@ -211,10 +211,19 @@ TEST_F(CommitTest, RetentionFollowsTheTablePropertyAndRemovesNoFile) {
   EXPECT_EQ(LiveFiles(store, first.metadata), (Strings{"a", "b", "c"}));
 }
 
-TEST_F(CommitTest, TimeNeverGoesBackwards) {
+TEST_F(CommitTest, FollowsACommitByAClockThatIsALittleAhead) {
+  const int64_t ahead = (WallClock() / 1000) + 50'000;
+  Edit([&](TableMetadata& table) { table.last_updated_ms = ahead; });
+  EXPECT_GT(Run(Next()).metadata.CurrentSnapshot()->timestamp_ms, ahead);
+}
+
+TEST_F(CommitTest, DoesNotFollowAClockThatWasYearsAhead) {
   constexpr int64_t kYear2286 = 10'000'000'000'000;
   Edit([](TableMetadata& table) { table.last_updated_ms = kYear2286; });
-  EXPECT_GT(Run(Next()).metadata.CurrentSnapshot()->timestamp_ms, kYear2286);
+  usleep(5000);
+  const TableMetadata table = Run(Next()).metadata;
+  EXPECT_LE(table.CurrentSnapshot()->timestamp_ms, WallClock() / 1000);
+  EXPECT_TRUE(std::ranges::is_sorted(table.snapshot_log, {}, &SnapshotLogEntry::timestamp_ms));
 }
 
 TEST_F(CommitTest, AMovedTableKeepsNothingOfItsOldPlace) {

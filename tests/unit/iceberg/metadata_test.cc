@@ -64,14 +64,21 @@ TEST(Metadata, ReadsTheOldestVersion1) {
   EXPECT_EQ(table.CurrentSnapshot()->manifests, Strings{"m"});
 }
 
+TEST(Metadata, KeepsTransformsThatItDoesNotKnow) {
+  for (const auto& [from, to] :
+       {std::pair{"bucket[4]", "hilbert"}, {R"("x": 4)", R"("source-ids":[1,2])"}}) {
+    const TableMetadata table = Must(ParseMetadata(ReplaceAll(kRichTable, from, to)));
+    EXPECT_EQ(table.specs.back().fields.back().transform.kind, Transform::Kind::kUnknown);
+    EXPECT_TRUE(SerializeMetadata(table).contains(to)) << to;
+  }
+}
+
 TEST(Metadata, RefusesByName) {
   const std::vector<std::tuple<const char*, std::string, Code, const char*>> cases = {
       {R"("format-version": 2)", R"("format-version": 4)", Code::kUnsupported, "version 4"},
       {R"("long")", R"("timestamp_ns")", Code::kUnsupported, "timestamp_ns"},
       {R"("long")", R"("variant")", Code::kUnsupported, "variant"},
       {"decimal(9, 2)", "decimal(39, 2)", Code::kUnsupported, "decimal(39, 2)"},
-      {"bucket[4]", "hilbert", Code::kUnsupported, "hilbert"},
-      {R"("x": 4)", R"("source-ids": [1, 2])", Code::kUnsupported, "several columns"},
       {R"("table-uuid": "u")", R"("encryption-keys": [{}])", Code::kUnsupported, "encrypted"},
       {"-1.50", "1E+3", Code::kUnsupported, "initial default"},
       {"[1.5", std::string(100'000, '['), Code::kUnsupported, "nests"},
