@@ -1,116 +1,122 @@
 #include "bronze/arrival.h"
 
-#include <cstdlib>
-
 #include "base/hash.h"
-#include "bronze/s3_files.h"
+#include "base/text.h"
+#include "bronze/file_activity.h"
 
 namespace podium::bronze {
-namespace {
 
-int64_t StoredHash(std::string_view bytes, int64_t seed = 0) {
-  return static_cast<int64_t>(Hash64(bytes, static_cast<uint64_t>(seed)));
-}
-
-/// Bronze records what the file itself shows, and `EffectiveDialect` applies the source's settings
-/// whenever a row is read. Only a spreadsheet needs the decimal mark now, to spell its numbers.
-Result<std::unique_ptr<records::Reader>> OpenDetecting(const std::string& path,
-                                                       records::ReadOptions options,
-                                                       const records::OpenContext& context) {
-  options.date_order = values::DateOrder::kUnknown;
-  const values::DecimalMark mark =
-      std::exchange(options.decimal_mark, values::DecimalMark::kUnknown);
-  auto reader = PODIUM_TRY(OpenSourceFile(path, options, context));
-  if (mark == values::DecimalMark::kUnknown || !reader->dialect().starts_with("xlsx"))
-    return reader;
-  options.decimal_mark = mark;
-  return OpenSourceFile(path, options, context);
-}
-
-}  // namespace
-
-Arrival::Arrival(const SourceFile& file, const LedgerEntry* before, int64_t batch)
-    : file_(file), before_(before), batch_(batch) {}
+Arrival::Arrival(const Candidate& candidate, int64_t batch)
+    : candidate_(candidate), batch_(batch) {}
 
 Result<void> Arrival::Open(const records::ReadOptions& options,
                            const records::OpenContext& context) {
-  reader_ = PODIUM_TRY(OpenDetecting(file_.path, options, context));
-  const LedgerEntry start{.name = file_.name,
-                          .fingerprint = file_.fingerprint,
-                          .dialect = reader_->dialect(),
-                          .batch = before_ != nullptr ? before_->batch : batch_,
-                          .position = before_ != nullptr ? before_->position : -1};
-  entry_ = start;
-  if (before_ == nullptr || PODIUM_TRY(SkipKnownRecords())) return {};
+  const SourceFile& file = candidate_.file;
+  auto opened = std::make_unique<OpenFile>(PODIUM_TRY(LocalFile::Fetch(file.path, context)));
+  opened->reader = PODIUM_TRY(opened->local.Open(options, &opened->digester));
+  file_ = std::move(opened);
+  LedgerEntry& entry = reading_.entry;
+  entry = {.name = file.name,
+           .fingerprint = file.fingerprint,
+           .dialect = file_->reader->dialect(),
+           .inode = file.inode,
+           .settings = SettingsHash(options),
+           .batch = batch_};
+  if (!candidate_.before) return {};
+  entry.batch = candidate_.before->batch;
+  entry.lines_moved = candidate_.before->lines_moved;
+  entry.spans = candidate_.before->spans;
+  return SkipKnownRecords(*candidate_.before);
+}
 
-  was_rewritten_ = true;
-  entry_ = start;
-  reader_ = PODIUM_TRY(OpenDetecting(file_.path, options, context));
+/// Goes by lines, since the known part may now give other records: under other settings, or
+/// because the rest of the file shows another layout.
+Result<void> Arrival::SkipKnownRecords(const LedgerEntry& before) {
+  LedgerEntry& entry = reading_.entry;
+  const auto order = [&] {
+    return before.last_offset > 0 ? record_.position <=> before.last_offset
+                                  : entry.records + 1 <=> before.records;
+  };
+  bool last_goes_on = false;
+  while ((record_is_pending_ = PODIUM_TRY(file_->reader->Next(record_))) && std::is_lteq(order())) {
+    const bool was_open = std::is_eq(order()) && before.open_length > 0;
+    const bool extends = was_open && ExtendsOpenRecord(record_, before);
+    const std::string_view added = extends ? record_.written.substr(before.open_length) : "";
+    last_goes_on =
+        before.open_is_whole != 0 ? !Trim(added).empty() : was_open && (!extends || !added.empty());
+    if (record_.open && (last_goes_on || !was_open) && MayBeUnfinished()) {
+      file_.reset();
+      reading_ = {.entry = before, .waiting_line = record_.position};
+      entry.fingerprint.clear();
+      return {};
+    }
+    if (last_goes_on) break;
+    Count();
+  }
+  if (last_goes_on && before.open_is_whole == 0) reading_.completed_offset = record_.position;
+
+  const bool has_same_records =
+      entry.hash == (last_goes_on ? before.hash_before_open : before.hash);
+  if (has_same_records && entry.dialect == before.dialect) return {};
+  if (PODIUM_TRY(file_->local.Compare(before)) == LocalFile::Overlap::kNone) {
+    return Fail(Code::kBadInput, "it was rewritten while it was being read");
+  }
+  if (entry.settings == before.settings) {
+    reading_.misjudged_until = before.last_offset - (last_goes_on ? 1 : 0);
+  }
   return {};
 }
 
-/// False if the file no longer begins with them.
-Result<bool> Arrival::SkipKnownRecords() {
-  while (entry_.records < before_->records) {
-    if (!PODIUM_TRY(reader_->Next(record_))) return false;
-    const bool is_last = entry_.records + 1 == before_->records;
-    if (is_last && HashWithRecord() != before_->hash) {
-      record_is_pending_ =
-          before_->open_length > 0 && entry_.hash == before_->hash_before_open &&
-          StoredHash(record_.written.substr(0, before_->open_length)) == before_->open_hash;
-      if (record_is_pending_ && before_->open_is_whole == 0) {
-        completed_fragment_ = {before_->batch, record_.position};
-      }
-      return record_is_pending_;
-    }
-    Count();
-  }
-  return true;
-}
-
 Result<const records::Record*> Arrival::Next() {
-  const bool replaces_fragment = std::exchange(record_is_pending_, false);
-  if (!replaces_fragment && (reader_ == nullptr || !PODIUM_TRY(reader_->Next(record_)))) {
+  if (file_ == nullptr) return nullptr;
+  if (!std::exchange(record_is_pending_, false) && !PODIUM_TRY(file_->reader->Next(record_))) {
     // A setting such as `sheet` may yet find records in it.
-    if (entry_.records == 0 && file_.size > 0) entry_.fingerprint.clear();
-    reader_.reset();
+    if (reading_.entry.records == 0 && candidate_.file.size > 0) reading_.entry.fingerprint.clear();
+    Close();
     return nullptr;
   }
-  if (MayBeUnfinished()) {
-    if (replaces_fragment) {
-      entry_ = *before_;
-      completed_fragment_.reset();
-    }
-    waiting_line_ = record_.position;
-    entry_.fingerprint.clear();
-    reader_.reset();
+  const bool completes_row = reading_.completed_offset == record_.position;
+  if (!completes_row && MayBeUnfinished()) {
+    reading_.waiting_line = record_.position;
+    reading_.entry.fingerprint.clear();
+    Close();
     return nullptr;
   }
   Count();
-  entry_.batch = batch_;
+  reading_.entry.batch = batch_;
+  ++reading_.rows;
+  if (!record_.lost_bytes.empty()) ++reading_.undecodable_rows;
   return &record_;
 }
 
-bool Arrival::MayBeUnfinished() const {
-  if (!record_.open || std::abs(WallClock() - file_.modified) >= kSettleTime) return false;
-  // A row cut inside its last cell looks whole, but a growing file has shown how its lines end.
-  const bool lines_were_closed = before_ != nullptr && !was_rewritten_ && before_->open_length == 0;
-  return record_.cut_short || (lines_were_closed && IsTabular());
+bool Arrival::IsWholeObject() const {
+  return !record_.cut_short && Trim(record_.written).ends_with('}') &&
+         !values::Dialect::Parse(reading_.entry.dialect).tabular;
 }
 
-bool Arrival::IsTabular() const { return values::Dialect::Parse(entry_.dialect).tabular; }
-
-int64_t Arrival::HashWithRecord() const {
-  return StoredHash(record_.lost_bytes.empty() ? record_.data : record_.lost_bytes, entry_.hash);
+bool Arrival::MayBeUnfinished() const {
+  if (!record_.open) return record_.in_open_quote && IsBeingWritten(candidate_.file);
+  if (IsWholeObject()) return false;
+  // A row cut inside its last cell looks whole, but a growing file has shown how its lines end.
+  const bool lines_were_closed = candidate_.before && candidate_.before->open_length == 0;
+  return ((record_.cut_short || lines_were_closed) && IsRecent(candidate_.file)) ||
+         IsBeingWritten(candidate_.file);
 }
 
 void Arrival::Count() {
-  entry_.hash_before_open = record_.open ? entry_.hash : 0;
-  entry_.open_length = record_.open ? static_cast<int64_t>(record_.written.size()) : 0;
-  entry_.open_hash = record_.open ? StoredHash(record_.written) : 0;
-  entry_.open_is_whole = record_.open && !record_.cut_short && !IsTabular() ? 1 : 0;
-  entry_.hash = HashWithRecord();
-  ++entry_.records;
+  LedgerEntry& entry = reading_.entry;
+  entry.hash_before_open = record_.open ? entry.hash : 0;
+  entry.open_length = record_.open ? std::ssize(record_.written) : 0;
+  entry.open_hash = record_.open ? static_cast<int64_t>(Hash64(record_.written)) : 0;
+  entry.open_is_whole = record_.open && IsWholeObject() ? 1 : 0;
+  entry.hash = ChainRecord(entry.hash, record_);
+  entry.last_offset = record_.position;
+  ++entry.records;
+}
+
+void Arrival::Close() {
+  SetContent(reading_.entry, file_->digester.digest());
+  file_.reset();
 }
 
 }  // namespace podium::bronze

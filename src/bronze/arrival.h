@@ -5,22 +5,39 @@
 
 #include "base/result.h"
 #include "bronze/ledger.h"
+#include "bronze/local_file.h"
 #include "bronze/source_files.h"
 #include "records/reader.h"
 
 namespace podium::bronze {
 
-/// A last line with no line break is taken as unfinished until its file has been still this long.
-inline constexpr Micros kSettleTime = kMinute;
+/// A file to open.
+struct Candidate {
+  SourceFile file;
+  std::optional<LedgerEntry> before;  ///< What has been read of it; it starts with that.
+  bool was_rewritten = false;         ///< Another file had its name.
+  std::string label;                  ///< The `_source_file` of its new rows.
+};
+
+/// What reading one file came to.
+struct Reading {
+  LedgerEntry entry;  ///< For what has been given so far, but with the earlier `spans`.
+  int64_t rows = 0;
+  int64_t undecodable_rows = 0;
+  /// The line on which an unfinished record was left for a later run.
+  std::optional<int64_t> waiting_line;
+  /// The `_offset` at which bronze holds the first part of a record that is now given whole.
+  std::optional<int64_t> completed_offset;
+  /// The rest of the file shows that its rows up to this `_offset` were misjudged.
+  std::optional<int64_t> misjudged_until;
+  std::optional<Error> failure;  ///< Its `rows` have been given all the same.
+};
 
 /// The records of one file that bronze does not have yet. One thread at a time.
-///
-/// A file that begins with the records read before has grown, and gives only the rest. Any other
-/// file was rewritten, and gives them all.
 class Arrival {
  public:
-  /// `before` is the file's ledger entry, or null. The arguments must outlive the object.
-  Arrival(const SourceFile& file, const LedgerEntry* before, int64_t batch);
+  /// `candidate` must outlive the object.
+  Arrival(const Candidate& candidate, int64_t batch);
 
   [[nodiscard]] Result<void> Open(const records::ReadOptions& options,
                                   const records::OpenContext& context);
@@ -28,41 +45,31 @@ class Arrival {
   /// Null at the end, which closes the file. The record lasts until the next call.
   [[nodiscard]] Result<const records::Record*> Next();
 
-  [[nodiscard]] const SourceFile& file() const { return file_; }
-  [[nodiscard]] int64_t bytes_read() const { return reader_ ? reader_->bytes_read() : file_.size; }
-
-  /// The ledger entry for what has been given so far.
-  [[nodiscard]] const LedgerEntry& entry() const { return entry_; }
-
-  [[nodiscard]] bool was_rewritten() const { return was_rewritten_; }
-
-  /// The line on which an unfinished record was left for a later run.
-  [[nodiscard]] std::optional<int64_t> waiting_line() const { return waiting_line_; }
-
-  /// Where bronze holds the first part of a record that is now given whole.
-  struct Fragment {
-    int64_t batch;
-    int64_t offset;
-  };
-  [[nodiscard]] std::optional<Fragment> completed_fragment() const { return completed_fragment_; }
+  [[nodiscard]] const Candidate& candidate() const { return candidate_; }
+  [[nodiscard]] const Reading& reading() const { return reading_; }
+  [[nodiscard]] int64_t bytes_read() const {
+    return file_ ? file_->reader->bytes_read() : candidate_.file.size;
+  }
 
  private:
-  Result<bool> SkipKnownRecords();
-  [[nodiscard]] bool MayBeUnfinished() const;
-  [[nodiscard]] bool IsTabular() const;
-  [[nodiscard]] int64_t HashWithRecord() const;
-  void Count();
+  struct OpenFile {
+    LocalFile local;
+    records::Digester digester;
+    std::unique_ptr<records::Reader> reader;
+  };
 
-  const SourceFile& file_;
-  const LedgerEntry* before_;
+  Result<void> SkipKnownRecords(const LedgerEntry& before);
+  [[nodiscard]] bool IsWholeObject() const;
+  [[nodiscard]] bool MayBeUnfinished() const;
+  void Count();
+  void Close();
+
+  const Candidate& candidate_;
   int64_t batch_;
-  std::unique_ptr<records::Reader> reader_;
+  std::unique_ptr<OpenFile> file_;
   records::Record record_;
   bool record_is_pending_ = false;
-  LedgerEntry entry_;
-  bool was_rewritten_ = false;
-  std::optional<int64_t> waiting_line_;
-  std::optional<Fragment> completed_fragment_;
+  Reading reading_;
 };
 
 }  // namespace podium::bronze

@@ -14,9 +14,9 @@ BatchSource::BatchSource(stage::Meter& meter, const project::BronzeSpec& source,
       stamp_(stamp),
       envelope_(source) {
   slots_.reserve(files.size());
-  for (const auto& [file, before] : files) {
-    slots_.push_back({Arrival(file, before ? &*before : nullptr, stamp.batch)});
-    bytes_in_all_ += file.size;
+  for (const Candidate& candidate : files) {
+    slots_.push_back({Arrival(candidate, stamp.batch)});
+    bytes_in_all_ += candidate.file.size;
   }
 }
 
@@ -27,11 +27,11 @@ size_t BatchSource::Fill(std::span<engine::VectorWriter> out) {
     size_t count = 0;
     const Result<bool> has_more = ReadRecords(*slot, out, count);
     if (!has_more) slot->failure = has_more.error();
-    const std::string dialect = slot->arrival.entry().dialect;
+    const std::string dialect = slot->arrival.reading().entry.dialect;
     Release(*slot, has_more.value_or(false));
     if (count == 0) continue;
 
-    out[kSourceFile].FillText(count, slot->arrival.file().name);
+    out[kSourceFile].FillText(count, slot->arrival.candidate().label);
     out[kDialect].FillText(count, dialect);
     for (size_t row = 0; row < count; ++row) {
       out[kBatchId].SetInteger(row, stamp_.batch);
@@ -46,9 +46,7 @@ size_t BatchSource::Fill(std::span<engine::VectorWriter> out) {
 std::vector<Reading> BatchSource::TakeReadings() {
   std::vector<Reading> readings = std::move(read_in_tasks_);
   for (const Slot& slot : std::span(slots_).subspan(readings.size())) {
-    const Arrival& arrival = slot.arrival;
-    readings.push_back({arrival.entry(), slot.rows, arrival.was_rewritten(), arrival.waiting_line(),
-                        arrival.completed_fragment(), slot.failure});
+    readings.emplace_back(slot.arrival.reading()).failure = slot.failure;
   }
   slots_.clear();
   return readings;
@@ -88,7 +86,7 @@ Result<bool> BatchSource::ReadRecords(Slot& slot, std::span<engine::VectorWriter
     if (record == nullptr) return false;
     out[kData].SetText(count, record->data);
     out[kOffset].SetInteger(count, record->position);
-    out[kSequence].SetInteger(count, file_bits + slot.rows++);
+    out[kSequence].SetInteger(count, file_bits + slot.arrival.reading().rows - 1);
     out[kProblem].SetTextOrNull(count, record->problem);
     out[kRawBytes].SetTextOrNull(count, record->lost_bytes);
     bytes += record->data.size();

@@ -13,22 +13,6 @@
 
 namespace podium::bronze {
 
-/// A file to open, with what the ledger says of it.
-struct Candidate {
-  SourceFile file;
-  std::optional<LedgerEntry> before;
-};
-
-/// What reading one file came to. See `Arrival`.
-struct Reading {
-  LedgerEntry entry;
-  int64_t rows = 0;
-  bool was_rewritten = false;
-  std::optional<int64_t> waiting_line;
-  std::optional<Arrival::Fragment> completed_fragment;
-  std::optional<Error> failure;  ///< Its `rows` have been given all the same.
-};
-
 /// What the rows of some files have in common.
 struct Stamp {
   int64_t batch = 0;
@@ -65,7 +49,6 @@ class BatchSource : public engine::RowSource, public engine::Portable {
   struct Slot {
     Arrival arrival;
     bool is_open = false;
-    int64_t rows = 0;
     int64_t bytes_counted = 0;
     std::optional<Error> failure;
   };

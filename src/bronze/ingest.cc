@@ -1,12 +1,19 @@
 #include "bronze/ingest.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
+#include <unordered_set>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "bronze/batch_source.h"
+#include "bronze/corrector.h"
+#include "bronze/file_activity.h"
 #include "bronze/forgotten_filter.h"
 #include "bronze/parquet_records.h"
+#include "bronze/recognition.h"
+#include "bronze/redecode.h"
 #include "bronze/stream_settings.h"
 #include "bronze/stream_source.h"
 #include "bronze/table.h"
@@ -21,27 +28,48 @@ namespace {
 struct Survey {
   lake::TablePtr table;
   Head head;
-  std::vector<Candidate> candidates;
-  std::vector<Error> problems;
-  bool found_files = false;
+  Ledger ledger;
+  Listing listing;
   std::vector<stream::LogFile> log_files;
+  bool has_new_encoding = false;
 
-  [[nodiscard]] stage::Work Work() const {
+  [[nodiscard]] stage::Work Work(const std::string& folder) const {
+    int64_t files = 0;
     int64_t bytes = 0;
-    for (const Candidate& candidate : candidates) bytes += candidate.file.size;
-    std::string news =
-        Format("{} ({})", Counted(candidates.size(), "new or changed file"), HumanBytes(bytes));
-    if (!log_files.empty()) news = (candidates.empty() ? "" : news + " and ") + "collected events";
+    for (const SourceFile& file : listing.files) {
+      if (!IsNewOrChanged(ledger, folder, file)) continue;
+      ++files;
+      bytes += file.size;
+    }
+    std::string news = Format("{} ({})", Counted(files, "new or changed file"), HumanBytes(bytes));
+    if (!log_files.empty()) news = (files == 0 ? "" : news + " and ") + "collected events";
     if (table == nullptr) return {stage::Action::kCreate, news};
-    if (candidates.empty() && log_files.empty()) return {};
-    return {stage::Action::kUpdate, news};
+    if (files > 0 || !log_files.empty()) return {stage::Action::kUpdate, news};
+    if (has_new_encoding) return {stage::Action::kUpdate, "its `encoding` changed"};
+    return {};
+  }
+
+  /// S3 renames by copying and then deleting. Whether a listing may have caught that halfway.
+  [[nodiscard]] bool HasFreshCopy(const std::string& folder) const {
+    std::unordered_set<std::string_view> seen;
+    std::unordered_set<std::string_view> repeated;
+    for (const SourceFile& file : listing.files) {
+      if (file.is_on_s3() && !seen.insert(file.fingerprint).second)
+        repeated.insert(file.fingerprint);
+    }
+    return std::ranges::any_of(listing.files, [&](const SourceFile& file) {
+      return repeated.contains(file.fingerprint) && file.size > 0 && IsRecent(file) &&
+             IsNewOrChanged(ledger, folder, file);
+    });
   }
 };
+
+/// How long such a rename is given to finish.
+constexpr std::chrono::seconds kRenameTime{3};
 
 Result<Survey> SurveySource(const stage::Context& context, const project::BronzeSpec& source) {
   Survey survey{.table = PODIUM_TRY(context.lake.Find(source.table.name))};
   const std::string& folder = context.project.settings.folder;
-  Ledger ledger;
   if (survey.table == nullptr) {
     survey.head.generation = RandomUuid();
   } else {
@@ -54,23 +82,15 @@ Result<Survey> SurveySource(const stage::Context& context, const project::Bronze
           Format("{} is missing, so every file would be read twice", ledger_name.ToString()),
           "register that table in the catalog again, or restore catalog.db");
     }
-    ledger = PODIUM_TRY(ReadLedger(*stored, folder));
+    survey.ledger = PODIUM_TRY(ReadLedger(*stored, folder));
+    survey.has_new_encoding = lake::ValueOf(survey.table->metadata().properties,
+                                            kEncodingProperty) != source.read.encoding;
   }
 
   survey.log_files = PODIUM_TRY(
       stream::ListSealedLogFiles(LogFolder(context.project.settings, source.table.name)));
-  Listing listing = ListFiles(context.project.settings, source.files);
-  survey.problems = std::move(listing.problems);
-  survey.found_files = !listing.files.empty();
-  for (SourceFile& file : listing.files) {
-    const auto known = ledger.find(FileKey(folder, file.name));
-    if (known == ledger.end()) {
-      survey.candidates.push_back({std::move(file)});
-    } else if (known->second.fingerprint != file.fingerprint) {
-      survey.candidates.push_back({std::move(file), known->second});
-    }
-  }
-  for (const auto& [key, entry] : ledger) {
+  survey.listing = ListFiles(context.project.settings, source.files);
+  for (const auto& [key, entry] : survey.ledger) {
     // Another engine has taken batches away; their numbers must not be used again.
     if (entry.records > 0 && entry.batch > survey.head.last_batch) {
       survey.head.generation = RandomUuid();
@@ -92,32 +112,42 @@ class Ingestion {
                                  source.event_time.empty() ? "" : "event_time")) {}
 
   Result<void> Run(const std::set<std::string>& mark_read) {
-    std::erase_if(survey_.candidates, [&](const Candidate& candidate) {
+    Recognition recognition =
+        Recognize(context_, source_, survey_.table.get(), open_context_, survey_.listing, ledger_);
+    for (const auto& [file, cause] : recognition.unreadable) ReportUnreadable(file, cause);
+    outcome_.notes.append_range(recognition.notes);
+    candidates_ = std::move(recognition.candidates);
+    std::erase_if(candidates_, [&](const Candidate& candidate) {
       const bool is_marked = mark_read.contains(candidate.file.path);
       if (is_marked) MarkRead(candidate);
       return is_marked;
     });
     while (!PODIUM_TRY(WriteBatch())) {
     }
+    for (const Copy& copy : recognition.copies) RecordCopy(copy);
     PODIUM_TRY(WriteStreams());
-    if (outcome_.rows.read > 0) ++survey_.head.last_batch;
+    PODIUM_TRY(CorrectRows(survey_.has_new_encoding || recognition.found_other_settings));
+    if (outcome_.rows.read > 0 || !misjudged_.empty()) ++survey_.head.last_batch;
     if (outcome_.rows.filtered > 0) {
       outcome_.notes.push_back("left out " + Counted(outcome_.rows.filtered, "record") +
                                " of people who were forgotten");
     }
-    PODIUM_TRY(RemoveCompletedFragments());
+    if (writer_->Property(kEncodingProperty) != source_.read.encoding) {
+      writer_->SetProperty(kEncodingProperty, source_.read.encoding);
+    }
     writer_->SetProgress(survey_.head.ToProgress());
     const int64_t earlier = survey_.table ? RowsIngested(*survey_.table).value_or(0) : 0;
     writer_->SetProperty(kRowsIngestedProperty,
                          std::to_string(earlier + outcome_.rows.written - outcome_.rows.deleted));
 
     std::unique_ptr<lake::TableWriter> ledger;
-    if (!entries_.empty() || survey_.table == nullptr) {
+    if (ledger_ != survey_.ledger || survey_.table == nullptr) {
       const auto mode = survey_.table ? lake::WriteMode::kAmend : lake::WriteMode::kReplace;
       ledger =
-          PODIUM_TRY(WriteLedger(context_.lake, source_.table.name, mode, std::move(entries_)));
+          PODIUM_TRY(WriteLedger(context_.lake, source_.table.name, mode, survey_.ledger, ledger_));
     }
-    if (survey_.table != nullptr && outcome_.rows.read == 0) outcome_.work = {};
+    if (survey_.table != nullptr && !writer_->ChangesRows() && outcome_.rows.read == 0)
+      outcome_.work = {};
     PODIUM_TRY(stage::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_));
     if (streams_ == nullptr) return {};
     if (Result<void> removed = streams_->RemoveDrainedFiles(); !removed) {
@@ -144,7 +174,7 @@ class Ingestion {
   }
 
   void MarkRead(const Candidate& candidate) {
-    Arrival arrival(candidate.file, candidate.before ? &*candidate.before : nullptr, 0);
+    Arrival arrival(candidate, 0);
     const Result<void> read = [&]() -> Result<void> {
       PODIUM_TRY(arrival.Open(source_.read, open_context_));
       while (PODIUM_TRY(arrival.Next()) != nullptr) {
@@ -152,16 +182,16 @@ class Ingestion {
       return {};
     }();
     if (!read) return ReportUnreadable(candidate.file, read.error());
-    entries_.push_back(arrival.entry());
+    ledger_[KeyOf(candidate.file)] = arrival.reading().entry;
     outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
   }
 
   /// False if a file failed after some of its rows were written: the batch must be written again.
   Result<bool> WriteBatch() {
     writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, layout_, lake::WriteMode::kAmend));
-    if (survey_.candidates.empty()) return true;
+    if (candidates_.empty()) return true;
     const auto rows =
-        std::make_shared<BatchSource>(context_.meter, source_, open_context_, survey_.candidates,
+        std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
                                       Stamp{survey_.head.last_batch + 1, context_.now});
     const Result<stage::RowCounts> written =
         Admit(context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(rows)));
@@ -172,62 +202,136 @@ class Ingestion {
     bool is_spoiled = false;
     for (size_t i = 0; i < readings.size(); ++i) {
       if (!readings[i].failure) continue;
-      ReportUnreadable(survey_.candidates[i].file, *readings[i].failure);
-      failed.insert(survey_.candidates[i].file.path);
+      ReportUnreadable(candidates_[i].file, *readings[i].failure);
+      failed.insert(candidates_[i].file.path);
       is_spoiled |= readings[i].rows > 0;
     }
     if (is_spoiled) {
-      std::erase_if(survey_.candidates, [&](const Candidate& candidate) {
+      std::erase_if(candidates_, [&](const Candidate& candidate) {
         return failed.contains(candidate.file.path);
       });
       return false;
     }
     for (size_t i = 0; i < readings.size(); ++i) {
-      if (!readings[i].failure) Record(survey_.candidates[i], readings[i]);
+      if (!readings[i].failure) Record(candidates_[i], readings[i]);
     }
     outcome_.rows = *written;
     return true;
   }
 
   void Record(const Candidate& candidate, const Reading& reading) {
-    const std::optional<LedgerEntry>& before = candidate.before;
     const std::string& name = candidate.file.name;
-    if (reading.rows > 0 || !before || reading.was_rewritten ||
-        before->fingerprint != reading.entry.fingerprint) {
-      entries_.push_back(reading.entry);
+    LedgerEntry entry = reading.entry;
+    if (reading.rows > 0 || reading.misjudged_until) {
+      const int64_t batch = survey_.head.last_batch + 1;
+      if (entry.spans.empty() || entry.spans.back().name != candidate.label) {
+        entry.spans.push_back({candidate.label, batch});
+      }
+      entry.spans.back().last_batch = batch;
     }
-    if (reading.was_rewritten && reading.rows > 0) {
+    if (candidate.before) NoteCorrections(candidate.file, *candidate.before, entry, reading);
+    LedgerEntry& known = ledger_[KeyOf(candidate.file)];
+    entry.position = known.position;
+    known = std::move(entry);
+
+    if (candidate.was_rewritten && reading.rows > 0) {
       outcome_.notes.push_back(
           Format("{} was rewritten, so all of it was read as a new arrival", name));
     }
-    if (reading.entry.records == 0 && candidate.file.size > 0 && !reading.waiting_line) {
+    if (known.records == 0 && candidate.file.size > 0 && !reading.waiting_line) {
       outcome_.notes.push_back(
           name +
           " holds no records; if it should, see the source's `header`, `skip_rows` and `sheet`");
     }
+    if (reading.undecodable_rows > 0) {
+      outcome_.notes.push_back(Format(
+          "{} has bytes that are not valid text in {}; they load once the source's `encoding` is "
+          "set to the file's",
+          name, Counted(reading.undecodable_rows, "record")));
+    }
     if (const auto line = reading.waiting_line) {
       outcome_.notes.push_back(
           Format("{}:{} looks half-written; it is read once it is finished, or the file has been "
-                 "still for a minute",
+                 "closed and still for a minute",
                  name, *line));
-    }
-    if (const auto fragment = reading.completed_fragment) {
-      fragments_.push_back(Format("(_batch_id = {} AND _offset = {} AND _source_file = {})",
-                                  fragment->batch, fragment->offset,
-                                  engine::QuoteText(before->name)));
-      outcome_.notes.push_back(Format("{}:{} was read half-written; the whole record replaces it",
-                                      name, fragment->offset));
     }
   }
 
-  /// The only rows that ingestion removes. Each is a prefix of a record that it has just added.
-  Result<void> RemoveCompletedFragments() {
-    if (fragments_.empty()) return {};
+  void NoteCorrections(const SourceFile& file, const LedgerEntry& before, const LedgerEntry& entry,
+                       const Reading& reading) {
+    if (before.spans.empty()) return;  // It was only marked as read.
+    if (const auto offset = reading.completed_offset) {
+      fragments_.push_back(Format("(_batch_id = {} AND _offset = {} AND _source_file = {})",
+                                  before.batch, *offset,
+                                  engine::QuoteText(before.spans.back().name)));
+      outcome_.notes.push_back(
+          Format("{}:{} was read half-written; the whole record replaces it", file.name, *offset));
+    }
+    if (const auto until = reading.misjudged_until; until && entry.lines_moved == 0) {
+      misjudged_.push_back({file, entry, *until, before.records - (before.last_offset - *until)});
+    }
+  }
+
+  void RecordCopy(const Copy& copy) {
+    const auto original = ledger_.find(KeyOf(copy.original));
+    // It is looked at again until all of the original has been read.
+    if (original == ledger_.end() || original->second.fingerprint != copy.original.fingerprint)
+      return;
+    LedgerEntry entry = original->second;
+    entry.name = copy.file.name;
+    entry.fingerprint = copy.file.fingerprint;
+    entry.inode = copy.file.inode;
+    ledger_[KeyOf(copy.file)] = std::move(entry);
+    outcome_.notes.push_back(Format("{} is a copy of {}", copy.file.name, copy.original.name));
+  }
+
+  Result<void> CorrectRows(bool checks_encoding) {
+    if (survey_.table == nullptr) return {};
+    const engine::Attachment alone(context_.engine(), nullptr);
+    Corrector corrector(context_, source_, open_context_, *survey_.table, *writer_);
+    if (!fragments_.empty()) {
+      PODIUM_TRY(
+          corrector.Replace(Format("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {} WHERE {}",
+                                   PODIUM_TRY(corrector.Rows()), Join(fragments_, " OR "))));
+    }
+    const auto report = [&](int64_t rows, std::string_view reason) {
+      if (rows > 0)
+        outcome_.notes.push_back(Format("corrected {}: {}", Counted(rows, "row"), reason));
+    };
+    report(PODIUM_TRY(corrector.CorrectMisjudged(misjudged_, survey_.head.last_batch + 1,
+                                                 std::ssize(candidates_))),
+           "the rest of a growing file shows how to read its start");
+    if (checks_encoding) {
+      report(PODIUM_TRY(Redecode(corrector, source_, LoadedFiles())),
+             "`encoding` gives the letters");
+    }
+    if (corrector.rows_removed() == 0) {
+      report(PODIUM_TRY(corrector.FollowExclusions(ledger_)), "`exclude` names a renamed file");
+    }
+    outcome_.rows.written += corrector.rows_added();
+    outcome_.rows.deleted = corrector.rows_removed();
+    if (corrector.rows_removed() == 0) return {};
     survey_.head.generation = RandomUuid();
-    const std::string rows = PODIUM_TRY(survey_.table->Scan(lake::Positions::kInclude));
-    outcome_.rows.deleted = PODIUM_TRY(writer_->Delete(
-        Format("SELECT {} FROM {} WHERE {}", lake::kPosition, rows, Join(fragments_, " OR "))));
+    if (outcome_.work.action == stage::Action::kNone) {
+      outcome_.work = {stage::Action::kUpdate, "its settings changed"};
+    }
     return {};
+  }
+
+  /// The listed files whose rows can be found by their lines.
+  [[nodiscard]] std::vector<LoadedFile> LoadedFiles() const {
+    std::vector<LoadedFile> files;
+    for (const SourceFile& file : survey_.listing.files) {
+      const auto known = ledger_.find(KeyOf(file));
+      if (known != ledger_.end() && known->second.lines_moved == 0) {
+        files.push_back({file, known->second});
+      }
+    }
+    return files;
+  }
+
+  [[nodiscard]] std::string KeyOf(const SourceFile& file) const {
+    return FileKey(context_.project.settings.folder, file.name);
   }
 
   void ReportUnreadable(const SourceFile& file, const Error& cause) {
@@ -245,24 +349,31 @@ class Ingestion {
   records::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
   std::unique_ptr<lake::TableWriter> writer_;
   std::shared_ptr<StreamSource> streams_;
-  std::vector<LedgerEntry> entries_;
-  std::vector<std::string> fragments_;
+  Ledger ledger_ = survey_.ledger;  ///< As it will be committed.
+  std::vector<Candidate> candidates_;
+  std::vector<std::string> fragments_;  ///< Predicates for rows that were read half-written.
+  std::vector<LoadedFile> misjudged_;
 };
 
 }  // namespace
 
 Result<stage::Work> PlanIngest(const stage::Context& context, const project::BronzeSpec& source) {
   if (source.outside_table) return PlanTableIngest(context, source);
-  return PODIUM_TRY(SurveySource(context, source)).Work();
+  return PODIUM_TRY(SurveySource(context, source)).Work(context.project.settings.folder);
 }
 
 Result<void> Ingest(const stage::Context& context, const project::BronzeSpec& source,
                     const std::set<std::string>& mark_read, stage::Outcome& outcome) {
   if (source.outside_table) return IngestTable(context, source, outcome);
   Survey survey = PODIUM_TRY(SurveySource(context, source));
-  outcome.work = survey.Work();
-  outcome.problems = survey.problems;
-  if (!survey.found_files && survey.head.last_batch == 0 && !source.files.empty()) {
+  const project::Settings& settings = context.project.settings;
+  if (survey.HasFreshCopy(settings.folder)) {
+    std::this_thread::sleep_for(kRenameTime);
+    survey.listing = ListFiles(settings, source.files);
+  }
+  outcome.work = survey.Work(settings.folder);
+  outcome.problems = survey.listing.problems;
+  if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
     outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
   }
   return Ingestion(context, source, std::move(survey), outcome).Run(mark_read);

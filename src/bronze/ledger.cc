@@ -1,5 +1,6 @@
 #include "bronze/ledger.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -8,6 +9,7 @@
 #include "engine/cluster.h"
 #include "engine/function.h"
 #include "engine/sql_text.h"
+#include "values/json.h"
 
 namespace podium::bronze {
 namespace {
@@ -32,64 +34,140 @@ constexpr auto kNumbers = std::to_array<Member<int64_t>>({
     {"open_hash", &LedgerEntry::open_hash},
     {"hash_before_open", &LedgerEntry::hash_before_open},
     {"open_is_whole", &LedgerEntry::open_is_whole},
-    {lake::kPosition, &LedgerEntry::position},
+    {"last_offset", &LedgerEntry::last_offset},
+    {"content_size", &LedgerEntry::content_size},
+    {"content_hash", &LedgerEntry::content_hash},
+    {"head_hash", &LedgerEntry::head_hash},
+    {"lines_moved", &LedgerEntry::lines_moved},
+});
+
+/// A table's columns can only be added at its end.
+constexpr auto kLaterTexts = std::to_array<Member<std::string>>({
+    {"inode", &LedgerEntry::inode},
+    {"settings", &LedgerEntry::settings},
+    {"status", &LedgerEntry::status},
 });
 
 /// The stored columns, then the position.
 std::vector<engine::Column> ScanColumns() {
+  using engine::Kind;
   std::vector<engine::Column> columns;
-  columns.reserve(kTexts.size() + kNumbers.size());
-  for (const auto& member : kTexts) columns.push_back({member.column, {engine::Kind::kVarchar}});
-  for (const auto& member : kNumbers) columns.push_back({member.column, {engine::Kind::kBigInt}});
+  columns.reserve(kTexts.size() + kNumbers.size() + kLaterTexts.size() + 2);
+  for (const auto& member : kTexts) columns.push_back({member.column, {Kind::kVarchar}});
+  for (const auto& member : kNumbers) columns.push_back({member.column, {Kind::kBigInt}});
+  for (const auto& member : kLaterTexts) columns.push_back({member.column, {Kind::kVarchar}});
+  columns.push_back({"spans", {Kind::kVarchar}});
+  columns.push_back({lake::kPosition, {Kind::kBigInt}});
   return columns;
+}
+
+std::string SpansToJson(const std::vector<Span>& spans) {
+  std::vector<std::string> objects;
+  objects.reserve(spans.size());
+  for (const Span& span : spans) {
+    std::string name;
+    AppendJsonString(name, span.name);
+    objects.push_back(Format(R"({{"name":{},"first_batch":{},"last_batch":{}}})", name,
+                             span.first_batch, span.last_batch));
+  }
+  return Format("[{}]", Join(objects, ","));
+}
+
+std::vector<Span> SpansOf(const LedgerEntry& entry, const values::JsonNode* json) {
+  if (json == nullptr) return {{entry.name, 0, entry.batch}};
+  std::vector<Span> spans;
+  for (const values::JsonNode& object : *json) {
+    iceberg::Properties members;
+    for (const values::JsonNode& member : object) members.emplace(member.key, member.text);
+    spans.push_back({members["name"], iceberg::FindNumber(members, "first_batch").value_or(0),
+                     iceberg::FindNumber(members, "last_batch").value_or(0)});
+  }
+  return spans;
+}
+
+LedgerEntry EntryAt(const engine::Batch& batch, size_t row, values::JsonParser& parser) {
+  size_t column = 0;
+  const auto text = [&] {
+    const engine::Vector& values = batch[column++];
+    return values.IsNull(row) ? std::string_view() : values.Text(row);
+  };
+  const auto number = [&] {
+    const engine::Vector& values = batch[column++];
+    return values.IsNull(row) ? 0 : values.At<int64_t>(row);
+  };
+  LedgerEntry entry;
+  for (const auto& member : kTexts) entry.*member.value = text();
+  for (const auto& member : kNumbers) entry.*member.value = number();
+  for (const auto& member : kLaterTexts) entry.*member.value = text();
+  const std::string_view spans = text();
+  entry.spans = SpansOf(entry, spans.empty() ? nullptr : parser.Parse(spans));
+  entry.position = number();
+  return entry;
 }
 
 class EntrySource : public engine::RowSource {
  public:
-  explicit EntrySource(std::shared_ptr<const std::vector<LedgerEntry>> entries)
-      : entries_(std::move(entries)) {}
+  explicit EntrySource(std::vector<LedgerEntry> entries) : entries_(std::move(entries)) {}
 
   [[nodiscard]] const std::vector<engine::Column>& columns() const override { return columns_; }
 
   size_t Fill(std::span<engine::VectorWriter> out) override {
     const size_t first = next_.fetch_add(engine::kBatchRows);
     size_t row = 0;
-    for (; row < engine::kBatchRows && first + row < entries_->size(); ++row) {
-      const LedgerEntry& entry = (*entries_)[first + row];
+    for (; row < engine::kBatchRows && first + row < entries_.size(); ++row) {
+      const LedgerEntry& entry = entries_[first + row];
       size_t column = 0;
       for (const auto& member : kTexts) out[column++].SetText(row, entry.*member.value);
       for (const auto& member : kNumbers) out[column++].SetInteger(row, entry.*member.value);
+      for (const auto& member : kLaterTexts) out[column++].SetText(row, entry.*member.value);
+      out[column++].SetText(row, SpansToJson(entry.spans));
+      out[column].SetInteger(row, entry.position);
     }
     return row;
   }
 
  private:
   std::vector<engine::Column> columns_ = ScanColumns();
-  std::shared_ptr<const std::vector<LedgerEntry>> entries_;
+  std::vector<LedgerEntry> entries_;
   std::atomic<size_t> next_ = 0;
 };
+
+/// A table of the entries of `ledger` that `other` does not hold just so.
+Result<std::string> DefineDifference(engine::Engine& engine, const Ledger& ledger,
+                                     const Ledger& other) {
+  std::vector<LedgerEntry> entries;
+  for (const auto& [key, entry] : ledger) {
+    const auto found = other.find(key);
+    if (found == other.end() || found->second != entry) entries.push_back(entry);
+  }
+  return engine.Define(std::make_shared<EntrySource>(std::move(entries)));
+}
 
 }  // namespace
 
 lake::TableName LedgerName(const lake::TableName& source) { return {"ledger", source.name}; }
 
+std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entry) {
+  std::string key = FileKey(project_folder, entry.name);
+  if (entry.status == kReplaced) key += '\0';
+  return key;
+}
+
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder) {
   const engine::Attachment alone(table.services().engine, nullptr);
+  std::vector<std::string> outputs;
+  for (const auto& [name, type] : ScanColumns()) {
+    const bool is_stored = name == lake::kPosition || table.schema().Find(name) != nullptr;
+    outputs.push_back(is_stored ? engine::QuoteName(name) : "NULL::" + type.ToSql());
+  }
   const std::string rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
   Ledger ledger;
+  values::JsonParser parser;
   PODIUM_TRY(table.services().engine.ForEachBatch(
-      Format("SELECT {} FROM {}", engine::QuoteNames(engine::NamesOf(ScanColumns())), rows),
-      [&](const engine::Batch& batch) {
+      Format("SELECT {} FROM {}", Join(outputs, ", "), rows), [&](const engine::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
-          LedgerEntry entry;
-          size_t column = 0;
-          for (const auto& member : kTexts) {
-            const engine::Vector& texts = batch[column++];
-            if (!texts.IsNull(row)) entry.*member.value = texts.Text(row);
-          }
-          for (const auto& member : kNumbers)
-            entry.*member.value = batch[column++].At<int64_t>(row);
-          const std::string key = FileKey(project_folder, entry.name);
+          LedgerEntry entry = EntryAt(batch, row, parser);
+          const std::string key = LedgerKey(project_folder, entry);
           ledger[key] = std::move(entry);
         }
       }));
@@ -98,19 +176,27 @@ Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_f
 
 Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
                                                        const lake::TableName& source,
-                                                       lake::WriteMode mode,
-                                                       std::vector<LedgerEntry> entries) {
+                                                       lake::WriteMode mode, const Ledger& stored,
+                                                       const Ledger& next) {
   lake::Layout layout{.columns = ScanColumns(),
                       .description = Format("The files that {} has read", source.ToString())};
   layout.columns.pop_back();
   auto writer = PODIUM_TRY(lake.Begin(LedgerName(source), layout, mode));
-
-  const auto shared = std::make_shared<const std::vector<LedgerEntry>>(std::move(entries));
-  const std::string rows = PODIUM_TRY(lake.engine().Define(std::make_shared<EntrySource>(shared)));
-  const std::string again = PODIUM_TRY(lake.engine().Define(std::make_shared<EntrySource>(shared)));
-  PODIUM_TRY(writer->Append("FROM " + rows));
-  PODIUM_TRY(writer->Delete(Format("SELECT {0} FROM {1} WHERE {0} >= 0", lake::kPosition, again)));
+  PODIUM_TRY(writer->Append("FROM " + PODIUM_TRY(DefineDifference(lake.engine(), next, stored))));
+  const std::string removed = PODIUM_TRY(DefineDifference(lake.engine(), stored, next));
+  PODIUM_TRY(writer->Delete(Format("SELECT {} FROM {}", lake::kPosition, removed)));
   return writer;
+}
+
+std::vector<std::string> CurrentNames(const Ledger& ledger, const std::string& source_file,
+                                      int64_t batch) {
+  std::vector<std::string> names;
+  const auto covers = [&](const Span& span) { return span.Covers(source_file, batch); };
+  for (const auto& [key, entry] : ledger) {
+    if (std::ranges::any_of(entry.spans, covers)) names.push_back(entry.name);
+  }
+  if (names.empty()) names.push_back(source_file);
+  return names;
 }
 
 }  // namespace podium::bronze

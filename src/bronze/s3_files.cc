@@ -6,9 +6,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "storage/disk.h"
 #include "storage/s3.h"
-#include "storage/scratch_folder.h"
 
 namespace podium::bronze {
 namespace {
@@ -27,31 +25,6 @@ bool Matches(Parts glob, Parts names) {
                                      (IsLeftover(part) || !IsLeftover(name)));
   return fits && Matches(glob.subspan(1), names.subspan(1));
 }
-
-class DownloadedReader : public records::Reader {
- public:
-  explicit DownloadedReader(const std::string& scratch_folder) : folder_(scratch_folder) {}
-
-  Result<void> Open(const std::string& location, const records::ReadOptions& options,
-                    const records::OpenContext& context) {
-    // The end of its name may decide its format.
-    const std::string name = location.substr(location.rfind('/') + 1);
-    const std::string path = Format("{}/_{}", folder_.path(),
-                                    name.substr(name.size() - std::min<size_t>(name.size(), 200)));
-    PODIUM_TRY(storage::Disk::Real().CreateFolder(folder_.path()));
-    PODIUM_TRY(storage::s3::Download(location, path));
-    reader_ = PODIUM_TRY(records::OpenReader(path, options, context));
-    return {};
-  }
-
-  Result<bool> Next(records::Record& record) override { return reader_->Next(record); }
-  [[nodiscard]] const std::string& dialect() const override { return reader_->dialect(); }
-  [[nodiscard]] int64_t bytes_read() const override { return reader_->bytes_read(); }
-
- private:
-  storage::ScratchFolder folder_;
-  std::unique_ptr<records::Reader> reader_;
-};
 
 }  // namespace
 
@@ -72,15 +45,6 @@ Result<std::vector<SourceFile>> ListS3Files(const std::string& lake, const std::
                      Format("{} {}", file.size, tag)});
   }
   return files;
-}
-
-Result<std::unique_ptr<records::Reader>> OpenSourceFile(const std::string& path,
-                                                        const records::ReadOptions& options,
-                                                        const records::OpenContext& context) {
-  if (!storage::s3::ParsePath(path)) return records::OpenReader(path, options, context);
-  auto reader = std::make_unique<DownloadedReader>(PODIUM_TRY(context.scratch_folder()));
-  PODIUM_TRY(reader->Open(path, options, context));
-  return reader;
 }
 
 }  // namespace podium::bronze

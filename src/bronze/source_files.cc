@@ -1,5 +1,6 @@
 #include "bronze/source_files.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -22,6 +23,27 @@ bool IsLeftover(std::string_view name) {
       {"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "Thumbs.db", "desktop.ini"});
   return name.starts_with('.') || name.starts_with("~$") || std::ranges::contains(kMarkers, name) ||
          std::ranges::any_of(kSuffixes, [&](const char* suffix) { return name.ends_with(suffix); });
+}
+
+std::optional<SourceFile> DescribeFile(const std::string& path, std::string name) {
+  struct statx status{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
+    return std::nullopt;
+  }
+  const auto spelled = [](const statx_timestamp& time) {
+    return Format("{}.{}", time.tv_sec, time.tv_nsec);
+  };
+  // An inode's number is used again as soon as its file is deleted.
+  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
+  return SourceFile{
+      .path = path,
+      .name = std::move(name),
+      .size = static_cast<int64_t>(status.stx_size),
+      .modified = (status.stx_mtime.tv_sec * kSecond) + (status.stx_mtime.tv_nsec / 1000),
+      .fingerprint =
+          Format("{} {} {}", status.stx_size, spelled(status.stx_mtime), spelled(status.stx_ctime)),
+      .inode = has_birth ? Format("{} {}", status.stx_ino, spelled(status.stx_btime)) : ""};
 }
 
 namespace {
@@ -84,12 +106,8 @@ class Walker {
       ForEachEntry(path, [&](const fs::path& entry) {
         if (!IsLeftover(entry.filename().string())) Take(entry);
       });
-    } else if (S_ISREG(status.st_mode)) {
-      const timespec& modified = status.st_mtim;
-      files_[path] = {path, NameOf(path), status.st_size,
-                      (modified.tv_sec * kSecond) + (modified.tv_nsec / 1000),
-                      Format("{} {}.{} {}.{}", status.st_size, modified.tv_sec, modified.tv_nsec,
-                             status.st_ctim.tv_sec, status.st_ctim.tv_nsec)};
+    } else if (std::optional<SourceFile> file = DescribeFile(path, NameOf(path))) {
+      files_[path] = *std::move(file);
     }
   }
 

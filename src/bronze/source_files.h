@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,9 +16,17 @@ struct SourceFile {
   std::string name;  ///< For `_source_file`: relative to the project, unless its glob is absolute.
   int64_t size = 0;
   Micros modified = 0;
-  /// Differs after any write to the file, even one that restores its size and time.
+  /// Differs after any write to the file, even one that restores its size and time. Its words are
+  /// the size, then the times of modification and of change, or on S3 the entity tag.
   std::string fingerprint;
+  /// Stays through a rename, and is never another file's. Empty if there is no such thing.
+  std::string inode;
+
+  [[nodiscard]] bool is_on_s3() const { return path.starts_with("s3://"); }
 };
+
+/// A regular file on this machine; nothing if there is none at `path`.
+std::optional<SourceFile> DescribeFile(const std::string& path, std::string name);
 
 struct Listing {
   std::vector<SourceFile> files;  ///< By name, each once.

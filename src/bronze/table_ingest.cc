@@ -177,7 +177,8 @@ Result<void> IngestTable(const stage::Context& context, const project::BronzeSpe
   // Every bronze table has a ledger of files, should its source become files one day.
   std::unique_ptr<lake::TableWriter> files;
   if (survey.table == nullptr) {
-    files = PODIUM_TRY(WriteLedger(context.lake, source.table.name, lake::WriteMode::kReplace, {}));
+    files =
+        PODIUM_TRY(WriteLedger(context.lake, source.table.name, lake::WriteMode::kReplace, {}, {}));
   }
   if (survey.table != nullptr && outcome.rows.read == 0) outcome.work = {};
   return stage::Publish(context, source.table, *writer, {rows.get(), files.get()}, outcome);

@@ -22,6 +22,7 @@ struct InitArguments {
   std::string folder = ".";
   std::string template_name = "shop";
   std::string from;
+  std::string encoding;
   starter::SampleSize size;
 };
 

@@ -28,12 +28,12 @@ Result<int> Init(const Common& common, const InitArguments& arguments) {
   const std::string folder = (fs::path(common.where.folder) / arguments.folder).lexically_normal();
   std::error_code ignored;
   const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
-  const starter::Created created =
-      PODIUM_TRY(arguments.from.empty()
-                     ? starter::CreateFromTemplate(folder, arguments.template_name, arguments.size,
-                                                   common.now.value_or(WallClock()))
-                     : starter::CreateFromFile(folder, arguments.from,
-                                               bronze::MakeOpenContext(scratch.path())));
+  const starter::Created created = PODIUM_TRY(
+      arguments.from.empty()
+          ? starter::CreateFromTemplate(folder, arguments.template_name, arguments.size,
+                                        common.now.value_or(WallClock()))
+          : starter::CreateFromFile(folder, arguments.from, bronze::MakeOpenContext(scratch.path()),
+                                    arguments.encoding));
 
   const bool is_here = fs::equivalent(folder, ".", ignored);
   Say(Format("Made a project of {} in {}", Counted(created.files.size(), "file"),

@@ -18,4 +18,12 @@ void AppendEncodingWord(std::string& dialect, std::string_view encoding) {
   if (encoding != kUtf8) AppendDialectWord(dialect, "encoding", encoding);
 }
 
+std::string EncodingOf(std::string_view dialect) {
+  constexpr std::string_view kStart = " encoding=";
+  const size_t start = dialect.find(kStart);
+  if (start == std::string_view::npos) return "";
+  dialect.remove_prefix(start + kStart.size());
+  return std::string(dialect.substr(0, dialect.find(' ')));
+}
+
 }  // namespace podium::records

@@ -16,4 +16,7 @@ void AppendDialectWord(std::string& dialect, std::string_view name, std::string_
 /// Appends the encoding, unless it is UTF-8.
 void AppendEncodingWord(std::string& dialect, std::string_view encoding);
 
+/// What `AppendEncodingWord` has appended to `dialect`; empty if nothing.
+std::string EncodingOf(std::string_view dialect);
+
 }  // namespace podium::records

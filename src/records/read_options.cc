@@ -59,7 +59,7 @@ Result<void> CheckColumns(std::vector<std::string> names) {
 
 Result<void> CheckReadOptions(const ReadOptions& options) {
   PODIUM_TRY(CheckFormat(options));
-  if (!options.encoding.empty() && !IsKnownEncoding(DetectEncoding("", options.encoding).name)) {
+  if (!IsKnownEncoding(ChooseEncoding("", options.encoding).name)) {
     return Invalid(Format("unknown encoding `{}`", options.encoding),
                    "use a name that iconv knows, such as utf-8, windows-1252 or shift_jis");
   }

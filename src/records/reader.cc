@@ -104,7 +104,7 @@ Result<std::unique_ptr<Reader>> OpenText(const TextFile& file, const ReadOptions
 }  // namespace
 
 Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOptions& options,
-                                           const OpenContext& context) {
+                                           const OpenContext& context, Digester* digester) {
   PODIUM_TRY(CheckReadOptions(options));
   const Compression compression = PODIUM_TRY(DetectCompression(path));
   const auto content = PODIUM_TRY(OpenUnpacked(path, compression));
@@ -113,9 +113,13 @@ Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOp
   if (!head.empty()) PODIUM_TRY(CheckFormatSetting(container, options.format));
   if (container == Container::kText) {
     if (!head.empty() && options.format.empty()) PODIUM_TRY(CheckNameAllowsText(path));
-    return OpenText(
-        PODIUM_TRY(TextFile::Inspect(path, compression, options.encoding, context.buffer_bytes)),
-        options);
+    return OpenText(PODIUM_TRY(TextFile::Inspect(path, compression, options.encoding,
+                                                 context.buffer_bytes, digester)),
+                    options);
+  }
+  if (digester != nullptr) {
+    digester->Add(head);
+    PODIUM_TRY(digester->AddUpTo(*content));
   }
   if (compression == Compression::kNone) return OpenBinary(path, container, options, context);
   return OpenPackedBinary(path, compression, container, options, context);

@@ -12,6 +12,8 @@
 
 namespace podium::records {
 
+class Digester;
+
 /// One record of a file. The views last until the reader's next call.
 struct Record {
   /// Always UTF-8: JSON as it came, a row as a JSON object, or a broken record's own text.
@@ -31,6 +33,9 @@ struct Record {
   bool open = false;
   /// With `open`: it visibly stops halfway, in a JSON value, a quote or a row.
   bool cut_short = false;
+  /// A quote in it is still open where the file ends, soon after. If a writer closes it, the lines
+  /// that follow turn out to be part of this record.
+  bool in_open_quote = false;
 };
 
 /// Streams one file's records in bounded memory. One thread at a time.
@@ -59,10 +64,12 @@ struct OpenContext {
   size_t buffer_bytes = size_t{256} * 1024;
 };
 
-/// Detects compression, encoding and format from the content; the name only breaks ties.
-/// Errors do not repeat `path`.
+/// Detects compression and format from the content; the name only breaks ties. Errors do not
+/// repeat `path`. A `digester` must outlive the reader, and has had at least the content that the
+/// records so far were made from.
 Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOptions& options,
-                                           const OpenContext& context);
+                                           const OpenContext& context,
+                                           Digester* digester = nullptr);
 
 /// Whether the options make sense: a known format and encoding, a one-character quote.
 Result<void> CheckReadOptions(const ReadOptions& options);

@@ -72,6 +72,7 @@ class Drafter {
         "landing/{0}/.\n"
         "bronze:\n  {1}:\n    files: landing/{0}/*\n",
         table_, YamlText(table_));
+    AddEncoding();
     if (survey_.headerless) AddNoHeader();
     for (const Convention& convention : kConventions) AddConvention(convention);
     AddNulls();
@@ -87,6 +88,16 @@ class Drafter {
 
  private:
   void AddLine(std::string_view line) { draft_.yaml += Format("    {}\n", line); }
+
+  void AddEncoding() {
+    if (!survey_.encoding.empty()) return AddLine("encoding: " + YamlText(survey_.encoding));
+    if (survey_.undecodable_records == 0) return;
+    AddLine("# encoding: windows-1252  # or whichever the file has");
+    draft_.notes.push_back(
+        Format("the file has bytes that are not valid text in {}: set `encoding` in podium.yaml, "
+               "and those rows load",
+               Counted(survey_.undecodable_records, "record")));
+  }
 
   void AddNoHeader() {
     AddLine("header: false");
@@ -152,12 +163,13 @@ class Drafter {
     if (!key->unique) doubt = "it repeats in rows that differ";
     if (!key->always_present) doubt = "some rows lack it";
     if (doubt.empty()) {
-      AddLine(Format("key: {}  # the first row with each value is kept", YamlText(key->name)));
-      AddLine(
-          "# order_by: _arrival  # would keep the latest instead, so that a re-export corrects it");
+      AddLine("key: " + YamlText(key->name));
+      AddLine("order_by: _arrival  # a row that is sent again replaces the earlier one");
     } else {
       AddLine(Format("# key: {}  # {}; `_row_hash` drops only exact duplicates",
                      YamlText(key->name), doubt));
+      AddLine(
+          "# order_by: _arrival  # with a key, a row that is sent again replaces the earlier one");
     }
   }
 

@@ -12,33 +12,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int64_t kRowsToSeeHeader = 100;
+
 /// A table's first column is hardly ever named by a number or a date.
 bool StartsWithData(const Survey& survey) {
   if (!survey.tabular || survey.columns.empty()) return false;
   const std::string& name = survey.columns.front().path;
-  return name.find_first_of("0123456789") == 0 &&
-         name.find_first_not_of("0123456789-+.:/ TZ") == std::string::npos;
+  return name.find_first_of("0123456789") <= 1 && name[0] != 'T' && name[0] != 'Z' &&
+         name.find_first_not_of("0123456789-+.,:/%$ TZ") == std::string::npos;
 }
 
 Result<Survey> SurveyWith(const std::string& file, const records::ReadOptions& options,
-                          const records::OpenContext& context) {
+                          const records::OpenContext& context,
+                          int64_t max_records = kMaxSurveyedRecords) {
   const auto reader = PODIUM_TRY(records::OpenReader(file, options, context));
-  return SurveyRecords(*reader);
+  return SurveyRecords(*reader, max_records);
 }
 
-Result<Survey> SurveyFile(const std::string& file, const records::OpenContext& context) {
+Result<Survey> SurveyFile(const std::string& file, const std::string& encoding,
+                          const records::OpenContext& context) {
   std::error_code ignored;
   if (!fs::is_regular_file(file, ignored)) {
     return Fail(Code::kUsage,
                 fs::exists(file, ignored) ? "this is not a file" : "there is no such file",
                 "name one CSV, JSON, Parquet or Excel file");
   }
-  Survey survey = PODIUM_TRY(SurveyWith(file, {}, context));
-  if (StartsWithData(survey)) {
-    survey = PODIUM_TRY(SurveyWith(file, {.header = false}, context));
-    survey.headerless = true;
-  }
+  const Survey start = PODIUM_TRY(
+      SurveyWith(file, {.encoding = encoding, .header = true}, context, kRowsToSeeHeader));
+  records::ReadOptions options{.encoding = encoding};
+  const bool headerless = StartsWithData(start);
+  if (headerless) options.header = false;
+  Survey survey = PODIUM_TRY(SurveyWith(file, options, context));
+  survey.headerless = headerless;
+  survey.encoding = encoding;
   if (!survey.columns.empty()) return survey;
+  if (survey.undecodable_records > 0) {
+    return Fail(Code::kBadInput, "none of its records is valid text",
+                "give its encoding, as in `--encoding windows-1252`");
+  }
   return Fail(Code::kBadInput, "it has no records to take columns from",
               "name a file with a header and a row, or with a JSON object");
 }
@@ -46,8 +57,8 @@ Result<Survey> SurveyFile(const std::string& file, const records::OpenContext& c
 }  // namespace
 
 Result<Created> CreateFromFile(const std::string& folder, const std::string& file,
-                               const records::OpenContext& context) {
-  const Result<Survey> survey = SurveyFile(file, context);
+                               const records::OpenContext& context, const std::string& encoding) {
+  const Result<Survey> survey = SurveyFile(file, encoding, context);
   if (!survey) return Within(file, survey.error());
 
   std::string file_name = fs::path(file).filename().string();

@@ -31,8 +31,9 @@ struct SampleSize {
 Result<Created> CreateFromTemplate(const std::string& folder, std::string_view name,
                                    const SampleSize& size, Micros now);
 
-/// Infers a project from `file`, and copies the file into it.
+/// Infers a project from `file`, and copies the file into it. `encoding` may be empty.
 Result<Created> CreateFromFile(const std::string& folder, const std::string& file,
-                               const records::OpenContext& context);
+                               const records::OpenContext& context,
+                               const std::string& encoding = {});
 
 }  // namespace podium::starter

@@ -48,6 +48,7 @@ class Surveyor {
     const JsonNode* root = record.problem.empty() ? parser_.Parse(record.data) : nullptr;
     if (root == nullptr || root->kind != JsonKind::kObject) {
       ++survey_.broken_records;
+      if (!record.lost_bytes.empty()) ++survey_.undecodable_records;
       return;
     }
     record_hash_ = Hash64(record.data);

@@ -31,6 +31,8 @@ struct Survey {
   std::vector<SurveyedColumn> columns;  ///< In order of first appearance.
   int64_t records = 0;
   int64_t broken_records = 0;
+  int64_t undecodable_records = 0;  ///< Among the broken ones.
+  std::string encoding;             ///< The setting that it was read with.
   bool tabular = false;
   bool headerless = false;  ///< It was read with `header: false`.
   bool read_all = false;

@@ -17,6 +17,12 @@ constexpr std::string_view kNotDayFirst =
 constexpr std::string_view kNotMonthFirst =
     "it is read month-first; set the source's `date_order: day-first`, or the column's `format`";
 
+/// A year written as 40 to 68 is as likely one of birth as one of maturity.
+constexpr int kFirstDoubtfulYear = 2040;
+constexpr std::string_view kDoubtfulCentury =
+    "its year may be in either century; give the column a `format`, in which `%y` runs from 1969 "
+    "to 2068, or compute it with `sql`";
+
 constexpr auto kOrdinalSuffixes = std::to_array<std::string_view>({"st", "nd", "rd", "th"});
 constexpr auto kNumericSeparators = std::to_array<std::string_view>({"-", "/", "."});
 
@@ -44,6 +50,8 @@ class SpellingParser {
     if (TakeWeekdayName(scanner_)) TakeGap();
     if (!TakeDate() || !TakeTimeAfterDate() || !scanner_.done()) return Refuse(kUnknownSpelling);
     if (!unordered_separator_.empty()) PODIUM_TRY(OrderDayAndMonth(order));
+    const int year = fields_.date.year;
+    if (short_year_ && year >= kFirstDoubtfulYear) return Refuse(kDoubtfulCentury);
     return fields_.Combine();
   }
 

@@ -47,7 +47,7 @@ FORMATS = {
     "json": lambda _: json.dumps(RECORDS, indent=2).encode(),
     "csv": lambda _: CSV.encode(),
     "tsv": lambda _: CSV.replace(",", "\t").replace("é\t", "é,").encode("utf-16"),
-    "german.csv": lambda _: SAVED_IN_GERMANY.encode("cp1252"),
+    "german.csv": lambda _: SAVED_IN_GERMANY.encode("utf-8-sig"),
     "parquet": parquet,
     "xlsx": xlsx,
 }
@@ -256,3 +256,25 @@ def test_a_file_with_no_records_is_read_again_under_new_settings(ids):
     ids.edit("podium.yaml", "landing/t/*,", "landing/t/*, columns: [id]")
     ids.run()
     assert loaded(ids) == [7]
+
+
+def test_a_table_that_goes_on_in_another_sheet_is_not_loaded_in_part(ids):
+    book = openpyxl.Workbook()
+    for name, rows in {"May": [["id"], [1]], "Notes": [["by"], ["Ann"]]}.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.remove(book["Sheet"])
+    book.save(ids.write("landing/t/a.xlsx", ""))
+    book.copy_worksheet(book["May"])["A2"] = 2
+    book.save(ids.write("landing/t/b.xlsx", ""))
+    assert "b.xlsx: its sheets `May` and `May Copy` have the same" in ids.run(code=1).stderr
+    assert loaded(ids) == [1]
+
+
+def test_the_century_of_a_year_such_as_55_is_not_guessed(project):
+    silver_project(project, "columns: {born: date}")
+    project.write("landing/t/a.csv", "born\n25/12/39\n25/12/55\n25/12/69\n")
+    project.run()
+    assert project.column("FROM silver.t ORDER BY 1") == ["1969-12-25", "2039-12-25"]
+    assert "`format`" in project.column("SELECT reason FROM quarantine.t")[0]

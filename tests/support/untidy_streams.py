@@ -81,7 +81,7 @@ def untidy_file(dice, records):
         writer = csv.writer(text, delimiter=dice.choice(",;\t"))
         writer.writerow(dice.choice([str.upper, str.title, str])(name) for name in records[0])
         writer.writerows(record.values() for record in records)
-        content = text.getvalue().encode(dice.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+        content = text.getvalue().encode(dice.choice(["utf-8", "utf-8-sig", "utf-16"]))
     return gzip.compress(content) if dice.random() < 0.3 else content
 
 

@@ -73,7 +73,8 @@ Result<void> CheckIsPlainText(std::string_view sample) {
   }
   if (LooksBinary(sample)) {
     return Fail(Code::kBadInput, "the file holds binary data, not JSON, CSV, xlsx or Parquet",
-                "narrow the source's `files` pattern, or set `encoding` if it is text");
+                "narrow the source's `files` pattern, or if it is text such as UTF-16, set "
+                "`encoding` (for `init`, `--encoding`)");
   }
   return {};
 }

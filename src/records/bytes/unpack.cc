@@ -124,9 +124,13 @@ class ZstdStream : public UnpackingStream {
 Result<Compression> DetectCompression(const std::string& path) {
   const auto file = PODIUM_TRY(OpenFile(path));
   const std::string magic = PODIUM_TRY(ReadUpTo(*file, 4));
-  if (magic.starts_with("\x1f\x8b")) return Compression::kGzip;
+  // A file that has only just been started may hold part of the magic number.
+  const auto matches = [&](std::string_view known) {
+    return !magic.empty() && known.starts_with(std::string_view(magic).substr(0, known.size()));
+  };
+  if (matches("\x1f\x8b")) return Compression::kGzip;
   const bool skippable_frame = magic.ends_with("\x2a\x4d\x18") && (magic[0] & 0xf0) == 0x50;
-  return magic == "\x28\xb5\x2f\xfd" || skippable_frame ? Compression::kZstd : Compression::kNone;
+  return matches("\x28\xb5\x2f\xfd") || skippable_frame ? Compression::kZstd : Compression::kNone;
 }
 
 Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path, Compression compression) {
@@ -134,6 +138,10 @@ Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path, Compre
   if (compression == Compression::kGzip) return std::make_unique<GzipStream>(std::move(file));
   if (compression == Compression::kZstd) return std::make_unique<ZstdStream>(std::move(file));
   return file;
+}
+
+Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path) {
+  return OpenUnpacked(path, PODIUM_TRY(DetectCompression(path)));
 }
 
 }  // namespace podium::records

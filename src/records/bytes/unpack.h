@@ -16,4 +16,7 @@ Result<Compression> DetectCompression(const std::string& path);
 /// The file's content. Reading fails where it is cut off, damaged or unpacks past the limit.
 Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path, Compression compression);
 
+/// Likewise, with the compression that the file shows.
+Result<std::unique_ptr<ByteStream>> OpenUnpacked(const std::string& path);
+
 }  // namespace podium::records

@@ -1,6 +1,7 @@
 #include "records/csv/csv_reader.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "records/dialect_text.h"
 #include "records/table/columns.h"
 #include "records/table/header.h"
@@ -13,7 +14,6 @@ namespace {
 
 class CsvReader : public Reader {
  public:
-  /// `decoder` has seen everything above the rows.
   CsvReader(TextBuffer buffer, const CsvLayout& layout, RecordDecoder decoder, Columns columns,
             std::string dialect)
       : buffer_(std::move(buffer)),
@@ -49,15 +49,12 @@ class CsvReader : public Reader {
       const int64_t position = line_;
       line_ += row_.lines;
       buffer_.Consume(row_.size);
-      const QuoteFault fault = row_.fault;
-      if (fault == QuoteFault::kNone && IsBlankRow(row_.cells)) continue;
+      if (row_.fault == QuoteFault::kNone && IsBlankRow(row_.cells)) continue;
       decoder_.Decode(row_.text, row_.open, record);
       record.position = position;
-      if (record.problem.empty() && record.data.data() != row_.text.data()) {
-        PODIUM_CHECK(splitter_.Split(record.data, true, row_));
-      }
+      record.in_open_quote = row_.in_open_quote;
       if (columns_.RepeatsHeader(row_.cells)) continue;
-      NoteProblem(fault, record);
+      NoteProblem(record);
       return true;
     }
     return false;
@@ -80,7 +77,8 @@ class CsvReader : public Reader {
     }
   }
 
-  void NoteProblem(QuoteFault fault, Record& record) {
+  void NoteProblem(Record& record) {
+    const QuoteFault fault = row_.fault;
     const size_t cells = row_.cells.size();
     if (record.open && (fault == QuoteFault::kUnclosed || cells < columns_.needed())) {
       record.cut_short = true;
@@ -111,17 +109,17 @@ class CsvReader : public Reader {
   std::string problem_;
 };
 
-std::vector<std::string> DecodeHeader(const CsvLayout& layout, RecordDecoder& decoder) {
-  if (layout.header.empty() || layout.width == 0) return {};
-  Record decoded;
-  for (std::string_view rest = layout.titles; !rest.empty();) {
-    decoder.Decode(TakeLine(rest), false, decoded);
+Result<std::vector<std::string>> SplitHeader(const CsvLayout& layout, const Encoding& encoding) {
+  if (layout.header.empty()) return {};
+  if (!IsUtf8(layout.header)) {
+    return Fail(Code::kBadInput, Format("its header has bytes that are not {}", encoding.name),
+                "set the source's `encoding` (for `init`, `--encoding`) to the file's, such as "
+                "windows-1252");
   }
-  decoder.Decode(layout.header, false, decoded);
   CsvSplitter splitter(layout.syntax, 0);
   CsvRow row;
-  PODIUM_CHECK(splitter.Split(decoded.data, true, row));
-  return {row.cells.begin(), row.cells.end()};
+  PODIUM_CHECK(splitter.Split(layout.header, true, row));
+  return std::vector<std::string>(row.cells.begin(), row.cells.end());
 }
 
 DecimalHabit HabitOf(const std::string& delimiter, std::string_view encoding) {
@@ -144,10 +142,12 @@ std::string_view DelimiterName(std::string_view delimiter) {
 
 Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& layout,
                                         const ReadOptions& options) {
-  RecordDecoder decoder(file.encoding, file.sample);
+  RecordDecoder decoder(file.encoding);
   Columns columns;
   if (layout.width > 0) {
-    columns = PODIUM_TRY(Columns::Make(DecodeHeader(layout, decoder), layout.width, options));
+    if (layout.header_is_data && !options.header) return FirstRowIsData();
+    std::vector<std::string> header = PODIUM_TRY(SplitHeader(layout, file.encoding));
+    columns = PODIUM_TRY(Columns::Make(std::move(header), layout.width, options));
   }
   const std::string& delimiter = layout.syntax.delimiter;
 

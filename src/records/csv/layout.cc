@@ -104,12 +104,12 @@ CsvLayout LayoutFor(const std::string& delimiter, const Start& start, std::strin
   layout.syntax.padded = IsPadded(first_text, layout.syntax, named);
   if (!has_header) return layout;
 
-  layout.titles = whole.substr(0, first_text.begin() - whole.begin());
   layout.header = first_text;
   layout.header_line = rows[0].position;
-  layout.rows_offset = layout.titles.size() + first_text.size();
+  layout.rows_offset = first_text.end() - whole.begin();
   layout.rows_line = layout.header_line + CountLineBreaks(first_text);
   layout.header_is_open = rows[0].open;
+  layout.header_is_data = StartsWithData(rows);
   return layout;
 }
 

@@ -22,11 +22,10 @@ struct CsvLayout {
   size_t width = 0;  ///< Zero if there are no rows, or the header is half-written.
   SampleFit fit;
 
-  /// These two point into the file's sample.
-  std::string_view titles;
-  std::string_view header;  ///< Empty if there is none.
+  std::string_view header;  ///< In the file's sample. Empty if there is none.
   int64_t header_line = 0;
   bool header_is_open = false;
+  bool header_is_data = false;  ///< See `StartsWithData`.
 
   size_t rows_offset = 0;
   int64_t rows_line = 1;

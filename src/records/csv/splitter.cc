@@ -11,6 +11,9 @@ namespace {
 /// How many lines after an unclosed quote are examined for rows.
 constexpr int kProbedLines = 100;
 
+/// Past this, an open quote is not waited for, or one bad row would hold a growing file back.
+constexpr size_t kLongestAwaitedCell = size_t{64} * 1024;
+
 bool Fits(const CsvRow& row, size_t width) {
   return row.cells.size() >= width && IsBlankRow(std::span(row.cells).subspan(width));
 }
@@ -39,6 +42,7 @@ bool CsvSplitter::Split(std::string_view text, bool at_end, CsvRow& row) {
   if (LineSize(text) + 1 >= text.size() && !at_end) return false;
   const bool half_written = scan == Scan::kUnclosedQuote && !RowsFollowFirstLine(text);
   SplitLine(text, row);
+  row.in_open_quote = scan == Scan::kUnclosedQuote && text.size() < kLongestAwaitedCell;
   if (half_written) {
     row.text = text.substr(0, text.find_last_not_of("\r\n") + 1);
     row.size = text.size();
@@ -59,6 +63,7 @@ CsvSplitter::Scan CsvSplitter::ScanRow(std::string_view text, bool at_end, bool 
                                        CsvRow& row) {
   row.cells.clear();
   row.fault = QuoteFault::kNone;
+  row.in_open_quote = false;
   escaped_cells_.clear();
   saw_quote_ = false;
   size_t at = 0;

@@ -24,7 +24,8 @@ struct CsvRow {
   size_t size = 0;        ///< With it.
   int64_t lines = 1;
   QuoteFault fault = QuoteFault::kNone;
-  bool open = false;  ///< The text ends before the row's line break.
+  bool open = false;           ///< The text ends before the row's line break.
+  bool in_open_quote = false;  ///< See `Record`.
 };
 
 /// Splits text into rows and cells. A quote spans lines only if the row then comes out well

@@ -16,7 +16,7 @@ class JsonDocumentReader : public Reader {
  public:
   JsonDocumentReader(TextBuffer buffer, const TextFile& file, const ReadOptions& options)
       : cursor_(std::move(buffer)),
-        decoder_(file.encoding, file.sample),
+        decoder_(file.encoding),
         dialect_(SettingsDialect("json", options)) {
     if (!options.records_at.empty()) path_ = Split(options.records_at, ".");
     AppendEncodingWord(dialect_, decoder_.name());

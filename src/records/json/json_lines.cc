@@ -24,7 +24,7 @@ class JsonLinesReader : public Reader {
  public:
   JsonLinesReader(TextBuffer buffer, const TextFile& file, const ReadOptions& options)
       : buffer_(std::move(buffer)),
-        decoder_(file.encoding, file.sample),
+        decoder_(file.encoding),
         bare_cr_(EndsLinesWithBareCr(file.sample)),
         skipped_lines_(options.skip_rows.value_or(0)),
         dialect_(SettingsDialect("jsonl", options)) {

@@ -86,6 +86,15 @@ size_t FindHeader(std::span<const SampleRow> rows) {
   return first;
 }
 
+bool StartsWithData(std::span<const SampleRow> rows) {
+  return rows.size() > 1 && IsValue(Trim(rows[0].cells[0])) && IsValue(Trim(rows[1].cells[0]));
+}
+
+std::unexpected<Error> FirstRowIsData() {
+  return Fail(Code::kBadInput, "its first row looks like data, not like a header",
+              "name the source's `columns`, or set `header: true` if that row is the header");
+}
+
 size_t UsualWidth(std::span<const SampleRow> rows) {
   size_t usual = 0;
   ptrdiff_t most = 0;

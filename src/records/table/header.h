@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
+
 namespace podium::records {
 
 /// How many rows from the top decide a table's layout.
@@ -22,6 +24,12 @@ struct SampleRow {
 /// The index of the header, which is the first row unless titles evidently stand above it.
 /// `rows.size()` if there are only remarks.
 size_t FindHeader(std::span<const SampleRow> rows);
+
+/// Whether the first row, taken for the header, starts with a number or date, as the next does.
+bool StartsWithData(std::span<const SampleRow> rows);
+
+/// For such a table. As a header, that row would be lost.
+std::unexpected<Error> FirstRowIsData();
 
 /// The most common number of cells; of equally common ones, the first.
 size_t UsualWidth(std::span<const SampleRow> rows);

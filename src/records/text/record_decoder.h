@@ -8,36 +8,23 @@
 
 namespace podium::records {
 
-/// Makes each record of a text file valid UTF-8.
-///
-/// Where nothing names the encoding, a record that is valid UTF-8 is taken as such. Any other is
-/// Windows-1252 if it reads as Western text, unless the file's first accented record was UTF-8.
-/// No decision looks ahead, so a file that grows keeps the records that it had.
+/// Makes a record of a piece of a `TextFile`'s text. One that is not valid in the file's encoding
+/// gets a problem, and keeps its bytes.
 class RecordDecoder {
  public:
-  /// `sample` is the start of the file; it only decides `name()`.
-  RecordDecoder(const Encoding& encoding, std::string_view sample);
+  explicit RecordDecoder(Encoding encoding);
 
   /// Resets `record` to hold `text`: sets `data`, `written` and `open`, and for bad bytes
   /// `lost_bytes`, `problem` and `cut_short`. The views last until the next call.
   void Decode(std::string_view text, bool open, Record& record);
 
-  /// The encoding of the file's start.
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& name() const { return encoding_.name; }
 
  private:
-  enum class Verdict { kUndecided, kUtf8Text, kWindows1252Text };
-
-  [[nodiscard]] bool TryWindows1252(std::string_view text, bool open);
-  void RepairUtf8(Record& record);
-  void RepairTranscoded(Record& record);
-
-  bool transcoded_;
-  std::string name_;
-  Verdict verdict_;
-  std::string decoded_;
-  std::string original_;
+  Encoding encoding_;
   std::string problem_;
+  std::string readable_;
+  std::string original_;
 };
 
 }  // namespace podium::records

@@ -8,10 +8,11 @@
 namespace podium::records {
 namespace {
 
-constexpr size_t kEncodingSampleBytes = 4096;
+constexpr size_t kLongestBom = 4;
 
 Result<std::unique_ptr<ByteStream>> OpenText(const TextFile& file) {
   auto stream = PODIUM_TRY(OpenUnpacked(file.path, file.compression));
+  if (file.digester != nullptr) stream = Digesting(std::move(stream), *file.digester);
   PODIUM_TRY(ReadUpTo(*stream, file.encoding.bom_size));
   if (!file.encoding.needs_transcoding()) return stream;
   return Transcode(std::move(stream), file.encoding.name);
@@ -42,12 +43,14 @@ Result<void> TextBuffer::Fill(int64_t position) {
 }
 
 Result<TextFile> TextFile::Inspect(const std::string& path, Compression compression,
-                                   std::string_view encoding_setting, size_t buffer_bytes) {
+                                   std::string_view encoding_setting, size_t buffer_bytes,
+                                   Digester* digester) {
   PODIUM_CHECK(buffer_bytes > 0);
-  TextFile file{.path = path, .compression = compression, .buffer_bytes = buffer_bytes};
+  TextFile file{
+      .path = path, .compression = compression, .buffer_bytes = buffer_bytes, .digester = digester};
   const auto bytes = PODIUM_TRY(OpenUnpacked(path, compression));
-  const std::string head = PODIUM_TRY(ReadUpTo(*bytes, kEncodingSampleBytes));
-  file.encoding = DetectEncoding(head, encoding_setting);
+  const std::string head = PODIUM_TRY(ReadUpTo(*bytes, kLongestBom));
+  file.encoding = ChooseEncoding(head, encoding_setting);
   const auto text = PODIUM_TRY(OpenText(file));
   file.sample = PODIUM_TRY(ReadUpTo(*text, kSampleBytes));
   return file;

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "records/bytes/digest.h"
 #include "records/bytes/unpack.h"
 #include "records/limits.h"
 #include "records/text/encoding.h"
@@ -44,10 +45,11 @@ class TextBuffer {
 };
 
 /// A file of text, which can be read any number of times. The text has no byte order mark and is
-/// transcoded where its encoding is known; `RecordDecoder` does the rest.
+/// transcoded unless it is UTF-8; `RecordDecoder` checks it.
 struct TextFile {
   static Result<TextFile> Inspect(const std::string& path, Compression compression,
-                                  std::string_view encoding_setting, size_t buffer_bytes);
+                                  std::string_view encoding_setting, size_t buffer_bytes,
+                                  Digester* digester);
 
   /// Starts after `offset` bytes of the sample.
   [[nodiscard]] Result<TextBuffer> Open(size_t offset = 0) const;
@@ -57,6 +59,7 @@ struct TextFile {
   std::string path;
   Compression compression = Compression::kNone;
   size_t buffer_bytes = 0;
+  Digester* digester = nullptr;  ///< Is given the content as far as it is read, unless null.
   Encoding encoding;
   std::string sample;  ///< The start of the text.
 };

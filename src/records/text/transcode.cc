@@ -114,19 +114,6 @@ class TranscodingStream : public ByteStream {
   bool ended_ = false;
 };
 
-/// UTF-8 for the bytes from 0x80 up; empty where there is no character.
-std::array<std::string, 128> Windows1252Characters() {
-  std::array<std::string, 128> characters;
-  Converter converter("WINDOWS-1252", "UTF-8");
-  PODIUM_CHECK(converter.is_open());
-  for (size_t i = 0; i < characters.size(); ++i) {
-    const auto byte = static_cast<char>(0x80 + i);
-    std::string_view input(&byte, 1);
-    converter.Convert(input, characters[i]);
-  }
-  return characters;
-}
-
 }  // namespace
 
 bool IsKnownEncoding(const std::string& encoding) {
@@ -156,18 +143,12 @@ std::string RestoreBytes(std::string_view text, const std::string& encoding) {
   }
 }
 
-bool AppendWindows1252(std::string& out, std::string_view bytes) {
-  static const std::array<std::string, 128> characters = Windows1252Characters();
-  for (const char c : bytes) {
-    if ((c & 0x80) == 0) {
-      out += c;
-    } else if (characters[c & 0x7f].empty()) {
-      return false;
-    } else {
-      out += characters[c & 0x7f];
-    }
-  }
-  return true;
+std::optional<std::string> ToUtf8(std::string_view bytes, const std::string& encoding) {
+  Converter converter(encoding, "UTF-8");
+  std::string text;
+  if (!converter.is_open() || converter.Convert(bytes, text) != 0) return std::nullopt;
+  converter.Flush(text);
+  return text;
 }
 
 }  // namespace podium::records

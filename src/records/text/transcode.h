@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,7 +25,7 @@ std::unique_ptr<ByteStream> Transcode(std::unique_ptr<ByteStream> source,
 /// The bytes from which `Transcode` made `text`.
 std::string RestoreBytes(std::string_view text, const std::string& encoding);
 
-/// Appends `bytes` as UTF-8. False if one of them means nothing in Windows-1252.
-[[nodiscard]] bool AppendWindows1252(std::string& out, std::string_view bytes);
+/// Nothing if `bytes` are not valid in `encoding`.
+std::optional<std::string> ToUtf8(std::string_view bytes, const std::string& encoding);
 
 }  // namespace podium::records

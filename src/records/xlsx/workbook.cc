@@ -78,7 +78,11 @@ Result<void> ChooseSheet(const std::string& part, const std::vector<Link>& links
     const std::string_view state = tag.Attribute("state");
     const bool suits = wanted.empty() ? state.empty() || state == "visible"
                                       : EqualsIgnoringCase(Trim(name), Trim(wanted));
-    if (!suits || !book.sheet_part.empty()) return;
+    if (!suits) return;
+    if (!book.sheet_part.empty()) {
+      if (wanted.empty()) book.other_sheets.emplace_back(name, worksheet->second);
+      return;
+    }
     book.sheet_name = name;
     book.sheet_part = worksheet->second;
   }));

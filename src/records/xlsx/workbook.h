@@ -23,6 +23,8 @@ struct Workbook {
   Archive archive;
   std::string sheet_name;
   std::string sheet_part;
+  /// The names and parts of the other visible sheets, unless a sheet was asked for.
+  std::vector<std::pair<std::string, std::string>> other_sheets;
   bool counts_from_1904 = false;
   std::vector<NumberStyle> styles;  ///< By a cell's style index.
   std::string strings;              ///< The shared strings, end to end.

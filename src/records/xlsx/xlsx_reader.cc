@@ -49,6 +49,32 @@ Result<values::Dialect> DetectTextSpelling(const Workbook& book, int64_t above_r
   return DetectSpelling(next, DecimalHabit::kPoint, options);
 }
 
+size_t HeaderIndex(std::span<const SampleRow> rows, const ReadOptions& options) {
+  return options.skip_rows ? 0 : std::min(FindHeader(rows), rows.size() - 1);
+}
+
+/// Fails if a table with this header goes on in another sheet, whose rows would be left out.
+Result<void> CheckIsOnlySuchSheet(Workbook& book, std::vector<std::string> header,
+                                  const ReadOptions& options) {
+  std::erase(header, "");
+  for (auto& [name, part] : book.other_sheets) {
+    std::swap(book.sheet_part, part);
+    // Damage to a sheet that is not read does no harm.
+    std::vector<SampleRow> rows =
+        SampleRows(book, options.skip_rows.value_or(0)).value_or(std::vector<SampleRow>());
+    std::swap(book.sheet_part, part);
+    if (rows.size() < 2) continue;
+    std::vector<std::string>& names = rows[HeaderIndex(rows, options)].cells;
+    std::erase(names, "");
+    if (names != header) continue;
+    return Fail(Code::kBadInput,
+                Format("its sheets `{}` and `{}` have the same columns",
+                       Abbreviate(book.sheet_name, 100), Abbreviate(name, 100)),
+                "set `sheet`; to load several sheets, give each a source of its own");
+  }
+  return {};
+}
+
 class XlsxReader : public Reader {
  public:
   explicit XlsxReader(Workbook book) : book_(std::move(book)) {}
@@ -58,8 +84,12 @@ class XlsxReader : public Reader {
     const std::vector<SampleRow> rows = PODIUM_TRY(SampleRows(book_, above_rows_));
     std::vector<std::string> header;
     if (HasHeader(options) && !rows.empty()) {
-      const size_t index = options.skip_rows ? 0 : std::min(FindHeader(rows), rows.size() - 1);
+      const size_t index = HeaderIndex(rows, options);
+      if (!options.header && StartsWithData(std::span(rows).subspan(index))) {
+        return FirstRowIsData();
+      }
       header = rows[index].cells;
+      PODIUM_TRY(CheckIsOnlySuchSheet(book_, header, options));
       above_rows_ = rows[index].position;
     }
     const bool titled = !header.empty() && above_rows_ > 1;

@@ -155,42 +155,46 @@ TEST(Csv, DetectsDateOrderAndDecimalMark) {
             (values::Dialect{true, kMonthFirst, DecimalMark::kPoint}));
 }
 
-TEST(Encoding, SavedFormsGiveTheSameRecords) {
+TEST(Csv, RefusesToTakeDataForTheHeader) {
+  EXPECT_THAT(Refusal("1,Ann\n2,Bob\n"), HasSubstr("`columns`"));
+  ExpectRows({{"0,1\n5,6\n", {R"({"0":"5","1":"6"})"}, {.header = true}},
+              {"2023,2024\n5,6\n", {R"({"2023":"5","2024":"6"})"}}});
+}
+
+TEST(Encoding, AByteOrderMarkOrTheSettingNamesIt) {
   for (const std::string text :
        {"név;b\nZoë;5 €\nJosé;x", "{\"név\":\"5 €\"}\n{\"a\":\"Zoë\"}\n"}) {
     const Texts expected = Read(text).Data();
     ASSERT_EQ(expected.size(), 2);
     for (const char* encoding : {"UTF-16LE", "UTF-16BE", "WINDOWS-1252"}) {
-      EXPECT_EQ(Read(Encode(text, encoding)).Data(), expected) << encoding;
+      EXPECT_EQ(Read(Encode(text, encoding), {.encoding = encoding}).Data(), expected) << encoding;
     }
     for (const char* encoding : {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE"}) {
-      EXPECT_EQ(Read(Encode("\ufeff" + text, encoding)).Data(), expected) << encoding;
+      EXPECT_EQ(Read(Encode("\ufeff" + text, encoding), {.encoding = "cp1250"}).Data(), expected)
+          << encoding;
     }
   }
-  EXPECT_THAT(Read("a,b\nZo\xeb,1\n").dialect, HasSubstr("encoding=windows-1252"));
   EXPECT_THAT(Read(Encode("a|b\nポ表|1\n", "SHIFT_JIS"), {.encoding = "Shift_JIS"}).Data(),
               ElementsAre(R"({"a":"ポ表","b":"1"})"));
 }
 
-TEST(Encoding, FirstAccentMayComeLate) {
-  const std::string ascii = "a,b\n" + Repeat(std::string(1000, 'x') + ",1\n", 1100);
-  EXPECT_EQ(Read(ascii + "Zoë,1\n").Data().back(), R"({"a":"Zoë","b":"1"})");
-  const KeptRecord last = Read(ascii + "Zo\xeb,1\n").records.back();
-  EXPECT_EQ(last.data, R"({"a":"Zoë","b":"1"})");
-  EXPECT_EQ(last.problem, "");
-  EXPECT_EQ(last.lost_bytes, "Zo\xeb,1");
+TEST(Encoding, IsNeverGuessed) {
+  const KeptRecord row = Read("a,b\nZo\xeb,1\n").records.at(0);
+  EXPECT_THAT(row.problem, HasSubstr("set `encoding`"));
+  EXPECT_EQ(row.lost_bytes, "Zo\xeb,1");
+  EXPECT_THAT(Refusal("n\xe9v,b\nx,1\n"), HasSubstr("`encoding`"));
+  for (const char* encoding : {"UTF-16LE", "UTF-16BE", "UTF-32LE"}) {
+    EXPECT_THAT(Refusal(Encode("a,b\nx,1\n", encoding)), HasSubstr("`encoding`"));
+    EXPECT_THAT(Refusal(Encode("{\"a\":1}\n", encoding)), HasSubstr("`encoding`"));
+  }
 }
 
 TEST(Encoding, BadBytesCostOnlyTheirRecord) {
   const Contents contents = Read("a,b\nZoë,1\nZo\xeb,2\nJosé,3\n");
   EXPECT_THAT(contents.Data(),
               ElementsAre(R"({"a":"Zoë","b":"1"})", "!Zo\ufffd,2", R"({"a":"José","b":"3"})"));
-  EXPECT_EQ(contents.records.at(1).lost_bytes, "Zo\xeb,2");
   EXPECT_THAT(Read("{\"a\":\"\xff\"}\n{\"a\":\"\xc3\"}\n{}\n").Data(),
               ElementsAre("!{\"a\":\"\ufffd\"}", "!{\"a\":\"\ufffd\"}", "{}"));
-  EXPECT_THAT(Read("a,b\nZo\xeb,1\n", {.encoding = "utf-8"}).Data(), ElementsAre("!Zo\ufffd,1"));
-  EXPECT_THAT(Read(Encode("a,b\nМосква,1\n", "CP1251")).records.at(0).problem,
-              HasSubstr("set `encoding`"));
 
   const std::string lone_surrogate = "x\0\x0a\xd8,\0y\0"s;
   const Contents wide =

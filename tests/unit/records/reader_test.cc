@@ -37,7 +37,7 @@ TEST(Reader, UnpacksEveryMemberAndFrame) {
 
 TEST(Reader, RefusesEveryTruncationOfPackedData) {
   for (const std::string& file : {Gzip("a,b\n1,2\n"), Zstd("a,b\n1,2\n")}) {
-    for (size_t size = 4; size < file.size(); ++size) {
+    for (size_t size = 1; size < file.size(); ++size) {
       EXPECT_THAT(Refusal(file.substr(0, size)), HasSubstr("ends too early"));
     }
     EXPECT_THAT(Refusal(file + "more text"), HasSubstr("cannot unpack"));

@@ -1,0 +1,175 @@
+"""A file that changes its name or packing is no new arrival; a second delivery is."""
+
+import gzip
+import os
+import shutil
+
+import pytest
+import zstandard
+from support.shop import silver_project
+
+
+@pytest.fixture
+def t(project):
+    """Every arrival is a row of silver.t, so a file that is read twice shows."""
+    silver_project(project, "columns: {id: long}")
+    project.path = project.folder / "landing/t"
+    return project
+
+
+def lines(*ids):
+    return "".join(f'{{"id": {id}}}\n' for id in ids).encode()
+
+
+def put(project, name, content):
+    return project.write(f"landing/t/{name}", content)
+
+
+def append(path, content):
+    with open(path, "ab") as file:
+        file.write(content)
+
+
+def repack(path, name, pack):
+    path.with_name(name).write_bytes(pack(path.read_bytes()))
+    path.unlink()
+
+
+def ids_after_run(project):
+    project.run()
+    return project.column("SELECT id FROM silver.t ORDER BY id")
+
+
+def set_on_source(project, setting):
+    project.edit("podium.yaml", "landing/t/*,", f"landing/t/*, {setting},")
+
+
+def test_renaming_moving_and_packing_add_nothing(t):
+    files = [put(t, f"{name}.jsonl", lines(id)) for id, name in enumerate("abcde")]
+    packed = put(t, "f.jsonl.gz", gzip.compress(lines(5)))
+    t.run()
+    files[0].rename(t.path / "other")
+    (t.path / "done").mkdir()
+    files[1].rename(t.path / "done/b.jsonl")
+    repack(files[2], "c.jsonl.gz", gzip.compress)
+    repack(files[3], "2026.zst", zstandard.compress)
+    repack(files[4], "copied", bytes)
+    repack(packed, "f.jsonl", gzip.decompress)
+    assert ids_after_run(t) == [0, 1, 2, 3, 4, 5]
+    append(t.path / "other", lines(6))
+    assert ids_after_run(t) == [0, 1, 2, 3, 4, 5, 6]
+    assert t.report("verify")["ok"]
+
+
+def test_a_rotated_log_gives_only_its_last_lines(t):
+    log = put(t, "app.log", lines(1))
+    t.run()
+    append(log, lines(2))
+    first = log.rename(t.path / "app.log.1")
+    put(t, "app.log", lines(3))
+    assert ids_after_run(t) == [1, 2, 3]
+
+    repack(first, "app.log.2.gz", gzip.compress)
+    append(log, lines(4))
+    shutil.copy(log, first)
+    assert ids_after_run(t) == [1, 2, 3, 4]
+    log.write_bytes(lines(5))
+    assert ids_after_run(t) == [1, 2, 3, 4, 5]
+
+
+def test_a_run_may_see_both_names_or_neither(t):
+    plain, away = put(t, "a.jsonl", lines(1)), put(t, "b.jsonl", lines(2))
+    t.run()
+    whole = gzip.compress(lines(1))
+    away = away.rename(t.folder / "b.jsonl")
+    with open(t.path / "a.jsonl.gz", "wb", buffering=0) as packed:
+        packed.write(whole[:12])
+        assert ids_after_run(t) == [1, 2]
+        packed.write(whole[12:])
+    assert ids_after_run(t) == [1, 2]
+    plain.unlink()
+    away.rename(t.path / "back.jsonl")
+    assert ids_after_run(t) == [1, 2]
+
+
+def test_a_new_file_that_gzip_has_just_packed_is_read_once(t):
+    plain, packed = put(t, "a.jsonl", lines(1)), put(t, "a.jsonl.gz", gzip.compress(lines(1)))
+    for path in (plain, packed):
+        os.utime(path, (1_700_000_000,) * 2)
+    assert ids_after_run(t) == [1]
+
+
+def test_equal_content_that_is_delivered_again_is_a_new_arrival(t):
+    monday = put(t, "monday/export.jsonl", lines(1))
+    t.run()
+    tuesday = put(t, "tuesday/export.jsonl", lines(1))
+    assert ids_after_run(t) == [1, 1]
+    monday.unlink()
+    tuesday.unlink()
+    t.run()
+    friday = put(t, "friday/export.jsonl", lines(1))
+    assert ids_after_run(t) == [1, 1, 1]
+    friday.write_bytes(lines(2))
+    t.run()
+    friday.write_bytes(lines(1))
+    assert ids_after_run(t) == [1, 1, 1, 1, 2]
+
+
+def test_the_next_export_of_a_series_is_new_even_as_an_equal_one_is_tidied_away(t):
+    oldest = put(t, "day-9.jsonl", lines(1))
+    t.run()
+    oldest.unlink()
+    put(t, "day-10.jsonl", lines(1))
+    assert ids_after_run(t) == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["old.jsonl", "new.jsonl"])
+def test_exclude_knows_a_file_by_either_name(t, name):
+    put(t, "good.jsonl", lines(1))
+    old = put(t, "old.jsonl", lines(2))
+    t.run()
+    new = old.rename(t.path / "new.jsonl")
+    append(new, lines(3))
+    t.run()
+    set_on_source(t, f"exclude: [landing/t/{name}]")
+    assert ids_after_run(t) == [1]
+    append(new.rename(t.path / "newer.jsonl"), lines(4))
+    assert ids_after_run(t) == [1]
+    t.edit("podium.yaml", f"exclude: [landing/t/{name}],", "")
+    assert ids_after_run(t) == [1, 2, 3, 4]
+
+
+def test_a_wildcard_in_exclude_spares_what_was_packed_after_it_was_read(t):
+    set_on_source(t, 'exclude: ["*.gz"]')
+    plain = put(t, "a.jsonl", lines(1))
+    t.run()
+    repack(plain, "a.jsonl.gz", gzip.compress)
+    assert ids_after_run(t) == [1]
+
+
+def test_new_settings_do_not_load_a_file_twice(t):
+    touched, grown = put(t, "a.csv", "id,x\n1,NA\n"), put(t, "b.csv", "id,x\n2,NA\n")
+    t.run()
+    set_on_source(t, "nulls: [NA]")
+    touched.touch()
+    append(grown, b"3,NA\n")
+    assert ids_after_run(t) == [1, 2, 3]
+    assert t.column("SELECT _data ->> 'x' FROM bronze.t ORDER BY _batch_id") == ["NA", "NA", None]
+
+
+def test_an_excluded_batch_is_read_again_under_new_settings_once_touched(t):
+    path = put(t, "a.csv", "id^x\n1^y\n")
+    t.run()
+    set_on_source(t, 'delimiter: "^", exclude: [1]')
+    path.touch()
+    assert ids_after_run(t) == [1]
+
+
+def test_a_file_that_is_being_written_over_is_not_taken_for_a_new_one(t):
+    path = put(t, "a.jsonl", lines(1, 2))
+    t.run()
+    with open(path, "wb", buffering=0) as file:
+        file.write(lines(1))
+        t.run()
+        file.write(lines(2, 3))
+    assert ids_after_run(t) == [1, 2, 3]
