@@ -57,10 +57,16 @@ class BucketFile : public Database {
       Copy copy = PODIUM_TRY(Fetch());
       PODIUM_TRY(work(copy.sql));
       const std::string number = PODIUM_TRY(RecordCommit(copy.sql, id));
-      if (PODIUM_TRY(s3::PutIf(location_, PODIUM_TRY(copy.sql.Image()), copy.tag))) return {};
-      const Result<std::string> winner = CommitAt(number);
-      if (!winner) return Unknown(winner.error());
-      if (*winner == id) return {};
+      const Result<bool> written = s3::PutIf(location_, PODIUM_TRY(copy.sql.Image()), copy.tag);
+      if (written && *written) return {};
+      // Even a refusal may come from a proxy that passed the request on.
+      const Result<std::optional<std::string>> winner = CommitAt(number);
+      if (winner && *winner == id) return {};
+      if (!winner) return Unknown(written ? winner.error() : written.error());
+      if (!written) return std::unexpected(written.error());
+      if (!*winner) {
+        return Unknown({Code::kIo, location_ + " was replaced during a commit", "run again"});
+      }
       PauseBeforeRetry((attempt + 3) / 4);
     }
     return Fail(Code::kBusy, Format("other writers keep changing {}", location_), "run again");
@@ -91,12 +97,13 @@ class BucketFile : public Database {
     return number;
   }
 
-  [[nodiscard]] Result<std::string> CommitAt(const std::string& number) const {
+  /// The id of the commit with that number, if there is one.
+  [[nodiscard]] Result<std::optional<std::string>> CommitAt(const std::string& number) const {
     Copy copy = PODIUM_TRY(Fetch());
     const Statements::Rows rows =
         PODIUM_TRY(copy.sql.Run("SELECT id FROM podium_commits WHERE number = ?1", {number}));
-    if (!rows.empty()) return rows[0][0];
-    return Fail(Code::kIo, Format("{} was replaced during a commit", location_), "run again");
+    if (rows.empty()) return std::nullopt;
+    return rows[0][0];
   }
 
   std::string location_;

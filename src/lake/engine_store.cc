@@ -18,19 +18,20 @@ constexpr const char* kSettings = R"(
   SET GLOBAL http_retries = 9; SET GLOBAL http_retry_wait_ms = 50; SET GLOBAL http_retry_backoff = 2;
   SET GLOBAL enable_external_file_cache = true; SET GLOBAL enable_http_metadata_cache = true;)";
 
-std::string SecretSql(const storage::s3::Access& access) {
-  std::string sql = Format(
-      "CREATE OR REPLACE TEMPORARY SECRET podium (TYPE s3, KEY_ID {}, SECRET {}, SESSION_TOKEN {}, "
-      "REGION {}",
-      QuoteText(access.key_id), QuoteText(access.secret), QuoteText(access.session_token),
-      QuoteText(access.region));
-  if (!access.endpoint.empty()) {
-    std::string host = Split(access.endpoint, "://").back();
-    if (host.ends_with('/')) host.pop_back();
-    sql += Format(", ENDPOINT {}, URL_STYLE 'path', USE_SSL {}", QuoteText(host),
-                  !access.endpoint.starts_with("http://"));
-  }
-  return sql + ")";
+/// One secret for each bucket, since its name decides how it is addressed.
+std::string SecretSql(const std::string& bucket, const storage::s3::Endpoint& endpoint,
+                      const storage::s3::Access& access) {
+  const std::vector<std::string> options = {
+      "SCOPE " + QuoteText(Format("s3://{}/", bucket)),
+      "KEY_ID " + QuoteText(access.key_id),
+      "SECRET " + QuoteText(access.secret),
+      "SESSION_TOKEN " + QuoteText(access.session_token),
+      "REGION " + QuoteText(access.region),
+      "ENDPOINT " + QuoteText(endpoint.host),
+      "URL_STYLE " + QuoteText(endpoint.has_bucket_in_path ? "path" : "vhost"),
+      Format("USE_SSL {}", endpoint.uses_tls)};
+  return Format("CREATE OR REPLACE TEMPORARY SECRET {} (TYPE s3, {})",
+                engine::QuoteName("podium " + bucket), Join(options, ", "));
 }
 
 }  // namespace
@@ -50,23 +51,26 @@ std::string EngineStore::EnginePath(const std::string& location) const {
 }
 
 Result<void> EngineStore::ReadyEngineFor(const std::string& engine_path) const {
-  if (!storage::s3::ParsePath(engine_path)) return {};
+  const std::optional<storage::s3::Path> path = storage::s3::ParsePath(engine_path);
+  if (!path) return {};
   storage::s3::Access access = storage::s3::CurrentAccess();
   const std::scoped_lock lock(mutex_);
-  if (granted_ == access) return {};
-  if (!granted_) {
+  const auto granted = granted_.find(path->bucket);
+  if (granted != granted_.end() && granted->second == access) return {};
+  if (granted_.empty()) {
     PODIUM_TRY(engine::LoadExtension(engine_, "httpfs"));
     PODIUM_TRY(engine_.Configure(kSettings));
     if (!access.ca_file.empty()) {
       PODIUM_TRY(engine_.Configure("SET GLOBAL ca_cert_file = " + QuoteText(access.ca_file)));
     }
   }
+  const storage::s3::Endpoint endpoint = PODIUM_TRY(storage::s3::EndpointOf(path->bucket));
   // DuckDB's message could quote the statement.
-  if (!engine_.Configure(SecretSql(access))) {
+  if (!engine_.Configure(SecretSql(path->bucket, endpoint, access))) {
     return Fail(Code::kIo, "DuckDB did not accept the AWS settings",
                 "check the credentials, AWS_REGION and AWS_ENDPOINT_URL");
   }
-  granted_ = std::move(access);
+  granted_[path->bucket] = std::move(access);
   return {};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "engine/engine.h"
@@ -26,7 +26,8 @@ class EngineStore : public ForwardingStore {
 
   engine::Engine& engine_;
   mutable std::mutex mutex_;
-  mutable std::optional<storage::s3::Access> granted_;  ///< What the engine was last given.
+  /// What the engine was last given, by bucket.
+  mutable std::map<std::string, storage::s3::Access> granted_;
 };
 
 }  // namespace podium::lake

@@ -8,6 +8,7 @@
 #include "lake/auto_partition.h"
 #include "lake/engine_store.h"
 #include "lake/open_catalog.h"
+#include "lake/published_as.h"
 #include "lake/stored_keys.h"
 #include "storage/open_store.h"
 
@@ -26,6 +27,16 @@ Result<void> CheckOriginalIsGone(storage::ObjectStore& store, const std::string&
       Code::kConflict,
       Format("this lake is a copy, and its catalog belongs to the original: {}", old_location),
       "give the copy a catalog of its own; or, to move the lake, remove the original");
+}
+
+/// Keeps other engines' files out of data/, whose names all follow one pattern. Lakekeeper refuses
+/// the property, so a REST catalog gets it only for Hudi, whose readers depend on that pattern.
+void SetForeignFolder(const Address& address, iceberg::TableMetadata& table) {
+  constexpr const char* kProperty = "write.data.path";
+  if (!address.catalog.IsRest() || IsPublishedAs(table, "hudi") ||
+      table.properties.contains(kProperty)) {
+    table.properties[kProperty] = table.location + "/foreign";
+  }
 }
 
 /// Other engines' tables are lent along with the space that was asked for.
@@ -106,7 +117,7 @@ Result<void> Lake::RelocateMovedTables() {
     draft.snapshots.clear();
     draft.current_snapshot_id.reset();
     draft.location = Resolve(draft.location);
-    draft.properties["write.data.path"] = draft.location + "/foreign";
+    SetForeignFolder(address_, draft);
     TableWriter& writer =
         *owners.emplace_back(NewWriter(name, table, std::move(draft), {}, WriteMode::kReplace));
     const Contents* contents = PODIUM_TRY(table->contents());
@@ -172,6 +183,7 @@ Result<std::unique_ptr<TableWriter>> Lake::Begin(const TableName& name, const La
   iceberg::TableMetadata draft =
       PODIUM_TRY(ApplyLayout(settled, base != nullptr ? &base->metadata() : nullptr,
                              Format("{}/{}/{}", store().Root(), name.space, name.name)));
+  SetForeignFolder(address_, draft);
   return NewWriter(name, base, std::move(draft), settled, mode);
 }
 

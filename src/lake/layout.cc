@@ -94,8 +94,6 @@ Result<iceberg::TableMetadata> ApplyLayout(const Layout& layout, const iceberg::
   // DuckDB annotates its 32-bit integers, and Iceberg 1.11's vectorised reader for Spark fails to
   // read those as longs.
   if (HasWidenedInt(table)) table.properties.emplace("read.parquet.vectorization.enabled", "false");
-  // Other engines' files stay out of data/, whose names all follow one pattern.
-  table.properties["write.data.path"] = table.location + "/foreign";
   return table;
 }
 

@@ -9,6 +9,7 @@
 #include "catalog/rest_client/rest_catalog.h"
 #include "catalog/sqlite_catalog.h"
 #include "iceberg/pipeline_spaces.h"
+#include "lake/marking_catalog.h"
 
 namespace podium::lake {
 namespace {
@@ -31,8 +32,8 @@ Result<bool> KnowsRunLog(iceberg::Catalog& catalog) {
   return PODIUM_TRY(catalog.Find({"meta", "runs"})).has_value();
 }
 
-Result<void> CheckSharedCatalogIsNotLost(const Address& address, iceberg::Catalog& catalog,
-                                         storage::ObjectStore& store) {
+Result<void> CheckCatalogKnowsLake(const Address& address, iceberg::Catalog& catalog,
+                                   storage::ObjectStore& store) {
   // A run writes its log last, so files there mean that tables were committed before.
   if (PODIUM_TRY(KnowsRunLog(catalog)) ||
       PODIUM_TRY(store.List(store.Root() + "/meta/runs")).empty()) {
@@ -64,21 +65,16 @@ Result<std::unique_ptr<catalog::SqlCatalog>> OpenSqlCatalog(const Address& addre
 Result<std::unique_ptr<iceberg::Catalog>> OpenCatalog(const Address& address,
                                                       storage::ObjectStore& store,
                                                       catalog::Access access) {
-  if (!address.IsShared()) {
-    PODIUM_TRY(CheckLocalCatalogIsNotLost(address));
-    auto catalog = OpenSqlCatalog(address, access);
-    if (!catalog && catalog.error().code == Code::kNotFound) return nullptr;
-    return catalog;
-  }
-  std::unique_ptr<iceberg::Catalog> catalog;
-  if (address.catalog.IsRest()) {
-    catalog =
-        PODIUM_TRY(catalog::OpenRestCatalog(address.catalog, address.environment, store, access));
-  } else {
-    catalog = PODIUM_TRY(OpenSqlCatalog(address, access));
-  }
-  PODIUM_TRY(CheckSharedCatalogIsNotLost(address, *catalog, store));
-  return catalog;
+  if (!address.IsShared()) PODIUM_TRY(CheckLocalCatalogIsNotLost(address));
+  Result<std::unique_ptr<iceberg::Catalog>> catalog =
+      address.catalog.IsRest()
+          ? catalog::OpenRestCatalog(address.catalog, address.environment, store, access)
+          : OpenSqlCatalog(address, access);
+  if (!catalog && !address.IsShared() && catalog.error().code == Code::kNotFound) return nullptr;
+  if (!catalog) return catalog;
+  PODIUM_TRY(CheckCatalogKnowsLake(address, **catalog, store));
+  if (access == catalog::Access::kReadOnly) return catalog;
+  return WithCommitMarks(*std::move(catalog), store);
 }
 
 }  // namespace podium::lake

@@ -8,6 +8,7 @@
 #include "engine/sql_text.h"
 #include "engine/temp_table.h"
 #include "engine/vector.h"
+#include "lake/bucket_damage.h"
 #include "lake/damage.h"
 #include "lake/table_writer.h"
 
@@ -92,7 +93,9 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
   const auto is_most = [&](int64_t rows) { return rows > 0 && rows * 2 >= stored_rows; };
   if (!is_most(MostThatCanStay(added_, base_->schema(), schema))) return 0;
 
-  if (!CheckForDamage(services_.store, stored->live)) return 0;
+  if (!CheckForDamage(services_.store, stored->live) ||
+      !CheckBucketForDamage(services_.store, stored->live))
+    return 0;
 
   for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
   const Result<engine::TempTable> differences = Compare(services_, schema, stored->live, added_);

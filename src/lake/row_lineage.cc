@@ -1,7 +1,7 @@
 #include "lake/row_lineage.h"
 
 #include "base/text.h"
-#include "lake/damage.h"
+#include "lake/bucket_damage.h"
 
 namespace podium::lake {
 namespace {
@@ -20,7 +20,7 @@ iceberg::Schema WithLineage(iceberg::Schema schema) {
 Result<std::string> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
                                    Slices slices) {
   // Or else wrong rows would get a right checksum.
-  PODIUM_TRY(CheckForDamage(services.store, slices));
+  PODIUM_TRY(CheckBucketForDamage(services.store, slices));
   if (table.format_version < 3) return ScanSql(services, table.CurrentSchema(), slices);
   std::vector<std::string> first_ids;
   std::vector<std::string> sequence_numbers;

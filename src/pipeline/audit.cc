@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bronze/table.h"
 #include "engine/sql_text.h"
+#include "lake/bucket_damage.h"
 #include "lake/damage.h"
 #include "lake/stored_keys.h"
 #include "stage/gates.h"
@@ -53,7 +54,9 @@ Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
 Audit AuditFiles(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
   if (!table->metadata().properties.contains(lake::kFormatVersionProperty)) return std::nullopt;
-  PODIUM_TRY(lake::CheckForDamage(lake.store(), PODIUM_TRY(table->contents())->live));
+  const lake::Slices& files = PODIUM_TRY(table->contents())->live;
+  PODIUM_TRY(lake::CheckForDamage(lake.store(), files));
+  PODIUM_TRY(lake::CheckBucketForDamage(lake.store(), files));
   return std::nullopt;
 }
 

@@ -1,7 +1,6 @@
 #include "storage/s3.h"
 
 #include <aws/core/Aws.h>
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/config/EndpointResolver.h>
@@ -26,6 +25,7 @@
 #include "base/backoff.h"
 #include "base/text.h"
 #include "storage/disk.h"
+#include "storage/s3_credentials.h"
 
 namespace podium::storage::s3 {
 namespace {
@@ -72,16 +72,12 @@ Aws::S3::S3ClientConfiguration Configuration() {
 }
 
 Service* StartService() {
-  Aws::InitAPI({});
+  Aws::SDKOptions options;
+  options.httpOptions.preservePathSeparators = true;  // `a//b` and `a/b` are two keys.
+  Aws::InitAPI(options);
   const Aws::S3::S3ClientConfiguration config = Configuration();
-  auto* service = new Service{
-      .credentials = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>(),
-      .access = {
-          .region = config.region, .endpoint = config.endpointOverride, .ca_file = config.caFile}};
-  if (service->credentials->GetAWSCredentials().IsEmpty()) {
-    // The whole search would otherwise be repeated for each request.
-    service->credentials = std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>();
-  }
+  auto* service = new Service{.credentials = std::make_shared<RenewedCredentials>(),
+                              .access = {.region = config.region, .ca_file = config.caFile}};
   const long attempts =
       std::strtol(Setting("AWS_MAX_ATTEMPTS", "max_attempts").c_str(), nullptr, 10);
   if (attempts > 0) service->attempts = static_cast<int>(std::min(attempts, 100L));
@@ -146,6 +142,26 @@ std::unexpected<Error> Failure(std::string_view action, const std::string& locat
               Format("cannot {} {}: {}", action, location, Trim(cause)), HintFor(error));
 }
 
+/// For a success that lacks what S3 always sends with one, as a proxy's page does.
+std::unexpected<Error> NotFromS3(std::string_view action, const std::string& location) {
+  return Fail(Code::kIo,
+              Format("cannot {} {}: the reply is not a whole one of S3's", action, location),
+              "check AWS_ENDPOINT_URL and any proxy, and run again");
+}
+
+/// Whether a listing shows the object, with that size.
+Result<bool> IsListed(const std::string& location, int64_t size) {
+  const std::vector<Entry> found = PODIUM_TRY(List(location));
+  return !found.empty() && found[0].file.location == location && found[0].file.size == size;
+}
+
+/// A reply with no ETag may not be the server's, so a listing has to bear it out.
+Result<void> Confirm(const std::string& tag, std::string_view action, const std::string& location,
+                     int64_t size) {
+  if (!tag.empty() || PODIUM_TRY(IsListed(location, size))) return {};
+  return NotFromS3(action, location);
+}
+
 template <typename Request>
 Request RequestFor(const std::string& location) {
   const std::optional<Path> path = ParsePath(location);
@@ -189,10 +205,10 @@ Result<void> UploadParts(const std::string& local_path, int64_t size, const std:
                            .WithUploadId(upload_id)
                            .WithMultipartUpload(parts);
   const auto completed = Send([&] { return Client().CompleteMultipartUpload(request); });
-  if (completed.IsSuccess()) return {};
+  if (completed.IsSuccess())
+    return Confirm(completed.GetResult().GetETag(), "write", location, size);
   // If only the reply was lost, the next request found the upload gone.
-  const std::vector<Entry> found = PODIUM_TRY(List(location));
-  if (!found.empty() && found[0].file.location == location && found[0].file.size == size) return {};
+  if (PODIUM_TRY(IsListed(location, size))) return {};
   return Failure("write", location, completed.GetError());
 }
 
@@ -218,13 +234,35 @@ Access CurrentAccess() {
   return access;
 }
 
+Result<Endpoint> EndpointOf(const std::string& bucket) {
+  const auto resolved = Client().accessEndpointProvider()->ResolveEndpoint({{"Bucket", bucket}});
+  if (!resolved.IsSuccess()) {
+    return Fail(
+        Code::kIo,
+        Format("cannot tell where s3://{} is: {}", bucket, resolved.GetError().GetMessage()),
+        "check the bucket's name, AWS_REGION and AWS_ENDPOINT_URL");
+  }
+  const std::string url = resolved.GetResult().GetURL();
+  Endpoint endpoint{.host = Split(url, "://").back(),
+                    .uses_tls = !url.starts_with("http://"),
+                    .has_bucket_in_path = url.ends_with("/" + bucket)};
+  if (endpoint.has_bucket_in_path) {
+    endpoint.host.resize(endpoint.host.size() - bucket.size() - 1);
+  } else {
+    endpoint.host.erase(0, bucket.size() + 1);
+  }
+  return endpoint;
+}
+
 Result<Object> Get(const std::string& location) {
   const auto got =
       Send([&] { return Client().GetObject(RequestFor<model::GetObjectRequest>(location)); });
   if (!got.IsSuccess()) return Failure("read", location, got.GetError());
   std::ostringstream bytes;
   bytes << got.GetResult().GetBody().rdbuf();
-  return Object{std::move(bytes).str(), got.GetResult().GetETag()};
+  Object object{std::move(bytes).str(), got.GetResult().GetETag()};
+  PODIUM_TRY(Confirm(object.tag, "read", location, std::ssize(object.bytes)));
+  return object;
 }
 
 Result<void> Download(const std::string& location, const std::string& local_path) {
@@ -240,7 +278,7 @@ Result<void> Download(const std::string& location, const std::string& local_path
   });
   if (!got.IsSuccess()) return Failure("read", location, got.GetError());
   if (!got.GetResult().GetBody().flush()) return SystemError("write", local_path);
-  return {};
+  return Confirm(got.GetResult().GetETag(), "read", location, got.GetResult().GetBody().tellp());
 }
 
 Result<std::vector<Entry>> List(const std::string& prefix, bool deep) {
@@ -261,8 +299,13 @@ Result<std::vector<Entry>> List(const std::string& prefix, bool deep) {
                           object.GetLastModified().Millis() * 1000},
                          object.GetETag()});
     }
+    if (page.GetResult().GetName().empty() && page.GetResult().GetContents().empty()) {
+      return NotFromS3("list", prefix);
+    }
     if (!page.GetResult().GetIsTruncated()) break;
-    request.SetContinuationToken(page.GetResult().GetNextContinuationToken());
+    const std::string& token = page.GetResult().GetNextContinuationToken();
+    if (token.empty() || token == request.GetContinuationToken()) return NotFromS3("list", prefix);
+    request.SetContinuationToken(token);
   }
   std::ranges::sort(entries, {}, [](const Entry& entry) -> auto& { return entry.file.location; });
   return entries;
@@ -273,7 +316,7 @@ Result<void> Put(const std::string& location, std::string_view bytes) {
   const auto request = RequestFor<model::PutObjectRequest>(location);
   const auto put = Send([&] { return client.PutObject(WithBody(request, bytes)); });
   if (!put.IsSuccess()) return Failure("write", location, put.GetError());
-  return {};
+  return Confirm(put.GetResult().GetETag(), "write", location, std::ssize(bytes));
 }
 
 Result<bool> PutIf(const std::string& location, std::string_view bytes, const std::string& tag) {
@@ -285,7 +328,12 @@ Result<bool> PutIf(const std::string& location, std::string_view bytes, const st
     ++requests;
     return client.PutObject(WithBody(request, bytes));
   });
-  if (put.IsSuccess()) return true;
+  if (put.IsSuccess() && !put.GetResult().GetETag().empty()) return true;
+  if (put.IsSuccess()) {
+    std::unexpected<Error> doubt = NotFromS3("write", location);
+    doubt.error().code = Code::kOutcomeUnknown;
+    return doubt;
+  }
   if (StatusOf(put.GetError()) == 412) return false;
   std::unexpected<Error> failure = Failure("write", location, put.GetError());
   if (requests > 1 || MayPassLater(put.GetError())) failure.error().code = Code::kOutcomeUnknown;

@@ -31,7 +31,6 @@ struct Access {
   std::string secret;
   std::string session_token;
   std::string region;
-  std::string endpoint;  ///< A URL; empty for Amazon's own.
   std::string ca_file;
 
   bool operator==(const Access&) const = default;
@@ -39,6 +38,15 @@ struct Access {
 
 /// Temporary credentials are renewed, so a later call may give others.
 Access CurrentAccess();
+
+/// Where a bucket's requests go, by AWS's own rules for regions and names.
+struct Endpoint {
+  std::string host;  ///< With any port and path, and without the bucket.
+  bool uses_tls = true;
+  bool has_bucket_in_path = false;  ///< Otherwise it goes before `host`.
+};
+
+Result<Endpoint> EndpointOf(const std::string& bucket);
 
 struct Object {
   std::string bytes;

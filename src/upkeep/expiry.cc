@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "iceberg/gc_enabled.h"
 #include "stage/inputs.h"
 
 namespace podium::upkeep {
@@ -72,6 +73,7 @@ std::string SnapshotsToPin(const lake::Table& table, const std::vector<const Sna
 std::set<int64_t> ExpiredSnapshots(const lake::Table& table, Micros age,
                                    const std::vector<const Snapshot*>& in_use) {
   const iceberg::TableMetadata& metadata = table.metadata();
+  if (!iceberg::IsGcEnabled(metadata.properties)) return {};
   const Micros cutoff = WallClock() - age;
   std::set<int64_t> expired;
   for (const Snapshot& snapshot : metadata.snapshots) {

@@ -8,7 +8,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "catalog/rest_client/rest_catalog.h"
 #include "formats/publish.h"
+#include "iceberg/gc_enabled.h"
+#include "lake/catalog_check.h"
 #include "lake/reader_mark.h"
 #include "lake/stored_keys.h"
 #include "storage/local_store.h"
@@ -44,11 +47,6 @@ bool IsTableFile(std::string_view name) {
                              [&](const char* ending) { return name.ends_with(ending); });
 }
 
-bool IsNamedByPodium(std::string_view name) {
-  return name.contains("-0_0-0-0_") || name.contains("podium-") ||
-         (name.find("-deletes.") == 36 && name[8] == '-');
-}
-
 std::map<std::string, Micros> ReadUnusedSince(const stage::Context& context,
                                               const lake::TableName& table) {
   std::map<std::string, Micros> notes;
@@ -76,7 +74,25 @@ Micros EndOfExpiredHistory(const iceberg::TableMetadata& table) {
   return snapshot != nullptr && !snapshot->parent_id ? 0 : first.timestamp_ms * 1000;
 }
 
+/// A listing that leaves out the current manifest list is not whole, and would leave erased rows
+/// behind unnoticed.
+Result<void> CheckListing(const StoredFiles& files, const std::string& folder,
+                          const iceberg::TableMetadata& table) {
+  const iceberg::Snapshot* current = table.CurrentSnapshot();
+  if (current == nullptr || !current->manifest_list.starts_with(folder + "/") ||
+      std::ranges::contains(files, current->manifest_list, &StoredFile::location)) {
+    return {};
+  }
+  return Fail(Code::kIo, Format("the listing of {} lacks {}", folder, current->manifest_list),
+              "run again");
+}
+
 }  // namespace
+
+bool IsNamedByPodium(std::string_view name) {
+  return name.contains("-0_0-0-0_") || name.contains("podium-") ||
+         (name.find("-deletes.") == 36 && name[8] == '-');
+}
 
 bool IsInsideLake(const lake::Lake& lake, const std::string& folder) {
   const std::string root = storage::LocalPath(lake.store().Root());
@@ -93,6 +109,7 @@ Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& v
   if (!IsInsideLake(lake, folder)) return StoredFiles();
   StoredFiles files = PODIUM_TRY(lake.store().List(folder));
   const FileNames needed = PODIUM_TRY(ReachableFiles(lake.store(), version));
+  PODIUM_TRY(CheckListing(files, folder, version.metadata));
   const size_t prefix = storage::LocalPath(folder).size() + 1;
   std::erase_if(files, [&](const StoredFile& file) {
     const std::string within = storage::LocalPath(file.location).substr(prefix);
@@ -104,6 +121,14 @@ Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& v
            needed.contains(name);
   });
   return files;
+}
+
+Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
+                         const iceberg::TableMetadata& table) {
+  const lake::Address& address = lake.address();
+  if (!iceberg::IsGcEnabled(table.properties)) return false;
+  if (!address.catalog.IsRest()) return true;
+  return catalog::RestCatalogAllowsGc(address.catalog, address.environment, lake.store(), name);
 }
 
 Result<Garbage> FindGarbage(const stage::Context& context, const lake::TableName& name,
@@ -125,6 +150,11 @@ Result<Garbage> FindGarbage(const stage::Context& context, const lake::TableName
 
   Garbage garbage;
   StoredFiles unused = PODIUM_TRY(UnusedFiles(context.lake, version));
+  if (unused.empty()) return garbage;
+  if (!PODIUM_TRY(IsGcEnabled(context.lake, name, table)) ||
+      PODIUM_TRY(lake::HasLaterCommit(context.lake.store(), name, version))) {
+    return Garbage{.waiting = std::ssize(unused)};
+  }
   for (StoredFile& file : unused) {
     const std::string subject = SubjectOf(file);
     const Micros no_writer_before = IsMetadataFile(subject)    ? last_commit - skew
@@ -176,40 +206,6 @@ Result<void> RemoveFiles(lake::Lake& lake, const StoredFiles& files) {
     std::ignore = storage::Disk::Real().Sync(folder);
   }
   return {};
-}
-
-Result<std::map<lake::TableName, StoredFiles>> FilesOfDroppedTables(lake::Lake& lake) {
-  std::map<lake::TableName, StoredFiles> folders;
-  // Bronze cannot be made again, so it stays even if the catalog has lost it.
-  for (const char* space : {"silver", "quarantine", "state", "identity", "gold", "online"}) {
-    const std::string folder = Format("{}/{}", lake.store().Root(), space);
-    if (!IsInsideLake(lake, folder)) continue;
-    StoredFiles files = PODIUM_TRY(lake.store().List(folder));
-    for (StoredFile& file : files) {
-      const std::string within = file.location.substr(folder.size() + 1);
-      folders[{space, within.substr(0, within.find('/'))}].push_back(std::move(file));
-    }
-  }
-  for (const lake::TableName& name : lake.List()) {
-    folders.erase(name);
-    // It may have been renamed, and kept its folder.
-    const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-    if (table == nullptr) continue;
-    const fs::path home = table->metadata().location;
-    folders.erase({home.parent_path().filename(), home.filename()});
-  }
-  std::erase_if(folders, [&](const auto& folder) {
-    const StoredFiles& files = folder.second;
-    const auto metadata = std::ranges::find_if(
-        files, [](const StoredFile& file) { return file.location.ends_with(".metadata.json"); });
-    if (metadata == files.end()) {
-      return !std::ranges::all_of(
-          files, [](const StoredFile& file) { return IsNamedByPodium(FileNameOf(file.location)); });
-    }
-    const auto version = iceberg::LoadVersion(lake.store(), metadata->location);
-    return !version || !version->metadata.properties.contains(lake::kFormatVersionProperty);
-  });
-  return folders;
 }
 
 }  // namespace podium::upkeep

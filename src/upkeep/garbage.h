@@ -31,10 +31,18 @@ struct Garbage {
 };
 
 /// All that no kept snapshot names, however new, but for the files of Delta and Hudi views.
-/// Nothing is listed for a table whose folder is not inside the lake.
+/// Nothing is listed for a table whose folder is not inside the lake. It does not ask
+/// `IsGcEnabled`.
 Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version);
 
-/// `once_committed` are files known to have been in the table, and so not part of a write.
+/// False if the table has `gc.enabled=false`, as Nessie's do: others may need files that it no
+/// longer names.
+Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
+                         const iceberg::TableMetadata& table);
+
+/// Nothing is due unless `IsGcEnabled`, or if the lake has a later commit than `version`.
+/// `once_committed` are files known to have been in the table,
+/// and so not part of a write.
 Result<Garbage> FindGarbage(const stage::Context& context, const lake::TableName& name,
                             const iceberg::TableVersion& version, const Patience& patience,
                             const FileNames& once_committed = {});
@@ -46,8 +54,16 @@ Result<void> Collect(const stage::Context& context, const lake::TableName& name,
 /// Also removes the local folders that this leaves empty, whose names show partition values.
 Result<void> RemoveFiles(lake::Lake& lake, const StoredFiles& files);
 
-/// The files of silver and gold tables that Podium made and that have left the catalog, by table.
+/// The files of the silver and gold tables that Podium dropped, or never came to commit, by table.
+/// That the catalog lacks a table is not enough.
 Result<std::map<lake::TableName, StoredFiles>> FilesOfDroppedTables(lake::Lake& lake);
+
+/// Podium's tables whose old files it may not remove, each with why and what to do: those that are
+/// not `IsGcEnabled`, and those that left the catalog without Podium dropping them.
+Result<std::map<lake::TableName, Error>> TablesThatKeepFiles(lake::Lake& lake);
+
+/// Whether the file's name follows one of Podium's own patterns.
+bool IsNamedByPodium(std::string_view name);
 
 /// Whether the folder is under the lake's root, and not by way of a symbolic link.
 bool IsInsideLake(const lake::Lake& lake, const std::string& folder);

@@ -1,7 +1,9 @@
 """A small pipeline whose commits span several tables, and the rows that it must hold."""
 
 import json
+import os
 import threading
+import time
 from contextlib import contextmanager
 
 from proxy import Proxy
@@ -38,6 +40,13 @@ def batch(number):
 
 def land(project, number):
     project.write(f"landing/{number:03}.jsonl", batch(number))
+
+
+def age_lake(project):
+    """Makes a local lake's files old enough for `vacuum`."""
+    then = time.time() - 30 * 86400
+    for path in project.lake_files():
+        os.utime(path, (then, then))
 
 
 def start_run(project):

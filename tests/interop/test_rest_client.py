@@ -9,18 +9,11 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from engines import PyIceberg, assert_reads_every_table
-from orders import assert_holds_batches, land, orders_project, start_run
+from orders import age_lake, assert_holds_batches, batch, land, orders_project, start_run
 from proxy import BadNetwork, Proxy, Reply
 from pyiceberg.catalog.rest import RestCatalog
+from stand_ins import json_reply, refusal
 from support.shop import assert_matches_contract, contract_project, run_contract_step
-
-
-def json_reply(status, body):
-    return Reply(status, json.dumps(body).encode(), {"content-type": "application/json"})
-
-
-def refusal(status, message):
-    return json_reply(status, {"error": {"message": message, "type": "Refused", "code": status}})
 
 
 def like_glue(request, forward):
@@ -154,6 +147,63 @@ def test_another_engine_commits_after_a_crash(tmp_path, reference_catalog, count
         land(project, 3)
         project.run()
         assert_holds_batches(project, 3)
+
+
+def crash_before_the_ledger(folder, proxy, catalog):
+    """Bronze has a longer 001.jsonl and its ledger does not. Gives the ledger, in PyIceberg."""
+    project = glue_project(folder, proxy)
+    project.write("landing/001.jsonl", batch(1))
+    project.run()
+    project.write("landing/001.jsonl", batch(1) + batch(2))
+    assert crash_at_write(project, proxy, 2)
+    return project, RestCatalog("r", uri=catalog).load_table("ledger.orders")
+
+
+def test_rows_that_another_engine_adds_behind_the_journal_stay(tmp_path, reference_catalog):
+    with Proxy(reference_catalog, like_glue) as proxy:
+        project, theirs = crash_before_the_ledger(tmp_path, proxy, reference_catalog)
+        rows = theirs.scan().to_arrow()
+        theirs.append(rows.set_column(0, "file", pa.array(["theirs"])))
+        project.run()
+        assert_holds_batches(project, 2)
+    rows = theirs.refresh().scan().to_arrow().to_pylist()
+    assert sorted((row["file"], row["records"]) for row in rows) == [
+        ("landing/001.jsonl", 6),
+        ("theirs", 3),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:Merge on read is not yet supported")
+def test_a_commit_that_cannot_be_merged_waits_for_a_rollback(tmp_path, reference_catalog):
+    with Proxy(reference_catalog, like_glue) as proxy:
+        project, theirs = crash_before_the_ledger(tmp_path, proxy, reference_catalog)
+        before = theirs.current_snapshot().snapshot_id
+        theirs.delete()
+        after = theirs.current_snapshot().snapshot_id
+        assert f"roll the table back to snapshot {before}" in project.run(code=1).stderr
+        assert theirs.refresh().current_snapshot().snapshot_id == after
+        theirs.manage_snapshots().rollback_to_snapshot(before).commit()
+        project.run()
+        assert_holds_batches(project, 2)
+
+
+@pytest.mark.parametrize("hidden", ["/silver/tables/orders", "/silver/tables", "/namespaces"])
+def test_vacuum_believes_no_404_and_no_empty_listing(tmp_path, reference_catalog, hidden):
+    def hide(request, forward):
+        if not request.path.endswith(hidden):
+            return forward(request)
+        is_load = hidden.endswith("orders")
+        return Reply(404) if is_load else json_reply(200, {"namespaces": [], "identifiers": []})
+
+    with Proxy(reference_catalog) as proxy:
+        project = orders_project(tmp_path, f"catalog: {proxy.url}")
+        land(project, 1)
+        project.run()
+        age_lake(project)
+        files = set(tmp_path.glob("lake/**/*.parquet"))
+        proxy.rule = hide
+        project.podium("vacuum", "--yes", code=1 if hidden.endswith("orders") else 0)
+    assert set(tmp_path.glob("lake/**/*.parquet")) == files
 
 
 def test_a_journal_of_a_newer_format_is_refused(tmp_path, reference_catalog):

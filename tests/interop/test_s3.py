@@ -190,6 +190,22 @@ def test_a_lost_catalog_is_not_taken_for_an_empty_lake(tmp_path, bucket):
     assert "the catalog knows none of them" in project.run(code=1).stderr
 
 
+def test_an_object_that_has_changed_is_not_made_into_other_tables(tmp_path, bucket):
+    project = on_s3(tmp_path, bucket)
+    land(project, 1)
+    project.run("--select", "bronze")
+    [key] = bucket.objects("lake/bronze/orders/data/")
+    written = bucket.get(key)
+    # The file stays readable: only its writer's name differs.
+    assert b"DuckDB" in written
+    bucket.put(key, written.replace(b"DuckDB", b"DuckDC"))
+    assert f"{key} is damaged" in project.run(code=1).stderr
+    assert "is damaged" in project.podium("verify", code=3).stdout
+    bucket.put(key, written)
+    project.run()
+    assert_holds_batches(project, 1)
+
+
 def test_a_profile_gives_credentials_and_endpoint(tmp_path, bucket):
     project = on_s3(tmp_path, bucket, files=bucket.url("in/*"))
     config = f"[profile lake]\nregion = us-east-1\nendpoint_url = {bucket.endpoint}\n"

@@ -73,7 +73,9 @@ def test_serve_collects_into_a_bucket_and_publishes_there(project, bucket):
     with Server(project) as server:
         server.collect({"type": "track", "event": "view", "userId": "u", "messageId": "m"})
         server.wait_for_lake()
-        catalog = RestCatalog("p", uri=f"{server.url}/iceberg", **bucket.for_pyiceberg)
+        catalog = RestCatalog(
+            "p", uri=f"{server.url}/iceberg", token=server.token, **bucket.for_pyiceberg
+        )
         assert catalog.load_table("bronze.t").scan().to_arrow().num_rows == 1
         server.stop()
     location = bucket.url("lake/bronze/t")

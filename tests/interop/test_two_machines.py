@@ -16,7 +16,7 @@ def rest(tmp_path, bucket):
     host.model("gold.idle", "SELECT 1 AS one")
     host.env = bucket.env
     with Server(host, interval="1h") as server:
-        yield f"{server.url}/iceberg"
+        yield f"{{url: '{server.url}/iceberg', token: {server.token}}}"
 
 
 @pytest.fixture(params=["bucket", "database", "rest"])

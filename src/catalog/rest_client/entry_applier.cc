@@ -1,10 +1,10 @@
 #include "catalog/rest_client/entry_applier.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <tuple>
 
 #include "base/text.h"
+#include "catalog/rest_client/rebased_swap.h"
 #include "catalog/rest_client/table_diff.h"
 
 namespace podium::catalog {
@@ -20,22 +20,11 @@ std::unexpected<Error> StillToDo(Error cause) {
               cause.hint.empty() ? "run again: the next run completes this commit" : cause.hint);
 }
 
-/// Lets a snapshot that was drafted on an older version follow `current`. Its manifests keep
-/// their own, lower, numbers.
-void NumberAfter(const Document& current, Document& updates) {
-  const int64_t lowest = current.value("last-sequence-number", int64_t{0}) + 1;
-  for (Document& update : updates) {
-    if (update.at("action") != "add-snapshot") continue;
-    Document& snapshot = update.at("snapshot");
-    snapshot["sequence-number"] = std::max(snapshot.value("sequence-number", lowest), lowest);
-  }
-}
-
 class Applier {
  public:
   Applier(const JournalEntry& entry, std::vector<RemoteTable>& current, RemoteTables& tables,
-          storage::ObjectStore& store)
-      : entry_(entry), current_(current), tables_(tables), store_(store) {}
+          storage::ObjectStore& store, const iceberg::Catalog& catalog)
+      : entry_(entry), current_(current), tables_(tables), store_(store), catalog_(catalog) {}
 
   Result<void> Run() {
     if (const Result<void> tried = TryTogether(); !tried) return StillToDo(tried.error());
@@ -53,7 +42,7 @@ class Applier {
     for (size_t i = 0; i < entry_.swaps.size(); ++i) {
       const Swap& swap = entry_.swaps[i];
       if (!swap.base || IsApplied(i) || !PODIUM_TRY(IsBaseOf(swap, current_[i], store_))) return {};
-      Result<RemoteChange> change = Describe(i);
+      Result<RemoteChange> change = Describe(swap, current_[i]);
       if (!change) return {};
       changes.push_back(*std::move(change));
     }
@@ -73,8 +62,13 @@ class Applier {
         return Fail(Code::kConflict, Format("another writer changed `{}`", swap.name.ToString()),
                     "run again");
       }
-      if (!*is_base && WasReplaced(i)) return {};
-      const Result<void> sent = Send(i);
+      const Result<bool> was_replaced = *is_base ? false : WasReplaced(i);
+      if (!was_replaced) return StillToDo(was_replaced.error());
+      if (*was_replaced) return {};
+      const Result<Swap> due =
+          *is_base ? swap : RebaseSwap(swap, current_[i].location, store_, catalog_);
+      if (!due) return StillToDo(due.error());
+      const Result<void> sent = Send(*due, current_[i]);
       if (sent) return {};
       if (const Result<void> loaded = Reload(i); !loaded) return StillToDo(loaded.error());
       if (IsApplied(i)) return {};
@@ -89,32 +83,36 @@ class Applier {
   }
 
   /// Whether another engine has dropped the table, or made one of its own under that name.
-  [[nodiscard]] bool WasReplaced(size_t i) const {
+  [[nodiscard]] Result<bool> WasReplaced(size_t i) const {
     const Swap& swap = entry_.swaps[i];
     if (!swap.base || !current_[i].exists()) return true;
-    const Result<Document> next = ReadDocument(store_, swap.next);
-    return next && next->at("table-uuid") != current_[i].metadata.at("table-uuid");
+    return PODIUM_TRY(ReadDocument(store_, swap.next)).at("table-uuid") !=
+           current_[i].metadata.at("table-uuid");
   }
 
-  Result<void> Send(size_t i) {
-    const Swap& swap = entry_.swaps[i];
-    current_[i] = PODIUM_TRY(swap.base ? tables_.Commit(PODIUM_TRY(Describe(i)))
-                                       : tables_.Create(swap.name, PODIUM_TRY(MarkedDraft(i))));
-    return {};
+  Result<void> Send(const Swap& swap, RemoteTable& table) {
+    table = PODIUM_TRY(swap.base ? tables_.Commit(PODIUM_TRY(Describe(swap, table)))
+                                 : tables_.Create(swap.name, PODIUM_TRY(MarkedDraft(swap))));
+    if (LastEntryOf(table) >= entry_.number) return {};
+    return Fail(Code::kIo, "the catalog's reply does not show the commit");
   }
 
-  [[nodiscard]] Result<Document> MarkedDraft(size_t i) const {
-    Document next = PODIUM_TRY(ReadDocument(store_, entry_.swaps[i].next));
+  [[nodiscard]] Result<Document> MarkedDraft(const Swap& swap) const {
+    Document next = PODIUM_TRY(ReadDocument(store_, swap.next));
     next["properties"][kLastEntryProperty] = std::to_string(entry_.number);
     return next;
   }
 
-  [[nodiscard]] Result<RemoteChange> Describe(size_t i) const {
-    const Swap& swap = entry_.swaps[i];
+  [[nodiscard]] Result<RemoteChange> Describe(const Swap& swap, const RemoteTable& table) const {
     const Document base = PODIUM_TRY(ReadDocument(store_, swap.base.value_or("")));
-    Document updates = UpdatesBetween(base, PODIUM_TRY(MarkedDraft(i)));
-    NumberAfter(current_[i].metadata, updates);
-    return RemoteChange{swap.name, RequirementsOf(current_[i].metadata), std::move(updates)};
+    Document updates = UpdatesBetween(base, PODIUM_TRY(MarkedDraft(swap)));
+    if (!table.IsGcEnabled()) {
+      // Such a catalog keeps the history itself, and Nessie refuses these.
+      std::erase_if(updates.get_ref<Document::array_t&>(), [](const Document& update) {
+        return update.at("action") == "remove-snapshots" || update.at("action") == "remove-schemas";
+      });
+    }
+    return RemoteChange{swap.name, RequirementsOf(table.metadata), std::move(updates)};
   }
 
   Result<void> Reload(size_t i) {
@@ -126,6 +124,7 @@ class Applier {
   std::vector<RemoteTable>& current_;
   RemoteTables& tables_;
   storage::ObjectStore& store_;
+  const iceberg::Catalog& catalog_;
 };
 
 }  // namespace
@@ -144,9 +143,11 @@ Result<bool> IsBaseOf(const Swap& swap, const RemoteTable& table, storage::Objec
 }
 
 Result<void> ApplyEntry(const JournalEntry& entry, std::vector<RemoteTable>& current,
-                        RemoteTables& tables, storage::ObjectStore& store) {
-  Result<void> applied = Checked("the catalog's reply is malformed",
-                                 [&] { return Applier(entry, current, tables, store).Run(); });
+                        RemoteTables& tables, storage::ObjectStore& store,
+                        const iceberg::Catalog& catalog) {
+  Result<void> applied = Checked("the catalog's reply is malformed", [&] {
+    return Applier(entry, current, tables, store, catalog).Run();
+  });
   if (!applied && applied.error().code == Code::kCorrupt) return StillToDo(applied.error());
   return applied;
 }

@@ -19,8 +19,9 @@ Result<bool> IsBaseOf(const iceberg::Swap& swap, const RemoteTable& table,
 ///
 /// kConflict or kUnsupported: the leading table was changed by another engine, or the catalog
 /// refused it, so none of the entry applies. After kOutcomeUnknown it is still to be done.
-/// Once the leader has changed, the others follow even over another engine's commit.
+/// Once the leader has changed, the others follow, on top of any other engine's commit.
 Result<void> ApplyEntry(const JournalEntry& entry, std::vector<RemoteTable>& current,
-                        RemoteTables& tables, storage::ObjectStore& store);
+                        RemoteTables& tables, storage::ObjectStore& store,
+                        const iceberg::Catalog& catalog);
 
 }  // namespace podium::catalog

@@ -1,8 +1,13 @@
 #include "catalog/rest_client/remote_tables.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/text.h"
 #include "catalog/rest_client/table_diff.h"
+#include "iceberg/gc_enabled.h"
 #include "iceberg/pipeline_spaces.h"
+#include "storage/checksum.h"
 
 namespace podium::catalog {
 namespace {
@@ -30,11 +35,17 @@ Document CreateRequest(const TableName& name, const Document& metadata) {
 
 }  // namespace
 
-RemoteTables::RemoteTables(RestConnection connection, const std::string& environment)
+bool RemoteTable::IsGcEnabled() const {
+  return iceberg::IsGcEnabled(metadata.value("properties", iceberg::Properties()));
+}
+
+RemoteTables::RemoteTables(RestConnection connection, const std::string& environment,
+                           storage::ObjectStore& store)
     : connection_(std::move(connection)),
       space_prefix_(environment.empty()
                         ? ""
-                        : Format("{}{}{}", kEnvironmentLead, environment, kEnvironmentEnd)) {}
+                        : Format("{}{}{}", kEnvironmentLead, environment, kEnvironmentEnd)),
+      store_(store) {}
 
 Result<std::vector<TableName>> RemoteTables::Names() {
   std::vector<TableName> names;
@@ -60,10 +71,34 @@ Result<RemoteTable> RemoteTables::Load(const TableName& name) {
 }
 
 Result<RemoteTable> RemoteTables::Create(const TableName& name, const Document& metadata) {
-  // If this is refused, the namespace exists, or the next request is refused too.
-  PODIUM_TRY(connection_.Send("POST", "namespaces",
-                              {{"namespace", Document::array({space_prefix_ + name.space})},
-                               {"properties", Document::object()}}));
+  // Polaris wants a table's folder inside its namespace's.
+  const Document place = {{"location", Format("{}/{}", store_.Root(), name.space)}};
+  PODIUM_TRY(CreateSpace(name.space, place));
+  Result<RemoteTable> table = CreateInSpace(name, metadata);
+  if (table || table.error().code != Code::kUnsupported || space_prefix_.empty()) return table;
+
+  // An environment's namespace may be from when the catalog chose its folder.
+  const HttpReply moved =
+      PODIUM_TRY(connection_.Send("POST", SpacePath(name.space) + "/properties",
+                                  {{"updates", place}, {"removals", Document::array()}}));
+  if (moved.succeeded()) return CreateInSpace(name, metadata);
+  table.error().message += "; for its namespace, " + connection_.Refusal(moved).error().message;
+  return table;
+}
+
+/// If this is refused, the namespace exists, or the next request is refused too.
+Result<void> RemoteTables::CreateSpace(const std::string& space, const Document& properties) {
+  Document request = {{"namespace", Document::array({space_prefix_ + space})},
+                      {"properties", properties}};
+  const HttpReply reply = PODIUM_TRY(connection_.Send("POST", "namespaces", request));
+  if (reply.succeeded() || reply.status == 409) return {};
+  // A catalog that places its namespaces itself may still let a table lie elsewhere.
+  request["properties"] = Document::object();
+  PODIUM_TRY(connection_.Send("POST", "namespaces", request));
+  return {};
+}
+
+Result<RemoteTable> RemoteTables::CreateInSpace(const TableName& name, const Document& metadata) {
   const Document request = CreateRequest(name, metadata);
   const HttpReply staged = PODIUM_TRY(connection_.Send("POST", TablesPath(name.space), request));
   if (staged.succeeded()) {
@@ -71,13 +106,19 @@ Result<RemoteTable> RemoteTables::Create(const TableName& name, const Document& 
     adopted["table-uuid"] = PODIUM_TRY(connection_.BodyOf(staged)).at("metadata").at("table-uuid");
     return Commit({name, RequirementsOf({}), UpdatesBetween({}, adopted)});
   }
-  const RemoteTable empty = PODIUM_TRY(CreateUnfinished(name, request));
-  if (empty.metadata.at("last-column-id") != metadata.at("last-column-id")) {
+  const Result<RemoteTable> empty = CreateUnfinished(name, request);
+  if (!empty && empty.error().code == Code::kUnsupported) {
+    // Lakekeeper creates no table in a folder that has files, and ours are written first.
+    Result<RemoteTable> registered = Register(name, metadata);
+    if (registered || registered.error().code == Code::kIo) return registered;
+  }
+  if (!empty) return empty;
+  if (empty->metadata.at("last-column-id") != metadata.at("last-column-id")) {
     return Fail(Code::kUnsupported,
                 Format("an empty {} with other columns is in the catalog", name.ToString()),
                 "drop that table, and run again");
   }
-  return Commit({name, RequirementsOf(empty.metadata), UpdatesBetween(empty.metadata, metadata)});
+  return Commit({name, RequirementsOf(empty->metadata), UpdatesBetween(empty->metadata, metadata)});
 }
 
 Result<RemoteTable> RemoteTables::Commit(const RemoteChange& change) {
@@ -99,12 +140,13 @@ Result<void> RemoteTables::CommitTogether(const std::vector<RemoteChange>& chang
 Result<void> RemoteTables::Drop(const TableName& name) {
   const HttpReply reply =
       PODIUM_TRY(connection_.Send("DELETE", PathOf(name) + "?purgeRequested=false"));
-  if (!reply.succeeded() && reply.status != 404) return connection_.Refusal(reply);
-  return {};
+  if (reply.succeeded() || (reply.status == 404 && !PODIUM_TRY(IsListed(name)))) return {};
+  return connection_.Refusal(reply);
 }
 
 Result<Document> RemoteTables::AllPages(const std::string& path, const char* key) {
   Document items = Document::array();
+  std::set<std::string> queries;
   for (std::string query;;) {
     const Document page =
         PODIUM_TRY(connection_.BodyOf(PODIUM_TRY(connection_.Send("GET", path + query))));
@@ -112,7 +154,18 @@ Result<Document> RemoteTables::AllPages(const std::string& path, const char* key
     const Document& token = Member(page, "next-page-token");
     if (!token.is_string() || token.get<std::string>().empty()) return items;
     query = "?pageToken=" + PercentEncode(token.get<std::string>());
+    if (!queries.insert(query).second) {
+      return Fail(Code::kIo, Format("the catalog's list of {} goes round in a circle", path));
+    }
   }
+}
+
+Result<bool> RemoteTables::IsListed(const TableName& name) {
+  const Document spaces = PODIUM_TRY(AllPages("namespaces", "namespaces"));
+  const Document space = Document::array({space_prefix_ + name.space});
+  if (std::find(spaces.begin(), spaces.end(), space) == spaces.end()) return false;
+  const Document tables = PODIUM_TRY(AllPages(TablesPath(name.space), "identifiers"));
+  return FindItem(tables, "name", name.name) != nullptr;
 }
 
 Result<RemoteTable> RemoteTables::TableIn(const HttpReply& reply) {
@@ -122,8 +175,13 @@ Result<RemoteTable> RemoteTables::TableIn(const HttpReply& reply) {
 
 Result<RemoteTable> RemoteTables::LoadEvenIfUnfinished(const TableName& name) {
   const HttpReply reply = PODIUM_TRY(connection_.Send("GET", PathOf(name)));
-  if (reply.status == 404) return RemoteTable();
-  return TableIn(reply);
+  if (reply.status != 404) return TableIn(reply);
+  if (!PODIUM_TRY(IsListed(name))) return RemoteTable();
+  // It may have been created between the two requests.
+  Result<RemoteTable> table = TableIn(PODIUM_TRY(connection_.Send("GET", PathOf(name))));
+  if (table || table.error().code != Code::kNotFound) return table;
+  return Fail(Code::kIo, Format("{} is listed, but {}", name.ToString(), table.error().message),
+              "check any proxy in front of the catalog, and run again");
 }
 
 Result<RemoteTable> RemoteTables::CreateUnfinished(const TableName& name, Document request) {
@@ -134,6 +192,17 @@ Result<RemoteTable> RemoteTables::CreateUnfinished(const TableName& name, Docume
   RemoteTable earlier = PODIUM_TRY(LoadEvenIfUnfinished(name));
   if (IsUnfinished(earlier)) return earlier;
   return connection_.Refusal(reply);
+}
+
+Result<RemoteTable> RemoteTables::Register(const TableName& name, const Document& metadata) {
+  const std::string text = TextOf(metadata);
+  const std::string file =
+      Format("{}/metadata/00000-{}.metadata.json", metadata.at("location").get<std::string>(),
+             storage::UuidForBytes(text));
+  PODIUM_TRY(store_.Write(file, text));
+  const std::string path = SpacePath(name.space) + "/register";
+  return TableIn(PODIUM_TRY(
+      connection_.Send("POST", path, {{"name", name.name}, {"metadata-location", file}})));
 }
 
 Document RemoteTables::RequestFor(const RemoteChange& change) const {
@@ -154,8 +223,12 @@ std::optional<std::string> RemoteTables::OwnSpace(const std::string& remote_spac
   return remote_space.substr(prefix_length);
 }
 
+std::string RemoteTables::SpacePath(const std::string& space) const {
+  return "namespaces/" + PercentEncode(space_prefix_ + space);
+}
+
 std::string RemoteTables::TablesPath(const std::string& space) const {
-  return Format("namespaces/{}/tables", PercentEncode(space_prefix_ + space));
+  return SpacePath(space) + "/tables";
 }
 
 std::string RemoteTables::PathOf(const TableName& name) const {

@@ -6,6 +6,7 @@
 
 #include "catalog/rest_client/connection.h"
 #include "iceberg/catalog.h"
+#include "storage/object_store.h"
 
 namespace podium::catalog {
 
@@ -15,6 +16,7 @@ struct RemoteTable {
   Document metadata;     ///< Null if there is no such table.
 
   [[nodiscard]] bool exists() const { return !metadata.is_null(); }
+  [[nodiscard]] bool IsGcEnabled() const;
 };
 
 /// One table's change, as the protocol spells it.
@@ -29,11 +31,14 @@ struct RemoteChange {
 /// and after any error a write may still have landed. One thread at a time.
 class RemoteTables {
  public:
-  RemoteTables(RestConnection connection, const std::string& environment);
+  /// `store` is the lake's, and must outlive it.
+  RemoteTables(RestConnection connection, const std::string& environment,
+               storage::ObjectStore& store);
 
   /// Those in top-level namespaces.
   Result<std::vector<iceberg::TableName>> Names();
 
+  /// A table counts as missing only if the listings agree, since any proxy can answer 404.
   Result<RemoteTable> Load(const iceberg::TableName& name);
 
   /// Also creates its namespace, if need be.
@@ -49,16 +54,22 @@ class RemoteTables {
 
  private:
   Result<Document> AllPages(const std::string& path, const char* key);
+  Result<bool> IsListed(const iceberg::TableName& name);
   Result<RemoteTable> TableIn(const HttpReply& reply);
   Result<RemoteTable> LoadEvenIfUnfinished(const iceberg::TableName& name);
+  Result<void> CreateSpace(const std::string& space, const Document& properties);
+  Result<RemoteTable> CreateInSpace(const iceberg::TableName& name, const Document& metadata);
   Result<RemoteTable> CreateUnfinished(const iceberg::TableName& name, Document request);
+  Result<RemoteTable> Register(const iceberg::TableName& name, const Document& metadata);
   [[nodiscard]] Document RequestFor(const RemoteChange& change) const;
   [[nodiscard]] std::optional<std::string> OwnSpace(const std::string& remote_space) const;
+  [[nodiscard]] std::string SpacePath(const std::string& space) const;
   [[nodiscard]] std::string TablesPath(const std::string& space) const;
   [[nodiscard]] std::string PathOf(const iceberg::TableName& name) const;
 
   RestConnection connection_;
   std::string space_prefix_;
+  storage::ObjectStore& store_;
 };
 
 }  // namespace podium::catalog

@@ -53,6 +53,8 @@ class RestCatalog : public iceberg::Catalog {
     return found == landed_.end() ? next : found->second;
   }
 
+  [[nodiscard]] bool KeepsMetadataAsWritten() const override { return false; }
+
  private:
   Result<std::vector<CatalogEntry>> ListAtOneInstant() {
     for (int attempt = 1; attempt <= kMostListings; ++attempt) {
@@ -104,7 +106,7 @@ class RestCatalog : public iceberg::Catalog {
     const std::vector<Swap>& swaps = head.entry.swaps;
     if (swaps.empty() || landed_.contains(swaps.front().next)) return {};
     std::vector<RemoteTable> current = PODIUM_TRY(LoadAll(swaps));
-    const Result<void> applied = ApplyEntry(head.entry, current, tables_, store_);
+    const Result<void> applied = ApplyEntry(head.entry, current, tables_, store_, *this);
     if (applied || applied.error().code != Code::kOutcomeUnknown) return {};
     return Fail(Code::kIo, "cannot complete an earlier commit: " + applied.error().message,
                 applied.error().hint);
@@ -129,7 +131,7 @@ class RestCatalog : public iceberg::Catalog {
     }
     // A drop gets an entry too, so that the one before cannot bring its table back.
     PODIUM_TRY(journal_.Append(head, entry));
-    if (Result<void> applied = ApplyEntry(entry, current, tables_, store_); !applied) {
+    if (Result<void> applied = ApplyEntry(entry, current, tables_, store_, *this); !applied) {
       if (applied.error().code == Code::kUnsupported && !Withdraw(entry)) {
         applied.error().code = Code::kOutcomeUnknown;
       }
@@ -168,8 +170,18 @@ Result<std::unique_ptr<iceberg::Catalog>> OpenRestCatalog(const Address& address
                                                           const std::string& environment,
                                                           storage::ObjectStore& store,
                                                           Access access) {
-  RemoteTables tables(PODIUM_TRY(RestConnection::Open(address)), environment);
+  RemoteTables tables(PODIUM_TRY(RestConnection::Open(address)), environment, store);
   return std::make_unique<RestCatalog>(std::move(tables), store, access);
+}
+
+Result<bool> RestCatalogAllowsGc(const Address& address, const std::string& environment,
+                                 storage::ObjectStore& store, const TableName& name) {
+  RemoteTables tables(PODIUM_TRY(RestConnection::Open(address)), environment, store);
+  return Checked(kMalformed, [&]() -> Result<bool> {
+    RemoteTable table = PODIUM_TRY(tables.Load(name));
+    if (!table.exists()) table = PODIUM_TRY(Journal(tables, store).Read()).table;
+    return table.exists() && table.IsGcEnabled();
+  });
 }
 
 }  // namespace podium::catalog

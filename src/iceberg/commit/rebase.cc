@@ -18,23 +18,6 @@ std::unexpected<Error> Conflict(std::string message) {
   return Fail(Code::kConflict, std::move(message), "run again");
 }
 
-/// The snapshots since `base`; nothing if `current` is not known to descend from it.
-std::optional<std::vector<const Snapshot*>> SnapshotsSince(const TableMetadata& base,
-                                                           const TableMetadata& current) {
-  std::vector<const Snapshot*> since;
-  if (current.current_snapshot_id == base.current_snapshot_id) return since;
-  for (const Snapshot* snapshot : current.Ancestry()) {
-    since.push_back(snapshot);
-    if (snapshot->parent_id == base.current_snapshot_id) return since;
-  }
-  return {};
-}
-
-bool IsReplace(const Snapshot* snapshot) {
-  const auto operation = snapshot->summary.find("operation");
-  return operation != snapshot->summary.end() && operation->second == "replace";
-}
-
 Result<void> CheckIsolation(const TableChange& change, const TableMetadata& current) {
   // A rewrite of the whole table would lose any rows that it has not seen.
   const bool serializable = change.isolation == TableChange::Isolation::kSerializable ||
@@ -70,6 +53,22 @@ bool KeepsSpecsOfAddedFiles(const TableChange& change, const TableMetadata& next
 }
 
 }  // namespace
+
+std::optional<std::vector<const Snapshot*>> SnapshotsSince(const TableMetadata& base,
+                                                           const TableMetadata& current) {
+  std::vector<const Snapshot*> since;
+  if (current.current_snapshot_id == base.current_snapshot_id) return since;
+  for (const Snapshot* snapshot : current.Ancestry()) {
+    since.push_back(snapshot);
+    if (snapshot->parent_id == base.current_snapshot_id) return since;
+  }
+  return {};
+}
+
+bool IsReplace(const Snapshot* snapshot) {
+  const auto operation = snapshot->summary.find("operation");
+  return operation != snapshot->summary.end() && operation->second == "replace";
+}
 
 Result<TableMetadata> Rebase(const TableChange& change, const TableMetadata& current) {
   const TableMetadata& base = change.base->metadata;
