@@ -2,6 +2,7 @@
 
 import pytest
 from support.online import identify, rank, send, shop, view
+from support.podium import NOW
 from support.server import Server
 
 AT = "2026-05-31T23:10:00Z"
@@ -41,6 +42,19 @@ def test_the_key_orders_logins_of_one_instant(tmp_path, is_filtered):
         project.land("events/2.jsonl", [login("zed", "a", "a3", is_filtered=is_filtered)])
         project.run()
         assert [user_of(server, d) for d in "ab"] == users_in_silver(project) == ["zed", "zed"]
+
+
+def test_the_order_outlasts_the_logins_that_retain_drops(tmp_path):
+    old = "2026-01-01T00:00:00Z"
+    logins = [login("zed", "a", "a1", old), login("amy", "a", "a2", old)]
+    others = [view("boot", "eve", at=f"2026-05-{day:02}T00:00:00Z") for day in range(1, 31)]
+    project = shop(tmp_path, view("kettle", "amy"), *logins, *others)
+    project.edit("podium.yaml", "time: event_time", "time: event_time\n    retain: 40d")
+    project.run()
+    project.podium("vacuum", "--yes")
+    assert project.column("SELECT count(*) FROM silver.events WHERE anonymous_id = 'a'") == [0]
+    with Server(project, interval="1h") as server:
+        assert user_of(server, "a") == "amy"
 
 
 def test_hot_logins_count_in_that_order_however_they_arrive(tmp_path):

@@ -57,6 +57,18 @@ def test_a_group_with_no_items_is_the_reason(tmp_path):
         assert (reply["items"], reply["reason"]) == ([], "the feature group `item` has no items")
 
 
+def test_a_ranking_whose_group_is_not_published_fails_alone(tmp_path):
+    project = shop(tmp_path, view("kettle", "ann"))
+    project.edit(
+        "podium.yaml", "entity: person_id", "entity: person_id\n    checks: {c: spend < 0}"
+    )
+    project.edit("podium.yaml", "ranking:\n", "ranking:\n  top: {item: item, score: item.views}\n")
+    with Server(project, interval="1h") as server:
+        error = server.post("/v1/rank/home", {}, status=503).json()["message"]
+        assert "`user` has not been published" in error
+        assert rank(server, "top", k=1) == [("kettle", 1)]
+
+
 def test_others_are_answered_while_a_ranking_is_busy(project):
     """The slow requests would take hours. They outnumber the threads that answer lookups."""
     with ThreadPoolExecutor(16) as clients, Server(project, "--read-only") as server:

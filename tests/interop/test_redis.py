@@ -104,6 +104,21 @@ def test_the_next_run_reaches_environments_if_redis_was_down_for_forget(redis, t
     assert [redis.call("HEXISTS", name, "ann") for name in names] == [["0"], ["0"]]
 
 
+def test_with_redis_down_a_forgotten_person_is_no_candidate(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    project.edit(
+        "podium.yaml", "ranking:\n", "ranking:\n  people: {item: user, score: item.spend}\n"
+    )
+    with Server(project, interval="1h") as server:
+        assert rank(server, "people") == [("ann", 0), ("anon:phone", 0)]
+        redis.stop()
+        project.podium("forget", "ann", "--yes")
+        server.post("/v1/rank/people", {}, status=503)
+        redis.start()
+        wait_for(lambda: server.post("/v1/rank/people", {}, status=None).status == 200)
+        assert rank(server, "people") == [("anon:phone", 0)]
+
+
 def test_a_dropped_group_goes_and_its_sibling_stays(redis, tmp_path):
     """CASES.md 20."""
     project = shop_on(redis, tmp_path)

@@ -22,7 +22,8 @@ Result<std::shared_ptr<Ranker>> MakeRanker(const project::RankingSpec& spec,
 /// Serves `spec` over the directory's groups.
 Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& directory,
                              const Directory& earlier, Sandbox& sandbox) {
-  const std::string definition = EncodeRanking(spec) + lake::ValueOf(directory.shapes, spec.user) +
+  const std::string definition = EncodeRanking(spec) + directory.erasures +
+                                 lake::ValueOf(directory.shapes, spec.user) +
                                  lake::ValueOf(directory.shapes, spec.item);
   const auto before = earlier.rankings.find(spec.name);
   if (before != earlier.rankings.end() && before->second.ranker &&
@@ -38,14 +39,15 @@ Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& 
 
 Directory Directory::Make(const project::Project& project, const Published& published,
                           const Directory& earlier, Store& store, Sandbox& sandbox) {
-  Directory directory{.shapes = published.shapes, .versions = published.versions};
+  Directory directory{
+      .shapes = published.shapes, .versions = published.versions, .erasures = published.erasures};
   for (const project::FeatureSpec& spec : project.features) {
     const std::string shape = lake::ValueOf(published.shapes, spec.name);
     if (shape.empty()) {
       directory.groups[spec.name] = Fail(
           Code::kNotFound, Format("the feature group `{}` has not been published yet", spec.name));
     } else if (shape == lake::ValueOf(earlier.shapes, spec.name) &&
-               earlier.groups.contains(spec.name)) {
+               earlier.erasures == published.erasures && earlier.groups.contains(spec.name)) {
       directory.groups[spec.name] = earlier.groups.at(spec.name);
     } else {
       directory.groups[spec.name] = Group::Open(spec.name, shape, store, sandbox);

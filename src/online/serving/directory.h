@@ -17,6 +17,7 @@ struct Directory {
     ByGroup shapes;    ///< As stored, for each group that has one.
     ByGroup versions;  ///< Each changes with its group's values.
     RankingSpecs rankings;
+    std::string erasures;  ///< When it changes, nothing that is remembered of anyone is kept.
   };
 
   struct RankingEntry {
@@ -37,6 +38,7 @@ struct Directory {
   std::map<std::string, RankingEntry, std::less<>> rankings;
   ByGroup shapes;
   ByGroup versions;
+  std::string erasures;
   RankingSpecs last_good;
 };
 

@@ -50,10 +50,8 @@ RankingSpecs DecodeRankings(std::string_view bytes) {
   return rankings;
 }
 
-Result<std::string> ReadSavedRankings(const std::string& state_folder) {
-  Result<std::string> bytes = storage::LocalStore(state_folder).Read(FileIn(state_folder));
-  if (!bytes && bytes.error().code == Code::kNotFound) return "";
-  return bytes;
+std::string ReadSavedRankings(const std::string& state_folder) {
+  return storage::LocalStore(state_folder).Read(FileIn(state_folder)).value_or("");
 }
 
 Result<void> SaveRankings(const std::string& state_folder, std::string_view bytes) {

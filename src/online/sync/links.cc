@@ -6,7 +6,7 @@
 #include "lake/changes.h"
 #include "online/layout.h"
 #include "silver/logins.h"
-#include "silver/plan.h"
+#include "silver/state.h"
 
 namespace podium::online {
 namespace {
@@ -22,14 +22,23 @@ struct Input {
 Result<std::vector<Input>> FindLogins(lake::Lake& lake, const project::SilverSpec* spec) {
   std::vector<Input> inputs;
   if (spec == nullptr || !spec->identity) return inputs;
-  inputs.push_back({PODIUM_TRY(lake.Find(spec->table.name)), [spec](const std::string& rows) {
-                      return silver::Logins(*spec, rows, silver::kSentUser);
-                    }});
+  const lake::TablePtr events = PODIUM_TRY(lake.Find(spec->table.name));
+  const lake::TablePtr state = PODIUM_TRY(lake.Find({"state", spec->table.name.name}));
+  if (events != nullptr && events->progress() && silver::StateKinds::In(*events->progress()).keys) {
+    inputs.push_back({state, [spec](const std::string& rows) {
+                        return silver::Logins(*spec, Format("(FROM {} WHERE _kind = 'key')", rows),
+                                              engine::QuoteName(spec->identity->user));
+                      }});
+  } else {
+    inputs.push_back({events, [spec](const std::string& rows) {
+                        return silver::Logins(*spec, rows, silver::kSentUser);
+                      }});
+  }
   if (spec->where) {
-    inputs.push_back(
-        {PODIUM_TRY(lake.Find({"state", spec->table.name.name})), [spec](const std::string& rows) {
-           return silver::FilteredLogins(*spec, Format("(FROM {} WHERE _kind = 'link')", rows));
-         }});
+    inputs.push_back({state, [spec](const std::string& rows) {
+                        return silver::FilteredLogins(
+                            *spec, Format("(FROM {} WHERE _kind = 'link')", rows));
+                      }});
   }
   std::erase_if(inputs, [](const Input& input) { return input.table == nullptr; });
   for (const auto& [table, logins] : inputs) {

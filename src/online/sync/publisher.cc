@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "bronze/forgotten.h"
 #include "features/online_table.h"
 #include "online/layout.h"
 #include "online/serving/saved_rankings.h"
@@ -166,9 +167,11 @@ Result<void> Publisher::Sync(pipeline::Session& session, const project::Project&
     PODIUM_TRY(SendAfterConflict(attempt));
   }
 
-  const std::string saved = PODIUM_TRY(ReadSavedRankings(session.StateFolder()));
+  const std::string saved = ReadSavedRankings(session.StateFolder());
   Directory::Published published{.versions = directory_->versions,
                                  .rankings = DecodeRankings(saved)};
+  if (const lake::TablePtr erasures = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name())))
+    published.erasures = erasures->version();
   for (const Source& source : attempt.sources | std::views::values) {
     if (source.group.empty()) continue;
     published.shapes[source.group] = features::StoredShape(*source.table);
