@@ -68,6 +68,9 @@ void CommandTable::AddInit() {
   init.add_option("DIR", given_.init.folder, "Where to make it; the current folder by default");
   auto* from = init.add_option("--from", given_.init.from, "Infer the project from this file")
                    ->type_name("FILE");
+  init.add_option("--encoding", given_.init.encoding, "That file's encoding, if it is not UTF-8")
+      ->type_name("NAME")
+      ->needs(from);
   init.add_option("--template", given_.init.template_name, "The sample project; shop by default")
       ->check(CLI::IsMember({"shop", "orders"}))
       ->excludes(from);
