@@ -33,12 +33,13 @@ fs::path MarkOf(const Where& where, Task task) {
 std::string_view NameOf(Task task) { return kWordings.at(std::to_underlying(task)).name; }
 
 void MarkTask(const Where& where, Task task, bool has_failed) {
-  if (!where.environment.empty() || HasFailed(where, task) == has_failed) return;
+  if (!where.environment.empty()) return;
   const fs::path mark = MarkOf(where, task);
   std::error_code ignored;
+  // While all is well too, since a full disk may still take an empty file but no folder. This makes
+  // no `.podium` where nothing has ever run.
+  fs::create_directory(mark.parent_path(), ignored);
   if (has_failed) {
-    // It makes no `.podium` in a folder where nothing has ever run.
-    fs::create_directory(mark.parent_path(), ignored);
     const std::ofstream file(mark);
   } else {
     fs::remove(mark, ignored);

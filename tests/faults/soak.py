@@ -22,7 +22,9 @@ USERS = [f"user-{number}" for number in range(50)]
 ITEM_IDS = [item["item_id"] for item in ITEMS]
 REQUESTS_A_SECOND = 5
 EVENTS_A_REQUEST = 10
-EXPECTED_WARNINGS = "quarantined by not_negative|cut short, and so never acknowledged"
+EXPECTED_WARNINGS = (
+    "quarantined by not_negative|cut short, and so never acknowledged|write key `dev`"
+)
 
 # No kill falls between these shares of the time, so that a leak has one process to show in.
 CALM = (0.25, 0.8)
