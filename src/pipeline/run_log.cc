@@ -5,15 +5,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "pipeline/logged_troubles.h"
 #include "stage/published_views.h"
 
 namespace podium::pipeline {
 namespace {
 
 using engine::Kind;
-
-/// In the log's progress: the run that it last recorded left some table unpublished.
-constexpr const char* kTroubleKey = "trouble";
 
 lake::TableName RunsTable() { return {"meta", "runs"}; }
 
@@ -100,29 +98,24 @@ Result<std::unique_ptr<lake::TableWriter>> Stage(lake::Lake& lake, const Log& lo
 }
 
 bool IsEventful(const TableReport& table) {
-  const auto is_news = [](const stage::CheckResult& check) {
-    return !check.is_routine || check.failing_rows > 0;
-  };
   return table.outcome.work.action != stage::Action::kNone || table.error ||
-         !table.outcome.problems.empty() || std::ranges::any_of(table.outcome.checks, is_news) ||
+         !table.outcome.problems.empty() || !table.outcome.checks.empty() ||
          !table.staleness.empty();
 }
 
 }  // namespace
 
 Result<void> LogRun(lake::Lake& lake, const RunReport& report) {
-  const lake::TablePtr logged = PODIUM_TRY(lake.Find(RunsTable()));
-  // That trouble is over is worth recording too.
-  const bool had_trouble =
-      logged != nullptr && logged->progress() && logged->progress()->contains(kTroubleKey);
-  if (!had_trouble && std::ranges::none_of(report.tables, IsEventful)) return {};
+  if (std::ranges::none_of(report.tables, IsEventful) && !ChangesWhoIsInTrouble(lake, report)) {
+    return {};
+  }
   const auto runs = PODIUM_TRY(Stage(lake, RunsLog(report)));
   const auto checks = PODIUM_TRY(Stage(lake, ChecksLog(report)));
   lake::Progress progress = {{"clock", FormatInstant(report.now)}};
   if (!PODIUM_TRY(stage::AwaitsViews(lake))) {
     progress[stage::kPublishesViewsKey] = "true";
   }
-  if (report.Failure()) progress[kTroubleKey] = "true";
+  ListTroubles(lake, report, progress);
   runs->SetProgress(std::move(progress));
   return lake.Commit({runs.get(), checks.get()});
 }
