@@ -1,7 +1,8 @@
 #pragma once
 
-// DuckDB 1.5.1's TRY crashes around CASE or `coalesce`, gives wrong values when nested, and raises
-// the error after all when two TRYs share a part. So users' TRY runs as the macro `safe_try`.
+// DuckDB 1.5.1's TRY gives other rows' values inside CASE, AND, OR or another TRY, crashes around
+// CASE or `coalesce`, and raises the error after all when two TRYs share a part. So users' TRY runs
+// as the macro `safe_try`, which unlike it cannot read the columns of an outer query.
 
 #include <string>
 #include <string_view>

@@ -32,10 +32,5 @@ void ForgetChecks(iceberg::Properties& properties);
 Result<void> PassGates(const Context& context, const project::TableSettings& settings,
                        lake::TableWriter& table, const std::vector<lake::TableWriter*>& companions,
                        Outcome& outcome);
-inline Result<void> PassGates(const Context& context, const project::TableSettings& settings,
-                              lake::TableWriter& table, const std::string& /*unused*/,
-                              const std::vector<lake::TableWriter*>& companions, Outcome& outcome) {
-  return PassGates(context, settings, table, companions, outcome);
-}
 
 }  // namespace podium::stage

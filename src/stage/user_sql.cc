@@ -1,6 +1,7 @@
 #include "stage/user_sql.h"
 
 #include "base/text.h"
+#include "engine/safe_try.h"
 #include "engine/sql_text.h"
 #include "formats/publish.h"
 #include "lake/types.h"
@@ -21,7 +22,12 @@ Result<std::vector<engine::Column>> Bind(engine::Engine& engine, const std::stri
   if (offset >= start && offset - start < sql.text.size()) {
     place.line += engine::LinesBefore(sql.text, offset - start);
   }
-  return ProjectError(place, columns.error().message, columns.error().hint);
+  std::string hint = columns.error().hint;
+  if (engine::WithSafeTry(sql.text) != sql.text) {
+    hint += hint.empty() ? "" : "; ";
+    hint += "TRY cannot read the columns of an outer query or a lateral join, but TRY_CAST can";
+  }
+  return ProjectError(place, columns.error().message, hint);
 }
 
 }  // namespace
