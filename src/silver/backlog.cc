@@ -2,6 +2,10 @@
 
 #include "base/text.h"
 #include "lake/row_properties.h"
+#include "silver/definition.h"
+#include "silver/earlier_plan.h"
+#include "silver/published.h"
+#include "silver/withdrawn.h"
 #include "stage/inputs.h"
 #include "stage/publish.h"
 
@@ -12,13 +16,9 @@ using stage::VersionKey;
 
 constexpr const char* kLimitKey = "max-quarantined";
 
-int64_t BatchOf(const lake::Progress& progress) {
-  return iceberg::FindNumber(progress, "batch").value_or(0);
-}
-
 /// No action if the table can be carried on from where it is.
-Result<stage::Work> NeedToRebuild(const stage::Context& context, const lake::Table& table,
-                                  const lake::Progress& goal) {
+Result<stage::Work> NeedToRebuild(const stage::Context& context, const Plan& plan,
+                                  const lake::Table& table, const lake::Progress& goal) {
   const auto rebuild = [](std::string reason, bool is_repair = false) {
     return stage::Work{stage::Action::kRebuild, std::move(reason), is_repair};
   };
@@ -26,7 +26,11 @@ Result<stage::Work> NeedToRebuild(const stage::Context& context, const lake::Tab
   if (!table.progress()) return rebuild("another engine changed it", true);
   const lake::Progress& done = *table.progress();
   const auto differs = [&](const char* key) { return lake::ValueOf(done, key) != goal.at(key); };
-  if (differs("definition")) return rebuild("its definition changed");
+  if (differs("definition")) {
+    return rebuild(lake::ValueOf(done, "definition") == FingerprintUnder(plan, kRulesVersion - 1)
+                       ? "an earlier release made it"
+                       : "its definition changed");
+  }
   if (differs("generation") || BatchOf(done) > BatchOf(goal))
     return rebuild("bronze rows were replaced");
   if (StateKinds::In(done) != StateKinds::In(goal)) {
@@ -43,6 +47,10 @@ Result<stage::Work> NeedToRebuild(const stage::Context& context, const lake::Tab
 
 }  // namespace
 
+int64_t BatchOf(const lake::Progress& progress) {
+  return iceberg::FindNumber(progress, "batch").value_or(0);
+}
+
 int64_t LastBatchExpired(const lake::Table& source) {
   return iceberg::FindNumber(source.metadata().properties, kLastBatchExpiredProperty).value_or(0);
 }
@@ -56,7 +64,8 @@ bool OutlivesBronze(const lake::Table& table, const lake::Table& source) {
          iceberg::FindNumber(table.metadata().properties, lake::kBuiltWithoutProperty).value_or(0);
 }
 
-Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
+Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan,
+                            const std::string& replay_reason) {
   Backlog backlog{.bronze = PODIUM_TRY(context.lake.Get(plan.spec.from))};
   backlog.changes.resize(plan.enrichments.size());
   backlog.progress = PODIUM_TRY(bronze::ReadHead(*backlog.bronze)).ToProgress();
@@ -64,6 +73,10 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
   backlog.progress[kSourceKey] = plan.spec.from.name;
   if (const auto limit = plan.spec.max_quarantined)
     backlog.progress[kLimitKey] = Format("{}", *limit);
+  if (plan.source.table.retain || bronze::RowsExpired(*backlog.bronze) > 0) {
+    backlog.progress[kDefinitionTextKey] = DefinitionText(plan);
+    backlog.progress[kRecordsKey] = std::to_string(PODIUM_TRY(CountRecords(*backlog.bronze)));
+  }
   std::vector<lake::TablePtr> sources;
   for (const Enrichment& enrichment : plan.enrichments) {
     sources.push_back(PODIUM_TRY(context.lake.Get(enrichment.spec.from)));
@@ -76,15 +89,19 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
   };
 
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
-  const bool outlives_bronze = table != nullptr && OutlivesBronze(*table, *backlog.bronze);
-  backlog.kinds =
-      NeededKinds(context.project, plan,
-                  outlives_bronze ? StateKinds::In(table->progress().value_or(lake::Progress()))
-                                  : StateKinds());
+  const lake::Progress last =
+      table != nullptr ? LastProgress(*table).value_or(lake::Progress()) : lake::Progress();
+  const bool has_same_source =
+      !last.contains(kSourceKey) || last.at(kSourceKey) == plan.spec.from.name;
+  backlog.outlives_bronze =
+      table != nullptr && has_same_source && OutlivesBronze(*table, *backlog.bronze);
+  backlog.kinds = NeededKinds(context.project, plan,
+                              backlog.outlives_bronze ? StateKinds::In(last) : StateKinds());
   backlog.kinds.RecordIn(backlog.progress);
   if (table == nullptr) return from_scratch({stage::Action::kCreate, "it is new"});
-  const stage::Work rebuild = PODIUM_TRY(NeedToRebuild(context, *table, backlog.progress));
+  const stage::Work rebuild = PODIUM_TRY(NeedToRebuild(context, plan, *table, backlog.progress));
   if (rebuild.FromScratch()) return from_scratch(rebuild);
+  if (!replay_reason.empty()) return from_scratch({stage::Action::kRebuild, replay_reason});
 
   const lake::Progress& done = *table->progress();
   std::vector<std::string> reasons;
@@ -98,7 +115,7 @@ Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan) {
     if (seen == sources[i]->version()) continue;
     backlog.changes[i] = PODIUM_TRY(lake::ChangesSince(*sources[i], seen));
     if (!backlog.changes[i]) {
-      if (!outlives_bronze) {
+      if (!backlog.outlives_bronze) {
         return from_scratch({stage::Action::kRebuild, name + " was rebuilt"});
       }
       backlog.enriches_all_again = true;

@@ -23,6 +23,8 @@ struct Backlog {
   std::vector<std::optional<lake::Changes>> changes;
   /// Whether one of those tables can no longer say what has changed, so that any row may differ.
   bool enriches_all_again = false;
+  /// See `OutlivesBronze`. False if it was made from another source.
+  bool outlives_bronze = false;
   StateKinds kinds;
   /// What to record once it is taken in, less the versions of the companions.
   lake::Progress progress;
@@ -31,6 +33,9 @@ struct Backlog {
 /// In a table's progress: the name of the bronze table that it was made from.
 inline constexpr const char* kSourceKey = "source";
 
+/// The last batch that a table with this progress has taken in.
+int64_t BatchOf(const lake::Progress& progress);
+
 /// A property of a bronze table: the last batch from which `retain` has dropped a row.
 inline constexpr const char* kLastBatchExpiredProperty = "podium.last-batch-expired";
 int64_t LastBatchExpired(const lake::Table& source);
@@ -38,11 +43,13 @@ int64_t LastBatchExpired(const lake::Table& source);
 /// Whether `retain` has dropped bronze rows that the table has yet to read.
 bool MissesExpiredRows(const lake::Table& table, const lake::Table& source);
 
-/// Whether `retain` has dropped bronze rows that the table was made from, so that a rebuild would
-/// lose some of its own.
+/// Whether `retain` has dropped bronze rows that the table was made from, so that bronze alone
+/// cannot give all of its own.
 bool OutlivesBronze(const lake::Table& table, const lake::Table& source);
 
-/// Compares the table's progress with its inputs, which must exist. Writes nothing.
-Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan);
+/// Compares the table's progress with its inputs, which must exist. Writes nothing. Given a
+/// `replay_reason`, the work is from scratch in any case.
+Result<Backlog> FindBacklog(const stage::Context& context, const Plan& plan,
+                            const std::string& replay_reason = "");
 
 }  // namespace podium::silver

@@ -35,8 +35,31 @@ class JudgeWriter {
     if (plan.spec.identity) junk_ = std::make_shared<JunkIds>(plan.spec.identity->blocked);
   }
 
-  Result<Judge> Write(const std::string& rows) {
+  Result<Judge> OfRecords(const std::string& rows) {
     PODIUM_TRY(Decode(rows));
+    return Write();
+  }
+
+  Result<Judge> OfFields(const std::string& rows) {
+    std::vector<std::string> outputs = {"_origin", "NULL::VARCHAR AS _rule",
+                                        "NULL::VARCHAR AS _reason"};
+    for (size_t i = 0; i < plan_.fields.size(); ++i) {
+      if (i < plan_.spec.columns.size() && plan_.spec.columns[i].sql) continue;
+      outputs.push_back(Format("{} AS _field{}", QuoteName(plan_.fields[i].name), i));
+    }
+    for (size_t i = 0; i < bronze::Columns().size(); ++i) {
+      const engine::Column& column = bronze::Columns()[i];
+      std::string value = "NULL::" + column.type.ToSql();
+      if (i == bronze::kBatchId || i == bronze::kSequence) value = column.name;
+      if (i == bronze::kReceivedAt) value = "_received_at";
+      outputs.push_back(Format("{} AS {}", value, BronzeName(i)));
+    }
+    query_ = Format("SELECT {} FROM {}", Join(outputs, ", "), rows);
+    return Write();
+  }
+
+ private:
+  Result<Judge> Write() {
     for (size_t i = 0; i < plan_.spec.columns.size(); ++i) {
       if (plan_.spec.columns[i].sql) PODIUM_TRY(Compute(i));
     }
@@ -44,7 +67,6 @@ class JudgeWriter {
     return Judge{std::move(query_), decoder_, junk_};
   }
 
- private:
   void Select(const std::string& outputs) {
     query_ = Format("SELECT {} FROM ({})", outputs, query_);
   }
@@ -197,7 +219,11 @@ class JudgeWriter {
 }  // namespace
 
 Result<Judge> MakeJudge(engine::Engine& engine, const Plan& plan, const std::string& rows) {
-  return JudgeWriter(engine, plan).Write(rows);
+  return JudgeWriter(engine, plan).OfRecords(rows);
+}
+
+Result<Judge> MakeJudgeOfFields(engine::Engine& engine, const Plan& plan, const std::string& rows) {
+  return JudgeWriter(engine, plan).OfFields(rows);
 }
 
 std::vector<engine::Column> QuarantineColumns() {

@@ -32,6 +32,10 @@ struct Judge {
 /// `rows` is a relation with the bronze columns and positions.
 Result<Judge> MakeJudge(engine::Engine& engine, const Plan& plan, const std::string& rows);
 
+/// For rows that were cast before. `rows` has the plan's fields, of which the `sql` ones are
+/// computed again, and `_batch_id`, `_sequence`, `_received_at` and `_origin`.
+Result<Judge> MakeJudgeOfFields(engine::Engine& engine, const Plan& plan, const std::string& rows);
+
 /// The bronze columns, `rule` and `reason`.
 std::vector<engine::Column> QuarantineColumns();
 

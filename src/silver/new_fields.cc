@@ -19,6 +19,13 @@ std::string Listed(std::vector<std::string> paths) {
   return Join(paths, ", ") + (unlisted > 0 ? Format(" and {} more", unlisted) : "");
 }
 
+UnreadFields Without(UnreadFields fields, const std::vector<std::string>& paths) {
+  std::erase_if(fields, [&](const auto& field) {
+    return std::ranges::any_of(paths, [&](const auto& path) { return Covers(path, field.first); });
+  });
+  return fields;
+}
+
 /// Odds above which a run of nulls is put down to chance.
 constexpr double kByChance = 1e-6;
 
@@ -46,8 +53,9 @@ UnreadFields StoredUnreadFields(const lake::Table* table) {
   if (!stored.is_object()) return fields;
   for (const auto& [path, type] : stored.items()) {
     if (!type.is_string()) continue;
-    fields[path].type =
-        values::ColumnType::Parse(type.get<std::string>()).value_or(values::ColumnType());
+    // With no records, a merge would replace the type and not widen it.
+    fields[path] = {
+        values::ColumnType::Parse(type.get<std::string>()).value_or(values::ColumnType()), 1};
   }
   return fields;
 }
@@ -58,16 +66,40 @@ std::string SerializeUnreadFields(const UnreadFields& fields) {
   return types.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+bool Covers(const std::string& path, const std::string& field) {
+  return field == path || field.starts_with(path + ".");
+}
+
+std::vector<std::string> IgnoredPaths(const Plan& plan) {
+  return Distinct({plan.spec.ignore_fields, plan.source.event_id, plan.source.event_time,
+                   plan.source.producer_version});
+}
+
 UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found) {
-  const std::vector<std::string> ignored =
-      Distinct({plan.spec.ignore_fields, plan.source.event_id, plan.source.event_time,
-                plan.source.producer_version});
-  std::erase_if(found, [&](const auto& field) {
-    return std::ranges::any_of(ignored, [&](const std::string& path) {
-      return field.first == path || field.first.starts_with(path + ".");
-    });
-  });
-  return found;
+  return Without(std::move(found), IgnoredPaths(plan));
+}
+
+UnreadFields StillUnread(const Plan& plan, UnreadFields fields) {
+  std::vector<std::string> paths = IgnoredPaths(plan);
+  for (const project::ColumnSpec& column : plan.spec.columns) paths.append_range(column.from);
+  return Without(std::move(fields), paths);
+}
+
+Result<bool> FindRoundedFields(Workspace& work, UnreadFields& rounded) {
+  // From here on a double no longer holds every integer. An integer past the longs is a string
+  // from the start, so a greater value was sent with a fraction or an exponent.
+  constexpr const char* kMayBeRounded = "BETWEEN 9007199254740992e0 AND 9223372036854775808e0";
+  bool is_any = false;
+  for (const values::FieldRequest& field : work.plan.added_fields) {
+    if (field.rule.type.scalar != values::Scalar::kDouble) continue;
+    const int64_t count = PODIUM_TRY(work.context.engine().Integer(
+        Format("SELECT count(*) FROM {} WHERE abs({}) {}", work.judged,
+               engine::QuoteName(field.name), kMayBeRounded)));
+    if (count == 0) continue;
+    for (const std::string& path : field.paths) rounded[path] = {{values::Scalar::kString}, count};
+    is_any = true;
+  }
+  return is_any;
 }
 
 Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const UnreadFields& found,

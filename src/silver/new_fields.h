@@ -21,8 +21,21 @@ inline constexpr const char* kUnreadFieldsProperty = "podium.unread-fields";
 UnreadFields StoredUnreadFields(const lake::Table* table);
 std::string SerializeUnreadFields(const UnreadFields& fields);
 
-/// `found` without the fields that the source's own paths or `ignore_fields` name.
+/// Whether `field` is `path`, or lies below it.
+bool Covers(const std::string& path, const std::string& field);
+
+/// `ignore_fields`, and the source's own paths.
+std::vector<std::string> IgnoredPaths(const Plan& plan);
+
+/// `found` without the fields that those cover.
 UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found);
+
+/// Fields that an earlier definition left unread, without those that `plan` reads or ignores.
+UnreadFields StillUnread(const Plan& plan, UnreadFields fields);
+
+/// Adds to `rounded`, as strings, the fields whose added `double` column may have rounded an
+/// integer among the judged rows. Says whether there were any.
+Result<bool> FindRoundedFields(Workspace& work, UnreadFields& rounded);
 
 /// Tells of the fields in `found` that are not in `known`. Under `fail`, any in `found` is a
 /// kCheckFailed error.

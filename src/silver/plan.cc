@@ -8,6 +8,7 @@
 #include "bronze/table.h"
 #include "engine/sql_text.h"
 #include "engine/value_text.h"
+#include "silver/earlier_plan.h"
 #include "stage/user_sql.h"
 
 namespace podium::silver {
@@ -15,9 +16,6 @@ namespace {
 
 using engine::Column;
 using engine::Kind;
-
-/// Raised when a fix changes what the same definition gives, so that tables are rebuilt.
-constexpr int kRulesVersion = 1;
 
 /// `context.page.url` gives `context_page_url`.
 std::string ColumnNameFor(std::string_view path) {
@@ -51,7 +49,7 @@ void AddUnreadFields(Plan& plan, const std::map<std::string, values::UnreadField
       name = Format("{}_{}", ColumnNameFor(path), suffix);
     values::FieldRequest& request =
         columns.try_emplace(name, values::FieldRequest{name, {}, {field.type}}).first->second;
-    std::map<std::string, values::UnreadField> widest = {{name, {request.rule.type}}};
+    std::map<std::string, values::UnreadField> widest = {{name, {request.rule.type, 1}}};
     values::MergeUnreadFields(widest, {{name, field}});
     request.rule.type = widest[name].type;
     request.paths.push_back(path);
@@ -99,7 +97,7 @@ Result<void> AddEnrichment(Plan& plan, const project::Project& project,
   if (const project::SilverSpec* table = project.FindSilver(spec.from)) {
     their_key = table->key;
     enrichment.has_history = table->history;
-  } else if (project.FindModel(spec.from)->view) {
+  } else if (project.FindModel(spec.from)->view || project.FindModel(spec.from)->is_checked_view) {
     return stage::ProjectError(
         spec.place, Format("`enrich` cannot follow changes of the view {}", spec.from.ToString()),
         "remove its `view: true`");
@@ -155,10 +153,10 @@ std::vector<Column> VisibleColumns(const Plan& plan, size_t count) {
   return visible;
 }
 
-Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
-                      const project::SilverSpec& spec, const ColumnsOf& columns_of,
+Result<Plan> PlanRows(engine::Engine& engine, const project::SilverSpec& spec,
+                      const project::BronzeSpec& source,
                       const std::map<std::string, values::UnreadField>& unread) {
-  Plan plan{spec, *project.FindBronze(spec.from)};
+  Plan plan{spec, source};
   for (const project::ColumnSpec& column : spec.columns) {
     plan.fields.push_back({column.name, EngineType(column.cast.type)});
   }
@@ -176,6 +174,13 @@ Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
     plan.base_columns.push_back({"effective_to", {Kind::kTimestampTz}});
     plan.base_columns.push_back({"is_current", {Kind::kBoolean}});
   }
+  return plan;
+}
+
+Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
+                      const project::SilverSpec& spec, const ColumnsOf& columns_of,
+                      const std::map<std::string, values::UnreadField>& unread) {
+  Plan plan = PODIUM_TRY(PlanRows(engine, spec, *project.FindBronze(spec.from), unread));
   plan.columns = plan.base_columns;
   if (spec.identity) {
     plan.columns.push_back({"person_id", {Kind::kVarchar}});
@@ -191,10 +196,14 @@ Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
   return plan;
 }
 
-std::string Plan::Fingerprint() const {
+std::string Plan::Fingerprint() const { return FingerprintUnder(*this, kRulesVersion); }
+
+std::string FingerprintUnder(const Plan& plan, int rules_version) {
   using engine::QuoteTexts;
+  const project::SilverSpec& spec = plan.spec;
+  const project::BronzeSpec& source = plan.source;
   std::vector<std::string> parts = {
-      Format("{} {} {} {} {}", kRulesVersion, spec.from.ToString(), bronze::ExcludedSql(source),
+      Format("{} {} {} {} {}", rules_version, spec.from.ToString(), bronze::ExcludedSql(source),
              std::to_underlying(source.read.date_order),
              std::to_underlying(source.read.decimal_mark)),
       Format("key {} {} order {} time {} history {}", QuoteTexts(spec.key), spec.row_hash,
@@ -208,14 +217,16 @@ std::string Plan::Fingerprint() const {
                            QuoteTexts(column.allowed_values)));
     parts.insert(parts.end(), {column.cast.format, column.cast.timezone, column.cast.split});
   }
-  for (const values::FieldRequest& field : added_fields) parts.push_back(QuoteTexts(field.paths));
-  for (const Column& column : columns) parts.push_back(column.name + " " + column.type.ToSql());
+  for (const values::FieldRequest& field : plan.added_fields)
+    parts.push_back(QuoteTexts(field.paths));
+  for (const Column& column : plan.columns)
+    parts.push_back(column.name + " " + column.type.ToSql());
   for (const auto& [name, predicate] : spec.expect) parts.push_back(name + Describe(predicate));
   if (const auto& identity = spec.identity) {
     parts.push_back(Format("identity {} {} {} {}", identity->user, identity->anonymous,
                            identity->last_user_wins, QuoteTexts(identity->blocked)));
   }
-  for (const Enrichment& enrichment : enrichments) {
+  for (const Enrichment& enrichment : plan.enrichments) {
     parts.push_back(Format(
         "enrich {} {} {} {}", enrichment.spec.from.ToString(), QuoteTexts(enrichment.spec.key),
         QuoteTexts(engine::NamesOf(enrichment.their_key)), enrichment.has_history));

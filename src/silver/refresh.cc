@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "lake/record_index.h"
 #include "lake/row_properties.h"
+#include "project/silver_outline.h"
+#include "silver/carry_over.h"
 #include "silver/deduplicate.h"
 #include "silver/derive.h"
 #include "silver/history.h"
@@ -10,6 +12,7 @@
 #include "silver/judge.h"
 #include "silver/losses.h"
 #include "silver/new_fields.h"
+#include "silver/published.h"
 #include "silver/quarantine.h"
 #include "silver/refusal.h"
 #include "silver/standing_keys.h"
@@ -72,22 +75,56 @@ Result<void> Commit(Workspace& work, lake::Progress progress) {
     progress[stage::VersionKey(target->writer->name())] = target->writer->version();
     companions.push_back(target->writer.get());
   }
-  work.table.writer->SetProgress(std::move(progress));
+  const bool source_drops_rows = progress.contains(kDefinitionTextKey);
+  RecordProgress(*work.table.writer, std::move(progress), source_drops_rows);
   return stage::Publish(work.context, work.plan.spec.table, *work.table.writer, companions,
                         work.outcome);
 }
 
+/// For a table whose rows are up to date. Its source may have begun to drop rows, and from then on
+/// a replay needs more of its progress.
+Result<void> Reconfirm(const stage::Context& context, const Plan& plan, const Backlog& backlog,
+                       stage::Outcome& outcome) {
+  const project::TableSettings& settings = plan.spec.table;
+  const auto table =
+      PODIUM_TRY(context.lake.Begin(settings.name, LayoutOf(plan), lake::WriteMode::kAmend));
+  lake::Progress progress = *table->base()->progress();
+  for (const char* key : {kDefinitionTextKey, kRecordsKey}) {
+    progress.erase(key);
+    if (backlog.progress.contains(key)) progress[key] = backlog.progress.at(key);
+  }
+  RecordProgress(*table, std::move(progress), backlog.progress.contains(kDefinitionTextKey));
+  return stage::Publish(context, settings, *table, {}, outcome);
+}
+
+/// A table that is made from bronze alone lacks the rows that bronze has dropped, and no others.
+void NoteFreshStart(lake::TableWriter& table, const lake::Table& source) {
+  const int64_t expired = bronze::RowsExpired(source);
+  if (expired > 0 || !table.Property(lake::kBuiltWithoutProperty).empty()) {
+    table.SetProperty(lake::kBuiltWithoutProperty, std::to_string(expired));
+  }
+  if (!table.Property(kSettledBatchProperty).empty()) table.SetProperty(kSettledBatchProperty, "0");
+}
+
+/// What the tries at one refresh have learned of the fields that no column reads.
+struct FieldSearch {
+  UnreadFields known;    ///< Before the refresh.
+  UnreadFields fields;   ///< What the next plan is made from.
+  UnreadFields rounded;  ///< See `FindRoundedFields`.
+};
+
 /// One try at a refresh. Under `on_new_field: add`, the rows may turn out to need other columns
-/// than `fields` gave the plan; it then corrects `fields`, commits nothing and gives false.
+/// than the plan has; it then corrects `search`, commits nothing and gives false.
 Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Backlog& backlog,
-                     const UnreadFields& known, UnreadFields& fields, stage::Outcome& outcome) {
+                     FieldSearch& search, stage::Outcome& outcome) {
+  UnreadFields& fields = search.fields;
   Workspace work(context, plan, outcome);
   work.kinds = backlog.kinds;
   const bool from_scratch = backlog.work.FromScratch();
-  const std::string rows =
-      Format("(FROM {} WHERE NOT {})",
-             PODIUM_TRY(bronze::ScanAfterBatch(*backlog.bronze, backlog.last_batch)),
-             bronze::ExcludedSql(plan.source));
+  const std::unique_ptr<CarryOver> carry = PODIUM_TRY(CarryOver::Begin(work, backlog));
+  std::string rows = PODIUM_TRY(bronze::ScanAfterBatch(*backlog.bronze, backlog.last_batch));
+  if (carry != nullptr) rows = PODIUM_TRY(carry->WithQuarantined(rows));
+  rows = Format("(FROM {} WHERE NOT {})", rows, bronze::ExcludedSql(plan.source));
   const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, rows));
   context.meter.Phase(0, 0.5);
   const std::string judged = PODIUM_TRY(engine::InTasks(context.engine(), judge.query));
@@ -95,12 +132,20 @@ Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Back
   context.meter.Phase(0.5, 0.5);
 
   const UnreadFields found = WithoutIgnored(plan, judge.decoder->UnreadFields());
-  UnreadFields all = from_scratch ? UnreadFields() : fields;
+  const bool reads_all = from_scratch && carry == nullptr;
+  UnreadFields all = reads_all ? UnreadFields() : StillUnread(plan, fields);
   values::MergeUnreadFields(all, found);
+  values::MergeUnreadFields(all, search.rounded);
   const bool differ = SerializeUnreadFields(all) != SerializeUnreadFields(fields);
   fields = all;
   if (differ && plan.spec.on_new_field == project::OnNewField::kAdd) return false;
-  PODIUM_TRY(ReportNewFields(plan, known, found, outcome));
+  if (carry != nullptr) PODIUM_TRY(carry->AddRows());
+  if (PODIUM_TRY(FindRoundedFields(work, search.rounded))) {
+    values::MergeUnreadFields(fields, search.rounded);
+    return false;
+  }
+  if (carry != nullptr) carry->Report();
+  PODIUM_TRY(ReportNewFields(plan, search.known, found, outcome));
   if (judge.junk_ids != nullptr && judge.junk_ids->blocked() > 0) {
     outcome.notes.push_back(Counted(judge.junk_ids->blocked(), "junk id") + " counted as null");
   }
@@ -108,9 +153,8 @@ Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Back
   PODIUM_TRY(OpenTargets(work, from_scratch ? lake::WriteMode::kReplace : lake::WriteMode::kAmend));
   PODIUM_TRY(ReportEmptyColumns(work, found, !found.empty() && (from_scratch || differ)));
   work.table.writer->SetProperty(kUnreadFieldsProperty, SerializeUnreadFields(fields));
-  if (const int64_t expired = bronze::RowsExpired(*backlog.bronze); from_scratch && expired > 0) {
-    work.table.writer->SetProperty(lake::kBuiltWithoutProperty, std::to_string(expired));
-  }
+  work.table.writer->SetProperty(project::kOutlineProperty, project::OutlineOf(plan.spec));
+  if (reads_all) NoteFreshStart(*work.table.writer, *backlog.bronze);
   PODIUM_TRY(CountAndQuarantine(work));
   PODIUM_TRY(NoteRefusal(work, from_scratch));
   Resolution resolution = PODIUM_TRY(plan.spec.history ? ResolveHistory(work) : Deduplicate(work));
@@ -123,6 +167,40 @@ Result<bool> Attempt(const stage::Context& context, const Plan& plan, const Back
   PODIUM_TRY(CheckQuarantinedShare(work, *backlog.bronze));
   PODIUM_TRY(Commit(work, backlog.progress));
   return true;
+}
+
+Result<void> CatchUp(const stage::Context& context, const project::SilverSpec& spec,
+                     const std::string& replay_reason, stage::Outcome& outcome) {
+  const UnreadFields known =
+      StoredUnreadFields(PODIUM_TRY(context.lake.Find(spec.table.name)).get());
+  FieldSearch search{known, known};
+  // An update may meet a new field, and the rebuild that follows settles the rest.
+  constexpr int kMostAttempts = 6;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const Plan plan = PODIUM_TRY(
+        MakePlan(context.engine(), context.project, spec, ColumnsInLake(context), search.fields));
+    const Backlog backlog = PODIUM_TRY(FindBacklog(context, plan, replay_reason));
+    if (backlog.work.action == stage::Action::kNone) {
+      return Reconfirm(context, plan, backlog, outcome);
+    }
+    PODIUM_TRY(RefuseToLoseRows(context, spec.table.name, backlog));
+    if (outcome.work.action == stage::Action::kUpdate) {
+      outcome.work = {backlog.work.action, "its source has new fields"};
+    } else if (attempt == 0) {
+      outcome.work = backlog.work;
+    }
+    if (!PODIUM_TRY(Attempt(context, plan, backlog, search, outcome))) continue;
+
+    if (backlog.work.FromScratch())
+      lake::RecordIndex::Forget(context.index_folder, spec.table.name);
+    if (const Result<void> indexed = UpdateIndexes(context, spec); !indexed) {
+      outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
+    }
+    return {};
+  }
+  return Fail(
+      Code::kUnsupported, "its source has too many distinct fields for `on_new_field: add`",
+      "declare the object whose keys vary as one `json` column, or list it under `ignore_fields`");
 }
 
 }  // namespace
@@ -163,36 +241,12 @@ Result<stage::Work> PlanRefresh(const stage::Context& context, const project::Si
 
 Result<void> Refresh(const stage::Context& context, const project::SilverSpec& spec,
                      stage::Outcome& outcome) {
-  const UnreadFields known =
-      StoredUnreadFields(PODIUM_TRY(context.lake.Find(spec.table.name)).get());
-  UnreadFields fields = known;
-  // An update may meet a new field, and the rebuild that follows settles the rest.
-  constexpr int kMostAttempts = 4;
-  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    const Plan plan = PODIUM_TRY(
-        MakePlan(context.engine(), context.project, spec, ColumnsInLake(context), fields));
-    const Backlog backlog = PODIUM_TRY(FindBacklog(context, plan));
-    if (backlog.work.action == stage::Action::kNone) {
-      return stage::Reconfirm(context, spec.table, LayoutOf(plan), outcome);
-    }
-    PODIUM_TRY(RefuseToLoseRows(context, spec.table.name, backlog));
-    if (outcome.work.action == stage::Action::kUpdate) {
-      outcome.work = {backlog.work.action, "its source has new fields"};
-    } else if (attempt == 0) {
-      outcome.work = backlog.work;
-    }
-    if (!PODIUM_TRY(Attempt(context, plan, backlog, known, fields, outcome))) continue;
+  return CatchUp(context, spec, "", outcome);
+}
 
-    if (backlog.work.FromScratch())
-      lake::RecordIndex::Forget(context.index_folder, spec.table.name);
-    if (const Result<void> indexed = UpdateIndexes(context, spec); !indexed) {
-      outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
-    }
-    return {};
-  }
-  return Fail(
-      Code::kUnsupported, "its source has too many distinct fields for `on_new_field: add`",
-      "declare the object whose keys vary as one `json` column, or list it under `ignore_fields`");
+Result<void> Replay(const stage::Context& context, const project::SilverSpec& spec,
+                    const std::string& reason, stage::Outcome& outcome) {
+  return CatchUp(context, spec, reason, outcome);
 }
 
 }  // namespace podium::silver

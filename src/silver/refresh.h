@@ -23,6 +23,11 @@ Result<stage::Work> PlanRefresh(const stage::Context& context, const project::Si
 Result<void> Refresh(const stage::Context& context, const project::SilverSpec& spec,
                      stage::Outcome& outcome);
 
+/// Likewise, but by a rebuild. Unlike a full refresh, it carries over the rows that have outlived
+/// their records.
+Result<void> Replay(const stage::Context& context, const project::SilverSpec& spec,
+                    const std::string& reason, stage::Outcome& outcome);
+
 /// Indexes the table's new files now, so that the next run finds them ready.
 Result<void> UpdateIndexes(const stage::Context& context, const project::SilverSpec& spec);
 

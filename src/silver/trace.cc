@@ -4,6 +4,7 @@
 #include "bronze/table.h"
 #include "engine/sql_text.h"
 #include "engine/temp_table.h"
+#include "silver/backlog.h"
 #include "silver/deduplicate.h"
 #include "silver/history.h"
 #include "silver/judge.h"
@@ -45,7 +46,7 @@ std::string FatesOfValidRows(const Plan& plan, const std::string& valid) {
 Result<int64_t> LastBatchTaken(const stage::Context& context, const Plan& plan) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
   if (table == nullptr || !table->progress()) return 0;
-  return iceberg::FindNumber(*table->progress(), "batch").value_or(0);
+  return BatchOf(*table->progress());
 }
 
 /// The judged rows of the key, with `_source_file`, `_offset`, `_data` and `_is_excluded`.

@@ -1,0 +1,314 @@
+#include "silver/carry_over.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "bronze/table.h"
+#include "engine/sql_text.h"
+#include "lake/record_index.h"
+#include "lake/time_travel.h"
+#include "silver/deduplicate.h"
+#include "silver/earlier_plan.h"
+#include "silver/judge.h"
+#include "silver/losses.h"
+#include "silver/versions.h"
+
+namespace podium::silver {
+namespace {
+
+using engine::QuoteNames;
+
+constexpr const char* kArrival = "_batch_id, _sequence, _received_at";
+
+/// Bronze's positions start at 0, and the quarantine's are counted down from there.
+constexpr int64_t kFirstCarriedOrigin = -(int64_t{1} << 62);
+
+/// The fields that became columns of `table`. A rollback leaves the list of them as it was.
+UnreadFields FieldsAsStored(const Plan& plan, const lake::Table& table, UnreadFields fields) {
+  const std::vector<engine::Column> columns = table.columns();
+  for (const values::FieldRequest& field : plan.added_fields) {
+    const engine::Column* stored = engine::FindColumn(columns, field.name);
+    if (stored != nullptr && stored->type == EngineType(field.rule.type)) continue;
+    for (const std::string& path : field.paths) {
+      fields.erase(path);
+      using enum values::Scalar;
+      for (const values::Scalar type : {kBoolean, kLong, kDouble, kString}) {
+        if (stored != nullptr && stored->type == EngineType({type})) fields[path].type = {type};
+      }
+    }
+  }
+  return fields;
+}
+
+/// Equal rows are numbered, so that they pair off in turn.
+std::string Numbered(const std::string& columns, const std::string& rows) {
+  return Format("(SELECT {0}, row_number() OVER (PARTITION BY {0}) AS _copy FROM {1})", columns,
+                rows);
+}
+
+}  // namespace
+
+CarryOver::CarryOver(Workspace& work, const Backlog& backlog, Published published,
+                     Definition definition)
+    : work_(work),
+      backlog_(backlog),
+      published_(std::move(published)),
+      definition_(std::move(definition)) {}
+
+Result<std::unique_ptr<CarryOver>> CarryOver::Begin(Workspace& work, const Backlog& backlog) {
+  const stage::Context& context = work.context;
+  const lake::TableName& name = work.plan.spec.table.name;
+  if (!backlog.work.FromScratch() || !backlog.outlives_bronze) return nullptr;
+  const auto give_up = [&](const Error& obstacle) -> Result<std::unique_ptr<CarryOver>> {
+    if (context.accepted.contains(name)) return nullptr;
+    return RefuseRebuild(name, backlog, obstacle.message, obstacle.hint);
+  };
+  if (context.full_refresh) return give_up({.hint = "run without `--full-refresh`"});
+
+  std::optional<Published> published =
+      PODIUM_TRY(FindPublished(context.lake, PODIUM_TRY(context.lake.Get(name))));
+  if (!published) {
+    return give_up({.message = "the snapshots that tell what it had read have expired",
+                    .hint = "restore them from a backup"});
+  }
+  PODIUM_TRY(CheckCanCatchUp(context, name, published->progress, *backlog.bronze));
+  std::optional<Definition> definition =
+      PODIUM_TRY(EarlierDefinition(context, work.plan, *published->table, published->progress));
+  if (!definition) {
+    return give_up({.message = "its earlier definition is not recorded",
+                    .hint = "undo the change, run, and then make it again"});
+  }
+  auto carry =
+      std::make_unique<CarryOver>(work, backlog, *std::move(published), *std::move(definition));
+  PODIUM_TRY(carry->BindEarlierPlan());
+  Result<Conversion> conversion = PlanConversion(context.engine(), *carry->earlier_, work.plan,
+                                                 StoredUnreadFields(carry->published_.table.get()));
+  if (!conversion) return give_up(conversion.error());
+  carry->conversion_ = *std::move(conversion);
+  PODIUM_TRY(carry->FindRecordsLeft());
+  return carry;
+}
+
+Result<void> CarryOver::BindEarlierPlan() {
+  const auto bind = [&](const UnreadFields& fields) {
+    return PlanRows(work_.context.engine(), definition_.spec, definition_.source, fields);
+  };
+  const UnreadFields fields = StoredUnreadFields(published_.table.get());
+  const Plan listed = PODIUM_TRY(bind(fields));
+  earlier_.emplace(PODIUM_TRY(bind(FieldsAsStored(listed, *published_.table, fields))));
+  return {};
+}
+
+Result<void> CarryOver::StopUnlessAccepted(const std::string& doubt) const {
+  const lake::TableName& name = work_.plan.spec.table.name;
+  if (doubt.empty() || work_.context.accepted.contains(name)) return {};
+  return Fail(
+      Code::kUnsupported,
+      Format("{}, but not all of its rows can be matched with their records: {}",
+             backlog_.work.reason, doubt),
+      Format("`podium run --accept {}` carries on, and keeps the rows whose records are gone",
+             name.ToString()));
+}
+
+Result<void> CarryOver::FindRecordsLeft() {
+  if (!published_.is_intact) {
+    PODIUM_TRY(
+        StopUnlessAccepted("the snapshots from before another engine's change have expired"));
+  }
+  withdrawn_ =
+      PODIUM_TRY(FindWithdrawn(work_, *backlog_.bronze, published_.progress, definition_.source));
+  PODIUM_TRY(StopUnlessAccepted(withdrawn_.doubt));
+  const std::string records = Format("({} UNION ALL BY NAME FROM {})",
+                                     PODIUM_TRY(backlog_.bronze->Scan()), withdrawn_.records);
+  arrivals_ = PODIUM_TRY(work_.Keep("arrivals", "SELECT _batch_id, _sequence FROM " + records));
+
+  const int64_t settled =
+      iceberg::FindNumber(published_.table->metadata().properties, kSettledBatchProperty)
+          .value_or(0);
+  if (settled == 0) return {};
+  const int64_t undone = PODIUM_TRY(
+      work_.context.engine().Integer(Format("SELECT count(*) FROM {} WHERE _batch_id <= {} AND {}",
+                                            records, settled, withdrawn_.is_newly_excluded)));
+  return StopUnlessAccepted(
+      undone > 0 ? "the rows that the excluded ones replaced are no longer kept" : "");
+}
+
+std::string CarryOver::WithoutRecord(const std::string& rows) const {
+  return Format("(SELECT * FROM {} AS kept ANTI JOIN {} AS arrived USING (_batch_id, _sequence))",
+                rows, arrivals_);
+}
+
+Result<std::string> CarryOver::WithQuarantined(const std::string& bronze_rows) const {
+  if (published_.quarantine == nullptr) return bronze_rows;
+  return Format("(FROM {} UNION ALL BY NAME SELECT {}, -1 - _position AS _position FROM {})",
+                bronze_rows, QuoteNames(engine::NamesOf(bronze::Columns())),
+                WithoutRecord(PODIUM_TRY(published_.quarantine->Scan(lake::Positions::kInclude))));
+}
+
+Result<std::string> CarryOver::StoredRows() const {
+  return Format("(SELECT {} FROM {})", AsSent(*earlier_), PODIUM_TRY(published_.table->Scan()));
+}
+
+/// The stored rows that the records which are left account for.
+Result<std::string> CarryOver::RowsThatRecordsGave() {
+  engine::Engine& engine = work_.context.engine();
+  const std::string unchanged =
+      Format("SELECT * FROM {} AS kept ANTI JOIN {} AS withdrawn USING (_batch_id, _sequence)",
+             PODIUM_TRY(backlog_.bronze->Scan(lake::Positions::kInclude)), withdrawn_.records);
+  const std::string records = Format(
+      "(FROM ({} UNION ALL BY NAME SELECT *, 0::BIGINT AS _position FROM {}) "
+      "WHERE _batch_id <= {} AND NOT {})",
+      unchanged, withdrawn_.records, BatchOf(published_.progress),
+      bronze::ExcludedSql(definition_.source));
+  const Judge judge = PODIUM_TRY(MakeJudge(engine, *earlier_, records));
+  std::string rows = PODIUM_TRY(
+      work_.Keep("judged_then", "FROM " + PODIUM_TRY(engine::InTasks(engine, judge.query))));
+  const std::vector<std::string>& key = definition_.spec.key;
+  if (!key.empty()) {
+    rows = Format("(FROM {} WHERE {} QUALIFY row_number() OVER (PARTITION BY {} ORDER BY {}) = 1)",
+                  rows, kIsValid, QuoteNames(key), WinnerFirst(*earlier_));
+  }
+  rows = Format("(FROM {} WHERE _verdict = {})", rows, +kKept);
+  if (key.empty() || earlier_->LatestWins()) return rows;
+  return WithoutResentRows(rows, records);
+}
+
+/// A record that `exclude` has come to name may only have repeated one that is gone. Its row then
+/// stays, and the table had it before that load.
+Result<std::string> CarryOver::WithoutResentRows(const std::string& rows,
+                                                 const std::string& records) {
+  engine::Engine& engine = work_.context.engine();
+  const std::string excluded = Format("FROM {} WHERE {}", records, withdrawn_.is_newly_excluded);
+  const int64_t first = PODIUM_TRY(engine.Integer("SELECT min(_batch_id) " + excluded));
+  if (first <= 1) return rows;
+  for (const iceberg::Snapshot* snapshot : published_.table->metadata().Ancestry()) {
+    const lake::TablePtr before = lake::AtSnapshot(*published_.table, snapshot);
+    if (!before->progress() || BatchOf(*before->progress()) >= first) continue;
+    const std::vector<std::string> stored_key = StoredKey(definition_.spec);
+    const auto has = [&](const std::string& name) {
+      return before->schema().Find(name) != nullptr;
+    };
+    if (!std::ranges::all_of(stored_key, has)) break;
+    std::string same = "true";
+    for (size_t i = 0; i < stored_key.size(); ++i) {
+      same += Format(" AND given.{} IS NOT DISTINCT FROM known.{}",
+                     engine::QuoteName(definition_.spec.key[i]), engine::QuoteName(stored_key[i]));
+    }
+    const std::string resent = Format(
+        "SELECT _batch_id, _sequence FROM (SELECT * FROM {} AS given SEMI JOIN {} AS known ON {}) "
+        "AS repeated SEMI JOIN (SELECT _batch_id, _sequence {}) AS named USING (_batch_id, "
+        "_sequence)",
+        rows, PODIUM_TRY(before->Scan()), same, excluded);
+    return Format(
+        "(SELECT * FROM {} AS given ANTI JOIN ({}) AS resent USING (_batch_id, _sequence))", rows,
+        resent);
+  }
+  // A record with an event time is dropped together with those that it repeats.
+  const int64_t undated =
+      PODIUM_TRY(engine.Integer(Format("SELECT count(*) {} AND event_time IS NULL", excluded)));
+  PODIUM_TRY(StopUnlessAccepted(
+      undated > 0 ? "the excluded ones may repeat records that `retain` has dropped" : ""));
+  return rows;
+}
+
+/// For a table without versions: the stored rows that no record accounts for. When they arrived is
+/// not known, but they have beaten all records that the table has read.
+Result<std::string> CarryOver::RowsOfTable() {
+  std::vector<std::string> compared = engine::NamesOf(earlier_->fields);
+  const std::string fields = QuoteNames(compared);
+  compared.emplace_back("_copy");
+  const bool comes_last = earlier_->LatestWins();
+  const std::string rows = PODIUM_TRY(work_.Keep(
+      "outlived",
+      Format("SELECT {}, {} AS _verdict, {}::BIGINT AS _batch_id, {}::BIGINT AS _sequence, "
+             "NULL::TIMESTAMPTZ AS _received_at FROM {} AS stored ANTI JOIN {} AS given ON {}",
+             fields, +kKept, comes_last ? BatchOf(published_.progress) : 0,
+             comes_last ? INT64_MAX : 0, Numbered(fields, PODIUM_TRY(StoredRows())),
+             Numbered(fields, PODIUM_TRY(RowsThatRecordsGave())),
+             lake::SameValues(compared, "stored", "given"))));
+  // Rows that were made under other rules may differ from what their records give now.
+  const int64_t count = PODIUM_TRY(work_.context.engine().Integer("SELECT count(*) FROM " + rows));
+  if (published_.progress.contains(kDefinitionTextKey) &&
+      count > bronze::RowsExpired(*backlog_.bronze)) {
+    PODIUM_TRY(StopUnlessAccepted("more of them lack one than `retain` has dropped"));
+  }
+  return "FROM " + rows;
+}
+
+Result<std::string> CarryOver::RowsOfState() {
+  const std::string state = published_.state != nullptr
+                                ? PODIUM_TRY(published_.state->Scan())
+                                : engine::EmptyRelation(StateColumns(*earlier_));
+  const std::string fields = QuoteNames(engine::NamesOf(earlier_->fields));
+  const std::string gone = WithoutRecord(state);
+  std::string rows = Format(
+      "SELECT {}, CASE _kind WHEN 'version' THEN {} WHEN 'delete' THEN {} ELSE {} END AS _verdict, "
+      "{} FROM {} WHERE _kind <> 'key'",
+      fields, +kKept, +kDelete, +kFiltered, kArrival, gone);
+  if (!StateKinds::In(published_.progress).keys || definition_.spec.history) return rows;
+
+  const std::string whole =
+      Format("(SELECT {0} FROM {1} UNION ALL SELECT {0} FROM {2} WHERE _kind = 'version')", fields,
+             PODIUM_TRY(StoredRows()), state);
+  return Format(
+      "{} UNION ALL SELECT {}, {}, {} FROM (FROM {} WHERE _kind = 'key') AS expired "
+      "ANTI JOIN {} AS whole ON {}",
+      rows, fields, +kExpired, kArrival, gone, whole,
+      lake::SameValues(KeyColumns(*earlier_), "expired", "whole"));
+}
+
+Result<void> CarryOver::AddRows() {
+  engine::Engine& engine = work_.context.engine();
+  const Plan& plan = work_.plan;
+  std::string earlier = PODIUM_TRY(RowsOfState());
+  const bool has_versions =
+      definition_.spec.history || StateKinds::In(published_.progress).HasVersions();
+  if (!has_versions) earlier = Format("({}) UNION ALL {}", earlier, PODIUM_TRY(RowsOfTable()));
+  const std::string converted = PODIUM_TRY(work_.Keep(
+      "converted",
+      Format(
+          "SELECT {}, {} AS _fits, _verdict, {}, row_number() OVER () + ({}) AS _origin FROM ({})",
+          conversion_.fields, conversion_.fits, kArrival, kFirstCarriedOrigin, earlier)));
+
+  Plan rules = PODIUM_TRY(PlanRows(engine, conversion_.rules, plan.source, {}));
+  rules.fields = plan.fields;
+  const std::string whole = Format("(FROM {} WHERE _fits AND _verdict = {})", converted, +kKept);
+  const Judge judge = PODIUM_TRY(MakeJudgeOfFields(engine, rules, whole));
+  const std::string judged =
+      PODIUM_TRY(work_.Keep("carried", "FROM " + PODIUM_TRY(engine::InTasks(engine, judge.query))));
+
+  // Without its record, a row cannot wait in the quarantine.
+  const engine::TextRows refused = PODIUM_TRY(engine.Texts(
+      Format("SELECT count(*), min(reason) FROM (SELECT _rejected[1].reason AS reason FROM {} "
+             "WHERE _verdict = {} UNION ALL SELECT 'a value does not fit its new type' FROM {} "
+             "WHERE NOT _fits)",
+             judged, +kQuarantined, converted)));
+  const lake::TableName& name = plan.spec.table.name;
+  if (const int64_t count = std::stoll(*refused[0][0]);
+      count > 0 && !work_.context.accepted.contains(name)) {
+    return RefuseRebuild(name, backlog_,
+                         Format("the definition refuses {} of them, as when {}",
+                                WithThousands(count), refused[0][1].value_or("")),
+                         "undo the change");
+  }
+  const std::string kept = Format("FROM {} WHERE _verdict = {}", judged, +kKept);
+  carried_ = PODIUM_TRY(engine.Integer("SELECT count(*) " + kept));
+  work_.judged = PODIUM_TRY(
+      work_.Keep("judged", Format("FROM {} UNION ALL BY NAME {} UNION ALL BY NAME "
+                                  "SELECT * EXCLUDE (_fits) FROM {} WHERE _fits AND _verdict <> {}",
+                                  work_.judged, kept, converted, +kKept)));
+  return {};
+}
+
+void CarryOver::Report() const {
+  if (carried_ == 0) return;
+  std::string note = Format("carried over {} whose records `retain` has dropped from {}",
+                            Counted(carried_, "row"), backlog_.bronze->name().ToString());
+  if (!conversion_.unknown.empty()) {
+    note += Format("; they have no value for `{}`", Join(conversion_.unknown, "` or `"));
+  }
+  work_.outcome.notes.push_back(std::move(note));
+}
+
+}  // namespace podium::silver
