@@ -54,6 +54,12 @@ class CsvReader : public Reader {
       record.position = position;
       record.in_open_quote = row_.in_open_quote;
       if (columns_.RepeatsHeader(row_.cells)) continue;
+      if (columns_.ReordersHeader(row_.cells)) {
+        return Fail(
+            Code::kBadInput,
+            Format("line {} is a second header, with the columns in another order", position),
+            "split the file there");
+      }
       NoteProblem(record);
       return true;
     }

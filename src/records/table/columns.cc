@@ -104,6 +104,10 @@ bool Columns::RepeatsHeader(std::span<const std::string_view> cells) const {
   return true;
 }
 
+bool Columns::ReordersHeader(std::span<const std::string_view> cells) const {
+  return cells.size() > 1 && std::ranges::is_permutation(cells, header_);
+}
+
 bool Columns::IsTotalsRow(std::span<const std::string_view> cells) const {
   const auto label = std::ranges::find_if_not(cells, std::ranges::empty);
   if (!detects_totals_ || label == cells.end() || !IsTotalsLabel(*label)) return false;
@@ -114,7 +118,7 @@ bool Columns::IsTotalsRow(std::span<const std::string_view> cells) const {
     if (clue < Clue::kPoint || clue > Clue::kPlainNumber) return false;
     ++sums;
   }
-  return sums > 0 && 1 + sums < needed_ - first_named_;
+  return sums > 0;
 }
 
 std::string_view Columns::Render(std::span<const std::string_view> cells) {

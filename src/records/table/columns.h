@@ -30,7 +30,10 @@ class Columns {
   /// Whether the row is the header again, as in exports that were joined together.
   [[nodiscard]] bool RepeatsHeader(std::span<const std::string_view> cells) const;
 
-  /// Whether the row is a label such as "Total", sums and gaps. As data it would double them.
+  /// Whether a row that does not repeat the header holds its names in another order.
+  [[nodiscard]] bool ReordersHeader(std::span<const std::string_view> cells) const;
+
+  /// Whether the row is a label such as "Total" and sums. As data it would double them.
   [[nodiscard]] bool IsTotalsRow(std::span<const std::string_view> cells) const;
 
   /// Missing cells are null. Nameless columns at either edge appear only where they have a value.

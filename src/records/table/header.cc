@@ -70,6 +70,21 @@ bool IsTitle(const Shape& row, const Shape& header, bool header_stands_out) {
   return header_stands_out && (row.extent < header.extent || row.filled * 2 <= header.filled);
 }
 
+/// Whether `rows`, which stand above `header`, start with a table of their own rather than titles:
+/// the same table before it gained columns, or names over rows that start with values.
+bool StartsTable(std::span<const SampleRow> rows, const SampleRow& header) {
+  const Shape names = ShapeOf(rows[0]);
+  if (rows.size() < 2 || names.filled < 2 || names.values > 0 || names.is_comment) return false;
+  const auto is_named_below = [&](const std::string& cell) {
+    return cell.empty() || std::ranges::contains(header.cells, cell);
+  };
+  const auto is_data = [&](const SampleRow& row) {
+    return ShapeOf(row).extent == names.extent && IsValue(Trim(row.cells[0]));
+  };
+  return std::ranges::all_of(rows[0].cells, is_named_below) ||
+         (rows.size() > 2 && is_data(rows[1]) && is_data(rows[2]));
+}
+
 }  // namespace
 
 size_t FindHeader(std::span<const SampleRow> rows) {
@@ -81,7 +96,12 @@ size_t FindHeader(std::span<const SampleRow> rows) {
     const bool stands_out = rows[index].after_gap || values_follow;
     const auto is_title = [&](const Shape& row) { return IsTitle(row, shapes[index], stands_out); };
     const auto above = std::span(shapes).subspan(first, index - first);
-    if (std::ranges::all_of(above, is_title) && HeadsTable(rows, shapes, index)) return index;
+    if (!std::ranges::all_of(above, is_title) || !HeadsTable(rows, shapes, index)) continue;
+    size_t header = first;
+    while (header < index && !StartsTable(rows.subspan(header, index - header), rows[index])) {
+      ++header;
+    }
+    return header;
   }
   return first;
 }

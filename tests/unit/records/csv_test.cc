@@ -161,6 +161,16 @@ TEST(Csv, RefusesToTakeDataForTheHeader) {
               {"2023,2024\n5,6\n", {R"({"2023":"5","2024":"6"})"}}});
 }
 
+TEST(Csv, NoRowIsTakenForATitleOrReadUnderOtherNames) {
+  ExpectRows({
+      {"a,b\nx,2\na,b,c\ny,4,5\n", {R"({"a":"x","b":"2"})", "!a,b,c", "!y,4,5"}},
+      {"Sales\nn,m\n1,2\n3,4\n\na,b,c\n5,6,7\n",
+       {R"({"n":"1","m":"2"})", R"({"n":"3","m":"4"})", "!a,b,c", "!5,6,7"}},
+      {"region,sales\nNorth,3\nTotal,3\n", {R"({"region":"North","sales":"3"})", "!Total,3"}},
+  });
+  EXPECT_THAT(Refusal("a,b\n1,2\nb,a\n3,4\n"), HasSubstr("line 3 is a second header"));
+}
+
 TEST(Encoding, AByteOrderMarkOrTheSettingNamesIt) {
   for (const std::string text :
        {"név;b\nZoë;5 €\nJosé;x", "{\"név\":\"5 €\"}\n{\"a\":\"Zoë\"}\n"}) {
