@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "engine/sql_text.h"
 #include "iceberg/bounds.h"
-#include "lake/damage.h"
+#include "lake/bucket_damage.h"
 #include "lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -99,7 +99,7 @@ Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64
   std::erase_if(slices, [&](const lake::Slice& slice) {
     return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
   });
-  PODIUM_TRY(lake::CheckForDamage(table.services().store, slices));
+  PODIUM_TRY(lake::CheckBucketForDamage(table.services().store, slices));
   const std::string rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
   return batch ? Format("(FROM {} WHERE _batch_id > {})", rows, *batch) : rows;
 }
