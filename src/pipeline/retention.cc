@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "silver/backlog.h"
+#include "silver/refresh.h"
 #include "upkeep/retention.h"
 
 namespace podium::pipeline {
@@ -10,15 +11,19 @@ namespace {
 /// `RunNode` from scratch if the table lacks rows that `retain` now keeps. Says whether it did.
 Result<bool> BringOldRowsBack(const stage::Context& context, const project::Node& node,
                               stage::Outcome& outcome) {
-  if (context.full_refresh || !PODIUM_TRY(upkeep::NeedsOldRowsBack(context, node.name)) ||
-      PODIUM_TRY(OutlivesBronze(context, node.name))) {
+  if (context.full_refresh || !PODIUM_TRY(upkeep::NeedsOldRowsBack(context, node.name))) {
     return false;
+  }
+  const std::string reason = "`retain` keeps rows that it had dropped";
+  outcome = {};
+  if (const project::SilverSpec* spec = context.project.FindSilver(node.name)) {
+    PODIUM_TRY(silver::Replay(context, *spec, reason, outcome));
+    return true;
   }
   stage::Context refreshing = context;
   refreshing.full_refresh = true;
-  outcome = {};
   PODIUM_TRY(RunNode(refreshing, node, {}, outcome));
-  outcome.work.reason = "`retain` keeps rows that it had dropped";
+  outcome.work.reason = reason;
   return true;
 }
 
