@@ -42,6 +42,15 @@ Result<void> CheckNames(engine::Engine& engine, const project::Sql& sql,
   return {};
 }
 
+Result<void> BindNumber(engine::Engine& engine, std::string_view key, const project::Sql& sql,
+                        const std::vector<Column>& inputs) {
+  PODIUM_TRY(CheckNames(engine, sql, inputs));
+  const Type type = PODIUM_TRY(stage::BindExpression(engine, sql, inputs));
+  if (engine::IsNumber(type.kind)) return {};
+  return stage::ProjectError(sql.place, Format("`{}` is {}, not a number", key, type.ToSql()),
+                             "convert it, as in `(item.category = 'shoes')::INT`");
+}
+
 }  // namespace
 
 std::vector<Column> ScoreMembers(const Column& entity, const std::vector<Column>& values) {
@@ -63,13 +72,9 @@ std::vector<Column> ScoreInputs(std::vector<Column> user, std::vector<Column> it
 
 Result<void> BindRanking(engine::Engine& engine, const project::RankingSpec& spec,
                          const std::vector<Column>& inputs) {
-  PODIUM_TRY(CheckNames(engine, spec.score, inputs));
-  const Type type = PODIUM_TRY(stage::BindExpression(engine, spec.score, inputs));
-  if (!engine::IsNumber(type.kind)) {
-    return stage::ProjectError(spec.score.place,
-                               Format("`score` is {}, not a number", type.ToSql()),
-                               "convert it, as in `(item.category = 'shoes')::INT`");
-  }
+  PODIUM_TRY(BindNumber(engine, "score", spec.score, inputs));
+  for (const project::CandidateSpec& candidates : spec.candidates)
+    PODIUM_TRY(BindNumber(engine, "top", candidates.top, inputs));
   if (!spec.filter) return {};
   PODIUM_TRY(CheckNames(engine, *spec.filter, inputs));
   return stage::BindPredicate(engine, *spec.filter, inputs);
