@@ -1,5 +1,6 @@
 #include "cli/result_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <filesystem>
@@ -24,6 +25,9 @@ using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 /// Column widths are settled on this many rows at a time.
 constexpr size_t kRowsPerLayout = 10'000;
+
+/// DuckDB's default.
+constexpr int64_t kRowsPerGroup = 122'880;
 
 void Write(FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }
 
@@ -99,7 +103,7 @@ Result<int64_t> WriteText(engine::Engine& engine, const std::string& query,
 
 /// The columns get the types that they would have in a table.
 Result<int64_t> WriteParquet(engine::Engine& engine, const std::string& query,
-                             const std::string& path) {
+                             const ResultFormat& format, const std::string& path) {
   std::vector<std::string> casts;
   const std::vector<engine::Column> columns = lake::AsStored(PODIUM_TRY(engine.Describe(query)));
   casts.reserve(columns.size());
@@ -107,13 +111,16 @@ Result<int64_t> WriteParquet(engine::Engine& engine, const std::string& query,
     casts.push_back(
         Format("#{}::{} AS {}", casts.size() + 1, type.ToSql(), engine::QuoteName(name)));
   }
-  return engine.Integer(Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION zstd)",
-                               Join(casts, ", "), engine::Enclose(query), engine::QuoteText(path)));
+  return engine.Integer(
+      Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {})",
+             Join(casts, ", "), engine::Enclose(query), engine::QuoteText(path),
+             std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup)));
 }
 
 Result<int64_t> WriteFile(engine::Engine& engine, const std::string& query,
                           const ResultFormat& format, const std::string& path) {
-  if (format.name == "parquet") return WriteParquet(engine, query, path);
+  if (format.most_rows_in_memory) PODIUM_TRY(engine.Execute("SET threads = 1"));
+  if (format.name == "parquet") return WriteParquet(engine, query, format, path);
   const File file(std::fopen(path.c_str(), "wb"), std::fclose);
   if (file == nullptr) return storage::SystemError("create", path);
   const int64_t rows = PODIUM_TRY(WriteText(engine, query, format, file.get()));
@@ -142,7 +149,7 @@ Result<int64_t> PrintResult(engine::Engine& engine, const std::string& query,
   }
   std::error_code ignored;
   const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
-  const int64_t rows = PODIUM_TRY(WriteParquet(engine, query, scratch.path()));
+  const int64_t rows = PODIUM_TRY(WriteParquet(engine, query, format, scratch.path()));
   const File file(std::fopen(scratch.path().c_str(), "rb"), std::fclose);
   if (file == nullptr) return storage::SystemError("open", scratch.path());
   std::array<char, 1 << 16> block;

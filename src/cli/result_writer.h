@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/result.h"
@@ -11,6 +12,8 @@ namespace podium::cli {
 struct ResultFormat {
   std::string name;  ///< `table`, `csv`, `jsonl` or `parquet`.
   bool escape_formulas = false;
+  /// For rows so wide that only this many fit in memory. One thread then writes them as they come.
+  std::optional<int64_t> most_rows_in_memory;
 };
 
 /// The format that a file's extension stands for; kUsage if none does.

@@ -62,7 +62,7 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
                         bool on_spark) {
   const features::TrainingOptions options = PODIUM_TRY(OptionsOf(arguments));
   const bool to_folder = on_spark && arguments.out.ends_with('/');
-  const ResultFormat format{to_folder ? "parquet" : PODIUM_TRY(FormatOfFile(arguments.out))};
+  ResultFormat format{to_folder ? "parquet" : PODIUM_TRY(FormatOfFile(arguments.out))};
   if (std::error_code ignored; fs::equivalent(arguments.labels, arguments.out, ignored)) {
     return Fail(Code::kUsage, "--out would replace the labels", "name another file");
   }
@@ -80,6 +80,7 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
   const engine::Attachment attached(session->engine(), cluster.get());
   const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
   const features::TrainingSet set = PODIUM_TRY(features::MakeTrainingSet(context, labels, options));
+  format.most_rows_in_memory = set.most_rows_in_memory;
   const int64_t rows = PODIUM_TRY(
       to_folder ? SaveFolder(session->engine(), *cluster, set.query, arguments.out)
                 : SaveResult(session->engine(),

@@ -1,12 +1,14 @@
 #include "features/advance.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "engine/sql_text.h"
 #include "features/compute.h"
 #include "features/online_table.h"
 #include "features/summary/functions.h"
+#include "features/versions/copies.h"
 #include "silver/workspace.h"
 
 namespace podium::features {
@@ -30,7 +32,8 @@ bool TermsIgnoreIdentity(const Plan& plan) {
     return text.contains(kPerson) ||
            text.contains(ReplaceAll(ToLower(plan.source.identity->user), "\"", ""));
   };
-  return plan.IsOfPeople() && plan.copied_by_user.empty() &&
+  return plan.IsOfPeople() &&
+         std::ranges::none_of(plan.origins, std::bind_front(&Plan::CopiesByUser, &plan)) &&
          std::ranges::none_of(plan.inputs, names_person);
 }
 
@@ -106,10 +109,10 @@ class Advancer {
     const std::string test = Format("{0}::VARCHAR >= {1} AND {0}::VARCHAR < {2}", kSentUser,
                                     prefix_, QuoteText(after_prefix));
     return Exists(Format("(SELECT 1 FROM {1} WHERE {0} UNION ALL SELECT 1 FROM {2} WHERE {0})",
-                         test, PODIUM_TRY(work_.Scan(plan_.spec.from)), changed_.events.name));
+                         test, PODIUM_TRY(EveryRow(work_)), changed_.events.name));
   }
 
-  /// As `_entity`, `_device`, `_time` and `_terms`. An anonymous event has only its device.
+  /// As `_entity`, `_device`, `_from`, `_until` and `_terms`. An anonymous event has no entity.
   Result<Workspace::Kept> KeepNewEvents() {
     const bool of_people = plan_.IsOfPeople();
     const std::string entity = (of_people ? kSentUser : QuoteName(plan_.entity.name)) + "::VARCHAR";
@@ -117,11 +120,14 @@ class Advancer {
         of_people ? QuoteName(plan_.source.identity->anonymous) : "NULL::VARCHAR";
     std::string event = Format("'', _time, _time, {}", kNever);
     for (const std::string& input : plan_.inputs) event += ", " + input;
+    const std::string events = PODIUM_TRY(
+        WithCopies(work_, Format("(FROM {} WHERE _is_new)", changed_.events.name), Rows::kFew));
     return work_.Keep(
-        "terms", Format("SELECT {0} AS _entity, {1} AS _device, _time, {2}({3}, _copies) AS _terms "
-                        "FROM {4} WHERE _is_new AND coalesce({0}, {1}) IS NOT NULL",
-                        entity, device, PODIUM_TRY(DefineSummaryOfEvent(engine_, plan_.program)),
-                        event, changed_.events.name));
+        "terms",
+        Format("SELECT {0} AS _entity, {1} AS _device, _from, _until, {2}({3}, _copies) AS _terms "
+               "FROM {4} WHERE coalesce({0}, {1}) IS NOT NULL",
+               entity, device, PODIUM_TRY(DefineSummaryOfEvent(engine_, plan_.program)), event,
+               events));
   }
 
   /// The stored summaries that stay with their entities.
@@ -134,14 +140,15 @@ class Advancer {
   /// Each entity's list of further summaries: its new events', and its newly linked devices'.
   [[nodiscard]] std::string Gained(const std::string& summaries, const std::string& events,
                                    Micros at) const {
-    std::string gains = Format("SELECT _entity, _terms FROM {} WHERE _time < {}", events, at);
+    const std::string counts = Format("_from < {0} AND {0} <= _until", at);
+    std::string gains = Format("SELECT _entity, _terms FROM {} WHERE {}", events, counts);
     if (plan_.IsOfPeople()) {
       gains = Format(
           "SELECT coalesce(event._entity, _user, {0} || event._device) AS _entity, _terms "
           "FROM {1} AS event LEFT JOIN {2} AS owned ON event._device = owned._device "
-          "WHERE _time < {3} UNION ALL "
+          "WHERE {3} UNION ALL "
           "SELECT _user, _terms FROM {4} AS stored JOIN {2} AS owned USING (_entity)",
-          prefix_, events, OwnedDevices(at), at, summaries);
+          prefix_, events, OwnedDevices(at), counts, summaries);
     }
     return Format("SELECT _entity, list(_terms) AS _terms FROM ({}) GROUP BY _entity", gains);
   }
@@ -161,8 +168,10 @@ Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
                                         const std::string& records,
                                         const std::vector<Micros>& times, Micros settled) {
   const Workspace::Kept& events = backlog.changed.events;
+  // Summaries hold the copies that snapshots leave out.
+  if (times.size() > 1 && work.plan.FindHiddenOrigin() != nullptr) return std::nullopt;
   if (!backlog.then || times.front() < *backlog.then || times.size() > kMostTimes ||
-      events.name.empty() || events.rows > BudgetBytes(work) / kBytesPerEvent ||
+      events.name.empty() || events.rows > BudgetBytes(work.context) / kBytesPerEvent ||
       !TermsIgnoreIdentity(work.plan)) {
     return std::nullopt;
   }

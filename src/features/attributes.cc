@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "features/versions/copies.h"
 #include "lake/views.h"
 
 namespace podium::features {
@@ -9,38 +10,31 @@ namespace {
 
 using engine::QuoteName;
 
-/// A hash join tries every version of an entity, and an ASOF join sorts all the rows. The first is
-/// several times faster, until some entity has this many versions.
-constexpr int kMostVersionsToTry = 64;
-
 /// `_entity`, `_value0`…, and the times from `_from` up to but not including `_until`.
-std::string VersionsSql(const Workspace& work, const Attributes& attributes,
-                        const std::string& wanted) {
-  const std::string key = QuoteName(attributes.key.name);
-  std::string outputs = key + "::VARCHAR AS _entity";
+Result<std::string> VersionsSql(Workspace& work, const Origin& origin, const std::string& wanted) {
+  const std::string key = QuoteName(origin.key[0].name);
+  const std::string is_wanted =
+      wanted.empty() ? "" : IsAmong(key + "::VARCHAR", "SELECT _entity FROM " + wanted);
+  const bool is_timeless = origin.shows != Origin::Shows::kVersions && !origin.HasHistory();
   std::string values;
-  for (size_t i = 0; i < attributes.columns.size(); ++i) {
-    const engine::Column* column =
-        engine::FindColumn(work.plan.values, attributes.spec.columns[i].as);
-    outputs +=
-        Format(", {}::{} AS _value{}", QuoteName(attributes.columns[i]), column->type.ToSql(), i);
-    values += Format(", _value{}", i);
+  for (size_t i = 0; i < origin.copies.size(); ++i) {
+    const auto& [column, as] = origin.copies[i];
+    values +=
+        Format(", {}::{} AS _value{}", is_timeless ? QuoteName(column) : Format("_value{}", i),
+               engine::FindColumn(work.plan.values, as)->type.ToSql(), i);
   }
-  const std::string rows =
-      Format("{} WHERE {}", lake::QuoteTable(attributes.spec.from),
-             wanted.empty() ? key + " IS NOT NULL"
-                            : Format("{}::VARCHAR IN (SELECT _entity FROM {})", key, wanted));
-  if (!attributes.has_history) {
-    return Format("SELECT {}, {} AS _from, {} AS _until FROM {}", outputs, kAlways, kNever, rows);
+  if (is_timeless) {
+    return Format("SELECT {}::VARCHAR AS _entity{}, {} AS _from, {} AS _until FROM {} WHERE {}",
+                  key, values, origin.shows == Origin::Shows::kToday ? kAlways : work.context.now,
+                  kNever, lake::QuoteTable(origin.table),
+                  wanted.empty() ? key + " IS NOT NULL" : is_wanted);
   }
-  // As in `enrich`: a version ends no later than the next begins, and the first reaches back.
+  // An attribute is looked up for the very time as of which it is read.
   return Format(
-      "FROM (SELECT _entity{0}, if(row_number() OVER later = 1, {1}, _opens) AS _from, "
-      "least(_closes, lead(_opens) OVER later) AS _until FROM (SELECT {2}, "
-      "epoch_us(effective_from) "
-      "AS _opens, coalesce(epoch_us(effective_to), {3}) AS _closes FROM {4}) "
-      "WINDOW later AS (PARTITION BY _entity ORDER BY _opens, _closes{0})) WHERE _from < _until",
-      values, kAlways, outputs, kNever, rows);
+      "FROM (SELECT _key0::VARCHAR AS _entity{}, greatest(_opens, span._from + 1) AS _from, "
+      "least(_closes - 1, span._until) + 1 AS _until FROM {} AS span WHERE _is_listed) "
+      "WHERE _from < _until",
+      values, PODIUM_TRY(OfferedBy(work, origin, is_wanted)));
 }
 
 }  // namespace
@@ -48,23 +42,25 @@ std::string VersionsSql(const Workspace& work, const Attributes& attributes,
 Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const std::string& wanted) {
   AttributeVersions loaded;
   for (const Attributes& attributes : work.plan.attributes) {
+    const Origin& origin = attributes.origin;
+    const bool has_versions = origin.shows == Origin::Shows::kVersions || origin.HasHistory();
     Versions& versions = loaded.tables_.emplace_back();
     versions.alias = Format("_attributes{}", loaded.tables_.size());
     const std::string table =
-        PODIUM_TRY(work.Keep("attributes", VersionsSql(work, attributes, wanted))).name;
+        PODIUM_TRY(work.Keep("attributes", PODIUM_TRY(VersionsSql(work, origin, wanted)))).name;
     versions.rows = PODIUM_TRY(work.Shard(table, "_entity"));
     for (const auto& copy : attributes.spec.columns) versions.names.push_back(copy.as);
-    if (attributes.is_unique && !attributes.has_history) continue;
+    if (attributes.is_unique && !has_versions) continue;
 
     const engine::TextRows crowded = PODIUM_TRY(work.context.engine().Texts(
         Format("SELECT _entity FROM {} GROUP BY ALL HAVING count(*) > {} ORDER BY ALL LIMIT 1",
-               table, attributes.has_history ? kMostVersionsToTry : 1)));
+               table, has_versions ? kMostVersionsToTry : 1)));
     versions.is_deep = !crowded.empty();
-    if (versions.is_deep && !attributes.has_history) {
+    if (versions.is_deep && !has_versions) {
       return Fail(Code::kBadInput,
                   Format("{}: {} has several rows whose `{}` is `{}`",
                          attributes.spec.place.ToString(), attributes.spec.from.ToString(),
-                         attributes.key.name, Abbreviate(*crowded[0][0], 80)),
+                         origin.key[0].name, Abbreviate(*crowded[0][0], 80)),
                   "`attributes` needs one row per entity; make that column the table's `key`");
     }
   }

@@ -4,7 +4,8 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "features/events.h"
+#include "features/links.h"
+#include "silver/versions.h"
 #include "stage/inputs.h"
 
 namespace podium::features {
@@ -23,16 +24,23 @@ Days SnapshotDays(Micros now, int64_t count) {
 
 std::vector<lake::TableName> InputsOf(const Plan& plan) {
   std::vector<lake::TableName> inputs = {plan.spec.from};
-  if (const auto links = FilteredLinks(plan)) inputs.push_back(*links);
-  if (const auto links = OutlivingLinks(plan)) inputs.push_back(*links);
-  for (const Attributes& attributes : plan.attributes) {
-    if (!std::ranges::contains(inputs, attributes.spec.from))
-      inputs.push_back(attributes.spec.from);
-  }
+  const auto add = [&](const lake::TableName& input) {
+    if (!std::ranges::contains(inputs, input)) inputs.push_back(input);
+  };
+  if (plan.source.ReplacesRows()) add(LogOf(plan.source));
+  if (const auto links = EventlessLinks(plan)) add(*links);
+  if (const auto links = OutlivingLinks(plan)) add(*links);
+  for (const Origin* origin : plan.AllOrigins()) std::ranges::for_each(origin->Tables(), add);
   return inputs;
 }
 
 Result<lake::Progress> Goal(const Workspace& work) {
+  if (work.plan.source.ReplacesRows())
+    PODIUM_TRY(silver::RequireVersions(work.context, work.plan.source));
+  for (const Origin* origin : work.plan.AllOrigins()) {
+    if (origin->shows == Origin::Shows::kVersions)
+      PODIUM_TRY(silver::RequireVersions(work.context, *origin->spec));
+  }
   lake::Progress goal = {{"definition", work.plan.Fingerprint()},
                          {stage::kClockKey, FormatInstant(work.context.now)},
                          {kSnapshotDaysKey, std::to_string(work.plan.spec.snapshot_days)}};
@@ -74,14 +82,12 @@ Result<std::optional<stage::Work>> WorkFromScratch(const Workspace& work, const 
 }
 
 /// Adds the change feed of each input that has changed, and names those inputs.
-Result<std::vector<std::string>> FollowInputs(Workspace& work, const lake::Progress& done,
-                                              Backlog& backlog, ChangeFeeds& feeds) {
+Result<std::vector<std::string>> FollowInputs(Workspace& work, Backlog& backlog, Interim& interim) {
   std::vector<std::string> names;
   for (const lake::TableName& input : InputsOf(work.plan)) {
-    const std::string seen = lake::ValueOf(done, VersionKey(input));
+    const std::string seen = lake::ValueOf(interim.done, VersionKey(input));
     if (seen == backlog.progress[VersionKey(input)]) continue;
-    const bool has_links = input == FilteredLinks(work.plan) || input == OutlivingLinks(work.plan);
-    const std::string name = (has_links ? work.plan.spec.from : input).ToString();
+    const std::string name = input.space == "gold" ? input.ToString() : "silver." + input.name;
     if (!std::ranges::contains(names, name)) names.push_back(name);
 
     std::optional<lake::Changes> changes;
@@ -89,9 +95,9 @@ Result<std::vector<std::string>> FollowInputs(Workspace& work, const lake::Progr
       changes = PODIUM_TRY(lake::ChangesSince(*PODIUM_TRY(work.context.lake.Get(input)), seen));
     }
     if (changes) {
-      feeds.emplace(input, *std::move(changes));
+      interim.feeds.emplace(input, *std::move(changes));
     } else {
-      backlog.all_realtime = backlog.all_snapshots = true;
+      backlog.all_snapshots = true;
     }
   }
   return names;
@@ -113,16 +119,21 @@ Result<Backlog> FindBacklog(Workspace& work) {
   const lake::Progress& done = *table->progress();
   const Micros then = *ParseIsoInstant(lake::ValueOf(done, stage::kClockKey));
   backlog.stored = SnapshotDays(then, iceberg::FindNumber(done, kSnapshotDaysKey).value_or(0));
-  ChangeFeeds feeds;
-  const std::vector<std::string> changed = PODIUM_TRY(FollowInputs(work, done, backlog, feeds));
+  Interim interim{.done = done, .earlier = std::min(then, now), .later = std::max(then, now)};
+  const std::vector<std::string> changed = PODIUM_TRY(FollowInputs(work, backlog, interim));
   if (changed.empty() && then == now && backlog.stored == backlog.wanted) return backlog;
 
   const bool counts_seconds = std::ranges::contains(work.plan.program.measures,
                                                     Aggregate::kSecondsSince, &Measure::aggregate);
   backlog.all_realtime |= backlog.stored != backlog.wanted || (counts_seconds && then != now);
+  // A snapshot has such copies only while the clock stands at its very midnight.
+  backlog.all_snapshots |= work.plan.FindHiddenOrigin() != nullptr && then != now &&
+                           (then % kDay == 0 || (now % kDay == 0 && now < then));
+  if (!backlog.all_snapshots) backlog.changed = PODIUM_TRY(FindChanges(work, interim));
+  backlog.all_snapshots |= backlog.changed.may_be_anyone;
+  backlog.all_realtime |= backlog.all_snapshots;
   if (!backlog.all_snapshots) {
     backlog.then = then;
-    backlog.changed = PODIUM_TRY(FindChanges(work, feeds, then));
     const Workspace::Kept& entities = backlog.changed.entities;
     if (entities.rows == 0 && changed.empty() && !backlog.all_realtime) return backlog;
     if (entities.rows > 0) {

@@ -8,6 +8,7 @@
 #include "engine/value_text.h"
 #include "lake/types.h"
 #include "silver/workspace.h"
+#include "stage/copied_types.h"
 #include "stage/user_sql.h"
 
 namespace podium::features {
@@ -228,7 +229,8 @@ Result<void> BindDerived(engine::Engine& engine, Plan& plan) {
           Format("`{}` depends on a value that depends on itself", waiting[0]->name),
           "`sql` sees the group's other values, not the events' columns");
     }
-    const project::Sql& sql = *(*ready)->argument;
+    const project::Sql sql =
+        PODIUM_TRY(stage::WithAttributeTypes(engine, plan.spec, visible, *(*ready)->argument));
     const Type type = PODIUM_TRY(stage::BindExpression(engine, sql, visible));
     const Expression stored = Converted({engine::Enclose(sql.text), type}, AsStored(type));
     visible.push_back({(*ready)->name, stored.type});

@@ -1,12 +1,16 @@
 #include "features/changed_entities.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "features/changed_events.h"
 #include "features/events.h"
-#include "lake/views.h"
+#include "features/links.h"
+#include "features/versions/copies.h"
+#include "features/versions/log.h"
 #include "silver/workspace.h"
 
 namespace podium::features {
@@ -24,17 +28,23 @@ enum class Touch {
 
 class Finder {
  public:
-  Finder(Workspace& work, const ChangeFeeds& feeds, Micros then)
+  Finder(Workspace& work, const Interim& interim)
       : work_(work),
         plan_(work.plan),
-        feeds_(feeds),
+        interim_(interim),
         time_(QuoteName(plan_.source.time)),
-        earlier_(std::min(then, work.context.now)),
-        later_(std::max(then, work.context.now)) {}
+        earlier_(interim.earlier),
+        later_(interim.later) {}
 
   Result<Changed> Find() {
+    std::vector<Workspace::Kept> lookups;
+    lookups.reserve(plan_.origins.size());
+    for (const Origin& origin : plan_.origins) {
+      lookups.push_back(PODIUM_TRY(ChangedLookups(work_, interim_, origin)));
+    }
+    if (!CanTellEntities(lookups)) return Changed{.may_be_anyone = true};
     PODIUM_TRY(KeepEvents());
-    std::vector<std::string> lists = PODIUM_TRY(TouchedRows());
+    std::vector<std::string> lists = PODIUM_TRY(TouchedRows(lookups));
     if (!lists.empty()) {
       std::string rows = Format("({})", Join(lists, " UNION ALL "));
       lists.clear();
@@ -45,7 +55,12 @@ class Finder {
       lists.insert(lists.begin(),
                    Format("SELECT _entity, _since, {} AS _needs_history FROM {}", IsLost(), rows));
     }
-    for (const Attributes& attributes : plan_.attributes) AddAttributeChanges(attributes, lists);
+    for (const Attributes& attributes : plan_.attributes) {
+      const std::string keys = PODIUM_TRY(TouchedKeys(work_, interim_, attributes.origin));
+      if (keys.empty()) continue;
+      lists.push_back(Format(
+          "SELECT _key::VARCHAR AS _entity, _since, false AS _needs_history FROM ({})", keys));
+    }
     if (lists.empty()) return changed_;
     changed_.entities = PODIUM_TRY(work_.Keep(
         "changed",
@@ -59,49 +74,38 @@ class Finder {
   static int Number(Touch touch) { return std::to_underlying(touch); }
   static std::string IsLost() { return Format("_touch = {}", Number(Touch::kLost)); }
 
-  [[nodiscard]] const lake::Changes* FeedOf(const lake::TableName& table) const {
-    const auto found = feeds_.find(table);
-    return found != feeds_.end() ? &found->second : nullptr;
+  /// Whether a row says which entities it belongs to, and belonged to at the last run.
+  [[nodiscard]] bool CanTellEntities(const std::vector<Workspace::Kept>& lookups) const {
+    const Origin* origin = plan_.FindOriginOfEntity();
+    if (origin == nullptr) return !plan_.IsOfHistory();
+    const auto copies_by_user = std::bind_front(&Plan::CopiesByUser, &plan_);
+    return lookups[origin - plan_.origins.data()].rows == 0 &&
+           std::ranges::none_of(plan_.origins, copies_by_user);
+  }
+
+  /// The source's `rows`, once for each entity that they have at some time if that is a copy.
+  Result<std::string> WithEntity(const std::string& rows) {
+    if (plan_.FindOriginOfEntity() == nullptr) return rows;
+    return WithCopies(work_, rows, Rows::kFew);
+  }
+
+  /// Those of the source as of any time for which `predicate` holds, as if they never ended.
+  Result<std::string> RowsWhere(const std::string& predicate) {
+    return Format(
+        "(SELECT *, epoch_us({0}) AS _time, epoch_us({0}) AS _from, {1} AS _until "
+        "FROM {2} WHERE {3})",
+        time_, kNever, PODIUM_TRY(EveryRow(work_)), predicate);
   }
 
   /// The engine skips the row groups that lie outside it.
-  [[nodiscard]] Result<std::string> RowsBetween(Micros from, Micros until) const {
-    return Format("{0} WHERE {1} >= {2} AND {1} < {3}", PODIUM_TRY(work_.Scan(plan_.spec.from)),
-                  time_, engine::InstantLiteral(from), engine::InstantLiteral(until));
-  }
-
-  /// A login rewrites old rows, but changes nothing before its own time. Such a row comes and goes
-  /// with the same stored columns, so it cancels out.
-  static std::string NetRows(const lake::Changes& changes, const std::string& columns) {
-    std::string came = Format("SELECT {}, 1 AS _copies FROM {}", columns, changes.came);
-    if (changes.went.empty()) return came;
-    return Format(
-        "SELECT {0}, sum(_copies) AS _copies FROM ({1} UNION ALL SELECT {0}, -1 FROM {2}) AS moved "
-        "GROUP BY {0} HAVING sum(moved._copies) <> 0",
-        columns, came, changes.went);
+  Result<std::string> RowsBetween(Micros from, Micros until) {
+    return RowsWhere(Format("{0} >= {1} AND {0} < {2}", time_, engine::InstantLiteral(from),
+                            engine::InstantLiteral(until)));
   }
 
   Result<void> KeepEvents() {
-    // Keys order the links of one instant.
-    const std::string columns = engine::QuoteNames(silver::Distinct(
-        {StoredColumns(plan_),
-         plan_.follows_identity ? silver::StoredKey(plan_.source) : std::vector<std::string>(),
-         {plan_.source.time}}));
-    const std::string outputs = Format("{}, epoch_us({}) AS _time", columns, time_);
-    std::vector<std::string> lists;
-    if (const lake::Changes* changes = FeedOf(plan_.spec.from)) {
-      lists.push_back(
-          Format("SELECT {0}, _copies::BIGINT AS _copies, epoch_us({1}) AS _since, _copies > 0 AND "
-                 "epoch_us({1}) < {2} AS _is_new FROM ({3})",
-                 outputs, time_, earlier_, NetRows(*changes, columns)));
-    }
-    if (earlier_ < later_) {
-      lists.push_back(
-          Format("SELECT {}, 1::BIGINT AS _copies, {} AS _since, true AS _is_new FROM {}", outputs,
-                 kNever, PODIUM_TRY(RowsBetween(earlier_, later_))));
-    }
-    if (!lists.empty())
-      changed_.events = PODIUM_TRY(work_.Keep("altered", Join(lists, " UNION ALL ")));
+    const std::string events = PODIUM_TRY(ChangedEvents(work_, interim_));
+    if (!events.empty()) changed_.events = PODIUM_TRY(work_.Keep("altered", events));
     return {};
   }
 
@@ -119,7 +123,7 @@ class Finder {
   }
 
   /// Queries for `_entity`, with identity `_device` and `_is_link`, and `_since` and `_touch`.
-  Result<std::vector<std::string>> TouchedRows() {
+  Result<std::vector<std::string>> TouchedRows(const std::vector<Workspace::Kept>& lookups) {
     std::string outputs = Format("{}::VARCHAR AS _entity",
                                  plan_.IsOfPeople() ? kSentUser : QuoteName(plan_.entity.name));
     if (plan_.follows_identity) {
@@ -130,15 +134,45 @@ class Finder {
     if (!changed_.events.name.empty()) {
       lists.push_back(
           Format("SELECT {}, _since, CASE WHEN _copies > 0 THEN {} ELSE {} END AS _touch FROM {}",
-                 outputs, Number(Touch::kGained), Number(Touch::kLost), changed_.events.name));
+                 outputs, Number(Touch::kGained), Number(Touch::kLost),
+                 PODIUM_TRY(WithEntity(changed_.events.name))));
     }
     for (const auto& [from, until] : AgedTimes()) {
       lists.push_back(Format("SELECT {}, {} AS _since, {} AS _touch FROM {}", outputs, kNever,
-                             Number(Touch::kAged), PODIUM_TRY(RowsBetween(from, until))));
+                             Number(Touch::kAged),
+                             PODIUM_TRY(WithEntity(PODIUM_TRY(RowsBetween(from, until))))));
     }
-    PODIUM_TRY(AddFilteredLinks(lists));
+    for (size_t i = 0; i < lookups.size(); ++i) {
+      if (lookups[i].rows == 0) continue;
+      const std::string rows = PODIUM_TRY(RowsThatLookUp(plan_.origins[i], lookups[i].name));
+      lists.push_back(Format("SELECT {}, greatest(_time, _since) AS _since, {} AS _touch FROM {}",
+                             outputs, Number(Touch::kLost), PODIUM_TRY(WithEntity(rows))));
+    }
+    PODIUM_TRY(AddEventlessLinks(lists));
     AddOutlivingLinks(lists);
     return lists;
+  }
+
+  /// The rows that `keys`, from `ChangedLookups`, can matter to, with its `_since`.
+  Result<std::string> RowsThatLookUp(const Origin& origin, const std::string& keys) {
+    const std::string rows = PODIUM_TRY(RowsWhere("true"));
+    const auto joined = [&](const std::string& wanted, const std::string& key) {
+      return Format(
+          "SELECT event.*, _since FROM {} AS event JOIN {} AS wanted ON {} = _key AND "
+          "_time >= _earliest",
+          rows, wanted, key);
+    };
+    const auto& identity = plan_.source.identity;
+    if (!identity || origin.by[0] != identity->user) {
+      return Format("({})", joined(keys, QuoteName(origin.by[0])));
+    }
+    const std::string devices = Format(
+        "(SELECT DISTINCT anonymous_id AS _key, _earliest, _since FROM {} AS users JOIN {} AS "
+        "links "
+        "ON user_id = users._key)",
+        keys, PODIUM_TRY(EverLinked(work_)));
+    return Format("({} UNION ALL {} AND {} IS NULL)", joined(keys, kSentUser),
+                  joined(devices, QuoteName(identity->anonymous)), kSentUser);
   }
 
   /// `links` have `_device`, `_user` and `_time`.
@@ -149,19 +183,19 @@ class Finder {
         plan_.IsOfPeople() ? "_user::VARCHAR" : "NULL::VARCHAR", since, Number(touch), links);
   }
 
-  Result<void> AddFilteredLinks(std::vector<std::string>& lists) const {
-    const std::optional<lake::TableName> state = FilteredLinks(plan_);
+  Result<void> AddEventlessLinks(std::vector<std::string>& lists) const {
+    const std::optional<lake::TableName> state = EventlessLinks(plan_);
     if (!state) return {};
-    if (const lake::Changes* changes = FeedOf(*state)) {
+    if (const lake::Changes* changes = interim_.FeedOf(*state)) {
       lists.push_back(
-          TouchedLinks(FilteredLinksIn(plan_, changes->added), "_time", Touch::kGained));
+          TouchedLinks(EventlessLinksIn(plan_, changes->added), "_time", Touch::kGained));
       if (!changes->went.empty()) {
         lists.push_back(
-            TouchedLinks(FilteredLinksIn(plan_, changes->removed), "_time", Touch::kLost));
+            TouchedLinks(EventlessLinksIn(plan_, changes->removed), "_time", Touch::kLost));
       }
     }
     if (earlier_ < later_) {
-      lists.push_back(TouchedLinks(FilteredLinksIn(plan_, PODIUM_TRY(work_.Scan(*state))),
+      lists.push_back(TouchedLinks(EventlessLinksIn(plan_, PODIUM_TRY(work_.Scan(*state))),
                                    std::to_string(kNever), Touch::kGained) +
                       Format(" WHERE _time BETWEEN {} AND {}", earlier_, later_ - 1));
     }
@@ -170,11 +204,11 @@ class Finder {
 
   void AddOutlivingLinks(std::vector<std::string>& lists) const {
     const std::optional<lake::TableName> links = OutlivingLinks(plan_);
-    const lake::Changes* changes = links ? FeedOf(*links) : nullptr;
+    const lake::Changes* changes = links ? interim_.FeedOf(*links) : nullptr;
     if (changes == nullptr) return;
     const std::string moved = Format(
         "SELECT anonymous_id AS _device, user_id AS _user, epoch_us(first_seen) AS _time FROM ({})",
-        NetRows(*changes, "anonymous_id, user_id, first_seen"));
+        NetRows(changes->came, changes->went, "anonymous_id, user_id, first_seen"));
     lists.push_back(TouchedLinks(moved + " WHERE _copies > 0", "_time", Touch::kGained));
     lists.push_back(TouchedLinks(moved + " WHERE _copies < 0", "_time", Touch::kLost));
   }
@@ -187,10 +221,11 @@ class Finder {
         rows);
     changed_.links = PODIUM_TRY(work_.Keep(
         "touched_links",
-        Format("SELECT _device, user_id::VARCHAR AS _user, epoch_us(first_seen) AS _first_seen, "
-               "count(*) OVER (PARTITION BY _device) > 1 AS _is_shared, _since, _touch "
-               "FROM {} JOIN {} ON anonymous_id = _device",
-               PODIUM_TRY(work_.Scan({"identity", plan_.spec.from.name})), devices)));
+        Format(
+            "SELECT _device, _user::VARCHAR AS _user, _first_seen, count(*) OVER device > 1 OR "
+            "min(_until) OVER device < {} AS _is_shared, _since, _touch FROM {} AS links JOIN {} "
+            "AS touched USING (_device) WINDOW device AS (PARTITION BY _device)",
+            kNever, PODIUM_TRY(LinksOfDevices("SELECT _device FROM " + rows)), devices)));
     const std::string is_unsettled =
         Format("{} OR (_is_shared AND _touch = {})", IsLost(), Number(Touch::kGained));
     return Format(
@@ -200,33 +235,38 @@ class Finder {
         devices);
   }
 
-  /// A link can change the user of each anonymous event on its device.
-  Result<std::string> EntitiesOfDevices(const std::string& rows) {
+  /// At least those of the devices that a query gives: `_device`, `_user`, `_first_seen`, and the
+  /// least `_until` of their sightings.
+  Result<std::string> LinksOfDevices(const std::string& devices) {
+    if (!plan_.source.ReplacesRows()) {
+      return Format(
+          "(SELECT anonymous_id AS _device, user_id AS _user, epoch_us(first_seen) AS "
+          "_first_seen, {} AS _until FROM {})",
+          kNever, PODIUM_TRY(EverLinked(work_)));
+    }
+    const std::string events =
+        PODIUM_TRY(EventVersions(work_, SightingColumns(plan_),
+                                 IsAmong(QuoteName(plan_.source.identity->anonymous), devices)));
     return Format(
-        "SELECT {}::VARCHAR, _since, true FROM {} JOIN (SELECT _device, min(_since) AS _since "
-        "FROM {} WHERE _is_link GROUP BY ALL) ON {} = _device WHERE {} IS NULL",
-        QuoteName(plan_.entity.name), PODIUM_TRY(work_.Scan(plan_.spec.from)), rows,
-        QuoteName(plan_.source.identity->anonymous), kSentUser);
+        "(SELECT _device, _user, min(_from) AS _first_seen, min(_until) AS _until FROM {} "
+        "GROUP BY _device, _user)",
+        PODIUM_TRY(Sightings(work_, events)));
   }
 
-  void AddAttributeChanges(const Attributes& attributes, std::vector<std::string>& lists) const {
-    const auto outputs = [&](Micros since) {
-      return Format("{}::VARCHAR AS _entity, {} AS _since, false AS _needs_history",
-                    QuoteName(attributes.key.name), since);
-    };
-    if (const lake::Changes* changes = FeedOf(attributes.spec.from)) {
-      lists.push_back(Format("SELECT {} FROM {}", outputs(kAlways), changes->touched));
-    }
-    if (!attributes.has_history || earlier_ == later_) return;
-    lists.push_back(
-        Format("SELECT {0} FROM {1} WHERE epoch_us(effective_from) BETWEEN {2} AND {3} "
-               "OR epoch_us(effective_to) BETWEEN {2} AND {3}",
-               outputs(kNever), lake::QuoteTable(attributes.spec.from), earlier_ + 1, later_));
+  /// A link can change the user of each anonymous event on its device.
+  Result<std::string> EntitiesOfDevices(const std::string& rows) {
+    const std::string anonymous = Format(
+        "(SELECT event.*, _since FROM {} AS event JOIN (SELECT _device, min(_since) AS _since "
+        "FROM {} WHERE _is_link GROUP BY ALL) ON {} = _device)",
+        PODIUM_TRY(RowsWhere(Format("{} IS NULL", kSentUser))), rows,
+        QuoteName(plan_.source.identity->anonymous));
+    return Format("SELECT {}::VARCHAR, _since, true FROM {}", QuoteName(plan_.entity.name),
+                  PODIUM_TRY(WithEntity(anonymous)));
   }
 
   Workspace& work_;
   const Plan& plan_;
-  const ChangeFeeds& feeds_;
+  const Interim& interim_;
   std::string time_;
   Micros earlier_;
   Micros later_;
@@ -235,8 +275,8 @@ class Finder {
 
 }  // namespace
 
-Result<Changed> FindChanges(Workspace& work, const ChangeFeeds& feeds, Micros then) {
-  return Finder(work, feeds, then).Find();
+Result<Changed> FindChanges(Workspace& work, const Interim& interim) {
+  return Finder(work, interim).Find();
 }
 
 }  // namespace podium::features

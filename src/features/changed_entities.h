@@ -1,15 +1,12 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "base/result.h"
+#include "features/versions/changed_origins.h"
 #include "features/workspace.h"
-#include "lake/changes.h"
 
 namespace podium::features {
-
-using ChangeFeeds = std::map<lake::TableName, lake::Changes>;
 
 /// What has happened to a group since its tables were written. Each may be missing, with no name.
 struct Changed {
@@ -18,16 +15,17 @@ struct Changed {
   Workspace::Kept entities;
 
   /// The source's rows that came or went, or that the clock has passed over: `StoredColumns`,
-  /// `_time`, and `_copies`, which is negative for those that went. With a clock that has not gone
-  /// back, those that `_is_new` marks are the ones that count now and did not before.
+  /// `_time`, `_from`, `_until`, and `_copies`, which is negative for those that went. With a clock
+  /// that has not gone back, those that `_is_new` marks have begun to count since the last run.
   Workspace::Kept events;
 
   /// In a group of people, all links of those entities' touched devices: `_device`, `_user`,
-  /// `_first_seen` and `_is_shared`.
+  /// `_first_seen` and `_is_shared`, which also holds if a correction takes a link back.
   Workspace::Kept links;
+
+  bool may_be_anyone = false;  ///< The others cannot tell which entities have changed.
 };
 
-/// From `feeds`, and from the clock, which was at `then`.
-Result<Changed> FindChanges(Workspace& work, const ChangeFeeds& feeds, Micros then);
+Result<Changed> FindChanges(Workspace& work, const Interim& interim);
 
 }  // namespace podium::features

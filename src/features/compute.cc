@@ -68,8 +68,8 @@ class ClusterPass : public Pass {
 
 }  // namespace
 
-int64_t BudgetBytes(const Workspace& work) {
-  const std::optional<int64_t>& limit = work.context.project.settings.memory_limit_bytes;
+int64_t BudgetBytes(const stage::Context& context) {
+  const std::optional<int64_t>& limit = context.project.settings.memory_limit_bytes;
   return limit ? *limit / kMemoryLimitShares : kDefaultBudgetBytes;
 }
 
@@ -118,7 +118,7 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const std::string& 
     return pass.CountEvents();
   }
 
-  EventStore store(work.plan.program, BudgetBytes(work), work.context.scratch_folder);
+  EventStore store(work.plan.program, BudgetBytes(work.context), work.context.scratch_folder);
   PODIUM_TRY(queries.Fill(engine, store));
   events.reset();
   for (bool has_pass = true; has_pass;) {

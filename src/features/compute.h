@@ -11,7 +11,7 @@
 namespace podium::features {
 
 /// How much memory the events that are worked on at once may take.
-int64_t BudgetBytes(const Workspace& work);
+int64_t BudgetBytes(const stage::Context& context);
 
 /// The relation that `Pass::Read` gives, from the rows of a `SweepSource` with their attributes.
 std::string ValuesSql(const Plan& plan, const std::string& swept);

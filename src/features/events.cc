@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 #include "engine/sql_text.h"
+#include "features/links.h"
+#include "features/versions/copies.h"
+#include "features/versions/log.h"
 #include "lake/record_index.h"
 #include "silver/workspace.h"
 
@@ -13,33 +16,38 @@ namespace {
 using engine::QuoteName;
 using silver::kSentUser;
 
-/// The time after which a row counts. A run's clock includes what it receives.
-std::string KnownAfter(const Scope& scope) {
-  return scope.arrivals.empty() ? "_time" : "greatest(_time, epoch_us(_received_at) - 1)";
-}
-
-Result<std::string> AllRows(const Workspace& work, const Scope& scope) {
-  return scope.arrivals.empty() ? work.Scan(work.plan.spec.from) : scope.arrivals;
-}
-
 /// Finds a user's events that have no device. Silver's own index finds the others, by device.
 lake::RecordIndex UserIndex(const Workspace& work, const lake::Table& source) {
   return {work.context.index_folder, source, {kSentUser, work.plan.source.identity->anonymous}};
 }
 
-/// `columns` of the source's `rows` that are early enough to matter, with `_time` and `_from`.
-std::string EarlyRows(const Plan& plan, const Scope& scope, const std::string& rows,
-                      const std::vector<std::string>& columns) {
-  const std::string time = QuoteName(plan.source.time);
-  return Format("(SELECT {}, epoch_us({}) AS _time, {} AS _from FROM {} WHERE _time < {})",
-                engine::QuoteNames(columns), time, KnownAfter(scope), rows, scope.times.back());
+std::string EarlyEnough(const Scope& scope, const std::string& events) {
+  return Format("(FROM {} WHERE _time < {})", events, scope.times.back());
 }
 
-std::string OfWantedEntities(const Plan& plan, const Scope& scope, const std::string& rows) {
-  if (scope.entities.empty()) return rows;
-  return Format(
-      "(FROM {} WHERE {})", rows,
-      IsAmong(QuoteName(plan.entity.name) + "::VARCHAR", "SELECT _entity FROM " + scope.entities));
+/// As from `Lasting`: the source's rows for which `is_wanted` holds, or all, and perhaps a few
+/// more.
+Result<std::string> Events(Workspace& work, const Scope& scope,
+                           const std::vector<std::string>& columns, const std::string& is_wanted) {
+  if (work.plan.source.ReplacesRows()) {
+    return EarlyEnough(scope, PODIUM_TRY(EventVersions(work, columns, is_wanted)));
+  }
+  std::string rows =
+      scope.arrivals.empty() ? PODIUM_TRY(work.Scan(work.plan.spec.from)) : scope.arrivals;
+  if (!is_wanted.empty()) rows = Format("(FROM {} WHERE {})", rows, is_wanted);
+  return EarlyEnough(scope, Lasting(work, rows, columns));
+}
+
+std::string IsOfWantedEntity(const Plan& plan, const Scope& scope) {
+  return IsAmong(QuoteName(plan.entity.name) + "::VARCHAR",
+                 "SELECT _entity FROM " + scope.entities);
+}
+
+/// The same for a stored row; empty if that cannot tell.
+std::string MayBeOfWantedEntity(const Plan& plan, const Scope& scope) {
+  const bool can_tell =
+      !scope.entities.empty() && plan.source.FindColumn(plan.entity.name) != nullptr;
+  return can_tell ? IsOfWantedEntity(plan, scope) : "";
 }
 
 /// Gives anonymous events their owners over time.
@@ -51,70 +59,92 @@ class Stitcher {
         scope_(scope),
         owners_(owners),
         device_(QuoteName(plan_.source.identity->anonymous)),
-        key_(silver::StoredKey(plan_.source)) {}
+        columns_(silver::Distinct({StoredColumns(plan_), SightingColumns(plan_)})) {}
 
-  /// A relation of the plan's `read` columns with `_time`, `_from` and `_until`.
+  /// A relation of the columns that the plan reads before any copying, with `_device`, `_time`,
+  /// `_from` and `_until`.
   Result<std::string> Stitch(const std::string& function) {
-    std::string rows = Early(PODIUM_TRY(AllRows(work_, scope_)));
-    std::string links = PODIUM_TRY(work_.Scan({"identity", plan_.spec.from.name}));
-    if (!scope_.entities.empty() && plan_.IsOfPeople()) PODIUM_TRY(NarrowToPeople(rows, links));
-    PODIUM_TRY(LoadLinks(rows, links));
-    if (!plan_.IsOfPeople()) rows = OfWantedEntities(plan_, scope_, rows);
-
+    const std::string events = PODIUM_TRY(LoadLinksOfEvents());
     std::string outputs =
-        Format("_time, _owner.since AS _from, _owner.until AS _until, {} AS _device", device_);
-    for (const engine::Column& column : plan_.read) {
-      outputs += Format(", {} AS {}", AsOwned(column), QuoteName(column.name));
+        Format("_time, _owner.since AS _from, least(_owner.until, _lasts) AS _until, {} AS _device",
+               device_);
+    for (const std::string& name : BeforeCopying(engine::NamesOf(plan_.read), plan_.origins)) {
+      outputs += Format(", {} AS {}", AsOwned(name), QuoteName(name));
     }
     // An event that names its user needs no links, so it can go to any task.
     const std::string anonymous = Format("CASE WHEN {} IS NULL THEN {} END", kSentUser, device_);
-    rows = PODIUM_TRY(work_.Shard(rows, Format("coalesce({}, _time::VARCHAR)", anonymous)));
+    const std::string rows =
+        PODIUM_TRY(work_.Shard(Format("(FROM {} WHERE _is_kept)", events),
+                               Format("coalesce({}, _time::VARCHAR)", anonymous)));
     return engine::InTasks(
         work_.context.engine(),
-        Format("SELECT {} FROM (SELECT *, unnest({}({}, _time, _from)) AS _owner FROM {})", outputs,
-               function, anonymous, rows));
+        Format("SELECT {} FROM (SELECT *, _until AS _lasts, unnest({}({}, _time, _from)) AS _owner "
+               "FROM {})",
+               outputs, function, anonymous, rows));
   }
 
  private:
-  [[nodiscard]] std::string Early(const std::string& rows) const {
-    return EarlyRows(plan_, scope_, rows, silver::Distinct({StoredColumns(plan_), key_}));
-  }
-
-  [[nodiscard]] std::string AsOwned(const engine::Column& column) const {
-    const std::string& user = plan_.source.identity->user;
-    if (column.name == user)
-      return Format("coalesce({}, _owner.owner::{})", kSentUser, column.type.ToSql());
-    if (column.name == kPerson) {
-      return Format("coalesce({}::VARCHAR, _owner.owner, 'anon:' || {})", kSentUser, device_);
+  [[nodiscard]] std::string AsOwned(const std::string& column) const {
+    const project::SilverSpec& source = plan_.source;
+    if (column == source.identity->user) {
+      return Format("coalesce({}, _owner.owner::{})", kSentUser,
+                    silver::EngineType(source.FindColumn(column)->cast.type).ToSql());
     }
-    if (!std::ranges::contains(plan_.copied_by_user, column.name)) return QuoteName(column.name);
-    // Silver copied it for the user that the event has today.
-    return Format("CASE WHEN {} IS NOT NULL OR _owner.owner = {}::VARCHAR THEN {} END", kSentUser,
-                  QuoteName(user), QuoteName(column.name));
+    if (column != kPerson) return QuoteName(column);
+    return Format("coalesce({}::VARCHAR, _owner.owner, 'anon:' || {})", kSentUser, device_);
   }
 
-  /// Keeps only the rows of the wanted people and of their devices, and those devices' links.
-  Result<void> NarrowToPeople(std::string& rows, std::string& links) {
-    const std::string people = "SELECT _entity FROM " + scope_.entities;
+  /// Gives the scope's events, once `owners_` has the links that they need.
+  Result<std::string> LoadLinksOfEvents() {
+    if (plan_.IsOfPeople() && !scope_.entities.empty()) {
+      const std::string devices = PODIUM_TRY(KeepWantedDevices());
+      std::string events = PODIUM_TRY(EventsOfPeople(devices));
+      PODIUM_TRY(LoadLinks(events, "FROM " + devices));
+      return events;
+    }
+    const std::string is_wanted = MayBeOfWantedEntity(plan_, scope_);
+    std::string events = PODIUM_TRY(Events(work_, scope_, columns_, is_wanted));
+    if (is_wanted.empty()) {
+      PODIUM_TRY(LoadLinks(events, ""));
+      return events;
+    }
+    // Versions take a sort, so those of other devices are worth leaving out.
     const std::string devices =
-        PODIUM_TRY(
-            work_.Keep("devices",
-                       Format("SELECT anonymous_id FROM {0} WHERE user_id::VARCHAR IN ({1}) UNION "
-                              "SELECT _entity[{2}:] FROM ({1}) WHERE starts_with(_entity, {3})",
-                              links, people, plan_.DevicePrefix().size() + 1,
-                              engine::QuoteText(plan_.DevicePrefix()))))
-            .name;
+        plan_.source.ReplacesRows()
+            ? Format("SELECT {} FROM {} WHERE {} IS NULL", device_, events, kSentUser)
+            : "";
+    PODIUM_TRY(LoadLinks(PODIUM_TRY(Events(work_, scope_, SightingColumns(plan_),
+                                           devices.empty() ? "" : IsAmong(device_, devices))),
+                         devices));
+    return events;
+  }
+
+  /// Those that the wanted people have used, as `anonymous_id`.
+  Result<std::string> KeepWantedDevices() {
+    const std::string people = "SELECT _entity FROM " + scope_.entities;
+    return PODIUM_TRY(
+               work_.Keep(
+                   "devices",
+                   Format("SELECT anonymous_id FROM {0} WHERE user_id::VARCHAR IN ({1}) UNION "
+                          "SELECT _entity[{2}:] FROM ({1}) WHERE starts_with(_entity, {3})",
+                          PODIUM_TRY(EverLinked(work_)), people, plan_.DevicePrefix().size() + 1,
+                          engine::QuoteText(plan_.DevicePrefix()))))
+        .name;
+  }
+
+  /// Those of the wanted people and of their devices.
+  Result<std::string> EventsOfPeople(const std::string& devices) {
     // Hashes are cheaper to look up than text, and a stray row does no harm.
-    const std::string wanted =
+    const std::string is_wanted = Format(
+        "hash({}::VARCHAR) IN (SELECT hash(_entity) FROM {}) OR "
+        "hash({}) IN (SELECT hash(anonymous_id) FROM {})",
+        kSentUser, scope_.entities, device_, devices);
+    if (plan_.source.ReplacesRows()) return Events(work_, scope_, columns_, is_wanted);
+    const std::string events =
         scope_.may_use_indexes
-            ? Early(PODIUM_TRY(LookUp(devices)))
-            : Format(
-                  "{} WHERE hash({}::VARCHAR) IN (SELECT hash(_entity) FROM {}) OR "
-                  "hash({}) IN (SELECT hash(anonymous_id) FROM {})",
-                  rows, kSentUser, scope_.entities, device_, devices);
-    rows = PODIUM_TRY(work_.Keep("events", "FROM " + wanted)).name;
-    links = Format("(FROM {} WHERE {})", links, IsAmong("anonymous_id", "FROM " + devices));
-    return {};
+            ? EarlyEnough(scope_, Lasting(work_, PODIUM_TRY(LookUp(devices)), columns_))
+            : PODIUM_TRY(Events(work_, scope_, columns_, is_wanted));
+    return PODIUM_TRY(work_.Keep("events", "FROM " + events)).name;
   }
 
   /// The source's rows on `devices`, and the wanted people's that have no device.
@@ -132,48 +162,31 @@ class Stitcher {
                   PODIUM_TRY(UserIndex(work_, *source).Lookup(users)));
   }
 
-  /// As (_device, _user, _time, _from, _tie).
-  Result<std::string> Sightings(const std::string& rows) {
-    const auto tie = [](const std::vector<std::string>& key) {
-      return key.empty() ? "0" : Format("row({})", engine::QuoteNames(key));
-    };
-    std::string sightings = Format(
-        "SELECT {0} AS _device, {1} AS _user, _time, _from, {2} AS _tie FROM {3} "
-        "WHERE {0} IS NOT NULL AND {1} IS NOT NULL",
-        device_, kSentUser, tie(key_), rows);
-    if (const auto state = FilteredLinks(plan_)) {
-      sightings +=
-          Format(" UNION ALL SELECT _device, _user, _time, {}, {} FROM ({})", KnownAfter(scope_),
-                 tie(plan_.source.key), FilteredLinksIn(plan_, PODIUM_TRY(work_.Scan(*state))));
-    }
-    return Format("({})", sightings);
-  }
-
-  /// Of a device with one user, only the moment at which that became known matters.
-  Result<void> LoadLinks(const std::string& rows, const std::string& all_links) {
-    engine::Engine& engine = work_.context.engine();
-    const std::string sightings = PODIUM_TRY(Sightings(rows));
+  /// Loads those of the `devices` that a query gives, or of all. If a device has one user for good,
+  /// only the moment at which that became known matters.
+  Result<void> LoadLinks(const std::string& events, const std::string& devices) {
+    const std::string sightings = PODIUM_TRY(Sightings(work_, events));
+    const bool is_stored = !plan_.source.ReplacesRows() && !work_.known_at;
+    const std::string known =
+        is_stored ? Format(
+                        "(SELECT anonymous_id AS _device, user_id AS _user, epoch_us(first_seen) "
+                        "AS _time, epoch_us(first_seen) AS _from, {} AS _until FROM {})",
+                        kNever, PODIUM_TRY(EverLinked(work_)))
+                  : sightings;
     const std::string links =
         PODIUM_TRY(
             work_.Keep("links",
-                       Format("SELECT anonymous_id AS _device, min(user_id) AS _user, "
-                              "epoch_us(min(first_seen)) AS _time, count(*) > 1 AS is_shared "
-                              "FROM {} GROUP BY ALL",
-                              all_links)))
+                       Format("SELECT _device, min(_user) AS _user, min(_time) AS _time, "
+                              "min(_from) AS _from, min(_until) AS _until, max(_user) AS "
+                              "_last_user FROM {} WHERE {} GROUP BY _device",
+                              known, devices.empty() ? "true" : IsAmong("_device", devices))))
             .name;
-    const std::string single = Format("(FROM {} WHERE NOT is_shared)", links);
-    const std::string shared = Format("(FROM {} WHERE is_shared)", links);
-    const std::string first_known =
-        scope_.arrivals.empty()
-            ? Format("(SELECT _device, _user, _time, _time AS _from FROM {})", single)
-            : Format(
-                  "(SELECT _device, min(_user) AS _user, min(_time) AS _time, min(_from) AS "
-                  "_from FROM {} WHERE {} GROUP BY _device)",
-                  sightings, IsAmong("_device", "SELECT _device FROM " + single));
-    PODIUM_TRY(Load(first_known, ""));
-    if (PODIUM_TRY(engine.Integer("SELECT count(*) FROM " + shared)) == 0) return {};
+    const std::string has_one_user = Format("(_user = _last_user AND _until = {})", kNever);
+    PODIUM_TRY(Load(Format("(FROM {} WHERE {})", links, has_one_user), ""));
+    const std::string shared = Format("FROM {} WHERE NOT {}", links, has_one_user);
+    if (PODIUM_TRY(work_.context.engine().Integer("SELECT count(*) " + shared)) == 0) return {};
     return LoadShared(
-        Format("{} WHERE {}", sightings, IsAmong("_device", "SELECT _device FROM " + shared)));
+        Format("{} WHERE {}", sightings, IsAmong("_device", "SELECT _device " + shared)));
   }
 
   /// Keys are slow to read, and matter only if a device has two users at one instant.
@@ -191,7 +204,7 @@ class Stitcher {
 
   Result<void> Load(const std::string& sightings, std::string_view order) {
     return owners_.Load(work_.context.engine(),
-                        Format("SELECT _device, _user::VARCHAR, _time, _from FROM {} {}",
+                        Format("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {} {}",
                                PODIUM_TRY(work_.Shard(sightings, "_device")), order));
   }
 
@@ -200,7 +213,7 @@ class Stitcher {
   const Scope& scope_;
   Owners& owners_;
   std::string device_;
-  std::vector<std::string> key_;
+  std::vector<std::string> columns_;
 };
 
 }  // namespace
@@ -215,15 +228,23 @@ Result<std::unique_ptr<EventQuery>> EventQuery::Prepare(Workspace& work, const S
     rows = PODIUM_TRY(
         Stitcher(work, scope, *owners).Stitch(PODIUM_TRY(work.context.engine().Define(owners))));
   } else {
-    rows = EarlyRows(plan, scope, PODIUM_TRY(AllRows(work, scope)), StoredColumns(plan));
-    rows = Format("(SELECT *, {} AS _until FROM {})", kNever, OfWantedEntities(plan, scope, rows));
+    rows = Format("(FROM {} WHERE _is_kept)", PODIUM_TRY(Events(work, scope, StoredColumns(plan),
+                                                                MayBeOfWantedEntity(plan, scope))));
+  }
+  const bool is_update = scope.may_use_indexes && !scope.entities.empty();
+  const bool has_few = is_update && !plan.origins.empty() && plan.FindOriginOfEntity() == nullptr;
+  if (has_few) rows = PODIUM_TRY(work.Keep("events", "FROM " + rows)).name;
+  rows = PODIUM_TRY(WithCopies(work, rows, has_few ? Rows::kFew : Rows::kMany));
+  if (!scope.entities.empty() && !plan.IsOfPeople() && MayBeOfWantedEntity(plan, scope).empty()) {
+    rows = Format("(FROM {} WHERE {})", rows, IsOfWantedEntity(plan, scope));
   }
   const std::string entity = plan.EntitySql("_device");
   rows = PODIUM_TRY(work.Shard(rows, entity));
   std::string outputs = entity + ", _time, _from, _until";
   for (const std::string& input : plan.inputs) outputs += ", " + input;
   return std::make_unique<EventQuery>(
-      Format("SELECT {} FROM {} WHERE {} IS NOT NULL", outputs, rows, entity), std::move(owners));
+      Format("SELECT {} FROM {} WHERE {} IS NOT NULL AND _from < _until", outputs, rows, entity),
+      std::move(owners));
 }
 
 EventQuery::~EventQuery() {
@@ -231,37 +252,32 @@ EventQuery::~EventQuery() {
 }
 
 Result<void> UpdateIndexes(const Workspace& work) {
-  if (!work.plan.IsOfPeople()) return {};
+  if (!work.plan.IsOfPeople() || work.plan.source.ReplacesRows()) return {};
   const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(work.plan.spec.from));
   return UserIndex(work, *source).Update();
 }
 
 std::vector<std::string> StoredColumns(const Plan& plan) {
-  std::vector<std::string> columns = engine::NamesOf(plan.read);
+  std::vector<std::string> columns = BeforeCopying(engine::NamesOf(plan.read), plan.origins);
   if (!plan.follows_identity) return columns;
   const project::IdentitySpec& identity = *plan.source.identity;
   std::erase(columns, kPerson);
   std::erase(columns, identity.user);
-  if (!plan.copied_by_user.empty()) columns.push_back(identity.user);
   return silver::Distinct({columns, {identity.anonymous, kSentUser}});
 }
 
-std::optional<lake::TableName> FilteredLinks(const Plan& plan) {
-  if (!plan.follows_identity || !plan.source.where) return std::nullopt;
-  return lake::TableName{"state", plan.spec.from.name};
-}
-
-std::optional<lake::TableName> OutlivingLinks(const Plan& plan) {
-  if (!plan.follows_identity || !plan.source.table.retain) return std::nullopt;
-  return lake::TableName{"identity", plan.spec.from.name};
-}
-
-std::string FilteredLinksIn(const Plan& plan, const std::string& rows) {
-  const project::IdentitySpec& identity = *plan.source.identity;
+std::string Lasting(const Workspace& work, const std::string& rows,
+                    const std::vector<std::string>& columns) {
   return Format(
-      "SELECT *, {} AS _device, {} AS _user, coalesce(epoch_us({}), epoch_us(_received_at)) "
-      "AS _time FROM {} WHERE _kind = 'link'",
-      QuoteName(identity.anonymous), QuoteName(identity.user), QuoteName(plan.source.time), rows);
+      "(SELECT {}, epoch_us({}) AS _time, {} AS _from, {} AS _until, true AS _is_kept FROM {})",
+      engine::QuoteNames(columns), QuoteName(work.plan.source.time), work.KnownAfter("_time"),
+      kNever, rows);
+}
+
+Result<std::string> EveryRow(Workspace& work) {
+  const project::SilverSpec& source = work.plan.source;
+  if (!source.ReplacesRows()) return work.Scan(source.table.name);
+  return Format("(FROM {} WHERE _kind = 'version')", PODIUM_TRY(LoggedRows(work, source)));
 }
 
 }  // namespace podium::features

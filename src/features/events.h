@@ -16,7 +16,7 @@ namespace podium::features {
 struct Scope {
   std::string entities;       ///< A relation with `_entity`, as text. Empty for all.
   std::vector<Micros> times;  ///< In order, and at least one.
-  /// From `WithArrivals`, if events count only once they have been received; otherwise empty.
+  /// From `WithArrivals`, under `known_at` for a source that replaces no rows; otherwise empty.
   std::string arrivals;
   bool at_earlier_times = false;  ///< At any time before the last of `times`, too.
   bool may_use_indexes = false;   ///< Only the lake's writer may.
@@ -43,17 +43,15 @@ class EventQuery {
 /// Builds the index that finds a person's events, if the group is of people, ahead of its use.
 Result<void> UpdateIndexes(const Workspace& work);
 
-/// The source's columns that its events are made from: the user as sent, not as stitched.
+/// The source's columns that its events are made from: the user as sent, not as stitched, and the
+/// keys that find its copies.
 std::vector<std::string> StoredColumns(const Plan& plan);
 
-/// The table that keeps the links of the rows that the source's `where` filters out, if they count.
-std::optional<lake::TableName> FilteredLinks(const Plan& plan);
+/// `columns` of `rows` that nothing replaces, with `_time`, `_from`, `_until` and `_is_kept`.
+std::string Lasting(const Workspace& work, const std::string& rows,
+                    const std::vector<std::string>& columns);
 
-/// The source's table of links, if `retain` lets one come or go without its event.
-std::optional<lake::TableName> OutlivingLinks(const Plan& plan);
-
-/// The links among rows of that table, as a query for `_device`, `_user` and `_time` beside their
-/// own columns.
-std::string FilteredLinksIn(const Plan& plan, const std::string& rows);
+/// A relation of each row that the source has as of any time, with its declared columns.
+Result<std::string> EveryRow(Workspace& work);
 
 }  // namespace podium::features

@@ -56,8 +56,8 @@ Result<void> Owners::Load(engine::Engine& engine, const std::string& query) {
       }
       if (users_.empty() || users_.back() != batch[1].Text(row))
         users_.emplace_back(batch[1].Text(row));
-      sightings.push_back(
-          {batch[2].At<Micros>(row), batch[3].At<Micros>(row), std::ssize(users_) - 1});
+      sightings.push_back({batch[2].At<Micros>(row), batch[3].At<Micros>(row),
+                           std::ssize(users_) - 1, batch[4].At<Micros>(row)});
     }
   }));
   finish_device();

@@ -23,7 +23,7 @@ class Owners : public engine::RowFunction, public engine::Portable {
   /// `asked` and `also_earlier` say when the answers must be right: see `Timeline::Attribute`.
   Owners(std::vector<Micros> asked, bool also_earlier, bool last_user_wins);
 
-  /// `query` gives sightings as device, user, time and the time after which each is known. Those of
+  /// `query` gives sightings as device, user, and a `Sighting`'s time, `from` and `until`. Those of
   /// one device are together and in order, and come in one call. With a cluster, it reads
   /// relations that are sharded by device, and each task loads its own.
   [[nodiscard]] Result<void> Load(engine::Engine& engine, const std::string& query);

@@ -19,63 +19,63 @@ using engine::Column;
 using engine::Kind;
 
 /// Raise it when the same definition starts to give other values: lakes then rebuild.
-constexpr int kRulesVersion = 1;
+constexpr int kRulesVersion = 2;
 
-/// Empty if the table declares none.
-std::vector<std::string> KeyOf(const project::Project& project, const project::TableName& name) {
-  if (const project::SilverSpec* table = project.FindSilver(name)) return table->key;
-  if (const project::FeatureSpec* group = project.FindFeatures(name)) {
-    if (name == group->table.name) return {group->entity.name};
-    return {group->entity.name, project::kSnapshotDate};
-  }
-  std::vector<std::string> key;
-  for (const project::ColumnRef& column : project.FindModel(name)->key) key.push_back(column.name);
-  return key;
-}
-
-Result<void> AddAttributes(Plan& plan, const project::Project& project,
+Result<void> AddAttributes(Plan& plan, const project::Project& project, const OriginTracer& tracer,
                            const project::AttributeSpec& spec, const std::vector<Column>& theirs) {
   const std::vector<std::string> their_key = KeyOf(project, spec.from);
   const project::ColumnRef key_name = spec.key.value_or(
       project::ColumnRef{their_key.size() == 1 ? their_key[0] : plan.entity.name, spec.place});
-  Attributes attributes{spec, PODIUM_TRY(stage::BindColumn(key_name, spec.from, theirs))};
+  const Column key = PODIUM_TRY(stage::BindColumn(key_name, spec.from, theirs));
   const bool is_their_key =
       their_key.size() == 1 && EqualsIgnoringCase(their_key[0], key_name.name);
   const project::SilverSpec* table = project.FindSilver(spec.from);
-  attributes.has_history = table != nullptr && table->history;
-  // `run --accept` can let a model's key repeat.
-  attributes.is_unique = is_their_key && project.FindModel(spec.from) == nullptr;
-  if (attributes.has_history && !is_their_key) {
+  if (table != nullptr && table->history && !is_their_key) {
     return stage::ProjectError(spec.place,
                                Format("{} keeps history by `{}`, not by `{}` alone",
                                       spec.from.ToString(), Join(their_key, "`, `"), key_name.name),
                                "`attributes` needs one version per entity at a time");
   }
-  if (!engine::CanMatch(plan.entity.type, attributes.key.type)) {
-    return stage::ProjectError(spec.place,
-                               Format("`{}` is {}, but the key `{}` of {} is {}", plan.entity.name,
-                                      plan.entity.type.ToSql(), attributes.key.name,
-                                      spec.from.ToString(), attributes.key.type.ToSql()),
-                               "declare both with the same type");
+  if (!engine::CanMatch(plan.entity.type, key.type)) {
+    return stage::ProjectError(
+        spec.place,
+        Format("`{}` is {}, but the key `{}` of {} is {}", plan.entity.name,
+               plan.entity.type.ToSql(), key.name, spec.from.ToString(), key.type.ToSql()),
+        "declare both with the same type");
   }
+  Origin origin{.table = spec.from, .key = {key}};
   for (const auto& copy : spec.columns) {
     const Column copied = PODIUM_TRY(stage::BindColumn(copy.column, spec.from, theirs));
-    attributes.columns.push_back(copied.name);
+    origin.copies.push_back({copied.name, copy.as});
     plan.values.push_back({copy.as, copied.type});
   }
-  plan.attributes.push_back(std::move(attributes));
+  // `run --accept` can let a model's key repeat.
+  const bool is_unique = is_their_key && project.FindModel(spec.from) == nullptr;
+  plan.attributes.push_back({spec, PODIUM_TRY(tracer.Complete(std::move(origin))), is_unique});
   return {};
 }
 
-void FindUseOfIdentity(Plan& plan) {
-  if (!plan.source.identity) return;
-  const std::vector<std::string> stitched = {plan.source.identity->user, kPerson};
-  const std::vector<std::string> copied = CopiedThrough(plan.source, stitched);
-  for (const Column& column : plan.read) {
-    if (std::ranges::contains(copied, column.name)) plan.copied_by_user.push_back(column.name);
-    plan.follows_identity |= std::ranges::contains(stitched, column.name);
-  }
-  plan.follows_identity |= !plan.copied_by_user.empty();
+bool FollowsIdentity(const Plan& plan) {
+  if (!plan.source.identity) return false;
+  const std::vector<std::string> read = BeforeCopying(engine::NamesOf(plan.read), plan.origins);
+  return std::ranges::contains(read, plan.source.identity->user) ||
+         std::ranges::contains(read, kPerson);
+}
+
+std::string Describe(const Origin& origin) {
+  std::string text =
+      Format(" copies from {} key {} by {} {} {}", origin.table.ToString(),
+             engine::QuoteTexts(engine::NamesOf(origin.key)), engine::QuoteTexts(origin.by),
+             std::to_underlying(origin.shows), origin.HasHistory());
+  for (const auto& [column, as] : origin.copies) text += Format(" {} as {}", column, as);
+  return text;
+}
+
+/// What dates the table's rows.
+std::string Describe(const project::SilverSpec& table) {
+  return Format(" time {} key {} order {} {} {} {}", table.time, engine::QuoteTexts(table.key),
+                engine::QuoteTexts(table.order_by), table.ReplacesRows(), table.history,
+                table.table.retain.has_value());
 }
 
 std::string Describe(const std::optional<project::Sql>& sql) {
@@ -86,6 +86,34 @@ std::string Describe(const std::optional<project::Sql>& sql) {
 
 bool Plan::IsOfPeople() const {
   return source.identity && (entity.name == kPerson || entity.name == source.identity->user);
+}
+
+bool Plan::CopiesByUser(const Origin& origin) const {
+  return source.identity && std::ranges::contains(origin.by, source.identity->user);
+}
+
+const Origin* Plan::FindOriginOfEntity() const {
+  const auto found = std::ranges::find_if(origins, [&](const Origin& origin) {
+    return std::ranges::contains(origin.copies, entity.name, &Origin::Copy::as);
+  });
+  return found != origins.end() ? &*found : nullptr;
+}
+
+std::vector<const Origin*> Plan::AllOrigins() const {
+  std::vector<const Origin*> all;
+  all.reserve(attributes.size() + origins.size());
+  for (const Attributes& each : attributes) all.push_back(&each.origin);
+  for (const Origin& origin : origins) all.push_back(&origin);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const Origin& next : all[i]->origins) all.push_back(&next);
+  }
+  return all;
+}
+
+const Origin* Plan::FindHiddenOrigin() const {
+  const std::vector<const Origin*> all = AllOrigins();
+  const auto found = std::ranges::find(all, Origin::Shows::kTodayFromNow, &Origin::shows);
+  return found != all.end() ? *found : nullptr;
 }
 
 std::string Plan::EntitySql(const std::string& device) const {
@@ -108,24 +136,23 @@ std::vector<Column> Plan::HistoricalColumns() const {
 }
 
 std::string Plan::Fingerprint() const {
-  std::string text =
-      Format("{} {} {} ttl {} snapshots {} time {} key {}", kRulesVersion, spec.from.ToString(),
-             engine::EmptyRelation(RealtimeColumns()), spec.ttl.value_or(0), spec.snapshot_days > 0,
-             source.time, engine::QuoteTexts(source.key));
+  std::string text = Format("{} {} {} ttl {} snapshots {}{}", kRulesVersion, spec.from.ToString(),
+                            engine::EmptyRelation(RealtimeColumns()), spec.ttl.value_or(0),
+                            spec.snapshot_days > 0, Describe(source));
   if (follows_identity) {
     const project::IdentitySpec& identity = *source.identity;
-    text += Format(" identity {} {} {} {} {}", identity.user, identity.anonymous,
-                   identity.last_user_wins, source.where.has_value(),
-                   engine::QuoteTexts(copied_by_user));
+    text += Format(" identity {} {} {} {}", identity.user, identity.anonymous,
+                   identity.last_user_wins, source.where.has_value());
   }
   for (const project::FeatureValue& value : spec.values) {
     text += Format(" value {} {} where {} by {} {} {}", std::to_underlying(value.aggregate),
                    Describe(value.argument), Describe(value.where), Describe(value.by),
                    value.window.value_or(0), value.length);
   }
-  for (const Attributes& each : attributes) {
-    text += Format(" attributes {} {} {} {}", each.spec.from.ToString(), each.key.name,
-                   engine::QuoteTexts(each.columns), each.has_history);
+  for (const Output& output : derived) text += " derived " + engine::QuoteText(output.sql);
+  for (const Origin* origin : AllOrigins()) {
+    text += Describe(*origin);
+    if (origin->shows == Origin::Shows::kVersions) text += Describe(*origin->spec);
   }
   return HashHex(text);
 }
@@ -141,12 +168,15 @@ Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
                                       plan.entity.type.ToSql()),
                                "name a column that holds one id");
   }
+  const OriginTracer tracer(project, spec, columns_of);
   for (const project::AttributeSpec& attributes : spec.attributes) {
-    PODIUM_TRY(AddAttributes(plan, project, attributes, PODIUM_TRY(columns_of(attributes.from))));
+    PODIUM_TRY(
+        AddAttributes(plan, project, tracer, attributes, PODIUM_TRY(columns_of(attributes.from))));
   }
   PODIUM_TRY(BindAggregates(engine, columns, plan));
   PODIUM_TRY(BindDerived(engine, plan));
-  FindUseOfIdentity(plan);
+  plan.origins = PODIUM_TRY(tracer.OriginsOf(plan.source, engine::NamesOf(plan.read)));
+  plan.follows_identity = FollowsIdentity(plan);
   PODIUM_TRY(stage::BindSettings(spec.table, plan.RealtimeColumns()));
   return plan;
 }
@@ -162,16 +192,6 @@ Result<Plan> PlanFromLake(const stage::Context& context, const project::FeatureS
     PODIUM_TRY(stage::Expose(context.project, context.lake, {&attributes.from, 1}));
   }
   return MakePlan(context.engine(), context.project, spec, columns_of);
-}
-
-std::vector<std::string> CopiedThrough(const project::SilverSpec& table,
-                                       std::vector<std::string> seeds) {
-  const auto given = std::ssize(seeds);
-  for (const project::EnrichSpec& enrich : table.enrich) {
-    if (std::ranges::find_first_of(enrich.key, seeds) == enrich.key.end()) continue;
-    for (const auto& copy : enrich.columns) seeds.push_back(copy.as);
-  }
-  return {seeds.begin() + given, seeds.end()};
 }
 
 }  // namespace podium::features

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "features/origin.h"
 #include "features/summary/shape.h"
 #include "silver/plan.h"
 #include "stage/context.h"
@@ -21,9 +22,7 @@ inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
 /// One `attributes` entry.
 struct Attributes {
   const project::AttributeSpec& spec;
-  engine::Column key;
-  std::vector<std::string> columns;  ///< As its table spells them.
-  bool has_history = false;
+  Origin origin;
   bool is_unique = false;  ///< Whether its table's own key keeps it to a row per entity.
 };
 
@@ -42,13 +41,30 @@ struct Plan {
   std::vector<Output> derived;   ///< Over the attributes, the measured and earlier derived values.
   std::vector<engine::Column> values;  ///< The attributes, then the values as they are declared.
 
-  /// Those of `read` that `enrich` copied by way of the stitched user.
-  std::vector<std::string> copied_by_user;
+  std::vector<Origin> origins;  ///< Of those of `read` that `enrich` copies.
   /// Whether any of `read` depends on identity links.
   bool follows_identity = false;
 
+  /// Whether the origin is one of `origins` that is looked up by the stitched user.
+  [[nodiscard]] bool CopiesByUser(const Origin& origin) const;
+
+  /// Null unless the entity is itself a copy.
+  [[nodiscard]] const Origin* FindOriginOfEntity() const;
+
+  /// Those of the attributes and of the events, at any remove.
+  [[nodiscard]] std::vector<const Origin*> AllOrigins() const;
+
+  /// The first of these whose copies the snapshots leave out; null if there is none.
+  [[nodiscard]] const Origin* FindHiddenOrigin() const;
+
   /// Whether the entity is `person_id` or the stitched user.
   [[nodiscard]] bool IsOfPeople() const;
+
+  /// Whether it is one of the columns that `history` adds, which the log lacks.
+  [[nodiscard]] bool IsOfHistory() const {
+    return TellsOfLaterVersions(source, entity.name) ||
+           (source.history && entity.name == "effective_from");
+  }
 
   /// In a group of people, the events of a device with no user belong to this and its id. Only
   /// `person_id` shows such an entity, but a login needs its summary either way.
@@ -75,9 +91,5 @@ Result<Plan> MakePlan(engine::Engine& engine, const project::Project& project,
 
 /// The plan of a group whose inputs are in the lake. It exposes its attribute tables by name.
 Result<Plan> PlanFromLake(const stage::Context& context, const project::FeatureSpec& spec);
-
-/// The columns that `enrich` copies by way of any of `seeds`, at any remove.
-std::vector<std::string> CopiedThrough(const project::SilverSpec& table,
-                                       std::vector<std::string> seeds);
 
 }  // namespace podium::features

@@ -330,6 +330,12 @@ Result<void> Refresh(const stage::Context& context, const project::FeatureSpec& 
   outcome.work = backlog.work;
   PODIUM_TRY(Refresher(work, backlog, outcome).Run());
   if (!backlog.work.FromScratch()) return {};
+  if (const Origin* hidden = plan.FindHiddenOrigin()) {
+    outcome.notes.push_back(
+        Format("`{}` is null in its snapshots, since {} cannot tell what it held then; if it never "
+               "changes, set `snapshots: {{allow_unversioned: true}}`",
+               hidden->copies[0].as, hidden->table.ToString()));
+  }
   if (const Result<void> indexed = UpdateIndexes(work); !indexed) {
     outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
   }

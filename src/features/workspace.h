@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,10 +14,17 @@ namespace podium::features {
 
 using stage::IsAmong;
 
+/// SQL for the time after which a row has been received: a run's clock includes what it receives.
+/// Null if bronze has dropped the record and nothing else tells.
+inline constexpr const char* kReceived = "epoch_us(_received_at) - 1";
+
 /// What the steps of one group's work share.
 class Workspace {
  public:
-  Workspace(const stage::Context& run, const Plan& bound) : context(run), plan(bound) {}
+  /// With `done`, it scans the group's inputs at the versions that this progress records, which
+  /// must still be kept.
+  Workspace(const stage::Context& run, const Plan& bound, const lake::Progress* done = nullptr)
+      : context(run), plan(bound), done_(done) {}
 
   /// Computes `query` once, and keeps its rows for as long as the workspace lasts.
   struct Kept {
@@ -43,15 +51,22 @@ class Workspace {
     return engine::Shard(context.engine(), relation, key, rows);
   }
 
-  [[nodiscard]] Result<std::string> Scan(const lake::TableName& table) const {
-    return PODIUM_TRY(context.lake.Get(table))->Scan();
-  }
+  [[nodiscard]] Result<std::string> Scan(const lake::TableName& name) const;
+
+  /// The plan of a table whose log will be read. An error if the table has yet to keep one.
+  Result<const silver::Plan*> PlanOfLogged(const project::SilverSpec& table);
+
+  /// SQL for the time after which a row with `_received_at` counts, if it is dated `time`.
+  [[nodiscard]] std::string KnownAfter(const std::string& time) const;
 
   const stage::Context& context;
   const Plan& plan;
+  bool known_at = false;  ///< Whether rows count only once they have been received.
 
  private:
+  const lake::Progress* done_;
   std::vector<engine::TempTable> kept_;
+  std::map<lake::TableName, silver::Plan> logged_;
 };
 
 }  // namespace podium::features

@@ -112,17 +112,22 @@ Result<AttributeSpec> AttributesOf(const Yaml& entry) {
   return attributes;
 }
 
-Result<int64_t> SnapshotDaysOf(const Yaml& value) {
+Result<int64_t> DaysOf(const Yaml& keep) {
+  const Micros span = ParseDuration(PODIUM_TRY(TextOf(keep))).value_or(0);
+  if (span > 0 && span % kDay == 0 && span / kDay <= kMostSnapshotDays) return span / kDay;
+  return WrongShape(keep, Format("a whole number of days, up to {}d", kMostSnapshotDays),
+                    "write `keep: 30d`");
+}
+
+Result<void> ReadSnapshots(const Yaml& value, FeatureSpec& spec) {
+  spec.snapshot_days = kDefaultSnapshotDays;
   if (value.kind != Yaml::Kind::kMap) {
     PODIUM_TRY(ChoiceOf(value, {"daily"}));
-    return kDefaultSnapshotDays;
+    return {};
   }
-  PODIUM_TRY(CheckKeys(value, "`snapshots`", {"keep"}));
-  const Yaml* keep = PODIUM_TRY(Needed(value, "keep", "`snapshots`", "30d"));
-  const Micros span = ParseDuration(PODIUM_TRY(TextOf(*keep))).value_or(0);
-  if (span > 0 && span % kDay == 0 && span / kDay <= kMostSnapshotDays) return span / kDay;
-  return WrongShape(*keep, Format("a whole number of days, up to {}d", kMostSnapshotDays),
-                    "write `keep: 30d`");
+  PODIUM_TRY(CheckKeys(value, "`snapshots`", {"keep", "allow_unversioned"}));
+  PODIUM_TRY(Read(value, "keep", DaysOf, spec.snapshot_days));
+  return Read(value, "allow_unversioned", BoolOf, spec.allow_unversioned);
 }
 
 /// The columns of the group's tables must differ in more than case.
@@ -158,7 +163,7 @@ Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
   spec.from_place = from->place();
   spec.entity = {PODIUM_TRY(TextOf(*entity)), entity->place()};
   PODIUM_TRY(Read(entry, "ttl", SpanOf, spec.ttl));
-  PODIUM_TRY(Read(entry, "snapshots", SnapshotDaysOf, spec.snapshot_days));
+  if (const Yaml* snapshots = entry.Find("snapshots")) PODIUM_TRY(ReadSnapshots(*snapshots, spec));
   if (const Yaml* attributes = entry.Find("attributes")) {
     for (const Yaml* item : ItemsOf(*attributes)) {
       spec.attributes.push_back(PODIUM_TRY(AttributesOf(*item)));

@@ -13,6 +13,7 @@
 #include "features/online_table.h"
 #include "features/owners.h"
 #include "features/sweep/task_sweep.h"
+#include "features/versions/replay_function.h"
 #include "iceberg/bytes.h"
 #include "lake/engine_store.h"
 #include "lake/row_filter.h"
@@ -38,7 +39,8 @@ constexpr std::array kMakers = {
     kMakerOf<lake::RowFilter>,         kMakerOf<bronze::BatchSource>,
     kMakerOf<bronze::ForgottenFilter>, kMakerOf<silver::DecodeFunction>,
     kMakerOf<silver::CastFunction>,    kMakerOf<features::Owners>,
-    kMakerOf<features::TaskSweep>,     kMakerOf<features::RecordFunction>};
+    kMakerOf<features::TaskSweep>,     kMakerOf<features::RecordFunction>,
+    kMakerOf<features::ReplayFunction>};
 
 using Portables = std::vector<std::shared_ptr<engine::Portable>>;
 

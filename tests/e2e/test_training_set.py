@@ -1,8 +1,11 @@
 import csv
+import itertools
+import subprocess
+import sys
 
 import duckdb
 import pytest
-from support.podium import Project, parse_jsonl
+from support.podium import BINARY, Project, parse_jsonl
 
 CONFIG = """
 bronze:
@@ -109,7 +112,7 @@ def test_attributes_and_copies_are_those_of_the_time(project):
     assert [(row["shop__tiers"], row["member__tier"]) for row in rows] == [
         (0, 61),
         (52, 67),
-        (0, 1),
+        (0, None),
     ]
 
 
@@ -184,12 +187,37 @@ def test_what_became_of_a_version_is_refused(tmp_path, before, after, group):
     assert len(train(project, labels, "--allow-unversioned", groups=group)) == 1
 
 
-def test_events_that_can_be_replaced_are_pointed_out(project, tmp_path):
-    def remarks(project):
-        labels = project.write("labels.csv", f"user_id,ts\n007,{at('08:30')}\n")
-        options = ["--time", "ts", "--features", "user", "--out", project.folder / "out.csv"]
-        return project.podium("training-set", labels, *options).stderr
+def peak_bytes(project, *arguments):
+    """A child's count starts at its parent's size, so a small process stands in between."""
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", script, BINARY, *arguments]
+    return int(subprocess.check_output(command, cwd=project.folder)) * 1024
 
-    replacing = CONFIG.replace("key: id\n", "key: id\n    order_by: _arrival\n")
-    assert "each row of silver.events as it is now" in remarks(load(Project(tmp_path, replacing)))
-    assert "as it is now" not in remarks(project)
+
+def test_maps_and_vectors_stay_within_the_memory_limit(tmp_path):
+    """The rows come to more than the limit."""
+    config = CONFIG.replace("shop: long", "shop: string").replace("tier: int", "tier: list<double>")
+    wide = Project(tmp_path, "memory_limit: 300MB\n" + config.replace("sum: tier", "count: tier"))
+    users, shops = [f"u{number}" for number in range(20)], [str(n) * 400 for n in range(10)]
+    wide.land(
+        "users/1.jsonl", [{"user_id": u, "ts": at("01:00"), "tier": [0.5] * 16} for u in users]
+    )
+    visits = enumerate(itertools.product(users, shops))
+    wide.land(
+        "events/1.jsonl",
+        [{"id": i, "ts": at("02:00"), "user_id": user, "shop": shop} for i, (user, shop) in visits],
+    )
+    wide.run()
+    labels = "".join(f"{i},{users[i % 20]},{at('03:00')}\n" for i in range(70_000))
+    wide.write("labels.csv", "number,user_id,ts\n" + labels)
+
+    options = ["--time", "ts", "--features", "user,member", "--out", "out.parquet"]
+    assert peak_bytes(wide, "training-set", "labels.csv", *options) < 300_000_000
+    is_right = (
+        "number = file_row_number AND cardinality(user__visits) = 10 AND member__tier[16] = 0.5"
+    )
+    rows = f"read_parquet('{tmp_path}/out.parquet', file_row_number = true)"
+    assert duckdb.sql(f"SELECT count(*) FROM {rows} WHERE {is_right}").fetchall() == [(70_000,)]

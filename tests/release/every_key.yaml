@@ -96,7 +96,7 @@ features:
     from: silver.events
     entity: item
     ttl: 30d
-    snapshots: {keep: 30d}
+    snapshots: {keep: 30d, allow_unversioned: true}
     attributes: {from: silver.items, key: item, columns: [price]}
     values:
       views: {count: "*", where: kind = 'view', window: 7d, description: Views, renamed_from: hits}

@@ -179,24 +179,32 @@ class Lake:
 
     def receive(self, events, item_changes, now):
         self.arrivals += [(event, now) for event in events]
-        self.item_changes += item_changes
+        self.item_changes += [change | {"received": now} for change in item_changes]
 
-    def deduplicated(self):
-        """The events and the filtered rows, each with the time at which it first arrived."""
-        winners = {}
-        for event, _ in self.arrivals:
-            rival = winners.get(event["id"])
-            wins = rival is None or (self.upserts and event["version"] >= rival["version"])
-            if event["kind"] != "identify" and wins:
-                winners[event["id"]] = event
+    def versions(self):
+        """Each key's rows in order, each with the time at which it first arrived."""
+        keys = defaultdict(list)
+        for event, now in self.arrivals:
+            rows = keys[event["id"]]
+            rivals = [row for row, _ in rows if row["version"] == event["version"]]
+            is_new = rivals[-1:] != [event] if self.upserts else not rows
+            if event["kind"] != "identify" and is_new:
+                rows.append((event, now))
+        return [sorted(rows, key=lambda row: row[0]["version"]) for rows in keys.values() if rows]
+
+    def deduplicated(self, at=math.inf, known_at=False):
+        """The filtered rows, and each key's row. A correction applies once it has been received."""
         rows = [(event, now) for event, now in self.arrivals if event["kind"] == "identify"]
-        for winner in winners.values():
+        for first, *corrections in self.versions():
+            winner, now = [first, *(row for row in corrections if row[1] <= at)][-1]
+            if not self.upserts:
+                now = min(now for event, now in self.arrivals if event == winner)
             if not (self.upserts and winner["gone"]):
-                rows.append((winner, min(now for event, now in self.arrivals if event == winner)))
-        return rows
+                rows.append((winner, now))
+        return [row for row, now in rows if not known_at or now <= at]
 
     def events(self, at, known_at=False):
-        rows = [row for row, now in self.deduplicated() if not known_at or now <= at]
+        rows = self.deduplicated(at, known_at)
         rows = [row for row in rows if row["ts"] < at]
         rows.sort(key=lambda row: (row["ts"], row["id"], row["user_id"] or ""))
         events = []
@@ -211,23 +219,22 @@ class Lake:
                 events.append(row | {"user_id": user, "person_id": person})
         return events
 
-    def attributes(self, at):
-        """Each item's version at `at`. The first reaches back in time."""
-        versions = {}
+    def attributes(self, at, known_at=False):
+        """Each item's version at `at`. The first applies once it is dated or received."""
+        versions, listed = {}, set()
         for change in sorted(self.item_changes, key=lambda change: change["ts"]):
-            item = change["item"]
-            if item in versions and change["ts"] > at:
-                continue
+            item, was_received = change["item"], change["received"] <= at
+            applies = change["ts"] <= at or (was_received and item not in listed)
             if not change["gone"]:
-                versions[item] = {"price": change["price"]}
-            elif item in versions:
-                versions[item] = None
+                listed.add(item)
+            if applies and (was_received or not known_at):
+                versions[item] = None if change["gone"] else {"price": change["price"]}
         return {item: version for item, version in versions.items() if version}
 
     def table(self, group, at, known_at=False):
         """The values of each entity that has a row."""
         by_entity = grouped(((e[ENTITIES[group]], e) for e in self.events(at, known_at)), list)
-        listed = self.attributes(at) if group == "item" else {}
+        listed = self.attributes(at, known_at) if group == "item" else {}
         rows = {}
         for entity in by_entity.keys() | listed.keys():
             events = by_entity.get(entity, [])

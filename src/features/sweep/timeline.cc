@@ -17,9 +17,28 @@ Timeline::Timeline(std::span<const Sighting> sightings, bool last_user_wins)
   }
 }
 
-const Timeline::Entry* Timeline::LastKnown(Micros at) const {
-  const auto end = std::ranges::lower_bound(entries_, at, {}, &Entry::soonest_from_here);
-  return end == entries_.begin() ? nullptr : &*(end - 1);
+const Timeline::Entry* Timeline::NextHolding(size_t index, Micros at, Micros& since) const {
+  while (index < entries_.size()) {
+    const Entry& entry = entries_[index];
+    if (entry.from >= at) {
+      index = entry.next_known_sooner;
+      continue;
+    }
+    if (entry.until >= at) return &entry;
+    since = std::max(since, entry.until);
+    ++index;
+  }
+  return nullptr;
+}
+
+const Timeline::Entry* Timeline::LastHolding(Micros at, Micros& since) const {
+  auto entry = std::ranges::lower_bound(entries_, at, {}, &Entry::soonest_from_here);
+  while (entry != entries_.begin()) {
+    if ((--entry)->from >= at) continue;
+    if (entry->until >= at) return &*entry;
+    since = std::max(since, entry->until);
+  }
+  return nullptr;
 }
 
 void Timeline::Attribute(Micros time, Micros from, std::span<const Micros> asked,
@@ -28,13 +47,16 @@ void Timeline::Attribute(Micros time, Micros from, std::span<const Micros> asked
   size_t next = last_user_wins_
                     ? entries_.size()
                     : std::ranges::lower_bound(entries_, time, {}, &Entry::time) - entries_.begin();
-  // Going back in time forgets sightings, so an owner stays until its own sighting is forgotten.
+  // Going back in time, an owner stays until its own sighting is forgotten, or one that was taken
+  // back holds again.
   for (Micros at = asked.empty() ? from : asked.back(); at > from;) {
     while (next < entries_.size() && entries_[next].from >= at)
       next = entries_[next].next_known_sooner;
-    const Entry* sighting = next < entries_.size() ? &entries_[next] : LastKnown(at);
+    Micros since = from;
+    const Entry* sighting = NextHolding(next, at, since);
+    if (sighting == nullptr) sighting = LastHolding(at, since);
+    if (sighting != nullptr) since = std::max(since, sighting->from);
     const int64_t user = sighting != nullptr ? sighting->user : kNobody;
-    const Micros since = sighting != nullptr ? std::max(sighting->from, from) : from;
     if (owners.size() == first_owner) {
       owners.push_back({user, since, kNever});
     } else if (owners.back().user == user) {

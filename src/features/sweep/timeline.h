@@ -17,6 +17,7 @@ class Timeline {
     Micros time;
     Micros from;  ///< It is known at the times after this, which is `time` or later.
     int64_t user;
+    Micros until = kNever;  ///< After this a correction has taken it back.
   };
 
   /// Whose an anonymous event is at the times after `from`, up to and including `until`.
@@ -41,8 +42,10 @@ class Timeline {
     Micros soonest_from_here;  ///< The least `from` of this entry and all later ones.
   };
 
-  /// Null if none is known at `at`.
-  [[nodiscard]] const Entry* LastKnown(Micros at) const;
+  /// These give the first sighting from `index` on that holds at `at`, and the last of all; null if
+  /// there is none. They raise `since` to the `until` of those that they find taken back.
+  [[nodiscard]] const Entry* NextHolding(size_t index, Micros at, Micros& since) const;
+  [[nodiscard]] const Entry* LastHolding(Micros at, Micros& since) const;
 
   std::vector<Entry> entries_;
   bool last_user_wins_;

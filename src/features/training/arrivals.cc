@@ -4,11 +4,45 @@
 #include "bronze/table.h"
 #include "engine/cluster.h"
 #include "engine/sql_text.h"
+#include "features/versions/log.h"
 #include "silver/backlog.h"
 #include "silver/judge.h"
 #include "silver/refresh.h"
+#include "stage/publish.h"
 
 namespace podium::features {
+namespace {
+
+/// `rows` are the table's, with `_received_at`.
+Result<void> RequireReceiptsOf(const Workspace& work, const project::SilverSpec& table,
+                               const std::string& rows, const std::string& labels) {
+  engine::Engine& engine = work.context.engine();
+  const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(table.from));
+  if (bronze::RowsExpired(*source) == 0 ||
+      PODIUM_TRY(engine.Integer(
+          Format("SELECT count(*) FROM {} WHERE _received_at IS NULL", rows))) == 0) {
+    return {};
+  }
+  // Batches are received in turn.
+  const int64_t batch = silver::LastBatchExpired(*source);
+  const Micros all_received = PODIUM_TRY(engine.Integer(
+      Format("SELECT coalesce(epoch_us(max(CASE WHEN _batch_id = {} THEN received_at END)), "
+             "epoch_us(min(received_at)), {}) FROM {}",
+             batch, stage::LastChanged(*source).value_or(work.context.now),
+             PODIUM_TRY(bronze::ScanAfterBatch(*source, batch - 1)))));
+  const int64_t early = PODIUM_TRY(
+      engine.Integer(Format("SELECT count(*) FROM {} WHERE _at < {}", labels, all_received)));
+  if (early == 0) return {};
+  return Fail(Code::kUsage,
+              Format("--known-at cannot tell what {} held for {}: the `retain` of {} has dropped "
+                     "the records that said when its rows arrived",
+                     table.table.name.ToString(), Counted(early, "label"), table.from.ToString()),
+              Format("use labels from {} on, or leave out --known-at; a longer `retain` keeps more "
+                     "from now on",
+                     FormatInstant(all_received)));
+}
+
+}  // namespace
 
 Result<engine::TempTable> WithArrivals(const stage::Context& context,
                                        const project::SilverSpec& spec) {
@@ -53,6 +87,19 @@ Result<engine::TempTable> WithArrivals(const stage::Context& context,
       context.engine(), "arrivals",
       Format("SELECT kept.*, arrived._received_at FROM {} AS kept LEFT JOIN ({}) AS arrived ON {}",
              rows, arrived, Join(matches, " AND ")));
+}
+
+Result<void> RequireReceipts(Workspace& work, const std::string& arrivals,
+                             const std::string& labels) {
+  const project::SilverSpec& source = work.plan.source;
+  PODIUM_TRY(RequireReceiptsOf(
+      work, source, arrivals.empty() ? PODIUM_TRY(LoggedRows(work, source)) : arrivals, labels));
+  for (const Origin* origin : work.plan.AllOrigins()) {
+    if (origin->shows != Origin::Shows::kVersions) continue;
+    PODIUM_TRY(RequireReceiptsOf(work, *origin->spec, PODIUM_TRY(LoggedRows(work, *origin->spec)),
+                                 labels));
+  }
+  return {};
 }
 
 }  // namespace podium::features

@@ -2,7 +2,7 @@
 
 #include "base/result.h"
 #include "engine/temp_table.h"
-#include "stage/context.h"
+#include "features/workspace.h"
 
 namespace podium::features {
 
@@ -10,5 +10,10 @@ namespace podium::features {
 /// bronze no longer has them. Reads all of the bronze table.
 Result<engine::TempTable> WithArrivals(const stage::Context& context,
                                        const project::SilverSpec& spec);
+
+/// An error if one of `labels`, a table with `_at`, is earlier than a row may have been received
+/// whose record bronze's `retain` has dropped. `arrivals` is from `WithArrivals`, or empty.
+Result<void> RequireReceipts(Workspace& work, const std::string& arrivals,
+                             const std::string& labels);
 
 }  // namespace podium::features

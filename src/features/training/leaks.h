@@ -5,13 +5,8 @@
 
 namespace podium::features {
 
-/// An error if the group reads a table without history, whose values are today's at every time.
-Result<void> RefuseUnversioned(const project::Project& project, const Plan& plan);
-
-/// An error if the group reads `is_current` or `effective_to` of a table with history.
-Result<void> RefuseLaterVersions(const project::Project& project, const Plan& plan);
-
-/// A note for the user if the group's events can be replaced or deleted; otherwise empty.
-std::string CaveatOnReplacedRows(const Plan& plan);
+/// An error if the group copies from a table without history, or copies a column that tells what
+/// happened after its version.
+Result<void> RefuseUnversioned(const Plan& plan);
 
 }  // namespace podium::features

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct TrainingSet {
   /// its cursors can see.
   std::string query;
   std::vector<std::string> notes;
+  /// If the rows are so wide that a writer must not gather them all.
+  std::optional<int64_t> most_rows_in_memory;
 };
 
 /// Computes each group's values as of each label's time, from silver. Writes nothing to the lake.

@@ -57,7 +57,7 @@ int64_t OwnerByDefinition(const std::vector<Timeline::Sighting>& sightings, bool
                           Micros time, Micros at) {
   int64_t owner = Timeline::kNobody;
   for (const Timeline::Sighting& sighting : sightings) {
-    if (sighting.from >= at) continue;
+    if (sighting.from >= at || sighting.until < at) continue;
     owner = sighting.user;
     if (!last_user_wins && sighting.time >= time) break;
   }
@@ -72,7 +72,10 @@ TEST(Timeline, GivesOneRightOwnerAtEachTimeAsked) {
     std::vector<Timeline::Sighting> sightings;
     std::vector<Micros> asked;
     for (Micros time = 0; time < 30; ++time) {
-      while (below(4) == 0) sightings.push_back({time, time + (below(2) * below(10)), below(3)});
+      while (below(4) == 0) {
+        const Micros from = time + (below(2) * below(10));
+        sightings.push_back({time, from, below(3), below(3) == 0 ? from + 1 + below(10) : kNever});
+      }
       if (below(2) == 0) asked.push_back(time);
     }
     const Micros time = below(30);
