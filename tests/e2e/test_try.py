@@ -8,6 +8,7 @@ NUMBERS = [int(text) for text in TEXTS if text != "x"]
 # Each of these crashes DuckDB 1.5.1, fails or gives another sum.
 SUMS = {
     "TRY(coalesce(s::INT + 1, 1))": sum(NUMBERS) + len(NUMBERS),
+    "CASE WHEN id % 3 = 0 THEN TRY(id::TEXT::INT) END": sum(range(0, len(TEXTS), 3)),
     "try(s::INT + 1) + try ((s::INT + 1) * 2)": 3 * (sum(NUMBERS) + len(NUMBERS)),
     "TRY(TRY(s::INT + 0) + ln(id % 2))::INT": sum(n for n in NUMBERS if n % 2),
 }
@@ -31,3 +32,9 @@ def test_try_in_models_checks_rules_features_and_queries(project):
     assert project.rows(
         "SELECT n, (SELECT sum(n) FROM silver.t) FROM gold.f_features_realtime"
     ) == [(SUMS[first], SUMS[first])]
+
+
+def test_try_over_a_lateral_column_is_refused(project):
+    silver_project(project, "columns: {s: string}")
+    project.model("gold.g", "FROM silver.t, unnest(TRY(s::INT[]))")
+    assert "TRY cannot read the columns of an outer query" in project.run(code=2).stderr

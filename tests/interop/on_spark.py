@@ -25,7 +25,7 @@ QUICK = {
 }
 
 # Columns that tell the twins apart, whichever engine ran.
-OWN_TO_A_LAKE = {"fingerprint"}
+OWN_TO_A_LAKE = {"fingerprint", "inode"}
 
 
 def spark_block(master="local[2]", conf=None, **settings):

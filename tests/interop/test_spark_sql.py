@@ -82,6 +82,9 @@ def test_a_failed_check_or_job_publishes_nothing(project, tmp_path):
     # Spark's `year` is narrower than DuckDB's, which must not hide the changed keys.
     project.model("gold.years", "SELECT id, d, year(d) AS y FROM silver.t")
     project.model("gold.by_year", "SELECT year(d) AS y, count(*) AS n FROM gold.years GROUP BY 1")
+    # A sum is stored as a long, and read as a HUGEINT again.
+    project.model("gold.sums", "SELECT sum(id) AS total, [sum(id)] AS totals FROM silver.t")
+    project.model("gold.twice", "SELECT 2 * total AS total, totals FROM gold.sums")
     settings = "checked: {key: id, checks: {small: n < 100}}"
     add_to_config(
         project, f"gold: {{{settings}, by_year: {{incremental: {{by: y, from: gold.years}}}}}}\n"
