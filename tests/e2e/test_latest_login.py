@@ -2,7 +2,6 @@
 
 import pytest
 from support.online import identify, rank, send, shop, view
-from support.podium import NOW
 from support.server import Server
 
 AT = "2026-05-31T23:10:00Z"

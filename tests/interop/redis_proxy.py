@@ -73,7 +73,8 @@ class Handler(StreamRequestHandler):
                     harm()
                 if harm == "request lost":
                     return
-                if harm in WRONG_ANSWERS:
+                # No client can tell a forged OK to SELECT from the real one.
+                if harm in WRONG_ANSWERS and not (harm == "ok" and b"\nSELECT\r" in command):
                     self.wfile.write(WRONG_ANSWERS[harm])
                     continue
                 redis.sendall(command)

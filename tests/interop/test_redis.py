@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+from redis_proxy import RedisProxy
 from redis_server import PROGRAMS, VALKEY, Redis, is_served, replica_of, shop_on, spend_of
 from support.online import (
     block_an_edit_of_the_ranking,
@@ -312,6 +313,13 @@ def test_a_run_publishes_the_lake_although_redis_refuses(redis, tmp_path):
     assert "WRONGPASS" in error
     assert "wr0ng" not in error
     assert project.count("gold.user_features_realtime") == 2
+
+
+def test_a_database_that_redis_has_not_confirmed_is_not_written(redis, tmp_path):
+    with RedisProxy(redis) as proxy:
+        proxy.plan(0, "nil", holding=b"SELECT")
+        assert "does not fit SELECT" in shop_on(proxy, tmp_path).run(code=1).stderr
+    assert redis.call("INFO", "keyspace") == ["# Keyspace"]
 
 
 def test_verify_finds_a_changed_record(redis, tmp_path):

@@ -54,13 +54,19 @@ Result<std::unique_ptr<RedisConnection>> RedisConnection::Open(const RedisAddres
   if (!address.password.empty()) {
     std::vector<std::string_view> login = {"AUTH", address.password};
     if (!address.user.empty()) login.insert(login.begin() + 1, address.user);
-    PODIUM_TRY(connection->Call(login, deadline - SteadyClock()));
+    PODIUM_TRY(connection->Configure(login, deadline));
   }
   if (address.database != "0") {
     const std::array<std::string_view, 2> select = {"SELECT", address.database};
-    PODIUM_TRY(connection->Call(select, deadline - SteadyClock()));
+    PODIUM_TRY(connection->Configure(select, deadline));
   }
   return connection;
+}
+
+Result<void> RedisConnection::Configure(std::span<const std::string_view> words, Micros deadline) {
+  const RedisReply reply = PODIUM_TRY(Call(words, deadline - SteadyClock()));
+  if (reply->type == REDIS_REPLY_STATUS) return {};
+  return Broken(Format("its answer does not fit {}", words.front()));
 }
 
 RedisConnection::~RedisConnection() {

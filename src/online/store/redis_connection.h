@@ -35,6 +35,9 @@ class RedisConnection {
 
   Result<void> StartTls(const RedisAddress& address, Micros deadline);
 
+  /// Sends a command that Redis confirms with OK.
+  Result<void> Configure(std::span<const std::string_view> words, Micros deadline);
+
   /// Repeats one read, write or handshake until it has moved something, and counts the bytes.
   template <typename Step>
   Result<size_t> Move(short readiness, Micros deadline, Step step);
