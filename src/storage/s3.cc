@@ -149,16 +149,17 @@ std::unexpected<Error> NotFromS3(std::string_view action, const std::string& loc
               "check AWS_ENDPOINT_URL and any proxy, and run again");
 }
 
-/// Whether a listing shows the object, with that size.
-Result<bool> IsListed(const std::string& location, int64_t size) {
+/// Nothing if a listing does not show the object.
+Result<std::optional<int64_t>> ListedSize(const std::string& location) {
   const std::vector<Entry> found = PODIUM_TRY(List(location));
-  return !found.empty() && found[0].file.location == location && found[0].file.size == size;
+  if (found.empty() || found[0].file.location != location) return std::nullopt;
+  return found[0].file.size;
 }
 
 /// A reply with no ETag may not be the server's, so a listing has to bear it out.
 Result<void> Confirm(const std::string& tag, std::string_view action, const std::string& location,
                      int64_t size) {
-  if (!tag.empty() || PODIUM_TRY(IsListed(location, size))) return {};
+  if (!tag.empty() || PODIUM_TRY(ListedSize(location)) == size) return {};
   return NotFromS3(action, location);
 }
 
@@ -208,7 +209,7 @@ Result<void> UploadParts(const std::string& local_path, int64_t size, const std:
   if (completed.IsSuccess())
     return Confirm(completed.GetResult().GetETag(), "write", location, size);
   // If only the reply was lost, the next request found the upload gone.
-  if (PODIUM_TRY(IsListed(location, size))) return {};
+  if (PODIUM_TRY(ListedSize(location)) == size) return {};
   return Failure("write", location, completed.GetError());
 }
 
@@ -361,10 +362,18 @@ Result<void> Upload(const std::string& local_path, const std::string& location) 
 }
 
 Result<void> Remove(const std::string& location) {
-  const auto removed =
-      Send([&] { return Client().DeleteObject(RequestFor<model::DeleteObjectRequest>(location)); });
-  if (removed.IsSuccess() || removed.GetError().GetExceptionName() == "NoSuchKey") return {};
-  return Failure("remove", location, removed.GetError());
+  Aws::S3::S3Client& client = Client();
+  auto request = RequestFor<model::DeleteObjectRequest>(location);
+  bool is_as_s3_answers = false;
+  request.SetHeadersReceivedEventHandler([&](const auto*, const Aws::Http::HttpResponse* reply) {
+    is_as_s3_answers = reply->GetResponseCode() == Aws::Http::HttpResponseCode::NO_CONTENT;
+  });
+  const auto removed = Send([&] { return client.DeleteObject(request); });
+  if (!removed.IsSuccess() && removed.GetError().GetExceptionName() != "NoSuchKey") {
+    return Failure("remove", location, removed.GetError());
+  }
+  if (is_as_s3_answers || !PODIUM_TRY(ListedSize(location))) return {};
+  return NotFromS3("remove", location);
 }
 
 }  // namespace podium::storage::s3

@@ -170,6 +170,39 @@ def test_a_commit_whose_outcome_is_unknown_deletes_nothing(tmp_path, bucket, lan
     assert_holds_batches(project, 2)
 
 
+def test_a_commit_that_landed_stands_though_a_proxy_refused_it(tmp_path, bucket):
+    def pass_on_and_refuse(request, forward):
+        reply = forward(request)
+        is_commit = request.method == "PUT" and request.path.endswith("/catalog.db")
+        return Reply(403) if is_commit else reply
+
+    project = on_s3(tmp_path, bucket)
+    land(project, 1)
+    with Proxy(bucket.endpoint, pass_on_and_refuse) as proxy:
+        project.env["AWS_ENDPOINT_URL"] = proxy.url
+        project.run()
+        assert_holds_batches(project, 1)
+
+
+def test_a_removal_that_a_proxy_only_claims_is_an_error(tmp_path, bucket):
+    listings = []
+
+    def swallow_removals(request, forward):
+        if "list-type" in request.path and "json" in request.path:
+            listings.append(request)
+        is_swallowed = request.method == "DELETE" and "/gold/total/data/" in request.path
+        return Reply(200) if is_swallowed else forward(request)
+
+    project = on_s3(tmp_path, bucket)
+    for number in (1, 2):
+        land(project, number)
+        project.run()
+    with Proxy(bucket.endpoint, swallow_removals) as proxy:
+        project.env["AWS_ENDPOINT_URL"] = proxy.url
+        assert "cannot remove" in project.podium("vacuum", "--retain", "0s", "--yes", code=1).stderr
+    assert listings == [], "a removal that S3 has confirmed costs no further request"
+
+
 def test_a_server_that_ignores_conditions_cannot_hold_the_catalog(tmp_path, bucket):
     def accept_every_write(request, forward):
         reply = forward(request)

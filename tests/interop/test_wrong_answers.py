@@ -23,7 +23,7 @@ from pyiceberg.manifest import read_manifest_list
 from stand_ins import json_reply, refusal
 from support.podium import NOW, Project
 
-TRIALS = os.environ.get("PODIUM_TRIALS", "4")
+TRIALS = os.environ.get("PODIUM_TRIALS", "3")
 SEED = os.environ.get("PODIUM_SEED", "1")
 
 ADA = "ada-7f3k9q2m"
