@@ -276,3 +276,11 @@ def test_a_gap_at_the_start_of_a_log(project, hook):
     assert "neither the log nor the lake has the 1 record" in project.run(code=1).stderr
     assert (told(hook), broken(project)) == ([("bronze.o", "file")], {("bronze.o", "file")})
     assert project.column("SELECT id FROM silver.o ORDER BY id") == [1, 3]
+
+
+def test_a_server_that_cannot_sync_its_online_store(project, hook, refusing_port):
+    project.edit("podium.yaml", "bronze:", f"online: redis://127.0.0.1:{refusing_port}\nbronze:")
+    with Server(project, ready=False):
+        wait_for(lambda: hook.alerts)
+        assert broken(project) == {(None, "online")}
+    assert told(hook) == [(None, "online")]
