@@ -98,6 +98,7 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
 Result<int> Forget(const Common& common, const UpkeepArguments& arguments) {
   const pipeline::ForgetOptions options{
       .users = PODIUM_TRY(UsersOf(arguments)),
+      .clear = arguments.clear,
       .mentions = arguments.mentions,
       .apply = arguments.yes,
       .wait = PODIUM_TRY(DurationOption("--wait", arguments.wait))};

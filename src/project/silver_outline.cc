@@ -36,10 +36,18 @@ std::optional<Outline> ReadOutline(const TableName& table, const json& stored) {
   const auto is_read = [&](const std::string& name) { return spec.FindColumn(name) != nullptr; };
   stored.at("key").get_to(spec.key);
   if (!std::ranges::all_of(spec.key, is_read)) spec.key.clear();
+  for (const json& entry : stored.at("enrich")) {
+    EnrichSpec& enrich = spec.enrich.emplace_back();
+    enrich.from = {entry.at("space"), entry.at("table")};
+    entry.at("key").get_to(enrich.key);
+    for (const auto& [as, column] : entry.at("copies").items())
+      enrich.columns.push_back({column, as});
+  }
   stored.at("time").get_to(spec.time);
   stored.at("person").get_to(spec.person);
   stored.at("impersonal").get_to(spec.is_impersonal);
-  bool tells_owners = !stored.at("selects").get<bool>();
+  if (stored.at("selects").get<bool>()) spec.where = Sql{"true"};
+  bool tells_owners = !spec.where;
   if (const auto identity = stored.find("identity"); identity != stored.end()) {
     spec.identity = {identity->at("user"), identity->at("anonymous"), identity->at("last"),
                      identity->at("blocked")};
@@ -61,9 +69,19 @@ std::string OutlineOf(const SilverSpec& spec) {
                        {"timezone", column.cast.timezone},
                        {"split", column.cast.split}});
   }
+  json enrichments = json::array();
+  for (const EnrichSpec& enrich : spec.enrich) {
+    json copies = json::object();
+    for (const EnrichSpec::Copy& copy : enrich.columns) copies[copy.as] = copy.column;
+    enrichments.push_back({{"space", enrich.from.space},
+                           {"table", enrich.from.name},
+                           {"key", enrich.key},
+                           {"copies", copies}});
+  }
   json outline = {{"source", spec.from.name},
                   {"columns", columns},
                   {"key", spec.key},
+                  {"enrich", enrichments},
                   {"time", spec.time},
                   {"person", spec.person},
                   {"impersonal", spec.is_impersonal},

@@ -17,8 +17,8 @@ inline constexpr const char* kOutlineProperty = "podium.outline";
 std::string OutlineOf(const SilverSpec& spec);
 
 struct Outline {
-  /// Has only the columns that are read from paths, and no rules. `person`, `time` and those of
-  /// `identity` may name other columns.
+  /// Has only the columns that are read from paths, and no rules; any `where` is `true`. `person`,
+  /// `time` and those of `identity` may name other columns.
   SilverSpec spec;
   /// Whether `spec` is enough to tell whose each record of its source is.
   bool tells_owners = false;

@@ -1,11 +1,13 @@
 #include "pipeline/forget/eraser.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "bronze/table.h"
 #include "engine/sql_text.h"
+#include "lake/rollback.h"
 #include "pipeline/forget/known_tables.h"
 #include "pipeline/forget/remains.h"
 #include "pipeline/forget/silver_rows.h"
@@ -19,7 +21,6 @@ namespace podium::pipeline {
 namespace {
 
 using bronze::Forgotten;
-using engine::QuoteName;
 using upkeep::Revision;
 
 /// A property of a bronze table: its latest generations, oldest first, between which nothing but
@@ -35,11 +36,21 @@ std::vector<std::string> GenerationsOf(const lake::Table& source, const bronze::
   return {all.end() - std::min(std::ssize(all), kMostGenerations), all.end()};
 }
 
-/// A dot may part two keys, or be part of an id. With `kept_as_columns`, a short id does not count:
-/// a field of that name may be in anyone's record.
-bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path, bool kept_as_columns) {
+/// Whether `on_new_field: add` made a column of the field. Its name keeps the path's letters and
+/// digits.
+bool IsColumn(const lake::Table& table, const std::string& path) {
+  const auto letters = [](std::string text) {
+    std::erase_if(text, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; });
+    return ToLower(text);
+  };
+  return std::ranges::contains(engine::NamesOf(table.columns()), letters(path), letters);
+}
+
+/// A dot may part two keys, or be part of an id. For a column, only a distinctive id counts: a
+/// field with a short name may be in anyone's record.
+bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path, bool is_column) {
   const auto counts = [&](const bronze::Word& word) {
-    return !kept_as_columns || bronze::IsDistinctive(word.text);
+    return !is_column || bronze::IsDistinctive(word.text);
   };
   const std::vector<std::string> parts = Split(path, ".");
   for (size_t first = 0; first < parts.size(); ++first) {
@@ -48,7 +59,7 @@ bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path, bool
       key += parts[last];
       if (forgotten.IsMentionedIn(key, Forgotten::Kind::kUser, counts) ||
           forgotten.IsMentionedIn(key, Forgotten::Kind::kDevice, counts) ||
-          (!kept_as_columns && forgotten.HasUser(key))) {
+          (!is_column && forgotten.HasUser(key))) {
         return true;
       }
       key += '.';
@@ -81,15 +92,14 @@ class SourceEraser {
 
  private:
   Result<void> EraseBronze(bronze::Head head) {
-    int64_t& removed = erasure_.receipt.rows[erasure_.Label(source_->name())];
     Revision* revision = PODIUM_TRY(erasure_.Remove(source_, is_their_record_));
     if (revision != nullptr && LosesRows(*revision)) {
+      const int64_t removed = erasure_.receipt.rows.at(erasure_.Label(source_->name()));
       const int64_t ingested = bronze::RowsIngested(*source_).value_or(removed);
       revision->SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - removed));
       head.generation = generations_.emplace_back(RandomUuid());
       revision->SetProperty(kGenerationsProperty, Join(generations_, " "));
     }
-    if (removed == 0) erasure_.receipt.rows.erase(erasure_.Label(source_->name()));
     if (revision == nullptr) return {};
     lake::Progress progress = head.ToProgress();
     progress.merge(source_->progress().value_or(lake::Progress()));
@@ -139,6 +149,10 @@ class SourceEraser {
       if (needs_replay) progress->erase("generation");
     } else if (std::ranges::contains(generations_, lake::ValueOf(*progress, "generation"))) {
       (*progress)["generation"] = generations_.back();
+      // A replay carries the other rows over. It is only asked for where it follows at once.
+      const bool runs_now = erasure_.context.project.FindSilver(table->name()) != nullptr &&
+                            lake_.address().environment.empty() && !lake::IsHeld(*table);
+      if (needs_replay && runs_now && spec && !spec->key.empty()) progress->erase("definition");
     }
     revision->SetProgress(std::move(progress));
     return {};
@@ -147,16 +161,17 @@ class SourceEraser {
   /// Takes the paths in which an id is a key off the table's unread fields. Says whether one of
   /// them was a column.
   bool ForgetFields(const lake::Table& table, Revision& revision) {
-    const project::SilverSpec* spec = erasure_.context.project.FindSilver(table.name());
-    const bool are_columns = spec != nullptr && spec->on_new_field == project::OnNewField::kAdd;
     silver::UnreadFields fields = silver::StoredUnreadFields(&table);
     const size_t count = std::erase_if(fields, [&](const auto& field) {
-      return IsMentionedInPath(*erasure_.forgotten, field.first, are_columns);
+      const bool is_column = IsColumn(table, field.first);
+      const bool goes = IsMentionedInPath(*erasure_.forgotten, field.first, is_column);
+      if (goes && is_column) with_named_columns_.insert(table.name());
+      return goes;
     });
-    if (count == 0) return false;
-    revision.SetProperty(silver::kUnreadFieldsProperty, silver::SerializeUnreadFields(fields));
-    if (are_columns) with_named_columns_.insert(table.name());
-    return are_columns;
+    if (count > 0) {
+      revision.SetProperty(silver::kUnreadFieldsProperty, silver::SerializeUnreadFields(fields));
+    }
+    return with_named_columns_.contains(table.name());
   }
 
   Erasure& erasure_;
@@ -166,24 +181,6 @@ class SourceEraser {
   std::string is_their_record_;
   std::vector<std::string> generations_;
 };
-
-/// A predicate for the rows of `table` whose copies came from their rows. Empty if there are none.
-Result<std::string> CopiesFromThem(Erasure& erasure, const project::EnrichSpec& enrich,
-                                   const lake::Table& table) {
-  const lake::TablePtr from = erasure.Before(enrich.from);
-  if (from == nullptr || !PODIUM_TRY(erasure.HasLostRows(enrich.from))) return "";
-  const auto spec = DefinitionOf(erasure.context.project, *from);
-  if (!spec) return "";
-  const std::string keys = Format("SELECT ({}) FROM {} WHERE {}", engine::QuoteNames(spec->key),
-                                  PODIUM_TRY(from->Scan(lake::Positions::kInclude)),
-                                  PODIUM_TRY(FindTheirRows(erasure, *spec, *from)).predicate);
-  const std::string predicate = Format("({}) IN ({})", engine::QuoteNames(enrich.key), keys);
-  const std::string count =
-      Format("SELECT count(*) FROM {} WHERE {}", PODIUM_TRY(table.Scan()), predicate);
-  // Either table may have been built with other columns.
-  if (!erasure.context.engine().Describe(count)) return "";
-  return PODIUM_TRY(erasure.context.engine().Integer(count)) > 0 ? predicate : "";
-}
 
 }  // namespace
 
@@ -197,43 +194,25 @@ Result<TableSet> EraseSourcesAndSilver(Erasure& erasure) {
   return with_named_columns;
 }
 
-Result<void> EraseCopies(Erasure& erasure, const lake::TableName& name) {
-  const project::SilverSpec* spec = erasure.context.project.FindSilver(name);
-  if (spec == nullptr) return {};
-  const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Get(name));
-  std::vector<std::string> cleared;
-  for (const project::EnrichSpec& enrich : spec->enrich) {
-    const std::string predicate = PODIUM_TRY(CopiesFromThem(erasure, enrich, *table));
-    for (const project::EnrichSpec::Copy& copy : enrich.columns) {
-      if (predicate.empty() || table->schema().Find(copy.as) == nullptr) continue;
-      cleared.push_back(Format("if({0}, NULL, {1}) AS {1}", predicate, QuoteName(copy.as)));
-    }
-  }
-  if (cleared.empty()) return {};
-  PODIUM_TRY(erasure.Replace(table, Format("SELECT * REPLACE ({}) FROM {}", Join(cleared, ", "),
-                                           PODIUM_TRY(table->Scan()))));
-  return erasure.Commit();
-}
-
-Result<void> EraseMessages(Erasure& erasure, const TableSet& affected, Micros start) {
+Result<void> EraseMessages(Erasure& erasure, Micros start) {
   constexpr const char* kErased = "'(erased by `forget`)'";
   engine::Engine& engine = erasure.context.engine();
   const std::string mentions =
       PODIUM_TRY(DefineTextTest(engine, [set = erasure.forgotten](std::string_view text) {
         return set->IsMentionedIn(text, Forgotten::Kind::kUser, [](const auto&) { return true; });
       }));
-  std::vector<std::string> names;
-  names.reserve(affected.size());
-  for (const lake::TableName& name : affected) names.push_back(name.ToString());
-  const std::string was_affected =
-      Format("started_at < {} AND list_contains([{}]::VARCHAR[], table_name)",
-             engine::InstantLiteral(start), engine::QuoteTexts(names));
+  std::string is_suspect = "false";
+  for (const lake::TableName& name : erasure.context.lake.List()) {
+    if (erasure.Before(name) != nullptr && PODIUM_TRY(erasure.HasLostRows(name))) {
+      is_suspect = "started_at < " + engine::InstantLiteral(start);
+    }
+  }
   for (const auto& [log, message] : {std::pair("runs", "error"), std::pair("checks", "detail")}) {
     const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find({"meta", log}));
     if (table == nullptr) continue;
     const std::string rows = PODIUM_TRY(table->Scan());
     const std::string goes =
-        Format("{0} <> {1} AND ({2}({0}) OR {3})", message, kErased, mentions, was_affected);
+        Format("{0} <> {1} AND ({2}({0}) OR {3})", message, kErased, mentions, is_suspect);
     if (PODIUM_TRY(engine.Integer(Format("SELECT count(*) FROM {} WHERE {}", rows, goes))) == 0) {
       continue;
     }

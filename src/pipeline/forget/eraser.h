@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "pipeline/forget/erasure.h"
 
 namespace podium::pipeline {
@@ -11,12 +9,8 @@ namespace podium::pipeline {
 /// tables that have a column named after an id until then.
 Result<TableSet> EraseSourcesAndSilver(Erasure& erasure);
 
-/// For a silver table that was not replayed: clears what `enrich` copied from their rows into other
-/// people's.
-Result<void> EraseCopies(Erasure& erasure, const lake::TableName& name);
-
-/// A failure's message can quote a row, so the run log loses those that mention an id, and those
-/// of the `affected` tables from before `start`.
-Result<void> EraseMessages(Erasure& erasure, const TableSet& affected, Micros start);
+/// A failure's message can quote a row. So the run log loses those that mention an id and, if any
+/// table has lost rows, all from before `start`.
+Result<void> EraseMessages(Erasure& erasure, Micros start);
 
 }  // namespace podium::pipeline

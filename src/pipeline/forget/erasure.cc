@@ -138,4 +138,16 @@ std::string Erasure::Label(const lake::TableName& name) const {
   return LabelOf(context.lake, name);
 }
 
+Result<void> DropVersionBefore(lake::Lake& lake, const lake::TablePtr& table) {
+  Revision revision(lake, table, "forget");
+  revision.SetProperty(kBeforeProperty, "");
+  return revision.Commit();
+}
+
+void AskForRebuild(Revision& revision) {
+  std::optional<lake::Progress> progress = revision.table().progress();
+  if (progress) progress->erase("definition");
+  revision.SetProgress(std::move(progress));
+}
+
 }  // namespace podium::pipeline

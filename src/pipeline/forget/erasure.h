@@ -81,6 +81,12 @@ class Erasure {
   std::list<upkeep::Revision> revisions_;
 };
 
+/// For a table whose old snapshots must stay, so that a later erasure does not start from them.
+Result<void> DropVersionBefore(lake::Lake& lake, const lake::TablePtr& table);
+
+/// A table that no longer knows its definition is rebuilt.
+void AskForRebuild(upkeep::Revision& revision);
+
 inline bool LosesRows(const upkeep::Revision& revision) {
   return !revision.change().rows_unchanged;
 }

@@ -83,8 +83,7 @@ Result<void> ClearTables(Erasure& erasure, const std::vector<std::string>& label
         name.space == "state" &&
         std::ranges::contains(labels, erasure.Label({"silver", name.name}));
     if (!is_state_of_one && !std::ranges::contains(labels, erasure.Label(name))) continue;
-    upkeep::Revision* revision = PODIUM_TRY(erasure.Remove(table, "true"));
-    revision->SetProgress(std::nullopt);
+    AskForRebuild(*PODIUM_TRY(erasure.Remove(table, "true")));
   }
   return erasure.Commit();
 }
@@ -92,14 +91,7 @@ Result<void> ClearTables(Erasure& erasure, const std::vector<std::string>& label
 /// What is left to do in one lake once its tables are made again, but for the purge.
 Result<void> Conclude(Erasure& erasure, const ForgetOptions& options, Micros start) {
   const stage::Context& context = erasure.context;
-  TableSet affected;
-  for (const lake::TableName& name : context.lake.List()) {
-    if (name.space != "meta" && PODIUM_TRY(IsAffected(erasure, name))) affected.insert(name);
-  }
-  for (const project::Node& node : context.project.graph) {
-    if (PODIUM_TRY(IsAffected(erasure, node.name))) affected.insert(node.name);
-  }
-  PODIUM_TRY(EraseMessages(erasure, affected, start));
+  PODIUM_TRY(EraseMessages(erasure, start));
   PODIUM_TRY(ClearTables(erasure, options.clear));
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
     if (auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
@@ -255,6 +247,8 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer&
     PODIUM_TRY(EraseSourcesAndSilver(*preview));
   }
   receipt.remains.append_range(PODIUM_TRY(UndeclaredHolders(context, readers, options)));
+  if (options.apply)
+    receipt.unreached.append_range(PODIUM_TRY(ModelsThatHoldIds(context, options)));
   return receipt;
 }
 

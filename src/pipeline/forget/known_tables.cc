@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "project/silver_outline.h"
 #include "silver/backlog.h"
 
@@ -67,6 +68,10 @@ bool NamesPeople(const project::Project& project, const lake::TableName& source)
   return std::ranges::any_of(project.silver, [&](const project::SilverSpec& table) {
     return table.from == source && !table.person.empty();
   });
+}
+
+bool IsUsualNameOfUser(std::string_view column) {
+  return EqualsIgnoringCase(column, "user_id") || EqualsIgnoringCase(column, "person_id");
 }
 
 bool HasSilverTable(const project::Project& project, const lake::TableName& source) {

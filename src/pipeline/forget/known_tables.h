@@ -25,6 +25,9 @@ std::optional<project::SilverSpec> DefinitionOf(const project::Project& project,
 /// Whether one of the source's silver tables has a `person`.
 bool NamesPeople(const project::Project& project, const lake::TableName& source);
 
+/// Whether a column of this name is taken to hold user ids in a table with no settings.
+bool IsUsualNameOfUser(std::string_view column);
+
 bool HasSilverTable(const project::Project& project, const lake::TableName& source);
 
 }  // namespace podium::pipeline

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/sql_text.h"
 #include "iceberg/pipeline_spaces.h"
+#include "lake/declared_types.h"
 #include "lake/time_travel.h"
 #include "lake/views.h"
 #include "pipeline/forget/known_tables.h"
@@ -52,6 +54,19 @@ Result<std::optional<std::string>> TheirRowsIn(Erasure& erasure, const lake::Tab
   const std::optional<project::SilverSpec> spec = DefinitionOf(project, table);
   if (!spec) return std::nullopt;
   return PODIUM_TRY(FindTheirRows(erasure, *spec, table)).predicate;
+}
+
+/// Empty if it is unknown.
+std::vector<std::string> KeyOf(const Erasure& erasure, const lake::TableName& name) {
+  const project::Project& project = erasure.context.project;
+  std::vector<std::string> key;
+  if (const project::ModelSpec* model = project.FindModel(name)) {
+    key.reserve(model->key.size());
+    for (const project::ColumnRef& column : model->key) key.push_back(column.name);
+  } else if (const auto spec = DefinitionOf(project, *erasure.Before(name))) {
+    key = spec->key;
+  }
+  return key;
 }
 
 }  // namespace
@@ -111,14 +126,42 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
   if (const iceberg::Snapshot* snapshot = version.empty() ? nullptr : then->SnapshotOf(version)) {
     then = lake::AtSnapshot(*then, snapshot);
   }
-  const std::string rows = PODIUM_TRY(then->Scan());
+  const std::string rows = PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())));
   if (!PODIUM_TRY(IsAffected(erasure, input))) return PastRows{rows, rows};
   if (const std::optional<std::string> theirs = PODIUM_TRY(TheirRowsIn(erasure, *then))) {
-    return PastRows{rows, Format("(SELECT * EXCLUDE (_position) FROM {} WHERE ({}) IS NOT TRUE)",
-                                 PODIUM_TRY(then->Scan(lake::Positions::kInclude)), *theirs)};
+    const std::string others =
+        Format("(SELECT * EXCLUDE (_position) FROM {} WHERE ({}) IS NOT TRUE)",
+               PODIUM_TRY(then->Scan(lake::Positions::kInclude)), *theirs);
+    return PastRows{rows, PODIUM_TRY(lake::AsDeclared(
+                              *then, PODIUM_TRY(WithoutTheirCopies(erasure, *then, others))))};
   }
   if (model != nullptr) return Recompute(erasure, *model, *then);
   return Fail(Code::kUnsupported, Format("{} cannot be computed as it was", input.ToString()));
+}
+
+Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
+                                       const std::string& rows) {
+  const std::optional<project::SilverSpec> spec = DefinitionOf(erasure.context.project, table);
+  if (!spec) return rows;
+  std::vector<std::string> cleared;
+  for (const project::EnrichSpec& enrich : spec->enrich) {
+    if (erasure.Before(enrich.from) == nullptr || !PODIUM_TRY(IsAffected(erasure, enrich.from))) {
+      continue;
+    }
+    const PastRows from = PODIUM_TRY(InputAsRead(erasure, table, enrich.from));
+    const std::string keys = PODIUM_TRY(erasure.Keep(Format(
+        "SELECT row({})::VARCHAR AS key FROM (FROM {} EXCEPT ALL FROM {})",
+        engine::QuoteNames(KeyOf(erasure, enrich.from)), from.with_them, from.without_them)));
+    const std::string is_copy =
+        Format("row({})::VARCHAR IN (FROM {})", engine::QuoteNames(enrich.key), keys);
+    const std::string count = Format("SELECT count(*) FROM {} WHERE {}", rows, is_copy);
+    if (PODIUM_TRY(erasure.context.engine().Integer(count)) == 0) continue;
+    for (const project::EnrichSpec::Copy& copy : enrich.columns) {
+      cleared.push_back(Format("if({0}, NULL, {1}) AS {1}", is_copy, engine::QuoteName(copy.as)));
+    }
+  }
+  if (cleared.empty()) return rows;
+  return Format("(SELECT * REPLACE ({}) FROM {})", Join(cleared, ", "), rows);
 }
 
 Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,

@@ -28,6 +28,11 @@ struct PastRows {
 Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
                              const lake::TableName& input);
 
+/// `rows` of a silver table, with nulls for what `enrich` copied into them from their rows. It
+/// gives `rows` itself if there is nothing of the kind.
+Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
+                                       const std::string& rows);
+
 /// What a model's SQL gives over those inputs.
 Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,
                            const lake::Table& table);

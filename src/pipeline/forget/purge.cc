@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bronze/forgotten.h"
 #include "formats/publish.h"
+#include "pipeline/forget/erasure.h"
 #include "pipeline/forget/remains.h"
 #include "pipeline/on_spark.h"
 #include "storage/checksum.h"
@@ -120,9 +121,18 @@ Result<void> PurgeDroppedTables(lake::Lake& lake, Receipt& receipt) {
 
 Result<void> PurgeAll(Session& session, Receipt& receipt) {
   lake::Lake& lake = session.lake();
+  const auto keep_files = PODIUM_TRY(upkeep::TablesThatKeepFiles(lake));
+  for (const auto& [name, why] : keep_files) {
+    if (name == bronze::Forgotten::Name()) continue;
+    receipt.remains.push_back({LabelOf(lake, name), why.message, why.hint});
+  }
   std::vector<LinkedFolders> linked;
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(lake))) {
     if (table->name() == bronze::Forgotten::Name()) continue;
+    if (keep_files.contains(table->name())) {
+      PODIUM_TRY(DropVersionBefore(lake, table));
+      continue;
+    }
     LinkedFolders its = PODIUM_TRY(FindLinkedFolders(lake, *table));
     if (const Result<void> purged = upkeep::Purge(lake, table->name()); !purged) {
       return Within(table->name().ToString(), purged.error());

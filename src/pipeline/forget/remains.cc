@@ -77,6 +77,12 @@ class IdSearch {
     return HasRow(table, InAnyColumn(table.columns(), equals_, Numbers::kTest));
   }
 
+  [[nodiscard]] Result<bool> IsUserIn(const lake::Table& table) const {
+    std::vector<engine::Column> columns = table.columns();
+    std::erase_if(columns, [](const auto& column) { return !IsUsualNameOfUser(column.name); });
+    return HasRow(table, InAnyColumn(columns, equals_, Numbers::kTest));
+  }
+
   /// The table has bronze's columns, if it exists.
   [[nodiscard]] Result<bool> IsInRecordsOf(const lake::TableName& name) const {
     const lake::TablePtr table = PODIUM_TRY(lake_->Find(name));
@@ -117,13 +123,13 @@ void NoteUntracedRows(upkeep::Revision& revision) {
 Result<std::optional<Receipt::Remains>> NotedRemains(const stage::Context& context,
                                                      const lake::Table& table) {
   const std::string label = LabelOf(context.lake, table.name());
-  const bool is_empty = PODIUM_TRY(table.CountRows()) == 0;
-  if (!is_empty && IsToBeMadeAgain(table)) {
+  const bool is_noted = IsToBeMadeAgain(table) || PODIUM_TRY(HasUntracedRows(context, table));
+  if (!is_noted || PODIUM_TRY(table.CountRows()) == 0) return std::nullopt;
+  if (IsToBeMadeAgain(table)) {
     return Receipt::Remains{
         label, "it could not be made again, so it may still hold or count what came from them",
         HowToMakeAgain(context, table)};
   }
-  if (is_empty || !PODIUM_TRY(HasUntracedRows(context, table))) return std::nullopt;
   return Receipt::Remains{
       label,
       "it has no `person`, and bronze has dropped the records that would tell whose its rows are",
@@ -175,6 +181,19 @@ Result<std::vector<Receipt::Remains>> UndeclaredHolders(const stage::Context& co
                        Format("declare a silver table on it, with {}", kDeclarePerson)});
   }
   return holders;
+}
+
+Result<std::vector<Receipt::Unreached>> ModelsThatHoldIds(const stage::Context& context,
+                                                          const ForgetOptions& options) {
+  const IdSearch search = PODIUM_TRY(IdSearch::Make(context.lake, options.users));
+  std::vector<Receipt::Unreached> models;
+  for (const project::ModelSpec& model : context.project.models) {
+    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
+    if (table == nullptr || !PODIUM_TRY(search.IsUserIn(*table))) continue;
+    models.push_back({"table", model.table.name.ToString(),
+                      "its SQL still gives a row for them, from what it reads"});
+  }
+  return models;
 }
 
 std::string LabelOf(const lake::Lake& lake, const lake::TableName& name) {

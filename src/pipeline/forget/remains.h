@@ -31,6 +31,11 @@ Result<std::vector<Receipt::Remains>> UndeclaredHolders(const stage::Context& co
                                                         const project::Project& readers,
                                                         const ForgetOptions& options);
 
+/// The models that have a row for one of the ids even though they were made again. It came from
+/// something other than a source, such as an outside table.
+Result<std::vector<Receipt::Unreached>> ModelsThatHoldIds(const stage::Context& context,
+                                                          const ForgetOptions& options);
+
 /// The table's name, after `ENVIRONMENT:` if it is in one.
 std::string LabelOf(const lake::Lake& lake, const lake::TableName& name);
 

@@ -16,11 +16,15 @@ Result<void> EraseInPlace(Erasure& erasure, const lake::TableName& name,
   const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(name));
   if (table == nullptr) return {};
   if (!DefinitionOf(erasure.context.project, *table)) return EraseFromStaleTable(erasure, name);
-  if (with_named_columns.contains(name)) {
-    NoteToBeMadeAgain(*PODIUM_TRY(erasure.Remove(table, "false")));
-    PODIUM_TRY(erasure.Commit());
+  const std::string rows = PODIUM_TRY(table->Scan());
+  const Result<std::string> cleared = WithoutTheirCopies(erasure, *table, rows);
+  upkeep::Revision* revision =
+      PODIUM_TRY(cleared && *cleared != rows ? erasure.Replace(table, "FROM " + *cleared)
+                                             : erasure.Remove(table, "false"));
+  if (revision != nullptr && (!cleared || with_named_columns.contains(name))) {
+    NoteToBeMadeAgain(*revision);
   }
-  return EraseCopies(erasure, name);
+  return erasure.Commit();
 }
 
 /// Whether the table's rows are erased with those of a source, or are not made from records.

@@ -24,6 +24,9 @@ using Kind = Forgotten::Kind;
 /// Shorter numbers occur in too many records by chance.
 constexpr size_t kShortestSearchableNumber = 6;
 
+/// By `_source_file` and batch.
+using RecordCounts = std::map<std::pair<std::string, int64_t>, int64_t>;
+
 /// `owner`, without a fraction of zero.
 constexpr const char* kOwner = R"(regexp_replace(owner, '^(-?[0-9]+)\.0+$', '\1'))";
 
@@ -164,7 +167,7 @@ class Search {
                PODIUM_TRY(RawRecords(context_, source)));
     return Format(
         "SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL, goes OR {}, "
-        "CASE WHEN _sequence >= {} THEN _source_file END "
+        "CASE WHEN _sequence >= {} THEN _source_file END, _batch_id "
         "FROM ({}) WHERE _data IS NOT NULL AND (goes OR is_mentioned)",
         options_.mentions, int64_t{1} << bronze::kRecordBits, judged);
   }
@@ -204,11 +207,11 @@ class Search {
   }
 
   Result<void> AddRecords(const lake::Table& source) {
-    enum { kData, kDialect, kIsUnreadable, kGoes, kFile };
+    enum { kData, kDialect, kIsUnreadable, kGoes, kFile, kBatch };
     const project::BronzeSpec& spec = *context_.project.FindBronze(source.name());
     const auto filter = std::make_shared<ForgottenFilter>(context_.project, spec, forgotten_);
     if (bronze::RowsExpired(source) > 0) PODIUM_TRY(AddExpiredEvents(spec, *filter));
-    std::map<std::string, int64_t> files;
+    RecordCounts files;
     int64_t staying = 0;
     const auto visit = [&](const engine::Batch& batch, size_t row) {
       if (batch[kGoes].Integer(row) == 0) {
@@ -218,7 +221,8 @@ class Search {
       filter->Remember(ForgottenFilter::Record{batch[kData].Text(row), batch[kDialect].Text(row),
                                                batch[kIsUnreadable].Integer(row) != 0},
                        *forgotten_);
-      if (!batch[kFile].IsNull(row)) ++files[std::string(batch[kFile].Text(row))];
+      if (!batch[kFile].IsNull(row))
+        ++files[{std::string(batch[kFile].Text(row)), batch[kBatch].At<int64_t>(row)}];
     };
     PODIUM_TRY(engine_.ForEachBatch(PODIUM_TRY(Candidates(source, *filter)),
                                     [&](const engine::Batch& batch) {
@@ -227,27 +231,35 @@ class Search {
                                     }));
 
     if (spec.outside_table) files.clear();
-    for (const auto& [name, count] : files) {
-      receipt_.unreached.push_back(
-          {"file", name, Format("it gave {} of theirs", Counted(count, "record"))});
-    }
     if (staying > 0) {
       receipt_.unreached.push_back(
           {"mention", source.name().ToString(),
            Format("an id occurs in {} that may be another's; --mentions removes such records too",
                   Counted(staying, "record"))});
     }
-    return NoteFileNames(source.name());
+    return NoteFiles(source.name(), files);
   }
 
-  /// The ledger needs a file's name, or it would be read again.
-  Result<void> NoteFileNames(const lake::TableName& source) {
+  Result<void> NoteFiles(const lake::TableName& source, const RecordCounts& files) {
     const lake::TablePtr table = PODIUM_TRY(context_.lake.Find(bronze::LedgerName(source)));
     if (table == nullptr) return {};
     const bronze::Ledger ledger =
         PODIUM_TRY(bronze::ReadLedger(*table, context_.project.settings.folder));
-    const auto count = std::ranges::count_if(
-        ledger, [&](const auto& file) { return known_id_->IsEmbeddedIn(file.second.name); });
+    std::map<std::string, int64_t> by_name;
+    for (const auto& [file, records] : files) {
+      for (const std::string& name : bronze::CurrentNames(ledger, file.first, file.second)) {
+        by_name[name] += records;
+      }
+    }
+    for (const auto& [name, records] : by_name) {
+      receipt_.unreached.push_back(
+          {"file", name, Format("it gave {} of theirs", Counted(records, "record"))});
+    }
+    // The ledger needs a file's name, or it would be read again.
+    const auto has_id = [&](const auto& file) { return known_id_->IsEmbeddedIn(file.name); };
+    const auto count = std::ranges::count_if(ledger, [&](const auto& file) {
+      return has_id(file.second) || std::ranges::any_of(file.second.spans, has_id);
+    });
     if (count > 0) {
       receipt_.unreached.push_back(
           {"mention", table->name().ToString(),

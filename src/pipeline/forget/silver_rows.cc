@@ -49,6 +49,10 @@ std::string NamesThem(const Erasure& erasure, const SilverSpec& spec, const lake
                 QuoteName(spec.person), if_no_user);
 }
 
+std::string NamesNoUser(const SilverSpec& spec, const lake::Table& table) {
+  return Has(table, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true";
+}
+
 /// A temporary table of (_position, is_theirs) for the rows that one of `records` gives. Where
 /// another's record gives the same row, a table with a key keeps it.
 Result<std::string> Explain(Erasure& erasure, const SilverSpec& definition,
@@ -101,22 +105,31 @@ struct Link {
   bool is_key = false;  ///< The sibling's.
 };
 
-Link LinkOf(const SilverSpec& spec, const lake::Table& table, const SilverSpec& sibling,
-            const lake::Table& sibling_table) {
+/// It has no columns unless they tell one record from another. An item's id does not, nor does a
+/// key of tables that may select different records.
+Link LinkOf(const project::BronzeSpec& source, const SilverSpec& spec, const lake::Table& table,
+            const SilverSpec& sibling, const lake::Table& sibling_table) {
   Link all;
   Link key{.is_key = true};
+  bool has_event_id = false;
+  bool has_person_or_time = false;
   for (const ColumnSpec& other : sibling.columns) {
     const auto ours = std::ranges::find_if(spec.columns, [&](const ColumnSpec& column) {
       return ReadSameField(column, other) && Has(table, column.name);
     });
     if (ours == spec.columns.end() || !Has(sibling_table, other.name)) continue;
+    has_event_id |= std::ranges::contains(source.event_id, other.from[0]);
+    has_person_or_time |= other.name == sibling.person || other.name == sibling.time ||
+                          (sibling.identity && other.name == sibling.identity->anonymous);
     for (Link* link : {&all, &key}) {
       if (link->is_key && !std::ranges::contains(sibling.key, other.name)) continue;
-      link->ours.push_back(QuoteName(ours->name));
+      link->ours.push_back(AsSent(spec, table, ours->name));
       link->siblings.push_back(AsSent(sibling, sibling_table, other.name));
     }
   }
-  return !sibling.key.empty() && key.ours.size() == sibling.key.size() ? key : all;
+  if (!has_event_id && spec.where && sibling.where) return {};
+  if (!sibling.key.empty() && key.ours.size() == sibling.key.size()) return key;
+  return has_event_id || has_person_or_time ? all : Link();
 }
 
 /// A query for (_values, is_theirs) of what a table with a `person` knows of the source's records,
@@ -140,7 +153,7 @@ Result<std::string> Sightings(Erasure& erasure, const SilverSpec& spec, const la
                      PODIUM_TRY(erasure.TheirRecords(spec.from)), QuoteName(spec.person));
 }
 
-/// For `rows` of a table without a `person`, whose records bronze has dropped.
+/// For `rows` of a table that name no user, and whose records bronze has dropped.
 Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
                                     const lake::Table& table, const std::string& rows) {
   engine::Engine& engine = erasure.context.engine();
@@ -148,10 +161,10 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
   bool had_records = false;
   for (const SilverSpec& declared : erasure.readers.silver) {
     const lake::TablePtr other = erasure.Before(declared.table.name);
-    if (other == nullptr) continue;
+    if (other == nullptr || other->name() == spec.table.name) continue;
     const std::optional<SilverSpec> sibling = DefinitionOf(erasure.context.project, *other);
     if (!sibling || sibling->from != spec.from || sibling->person.empty()) continue;
-    const Link link = LinkOf(spec, table, *sibling, *other);
+    const Link link = LinkOf(*erasure.readers.FindBronze(spec.from), spec, table, *sibling, *other);
     const std::string seen = PODIUM_TRY(erasure.Keep(
         Format("SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them "
                "FROM ({}) GROUP BY _values",
@@ -179,8 +192,7 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
   const lake::TablePtr source = erasure.Before(spec.from);
   if (source == nullptr) return rows;
   const std::string theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
-  const bool needs_siblings = spec.person.empty() && bronze::RowsExpired(*source) > 0 &&
-                              NamesPeople(erasure.readers, spec.from);
+  const bool needs_siblings = bronze::RowsExpired(*source) > 0;
   if (!needs_siblings &&
       PODIUM_TRY(erasure.context.engine().Integer("SELECT count(*) FROM " + theirs)) == 0) {
     return rows;
@@ -193,8 +205,9 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
       Format(" OR _position IN (SELECT _position FROM {} WHERE is_theirs)", explained);
   if (!needs_siblings) return rows;
 
-  const std::string older = Format("(FROM {} ANTI JOIN {} USING (_position))",
-                                   PODIUM_TRY(table.Scan(Positions::kInclude)), explained);
+  const std::string older =
+      Format("(FROM {} ANTI JOIN {} USING (_position) WHERE {})",
+             PODIUM_TRY(table.Scan(Positions::kInclude)), explained, NamesNoUser(spec, table));
   const TheirRows matched = PODIUM_TRY(MatchWithSiblings(erasure, spec, table, older));
   return TheirRows{Format("{} OR {}", rows.predicate, matched.predicate), matched.has_untraced};
 }
@@ -213,12 +226,9 @@ Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
 
   const std::string older = PODIUM_TRY(
       erasure.Keep(Format("FROM {} ANTI JOIN {} USING (_batch_id, _sequence) WHERE {}", stored,
-                          PODIUM_TRY(source->Scan()),
-                          Has(state, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true")));
-  if (spec.person.empty()) {
-    predicate += " OR ";
-    predicate += PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
-  }
+                          PODIUM_TRY(source->Scan()), NamesNoUser(spec, state))));
+  predicate += " OR ";
+  predicate += PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
   std::vector<std::string> in_table;
   std::vector<std::string> in_state;
   for (const std::string& column : spec.key) {

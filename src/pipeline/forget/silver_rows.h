@@ -1,8 +1,8 @@
 #pragma once
 
 // Silver does not store which record a row came from. So the records are judged again, and a row
-// came from those that give its values. Where `retain` has dropped the records, a table without a
-// `person` is matched with the source's other tables, by the fields that both read.
+// came from those that give its values. Where `retain` has dropped the records, a row that names no
+// user is matched with the source's other tables, by the fields that both read.
 
 #include <string>
 

@@ -7,6 +7,7 @@
 #include "engine/sql_text.h"
 #include "engine/vector.h"
 #include "features/plan.h"
+#include "lake/declared_types.h"
 #include "pipeline/forget/known_tables.h"
 #include "pipeline/forget/past_rows.h"
 #include "pipeline/forget/remains.h"
@@ -18,13 +19,6 @@ namespace {
 
 using engine::QuoteName;
 using upkeep::Revision;
-
-/// A table that no longer knows its definition is rebuilt.
-void AskForRebuild(Revision& revision) {
-  std::optional<lake::Progress> progress = revision.table().progress();
-  if (progress) progress->erase("definition");
-  revision.SetProgress(std::move(progress));
-}
 
 Result<bool> HasJustTheseRows(const lake::Table& table, const std::string& rows) {
   std::vector<std::string> casts;
@@ -43,11 +37,20 @@ Result<bool> MakeAsWithoutThem(Erasure& erasure, const project::ModelSpec& model
                                const lake::TablePtr& table) {
   const Result<PastRows> rows = Recompute(erasure, model, *table);
   if (!rows) return false;
-  if (HasJustTheseRows(*table, rows->without_them).value_or(false)) return true;
-  if (!HasJustTheseRows(*table, rows->with_them).value_or(false)) return false;
-  PODIUM_TRY(erasure.Replace(table, "FROM " + rows->without_them));
+  const lake::DeclaredTypes types = PODIUM_TRY(lake::DeclaredTypes::Of(*table));
+  const std::string with_them = types.Encode(rows->with_them, table->columns());
+  const std::string without_them = types.Encode(rows->without_them, table->columns());
+  if (HasJustTheseRows(*table, without_them).value_or(false)) return true;
+  if (!HasJustTheseRows(*table, with_them).value_or(false)) return false;
+  PODIUM_TRY(erasure.Replace(table, "FROM " + without_them));
   erasure.receipt.rebuilt.push_back(erasure.Label(table->name()));
   return true;
+}
+
+bool IsCopy(const project::SilverSpec& spec, const std::string& column) {
+  return std::ranges::any_of(spec.enrich, [&](const project::EnrichSpec& enrich) {
+    return std::ranges::contains(enrich.columns, column, &project::EnrichSpec::Copy::as);
+  });
 }
 
 /// Tells their rows by their values, in a table whose making cannot be repeated.
@@ -67,15 +70,16 @@ class Scrubber {
                                PODIUM_TRY(FindTheirRows(erasure_, spec, *ancestor)).predicate,
                                PODIUM_TRY(ancestor->Scan(lake::Positions::kInclude)))));
       for (const auto& [name, type] : ancestor->columns()) {
-        if (type.kind != engine::Kind::kVarchar) continue;
+        if (type.kind != engine::Kind::kVarchar || IsCopy(spec, name)) continue;
         texts += Format(" UNION ALL SELECT {}, _is_theirs FROM {}", QuoteName(name), rows);
       }
       if (!PODIUM_TRY(erasure_.HasLostRows(ancestor->name()))) continue;
       const std::string key = PODIUM_TRY(KeyOf(spec, *ancestor));
       if (key.empty()) continue;
       has_row_for_each_ = true;
-      predicate += Format(" OR [{}]::VARCHAR IN (SELECT [{}]::VARCHAR FROM {} WHERE _is_theirs)",
-                          key, engine::QuoteNames(spec.key), rows);
+      predicate +=
+          Format(" OR row({})::VARCHAR IN (SELECT row({})::VARCHAR FROM {} WHERE _is_theirs)", key,
+                 engine::QuoteNames(spec.key), rows);
     }
     return Format("{} OR {}", predicate,
                   InAnyColumn(table_.columns(), PODIUM_TRY(DefineIsOnlyTheirs(texts))));
@@ -106,7 +110,7 @@ class Scrubber {
 
   /// A name such as `id` counts only if it means a user in every table that has it.
   [[nodiscard]] bool IsPersonColumn(const std::string& name) const {
-    if (EqualsIgnoringCase(name, "user_id") || EqualsIgnoringCase(name, "person_id")) return true;
+    if (IsUsualNameOfUser(name)) return true;
     bool is_person = false;
     for (const auto& [ancestor, spec] : ancestors_) {
       if (EqualsIgnoringCase(spec.person, name)) {
