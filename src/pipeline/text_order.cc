@@ -15,12 +15,12 @@ using engine::ExpressionTree;
 
 constexpr auto kOrderings = std::to_array<std::string_view>(
     {"COMPARE_LESSTHAN", "COMPARE_LESSTHANOREQUALTO", "COMPARE_GREATERTHAN",
-     "COMPARE_GREATERTHANOREQUALTO", "COMPARE_BETWEEN", "COMPARE_NOT_BETWEEN", "greatest",
-     "least"});
+     "COMPARE_GREATERTHANOREQUALTO", "COMPARE_BETWEEN", "COMPARE_NOT_BETWEEN", "greatest", "least",
+     "list_sort", "list_reverse_sort", "list_min", "list_max"});
 
 /// Gives its operand, or one of them, as it is.
-constexpr auto kPassages =
-    std::to_array<std::string_view>({"OPERATOR_COALESCE", "ifnull", "nullif"});
+constexpr auto kPassages = std::to_array<std::string_view>(
+    {"OPERATOR_COALESCE", "ifnull", "nullif", "CASE_EXPR", "list_value"});
 
 struct Copies {
   lake::DeclaredTypes types;

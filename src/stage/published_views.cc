@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <ranges>
 
 #include "base/text.h"
 #include "engine/cluster.h"
@@ -72,14 +71,16 @@ Result<Views> PublishedViews(const project::Project& project, lake::Lake& lake,
                              std::optional<Micros> at) {
   Views views = PODIUM_TRY(RecordedViews(project, lake));
   if (const lake::TablePtr registry = PODIUM_TRY(lake.Find(Registry())); registry && at) {
-    for (const auto& entry : std::views::reverse(registry->metadata().snapshot_log)) {
-      const iceberg::Snapshot* snapshot = registry->metadata().FindSnapshot(entry.snapshot_id);
-      if (snapshot == nullptr) break;
+    const iceberg::Snapshot* oldest = nullptr;
+    for (const iceberg::Snapshot* snapshot : registry->metadata().Ancestry()) {
+      oldest = snapshot;
       for (const auto& [name, sql] : ViewsIn(*lake::AtSnapshot(*registry, snapshot))) {
         views[name] = sql;
       }
-      if (entry.timestamp_ms <= FloorDiv(*at, 1000)) break;
+      if (snapshot->timestamp_ms <= FloorDiv(*at, 1000)) break;
     }
+    // An earlier text may have expired.
+    if (oldest != nullptr && oldest->parent_id) PODIUM_TRY(lake::SnapshotAt(*registry, *at));
   }
   for (const lake::TableName& table : lake.List()) views.erase(table);
   return views;

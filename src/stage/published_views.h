@@ -24,7 +24,7 @@ inline constexpr const char* kPublishesViewsKey = "publishes-views";
 Result<bool> AwaitsViews(lake::Lake& lake);
 
 /// The views that queries see. While a table replaces a view, or a view a table, the table counts.
-/// With `at`, each has the text of that time, or else its first after it that is still kept.
+/// With `at`, each has the text of that time, or else its first. kNotFound if it may have expired.
 Result<Views> PublishedViews(const project::Project& project, lake::Lake& lake,
                              std::optional<Micros> at = {});
 

@@ -49,6 +49,9 @@ def test_time_travel_reads_a_view_as_it_was_then(total):
     total.run()
     assert total.rows(f"FROM gold.outer AT (TIMESTAMP => '{then}'), gold.v AS w(n)") == [(10, 20)]
     assert total.column("FROM gold.v", "--as-of", then) == [10]
+    total.podium("vacuum", "--retain", "0s", "--yes")
+    refused = total.podium("sql", "FROM gold.v", "--as-of", then, code=1)
+    assert "meta.views has no snapshot as old as" in refused.stderr
 
 
 def test_a_new_view_waits_for_a_run_and_a_deleted_one_goes_with_it(total):
