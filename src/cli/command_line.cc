@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command_table.h"
 #include "cli/completion.h"
+#include "cli/run_report.h"
 #include "cli/terminal.h"
 #include "online/environments.h"
 #include "online/tier.h"
@@ -62,7 +63,11 @@ Result<int> CallAndSyncStore(CommandTable& commands, const std::string& name) {
     Result<void> others = online::SyncEnvironments(common.where, common.now);
     if (!others) synced = std::move(others);
   }
-  if (synced) return code;
+  if (synced) {
+    pipeline::MarkTask(common.where, pipeline::Task::kOnline, false);
+    return code;
+  }
+  RaiseAlert(common.where, pipeline::Task::kOnline, synced.error());
   PrintError(Within("the lake is written, but not the online store", synced.error()).error());
   return code != 0 ? code : ExitCodeFor(synced.error().code);
 }
