@@ -76,9 +76,12 @@ class Recognizer {
     if (!continued) return result_.unreadable.push_back({file, continued.error()});
     if (*continued) return Accept(file, **std::move(continued));
 
-    const bool is_being_refilled = IsBeingRefilled(file, entry, probe);
-    if (is_being_refilled) refilling_.insert(key);
-    if (!is_being_refilled) unknown_.push_back({&file, true});
+    if (IsBeingRefilled(file, entry, probe)) {
+      refilling_.insert(key);
+      if (file.size > 0) WaitFor(file);
+    } else {
+      unknown_.push_back({&file, true});
+    }
     displaced_.insert(ledger_.extract(known));
   }
 
@@ -186,8 +189,8 @@ class Recognizer {
     return false;
   }
 
-  bool WaitFor(const SourceFile& copy) {
-    result_.notes.push_back(Format("{} is still being written", copy.name));
+  bool WaitFor(const SourceFile& file) {
+    result_.notes.push_back(Format("{} is still being written", file.name));
     is_waiting_ = true;
     return true;
   }
