@@ -9,7 +9,7 @@ import pytest
 from deltalake import write_deltalake
 from engines import PyIceberg, assert_reads_every_table, bag
 from on_spark import Twins, spark_block
-from support import feature_model, untidy_streams
+from support import feature_model, untidy_streams, version_model, version_streams
 from support.feature_model import DAY, ENTITIES, HOUR, iso
 from support.feature_streams import DEVICES, ITEMS, START, USERS, make_batch, moment
 from support.podium import NOW, Project
@@ -164,6 +164,19 @@ def test_small_files_are_packed_on_spark(tmp_path):
     assert project.column("SELECT (_data ->> 'n')::INT FROM bronze.t ORDER BY 1") == list(
         range(number + 1)
     )
+
+
+def test_features_under_corrections_of_events_and_their_copies(tmp_path):
+    rng = random.Random(5)
+    config = version_model.config("updated", history=True).split("  shelf:\n")[0]
+    twins = Twins(Project(tmp_path / "plain", config), tmp_path / "mixed", rows_per_task=40)
+    sent = {name: [] for name in ("orders", "items", "brands", "members")}
+    for run, engine in enumerate(["embedded", "spark"]):
+        for name, earlier in sent.items():
+            batches = [version_streams.make_batch(rng, name, "updated", earlier) for _ in range(4)]
+            for project in twins:
+                project.land(f"{name}/{run}.jsonl", [row for batch in batches for row in batch])
+        twins.run(engine, iso(START + 4 * DAY + run * 19 * HOUR))
 
 
 def test_features_and_training_rows_of_a_random_stream(tmp_path):

@@ -78,7 +78,7 @@ def store():
     project, lake = make_project(), model.Lake("next", upserts=True)
     item_times = rng.sample(range(START, START + 10 * DAY, 3 * HOUR), 40)
 
-    def arrivals(count, changes=0):
+    def arrivals(count, changes=0, now=STORED_AT):
         """The model gets them here. Keys repeat, so later ones replace and delete rows."""
         keys = [f"{rng.choice('eeeei')}{rng.randrange(90)}" for _ in range(count)]
         events = [make_event(rng, key) | {"weight": rng.choice([0.25, 7.0])} for key in keys]
@@ -86,7 +86,7 @@ def store():
             {"item": item, "ts": item_times.pop(), "price": rng.randrange(9), "gone": False}
             for item in rng.choices(ITEMS, k=changes)
         ]
-        lake.receive(events, items, STORED_AT)
+        lake.receive(events, items, now)
         return events, items
 
     def deliver(number, events, items):
@@ -109,7 +109,7 @@ def store():
         for _ in range(2):
             server.collect(*(event | {"type": "track"} for event in arrivals(10)[0]))
 
-    events, items = arrivals(20, changes=2)
+    events, items = arrivals(20, changes=2, now=LATER)
     later = Project(FOLDER / "later")
     later.land("events/3.jsonl", [*events, *theirs])
     later.land("items/3.jsonl", items)
