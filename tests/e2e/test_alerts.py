@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 from support.lake_files import backdate
+from support.podium import BINARY
 from support.server import Server, wait_for
 from support.webhook import listening_webhook
 
@@ -284,3 +285,16 @@ def test_a_server_that_cannot_sync_its_online_store(project, hook, refusing_port
         wait_for(lambda: hook.alerts)
         assert broken(project) == {(None, "online")}
     assert told(hook) == [(None, "online")]
+
+
+def test_a_run_on_a_clock_that_was_ahead_hides_no_later_trouble(project, hook):
+    usual = project.env
+    shim = BINARY.parent / "tests" / "libclock_shim.so"
+    project.env = usual | {"LD_PRELOAD": str(shim), "SHIM_SECONDS_AHEAD": str(400 * 86400)}
+    project.land("3.jsonl", [{"id": 3}])
+    project.run()
+    project.env = usual
+    cause, _, trouble, code = OUTAGES["an unreadable file"]
+    cause(project)
+    project.run(code=code)
+    assert broken(project) == {trouble}
