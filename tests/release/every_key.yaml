@@ -111,3 +111,4 @@ features:
 
 ranking:
   home: {user: item, item: item, score: item.views, filter: item.views > 0, description: By views}
+  popular: {item: item, score: item.views, candidates: [{top: item.views, n: 100}]}
