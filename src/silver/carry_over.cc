@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "bronze/table.h"
+#include "engine/safe_try.h"
 #include "engine/sql_text.h"
 #include "lake/record_index.h"
 #include "lake/time_travel.h"
@@ -41,10 +42,22 @@ UnreadFields FieldsAsStored(const Plan& plan, const lake::Table& table, UnreadFi
   return fields;
 }
 
-/// Equal rows are numbered, so that they pair off in turn.
+/// The fields in which a stored row equals what its record gives. Under the first rules, a TRY in
+/// users' SQL could give another row's value, which later `sql` columns could read.
+std::vector<std::string> ComparableFields(const Plan& plan, bool may_be_of_first_rules) {
+  std::vector<std::string> fields = engine::NamesOf(plan.fields);
+  bool follows_try = false;
+  for (const project::ColumnSpec& column : plan.spec.columns) {
+    if (!column.sql || !may_be_of_first_rules) continue;
+    follows_try = follows_try || engine::WithSafeTry(column.sql->text) != column.sql->text;
+    if (follows_try && fields.size() > 1) std::erase(fields, column.name);
+  }
+  return fields;
+}
+
+/// Rows that are equal in `columns` are numbered, so that they pair off in turn.
 std::string Numbered(const std::string& columns, const std::string& rows) {
-  return Format("(SELECT {0}, row_number() OVER (PARTITION BY {0}) AS _copy FROM {1})", columns,
-                rows);
+  return Format("(SELECT *, row_number() OVER (PARTITION BY {}) AS _copy FROM {})", columns, rows);
 }
 
 }  // namespace
@@ -215,7 +228,8 @@ Result<std::string> CarryOver::WithoutResentRows(const std::string& rows,
 /// For a table without versions: the stored rows that no record accounts for. When they arrived is
 /// not known, but they have beaten all records that the table has read.
 Result<std::string> CarryOver::RowsOfTable() {
-  std::vector<std::string> compared = engine::NamesOf(earlier_->fields);
+  const bool has_same_rules = published_.progress.contains(kDefinitionTextKey);
+  std::vector<std::string> compared = ComparableFields(*earlier_, !has_same_rules);
   const std::string fields = QuoteNames(compared);
   compared.emplace_back("_copy");
   const bool comes_last = earlier_->LatestWins();
@@ -223,13 +237,13 @@ Result<std::string> CarryOver::RowsOfTable() {
       "outlived",
       Format("SELECT {}, {} AS _verdict, {}::BIGINT AS _batch_id, {}::BIGINT AS _sequence, "
              "NULL::TIMESTAMPTZ AS _received_at FROM {} AS stored ANTI JOIN {} AS given ON {}",
-             fields, +kKept, comes_last ? BatchOf(published_.progress) : 0,
+             QuoteNames(engine::NamesOf(earlier_->fields)), +kKept, comes_last ? BatchOf(published_.progress) : 0,
              comes_last ? INT64_MAX : 0, Numbered(fields, PODIUM_TRY(StoredRows())),
              Numbered(fields, PODIUM_TRY(RowsThatRecordsGave())),
              lake::SameValues(compared, "stored", "given"))));
   // Rows that were made under other rules may differ from what their records give now.
   const int64_t count = PODIUM_TRY(work_.context.engine().Integer("SELECT count(*) FROM " + rows));
-  if (published_.progress.contains(kDefinitionTextKey) &&
+  if (has_same_rules &&
       count > bronze::RowsExpired(*backlog_.bronze)) {
     PODIUM_TRY(StopUnlessAccepted("more of them lack one than `retain` has dropped"));
   }

@@ -36,11 +36,12 @@ Result<bool> MissesExcluded(Workspace& work, const lake::Table& source,
       "SELECT _source_file, count(*) AS found FROM (SELECT _source_file FROM {} UNION ALL "
       "SELECT _source_file FROM {}) GROUP BY ALL",
       PODIUM_TRY(source.Scan()), withdrawn.records);
-  return PODIUM_TRY(work.context.engine().Integer(Format(
-             "SELECT count(*) FROM (SELECT file AS _source_file, 0 AS _batch_id, sum(records) AS records FROM {} GROUP BY file) "
-             "AS files LEFT JOIN ({}) AS kept USING (_source_file) "
-             "WHERE {} AND records > coalesce(found, 0)",
-             PODIUM_TRY(ledger->Scan()), left, withdrawn.is_newly_excluded))) > 0;
+  return PODIUM_TRY(work.context.engine().Integer(
+             Format("SELECT count(*) FROM (SELECT file AS _source_file, 0 AS _batch_id, "
+                    "sum(records) AS records FROM {} GROUP BY file) "
+                    "AS files LEFT JOIN ({}) AS kept USING (_source_file) "
+                    "WHERE {} AND records > coalesce(found, 0)",
+                    PODIUM_TRY(ledger->Scan()), left, withdrawn.is_newly_excluded))) > 0;
 }
 
 /// Whether bronze, with what `retain` has dropped, still adds up to the records that were read.

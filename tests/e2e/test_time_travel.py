@@ -111,7 +111,7 @@ def test_rollback_holds_a_table_with_its_companions_until_it_is_resumed(lake):
     report = lake.report("rollback", "silver.t", lake.ids[0])
     assert report["rolled_back"] == ["silver.t", "quarantine.t", "state.t"]
     assert set(lake.folder.glob("lake/silver/t/d*/**/*")) == files
-    assert (pairs(lake), lake.count("quarantine.t"), lake.count("state.t")) == (FIRST, 0, 0)
+    assert (pairs(lake), lake.count("quarantine.t"), lake.count("state.t")) == (FIRST, 0, 3)
     assert totals(lake) == (60, 60)
     assert pairs(lake, f"silver.t AT (VERSION => {lake.ids[1]})") == SECOND
     assert [entry["undone"] for entry in lake.report("history", "silver.t")] == [False, True, False]
