@@ -4,6 +4,7 @@
 #include "lake/row_properties.h"
 #include "silver/definition.h"
 #include "silver/earlier_plan.h"
+#include "silver/first_rules.h"
 #include "silver/published.h"
 #include "silver/withdrawn.h"
 #include "stage/inputs.h"
@@ -27,9 +28,10 @@ Result<stage::Work> NeedToRebuild(const stage::Context& context, const Plan& pla
   const lake::Progress& done = *table.progress();
   const auto differs = [&](const char* key) { return lake::ValueOf(done, key) != goal.at(key); };
   if (differs("definition")) {
-    return rebuild(lake::ValueOf(done, "definition") == FingerprintUnder(plan, kRulesVersion - 1)
-                       ? "an earlier release made it"
-                       : "its definition changed");
+    if (lake::ValueOf(done, "definition") != FingerprintUnder(plan, 1)) {
+      return rebuild("its definition changed");
+    }
+    if (MayHaveWrongRows(plan, table)) return rebuild("an earlier release made it");
   }
   if (differs("generation") || BatchOf(done) > BatchOf(goal))
     return rebuild("bronze rows were replaced");

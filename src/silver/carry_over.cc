@@ -5,12 +5,13 @@
 
 #include "base/text.h"
 #include "bronze/table.h"
-#include "engine/safe_try.h"
+#include "engine/cluster.h"
 #include "engine/sql_text.h"
 #include "lake/record_index.h"
 #include "lake/time_travel.h"
 #include "silver/deduplicate.h"
 #include "silver/earlier_plan.h"
+#include "silver/first_rules.h"
 #include "silver/judge.h"
 #include "silver/losses.h"
 #include "silver/versions.h"
@@ -49,7 +50,7 @@ std::vector<std::string> ComparableFields(const Plan& plan, bool may_be_of_first
   bool follows_try = false;
   for (const project::ColumnSpec& column : plan.spec.columns) {
     if (!column.sql || !may_be_of_first_rules) continue;
-    follows_try = follows_try || engine::WithSafeTry(column.sql->text) != column.sql->text;
+    follows_try = follows_try || HasTry(column.sql);
     if (follows_try && fields.size() > 1) std::erase(fields, column.name);
   }
   return fields;
@@ -152,11 +153,18 @@ std::string CarryOver::WithoutRecord(const std::string& rows) const {
                 rows, arrivals_);
 }
 
+/// A cluster's task judges rows of one relation.
+Result<std::string> CarryOver::ForTasks(const std::string& records) const {
+  return engine::Shard(work_.context.engine(), records, "",
+                       PODIUM_TRY(backlog_.bronze->CountRows()));
+}
+
 Result<std::string> CarryOver::WithQuarantined(const std::string& bronze_rows) const {
   if (published_.quarantine == nullptr) return bronze_rows;
-  return Format("(FROM {} UNION ALL BY NAME SELECT {}, -1 - _position AS _position FROM {})",
-                bronze_rows, QuoteNames(engine::NamesOf(bronze::Columns())),
-                WithoutRecord(PODIUM_TRY(published_.quarantine->Scan(lake::Positions::kInclude))));
+  return ForTasks(
+      Format("(FROM {} UNION ALL BY NAME SELECT {}, -1 - _position AS _position FROM {})",
+             bronze_rows, QuoteNames(engine::NamesOf(bronze::Columns())),
+             WithoutRecord(PODIUM_TRY(published_.quarantine->Scan(lake::Positions::kInclude)))));
 }
 
 Result<std::string> CarryOver::StoredRows() const {
@@ -174,7 +182,7 @@ Result<std::string> CarryOver::RowsThatRecordsGave() {
       "WHERE _batch_id <= {} AND NOT {})",
       unchanged, withdrawn_.records, BatchOf(published_.progress),
       bronze::ExcludedSql(definition_.source));
-  const Judge judge = PODIUM_TRY(MakeJudge(engine, *earlier_, records));
+  const Judge judge = PODIUM_TRY(MakeJudge(engine, *earlier_, PODIUM_TRY(ForTasks(records))));
   std::string rows = PODIUM_TRY(
       work_.Keep("judged_then", "FROM " + PODIUM_TRY(engine::InTasks(engine, judge.query))));
   const std::vector<std::string>& key = definition_.spec.key;
@@ -237,14 +245,14 @@ Result<std::string> CarryOver::RowsOfTable() {
       "outlived",
       Format("SELECT {}, {} AS _verdict, {}::BIGINT AS _batch_id, {}::BIGINT AS _sequence, "
              "NULL::TIMESTAMPTZ AS _received_at FROM {} AS stored ANTI JOIN {} AS given ON {}",
-             QuoteNames(engine::NamesOf(earlier_->fields)), +kKept, comes_last ? BatchOf(published_.progress) : 0,
-             comes_last ? INT64_MAX : 0, Numbered(fields, PODIUM_TRY(StoredRows())),
+             QuoteNames(engine::NamesOf(earlier_->fields)), +kKept,
+             comes_last ? BatchOf(published_.progress) : 0, comes_last ? INT64_MAX : 0,
+             Numbered(fields, PODIUM_TRY(StoredRows())),
              Numbered(fields, PODIUM_TRY(RowsThatRecordsGave())),
              lake::SameValues(compared, "stored", "given"))));
   // Rows that were made under other rules may differ from what their records give now.
   const int64_t count = PODIUM_TRY(work_.context.engine().Integer("SELECT count(*) FROM " + rows));
-  if (has_same_rules &&
-      count > bronze::RowsExpired(*backlog_.bronze)) {
+  if (has_same_rules && count > bronze::RowsExpired(*backlog_.bronze)) {
     PODIUM_TRY(StopUnlessAccepted("more of them lack one than `retain` has dropped"));
   }
   return "FROM " + rows;

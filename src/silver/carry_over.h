@@ -39,6 +39,7 @@ class CarryOver {
   Result<void> FindRecordsLeft();
   [[nodiscard]] Result<void> StopUnlessAccepted(const std::string& doubt) const;
   [[nodiscard]] std::string WithoutRecord(const std::string& rows) const;
+  [[nodiscard]] Result<std::string> ForTasks(const std::string& records) const;
   [[nodiscard]] Result<std::string> StoredRows() const;
   Result<std::string> RowsThatRecordsGave();
   Result<std::string> WithoutResentRows(const std::string& rows, const std::string& records);

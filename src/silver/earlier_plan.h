@@ -9,7 +9,8 @@
 
 namespace podium::silver {
 
-/// Raised when a fix changes what the same definition gives, so that tables are rebuilt.
+/// Raised when a fix changes what the same definition gives, so that tables are rebuilt. See also
+/// `MayHaveWrongRows`.
 inline constexpr int kRulesVersion = 2;
 
 /// What `Plan::Fingerprint` gave under those rules.

@@ -89,7 +89,7 @@ Result<void> Reconfirm(const stage::Context& context, const Plan& plan, const Ba
   const auto table =
       PODIUM_TRY(context.lake.Begin(settings.name, LayoutOf(plan), lake::WriteMode::kAmend));
   lake::Progress progress = *table->base()->progress();
-  for (const char* key : {kDefinitionTextKey, kRecordsKey}) {
+  for (const char* key : {"definition", kDefinitionTextKey, kRecordsKey}) {
     progress.erase(key);
     if (backlog.progress.contains(key)) progress[key] = backlog.progress.at(key);
   }

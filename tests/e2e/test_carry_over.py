@@ -67,6 +67,28 @@ def test_a_refused_field_can_be_ignored_or_declared(project):
     assert values(project, "id, plan") == [(1, None), (2, "pro"), (8, None), (9, None)]
 
 
+def test_a_table_that_recorded_no_definition_is_not_stuck(project):
+    def as_by_the_first_release(metadata):
+        for snapshot in metadata["snapshots"]:
+            del snapshot["summary"]["podium.progress.definition-text"]
+
+    outlived(project, f"on_new_field: fail, {COLUMNS}", row(1, 1, n=1))
+    edit_metadata(project, "silver.t", as_by_the_first_release)
+    deliver(project, row(2, 20, n=2, noise=1), code=3)
+    edit(project, "on_new_field", "ignore_fields: [noise], on_new_field")
+    assert values(project) == [(1, 1), (2, 2), (8, 8), (9, 9)]
+
+
+def test_a_longer_retain_brings_back_the_rows_that_bronze_has(project):
+    timed = "key: id, time: at, retain: 1d, columns: {id: long, at: timestamp}"
+    silver_project(project, timed, source=SHORT)
+    deliver(project, row(1, 1), row(2, 17), row(8, 19), row(9, 20))
+    assert values(project, "id") == [(8,), (9,)]
+    edit(project, "retain: 1d", "retain: 30d")
+    deliver(project, row(1, 20))
+    assert values(project, "id") == [(2,), (8,), (9,)]
+
+
 def test_columns_are_renamed_widened_computed_and_dropped(project):
     outlived(project, f"key: id, {COLUMNS}", row(1, 1, n=1, colour="red"))
     edit(project, "n: int", "m: {type: long, renamed_from: n}, twice: {type: long, sql: m * 2}")
@@ -193,8 +215,11 @@ def test_a_new_feature_group_gets_a_version_of_each_row(project):
     outlived(project, f"key: id, {COLUMNS}", row(1, 1, n=1))
     project.write(
         "podium.yaml",
-        (project.folder / "podium.yaml").read_text().replace(
-            "silver:", "silver:\n  e: {from: bronze.t, time: at, columns: {id: long, at: timestamp}}"
+        (project.folder / "podium.yaml")
+        .read_text()
+        .replace(
+            "silver:",
+            "silver:\n  e: {from: bronze.t, time: at, columns: {id: long, at: timestamp}}",
         )
         + "features: {g: {from: silver.e, entity: id, attributes: {from: silver.t, columns: [n]},"
         + ' values: {rows: {count: "*"}}}}',

@@ -110,6 +110,14 @@ def test_a_version_never_ends_before_it_starts(project):
     assert versions(project) == [("b", T1, None, True), ("a", T3, T3, False)]
 
 
+def test_a_version_ends_when_any_later_one_takes_effect(project):
+    columns = "columns: {id: long, tier: string, v: long, at: timestamp}"
+    silver_project(project, f"key: id, order_by: v, time: at, history: true, {columns}")
+    tiers = enumerate([("a", T1), ("b", T4), ("c", T2)])
+    deliver(project, *({"id": 1, "tier": tier, "v": v, "at": at} for v, (tier, at) in tiers))
+    assert versions(project) == [("a", T1, T2, False), ("c", T2, None, True), ("b", T4, T4, False)]
+
+
 def test_enriching_from_a_model_never_doubles_a_row(project):
     silver_project(project, "columns: {id: long}, enrich: {from: silver.m, key: id, columns: [c]}")
     project.edit("podium.yaml", "silver:", "silver:\n  m: {key: id}")

@@ -25,7 +25,9 @@ def add_group(project):
 
 
 def versions(project):
-    return project.rows("SELECT v, n, _kind, day(_received_at) FROM state.t WHERE id = 1 ORDER BY v, _batch_id")
+    return project.rows(
+        "SELECT v, n, _kind, day(_received_at) FROM state.t WHERE id = 1 ORDER BY v, _batch_id"
+    )
 
 
 def test_versions_outlive_bronze_and_resends_add_none(project):
@@ -51,7 +53,11 @@ def test_a_new_feature_group_gets_the_versions_in_bronze(project):
     add_group(project)
     project.run(now=june(3))
     deliver(project, row(1, 1, v=1, n=10), now=june(4))
-    assert versions(project) == [(1, 10, "version", 1), (1, 11, "version", 2), (1, 10, "version", 4)]
+    assert versions(project) == [
+        (1, 10, "version", 1),
+        (1, 11, "version", 2),
+        (1, 10, "version", 4),
+    ]
     assert project.report("verify")["ok"]
 
 

@@ -50,7 +50,7 @@ def test_a_run_drains_its_log_and_carries_on(stored):
     land_later_files(stored)
     tables = stored.run(now=stored.expected["later"]["now"]).tables
     assert tables["bronze.events"]["rows_filtered"] == 2, "the forgotten user's events came again"
-    assert tables["silver.events"]["action"] == "update"
+    assert tables["silver.events"]["action"] == "rebuild", "its features need its versions"
     assert not list(stored.folder.glob(".podium/wal/*/*.log"))
     assert_holds(stored, "later")
 
