@@ -7,11 +7,11 @@ silver:
   events:
     from: bronze.events
     key: event_id
-    time: t
+    time: seen
     identity: {user: user_id, anonymous: anonymous_id}
     columns:
       event_id: {type: string, from: id}
-      t: {type: timestamp, from: at}
+      seen: {type: timestamp, from: at}
       user_id: {type: USER_TYPE, from: user}
       anonymous_id: {type: string, from: device}
       qty: long
