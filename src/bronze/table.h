@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "lake/catalog_check.h"
 #include "lake/table.h"
 #include "project/spec.h"
 
@@ -54,7 +55,7 @@ inline constexpr const char* kRowsIngestedProperty = "podium.rows-ingested";
 std::optional<int64_t> RowsIngested(const lake::Table& table);
 
 /// And one that counts the rows that `retain` has dropped.
-inline constexpr const char* kRowsExpiredProperty = "podium.rows-expired";
+using lake::kRowsExpiredProperty;
 int64_t RowsExpired(const lake::Table& table);
 
 /// A parenthesised query, with positions, for the rows of later batches, or of all of them.

@@ -105,14 +105,7 @@ class Applier {
 
   [[nodiscard]] Result<RemoteChange> Describe(const Swap& swap, const RemoteTable& table) const {
     const Document base = PODIUM_TRY(ReadDocument(store_, swap.base.value_or("")));
-    Document updates = UpdatesBetween(base, PODIUM_TRY(MarkedDraft(swap)));
-    if (!table.IsGcEnabled()) {
-      // Such a catalog keeps the history itself, and Nessie refuses these.
-      std::erase_if(updates.get_ref<Document::array_t&>(), [](const Document& update) {
-        return update.at("action") == "remove-snapshots" || update.at("action") == "remove-schemas";
-      });
-    }
-    return RemoteChange{swap.name, RequirementsOf(table.metadata), std::move(updates)};
+    return ChangeOf(swap.name, table, UpdatesBetween(base, PODIUM_TRY(MarkedDraft(swap))));
   }
 
   Result<void> Reload(size_t i) {

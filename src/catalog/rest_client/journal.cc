@@ -67,7 +67,7 @@ Result<void> Journal::Append(const JournalHead& head, const JournalEntry& entry)
   const Document next = PODIUM_TRY(Draft(head, entry));
   const Result<RemoteTable> appended =
       head.table.exists()
-          ? tables_.Commit({JournalName(), RequirementsOf(base), UpdatesBetween(base, next)})
+          ? tables_.Commit(ChangeOf(JournalName(), head.table, UpdatesBetween(base, next)))
           : tables_.Create(JournalName(), next);
   if (appended) return {};
 

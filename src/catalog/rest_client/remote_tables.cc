@@ -39,6 +39,15 @@ bool RemoteTable::IsGcEnabled() const {
   return iceberg::IsGcEnabled(metadata.value("properties", iceberg::Properties()));
 }
 
+RemoteChange ChangeOf(const TableName& name, const RemoteTable& current, Document updates) {
+  if (!current.IsGcEnabled()) {
+    std::erase_if(updates.get_ref<Document::array_t&>(), [](const Document& update) {
+      return update.at("action") == "remove-snapshots" || update.at("action") == "remove-schemas";
+    });
+  }
+  return {name, RequirementsOf(current.metadata), std::move(updates)};
+}
+
 RemoteTables::RemoteTables(RestConnection connection, const std::string& environment,
                            storage::ObjectStore& store)
     : connection_(std::move(connection)),

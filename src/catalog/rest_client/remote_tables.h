@@ -26,6 +26,11 @@ struct RemoteChange {
   Document updates;
 };
 
+/// `updates`, on the condition that the table is still `current`. If its `gc.enabled` is false, the
+/// catalog keeps the history itself, so those that remove history are left out: Nessie refuses
+/// them.
+RemoteChange ChangeOf(const iceberg::TableName& name, const RemoteTable& current, Document updates);
+
 /// The tables of one lake in a REST catalog, one at a time. An environment's namespaces are
 /// called `env_NAME__silver` and so on there. Errors are as `RestConnection::Refusal` gives them,
 /// and after any error a write may still have landed. One thread at a time.
