@@ -31,7 +31,10 @@ std::vector<std::string> OrderTimes(const silver::Plan& table) {
 /// The time after which a row of `Ranked` applies: its date, less `lead`.
 std::string Date(const silver::Plan& table, Micros lead) {
   if (const std::vector<std::string> times = OrderTimes(table); !times.empty()) {
-    return Format("greatest({}) - {}", Join(times, ", "), lead);
+    // Spark's `greatest` takes at least two.
+    const std::string latest =
+        times.size() == 1 ? times[0] : Format("greatest({})", Join(times, ", "));
+    return Format("{} - {}", latest, lead);
   }
   if (table.spec.time.empty()) return kReceived;
   return Format("if(_rank = 1 AND _kind = 'version', {} - {}, {})", Microseconds(table.spec.time),
