@@ -38,12 +38,12 @@ def findings(project, status, code=0):
 
 
 def test_a_sound_lake_passes_and_is_not_changed(lake):
-    before = lake.lake_files()
+    before, state = lake.lake_files(), set((lake.folder / ".podium").iterdir())
     assert findings(lake, "ok")["silver.t", "accounted"]["detail"] == (
         "5 bronze rows = 2 in silver + 1 quarantined + 1 superseded + 1 filtered"
     )
     assert lake.lake_files() == before
-    assert {path.name for path in (lake.folder / ".podium").iterdir()} == {"index", "upkeep"}
+    assert set((lake.folder / ".podium").iterdir()) == state
 
 
 def test_a_changed_value_is_shown(lake):
