@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 #include "engine/expression_tree.h"
+#include "engine/sql_analysis.h"
+#include "engine/sql_text.h"
+#include "lake/views.h"
 #include "stage/copied_types.h"
 #include "stage/user_sql.h"
 
@@ -18,39 +21,93 @@ constexpr auto kOrderings = std::to_array<std::string_view>(
      "COMPARE_GREATERTHANOREQUALTO", "COMPARE_BETWEEN", "COMPARE_NOT_BETWEEN", "greatest", "least",
      "list_sort", "list_reverse_sort", "list_min", "list_max"});
 
+constexpr auto kEqualities = std::to_array<std::string_view>(
+    {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN", "COMPARE_DISTINCT_FROM",
+     "COMPARE_NOT_DISTINCT_FROM", "nullif", "~~", "!~~"});
+
 /// Gives its operand, or one of them, as it is.
 constexpr auto kPassages = std::to_array<std::string_view>(
     {"OPERATOR_COALESCE", "ifnull", "nullif", "CASE_EXPR", "list_value"});
 
+enum class Use { kOther, kEquality, kOrder };
+
 struct Copies {
   lake::DeclaredTypes types;
-  std::string prefix;  ///< What precedes a column's name in the expression.
+  std::vector<engine::Column> columns;  ///< With those types.
+  std::string prefix;                   ///< What precedes a column's name in the expression.
+
+  /// `name` is dotted, and in lower case.
+  [[nodiscard]] bool IsWrong(const std::string& name, Use use) const {
+    if (use == Use::kOther || !name.starts_with(prefix)) return false;
+    const engine::Column* column = engine::FindColumn(columns, name.substr(prefix.size()));
+    if (column == nullptr || types.SortsAsStored(column->name)) return false;
+    return use == Use::kOrder || column->type.kind != engine::Kind::kEnum;
+  }
 };
 
-/// The first of the copies that `tree` puts in order; empty if there is none.
-std::string FindOrdered(const ExpressionTree& tree, const Copies& copies, bool is_ordered) {
+Result<Copies> CopiesIn(engine::Engine& engine, const project::Project& project,
+                        const lake::TableName& table, std::string prefix) {
+  std::vector<engine::Column> columns =
+      PODIUM_TRY(engine.Describe("FROM " + lake::QuoteTable(table)));
+  lake::DeclaredTypes types =
+      PODIUM_TRY(project.FindFeatures(table) != nullptr
+                     ? lake::DeclaredTypes::Of(engine, lake::QuoteTable(table))
+                     : stage::CopiedTypes(engine, project, table, {}));
+  return Copies{std::move(types), std::move(columns), std::move(prefix)};
+}
+
+/// The first of the copies that `tree` compares wrongly; empty if there is none.
+std::string FindCompared(const ExpressionTree& tree, const Copies& copies, Use use) {
   if (tree.form == ExpressionTree::Form::kColumn) {
-    const bool is_wrong = is_ordered && tree.text.starts_with(copies.prefix) &&
-                          !copies.types.SortsAsStored(tree.text.substr(copies.prefix.size()));
-    return is_wrong ? tree.text : "";
+    return copies.IsWrong(tree.text, use) ? tree.text : "";
   }
-  const bool orders = std::ranges::contains(kOrderings, tree.text) ||
-                      (is_ordered && std::ranges::contains(kPassages, tree.text));
+  if (!std::ranges::contains(kPassages, tree.text)) use = Use::kOther;
+  if (std::ranges::contains(kEqualities, tree.text)) use = std::max(use, Use::kEquality);
+  if (std::ranges::contains(kOrderings, tree.text)) use = Use::kOrder;
   for (const ExpressionTree& operand : tree.operands) {
-    if (std::string found = FindOrdered(operand, copies, orders); !found.empty()) return found;
+    if (std::string found = FindCompared(operand, copies, use); !found.empty()) return found;
   }
   return "";
 }
 
+/// For an expression that has no tree, such as one with a lambda, and so may do anything.
+std::string FindNamed(engine::Engine& engine, const std::string& sql, const Copies& copies) {
+  const auto facts = engine::AnalyzeExpression(engine, sql);
+  for (const engine::Mention& column : facts ? facts->columns : std::vector<engine::Mention>()) {
+    std::string name = ToLower(
+        column.qualifier.empty() ? column.name : Format("{}.{}", column.qualifier, column.name));
+    if (copies.IsWrong(name, Use::kOrder)) return name;
+  }
+  return "";
+}
+
+std::unexpected<Error> ComparesText(const project::Place& place, const std::string& value) {
+  return stage::ProjectError(
+      place, Format("`{}` is text here, which has another order than its own type", value),
+      "make it a number where it is computed, such as `epoch(span)` or `enum_code(tier)`");
+}
+
 Result<void> Refuse(engine::Engine& engine, const std::optional<project::Sql>& sql,
-                    const Copies& copies, bool is_ordered = false) {
+                    const Copies& copies, Use use = Use::kOther) {
   if (!sql || copies.types.ToJson().empty()) return {};
   const std::optional<ExpressionTree> tree = engine::ParseExpression(engine, sql->text);
-  const std::string column = tree ? FindOrdered(*tree, copies, is_ordered) : "";
+  const std::string column =
+      tree ? FindCompared(*tree, copies, use) : FindNamed(engine, sql->text, copies);
   if (column.empty()) return {};
-  return stage::ProjectError(
-      sql->place, Format("`{}` is text here, which has another order than its own type", column),
-      "give its model a number to compare instead, such as `epoch(span)` or `enum_code(tier)`");
+  return ComparesText(sql->place, column);
+}
+
+/// An aggregate's argument is stored before it is compared.
+Result<void> RefuseExtreme(engine::Engine& engine, const project::Sql& argument,
+                           const lake::TableName& source, const Copies& copies) {
+  PODIUM_TRY(Refuse(engine, argument, copies, Use::kOrder));
+  if (engine::FindColumn(copies.columns, argument.text) != nullptr) return {};
+  const Result<lake::DeclaredTypes> type = lake::DeclaredTypes::Of(
+      engine, Format("(SELECT {} AS argument FROM {})", engine::Enclose(argument.text),
+                     lake::QuoteTable(source)));
+  // Binding the group reports an argument that is wrong.
+  if (!type || type->SortsAsStored("argument")) return {};
+  return ComparesText(argument.place, Abbreviate(Trim(argument.text), 60));
 }
 
 }  // namespace
@@ -58,12 +115,14 @@ Result<void> Refuse(engine::Engine& engine, const std::optional<project::Sql>& s
 Result<void> RefuseTextOrder(engine::Engine& engine, const project::Project& project,
                              const project::FeatureSpec& group) {
   using project::Aggregate;
-  const Copies copies{PODIUM_TRY(stage::CopiedTypes(engine, project, group.from))};
+  const Copies copies = PODIUM_TRY(CopiesIn(engine, project, group.from, ""));
   for (const project::FeatureValue& value : group.values) {
     if (value.aggregate == Aggregate::kSql) continue;
     const bool is_extreme =
         value.aggregate == Aggregate::kMin || value.aggregate == Aggregate::kMax;
-    PODIUM_TRY(Refuse(engine, value.argument, copies, is_extreme));
+    const Use use = value.aggregate == Aggregate::kCountDistinct ? Use::kEquality : Use::kOther;
+    PODIUM_TRY(is_extreme ? RefuseExtreme(engine, *value.argument, group.from, copies)
+                          : Refuse(engine, value.argument, copies, use));
     PODIUM_TRY(Refuse(engine, value.where, copies));
     PODIUM_TRY(Refuse(engine, value.by, copies));
   }
@@ -75,7 +134,7 @@ Result<void> RefuseTextOrder(engine::Engine& engine, const project::Project& pro
   for (const auto& [prefix, name] : {std::pair("user.", ranking.user), {"item.", ranking.item}}) {
     const auto group = std::ranges::find(project.features, name, &project::FeatureSpec::name);
     if (group == project.features.end()) continue;
-    const Copies copies{PODIUM_TRY(stage::CopiedTypes(engine, project, group->table.name)), prefix};
+    const Copies copies = PODIUM_TRY(CopiesIn(engine, project, group->table.name, prefix));
     PODIUM_TRY(Refuse(engine, ranking.score, copies));
     PODIUM_TRY(Refuse(engine, ranking.filter, copies));
   }

@@ -1,7 +1,8 @@
 #pragma once
 
 // Aggregates and rankings read a copied column as it is stored. Where that is text, as for an
-// INTERVAL or an enum, putting it in order would give a wrong result, so that is refused.
+// INTERVAL or an enum, comparing it could give a wrong result, so that is refused. So is `min` or
+// `max` of an expression of such a type.
 
 #include "base/result.h"
 #include "engine/engine.h"

@@ -20,8 +20,10 @@ Result<void> BindAndExpose(const stage::Context& context, const project::Node& n
                            ColumnsByTable& known) {
   const ColumnsByTable tables = PODIUM_TRY(BindNode(context, node, known));
   engine::Engine& engine = context.engine();
-  const lake::DeclaredTypes copied =
-      PODIUM_TRY(stage::CopiedTypes(engine, context.project, node.name));
+  const auto own = tables.find(node.name);
+  const lake::DeclaredTypes copied = PODIUM_TRY(
+      stage::CopiedTypes(engine, context.project, node.name,
+                         own != tables.end() ? own->second : std::vector<engine::Column>()));
   for (const auto& [name, columns] : tables) {
     known[name] = columns;
     // Binding a model has made it known.
@@ -29,9 +31,6 @@ Result<void> BindAndExpose(const stage::Context& context, const project::Node& n
     const std::string rows = engine::EmptyRelation(columns);
     PODIUM_TRY(lake::DefineView(
         engine, name, name.space == node.name.space ? copied.Restore(rows, columns) : rows));
-  }
-  if (const project::FeatureSpec* group = context.project.FindFeatures(node.name)) {
-    PODIUM_TRY(RefuseTextOrder(engine, context.project, *group));
   }
   return stage::BindChecks(context.engine(), context.project.SettingsOf(node));
 }
@@ -104,6 +103,9 @@ Result<void> Validate(const stage::Context& context) {
     if (!inputs_are_known) continue;
     Result<void> bound = BindAndExpose(context, node, known);
     if (!bound && !input_may_grow) return bound;
+    if (const project::FeatureSpec* group = context.project.FindFeatures(node.name)) {
+      PODIUM_TRY(RefuseTextOrder(context.engine(), context.project, *group));
+    }
   }
   for (const project::RankingSpec& ranking : context.project.rankings) {
     PODIUM_TRY(BindRanking(context, ranking, known));

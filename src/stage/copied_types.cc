@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "engine/sql_analysis.h"
 #include "engine/sql_text.h"
 #include "engine/sql_tokens.h"
 #include "engine/value_text.h"
@@ -16,8 +17,89 @@ namespace {
 using lake::DeclaredTypes;
 using TypesOf = std::function<Result<DeclaredTypes>(const lake::TableName&)>;
 
-Result<DeclaredTypes> Gather(const project::Project& project, const lake::TableName& node,
-                             const TypesOf& types_of) {
+TypesOf KnownTo(engine::Engine& engine) {
+  return [&engine](const lake::TableName& table) {
+    return DeclaredTypes::Of(engine, lake::QuoteTable(table));
+  };
+}
+
+bool HoldsText(const engine::Type& type) {
+  return type.kind == engine::Kind::kVarchar ||
+         std::ranges::any_of(type.children,
+                             [](const auto& child) { return HoldsText(child.type); });
+}
+
+/// `expression`, in which the stored column `name` has its type again.
+std::string WithType(const DeclaredTypes& type, const std::string& name,
+                     const std::string& expression) {
+  const std::string column = engine::QuoteName(name);
+  const std::string restored = type.RestoreValue(name, column);
+  if (restored == column) return expression;
+  // The lambda's parameter hides the stored column.
+  return Format("list_transform([{}], lambda {}: {})[1]", restored, column,
+                engine::Enclose(expression));
+}
+
+/// The types of a feature group's stored `columns`. Its `sql` values among them form no cycle.
+struct GroupTypes {
+  engine::Engine& engine;
+  const project::FeatureSpec& group;
+  const std::vector<engine::Column>& columns;
+  TypesOf types_of;
+
+  /// Empty unless it is a `sql` value whose stored text has another order than its type.
+  [[nodiscard]] Result<DeclaredTypes> Of(const project::FeatureValue& value) const {
+    DeclaredTypes type;
+    if (!IsComputedText(value)) return type;
+    const DeclaredTypes given = PODIUM_TRY(
+        DeclaredTypes::Of(engine, Format("(SELECT {} AS computed FROM {})",
+                                         engine::Enclose(PODIUM_TRY(Restore(value.argument->text))),
+                                         engine::EmptyRelation(columns))));
+    if (!given.SortsAsStored("computed")) type.Copy(given, "computed", value.name);
+    return type;
+  }
+
+  [[nodiscard]] Result<std::string> Restore(const std::string& written) const {
+    std::string expression = written;
+    const std::vector<engine::Token> tokens = engine::Tokenize(written);
+    for (const project::AttributeSpec& attributes : group.attributes) {
+      for (const auto& [column, as] : attributes.columns) {
+        const bool is_named = std::ranges::any_of(tokens, [&](const engine::Token& token) {
+          return EqualsIgnoringCase(token.Name(), as);
+        });
+        const engine::Column* stored = engine::FindColumn(columns, as);
+        // A wider number has the same value.
+        if (!is_named || stored == nullptr || engine::IsNumber(stored->type.kind)) continue;
+        DeclaredTypes type;
+        type.Copy(PODIUM_TRY(types_of(attributes.from)), column.name, as);
+        expression = WithType(type, as, expression);
+      }
+    }
+    for (const project::FeatureValue& value : group.values) {
+      if (!IsComputedText(value) || !Reads(written, value.name)) continue;
+      expression = WithType(PODIUM_TRY(Of(value)), value.name, expression);
+    }
+    return expression;
+  }
+
+  [[nodiscard]] bool IsComputedText(const project::FeatureValue& value) const {
+    const engine::Column* stored = engine::FindColumn(columns, value.name);
+    return value.aggregate == project::Aggregate::kSql && stored != nullptr &&
+           HoldsText(stored->type);
+  }
+
+  [[nodiscard]] bool Reads(const std::string& expression, const std::string& name) const {
+    const auto facts = engine::AnalyzeExpression(engine, expression);
+    return facts && std::ranges::any_of(facts->columns, [&](const engine::Mention& mention) {
+             return EqualsIgnoringCase(mention.name, name) ||
+                    EqualsIgnoringCase(mention.qualifier, name);
+           });
+  }
+};
+
+Result<DeclaredTypes> Gather(engine::Engine& engine, const project::Project& project,
+                             const lake::TableName& node,
+                             const std::vector<engine::Column>& columns, const TypesOf& types_of) {
   DeclaredTypes types;
   if (const project::SilverSpec* table = project.FindSilver(node)) {
     for (const project::EnrichSpec& enrich : table->enrich) {
@@ -29,17 +111,26 @@ Result<DeclaredTypes> Gather(const project::Project& project, const lake::TableN
       const DeclaredTypes source = PODIUM_TRY(types_of(attributes.from));
       for (const auto& copy : attributes.columns) types.Copy(source, copy.column.name, copy.as);
     }
+    const GroupTypes own{engine, *group, columns, types_of};
+    for (const project::FeatureValue& value : group->values) {
+      types.Copy(PODIUM_TRY(own.Of(value)), value.name, value.name);
+    }
   }
   return types;
+}
+
+Result<std::vector<engine::Column>> StagedColumns(engine::Engine& engine,
+                                                  const lake::TableWriter& table) {
+  if (table.published() != nullptr && !table.ChangesColumns()) return table.published()->columns();
+  return engine.Describe("FROM " + PODIUM_TRY(table.ScanStaged()));
 }
 
 }  // namespace
 
 Result<DeclaredTypes> CopiedTypes(engine::Engine& engine, const project::Project& project,
-                                  const lake::TableName& node) {
-  return Gather(project, node, [&](const lake::TableName& source) {
-    return DeclaredTypes::Of(engine, lake::QuoteTable(source));
-  });
+                                  const lake::TableName& node,
+                                  const std::vector<engine::Column>& columns) {
+  return Gather(engine, project, node, columns, KnownTo(engine));
 }
 
 Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table,
@@ -53,7 +144,12 @@ Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table
     PODIUM_TRY(Expose(context.project, context.lake, {&source, 1}));
     return DeclaredTypes::Of(context.engine(), lake::QuoteTable(source));
   };
-  const std::string json = PODIUM_TRY(Gather(context.project, node, types_of)).ToJson();
+  std::vector<engine::Column> columns;
+  if (context.project.FindFeatures(node) != nullptr) {
+    columns = PODIUM_TRY(StagedColumns(context.engine(), table));
+  }
+  const std::string json =
+      PODIUM_TRY(Gather(context.engine(), context.project, node, columns, types_of)).ToJson();
   companions.push_back(&table);
   for (lake::TableWriter* writer : companions) {
     if (writer == nullptr || writer->name().space != node.space) continue;
@@ -67,25 +163,8 @@ Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table
 Result<project::Sql> WithAttributeTypes(engine::Engine& engine, const project::FeatureSpec& group,
                                         const std::vector<engine::Column>& values,
                                         project::Sql expression) {
-  const std::string written = expression.text;
-  const std::vector<engine::Token> tokens = engine::Tokenize(written);
-  for (const project::AttributeSpec& attributes : group.attributes) {
-    for (const auto& [column, as] : attributes.columns) {
-      const bool is_named = std::ranges::any_of(
-          tokens, [&](const engine::Token& token) { return EqualsIgnoringCase(token.Name(), as); });
-      // A wider number has the same value.
-      if (!is_named || engine::IsNumber(engine::FindColumn(values, as)->type.kind)) continue;
-      DeclaredTypes type;
-      type.Copy(PODIUM_TRY(DeclaredTypes::Of(engine, lake::QuoteTable(attributes.from))),
-                column.name, as);
-      const std::string name = engine::QuoteName(as);
-      const std::string restored = type.RestoreValue(as, name);
-      if (restored == name) continue;
-      // The lambda's parameter hides the stored column.
-      expression.text = Format("list_transform([{}], lambda {}: {})[1]", restored, name,
-                               engine::Enclose(expression.text));
-    }
-  }
+  const GroupTypes types{engine, group, values, KnownTo(engine)};
+  expression.text = PODIUM_TRY(types.Restore(expression.text));
   return expression;
 }
 

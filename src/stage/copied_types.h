@@ -1,6 +1,7 @@
 #pragma once
 
-// A column that `enrich` or `attributes` copies keeps the `lake::DeclaredTypes` of its source.
+// A column that `enrich` or `attributes` copies keeps the `lake::DeclaredTypes` of its source, and
+// a feature group's `sql` value keeps a type whose text has another order.
 
 #include <vector>
 
@@ -10,16 +11,18 @@
 
 namespace podium::stage {
 
-/// Those of a silver table's or a feature group's copies. The engine must know their sources.
+/// Those of a silver table or a feature group; a group's `sql` values count if they are among its
+/// stored `columns`. The engine must know the copies' sources.
 Result<lake::DeclaredTypes> CopiedTypes(engine::Engine& engine, const project::Project& project,
-                                        const lake::TableName& node);
+                                        const lake::TableName& node,
+                                        const std::vector<engine::Column>& columns);
 
 /// Records them in a staged table, and in those of its `companions` that are in its layer.
 Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table,
                                 std::vector<lake::TableWriter*> companions);
 
-/// An expression over a group's stored `values`, made to see its attributes with those types. The
-/// engine must know their sources.
+/// An expression over a group's stored `values`, made to see them with those types. The engine
+/// must know the attributes' sources.
 Result<project::Sql> WithAttributeTypes(engine::Engine& engine, const project::FeatureSpec& group,
                                         const std::vector<engine::Column>& values,
                                         project::Sql expression);

@@ -137,3 +137,45 @@ def test_columns_that_enrich_and_attributes_copy_keep_their_types(project):
     assert "`item.wait` is text here" in project.run(code=2).stderr
     project.edit("podium.yaml", '{count: "*"}', """{count: "*", where: "wait > '1 day'"}""")
     assert "`wait` is text here" in project.run(code=2).stderr
+
+
+def test_a_feature_groups_own_intervals_are_never_compared_as_text(project):
+    project.configure("""
+        bronze: {t: {files: landing/t/*}}
+        silver:
+          t:
+            from: bronze.t
+            key: id
+            time: at
+            on_new_field: add
+            columns: {id: long, at: timestamp}
+        features:
+          f:
+            from: silver.t
+            entity: id
+            values:
+              is_long: {sql: "same > '10 days'"}
+              same: {sql: span}
+              span: {sql: to_days(days::INT)}
+              days: {max: id}
+              label: {sql: "'day ' || days"}
+    """)
+    project.model("gold.longest", "SELECT max(same) AS span FROM gold.f_features_realtime")
+    deliver(project, *rows(9, 30))
+    assert project.rows(
+        "SELECT id, is_long, label FROM gold.f_features_realtime ORDER BY span"
+    ) == [
+        (9, False, "day 9"),
+        (30, True, "day 30"),
+    ]
+    assert project.column("FROM gold.longest") == ["30 days"]
+
+    project.edit("podium.yaml", "features:", "ranking: {r: {item: f, score: item.days}}\nfeatures:")
+    last = "score: item.days"
+    for test in ("item.span = '720 hours'", "[x > '10 days' FOR x IN [item.span]][1]"):
+        setting = f'score: item.days, filter: "{test}"'
+        project.edit("podium.yaml", last, setting)
+        assert "`item.span` is text here" in project.run(code=2).stderr
+        last = setting
+    project.edit("podium.yaml", "{max: id}", "{max: id}\n      most: {max: to_days(id::INT)}")
+    assert "`to_days(id::INT)` is text here" in project.run(code=2).stderr
