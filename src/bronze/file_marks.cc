@@ -20,6 +20,10 @@ std::string_view WithoutPacking(std::string_view name) {
   return name;
 }
 
+std::string_view PackingOf(std::string_view name) {
+  return name.substr(WithoutPacking(name).size());
+}
+
 size_t BaseStart(std::string_view name) { return name.rfind('/') + 1; }
 
 /// `name`, and each start of it that a suffix follows: `app.log.1` gives `app.log` and `app` too.
@@ -78,11 +82,13 @@ std::vector<Mark> MarksOfNew(const SourceFile& file) {
   for (const std::string_view root : Roots(file.name)) {
     marks.push_back({StemMark(root.substr(BaseStart(root))), true});
   }
-  marks.push_back({SizeMark(std::to_string(file.size))});
+  marks.push_back({.text = SizeMark(std::to_string(file.size)), .is_of_content = true});
   return marks;
 }
 
-Mark HeadMark(int64_t head_hash) { return {Format("head {}", head_hash)}; }
+Mark HeadMark(int64_t head_hash) {
+  return {.text = Format("head {}", head_hash), .is_of_content = true};
+}
 
 std::vector<std::string> MarksOfOriginal(const SourceFile& file) {
   std::vector<std::string> marks = {NameMark(WithoutPacking(file.name))};
@@ -98,6 +104,10 @@ std::vector<std::string> MarksOfCopy(const SourceFile& file) {
     if (root == name || root.substr(BaseStart(root)).contains('.')) marks.push_back(NameMark(root));
   }
   return marks;
+}
+
+bool MayHaveLostOrigin(const SourceFile& file, const LedgerEntry& entry) {
+  return entry.inode.empty() || file.inode.empty() || PackingOf(file.name) != PackingOf(entry.name);
 }
 
 bool IsPackedName(std::string_view name) { return WithoutPacking(name) != name; }

@@ -17,6 +17,8 @@ struct Mark {
   bool allows_growth = false;
   /// Whether two deliveries are unlikely to share it.
   bool shows_origin = false;
+  /// Whether any two files with equal content share it.
+  bool is_of_content = false;
 };
 
 /// Of an entry whose file is no longer under its name. Equal content is enough only in the run
@@ -31,6 +33,10 @@ Mark HeadMark(int64_t head_hash);
 /// suffix such as `.gz` or `.1`.
 std::vector<std::string> MarksOfOriginal(const SourceFile& file);
 std::vector<std::string> MarksOfCopy(const SourceFile& file);
+
+/// Whether content is all that could tie `file` to `entry`, had it been moved: no inode is known,
+/// or it was packed or unpacked on the way.
+bool MayHaveLostOrigin(const SourceFile& file, const LedgerEntry& entry);
 
 bool IsPackedName(std::string_view name);
 

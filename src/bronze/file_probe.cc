@@ -149,6 +149,9 @@ FileProbe::Found FileProbe::ByRecordsOfOldRelease(const LedgerEntry& entry) {
   std::vector<records::ReadOptions> likely = {source_.read, {}, source_.read};
   for (records::ReadOptions& options : likely) options.encoding = encoding;
   likely.back().header = source_.read.header.value_or(source_.read.columns.empty());
+  // It took some tables for titles.
+  likely.back().skip_rows =
+      source_.read.skip_rows.or_else([&] { return records::TitleLinesOf(entry.dialect); });
 
   std::set<std::string> tried = {SettingsHash(source_.read)};
   for (const records::ReadOptions& options : likely) {

@@ -153,6 +153,7 @@ class Recognizer {
         // A file that goes back to what it held before is a new arrival.
         if (unknown.was_rewritten && FileKey(folder_, entry.name) == KeyOf(file)) continue;
         if (!mark.shows_origin && AreInSeries(entry.name, file.name)) continue;
+        if (mark.is_of_content && !MayHaveLostOrigin(file, entry)) continue;
         if (entry.content_size == 0 && ++slow_comparisons > kMostSlowComparisons) continue;
         std::optional<LedgerEntry> moved = PODIUM_TRY(probe.ContinueMoved(entry));
         const bool has_grown = moved && moved->fingerprint.empty() && !entry.fingerprint.empty();

@@ -1,8 +1,21 @@
 #include "records/dialect_text.h"
 
+#include <charconv>
+
 #include "records/text/encoding.h"
 
 namespace podium::records {
+namespace {
+
+/// What follows `start` up to the next space; empty if `dialect` lacks it.
+std::string_view WordOf(std::string_view dialect, std::string_view start) {
+  const size_t at = dialect.find(start);
+  if (at == std::string_view::npos) return "";
+  dialect.remove_prefix(at + start.size());
+  return dialect.substr(0, dialect.find(' '));
+}
+
+}  // namespace
 
 std::string SettingsDialect(std::string_view format, const ReadOptions& options) {
   return values::RenderDialect(
@@ -19,11 +32,14 @@ void AppendEncodingWord(std::string& dialect, std::string_view encoding) {
 }
 
 std::string EncodingOf(std::string_view dialect) {
-  constexpr std::string_view kStart = " encoding=";
-  const size_t start = dialect.find(kStart);
-  if (start == std::string_view::npos) return "";
-  dialect.remove_prefix(start + kStart.size());
-  return std::string(dialect.substr(0, dialect.find(' ')));
+  return std::string(WordOf(dialect, " encoding="));
+}
+
+std::optional<int> TitleLinesOf(std::string_view dialect) {
+  const std::string_view word = WordOf(dialect, " header_line=");
+  int line = 0;
+  if (std::from_chars(word.begin(), word.end(), line).ec != std::errc()) return std::nullopt;
+  return line - 1;
 }
 
 }  // namespace podium::records

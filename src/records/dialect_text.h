@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,8 @@ void AppendEncodingWord(std::string& dialect, std::string_view encoding);
 
 /// What `AppendEncodingWord` has appended to `dialect`; empty if nothing.
 std::string EncodingOf(std::string_view dialect);
+
+/// How many lines stand above the header, if `dialect` says that any do.
+std::optional<int> TitleLinesOf(std::string_view dialect);
 
 }  // namespace podium::records

@@ -40,7 +40,8 @@ Result<Survey> SurveyFile(const std::string& file, const std::string& encoding,
   const Survey start = PODIUM_TRY(
       SurveyWith(file, {.encoding = encoding, .header = true}, context, kRowsToSeeHeader));
   records::ReadOptions options{.encoding = encoding};
-  const bool headerless = StartsWithData(start);
+  // With no `header`, a reader refuses a first row that looks like data.
+  const bool headerless = StartsWithData(start) || !SurveyWith(file, options, context, 1);
   if (headerless) options.header = false;
   Survey survey = PODIUM_TRY(SurveyWith(file, options, context));
   survey.headerless = headerless;

@@ -53,7 +53,7 @@ def test_renaming_moving_and_packing_add_nothing(t):
     files[1].rename(t.path / "done/b.jsonl")
     repack(files[2], "c.jsonl.gz", gzip.compress)
     repack(files[3], "2026.zst", zstandard.compress)
-    repack(files[4], "copied", bytes)
+    repack(files[4], "e-copied", bytes)
     repack(packed, "f.jsonl", gzip.decompress)
     assert ids_after_run(t) == [0, 1, 2, 3, 4, 5]
     append(t.path / "other", lines(6))
@@ -115,11 +115,13 @@ def test_equal_content_that_is_delivered_again_is_a_new_arrival(t):
     assert ids_after_run(t) == [1, 1, 1, 1, 2]
 
 
-def test_the_next_export_of_a_series_is_new_even_as_an_equal_one_is_tidied_away(t):
-    oldest = put(t, "day-9.jsonl", lines(1))
+@pytest.mark.parametrize(("old", "new"), [("day-9", "day-10"), ("monday", "tuesday")])
+def test_the_next_export_is_new_even_as_an_equal_one_is_tidied_away(t, old, new):
+    oldest = put(t, f"{old}.jsonl", lines(1))
+    os.utime(oldest, (1_700_000_000,) * 2)
     t.run()
     oldest.unlink()
-    put(t, "day-10.jsonl", lines(1))
+    put(t, f"{new}.jsonl", lines(1))
     assert ids_after_run(t) == [1, 1]
 
 

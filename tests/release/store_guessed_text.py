@@ -24,6 +24,8 @@ def main() -> None:
             ("gone.csv", "id,city\n3,Płock\n", "cp1250"),
             # It quarantined the second row, which has a byte that Windows-1252 lacks.
             ("mixed.csv", "id,city,kód\n4,Plzeň,1\n5,Šťáhlavy,2\n", "cp1250"),
+            # It took the upper table for titles.
+            ("titled.csv", "n,m\n1,2\n3,4\n\nid,city,x\n-1,Brno,0\n", "utf-8"),
             ("wide.csv", "id,city\n6,Toruń\n", "utf-16-le"),
         ]:
             project.write(f"landing/t/{name}", text.encode(encoding))

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 from store_guessed_text import ARCHIVE
 
-REPAIRED = ["Poznań", "Kraków", "Łódź", "Płock", "Plzeň", "Šťáhlavy", "Toruń"]
+REPAIRED = ["Brno", "Poznań", "Kraków", "Łódź", "Płock", "Plzeň", "Šťáhlavy", "Toruń"]
 
 
 @pytest.fixture

@@ -20,6 +20,11 @@ bool IsValue(std::string_view cell) {
          cell[0] != 'T' && cell[0] != 'Z';
 }
 
+bool IsDate(std::string_view cell) {
+  const auto is_separator = [](char c) { return c == '-' || c == '/'; };
+  return IsValue(cell) && std::ranges::count_if(cell, is_separator) >= 2;
+}
+
 struct Shape {
   size_t size = 0;
   size_t filled = 0;
@@ -75,6 +80,8 @@ bool IsTitle(const Shape& row, const Shape& header, bool header_stands_out) {
 bool StartsTable(std::span<const SampleRow> rows, const SampleRow& header) {
   const Shape names = ShapeOf(rows[0]);
   if (rows.size() < 2 || names.filled < 2 || names.values > 0 || names.is_comment) return false;
+  // A statement's summary, such as its account and currency, may share names with its table.
+  if (rows.size() == 2 && header.after_gap && rows[0].cells[0] != header.cells[0]) return false;
   const auto is_named_below = [&](const std::string& cell) {
     return cell.empty() || std::ranges::contains(header.cells, cell);
   };
@@ -107,7 +114,13 @@ size_t FindHeader(std::span<const SampleRow> rows) {
 }
 
 bool StartsWithData(std::span<const SampleRow> rows) {
-  return rows.size() > 1 && IsValue(Trim(rows[0].cells[0])) && IsValue(Trim(rows[1].cells[0]));
+  if (rows.size() < 2) return false;
+  const std::vector<std::string>& first = rows[0].cells;
+  const std::vector<std::string>& second = rows[1].cells;
+  for (size_t i = 1; i < std::min(first.size(), second.size()); ++i) {
+    if (IsDate(Trim(first[i])) && IsDate(Trim(second[i]))) return true;
+  }
+  return IsValue(Trim(first[0])) && IsValue(Trim(second[0]));
 }
 
 std::unexpected<Error> FirstRowIsData() {

@@ -25,7 +25,8 @@ struct SampleRow {
 /// `rows.size()` if there are only remarks.
 size_t FindHeader(std::span<const SampleRow> rows);
 
-/// Whether the first row, taken for the header, starts with a number or date, as the next does.
+/// Whether the first row, taken for the header, starts with a number or date, as the next does, or
+/// has a date above a date.
 bool StartsWithData(std::span<const SampleRow> rows);
 
 /// For such a table. As a header, that row would be lost.
