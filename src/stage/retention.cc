@@ -15,8 +15,8 @@ namespace {
 using lake::kRetainedForProperty;
 using lake::kRetainedFromProperty;
 
-/// A time is a stray if fewer rows have it, and the time before it is further back than this or
-/// than `retain`.
+/// The newest time is a stray if fewer rows lie within an hour of it, and the row before those is
+/// further back than this or than `retain`.
 constexpr int64_t kRowsOfNoStray = 10;
 constexpr Micros kLongestUsualGap = 7 * kDay;
 
@@ -64,7 +64,7 @@ Result<std::optional<Micros>> FindCutoff(const Context& context, const std::stri
   const Micros newest = std::stoll(*found[0][0]);
   for (const auto& row : found) {
     const Micros time = std::stoll(*row[0]);
-    if (time == newest) continue;
+    if (newest - time < std::min(kHour, StepOf(retain))) continue;
     const bool is_stray = newest - time > std::min(retain, kLongestUsualGap);
     return Cutoff(is_stray ? time : newest, retain);
   }

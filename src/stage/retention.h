@@ -2,8 +2,8 @@
 
 // The rule of `retain`. A table's rows are kept for that long before its newest time, so a table
 // that gets nothing new loses nothing more. One wrong time or clock must not empty it, so these do
-// not count as the newest: a time past the trusted clock, and a stray, which a few rows have and
-// which lies far beyond all others.
+// not count as the newest: a time past the trusted clock, and a stray, which a burst of a few rows
+// has and which lies far beyond all others.
 
 #include <optional>
 #include <string>

@@ -173,9 +173,10 @@ def test_a_row_past_retain_is_neither_checked_nor_published(project):
 def test_a_stray_time_drops_nothing_until_another_confirms_it(project):
     silver_project(project, f"{TIMED}, retain: 2d", source=SHORT_BRONZE)
     deliver(project, event(1, 1), event(2, 2), event(3, 20), event(3, 20))
-    assert (ids(project), project.count("bronze.t")) == ([1, 2, 3], 4)
+    deliver(project, {"id": 5, "at": "2026-05-20T12:00:05Z"})
+    assert (ids(project), project.count("bronze.t")) == ([1, 2, 3, 5], 5)
     deliver(project, event(4, 21))
-    assert (ids(project), project.count("bronze.t")) == ([3, 4], 3)
+    assert (ids(project), project.count("bronze.t")) == ([3, 4, 5], 4)
 
 
 def test_old_rows_leave_in_the_commit_that_brings_the_new(project):
