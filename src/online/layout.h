@@ -69,6 +69,7 @@ inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& 
 struct Login {
   std::string_view user;
   Micros time = INT64_MIN;
+  Micros shared_until = INT64_MIN;  ///< The time of the device's last login by anyone else.
 
   /// A user's id is UTF-8, so it never holds this.
   static constexpr char kSeparator = '\xff';
@@ -76,12 +77,16 @@ struct Login {
   static Login Of(std::string_view bytes) {
     const size_t end = bytes.find(kSeparator);
     if (end == std::string_view::npos) return {bytes};
-    return {bytes.substr(0, end), static_cast<Micros>(ByteReader(bytes.substr(end + 1)).Varint())};
+    ByteReader times(bytes.substr(end + 1));
+    Login login{bytes.substr(0, end), static_cast<Micros>(times.Varint())};
+    if (!times.rest().empty()) login.shared_until = static_cast<Micros>(times.Varint());
+    return login;
   }
 
   [[nodiscard]] std::string Encode() const {
     std::string bytes(user);
     AppendVarint(bytes += kSeparator, time);
+    if (shared_until != INT64_MIN) AppendVarint(bytes, shared_until);
     return bytes;
   }
 };
@@ -110,10 +115,12 @@ struct Layers {
   }
 
   /// Of a record of links. Only the lake can order its login and another of the same instant.
-  [[nodiscard]] std::string_view User() const {
+  [[nodiscard]] Login LatestLogin() const {
     const Login stored = Login::Of(lake);
     const Login recent = Login::Of(hot);
-    return recent.time > stored.time ? recent.user : stored.user;
+    if (recent.time <= stored.time) return stored;
+    return {recent.user, recent.time,
+            recent.user == stored.user ? stored.shared_until : stored.time};
   }
 };
 

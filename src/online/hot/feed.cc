@@ -42,6 +42,7 @@ void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
   mirrors_ = std::move(mirrors);
   keys_.clear();
   latest_logins_.clear();
+  last_seen_.clear();
   future_links_.clear();
   bytes_ = 0;
   SetGates();
@@ -53,6 +54,7 @@ void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
     if (has_new_rules) {
       arrivals.push_back(std::move(event.arrival));
     } else if (!came_another_way) {
+      NoteLogin(event);
       Admit(std::move(event), now);
     }
   }
@@ -92,15 +94,40 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
     Postpone(arrivals);
     return 0;
   }
+  for (const HotEvent& event : *events) NoteLogin(event);
   int64_t admitted = 0;
   for (HotEvent& event : *events) {
     const bool is_not_due = event.dated_at > event.time && event.dated_at >= now;
     if (is_not_due || event.time < state_.retained_from) continue;
     // With `order_by`, a second row for a key may replace the first. The lake decides that.
     if (event.key && (keys_.contains(*event.key) || state_.HasSeen(*event.key))) continue;
+    if (MayBeAnothers(event)) event.shares.clear();
+    // Only the lake can share a device's history out between two users.
+    if (event.is_first_link) event.is_first_link = last_seen_[event.device].size() == 1;
     admitted += Admit(std::move(event), now) ? 1 : 0;
   }
   return admitted;
+}
+
+void Feed::NoteLogin(const HotEvent& event) {
+  if (event.device.empty()) return;
+  Micros& last = last_seen_[event.device].try_emplace(event.user, event.time).first->second;
+  last = std::max(last, event.time);
+}
+
+/// Whether silver may give an anonymous event to someone other than the user whom it was judged
+/// for. It cannot once that user's login and the event both follow everyone else's logins.
+bool Feed::MayBeAnothers(const HotEvent& event) const {
+  if (!event.attribution) return false;
+  const HotEvent::Attribution& given = *event.attribution;
+  const Micros since = std::min(event.time, given.seen);
+  if (!given.user.empty() && given.shared_until >= since) return true;
+  const auto users = last_seen_.find(given.device);
+  if (users == last_seen_.end()) return false;
+  if (given.user.empty()) return users->second.size() > 1;
+  return std::ranges::any_of(users->second, [&](const auto& other) {
+    return other.first != given.user && other.second >= since;
+  });
 }
 
 bool Feed::Counts(const HotEvent& event, size_t group) const {

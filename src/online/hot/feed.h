@@ -79,6 +79,8 @@ class Feed {
   static constexpr size_t kMostBytes = 256 << 20;
 
   [[nodiscard]] bool Counts(const HotEvent& event, size_t group) const;
+  void NoteLogin(const HotEvent& event);
+  [[nodiscard]] bool MayBeAnothers(const HotEvent& event) const;
   bool Admit(HotEvent event, Micros now);
   void Postpone(std::span<const Arrival> arrivals);
   void SetGates();
@@ -91,6 +93,8 @@ class Feed {
   size_t bytes_ = 0;
   std::unordered_set<uint64_t> keys_;
   std::unordered_map<std::string_view, const HotEvent*> latest_logins_;  ///< By device.
+  /// By device, when each user last logged in. It has a batch's logins before any is applied.
+  std::unordered_map<std::string, std::map<std::string, Micros>> last_seen_;
   std::multimap<Micros, const HotEvent*> future_links_;
 };
 

@@ -26,7 +26,9 @@ enum Column {
   kDevice,
   kSentUser,
   kLoginOrder,
-  kIsUnlinked,
+  kOwner,
+  kOwnerSeen,
+  kSharedUntil,
   kFirstGroup
 };
 
@@ -36,7 +38,7 @@ std::string Stitch(const silver::Plan& table, const std::string& latest_user,
   const std::string user = QuoteName(table.spec.identity->user);
   return Format(
       "(SELECT *, coalesce({0}::VARCHAR, 'anon:' || {1}) AS person_id FROM "
-      "(SELECT * REPLACE (coalesce({0}, TRY_CAST(_owner AS {2})) AS {0}), {0} AS {3} FROM "
+      "(SELECT * REPLACE (coalesce({0}, TRY_CAST(_owner.id AS {2})) AS {0}), {0} AS {3} FROM "
       "(SELECT *, {4}({1}) AS _owner FROM {5})))",
       user, device, engine::FindColumn(table.columns, silver::kSentUser)->type.ToSql(),
       silver::kSentUser, latest_user, rows);
@@ -103,13 +105,14 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
       Format("(SELECT *, coalesce(epoch_us({}), epoch_us(_received_at)) AS _time FROM ({}))",
              QuoteName(spec.time), judge.query);
   std::string device = "NULL::VARCHAR";
-  std::string link = "NULL::VARCHAR, NULL::BLOB, false";
+  std::string link = "NULL::VARCHAR, NULL::BLOB, NULL::VARCHAR, 0::BIGINT, 0::BIGINT";
   if (spec.identity) {
     rows = Stitch(table, PODIUM_TRY(engine_->Define(latest_user_)), rows);
     device = QuoteName(spec.identity->anonymous);
-    link =
-        Format("{0}::VARCHAR, create_sort_key((_time, {1}, {0}), 'ASC NULLS LAST'), _owner IS NULL",
-               silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
+    link = Format(
+        "{0}::VARCHAR, create_sort_key((_time, {1}, {0}), 'ASC NULLS LAST'), "
+        "_owner.id, _owner.seen, _owner.shared_until",
+        silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
   }
   for (const silver::Enrichment& enrichment : table.enrichments) {
     catalogues_.push_back(std::make_shared<Catalogue>(table, enrichment));
@@ -158,7 +161,11 @@ void Intake::ReadRows(const engine::Batch& batch, std::span<const Arrival> arriv
       event.device = batch[kDevice].Text(row);
       event.user = batch[kSentUser].Text(row);
       event.login_order = batch[kLoginOrder].Text(row);
-      event.is_first_link = batch[kIsUnlinked].At<bool>(row);
+      event.is_first_link = batch[kOwner].IsNull(row);
+    } else if (!batch[kDevice].IsNull(row)) {
+      event.attribution = {std::string(batch[kDevice].Text(row)),
+                           std::string(batch[kOwner].IsNull(row) ? "" : batch[kOwner].Text(row)),
+                           batch[kOwnerSeen].At<Micros>(row), batch[kSharedUntil].At<Micros>(row)};
     }
     if (verdict != silver::kKept) continue;
     if (!batch[kKey].IsNull(row)) event.key = batch[kKey].At<uint64_t>(row);

@@ -21,6 +21,14 @@ struct HotEvent {
     std::string terms;
   };
 
+  /// An anonymous event is given to its device's latest user: see `Login`.
+  struct Attribution {
+    std::string device;
+    std::string user;  ///< Empty if the device has had none.
+    Micros seen = 0;
+    Micros shared_until = 0;
+  };
+
   Arrival arrival;  ///< To be judged again if the definitions change.
   Micros time = 0;
   Micros dated_at = 0;          ///< The latest of its time and its timestamps in `order_by`.
@@ -29,7 +37,8 @@ struct HotEvent {
   std::string user;
   std::string login_order;     ///< Bytes that sort as silver orders a device's logins.
   bool is_first_link = false;  ///< The device had no user before.
-  std::vector<Share> shares;   ///< By group; none if it is filtered.
+  std::optional<Attribution> attribution;
+  std::vector<Share> shares;  ///< By group; none if it is filtered, or left to the lake.
 };
 
 /// Takes arrivals through a silver table's own rules, its identity and enrichment, and its feature

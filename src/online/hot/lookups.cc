@@ -20,6 +20,13 @@ engine::Type CopiedType(const silver::Plan& plan, const silver::Enrichment& enri
   return copied;
 }
 
+engine::Type LoginType() {
+  engine::Type login{Kind::kStruct};
+  login.children = {
+      {"id", {Kind::kVarchar}}, {"seen", {Kind::kBigInt}}, {"shared_until", {Kind::kBigInt}}};
+  return login;
+}
+
 void AppendVersion(const engine::Batch& versions, size_t row, std::string& bytes) {
   AppendVarint(bytes, versions[1].Integer(row));
   AppendVarint(bytes, versions[2].Integer(row));
@@ -41,7 +48,7 @@ std::string_view VersionAt(std::string_view versions, Micros time) {
 
 }  // namespace
 
-LatestUser::LatestUser() : RowFunction({{{Kind::kVarchar}}, {Kind::kVarchar}}) {}
+LatestUser::LatestUser() : RowFunction({{{Kind::kVarchar}}, LoginType()}) {}
 
 void LatestUser::Run(const engine::Batch& arguments, engine::VectorWriter& result) {
   std::vector<std::string_view> devices;
@@ -55,7 +62,10 @@ void LatestUser::Run(const engine::Batch& arguments, engine::VectorWriter& resul
   }
   auto link = links.begin();
   for (size_t row = 0; row < arguments.rows(); ++row) {
-    result.SetTextOrNull(row, arguments[0].IsNull(row) ? "" : Layers::Of(*link++).User());
+    const Login login = arguments[0].IsNull(row) ? Login() : Layers::Of(*link++).LatestLogin();
+    result.child(0).SetTextOrNull(row, login.user);
+    result.child(1).SetInteger(row, login.time);
+    result.child(2).SetInteger(row, login.shared_until);
   }
 }
 

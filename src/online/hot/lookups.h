@@ -8,7 +8,8 @@
 
 namespace podium::online {
 
-/// From an anonymous id to its latest user, or null. One thread at a time.
+/// From an anonymous id to its latest `Login`, as a struct of `id`, which is null if it has had no
+/// user, `seen` and `shared_until`. One thread at a time.
 class LatestUser : public engine::RowFunction {
  public:
   LatestUser();

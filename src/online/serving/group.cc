@@ -129,7 +129,8 @@ Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
   if (shape().linked_by.empty()) return StrangerAt(anonymous_id);
   const Record link =
       PODIUM_TRY(GetIfFilled(store_, LinksSpace(shape().linked_by), {&anonymous_id, 1})).front();
-  return link != nullptr ? std::string(Layers::Of(link).User()) : StrangerAt(anonymous_id);
+  return link != nullptr ? std::string(Layers::Of(link).LatestLogin().user)
+                         : StrangerAt(anonymous_id);
 }
 
 std::string Group::StrangerAt(std::string_view anonymous_id) const {

@@ -64,9 +64,11 @@ Result<std::string> TouchedDevices(const lake::Table& links, const std::vector<I
   return "(" + Join(queries, " UNION ALL ") + ")";
 }
 
-/// Of a query that starts with the device, its user and the time.
+/// Of a query of the device and the members of its `Login`.
 std::string EncodeLogin(const engine::Batch& batch, size_t row) {
-  return Login{batch[1].Text(row), batch[2].At<Micros>(row)}.Encode();
+  Login login{batch[1].Text(row), batch[2].At<Micros>(row)};
+  if (!batch[3].IsNull(row)) login.shared_until = batch[3].At<Micros>(row);
+  return login.Encode();
 }
 
 Result<void> BreakTies(engine::Engine& engine, const std::vector<Input>& inputs,
@@ -77,8 +79,8 @@ Result<void> BreakTies(engine::Engine& engine, const std::vector<Input>& inputs,
   logins.reserve(inputs.size());
   for (const Input& input : inputs) logins.push_back(input.logins(PODIUM_TRY(input.table->Scan())));
   return engine.ForEachBatch(
-      Format("SELECT anonymous_id, arg_max(user_id, ({}))::VARCHAR, epoch_us(max(seen)) FROM ({}) "
-             "WHERE anonymous_id IN ({}) GROUP BY anonymous_id",
+      Format("SELECT anonymous_id, arg_max(user_id, ({}))::VARCHAR, epoch_us(max(seen)) AS _last, "
+             "_last FROM ({}) WHERE anonymous_id IN ({}) GROUP BY anonymous_id",
              silver::kLoginOrder, Join(logins, " UNION ALL "), engine::QuoteTexts(devices)),
       [&](const engine::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row)
@@ -114,12 +116,13 @@ Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const
       [](const std::string& rows) {
         return Format(
             "SELECT anonymous_id, arg_max(user_id, last_seen)::VARCHAR, epoch_us(max(last_seen)), "
-            "coalesce(max(last_seen, 2)[2] = max(last_seen), false) FROM {} GROUP BY anonymous_id",
+            "epoch_us(max(last_seen, 2)[2]) FROM {} GROUP BY anonymous_id",
             rows);
       },
       [&](const engine::Batch& batch, size_t row, std::string& bytes) {
         bytes = EncodeLogin(batch, row);
-        if (batch[3].At<bool>(row)) tied.emplace_back(batch[0].Text(row));
+        const Login login = Login::Of(bytes);
+        if (login.shared_until == login.time) tied.emplace_back(batch[0].Text(row));
       }};
   Delta delta = PODIUM_TRY(ReadEntries(links, touched, latest));
   PODIUM_TRY(BreakTies(lake.engine(), inputs, tied, delta));
