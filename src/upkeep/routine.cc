@@ -33,6 +33,10 @@ bool IsRoundDue(const stage::Context& context) {
   return std::abs(WallClock() - last) >= kRoundInterval;
 }
 
+std::string Warning(const std::string& task, const Error& error) {
+  return Format("{}: {}{}{}", task, error.message, error.hint.empty() ? "" : "; ", error.hint);
+}
+
 class Routine {
  public:
   Routine(const stage::Context& context, Micros run_start, bool is_round, Micros snapshot_age,
@@ -127,19 +131,18 @@ class Routine {
 
 std::vector<std::string> RunRoutine(const stage::Context& context, Micros run_start) {
   const Result<std::vector<lake::TablePtr>> tables = OwnTables(context.lake);
-  if (!tables) return {"upkeep: " + tables.error().message};
+  if (!tables) return {Warning("upkeep", tables.error())};
   const bool is_round = IsRoundDue(context);
   const Micros now = WallClock();
   const Result<Micros> trusted = is_round ? stage::TrustedClock(context, now, kDay) : now;
-  if (!trusted) return {"upkeep: " + trusted.error().message};
+  if (!trusted) return {Warning("upkeep", trusted.error())};
   Routine routine(context, run_start, is_round, kDefaultSnapshotAge + now - *trusted, *tables);
   std::vector<std::string> warnings;
   for (const lake::TablePtr& table : *tables) {
     const Result<void> tended = routine.Tend(*table);
     // Whoever got in first has left the table sound, and a later run tries again.
     if (!tended && tended.error().code != Code::kConflict) {
-      warnings.push_back(
-          Format("upkeep of {}: {}", table->name().ToString(), tended.error().message));
+      warnings.push_back(Warning("upkeep of " + table->name().ToString(), tended.error()));
     }
   }
   if (routine.has_work_left() || !warnings.empty()) {
