@@ -34,6 +34,17 @@ std::optional<Micros> TimeIn(const values::Cell& cell, const values::FieldReques
   return static_cast<Micros>(cell.integer) * (request.rule.type.scalar == Scalar::kDate ? kDay : 1);
 }
 
+/// A change record of a delete has the row, and so its user, under `before` instead of `after`.
+void AddPathsOfDeletes(std::vector<std::string>& paths) {
+  for (const std::string& path : std::vector(paths)) {
+    std::vector<std::string> keys = Split(path, ".");
+    const auto image = std::ranges::find(keys, "after");
+    if (image == keys.end()) continue;
+    *image = "before";
+    if (!std::ranges::contains(paths, Join(keys, "."))) paths.push_back(Join(keys, "."));
+  }
+}
+
 }  // namespace
 
 /// The engine keeps its functions for ever, which must not keep the hashes too.
@@ -127,6 +138,7 @@ void ForgottenFilter::AddReader(const project::Project& project, const project::
   const Scalar type = table.FindColumn(table.person)->cast.type.scalar;
   Reader& reader = readers_.emplace_back();
   reader.user = request(table.person, type == Scalar::kInt || type == Scalar::kLong);
+  if (reader.user && table.deleted_when) AddPathsOfDeletes(requests_[*reader.user].paths);
   reader.shares_source = SharesItsSource(project, table);
   if (!table.identity) return;
   reader.junk = table.identity->blocked;

@@ -68,6 +68,10 @@ void PrintUnreached(const std::vector<Receipt::Unreached>& places) {
     PrintLine(Format("  {}, which --json lists", Counted(files - kMostFilesShown, "more file")));
   }
   PrintLine(Format("  {}", kAlwaysUnreached));
+  if (files > 0) {
+    PrintLine(
+        "After you edit a landing file, use `podium run --mark-read FILE`, or it is loaded again.");
+  }
 }
 
 void PrintReceipt(const Receipt& receipt, bool applied) {

@@ -111,3 +111,10 @@ def test_new_records_stay_out_when_sql_computes_the_user(project):
     deliver(project, {"email": "AL@X.ORG"}, {"email": "BO@X.ORG"})
     assert project.column("SELECT email FROM silver.t ORDER BY 1") == ["BO@X.ORG", "Bo@x.org"]
     assert project.count("bronze.t") == 2
+
+
+def test_ids_that_are_text_differ_by_their_leading_zeros(project):
+    clickstream(project, "  sizes: {from: bronze.events, person: by, columns: {by: long}}\n")
+    arrive(project, hit("a1", 1, "007"), hit("b1", 1, "7", by=7))
+    project.podium("forget", "007", "--yes")
+    assert ids_in(project, "silver.events") == ["b1"]

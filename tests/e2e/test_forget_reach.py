@@ -104,6 +104,17 @@ def test_a_total_that_cannot_be_made_again_fails_it(project):
     assert (project.column("FROM gold.failing"), project.column("FROM gold.total")) == ([20], [])
 
 
+def test_a_grand_total_among_rows_of_people_fails_it(project):
+    two_visitors(project, "")
+    by_user = (
+        "SELECT user_id, sum(qty)::BIGINT AS total FROM silver.events GROUP BY ROLLUP (user_id)"
+    )
+    project.write("models/gold/spend.sql", by_user)
+    project.run()
+    (project.folder / "models/gold/spend.sql").unlink()
+    assert remains(project, "al") == ["gold.spend"]
+
+
 def test_a_held_feature_group_loses_the_entities_that_counted_them(project):
     two_visitors(project, ITEMS)
     hold(project, "gold.size_features_realtime")
@@ -172,6 +183,79 @@ def test_the_id_is_found_wherever_it_lies_and_person_none_keeps_the_row(project,
     project.edit("podium.yaml", "from: bronze.users,", "from: bronze.users, person: none,")
     project.podium("forget", "4217", "--yes")
     assert project.count("bronze.users") == 2
+
+
+@pytest.mark.parametrize(
+    "record",
+    [{"id": 4217, "v": 2, "gone": True}, {"id": 4217, "v": "refused"}],
+    ids=["state", "quarantine"],
+)
+def test_the_id_is_found_beside_a_table_once_bronze_has_dropped_it(project, record):
+    project.configure("""
+bronze:
+  users: {files: landing/users/*, event_time: at, retain: 7d}
+  events: {files: landing/events/*}
+silver:
+  events: {from: bronze.events, columns: {user_id: long}}
+  users:
+    from: bronze.users
+    key: id
+    order_by: v
+    deleted_when: gone
+    history: true
+    columns: {id: long, v: long, gone: boolean, email: string}
+""")
+    old = {"at": "2026-05-01T10:00:00Z", "email": "al@x.org"}
+    project.land("users/1.jsonl", [record | old, {"id": 5, "v": 1, "at": old["at"]}])
+    arrive(project, {"user_id": 4217})
+    project.land(
+        "users/2.jsonl", [{"id": n, "v": 1, "at": f"2026-05-2{n}T10:00:00Z"} for n in (6, 7)]
+    )
+    arrive(project, {"user_id": 5})
+    assert project.column("SELECT _data FROM bronze.users WHERE _data LIKE '%4217%'") == []
+    assert remains(project, "4217") == ["silver.users"]
+    project.edit("podium.yaml", "key: id", "key: id\n    person: id")
+    project.podium("forget", "4217", "--yes")
+    assert files_holding(project, "al@x.org") == []
+
+
+def test_a_delete_in_a_change_stream_takes_its_old_row_along(project):
+    project.configure("""
+bronze: {events: {files: landing/events/*}}
+silver:
+  orders:
+    from: bronze.events
+    key: id
+    order_by: lsn
+    deleted_when: (_data ->> 'op') = 'd'
+    columns:
+      id: {type: long, from: [after.id, before.id]}
+      lsn: long
+      user_id: {type: long, from: after.user}
+""")
+
+    def change(lsn, before=None, after=None):
+        return {"lsn": lsn, "op": "u" if after else "d", "before": before, "after": after}
+
+    first, second = ({"id": id, "user": 42, "address": "Elm Street"} for id in (1, 2))
+    passed_on = change(4, {"id": 3, "user": 42}, {"id": 3, "user": 7})
+    arrive(project, change(1, after=first), change(2, after=second), change(3, first), passed_on)
+    project.podium("forget", "42", "--yes")
+    arrive(project, change(5, second))
+    assert ids_in(project, "silver.orders") == [3]
+    assert files_holding(project, "Elm Street") == []
+
+
+@pytest.mark.parametrize(
+    "more", ["", "  notes: {from: bronze.events, person: by, columns: {by: string}}\n"]
+)
+def test_a_number_is_found_as_its_source_spells_it(project, more):
+    clickstream(project, more, user_type="long")
+    arrive(project, hit("a1", 1, "0042"), hit("b1", 1, 7), hit("c1", 1, 9))
+    receipt = project.report("forget", "0042", "7.0", "--yes")
+    assert (receipt["people"], receipt["people_found"]) == (2, 2)
+    arrive(project, hit("a2", 2, "0042"), hit("b2", 2, 7))
+    assert ids_in(project, "silver.events") == ["c1"]
 
 
 def test_a_source_that_no_table_reads_is_named(project):

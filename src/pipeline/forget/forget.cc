@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "bronze/id_words.h"
 #include "bronze/stream_settings.h"
 #include "pipeline/forget/eraser.h"
 #include "pipeline/forget/known_tables.h"
@@ -223,7 +224,9 @@ Result<void> FinishErasure(Session& session, const stage::Context& context, Micr
   return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
 }
 
-Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer& observer) {
+Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer) {
+  ForgetOptions options = request;
+  for (std::string& user : options.users) user.resize(bronze::WithoutZeroFraction(user).size());
   PODIUM_TRY(CheckRequest(session, options));
   const stage::Context context =
       PODIUM_TRY(BeginUpkeep(session, options.apply, options.wait, observer));

@@ -50,7 +50,7 @@ struct Receipt {
 };
 
 /// It erases all that it can, also if the receipt then lists `remains`.
-Result<Receipt> Forget(Session& session, const ForgetOptions& options, Observer& observer);
+Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer);
 
 Result<bool> IsErasureUnfinished(lake::Lake& lake);
 

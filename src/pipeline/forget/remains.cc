@@ -73,8 +73,15 @@ class IdSearch {
     return search;
   }
 
-  [[nodiscard]] Result<bool> IsInColumnsOf(const lake::Table& table) const {
-    return HasRow(table, InAnyColumn(table.columns(), equals_, Numbers::kTest));
+  /// The numbers by which a state orders its rows are no values of a record.
+  [[nodiscard]] Result<bool> IsInColumnsOf(const lake::TableName& name) const {
+    const lake::TablePtr table = PODIUM_TRY(lake_->Find(name));
+    if (table == nullptr) return false;
+    std::vector<engine::Column> columns = table->columns();
+    std::erase_if(columns, [](const auto& column) {
+      return column.name == "_kind" || column.name == "_batch_id" || column.name == "_sequence";
+    });
+    return HasRow(*table, InAnyColumn(columns, equals_, Numbers::kTest));
   }
 
   [[nodiscard]] Result<bool> IsUserIn(const lake::Table& table) const {
@@ -153,14 +160,13 @@ Result<std::vector<Receipt::Remains>> UndeclaredHolders(const stage::Context& co
     const bool is_in_project = project.FindSilver(name) != nullptr;
     const bool is_traced = NamesPeople(readers, spec.from);
     if (!IsUndeclared(spec) || (is_traced && !(options.apply && is_in_project))) continue;
-    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
-    // A record that the table has refused or not read yet may be theirs too.
-    const lake::TableName records =
-        is_traced ? lake::TableName{"quarantine", name.name} : spec.from;
-    if ((table == nullptr || !PODIUM_TRY(search.IsInColumnsOf(*table))) &&
-        !(is_in_project && PODIUM_TRY(search.IsInRecordsOf(records)))) {
-      continue;
-    }
+    // Once bronze has dropped a record, the state or the quarantine may be alone in holding it.
+    const bool holds_id =
+        PODIUM_TRY(search.IsInColumnsOf(name)) ||
+        PODIUM_TRY(search.IsInColumnsOf({"state", name.name})) ||
+        PODIUM_TRY(search.IsInRecordsOf({"quarantine", name.name})) ||
+        (is_in_project && !is_traced && PODIUM_TRY(search.IsInRecordsOf(spec.from)));
+    if (!holds_id) continue;
     holders.push_back(
         {name.ToString(), "it has no `person`, and holds a value equal to an id",
          Format("{} {}", is_in_project ? "give it" : "put it back into the project with",

@@ -1,6 +1,7 @@
 #include "pipeline/forget/search.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/text.h"
@@ -30,6 +31,12 @@ using RecordCounts = std::map<std::pair<std::string, int64_t>, int64_t>;
 /// `owner`, without a fraction of zero.
 constexpr const char* kOwner = R"(regexp_replace(owner, '^(-?[0-9]+)\.0+$', '\1'))";
 
+bool HasNumericPerson(const project::SilverSpec& table) {
+  using enum values::Scalar;
+  const values::Scalar type = table.FindColumn(table.person)->cast.type.scalar;
+  return type == kInt || type == kLong || type == kFloat || type == kDouble || type == kDecimal;
+}
+
 class Search {
  public:
   Search(const stage::Context& context, const ForgetOptions& options,
@@ -42,15 +49,19 @@ class Search {
         receipt_(receipt) {}
 
   Result<void> Run() {
-    people_ = PODIUM_TRY(engine::TempTable::Create(
-        engine_, "people",
-        Format("SELECT unnest([{}]::VARCHAR[]) AS id", engine::QuoteTexts(options_.users))));
-    is_theirs_ = Format("(owner IN (FROM {1}) OR {0} IN (FROM {1}))", kOwner, people_->name());
+    receipt_.people = std::ssize(users_);
     for (const project::SilverSpec& table : context_.project.silver) {
       const lake::TablePtr source = PODIUM_TRY(context_.lake.Find(table.from));
       if (table.person.empty() || source == nullptr) continue;
-      owners_.emplace(table.from, PODIUM_TRY(FindOwners(context_, table, *source)));
+      const auto added =
+          owners_.emplace(table.from, PODIUM_TRY(FindOwners(context_, table, *source)));
+      if (HasNumericPerson(table)) PODIUM_TRY(AddPlainNumbers(*source, added->second));
     }
+    const std::vector<std::string> ids(users_.begin(), users_.end());
+    people_ = PODIUM_TRY(engine::TempTable::Create(
+        engine_, "people",
+        Format("SELECT unnest([{}]::VARCHAR[]) AS id", engine::QuoteTexts(ids))));
+    is_theirs_ = Format("(owner IN (FROM {1}) OR {0} IN (FROM {1}))", kOwner, people_->name());
     PODIUM_TRY(AddUsers());
     PODIUM_TRY(AddDevices());
     for (const lake::TableName& name : context_.lake.List()) {
@@ -60,6 +71,31 @@ class Search {
   }
 
  private:
+  /// A column of numbers stores `0042` as 42. If another table keeps ids as text, the two may be
+  /// two people, so a record must show that they are one.
+  Result<void> AddPlainNumbers(const lake::Table& source, const Owners& owners) {
+    std::vector<std::string> padded;
+    std::ranges::copy_if(users_, std::back_inserter(padded), [](const std::string& id) {
+      return id.size() > 1 && (id[0] == '0' || id[0] == '+');
+    });
+    if (padded.empty()) return {};
+    std::string numbers = Format(
+        R"(SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number FROM unnest([{}]) AS ids(id))",
+        engine::QuoteTexts(padded));
+    const auto has_no_text = [](const auto& it) {
+      return it.person.empty() || HasNumericPerson(it);
+    };
+    if (!std::ranges::all_of(context_.project.silver, has_no_text)) {
+      numbers = Format(
+          "FROM {} JOIN {} USING (_position) JOIN ({}) ON {} = number WHERE contains(_data, id)",
+          PODIUM_TRY(RawRecords(context_, source)), owners.rows.name(), numbers, kOwner);
+    }
+    const engine::TextRows found = PODIUM_TRY(
+        engine_.Texts(Format("SELECT DISTINCT number FROM ({}) WHERE number <> ''", numbers)));
+    for (const auto& row : found) users_.insert(*row[0]);
+    return {};
+  }
+
   /// Of one source, or of all.
   [[nodiscard]] std::string OwnedRows(const lake::TableName* source) const {
     std::string rows =
@@ -83,8 +119,7 @@ class Search {
         engine_.Texts(Format("SELECT DISTINCT {} FROM ({}) WHERE {}", kOwner, known, is_theirs_)));
     std::set<std::string> seen;
     for (const auto& row : found) seen.insert(*row[0]);
-    receipt_.people = std::ssize(users_);
-    receipt_.people_found = std::ssize(seen);
+    receipt_.people_found = std::min<int64_t>(std::ssize(seen), receipt_.people);
 
     for (const std::string& user : users_) {
       const bool is_number = bronze::IsNumber(user);
@@ -198,7 +233,7 @@ class Search {
         }
       }));
     }
-    if (!source.http && !source.kafka && !source.outside_table) {
+    if (!source.files.empty() || (!source.http && !source.kafka && !source.outside_table)) {
       receipt_.unreached.push_back({"files", source.table.name.ToString(),
                                     "`retain` has dropped its older records, so older landing "
                                     "files that held theirs cannot be listed"});

@@ -61,7 +61,7 @@ class Scrubber {
   /// A predicate over the table's columns.
   Result<std::string> TheirRows(bool is_affected) {
     FindAncestors();
-    std::string predicate = NamesThem();
+    std::string predicate = PODIUM_TRY(NamesThem());
     if (!is_affected) return predicate;
     std::string texts = "SELECT NULL::VARCHAR AS text, false AS is_theirs";
     for (const auto& [ancestor, spec] : ancestors_) {
@@ -122,14 +122,18 @@ class Scrubber {
     return is_person;
   }
 
-  std::string NamesThem() {
+  Result<std::string> NamesThem() {
     const Erasure::Tests& tests = erasure_.tests;
     std::string predicate = InAnyColumn(table_.columns(), tests.mentions);
     for (const auto& [name, type] : table_.columns()) {
       if (type.kind == engine::Kind::kBlob) {
         predicate += Format(" OR {}({})", tests.embeds, QuoteName(name));
       } else if (IsPersonColumn(name)) {
-        has_row_for_each_ = true;
+        // A row of no one may be a total.
+        const int64_t of_no_one = PODIUM_TRY(
+            erasure_.context.engine().Integer(Format("SELECT count(*) FROM {} WHERE {} IS NULL",
+                                                     PODIUM_TRY(table_.Scan()), QuoteName(name))));
+        has_row_for_each_ |= of_no_one == 0;
         predicate += Format(" OR {}({}::VARCHAR)", tests.is_user, QuoteName(name));
       }
     }
