@@ -9,7 +9,8 @@ namespace podium::features {
 using engine::QuoteName;
 
 std::optional<lake::TableName> EventlessLinks(const Plan& plan) {
-  if (!plan.follows_identity || (!plan.source.where && !OutlivingLinks(plan))) return std::nullopt;
+  if (!plan.follows_identity || (!plan.source.where && !plan.source.table.retain))
+    return std::nullopt;
   return LogOf(plan.source);
 }
 

@@ -8,11 +8,13 @@
 #include "engine/cluster.h"
 #include "engine/sql_text.h"
 #include "lake/record_index.h"
+#include "lake/row_properties.h"
 #include "lake/time_travel.h"
 #include "silver/deduplicate.h"
 #include "silver/earlier_plan.h"
 #include "silver/first_rules.h"
 #include "silver/judge.h"
+#include "silver/logins.h"
 #include "silver/losses.h"
 #include "silver/versions.h"
 
@@ -280,6 +282,34 @@ Result<std::string> CarryOver::RowsOfState() {
       lake::SameValues(KeyColumns(*earlier_), "expired", "whole"));
 }
 
+/// If the table's `retain` dropped logins before the state kept keys, only the links tell of them.
+/// The first and the last of each link join `rows` as filtered ones, which link and do not show.
+Result<std::string> CarryOver::WithDroppedLogins(const std::string& rows) {
+  const project::SilverSpec& spec = work_.plan.spec;
+  const std::optional<Micros> cutoff = ParseIsoInstant(
+      lake::ValueOf(published_.table->metadata().properties, lake::kRetainedFromProperty));
+  if (!spec.identity || !cutoff || StateKinds::In(published_.progress).keys) return rows;
+  const lake::TablePtr links =
+      PODIUM_TRY(work_.context.lake.Find({"identity", spec.table.name.name}));
+  if (links == nullptr) return rows;
+  const std::string ends = Format(
+      "SELECT anonymous_id, user_id, first_seen AS seen FROM {0} UNION "
+      "SELECT anonymous_id, user_id, last_seen FROM {0}",
+      PODIUM_TRY(links->Scan()));
+  const std::string dropped = Format(
+      "SELECT * FROM (FROM ({}) WHERE seen < {}) AS linked ANTI JOIN ({}) AS sent "
+      "USING (anonymous_id, user_id, seen)",
+      ends, engine::InstantLiteral(*cutoff),
+      Logins(spec, work_.judged, engine::QuoteName(spec.identity->user)));
+  const project::SilverSpec& then = definition_.spec;
+  return Format(
+      "({}) UNION ALL BY NAME SELECT anonymous_id AS {}, user_id AS {}, seen::{} AS {}, {} AS "
+      "_verdict, 0::BIGINT AS _batch_id, 0::BIGINT AS _sequence FROM ({}) AS dropped",
+      rows, engine::QuoteName(then.identity->anonymous), engine::QuoteName(then.identity->user),
+      engine::FindColumn(earlier_->fields, then.time)->type.ToSql(), engine::QuoteName(then.time),
+      +kFiltered, dropped);
+}
+
 Result<void> CarryOver::AddRows() {
   engine::Engine& engine = work_.context.engine();
   const Plan& plan = work_.plan;
@@ -287,6 +317,7 @@ Result<void> CarryOver::AddRows() {
   const bool has_versions =
       definition_.spec.history || StateKinds::In(published_.progress).HasVersions();
   if (!has_versions) earlier = Format("({}) UNION ALL {}", earlier, PODIUM_TRY(RowsOfTable()));
+  earlier = PODIUM_TRY(WithDroppedLogins(earlier));
   const std::string converted = PODIUM_TRY(work_.Keep(
       "converted",
       Format(

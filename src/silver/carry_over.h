@@ -45,6 +45,7 @@ class CarryOver {
   Result<std::string> WithoutResentRows(const std::string& rows, const std::string& records);
   Result<std::string> RowsOfTable();
   Result<std::string> RowsOfState();
+  Result<std::string> WithDroppedLogins(const std::string& rows);
 
   Workspace& work_;
   const Backlog& backlog_;

@@ -108,11 +108,12 @@ bool HasFingerprint(const stage::Context& context, const project::SilverSpec& sp
                     const lake::Table& table, const std::string& fingerprint) {
   Result<Plan> plan = PlanFromLake(context, spec);
   if (!plan) return false;
-  // What it copies from other tables may have changed its type since.
+  // What it copies from other tables may have changed its type since. So may an added column that
+  // several fields share, which under the first rules fitted only the last of them.
   for (engine::Column& column : plan->columns) {
     const std::vector<engine::Column> stored = table.columns();
     const engine::Column* was = engine::FindColumn(stored, column.name);
-    if (was != nullptr && engine::FindColumn(plan->fields, column.name) == nullptr) column = *was;
+    if (was != nullptr && spec.FindColumn(column.name) == nullptr) column = *was;
   }
   for (int rules = 1; rules <= kRulesVersion; ++rules) {
     if (FingerprintUnder(*plan, rules) == fingerprint) return true;

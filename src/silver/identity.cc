@@ -50,7 +50,7 @@ class Linker {
   Result<std::string> SightNewRows() {
     std::string sightings =
         Logins(spec_, work_.kinds.keys ? resolution_.standing : resolution_.fresh, user_);
-    if (!spec_.where) return sightings;
+    if (!spec_.where && !work_.kinds.keys) return sightings;
     const std::vector<std::string> kept =
         Distinct({spec_.key, {spec_.identity->anonymous, spec_.identity->user, spec_.time}});
     const std::string filtered = PODIUM_TRY(work_.Keep(

@@ -79,6 +79,23 @@ def test_a_table_that_recorded_no_definition_is_not_stuck(project):
     assert values(project) == [(1, 1), (2, 2), (8, 8), (9, 9)]
 
 
+@pytest.mark.parametrize("key", ["", "key: id,", "key: id, order_by: _arrival,"])
+def test_a_login_that_only_the_links_tell_of_still_counts(project, key):
+    def as_by_the_first_release(metadata):
+        for snapshot in metadata["snapshots"]:
+            del snapshot["summary"]["podium.progress.state-keys"]
+            snapshot["summary"].pop("podium.progress.state-versions", None)
+
+    columns = "columns: {id: long, at: timestamp, who: string, device: string}"
+    table = f"{key} time: at, retain: 5d, identity: {{user: who, anonymous: device}}, {columns}"
+    silver_project(project, table, source=SHORT)
+    deliver(project, row(1, 1, who="ada", device="d"), row(8, 19, device="d"), row(9, 20))
+    edit_metadata(project, "silver.t", as_by_the_first_release)
+    assert deliver(project, row(2, 20)).tables["silver.t"]["action"] == "rebuild"
+    assert values(project, "id, who") == [(2, None), (8, "ada"), (9, None)]
+    assert project.rows("SELECT anonymous_id, user_id FROM identity.t") == [("d", "ada")]
+
+
 def test_a_longer_retain_brings_back_the_rows_that_bronze_has(project):
     timed = "key: id, time: at, retain: 1d, columns: {id: long, at: timestamp}"
     silver_project(project, timed, source=SHORT)
