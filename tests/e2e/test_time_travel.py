@@ -173,7 +173,8 @@ def test_features_go_back_with_their_history(lake):
     assert totals(lake) == (81, 60)
     assert lake.column("SELECT sum(total) FROM gold.thing_features_historical") == [120]
     assert lake.run("--resume").tables[table]["action"] == "update"
-    assert lake.column("SELECT sum(total) FROM gold.thing_features_historical") == [162]
+    # The corrections came on 1 June, so 31 May has the first rows of all four ids.
+    assert lake.column("SELECT sum(total) FROM gold.thing_features_historical") == [100 + 81]
     lake.podium("verify")
 
 

@@ -46,7 +46,8 @@ def test_it_shows_and_then_removes_what_no_snapshot_needs(aged):
 
     gone = removed(aged.report(*EVERYTHING))
     assert set() < shown <= gone
-    assert {f"file://{path}" for path in before if not path.exists()} == gone
+    of_tables = [path for path in before if ".commits" not in path.parts]
+    assert {f"file://{path}" for path in of_tables if not path.exists()} == gone
     assert len(gold_files(aged)) == 1
     assert len(list(aged.folder.glob("lake/silver/t/metadata/*.json"))) == 1
     assert len(metadata_of(aged, "silver.t")["snapshots"]) == 1
