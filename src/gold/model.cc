@@ -253,7 +253,7 @@ std::string WillChange(const std::vector<lake::TableName>& changing) {
 Result<stage::Work> PlanRefresh(const stage::Context& context, const ModelSpec& model,
                                 const std::vector<lake::TableName>& changing) {
   if (!model.view) return PODIUM_TRY(FindBacklog(context, model, changing)).work;
-  const stage::Work work = PODIUM_TRY(PlanView(context, model));
+  stage::Work work = PODIUM_TRY(PlanView(context, model));
   if (work.action != Action::kNone || changing.empty()) return work;
   return stage::Work{Action::kUpdate, WillChange(changing)};
 }

@@ -75,7 +75,7 @@ Result<Transform> Transform::Parse(std::string_view text) {
   for (size_t i = 0; i < kNames.size(); ++i) {
     if (!lowered.starts_with(kNames[i])) continue;
     const std::string_view rest = text.substr(kNames[i].size());
-    const Transform transform{.kind = static_cast<Kind>(i), .width = ParseWidth(rest)};
+    Transform transform{.kind = static_cast<Kind>(i), .width = ParseWidth(rest)};
     if (HasWidth(transform.kind) ? transform.width > 0 : rest.empty()) return transform;
   }
   return Fail(

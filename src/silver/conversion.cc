@@ -132,7 +132,7 @@ class Converter {
     };
     if (namesake != nullptr && gives_it(*namesake)) return Copy(*namesake, number);
 
-    const std::string null = "NULL::" + later_.fields[number].type.ToSql();
+    std::string null = "NULL::" + later_.fields[number].type.ToSql();
     if (namesake != nullptr) {
       if (!is_computed || Reads(column.sql, unknown_)) {
         return Unknowable(

@@ -16,7 +16,7 @@ Result<std::string> FindHidden(Workspace& work, const std::string& keys, const s
   const std::vector<std::string>& key = work.plan.spec.key;
   const Target nothing{.columns = work.state.columns};
   const bool hides_rows = work.plan.spec.deleted_when || work.kinds.keys;
-  const std::string stored = PODIUM_TRY(work.Find(hides_rows ? work.state : nothing, key, keys));
+  std::string stored = PODIUM_TRY(work.Find(hides_rows ? work.state : nothing, key, keys));
   if (!hides_rows) return stored;
   const std::string unshown = Format(
       "SELECT *, _position AS _origin FROM (FROM {} WHERE _kind IN ('delete', 'key')) AS hidden "

@@ -87,7 +87,7 @@ Result<std::string> Offered(Workspace& work, const Origin& origin, const std::st
   std::string rows = PODIUM_TRY(
       LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), is_wanted, gives));
   for (const Origin& next : origin.origins) {
-    rows = PODIUM_TRY(work.Keep("offered", "FROM " + rows)).name;
+    rows = PODIUM_TRY(work.Keep("offered", Format("FROM {}", rows))).name;
     const std::string is_used = IsAmong(QuoteName(next.key[0].name),
                                         Format("SELECT {} FROM {}", QuoteName(next.by[0]), rows));
     // A first version can show before its own time, which strips leave out.

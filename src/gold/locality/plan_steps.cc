@@ -188,7 +188,7 @@ class PlanFollower {
   }
 
   Proof Recursion(const Json& step, const std::vector<Json>& children) {
-    const Relation rows = Relation::Constant(static_cast<size_t>(step.Peek("column_count").Int()));
+    Relation rows = Relation::Constant(static_cast<size_t>(step.Peek("column_count").Int()));
     with_queries_[step.Peek("table_index").Long()] = rows;
     for (const Json& child : children) {
       if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected(Obstacle::kRecursion);
