@@ -12,6 +12,7 @@ from support.server import Server
 from support.shop import deliver, silver_project
 
 REFUSAL = "a newer Podium wrote it, in format 2; this one knows up to 1"
+TABLE_REFUSAL = "a newer Podium wrote it, in format 3; this one knows up to 2"
 WRITERS = [
     ["run"],
     ["run", "--full-refresh"],
@@ -59,7 +60,7 @@ def test_no_command_writes_a_newer_table(busy, table):
     before = contents(folder)
     for command in [*WRITERS, ["sql", f"FROM {table}"]]:
         said = busy.podium(*command, code=1).stderr
-        assert f"{table}: {REFUSAL}" in said, command
+        assert f"{table}: {TABLE_REFUSAL}" in said, command
         assert "upgrade Podium" in said, command
     assert contents(folder) == before
 
