@@ -1,23 +1,20 @@
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 4.0)
 project(podium VERSION 0.1.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-# GCC takes the moved-from half of a std::expected for uninitialised memory.
+# GCC takes the moved-from half of a std::expected for uninitialised memory. In a joined folder
+# it also takes each file for a header, whose classes may not hold types of an unnamed namespace.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
-                    -Wno-maybe-uninitialized)
+                    -Wno-maybe-uninitialized -Wno-subobject-linkage)
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+include(cmake/precompile.cmake)
 include(cmake/layer.cmake)
 
-# A layer may use only the layers listed before it.
-foreach(layer base http storage values records stream iceberg catalog engine lake formats project
-              stage query bronze silver gold features spark upkeep pipeline online starter console server
-              cli)
-  add_subdirectory(src/${layer})
-endforeach()
-
+add_subdirectory(src)
 add_subdirectory(tests/fuzz)
 include(cmake/install.cmake)
 

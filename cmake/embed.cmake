@@ -16,7 +16,7 @@ function(podium_embed target folder header namespace name)
     string(APPEND entries "      {\"${path}\", {\"${text}\", ${size}}},\n")
   endforeach()
 
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded.cc)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded.cc)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 #include "@header@"
 

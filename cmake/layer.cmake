@@ -1,51 +1,68 @@
 enable_testing()
 add_custom_target(unit_tests)
 
-# Optimising test code would triple its compile time. No file of src/ may follow suit: the linker
-# could pick its unoptimised copy of a template for the whole program.
-set(PODIUM_TEST_OPTIONS -O0)
-
-option(PODIUM_PRECOMPILE "Precompile the standard and test headers" OFF)
-if(PODIUM_PRECOMPILE)
-  # A file with definitions of its own may have to parse them.
-  set(CMAKE_PCH_WARN_INVALID OFF)
-  file(CONFIGURE OUTPUT empty.cc CONTENT "")
-  # Named without a path, the header is the same in every checkout, so they share ccache's objects.
-  include_directories(${PROJECT_SOURCE_DIR}/cmake)
-  foreach(kind source test)
-    add_library(${kind}_headers OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cc)
-    target_precompile_headers(${kind}_headers PRIVATE <standard_headers.h>)
+# Compiles the files of each folder as one, so that the headers and templates that they share are
+# compiled once. Names in a folder's unnamed namespaces must therefore differ.
+function(podium_join_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
-  target_precompile_headers(test_headers PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
-  target_compile_options(test_headers PRIVATE ${PODIUM_TEST_OPTIONS})
-  target_link_libraries(test_headers PRIVATE GTest::gmock)
-endif()
-
-function(podium_reuse_headers target kind)
-  if(PODIUM_PRECOMPILE)
-    target_precompile_headers(${target} REUSE_FROM ${kind}_headers)
-  endif()
 endfunction()
 
-# Declares the library of the current src/ folder, and NAME_test from tests/unit/NAME/.
-# The remaining arguments are the layers and libraries that it uses.
-function(podium_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+# Declares NAME_test from tests/unit/FOLDER/, if there is such a folder.
+function(podium_unit_test name folder)
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/*.cc)
+  if(NOT tests)
+    return()
+  endif()
+  add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_options(${name}_test PRIVATE ${PODIUM_TEST_OPTIONS})
+  target_link_libraries(${name}_test PRIVATE cli GTest::gmock GTest::gtest_main)
+  podium_reuse_headers(${name}_test test)
+  podium_join_folders(${name}_test ${tests})
+  set_target_properties(${name}_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_dependencies(unit_tests ${name}_test)
+endfunction()
+
+# Declares the library of src/FOLDER, named after the folder's last part, and its unit test. It
+# links the layers declared so far, and the libraries that follow.
+function(podium_library folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARGN})
+  foreach(below IN LISTS PODIUM_LAYERS)
+    cmake_path(GET below FILENAME library)
+    if(NOT (folder MATCHES "^backends/" AND below MATCHES "^backends/"))
+      target_link_libraries(${name} PUBLIC ${library})
+    endif()
+  endforeach()
   podium_reuse_headers(${name} source)
+  podium_join_folders(${name} ${sources})
+  podium_unit_test(${name} ${folder})
+endfunction()
 
-  file(GLOB_RECURSE tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${name}/*.cc)
-  if(tests)
-    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
-    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-    target_compile_options(${name}_test PRIVATE ${PODIUM_TEST_OPTIONS})
-    podium_reuse_headers(${name}_test test)
-    target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock GTest::gtest_main)
-    set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    add_dependencies(unit_tests ${name}_test)
-  endif()
+macro(podium_layer folder)
+  podium_library(${folder} ${ARGN})
+  list(APPEND PODIUM_LAYERS ${folder})
+endmacro()
+
+# Makes `target` fail to build while a file includes a layer that it may not use.
+function(podium_check_layers target)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *.h *.cc)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+  list(JOIN PODIUM_LAYERS "," layers)
+  add_custom_command(OUTPUT layers.checked DEPENDS ${files} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -DLAYERS=${layers} -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+    COMMENT "Checking the direction of includes")
+  add_custom_target(check_layers DEPENDS layers.checked)
 endfunction()

@@ -21,7 +21,8 @@ std::string Join(std::span<const std::string> parts, std::string_view separator)
 std::vector<std::string> Split(std::string_view text, std::string_view separator);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 
-/// These three treat only ASCII as letters and spaces.
+/// These treat only ASCII as digits, letters and spaces.
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 std::string_view Trim(std::string_view text);
 std::string ToLower(std::string_view text);
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);

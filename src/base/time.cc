@@ -29,8 +29,6 @@ int DaysBeforeMonth(int64_t year, int month) {
   return kDaysBeforeMonth[month - 1] + (month > 2 && IsLeap(year) ? 1 : 0);
 }
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 bool Take(std::string_view& text, char expected) {
   if (text.empty() || text.front() != expected) return false;
   text.remove_prefix(1);

@@ -3,24 +3,24 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "engine/sql_analysis.h"
-#include "project/silver_spec.h"
-#include "project/source_text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "project/specs/silver_spec.h"
 #include "project/sql_rules.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
-Result<void> CheckExpression(engine::Engine& engine, const std::optional<Sql>& sql,
+Result<void> CheckExpression(sql::Engine& engine, const std::optional<Sql>& sql,
                              const FeatureValue& value, const Names& columns) {
   // A column's name need not be valid SQL.
   const auto is_named = [&](const std::string& name) {
     return EqualsIgnoringCase(name, sql->text);
   };
   if (!sql || std::ranges::any_of(columns, is_named)) return {};
-  const auto facts = engine::AnalyzeExpression(engine, sql->text);
+  const auto facts = sql::AnalyzeExpression(engine, sql->text);
   if (facts && !facts->clock_reads.empty()) {
-    const engine::Mention& call = facts->clock_reads.front();
+    const sql::Mention& call = facts->clock_reads.front();
     return Invalid(PlaceIn(*sql, call.offset),
                    Format("`{}` cannot use `{}`: a value must be computable as of any time",
                           value.name, call.name),
@@ -31,8 +31,7 @@ Result<void> CheckExpression(engine::Engine& engine, const std::optional<Sql>& s
 
 }  // namespace
 
-Result<void> CheckFeatures(engine::Engine& engine, const Project& project,
-                           const FeatureSpec& spec) {
+Result<void> CheckFeatures(sql::Engine& engine, const Project& project, const FeatureSpec& spec) {
   for (const TableName& name : spec.Tables()) {
     if (const ModelSpec* model = project.FindModel(name)) {
       return Invalid(

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "project/source_text.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "iceberg/pipeline_spaces.h"
-#include "project/enrich_spec.h"
 #include "project/feature_rules.h"
-#include "project/fields.h"
 #include "project/graph.h"
-#include "project/source_text.h"
+#include "project/specs/enrich_spec.h"
 #include "project/sql_rules.h"
+#include "project/yaml/fields.h"
+#include "project/yaml/source_text.h"
+#include "tables/iceberg/table_name.h"
 
 namespace podium::project {
 namespace {
@@ -44,7 +44,7 @@ struct Reader {
 };
 
 Reader ModelReader(const TableName& model) {
-  if (model.space == "gold")
+  if (model.role() == TableRole::kGold)
     return {"a gold model", model, {"silver", "gold", "quarantine", "identity"}};
   return {"a silver model", model, {"silver", "bronze", "quarantine", "identity"}};
 }
@@ -52,15 +52,15 @@ Reader ModelReader(const TableName& model) {
 /// A check may compare its table with any layer up to its own.
 Reader CheckReader(const TableName& table) {
   Reader reader{Format("a check on a {} table", table.space), {}, {"bronze"}};
-  if (table.space == "bronze") return reader;
+  if (table.role() == TableRole::kBronze) return reader;
   reader.layers = {"silver", "bronze", "quarantine", "identity"};
-  if (table.space == "gold") reader.layers.insert(reader.layers.begin(), "gold");
+  if (table.role() == TableRole::kGold) reader.layers.insert(reader.layers.begin(), "gold");
   return reader;
 }
 
 class Linker {
  public:
-  Linker(Project& project, engine::Engine& engine) : project_(project), engine_(engine) {
+  Linker(Project& project, sql::Engine& engine) : project_(project), engine_(engine) {
     for (const BronzeSpec& spec : project.bronze) tables_.push_back(spec.table.name);
     for (const SilverSpec& spec : project.silver) {
       tables_.push_back(spec.table.name);
@@ -102,7 +102,8 @@ class Linker {
   /// table with its realtime one.
   [[nodiscard]] TableName NodeOf(const TableName& table) const {
     if (const FeatureSpec* group = project_.FindFeatures(table)) return group->table.name;
-    const bool is_companion = table.space == "quarantine" || table.space == "identity";
+    const bool is_companion =
+        table.role() == TableRole::kQuarantine || table.role() == TableRole::kIdentity;
     return is_companion ? TableName{"silver", table.name} : table;
   }
 
@@ -183,14 +184,14 @@ class Linker {
   }
 
   Project& project_;
-  engine::Engine& engine_;
+  sql::Engine& engine_;
   std::vector<TableName> tables_;  ///< All that can be named.
   std::vector<Vertex> vertices_;
 };
 
 }  // namespace
 
-Result<void> LinkTables(Project& project, engine::Engine& engine) {
+Result<void> LinkTables(Project& project, sql::Engine& engine) {
   return Linker(project, engine).Link();
 }
 

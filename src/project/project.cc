@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "project/bronze_spec.h"
-#include "project/feature_spec.h"
 #include "project/linker.h"
-#include "project/model_spec.h"
-#include "project/ranking_spec.h"
 #include "project/retained_column.h"
-#include "project/settings.h"
-#include "project/silver_spec.h"
-#include "project/source_text.h"
+#include "project/specs/bronze_spec.h"
+#include "project/specs/feature_spec.h"
+#include "project/specs/model_spec.h"
+#include "project/specs/ranking_spec.h"
+#include "project/specs/settings.h"
+#include "project/specs/silver_spec.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -32,7 +32,7 @@ std::unexpected<Error> MissingModel(const Yaml& entry, const TableName& name,
   std::string hint = DidYouMean(name.name, models);
   if (hint.empty()) {
     hint = Format("write its SELECT in models/{}/{}.sql{}", name.space, name.name,
-                  name.space == "silver" ? ", or give it `from` and `columns`" : "");
+                  name.role() == TableRole::kSilver ? ", or give it `from` and `columns`" : "");
   }
   return Invalid(entry.place(), Format("`{}` has no model file", name.ToString()), hint);
 }
@@ -89,7 +89,7 @@ Result<Settings> LoadSettings(const std::string& folder) {
   return PODIUM_TRY(ReadProjectFile(folder)).settings;
 }
 
-Result<Project> LoadProject(const std::string& folder, engine::Engine& engine) {
+Result<Project> LoadProject(const std::string& folder, sql::Engine& engine) {
   const ProjectFile file = PODIUM_TRY(ReadProjectFile(folder));
   Project project{.settings = file.settings};
   project.models = PODIUM_TRY(ReadModels(project.settings.folder));

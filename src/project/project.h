@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "catalog/address.h"
-#include "engine/engine.h"
+#include "io/sql/engine.h"
 #include "project/spec.h"
+#include "tables/catalog/address.h"
 
 namespace podium::project {
 
@@ -73,6 +73,6 @@ struct Project {
 Result<Settings> LoadSettings(const std::string& folder);
 
 /// Writes nothing. Errors are kInvalidProject, and begin with a file and line.
-Result<Project> LoadProject(const std::string& folder, engine::Engine& engine);
+Result<Project> LoadProject(const std::string& folder, sql::Engine& engine);
 
 }  // namespace podium::project

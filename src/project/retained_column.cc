@@ -1,7 +1,7 @@
 #include "project/retained_column.h"
 
 #include "base/text.h"
-#include "project/source_text.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {

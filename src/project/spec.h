@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/time.h"
-#include "iceberg/catalog.h"
-#include "iceberg/partition.h"
-#include "records/read_options.h"
-#include "values/cast.h"
+#include "inputs/files/read_options.h"
+#include "inputs/values/cast.h"
+#include "tables/iceberg/catalog.h"
+#include "tables/iceberg/partition.h"
 
 namespace podium::project {
 
@@ -95,7 +95,7 @@ struct BronzeSpec {
   std::optional<TableSource> outside_table;
   /// Globs, relative to the project or absolute. Empty if the source is not files.
   std::vector<std::string> files;
-  records::ReadOptions read;
+  files::ReadOptions read;
   /// Dotted paths; the first that is not null wins.
   std::vector<std::string> event_id;
   std::vector<std::string> event_time;

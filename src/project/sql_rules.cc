@@ -4,16 +4,16 @@
 #include <array>
 
 #include "base/text.h"
-#include "engine/sql_analysis.h"
-#include "engine/sql_text.h"
-#include "project/source_text.h"
-#include "project/table_source.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_text.h"
+#include "project/specs/table_source.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
-using engine::Mention;
-using engine::SqlFacts;
+using sql::Mention;
+using sql::SqlFacts;
 
 /// Table functions whose rows come from their arguments alone.
 constexpr auto kPureTableFunctions = std::to_array<std::string_view>(
@@ -28,9 +28,9 @@ constexpr auto kUnrepeatableFunctions = std::to_array<std::string_view>(
 constexpr auto kRowMultipliers =
     std::to_array<std::string_view>({"unnest", "unlist", "generate_subscripts"});
 
-Result<SqlFacts> Located(const Sql& sql, std::expected<SqlFacts, engine::SyntaxError> facts) {
+Result<SqlFacts> Located(const Sql& sql, std::expected<SqlFacts, sql::SyntaxError> facts) {
   if (facts) return *std::move(facts);
-  const engine::SyntaxError& error = facts.error();
+  const sql::SyntaxError& error = facts.error();
   return Invalid(PlaceIn(sql, error.offset), error.message,
                  error.hint.empty()
                      ? "the SQL is DuckDB's: 'single quotes' for text, \"double quotes\" for names"
@@ -62,19 +62,19 @@ bool StartsLikeQuery(std::string_view sql) {
   return word == "select" || word == "with" || word == "from";
 }
 
-Result<bool> HasWindow(engine::Engine& engine, const Sql& expression) {
+Result<bool> HasWindow(sql::Engine& engine, const Sql& expression) {
   // Quotes inside the tree's constants are escaped, so only a window's node can match.
   return PODIUM_TRY(engine.Integer(
              Format(R"(SELECT contains(json_serialize_sql({}), '"class":"WINDOW"')::BIGINT)",
-                    engine::QuoteText("SELECT " + expression.text)))) != 0;
+                    sql::QuoteText("SELECT " + expression.text)))) != 0;
 }
 
 }  // namespace
 
 std::span<const std::string_view> UnrepeatableFunctions() { return kUnrepeatableFunctions; }
 
-Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::string_view key) {
-  const SqlFacts facts = PODIUM_TRY(Located(sql, engine::AnalyzeExpression(engine, sql.text)));
+Result<void> CheckRowExpression(sql::Engine& engine, const Sql& sql, std::string_view key) {
+  const SqlFacts facts = PODIUM_TRY(Located(sql, sql::AnalyzeExpression(engine, sql.text)));
   const auto unrepeatable = [&](const Mention& call, std::string hint) {
     return Invalid(PlaceIn(sql, call.offset),
                    Format("`{}` cannot use `{}`: a replay must give the same rows", key, call.name),
@@ -101,9 +101,9 @@ Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::str
                  "look at other rows with `enrich`, or in a model");
 }
 
-Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& model) {
+Result<std::vector<TableUse>> AnalyzeModel(sql::Engine& engine, ModelSpec& model) {
   const Sql& query = model.query;
-  SqlFacts facts = PODIUM_TRY(Located(query, engine::AnalyzeQuery(engine, query.text)));
+  SqlFacts facts = PODIUM_TRY(Located(query, sql::AnalyzeQuery(engine, query.text)));
   model.reads_clock = !facts.clock_reads.empty();
   // A run can tell when an outside table has changed.
   std::erase_if(facts.table_functions,
@@ -111,14 +111,14 @@ Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& mo
   return TablesNamed(query, facts);
 }
 
-Result<std::vector<TableUse>> AnalyzeCheck(engine::Engine& engine, Check& check) {
-  auto facts = engine::AnalyzeQuery(engine, check.sql.text);
+Result<std::vector<TableUse>> AnalyzeCheck(sql::Engine& engine, Check& check) {
+  auto facts = sql::AnalyzeQuery(engine, check.sql.text);
   check.is_query = facts.has_value() || StartsLikeQuery(check.sql.text);
-  if (!check.is_query) facts = engine::AnalyzeExpression(engine, check.sql.text);
+  if (!check.is_query) facts = sql::AnalyzeExpression(engine, check.sql.text);
   return TablesNamed(check.sql, PODIUM_TRY(Located(check.sql, std::move(facts))));
 }
 
-Result<void> CheckRowExpressions(engine::Engine& engine, const SilverSpec& spec) {
+Result<void> CheckRowExpressions(sql::Engine& engine, const SilverSpec& spec) {
   for (const ColumnSpec& column : spec.columns) {
     if (column.sql) PODIUM_TRY(CheckRowExpression(engine, *column.sql, "sql"));
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "engine/engine.h"
+#include "io/sql/engine.h"
 #include "project/spec.h"
 
 namespace podium::project {
@@ -22,15 +22,15 @@ struct TableUse {
 std::span<const std::string_view> UnrepeatableFunctions();
 
 /// Parses the model's SELECT, sets `reads_clock`, and gives the tables that it names.
-Result<std::vector<TableUse>> AnalyzeModel(engine::Engine& engine, ModelSpec& model);
+Result<std::vector<TableUse>> AnalyzeModel(sql::Engine& engine, ModelSpec& model);
 
 /// Parses the check, sets `is_query`, and gives the tables that it names.
-Result<std::vector<TableUse>> AnalyzeCheck(engine::Engine& engine, Check& check);
+Result<std::vector<TableUse>> AnalyzeCheck(sql::Engine& engine, Check& check);
 
 /// An expression must depend on its own row alone. `key` names it in errors.
-Result<void> CheckRowExpression(engine::Engine& engine, const Sql& sql, std::string_view key);
+Result<void> CheckRowExpression(sql::Engine& engine, const Sql& sql, std::string_view key);
 
 /// Each expression must depend on its own row alone, so that a replay gives the same rows.
-Result<void> CheckRowExpressions(engine::Engine& engine, const SilverSpec& spec);
+Result<void> CheckRowExpressions(sql::Engine& engine, const SilverSpec& spec);
 
 }  // namespace podium::project

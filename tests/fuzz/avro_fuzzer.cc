@@ -1,11 +1,11 @@
 // Avro files: the first byte picks a manifest, a manifest list or a Hudi commit.
 
-#include "formats/hudi/timeline.h"
-#include "iceberg/avro/container.h"
-#include "iceberg/avro/encoder.h"
-#include "iceberg/manifest.h"
+#include "tables/hudi/timeline.h"
+#include "tables/iceberg/avro/container.h"
+#include "tables/iceberg/avro/encoder.h"
+#include "tables/iceberg/manifests/manifest.h"
 #include "target.h"
-#include "unit/iceberg/fixtures.h"
+#include "unit/tables/iceberg/fixtures.h"
 
 namespace podium::fuzz {
 namespace {

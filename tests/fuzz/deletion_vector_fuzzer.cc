@@ -1,7 +1,7 @@
 // A deletion vector's positions. Whatever is read must survive being written to a Puffin file.
 
-#include "iceberg/puffin.h"
-#include "lake/deletion_vector.h"
+#include "tables/iceberg/puffin.h"
+#include "tables/lake/read/deletion_vector.h"
 #include "target.h"
 
 namespace podium::fuzz {

@@ -1,11 +1,11 @@
 // A Delta commit: its actions, its schema, and the vectors that it names.
 
-#include "formats/delta/schema.h"
-#include "formats/delta/vectors.h"
-#include "iceberg/json.h"
-#include "lake/deletion_vector.h"
+#include "tables/delta/schema.h"
+#include "tables/delta/vectors.h"
+#include "tables/iceberg/json.h"
+#include "tables/lake/read/deletion_vector.h"
 #include "target.h"
-#include "unit/iceberg/fixtures.h"
+#include "unit/tables/iceberg/fixtures.h"
 
 namespace podium::fuzz {
 namespace {

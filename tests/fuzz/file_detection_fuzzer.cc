@@ -2,11 +2,11 @@
 
 #include "base/utf8.h"
 #include "target.h"
-#include "unit/records/files.h"
+#include "unit/inputs/files/files.h"
 
 namespace podium::fuzz {
 
-using namespace records;
+using namespace files;
 
 std::vector<std::string> Seeds() {
   const std::string table =

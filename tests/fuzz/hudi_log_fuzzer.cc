@@ -1,9 +1,9 @@
 // The blocks of a Hudi log file. hudi_value_fuzzer.cc reads the records in them.
 
 #include "base/text.h"
-#include "formats/hudi/log_file.h"
-#include "iceberg/avro/encoder.h"
-#include "iceberg/bytes.h"
+#include "tables/hudi/log_file.h"
+#include "tables/iceberg/avro/encoder.h"
+#include "tables/iceberg/bytes.h"
 #include "target.h"
 
 namespace podium::fuzz {

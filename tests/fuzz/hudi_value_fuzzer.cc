@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "target.h"
-#include "unit/formats/hudi_records.h"
+#include "unit/tables/hudi/hudi_records.h"
 
 namespace podium::fuzz {
 
@@ -29,8 +29,8 @@ void Try(std::string_view input) {
   // An engine keeps every source that it was given.
   constexpr int kInputsPerEngine = 500;
   static int inputs = 0;
-  static std::unique_ptr<engine::Engine> engine;
-  if (inputs++ % kInputsPerEngine == 0) engine = engine::Engine::Open().value();
+  static std::unique_ptr<sql::Engine> engine;
+  if (inputs++ % kInputsPerEngine == 0) engine = sql::Engine::Open().value();
 
   const size_t end = input.find('\n');
   if (end == std::string_view::npos) return;

@@ -1,10 +1,10 @@
 // A run of a record index, whose header's checksum is put right here.
 
 #include "base/hash.h"
-#include "iceberg/bytes.h"
-#include "lake/index_run.h"
-#include "storage/disk.h"
+#include "io/storage/disk.h"
 #include "support/temp_folder.h"
+#include "tables/iceberg/bytes.h"
+#include "tables/state/index_run.h"
 #include "target.h"
 
 namespace podium::fuzz {

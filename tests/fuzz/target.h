@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/descriptor.h"
+#include "io/storage/descriptor.h"
 
 namespace podium::fuzz {
 

@@ -1,14 +1,14 @@
 // A file of the collector's log, as it is and with its checksums put right. Offsets must rise.
 
 #include "base/hash.h"
-#include "iceberg/bytes.h"
-#include "stream/log_reader.h"
+#include "inputs/streams/log_reader.h"
+#include "tables/iceberg/bytes.h"
 #include "target.h"
 
 namespace podium::fuzz {
 namespace {
 
-using namespace stream;
+using namespace streams;
 
 constexpr const char* kStream = "http/a";
 

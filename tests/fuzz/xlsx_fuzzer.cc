@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "target.h"
-#include "unit/records/files.h"
+#include "unit/inputs/files/files.h"
 
 namespace podium::fuzz {
 namespace {
 
-using namespace records;
+using namespace files;
 
 constexpr std::string_view kSeparator("\0", 1);
 

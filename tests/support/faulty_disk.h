@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "storage/disk.h"
+#include "io/storage/disk.h"
 
 namespace podium::testing {
 

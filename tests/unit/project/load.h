@@ -12,8 +12,8 @@ namespace podium::testing {
 /// From a path under `models/` to its SQL.
 using Models = std::map<std::string, std::string>;
 
-inline engine::Engine& SharedEngine() {
-  static const auto shared = Must(engine::Engine::Open());
+inline sql::Engine& SharedEngine() {
+  static const auto shared = Must(sql::Engine::Open());
   return *shared;
 }
 

@@ -1,0 +1,31 @@
+# Fails unless each file under ROOT is in one of LAYERS, and includes only its own layer and
+# earlier ones. No back end may include another. LAYERS is a list of folders, with commas.
+cmake_minimum_required(VERSION 4.0)
+string(REPLACE "," ";" LAYERS "${LAYERS}")
+file(GLOB_RECURSE unchecked RELATIVE ${ROOT} ${ROOT}/*.h ${ROOT}/*.cc)
+
+set(earlier "")
+foreach(layer IN LISTS LAYERS)
+  set(allowed ${earlier})
+  if(layer MATCHES "^backends/")
+    list(FILTER allowed EXCLUDE REGEX "^backends/")
+  endif()
+  list(APPEND allowed ${layer})
+  list(JOIN allowed "|" allowed)
+
+  set(files ${unchecked})
+  list(FILTER files INCLUDE REGEX "^${layer}/")
+  list(FILTER unchecked EXCLUDE REGEX "^${layer}/")
+  foreach(file IN LISTS files)
+    file(STRINGS ${ROOT}/${file} includes REGEX "^#include \"")
+    list(FILTER includes EXCLUDE REGEX "\"(${allowed})/[a-z0-9_/]+\\.h\"")
+    foreach(include IN LISTS includes)
+      message(SEND_ERROR "src/${file}: ${include} is not in a layer that ${layer} may use")
+    endforeach()
+  endforeach()
+  list(APPEND earlier ${layer})
+endforeach()
+
+foreach(file IN LISTS unchecked)
+  message(SEND_ERROR "src/${file} is in no layer; add its folder to src/CMakeLists.txt")
+endforeach()

@@ -1,0 +1,77 @@
+# Podium's layers, from the bottom up, each with the libraries that it adds. A layer may include
+# only those listed before it; docs/architecture.md says what each is for.
+podium_layer(base dep::simdjson dep::xxhash Threads::Threads)
+
+podium_layer(io/storage)
+podium_layer(io/http dep::crypto dep::curl dep::z)
+podium_layer(io/sql dep::duckdb)
+
+podium_layer(tables/iceberg dep::snappy dep::zstd)
+podium_layer(tables/catalog dep::sqlite3)
+podium_layer(tables/lake dep::roaring)
+podium_layer(tables/state)
+podium_layer(tables/formats)
+podium_layer(tables/delta)
+podium_layer(tables/hudi)
+podium_layer(tables/publish)
+
+podium_layer(inputs/values)
+podium_layer(inputs/files dep::expat dep::iconv dep::zip)
+podium_layer(inputs/streams)
+
+podium_layer(project dep::yaml-cpp)
+
+podium_layer(stages/step)
+podium_layer(stages/bronze)
+podium_layer(stages/silver)
+podium_layer(stages/models)
+podium_layer(stages/features)
+
+podium_layer(operations/upkeep)
+podium_layer(operations/run)
+podium_layer(operations/query)
+podium_layer(operations/verify)
+podium_layer(operations/forget)
+podium_layer(operations/reports)
+
+podium_layer(serving/store)
+podium_layer(serving/groups)
+podium_layer(serving/ranking)
+podium_layer(serving/hot)
+podium_layer(serving/sync)
+podium_layer(serving/api)
+
+# No back end may include another.
+podium_layer(backends/kafka dep::rdkafka)
+podium_layer(backends/postgres dep::pq)
+podium_layer(backends/redis dep::hiredis dep::ssl)
+podium_layer(backends/s3 dep::aws-cpp-sdk-s3 dep::aws-cpp-sdk-core dep::aws-crt-cpp)
+podium_layer(backends/spark)
+
+podium_layer(app/init)
+podium_layer(app/console)
+podium_layer(app/server)
+podium_layer(app/cli)
+
+add_executable(podium app/cli/main.cc)
+target_link_libraries(podium PRIVATE cli)
+podium_reuse_headers(podium source)
+set_target_properties(podium PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+podium_check_layers(podium)
+
+configure_file(base/version.cc.in version.cc @ONLY)
+target_sources(base PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/version.cc)
+
+podium_embed(spark ${CMAKE_CURRENT_SOURCE_DIR}/backends/spark/podium_spark
+             backends/spark/driver_files.h podium::spark DriverFiles *.py)
+podium_embed(init ${PROJECT_SOURCE_DIR}/templates app/init/template_files.h podium::init
+             TemplateFiles)
+podium_embed(cli ${PROJECT_SOURCE_DIR}/share app/cli/shared_files.h podium::cli SharedFiles)
+
+# `make` bundles web/ into this folder. Without it, the page only says so.
+set(page ${PROJECT_SOURCE_DIR}/.deps/console)
+file(GLOB bundle CONFIGURE_DEPENDS ${page}/index.html)
+if(NOT bundle)
+  set(page ${PROJECT_SOURCE_DIR}/web/unbuilt)
+endif()
+podium_embed(console ${page} app/console/page_files.h podium::console PageFiles)

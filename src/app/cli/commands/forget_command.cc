@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "app/cli/commands/upkeep_commands.h"
+#include "app/cli/output/progress_display.h"
+#include "app/cli/output/terminal.h"
+#include "app/cli/output/text_table.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "io/storage/disk.h"
+#include "operations/forget/forget.h"
+
+namespace podium::cli {
+namespace {
+
+using operations::Receipt;
+
+constexpr int kMostFilesShown = 20;
+constexpr const char* kAlwaysUnreached =
+    "backups, old versions in a bucket, and exports such as training sets";
+
+Result<std::vector<std::string>> UsersOf(const UpkeepArguments& arguments) {
+  std::vector<std::string> users = arguments.users;
+  if (const std::string& file = arguments.users_file; !file.empty()) {
+    std::string text = PODIUM_TRY(storage::ReadFile(file == "-" ? "/dev/stdin" : file));
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    for (const std::string& line : Split(ReplaceAll(text, "\r", "\n"), "\n")) {
+      if (!Trim(line).empty()) users.emplace_back(Trim(line));
+    }
+  }
+  if (!users.empty()) return users;
+  return Fail(Code::kUsage, "no one to forget",
+              "give user ids, or --from FILE with one on each line");
+}
+
+Json ReceiptJson(const Receipt& receipt, bool applied) {
+  std::vector<Json::Member> rows;
+  rows.reserve(receipt.rows.size());
+  for (const auto& [table, count] : receipt.rows) rows.emplace_back(table, count);
+  const auto unreached = [](const Receipt::Unreached& place) {
+    return Json::Object({{"kind", place.kind}, {"name", place.name}, {"detail", place.detail}});
+  };
+  const auto remains = [](const Receipt::Remains& place) {
+    return Json::Object({{"name", place.name}, {"reason", place.reason}, {"remedy", place.remedy}});
+  };
+  return Json::Object({{"applied", applied},
+                       {"complete", applied && receipt.remains.empty()},
+                       {"time", FormatInstant(WallClock())},
+                       {"people", receipt.people},
+                       {"people_found", receipt.people_found},
+                       {"devices", receipt.devices},
+                       {"shared_devices", receipt.shared_devices},
+                       {"rows", Json::Object(rows)},
+                       {"rebuilt", Json::Texts(receipt.rebuilt)},
+                       {"snapshots", receipt.snapshots},
+                       {"unreached", Json::List(receipt.unreached, unreached)},
+                       {"remains", Json::List(receipt.remains, remains)}});
+}
+
+void PrintUnreached(const std::vector<Receipt::Unreached>& places) {
+  PrintLine("\nOut of Podium's reach, for you to deal with:");
+  int files = 0;
+  for (const auto& [kind, name, detail] : places) {
+    if (kind == "file" && ++files > kMostFilesShown) continue;
+    const std::string label = kind == "file" ? "landing file" : kind == "kafka" ? "Kafka" : kind;
+    PrintLine(Printable(Format("  {} {}: {}", label, name, detail)));
+  }
+  if (files > kMostFilesShown) {
+    PrintLine(Format("  {}, which --json lists", Counted(files - kMostFilesShown, "more file")));
+  }
+  PrintLine(Format("  {}", kAlwaysUnreached));
+  if (files > 0) {
+    PrintLine(
+        "After you edit a landing file, use `podium run --mark-read FILE`, or it is loaded again.");
+  }
+}
+
+void PrintReceipt(const Receipt& receipt, bool applied) {
+  PrintLine(Format("{} {}, of which {} had data here, with {} of their own and {} shared.",
+                   applied ? Format("{}: {}", FormatInstant(WallClock() / kSecond * kSecond),
+                                    receipt.remains.empty() ? "erased" : "partly erased")
+                           : "Would erase",
+                   Counted(receipt.people, "user id"), WithThousands(receipt.people_found),
+                   Counted(receipt.devices, "device"), WithThousands(receipt.shared_devices)));
+  TextTable rows({{"table"}, {"rows", TextTable::Align::kRight}});
+  for (const auto& [table, count] : receipt.rows) rows.AddRow({table, WithThousands(count)});
+  if (!receipt.rows.empty()) PrintLine("\n" + rows.Render());
+  PrintLine("");
+  if (!receipt.rebuilt.empty())
+    PrintLine("Made again without them: " + Join(receipt.rebuilt, ", "));
+  PrintLine(applied ? Format("Removed {}, with their files, statistics and indexes. Salted "
+                             "hashes stay in meta.forgotten.",
+                             Counted(receipt.snapshots, "old snapshot"))
+                    : Format("Silver, gold and the online store would be made again without them, "
+                             "and all {} removed.",
+                             Counted(receipt.snapshots, "old snapshot")));
+  PrintUnreached(receipt.unreached);
+  if (!applied) Say("\nNothing was changed. Add --yes to erase; it cannot be undone.");
+}
+
+}  // namespace
+
+Result<int> Forget(const Common& common, const UpkeepArguments& arguments) {
+  const operations::ForgetOptions options{
+      .users = PODIUM_TRY(UsersOf(arguments)),
+      .clear = arguments.clear,
+      .mentions = arguments.mentions,
+      .apply = arguments.yes,
+      .wait = PODIUM_TRY(DurationOption("--wait", arguments.wait))};
+  const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
+  ProgressDisplay display(session->engine());
+  const Receipt receipt = PODIUM_TRY(operations::Forget(*session, options, display));
+  if (common.json) {
+    PrintLine(ReceiptJson(receipt, options.apply).text());
+  } else {
+    PrintReceipt(receipt, options.apply);
+  }
+  for (const auto& [name, reason, remedy] : receipt.remains) {
+    if (options.apply) {
+      PrintError({Code::kUnsupported, Format("the erasure is not complete: {}: {}", name, reason),
+                  remedy + "; then run `forget` again"});
+    } else {
+      Say(Printable(Format("It would not be complete: {}: {}; {}.", name, reason, remedy)));
+    }
+  }
+  return options.apply && !receipt.remains.empty() ? 1 : 0;
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "app/cli/commands/upkeep_commands.h"
+#include "app/cli/output/terminal.h"
+#include "app/cli/output/text_table.h"
+#include "base/text.h"
+#include "operations/reports/health_json.h"
+#include "operations/run/alerts/freshness.h"
+#include "operations/run/validate.h"
+
+namespace podium::cli {
+namespace {
+
+using upkeep::TableHealth;
+
+std::string AgeOf(const TableHealth& table) {
+  const std::string age = table.age ? operations::Roughly(*table.age) : "-";
+  return table.promised_age ? Format("{} of {}", age, operations::Roughly(*table.promised_age))
+                            : age;
+}
+
+std::string ChecksOf(const TableHealth& table) {
+  if (table.checks.empty()) return "-";
+  return Format("{} of {}", std::ranges::count(table.checks, "passed", &upkeep::LastCheck::status),
+                table.checks.size());
+}
+
+std::string MonthlyDollars(double cost) {
+  return cost > 0 && cost < 0.005 ? "<$0.01" : Format("${:.2f}", cost);
+}
+
+void PrintAilments(const std::vector<upkeep::Ailment>& findings) {
+  for (const upkeep::Ailment& finding : findings) {
+    PrintLine(Format("  {}{}\n    fix: {}", finding.breaks_promise ? "broken: " : "",
+                     Printable(finding.detail), finding.fix));
+  }
+}
+
+void PrintHealth(const operations::HealthReport& report) {
+  const std::vector<TableHealth>& tables = report.tables;
+  std::vector<TextTable::Column> columns = {{"table"}};
+  for (const char* title : {"score", "age", "checks", "files", "small", "deleted", "snapshots",
+                            "skew", "stored", "a month"}) {
+    columns.push_back({title, TextTable::Align::kRight});
+  }
+  TextTable summary(columns);
+  int64_t bytes = 0;
+  double cost = 0;
+  for (const TableHealth& table : tables) {
+    summary.AddRow({table.name.ToString(), std::to_string(table.Score()), AgeOf(table),
+                    ChecksOf(table), WithThousands(table.data_files),
+                    WithThousands(table.small_files), Format("{:.0f}%", table.delete_ratio * 100),
+                    WithThousands(table.snapshots), Format("{:.1f}", table.skew),
+                    HumanBytes(table.stored_bytes), MonthlyDollars(table.monthly_cost)});
+    bytes += table.stored_bytes;
+    cost += table.monthly_cost;
+  }
+  PrintLine(summary.Render());
+  PrintLine(Format("\nIn all {}, at {} a month.", HumanBytes(bytes), MonthlyDollars(cost)));
+  for (const TableHealth& table : tables) {
+    if (table.findings.empty()) continue;
+    PrintLine(Format("\n{}{}", table.name.ToString(),
+                     table.owner.empty() ? "" : Format(" ({})", Printable(table.owner))));
+    PrintAilments(table.findings);
+  }
+  if (report.findings.empty()) return;
+  PrintLine("\nThe project");
+  PrintAilments(report.findings);
+}
+
+/// A model may have broken since the last run. Nothing runs until it is mended.
+Result<void> CheckProject(operations::Session& session, operations::HealthReport& report) {
+  const Result<void> valid = operations::Validate(PODIUM_TRY(session.MakeContext(report.now)));
+  if (!valid) report.findings.push_back({"project", true, valid.error().message, "podium run"});
+  return {};
+}
+
+}  // namespace
+
+Result<int> Health(const Common& common, const UpkeepArguments& arguments) {
+  const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
+  std::optional<lake::TableName> only;
+  if (!arguments.table.empty()) only = PODIUM_TRY(session->ResolveName(arguments.table));
+  operations::HealthReport report =
+      PODIUM_TRY(operations::Health(*session, common.now, arguments.all || only));
+  PODIUM_TRY(CheckProject(*session, report));
+  std::erase_if(report.tables,
+                [&](const TableHealth& table) { return only && table.name != *only; });
+  if (common.json) {
+    PrintLine(operations::HealthJson(report).text());
+  } else {
+    PrintHealth(report);
+  }
+  const auto broken = std::ranges::count_if(report.tables, &TableHealth::BreaksPromise);
+  if (broken == 0 && report.findings.empty()) return 0;
+  return Fail(Code::kCheckFailed, Format("a promise is broken in {}",
+                                         broken == 0 ? "the project" : Counted(broken, "table")));
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,143 @@
+#include "app/cli/commands/serve_command.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "app/cli/output/run_report.h"
+#include "app/cli/output/terminal.h"
+#include "app/init/starter.h"
+#include "app/server/service.h"
+#include "app/server/token.h"
+#include "base/text.h"
+#include "io/storage/scratch_folder.h"
+#include "project/yaml/byte_size.h"
+
+namespace podium::cli {
+namespace {
+
+/// Less than the 30 seconds that Kubernetes gives.
+constexpr int kSecondsToStop = 25;
+
+/// Threads inherit the mask, so only `sigwait` sees these signals.
+sigset_t BlockStopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+/// Ending in the middle of a cycle is as safe as a crash: the next run does its work.
+void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals,
+                         const std::string& scratch) {
+  constexpr int kLooksPerSecond = 50;
+  const timespec pause{.tv_nsec = 1'000'000'000 / kLooksPerSecond};
+  for (int look = 0; look < kSecondsToStop * kLooksPerSecond; ++look) {
+    if (stopped.stop_requested()) return;
+    if (sigtimedwait(&signals, nullptr, &pause) > 0) break;
+  }
+  Say("stopped without waiting for the lake; the next run takes up its work");
+  std::error_code ignored;
+  std::filesystem::remove_all(scratch, ignored);
+  std::_Exit(0);
+}
+
+Result<Micros> DurationOf(std::string_view option, const std::string& text) {
+  const Micros duration = ParseDuration(text).value_or(0);
+  if (duration > 0) return duration;
+  return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
+              "write it as 2s or 1m");
+}
+
+Result<console::Limits> SqlLimitsOf(const ServeArguments& arguments) {
+  const Micros time = PODIUM_TRY(DurationOf("--sql-time", arguments.sql_time));
+  const int64_t memory = project::ParseBytes(arguments.sql_memory).value_or(0);
+  if (memory >= 100'000'000 && memory <= 1'000'000'000'000) {
+    return console::Limits{time, memory, arguments.sql_rows};
+  }
+  return Fail(Code::kUsage,
+              Format("--sql-memory: `{}` is not a size from 100MB to 1TB", arguments.sql_memory));
+}
+
+/// Where there is no project, a demo gets a sample shop in `scratch`.
+Result<void> PrepareDemo(server::Options& options, const std::string& scratch) {
+  std::error_code ignored;
+  options.demo = server::Demo::kInProject;
+  if (std::filesystem::exists(options.where.folder + "/podium.yaml", ignored)) return {};
+  options.demo = server::Demo::kInScratch;
+  options.where.folder = scratch + "/shop";
+  PODIUM_TRY(init::CreateFromTemplate(options.where.folder, "shop", {},
+                                      options.now.value_or(WallClock())));
+  Say(Format("Made a sample shop in {}, which goes when the server stops",
+             Printable(options.where.folder)));
+  return {};
+}
+
+/// Only a terminal gets the link, since a log must not hold the token.
+void ShowConsoleLink(const server::Service& service) {
+  const std::string line = "Console: " + service.ConsoleLink();
+  if (isatty(STDERR_FILENO) != 0) {
+    Say(line);
+  } else if (StdoutIsTerminal()) {
+    PrintLine(line);
+  }
+}
+
+}  // namespace
+
+Result<int> PrintToken(const Common& common) {
+  PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
+  return 0;
+}
+
+Result<int> Serve(const Common& common, const ServeArguments& arguments,
+                  const std::string& version) {
+  const std::string usual_interval = arguments.demo ? "5s" : "1m";
+  const Micros interval = PODIUM_TRY(
+      DurationOf("--interval", arguments.interval.empty() ? usual_interval : arguments.interval));
+  const console::Limits sql_limits = PODIUM_TRY(SqlLimitsOf(arguments));
+  server::Options options{.where = common.where,
+                          .host = arguments.host,
+                          .port = arguments.port,
+                          .is_open = arguments.is_open,
+                          .interval = interval,
+                          .now = common.now,
+                          .read_only = arguments.read_only,
+                          .version = version,
+                          .sql_limits = sql_limits};
+  std::error_code ignored;
+  const storage::ScratchFolder scratch(std::filesystem::temp_directory_path(ignored));
+  if (arguments.demo) PODIUM_TRY(PrepareDemo(options, scratch.path()));
+  const server::Console console{.say = [](const std::string& text) { Say(Printable(text)); },
+                                .warn = Warn,
+                                .complain = PrintError};
+
+  // A closed pipe or a file size limit must fail one write, not end the server.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  const sigset_t signals = BlockStopSignals();
+  Result<std::unique_ptr<server::Service>> started = server::Service::Start(options, console);
+  // A supervisor tries again after other failures, and would raise an alert each time.
+  if (!started && started.error().code == Code::kInvalidProject && !options.read_only) {
+    RaiseAlert(options.where, operations::Task::kRun, started.error());
+  }
+  std::unique_ptr<server::Service> service = PODIUM_TRY(std::move(started));
+  if (!StdoutIsTerminal()) PrintLine(service->Url());
+  Say(Styled(Style::kGreen, "Serving on " + service->Url()));
+  ShowConsoleLink(*service);
+  if (arguments.demo) Say("Open the console to watch the shop's traffic. Ctrl-C stops it.");
+
+  int signal = 0;
+  sigwait(&signals, &signal);
+  const std::jthread watchdog(ExitIfStoppingDrags, signals, scratch.path());
+  Say("stopping");
+  service.reset();
+  return 0;
+}
+
+}  // namespace podium::cli

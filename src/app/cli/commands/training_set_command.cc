@@ -1,0 +1,94 @@
+#include <filesystem>
+
+#include "app/cli/commands.h"
+#include "app/cli/output/result_writer.h"
+#include "app/cli/output/terminal.h"
+#include "base/text.h"
+#include "operations/query/query.h"
+#include "operations/run/on_spark.h"
+#include "stages/features/training/training_set.h"
+#include "tables/lake/views.h"
+
+namespace podium::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<features::TrainingOptions> TrainingOptionsOf(const TrainingSetArguments& arguments) {
+  features::TrainingOptions options{.time_column = arguments.time_column,
+                                    .groups = arguments.groups,
+                                    .known_at = arguments.known_at,
+                                    .allow_unversioned = arguments.allow_unversioned};
+  for (const std::string& entity : arguments.entities) {
+    const size_t equals = entity.find('=');
+    if (equals == std::string::npos) {
+      return Fail(Code::kUsage, Format("--entity: `{}` is not GROUP=COLUMN", entity),
+                  "write it as --entity user=customer_id");
+    }
+    options.entity_columns[entity.substr(0, equals)] = entity.substr(equals + 1);
+  }
+  return options;
+}
+
+Result<features::Labels> OpenLabels(operations::Session& session, const std::string& name) {
+  std::error_code ignored;
+  if (fs::is_regular_file(name, ignored)) {
+    Result<features::Labels> labels =
+        features::OpenLabelFile(session.engine(), fs::absolute(name, ignored));
+    return labels ? labels : Within(name, labels.error());
+  }
+  const Result<lake::TableName> table = session.ResolveName(name);
+  if (!table) {
+    const bool is_path = name.contains('/') || FormatOfFile(name).has_value();
+    return is_path ? Fail(Code::kUsage, Format("there is no file {}", name),
+                          "LABELS is a CSV, JSON Lines or Parquet file, or a table")
+                   : std::unexpected(table.error());
+  }
+  PODIUM_TRY(operations::ExposeTable(session, *table));
+  return features::Labels{Format("(FROM {})", lake::QuoteTable(*table))};
+}
+
+Result<int64_t> SaveFolder(sql::Engine& engine, spark::Cluster& cluster, const std::string& query,
+                           const std::string& folder) {
+  std::error_code ignored;
+  PODIUM_TRY(cluster.jobs().Export(
+      query, folder.starts_with("s3://") ? folder : fs::absolute(folder, ignored).string()));
+  return engine.Integer(Format("SELECT count(*) FROM ({})", query));
+}
+
+}  // namespace
+
+Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments,
+                        bool on_spark) {
+  const features::TrainingOptions options = PODIUM_TRY(TrainingOptionsOf(arguments));
+  const bool to_folder = on_spark && arguments.out.ends_with('/');
+  ResultFormat format{to_folder ? "parquet" : PODIUM_TRY(FormatOfFile(arguments.out))};
+  if (std::error_code ignored; fs::equivalent(arguments.labels, arguments.out, ignored)) {
+    return Fail(Code::kUsage, "--out would replace the labels", "name another file");
+  }
+  if (std::error_code ignored; to_folder && fs::exists(arguments.out, ignored)) {
+    return Fail(Code::kUsage, Format("--out: {} is already there", arguments.out),
+                "name a new folder, or remove that one");
+  }
+  const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
+  const step::Context context = PODIUM_TRY(session->MakeContext(common.now.value_or(WallClock())));
+  std::unique_ptr<spark::Cluster> cluster;
+  if (on_spark) {
+    Say(Styled(Style::kDim, "starting Spark"));
+    cluster = PODIUM_TRY(operations::StartSpark(*session, context.now));
+  }
+  const sql::Attachment attached(session->engine(), cluster.get());
+  const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
+  const features::TrainingSet set = PODIUM_TRY(features::MakeTrainingSet(context, labels, options));
+  format.most_rows_in_memory = set.most_rows_in_memory;
+  const int64_t rows = PODIUM_TRY(
+      to_folder ? SaveFolder(session->engine(), *cluster, set.query, arguments.out)
+                : SaveResult(session->engine(),
+                             on_spark ? PODIUM_TRY(cluster->Localize(set.query)) : set.query,
+                             format, arguments.out));
+  Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(arguments.out)));
+  for (const std::string& note : set.notes) Say(Styled(Style::kDim, Printable(note)));
+  return 0;
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "operations/run/run.h"
+
+namespace podium::cli {
+
+/// Prints a run's notices and, on a terminal, a progress bar for the table being built.
+class ProgressDisplay : public operations::Observer {
+ public:
+  explicit ProgressDisplay(sql::Engine& engine);
+  ~ProgressDisplay() override;
+
+  void Notice(const std::string& text) override;
+  void Started(const lake::TableName& table, const std::function<double()>& progress) override;
+  void Finished(const operations::TableReport& report) override;
+
+ private:
+  class Bar;
+  std::unique_ptr<Bar> bar_;
+};
+
+}  // namespace podium::cli

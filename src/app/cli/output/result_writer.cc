@@ -1,0 +1,176 @@
+#include "app/cli/output/result_writer.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "app/cli/output/terminal.h"
+#include "app/cli/output/text_table.h"
+#include "base/text.h"
+#include "io/sql/csv_text.h"
+#include "io/sql/cursor.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "io/storage/disk.h"
+#include "io/storage/scratch_folder.h"
+#include "tables/lake/types/types.h"
+
+namespace podium::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+/// Column widths are settled on this many rows at a time.
+constexpr size_t kRowsPerLayout = 10'000;
+
+/// DuckDB's default.
+constexpr int64_t kRowsPerGroup = 122'880;
+
+void Write(FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }
+
+std::string TextAt(const sql::Vector& vector, size_t row) {
+  std::string text;
+  sql::AppendText(text, vector, row);
+  return text;
+}
+
+template <typename WriteRow>
+Result<int64_t> ForEachRow(sql::Cursor& cursor, FILE* out, WriteRow write_row) {
+  int64_t rows = 0;
+  std::string text;
+  while (const sql::Batch* batch = PODIUM_TRY(cursor.Next())) {
+    for (size_t row = 0; row < batch->rows(); ++row, ++rows) write_row(text, *batch, row);
+    Write(out, std::exchange(text, ""));
+  }
+  return rows;
+}
+
+Result<int64_t> WriteCsv(sql::Cursor& cursor, FILE* out, bool escape_formulas) {
+  std::string header;
+  sql::AppendCsvHeader(header, cursor.columns(), escape_formulas);
+  Write(out, header);
+  return ForEachRow(cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
+    sql::AppendCsvRow(text, batch, row, escape_formulas);
+  });
+}
+
+Result<int64_t> WriteTable(sql::Cursor& cursor, FILE* out) {
+  std::vector<TextTable::Column> columns;
+  for (const auto& [name, type] : cursor.columns()) {
+    columns.push_back(
+        {name, sql::IsNumber(type.kind) ? TextTable::Align::kRight : TextTable::Align::kLeft});
+  }
+  TextTable table(columns);
+  const int64_t rows = PODIUM_TRY(
+      ForEachRow(cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
+        if (table.pending_rows() == kRowsPerLayout) text += table.Render() + "\n";
+        std::vector<std::string> cells;
+        cells.reserve(batch.columns());
+        for (size_t i = 0; i < batch.columns(); ++i) {
+          cells.push_back(batch[i].IsNull(row) ? "NULL" : TextAt(batch[i], row));
+        }
+        table.AddRow(std::move(cells));
+      }));
+  Write(out, table.Render() + "\n");
+  return rows;
+}
+
+/// EXPLAIN gives its drawing as one cell of many lines.
+Result<int64_t> WritePlan(sql::Cursor& cursor, FILE* out) {
+  return ForEachRow(cursor, out, [](std::string& text, const sql::Batch& batch, size_t row) {
+    for (const std::string& line : Split(batch[1].Text(row), "\n")) text += Printable(line) + "\n";
+  });
+}
+
+Result<int64_t> WriteText(sql::Engine& engine, const std::string& query, const ResultFormat& format,
+                          FILE* out) {
+  const auto cursor = PODIUM_TRY(engine.OpenCursor(engine.MakeReadable(query)));
+  const std::vector<sql::Column>& columns = cursor->columns();
+  if (format.name == "csv") return WriteCsv(*cursor, out, format.escape_formulas);
+  if (format.name == "table") {
+    const bool is_plan =
+        sql::NamesOf(columns) == std::vector<std::string>{"explain_key", "explain_value"};
+    return is_plan ? WritePlan(*cursor, out) : WriteTable(*cursor, out);
+  }
+  return ForEachRow(*cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
+    sql::AppendJsonRow(text, columns, batch, row);
+    text += '\n';
+  });
+}
+
+/// The columns get the types that they would have in a table.
+Result<int64_t> WriteParquet(sql::Engine& engine, const std::string& query,
+                             const ResultFormat& format, const std::string& path) {
+  std::vector<std::string> casts;
+  const std::vector<sql::Column> columns = lake::AsStored(PODIUM_TRY(engine.Describe(query)));
+  casts.reserve(columns.size());
+  for (const auto& [name, type] : columns) {
+    casts.push_back(Format("#{}::{} AS {}", casts.size() + 1, type.ToSql(), sql::QuoteName(name)));
+  }
+  return engine.Integer(
+      Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {})",
+             Join(casts, ", "), sql::Enclose(query), sql::QuoteText(path),
+             std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup)));
+}
+
+Result<int64_t> WriteFile(sql::Engine& engine, const std::string& query, const ResultFormat& format,
+                          const std::string& path) {
+  if (format.most_rows_in_memory) PODIUM_TRY(engine.Execute("SET threads = 1"));
+  if (format.name == "parquet") return WriteParquet(engine, query, format, path);
+  const File file(std::fopen(path.c_str(), "wb"), std::fclose);
+  if (file == nullptr) return storage::SystemError("create", path);
+  const int64_t rows = PODIUM_TRY(WriteText(engine, query, format, file.get()));
+  if (std::fflush(file.get()) != 0 || std::ferror(file.get()) != 0)
+    return storage::SystemError("write", path);
+  return rows;
+}
+
+}  // namespace
+
+Result<std::string> FormatOfFile(const std::string& path) {
+  const std::string extension = ToLower(fs::path(path).extension().string());
+  if (extension == ".csv" || extension == ".parquet" || extension == ".jsonl")
+    return extension.substr(1);
+  if (extension == ".ndjson") return "jsonl";
+  return Fail(Code::kUsage, Format("cannot tell the format of {} from its name", path),
+              "end it with .csv, .jsonl or .parquet");
+}
+
+Result<int64_t> PrintResult(sql::Engine& engine, const std::string& query,
+                            const ResultFormat& format) {
+  if (format.name != "parquet") return WriteText(engine, query, format, stdout);
+  if (StdoutIsTerminal()) {
+    return Fail(Code::kUsage, "Parquet is not for a terminal",
+                "add `--out FILE.parquet`, or redirect the output");
+  }
+  std::error_code ignored;
+  const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
+  const int64_t rows = PODIUM_TRY(WriteParquet(engine, query, format, scratch.path()));
+  const File file(std::fopen(scratch.path().c_str(), "rb"), std::fclose);
+  if (file == nullptr) return storage::SystemError("open", scratch.path());
+  std::array<char, 1 << 16> block;
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
+    Print({block.data(), count});
+  }
+  return rows;
+}
+
+Result<int64_t> SaveResult(sql::Engine& engine, const std::string& query,
+                           const ResultFormat& format, const std::string& path) {
+  std::error_code ignored;
+  const fs::path folder = fs::absolute(path, ignored).parent_path();
+  if (!fs::is_directory(folder, ignored) ||
+      (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))) {
+    return Fail(Code::kUsage, Format("cannot write a file at {}", path),
+                "name a file in a folder that exists");
+  }
+  const storage::ScratchFolder draft(folder);
+  const int64_t rows = PODIUM_TRY(WriteFile(engine, query, format, draft.path()));
+  PODIUM_TRY(storage::Disk::Real().Rename(draft.path(), path));
+  return rows;
+}
+
+}  // namespace podium::cli

@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <array>
+
+#include "app/init/sample.h"
+#include "app/init/shop_catalog.h"
+#include "app/init/shop_event.h"
+
+namespace podium::init {
+namespace {
+
+using Flaw = ShopEvent::Flaw;
+using Kind = ShopEvent::Kind;
+
+constexpr Micros kMillisecond = 1000;
+constexpr int kEventsPerUser = 20;
+constexpr int kEventsPerItem = 40;
+constexpr int kUsersPerSharedDevice = 200;
+constexpr const char* kItemsFile = "landing/items/items.csv";
+
+// Per 1,000 lines.
+constexpr int kResent = 20;
+constexpr int kBad = 5;
+
+// Per 1,000 visits.
+constexpr int kLate = 10;
+constexpr int kSignedIn = 480;
+constexpr int kLogsInMidway = 150;
+constexpr int kOnSecondDevice = 250;
+constexpr int kOnSharedDevice = 20;
+constexpr int kWithJunkId = 5;
+constexpr int kOpensWithPageCall = 200;
+
+// Per 1,000 of the step before.
+constexpr int kCarted = 150;
+constexpr int kPurchased = 400;
+constexpr int kLinkedByAlias = 200;
+
+std::string EventsFile(Micros day) {
+  return "landing/events/" + FormatDate(FloorDiv(day, kDay)) + ".jsonl";
+}
+
+/// Holds one day's events at a time, and those that are still on their way.
+class Clickstream {
+ public:
+  Clickstream(const SampleSize& size, const Period& period)
+      : dice_(Dice(size.seed).Bits()),
+        period_(period),
+        lines_(size.events),
+        users_(std::max<int64_t>(1, size.events / kEventsPerUser)),
+        catalog_(std::max<int64_t>(1, size.events / kEventsPerItem), period, dice_) {}
+
+  Result<void> Write(const FileSink& sink) {
+    PODIUM_TRY(sink(kItemsFile, catalog_.ToCsv()));
+    std::string text;
+    for (Micros day = period_.start; day <= period_.end; day += kDay) {
+      AddVisits(day, std::min(day + kDay, period_.end));
+      std::ranges::stable_sort(unsent_, {}, &ShopEvent::arrival);
+      const auto later = std::ranges::lower_bound(unsent_, day + kDay, {}, &ShopEvent::arrival);
+      text.clear();
+      for (auto event = unsent_.begin(); event != later; ++event) AppendLine(*event, text);
+      unsent_.erase(unsent_.begin(), later);
+      if (!text.empty()) PODIUM_TRY(sink(EventsFile(day), text));
+    }
+    return {};
+  }
+
+ private:
+  /// Visits that start in this span, until it has its share of the lines.
+  void AddVisits(Micros from, Micros to) {
+    const int64_t seconds_left = (period_.end - to) / kSecond;
+    const int64_t seconds = std::max<int64_t>(1, (period_.end - period_.start) / kSecond);
+    while (made_ < lines_ - (lines_ * seconds_left / seconds)) AddVisit(After(from, to - from));
+  }
+
+  void AddVisit(Micros start) {
+    const auto user = static_cast<int32_t>(dice_.Below(users_));
+    const int64_t style = dice_.Below(1000);
+    const bool signed_in = style < kSignedIn;
+    const bool logs_in = !signed_in && style < kSignedIn + kLogsInMidway;
+    visit_ = {
+        .time = start, .user = signed_in ? user : ShopEvent::kNobody, .device = DeviceOf(user)};
+    if (dice_.Chance(kWithJunkId)) (signed_in ? visit_.user : visit_.device) = ShopEvent::kJunk;
+    delay_ = dice_.Chance(kLate) ? After(start, 3 * kDay) - start : 0;
+
+    if (dice_.Chance(kOpensWithPageCall)) Add(Kind::kPage);
+    Browse();
+    if (logs_in) {
+      visit_.user = user;
+      Add(dice_.Chance(kLinkedByAlias) ? Kind::kAlias : Kind::kIdentify);
+      Add(Kind::kLogin);
+    }
+    Browse();
+  }
+
+  /// A user has devices 2n and 2n + 1, whatever the seed. Shared ones come after all of those.
+  int32_t DeviceOf(int64_t user) {
+    if (dice_.Chance(kOnSharedDevice))
+      return (2 * users_) + dice_.Below(users_ / kUsersPerSharedDevice);
+    return (2 * user) + (dice_.Chance(kOnSecondDevice) ? 1 : 0);
+  }
+
+  void Browse() {
+    for (int64_t views = 1 + dice_.Below(4); views > 0; --views) {
+      visit_.item = dice_.Skewed(catalog_.size());
+      Add(Kind::kView);
+      if (!dice_.Chance(kCarted)) continue;
+      Add(Kind::kCart);
+      if (dice_.Chance(kPurchased)) Add(Kind::kPurchase);
+    }
+  }
+
+  void Add(Kind kind) {
+    constexpr std::array kFlaws = {Flaw::kCutOff, Flaw::kBadTimestamp, Flaw::kNegativeAmount,
+                                   Flaw::kUnknownEvent};
+    visit_.time = After(visit_.time, 2 * kMinute);
+    ShopEvent event = visit_;
+    event.id = dice_.Bits();
+    event.arrival = std::min(event.time + delay_, period_.end);
+    event.flaw = dice_.Chance(kBad) ? dice_.Pick(kFlaws) : Flaw::kNone;
+    event.kind = kind;
+    if (event.flaw == Flaw::kUnknownEvent) event.kind = Kind::kView;
+    if (event.flaw == Flaw::kNegativeAmount) event.kind = Kind::kPurchase;
+    if (event.kind == Kind::kPurchase) event.cents = catalog_.CentsAt(event.item, event.time);
+    Send(event);
+    if (event.flaw != Flaw::kNone || !dice_.Chance(kResent)) return;
+    event.arrival = After(event.arrival, 10 * kMinute);
+    Send(event);
+  }
+
+  void Send(const ShopEvent& event) {
+    if (made_ == lines_) return;
+    ++made_;
+    unsent_.push_back(event);
+  }
+
+  /// An instant up to `span` after `time`, within the period.
+  Micros After(Micros time, Micros span) {
+    return time + (kMillisecond * dice_.Below(std::min(span, period_.end - time) / kMillisecond));
+  }
+
+  Dice dice_;
+  Period period_;
+  int64_t lines_;
+  int64_t users_;
+  ShopCatalog catalog_;
+  int64_t made_ = 0;
+  std::vector<ShopEvent> unsent_;
+  ShopEvent visit_;   ///< What the current visit's next event starts from.
+  Micros delay_ = 0;  ///< How late that visit arrives.
+};
+
+}  // namespace
+
+Sample ShopSample(const SampleSize& size, Micros now) {
+  const Period period = Period::Until(now, size.days);
+  Sample sample{{kItemsFile}, [size, period](const FileSink& sink) {
+                  return Clickstream(size, period).Write(sink);
+                }};
+  for (Micros day = period.start; day <= period.end; day += kDay) {
+    sample.files.push_back(EventsFile(day));
+  }
+  return sample;
+}
+
+}  // namespace podium::init

@@ -1,0 +1,256 @@
+#include "app/server/cycles.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "app/server/stamps.h"
+#include "base/priority.h"
+#include "inputs/streams/log_reader.h"
+#include "operations/run/validate.h"
+#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/table.h"
+#include "stages/step/outside_tables.h"
+#include "tables/iceberg/table_name.h"
+#include "tables/lake/locks/server_clock.h"
+
+namespace podium::server {
+namespace {
+
+using operations::Session;
+using operations::TableSet;
+using operations::Task;
+
+/// How often it looks for a command that wants the lock.
+constexpr Micros kPause = 20'000;
+
+/// An exception, as for a lack of memory, must not take the collector down.
+Result<void> Guarded(const std::function<Result<void>()>& work) {
+  try {
+    return work();
+  } catch (const std::exception& problem) {
+    return Fail(Code::kIo, problem.what());
+  }
+}
+
+}  // namespace
+
+Cycles::Cycles(Options options, const project::Project& project, uint64_t project_stamp,
+               lake::ServerLock lock, Intake& intake, LakeStatus& status,
+               console::Activity& activity, Console console, Sync sync)
+    : options_(std::move(options)),
+      project_(project),
+      lock_(std::move(lock)),
+      intake_(intake),
+      status_(status),
+      activity_(activity),
+      reporter_(std::move(console)),
+      sync_(std::move(sync)),
+      schedule_(project, options_.interval),
+      project_stamp_(project_stamp) {}
+
+void Cycles::Run(const std::stop_token& stop) {
+  if (!lock_.TryToTake().value_or(true)) reporter_.Notice("the lake waits for another run to end");
+  if (!TakeLock(stop)) return;
+  alerter_.Note(Task::kCollector, {});
+  while (!stop.stop_requested()) {
+    if (Elapsed() >= std::min(schedule_.NextTime(), next_sync_)) Tick();
+    if (lock_.IsWanted() && !LendLock(stop)) return;
+    WatchCollector();
+    SendDueAlert();
+    usleep(kPause);
+  }
+  DrainLogs();
+  SendDueAlert();
+}
+
+bool Cycles::TakeLock(const std::stop_token& stop) {
+  for (; !stop.stop_requested(); usleep(kPause)) {
+    const Result<bool> taken = lock_.TryToTake();
+    reporter_.Tell("the lake's lock", taken.transform([](bool) {}));
+    if (taken.value_or(false)) return true;
+  }
+  return false;
+}
+
+bool Cycles::LendLock(const std::stop_token& stop) {
+  for (const project::BronzeSpec& source : project_.bronze) intake_.Seal(source.table.name);
+  reporter_.Tell("the lake's lock", lock_.Lend());
+  if (!TakeLock(stop)) return false;
+  InBackground([&] {
+    const auto survey = [&](const std::unique_ptr<Session>& session) { return Survey(*session); };
+    reporter_.Tell("cannot read the lake", OpenSession().and_then(survey));
+  });
+  SyncOnline();
+  activity_.NoteCommand();
+  lock_.EndLoan();
+  schedule_.TouchAll();
+  // The command may have mended them.
+  for (const lake::TableName& table : status_.Stopped()) schedule_.Hasten(table);
+  return true;
+}
+
+void Cycles::Tick() {
+  const Result<void> followed = FollowProject();
+  reporter_.Tell("the lake waits for a project that loads", followed);
+  if (followed) TouchChangedSources();
+  const TableSet due = schedule_.TakeDue(Elapsed(), status_.Stopped());
+  if (!followed) {
+    status_.NoteCycle(nullptr);
+    activity_.NoteAttempt(followed);
+    alerter_.Note(Task::kRun, followed);
+  } else if (!due.empty()) {
+    RunCycle(due);
+  }
+  if (!due.empty() || !is_synced_) SyncOnline();
+  // Each cycle has new threads, and each thread's arena would keep the most that it ever held.
+  if (!due.empty()) malloc_trim(0);
+  next_sync_ = ((Elapsed() / options_.interval) + 1) * options_.interval;
+  has_cycled_ = true;
+}
+
+void Cycles::WatchCollector() {
+  const std::vector<Error> failures = intake_.TakeFailures();
+  if (failures.empty() && !collected_at_failure_) return;
+  int64_t collected = 0;
+  for (const project::BronzeSpec& source : project_.bronze) {
+    if (source.http) collected += intake_.Count(source.table.name);
+  }
+  if (!failures.empty()) {
+    reporter_.TellNowAndThen(failures.front());
+    alerter_.Note(Task::kCollector, std::unexpected(failures.front()));
+    collected_at_failure_ = collected;
+  } else if (collected != collected_at_failure_) {
+    alerter_.Note(Task::kCollector, {});
+    collected_at_failure_.reset();
+  }
+}
+
+void Cycles::SendDueAlert() {
+  if (alerter_.IsDue())
+    reporter_.Tell("alerts are waiting", alerter_.Send(options_.now.value_or(WallClock())));
+}
+
+Result<void> Cycles::FollowProject() {
+  const uint64_t stamp = ProjectStamp(options_.where.folder);
+  if (stamp == project_stamp_) return {};
+  project_stamp_.reset();
+  const auto load = [&]() -> Result<project::Project> {
+    const auto session = PODIUM_TRY(OpenSession());
+    PODIUM_TRY(
+        operations::Validate(PODIUM_TRY(session->MakeContext(options_.now.value_or(WallClock())))));
+    return session->project();
+  };
+  Result<project::Project> loaded;
+  InBackground([&] { loaded = load(); });
+  if (!loaded) return std::unexpected(loaded.error());
+  if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
+  project_ = *std::move(loaded);
+  activity_.NoteProject(project_);
+  alerter_.NoteProject(project_);
+  project_stamp_ = stamp;
+  schedule_ = Schedule(project_, options_.interval);
+  reporter_.Notice("loaded the changed project");
+  return {};
+}
+
+void Cycles::TouchChangedSources() {
+  // Others write these, and leave no sign that is cheap to read.
+  if (!options_.where.environment.empty()) schedule_.TouchAll();
+  for (const project::ModelSpec& model : project_.models) {
+    if (step::MayNameOutsideTables(model.query.text) ||
+        !std::ranges::all_of(model.inputs, iceberg::IsPipelineSpace, &lake::TableName::space)) {
+      schedule_.Touch(model.table.name);
+    }
+  }
+  for (const project::BronzeSpec& source : project_.bronze) {
+    const lake::TableName& name = source.table.name;
+    std::pair stamp(intake_.Count(name), uint64_t{0});
+    if (!source.files.empty())
+      InBackground([&] { stamp.second = FilesStamp(project_.settings, source); });
+    if (std::exchange(source_stamps_[name], stamp) != stamp || source.outside_table) {
+      schedule_.Touch(name);
+    }
+  }
+}
+
+void Cycles::RunCycle(const TableSet& tables) {
+  for (const lake::TableName& table : tables) intake_.Seal(table);
+  Result<void> ran;
+  InBackground([&] { ran = Guarded([&] { return RunTables(tables); }); });
+  reporter_.Tell("the cycle failed", ran);
+  activity_.NoteAttempt(ran);
+  alerter_.Note(Task::kRun, ran);
+  if (ran) return;
+  status_.NoteCycle(nullptr);
+  schedule_.TouchAll();
+}
+
+Result<void> Cycles::RunTables(const TableSet& tables) {
+  const std::unique_ptr<Session> session = PODIUM_TRY(OpenSession());
+  session->AssumeLock();
+  lake::ShareServerClock(session->LakeFolder(), options_.now);
+  operations::RunOptions run{.now = options_.now};
+  run.select.reserve(tables.size());
+  for (const lake::TableName& table : tables) run.select.push_back(table.ToString());
+  const operations::RunReport report = PODIUM_TRY(operations::Run(*session, run, reporter_));
+  reporter_.Tell(report);
+  alerter_.Note(report);
+  status_.NoteCycle(&report);
+  activity_.NoteRun(report);
+  for (const operations::TableReport& table : report.tables) {
+    // A check gives the same verdict on the same rows, but a failure may pass.
+    const bool has_failed = table.status == operations::TableReport::Status::kFailed;
+    if (has_failed || !table.outcome.problems.empty()) schedule_.Touch(table.name);
+  }
+  reporter_.Tell("cannot read the lake", Survey(*session));
+  return {};
+}
+
+Result<std::unique_ptr<Session>> Cycles::OpenSession() const {
+  std::unique_ptr<Session> session = PODIUM_TRY(Session::OpenProject(options_.where));
+  PODIUM_TRY(operations::CheckSamePlaces(project_.settings, session->project().settings));
+  return session;
+}
+
+Result<void> Cycles::Survey(Session& session) {
+  for (const project::BronzeSpec& source : session.project().bronze) {
+    if (!source.http && !source.kafka) continue;
+    const lake::TablePtr table = PODIUM_TRY(session.lake().Find(source.table.name));
+    if (table == nullptr) continue;
+    ingested_[source.table.name] = PODIUM_TRY(bronze::ReadHead(*table)).next_offsets;
+  }
+  return status_.NoteTables(session);
+}
+
+/// The intake is told here, on this thread: it starts threads that must not have a low priority.
+void Cycles::SyncOnline() {
+  Result<void> synced;
+  InBackground([&] { synced = Guarded([&] { return sync_(status_.Unpublished()); }); });
+  reporter_.Tell("cannot sync the online store", synced);
+  alerter_.Note(Task::kOnline, synced);
+  is_synced_ = synced.has_value();
+  for (const auto& [table, offsets] : std::exchange(ingested_, {})) {
+    reporter_.Tell(table.ToString(), intake_.NoteIngested(table, offsets));
+  }
+}
+
+void Cycles::DrainLogs() {
+  if (!options_.where.environment.empty()) return;
+  TableSet waiting;
+  for (const project::BronzeSpec& source : project_.bronze) {
+    intake_.Seal(source.table.name);
+    const auto files =
+        streams::ListLogFiles(bronze::LogFolder(project_.settings, source.table.name));
+    if (files && !files->empty()) waiting.insert(source.table.name);
+  }
+  if (!waiting.empty()) reporter_.Tell("the log stays for the next run", RunTables(waiting));
+}
+
+/// Before the first cycle has ended, little is being served that the work could delay.
+void Cycles::InBackground(const std::function<void()>& work) const {
+  has_cycled_ ? RunAtLowPriority(work) : work();
+}
+
+}  // namespace podium::server

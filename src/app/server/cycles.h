@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <stop_token>
+
+#include "app/console/activity.h"
+#include "app/server/alerter.h"
+#include "app/server/intake.h"
+#include "app/server/lake_status.h"
+#include "app/server/reporter.h"
+#include "app/server/schedule.h"
+#include "tables/lake/locks/writer_lock.h"
+
+namespace podium::server {
+
+/// Keeps a server's lake up to date, and lends its lock to writing commands in between.
+/// Nothing that goes wrong ends it: the trouble is told, and the work is tried again.
+class Cycles {
+ public:
+  /// Brings the online tier up to the lake. It is given the tables that are not being published.
+  using Sync = std::function<Result<void>(const operations::TableSet&)>;
+
+  /// `intake` is configured for `project`, which was loaded after `project_stamp` was taken.
+  /// `intake`, `status` and `activity` must outlive this.
+  Cycles(Options options, const project::Project& project, uint64_t project_stamp,
+         lake::ServerLock lock, Intake& intake, LakeStatus& status, console::Activity& activity,
+         Console console, Sync sync);
+
+  /// Until it is asked to stop. It then moves what the log holds into bronze.
+  void Run(const std::stop_token& stop);
+
+  /// Whether the first cycle has ended. Thread-safe.
+  [[nodiscard]] bool has_cycled() const { return has_cycled_; }
+
+ private:
+  /// These two give false if it was asked to stop first.
+  bool TakeLock(const std::stop_token& stop);
+  bool LendLock(const std::stop_token& stop);
+
+  void Tick();
+  void WatchCollector();
+  void SendDueAlert();
+  Result<void> FollowProject();
+  void TouchChangedSources();
+  void RunCycle(const operations::TableSet& tables);
+  Result<void> RunTables(const operations::TableSet& tables);
+  Result<std::unique_ptr<operations::Session>> OpenSession() const;
+  Result<void> Survey(operations::Session& session);
+  void SyncOnline();
+  void DrainLogs();
+  void InBackground(const std::function<void()>& work) const;
+  [[nodiscard]] Micros Elapsed() const { return http::SteadyClock() - started_at_; }
+
+  Options options_;
+  project::Project project_;
+  lake::ServerLock lock_;
+  Intake& intake_;
+  LakeStatus& status_;
+  console::Activity& activity_;
+  Reporter reporter_;
+  Alerter alerter_{options_.where};
+  Sync sync_;
+
+  Micros started_at_ = http::SteadyClock();
+  Schedule schedule_;
+  Micros next_sync_ = 0;
+  bool is_synced_ = false;
+  /// How many events had been collected when the log last failed, until more are.
+  std::optional<int64_t> collected_at_failure_;
+  std::optional<uint64_t> project_stamp_;
+  std::map<lake::TableName, std::pair<int64_t, uint64_t>> source_stamps_;
+  std::map<lake::TableName, streams::Offsets> ingested_;  ///< What the intake has yet to hear.
+  std::atomic<bool> has_cycled_ = false;
+};
+
+}  // namespace podium::server

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backends/kafka/kafka_feed.h"
+#include "inputs/streams/collector.h"
+#include "project/project.h"
+
+namespace podium::server {
+
+/// The records that reach a server before its lake: the collector's, and Kafka's.
+/// `AppendMetrics` is thread-safe; the rest is for one thread at a time.
+class Intake {
+ public:
+  using Listener = std::function<void(const project::TableName&, std::span<const streams::Record>)>;
+
+  /// `listener` is called from several threads: once records are durable, or fetched.
+  Intake(std::optional<Micros> now, Listener listener)
+      : collector_(now), listener_(std::move(listener)) {}
+
+  /// Takes the project's write keys and topics. After an error, it goes on as before.
+  [[nodiscard]] Result<void> Configure(const project::Project& project);
+
+  void AddRoutes(http::Routes& routes) const { collector_.AddRoutes(routes); }
+
+  /// How many records have come for the table since the server started.
+  [[nodiscard]] int64_t Count(const project::TableName& table) const;
+
+  /// Lets bronze read every record that has been acknowledged for the table.
+  void Seal(const project::TableName& table);
+
+  /// Bronze has reached these offsets. A topic is followed from the first that it hears of.
+  [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
+                                          const streams::Offsets& offsets);
+
+  /// Why logs could not be written, since the last call.
+  [[nodiscard]] std::vector<Error> TakeFailures();
+
+  void AppendMetrics(std::string& out) const;
+
+ private:
+  /// How far a stream had got by the end of one second.
+  struct Mark {
+    Micros at;
+    int64_t next_offset;
+  };
+
+  /// A stream's records that bronze does not have yet.
+  struct Pending {
+    int64_t first_offset = 0;
+    std::deque<Mark> marks;
+  };
+
+  struct Source {
+    int64_t count = 0;
+    std::map<std::string, Pending, std::less<>> pending;
+    std::string log_folder;
+    std::optional<streams::KafkaSettings> kafka;
+    // These have threads, which use the members above.
+    std::unique_ptr<streams::Log> log;
+    std::unique_ptr<streams::KafkaFeed> feed;
+  };
+
+  streams::Listener ListenerFor(const project::TableName& table);
+  void Note(Source& source, std::span<const streams::Record> records);
+  void ConfigureKafka(Source& source, const project::BronzeSpec* spec);
+
+  streams::Collector collector_;
+  Listener listener_;
+  mutable std::mutex mutex_;                      ///< For the counts, and for changing the sources.
+  std::map<project::TableName, Source> sources_;  ///< None is removed: requests may hold its log.
+};
+
+}  // namespace podium::server

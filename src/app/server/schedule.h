@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/time.h"
+#include "operations/run/lineage.h"
+#include "project/project.h"
+
+namespace podium::server {
+
+/// Says which tables a server refreshes when. Times are those of any steady clock.
+class Schedule {
+ public:
+  /// Even with no new input a table is looked at this often: the clock and other engines change
+  /// things too.
+  static constexpr Micros kLongestRest = kMinute;
+
+  /// All are due at once. A table without `every` takes `interval`, or the shorter period of a
+  /// table that reads it.
+  Schedule(const project::Project& project, Micros interval);
+
+  [[nodiscard]] Micros NextTime() const;
+
+  /// The table's input may have changed.
+  void Touch(const lake::TableName& table);
+  void TouchAll();
+
+  /// Makes the table due at once, with those that read it.
+  void Hasten(const lake::TableName& table);
+
+  /// Starts the next period of the tables that are due. Gives those that should run: none if none
+  /// can have changed. A table stays out while one that it reads is `stopped` and not due.
+  [[nodiscard]] operations::TableSet TakeDue(Micros now, const operations::TableSet& stopped);
+
+ private:
+  struct Entry {
+    Micros period = 0;
+    operations::TableSet downstream;
+    Micros due_at = 0;
+    Micros ran_at = 0;
+    bool is_touched = true;
+  };
+
+  std::map<lake::TableName, Entry> entries_;
+};
+
+}  // namespace podium::server

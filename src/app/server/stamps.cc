@@ -1,0 +1,38 @@
+#include "app/server/stamps.h"
+
+#include <filesystem>
+
+#include "base/hash.h"
+#include "io/storage/disk.h"
+#include "stages/bronze/files/source_files.h"
+
+namespace podium::server {
+namespace {
+
+uint64_t FileStamp(const std::string& path) {
+  return Hash64(storage::ReadFile(path).value_or(""), Hash64(path));
+}
+
+}  // namespace
+
+uint64_t ProjectStamp(const std::string& folder) {
+  namespace fs = std::filesystem;
+  uint64_t stamp = FileStamp(folder + "/podium.yaml");
+  std::error_code problem;
+  for (fs::recursive_directory_iterator entry(
+           folder + "/models", fs::directory_options::follow_directory_symlink, problem);
+       !problem && entry != fs::recursive_directory_iterator(); entry.increment(problem)) {
+    if (entry->path().extension() == ".sql") stamp ^= FileStamp(entry->path());
+  }
+  return stamp;
+}
+
+uint64_t FilesStamp(const project::Settings& settings, const project::BronzeSpec& source) {
+  uint64_t stamp = 0;
+  for (const bronze::SourceFile& file : bronze::ListFiles(settings, source.files).files) {
+    stamp = Hash64(file.fingerprint, Hash64(file.name, stamp));
+  }
+  return stamp;
+}
+
+}  // namespace podium::server

@@ -1,0 +1,7 @@
+#include "backends/postgres/backend.h"
+
+namespace podium::postgres {
+
+void Register() {}
+
+}  // namespace podium::postgres

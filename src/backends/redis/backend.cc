@@ -1,0 +1,7 @@
+#include "backends/redis/backend.h"
+
+namespace podium::redis {
+
+void Register() {}
+
+}  // namespace podium::redis

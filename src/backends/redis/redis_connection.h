@@ -1,0 +1,49 @@
+#pragma once
+
+#include <hiredis/hiredis.h>
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "backends/redis/redis_address.h"
+
+struct ssl_st;
+
+namespace podium::serving {
+
+using RedisReply = std::unique_ptr<redisReply, void (*)(void*)>;
+
+/// One thread at a time. Every error is kIo, and leaves the connection useless.
+/// hiredis speaks the protocol. Its TLS library is not packaged, so the bytes are moved here.
+class RedisConnection {
+ public:
+  /// Connects, logs in and selects the database.
+  static Result<std::unique_ptr<RedisConnection>> Open(const RedisAddress& address, Micros timeout);
+
+  RedisConnection(const RedisConnection&) = delete;
+  RedisConnection& operator=(const RedisConnection&) = delete;
+  ~RedisConnection();
+
+  [[nodiscard]] Result<RedisReply> Call(std::span<const std::string_view> words, Micros timeout);
+
+  /// Whether the server has hung up, as it does when it restarts or finds a client idle.
+  [[nodiscard]] bool IsClosed() const;
+
+ private:
+  explicit RedisConnection(redisContext* context) : context_(context) {}
+
+  Result<void> StartTls(const RedisAddress& address, Micros deadline);
+
+  /// Sends a command that Redis confirms with OK.
+  Result<void> Configure(std::span<const std::string_view> words, Micros deadline);
+
+  /// Repeats one read, write or handshake until it has moved something, and counts the bytes.
+  template <typename Step>
+  Result<size_t> Move(short readiness, Micros deadline, Step step);
+
+  redisContext* context_;
+  ssl_st* tls_ = nullptr;
+};
+
+}  // namespace podium::serving

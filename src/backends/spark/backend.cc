@@ -1,0 +1,7 @@
+#include "backends/spark/backend.h"
+
+namespace podium::spark {
+
+void Register() {}
+
+}  // namespace podium::spark

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/spark/driver.h"
+#include "backends/spark/relations.h"
+#include "backends/spark/task.h"
+#include "project/project.h"
+#include "tables/lake/stores/engine_store.h"
+
+namespace podium::spark {
+
+struct Setup {
+  const project::Settings& settings;
+  std::string lake_root;  ///< Of the environment, if there is one.
+  std::string log;
+};
+
+/// How Spark arranges the rows that it writes.
+struct Arrangement {
+  bool by_last_column = false;  ///< Into shards, which that further column numbers.
+  std::vector<Json> together;   ///< Partition terms, whose rows should share files.
+};
+
+/// A Spark session, and the jobs that it can be given. One thread at a time.
+class Jobs {
+ public:
+  /// Waits until Spark has an executor. `engine` and `relations` must outlive the object.
+  static Result<std::unique_ptr<Jobs>> Start(const Setup& setup, sql::Engine& engine,
+                                             Relations& relations);
+
+  Jobs(const Jobs&) = delete;
+  Jobs& operator=(const Jobs&) = delete;
+  ~Jobs();
+
+  /// What `now()` gives from here on.
+  void SetClock(Micros now) { model_.now = now; }
+  [[nodiscard]] int64_t rows_per_task() const { return rows_per_task_; }
+
+  /// Fails as `Run` would if Spark cannot run a user's query with DuckDB's meaning.
+  [[nodiscard]] Result<void> Check(const std::string& query);
+
+  /// Stages the rows of `query`, in Spark's SQL if it reads the cluster's rows.
+  [[nodiscard]] Result<Parts> Run(const std::string& query, const std::vector<sql::Column>& columns,
+                                  const Arrangement& arrangement = {});
+
+  /// Has Spark write a folder of Parquet files with the query's own column names.
+  [[nodiscard]] Result<void> Export(const std::string& query, const std::string& folder);
+
+  /// Runs `query` in tasks, and joins their results. Nothing if only this process has its rows.
+  [[nodiscard]] Result<std::optional<TaskResult>> RunInTasks(
+      const std::string& query, int64_t rows_per_task,
+      const std::optional<lake::WriteOrder>& table = {});
+
+  /// Removes all that is staged.
+  void Release();
+
+ private:
+  Jobs(const Setup& setup, sql::Engine& engine, Relations& relations);
+
+  Result<void> Open(const Setup& setup);
+  Result<Json> Describe(Relation& relation);
+  Result<void> Send(std::string_view action, const std::string& query,
+                    const std::vector<sql::Column>& columns, std::vector<Json::Member> more);
+  std::string NewFolder();
+
+  sql::Engine& engine_;
+  Relations& relations_;
+  std::unique_ptr<storage::ObjectStore> root_store_;
+  lake::EngineStore store_;
+  std::string folder_;
+  int folders_made_ = 0;
+  bool has_staged_ = false;
+  int64_t rows_per_task_ = 0;
+  Task model_;  ///< What all tasks have in common.
+  std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace podium::spark

@@ -1,0 +1,104 @@
+#include "backends/spark/staging.h"
+
+#include <filesystem>
+
+#include "backends/s3/s3.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "io/sql/cluster.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/storage/scratch_folder.h"
+#include "tables/lake/types/types.h"
+
+namespace podium::spark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kShardFolder = "/podium_shard=";
+
+std::string PathList(std::span<const Part> parts) {
+  std::vector<std::string> paths;
+  for (const Part& part : parts) paths.push_back(sql::QuotePath(part.path));
+  return "[" + Join(paths, ", ") + "]";
+}
+
+}  // namespace
+
+std::string StagingRoot(const storage::ObjectStore& store) { return store.Root() + "/.spark"; }
+
+Result<void> RemoveStaged(storage::ObjectStore& store, const std::string& folder, Micros before) {
+  bool is_empty = true;
+  for (const storage::StoredFile& file : PODIUM_TRY(store.List(folder))) {
+    is_empty &= file.modified < before;
+    if (file.modified < before) PODIUM_TRY(store.Remove(file.location));
+  }
+  std::error_code ignored;
+  if (is_empty && !storage::s3::ParsePath(folder))
+    fs::remove_all(store.EnginePath(folder), ignored);
+  return {};
+}
+
+Result<Parts> StageHere(lake::Services services, const std::string& query,
+                        const std::string& folder) {
+  const sql::Attachment alone(services.engine, nullptr);
+  std::vector<std::string> casts;
+  for (const sql::Column& column : lake::AsStored(PODIUM_TRY(services.engine.Describe(query)))) {
+    casts.push_back(Format("#{}::{} AS c{}", casts.size() + 1, column.type.ToSql(), casts.size()));
+  }
+  const storage::ScratchFolder file(PODIUM_TRY(ScratchFor(services.store, folder)));
+  const int64_t rows = PODIUM_TRY(services.engine.Integer(
+      Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION snappy)",
+             Join(casts, ", "), sql::Enclose(query), sql::QuoteText(file.path()))));
+  if (rows == 0) return Parts();
+  const std::string location = Format("{}/{}.parquet", folder, RandomUuid());
+  PODIUM_TRY(services.store.Adopt(file.path(), location));
+  return Parts{{services.store.EnginePath(location), rows}};
+}
+
+Result<Parts> ListParts(lake::Services services, const std::string& folder) {
+  Parts parts;
+  for (const storage::StoredFile& file : PODIUM_TRY(services.store.List(folder))) {
+    const std::string name = file.location.substr(folder.size());
+    // A task that was lost may have left an attempt in `_temporary`.
+    if (!name.ends_with(".parquet") || name.contains("/_")) continue;
+    const int shard =
+        name.starts_with(kShardFolder) ? std::stoi(name.substr(kShardFolder.size())) : 0;
+    parts.push_back({services.store.EnginePath(file.location), 0, shard});
+  }
+  if (parts.empty()) return parts;
+  std::map<std::string, int64_t> counts;
+  for (const auto& row : PODIUM_TRY(services.engine.Texts(
+           Format("SELECT file_name, num_rows FROM parquet_file_metadata({})", PathList(parts))))) {
+    counts[*row[0]] = std::stoll(*row[1]);
+  }
+  for (Part& part : parts) part.rows = counts.at(part.path);
+  std::erase_if(parts, [](const Part& part) { return part.rows == 0; });
+  return parts;
+}
+
+std::string ReadSql(std::span<const Part> parts, const std::vector<sql::Column>& columns,
+                    bool in_order) {
+  if (parts.empty()) return "FROM " + sql::EmptyRelation(columns);
+  std::vector<std::string> casts;
+  casts.reserve(columns.size());
+  for (const auto& [name, type] : columns) {
+    casts.push_back(PODIUM_SQL("part.c{size}::{ToSql} AS {name}", casts.size(), type.ToSql(),
+                               sql::QuoteName(name)));
+  }
+  return Format("SELECT {} FROM read_parquet({}, hive_partitioning = false) AS part{}",
+                Join(casts, ", "), PathList(parts),
+                in_order ? " ORDER BY part.file_index, part.file_row_number" : "");
+}
+
+Result<std::string> ScratchFor(const storage::ObjectStore& store, const std::string& folder) {
+  std::error_code problem;
+  std::string path = storage::s3::ParsePath(folder) ? fs::temp_directory_path(problem).string()
+                                                    : store.EnginePath(folder);
+  if (!problem) fs::create_directories(path, problem);
+  if (!problem) return path;
+  return Fail(Code::kIo, Format("cannot create {}: {}", path, problem.message()));
+}
+
+}  // namespace podium::spark

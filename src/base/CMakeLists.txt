@@ -1,1 +1,0 @@
-podium_layer(base dep::simdjson dep::xxhash Threads::Threads)

@@ -1,1 +1,0 @@
-podium_layer(bronze stage records stream dep::crypto)

@@ -1,1 +1,0 @@
-podium_layer(catalog base http storage iceberg dep::curl dep::pq dep::sqlite3)

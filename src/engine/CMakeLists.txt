@@ -1,1 +1,0 @@
-podium_layer(engine base dep::duckdb)

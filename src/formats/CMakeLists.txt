@@ -1,1 +1,0 @@
-podium_layer(formats lake dep::z)

@@ -1,1 +1,0 @@
-podium_layer(http base dep::crypto dep::z)

@@ -1,1 +1,0 @@
-podium_layer(iceberg base storage dep::snappy dep::z dep::zstd)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/result.h"
+
+namespace podium::files {
+
+/// Bytes that are read once, from the start.
+class ByteStream {
+ public:
+  virtual ~ByteStream() = default;
+
+  /// Fills the start of `out`, which is not empty, and gives the count. Zero at the end.
+  [[nodiscard]] virtual Result<size_t> Read(std::span<char> out) = 0;
+
+  /// How far it has read in the file as stored.
+  [[nodiscard]] virtual int64_t stored_bytes_read() const = 0;
+};
+
+Result<std::unique_ptr<ByteStream>> OpenFile(const std::string& path);
+
+/// The next `count` bytes, or fewer at the end.
+Result<std::string> ReadUpTo(ByteStream& stream, size_t count);
+
+}  // namespace podium::files

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "inputs/files/bytes/byte_stream.h"
+
+namespace podium::files {
+
+/// Identifies the first `size` bytes of a file's unpacked content, however they are read. Lakes
+/// store these hashes, so they can never change.
+struct Digest {
+  int64_t size = 0;
+  int64_t hash = 0;
+  int64_t head_hash = 0;  ///< Of the first `kHeadBytes` only.
+
+  static constexpr size_t kHeadBytes = 4096;
+
+  bool operator==(const Digest&) const = default;
+};
+
+class Digester {
+ public:
+  void Add(std::string_view bytes);
+
+  /// Adds from `content`, which has given `size()` bytes so far, until there are `size` or it ends.
+  [[nodiscard]] Result<void> AddUpTo(ByteStream& content, int64_t size = INT64_MAX);
+
+  [[nodiscard]] int64_t size() const { return size_; }
+  [[nodiscard]] Digest digest() const;
+
+ private:
+  int64_t size_ = 0;
+  uint64_t chain_ = 0;  ///< Of the whole blocks, each seeded with the one before.
+  uint64_t head_hash_ = 0;
+  std::string block_;
+};
+
+/// `content`, from its start. Whatever it gives past `digester.size()` is added to `digester`, so
+/// several passes over one file add each byte once.
+std::unique_ptr<ByteStream> Digesting(std::unique_ptr<ByteStream> content, Digester& digester);
+
+}  // namespace podium::files

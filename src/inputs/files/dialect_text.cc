@@ -1,0 +1,45 @@
+#include "inputs/files/dialect_text.h"
+
+#include <charconv>
+
+#include "inputs/files/text/encoding.h"
+
+namespace podium::files {
+namespace {
+
+/// What follows `start` up to the next space; empty if `dialect` lacks it.
+std::string_view WordOf(std::string_view dialect, std::string_view start) {
+  const size_t at = dialect.find(start);
+  if (at == std::string_view::npos) return "";
+  dialect.remove_prefix(at + start.size());
+  return dialect.substr(0, dialect.find(' '));
+}
+
+}  // namespace
+
+std::string SettingsDialect(std::string_view format, const ReadOptions& options) {
+  return values::RenderDialect(
+      format, {.date_order = options.date_order, .decimal_mark = options.decimal_mark});
+}
+
+void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value) {
+  dialect.append(" ").append(name).append("=");
+  for (const char c : value) dialect += static_cast<unsigned char>(c) <= ' ' ? '_' : c;
+}
+
+void AppendEncodingWord(std::string& dialect, std::string_view encoding) {
+  if (encoding != kUtf8) AppendDialectWord(dialect, "encoding", encoding);
+}
+
+std::string EncodingOf(std::string_view dialect) {
+  return std::string(WordOf(dialect, " encoding="));
+}
+
+std::optional<int> TitleLinesOf(std::string_view dialect) {
+  const std::string_view word = WordOf(dialect, " header_line=");
+  int line = 0;
+  if (std::from_chars(word.begin(), word.end(), line).ec != std::errc()) return std::nullopt;
+  return line - 1;
+}
+
+}  // namespace podium::files

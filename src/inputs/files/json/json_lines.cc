@@ -1,0 +1,79 @@
+#include "base/text.h"
+#include "inputs/files/dialect_text.h"
+#include "inputs/files/json/json_readers.h"
+#include "inputs/files/json/value_scanner.h"
+#include "inputs/files/text/lines.h"
+#include "inputs/files/text/record_decoder.h"
+
+namespace podium::files {
+namespace {
+
+/// In other files a CR inside a line is JSON's white space, or damage to that one record.
+bool EndsLinesWithBareCr(std::string_view sample) {
+  const std::string_view first_line = sample.substr(0, sample.find('\n'));
+  const size_t cr = first_line.find('\r');
+  return cr != std::string_view::npos && Trim(first_line.substr(cr)).contains('{');
+}
+
+bool StopsInsideValue(std::string_view line) {
+  line = Trim(line);
+  return !line.empty() && OpensValue(line[0]) && !ValueScanner().Scan(line);
+}
+
+class JsonLinesReader : public Reader {
+ public:
+  JsonLinesReader(TextBuffer buffer, const TextFile& file, const ReadOptions& options)
+      : buffer_(std::move(buffer)),
+        decoder_(file.encoding),
+        bare_cr_(EndsLinesWithBareCr(file.sample)),
+        skipped_lines_(options.skip_rows.value_or(0)),
+        dialect_(SettingsDialect("jsonl", options)) {
+    AppendEncodingWord(dialect_, decoder_.name());
+  }
+
+  Result<bool> Next(Record& record) override {
+    while (true) {
+      const std::string_view text = buffer_.text();
+      const size_t size = bare_cr_ ? LineSize(text) : std::min(text.find('\n'), text.size());
+      const std::string_view rest = text.substr(size);
+      if ((rest.empty() || rest == "\r") && !buffer_.at_end()) {
+        PODIUM_TRY(buffer_.Fill(line_ + 1));
+        continue;
+      }
+      if (text.empty()) return false;
+      buffer_.Consume(size + BreakSize(rest));
+      if (++line_ > skipped_lines_ && Emit(text.substr(0, size), rest.empty(), record)) return true;
+    }
+  }
+
+  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
+  [[nodiscard]] int64_t bytes_read() const override { return buffer_.stored_bytes_read(); }
+
+ private:
+  bool Emit(std::string_view line, bool is_last, Record& record) {
+    const bool open = is_last && !line.ends_with('\r');
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    // Files that were joined together keep their byte order marks.
+    if (line.starts_with(kUtf8Bom)) line.remove_prefix(kUtf8Bom.size());
+    if (IsBlank(line)) return false;
+    decoder_.Decode(line, open, record);
+    record.position = line_;
+    if (open && StopsInsideValue(line)) record.cut_short = true;
+    return true;
+  }
+
+  TextBuffer buffer_;
+  RecordDecoder decoder_;
+  bool bare_cr_;
+  int64_t skipped_lines_;
+  std::string dialect_;
+  int64_t line_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Reader>> OpenJsonLines(const TextFile& file, const ReadOptions& options) {
+  return std::make_unique<JsonLinesReader>(PODIUM_TRY(file.Open()), file, options);
+}
+
+}  // namespace podium::files

@@ -1,0 +1,157 @@
+#include "inputs/files/xlsx/workbook.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "base/text.h"
+#include "inputs/files/limits.h"
+
+namespace podium::files {
+namespace {
+
+/// Bounds the lists of sheets, links and styles, in bytes of their attributes.
+constexpr size_t kMaxListBytes = 64 * kMebibyte;
+
+std::unexpected<Error> TooLargeToHold(std::string_view what, size_t limit) {
+  return Fail(
+      Code::kBadInput,
+      Format("the workbook's {} are larger than the limit of {} MiB", what, limit / kMebibyte),
+      "save the sheet as CSV");
+}
+
+/// Visits the tags of a part whose content is kept in memory.
+Result<void> VisitTags(const Archive& archive, const std::string& part,
+                       const std::function<void(const XmlTag&)>& visit) {
+  XmlReader xml(PODIUM_TRY(archive.OpenPart(part)));
+  size_t bytes = 0;
+  while (const XmlTag* tag = PODIUM_TRY(xml.Next())) {
+    bytes += sizeof(std::string);
+    for (const auto& [name, value] : tag->attributes) bytes += value.size();
+    if (bytes > kMaxListBytes) return TooLargeToHold("sheets and styles", kMaxListBytes);
+    visit(*tag);
+  }
+  return {};
+}
+
+struct Link {
+  std::string id;
+  std::string kind;  ///< Such as `worksheet`.
+  std::string part;
+};
+
+/// What `part` refers to. The empty name stands for the whole file.
+Result<std::vector<Link>> ReadLinks(const Archive& archive, const std::string& part) {
+  const std::string folder = part.substr(0, part.rfind('/') + 1);
+  const std::string list = Format("{}_rels/{}.rels", folder, part.substr(folder.size()));
+  std::vector<Link> links;
+  if (!archive.Has(list)) return links;
+  PODIUM_TRY(VisitTags(archive, list, [&](const XmlTag& tag) {
+    if (!tag.Starts("Relationship")) return;
+    const std::string_view type = tag.Attribute("Type");
+    const std::string target(tag.Attribute("Target"));
+    links.push_back({std::string(tag.Attribute("Id")),
+                     std::string(type.substr(type.rfind('/') + 1)),
+                     target.starts_with('/') ? target.substr(1) : folder + target});
+  }));
+  return links;
+}
+
+const Link* FindKind(const std::vector<Link>& links, std::string_view kind) {
+  const auto found = std::ranges::find(links, kind, &Link::kind);
+  return found == links.end() ? nullptr : &*found;
+}
+
+Result<void> ChooseSheet(const std::string& part, const std::vector<Link>& links,
+                         const std::string& wanted, Workbook& book) {
+  std::map<std::string_view, std::string_view> worksheets;
+  for (const Link& link : links) {
+    if (link.kind == "worksheet") worksheets[link.id] = link.part;
+  }
+  std::vector<std::string> names;
+  PODIUM_TRY(VisitTags(book.archive, part, [&](const XmlTag& tag) {
+    const std::string_view from_1904 = tag.Attribute("date1904");
+    if (from_1904 == "1" || from_1904 == "true") book.counts_from_1904 = true;
+    const auto worksheet = worksheets.find(tag.Attribute("id"));
+    if (!tag.Starts("sheet") || worksheet == worksheets.end()) return;
+    const std::string& name = names.emplace_back(tag.Attribute("name"));
+    const std::string_view state = tag.Attribute("state");
+    const bool suits = wanted.empty() ? state.empty() || state == "visible"
+                                      : EqualsIgnoringCase(Trim(name), Trim(wanted));
+    if (!suits) return;
+    if (!book.sheet_part.empty()) {
+      if (wanted.empty()) book.other_sheets.emplace_back(name, worksheet->second);
+      return;
+    }
+    book.sheet_name = name;
+    book.sheet_part = worksheet->second;
+  }));
+  if (!book.sheet_part.empty()) return {};
+  if (names.empty()) return DamagedWorkbook("it has no sheet");
+  return Fail(Code::kBadInput,
+              wanted.empty() ? "the workbook has no visible sheet"
+                             : Format("the workbook has no sheet `{}`", wanted),
+              Format("set `sheet` to one of: {}", Abbreviate(Join(names, ", "), 200)));
+}
+
+Result<void> ReadStyles(const std::string& part, Workbook& book) {
+  std::map<size_t, NumberStyle> custom;
+  std::string list;
+  return VisitTags(book.archive, part, [&](const XmlTag& tag) {
+    if (tag.name == "numFmts" || tag.name == "cellXfs") list = tag.is_start ? tag.name : "";
+    const size_t id = ParseIndex(tag.Attribute("numFmtId")).value_or(0);
+    if (list == "numFmts" && tag.Starts("numFmt")) {
+      custom[id] = NumberStyle::Parse(tag.Attribute("formatCode"));
+    } else if (list == "cellXfs" && tag.Starts("xf")) {
+      book.styles.push_back(custom.contains(id) ? custom[id] : NumberStyle::BuiltIn(id));
+    }
+  });
+}
+
+Result<void> ReadSharedStrings(const std::string& part, Workbook& book) {
+  XmlReader xml(PODIUM_TRY(book.archive.OpenPart(part)));
+  while (const XmlTag* tag = PODIUM_TRY(xml.Next())) {
+    if (!tag->Starts("si")) continue;
+    PODIUM_TRY(ReadRichText(xml, "si", book.strings));
+    book.string_ends.push_back(book.strings.size());
+    if (book.strings.size() + (book.string_ends.size() * sizeof(uint32_t)) >
+        kMaxSharedStringBytes) {
+      return TooLargeToHold("shared strings", kMaxSharedStringBytes);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Workbook> Workbook::Open(const std::string& path, const std::string& sheet) {
+  Workbook book{.archive = PODIUM_TRY(Archive::Open(path))};
+  const std::vector<Link> contents = PODIUM_TRY(ReadLinks(book.archive, ""));
+  const Link* document = FindKind(contents, "officeDocument");
+  const std::string part = document != nullptr ? document->part : "xl/workbook.xml";
+  if (!book.archive.Has(part) || part.ends_with(".bin") || part.starts_with("word/")) {
+    return Fail(Code::kBadInput, "the file is a zip archive, but not an xlsx workbook",
+                "unzip it; save any other kind of spreadsheet as .xlsx or CSV");
+  }
+  const std::vector<Link> links = PODIUM_TRY(ReadLinks(book.archive, part));
+  PODIUM_TRY(ChooseSheet(part, links, sheet, book));
+  if (const Link* styles = FindKind(links, "styles")) PODIUM_TRY(ReadStyles(styles->part, book));
+  if (const Link* strings = FindKind(links, "sharedStrings")) {
+    PODIUM_TRY(ReadSharedStrings(strings->part, book));
+  }
+  return book;
+}
+
+Result<void> ReadRichText(XmlReader& xml, std::string_view element, std::string& out) {
+  const size_t start = out.size();
+  bool in_phonetic_guide = false;
+  while (const XmlTag* tag = PODIUM_TRY(xml.Next())) {
+    if (tag->Ends(element)) break;
+    if (tag->name == "rPh") in_phonetic_guide = tag->is_start;
+    if (tag->Ends("t") && !in_phonetic_guide) AppendCellText(out, tag->text);
+    if (out.size() - start > kMaxCellBytes) return CellTooLong();
+  }
+  return {};
+}
+
+}  // namespace podium::files

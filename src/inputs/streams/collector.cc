@@ -1,0 +1,176 @@
+#include "inputs/streams/collector.h"
+
+#include <array>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "inputs/streams/pixel.h"
+#include "inputs/streams/segment_call.h"
+#include "io/http/proxy.h"
+
+namespace podium::streams {
+namespace {
+
+using http::Request;
+using http::Response;
+
+constexpr auto kTypes =
+    std::to_array<std::string_view>({"track", "identify", "page", "screen", "group", "alias"});
+
+constexpr const char* kCallSchema =
+    R"({"type":"object","properties":{"type":{"type":"string"},"event":{"type":"string"},)"
+    R"("userId":{"type":["string","null"]},"anonymousId":{"type":["string","null"]},)"
+    R"("messageId":{"type":"string"},"timestamp":{"type":"string","format":"date-time"},)"
+    R"("sentAt":{"type":"string","format":"date-time"},"properties":{"type":"object"},)"
+    R"("context":{"type":"object"},"writeKey":{"type":"string"}}})";
+
+constexpr const char* kBatchSchema =
+    R"({"type":"object","required":["batch"],"properties":{"batch":{"type":"array"},)"
+    R"("sentAt":{"type":"string","format":"date-time"},"context":{"type":"object"},)"
+    R"("writeKey":{"type":"string"}}})";
+
+Response Success() { return {.body = R"({"success":true})"}; }
+
+/// Anyone may call the collector, so the cause, which names files, goes only to the server's log.
+Response NotWritten(const Error& error) {
+  if (error.code == Code::kBusy) return Response::Error(429, "overloaded", error.message);
+  return Response::Error(503, "not_stored",
+                         "the server cannot write its log; its disk may be full");
+}
+
+std::unexpected<Response> RefuseKey(std::string_view why) {
+  return std::unexpected(Response::Error(401, "invalid_write_key", why));
+}
+
+std::string KeyInHeader(const Request& request) {
+  const std::string_view header = request.Header("authorization");
+  const size_t space = header.find(' ');
+  if (space == std::string_view::npos) return "";
+  const std::string_view given = Trim(header.substr(space));
+  if (!EqualsIgnoringCase(header.substr(0, space), "basic")) return std::string(given);
+  const std::string user_and_password = DecodeBase64(given).value_or("");
+  return user_and_password.substr(0, user_and_password.rfind(':'));
+}
+
+http::Route CollectorRoute(std::string method, std::string path, std::string summary = "",
+                           std::string request_schema = "") {
+  const bool is_post = method == "POST";
+  return {.method = std::move(method),
+          .path = std::move(path),
+          .access = http::Access::kCollector,
+          .summary = std::move(summary),
+          .request_schema = std::move(request_schema),
+          .response_schema =
+              is_post ? R"({"type":"object","properties":{"success":{"const":true}}})" : ""};
+}
+
+}  // namespace
+
+void Collector::SetKeys(std::vector<Key> keys) {
+  auto replacement = std::make_shared<const std::vector<Key>>(std::move(keys));
+  const std::scoped_lock lock(mutex_);
+  keys_.swap(replacement);
+}
+
+std::expected<Collector::Key, Response> Collector::FindKey(std::string_view secret) const {
+  if (secret.empty())
+    return RefuseKey("send a write key, as `writeKey` or as Basic authentication");
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const std::vector<Key>> keys = keys_;
+  lock.unlock();
+  for (const Key& key : *keys) {
+    if (http::SecretsMatch(secret, key.secret)) return key;
+  }
+  return RefuseKey("no source's `write_keys` in podium.yaml has this key");
+}
+
+std::expected<Collector::Accepted, Response> Collector::Examine(const Request& request,
+                                                                std::string_view body,
+                                                                std::string_view type) const {
+  thread_local SegmentCall call;
+  if (const Result<void> parsed = call.Parse(body, type); !parsed) {
+    return std::unexpected(Response::Error(400, "invalid_request", parsed.error().message));
+  }
+  const Key key = PODIUM_TRY(
+      FindKey(call.write_key().empty() ? KeyInHeader(request) : std::string(call.write_key())));
+  if (key.secret == kDevelopmentKey && !request.is_trusted) {
+    return RefuseKey(
+        "the key `dev` works only beside the server's token, or under `serve --open` with no "
+        "proxy; give the source a write key of its own");
+  }
+  const std::string client = http::ClientAddress(request);
+  Result<Batch> batch = call.ToBatch({now_.value_or(WallClock()), key.correct_clock, client});
+  if (!batch) return std::unexpected(Response::Error(413, "too_large", batch.error().message));
+  return Accepted{key.log, *std::move(batch)};
+}
+
+void Collector::Collect(const Request& request, std::string_view type, http::Reply reply) const {
+  std::expected<Accepted, Response> accepted = Examine(request, request.body, type);
+  if (!accepted) return reply(std::move(accepted).error());
+  accepted->log->Append(std::move(accepted->batch),
+                        [answer = std::move(reply)](const Result<void>& written) mutable {
+                          answer(written ? Success() : NotWritten(written.error()));
+                        });
+}
+
+/// A page must not show a broken image for a mistake in its link, so the reason goes in a header.
+void Collector::CollectPixel(const Request& request, std::string_view type,
+                             http::Reply reply) const {
+  if (request.method == "HEAD") return reply(PixelImage());
+  const Result<std::string> body = PixelBody(request);
+  std::expected<Accepted, Response> accepted =
+      body ? Examine(request, *body, type)
+           : std::unexpected(Response::Error(400, "invalid_request", body.error().message));
+  if (!accepted) {
+    Response image = PixelImage();
+    image.headers.emplace_back("Podium-Error", accepted.error().body);
+    return reply(std::move(image));
+  }
+  accepted->log->Append(std::move(accepted->batch),
+                        [answer = std::move(reply)](const Result<void>& written) mutable {
+                          answer(written ? PixelImage() : NotWritten(written.error()));
+                        });
+}
+
+/// Without `apiHost`, an SDK that has read these settings would send its events to Segment.
+Response Collector::Settings(const Request& request) const {
+  const std::string_view secret = request.Parameter("key");
+  if (auto key = FindKey(secret); !key) return std::move(key).error();
+  const http::PublicAddress address = http::PublicAddressOf(request);
+  const Json destination = Json::Object({{"apiKey", secret},
+                                         {"apiHost", address.host + "/v1"},
+                                         {"protocol", address.is_https ? "https" : "http"}});
+  return {.body = Json::Object({{"integrations", Json::Object({{"Segment.io", destination}})},
+                                {"plan", Json::Raw("{}")},
+                                {"metrics", Json::Object({{"sampleRate", 0}})}})
+                      .text()};
+}
+
+void Collector::AddRoutes(http::Routes& routes) const {
+  const auto collect = [this](std::string_view type) {
+    return [this, type](const Request& request, http::Reply reply) {
+      Collect(request, type, std::move(reply));
+    };
+  };
+  routes.AddDeferring(CollectorRoute("POST", "/v1/batch", "Collect a batch of calls", kBatchSchema),
+                      collect(""));
+  routes.AddDeferring(CollectorRoute("POST", "/v1/b"), collect(""));
+  routes.AddDeferring(CollectorRoute("POST", "/v1/import"), collect(""));
+  for (const std::string_view type : kTypes) {
+    routes.AddDeferring(CollectorRoute("POST", Format("/v1/{}", type),
+                                       Format("Collect one `{}` call", type), kCallSchema),
+                        collect(type));
+    routes.AddDeferring(CollectorRoute("POST", Format("/v1/{}", type.front())), collect(type));
+    routes.AddDeferring(CollectorRoute("GET", Format("/v1/pixel/{}", type),
+                                       Format("Collect one `{}` call from the query", type)),
+                        [this, type](const Request& request, http::Reply reply) {
+                          CollectPixel(request, type, std::move(reply));
+                        });
+  }
+  routes.Add(CollectorRoute("GET", "/v1/projects/{key}/settings", "Settings for Segment's SDKs"),
+             [this](const Request& request) { return Settings(request); });
+  // The browser SDK reports its own metrics here. They are not events.
+  routes.Add(CollectorRoute("POST", "/v1/m"), [](const Request&) { return Success(); });
+}
+
+}  // namespace podium::streams

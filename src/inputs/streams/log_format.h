@@ -1,0 +1,56 @@
+#pragma once
+
+// The bytes of a log file. docs/streams.md describes them.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "inputs/streams/record.h"
+
+namespace podium::streams {
+
+inline constexpr std::string_view kLogStreamPrefix = "http/";
+
+/// The records of one request, which the log keeps all or none of.
+struct Batch {
+  struct Entry {
+    std::string data;
+    std::string problem;
+  };
+
+  Micros received_at = 0;
+  std::vector<Entry> entries;
+};
+
+struct LogFileName {
+  std::string stream;
+  int64_t first_offset = 0;
+
+  /// Names sort in the order in which the files were written.
+  [[nodiscard]] std::string ToString() const;
+  static std::optional<LogFileName> Parse(std::string_view name);
+};
+
+void AppendFileHeader(std::string& out);
+
+/// kUnsupported if a newer Podium wrote the file. Skips the header, which may be torn.
+Result<void> TakeFileHeader(std::string_view& bytes);
+
+/// A batch with no entries marks the end of a file that was closed in good order.
+void AppendFrame(std::string& out, std::string_view stream, int64_t first_offset,
+                 const Batch& batch);
+
+struct Frame {
+  std::string_view skipped;  ///< What came before it and is no frame.
+  int64_t first_offset = 0;
+  std::vector<Record> records;
+};
+
+/// Takes the next frame whose checksum is right, and all before it. Takes nothing if there is none.
+std::optional<Frame> TakeFrame(std::string_view& bytes, std::string_view stream);
+
+}  // namespace podium::streams

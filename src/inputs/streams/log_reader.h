@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "inputs/streams/log_format.h"
+#include "inputs/streams/record.h"
+
+namespace podium::streams {
+
+struct LogFile {
+  std::string path;
+  LogFileName name;
+  int64_t bytes = 0;
+};
+
+/// Oldest first. A folder that does not exist has none.
+Result<std::vector<LogFile>> ListLogFiles(const std::string& folder);
+
+/// Those that no one is writing, which hold each stream's records up to some offset.
+Result<std::vector<LogFile>> ListSealedLogFiles(const std::string& folder);
+
+/// Reads sealed files. Damaged bytes come as one record with a `problem`; a torn tail, which was
+/// never acknowledged, is dropped.
+class LogReader : public Reader {
+ public:
+  /// Both must outlive it.
+  LogReader(std::span<const LogFile> files, Reading& reading) : files_(files), reading_(reading) {}
+
+  [[nodiscard]] Result<bool> Next(Record& record) override;
+
+  /// The files that it has read to their end.
+  [[nodiscard]] std::span<const LogFile> finished() const { return files_.first(finished_); }
+
+ private:
+  Result<void> OpenFile();
+  void ReadFrame();
+  void FinishFile();
+
+  std::span<const LogFile> files_;
+  Reading& reading_;
+  size_t finished_ = 0;
+  bool is_open_ = false;
+  std::string bytes_;
+  std::string_view rest_;
+  int64_t expected_ = 0;         ///< The offset that the next frame should have.
+  int64_t* next_ = nullptr;      ///< The stream's, in `reading_`.
+  std::vector<Record> records_;  ///< Of the current frame, last first.
+};
+
+/// Removes files for good, so that a power loss does not bring their records back.
+Result<void> RemoveLogFiles(std::span<const LogFile> files);
+
+}  // namespace podium::streams

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inputs/values/cast.h"
+
+namespace podium::values {
+
+struct FieldRequest {
+  std::string name;                ///< For messages.
+  std::vector<std::string> paths;  ///< Dotted; the first that is not null wins.
+  CastRule rule;
+};
+
+/// A field that some record had, and that no request reads.
+struct UnreadField {
+  ColumnType type;  ///< The narrowest of boolean, long, double, string, json that held them all.
+  int64_t records = 0;
+};
+
+struct DecodedRecord {
+  std::vector<Cell> cells;  ///< One per request; null where its cast failed.
+  std::string rule;         ///< Empty, `parse`, or `cast:NAME` for the first cast that failed.
+  std::string reason;       ///< For a person: names the value and, if any, the setting to change.
+};
+
+/// Takes typed fields out of JSON records, in one validating pass over each. One per thread.
+class Decoder {
+ public:
+  /// Each rule has passed `CheckCastRule`.
+  Decoder(const std::vector<FieldRequest>& requests, bool note_unread_fields);
+  ~Decoder();
+
+  /// `json` needs no padding. The result is valid until the next call.
+  const DecodedRecord& Decode(std::string_view json, const Dialect& dialect);
+
+  /// By dotted path, down to the leaves, over all well-formed records so far. Nulls do not count.
+  [[nodiscard]] std::map<std::string, UnreadField> UnreadFields() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Adds one decoder's findings to another's.
+void MergeUnreadFields(std::map<std::string, UnreadField>& into,
+                       const std::map<std::string, UnreadField>& from);
+
+}  // namespace podium::values

@@ -1,0 +1,86 @@
+#include "io/http/message.h"
+
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace podium::http {
+namespace {
+
+std::string_view ValueIn(const Pairs& pairs, std::string_view name) {
+  for (const auto& [key, value] : pairs) {
+    if (key == name) return value;
+  }
+  return {};
+}
+
+std::array<unsigned char, SHA256_DIGEST_LENGTH> Digest(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return digest;
+}
+
+}  // namespace
+
+std::string_view Request::Header(std::string_view lower_case_name) const {
+  return ValueIn(headers, lower_case_name);
+}
+
+std::string_view Request::Parameter(std::string_view name) const {
+  return ValueIn(parameters, name);
+}
+
+Pairs Request::QueryPairs() const {
+  Pairs pairs;
+  for (std::string& part : Split(query, "&")) {
+    if (part.empty()) continue;
+    std::ranges::replace(part, '+', ' ');
+    const size_t equals = part.find('=');
+    pairs.emplace_back(PercentDecode(part.substr(0, equals)),
+                       equals == std::string::npos ? "" : PercentDecode(part.substr(equals + 1)));
+  }
+  return pairs;
+}
+
+std::optional<std::string> Request::Query(std::string_view name) const {
+  for (auto& [key, value] : QueryPairs()) {
+    if (key == name) return std::move(value);
+  }
+  return {};
+}
+
+Response Response::Error(int status, std::string_view code, std::string_view message) {
+  Response response{
+      .status = status,
+      .body = Json::Object({{"success", false}, {"code", code}, {"message", message}}).text()};
+  if (status == 429 || status == 503) response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char* digits = &text[i] + 1;
+    unsigned char byte = 0;
+    if (text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      decoded += static_cast<char>(byte);
+      i += 2;
+    } else {
+      decoded += text[i];
+    }
+  }
+  return decoded;
+}
+
+bool SecretsMatch(std::string_view left, std::string_view right) {
+  return CRYPTO_memcmp(Digest(left).data(), Digest(right).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+}  // namespace podium::http

@@ -1,0 +1,22 @@
+#include "io/sql/analysis/query_plan.h"
+
+#include "base/text.h"
+#include "io/sql/cluster.h"
+#include "io/sql/sql_text.h"
+
+namespace podium::sql {
+
+Result<std::string> SerializePlan(Engine& engine, const std::string& sql, PlanStage stage) {
+  const Attachment alone(engine, nullptr);
+  const TextRows rows =
+      PODIUM_TRY(engine.Texts(Format("SELECT json_serialize_plan({}, optimize := {})",
+                                     QuoteText(sql), stage == PlanStage::kOptimized)));
+  std::string plan = rows[0][0].value_or("");
+  // DuckDB writes these as bare words, which are not JSON.
+  for (const char* word : {"NaN", "Infinity", "-Infinity"}) {
+    plan = ReplaceAll(plan, Format(R"("value":{})", word), R"("value":"")");
+  }
+  return plan;
+}
+
+}  // namespace podium::sql

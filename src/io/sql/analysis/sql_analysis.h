@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "io/sql/engine.h"
+
+namespace podium::sql {
+
+/// A name in a piece of SQL. `offset` counts bytes from the start of that piece.
+struct Mention {
+  std::string qualifier;  ///< A table's schema, or what precedes a column's last dot.
+  std::string name;
+  size_t offset = 0;
+  std::string argument;  ///< Of a table function that is given one string literal and no more.
+};
+
+struct SqlFacts {
+  std::vector<Mention> tables;  ///< Without the query's own WITH names.
+  std::vector<Mention> table_functions;
+  std::vector<Mention> functions;
+  std::vector<Mention> columns;
+  std::vector<Mention> clock_reads;  ///< `now()`, `current_date` and their like.
+  bool has_subquery = false;
+};
+
+struct SyntaxError {
+  std::string message;
+  std::string hint;
+  size_t offset = 0;
+};
+
+/// Parses exactly one SELECT, which may end with a semicolon, with DuckDB's parser.
+std::expected<SqlFacts, SyntaxError> AnalyzeQuery(Engine& engine, std::string_view sql);
+
+/// Parses exactly one expression.
+std::expected<SqlFacts, SyntaxError> AnalyzeExpression(Engine& engine, std::string_view sql);
+
+}  // namespace podium::sql

@@ -1,0 +1,207 @@
+#include "io/sql/engine.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "io/sql/analysis/safe_try.h"
+#include "io/sql/cluster.h"
+#include "io/sql/cursor.h"
+#include "io/sql/handles.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+
+namespace podium::sql {
+
+struct Engine::State {
+  Owned<duckdb_database, duckdb_close> database;
+  Connection connection;
+  std::optional<size_t> error_offset;
+  Cluster* cluster = nullptr;
+  int names_given = 0;
+  bool trace = std::getenv("PODIUM_TRACE_SQL") != nullptr;
+
+  Result<QueryResult> Query(const std::string& sql) {
+    return cluster == nullptr ? QueryHere(sql) : QueryHere(PODIUM_TRY(cluster->Localize(sql)));
+  }
+
+  Result<QueryResult> QueryHere(const std::string& sql) {
+    const Micros start = WallClock();
+    QueryResult result;
+    const duckdb_state outcome = duckdb_query(connection.get(), sql.c_str(), result.address());
+    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
+    if (outcome == DuckDBError)
+      return SqlError(duckdb_result_error(result.address()), &error_offset);
+    return result;
+  }
+};
+
+Result<Connection> Connect(duckdb_database database) {
+  Connection connection;
+  QueryResult result;
+  if (duckdb_connect(database, connection.address()) == DuckDBError) {
+    return Fail(Code::kSql, "cannot connect to DuckDB");
+  }
+  if (duckdb_query(connection.get(),
+                   "SET errors_as_json = true; SET enable_progress_bar_print = false",
+                   result.address()) == DuckDBError) {
+    return SqlError(duckdb_result_error(result.address()));
+  }
+  return connection;
+}
+
+Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
+  Owned<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(config.address());
+  duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
+  duckdb_set_config(config.get(), "autoload_known_extensions", "false");
+  // For `LoadExtension`. It can be turned off later, but not on.
+  duckdb_set_config(config.get(), "allow_unsigned_extensions", "true");
+  duckdb_set_config(config.get(), "allow_persistent_secrets", "false");
+  duckdb_set_config(config.get(), "temp_directory", options.spill_folder.c_str());
+  // Local files are already in the page cache.
+  duckdb_set_config(config.get(), "enable_external_file_cache", "false");
+  // In DuckDB 1.5.1, a join on strings whose filter is pushed into a Parquet scan loses rows at
+  // random.
+  duckdb_set_config(config.get(), "disabled_optimizers", "join_filter_pushdown");
+  if (options.memory_limit_bytes) {
+    duckdb_set_config(config.get(), "memory_limit",
+                      Format("{}B", *options.memory_limit_bytes).c_str());
+  }
+
+  auto state = std::make_unique<State>();
+  char* report = nullptr;
+  if (duckdb_open_ext(nullptr, state->database.address(), config.get(), &report) == DuckDBError) {
+    const std::unexpected<Error> error = SqlError(report);
+    duckdb_free(report);
+    return Within("cannot start DuckDB", error.error());
+  }
+  state->connection = PODIUM_TRY(Connect(state->database.get()));
+  // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
+  PODIUM_TRY(state->Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
+  PODIUM_TRY(state->Query(kDefineSafeTry));
+  return std::unique_ptr<Engine>(new Engine(std::move(state)));
+}
+
+Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Engine::~Engine() = default;
+
+Result<void> Engine::Execute(const std::string& sql) {
+  PODIUM_TRY(state_->Query(sql));
+  return {};
+}
+
+Result<void> Engine::Configure(const std::string& sql) {
+  const Connection connection = PODIUM_TRY(Connect(state_->database.get()));
+  QueryResult result;
+  if (duckdb_query(connection.get(), sql.c_str(), result.address()) != DuckDBError) return {};
+  return SqlError(duckdb_result_error(result.address()));
+}
+
+Result<int64_t> Engine::Integer(const std::string& sql) {
+  std::optional<int64_t> first;
+  PODIUM_TRY(ForEachBatch(sql, [&](const Batch& batch) {
+    if (!first) first = batch[0].IsNull(0) ? 0 : static_cast<int64_t>(batch[0].Integer(0));
+  }));
+  return first.value_or(0);
+}
+
+Result<TextRows> Engine::Texts(const std::string& sql) {
+  TextRows rows;
+  PODIUM_TRY(ForEachBatch(sql, [&](const Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      auto& values = rows.emplace_back(batch.columns());
+      for (size_t column = 0; column < values.size(); ++column) {
+        if (!batch[column].IsNull(row)) AppendText(values[column].emplace(), batch[column], row);
+      }
+    }
+  }));
+  return rows;
+}
+
+Result<void> Engine::ForEachBatch(const std::string& sql,
+                                  const std::function<void(const Batch&)>& visit) {
+  QueryResult result = PODIUM_TRY(state_->Query(sql));
+  const std::vector<Column> columns = ResultColumns(result);
+  while (true) {
+    const Chunk chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() == nullptr) return {};
+    visit(Batch(chunk.get(), columns));
+  }
+}
+
+Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& sql) {
+  return Cursor::Open(state_->database.get(),
+                      cluster() == nullptr ? sql : PODIUM_TRY(cluster()->Localize(sql)));
+}
+
+Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
+  Prepared statement;
+  if (duckdb_prepare(state_->connection.get(), sql.c_str(), statement.address()) == DuckDBError) {
+    return SqlError(duckdb_prepare_error(statement.get()), &state_->error_offset);
+  }
+  if (duckdb_nparams(statement.get()) > 0) {
+    state_->error_offset.reset();
+    return Fail(Code::kSql, "the query has a parameter, such as `?` or `$name`, with no value");
+  }
+  std::vector<Column> columns;
+  for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement.get()); ++i) {
+    const char* name = duckdb_prepared_statement_column_name(statement.get(), i);
+    const LogicalType type(duckdb_prepared_statement_column_logical_type(statement.get(), i));
+    columns.push_back({name, FromLogicalType(type)});
+    duckdb_free(const_cast<char*>(name));
+  }
+  return columns;
+}
+
+std::string Engine::MakeReadable(const std::string& query) {
+  const Result<std::vector<Column>> columns = Describe(query);
+  if (!columns || std::ranges::all_of(*columns, &Type::IsReadable, &Column::type)) return query;
+  std::vector<std::string> casts;
+  for (const Column& column : *columns) {
+    casts.push_back(
+        Format("#{}::{} AS {}", casts.size() + 1, column.type.ToSql(), QuoteName(column.name)));
+  }
+  return Format("SELECT {} FROM {}", Join(casts, ", "), Enclose(query));
+}
+
+std::optional<size_t> Engine::LastErrorOffset() const { return state_->error_offset; }
+
+Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::string name) {
+  if (name.empty()) name = UniqueName("function");
+  if (cluster() != nullptr) {
+    cluster()->NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
+  }
+  PODIUM_TRY(Register(state_->connection.get(), name, std::move(function)));
+  return name;
+}
+
+Result<std::string> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
+  if (name.empty()) name = UniqueName("source");
+  if (cluster() != nullptr) {
+    cluster()->NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
+  }
+  PODIUM_TRY(Register(state_->connection.get(), name, std::move(source)));
+  return name + "()";
+}
+
+void Engine::Attach(Cluster* cluster) { state_->cluster = cluster; }
+
+Cluster* Engine::cluster() const { return state_->cluster; }
+
+std::string Engine::UniqueName(std::string_view stem) {
+  return Format("podium_{}_{}", stem, ++state_->names_given);
+}
+
+std::optional<double> Engine::Progress() const {
+  const double percentage = duckdb_query_progress(state_->connection.get()).percentage;
+  if (percentage < 0) return {};
+  return percentage / 100;
+}
+
+void* Engine::database() const { return state_->database.get(); }
+
+std::string Engine::Version() { return duckdb_library_version(); }
+
+}  // namespace podium::sql

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "io/sql/type.h"
+
+namespace podium::sql {
+
+class Batch;
+class Cluster;
+class Cursor;
+class RowFunction;
+class RowSource;
+
+struct EngineOptions {
+  std::optional<int64_t> memory_limit_bytes;
+  std::string spill_folder;  ///< Created when first needed. Empty forbids spilling.
+};
+
+/// A small result, every value as text.
+using TextRows = std::vector<std::vector<std::optional<std::string>>>;
+
+/// An in-memory DuckDB database, in UTC, that never downloads extensions. One thread at a time.
+/// A failed statement gives kSql, with DuckDB's message less its echo of the statement.
+class Engine {
+ public:
+  static Result<std::unique_ptr<Engine>> Open(const EngineOptions& options = {});
+  ~Engine();
+
+  [[nodiscard]] Result<void> Execute(const std::string& sql);
+
+  /// Runs statements that set up the database, on a connection of their own. They are not traced,
+  /// since they may hold secrets. Any thread may call it.
+  [[nodiscard]] Result<void> Configure(const std::string& sql);
+
+  /// Runs a statement whose first value is an integer, such as a count. Null gives 0.
+  [[nodiscard]] Result<int64_t> Integer(const std::string& sql);
+
+  [[nodiscard]] Result<TextRows> Texts(const std::string& sql);
+
+  /// Computes a whole result, then hands it to `visit`. Its types must be readable.
+  [[nodiscard]] Result<void> ForEachBatch(const std::string& sql,
+                                          const std::function<void(const Batch&)>& visit);
+
+  /// Streams a result on a connection of its own, so it may be read while others run. The
+  /// statement may read or export, but not define or change anything. Any thread may call it.
+  [[nodiscard]] Result<std::unique_ptr<Cursor>> OpenCursor(const std::string& sql);
+
+  /// Binds a query without running it.
+  [[nodiscard]] Result<std::vector<Column>> Describe(const std::string& sql);
+
+  /// `query`, with any column that `Vector` cannot read cast to one that it can.
+  [[nodiscard]] std::string MakeReadable(const std::string& query);
+
+  /// The byte in the last failed statement that its error points at, if any.
+  [[nodiscard]] std::optional<size_t> LastErrorOffset() const;
+
+  /// Makes `function` callable from SQL for the engine's life, under the name returned. That is a
+  /// new one, unless `name` is given.
+  [[nodiscard]] Result<std::string> Define(std::shared_ptr<RowFunction> function,
+                                           std::string name = {});
+
+  /// Likewise for a table: the result can follow FROM.
+  [[nodiscard]] Result<std::string> Define(std::shared_ptr<RowSource> source,
+                                           std::string name = {});
+
+  /// Hands the statements that read `cluster`'s rows to it, until this is called with null.
+  void Attach(Cluster* cluster);
+
+  /// Null while this engine does all the work.
+  [[nodiscard]] Cluster* cluster() const;
+
+  /// A name that no other table or function of this engine has.
+  [[nodiscard]] std::string UniqueName(std::string_view stem);
+
+  /// How far the running statement is, from 0 to 1. Any thread may ask.
+  [[nodiscard]] std::optional<double> Progress() const;
+
+  static std::string Version();
+
+  /// DuckDB's handle, for this folder's other classes.
+  [[nodiscard]] void* database() const;
+
+ private:
+  struct State;
+  explicit Engine(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace podium::sql

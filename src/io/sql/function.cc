@@ -1,0 +1,88 @@
+#include "io/sql/function.h"
+
+#include <thread>
+
+#include "base/text.h"
+#include "io/sql/handles.h"
+
+namespace podium::sql {
+namespace {
+
+struct BoundFunction {
+  std::shared_ptr<RowFunction> function;
+  std::vector<Column> parameters;
+};
+
+using SharedSource = std::shared_ptr<RowSource>;
+
+template <typename T>
+void Delete(void* object) {
+  delete static_cast<T*>(object);
+}
+
+void RunFunction(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  const auto& bound = *static_cast<BoundFunction*>(duckdb_scalar_function_get_extra_info(info));
+  VectorWriter result(output, bound.function->signature().result);
+  bound.function->Run(Batch(input, bound.parameters), result);
+}
+
+void BindSource(duckdb_bind_info info) {
+  const auto& source = *static_cast<SharedSource*>(duckdb_bind_get_extra_info(info));
+  for (const Column& column : source->columns()) {
+    duckdb_bind_add_result_column(info, column.name.c_str(), ToLogicalType(column.type).get());
+  }
+}
+
+void StartSource(duckdb_init_info info) {
+  duckdb_init_set_max_threads(info, std::max(1U, std::thread::hardware_concurrency()));
+}
+
+void FillFromSource(duckdb_function_info info, duckdb_data_chunk output) {
+  const auto& source = *static_cast<SharedSource*>(duckdb_function_get_extra_info(info));
+  std::vector<VectorWriter> writers;
+  for (const Column& column : source->columns()) {
+    writers.emplace_back(duckdb_data_chunk_get_vector(output, writers.size()), column.type);
+  }
+  duckdb_data_chunk_set_size(output, source->Fill(writers));
+}
+
+Result<void> Registered(duckdb_state state, const std::string& name) {
+  if (state == DuckDBSuccess) return {};
+  return Fail(Code::kSql, Format("cannot define the SQL function {}", name));
+}
+
+}  // namespace
+
+Result<void> Register(duckdb_connection connection, const std::string& name,
+                      std::shared_ptr<RowFunction> function) {
+  const Owned<duckdb_scalar_function, duckdb_destroy_scalar_function> scalar(
+      duckdb_create_scalar_function());
+  const RowFunction::Signature& signature = function->signature();
+  auto bound = std::make_unique<BoundFunction>(std::move(function));
+  for (const Type& parameter : signature.parameters) {
+    duckdb_scalar_function_add_parameter(scalar.get(), ToLogicalType(parameter).get());
+    bound->parameters.push_back({"", parameter});
+  }
+  duckdb_scalar_function_set_name(scalar.get(), name.c_str());
+  duckdb_scalar_function_set_return_type(scalar.get(), ToLogicalType(signature.result).get());
+  duckdb_scalar_function_set_special_handling(scalar.get());
+  if (!signature.movable) duckdb_scalar_function_set_volatile(scalar.get());
+  duckdb_scalar_function_set_extra_info(scalar.get(), bound.release(), Delete<BoundFunction>);
+  duckdb_scalar_function_set_function(scalar.get(), RunFunction);
+  return Registered(duckdb_register_scalar_function(connection, scalar.get()), name);
+}
+
+Result<void> Register(duckdb_connection connection, const std::string& name,
+                      std::shared_ptr<RowSource> source) {
+  const Owned<duckdb_table_function, duckdb_destroy_table_function> table(
+      duckdb_create_table_function());
+  duckdb_table_function_set_name(table.get(), name.c_str());
+  duckdb_table_function_set_extra_info(table.get(), new SharedSource(std::move(source)),
+                                       Delete<SharedSource>);
+  duckdb_table_function_set_bind(table.get(), BindSource);
+  duckdb_table_function_set_init(table.get(), StartSource);
+  duckdb_table_function_set_function(table.get(), FillFromSource);
+  return Registered(duckdb_register_table_function(connection, table.get()), name);
+}
+
+}  // namespace podium::sql

@@ -1,0 +1,45 @@
+#pragma once
+
+// C++ code that SQL can call. DuckDB calls it from several threads at once.
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "io/sql/vector.h"
+
+namespace podium::sql {
+
+/// A scalar function. It sees null arguments too.
+class RowFunction {
+ public:
+  struct Signature {
+    std::vector<Type> parameters;
+    Type result;
+    /// Lets DuckDB move, repeat or skip calls, as it must to push a filter into a scan.
+    bool movable = false;
+  };
+
+  explicit RowFunction(Signature signature) : signature_(std::move(signature)) {}
+  virtual ~RowFunction() = default;
+
+  [[nodiscard]] const Signature& signature() const { return signature_; }
+  virtual void Run(const Batch& arguments, VectorWriter& result) = 0;
+
+ private:
+  Signature signature_;
+};
+
+/// A table that is read once, in no particular order.
+class RowSource {
+ public:
+  virtual ~RowSource() = default;
+
+  [[nodiscard]] virtual const std::vector<Column>& columns() const = 0;
+
+  /// Writes up to `kBatchRows` rows and counts them. Zero tells this thread to stop asking.
+  virtual size_t Fill(std::span<VectorWriter> columns) = 0;
+};
+
+}  // namespace podium::sql

@@ -1,0 +1,57 @@
+#pragma once
+
+// DuckDB's C handles, for this folder only.
+
+#include <duckdb.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "io/sql/function.h"
+
+namespace podium::sql {
+
+/// Owns a handle that `Destroy` frees through its address.
+template <typename Handle, void (*Destroy)(Handle*)>
+class Owned {
+ public:
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle) {}
+  Owned(Owned&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Owned() { Destroy(&handle_); }
+
+  [[nodiscard]] Handle get() const { return handle_; }
+  [[nodiscard]] Handle* address() { return &handle_; }
+
+ private:
+  Handle handle_{};
+};
+
+using Chunk = Owned<duckdb_data_chunk, duckdb_destroy_data_chunk>;
+using Connection = Owned<duckdb_connection, duckdb_disconnect>;
+using LogicalType = Owned<duckdb_logical_type, duckdb_destroy_logical_type>;
+using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+using QueryResult = Owned<duckdb_result, duckdb_destroy_result>;
+
+Type FromLogicalType(const LogicalType& type);
+LogicalType ToLogicalType(const Type& type);
+std::vector<Column> ResultColumns(QueryResult& result);
+
+/// Turns DuckDB's report of a failure into an error, and finds the byte that it points at.
+std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offset = nullptr);
+
+/// A connection with Podium's session settings.
+Result<Connection> Connect(duckdb_database database);
+
+Result<void> Register(duckdb_connection connection, const std::string& name,
+                      std::shared_ptr<RowFunction> function);
+Result<void> Register(duckdb_connection connection, const std::string& name,
+                      std::shared_ptr<RowSource> source);
+
+}  // namespace podium::sql

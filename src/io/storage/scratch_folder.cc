@@ -1,0 +1,17 @@
+#include "io/storage/scratch_folder.h"
+
+#include <filesystem>
+
+#include "base/random.h"
+
+namespace podium::storage {
+
+ScratchFolder::ScratchFolder(const std::string& parent)
+    : path_(parent + "/.podium-" + RandomUuid()) {}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace podium::storage

@@ -1,1 +1,0 @@
-podium_layer(lake engine catalog iceberg dep::roaring dep::z)

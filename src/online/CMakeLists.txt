@@ -1,1 +1,0 @@
-podium_layer(online pipeline http dep::crypto dep::hiredis dep::simdjson dep::ssl)

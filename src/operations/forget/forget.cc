@@ -1,0 +1,257 @@
+#include "operations/forget/forget.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "base/utf8.h"
+#include "operations/forget/eraser.h"
+#include "operations/forget/known_tables.h"
+#include "operations/forget/past_rows.h"
+#include "operations/forget/purge.h"
+#include "operations/forget/remains.h"
+#include "operations/forget/remake.h"
+#include "operations/forget/search.h"
+#include "operations/run/run_log.h"
+#include "operations/run/upkeep.h"
+#include "stages/bronze/erased/id_words.h"
+#include "stages/bronze/stream_settings.h"
+
+namespace podium::operations {
+namespace {
+
+namespace fs = std::filesystem;
+using bronze::Forgotten;
+
+Result<void> CheckRequest(const Session& session, const ForgetOptions& options) {
+  if (!session.where().environment.empty()) {
+    return Fail(Code::kUsage, "`forget` erases from production and every environment at once",
+                "leave out --env");
+  }
+  const std::vector<project::SilverSpec>& tables = session.project().silver;
+  if (std::ranges::all_of(tables, [](const auto& table) { return table.person.empty(); })) {
+    std::vector<std::string> names;
+    for (const project::SilverSpec& table : tables) {
+      if (!table.is_impersonal) names.push_back(table.table.name.ToString());
+    }
+    return Fail(Code::kUsage, "no silver table says which of its columns holds a user id",
+                Format("add `person: COLUMN` to each table that has one{}{}",
+                       names.empty() ? "" : ", among ", Join(names, ", ")));
+  }
+  for (const std::string& label : options.clear) {
+    const std::vector<std::string> parts = Split(label.substr(label.find(':') + 1), ".");
+    if (parts.size() != 2 || parts[0] == "bronze" || IsInternal({parts[0], parts[1]}) ||
+        session.project().FindNode({parts[0], parts[1]}) != nullptr) {
+      return Fail(Code::kUsage, Format("--clear cannot empty `{}`", label),
+                  "name a silver or gold table that has left the project");
+    }
+  }
+  for (const std::string& user : options.users) {
+    const auto blocks_it = [&](const project::SilverSpec& table) {
+      return table.identity && std::ranges::contains(table.identity->blocked, ToLower(user));
+    };
+    if (Trim(user).empty() || std::ranges::any_of(tables, blocks_it)) {
+      return Fail(Code::kUsage, Format("`{}` is no one's id: it counts as null", user));
+    }
+    if (!IsPlainText(user)) {
+      return Fail(Code::kUsage, "an id is not UTF-8 text", "save the list of ids as UTF-8");
+    }
+  }
+  return {};
+}
+
+/// Moves streamed records into bronze, which deletes the log's files and ends their time as hot
+/// events.
+void DrainLogs(const step::Context& context, Observer& observer, Receipt& receipt) {
+  TableSet collected;
+  for (const project::BronzeSpec& source : context.project.bronze) {
+    if (source.http || source.kafka) collected.insert(source.table.name);
+  }
+  for (const TableReport& report : RunNodes(context, collected, {}, observer)) {
+    if (!report.error || !context.project.FindBronze(report.name)->http) continue;
+    receipt.remains.push_back({report.name.ToString(), "its collector's log could not be drained",
+                               "mend what `podium run` reports for it"});
+  }
+}
+
+/// Empties those of `labels` that are in this lake.
+Result<void> ClearTables(Erasure& erasure, const std::vector<std::string>& labels) {
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(erasure.context.lake))) {
+    const lake::TableName& name = table->name();
+    const bool is_state_of_one =
+        name.role() == TableRole::kState &&
+        std::ranges::contains(labels, erasure.Label({"silver", name.name}));
+    if (!is_state_of_one && !std::ranges::contains(labels, erasure.Label(name))) continue;
+    AskForRebuild(*PODIUM_TRY(erasure.Remove(table, "true")));
+  }
+  return erasure.Commit();
+}
+
+/// What is left to do in one lake once its tables are made again, but for the purge.
+Result<void> Conclude(Erasure& erasure, const ForgetOptions& options, Micros start) {
+  const step::Context& context = erasure.context;
+  PODIUM_TRY(EraseMessages(erasure, start));
+  PODIUM_TRY(ClearTables(erasure, options.clear));
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
+    if (auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
+      erasure.receipt.remains.push_back(*std::move(remains));
+    }
+  }
+  return {};
+}
+
+/// Empty if it is unknown.
+Result<std::string> StoredDefinition(lake::Lake& lake, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+  return table != nullptr && table->progress() ? lake::ValueOf(*table->progress(), "definition")
+                                               : "";
+}
+
+/// An environment may be of another version of the project. So silver is left to its own next run,
+/// and of the rest only what production has just made in the same way is made again.
+Result<void> EraseEnvironment(const Where& where, const Erasure& production, const TableSet& fresh,
+                              const ForgetOptions& options, Observer& observer) {
+  const std::unique_ptr<Session> session = PODIUM_TRY(Session::OpenProject(where));
+  PODIUM_TRY(session->StartWriting(options.wait, [&](const std::string& holder) {
+    observer.Notice(Format("waiting for process {} to leave `{}`", holder, where.environment));
+  }));
+  const std::optional<Micros> clock = LastRunClock(session->lake()).value_or(std::nullopt);
+  const step::Context context =
+      PODIUM_TRY(session->MakeContext(clock.value_or(production.context.now)));
+  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
+      Erasure::Begin(context, production.readers, production.forgotten, true, production.receipt));
+  const auto may_run = [&](const project::Node& node) -> Result<bool> {
+    if (node.kind == project::Node::Kind::kSilver || !fresh.contains(node.name)) return false;
+    const std::string definition = PODIUM_TRY(StoredDefinition(context.lake, node.name));
+    return !definition.empty() &&
+           definition == PODIUM_TRY(StoredDefinition(production.context.lake, node.name)) &&
+           PODIUM_TRY(IsAffected(*erasure, node.name));
+  };
+  PODIUM_TRY(EraseAndRemake(*erasure, may_run, observer));
+  PODIUM_TRY(Conclude(*erasure, options, WallClock()));
+  return PurgeAll(*session, production.receipt);
+}
+
+Result<void> EraseEverywhere(Session& session, const step::Context& context,
+                             const ForgetOptions& options, Observer& observer, Receipt& receipt) {
+  lake::Lake& lake = context.lake;
+  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, lake));
+  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
+      Erasure::Begin(context, readers, PODIUM_TRY(Forgotten::Load(lake)), true, receipt));
+  RunReport run{.id = RandomUuid(), .started_at = WallClock(), .now = context.now};
+  run.tables = PODIUM_TRY(EraseAndRemake(*erasure, [](const auto&) { return true; }, observer));
+  PODIUM_TRY(LogRun(lake, run));
+  PODIUM_TRY(Conclude(*erasure, options, run.started_at));
+
+  TableSet fresh;
+  for (const TableReport& table : run.tables) {
+    if (table.status == TableReport::Status::kDone) fresh.insert(table.name);
+  }
+  // They need the bronze records that the purge removes.
+  for (const std::string& name : PODIUM_TRY(ListEnvironments(lake))) {
+    const Result<void> erased =
+        EraseEnvironment({session.where().folder, name}, *erasure, fresh, options, observer);
+    if (!erased) return Within(Format("environment `{}`", name), erased.error());
+  }
+  PODIUM_TRY(PurgeAll(session, receipt));
+
+  upkeep::Revision finished(lake, PODIUM_TRY(lake.Get(Forgotten::Name())), "the erasure is done");
+  finished.SetProperty(Forgotten::kUnfinishedProperty, "");
+  return finished.Commit();
+}
+
+Result<void> NoteOutsiders(const step::Context& context, Receipt& receipt) {
+  if (const Result<void> drained = bronze::CheckEachLogHasATable(context.project); !drained) {
+    receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
+  }
+  for (const project::BronzeSpec& source : context.project.bronze) {
+    if (source.kafka) {
+      receipt.unreached.push_back({"kafka", Join(source.kafka->topics, ", "),
+                                   "their records stay until the topic's retention ends"});
+    }
+    if (source.outside_table) {
+      receipt.unreached.push_back(
+          {"table", source.outside_table->location, "a source that Podium only reads"});
+    }
+  }
+  const std::vector<lake::TablePtr> own = PODIUM_TRY(upkeep::OwnTables(context.lake));
+  for (const lake::TableName& name : context.lake.List()) {
+    const auto found =
+        std::ranges::find_if(own, [&](const auto& it) { return it->name() == name; });
+    // A REST catalog's journal names only metadata files.
+    if (found == own.end() && name.role() == TableRole::kMeta) continue;
+    if (found == own.end()) {
+      receipt.unreached.push_back({"table", name.ToString(), "another engine made it"});
+    } else if (name != Forgotten::Name()) {
+      receipt.snapshots += std::ssize((*found)->metadata().snapshots);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<bool> IsErasureUnfinished(lake::Lake& lake) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(Forgotten::Name()));
+  return table != nullptr && table->metadata().properties.contains(Forgotten::kUnfinishedProperty);
+}
+
+Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
+  const std::string folder = lake.store().Root() + "/env/";
+  const std::vector<storage::StoredFile> files =
+      PODIUM_TRY(lake.store().List(folder.substr(0, folder.size() - 1)));
+  std::set<std::string> names;
+  for (const storage::StoredFile& file : files) {
+    const size_t end = file.location.find('/', folder.size());
+    if (end != std::string::npos)
+      names.insert(file.location.substr(folder.size(), end - folder.size()));
+  }
+  // A listing does not follow links.
+  std::error_code ignored;
+  for (fs::directory_iterator entry(storage::LocalPath(folder), ignored), end; entry != end;
+       entry.increment(ignored)) {
+    if (entry->is_symlink(ignored) && entry->is_directory(ignored)) {
+      names.insert(entry->path().filename());
+    }
+  }
+  return names;
+}
+
+Result<void> FinishErasure(Session& session, const step::Context& context, Micros wait,
+                           Observer& observer, Receipt& receipt) {
+  return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
+}
+
+Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer) {
+  ForgetOptions options = request;
+  for (std::string& user : options.users) user.resize(bronze::WithoutZeroFraction(user).size());
+  PODIUM_TRY(CheckRequest(session, options));
+  const step::Context context =
+      PODIUM_TRY(BeginUpkeep(session, options.apply, options.wait, observer));
+  Receipt receipt;
+  if (options.apply) DrainLogs(context, observer, receipt);
+  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, context.lake));
+  const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
+  PODIUM_TRY(SearchForPeople({readers, context.lake, context.meter, context.now}, options,
+                             forgotten, receipt));
+  PODIUM_TRY(NoteOutsiders(context, receipt));
+  if (options.apply) {
+    PODIUM_TRY(forgotten->Save(context.lake, true));
+    if (Result<void> done = EraseEverywhere(session, context, options, observer, receipt); !done) {
+      std::string& hint = done.error().hint;
+      hint += hint.empty() ? "" : "; ";
+      hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
+      return std::unexpected(done.error());
+    }
+  } else {
+    const auto preview = PODIUM_TRY(Erasure::Begin(context, readers, forgotten, false, receipt));
+    PODIUM_TRY(EraseSourcesAndSilver(*preview));
+  }
+  receipt.remains.append_range(PODIUM_TRY(UndeclaredHolders(context, readers, options)));
+  if (options.apply)
+    receipt.unreached.append_range(PODIUM_TRY(ModelsThatHoldIds(context, options)));
+  return receipt;
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,82 @@
+#include "operations/forget/known_tables.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "project/silver_outline.h"
+#include "stages/silver/backlog.h"
+
+namespace podium::operations {
+namespace {
+
+std::string StoredOutline(const lake::Table& table) {
+  return lake::ValueOf(table.metadata().properties, project::kOutlineProperty);
+}
+
+}  // namespace
+
+Result<project::Project> WithFormerTables(const project::Project& project, lake::Lake& lake) {
+  project::Project whole = project;
+  for (const lake::TableName& name : lake.List()) {
+    if (project.FindNode(name) != nullptr) continue;
+    if (name.role() == TableRole::kBronze) whole.bronze.push_back({.table = {.name = name}});
+    const lake::TablePtr table =
+        name.role() == TableRole::kSilver ? PODIUM_TRY(lake.Find(name)) : nullptr;
+    if (table == nullptr || !SourceOf(project, *table)) continue;
+    const auto outline = project::ParseOutline(name, StoredOutline(*table));
+    if (outline && outline->tells_owners && !NamesPeople(project, outline->spec.from)) {
+      whole.silver.push_back(outline->spec);
+    }
+  }
+  return whole;
+}
+
+std::optional<lake::TableName> SourceOf(const project::Project& project, const lake::Table& table) {
+  if (table.name().role() != TableRole::kSilver) return std::nullopt;
+  if (table.progress()) {
+    const std::string source = lake::ValueOf(*table.progress(), silver::kSourceKey);
+    if (!source.empty()) return lake::TableName{"bronze", source};
+  }
+  if (const project::SilverSpec* spec = project.FindSilver(table.name())) return spec->from;
+  return std::nullopt;
+}
+
+std::optional<project::SilverSpec> DefinitionOf(const project::Project& project,
+                                                const lake::Table& table) {
+  if (!SourceOf(project, table)) return std::nullopt;
+  const project::SilverSpec* declared = project.FindSilver(table.name());
+  const auto outline = project::ParseOutline(table.name(), StoredOutline(table));
+  if (!outline && declared == nullptr) return std::nullopt;
+  project::SilverSpec spec = declared != nullptr ? *declared : outline->spec;
+  if (outline && declared != nullptr) {
+    // An edit of `person` changes no row.
+    project::SilverSpec as_stored = *declared;
+    as_stored.person = outline->spec.person;
+    as_stored.is_impersonal = outline->spec.is_impersonal;
+    if (project::OutlineOf(as_stored) != StoredOutline(table)) {
+      spec = outline->spec;
+      spec.is_impersonal = declared->is_impersonal;
+    }
+    if (declared->is_impersonal || table.schema().Find(declared->person) != nullptr) {
+      spec.person = declared->person;
+    }
+  }
+  if (table.schema().Find(spec.person) == nullptr) spec.person.clear();
+  return spec;
+}
+
+bool NamesPeople(const project::Project& project, const lake::TableName& source) {
+  return std::ranges::any_of(project.silver, [&](const project::SilverSpec& table) {
+    return table.from == source && !table.person.empty();
+  });
+}
+
+bool IsUsualNameOfUser(std::string_view column) {
+  return EqualsIgnoringCase(column, "user_id") || EqualsIgnoringCase(column, "person_id");
+}
+
+bool HasSilverTable(const project::Project& project, const lake::TableName& source) {
+  return std::ranges::contains(project.silver, source, &project::SilverSpec::from);
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "operations/forget/erasure.h"
+
+namespace podium::operations {
+
+/// The tables that a table is made from, by the project and by what it recorded when it was made.
+/// Where that is unknown, they are all sources and silver tables.
+TableSet InputsOf(const Erasure& erasure, const lake::TableName& name);
+
+/// Those, their own inputs and so on, and the table itself.
+TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name);
+
+/// Whether a source or silver table among them has lost rows.
+Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
+
+/// A table at some time before the erasure, as two relations with its columns.
+struct PastRows {
+  std::string with_them;
+  std::string without_them;
+};
+
+/// What an input held when `table` was made, or just before the erasure if that is no longer known.
+/// A model's rows are computed again, by the project's SQL. It fails for a table that cannot be.
+Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
+                             const lake::TableName& input);
+
+/// `rows` of a silver table, with nulls for what `enrich` copied into them from their rows. It
+/// gives `rows` itself if there is nothing of the kind.
+Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
+                                       const std::string& rows);
+
+/// What a model's SQL gives over those inputs.
+Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,
+                           const lake::Table& table);
+
+}  // namespace podium::operations

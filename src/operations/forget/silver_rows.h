@@ -1,0 +1,28 @@
+#pragma once
+
+// Silver does not store which record a row came from. So the records are judged again, and a row
+// came from those that give its values. Where `retain` has dropped the records, a row that names no
+// user is matched with the source's other tables, by the fields that both read.
+
+#include <string>
+
+#include "operations/forget/erasure.h"
+
+namespace podium::operations {
+
+struct TheirRows {
+  std::string predicate;  ///< Over the table's columns and positions.
+  /// Whether there are also rows that may be theirs, with nothing to tell.
+  bool has_untraced = false;
+};
+
+/// `table` is any version of a silver table from before the erasure, and `spec` its `DefinitionOf`.
+Result<TheirRows> FindTheirRows(Erasure& erasure, const project::SilverSpec& spec,
+                                const lake::Table& table);
+
+/// A predicate for the rows of that table's `state`.
+Result<std::string> FindTheirState(Erasure& erasure, const project::SilverSpec& spec,
+                                   const lake::Table& table, const TheirRows& rows,
+                                   const lake::Table& state);
+
+}  // namespace podium::operations

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "operations/forget/erasure.h"
+
+namespace podium::operations {
+
+/// Takes what came from their records out of a table that no run has made again: one that is
+/// blocked, held, failing or no longer declared. No newer data gets in. Where it cannot tell what
+/// came from them, it leaves `NoteToBeMadeAgain`.
+///
+/// For a feature group of the project, `name` is its realtime table and stands for all of them.
+Result<void> EraseFromStaleTable(Erasure& erasure, const lake::TableName& name);
+
+}  // namespace podium::operations

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/query/scan_stats.h"
+#include "operations/query/travel_clauses.h"
+#include "operations/run/session.h"
+#include "tables/lake/moment.h"
+
+namespace podium::operations {
+
+struct QueryOptions {
+  /// For the tables that name no moment. A snapshot, of any table, stands for when it was
+  /// committed.
+  query::Moment as_of;
+  std::optional<int64_t> max_scan_bytes;  ///< In place of the project's `max_scan`.
+  query::Vet vet;
+};
+
+struct PreparedQuery {
+  std::string sql;  ///< For the session's engine to run, before it prepares another.
+  query::ScanStats stats;
+};
+
+/// Makes the tables and views that `sql` names known to the session's engine, each with just the
+/// files that the query needs. A name that is none of them is an error that suggests the nearest.
+/// Set the session's clock first.
+Result<PreparedQuery> PrepareQuery(Session& session, const std::string& sql,
+                                   const QueryOptions& options = {});
+
+/// Makes one table or published view known, whole.
+Result<void> ExposeTable(Session& session, const lake::TableName& name);
+
+/// The tables that `sql` spells, and those behind the published views that it spells.
+std::vector<lake::TableName> TablesReadBy(const Session& session, const std::string& sql);
+
+}  // namespace podium::operations

@@ -1,0 +1,182 @@
+#include "operations/reports/health.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "operations/forget/forget.h"
+#include "operations/forget/remains.h"
+#include "operations/reports/table_facts.h"
+#include "operations/run/alerts/freshness.h"
+#include "operations/run/alerts/outages.h"
+#include "operations/run/alerts/tasks.h"
+#include "stages/bronze/erased/forgotten.h"
+#include "stages/step/gates.h"
+#include "tables/lake/rollback.h"
+
+namespace podium::operations {
+namespace {
+
+using upkeep::TableHealth;
+
+constexpr int kBrokenPenalty = 50;
+constexpr int kWarningPenalty = 10;
+
+/// The latest rows of the run log, by table.
+struct LastResults {
+  struct Run {
+    std::string status;
+    std::string explanation;
+    bool has_error = false;
+  };
+  std::map<std::string, Run> runs;
+  std::multimap<std::string, upkeep::LastCheck> checks;
+  Micros clock_offset = 0;  ///< How far the last run's clock was ahead of the wall's.
+};
+
+Result<sql::TextRows> Latest(lake::Lake& lake, const char* log, const char* columns,
+                             const char* window) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find({"meta", log}));
+  if (table == nullptr) return sql::TextRows();
+  // A run on a clock that had jumped ahead must not hide those after it.
+  const std::string tomorrow = sql::InstantLiteral(WallClock() + kDay);
+  return lake.engine().Texts(
+      PODIUM_SQL("SELECT table_name, {columns} FROM {Scan} QUALIFY row_number() OVER "
+                 "(PARTITION BY {window} ORDER BY started_at > {tomorrow}, started_at DESC) = 1 "
+                 "ORDER BY started_at < {tomorrow}, started_at, 2",
+                 columns, PODIUM_TRY(table->Scan()), window, tomorrow));
+}
+
+Result<LastResults> ReadLastResults(lake::Lake& lake) {
+  LastResults last;
+  const sql::TextRows runs = PODIUM_TRY(
+      Latest(lake, "runs",
+             "status, coalesce(error, reason, ''), epoch_us(clock) - epoch_us(started_at), error",
+             "table_name"));
+  for (const auto& row : runs) {
+    last.runs[*row[0]] = {*row[1], *row[2], row[4].has_value()};
+    last.clock_offset = std::stoll(*row[3]);
+  }
+  // A run reads its clock only after any wait for the lock.
+  if (last.clock_offset > 0 && last.clock_offset < 15 * kMinute) last.clock_offset = 0;
+  const sql::TextRows checks = PODIUM_TRY(Latest(
+      lake, "checks", "check_name, status, coalesce(detail, ''), clock", "table_name, check_name"));
+  for (const auto& row : checks) {
+    last.checks.insert({*row[0], {*row[1], *row[2], *row[3], ParseIsoInstant(*row[4])}});
+  }
+  return last;
+}
+
+void AddBroken(TableHealth& health, std::string kind, std::string detail, std::string fix) {
+  health.findings.push_back(
+      {std::move(kind), true, std::move(detail), std::move(fix), kBrokenPenalty});
+}
+
+void JudgeChecks(const project::Project& project, const project::Node& node,
+                 const LastResults& last, bool is_blocked, TableHealth& health) {
+  const std::string name = node.name.ToString();
+  const std::vector<project::Check> declared = step::ChecksOf(project, project.SettingsOf(node));
+  const project::SilverSpec* silver = project.FindSilver(node.name);
+  for (auto [entry, end] = last.checks.equal_range(name); entry != end; ++entry) {
+    const upkeep::LastCheck& check = entry->second;
+    const bool is_declared =
+        std::ranges::contains(declared, check.name, &project::Check::name) ||
+        (check.name == "max_quarantined" && silver != nullptr && silver->max_quarantined);
+    if (!is_declared || (check.status == "failed" && !is_blocked)) continue;
+    health.checks.push_back(check);
+    const std::string detail = Format("check `{}` {}: {}", check.name, check.status, check.detail);
+    if (check.status == "failed") {
+      AddBroken(health, "check", detail + "; mend the data or the check, or let it through",
+                "podium run --accept " + name);
+    } else if (check.status != "passed") {
+      health.findings.push_back(
+          {"check", false, detail, "podium run --full-refresh --select " + name, kWarningPenalty});
+    }
+  }
+}
+
+void JudgeLastRun(const project::Project& project, const project::Node& node,
+                  const LastResults& last, TableHealth& health) {
+  const auto found = last.runs.find(node.name.ToString());
+  if (found == last.runs.end()) return;
+  const auto& [status, explanation, has_error] = found->second;
+  JudgeChecks(project, node, last, status == "blocked", health);
+  const std::string fix = "podium run --select +" + node.name.ToString();
+  if (status == "failed" || (status == "blocked" && !health.BreaksPromise())) {
+    AddBroken(health, "run", "its last run failed: " + explanation, fix);
+  } else if (has_error && status != "blocked") {
+    AddBroken(health, "file", "its last run had problems: " + explanation, fix);
+  } else if (status == "skipped") {
+    health.findings.push_back(
+        {"run", false, "it keeps its last good version: " + explanation, fix, 2 * kWarningPenalty});
+  }
+}
+
+Result<void> Examine(const step::Context& context, const project::Node* node, TableHealth& health) {
+  const std::string name = health.name.ToString();
+  if (node != nullptr) {
+    health.owner = context.project.SettingsOf(*node).owner;
+    health.promised_age = context.project.SettingsOf(*node).freshness;
+  }
+  if (context.project.FindView(health.name) != nullptr) return {};
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(health.name));
+  if (table == nullptr) {
+    health.findings.push_back({"missing", health.promised_age.has_value(),
+                               "it has not been built yet", "podium run", kBrokenPenalty});
+    return {};
+  }
+  PODIUM_TRY(upkeep::ExamineStorage(context, *table, health));
+  if (lake::IsHeld(*table)) {
+    health.findings.push_back({"held", false, "it was rolled back, and runs leave it alone",
+                               "podium run --resume", 2 * kWarningPenalty});
+  }
+  if (health.name == bronze::Forgotten::Name() && PODIUM_TRY(IsErasureUnfinished(context.lake))) {
+    AddBroken(health, "erasure", "a `forget` was cut short", "podium run");
+  }
+  if (const auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
+    AddBroken(health, "erasure", "a `forget` is not complete: " + remains->reason, "podium forget");
+  }
+  if (node == nullptr) return {};
+  const std::vector<Outage> outages = PODIUM_TRY(FindOutages(context, health.name));
+  for (const auto& [kind, cause, command] : outages) {
+    AddBroken(health, kind, Format("{}; {}", cause.message, cause.hint), command);
+  }
+  const std::optional<Micros> newest = PODIUM_TRY(NewestData(context, *table));
+  if (newest) health.age = std::max<Micros>(context.now - *newest, 0);
+  const std::string staleness =
+      health.promised_age ? Staleness(health.age, *health.promised_age) : "";
+  if (!staleness.empty()) AddBroken(health, "freshness", staleness, "podium run --select +" + name);
+  return {};
+}
+
+}  // namespace
+
+Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool with_internal) {
+  const LastResults last = PODIUM_TRY(ReadLastResults(session.lake()));
+  HealthReport report{.now = now.value_or(WallClock() + last.clock_offset),
+                      .findings = FailedTasks(session.where())};
+  const step::Context context = PODIUM_TRY(session.MakeContext(report.now));
+  const project::Project& project = context.project;
+
+  std::vector<lake::TableName> names = ListTables(session, true);
+  for (const project::Node& node : project.graph) {
+    if (!std::ranges::contains(names, node.name)) names.push_back(node.name);
+  }
+  for (const lake::TableName& name : names) {
+    const bool is_wanted = with_internal || !IsInternal(name);
+    if (!is_wanted && name != bronze::Forgotten::Name()) continue;
+    const project::Node* node = project.FindNode(name);
+    if (node != nullptr && node->name != name) node = nullptr;
+    TableHealth health{.name = name};
+    if (node != nullptr) JudgeLastRun(project, *node, last, health);
+    if (const Result<void> examined = Examine(context, node, health); !examined) {
+      AddBroken(health, "unreadable", examined.error().message, "podium verify");
+    }
+    if (is_wanted || health.BreaksPromise()) report.tables.push_back(std::move(health));
+  }
+  return report;
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,58 @@
+#include "operations/reports/health_json.h"
+
+#include <algorithm>
+
+namespace podium::operations {
+namespace {
+
+using upkeep::TableHealth;
+
+Json Seconds(const std::optional<Micros>& span) { return span ? Json(*span / kSecond) : Json(); }
+
+Json LastCheckJson(const upkeep::LastCheck& check) {
+  return Json::Object({{"name", check.name},
+                       {"status", check.status},
+                       {"detail", Json::TextOrNull(check.detail)},
+                       {"clock", check.clock.transform(FormatInstant)}});
+}
+
+Json FindingJson(const upkeep::Ailment& finding) {
+  return Json::Object({{"kind", finding.kind},
+                       {"breaks_promise", finding.breaks_promise},
+                       {"detail", finding.detail},
+                       {"fix", finding.fix}});
+}
+
+Json TableJson(const TableHealth& table) {
+  return Json::Object({{"name", table.name.ToString()},
+                       {"owner", Json::TextOrNull(table.owner)},
+                       {"score", table.Score()},
+                       {"age_seconds", Seconds(table.age)},
+                       {"freshness_seconds", Seconds(table.promised_age)},
+                       {"checks", Json::List(table.checks, LastCheckJson)},
+                       {"rows", table.rows},
+                       {"data_files", table.data_files},
+                       {"small_files", table.small_files},
+                       {"delete_files", table.delete_files},
+                       {"delete_ratio", table.delete_ratio},
+                       {"snapshots", table.snapshots},
+                       {"partitions", table.partitions},
+                       {"skew", table.skew},
+                       {"live_bytes", table.live_bytes},
+                       {"stored_bytes", table.stored_bytes},
+                       {"monthly_cost_usd", table.monthly_cost},
+                       {"findings", Json::List(table.findings, FindingJson)}});
+}
+
+}  // namespace
+
+Json HealthJson(const HealthReport& report) {
+  const bool is_ok =
+      report.findings.empty() && std::ranges::none_of(report.tables, &TableHealth::BreaksPromise);
+  return Json::Object({{"ok", is_ok},
+                       {"findings", Json::List(report.findings, FindingJson)},
+                       {"now", FormatInstant(report.now)},
+                       {"tables", Json::List(report.tables, TableJson)}});
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,94 @@
+#include "operations/reports/trace.h"
+
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "operations/query/query.h"
+#include "stages/silver/workspace.h"
+#include "stages/step/inputs.h"
+#include "tables/lake/views.h"
+
+namespace podium::operations {
+namespace {
+
+constexpr int kMostRowsShown = 100;
+
+std::vector<std::string> KeyOf(const project::Project& project, const lake::TableName& name) {
+  if (const project::SilverSpec* table = project.FindSilver(name)) return table->key;
+  if (const project::BronzeSpec* source = project.FindBronze(name)) {
+    return source->event_id.empty() ? std::vector<std::string>()
+                                    : std::vector<std::string>{"event_id"};
+  }
+  std::vector<std::string> key;
+  if (const project::ModelSpec* model = project.FindModel(name)) {
+    for (const project::ColumnRef& column : model->key) key.push_back(column.name);
+  }
+  return key;
+}
+
+/// A query for the table's published rows of the key.
+Result<std::string> RowsOfKey(Session& session, const Trace& trace,
+                              const project::SilverSpec* spec) {
+  PODIUM_TRY(ExposeTable(session, trace.table));
+  const std::string all = "FROM " + lake::QuoteTable(trace.table);
+  const std::vector<sql::Column> columns = PODIUM_TRY(session.engine().Describe(all));
+  std::vector<sql::Column> key;
+  for (const std::string& name : spec != nullptr ? silver::StoredKey(*spec) : trace.key_columns) {
+    const sql::Column* column = sql::FindColumn(columns, name);
+    if (column == nullptr) {
+      return Fail(Code::kNotFound,
+                  Format("{} has no column `{}` yet", trace.table.ToString(), name),
+                  "run `podium run`");
+    }
+    key.push_back(*column);
+  }
+  return Format("{} WHERE {}", all, silver::KeyMatches(key, trace.key));
+}
+
+Result<std::vector<std::string>> LinksOf(Session& session, const project::SilverSpec& spec,
+                                         const std::string& rows) {
+  const lake::TableName links{"identity", spec.table.name.name};
+  PODIUM_TRY(ExposeTable(session, links));
+  return step::JsonRows(
+      session.engine(),
+      Format(
+          "FROM {} WHERE anonymous_id IN (SELECT {} {}) ORDER BY anonymous_id, first_seen LIMIT {}",
+          lake::QuoteTable(links), sql::QuoteName(spec.identity->anonymous), rows, kMostRowsShown));
+}
+
+}  // namespace
+
+Result<Trace> TraceKey(Session& session, const std::string& table, std::vector<std::string> key) {
+  const project::Project& project = session.project();
+  Trace trace{.table = PODIUM_TRY(NodeOf(session, table))->name};
+  trace.key_columns = KeyOf(project, trace.table);
+  if (trace.key_columns.empty()) {
+    return Fail(
+        Code::kUsage, Format("{} has no key to trace by", trace.table.ToString()),
+        "give it a `key` (in bronze, an `event_id`), or look for its rows with `podium sql`");
+  }
+  trace.key = key.size() == 1 && trace.key_columns.size() > 1 ? Split(key[0], ",") : std::move(key);
+  if (trace.key.size() != trace.key_columns.size()) {
+    return Fail(Code::kUsage,
+                Format("the key of {} has {}", trace.table.ToString(),
+                       Counted(trace.key_columns.size(), "column")),
+                "give a value for each of " + Join(trace.key_columns, ", "));
+  }
+  trace.upstream = Upstream(project, trace.table);
+  trace.downstream = Downstream(project, trace.table);
+
+  const step::Context context = PODIUM_TRY(session.MakeContext(WallClock()));
+  const project::SilverSpec* spec = project.FindSilver(trace.table);
+  if (spec != nullptr) {
+    trace.records = PODIUM_TRY(silver::TraceRecords(context, *spec, trace.key));
+    if (PODIUM_TRY(session.lake().Find(trace.table)) == nullptr) return trace;
+  }
+  const std::string rows = PODIUM_TRY(RowsOfKey(session, trace, spec));
+  trace.rows = PODIUM_TRY(step::JsonRows(
+      session.engine(),
+      Format("{} ORDER BY {} LIMIT {}", rows,
+             spec != nullptr && spec->history ? "effective_from" : "ALL", kMostRowsShown)));
+  if (spec != nullptr && spec->identity) trace.links = PODIUM_TRY(LinksOf(session, *spec, rows));
+  return trace;
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,30 @@
+#pragma once
+
+// An alert is one JSON document for `on_failure`. It holds no rows. Environments send none, since
+// trying an edit must not wake anyone. Each function's error is that of the delivery.
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/run/alerts/trouble.h"
+
+namespace podium::operations {
+
+struct Alert {
+  std::string run_id;  ///< Empty if no run took place.
+  Micros now = 0;
+  std::vector<Trouble> troubles;
+};
+
+/// One that is not delivered is marked as a failed task, and the next says so. Only then is an
+/// alert with no troubles sent.
+Result<void> SendAlert(const Where& where, const Alert& alert);
+
+/// For a command: marks the tasks of a run that has ended, and sends its troubles.
+Result<void> AnnounceRun(const Where& where, const RunReport& report);
+
+/// Likewise for a task that has failed. A mistyped command and a lake that is taken are no trouble.
+Result<void> AnnounceFailure(const Where& where, Task task, const Error& error);
+
+}  // namespace podium::operations

@@ -1,0 +1,250 @@
+#include "operations/run/run.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "backends/spark/check.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "operations/forget/forget.h"
+#include "operations/run/alerts/freshness.h"
+#include "operations/run/alerts/logged_troubles.h"
+#include "operations/run/alerts/outages.h"
+#include "operations/run/alerts/webhook.h"
+#include "operations/run/dry_run.h"
+#include "operations/run/on_spark.h"
+#include "operations/run/retention.h"
+#include "operations/run/rollback.h"
+#include "operations/run/run_log.h"
+#include "operations/run/stages.h"
+#include "operations/run/validate.h"
+#include "operations/upkeep/routine.h"
+#include "stages/bronze/files/source_files.h"
+#include "stages/bronze/stream_settings.h"
+#include "stages/step/published_views.h"
+#include "tables/lake/locks/server_clock.h"
+#include "tables/publish/publish.h"
+
+namespace podium::operations {
+namespace {
+
+namespace fs = std::filesystem;
+using Status = TableReport::Status;
+
+/// The first of a node's inputs whose report satisfies `test`.
+template <typename Test>
+const TableReport* FindInput(const std::vector<TableReport>& reports, const project::Node& node,
+                             Test test) {
+  const auto found = std::ranges::find_if(reports, [&](const TableReport& report) {
+    return std::ranges::contains(node.upstream, report.name) && test(report);
+  });
+  return found == reports.end() ? nullptr : &*found;
+}
+
+/// The paths, as sources list them, of files typed relative to the project or the current folder.
+Result<std::set<std::string>> ResolveMarkedFiles(const project::Project& project,
+                                                 const std::vector<std::string>& typed) {
+  std::set<std::string> paths;
+  for (const std::string& name : typed) {
+    bool is_found = false;
+    for (const project::BronzeSpec& source : project.bronze) {
+      for (const bronze::SourceFile& file :
+           bronze::ListFiles(project.settings, source.files).files) {
+        std::error_code ignored;
+        if (file.path == name ||
+            fs::equivalent(file.path, fs::path(project.settings.folder) / name, ignored) ||
+            fs::equivalent(file.path, name, ignored)) {
+          paths.insert(file.path);
+          is_found = true;
+        }
+      }
+    }
+    if (!is_found) {
+      return Fail(Code::kUsage, Format("--mark-read: no source reads a file `{}`", name),
+                  "give the path of a file that a `files` glob in podium.yaml matches");
+    }
+  }
+  return paths;
+}
+
+/// An environment reads production's bronze, and never adds to it.
+Result<void> LeaveOutBronze(const Session& session, TableSet& selected) {
+  for (const project::BronzeSpec& source : session.project().bronze) {
+    if (selected.erase(source.table.name) == 0) continue;
+    if (PODIUM_TRY(session.lake().Find(source.table.name)) != nullptr) continue;
+    return Fail(Code::kUsage,
+                Format("an environment reads production's bronze, which has no {} yet",
+                       source.table.name.ToString()),
+                "run `podium run --select bronze` without --env first");
+  }
+  return {};
+}
+
+/// No lock keeps other machines out of a shared lake. When one commits first, the step's work is
+/// thrown away, and done again on what that machine wrote.
+Result<void> AfterRivals(lake::Lake& lake, const std::function<Result<void>()>& step) {
+  constexpr int kMostAttempts = 10;
+  for (int attempt = 1;; ++attempt) {
+    Result<void> done = step();
+    const bool has_lost = !done && done.error().code == Code::kConflict;
+    if (!has_lost || !lake.address().IsShared() || attempt == kMostAttempts) return done;
+    PODIUM_TRY(lake.Reload());
+  }
+}
+
+/// Also for a table that did not run: its views may have been left behind by a crash.
+void UpdateViews(const step::Context& context, const project::Node& node, TableReport& report) {
+  const sql::Attachment alone(context.engine(), nullptr);
+  for (const Output& output : OutputsOf(context.project, node)) {
+    const Result<void> updated = formats::Publish(context.lake, output.name);
+    if (!updated && report.status != Status::kFailed) {
+      report.outcome.problems.push_back(updated.error());
+    }
+  }
+}
+
+void FollowUp(const step::Context& context, const Observer& observer, RunReport& report) {
+  const auto warn_if_failed = [&](std::string_view task, const Result<void>& result) {
+    if (!result) report.warnings.push_back(Format("{}: {}", task, result.error().message));
+  };
+  warn_if_failed("cannot withdraw deleted views",
+                 AfterRivals(context.lake, [&] { return step::WithdrawDeletedViews(context); }));
+  warn_if_failed("cannot check freshness", CheckFreshness(context, report.tables));
+  warn_if_failed("collected events are waiting", bronze::CheckEachLogHasATable(context.project));
+  for (TableReport& table : report.tables) {
+    table.owner = context.project.SettingsOf(*context.project.FindNode(table.name)).owner;
+    if (!table.error) {
+      warn_if_failed("cannot check the deliveries of " + table.name.ToString(),
+                     FindOutages(context, table.name).transform([&](std::vector<Outage> found) {
+                       table.outages = std::move(found);
+                     }));
+    }
+  }
+  if (observer.ShouldRecord(report) || ChangesWhoIsInTrouble(context.lake, report)) {
+    const sql::Attachment alone(context.engine(), nullptr);
+    warn_if_failed("cannot record the run",
+                   AfterRivals(context.lake, [&] { return LogRun(context.lake, report); }));
+  }
+  if (context.lake.address().environment.empty()) {
+    warn_if_failed("cannot keep `on_failure`", RememberWebhook(context.project.settings.folder));
+  }
+  report.warnings.append_range(upkeep::RunRoutine(context, report.started_at));
+}
+
+/// Starts Spark, and finds what it cannot run before anything is written.
+Result<std::unique_ptr<spark::Cluster>> PrepareSpark(Session& session, const TableSet& selected,
+                                                     Micros now, Observer& observer,
+                                                     RunReport& report) {
+  observer.Notice("starting Spark");
+  const Micros start = WallClock();
+  std::unique_ptr<spark::Cluster> cluster = PODIUM_TRY(StartSpark(session, now));
+  report.spark_start = WallClock() - start;
+  const sql::Attachment attached(session.engine(), cluster.get());
+  const step::Context context = PODIUM_TRY(session.MakeContext(now));
+  PODIUM_TRY(Validate(context));
+  PODIUM_TRY(spark::CheckTranslation(context, *cluster, selected));
+  cluster->Release();
+  return cluster;
+}
+
+/// A failure must not stop the pipeline for good; `health` reports it too.
+void ResumeErasure(Session& session, const step::Context& context, Micros wait, Observer& observer,
+                   RunReport& report) {
+  if (!IsErasureUnfinished(context.lake).value_or(false)) return;
+  observer.Notice("finishing a `forget` that was cut short");
+  Receipt receipt;
+  if (const Result<void> done = FinishErasure(session, context, wait, observer, receipt); !done) {
+    report.warnings.push_back("cannot finish the erasure: " + done.error().message);
+  }
+}
+
+}  // namespace
+
+TableReport RunInTurn(const step::Context& context, const project::Node& node,
+                      const std::vector<TableReport>& reports,
+                      const std::set<std::string>& mark_read, Observer& observer) {
+  TableReport report{.name = node.name};
+  const auto has_stopped = [](const TableReport& input) {
+    return input.status != Status::kDone && input.status != Status::kHeld;
+  };
+  if (std::optional<TableReport> held = ReportIfHeld(context.lake, node.name)) {
+    report = *std::move(held);
+  } else if (const TableReport* input = FindInput(reports, node, has_stopped)) {
+    report.status = Status::kSkipped;
+    report.outcome.work.reason = Format("{} was not published", input->name.ToString());
+  } else {
+    const Micros start = WallClock();
+    context.meter.Phase(0, 0);
+    observer.Started(node.name, [&context] { return context.meter.Read(context.engine()); });
+    const Result<void> ran = AfterRivals(context.lake, [&] {
+      report.outcome = {};
+      return RunAndRetain(context, node, mark_read, report.outcome);
+    });
+    if (!ran) {
+      report.error = ran.error();
+      report.status = ran.error().code == Code::kCheckFailed ? Status::kBlocked : Status::kFailed;
+      report.outcome.rows.written = report.outcome.rows.deleted = 0;
+    }
+    report.duration = WallClock() - start;
+  }
+  if (sql::Cluster* cluster = context.engine().cluster()) cluster->Release();
+  UpdateViews(context, node, report);
+  observer.Finished(report);
+  return report;
+}
+
+std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
+                                  const std::set<std::string>& mark_read, Observer& observer) {
+  std::vector<TableReport> reports;
+  for (const project::Node& node : context.project.graph) {
+    if (!selected.contains(node.name)) continue;
+    reports.push_back(RunInTurn(context, node, reports, mark_read, observer));
+  }
+  return reports;
+}
+
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer) {
+  RunReport report{.id = RandomUuid(), .started_at = WallClock()};
+  TableSet selected = PODIUM_TRY(Select(session, options.select));
+  if (!session.where().environment.empty()) PODIUM_TRY(LeaveOutBronze(session, selected));
+  TableSet accepted;
+  for (const std::string& name : options.accept)
+    accepted.insert(PODIUM_TRY(NodeOf(session, name))->name);
+  const std::set<std::string> mark_read =
+      PODIUM_TRY(ResolveMarkedFiles(session.project(), options.mark_read));
+  PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(options.now.value_or(WallClock())))));
+
+  std::unique_ptr<spark::Cluster> cluster;
+  if (options.on_spark) {
+    cluster = PODIUM_TRY(
+        PrepareSpark(session, selected, options.now.value_or(WallClock()), observer, report));
+  }
+  if (!options.dry_run) {
+    PODIUM_TRY(session.StartWriting(options.wait, [&](const std::string& holder) {
+      observer.Notice(Format("waiting for another run (process {}) to end", holder));
+    }));
+    if (session.lake().relocated_tables() > 0) {
+      observer.Notice("this lake was copied or moved here; its tables now point at this folder");
+    }
+  }
+  // The clock is read after the wait, so that it does not run behind the other run's.
+  report.now =
+      options.now.value_or(lake::FrozenServerClock(session.LakeFolder()).value_or(WallClock()));
+  step::Context context = PODIUM_TRY(session.MakeContext(report.now));
+  if (!options.dry_run) ResumeErasure(session, context, options.wait, observer, report);
+  context.full_refresh = options.full_refresh;
+  context.accepted = accepted;
+  if (options.dry_run) {
+    report.tables = PODIUM_TRY(PlanRun(context, selected, options.resume));
+  } else {
+    if (options.resume) PODIUM_TRY(Resume(context, selected));
+    if (cluster != nullptr) cluster->jobs().SetClock(report.now);
+    const sql::Attachment attached(session.engine(), cluster.get());
+    report.tables = RunNodes(context, selected, mark_read, observer);
+    FollowUp(context, observer, report);
+  }
+  report.duration = WallClock() - report.started_at;
+  return report;
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/run/lineage.h"
+#include "operations/run/report.h"
+#include "operations/run/session.h"
+
+namespace podium::operations {
+
+struct RunOptions {
+  std::optional<Micros> now;
+  std::vector<std::string> select;  ///< See `Select`.
+  std::vector<std::string> accept;
+  std::vector<std::string> mark_read;
+  bool full_refresh = false;
+  bool dry_run = false;
+  bool on_spark = false;
+  bool resume = false;         ///< Ends the holds that `rollback` put on the selected tables.
+  Micros wait = 10 * kMinute;  ///< For another run to end.
+};
+
+/// Hears of a run as it goes.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void Notice(const std::string& /*text*/) {}
+
+  /// Until `Finished`, any thread may call `progress` for a share from 0 to 1.
+  virtual void Started(const lake::TableName& /*table*/,
+                       const std::function<double()>& /*progress*/) {}
+  virtual void Finished(const TableReport& /*report*/) {}
+
+  /// A server runs again and again, and must not record the same trouble each time.
+  [[nodiscard]] virtual bool ShouldRecord(const RunReport& /*report*/) const { return true; }
+};
+
+/// Brings the selected tables up to date, or with `dry_run` says what that would take.
+/// An error means that nothing was written. A table that fails is in the report instead, and stops
+/// only the tables that are made from it.
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer);
+
+/// The part of `Run` that goes through the graph. `context.lake` is open for writing.
+std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
+                                  const std::set<std::string>& mark_read, Observer& observer);
+
+/// One step of `RunNodes`, after those that gave `reports`.
+TableReport RunInTurn(const step::Context& context, const project::Node& node,
+                      const std::vector<TableReport>& reports,
+                      const std::set<std::string>& mark_read, Observer& observer);
+
+}  // namespace podium::operations

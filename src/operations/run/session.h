@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "stages/step/context.h"
+#include "tables/lake/locks/writer_lock.h"
+
+namespace podium::operations {
+
+/// Which project a command is about.
+struct Where {
+  std::string folder = ".";
+  /// Separate silver and gold tables over the same bronze, in `LAKE/env/NAME`. Empty is production.
+  std::string environment;
+};
+
+/// A project's settings, an engine and the lake. It writes nothing before `StartWriting`.
+class Session {
+ public:
+  /// For commands that need only the lake: they work while a model is broken.
+  static Result<std::unique_ptr<Session>> Open(const Where& where);
+
+  /// Also loads the project.
+  static Result<std::unique_ptr<Session>> OpenProject(const Where& where);
+
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// Does nothing the second time.
+  [[nodiscard]] Result<void> LoadProject();
+
+  /// Has no tables until `LoadProject` succeeds.
+  [[nodiscard]] const project::Project& project() const { return project_; }
+
+  [[nodiscard]] sql::Engine& engine() const { return *engine_; }
+  [[nodiscard]] lake::Lake& lake() const { return *lake_; }
+  [[nodiscard]] const Where& where() const { return where_; }
+
+  /// Of the environment, if there is one.
+  [[nodiscard]] lake::Address LakeAddress() const;
+
+  /// Where the writer's lock is: the lake's own folder, unless that is on S3.
+  [[nodiscard]] std::string LakeFolder() const { return LakeAddress().local_folder; }
+
+  /// Where the environment's indexes and temporary files go.
+  [[nodiscard]] std::string StateFolder() const;
+
+  /// Takes the lake's lock, as `WriterLock::Acquire` does, and holds it until the session ends.
+  [[nodiscard]] Result<void> Lock(Micros patience,
+                                  const std::function<void(const std::string&)>& on_wait);
+
+  /// Takes the lock if need be, and opens the lake anew for writing.
+  [[nodiscard]] Result<void> StartWriting(Micros patience,
+                                          const std::function<void(const std::string&)>& on_wait);
+
+  /// Says that this process holds the lock already, so `StartWriting` need not take it.
+  void AssumeLock() { is_lock_assumed_ = true; }
+
+  /// For the stages, over the current lake. It also sets the engine's clock.
+  [[nodiscard]] Result<step::Context> MakeContext(Micros now);
+
+  /// A table's full name from what a person typed: `silver.events`, or a name that only one has.
+  [[nodiscard]] Result<lake::TableName> ResolveName(const std::string& typed) const;
+
+ private:
+  explicit Session(Where where) : where_(std::move(where)) {}
+
+  Where where_;
+  project::Project project_;
+  storage::Descriptor reader_mark_{-1};  ///< On production's folder, which environments read too.
+  std::optional<lake::WriterLock> lock_;
+  bool is_lock_assumed_ = false;
+  std::unique_ptr<sql::Engine> engine_;
+  std::unique_ptr<lake::Lake> production_;  ///< Only in an environment.
+  std::unique_ptr<lake::Lake> lake_;
+  step::Meter meter_;
+  std::string scratch_;
+};
+
+/// Whether the table is Podium's own bookkeeping, which listings leave out unless asked.
+bool IsInternal(const lake::TableName& name);
+
+}  // namespace podium::operations

@@ -1,0 +1,130 @@
+#include "operations/run/stages.h"
+
+#include "stages/bronze/ingest.h"
+#include "stages/bronze/table.h"
+#include "stages/features/plan.h"
+#include "stages/features/refresh.h"
+#include "stages/models/model.h"
+#include "stages/silver/identity.h"
+#include "stages/silver/judge/judge.h"
+#include "stages/silver/refresh.h"
+#include "stages/step/user_sql.h"
+
+namespace podium::operations {
+namespace {
+
+Result<ColumnsByTable> BindSilver(const step::Context& context, const project::SilverSpec& spec,
+                                  const ColumnsByTable& upstream) {
+  const silver::Plan plan = PODIUM_TRY(silver::Check(
+      context, spec, [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
+        return upstream.at(name);
+      }));
+  const std::string& name = spec.table.name.name;
+  return ColumnsByTable{{spec.table.name, plan.columns},
+                        {{"quarantine", name}, silver::QuarantineColumns()},
+                        {{"identity", name}, silver::LinkColumns(plan)}};
+}
+
+Result<ColumnsByTable> BindFeatures(const step::Context& context, const project::FeatureSpec& spec,
+                                    const ColumnsByTable& upstream) {
+  const features::Plan plan = PODIUM_TRY(
+      features::MakePlan(context.engine(), context.project, spec,
+                         [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
+                           return upstream.at(name);
+                         }));
+  ColumnsByTable tables = {{spec.table.name, plan.RealtimeColumns()}};
+  if (spec.snapshot_days > 0) tables[spec.Historical()] = plan.HistoricalColumns();
+  return tables;
+}
+
+std::vector<Output> FeatureOutputs(const project::FeatureSpec& spec) {
+  std::vector<Output> outputs = {{spec.table.name, {project::kComputedAt}},
+                                 {features::OnlineTableOf(spec)}};
+  if (spec.snapshot_days > 0) outputs.push_back({spec.Historical()});
+  return outputs;
+}
+
+}  // namespace
+
+Result<ColumnsByTable> BindNode(const step::Context& context, const project::Node& node,
+                                const ColumnsByTable& upstream) {
+  const project::Project& project = context.project;
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      PODIUM_TRY(step::BindSettings(project.SettingsOf(node), bronze::Columns()));
+      return ColumnsByTable{{node.name, bronze::Columns()}};
+    case project::Node::Kind::kSilver:
+      return BindSilver(context, project.silver[node.index], upstream);
+    case project::Node::Kind::kFeatures:
+      return BindFeatures(context, project.features[node.index], upstream);
+    case project::Node::Kind::kModel:
+      return ColumnsByTable{
+          {node.name, PODIUM_TRY(models::Bind(context, project.models[node.index]))}};
+  }
+  std::unreachable();
+}
+
+Result<step::Work> PlanNode(const step::Context& context, const project::Node& node) {
+  const project::Project& project = context.project;
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      return bronze::PlanIngest(context, project.bronze[node.index]);
+    case project::Node::Kind::kSilver:
+      return silver::PlanRefresh(context, project.silver[node.index]);
+    case project::Node::Kind::kFeatures:
+      return features::PlanRefresh(context, project.features[node.index]);
+    case project::Node::Kind::kModel:
+      return models::PlanRefresh(context, project.models[node.index]);
+  }
+  std::unreachable();
+}
+
+Result<void> RunNode(const step::Context& context, const project::Node& node,
+                     const std::set<std::string>& mark_read, step::Outcome& outcome) {
+  const project::Project& project = context.project;
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      return bronze::Ingest(context, project.bronze[node.index], mark_read, outcome);
+    case project::Node::Kind::kSilver:
+      return silver::Refresh(context, project.silver[node.index], outcome);
+    case project::Node::Kind::kFeatures:
+      return features::Refresh(context, project.features[node.index], outcome);
+    case project::Node::Kind::kModel:
+      return models::Refresh(context, project.models[node.index], outcome);
+  }
+  std::unreachable();
+}
+
+std::vector<Output> OutputsOf(const project::Project& project, const project::Node& node) {
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      return {{node.name}};
+    case project::Node::Kind::kSilver:
+      return {{node.name},
+              {{"quarantine", node.name.name}},
+              {{"identity", node.name.name}},
+              {{"state", node.name.name}}};
+    case project::Node::Kind::kFeatures:
+      return FeatureOutputs(project.features[node.index]);
+    case project::Node::Kind::kModel:
+      if (project.models[node.index].view) return {};
+      return {{node.name}};
+  }
+  std::unreachable();
+}
+
+std::string KindOf(const project::Project& project, const project::Node& node) {
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      return "source";
+    case project::Node::Kind::kSilver:
+      return "table";
+    case project::Node::Kind::kFeatures:
+      return "features";
+    case project::Node::Kind::kModel:
+      return project.models[node.index].view ? "view" : "model";
+  }
+  std::unreachable();
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/result.h"
+#include "stages/step/context.h"
+
+namespace podium::operations {
+
+/// Binds all of the project's SQL against the columns that its tables will have, so that a mistake
+/// is found before anything is written. Errors are kInvalidProject.
+///
+/// SQL that reads a table under `on_new_field: add` may name a column that is yet to arrive. If it
+/// does not bind, it is left for the run to judge.
+Result<void> Validate(const step::Context& context);
+
+/// Whether a server that started with `before` can take up an edited project.
+Result<void> CheckSamePlaces(const project::Settings& before, const project::Settings& after);
+
+}  // namespace podium::operations

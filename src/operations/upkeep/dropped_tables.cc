@@ -1,0 +1,111 @@
+// The folders of tables that the catalog does not have.
+
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+#include <span>
+
+#include "base/text.h"
+#include "operations/upkeep/garbage.h"
+#include "operations/upkeep/revision.h"
+#include "tables/iceberg/table_name.h"
+#include "tables/lake/integrity/catalog_check.h"
+
+namespace podium::upkeep {
+namespace {
+
+using lake::TableName;
+using storage::StoredFile;
+using Folders = std::map<TableName, StoredFiles>;
+
+/// Bronze cannot be made again, so its files stay whatever has happened to it.
+constexpr auto kDerivedSpaces = std::to_array<std::string_view>(
+    {"silver", "quarantine", "state", "identity", "gold", "online"});
+
+Result<Folders> FoldersWithNoTable(lake::Lake& lake, std::span<const std::string_view> spaces) {
+  Folders folders;
+  for (const std::string_view space : spaces) {
+    const std::string folder = Format("{}/{}", lake.store().Root(), space);
+    if (!IsInsideLake(lake, folder)) continue;
+    StoredFiles files = PODIUM_TRY(lake.store().List(folder));
+    for (StoredFile& file : files) {
+      const std::string within = file.location.substr(folder.size() + 1);
+      folders[{std::string(space), within.substr(0, within.find('/'))}].push_back(std::move(file));
+    }
+  }
+  const std::vector<TableName> names = lake.List();
+  for (const TableName& name : names) folders.erase(name);
+  if (folders.empty()) return folders;
+  for (const TableName& name : names) {
+    // It may have been renamed, and kept its folder.
+    const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+    if (table == nullptr) continue;
+    const std::filesystem::path home = table->metadata().location;
+    folders.erase({home.parent_path().filename(), home.filename()});
+  }
+  return folders;
+}
+
+enum class Fate { kRemovable, kSomeoneElses, kGcIsOff, kUnexplained };
+
+Result<Fate> FateOf(lake::Lake& lake, const TableName& name, const StoredFiles& files,
+                    const lake::CommitMarks& all_marks) {
+  const auto marks = all_marks.find(name);
+  const bool is_dropped = marks != all_marks.end() && lake::IsDropped(marks->second);
+  const auto newest = std::ranges::find_last_if(files, [](const StoredFile& file) {
+                        return file.location.ends_with(".metadata.json");
+                      }).begin();
+  if (newest == files.end()) {
+    // What is left of a first write, or of a removal, that was cut short.
+    const bool is_ours = std::ranges::all_of(
+        files, [](const StoredFile& file) { return IsNamedByPodium(FileNameOf(file.location)); });
+    if (!is_ours) return Fate::kSomeoneElses;
+    return marks == all_marks.end() || is_dropped ? Fate::kRemovable : Fate::kUnexplained;
+  }
+  const Result<iceberg::TableVersion> last = iceberg::LoadVersion(lake.store(), newest->location);
+  if (!last && last.error().code == Code::kIo) return std::unexpected(last.error());
+  if (!last) return Fate::kUnexplained;
+  if (!lake::IsMadeByPodium(last->metadata)) return Fate::kSomeoneElses;
+  if (!is_dropped) return Fate::kUnexplained;
+  return PODIUM_TRY(IsGcEnabled(lake, name, last->metadata)) ? Fate::kRemovable : Fate::kGcIsOff;
+}
+
+}  // namespace
+
+Result<Folders> FilesOfDroppedTables(lake::Lake& lake) {
+  Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, kDerivedSpaces));
+  const lake::CommitMarks marks = PODIUM_TRY(lake::ReadCommitMarks(lake.store()));
+  Folders dropped;
+  for (auto& [name, files] : folders) {
+    const Fate fate = PODIUM_TRY(FateOf(lake, name, files, marks));
+    if (fate == Fate::kRemovable) dropped[name] = std::move(files);
+  }
+  return dropped;
+}
+
+Result<std::map<TableName, Error>> TablesThatKeepFiles(lake::Lake& lake) {
+  std::map<TableName, Error> reasons;
+  const std::vector<lake::TablePtr> tables = PODIUM_TRY(OwnTables(lake));
+  for (const lake::TablePtr& table : tables) {
+    if (!PODIUM_TRY(IsGcEnabled(lake, table->name(), table->metadata()))) {
+      reasons[table->name()] = {
+          Code::kUnsupported, "it has `gc.enabled=false`, so its old files stay",
+          "once no branch or tag of the catalog needs them, set that table property to `true`"};
+    }
+  }
+  const Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, iceberg::kPipelineSpaces));
+  const lake::CommitMarks marks = PODIUM_TRY(lake::ReadCommitMarks(lake.store()));
+  for (const auto& [name, files] : folders) {
+    const Fate fate = PODIUM_TRY(FateOf(lake, name, files, marks));
+    if (fate != Fate::kGcIsOff && fate != Fate::kUnexplained) continue;
+    reasons[name] = {Code::kUnsupported,
+                     fate == Fate::kGcIsOff
+                         ? "it was dropped with `gc.enabled=false`, so its files stay"
+                         : "it is not in the catalog, but Podium did not drop it",
+                     Format("register it in the catalog again, or remove {}/{}/{}",
+                            lake.store().Root(), name.space, name.name)};
+  }
+  return reasons;
+}
+
+}  // namespace podium::upkeep

@@ -1,0 +1,33 @@
+#pragma once
+
+// Which snapshots a table still needs.
+
+#include <cstdint>
+#include <set>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/upkeep/revision.h"
+#include "project/project.h"
+
+namespace podium::upkeep {
+
+inline constexpr Micros kDefaultSnapshotAge = 7 * kDay;
+
+/// The snapshots of `table` from which others among `tables` will ask for its changes. Those that
+/// are older than a week are left out: a rebuild is then no dearer than keeping their files.
+std::vector<const iceberg::Snapshot*> SnapshotsInUse(const project::Project& project,
+                                                     const std::vector<lake::TablePtr>& tables,
+                                                     const lake::Table& table);
+
+/// The value of `kKeptAlsoProperty` that saves them from the limit on a table's snapshots.
+/// It names only those that are getting near that limit.
+std::string SnapshotsToPin(const lake::Table& table,
+                           const std::vector<const iceberg::Snapshot*>& in_use);
+
+/// The snapshots that were not current at any time in the last `age`, are not in use and have no
+/// tag or branch. With an age of zero the current one is among them, unless it is the only one.
+std::set<int64_t> ExpiredSnapshots(const lake::Table& table, Micros age,
+                                   const std::vector<const iceberg::Snapshot*>& in_use);
+
+}  // namespace podium::upkeep

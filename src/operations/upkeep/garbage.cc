@@ -1,0 +1,211 @@
+#include "operations/upkeep/garbage.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+#include "base/text.h"
+#include "io/storage/local_store.h"
+#include "operations/upkeep/notes.h"
+#include "tables/catalog/rest_client/rest_catalog.h"
+#include "tables/iceberg/gc_enabled.h"
+#include "tables/lake/integrity/catalog_check.h"
+#include "tables/lake/locks/reader_mark.h"
+#include "tables/lake/stored_keys.h"
+#include "tables/publish/publish.h"
+
+namespace podium::upkeep {
+namespace {
+
+namespace fs = std::filesystem;
+using storage::StoredFile;
+
+/// A query reads metadata only as it starts.
+constexpr Micros kPlanningTime = kMinute;
+
+/// A process that has been reading for longer is taken to be stuck.
+constexpr Micros kLongestRead = 3 * kDay;
+
+/// Between the clocks of several machines.
+constexpr Micros kClockSkew = 10 * kMinute;
+
+/// Hadoop keeps a checksum `.NAME.crc` beside each file, which shares its fate.
+std::string SubjectOf(const StoredFile& file) {
+  const std::string name = FileNameOf(file.location);
+  return name.starts_with('.') && name.ends_with(".crc") ? name.substr(1, name.size() - 5) : name;
+}
+
+bool IsMetadataFile(std::string_view name) { return name.contains(".metadata.json"); }
+
+/// Whatever else is in a table's folder is someone's own.
+bool IsTableFile(std::string_view name) {
+  return IsMetadataFile(name) ||
+         std::ranges::any_of(std::array{".parquet", ".avro", ".orc", ".puffin", ".stats"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
+std::map<std::string, Micros> ReadUnusedSince(const step::Context& context,
+                                              const lake::TableName& table) {
+  std::map<std::string, Micros> notes;
+  std::istringstream in = ReadNote(context, table.ToString());
+  Micros since = 0;
+  for (std::string name; in >> since && std::getline(in >> std::ws, name);) notes[name] = since;
+  return notes;
+}
+
+/// A write of Podium's that began before this can no longer commit.
+Micros LastChangeOfRows(const iceberg::TableMetadata& table) {
+  for (const iceberg::Snapshot* snapshot : table.Ancestry()) {
+    if (lake::ValueOf(snapshot->summary, "operation") != "replace") {
+      return snapshot->timestamp_ms * 1000;
+    }
+  }
+  return 0;
+}
+
+/// No snapshot that has expired was current after this.
+Micros EndOfExpiredHistory(const iceberg::TableMetadata& table) {
+  if (table.snapshot_log.empty()) return table.last_updated_ms * 1000;
+  const iceberg::SnapshotLogEntry& first = table.snapshot_log.front();
+  const iceberg::Snapshot* snapshot = table.FindSnapshot(first.snapshot_id);
+  return snapshot != nullptr && !snapshot->parent_id ? 0 : first.timestamp_ms * 1000;
+}
+
+/// A listing that leaves out the current manifest list is not whole, and would leave erased rows
+/// behind unnoticed.
+Result<void> CheckListing(const StoredFiles& files, const std::string& folder,
+                          const iceberg::TableMetadata& table) {
+  const iceberg::Snapshot* current = table.CurrentSnapshot();
+  if (current == nullptr || !current->manifest_list.starts_with(folder + "/") ||
+      std::ranges::contains(files, current->manifest_list, &StoredFile::location)) {
+    return {};
+  }
+  return Fail(Code::kIo, Format("the listing of {} lacks {}", folder, current->manifest_list),
+              "run again");
+}
+
+}  // namespace
+
+bool IsNamedByPodium(std::string_view name) {
+  return name.contains("-0_0-0-0_") || name.contains("podium-") ||
+         (name.find("-deletes.") == 36 && name[8] == '-');
+}
+
+bool IsInsideLake(const lake::Lake& lake, const std::string& folder) {
+  const std::string root = storage::LocalPath(lake.store().Root());
+  const std::string path = storage::LocalPath(folder);
+  if (!path.starts_with(root + "/")) return false;
+  std::error_code ignored;
+  return !root.starts_with('/') ||
+         fs::weakly_canonical(path, ignored) ==
+             fs::weakly_canonical(root, ignored) / path.substr(root.size() + 1);
+}
+
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version) {
+  const std::string folder = lake.Resolve(version.metadata.location);
+  if (!IsInsideLake(lake, folder)) return StoredFiles();
+  StoredFiles files = PODIUM_TRY(lake.store().List(folder));
+  const FileNames needed = PODIUM_TRY(ReachableFiles(lake.store(), version));
+  PODIUM_TRY(CheckListing(files, folder, version.metadata));
+  const size_t prefix = storage::LocalPath(folder).size() + 1;
+  std::erase_if(files, [&](const StoredFile& file) {
+    const std::string within = storage::LocalPath(file.location).substr(prefix);
+    const std::string top = within.substr(0, within.find('/'));
+    const bool is_tables =
+        top == "data" || top == "deletes" || top == "foreign" || top == "metadata";
+    const std::string name = SubjectOf(file);
+    return !is_tables || formats::IsViewFile(folder, file.location) || !IsTableFile(name) ||
+           needed.contains(name);
+  });
+  return files;
+}
+
+Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
+                         const iceberg::TableMetadata& table) {
+  const lake::Address& address = lake.address();
+  if (!iceberg::IsGcEnabled(table.properties)) return false;
+  if (!address.catalog.IsRest()) return true;
+  return catalog::RestCatalogAllowsGc(address.catalog, address.environment, lake.store(), name);
+}
+
+Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
+                            const iceberg::TableVersion& version, const Patience& patience,
+                            const FileNames& once_committed) {
+  const lake::Address& address = context.lake.address();
+  const iceberg::TableMetadata& table = version.metadata;
+  const Micros now = WallClock();
+  const Micros skew = address.IsShared() ? kClockSkew : 0;
+  const Micros last_commit = table.last_updated_ms * 1000;
+  const Micros last_change = LastChangeOfRows(table);
+  const Micros history_end = EndOfExpiredHistory(table);
+  // Readers of an environment mark production's folder.
+  std::string folder = address.local_folder;
+  if (!address.environment.empty()) folder = fs::path(folder).parent_path().parent_path();
+  const std::optional<Micros> reader =
+      patience.for_marks ? lake::OldestReader(folder, now - kLongestRead) : std::nullopt;
+  const std::map<std::string, Micros> notes = ReadUnusedSince(context, name);
+
+  Garbage garbage;
+  StoredFiles unused = PODIUM_TRY(UnusedFiles(context.lake, version));
+  if (unused.empty()) return garbage;
+  if (!PODIUM_TRY(IsGcEnabled(context.lake, name, table)) ||
+      PODIUM_TRY(lake::HasLaterCommit(context.lake.store(), name, version))) {
+    return Garbage{.waiting = std::ssize(unused)};
+  }
+  for (StoredFile& file : unused) {
+    const std::string subject = SubjectOf(file);
+    const Micros no_writer_before = IsMetadataFile(subject)    ? last_commit - skew
+                                    : IsNamedByPodium(subject) ? last_change - skew
+                                                               : 0;
+    const auto noted = notes.find(subject);
+    if (!once_committed.contains(subject) && noted == notes.end() &&
+        file.modified > std::max(no_writer_before, now - patience.for_writers)) {
+      ++garbage.waiting;
+      continue;
+    }
+    // A commit lands some time after it is dated, so a reader may begin between the two.
+    const Micros since = noted == notes.end() ? now : noted->second;
+    const bool is_for_planning = IsMetadataFile(subject) || subject.ends_with(".avro");
+    const Micros wait = std::min(patience.for_readers, is_for_planning ? kPlanningTime : INT64_MAX);
+    const Micros last_used = std::max(std::min(since, history_end), file.modified);
+    if ((wait == 0 || last_used <= now - wait) && (!reader || since < *reader)) {
+      garbage.due.push_back(std::move(file));
+    } else {
+      ++garbage.waiting;
+      garbage.unused_since[subject] = since;
+    }
+  }
+  return garbage;
+}
+
+Result<void> Collect(const step::Context& context, const lake::TableName& name,
+                     const Garbage& garbage) {
+  // A crash may have left a view showing files that the table no longer has.
+  if (!garbage.due.empty()) PODIUM_TRY(formats::Publish(context.lake, name));
+  // A line that is cut short names no file.
+  std::string lines;
+  for (const auto& [file, since] : garbage.unused_since) lines += Format("{} {}\n", since, file);
+  WriteNote(context, name.ToString(), lines);
+  return RemoveFiles(context.lake, garbage.due);
+}
+
+Result<void> RemoveFiles(lake::Lake& lake, const StoredFiles& files) {
+  std::set<fs::path> folders;
+  for (const StoredFile& file : files) {
+    PODIUM_TRY(lake.store().Remove(file.location));
+    folders.insert(fs::path(storage::LocalPath(file.location)).parent_path());
+  }
+  const fs::path root = storage::LocalPath(lake.store().Root());
+  if (!root.is_absolute()) return {};
+  for (fs::path folder : folders) {
+    while (folder != root && rmdir(folder.c_str()) == 0) folder = folder.parent_path();
+    // A power cut must not bring back what was erased.
+    std::ignore = storage::Disk::Real().Sync(folder);
+  }
+  return {};
+}
+
+}  // namespace podium::upkeep

@@ -1,0 +1,71 @@
+#pragma once
+
+// The files in a table's folder that no kept snapshot names, and when each may go.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/upkeep/reachable.h"
+#include "stages/step/context.h"
+
+namespace podium::upkeep {
+
+using StoredFiles = std::vector<storage::StoredFile>;
+
+struct Patience {
+  /// For other engines' queries, whose readers leave no mark.
+  Micros for_readers = kHour;
+  /// For a file that a write may yet commit.
+  Micros for_writers = 3 * kDay;
+  /// Whether Podium's own running readers count. A preview is one itself.
+  bool for_marks = true;
+};
+
+struct Garbage {
+  StoredFiles due;
+  int64_t waiting = 0;  ///< Files that a reader or a writer may still need.
+  /// Of those, by name: a time when each was already unused.
+  std::map<std::string, Micros> unused_since;
+};
+
+/// All that no kept snapshot names, however new, but for the files of Delta and Hudi views.
+/// Nothing is listed for a table whose folder is not inside the lake. It does not ask
+/// `IsGcEnabled`.
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version);
+
+/// False if the table has `gc.enabled=false`, as Nessie's do: others may need files that it no
+/// longer names.
+Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
+                         const iceberg::TableMetadata& table);
+
+/// Nothing is due unless `IsGcEnabled`, or if the lake has a later commit than `version`.
+/// `once_committed` are files known to have been in the table,
+/// and so not part of a write.
+Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
+                            const iceberg::TableVersion& version, const Patience& patience,
+                            const FileNames& once_committed = {});
+
+/// Removes what is due, and notes the rest for the next time.
+Result<void> Collect(const step::Context& context, const lake::TableName& name,
+                     const Garbage& garbage);
+
+/// Also removes the local folders that this leaves empty, whose names show partition values.
+Result<void> RemoveFiles(lake::Lake& lake, const StoredFiles& files);
+
+/// The files of the silver and gold tables that Podium dropped, or never came to commit, by table.
+/// That the catalog lacks a table is not enough.
+Result<std::map<lake::TableName, StoredFiles>> FilesOfDroppedTables(lake::Lake& lake);
+
+/// Podium's tables whose old files it may not remove, each with why and what to do: those that are
+/// not `IsGcEnabled`, and those that left the catalog without Podium dropping them.
+Result<std::map<lake::TableName, Error>> TablesThatKeepFiles(lake::Lake& lake);
+
+/// Whether the file's name follows one of Podium's own patterns.
+bool IsNamedByPodium(std::string_view name);
+
+/// Whether the folder is under the lake's root, and not by way of a symbolic link.
+bool IsInsideLake(const lake::Lake& lake, const std::string& folder);
+
+}  // namespace podium::upkeep

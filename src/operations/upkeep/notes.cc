@@ -1,0 +1,37 @@
+#include "operations/upkeep/notes.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include "io/storage/disk.h"
+
+namespace podium::upkeep {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A note with no such line is of the first format.
+constexpr std::string_view kHeader = "format 1\n";
+
+fs::path PathOf(const step::Context& context, const std::string& name) {
+  return fs::path(context.index_folder).parent_path() / "upkeep" / name;
+}
+
+}  // namespace
+
+std::istringstream ReadNote(const step::Context& context, const std::string& name) {
+  const std::string text = storage::ReadFile(PathOf(context, name)).value_or("");
+  if (text.starts_with(kHeader)) return std::istringstream(text.substr(kHeader.size()));
+  return std::istringstream(text.starts_with("format ") ? "" : text);
+}
+
+void WriteNote(const step::Context& context, const std::string& name, const std::string& text) {
+  const fs::path path = PathOf(context, name);
+  std::error_code ignored;
+  fs::remove(path, ignored);
+  if (text.empty()) return;
+  fs::create_directories(path.parent_path(), ignored);
+  std::ofstream(path) << kHeader << text;
+}
+
+}  // namespace podium::upkeep

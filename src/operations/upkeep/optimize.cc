@@ -1,0 +1,182 @@
+#include "operations/upkeep/optimize.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "operations/upkeep/ordering.h"
+#include "stages/silver/refresh.h"
+#include "tables/iceberg/commit/file_changes.h"
+#include "tables/iceberg/scan.h"
+#include "tables/state/record_index.h"
+
+namespace podium::upkeep {
+namespace {
+
+using lake::Slice;
+using lake::Slices;
+
+int64_t LiveBytes(const Slice& slice) {
+  const double share = static_cast<double>(slice.rows.size()) /
+                       static_cast<double>(std::max<int64_t>(slice.file->record_count, 1));
+  return static_cast<int64_t>(share * static_cast<double>(slice.file->size_bytes));
+}
+
+Result<std::vector<iceberg::ManifestFile>> ManifestsOf(const lake::Table& table) {
+  const iceberg::Snapshot* snapshot = table.metadata().CurrentSnapshot();
+  if (snapshot == nullptr) return std::vector<iceberg::ManifestFile>();
+  auto manifests = PODIUM_TRY(iceberg::ReadManifestList(table.services().store, *snapshot));
+  std::erase_if(manifests, [](const auto& manifest) { return !manifest.MayHaveLiveFiles(); });
+  return manifests;
+}
+
+Result<bool> HasManifestsToMerge(const lake::Table& table) {
+  const std::vector<iceberg::ManifestFile> manifests = PODIUM_TRY(ManifestsOf(table));
+  std::set<std::pair<bool, std::optional<int>>> kinds;
+  return std::ranges::any_of(manifests, [&](const iceberg::ManifestFile& manifest) {
+    return manifest.length < iceberg::kSmallManifestBytes &&
+           !kinds.emplace(manifest.holds_deletes, manifest.spec_id).second;
+  });
+}
+
+/// Moves the rows that were written under an earlier `partition` to the declared one.
+Result<void> Repartition(const step::Context& context, const lake::TablePtr& table) {
+  const project::TableSettings* settings = FindSettings(context.project, table->name());
+  if (settings == nullptr || !settings->partition) return {};
+  Slices earlier = PODIUM_TRY(table->contents())->live;
+  const int current = table->metadata().default_spec_id;
+  int64_t since = INT64_MAX;
+  for (const Slice& slice : earlier) {
+    if (slice.file->spec_id == current) since = std::min(since, slice.file->sequence_number);
+  }
+  // A later file with no partition holds stray values, and would only be written again.
+  std::erase_if(earlier, [&](const Slice& slice) {
+    return slice.file->spec_id == current ||
+           (slice.file->partition.empty() && slice.file->sequence_number >= since);
+  });
+  if (earlier.empty()) return {};
+  Revision revision(context.lake, table, "optimize");
+  PODIUM_TRY(revision.Write("FROM " + PODIUM_TRY(revision.Scan(earlier)), nullptr));
+  revision.Retire(earlier);
+  return revision.Commit();
+}
+
+class Packer {
+ public:
+  Packer(Revision& revision, const Ordering& ordering)
+      : revision_(revision),
+        ordering_(ordering),
+        target_(lake::TargetFileSize(revision.table().metadata())) {}
+
+  Result<void> Pack(const Slices& partition) {
+    if (!ordering_.empty()) return Order(partition);
+    Slices bin;
+    int64_t bytes = 0;
+    for (const Slice& slice : partition) {
+      if (LiveBytes(slice) > 2 * target_ && slice.rows.size() > 1) {
+        PODIUM_TRY(Split(slice));
+      } else if (IsSmall(*slice.file, target_) || !slice.IsWholeFile()) {
+        if (bytes + LiveBytes(slice) > 2 * target_) PODIUM_TRY(Flush(bin, bytes));
+        bin.push_back(slice);
+        bytes += LiveBytes(slice);
+        if (bytes >= target_) PODIUM_TRY(Flush(bin, bytes));
+      }
+    }
+    return Flush(bin, bytes);
+  }
+
+ private:
+  /// Files of different commits overlap, even if each is in order.
+  Result<void> Order(const Slices& partition) {
+    const auto is_settled = [&](const Slice& slice) {
+      return slice.IsWholeFile() && ordering_.IsFollowedBy(*slice.file) &&
+             slice.file->sequence_number == partition.front().file->sequence_number;
+    };
+    if (std::ranges::all_of(partition, is_settled)) return {};
+    int64_t bytes = 0;
+    for (const Slice& slice : partition) bytes += LiveBytes(slice);
+    revision_.Retire(partition);
+    return ordering_.Write(revision_, partition, std::max<int64_t>(bytes / target_, 1));
+  }
+
+  Result<void> Split(const Slice& slice) {
+    const int64_t rows = slice.file->record_count;
+    const int64_t parts = std::min(LiveBytes(slice) / target_, rows);
+    const auto before = [&](int64_t part) {
+      return lake::RowSet::All(static_cast<uint32_t>(rows * part / parts));
+    };
+    Slices pieces(parts, slice);
+    for (int64_t part = 0; part < parts; ++part) {
+      pieces[part].rows &= before(part + 1) - before(part);
+    }
+    return revision_.Copy(pieces);
+  }
+
+  Result<void> Flush(Slices& bin, int64_t& bytes) {
+    bytes = 0;
+    const Slices files = std::exchange(bin, {});
+    if (files.empty() || (files.size() == 1 && files[0].IsWholeFile())) return {};
+    revision_.Retire(files);
+    return ordering_.Write(revision_, files, 1);
+  }
+
+  Revision& revision_;
+  const Ordering& ordering_;
+  int64_t target_;
+};
+
+Result<void> PackAll(const step::Context& context, const lake::TablePtr& table) {
+  const lake::Contents* contents = PODIUM_TRY(table->contents());
+  std::map<std::string, Slices> partitions;
+  for (const Slice& slice : contents->live) partitions[PartitionOf(*slice.file)].push_back(slice);
+
+  Revision revision(context.lake, table, "optimize");
+  const Ordering ordering(context.project, *table);
+  Packer packer(revision, ordering);
+  double done = 0;
+  for (const auto& [key, files] : partitions) {
+    const double share = 1.0 / static_cast<double>(partitions.size());
+    context.meter.Phase(done, done);
+    done += share;
+    PODIUM_TRY(packer.Pack(files));
+  }
+  PODIUM_TRY(ordering.Record(revision));
+  for (const iceberg::DataFile& file : contents->delete_files) revision.FoldDeletes(file);
+  if (!revision.change().removed.empty() || PODIUM_TRY(HasManifestsToMerge(*table))) {
+    revision.MergeManifests();
+  }
+  return revision.Commit();
+}
+
+}  // namespace
+
+Result<FileCounts> CountFiles(const lake::Table& table) {
+  const iceberg::ScanPlan plan = PODIUM_TRY(iceberg::PlanScan(
+      table.services().store, table.metadata(), table.metadata().CurrentSnapshot()));
+  FileCounts counts{.data_files = std::ssize(plan.tasks),
+                    .delete_files = std::ssize(plan.delete_files),
+                    .manifests = std::ssize(PODIUM_TRY(ManifestsOf(table)))};
+  for (const iceberg::ScanTask& task : plan.tasks) counts.bytes += task.file.size_bytes;
+  for (const iceberg::DataFile& file : plan.delete_files) counts.bytes += file.size_bytes;
+  return counts;
+}
+
+bool IsSmall(const iceberg::DataFile& file, int64_t target_size) {
+  return file.size_bytes < target_size / 4 * 3;
+}
+
+Result<void> Optimize(const step::Context& context, const lake::TableName& name) {
+  lake::Lake& lake = context.lake;
+  PODIUM_TRY(Repartition(context, PODIUM_TRY(lake.Get(name))));
+  PODIUM_TRY(PackAll(context, PODIUM_TRY(lake.Get(name))));
+
+  // An index that is built anew has the fewest runs, and nothing of files that have gone.
+  lake::RecordIndex::Forget(context.index_folder, name);
+  const project::SilverSpec* spec = context.project.FindSilver(name);
+  if (spec == nullptr) return {};
+  const step::Work work = silver::PlanRefresh(context, *spec).value_or({step::Action::kRebuild});
+  return work.action == step::Action::kNone ? silver::UpdateIndexes(context, *spec)
+                                            : Result<void>();
+}
+
+}  // namespace podium::upkeep

@@ -1,0 +1,165 @@
+#include "operations/verify/audit.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/table.h"
+#include "stages/step/gates.h"
+#include "stages/step/inputs.h"
+#include "tables/lake/integrity/bucket_damage.h"
+#include "tables/lake/integrity/damage.h"
+#include "tables/lake/stored_keys.h"
+
+namespace podium::operations {
+namespace {
+
+using Status = Finding::Status;
+
+constexpr int kDifferencesShown = 3;
+
+Finding Broken(std::string detail) {
+  return {.status = Status::kBroken, .detail = std::move(detail)};
+}
+
+/// A sum of doubles depends on the order of its terms, so their last digits are not compared.
+std::string Comparable(const sql::Column& column) {
+  std::string name = sql::QuoteName(column.name);
+  if (column.type.kind != sql::Kind::kDouble) return name;
+  return PODIUM_SQL("printf('%.9g', {name} + 0.0)::DOUBLE AS {name}", name);
+}
+
+Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const std::string& others,
+                            std::string_view label, Finding& finding) {
+  const std::string difference = Format("({} EXCEPT ALL {})", rows, others);
+  const int64_t count = PODIUM_TRY(engine.Integer("SELECT count(*) FROM " + difference));
+  if (count == 0) return {};
+  finding.status = Status::kBroken;
+  finding.detail +=
+      Format("{}{} {}", finding.detail.empty() ? "" : ", ", Counted(count, "row"), label);
+  const std::vector<std::string> samples = PODIUM_TRY(
+      step::JsonRows(engine, PODIUM_SQL("FROM {difference} ORDER BY ALL LIMIT {kDifferencesShown}",
+                                        difference, kDifferencesShown)));
+  for (const std::string& row : samples) finding.samples.push_back(Format("{}: {}", label, row));
+  return {};
+}
+
+Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+  if (table == nullptr) return 0;
+  return lake.engine().Integer("SELECT count(*) FROM " + PODIUM_TRY(table->Scan()));
+}
+
+}  // namespace
+
+Audit AuditFiles(lake::Lake& lake, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
+  if (!table->metadata().properties.contains(lake::kFormatVersionProperty)) return std::nullopt;
+  const lake::Slices& files = PODIUM_TRY(table->contents())->live;
+  PODIUM_TRY(lake::CheckForDamage(lake.store(), files));
+  PODIUM_TRY(lake::CheckBucketForDamage(lake.store(), files));
+  return std::nullopt;
+}
+
+Audit AuditBronze(const step::Context& context, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
+  if (table == nullptr) return std::nullopt;
+  const sql::TextRows found = PODIUM_TRY(context.engine().Texts(
+      "SELECT count(*), count(DISTINCT (_batch_id, _sequence)), bit_xor(hash(record)) FROM " +
+      PODIUM_TRY(table->Scan()) + " AS record"));
+  const int64_t rows = std::stoll(*found[0][0]);
+  const std::optional<int64_t> ingested = bronze::RowsIngested(*table);
+  if (ingested && *ingested != rows) {
+    return Broken(Format("it holds {}, but {} were ingested", Counted(rows, "row"),
+                         WithThousands(*ingested)));
+  }
+  if (*found[0][0] != *found[0][1]) return Broken("some arrivals are stored twice");
+  // Once Podium's own snapshots have expired, compactions are all that is left to see.
+  const auto is_compaction = [](const iceberg::Snapshot* snapshot) {
+    return lake::ValueOf(snapshot->summary, "operation") == "replace";
+  };
+  if (!table->progress() && !std::ranges::all_of(table->metadata().Ancestry(), is_compaction)) {
+    return Broken("another engine has changed its rows");
+  }
+  return Finding{.detail = Counted(rows, "row") + ", each stored once"};
+}
+
+Audit AccountForRows(const step::Context& context, const project::SilverSpec& spec,
+                     const step::RowCounts& rebuilt) {
+  const lake::TablePtr source = PODIUM_TRY(context.lake.Get(spec.from));
+  const int64_t arrived = PODIUM_TRY(CountOrZero(context.lake, spec.from));
+  const int64_t excluded = PODIUM_TRY(context.engine().Integer(
+      Format("SELECT count(*) FROM {} WHERE {}", PODIUM_TRY(source->Scan()),
+             bronze::ExcludedSql(*context.project.FindBronze(spec.from)))));
+  const std::vector<std::pair<int64_t, std::string_view>> parts = {
+      {PODIUM_TRY(CountOrZero(context.lake, spec.table.name)), "in silver"},
+      {PODIUM_TRY(CountOrZero(context.lake, {"quarantine", spec.table.name.name})), "quarantined"},
+      {rebuilt.duplicate, "superseded"},
+      {rebuilt.delete_records, "deletes"},
+      {rebuilt.filtered, "filtered"},
+      {excluded, "excluded"},
+      {rebuilt.expired, "past `retain`"}};
+
+  int64_t sum = 0;
+  std::vector<std::string> terms;
+  for (const auto& [count, label] : parts) {
+    sum += count;
+    if (count > 0 || terms.empty()) terms.push_back(Format("{} {}", WithThousands(count), label));
+  }
+  return Finding{.status = sum == arrived ? Status::kHolds : Status::kBroken,
+                 .detail = Format("{} {} {}", Counted(arrived, "bronze row"),
+                                  sum == arrived ? "=" : "≠", Join(terms, " + "))};
+}
+
+Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output) {
+  const lake::TablePtr expected = PODIUM_TRY(rebuilt.Find(output.name));
+  if (expected == nullptr) return std::nullopt;
+  const lake::TablePtr actual = PODIUM_TRY(published.Find(output.name));
+  if (actual == nullptr) return Broken("the table is missing");
+  if (actual->columns() != expected->columns())
+    return Broken("its columns are not those of a rebuild");
+
+  std::vector<std::string> compared;
+  for (const sql::Column& column : actual->columns()) {
+    if (!std::ranges::contains(output.incidental_columns, column.name))
+      compared.push_back(Comparable(column));
+  }
+  const std::string ours =
+      PODIUM_SQL("SELECT {compared} FROM {Scan}", Join(compared, ", "), PODIUM_TRY(actual->Scan()));
+  const std::string theirs = PODIUM_SQL("SELECT {compared} FROM {Scan}", Join(compared, ", "),
+                                        PODIUM_TRY(expected->Scan()));
+  Finding finding;
+  PODIUM_TRY(AddDifferences(published.engine(), ours, theirs, "only in the lake", finding));
+  PODIUM_TRY(AddDifferences(published.engine(), theirs, ours, "only in a rebuild", finding));
+  if (finding.status == Status::kHolds) {
+    finding.detail = Counted(PODIUM_TRY(actual->CountRows()), "row") + ", equal to a rebuild";
+  }
+  return finding;
+}
+
+Audit AuditChecks(const step::Context& context, const project::Node& node) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(node.name));
+  if (table == nullptr) return std::nullopt;
+  int passed = 0;
+  for (const project::Check& check :
+       step::ChecksOf(context.project, context.project.SettingsOf(node))) {
+    // A check that reads other tables may have held when this one was published, and not now.
+    const bool reads_others =
+        std::ranges::any_of(check.inputs, [&](const auto& name) { return name != node.name; });
+    if (check.warn_only || reads_others || !step::WasEnforced(*table, check)) continue;
+    PODIUM_TRY(step::Expose(context.project, context.lake, {&node.name, 1}));
+    const step::CheckResult result = PODIUM_TRY(
+        step::CountViolations(context.engine(), check.name, step::ViolationsSql(check, node.name)));
+    if (result.failing_rows > 0) {
+      return Finding{.status = Status::kBroken,
+                     .detail = Format("check `{}`: {}", check.name, result.detail),
+                     .samples = result.samples};
+    }
+    ++passed;
+  }
+  if (passed == 0) return std::nullopt;
+  return Finding{.detail = "the published rows pass " + Counted(passed, "check")};
+}
+
+}  // namespace podium::operations

@@ -1,0 +1,168 @@
+#include "operations/verify/verify.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "io/storage/scratch_folder.h"
+#include "operations/run/retention.h"
+#include "operations/run/run_log.h"
+#include "operations/run/stages.h"
+#include "operations/run/validate.h"
+#include "operations/verify/audit.h"
+
+namespace podium::operations {
+namespace {
+
+using Status = Finding::Status;
+
+/// Whether the table differs from a rebuild for a good reason. Another engine's change is none.
+bool IsWaiting(const step::Work& work) {
+  return work.action != step::Action::kNone && !work.is_repair;
+}
+
+/// `computed_at` says which run last changed a row. A rebuild cannot know that, and a model may
+/// read it.
+Result<void> CopyComputedAt(lake::Lake& published, lake::Lake& rebuilt,
+                            const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(rebuilt.Get(name));
+  const lake::TablePtr stamped = published.Find(name).value_or(nullptr);
+  if (stamped == nullptr || stamped->columns() != table->columns()) return {};
+  const auto writer =
+      PODIUM_TRY(rebuilt.Begin(name, {.columns = table->columns()}, lake::WriteMode::kReplace));
+  PODIUM_TRY(writer->Append(
+      Format("SELECT _rows.* REPLACE (coalesce(_stamp, {0}) AS {0}) FROM {2} AS _rows LEFT JOIN "
+             "(SELECT {1} AS _entity, max({0}) AS _stamp FROM {3} GROUP BY 1) ON {1} = _entity",
+             project::kComputedAt, sql::QuoteName(table->columns().front().name),
+             PODIUM_TRY(table->Scan()), PODIUM_TRY(stamped->Scan()))));
+  return rebuilt.Commit({writer.get()});
+}
+
+std::vector<TableReport> Rebuild(lake::Lake& published, const step::Context& rebuilt,
+                                 Observer& observer) {
+  const std::vector<project::Node>& graph = rebuilt.project.graph;
+  std::vector<TableReport> reports;
+  for (const project::Node& node : graph) {
+    if (node.kind == project::Node::Kind::kBronze) continue;
+    reports.push_back(RunInTurn(rebuilt, node, reports, {}, observer));
+    const bool is_read = std::ranges::any_of(graph, [&](const project::Node& other) {
+      return std::ranges::contains(other.upstream, node.name);
+    });
+    // A table that cannot be read is reported by the comparison.
+    if (node.kind == project::Node::Kind::kFeatures && is_read) {
+      std::ignore = CopyComputedAt(published, rebuilt.lake, node.name);
+    }
+  }
+  return reports;
+}
+
+class Verifier {
+ public:
+  Verifier(const step::Context& published, const step::Context& rebuilt)
+      : published_(published), rebuilt_(rebuilt) {}
+
+  void Test(const project::Node& node, const TableReport* rebuild) {
+    if (node.kind == project::Node::Kind::kBronze) {
+      return Add(node.name, "complete", AuditBronze(published_, node.name));
+    }
+    Add(node.name, "checks", AuditChecks(published_, node));
+    const std::string reason = ReasonNotToCompare(node);
+    if (!reason.empty()) {
+      waiting_[node.name] = reason.contains("`retain`") ? "has rows from before bronze's `retain`"
+                                                        : "is waiting for a run";
+      findings_.push_back({node.name, "rebuild", Status::kNotTested, reason});
+      return;
+    }
+    if (rebuild->status != TableReport::Status::kDone) {
+      findings_.push_back(
+          {node.name, "rebuild", Status::kBroken,
+           "cannot be rebuilt: " +
+               (rebuild->error ? rebuild->error->message : rebuild->outcome.work.reason)});
+      return;
+    }
+    for (const Output& output : OutputsOf(published_.project, node)) {
+      Add(output.name, "rebuild", CompareTables(published_.lake, rebuilt_.lake, output));
+    }
+    if (const project::SilverSpec* spec = published_.project.FindSilver(node.name)) {
+      Add(node.name, "accounted", AccountForRows(published_, *spec, rebuild->outcome.rows));
+    }
+  }
+
+  void TestFiles() {
+    for (const lake::TableName& name : published_.lake.List()) {
+      Add(name, "intact", AuditFiles(published_.lake, name));
+    }
+  }
+
+  std::vector<Finding> TakeFindings() { return std::move(findings_); }
+
+ private:
+  [[nodiscard]] std::string ReasonNotToCompare(const project::Node& node) const {
+    for (const lake::TableName& input : node.upstream) {
+      if (waiting_.contains(input)) return Format("{} {}", input.ToString(), waiting_.at(input));
+    }
+    if (OutlivesBronze(published_, node.name).value_or(false)) {
+      return "`retain` has dropped bronze rows that it was made from";
+    }
+    // A table that cannot even be planned is damaged, which the comparison then reports.
+    const step::Work work = PlanNode(published_, node).value_or(step::Work());
+    return IsWaiting(work) ? "it is waiting for a run: " + work.reason : "";
+  }
+
+  void Add(const lake::TableName& table, std::string test,
+           const Result<std::optional<Finding>>& result) {
+    if (result && !*result) return;
+    Finding finding =
+        result ? **result : Finding{.status = Status::kBroken, .detail = result.error().message};
+    finding.table = table;
+    finding.test = std::move(test);
+    findings_.push_back(std::move(finding));
+  }
+
+  const step::Context& published_;
+  const step::Context& rebuilt_;
+  std::map<lake::TableName, std::string> waiting_;  ///< Why each was not compared.
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+Result<std::vector<Finding>> Verify(Session& session, std::optional<Micros> now,
+                                    Observer& observer) {
+  if (session.lake().List().empty()) {
+    return Fail(Code::kNotFound, "the lake has no tables to verify", "run `podium run`");
+  }
+  if (!now) now = LastRunClock(session.lake()).value_or(std::nullopt);
+  const step::Context published = PODIUM_TRY(session.MakeContext(now.value_or(WallClock())));
+  PODIUM_TRY(Validate(published));
+
+  const storage::ScratchFolder scratch(session.StateFolder());
+  const auto lake = PODIUM_TRY(
+      lake::Lake::OpenForWriting(lake::Address::Local(scratch.path() + "/lake"), session.engine()));
+  lake->Borrow(session.lake(), "bronze");
+  PODIUM_TRY(session.engine().Execute(
+      Format("SET temp_directory = {}; SET preserve_insertion_order = false",
+             sql::QuoteText(scratch.path() + "/spill"))));
+  step::Context rebuilt{.project = session.project(),
+                        .lake = *lake,
+                        .meter = published.meter,
+                        .now = published.now,
+                        .index_folder = scratch.path() + "/index",
+                        .scratch_folder = scratch.path() + "/tmp",
+                        .original = &session.lake()};
+  // Checks are judged on the published rows; here they must hold nothing back.
+  for (const project::Node& node : session.project().graph) {
+    if (node.kind != project::Node::Kind::kBronze) rebuilt.accepted.insert(node.name);
+  }
+  const std::vector<TableReport> reports = Rebuild(session.lake(), rebuilt, observer);
+
+  Verifier verifier(published, rebuilt);
+  verifier.TestFiles();
+  for (const project::Node& node : session.project().graph) {
+    const auto report = std::ranges::find(reports, node.name, &TableReport::name);
+    verifier.Test(node, report == reports.end() ? nullptr : &*report);
+  }
+  return verifier.TakeFindings();
+}
+
+}  // namespace podium::operations

@@ -1,1 +1,0 @@
-podium_layer(pipeline query silver gold features spark upkeep dep::curl)

@@ -1,0 +1,153 @@
+#include "project/specs/model_spec.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "project/specs/table_settings.h"
+#include "project/yaml/source_text.h"
+
+namespace podium::project {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSparkSuffix = ".spark.sql";
+
+/// Every `.sql` file under `models/`, relative to the project. Hidden names are editors' own.
+Result<Names> ListModelFiles(const std::string& folder) {
+  Names files;
+  std::error_code error;
+  const fs::path root = fs::path(folder) / "models";
+  if (!fs::exists(root, error)) return files;
+  fs::recursive_directory_iterator entry(root, fs::directory_options::follow_directory_symlink,
+                                         error);
+  for (; !error && entry != fs::end(entry); entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name.starts_with('.') || entry.depth() > 1) entry.disable_recursion_pending();
+    if (name.starts_with('.') || !ToLower(name).ends_with(".sql")) continue;
+    files.push_back(entry->path().lexically_relative(folder).string());
+  }
+  if (error) {
+    return Invalid({"models"}, "cannot list the models: " + error.message(),
+                   "make it a folder that you can read");
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+Result<ModelSpec> ReadModel(const std::string& folder, const std::string& file) {
+  const Place start{file};
+  const Names parts = Split(file, "/");
+  if (parts.size() != 3 || (parts[1] != "silver" && parts[1] != "gold") ||
+      !file.ends_with(".sql")) {
+    return Invalid(start, "this file is not where a model belongs",
+                   "name it models/silver/NAME.sql or models/gold/NAME.sql");
+  }
+  const std::string name = fs::path(file).stem().string();
+  PODIUM_TRY(CheckTableName(name, start));
+  const std::string source = PODIUM_TRY(ReadSource(folder, file));
+  return ModelSpec{.table = {.name = {parts[1], name}, .place = start, .partition_place = start},
+                   .query = {PODIUM_TRY(ExpandVariables(source, start)), start}};
+}
+
+Result<void> AddSparkQuery(const std::string& folder, const std::string& file,
+                           std::vector<ModelSpec>& models) {
+  const Place start{file};
+  const std::string own = file.substr(0, file.size() - kSparkSuffix.size()) + ".sql";
+  const auto model = std::ranges::find_if(
+      models, [&](const ModelSpec& each) { return each.query.place.file == own; });
+  if (model == models.end()) {
+    return Invalid(start, Format("there is no {} beside it", own),
+                   "write the model in DuckDB's SQL too: that file gives its columns and inputs");
+  }
+  const std::string source = PODIUM_TRY(ReadSource(folder, file));
+  model->spark_query = Sql{PODIUM_TRY(ExpandVariables(source, start)), start};
+  return {};
+}
+
+/// The `from` or column type that only a table without a model can have. Null if there is none.
+const Yaml* FindDeclaration(const Yaml& entry) {
+  if (const Yaml* from = entry.Find("from")) return from;
+  const Yaml* columns = entry.Find("columns");
+  if (columns == nullptr) return nullptr;
+  const auto typed = std::ranges::find_if(columns->children, [](const Yaml& column) {
+    return column.Find("type") != nullptr || values::ColumnType::Parse(column.text).has_value();
+  });
+  return typed != columns->children.end() ? &*typed : nullptr;
+}
+
+Result<std::vector<ModelSpec::ColumnDescription>> DescriptionsOf(const Yaml& columns) {
+  PODIUM_TRY(ExpectMap(columns, "revenue: Purchases less refunds"));
+  std::vector<ModelSpec::ColumnDescription> descriptions;
+  for (const Yaml& column : columns.children) {
+    std::string text;
+    Names renamed_from;
+    if (column.kind == Yaml::Kind::kMap) {
+      PODIUM_TRY(
+          CheckKeys(column, Format("column `{}`", column.key), {"description", "renamed_from"}));
+      PODIUM_TRY(Read(column, "description", LiteralOf, text));
+      PODIUM_TRY(Read(column, "renamed_from", TextsOf, renamed_from));
+    } else {
+      text = PODIUM_TRY(LiteralOf(column));
+    }
+    descriptions.push_back(
+        {{column.key, column.place()}, std::move(text), std::move(renamed_from)});
+  }
+  return descriptions;
+}
+
+Result<IncrementalSpec> IncrementalOf(const Yaml& value) {
+  PODIUM_TRY(CheckKeys(value, "`incremental`", {"by", "from"}));
+  const Yaml* by = PODIUM_TRY(Needed(value, "by", "`incremental`", "day"));
+  const Yaml* from = PODIUM_TRY(Needed(value, "from", "`incremental`", "silver.events"));
+  IncrementalSpec incremental{.by = {PODIUM_TRY(TextOf(*by)), by->place()}};
+  incremental.from = PODIUM_TRY(TableNameOf(*from));
+  return incremental;
+}
+
+}  // namespace
+
+Result<std::vector<ModelSpec>> ReadModels(const std::string& folder) {
+  std::vector<ModelSpec> models;
+  const Names files = PODIUM_TRY(ListModelFiles(folder));
+  for (const std::string& file : files) {
+    if (!file.ends_with(kSparkSuffix)) models.push_back(PODIUM_TRY(ReadModel(folder, file)));
+  }
+  for (const std::string& file : files) {
+    if (file.ends_with(kSparkSuffix)) PODIUM_TRY(AddSparkQuery(folder, file, models));
+  }
+  std::ranges::stable_partition(
+      models, [](const ModelSpec& model) { return model.table.name.role() == TableRole::kSilver; });
+  return models;
+}
+
+Result<void> ApplyModelSettings(const Yaml& entry, ModelSpec& model) {
+  const TableName name = model.table.name;
+  if (const Yaml* declaration = FindDeclaration(entry)) {
+    return Invalid(
+        declaration->place(),
+        Format("`{}` is already defined by {}", name.ToString(), model.query.place.file),
+        "a model's SELECT gives its inputs and types; here `columns` only describes them");
+  }
+  model.table =
+      PODIUM_TRY(ParseTableSettings(entry, name.space, {"key", "view", "incremental", "columns"}));
+  PODIUM_TRY(Read(entry, "key", ColumnRefsOf, model.key));
+  PODIUM_TRY(Read(entry, "view", BoolOf, model.view));
+  PODIUM_TRY(Read(entry, "incremental", IncrementalOf, model.incremental));
+  PODIUM_TRY(Read(entry, "columns", DescriptionsOf, model.column_descriptions));
+  if (model.view && (model.table.publish_delta || model.table.publish_hudi)) {
+    return Invalid(entry.Find("publish")->place(),
+                   "a view stores nothing, so it cannot be published", "remove one");
+  }
+  if (model.view && model.incremental) {
+    return Invalid(entry.Find("incremental")->place(),
+                   "a view stores nothing, so it cannot be incremental", "remove one");
+  }
+  // Only stored rows can be kept when a check fails.
+  model.is_checked_view = model.view && !(model.key.empty() && model.table.checks.empty());
+  if (model.is_checked_view) model.view = false;
+  return {};
+}
+
+}  // namespace podium::project

@@ -1,0 +1,232 @@
+#include "project/specs/silver_spec.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "project/specs/column_spec.h"
+#include "project/specs/enrich_spec.h"
+#include "project/specs/identity_spec.h"
+#include "project/specs/table_settings.h"
+#include "project/yaml/source_text.h"
+
+namespace podium::project {
+namespace {
+
+using values::Scalar;
+
+constexpr const char* kRowHash = "_row_hash";
+
+/// A column by which rows can be matched or ordered.
+Result<std::string> ComparableColumn(const SilverSpec& spec, const ColumnRef& name,
+                                     std::string_view key) {
+  const ColumnSpec& column = *PODIUM_TRY(ResolveColumn(spec, name));
+  const values::ColumnType& type = column.cast.type;
+  if (type.list_depth == 0 && type.scalar != Scalar::kJson) return column.name;
+  return Invalid(
+      name.place,
+      Format("`{}` cannot use `{}`, whose type is {}", key, column.name, type.ToString()),
+      "use a column that holds one plain value");
+}
+
+Result<void> ReadKey(const Yaml& value, SilverSpec& spec) {
+  const std::vector<ColumnRef> names = PODIUM_TRY(ColumnRefsOf(value));
+  for (const ColumnRef& name : names) {
+    if (name.name != kRowHash) {
+      spec.key.push_back(PODIUM_TRY(ComparableColumn(spec, name, "key")));
+    } else if (names.size() > 1) {
+      return Invalid(name.place, "`_row_hash` already covers every column",
+                     "write `key: _row_hash`");
+    } else {
+      spec.row_hash = true;
+      for (const ColumnSpec& column : spec.columns) spec.key.push_back(column.name);
+    }
+  }
+  return {};
+}
+
+Result<void> ReadOrder(const Yaml& value, SilverSpec& spec) {
+  const std::vector<ColumnRef> names = PODIUM_TRY(ColumnRefsOf(value));
+  for (const ColumnRef& name : names) {
+    if (name.name != kArrivalOrder) {
+      spec.order_by.push_back(PODIUM_TRY(ComparableColumn(spec, name, "order_by")));
+    } else if (&name != &names.back()) {
+      return Invalid(name.place, "no two rows tie on `_arrival`, so nothing can follow it",
+                     "put it last");
+    } else {
+      spec.order_by.emplace_back(kArrivalOrder);
+    }
+  }
+  return {};
+}
+
+Result<void> ReadTime(const Yaml& value, SilverSpec& spec) {
+  const ColumnRef name{PODIUM_TRY(TextOf(value)), value.place()};
+  const ColumnSpec& column = *PODIUM_TRY(ResolveColumn(spec, name));
+  const values::ColumnType& type = column.cast.type;
+  if (type.list_depth > 0 || (type.scalar != Scalar::kTimestamp && type.scalar != Scalar::kDate)) {
+    return Invalid(name.place,
+                   Format("`time` cannot use `{}`, whose type is {}", column.name, type.ToString()),
+                   "declare it as a timestamp or a date");
+  }
+  spec.time = column.name;
+  return {};
+}
+
+/// The keys that say which row of several is kept.
+Result<void> ReadVersioning(const Yaml& entry, SilverSpec& spec) {
+  if (const Yaml* key = entry.Find("key")) PODIUM_TRY(ReadKey(*key, spec));
+  if (const Yaml* order = entry.Find("order_by")) PODIUM_TRY(ReadOrder(*order, spec));
+  if (const Yaml* time = entry.Find("time")) PODIUM_TRY(ReadTime(*time, spec));
+  PODIUM_TRY(Read(entry, "history", BoolOf, spec.history));
+  PODIUM_TRY(Read(entry, "deleted_when", SqlOf, spec.deleted_when));
+  for (const Yaml& value : entry.children) {
+    const bool needs_key = value.key == "order_by" || value.key == "deleted_when" ||
+                           (value.key == "history" && spec.history);
+    if (!needs_key || !spec.key.empty()) continue;
+    return Invalid(value.place(), Format("`{}` needs a `key`", value.key),
+                   "add `key` with the columns that identify a row");
+  }
+  if (spec.history && spec.order_by.empty()) {
+    spec.order_by = {spec.time.empty() ? kArrivalOrder : spec.time};
+  }
+  return {};
+}
+
+Result<void> ReadPerson(const Yaml& entry, SilverSpec& spec) {
+  if (const Yaml* person = entry.Find("person")) {
+    const ColumnRef name{PODIUM_TRY(TextOf(*person)), person->place()};
+    spec.is_impersonal = name.name == "none";
+    if (spec.is_impersonal) return {};
+    spec.person = PODIUM_TRY(ComparableColumn(spec, name, "person"));
+    if (!spec.identity || spec.person == spec.identity->user) return {};
+    return Invalid(name.place, "`person` is not the `user` of `identity`", "remove `person`");
+  }
+  if (spec.identity) {
+    spec.person = spec.identity->user;
+  } else if (const ColumnSpec* user = spec.FindColumn("user_id")) {
+    spec.person = user->name;
+  }
+  return {};
+}
+
+Result<std::vector<Expectation>> ExpectationsOf(const Yaml& value) {
+  PODIUM_TRY(ExpectMap(value, "not_negative: amount >= 0"));
+  std::vector<Expectation> expectations;
+  expectations.reserve(value.children.size());
+  for (const Yaml& entry : value.children) {
+    expectations.push_back({entry.key, PODIUM_TRY(SqlOf(entry))});
+  }
+  return expectations;
+}
+
+Result<OnNewField> OnNewFieldOf(const Yaml& value) {
+  const std::string choice = PODIUM_TRY(ChoiceOf(value, {"report", "add", "fail"}));
+  if (choice == "report") return OnNewField::kReport;
+  return choice == "add" ? OnNewField::kAdd : OnNewField::kFail;
+}
+
+Result<double> ShareOf(const Yaml& value) {
+  const std::string text = PODIUM_TRY(TextOf(value));
+  double percent = -1;
+  const char* rest = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  if (text == "0" || (Trim(rest) == "%" && percent >= 0 && percent <= 100)) return percent / 100;
+  return WrongShape(value, "a percentage", "write it like `5%`");
+}
+
+/// Each column that a key adds, with that key.
+std::vector<std::pair<std::string, std::string>> AddedColumns(const SilverSpec& spec) {
+  std::vector<std::pair<std::string, std::string>> added;
+  if (spec.identity) added.emplace_back("person_id", "identity");
+  if (!spec.history) return added;
+  for (const char* name : {"effective_from", "effective_to", "is_current"}) {
+    added.emplace_back(name, "history");
+  }
+  return added;
+}
+
+Result<void> CheckAddedColumns(const SilverSpec& spec) {
+  for (const auto& [name, key] : AddedColumns(spec)) {
+    const ColumnSpec* column = spec.FindColumn(name);
+    if (column == nullptr) continue;
+    return Invalid(column->place, Format("`{}` adds a column named `{}` itself", key, name),
+                   Format("give this one another name, and read it with `from: {}`", column->name));
+  }
+  return {};
+}
+
+/// Names that match no column are left for the stage that knows all of the table's columns.
+void RespellLayout(SilverSpec& spec) {
+  const Names columns = AllColumnNames(spec);
+  const auto respell = [&](std::string& name) {
+    for (const std::string& column : columns) {
+      if (EqualsIgnoringCase(column, name)) name = column;
+    }
+  };
+  for (ColumnRef& column : spec.table.sort) respell(column.name);
+  for (ColumnRef& column : spec.table.zorder) respell(column.name);
+  if (!spec.table.partition) return;
+  for (iceberg::PartitionTerm& term : *spec.table.partition) respell(term.column);
+}
+
+}  // namespace
+
+const ColumnSpec* SilverSpec::FindColumn(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      columns, [&](const ColumnSpec& column) { return EqualsIgnoringCase(column.name, name); });
+  return found != columns.end() ? &*found : nullptr;
+}
+
+Result<const ColumnSpec*> ResolveColumn(const SilverSpec& spec, const ColumnRef& name) {
+  if (const ColumnSpec* column = spec.FindColumn(name.name)) return column;
+  Names declared;
+  for (const ColumnSpec& column : spec.columns) declared.push_back(column.name);
+  return Invalid(name.place,
+                 Format("`{}` declares no column `{}`", spec.table.name.ToString(), name.name),
+                 Suggest(name.name, declared, "its columns are"));
+}
+
+Names AllColumnNames(const SilverSpec& spec) {
+  Names names;
+  for (const ColumnSpec& column : spec.columns) names.push_back(column.name);
+  for (const auto& [name, key] : AddedColumns(spec)) names.push_back(name);
+  for (const EnrichSpec& enrich : spec.enrich) {
+    for (const EnrichSpec::Copy& copy : enrich.columns) names.push_back(copy.as);
+  }
+  return names;
+}
+
+Result<SilverSpec> ParseSilver(const Yaml& entry) {
+  SilverSpec spec;
+  spec.table = PODIUM_TRY(ParseTableSettings(
+      entry, "silver",
+      {"from", "columns", "key", "order_by", "time", "where", "expect", "deleted_when", "history",
+       "identity", "enrich", "on_new_field", "ignore_fields", "max_quarantined", "person"}));
+  const std::string owner = Format("`silver.{}`", entry.key);
+  const Yaml* from = PODIUM_TRY(Needed(entry, "from", owner, "bronze." + entry.key));
+  spec.from = PODIUM_TRY(TableNameOf(*from));
+  spec.from_place = from->place();
+  const Yaml* columns = PODIUM_TRY(Needed(entry, "columns", owner, "{id: string}"));
+  spec.columns = PODIUM_TRY(ParseColumns(*columns));
+
+  PODIUM_TRY(ReadVersioning(entry, spec));
+  PODIUM_TRY(Read(entry, "where", SqlOf, spec.where));
+  PODIUM_TRY(Read(entry, "expect", ExpectationsOf, spec.expect));
+  PODIUM_TRY(Read(entry, "on_new_field", OnNewFieldOf, spec.on_new_field));
+  PODIUM_TRY(Read(entry, "ignore_fields", TextsOf, spec.ignore_fields));
+  PODIUM_TRY(Read(entry, "max_quarantined", ShareOf, spec.max_quarantined));
+  if (const Yaml* identity = entry.Find("identity")) {
+    spec.identity = PODIUM_TRY(ParseIdentity(*identity, spec));
+  }
+  PODIUM_TRY(ReadPerson(entry, spec));
+  PODIUM_TRY(CheckAddedColumns(spec));
+  if (const Yaml* enrich = entry.Find("enrich")) {
+    for (const Yaml* item : ItemsOf(*enrich)) {
+      spec.enrich.push_back(PODIUM_TRY(ParseEnrich(*item, spec)));
+    }
+  }
+  RespellLayout(spec);
+  return spec;
+}
+
+}  // namespace podium::project

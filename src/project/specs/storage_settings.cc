@@ -1,0 +1,140 @@
+#include "project/specs/storage_settings.h"
+
+#include "backends/s3/s3.h"
+#include "base/text.h"
+#include "project/yaml/fields.h"
+#include "project/yaml/source_text.h"
+#include "tables/iceberg/table_name.h"
+
+namespace podium::project {
+namespace {
+
+constexpr size_t kNowhere = std::string::npos;
+
+bool IsHttp(const std::string& url) {
+  return url.starts_with("http://") || url.starts_with("https://");
+}
+
+Result<std::string> CatalogUrlOf(const Yaml& value) {
+  std::string url = PODIUM_TRY(TextOf(value));
+  if (url == "sqlite") return "";
+  if (!IsHttp(url) && !url.starts_with("postgresql://") && !url.starts_with("postgres://")) {
+    return Invalid(value.place(), "this is not a catalog that Podium knows",
+                   "write `postgresql://…`, or an Iceberg REST catalog's `https://…`");
+  }
+  const size_t at = url.rfind('@');
+  if (IsHttp(url) && url.find_first_of("@?#") != kNowhere) {
+    return Invalid(value.place(), "a REST catalog's URL cannot hold a password or parameters",
+                   "write `catalog: {url: …, token: …}`, or use `oauth2` or `warehouse` there");
+  }
+  // Part of such a password would be taken for the host, and be shown in errors.
+  if (at != kNowhere && url.find_first_of("@/", url.find("://") + 3) != at) {
+    return Invalid(value.place(), "the catalog's user or password holds `@` or `/`",
+                   "write them as %40 and %2F, or set PGPASSWORD instead");
+  }
+  return url;
+}
+
+/// It goes into a request's header.
+Result<std::string> TokenOf(const Yaml& value) {
+  std::string token(Trim(PODIUM_TRY(TextOf(value))));
+  if (token.find_first_of("\r\n") == kNowhere) return token;
+  return Invalid(value.place(), Format("`{}` holds a line break", value.key),
+                 "give it on one line");
+}
+
+Result<void> ReadOauth2(const Yaml& value, catalog::Address& address) {
+  PODIUM_TRY(CheckKeys(value, "`oauth2`", {"client_id", "client_secret", "url", "scope"}));
+  PODIUM_TRY(Needed(value, "client_secret", "`oauth2`", "client_secret: ${CATALOG_SECRET}"));
+  PODIUM_TRY(Read(value, "client_id", TextOf, address.client_id));
+  PODIUM_TRY(Read(value, "client_secret", TextOf, address.client_secret));
+  PODIUM_TRY(Read(value, "scope", TextOf, address.scope));
+  PODIUM_TRY(Read(value, "url", TextOf, address.oauth2_url));
+  if (address.oauth2_url.empty() || IsHttp(address.oauth2_url)) return {};
+  return Invalid(value.place(), "the `url` of `oauth2` is not a URL", "start it with `https://`");
+}
+
+Result<void> ReadSigV4(const Yaml& value, catalog::Address& address) {
+  PODIUM_TRY(CheckKeys(value, "`sigv4`", {"service", "region"}));
+  PODIUM_TRY(Needed(value, "service", "`sigv4`", "service: glue"));
+  PODIUM_TRY(Read(value, "service", TokenOf, address.sigv4_service));
+  return Read(value, "region", TokenOf, address.sigv4_region);
+}
+
+Result<std::vector<TableName>> AllowedWritesOf(const Yaml& value) {
+  std::vector<TableName> names;
+  for (const Yaml* item : ItemsOf(value)) {
+    names.push_back(PODIUM_TRY(TableNameOf(*item)));
+    if (!iceberg::IsPipelineSpace(names.back().space)) {
+      return Invalid(item->place(), "`allow_writes` lists the pipeline's own tables",
+                     "write `silver.events`, or `gold.*` for a whole layer");
+    }
+  }
+  return names;
+}
+
+Result<void> CheckKeysSuitCatalog(const Yaml& value, const catalog::Address& address) {
+  int sign_ins = 0;
+  for (const Yaml& entry : value.children) {
+    const bool signs_in = entry.key == "token" || entry.key == "oauth2" || entry.key == "sigv4";
+    if ((signs_in || entry.key == "warehouse") && !address.IsRest()) {
+      return Invalid(entry.place(), Format("`{}` is for a REST catalog", entry.key),
+                     "set `url` to its `https://…`, or remove this key");
+    }
+    if (entry.key == "name" && (address.url.empty() || address.IsRest())) {
+      return Invalid(entry.place(), "`name` is for a PostgreSQL catalog", "remove this key");
+    }
+    if (signs_in && ++sign_ins > 1) {
+      return Invalid(entry.place(), "a catalog has one way to sign in",
+                     "keep one of `token`, `oauth2` and `sigv4`");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::string> PathOrS3Of(const Yaml& value) {
+  const std::optional<storage::s3::Path> path = storage::s3::ParsePath(PODIUM_TRY(TextOf(value)));
+  if (!path) return LocalPathOf(value);
+  if (path->bucket.empty() ||
+      ToLower(path->bucket).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") !=
+          kNowhere) {
+    return Invalid(value.place(), Format("`{}` must name a bucket after s3://", value.key),
+                   "write `s3://BUCKET/PREFIX`; credentials come from AWS's variables or profile");
+  }
+  return Format("s3://{}/{}", path->bucket, path->key);
+}
+
+Result<std::string> S3LakeOf(const Yaml& value, std::string written) {
+  while (written.ends_with('/')) written.pop_back();
+  const std::string path = written.substr(std::string_view("s3://").size()) + "/";
+  // Engines disagree on what these mean in a location.
+  if (path.find_first_of("*?[\\#") != kNowhere || path.contains("//") || path.contains("/./") ||
+      path.contains("/../")) {
+    return Invalid(value.place(),
+                   "a lake on S3 cannot have `*?[\\#`, `//` or a folder of dots in its prefix",
+                   "choose a plainer prefix, as in `s3://BUCKET/lake`");
+  }
+  return written;
+}
+
+Result<void> ReadCatalog(const Yaml& value, Settings& settings) {
+  catalog::Address& address = settings.catalog;
+  if (value.kind != Yaml::Kind::kMap) {
+    address.url = PODIUM_TRY(CatalogUrlOf(value));
+    return {};
+  }
+  PODIUM_TRY(CheckKeys(value, "`catalog`",
+                       {"url", "name", "warehouse", "token", "oauth2", "sigv4", "allow_writes"}));
+  PODIUM_TRY(Read(value, "url", CatalogUrlOf, address.url));
+  PODIUM_TRY(CheckKeysSuitCatalog(value, address));
+  PODIUM_TRY(Read(value, "name", TextOf, address.name));
+  PODIUM_TRY(Read(value, "warehouse", TextOf, address.warehouse));
+  PODIUM_TRY(Read(value, "token", TokenOf, address.token));
+  if (const Yaml* oauth2 = value.Find("oauth2")) PODIUM_TRY(ReadOauth2(*oauth2, address));
+  if (const Yaml* sigv4 = value.Find("sigv4")) PODIUM_TRY(ReadSigV4(*sigv4, address));
+  return Read(value, "allow_writes", AllowedWritesOf, settings.allow_writes);
+}
+
+}  // namespace podium::project

@@ -1,0 +1,162 @@
+#include "project/yaml/fields.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "io/storage/local_store.h"
+#include "project/yaml/source_text.h"
+
+namespace podium::project {
+namespace {
+
+using Kind = Yaml::Kind;
+
+std::string Describe(const Yaml& value) {
+  if (value.kind == Kind::kList) return value.children.empty() ? "an empty list" : "a list";
+  if (value.kind == Kind::kMap) return "a map";
+  return value.text.empty() ? "empty" : Format("`{}`", Abbreviate(value.text, 60));
+}
+
+Result<Names> EachOf(const Yaml& value, Result<std::string> (*parse)(const Yaml&)) {
+  Names texts;
+  for (const Yaml* item : ItemsOf(value)) texts.push_back(PODIUM_TRY(parse(*item)));
+  return texts;
+}
+
+}  // namespace
+
+std::string Suggest(std::string_view word, const Names& candidates, std::string_view lead) {
+  const std::string nearest = DidYouMean(word, candidates);
+  return nearest.empty() ? Format("{}: {}", lead, Join(candidates, ", ")) : nearest;
+}
+
+std::unexpected<Error> WrongShape(const Yaml& value, std::string_view expected, std::string hint) {
+  const std::string subject = value.key.empty() ? "this" : Format("`{}`", value.key);
+  return Invalid(value.place(), Format("{} must be {}, not {}", subject, expected, Describe(value)),
+                 std::move(hint));
+}
+
+Result<void> ExpectMap(const Yaml& value, std::string_view example) {
+  if (value.kind == Kind::kMap || value.kind == Kind::kNull) return {};
+  return WrongShape(value, "a map", Format("write entries such as `{}`", example));
+}
+
+Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Names& known) {
+  if (map.kind == Kind::kText || map.kind == Kind::kList) {
+    return WrongShape(map, "a map",
+                      "write `key: value` entries, with keys from: " + Join(known, ", "));
+  }
+  for (const Yaml& entry : map.children) {
+    if (std::ranges::contains(known, entry.key)) continue;
+    return Invalid(entry.place(), Format("unknown key `{}` in {}", entry.key, owner),
+                   entry.after_comma ? "inside `{…}`, put a space after each colon, and quotes "
+                                       "around a value that holds a comma"
+                                     : Suggest(entry.key, known, "the keys are"));
+  }
+  return {};
+}
+
+Result<const Yaml*> Needed(const Yaml& map, std::string_view key, std::string_view owner,
+                           std::string_view example) {
+  if (const Yaml* value = map.Find(key)) return value;
+  return Invalid(map.place(), Format("{} has no `{}`", owner, key),
+                 Format("add it, as in `{}: {}`", key, example));
+}
+
+std::vector<const Yaml*> ItemsOf(const Yaml& value) {
+  if (value.kind != Kind::kList) return {&value};
+  std::vector<const Yaml*> items;
+  items.reserve(value.children.size());
+  for (const Yaml& item : value.children) items.push_back(&item);
+  return items;
+}
+
+Result<std::string> LiteralOf(const Yaml& value) {
+  if (value.kind == Kind::kList || value.kind == Kind::kMap) {
+    return WrongShape(value, "text",
+                      "give one value, in quotes if it starts with `[` or `{` or holds `: `");
+  }
+  return ExpandVariables(value.text, {kProjectFile, value.text_line});
+}
+
+Result<Names> LiteralsOf(const Yaml& value) { return EachOf(value, LiteralOf); }
+
+Result<std::string> TextOf(const Yaml& value) {
+  std::string text = PODIUM_TRY(LiteralOf(value));
+  if (value.kind == Kind::kNull || text.empty()) {
+    return Invalid(value.place(), Format("`{}` has no value", value.key),
+                   "give one, in quotes if it is a symbol such as `|` or `#`");
+  }
+  return text;
+}
+
+Result<Names> TextsOf(const Yaml& value) {
+  if (ItemsOf(value).empty())
+    return WrongShape(value, "one value or more", "add one, or remove the key");
+  return EachOf(value, TextOf);
+}
+
+Result<bool> BoolOf(const Yaml& value) {
+  const std::string text = ToLower(PODIUM_TRY(LiteralOf(value)));
+  if (text == "true" || text == "yes") return true;
+  if (text == "false" || text == "no") return false;
+  return WrongShape(value, "true or false", Format("write `{}: true`", value.key));
+}
+
+Result<Sql> SqlOf(const Yaml& value) {
+  return Sql{PODIUM_TRY(TextOf(value)), {kProjectFile, value.text_line}};
+}
+
+Result<std::string> ChoiceOf(const Yaml& value, const Names& choices) {
+  const std::string text = PODIUM_TRY(TextOf(value));
+  if (std::ranges::contains(choices, ToLower(text))) return ToLower(text);
+  return Invalid(value.place(), Format("`{}` cannot be `{}`", value.key, text),
+                 Suggest(text, choices, "the choices are"));
+}
+
+Result<std::vector<ColumnRef>> ColumnRefsOf(const Yaml& value) {
+  const Names names = PODIUM_TRY(TextsOf(value));
+  std::vector<ColumnRef> columns;
+  for (const Yaml* item : ItemsOf(value)) {
+    const std::string& name = names[columns.size()];
+    const auto is_same = [&](const ColumnRef& other) {
+      return EqualsIgnoringCase(other.name, name);
+    };
+    if (std::ranges::any_of(columns, is_same)) {
+      return Invalid(item->place(), Format("`{}` names `{}` twice", value.key, name), "remove one");
+    }
+    columns.push_back({name, item->place()});
+  }
+  return columns;
+}
+
+Result<TableName> TableNameOf(const Yaml& value) {
+  const std::string text = ToLower(PODIUM_TRY(TextOf(value)));
+  const size_t dot = text.find('.');
+  if (dot == std::string::npos) return TableName{"", text};
+  return TableName{text.substr(0, dot), text.substr(dot + 1)};
+}
+
+Result<std::string> LocalPathOf(const Yaml& value) {
+  std::string text = PODIUM_TRY(TextOf(value));
+  if (text.starts_with("file:///")) return storage::LocalPath(text);
+  if (const size_t end = text.find("://"); end != std::string::npos) {
+    return Invalid(value.place(), Format("`{}` cannot be on {}://", value.key, text.substr(0, end)),
+                   "use a local path, or s3://");
+  }
+  if (text.starts_with("~/")) {
+    return Invalid(value.place(), "`~` does not stand for the home folder here",
+                   Format("write `${{HOME}}{}`", text.substr(1)));
+  }
+  return text;
+}
+
+std::optional<int64_t> ParseCount(std::string_view text, int64_t limit) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < 0 || count > limit) return std::nullopt;
+  return count;
+}
+
+}  // namespace podium::project

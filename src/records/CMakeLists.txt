@@ -1,1 +1,0 @@
-podium_layer(records base storage values dep::expat dep::iconv dep::simdjson dep::z dep::zip dep::zstd)

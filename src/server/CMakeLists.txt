@@ -1,1 +1,0 @@
-podium_layer(server console online stream)

@@ -1,0 +1,58 @@
+#pragma once
+
+// The routes that read the online store.
+
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "io/http/routes.h"
+#include "serving/ranking/directory.h"
+#include "serving/store/clock.h"
+
+namespace podium::serving {
+
+/// The most entities or candidates in one request.
+inline constexpr size_t kMostIds = 10'000;
+
+/// What the routes answer from. Thread-safe.
+struct Api {
+  /// Null until the store is warm.
+  std::function<std::shared_ptr<const Directory>()> directory;
+  Clock clock;
+  Lanes& lanes;
+};
+
+void AddFeatureRoute(http::Routes& routes, const Api& api);
+void AddFeastRoute(http::Routes& routes, const Api& api);
+void AddRankRoute(http::Routes& routes, const Api& api);
+
+/// What a route makes of a request on a thread that answers lookups: its response, or the name of
+/// the lane in which it must be made.
+using Triage = std::variant<http::Response, std::string>;
+
+/// Adds a route whose slow requests leave the threads that answer lookups. `answer` is called there
+/// first, and if it names a lane, again in that lane with `may_be_slow`, where it must respond.
+void AddTriaged(http::Routes& routes, const Api& api, http::Route route,
+                Triage (*answer)(const Api&, const http::Request&, bool may_be_slow));
+
+/// "message; hint".
+std::string Describe(const Error& error);
+
+/// A 503, since the store, or what it should hold, is not there now.
+http::Response Unavailable(const Error& cause);
+http::Response NotWarm();
+
+/// "there is no KIND `name`; …", with the nearest or all of the names in `known`.
+std::string NoSuchAmong(std::string_view kind, std::string_view name,
+                        const std::vector<std::string>& known);
+
+template <typename Map>
+std::string NoSuch(std::string_view kind, std::string_view name, const Map& known) {
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const auto& entry : known) names.push_back(entry.first);
+  return NoSuchAmong(kind, name, names);
+}
+
+}  // namespace podium::serving

@@ -1,0 +1,187 @@
+#include "base/json.h"
+#include "base/text.h"
+#include "io/sql/value_text.h"
+#include "serving/api/api.h"
+#include "serving/api/ids.h"
+
+namespace podium::serving {
+namespace {
+
+using http::Response;
+
+constexpr const char* kRankRequestSchema =
+    R"({"type": "object", "additionalProperties": false, "properties": {
+  "user_id": {"type": ["string", "integer", "null"]},
+  "anonymous_id": {"type": ["string", "integer", "null"]},
+  "items": {"type": ["array", "null"], "maxItems": 10000, "items": {"type": ["string", "integer"]}},
+  "k": {"type": ["integer", "null"], "minimum": 0}, "explain": {"type": ["boolean", "null"]}}})";
+
+constexpr const char* kRankResponseSchema =
+    R"({"type": "object", "required": ["items", "cold_start"], "properties": {
+  "items": {"type": "array", "items": {"type": "object", "required": ["id", "score"], "properties": {
+    "id": {"type": ["string", "integer"]}, "score": {"type": ["number", "null"]}, "inputs": {"type": "object"}}}},
+  "cold_start": {"type": "boolean"}, "degraded": {"type": "boolean"}, "reason": {"type": "string"}}})";
+
+/// Explaining repeats the user's values for each item.
+constexpr size_t kMostExplainedBytes = 32 << 20;
+
+/// How long a request waits for a ranking's first candidates.
+constexpr std::chrono::seconds kPatience(30);
+
+struct Query {
+  Ids user;
+  Ids device;
+  std::optional<Ids> items;
+  uint64_t k = SIZE_MAX;
+  bool explains = false;
+};
+
+Result<Query> ParseQuery(const std::string& body) {
+  Query query;
+  for (const auto [name, value] : PODIUM_TRY(ParseBody(body.empty() ? "{}" : body))) {
+    if (value.is_null()) continue;
+    if (name == "user_id" || name == "anonymous_id") {
+      PODIUM_TRY((name == "user_id" ? query.user : query.device).Add(value, name));
+    } else if (name == "items") {
+      PODIUM_TRY(query.items.emplace().AddAll(value, name));
+    } else if (name == "k") {
+      if (value.get(query.k) != simdjson::SUCCESS)
+        return Fail(Code::kUsage, "`k` must be a whole number, 0 or more");
+    } else if (name == "explain") {
+      if (value.get(query.explains) != simdjson::SUCCESS)
+        return Fail(Code::kUsage, "`explain` must be true or false");
+    } else {
+      // A misspelt `user_id` would otherwise pass for a cold start.
+      return Fail(Code::kUsage,
+                  NoSuchAmong("field", name, {"user_id", "anonymous_id", "items", "k", "explain"}));
+    }
+  }
+  return query;
+}
+
+RankRequest RequestOf(const Query& query, const Candidates& candidates) {
+  RankRequest request{.skips_unknown_items = !query.items, .k = query.k};
+  if (!query.user.texts().empty()) request.user_id = query.user.texts().back();
+  if (!query.device.texts().empty()) request.anonymous_id = query.device.texts().back();
+  if (query.items) {
+    request.items = query.items->texts();
+  } else {
+    request.items.assign(candidates.ids.begin(), candidates.ids.end());
+  }
+  return request;
+}
+
+void AppendInputs(std::string& out, const Ranker& ranker, const Subject& user,
+                  const Subject& item) {
+  out += R"(,"inputs":{"item":)";
+  ranker.item_group().AppendJson(out, *item.row);
+  if (const Group* users = ranker.user_group()) users->AppendJson(out += R"(,"user":)", *user.row);
+  out += '}';
+}
+
+/// What a caller should know of an answer that is degraded or empty; otherwise nothing.
+std::string ReasonFor(const Query& query, const Directory::RankingEntry& entry,
+                      const Ranking& ranking) {
+  if (ranking.outage) return ranking.outage->message;
+  if (entry.outdated) {
+    return "the ranking is as it was before its last edit, which does not fit the published "
+           "features: " +
+           entry.outdated->message;
+  }
+  if (!ranking.entries.empty() || query.k == 0) return "";
+  if (ranking.filtered_out > 0) return "`filter` dropped every candidate";
+  if (query.items) return "";
+  const Ranker& ranker = **entry.ranker;
+  return Format("the feature group `{}` has no items{}", ranker.item_group().name(),
+                ranker.filter() != nullptr ? " that pass `filter`" : "");
+}
+
+Response Answer(const Query& query, const Directory::RankingEntry& entry, const Ranking& ranking) {
+  const Ranker& ranker = **entry.ranker;
+  const sql::Type score_type{sql::Kind::kDouble};
+  std::string out = R"({"items":[)";
+  for (const auto& [item, score] : ranking.entries) {
+    out += out.back() == '[' ? R"({"id":)" : R"(,{"id":)";
+    if (query.items) {
+      query.items->AppendJson(out, item);
+    } else if (const sql::Value& id = ranking.items[item].id; id.text.empty()) {
+      sql::AppendJson(out, id, ranker.item_group().shape().entity.type);
+    } else {
+      AppendJsonString(out, id.text);
+    }
+    sql::AppendJson(out += R"(,"score":)", score ? sql::Value::OfReal(*score) : sql::Value(),
+                    score_type);
+    if (query.explains) AppendInputs(out, ranker, ranking.user, ranking.items[item]);
+    out += '}';
+    if (out.size() > kMostExplainedBytes) {
+      return Response::Error(400, "bad_request",
+                             "the answer would pass 32 MiB; explain fewer items with `k`");
+    }
+  }
+  out += ranking.is_cold_start ? R"(],"cold_start":true)" : R"(],"cold_start":false)";
+  if (ranking.outage || entry.outdated) out += R"(,"degraded":true)";
+  if (const std::string reason = ReasonFor(query, entry, ranking); !reason.empty())
+    out += R"(,"reason":)" + Json(reason).text();
+  out += '}';
+  return {.body = std::move(out)};
+}
+
+Response ErrorResponse(const Error& error) {
+  if (error.code == Code::kUsage) return Response::Error(400, "needs_items", Describe(error));
+  if (error.code == Code::kSql) return Response::Error(500, "score_failed", error.message);
+  return Unavailable(error);
+}
+
+Triage Rank(const Api& api, const http::Request& request, bool may_be_slow) {
+  const std::shared_ptr<const Directory> directory = api.directory();
+  if (directory == nullptr) return NotWarm();
+  const auto entry = directory->rankings.find(request.Parameter("name"));
+  if (entry == directory->rankings.end()) {
+    return Response::Error(404, "not_found",
+                           NoSuch("ranking", request.Parameter("name"), directory->rankings));
+  }
+  const Result<Query> query = ParseQuery(request.body);
+  if (!query) return Response::Error(400, "bad_request", query.error().message);
+  if (!entry->second.ranker) return Unavailable(entry->second.ranker.error());
+
+  Ranker& ranker = **entry->second.ranker;
+  static const auto none = std::make_shared<const Candidates>();
+  const DefaultCandidates::Choice candidates =
+      query->items
+          ? none
+          : entry->second.candidates->Get(may_be_slow ? kPatience : std::chrono::seconds());
+  if (!may_be_slow) {
+    if (query->items && !ranker.IsQuick(query->items->texts().size()))
+      return "rank items " + ranker.name();
+    if (!query->items && (!candidates || !ranker.IsQuick((*candidates)->ids.size())))
+      return "rank all " + ranker.name();
+  }
+  if (!candidates) return ErrorResponse(candidates.error());
+
+  const Result<Ranking> ranking = ranker.Rank(RequestOf(*query, **candidates), api.clock());
+  if (!ranking) return ErrorResponse(ranking.error());
+  const size_t wanted = query->k == SIZE_MAX ? 1 : query->k;
+  if ((*candidates)->may_run_short && ranking->entries.size() < wanted) {
+    return ErrorResponse(NeedsCandidates(ranker, "`filter` leaves too few of the best").error());
+  }
+  return Answer(*query, entry->second, *ranking);
+}
+
+}  // namespace
+
+void AddRankRoute(http::Routes& routes, const Api& api) {
+  AddTriaged(
+      routes, api,
+      {.method = "POST",
+       .path = "/v1/rank/{name}",
+       .summary = "Rank items for a user",
+       .description =
+           "Highest score first, ties in the order sent, null last. Without `items`, "
+           "every item is ranked, or the ranking's `candidates`. If the online store is "
+           "out of reach, the answer is a cold start, and `degraded`; with a `filter` it is a 503.",
+       .request_schema = kRankRequestSchema,
+       .response_schema = kRankResponseSchema},
+      Rank);
+}
+
+}  // namespace podium::serving

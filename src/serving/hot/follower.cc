@@ -1,0 +1,141 @@
+#include "serving/hot/follower.h"
+
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/erased/forgotten_filter.h"
+#include "stages/bronze/table.h"
+#include "stages/silver/refresh.h"
+#include "stages/step/inputs.h"
+#include "tables/lake/rollback.h"
+
+namespace podium::serving {
+namespace {
+
+/// Empty if the table is missing, or another engine has changed it.
+Result<std::string> Recorded(lake::Lake& lake, const lake::TableName& name,
+                             const std::string& key) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+  return table != nullptr && table->progress() ? lake::ValueOf(*table->progress(), key) : "";
+}
+
+}  // namespace
+
+Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
+                                                   const project::SilverSpec& spec,
+                                                   const std::set<lake::TableName>& unpublished,
+                                                   const Clock& clock) {
+  const project::BronzeSpec& source = *context.project.FindBronze(spec.from);
+  std::string definitions = PODIUM_TRY(Recorded(context.lake, spec.table.name, "definition"));
+  if ((!source.http && !source.kafka) || spec.history || definitions.empty()) {
+    *this = {};
+    return std::nullopt;
+  }
+  for (const project::FeatureSpec& group : context.project.features) {
+    if (group.from != spec.table.name) continue;
+    definitions += group.name + PODIUM_TRY(Recorded(context.lake, group.table.name, "definition"));
+  }
+  if (definitions != definitions_ || state_.intake == nullptr) {
+    *this = {};
+    PODIUM_TRY(Restart(context, spec));
+    if (state_.intake == nullptr) return std::nullopt;
+    definitions_ = definitions;
+  }
+
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(spec.table.name));
+  const bronze::Head head = PODIUM_TRY(bronze::ReadHead(*table));
+  state_.generation = head.generation;
+  state_.clock = clock;
+  // Bronze forgets old streams, whose events a group with a long `every` may still be waiting for.
+  for (const auto& [stream, next] : head.next_offsets) state_.watermark.next_offsets[stream] = next;
+  PODIUM_TRY(FollowKeys(context, spec, *table));
+  PODIUM_TRY(FollowErasures(context, source));
+  PODIUM_TRY(FollowGroups(context, *table, unpublished));
+  FeedUpdate update{state_};
+  for (size_t i = 0; i < catalogue_versions_.size(); ++i) {
+    const Catalogue& catalogue = *state_.intake->catalogues()[i];
+    const lake::TablePtr theirs = PODIUM_TRY(context.lake.Get(catalogue.table()));
+    update.catalogues.push_back(
+        PODIUM_TRY(ReadDelta(*theirs, catalogue_versions_[i], catalogue.projection())));
+    catalogue_versions_[i] = theirs->version();
+  }
+  return update;
+}
+
+Result<void> Follower::Restart(const step::Context& context, const project::SilverSpec& spec) {
+  // A plan that does not bind is reported by the run.
+  const auto is_published = [&](const auto& plan, const lake::TableName& name) {
+    return plan && Recorded(context.lake, name, "definition") == plan->Fingerprint();
+  };
+  const Result<silver::Plan> table = silver::PlanFromLake(context, spec);
+  if (!is_published(table, spec.table.name)) return {};
+  std::vector<features::Plan> groups;
+  for (const project::FeatureSpec& group : context.project.features) {
+    if (group.from != spec.table.name) continue;
+    Result<features::Plan> plan = features::PlanFromLake(context, group);
+    if (is_published(plan, group.table.name)) groups.push_back(*std::move(plan));
+  }
+  if (groups.empty()) return {};
+  state_ = {.table = spec.table.name,
+            .source = spec.from,
+            .intake = PODIUM_TRY(Intake::Make(*table, groups)),
+            .replaces_rows = spec.ReplacesRows(),
+            .groups = std::vector<Watermark>(groups.size())};
+  catalogue_versions_.resize(spec.enrich.size());
+  group_inputs_.resize(groups.size());
+  return {};
+}
+
+Result<void> Follower::FollowKeys(const step::Context& context, const project::SilverSpec& spec,
+                                  const lake::Table& table) {
+  if (spec.table.retain) state_.retained_from = context.now - *spec.table.retain;
+  if (spec.key.empty()) return {};
+  PODIUM_TRY(keys_.Follow(table, state_.intake->key_sql()));
+  state_.keys = keys_.keys();
+  if (!spec.deleted_when) return {};
+  const lake::TablePtr hidden = PODIUM_TRY(context.lake.Find({"state", spec.table.name.name}));
+  if (hidden == nullptr) return {};
+  PODIUM_TRY(deleted_keys_.Follow(*hidden, Format("hash({})", sql::QuoteNames(spec.key)),
+                                  "_kind = 'delete'"));
+  state_.deleted_keys = deleted_keys_.keys();
+  return {};
+}
+
+Result<void> Follower::FollowErasures(const step::Context& context,
+                                      const project::BronzeSpec& source) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name()));
+  if (table == nullptr || table->version() == state_.erasures) return {};
+  const auto filter = std::make_shared<bronze::ForgottenFilter>(
+      context.project, source, PODIUM_TRY(bronze::Forgotten::Load(context.lake)));
+  state_.is_forgotten = [filter](std::string_view record) { return filter->Matches(record); };
+  state_.erasures = table->version();
+  return {};
+}
+
+/// A group that is behind its table has not moved since it last was not.
+Result<void> Follower::FollowGroups(const step::Context& context, const lake::Table& table,
+                                    const std::set<lake::TableName>& unpublished) {
+  // A command may have published a table since the cycle that could not.
+  const auto is_stopped = [&](const lake::Table& which, std::string& seen, const std::string& now) {
+    const bool has_moved = !seen.empty() && seen != now;
+    seen = now;
+    return lake::IsHeld(which) || (unpublished.contains(which.name()) && !has_moved);
+  };
+  const bool is_table_stopped = is_stopped(table, table_version_, table.version());
+  for (size_t i = 0; i < state_.groups.size(); ++i) {
+    const auto group = std::ranges::find(context.project.features, state_.intake->groups()[i]->name,
+                                         &project::FeatureSpec::name);
+    const lake::TableName& name = group->table.name;
+    Watermark& watermark = state_.groups[i];
+    const std::string input =
+        PODIUM_TRY(Recorded(context.lake, name, step::VersionKey(table.name())));
+    const lake::TablePtr values = PODIUM_TRY(context.lake.Get(name));
+    watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped ||
+                          !state_.intake->CanJudge(*state_.intake->groups()[i]);
+    watermark.clock =
+        ParseIsoInstant(PODIUM_TRY(Recorded(context.lake, name, step::kClockKey))).value_or(0);
+    if (input == table.version()) watermark.next_offsets = state_.watermark.next_offsets;
+  }
+  return {};
+}
+
+}  // namespace podium::serving

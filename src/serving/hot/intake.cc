@@ -1,0 +1,226 @@
+#include "serving/hot/intake.h"
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/table.h"
+#include "stages/features/online_table.h"
+#include "stages/silver/judge/judge.h"
+#include "stages/silver/judge/new_fields.h"
+#include "stages/silver/judge/row_rules.h"
+#include "stages/silver/logins.h"
+#include "stages/silver/workspace.h"
+
+namespace podium::serving {
+namespace {
+
+using features::EventArena;
+using sql::QuoteName;
+
+/// The statement's first columns. Those of `EventArena` follow, for each group.
+enum Column {
+  kVerdict,
+  kPasses,
+  kTime,
+  kDatedAt,
+  kKey,
+  kDevice,
+  kSentUser,
+  kLoginOrder,
+  kOwner,
+  kOwnerSeen,
+  kSharedUntil,
+  kFirstGroup
+};
+
+std::string Stitch(const silver::Plan& table, const std::string& latest_user,
+                   const std::string& rows) {
+  const std::string device = QuoteName(table.spec.identity->anonymous);
+  const std::string user = QuoteName(table.spec.identity->user);
+  return Format(
+      "(SELECT *, coalesce({0}::VARCHAR, 'anon:' || {1}) AS person_id FROM "
+      "(SELECT * REPLACE (coalesce({0}, TRY_CAST(_owner.id AS {2})) AS {0}), {0} AS {3} FROM "
+      "(SELECT *, {4}({1}) AS _owner FROM {5})))",
+      user, device, sql::FindColumn(table.columns, silver::kSentUser)->type.ToSql(),
+      silver::kSentUser, latest_user, rows);
+}
+
+std::string DatedAt(const silver::Plan& table) {
+  std::string times = "_time";
+  for (const std::string& name : table.order) {
+    const sql::Column* column = sql::FindColumn(table.fields, name);
+    if (column != nullptr && column->type.IsTime())
+      times += Format(", epoch_us({})", QuoteName(name));
+  }
+  return Format("greatest({})", times);
+}
+
+std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue,
+                   const std::string& rows) {
+  std::string outputs = "* EXCLUDE (_copied)";
+  for (size_t i = 0; i < spec.columns.size(); ++i) {
+    outputs += Format(", _copied.value{} AS {}", i, QuoteName(spec.columns[i].as));
+  }
+  return Format("(SELECT {} FROM (SELECT *, {}({}, _time) AS _copied FROM {}))", outputs, catalogue,
+                Catalogue::KeySql(spec.key), rows);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
+                                             const std::vector<features::Plan>& groups) {
+  auto intake = std::make_unique<Intake>(table.spec, table.source);
+  if (!table.spec.key.empty()) {
+    intake->key_sql_ = Format("hash({})", sql::QuoteNames(silver::StoredKey(table.spec)));
+  }
+  for (const features::Plan& plan : groups) {
+    auto group = std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan),
+                                         HasBlockingChecks(plan.spec.table));
+    if (group->has_checks) group->checks = PODIUM_TRY(GroupChecks::Make(plan));
+    intake->groups_.push_back(std::move(group));
+  }
+  std::vector<sql::Column> inputs = bronze::Columns();
+  inputs.push_back({lake::kPosition, {sql::Kind::kBigInt}});
+  intake->engine_ = PODIUM_TRY(sql::OpenSandbox());
+  intake->query_ =
+      PODIUM_TRY(sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
+        return intake->WriteSql(table, groups, arrivals);
+      }));
+  const auto passes = PassesChecksSql(*intake->engine_, table.source.table, bronze::Columns());
+  intake->can_judge_rows_ &= passes.has_value();
+  if (passes && HasBlockingChecks(table.source.table)) {
+    intake->source_checks_ = PODIUM_TRY(
+        sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
+          return PODIUM_SQL("SELECT {passes} FROM {arrivals}", *passes, arrivals);
+        }));
+  }
+  return intake;
+}
+
+Result<std::string> Intake::WriteSql(const silver::Plan& table,
+                                     const std::vector<features::Plan>& groups,
+                                     const std::string& arrivals) {
+  const project::SilverSpec& spec = table.spec;
+  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals));
+  decoder_ = judge.decoder;
+  std::string rows = PODIUM_SQL(
+      "(SELECT *, coalesce(epoch_us({time}), epoch_us(_received_at)) AS _time FROM ({query}))",
+      QuoteName(spec.time), judge.query);
+  std::string device = "NULL::VARCHAR";
+  std::string link = "NULL::VARCHAR, NULL::BLOB, NULL::VARCHAR, 0::BIGINT, 0::BIGINT";
+  if (spec.identity) {
+    rows = Stitch(table, PODIUM_TRY(engine_->Define(latest_user_)), rows);
+    device = QuoteName(spec.identity->anonymous);
+    link = Format(
+        "{0}::VARCHAR, create_sort_key((_time, {1}, {0}), 'ASC NULLS LAST'), "
+        "_owner.id, _owner.seen, _owner.shared_until",
+        silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
+  }
+  for (const silver::Enrichment& enrichment : table.enrichments) {
+    catalogues_.push_back(std::make_shared<Catalogue>(table, enrichment));
+    rows = Enrich(enrichment.spec, PODIUM_TRY(engine_->Define(catalogues_.back())), rows);
+  }
+  const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
+  can_judge_rows_ = passes.has_value();
+  std::string outputs =
+      Format("_verdict, {}, _time, {}, {}, {}, {}", passes.value_or("false"), DatedAt(table),
+             key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, link);
+  const std::string is_kept = Format("_verdict = {}", +silver::kKept);
+  for (const features::Plan& plan : groups) {
+    outputs += Format(", {}, _time, _time, _time", plan.EntitySql(device));
+    for (const std::string& input : plan.inputs) outputs += ", " + silver::TryWhere(is_kept, input);
+  }
+  return PODIUM_SQL("SELECT {outputs} FROM {rows}", outputs, rows);
+}
+
+void Intake::WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorWriter> out) {
+  for (size_t row = 0; row < arrivals.size(); ++row) {
+    out[bronze::kData].SetText(row, arrivals[row].data);
+    out[bronze::kSourceFile].SetText(row, arrivals[row].stream);
+    out[bronze::kOffset].SetInteger(row, arrivals[row].offset);
+    out[bronze::kReceivedAt].SetInteger(row, arrivals[row].received_at);
+    for (const auto unknown :
+         {bronze::kBatchId, bronze::kSequence, bronze::kProblem, bronze::kRawBytes}) {
+      out[unknown].SetNull(row);
+    }
+    out.back().SetNull(row);
+  }
+  out[bronze::kDialect].FillText(arrivals.size(), bronze::kStreamDialect);
+  envelope_.Fill(out, arrivals.size(), bronze::kStreamDialect);
+}
+
+void Intake::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
+                      std::vector<HotEvent>& events) const {
+  EventArena arena;
+  for (size_t row = 0; row < batch.rows(); ++row) {
+    const Int128 verdict = batch[kVerdict].Integer(row);
+    const bool links = !batch[kDevice].IsNull(row) && !batch[kSentUser].IsNull(row);
+    if (verdict != silver::kKept && (verdict != silver::kFiltered || !links)) continue;
+    if (verdict == silver::kKept && !batch[kPasses].At<bool>(row)) continue;
+    HotEvent& event = events.emplace_back(arrivals[row], batch[kTime].At<Micros>(row),
+                                          batch[kDatedAt].At<Micros>(row));
+    if (links) {
+      event.device = batch[kDevice].Text(row);
+      event.user = batch[kSentUser].Text(row);
+      event.login_order = batch[kLoginOrder].Text(row);
+      event.is_first_link = batch[kOwner].IsNull(row);
+    } else if (!batch[kDevice].IsNull(row)) {
+      event.attribution = {std::string(batch[kDevice].Text(row)),
+                           std::string(batch[kOwner].IsNull(row) ? "" : batch[kOwner].Text(row)),
+                           batch[kOwnerSeen].At<Micros>(row), batch[kSharedUntil].At<Micros>(row)};
+    }
+    if (verdict != silver::kKept) continue;
+    if (!batch[kKey].IsNull(row)) event.key = batch[kKey].At<uint64_t>(row);
+    size_t first = kFirstGroup;
+    for (const std::unique_ptr<Group>& group : groups_) {
+      const std::span columns(&batch[first],
+                              EventArena::kFirstInput + group->shape.program.inputs.size());
+      first += columns.size();
+      HotEvent::Share& share = event.shares.emplace_back();
+      if (columns[EventArena::kEntity].IsNull(row)) continue;
+      share = {std::string(columns[EventArena::kEntity].Text(row)),
+               group->summarizer.OfEvent(*arena.Add(columns, row))};
+    }
+  }
+}
+
+Result<std::vector<Arrival>> Intake::PassSourceChecks(std::span<const Arrival> arrivals) {
+  std::vector<Arrival> passed;
+  PODIUM_TRY(source_checks_->Run(
+      arrivals.size(),
+      [&](std::span<sql::VectorWriter> out, size_t first, size_t count) {
+        WriteRows(arrivals.subspan(first, count), out);
+      },
+      [&](const sql::Batch& batch, size_t first) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          if (batch[0].At<bool>(row)) passed.push_back(arrivals[first + row]);
+        }
+      }));
+  return passed;
+}
+
+/// The table then stays blocked until the project is edited, which makes a new intake.
+bool Intake::HasMetRefusedField() const {
+  return table_.on_new_field == project::OnNewField::kFail &&
+         !silver::WithoutIgnored({table_, source_}, decoder_->UnreadFields()).empty();
+}
+
+Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals, Mirror* links) {
+  std::vector<Arrival> passed;
+  if (source_checks_ != nullptr) arrivals = passed = PODIUM_TRY(PassSourceChecks(arrivals));
+  latest_user_->ReadFrom(links);
+  std::vector<HotEvent> events;
+  PODIUM_TRY(query_->Run(
+      arrivals.size(),
+      [&](std::span<sql::VectorWriter> out, size_t first, size_t count) {
+        WriteRows(arrivals.subspan(first, count), out);
+      },
+      [&](const sql::Batch& batch, size_t first) {
+        ReadRows(batch, arrivals.subspan(first), events);
+      }));
+  PODIUM_TRY(latest_user_->outcome());
+  if (HasMetRefusedField()) events.clear();
+  return events;
+}
+
+}  // namespace podium::serving

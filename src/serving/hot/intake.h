@@ -1,0 +1,105 @@
+#pragma once
+
+#include <span>
+
+#include "io/sql/row_query.h"
+#include "serving/hot/arrival.h"
+#include "serving/hot/checks.h"
+#include "serving/hot/lookups.h"
+#include "stages/bronze/envelope.h"
+#include "stages/features/plan.h"
+#include "stages/features/summary/terms.h"
+#include "stages/silver/judge/cast_functions.h"
+
+namespace podium::serving {
+
+/// An arrival that matters to features: a valid row, or a filtered one that links two ids.
+struct HotEvent {
+  /// What it adds to one feature group.
+  struct Share {
+    std::string entity;
+    std::string terms;
+  };
+
+  /// An anonymous event is given to its device's latest user: see `Login`.
+  struct Attribution {
+    std::string device;
+    std::string user;  ///< Empty if the device has had none.
+    Micros seen = 0;
+    Micros shared_until = 0;
+  };
+
+  Arrival arrival;  ///< To be judged again if the definitions change.
+  Micros time = 0;
+  Micros dated_at = 0;          ///< The latest of its time and its timestamps in `order_by`.
+  std::optional<uint64_t> key;  ///< Its hash, if it takes part in deduplication.
+  std::string device;           ///< These three are set if it is a login.
+  std::string user;
+  std::string login_order;     ///< Bytes that sort as silver orders a device's logins.
+  bool is_first_link = false;  ///< The device had no user before.
+  std::optional<Attribution> attribution;
+  std::vector<Share> shares;  ///< By group; none if it is filtered, or left to the lake.
+};
+
+/// Takes arrivals through a silver table's own rules, its identity and enrichment, and its feature
+/// groups' own SQL, as one statement that is planned once. One thread at a time.
+class Intake {
+ public:
+  struct Group {
+    std::string name;
+    features::Shape shape;
+    bool has_checks = false;              ///< That can block it.
+    std::unique_ptr<GroupChecks> checks;  ///< Null if it has none, or only the lake can judge them.
+    features::Summarizer summarizer{shape.program};
+  };
+
+  /// `groups` are made from `table`.
+  static Result<std::unique_ptr<Intake>> Make(const silver::Plan& table,
+                                              const std::vector<features::Plan>& groups);
+
+  Intake(project::SilverSpec table, project::BronzeSpec source)
+      : table_(std::move(table)), source_(std::move(source)), envelope_(source_) {}
+
+  /// SQL for the hash of a stored row's key; empty if the table has none.
+  [[nodiscard]] const std::string& key_sql() const { return key_sql_; }
+  [[nodiscard]] const std::vector<std::unique_ptr<Group>>& groups() const { return groups_; }
+
+  /// One for each `enrich` entry.
+  [[nodiscard]] const std::vector<std::shared_ptr<Catalogue>>& catalogues() const {
+    return catalogues_;
+  }
+
+  /// Whether an event can be held to every check between the source and the group.
+  [[nodiscard]] bool CanJudge(const Group& group) const {
+    return can_judge_rows_ && (!group.has_checks || group.checks != nullptr);
+  }
+
+  /// Those that pass the checks, in their order. Duplicates are among them. An error other than
+  /// kSql is that of reading `links`, which may be null.
+  [[nodiscard]] Result<std::vector<HotEvent>> Judge(std::span<const Arrival> arrivals,
+                                                    Mirror* links);
+
+ private:
+  Result<std::string> WriteSql(const silver::Plan& table, const std::vector<features::Plan>& groups,
+                               const std::string& arrivals);
+  Result<std::vector<Arrival>> PassSourceChecks(std::span<const Arrival> arrivals);
+  [[nodiscard]] bool HasMetRefusedField() const;
+  void WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorWriter> out);
+  void ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
+                std::vector<HotEvent>& events) const;
+
+  project::SilverSpec table_;
+  project::BronzeSpec source_;
+  bronze::EnvelopeFiller envelope_;
+  std::string key_sql_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  std::vector<std::shared_ptr<Catalogue>> catalogues_;
+  std::shared_ptr<LatestUser> latest_user_ = std::make_shared<LatestUser>();
+  std::shared_ptr<const silver::DecodeFunction> decoder_;
+  bool can_judge_rows_ = true;
+  std::unique_ptr<sql::Engine> engine_;
+  std::unique_ptr<sql::RowQuery> source_checks_;  ///< Null if there are none.
+  std::unique_ptr<sql::RowQuery> query_;
+};
+
+}  // namespace podium::serving

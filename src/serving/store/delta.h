@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "io/sql/vector.h"
+#include "tables/lake/table.h"
+
+namespace podium::serving {
+
+/// What takes a copy of a table, as bytes by key, from one version to the next.
+struct Delta {
+  std::string version;
+  bool is_whole = false;  ///< Keys that it does not name are gone.
+  std::unordered_map<std::string, std::optional<std::string>> entries;  ///< Nothing removes a key.
+};
+
+/// How a table's rows become entries.
+struct Projection {
+  std::string key;  ///< SQL for a row's key, as text.
+  /// A query over a relation that has all rows of some keys. Its first column is the key.
+  std::function<std::string(const std::string&)> query;
+  /// Adds a row of that query to its key's bytes. By default, its second column.
+  std::function<void(const sql::Batch&, size_t row, std::string& bytes)> append;
+};
+
+/// Reads only the keys that have changed since `held`, if the table still has that version.
+Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
+                        const Projection& projection);
+
+/// Reads the keys of the relation `touched`, or the whole table if that is empty.
+Result<Delta> ReadEntries(const lake::Table& table, const std::string& touched,
+                          const Projection& projection);
+
+/// Of `online.GROUP`.
+Projection ValuesProjection();
+
+}  // namespace podium::serving

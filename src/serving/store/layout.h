@@ -1,0 +1,127 @@
+#pragma once
+
+// What Podium keeps in a store.
+//   values:GROUP:DEFINITION   an entity's record, by id
+//   links:TABLE               a device's latest `Login`, by anonymous id
+//   group:GROUP               at `kOnlyKey`, the shape whose values are served; and `kVersionKey`
+//   rankings                  at `kOnlyKey`, the rankings that are served
+//   owner                     at `kOnlyKey`, the lake that all of this came from
+//   erasures                  at `kOnlyKey`, the last erasure that has reached every environment
+
+#include <string>
+
+#include "base/bytes.h"
+#include "base/random.h"
+#include "base/time.h"
+#include "serving/store/store.h"
+
+namespace podium::serving {
+
+inline std::string ValuesSpace(const std::string& group, const std::string& definition) {
+  return "values:" + group + ":" + definition;
+}
+inline std::string LinksSpace(const std::string& table) { return "links:" + table; }
+inline std::string GroupSpace(const std::string& group) { return "group:" + group; }
+inline constexpr const char* kRankingsSpace = "rankings";
+inline constexpr const char* kOwnerSpace = "owner";
+inline constexpr const char* kErasuresSpace = "erasures";
+
+/// Of a group: a text that changes whenever a sync brings it other values.
+inline constexpr std::string_view kVersionKey = "version";
+
+/// Not UTF-8, so no id is spelled like it. Among values and links, it holds the version of the
+/// lake's table, at times when the records are exactly that table's.
+inline constexpr std::string_view kOnlyKey = "\xff";
+
+/// Among values and links: it is there once they have been filled.
+inline constexpr std::string_view kFilledKey = "\xfe";
+
+inline bool IsReserved(std::string_view key) { return key == kOnlyKey || key == kFilledKey; }
+
+/// Null if the space is missing.
+inline Result<Record> GetIfThere(Store& store, const std::string& space, std::string_view key) {
+  Result<Record> record = store.GetOne(space, key);
+  if (!record && record.error().code == Code::kNotFound) return nullptr;
+  return record;
+}
+
+/// Writes a space's few records at once, whoever has claimed it.
+inline Result<void> PutWhole(Store& store, const std::string& space, std::vector<Change> records) {
+  const Claim claim{.writer = RandomUuid(), .overrides = true};
+  PODIUM_TRY(store.Stake(space, claim));
+  return store.Put(space, claim, std::move(records));
+}
+
+/// Like `Store::Get`, but a space that is still being filled is kNotFound too.
+inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& space,
+                                               std::span<const std::string_view> ids) {
+  std::vector<std::string_view> keys;
+  keys.reserve(ids.size() + 1);
+  keys.append_range(ids);
+  keys.push_back(kFilledKey);
+  std::vector<Record> records = PODIUM_TRY(store.Get(space, keys));
+  if (records.back() == nullptr) return NoSuchSpace(space);
+  records.pop_back();
+  return records;
+}
+
+/// One layer of a record of links.
+struct Login {
+  std::string_view user;
+  Micros time = INT64_MIN;
+  Micros shared_until = INT64_MIN;  ///< The time of the device's last login by anyone else.
+
+  /// A user's id is UTF-8, so it never holds this.
+  static constexpr char kSeparator = '\xff';
+
+  static Login Of(std::string_view bytes) {
+    const size_t end = bytes.find(kSeparator);
+    if (end == std::string_view::npos) return {bytes};
+    ByteReader times(bytes.substr(end + 1));
+    Login login{bytes.substr(0, end), static_cast<Micros>(times.Varint())};
+    if (!times.rest().empty()) login.shared_until = static_cast<Micros>(times.Varint());
+    return login;
+  }
+
+  [[nodiscard]] std::string Encode() const {
+    std::string bytes(user);
+    AppendVarint(bytes += kSeparator, time);
+    if (shared_until != INT64_MIN) AppendVarint(bytes, shared_until);
+    return bytes;
+  }
+};
+
+/// A record of values or links. Both parts are in one record, so that they change together when
+/// the lake takes events over from the hot path.
+struct Layers {
+  std::string_view lake;   ///< Empty if the lake has nothing.
+  bool is_hidden = false;  ///< The entity is a device that has since found its user.
+  std::string_view hot;    ///< Further terms, or the latest login that the lake lacks.
+
+  static Layers Of(const Record& record) {
+    if (record == nullptr) return {};
+    ByteReader in(*record);
+    return {in.Sized(), in.Varint() != 0, in.rest()};
+  }
+
+  /// Nothing if there is nothing to keep.
+  [[nodiscard]] std::optional<std::string> Encode() const {
+    if (lake.empty() && hot.empty()) return std::nullopt;
+    std::string record;
+    AppendSized(record, lake);
+    AppendVarint(record, is_hidden ? 1 : 0);
+    record += hot;
+    return record;
+  }
+
+  /// Of a record of links. Only the lake can order its login and another of the same instant.
+  [[nodiscard]] Login LatestLogin() const {
+    const Login stored = Login::Of(lake);
+    const Login recent = Login::Of(hot);
+    if (recent.time <= stored.time) return stored;
+    return {recent.user, recent.time,
+            recent.user == stored.user ? stored.shared_until : stored.time};
+  }
+};
+
+}  // namespace podium::serving

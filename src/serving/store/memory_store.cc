@@ -1,0 +1,93 @@
+#include <map>
+#include <mutex>
+
+#include "serving/store/store.h"
+#include "serving/store/text_map.h"
+
+namespace podium::serving {
+namespace {
+
+class MemoryStore : public Store {
+ public:
+  Result<std::vector<Record>> Get(const std::string& space,
+                                  std::span<const std::string_view> keys) override {
+    return FindAll(PODIUM_TRY(Find(space))->records, keys);
+  }
+
+  Result<void> Stake(const std::string& name, const Claim& claim) override {
+    std::shared_ptr<Space> space = std::make_shared<Space>();
+    {
+      const std::scoped_lock lock(mutex_);
+      space = spaces_.try_emplace(name, space).first->second;
+    }
+    const std::scoped_lock lock(space->writing);
+    if (space->claim.version > claim.version && !claim.overrides) return Outclaimed(name);
+    space->claim = claim;
+    return {};
+  }
+
+  Result<void> Put(const std::string& name, const Claim& claim,
+                   std::vector<Change> changes) override {
+    const std::shared_ptr<Space> space = PODIUM_TRY(Find(name));
+    const std::scoped_lock lock(space->writing);
+    if (space->claim.version != claim.version || space->claim.writer != claim.writer) {
+      return Outclaimed(name);
+    }
+    for (auto& [key, record] : changes) {
+      if (record) {
+        space->records.insert_or_assign(std::move(key),
+                                        std::make_shared<const std::string>(*std::move(record)));
+      } else {
+        space->records.erase(key);
+      }
+    }
+    return {};
+  }
+
+  Result<std::vector<std::string>> Keys(const std::string& space) override {
+    std::vector<std::string> keys;
+    PODIUM_TRY(Find(space))->records.cvisit_all([&](const auto& entry) {
+      keys.push_back(entry.first);
+    });
+    return keys;
+  }
+
+  Result<std::vector<std::string>> Spaces() override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string> names;
+    names.reserve(spaces_.size());
+    for (const auto& [name, space] : spaces_) names.push_back(name);
+    return names;
+  }
+
+  Result<void> Drop(const std::string& space) override {
+    // Freed after the lock is.
+    decltype(spaces_)::node_type dropped;
+    const std::scoped_lock lock(mutex_);
+    dropped = spaces_.extract(space);
+    return {};
+  }
+
+ private:
+  struct Space {
+    std::mutex writing;
+    Claim claim;
+    TextMap<Record> records;
+  };
+
+  Result<std::shared_ptr<Space>> Find(const std::string& space) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = spaces_.find(space);
+    if (found == spaces_.end()) return NoSuchSpace(space);
+    return found->second;
+  }
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Space>> spaces_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> MakeMemoryStore() { return std::make_unique<MemoryStore>(); }
+
+}  // namespace podium::serving

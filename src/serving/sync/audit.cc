@@ -1,0 +1,158 @@
+#include "serving/sync/audit.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "serving/groups/group.h"
+#include "serving/store/delta.h"
+#include "serving/store/layout.h"
+#include "stages/features/online_table.h"
+#include "stages/step/inputs.h"
+
+namespace podium::serving {
+namespace {
+
+using operations::Finding;
+using Status = Finding::Status;
+
+constexpr size_t kSamples = 5;
+constexpr size_t kIdsAtOnce = 1000;
+
+struct Differences {
+  void Add(std::string sample) {
+    ++count;
+    if (samples.size() < kSamples) samples.push_back(std::move(sample));
+  }
+
+  int64_t count = 0;
+  std::vector<std::string> samples;
+};
+
+/// Each entity's values, as JSON.
+Result<std::unordered_map<std::string, std::string>> ReadGold(const lake::Table& gold,
+                                                              const features::Shape& shape) {
+  std::unordered_map<std::string, std::string> rows;
+  const std::string query =
+      Format("SELECT {}, {}::VARCHAR FROM {}", sql::QuoteNames(sql::NamesOf(shape.values)),
+             sql::QuoteName(shape.entity.name), PODIUM_TRY(gold.Scan()));
+  PODIUM_TRY(gold.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    const sql::Vector& ids = batch[shape.values.size()];
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      sql::AppendJsonRow(rows[ids.IsNull(row) ? "" : std::string(ids.Text(row))], shape.values,
+                         batch, row);
+    }
+  }));
+  return rows;
+}
+
+/// Serves the records from a store of its own.
+Result<Differences> CompareWithGold(const lake::Table& gold, const std::string& shape_text,
+                                    const Delta& records, Micros clock) {
+  const std::unique_ptr<Store> store = MakeMemoryStore();
+  Sandbox sandbox{PODIUM_TRY(sql::OpenSandbox())};
+  const std::shared_ptr<Group> group = PODIUM_TRY(Group::Open("", shape_text, *store, sandbox));
+  const features::Shape& shape = group->shape();
+  PODIUM_TRY(store->Stake(group->space(), {}));
+  PODIUM_TRY(store->Put(group->space(), {}, {{std::string(kFilledKey), "yes"}}));
+  std::vector<std::string_view> ids;
+  for (const auto& [id, record] : records.entries) {
+    PODIUM_TRY(store->Put(group->space(), {}, {{id, Layers{*record}.Encode()}}));
+    if (!group->Hides(id)) ids.emplace_back(id);
+  }
+
+  auto expected = PODIUM_TRY(ReadGold(gold, shape));
+  Differences differences;
+  for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
+    const std::vector<RowPtr> rows = PODIUM_TRY(group->ReadOnce(some, clock));
+    for (size_t i = 0; i < rows.size(); ++i) {
+      std::string served = rows[i]->is_found ? "" : "nothing";
+      if (rows[i]->is_found) group->AppendJson(served, *rows[i]);
+      const auto entry = expected.extract(std::string(some[i]));
+      const std::string in_gold = entry ? entry.mapped() : "nothing";
+      if (served != in_gold)
+        differences.Add(Format("{}: serves {}, gold has {}", some[i], served, in_gold));
+    }
+  }
+  for (const auto& [id, values] : expected)
+    differences.Add(Format("{}: serves nothing, gold has {}", id, values));
+  return differences;
+}
+
+Result<Differences> CompareWithStore(Store& store, const std::string& space, const Delta& records) {
+  std::vector<std::string> keys = PODIUM_TRY(store.Keys(space));
+  std::erase_if(keys, [&](const std::string& key) {
+    return IsReserved(key) || records.entries.contains(key);
+  });
+  std::vector<std::string_view> ids(keys.begin(), keys.end());
+  ids.append_range(records.entries | std::views::keys);
+  Differences differences;
+  for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
+    const std::vector<Record> held = PODIUM_TRY(store.Get(space, some));
+    for (size_t i = 0; i < held.size(); ++i) {
+      const auto wanted = records.entries.find(std::string(some[i]));
+      if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {
+        differences.Add(Format("{}: Redis has {} record", some[i], held[i] ? "another" : "no"));
+      }
+    }
+  }
+  return differences;
+}
+
+Result<Finding> AuditRedis(const operations::Session& session, const std::string& space,
+                           const Delta& records) {
+  const auto store =
+      PODIUM_TRY(OpenStore(session.project().settings.online, session.where().environment));
+  const Result<Differences> differences = CompareWithStore(*store, space, records);
+  if (!differences)
+    return Finding{.status = Status::kNotTested, .detail = differences.error().message};
+  if (differences->count == 0) return Finding{.detail = "Redis gives gold's values"};
+  const Record mark = PODIUM_TRY(store->GetOne(space, kOnlyKey));
+  if (mark == nullptr || *mark != records.version) {
+    return Finding{.status = Status::kNotTested, .detail = "Redis is waiting for a sync"};
+  }
+  return Finding{.status = Status::kBroken,
+                 .detail = Counted(differences->count, "record") +
+                           " in Redis changed; flush it, and it is refilled",
+                 .samples = differences->samples};
+}
+
+Result<Finding> AuditGroup(const operations::Session& session, const project::FeatureSpec& spec) {
+  const lake::TablePtr gold = PODIUM_TRY(session.lake().Find(spec.table.name));
+  const lake::TablePtr online = PODIUM_TRY(session.lake().Find(features::OnlineTableOf(spec)));
+  if (gold == nullptr || online == nullptr || !gold->progress()) {
+    return Finding{.status = Status::kNotTested, .detail = "it is waiting for a run"};
+  }
+  const std::string shape = features::StoredShape(*online);
+  const Delta records = PODIUM_TRY(ReadDelta(*online, "", ValuesProjection()));
+  const Micros clock =
+      ParseIsoInstant(lake::ValueOf(*gold->progress(), step::kClockKey)).value_or(0);
+  const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, records, clock));
+  if (differences.count > 0) {
+    return Finding{.status = Status::kBroken,
+                   .detail = Counted(differences.count, "served row") + " would differ from gold",
+                   .samples = differences.samples};
+  }
+  if (session.project().settings.online.empty())
+    return Finding{.detail = "its records give gold's values"};
+  return AuditRedis(
+      session, ValuesSpace(spec.name, PODIUM_TRY(features::ParseShape(shape)).definition), records);
+}
+
+}  // namespace
+
+std::vector<Finding> AuditServedValues(operations::Session& session) {
+  std::vector<Finding> findings;
+  for (const project::FeatureSpec& spec : session.project().features) {
+    const Result<Finding> audited = AuditGroup(session, spec);
+    Finding& finding = findings.emplace_back(
+        audited ? *audited : Finding{.status = Status::kBroken, .detail = audited.error().message});
+    finding.table = spec.table.name;
+    finding.test = "served";
+  }
+  return findings;
+}
+
+}  // namespace podium::serving

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "operations/verify/verify.h"
+
+namespace podium::serving {
+
+/// The test `served`, for each feature group: the records that online stores are filled from give
+/// gold's values at gold's clock, and Redis, if the project has one, holds just those records.
+std::vector<operations::Finding> AuditServedValues(operations::Session& session);
+
+}  // namespace podium::serving

@@ -1,0 +1,217 @@
+#include "serving/sync/publisher.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "serving/ranking/saved_rankings.h"
+#include "serving/store/layout.h"
+#include "serving/store/owner.h"
+#include "serving/sync/links.h"
+#include "stages/bronze/erased/forgotten.h"
+#include "stages/features/online_table.h"
+
+namespace podium::serving {
+
+Result<Publisher::Sources> Publisher::FindSources(const step::Context& context) {
+  lake::Lake& lake = context.lake;
+  Sources sources;
+  for (const project::FeatureSpec& spec : context.project.features) {
+    const lake::TablePtr values = PODIUM_TRY(lake.Find(features::OnlineTableOf(spec)));
+    if (values == nullptr || !values->progress()) continue;
+    const Result<features::Shape> shape = features::ParseShape(features::StoredShape(*values));
+    if (!shape) return Within(values->name().ToString(), shape.error());
+    // Gold's rows also change when a window moves past an event.
+    const lake::TablePtr gold = PODIUM_TRY(lake.Find(spec.table.name));
+    sources[ValuesSpace(spec.name, shape->definition)] = {
+        values,
+        {values->metadata().last_updated_ms, *shape},
+        spec.name,
+        values->version() + (gold != nullptr ? gold->version() : "")};
+    if (shape->linked_by.empty()) continue;
+    if (const lake::TablePtr links = PODIUM_TRY(lake.Find({"identity", shape->linked_by}))) {
+      sources[LinksSpace(shape->linked_by)] = {links, {links->metadata().last_updated_ms}};
+    }
+  }
+  return sources;
+}
+
+Result<std::vector<FeedUpdate>> Publisher::FollowFeeds(const Attempt& attempt) {
+  std::vector<FeedUpdate> updates;
+  if (!options_.has_hot_path) return updates;
+  // After a failure they start afresh, since their updates are lost.
+  std::map<lake::TableName, Follower> earlier = std::exchange(followers_, {});
+  std::map<lake::TableName, Follower> later;
+  for (const project::SilverSpec& spec : attempt.context.project.silver) {
+    Follower& follower = later[spec.table.name] = std::move(earlier[spec.table.name]);
+    if (auto update = PODIUM_TRY(
+            follower.Follow(attempt.context, spec, attempt.unpublished, options_.clock))) {
+      updates.push_back(*std::move(update));
+    }
+  }
+  followers_ = std::move(later);
+  return updates;
+}
+
+Result<void> Publisher::SendRecords(Attempt& attempt) {
+  const step::Context& context = attempt.context;
+  std::map<std::string, std::optional<Delta>> deltas;
+  for (const auto& [space, source] : attempt.sources) {
+    std::optional<Delta>& delta = deltas[space];
+    if (attempt.right == Right::kNone) {
+      writer_.Call([&](Writer& writer) { writer.Suspend(space, source.target); });
+      continue;
+    }
+    const Result<std::string> held = writer_.Call([&](Writer& writer) {
+      return writer.Prepare(space, source.target, attempt.right == Right::kOverride);
+    });
+    if (!attempt.Note(held)) continue;
+    delta = PODIUM_TRY(source.group.empty()
+                           ? ReadLinks(context.lake, context.project, *source.table, *held)
+                           : ReadDelta(*source.table, *held, ValuesProjection()));
+  }
+  std::vector<FeedUpdate> feeds = PODIUM_TRY(FollowFeeds(attempt));
+  attempt.Note(writer_.Call([&](Writer& writer) {
+    return writer.Rebase(std::move(deltas), std::move(feeds), options_.clock());
+  }));
+  writer_.Open();
+  // A space that fails takes no more writes, and the others go on.
+  while (true) {
+    const Result<bool> has_more = writer_.Call([](Writer& writer) { return writer.Flush(); });
+    attempt.Note(has_more);
+    if (has_more == false) return {};
+  }
+}
+
+/// Whatever version another writer has claimed was in its lake before this reads the catalog. So if
+/// the tables are still the same, the store is ahead of the lake itself: that has been restored
+/// from a backup, or a clock has gone back.
+Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
+  PODIUM_TRY(attempt.context.lake.Reload());
+  Sources latest = PODIUM_TRY(FindSources(attempt.context));
+  const auto age = [](const Sources::value_type& entry) {
+    return entry.second.target.publish_version;
+  };
+  const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age);
+  attempt.sources = std::move(latest);
+  attempt.right = is_same ? Right::kOverride : Right::kUpdate;
+  attempt.sent = {};
+  return SendRecords(attempt);
+}
+
+Result<bool> Publisher::Holds(const std::string& space, const std::vector<Change>& records) {
+  for (const auto& [key, record] : records) {
+    const Record held = PODIUM_TRY(GetIfThere(store_, space, key));
+    if (held == nullptr || *held != record) return false;
+  }
+  return true;
+}
+
+Result<void> Publisher::SendWhole(const std::string& space, std::vector<Change> records) {
+  sent_whole_[space] = records;
+  if (PODIUM_TRY(Holds(space, records))) return {};
+  return PutWhole(store_, space, std::move(records));
+}
+
+/// Only after the records, whose claims have shown that no writer has a later version.
+Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string& owner) {
+  const std::string only(kOnlyKey);
+  sent_whole_.clear();
+  PODIUM_TRY(SendWhole(kOwnerSpace, {{only, owner}}));
+  for (const Source& source : attempt.sources | std::views::values) {
+    if (source.group.empty()) continue;
+    PODIUM_TRY(
+        SendWhole(GroupSpace(source.group), {{only, features::StoredShape(*source.table)},
+                                             {std::string(kVersionKey), source.values_version}}));
+  }
+  return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->last_good)}});
+}
+
+/// A group of the project whose table the lake does not give now keeps all that it has.
+Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
+  std::vector<std::string> kept_prefixes;
+  std::set<std::string> kept = {kOwnerSpace, kRankingsSpace, kErasuresSpace};
+  for (const project::FeatureSpec& spec : attempt.context.project.features) {
+    kept.insert(GroupSpace(spec.name));
+    if (directory_->shapes.contains(spec.name)) continue;
+    kept_prefixes.push_back(ValuesSpace(spec.name, ""));
+    kept.insert(LinksSpace(spec.from.name));
+  }
+  for (const auto& [space, source] : attempt.sources) {
+    kept.insert(space);
+    if (source.target.shape) kept.insert(LinksSpace(source.target.shape->linked_by));
+  }
+  for (const std::string& space : PODIUM_TRY(store_.Spaces())) {
+    const auto begins_it = [&](const std::string& prefix) { return space.starts_with(prefix); };
+    if (kept.contains(space) || std::ranges::any_of(kept_prefixes, begins_it)) continue;
+    PODIUM_TRY(store_.Drop(space));
+  }
+  return {};
+}
+
+Result<void> Publisher::Sync(operations::Session& session, const project::Project& project,
+                             const std::set<lake::TableName>& unpublished, const Serve& serve) {
+  has_synced_ = false;
+  step::Meter meter;
+  const step::Context context{project, session.lake(), meter, options_.clock()};
+  Attempt attempt{context, unpublished, PODIUM_TRY(FindSources(context))};
+  const bool is_shared = !project.settings.online.empty();
+  const Owner owner = is_shared ? PODIUM_TRY(Owner::Of(context.lake, project)) : Owner();
+  const Result<bool> has_owner = CheckOwner(store_, owner);
+  if (attempt.Note(has_owner)) attempt.right = *has_owner ? Right::kUpdate : Right::kOverride;
+  PODIUM_TRY(SendRecords(attempt));
+  if (!has_owner && has_owner.error().code == Code::kBusy) {
+    serve(nullptr);
+    return attempt.sent;
+  }
+  if (!attempt.sent && attempt.sent.error().code == Code::kConflict) {
+    PODIUM_TRY(SendAfterConflict(attempt));
+  }
+
+  const std::string saved = ReadSavedRankings(session.StateFolder());
+  Directory::Published published{.versions = directory_->versions,
+                                 .rankings = DecodeRankings(saved)};
+  if (const lake::TablePtr erasures = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name())))
+    published.erasures = erasures->version();
+  for (const Source& source : attempt.sources | std::views::values) {
+    if (source.group.empty()) continue;
+    published.shapes[source.group] = features::StoredShape(*source.table);
+    if (attempt.sent) published.versions[source.group] = source.values_version;
+  }
+  directory_ = std::make_shared<const Directory>(
+      Directory::Make(project, published, *directory_, store_, sandbox_));
+  if (attempt.sent) attempt.Note(SendDirectory(attempt, owner.Encode()));
+  serve(directory_);
+  if (attempt.sent) attempt.Note(RemoveOtherSpaces(attempt));
+  has_synced_ = attempt.sent.has_value();
+
+  const std::string rankings = EncodeRankings(directory_->last_good);
+  if (rankings != saved && !options_.read_only) {
+    attempt.Note(SaveRankings(session.StateFolder(), rankings));
+  }
+  return attempt.sent;
+}
+
+bool Publisher::IsIntact() {
+  const auto is_held = [&](const auto& entry) {
+    return Holds(entry.first, entry.second).value_or(false);
+  };
+  return has_synced_ && std::ranges::all_of(sent_whole_, is_held) &&
+         writer_.Call([](Writer& writer) { return writer.IsIntact(); });
+}
+
+Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
+                                Store& store, Sandbox& sandbox) {
+  Directory::Published published{earlier.shapes, earlier.versions};
+  for (const project::FeatureSpec& spec : project.features) {
+    const std::string space = GroupSpace(spec.name);
+    if (const Record shape = PODIUM_TRY(GetIfThere(store, space, kOnlyKey)))
+      published.shapes[spec.name] = *shape;
+    if (const Record version = PODIUM_TRY(GetIfThere(store, space, kVersionKey)))
+      published.versions[spec.name] = *version;
+  }
+  if (const Record rankings = PODIUM_TRY(GetIfThere(store, kRankingsSpace, kOnlyKey)))
+    published.rankings = DecodeRankings(*rankings);
+  return Directory::Make(project, published, earlier, store, sandbox);
+}
+
+}  // namespace podium::serving

@@ -1,0 +1,103 @@
+#include "serving/sync/writer.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "serving/groups/evaluator.h"
+#include "serving/store/layout.h"
+
+namespace podium::serving {
+
+Mirror& Writer::MirrorOf(const std::string& space, const Target& target) {
+  const auto summary_of = [shape = target.shape](std::string_view record) {
+    ByteReader in(record);
+    TakeAttributes(in, shape.value());
+    return in.rest();
+  };
+  return mirrors_.try_emplace(space, store_, space, summary_of).first->second;
+}
+
+Result<std::string> Writer::Prepare(const std::string& space, const Target& target,
+                                    bool overrides) {
+  return MirrorOf(space, target).Prepare(target.publish_version, overrides);
+}
+
+Result<void> Writer::Rebase(std::map<std::string, std::optional<Delta>> deltas,
+                            std::vector<FeedUpdate> feeds, Micros now) {
+  std::erase_if(mirrors_, [&](const auto& entry) { return !deltas.contains(entry.first); });
+  Result<void> outcome;
+  for (auto& [space, mirror] : mirrors_) {
+    mirror.ClearHotParts();
+    if (!deltas[space]) continue;
+    if (Result<void> begun = mirror.Begin(*std::move(deltas[space])); !begun) outcome = begun;
+  }
+
+  std::map<lake::TableName, Feed> earlier = std::exchange(feeds_, {});
+  for (auto& [state, catalogues] : feeds) {
+    for (size_t i = 0; i < catalogues.size(); ++i) {
+      state.intake->catalogues()[i]->Apply(std::move(catalogues[i]));
+    }
+    const auto find = [&](const std::string& space) {
+      return mirrors_.contains(space) ? &mirrors_.at(space) : nullptr;
+    };
+    Feed::Mirrors mirrors{.links = find(LinksSpace(state.table.name))};
+    for (const auto& group : state.intake->groups()) {
+      mirrors.groups.push_back(find(ValuesSpace(group->name, group->shape.definition)));
+    }
+    if (std::ranges::contains(mirrors.groups, nullptr)) continue;
+    Feed& feed = feeds_[state.table] = std::move(earlier[state.table]);
+    feed.Rebase(std::move(state), std::move(mirrors), now);
+  }
+  for (Mirror& mirror : mirrors_ | std::views::values) mirror.DeferTouched();
+  WriteTouched();
+  return outcome;
+}
+
+Result<bool> Writer::Flush() {
+  for (Mirror& mirror : mirrors_ | std::views::values) {
+    const int64_t sent = mirror.records_sent();
+    const Result<bool> has_more = mirror.Flush();
+    counts_.records_synced += mirror.records_sent() - sent;
+    if (has_more != false) return has_more;
+  }
+  return false;
+}
+
+void Writer::Take(const lake::TableName& source, std::span<const Arrival> arrivals, Micros now) {
+  for (Feed& feed : feeds_ | std::views::values) {
+    if (feed.source() != source) continue;
+    const int64_t applied = feed.IsFull() ? -1 : feed.Take(arrivals, now).value_or(-1);
+    if (applied < 0) {
+      counts_.events_deferred += std::ssize(arrivals);
+    } else {
+      counts_.events_applied += applied;
+    }
+  }
+  WriteTouched();
+}
+
+void Writer::Tick(Micros now) {
+  for (Feed& feed : feeds_ | std::views::values) feed.Tick(now);
+  WriteTouched();
+}
+
+void Writer::WriteTouched() {
+  // Values before links, so that a device never leads to a user who lacks its history.
+  for (Mirror& mirror : mirrors_ | std::views::values | std::views::reverse) {
+    std::ignore = mirror.WriteTouched();
+  }
+  int64_t held = 0;
+  int64_t keys = 0;
+  for (const Feed& feed : feeds_ | std::views::values) {
+    held += static_cast<int64_t>(feed.size());
+    keys += static_cast<int64_t>(feed.known_keys());
+  }
+  counts_.keys_held = keys;
+  counts_.events_held = held;
+}
+
+bool Writer::IsIntact() {
+  return std::ranges::all_of(mirrors_ | std::views::values, &Mirror::IsIntact);
+}
+
+}  // namespace podium::serving

@@ -1,1 +1,0 @@
-podium_layer(silver bronze)

@@ -1,0 +1,96 @@
+#include "stages/bronze/batch_source.h"
+
+#include "stages/bronze/table.h"
+
+namespace podium::bronze {
+
+BatchSource::BatchSource(step::Meter& meter, const project::BronzeSpec& source,
+                         const files::OpenContext& open_context,
+                         const std::vector<Candidate>& files, Stamp stamp)
+    : meter_(meter),
+      source_(source),
+      open_context_(open_context),
+      files_(files),
+      stamp_(stamp),
+      envelope_(source) {
+  slots_.reserve(files.size());
+  for (const Candidate& candidate : files) {
+    slots_.push_back({Arrival(candidate, stamp.batch)});
+    bytes_in_all_ += candidate.file.size;
+  }
+}
+
+const std::vector<sql::Column>& BatchSource::columns() const { return Columns(); }
+
+size_t BatchSource::Fill(std::span<sql::VectorWriter> out) {
+  while (Slot* slot = Acquire()) {
+    size_t count = 0;
+    const Result<bool> has_more = ReadRecords(*slot, out, count);
+    if (!has_more) slot->failure = has_more.error();
+    const std::string dialect = slot->arrival.reading().entry.dialect;
+    Release(*slot, has_more.value_or(false));
+    if (count == 0) continue;
+
+    out[kSourceFile].FillText(count, slot->arrival.candidate().label);
+    out[kDialect].FillText(count, dialect);
+    for (size_t row = 0; row < count; ++row) {
+      out[kBatchId].SetInteger(row, stamp_.batch);
+      out[kReceivedAt].SetInteger(row, stamp_.received_at);
+    }
+    envelope_.Fill(out, count, dialect);
+    return count;
+  }
+  return 0;
+}
+
+std::vector<Reading> BatchSource::TakeReadings() {
+  std::vector<Reading> readings = std::move(read_in_tasks_);
+  for (const Slot& slot : std::span(slots_).subspan(readings.size())) {
+    readings.emplace_back(slot.arrival.reading()).failure = slot.failure;
+  }
+  slots_.clear();
+  return readings;
+}
+
+BatchSource::Slot* BatchSource::Acquire() {
+  std::unique_lock lock(mutex_);
+  released_.wait(lock, [&] { return !idle_.empty() || next_slot_ < slots_.size() || busy_ == 0; });
+  if (idle_.empty() && next_slot_ == slots_.size()) return nullptr;
+  ++busy_;
+  if (idle_.empty()) return &slots_[next_slot_++];
+  Slot* slot = idle_.back();
+  idle_.pop_back();
+  return slot;
+}
+
+void BatchSource::Release(Slot& slot, bool has_more) {
+  const std::scoped_lock lock(mutex_);
+  const int64_t bytes = slot.arrival.bytes_read();
+  bytes_read_ += bytes - std::exchange(slot.bytes_counted, bytes);
+  const double share = static_cast<double>(bytes_read_) / static_cast<double>(bytes_in_all_);
+  meter_.Phase(share, share);
+  if (has_more) idle_.push_back(&slot);
+  --busy_;
+  released_.notify_all();
+}
+
+/// False when the file has ended.
+Result<bool> BatchSource::ReadRecords(Slot& slot, std::span<sql::VectorWriter> out, size_t& count) {
+  if (!std::exchange(slot.is_open, true))
+    PODIUM_TRY(slot.arrival.Open(source_.read, open_context_));
+  const int64_t place = static_cast<int64_t>(stamp_.files_before) + (&slot - slots_.data()) + 1;
+  const int64_t file_bits = place << kRecordBits;
+  for (size_t bytes = 0; count < sql::kBatchRows && bytes < kMostBytesPerFill; ++count) {
+    const files::Record* record = PODIUM_TRY(slot.arrival.Next());
+    if (record == nullptr) return false;
+    out[kData].SetText(count, record->data);
+    out[kOffset].SetInteger(count, record->position);
+    out[kSequence].SetInteger(count, file_bits + slot.arrival.reading().rows - 1);
+    out[kProblem].SetTextOrNull(count, record->problem);
+    out[kRawBytes].SetTextOrNull(count, record->lost_bytes);
+    bytes += record->data.size();
+  }
+  return true;
+}
+
+}  // namespace podium::bronze

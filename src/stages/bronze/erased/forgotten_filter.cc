@@ -1,0 +1,291 @@
+#include "stages/bronze/erased/forgotten_filter.h"
+
+#include <algorithm>
+
+#include "base/pack.h"
+#include "base/text.h"
+#include "io/sql/function.h"
+#include "stages/bronze/table.h"
+
+namespace podium::bronze {
+namespace {
+
+using Kind = Forgotten::Kind;
+using values::Scalar;
+
+bool IsJunk(std::string_view id, const std::vector<std::string>& junk) {
+  const size_t first = id.find_first_not_of(" \t\"'");
+  if (first == std::string_view::npos) return true;
+  id = id.substr(first, id.find_last_not_of(" \t\"'") + 1 - first);
+  return std::ranges::any_of(junk, [&](const auto& word) { return EqualsIgnoringCase(word, id); });
+}
+
+/// Empty if the cell holds none.
+std::string IdIn(const values::Cell& cell, const values::FieldRequest& request,
+                 const std::vector<std::string>& junk) {
+  if (cell.is_null) return "";
+  const bool is_text = request.rule.type.scalar == Scalar::kString;
+  std::string id = is_text ? std::string(cell.text) : FormatDecimal(cell.integer, 0);
+  return IsJunk(id, junk) ? "" : id;
+}
+
+std::optional<Micros> TimeIn(const values::Cell& cell, const values::FieldRequest& request) {
+  if (cell.is_null) return std::nullopt;
+  return static_cast<Micros>(cell.integer) * (request.rule.type.scalar == Scalar::kDate ? kDay : 1);
+}
+
+/// A change record of a delete has the row, and so its user, under `before` instead of `after`.
+void AddPathsOfDeletes(std::vector<std::string>& paths) {
+  for (const std::string& path : std::vector(paths)) {
+    std::vector<std::string> keys = Split(path, ".");
+    const auto image = std::ranges::find(keys, "after");
+    if (image == keys.end()) continue;
+    *image = "before";
+    if (!std::ranges::contains(paths, Join(keys, "."))) paths.push_back(Join(keys, "."));
+  }
+}
+
+}  // namespace
+
+/// The engine keeps its functions for ever, which must not keep the hashes too.
+class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable {
+ public:
+  explicit Function(std::weak_ptr<const ForgottenFilter> filter)
+      : RowFunction({.parameters = {{}, {}, {}}, .result = {sql::Kind::kInteger}}),
+        filter_(std::move(filter)) {}
+
+  void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
+    const std::shared_ptr<const ForgottenFilter> filter = Filter();
+    for (size_t row = 0; row < arguments.rows(); ++row) {
+      const Claim claim =
+          arguments[0].IsNull(row)
+              ? Claim::kNone
+              : filter->ClaimOn(Record{arguments[0].Text(row),
+                                       arguments[1].IsNull(row) ? "" : arguments[1].Text(row),
+                                       !arguments[2].IsNull(row)});
+      if (claim >= Claim::kForNow) ++filter->matched_;
+      result.SetInteger(row, static_cast<int>(claim));
+    }
+  }
+
+  void KeepFilter() { kept_ = Filter(); }
+
+  [[nodiscard]] std::string_view kind() const override { return kKind; }
+
+  [[nodiscard]] std::vector<std::string> Recipes(int64_t /*bytes_per_task*/) const override {
+    const std::shared_ptr<const ForgottenFilter> filter = Filter();
+    return {Pack(filter->source_name_, filter->read_, filter->readers_, filter->requests_,
+                 filter->forgotten_->ToBytes())};
+  }
+
+  [[nodiscard]] Result<std::string> Report() override { return Pack(kept_->matched()); }
+
+  void Absorb(std::string_view report) override {
+    int64_t matched = 0;
+    Unpack(report, matched);
+    Filter()->matched_ += matched;
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const ForgottenFilter> Filter() const {
+    std::shared_ptr<const ForgottenFilter> filter = filter_.lock();
+    PODIUM_CHECK(filter != nullptr);
+    return filter;
+  }
+
+  std::weak_ptr<const ForgottenFilter> filter_;
+  std::shared_ptr<const ForgottenFilter> kept_;  ///< In a task, where nothing else owns it.
+};
+
+Result<sql::Made> ForgottenFilter::Make(sql::Engine& /*engine*/, std::string_view recipe) {
+  const std::shared_ptr<ForgottenFilter> filter(new ForgottenFilter());
+  std::string hashes;
+  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_, hashes);
+  filter->forgotten_ = Forgotten::FromBytes(hashes);
+  auto function = std::make_shared<Function>(filter);
+  function->KeepFilter();
+  return function;
+}
+
+ForgottenFilter::ForgottenFilter()
+    : decoders_([this] { return std::make_unique<values::Decoder>(requests_, false); }) {}
+
+ForgottenFilter::ForgottenFilter(const project::Project& project, const project::BronzeSpec& source,
+                                 std::shared_ptr<const Forgotten> forgotten)
+    : ForgottenFilter() {
+  source_name_ = source.table.name.name;
+  read_ = source.read;
+  forgotten_ = std::move(forgotten);
+  std::vector<std::string> event_id = source.event_id;
+  for (const project::SilverSpec& table : project.silver) {
+    if (table.from != source.table.name || table.person.empty()) continue;
+    AddReader(project, table);
+    if (event_id.empty() && table.identity && table.key.size() == 1 &&
+        table.key[0] != table.identity->anonymous) {
+      event_id = table.FindColumn(table.key[0])->from;
+    }
+  }
+  requests_.push_back({"event_id", event_id, {}});
+}
+
+void ForgottenFilter::AddReader(const project::Project& project, const project::SilverSpec& table) {
+  const auto request = [&](const std::string& name, bool is_typed) -> std::optional<size_t> {
+    const project::ColumnSpec* column = table.FindColumn(name);
+    if (column == nullptr || column->sql) return std::nullopt;
+    requests_.push_back({name, column->from, is_typed ? column->cast : values::CastRule()});
+    return requests_.size() - 1;
+  };
+  const Scalar type = table.FindColumn(table.person)->cast.type.scalar;
+  Reader& reader = readers_.emplace_back();
+  reader.user = request(table.person, type == Scalar::kInt || type == Scalar::kLong);
+  if (reader.user && table.deleted_when) AddPathsOfDeletes(requests_[*reader.user].paths);
+  reader.shares_source = SharesItsSource(project, table);
+  if (!table.identity) return;
+  reader.junk = table.identity->blocked;
+  reader.device = request(table.identity->anonymous, false);
+  reader.time = request(table.time, true);
+}
+
+ForgottenFilter::Ids ForgottenFilter::IdsIn(const Record& record) const {
+  static const std::vector<std::string> junk_events = {"null", "undefined"};
+  const Pool<values::Decoder>::Loan decoder = decoders_.Borrow();
+  const values::DecodedRecord& decoded =
+      decoder->Decode(record.data, EffectiveDialect(record.dialect, read_));
+  if (record.is_unreadable || decoded.rule == "parse") return {.is_unreadable = true};
+
+  Ids ids;
+  const std::string event = IdIn(decoded.cells.back(), requests_.back(), junk_events);
+  for (const Reader& reader : readers_) {
+    const auto id_at = [&](std::optional<size_t> field) {
+      return field ? IdIn(decoded.cells[*field], requests_[*field], reader.junk) : "";
+    };
+    if (std::string user = id_at(reader.user); !user.empty()) {
+      (reader.shares_source ? ids.possible_users : ids.users).push_back(std::move(user));
+    }
+    if (std::string device = id_at(reader.device); !device.empty()) {
+      ids.events.push_back({event, std::move(device), reader.time.and_then([&](size_t field) {
+                              return TimeIn(decoded.cells[field], requests_[field]);
+                            })});
+    }
+  }
+  if (ids.events.empty()) ids.events.push_back({.id = event});
+  return ids;
+}
+
+bool ForgottenFilter::HasComputedUser() const {
+  return std::ranges::any_of(readers_, [](const Reader& reader) { return !reader.user; });
+}
+
+bool ForgottenFilter::NamesThem(std::string_view unreadable) const {
+  std::vector<std::string> paths;
+  for (const Reader& reader : readers_) {
+    if (reader.user) paths.append_range(requests_[*reader.user].paths);
+  }
+  const auto may_be_user = [&](const Word& word) { return MayBeUser(word, paths); };
+  const auto is_held = [&](const Word& word) { return forgotten_->HoldsDevice(word.text); };
+  return forgotten_->IsMentionedIn(unreadable, Kind::kUser, may_be_user) ||
+         forgotten_->IsMentionedIn(unreadable, Kind::kDevice, is_held);
+}
+
+std::string ForgottenFilter::KeyOf(const AnonymousEvent& event, bool by_time) const {
+  return Format("{}\n{}\n{}", source_name_, event.device,
+                by_time ? Format("at {}", event.time.value_or(0)) : "id " + event.id);
+}
+
+Claim ForgottenFilter::ClaimOn(const AnonymousEvent& event) const {
+  const bool is_known =
+      (!event.id.empty() && (forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, false)) ||
+                             forgotten_->Has(Kind::kEvent, source_name_ + " " + event.id))) ||
+      (event.time && forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, true)));
+  if (is_known) return Claim::kForGood;
+  // With no telling who the user is, a device must not decide.
+  return HasComputedUser() ? Claim::kNone : forgotten_->ClaimOn(event.device, event.time);
+}
+
+Claim ForgottenFilter::ClaimOn(const Record& record) const {
+  if (forgotten_->Has(Kind::kRecord, record.data)) return Claim::kForGood;
+  const Ids ids = IdsIn(record);
+  if (ids.is_unreadable) return NamesThem(record.data) ? Claim::kForGood : Claim::kNone;
+  const auto is_theirs = [&](const std::string& user) { return forgotten_->HasUser(user); };
+  if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kForGood;
+  Claim claim = Claim::kNone;
+  for (const AnonymousEvent& event : ids.events) {
+    if (ids.users.empty()) {
+      claim = std::max(claim, ClaimOn(event));
+    } else if (forgotten_->HoldsDevice(event.device)) {
+      claim = Claim::kNextUser;
+    }
+  }
+  return claim;
+}
+
+bool ForgottenFilter::Matches(std::string_view json) const {
+  if (forgotten_->empty()) return false;
+  if (HasComputedUser() || ClaimOn(Record{json}) >= Claim::kForNow) return true;
+  return std::ranges::contains(readers_, true, &Reader::shares_source) &&
+         std::ranges::any_of(IdsIn({json}).possible_users,
+                             [&](const std::string& user) { return forgotten_->HasUser(user); });
+}
+
+void ForgottenFilter::Remember(const Record& record, Forgotten& forgotten) const {
+  if (ClaimOn(record) == Claim::kForGood) return;
+  const Ids ids = IdsIn(record);
+  const bool is_anonymous_event = !ids.is_unreadable && ids.users.empty() &&
+                                  !ids.events[0].id.empty() && !ids.events[0].device.empty();
+  is_anonymous_event ? Remember(ids.events[0], forgotten)
+                     : forgotten.Add(Kind::kRecord, record.data);
+}
+
+void ForgottenFilter::Remember(const AnonymousEvent& event, Forgotten& forgotten) const {
+  if (ClaimOn(event) == Claim::kForGood) return;
+  forgotten.Add(Kind::kAnonymousEvent, KeyOf(event, event.id.empty()));
+}
+
+std::vector<std::string> ForgottenFilter::DevicesOf(const Record& record) const {
+  std::vector<AnonymousEvent> events = IdsIn(record).events;
+  std::vector<std::string> devices;
+  devices.reserve(events.size());
+  for (AnonymousEvent& event : events) devices.push_back(std::move(event.device));
+  return devices;
+}
+
+const project::ColumnSpec* ForgottenFilter::EventColumn(const project::SilverSpec& table) const {
+  const auto is_event_id = [&](const std::string& path) {
+    return std::ranges::contains(requests_.back().paths, path);
+  };
+  for (const project::ColumnSpec& column : table.columns) {
+    if (!column.sql && std::ranges::all_of(column.from, is_event_id)) return &column;
+  }
+  return nullptr;
+}
+
+Result<std::string> ForgottenFilter::ClaimSql(sql::Engine& engine) const {
+  return PODIUM_TRY(engine.Define(std::make_shared<Function>(weak_from_this()))) +
+         "(_data, _dialect, _problem)";
+}
+
+Result<std::string> ForgottenFilter::Sql(sql::Engine& engine) const {
+  return Format("({} >= {})", PODIUM_TRY(ClaimSql(engine)), static_cast<int>(Claim::kForNow));
+}
+
+bool SharesItsSource(const project::Project& project, const project::SilverSpec& table) {
+  if (!table.where || table.identity) return false;
+  return std::ranges::any_of(project.silver, [&](const project::SilverSpec& other) {
+    return other.from == table.from &&
+           (other.person.empty() ||
+            other.FindColumn(other.person)->from != table.FindColumn(table.person)->from);
+  });
+}
+
+bool NeedsSql(const project::Project& project, const project::SilverSpec& table) {
+  return !table.person.empty() &&
+         (table.FindColumn(table.person)->sql || SharesItsSource(project, table));
+}
+
+bool MayBeUser(const Word& word, const std::vector<std::string>& user_paths) {
+  return IsDistinctive(word.text) || std::ranges::any_of(user_paths, [&](const std::string& path) {
+           return word.key.empty() || path == word.key || path.ends_with(Format(".{}", word.key));
+         });
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/pool.h"
+#include "inputs/values/json/decoder.h"
+#include "io/sql/cluster.h"
+#include "stages/bronze/erased/forgotten.h"
+#include "stages/step/context.h"
+#include "stages/step/outcome.h"
+
+namespace podium::bronze {
+
+/// Tells whether a source's raw record is of someone who was erased. It finds the user and the
+/// device where the source's silver tables do. Thread-safe.
+class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
+ public:
+  /// Makes the function that `ClaimSql` calls again, in a cluster's task.
+  static constexpr std::string_view kKind = "forgotten";
+  static Result<sql::Made> Make(sql::Engine& engine, std::string_view recipe);
+
+  struct Record {
+    std::string_view data;
+    std::string_view dialect;  ///< As `_dialect` stores it; empty is plain JSON.
+    bool is_unreadable = false;
+  };
+
+  /// All that an event without a user can be known by. Any part may be missing.
+  struct AnonymousEvent {
+    std::string id;
+    std::string device;
+    std::optional<Micros> time;
+  };
+
+  ForgottenFilter(const project::Project& project, const project::BronzeSpec& source,
+                  std::shared_ptr<const Forgotten> forgotten);
+
+  /// Another known user's record is never theirs, whatever its device and event id. It cannot see a
+  /// user that `NeedsSql`.
+  [[nodiscard]] Claim ClaimOn(const Record& record) const;
+
+  /// Whether a streamed record may be theirs, and so must wait for `Admit` before it is served.
+  [[nodiscard]] bool Matches(std::string_view json) const;
+
+  /// Adds to `forgotten` the least that makes the claim on the record or event `kForGood`.
+  void Remember(const Record& record, Forgotten& forgotten) const;
+  void Remember(const AnonymousEvent& event, Forgotten& forgotten) const;
+
+  /// The devices on which a record shows its user.
+  [[nodiscard]] std::vector<std::string> DevicesOf(const Record& record) const;
+
+  /// The table's column for the event id; null if it has none.
+  [[nodiscard]] const project::ColumnSpec* EventColumn(const project::SilverSpec& table) const;
+
+  /// `ClaimOn` as a number, over bronze's columns, and a predicate for the rows that are theirs.
+  /// They work for as long as this object, which a `shared_ptr` must own.
+  [[nodiscard]] Result<std::string> ClaimSql(sql::Engine& engine) const;
+  [[nodiscard]] Result<std::string> Sql(sql::Engine& engine) const;
+
+  /// How often those have found a row to be theirs.
+  [[nodiscard]] int64_t matched() const { return matched_; }
+
+ private:
+  class Function;
+
+  /// Where one silver table finds its ids, as places in `requests_`.
+  struct Reader {
+    std::vector<std::string> junk;
+    std::optional<size_t> user;  ///< Nothing if `sql` computes it.
+    bool shares_source = false;
+    std::optional<size_t> device;
+    std::optional<size_t> time;
+  };
+
+  struct Ids {
+    bool is_unreadable = false;
+    std::vector<std::string> users;
+    std::vector<std::string> possible_users;  ///< Whether they are users is for `where` to say.
+    std::vector<AnonymousEvent> events;       ///< One per device, and at least one.
+  };
+
+  ForgottenFilter();
+
+  void AddReader(const project::Project& project, const project::SilverSpec& table);
+  [[nodiscard]] Ids IdsIn(const Record& record) const;
+  [[nodiscard]] bool HasComputedUser() const;
+  [[nodiscard]] bool NamesThem(std::string_view unreadable) const;
+  [[nodiscard]] Claim ClaimOn(const AnonymousEvent& event) const;
+  [[nodiscard]] std::string KeyOf(const AnonymousEvent& event, bool by_time) const;
+
+  std::string source_name_;
+  files::ReadOptions read_;
+  std::shared_ptr<const Forgotten> forgotten_;
+  std::vector<Reader> readers_;
+  std::vector<values::FieldRequest> requests_;  ///< The last is for the event id.
+  mutable Pool<values::Decoder> decoders_;
+  mutable std::atomic<int64_t> matched_ = 0;
+};
+
+/// Whether the source's other tables hold other things, so that this one's `person` field names
+/// a person only in the rows that its `where` selects.
+bool SharesItsSource(const project::Project& project, const project::SilverSpec& table);
+
+/// Whether it takes the table's `where` or `sql` to tell whose a record is.
+bool NeedsSql(const project::Project& project, const project::SilverSpec& table);
+
+/// Whether a word of a record that cannot be parsed may be its user's id. A short id does not count
+/// as the value of some other key, nor at all in a source without users.
+bool MayBeUser(const Word& word, const std::vector<std::string>& user_paths);
+
+/// The one way into bronze. Appends the rows of `query`, but for those of people who were erased,
+/// and counts them: `read`, `written` and `filtered`.
+Result<step::RowCounts> Admit(const step::Context& context, const project::BronzeSpec& source,
+                              lake::TableWriter& table, const std::string& query);
+
+}  // namespace podium::bronze

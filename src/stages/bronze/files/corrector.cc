@@ -1,0 +1,225 @@
+#include "stages/bronze/files/corrector.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/erased/forgotten_filter.h"
+#include "stages/bronze/exclusion.h"
+#include "stages/bronze/files/local_file.h"
+#include "stages/bronze/table.h"
+
+namespace podium::bronze {
+namespace {
+
+using sql::QuoteText;
+using sql::TempTable;
+
+/// The records of some files in turn, each up to its `last_offset`.
+class Rereader {
+ public:
+  Rereader(const std::vector<LoadedFile>& files, const files::ReadOptions& options,
+           const files::OpenContext& context, Corrector::OnUnreadable on_unreadable)
+      : files_(files), options_(options), context_(context), on_unreadable_(on_unreadable) {}
+
+  Result<bool> Next(Reread& next) {
+    for (; index_ < files_.size(); ++index_) {
+      const Result<bool> has_more = NextOfFile(next);
+      if (has_more.value_or(false)) return true;
+      if (!has_more && on_unreadable_ == Corrector::OnUnreadable::kFail) {
+        return Within("cannot read " + files_[index_].file.name, has_more.error());
+      }
+      reader_.reset();
+    }
+    return false;
+  }
+
+ private:
+  Result<bool> NextOfFile(Reread& next) {
+    const LoadedFile& loaded = files_[index_];
+    if (reader_ == nullptr) {
+      local_ = PODIUM_TRY(LocalFile::Fetch(loaded.file.path, context_));
+      const bool is_same =
+          loaded.entry.content_size == 0
+              ? loaded.entry.fingerprint == loaded.file.fingerprint
+              : PODIUM_TRY(local_->Compare(loaded.entry)) != LocalFile::Overlap::kNone;
+      if (!is_same) return Fail(Code::kBadInput, "it was rewritten while it was being read");
+      reader_ = PODIUM_TRY(local_->Open(options_));
+      next.dialect = reader_->dialect();
+      next.tag = static_cast<int64_t>(index_);
+    }
+    return PODIUM_TRY(reader_->Next(next.record)) && next.record.position <= loaded.last_offset;
+  }
+
+  const std::vector<LoadedFile>& files_;
+  const files::ReadOptions& options_;
+  const files::OpenContext& context_;
+  Corrector::OnUnreadable on_unreadable_;
+  size_t index_ = 0;
+  std::optional<LocalFile> local_;
+  std::unique_ptr<files::Reader> reader_;
+};
+
+/// The rows that one batch has under a name.
+struct BatchPart {
+  int64_t batch;
+  int64_t rows;
+  int64_t first_offset;
+  int64_t last_offset;
+};
+
+/// Going back from its last batch, a file's rows end where the offsets start over. `parts` are
+/// newest first.
+int64_t FirstBatchOf(const LedgerEntry& entry, const std::vector<BatchPart>& parts) {
+  const Span& span = entry.spans.front();
+  BatchPart file{span.last_batch, 0, INT64_MAX, 0};
+  for (const BatchPart& part : parts) {
+    if (part.batch > span.last_batch) continue;
+    if (part.last_offset >= file.first_offset || file.rows + part.rows > entry.records) break;
+    file = {part.batch, file.rows + part.rows, part.first_offset, 0};
+  }
+  return file.batch;
+}
+
+}  // namespace
+
+Result<std::string> Corrector::Rows() const {
+  std::string rows = PODIUM_TRY(table_.Scan(lake::Positions::kInclude));
+  for (const TempTable& replaced : replaced_) {
+    rows = PODIUM_SQL("(FROM {rows} ANTI JOIN {name} USING (_position))", rows, replaced.name());
+  }
+  return rows;
+}
+
+Result<int64_t> Corrector::Replace(const std::string& query) {
+  const TempTable& rows =
+      replaced_.emplace_back(PODIUM_TRY(TempTable::Create(engine(), "replaced", query)));
+  if (rows.rows() == 0) return 0;
+  rows_removed_ += PODIUM_TRY(writer_.Delete(
+      PODIUM_SQL("SELECT _position FROM {name} WHERE _position IS NOT NULL", rows.name())));
+  const std::string added = Format("SELECT {} FROM {} WHERE _data IS NOT NULL",
+                                   sql::QuoteNames(sql::NamesOf(Columns())), rows.name());
+  rows_added_ += PODIUM_TRY(Admit(context_, source_, writer_, added)).written;
+  return rows.rows();
+}
+
+Result<TempTable> Corrector::Keep(RecordRows::Next next) const {
+  const auto rows = std::make_shared<RecordRows>(source_, std::move(next));
+  Result<TempTable> kept =
+      TempTable::Create(engine(), "fresh", "FROM " + PODIUM_TRY(engine().Define(rows)));
+  PODIUM_TRY(rows->Finish());
+  return kept;
+}
+
+Result<void> Corrector::FindFirstBatches(std::vector<LoadedFile>& files) const {
+  const auto lacks_it = [](const LoadedFile& loaded) {
+    return !loaded.entry.spans.empty() && loaded.entry.spans.front().first_batch == 0;
+  };
+  if (std::ranges::none_of(files, lacks_it)) return {};
+  std::map<std::string, std::vector<BatchPart>> parts;
+  PODIUM_TRY(engine().ForEachBatch(
+      PODIUM_SQL("SELECT _source_file, _batch_id, count(*), min(_offset), max(_offset) FROM {Scan} "
+                 "WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC",
+                 PODIUM_TRY(table_.Scan())),
+      [&](const sql::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          const auto number = [&](size_t column) { return batch[column].At<int64_t>(row); };
+          parts[std::string(batch[0].Text(row))].push_back(
+              {number(1), number(2), number(3), number(4)});
+        }
+      }));
+  for (LoadedFile& loaded : files) {
+    if (!lacks_it(loaded)) continue;
+    Span& span = loaded.entry.spans.front();
+    span.first_batch = FirstBatchOf(loaded.entry, parts[span.name]);
+  }
+  return {};
+}
+
+Result<std::string> Corrector::RowsOf(std::vector<LoadedFile>& files) const {
+  PODIUM_TRY(FindFirstBatches(files));
+  std::vector<std::string> spans = {"(0, '', 0, 0, 0)"};
+  for (const auto& [tag, loaded] : std::views::enumerate(files)) {
+    for (const Span& span : loaded.entry.spans) {
+      spans.push_back(Format("({}, {}, {}, {}, {})", tag, QuoteText(span.name), span.first_batch,
+                             span.last_batch, loaded.last_offset));
+    }
+  }
+  // Copies of a file share its rows.
+  return Format(R"(
+      SELECT DISTINCT ON (_position) stored.*, tag
+      FROM {} AS stored
+      JOIN (VALUES {}) AS spans(tag, name, first_batch, last_batch, last_offset)
+        ON _source_file = name AND _batch_id BETWEEN first_batch AND last_batch
+       AND _offset <= last_offset
+      ORDER BY _position, tag)",
+                PODIUM_TRY(Rows()), Join(spans, ", "));
+}
+
+Result<Corrector::Comparison> Corrector::ReadAgain(std::vector<LoadedFile> files,
+                                                   OnUnreadable on_unreadable) const {
+  TempTable stored = PODIUM_TRY(TempTable::Create(engine(), "stored", PODIUM_TRY(RowsOf(files))));
+  Rereader reader(files, source_.read, open_context_, on_unreadable);
+  TempTable fresh = PODIUM_TRY(Keep([&](Reread& next) { return reader.Next(next); }));
+  return Comparison{std::move(stored), std::move(fresh)};
+}
+
+Result<int64_t> Corrector::CorrectMisjudged(const std::vector<LoadedFile>& files, int64_t batch,
+                                            int64_t places) {
+  if (files.empty()) return 0;
+  const auto [stored, fresh] = PODIUM_TRY(ReadAgain(files, OnUnreadable::kFail));
+  const std::string changed = Format(R"(
+      SELECT {} FROM {} AS stored
+      LEFT JOIN {} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
+      WHERE (fresh._data, fresh._dialect, fresh._problem)
+            IS DISTINCT FROM (stored._data, stored._dialect, stored._problem))",
+                                     kFreshInPlaceOfStored, stored.name(), fresh.name());
+
+  std::vector<std::string> counts;
+  for (const auto& [tag, loaded] : std::views::enumerate(files)) {
+    counts.push_back(
+        Format("({}, {}, {})", tag, QuoteText(loaded.entry.spans.back().name), loaded.records));
+  }
+  // Where rows are missing, a record without one may have been dropped on purpose.
+  const std::string whole_files = Format(R"(
+      SELECT tag, name FROM (VALUES {}) AS files(tag, name, records)
+      JOIN (SELECT tag, count(*) AS records FROM {} GROUP BY tag) USING (tag, records))",
+                                         Join(counts, ", "), stored.name());
+  const std::string arrival = Format(
+      "name AS _source_file, {} AS _batch_id, {} AS received_at, "
+      "(tag + {}) * {} + fresh._offset AS _sequence",
+      batch, sql::InstantLiteral(context_.now), places + 1, int64_t{1} << kRecordBits);
+  const std::string overlooked = Format(R"(
+      SELECT fresh.* REPLACE ({}) FROM {} AS fresh
+      JOIN ({}) ON tag = fresh._sequence
+      ANTI JOIN {} AS stored ON stored.tag = fresh._sequence AND stored._offset = fresh._offset)",
+                                        arrival, fresh.name(), whole_files, stored.name());
+  return Replace(Format("({}) UNION ALL BY NAME ({})", changed, overlooked));
+}
+
+Result<int64_t> Corrector::FollowExclusions(Ledger& ledger) {
+  if (source_.excluded_files.empty()) return 0;
+  std::vector<LoadedFile> files;
+  std::vector<std::string> names;
+  for (auto& [key, entry] : ledger) {
+    const std::string name = ExcludedName(source_, entry);
+    const auto is_left_in = [&](const Span& span) { return !IsNameExcluded(source_, span.name); };
+    if (name.empty() || std::ranges::none_of(entry.spans, is_left_in)) continue;
+    // To exclude a copy is not to exclude its original.
+    const Span& first = entry.spans.front();
+    if (is_left_in(first) && CurrentNames(ledger, first.name, first.last_batch).size() > 1)
+      continue;
+    files.push_back({.entry = entry});
+    names.push_back(name);
+    for (Span& span : entry.spans) span.name = name;
+    entry.lines_moved = 1;  // Another file's rows may now have the same name, batch and offset.
+  }
+  if (files.empty()) return 0;
+  return Replace(Format("SELECT * REPLACE ([{}][tag + 1] AS _source_file) FROM ({})",
+                        sql::QuoteTexts(names), PODIUM_TRY(RowsOf(files))));
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,88 @@
+#include "stages/bronze/files/local_file.h"
+
+#include <algorithm>
+
+#include "backends/s3/s3.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "inputs/files/bytes/unpack.h"
+#include "io/sql/sql_text.h"
+#include "io/storage/disk.h"
+
+namespace podium::bronze {
+
+Result<LocalFile> LocalFile::Fetch(const std::string& location, const files::OpenContext& context) {
+  LocalFile file(location, context);
+  if (!storage::s3::ParsePath(location)) return file;
+  file.download_ = std::make_unique<storage::ScratchFolder>(PODIUM_TRY(context.scratch_folder()));
+  // The end of its name may decide its format.
+  const std::string name = location.substr(location.rfind('/') + 1);
+  file.path_ = Format("{}/_{}", file.download_->path(),
+                      name.substr(name.size() - std::min<size_t>(name.size(), 200)));
+  PODIUM_TRY(storage::Disk::Real().CreateFolder(file.download_->path()));
+  PODIUM_TRY(storage::s3::Download(location, file.path_));
+  return file;
+}
+
+Result<std::unique_ptr<files::Reader>> LocalFile::Open(files::ReadOptions options,
+                                                       files::Digester* digester) const {
+  options.date_order = values::DateOrder::kUnknown;
+  const values::DecimalMark mark =
+      std::exchange(options.decimal_mark, values::DecimalMark::kUnknown);
+  auto reader = PODIUM_TRY(files::OpenReader(path_, options, *context_, digester));
+  // Only a spreadsheet needs the decimal mark now, to spell its numbers.
+  if (mark == values::DecimalMark::kUnknown || !reader->dialect().starts_with("xlsx"))
+    return reader;
+  options.decimal_mark = mark;
+  return files::OpenReader(path_, options, *context_);
+}
+
+Result<files::Digest> LocalFile::DigestOfStart(int64_t size) const {
+  files::Digester digester;
+  const auto content = PODIUM_TRY(files::OpenUnpacked(path_));
+  PODIUM_TRY(digester.AddUpTo(*content, size));
+  return digester.digest();
+}
+
+Result<LocalFile::Overlap> LocalFile::Compare(const LedgerEntry& entry) const {
+  files::Digester digester;
+  const auto content = PODIUM_TRY(files::OpenUnpacked(path_));
+  PODIUM_TRY(
+      digester.AddUpTo(*content, std::min<int64_t>(entry.content_size, files::Digest::kHeadBytes)));
+  if (entry.content_size == 0 || digester.digest().hash != entry.head_hash) return Overlap::kNone;
+  PODIUM_TRY(digester.AddUpTo(*content, entry.content_size));
+  if (digester.digest().hash != entry.content_hash) return Overlap::kNone;
+  return PODIUM_TRY(files::ReadUpTo(*content, 1)).empty() ? Overlap::kSame : Overlap::kLonger;
+}
+
+void SetContent(LedgerEntry& entry, const files::Digest& digest) {
+  entry.content_size = digest.size;
+  entry.content_hash = digest.hash;
+  entry.head_hash = digest.head_hash;
+}
+
+std::string SettingsHash(const files::ReadOptions& options) {
+  const std::vector<std::string> settings = {options.format,
+                                             ToLower(options.encoding),
+                                             options.delimiter,
+                                             options.quote.value_or("unset"),
+                                             options.header ? Format("{}", *options.header) : "",
+                                             sql::QuoteTexts(options.columns),
+                                             std::to_string(options.skip_rows.value_or(-1)),
+                                             sql::QuoteTexts(options.nulls),
+                                             options.sheet,
+                                             options.records_at};
+  return HashHex(sql::QuoteTexts(settings));
+}
+
+int64_t ChainRecord(int64_t chain, const files::Record& record) {
+  const std::string_view bytes = record.lost_bytes.empty() ? record.data : record.lost_bytes;
+  return static_cast<int64_t>(Hash64(bytes, static_cast<uint64_t>(chain)));
+}
+
+bool ExtendsOpenRecord(const files::Record& record, const LedgerEntry& entry) {
+  const std::string_view start = record.written.substr(0, entry.open_length);
+  return entry.open_length > 0 && static_cast<int64_t>(Hash64(start)) == entry.open_hash;
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "inputs/files/bytes/digest.h"
+#include "inputs/files/reader.h"
+#include "io/storage/scratch_folder.h"
+#include "stages/bronze/files/ledger.h"
+
+namespace podium::bronze {
+
+/// A source file on this machine's disk. An object on S3 is downloaded to the scratch folder, and
+/// stays there for as long as this. It must outlive its readers, and `context` must outlive it.
+class LocalFile {
+ public:
+  static Result<LocalFile> Fetch(const std::string& location, const files::OpenContext& context);
+
+  /// The reader's dialect is what the file itself shows: `EffectiveDialect` applies the source's
+  /// `date_order` and `decimal` whenever a row is read.
+  [[nodiscard]] Result<std::unique_ptr<files::Reader>> Open(
+      files::ReadOptions options, files::Digester* digester = nullptr) const;
+
+  /// Of its first `size` bytes, or of all if there are fewer.
+  [[nodiscard]] Result<files::Digest> DigestOfStart(int64_t size = INT64_MAX) const;
+
+  enum class Overlap { kNone, kSame, kLonger };
+
+  /// Whether it starts with the content that `entry` has read.
+  [[nodiscard]] Result<Overlap> Compare(const LedgerEntry& entry) const;
+
+ private:
+  LocalFile(std::string path, const files::OpenContext& context)
+      : path_(std::move(path)), context_(&context) {}
+
+  std::string path_;
+  const files::OpenContext* context_;
+  std::unique_ptr<storage::ScratchFolder> download_;
+};
+
+void SetContent(LedgerEntry& entry, const files::Digest& digest);
+
+/// Stands for the settings that shape a file's records.
+std::string SettingsHash(const files::ReadOptions& options);
+
+/// The next link of `LedgerEntry::hash`.
+int64_t ChainRecord(int64_t chain, const files::Record& record);
+
+/// Whether `record` starts with the text of `entry`'s open last record.
+bool ExtendsOpenRecord(const files::Record& record, const LedgerEntry& entry);
+
+}  // namespace podium::bronze

@@ -1,0 +1,114 @@
+#include "stages/bronze/files/parquet_records.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <mutex>
+
+#include "base/text.h"
+#include "io/sql/cursor.h"
+#include "io/sql/engine.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "io/storage/disk.h"
+#include "tables/lake/read/legacy_calendar.h"
+
+namespace podium::bronze {
+namespace {
+
+std::unexpected<Error> Unreadable(const Error& error) {
+  return Fail(Code::kBadInput,
+              "it is not a whole Parquet file: " + EscapeInvalidUtf8(error.message),
+              "if it is still being written, run again when it is complete");
+}
+
+class ParquetReader : public files::Reader {
+ public:
+  ParquetReader(std::unique_ptr<sql::Cursor> cursor, double bytes_per_row)
+      : cursor_(std::move(cursor)), bytes_per_row_(bytes_per_row) {}
+
+  Result<bool> Next(files::Record& record) override {
+    while (batch_ == nullptr || row_ == batch_->rows()) {
+      const Result<const sql::Batch*> next = cursor_->Next();
+      if (!next) return Unreadable(next.error());
+      batch_ = *next;
+      row_ = 0;
+      if (batch_ == nullptr) return false;
+    }
+    json_.clear();
+    sql::AppendJsonRow(json_, cursor_->columns(), *batch_, row_++);
+    record = {.data = json_, .position = ++rows_read_};
+    return true;
+  }
+
+  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
+
+  [[nodiscard]] int64_t bytes_read() const override {
+    return static_cast<int64_t>(bytes_per_row_ * static_cast<double>(rows_read_));
+  }
+
+ private:
+  std::unique_ptr<sql::Cursor> cursor_;
+  double bytes_per_row_;
+  std::string dialect_ = values::RenderDialect("parquet", {});
+  const sql::Batch* batch_ = nullptr;
+  size_t row_ = 0;
+  int64_t rows_read_ = 0;
+  std::string json_;
+};
+
+/// The run's own engine is busy writing bronze, and calls the readers from its threads.
+class ParquetOpener {
+ public:
+  Result<std::unique_ptr<files::Reader>> Open(const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    if (engine_ == nullptr) engine_ = PODIUM_TRY(sql::Engine::Open());
+    auto reader = Start(path);
+    if (!reader) return Unreadable(reader.error());
+    return reader;
+  }
+
+ private:
+  Result<std::unique_ptr<files::Reader>> Start(const std::string& path) {
+    const std::string from =
+        PODIUM_SQL("FROM read_parquet({path}, hive_partitioning = false)", sql::QuotePath(path));
+    std::vector<std::string> outputs;
+    const std::vector<sql::Column> columns = PODIUM_TRY(engine_->Describe(from));
+    const lake::LegacyCalendar calendar =
+        PODIUM_TRY(lake::FindLegacyCalendars(*engine_, {path}))[path];
+    for (const auto& [name, type] : columns) {
+      // As text, a time with no zone is not taken for UTC, and keeps its nanoseconds.
+      const bool is_local_time =
+          type.kind == sql::Kind::kTimestamp || type.kind == sql::Kind::kTimestampOtherUnit;
+      outputs.push_back(Format("({})::{} AS {}",
+                               lake::Rebased(sql::QuoteName(name), type, calendar),
+                               is_local_time ? "VARCHAR" : type.ToSql(), sql::QuoteName(name)));
+    }
+    const int64_t rows = PODIUM_TRY(engine_->Integer("SELECT count(*) " + from));
+    auto cursor = PODIUM_TRY(
+        engine_->OpenCursor(PODIUM_SQL("SELECT {outputs} {from}", Join(outputs, ", "), from)));
+    std::error_code ignored;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(path, ignored));
+    return std::make_unique<ParquetReader>(std::move(cursor),
+                                           bytes / static_cast<double>(rows + 1));
+  }
+
+  std::mutex mutex_;
+  std::unique_ptr<sql::Engine> engine_;
+};
+
+}  // namespace
+
+files::OpenContext MakeOpenContext(const std::string& scratch_folder) {
+  return {.open_parquet = [opener = std::make_shared<ParquetOpener>()](
+                              const std::string& path) { return opener->Open(path); },
+          .scratch_folder = [scratch_folder]() -> Result<std::string> {
+            std::error_code problem;
+            std::filesystem::create_directories(scratch_folder, problem);
+            if (!problem) return scratch_folder;
+            errno = problem.value();
+            return storage::SystemError("create", scratch_folder);
+          }};
+}
+
+}  // namespace podium::bronze

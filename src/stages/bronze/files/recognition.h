@@ -1,0 +1,46 @@
+#pragma once
+
+// Which of a source's files are new arrivals, and which are files that it has read: under their
+// own names or others, packed or not, and perhaps grown.
+
+#include <string>
+#include <vector>
+
+#include "stages/bronze/files/arrival.h"
+#include "stages/bronze/files/ledger.h"
+#include "stages/bronze/files/source_files.h"
+#include "stages/step/context.h"
+
+namespace podium::bronze {
+
+struct UnreadableFile {
+  SourceFile file;
+  Error cause;
+};
+
+/// A file that is there twice, because it is being compressed or rotated.
+struct Copy {
+  SourceFile file;
+  SourceFile original;
+};
+
+struct Recognition {
+  std::vector<Candidate> candidates;  ///< By name.
+  std::vector<Copy> copies;           ///< Each is to take its original's entry, once that is read.
+  std::vector<UnreadableFile> unreadable;
+  std::vector<std::string> notes;
+  /// Whether a file that was read under other settings has been touched, or has come back.
+  bool found_other_settings = false;
+};
+
+/// Whether the ledger lacks the file as it is now.
+bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
+                    const SourceFile& file);
+
+/// Moves the entries of `ledger` to where their files now are. That holds whether or not the
+/// candidates are then read. `table` is the source's bronze table, or null.
+Recognition Recognize(const step::Context& context, const project::BronzeSpec& source,
+                      const lake::Table* table, const files::OpenContext& open_context,
+                      const Listing& listing, Ledger& ledger);
+
+}  // namespace podium::bronze

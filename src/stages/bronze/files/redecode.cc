@@ -1,0 +1,154 @@
+#include "stages/bronze/files/redecode.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "inputs/files/dialect_text.h"
+#include "inputs/files/text/encoding.h"
+#include "inputs/files/text/transcode.h"
+#include "io/sql/cursor.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+
+namespace podium::bronze {
+namespace {
+
+/// Predicates on the row `stored`.
+constexpr const char* kHasAccents = "strlen(stored._data) > length(stored._data)";
+constexpr const char* kWasReadAsUtf8 = "NOT contains(stored._dialect, ' encoding=')";
+
+std::string IsDoubtful(const std::string& encoding) {
+  return Format(R"((
+      NOT contains(stored._dialect, ' encoding=utf') AND (
+        stored._raw_bytes IS NOT NULL OR
+        (NOT ({}) AND NOT contains(stored._dialect || ' ', {}) AND {}))))",
+                kWasReadAsUtf8, sql::QuoteText(Format(" encoding={} ", encoding)), kHasAccents);
+}
+
+/// A row is never made undecodable, and the name of the encoding alone is no reason to replace it.
+constexpr const char* kFreshIsBetter = R"(
+    fresh._raw_bytes IS NULL AND
+    (fresh._data, fresh._problem, regexp_replace(fresh._dialect, ' encoding=\S+', ''))
+    IS DISTINCT FROM
+    (stored._data, stored._problem, regexp_replace(stored._dialect, ' encoding=\S+', '')))";
+
+Result<int64_t> FromFiles(Corrector& corrector, std::vector<LoadedFile> files,
+                          const std::string& encoding) {
+  const auto [stored, fresh] =
+      PODIUM_TRY(corrector.ReadAgain(std::move(files), Corrector::OnUnreadable::kSkip));
+  // Text in a code page is valid UTF-8 only by rare chance, and UTF-8 is invalid only by rare
+  // damage.
+  const std::string is_valid_by_chance = Format(R"(
+      {0} AND {1} AND stored.tag IN (
+        SELECT tag FROM {2} AS stored WHERE {1} GROUP BY tag
+        HAVING 2 * count(stored._raw_bytes) > count(*)))",
+                                                kWasReadAsUtf8, kHasAccents, stored.name());
+  // The records that now decode may prove the date order or the decimal mark for the others.
+  const std::string is_affected =
+      Format("{} OR ({}) OR fresh._data = stored._data", IsDoubtful(encoding), is_valid_by_chance);
+  return corrector.Replace(Format(R"(
+      SELECT {} FROM {} AS stored
+      JOIN {} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
+      WHERE ({}) AND {})",
+                                  Corrector::kFreshInPlaceOfStored, stored.name(), fresh.name(),
+                                  is_affected, kFreshIsBetter));
+}
+
+/// Decodes the rows of a query anew, each tagged with its position.
+class RowDecoder {
+ public:
+  static constexpr const char* kColumns =
+      "_position, _data, _dialect, coalesce(_problem, ''), coalesce(_raw_bytes, ''::BLOB)";
+
+  RowDecoder(std::unique_ptr<sql::Cursor> rows, std::string encoding)
+      : rows_(std::move(rows)), encoding_(std::move(encoding)) {}
+
+  Result<bool> Next(Reread& next) {
+    do {
+      for (++row_; batch_ == nullptr || row_ >= batch_->rows(); row_ = 0) {
+        batch_ = PODIUM_TRY(rows_->Next());
+        if (batch_ == nullptr) return false;
+      }
+    } while (!Decode(*batch_, next));
+    return true;
+  }
+
+ private:
+  enum { kPosition, kData, kDialect, kProblem, kRawBytes };
+
+  bool Decode(const sql::Batch& batch, Reread& next) {
+    const std::string_view dialect = batch[kDialect].Text(row_);
+    const std::string_view problem = batch[kProblem].Text(row_);
+    const std::string_view raw_bytes = batch[kRawBytes].Text(row_);
+    const bool was_invalid = !problem.empty() && !raw_bytes.empty();
+    // Its cells have no names without its file's header.
+    if (was_invalid && values::Dialect::Parse(dialect).tabular) return false;
+
+    const std::string earlier = files::EncodingOf(dialect);
+    const std::string bytes =
+        was_invalid ? std::string(raw_bytes)
+                    : files::RestoreBytes(batch[kData].Text(row_),
+                                          earlier.empty() ? kGuessedEncoding : earlier);
+    std::optional<std::string> text = files::ToUtf8(bytes, encoding_);
+    if (!text) return false;
+    text_ = *std::move(text);
+    next = {.record = {.data = text_, .problem = was_invalid ? "" : problem},
+            .dialect = earlier.empty() ? std::string(dialect)
+                                       : ReplaceAll(dialect, " encoding=" + earlier, ""),
+            .tag = batch[kPosition].At<int64_t>(row_)};
+    files::AppendEncodingWord(next.dialect, encoding_);
+    return true;
+  }
+
+  std::unique_ptr<sql::Cursor> rows_;
+  std::string encoding_;
+  const sql::Batch* batch_ = nullptr;
+  size_t row_ = 0;
+  std::string text_;
+};
+
+Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
+  const std::string doubtful =
+      Format("SELECT {} FROM {} AS stored WHERE {}", RowDecoder::kColumns,
+             PODIUM_TRY(corrector.table().Scan(lake::Positions::kInclude)), IsDoubtful(encoding));
+  RowDecoder decoder(PODIUM_TRY(corrector.engine().OpenCursor(doubtful)), encoding);
+  const sql::TempTable fresh =
+      PODIUM_TRY(corrector.Keep([&](Reread& next) { return decoder.Next(next); }));
+  return corrector.Replace(
+      PODIUM_SQL("SELECT {kFreshInPlaceOfStored} FROM {Rows} AS stored JOIN {name} AS fresh ON "
+                 "fresh._sequence = stored._position WHERE {kFreshIsBetter}",
+                 Corrector::kFreshInPlaceOfStored, PODIUM_TRY(corrector.Rows()), fresh.name(),
+                 kFreshIsBetter));
+}
+
+}  // namespace
+
+Result<int64_t> Redecode(Corrector& corrector, const project::BronzeSpec& source,
+                         std::vector<LoadedFile> listed) {
+  const std::string encoding = files::ChooseEncoding("", source.read.encoding).name;
+  if (encoding.starts_with("utf") || encoding.starts_with("ucs")) return 0;
+
+  std::multimap<std::string, int64_t> batches;
+  PODIUM_TRY(corrector.engine().ForEachBatch(
+      Format("SELECT DISTINCT _source_file, _batch_id FROM {} AS stored WHERE {}",
+             PODIUM_TRY(corrector.Rows()), IsDoubtful(encoding)),
+      [&](const sql::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          batches.emplace(batch[0].Text(row), batch[1].At<int64_t>(row));
+        }
+      }));
+  if (batches.empty()) return 0;
+  const auto is_doubtful = [&](const Span& span) {
+    const auto [first, end] = batches.equal_range(span.name);
+    return std::any_of(first, end,
+                       [&](const auto& in) { return span.Covers(in.first, in.second); });
+  };
+  std::erase_if(listed, [&](const LoadedFile& loaded) {
+    return std::ranges::none_of(loaded.entry.spans, is_doubtful);
+  });
+  const int64_t from_files = PODIUM_TRY(FromFiles(corrector, std::move(listed), encoding));
+  return from_files + PODIUM_TRY(FromBronze(corrector, encoding));
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,164 @@
+#include "stages/bronze/files/source_files.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "io/storage/disk.h"
+#include "stages/bronze/files/s3_files.h"
+
+namespace podium::bronze {
+
+bool IsLeftover(std::string_view name) {
+  constexpr std::array kSuffixes = {".tmp", ".part", ".partial", ".crdownload",
+                                    ".crc", ".swp",  "~"};
+  constexpr auto kMarkers = std::to_array<std::string_view>(
+      {"_SUCCESS", "_temporary", "_metadata", "_common_metadata", "Thumbs.db", "desktop.ini"});
+  return name.starts_with('.') || name.starts_with("~$") || std::ranges::contains(kMarkers, name) ||
+         std::ranges::any_of(kSuffixes, [&](const char* suffix) { return name.ends_with(suffix); });
+}
+
+std::optional<SourceFile> DescribeFile(const std::string& path, std::string name) {
+  struct statx status{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
+    return std::nullopt;
+  }
+  const auto spelled = [](const statx_timestamp& time) {
+    return Format("{}.{}", time.tv_sec, time.tv_nsec);
+  };
+  // An inode's number is used again as soon as its file is deleted.
+  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
+  return SourceFile{
+      .path = path,
+      .name = std::move(name),
+      .size = static_cast<int64_t>(status.stx_size),
+      .modified = (status.stx_mtime.tv_sec * kSecond) + (status.stx_mtime.tv_nsec / 1000),
+      .fingerprint =
+          Format("{} {} {}", status.stx_size, spelled(status.stx_mtime), spelled(status.stx_ctime)),
+      .inode = has_birth ? Format("{} {}", status.stx_ino, spelled(status.stx_btime)) : ""};
+}
+
+namespace {
+
+namespace fs = std::filesystem;
+
+class Walker {
+ public:
+  explicit Walker(const project::Settings& settings) : settings_(settings) {}
+
+  void Expand(const std::string& glob) {
+    if (glob.starts_with("s3://")) return ExpandOnS3(glob);
+    absolute_glob_ = glob.starts_with('/');
+    const std::vector<std::string> parts = Split(glob, "/");
+    Match(absolute_glob_ ? "/" : settings_.folder, parts);
+  }
+
+  Listing Finish() && {
+    for (auto& [path, file] : files_) listing_.files.push_back(std::move(file));
+    std::ranges::sort(listing_.files, {}, &SourceFile::name);
+    return std::move(listing_);
+  }
+
+ private:
+  void ExpandOnS3(const std::string& glob) {
+    const Result<std::vector<SourceFile>> found = ListS3Files(settings_.lake, glob);
+    if (!found) return listing_.problems.push_back(found.error());
+    for (const SourceFile& file : *found) files_[file.path] = file;
+  }
+
+  void Match(const fs::path& path, std::span<const std::string> parts) {
+    if (parts.empty()) return Take(path);
+    const std::string& part = parts.front();
+    std::error_code ignored;
+    // A name that exists is taken as it is, even if it holds brackets.
+    if (!part.contains('*') && fs::exists(fs::symlink_status(path / part, ignored))) {
+      return Match((path / part).lexically_normal(), parts.subspan(1));
+    }
+    if (part.find_first_of("*?[") == std::string::npos || !fs::is_directory(path, ignored)) return;
+    if (part == "**") {
+      Match(path, parts.subspan(1));
+      return ForEachEntry(path, [&](const fs::path& entry) {
+        if (!IsLeftover(entry.filename().string())) Match(entry, parts);
+      });
+    }
+    ForEachEntry(path, [&](const fs::path& entry) {
+      const std::string name = entry.filename();
+      const bool asked_for = IsLeftover(part);
+      if (fnmatch(part.c_str(), name.c_str(), 0) == 0 && (asked_for || !IsLeftover(name))) {
+        Match(entry, parts.subspan(1));
+      }
+    });
+  }
+
+  void Take(const fs::path& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      listing_.problems.push_back(storage::SystemError("read", NameOf(path)).error());
+    } else if (S_ISDIR(status.st_mode)) {
+      ForEachEntry(path, [&](const fs::path& entry) {
+        if (!IsLeftover(entry.filename().string())) Take(entry);
+      });
+    } else if (std::optional<SourceFile> file = DescribeFile(path, NameOf(path))) {
+      files_[path] = *std::move(file);
+    }
+  }
+
+  template <typename Visit>
+  void ForEachEntry(const fs::path& folder, Visit visit) {
+    std::error_code problem;
+    const std::string real = fs::canonical(folder, problem);
+    if (real == settings_.lake) return;
+    // A link back to a folder above would list its files again under endless names.
+    const bool is_entered = !open_folders_.insert(real).second;
+    std::vector<fs::path> entries;
+    for (fs::directory_iterator entry(folder, problem);
+         !problem && entry != fs::directory_iterator(); entry.increment(problem)) {
+      std::error_code ignored;
+      if (!entry->is_symlink(ignored) || !open_folders_.contains(fs::canonical(*entry, ignored))) {
+        entries.push_back(entry->path());
+      }
+    }
+    if (problem) {
+      listing_.problems.push_back({Code::kIo,
+                                   Format("cannot list {}: {}", NameOf(folder), problem.message()),
+                                   "check the folder's permissions"});
+    }
+    for (const fs::path& entry : entries) visit(entry);
+    if (!is_entered) open_folders_.erase(real);
+  }
+
+  [[nodiscard]] std::string NameOf(const fs::path& path) const {
+    const bool outside = !path.string().starts_with(settings_.folder + "/");
+    return EscapeInvalidUtf8(
+        (absolute_glob_ && outside ? path : path.lexically_relative(settings_.folder)).string());
+  }
+
+  const project::Settings& settings_;
+  bool absolute_glob_ = false;
+  std::set<std::string> open_folders_;
+  std::map<std::string, SourceFile> files_;
+  Listing listing_;
+};
+
+}  // namespace
+
+Listing ListFiles(const project::Settings& settings, const std::vector<std::string>& globs) {
+  Walker walker(settings);
+  for (const std::string& glob : globs) walker.Expand(glob);
+  return std::move(walker).Finish();
+}
+
+std::string FileKey(const std::string& project_folder, const std::string& name) {
+  if (name.starts_with("s3://")) return name;
+  return (fs::path(project_folder) / name).lexically_normal();
+}
+
+}  // namespace podium::bronze

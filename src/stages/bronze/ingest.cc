@@ -1,0 +1,382 @@
+#include "stages/bronze/ingest.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <unordered_set>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/batch_source.h"
+#include "stages/bronze/erased/forgotten_filter.h"
+#include "stages/bronze/files/corrector.h"
+#include "stages/bronze/files/file_activity.h"
+#include "stages/bronze/files/parquet_records.h"
+#include "stages/bronze/files/recognition.h"
+#include "stages/bronze/files/redecode.h"
+#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/stream_source.h"
+#include "stages/bronze/table.h"
+#include "stages/bronze/table_ingest.h"
+#include "stages/step/publish.h"
+
+namespace podium::bronze {
+namespace {
+
+/// What stands between a source's files and its table.
+struct Survey {
+  lake::TablePtr table;
+  Head head;
+  Ledger ledger;
+  Listing listing;
+  std::vector<streams::LogFile> log_files;
+  bool has_new_encoding = false;
+
+  [[nodiscard]] step::Work Work(const std::string& folder) const {
+    int64_t files = 0;
+    int64_t bytes = 0;
+    for (const SourceFile& file : listing.files) {
+      if (!IsNewOrChanged(ledger, folder, file)) continue;
+      ++files;
+      bytes += file.size;
+    }
+    std::string news = Format("{} ({})", Counted(files, "new or changed file"), HumanBytes(bytes));
+    if (!log_files.empty()) news = (files == 0 ? "" : news + " and ") + "collected events";
+    if (table == nullptr) return {step::Action::kCreate, news};
+    if (files > 0 || !log_files.empty()) return {step::Action::kUpdate, news};
+    if (has_new_encoding) return {step::Action::kUpdate, "its `encoding` changed"};
+    return {};
+  }
+
+  /// S3 renames by copying and then deleting. Whether a listing may have caught that halfway.
+  [[nodiscard]] bool HasFreshCopy(const std::string& folder) const {
+    std::unordered_set<std::string_view> seen;
+    std::unordered_set<std::string_view> repeated;
+    for (const SourceFile& file : listing.files) {
+      if (file.is_on_s3() && !seen.insert(file.fingerprint).second)
+        repeated.insert(file.fingerprint);
+    }
+    return std::ranges::any_of(listing.files, [&](const SourceFile& file) {
+      return repeated.contains(file.fingerprint) && file.size > 0 && IsRecent(file) &&
+             IsNewOrChanged(ledger, folder, file);
+    });
+  }
+};
+
+/// How long such a rename is given to finish.
+constexpr std::chrono::seconds kRenameTime{3};
+
+Result<Survey> SurveySource(const step::Context& context, const project::BronzeSpec& source) {
+  Survey survey{.table = PODIUM_TRY(context.lake.Find(source.table.name))};
+  const std::string& folder = context.project.settings.folder;
+  if (survey.table == nullptr) {
+    survey.head.generation = RandomUuid();
+  } else {
+    survey.head = PODIUM_TRY(ReadHead(*survey.table));
+    const lake::TableName ledger_name = LedgerName(source.table.name);
+    const lake::TablePtr stored = PODIUM_TRY(context.lake.Find(ledger_name));
+    if (stored == nullptr) {
+      return Fail(
+          Code::kCorrupt,
+          Format("{} is missing, so every file would be read twice", ledger_name.ToString()),
+          "register that table in the catalog again, or restore catalog.db");
+    }
+    survey.ledger = PODIUM_TRY(ReadLedger(*stored, folder));
+    survey.has_new_encoding = lake::ValueOf(survey.table->metadata().properties,
+                                            kEncodingProperty) != source.read.encoding;
+  }
+
+  survey.log_files = PODIUM_TRY(
+      streams::ListSealedLogFiles(LogFolder(context.project.settings, source.table.name)));
+  survey.listing = ListFiles(context.project.settings, source.files);
+  for (const auto& [key, entry] : survey.ledger) {
+    // Another engine has taken batches away; their numbers must not be used again.
+    if (entry.records > 0 && entry.batch > survey.head.last_batch) {
+      survey.head.generation = RandomUuid();
+      survey.head.last_batch = entry.batch;
+    }
+  }
+  return survey;
+}
+
+class Ingestion {
+ public:
+  Ingestion(const step::Context& context, const project::BronzeSpec& source, Survey survey,
+            step::Outcome& outcome)
+      : context_(context),
+        source_(source),
+        survey_(std::move(survey)),
+        outcome_(outcome),
+        layout_(step::LayoutFor(source.table, Columns(),
+                                source.event_time.empty() ? "" : "event_time")) {}
+
+  Result<void> Run(const std::set<std::string>& mark_read) {
+    Recognition recognition =
+        Recognize(context_, source_, survey_.table.get(), open_context_, survey_.listing, ledger_);
+    for (const auto& [file, cause] : recognition.unreadable) ReportUnreadable(file, cause);
+    outcome_.notes.append_range(recognition.notes);
+    candidates_ = std::move(recognition.candidates);
+    std::erase_if(candidates_, [&](const Candidate& candidate) {
+      const bool is_marked = mark_read.contains(candidate.file.path);
+      if (is_marked) MarkRead(candidate);
+      return is_marked;
+    });
+    while (!PODIUM_TRY(WriteBatch())) {
+    }
+    for (const Copy& copy : recognition.copies) RecordCopy(copy);
+    PODIUM_TRY(WriteStreams());
+    PODIUM_TRY(CorrectRows(survey_.has_new_encoding || recognition.found_other_settings));
+    if (outcome_.rows.read > 0 || !misjudged_.empty()) ++survey_.head.last_batch;
+    if (outcome_.rows.filtered > 0) {
+      outcome_.notes.push_back("left out " + Counted(outcome_.rows.filtered, "record") +
+                               " of people who were forgotten");
+    }
+    if (writer_->Property(kEncodingProperty) != source_.read.encoding) {
+      writer_->SetProperty(kEncodingProperty, source_.read.encoding);
+    }
+    writer_->SetProgress(survey_.head.ToProgress());
+    const int64_t earlier = survey_.table ? RowsIngested(*survey_.table).value_or(0) : 0;
+    writer_->SetProperty(kRowsIngestedProperty,
+                         std::to_string(earlier + outcome_.rows.written - outcome_.rows.deleted));
+
+    std::unique_ptr<lake::TableWriter> ledger;
+    if (ledger_ != survey_.ledger || survey_.table == nullptr) {
+      const auto mode = survey_.table ? lake::WriteMode::kAmend : lake::WriteMode::kReplace;
+      ledger =
+          PODIUM_TRY(WriteLedger(context_.lake, source_.table.name, mode, survey_.ledger, ledger_));
+    }
+    if (survey_.table != nullptr && !writer_->ChangesRows() && outcome_.rows.read == 0)
+      outcome_.work = {};
+    PODIUM_TRY(step::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_));
+    if (streams_ == nullptr) return {};
+    if (Result<void> removed = streams_->RemoveDrainedFiles(); !removed) {
+      outcome_.problems.push_back(std::move(removed).error());
+    }
+    return {};
+  }
+
+ private:
+  Result<void> WriteStreams() {
+    if (survey_.log_files.empty() && !source_.kafka) return {};
+    streams_ = PODIUM_TRY(StreamSource::Open(context_, source_, survey_.table.get(), survey_.head,
+                                             survey_.log_files));
+    const step::RowCounts rows = PODIUM_TRY(Admit(
+        context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(streams_))));
+    streams_->Conclude(survey_.head, outcome_);
+    outcome_.rows.read += rows.read;
+    outcome_.rows.written += rows.written;
+    outcome_.rows.filtered += rows.filtered;
+    if (outcome_.work.action == step::Action::kNone) {
+      outcome_.work = {step::Action::kUpdate, "Kafka had new records"};
+    }
+    return {};
+  }
+
+  void MarkRead(const Candidate& candidate) {
+    Arrival arrival(candidate, 0);
+    const Result<void> read = [&]() -> Result<void> {
+      PODIUM_TRY(arrival.Open(source_.read, open_context_));
+      while (PODIUM_TRY(arrival.Next()) != nullptr) {
+      }
+      return {};
+    }();
+    if (!read) return ReportUnreadable(candidate.file, read.error());
+    ledger_[KeyOf(candidate.file)] = arrival.reading().entry;
+    outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
+  }
+
+  /// False if a file failed after some of its rows were written: the batch must be written again.
+  Result<bool> WriteBatch() {
+    writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, layout_, lake::WriteMode::kAmend));
+    if (candidates_.empty()) return true;
+    const auto rows =
+        std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
+                                      Stamp{survey_.head.last_batch + 1, context_.now});
+    const Result<step::RowCounts> written =
+        Admit(context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(rows)));
+    const std::vector<Reading> readings = rows->TakeReadings();
+    PODIUM_TRY(written);
+
+    std::set<std::string> failed;
+    bool is_spoiled = false;
+    for (size_t i = 0; i < readings.size(); ++i) {
+      if (!readings[i].failure) continue;
+      ReportUnreadable(candidates_[i].file, *readings[i].failure);
+      failed.insert(candidates_[i].file.path);
+      is_spoiled |= readings[i].rows > 0;
+    }
+    if (is_spoiled) {
+      std::erase_if(candidates_, [&](const Candidate& candidate) {
+        return failed.contains(candidate.file.path);
+      });
+      return false;
+    }
+    for (size_t i = 0; i < readings.size(); ++i) {
+      if (!readings[i].failure) Record(candidates_[i], readings[i]);
+    }
+    outcome_.rows = *written;
+    return true;
+  }
+
+  void Record(const Candidate& candidate, const Reading& reading) {
+    const std::string& name = candidate.file.name;
+    LedgerEntry entry = reading.entry;
+    if (reading.rows > 0 || reading.misjudged_until) {
+      const int64_t batch = survey_.head.last_batch + 1;
+      if (entry.spans.empty() || entry.spans.back().name != candidate.label) {
+        entry.spans.push_back({candidate.label, batch});
+      }
+      entry.spans.back().last_batch = batch;
+    }
+    if (candidate.before) NoteCorrections(candidate.file, *candidate.before, entry, reading);
+    LedgerEntry& known = ledger_[KeyOf(candidate.file)];
+    entry.position = known.position;
+    known = std::move(entry);
+
+    if (candidate.was_rewritten && reading.rows > 0) {
+      outcome_.notes.push_back(
+          Format("{} was rewritten, so all of it was read as a new arrival", name));
+    }
+    if (known.records == 0 && candidate.file.size > 0 && !reading.waiting_line) {
+      outcome_.notes.push_back(
+          name +
+          " holds no records; if it should, see the source's `header`, `skip_rows` and `sheet`");
+    }
+    if (reading.undecodable_rows > 0) {
+      outcome_.notes.push_back(Format(
+          "{} has bytes that are not valid text in {}; they load once the source's `encoding` is "
+          "set to the file's",
+          name, Counted(reading.undecodable_rows, "record")));
+    }
+    if (const auto line = reading.waiting_line) {
+      outcome_.notes.push_back(
+          Format("{}:{} looks half-written; it is read once it is finished, or the file has been "
+                 "closed and still for a minute",
+                 name, *line));
+    }
+  }
+
+  void NoteCorrections(const SourceFile& file, const LedgerEntry& before, const LedgerEntry& entry,
+                       const Reading& reading) {
+    if (before.spans.empty()) return;  // It was only marked as read.
+    if (const auto offset = reading.completed_offset) {
+      fragments_.push_back(Format("(_batch_id = {} AND _offset = {} AND _source_file = {})",
+                                  before.batch, *offset, sql::QuoteText(before.spans.back().name)));
+      outcome_.notes.push_back(
+          Format("{}:{} was read half-written; the whole record replaces it", file.name, *offset));
+    }
+    if (const auto until = reading.misjudged_until; until && entry.lines_moved == 0) {
+      misjudged_.push_back({file, entry, *until, before.records - (before.last_offset - *until)});
+    }
+  }
+
+  void RecordCopy(const Copy& copy) {
+    const auto original = ledger_.find(KeyOf(copy.original));
+    // It is looked at again until all of the original has been read.
+    if (original == ledger_.end() || original->second.fingerprint != copy.original.fingerprint)
+      return;
+    LedgerEntry entry = original->second;
+    entry.name = copy.file.name;
+    entry.fingerprint = copy.file.fingerprint;
+    entry.inode = copy.file.inode;
+    ledger_[KeyOf(copy.file)] = std::move(entry);
+    outcome_.notes.push_back(Format("{} is a copy of {}", copy.file.name, copy.original.name));
+  }
+
+  Result<void> CorrectRows(bool checks_encoding) {
+    if (survey_.table == nullptr) return {};
+    const sql::Attachment alone(context_.engine(), nullptr);
+    Corrector corrector(context_, source_, open_context_, *survey_.table, *writer_);
+    if (!fragments_.empty()) {
+      PODIUM_TRY(corrector.Replace(
+          PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {Rows} WHERE {fragments}",
+                     PODIUM_TRY(corrector.Rows()), Join(fragments_, " OR "))));
+    }
+    const auto report = [&](int64_t rows, std::string_view reason) {
+      if (rows > 0)
+        outcome_.notes.push_back(Format("corrected {}: {}", Counted(rows, "row"), reason));
+    };
+    report(PODIUM_TRY(corrector.CorrectMisjudged(misjudged_, survey_.head.last_batch + 1,
+                                                 std::ssize(candidates_))),
+           "the rest of a growing file shows how to read its start");
+    if (checks_encoding) {
+      report(PODIUM_TRY(Redecode(corrector, source_, LoadedFiles())),
+             "`encoding` gives the letters");
+    }
+    if (corrector.rows_removed() == 0) {
+      report(PODIUM_TRY(corrector.FollowExclusions(ledger_)), "`exclude` names a renamed file");
+    }
+    outcome_.rows.written += corrector.rows_added();
+    outcome_.rows.deleted = corrector.rows_removed();
+    if (corrector.rows_removed() == 0) return {};
+    survey_.head.generation = RandomUuid();
+    if (outcome_.work.action == step::Action::kNone) {
+      outcome_.work = {step::Action::kUpdate, "its settings changed"};
+    }
+    return {};
+  }
+
+  /// The listed files whose rows can be found by their lines.
+  [[nodiscard]] std::vector<LoadedFile> LoadedFiles() const {
+    std::vector<LoadedFile> files;
+    for (const SourceFile& file : survey_.listing.files) {
+      const auto known = ledger_.find(KeyOf(file));
+      if (known != ledger_.end() && known->second.lines_moved == 0) {
+        files.push_back({file, known->second});
+      }
+    }
+    return files;
+  }
+
+  [[nodiscard]] std::string KeyOf(const SourceFile& file) const {
+    return FileKey(context_.project.settings.folder, file.name);
+  }
+
+  void ReportUnreadable(const SourceFile& file, const Error& cause) {
+    Error problem = Within("cannot read " + file.name, cause).error();
+    problem.hint += problem.hint.empty() ? "" : "; ";
+    problem.hint += "none of it was loaded, and the next run tries it again";
+    outcome_.problems.push_back(std::move(problem));
+  }
+
+  const step::Context& context_;
+  const project::BronzeSpec& source_;
+  Survey survey_;
+  step::Outcome& outcome_;
+  lake::Layout layout_;
+  files::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
+  std::unique_ptr<lake::TableWriter> writer_;
+  std::shared_ptr<StreamSource> streams_;
+  Ledger ledger_ = survey_.ledger;  ///< As it will be committed.
+  std::vector<Candidate> candidates_;
+  std::vector<std::string> fragments_;  ///< Predicates for rows that were read half-written.
+  std::vector<LoadedFile> misjudged_;
+};
+
+}  // namespace
+
+Result<step::Work> PlanIngest(const step::Context& context, const project::BronzeSpec& source) {
+  if (source.outside_table) return PlanTableIngest(context, source);
+  return PODIUM_TRY(SurveySource(context, source)).Work(context.project.settings.folder);
+}
+
+Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
+                    const std::set<std::string>& mark_read, step::Outcome& outcome) {
+  if (source.outside_table) return IngestTable(context, source, outcome);
+  Survey survey = PODIUM_TRY(SurveySource(context, source));
+  const project::Settings& settings = context.project.settings;
+  if (survey.HasFreshCopy(settings.folder)) {
+    std::this_thread::sleep_for(kRenameTime);
+    survey.listing = ListFiles(settings, source.files);
+  }
+  outcome.work = survey.Work(settings.folder);
+  outcome.problems = survey.listing.problems;
+  if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
+    outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
+  }
+  return Ingestion(context, source, std::move(survey), outcome).Run(mark_read);
+}
+
+}  // namespace podium::bronze

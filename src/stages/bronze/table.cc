@@ -1,0 +1,130 @@
+#include "stages/bronze/table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "tables/iceberg/bounds.h"
+#include "tables/lake/integrity/bucket_damage.h"
+#include "tables/lake/stored_keys.h"
+
+namespace podium::bronze {
+namespace {
+
+using sql::Kind;
+
+/// Nothing if the file's writer recorded no bounds.
+std::optional<int64_t> LastBatchIn(const lake::Table& table, const iceberg::DataFile& file) {
+  const iceberg::Field* field = table.schema().Find("_batch_id");
+  if (field == nullptr || !file.upper_bounds.contains(field->id)) return {};
+  const Result<iceberg::Literal> bound =
+      iceberg::DecodeLiteral(field->type, file.upper_bounds.at(field->id));
+  if (!bound || !std::holds_alternative<int64_t>(*bound)) return {};
+  return std::get<int64_t>(*bound);
+}
+
+constexpr std::string_view kOffsetPrefix = "offset.";
+
+std::map<std::string, int64_t> OffsetsIn(const iceberg::Properties& entries,
+                                         std::string_view prefix) {
+  const iceberg::Properties texts = lake::WithPrefix(entries, prefix);
+  std::map<std::string, int64_t> offsets;
+  for (const auto& [stream, text] : texts) {
+    offsets[stream] = iceberg::FindNumber(texts, stream).value_or(0);
+  }
+  return offsets;
+}
+
+/// As Podium last committed them, so that records which another engine deleted are not read again.
+/// If that snapshot has expired, the rows tell.
+Result<std::map<std::string, int64_t>> RecoverOffsets(const lake::Table& table,
+                                                      const std::string& rows) {
+  for (const iceberg::Snapshot* snapshot : table.metadata().Ancestry()) {
+    if (!snapshot->summary.contains(lake::kVersionKey)) continue;
+    return OffsetsIn(snapshot->summary, Format("{}{}", lake::kProgressPrefix, kOffsetPrefix));
+  }
+  const sql::TextRows found = PODIUM_TRY(table.services().engine.Texts(
+      Format("SELECT _source_file, max(_offset) + 1 FROM {} WHERE _sequence < {} GROUP BY 1", rows,
+             int64_t{1} << kRecordBits)));
+  iceberg::Properties texts;
+  for (const auto& row : found) texts[row[0].value_or("")] = row[1].value_or("0");
+  return OffsetsIn(texts, "");
+}
+
+}  // namespace
+
+const std::vector<sql::Column>& Columns() {
+  static const std::vector<sql::Column> columns = {
+      {"_data", {Kind::kVarchar}},           {"_source_file", {Kind::kVarchar}},
+      {"_offset", {Kind::kBigInt}},          {"_batch_id", {Kind::kBigInt}},
+      {"received_at", {Kind::kTimestampTz}}, {"event_id", {Kind::kVarchar}},
+      {"event_time", {Kind::kTimestampTz}},  {"producer_version", {Kind::kVarchar}},
+      {"_sequence", {Kind::kBigInt}},        {"_dialect", {Kind::kVarchar}},
+      {"_problem", {Kind::kVarchar}},        {"_raw_bytes", {Kind::kBlob}},
+  };
+  return columns;
+}
+
+lake::Progress Head::ToProgress() const {
+  lake::Progress progress = {{"generation", generation}, {"batch", std::to_string(last_batch)}};
+  for (const auto& [stream, offset] : next_offsets) {
+    progress[Format("{}{}", kOffsetPrefix, stream)] = std::to_string(offset);
+  }
+  return progress;
+}
+
+Result<Head> ReadHead(const lake::Table& table) {
+  if (const std::optional<lake::Progress>& progress = table.progress()) {
+    return Head{lake::ValueOf(*progress, "generation"),
+                iceberg::FindNumber(*progress, "batch").value_or(0),
+                OffsetsIn(*progress, kOffsetPrefix)};
+  }
+  // Another engine has changed the rows, in ways unknown.
+  const std::string rows = PODIUM_TRY(table.Scan());
+  return Head{table.version(),
+              PODIUM_TRY(table.services().engine.Integer("SELECT max(_batch_id) FROM " + rows)),
+              PODIUM_TRY(RecoverOffsets(table, rows))};
+}
+
+std::optional<int64_t> RowsIngested(const lake::Table& table) {
+  return iceberg::FindNumber(table.metadata().properties, kRowsIngestedProperty);
+}
+
+int64_t RowsExpired(const lake::Table& table) {
+  return iceberg::FindNumber(table.metadata().properties, kRowsExpiredProperty).value_or(0);
+}
+
+Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch) {
+  lake::Slices slices = PODIUM_TRY(table.contents())->live;
+  std::erase_if(slices, [&](const lake::Slice& slice) {
+    return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
+  });
+  PODIUM_TRY(lake::CheckBucketForDamage(table.services().store, slices));
+  const std::string rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
+  return batch ? PODIUM_SQL("(FROM {rows} WHERE _batch_id > {batch})", rows, *batch) : rows;
+}
+
+values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptions& options) {
+  values::Dialect dialect = values::Dialect::Parse(stored);
+  if (dialect.date_order == values::DateOrder::kUnknown) dialect.date_order = options.date_order;
+  if (options.decimal_mark != values::DecimalMark::kUnknown && !stored.starts_with("xlsx")) {
+    dialect.decimal_mark = options.decimal_mark;
+  }
+  return dialect;
+}
+
+std::string ExcludedSql(const project::BronzeSpec& source) {
+  std::vector<std::string> tests = {"false"};
+  for (const int64_t batch : source.excluded_batches)
+    tests.push_back(Format("_batch_id = {}", batch));
+  for (std::string_view pattern : source.excluded_files) {
+    if (pattern.starts_with("./")) pattern.remove_prefix(2);
+    // A name alone stands for that name in any folder.
+    tests.push_back(Format("_source_file = {0} OR _source_file GLOB {0} OR _source_file GLOB {1}",
+                           sql::QuoteText(pattern), sql::QuoteText(Format("*/{}", pattern))));
+  }
+  return Format("coalesce({}, false)", Join(tests, " OR "));
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,71 @@
+#pragma once
+
+// A bronze table as later stages read it.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "project/spec.h"
+#include "tables/lake/integrity/catalog_check.h"
+#include "tables/lake/table.h"
+
+namespace podium::bronze {
+
+/// In the order of `Columns()`.
+enum ColumnNumber {
+  kData,
+  kSourceFile,
+  kOffset,
+  kBatchId,
+  kReceivedAt,
+  kEventId,
+  kEventTime,
+  kProducerVersion,
+  kSequence,  ///< Orders the arrivals within a batch.
+  kDialect,
+  kProblem,
+  kRawBytes,
+};
+
+const std::vector<sql::Column>& Columns();
+
+/// `_sequence` holds a file's place in its batch above these bits, and a record's below.
+/// Place 0 is that of streamed records, which arrive before files.
+inline constexpr int kRecordBits = 38;
+
+/// How far a bronze table has got.
+struct Head {
+  /// Stays the same while rows are only appended. A reader that saw another must start over.
+  std::string generation;
+  int64_t last_batch = 0;
+  /// By stream, as `_source_file` names it: every record with a lower offset has been ingested.
+  std::map<std::string, int64_t> next_offsets;
+
+  [[nodiscard]] lake::Progress ToProgress() const;
+};
+
+Result<Head> ReadHead(const lake::Table& table);
+
+/// A table property that counts the rows that ingestion has left in the table.
+inline constexpr const char* kRowsIngestedProperty = "podium.rows-ingested";
+std::optional<int64_t> RowsIngested(const lake::Table& table);
+
+/// And one that counts the rows that `retain` has dropped.
+using lake::kRowsExpiredProperty;
+int64_t RowsExpired(const lake::Table& table);
+
+/// A parenthesised query, with positions, for the rows of later batches, or of all of them.
+/// It opens no older file.
+Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch);
+
+/// A file's dialect, with the source's `decimal`, and its `date_order` unless the file proves one.
+values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptions& options);
+
+/// A predicate for the rows that the source's `exclude` names.
+std::string ExcludedSql(const project::BronzeSpec& source);
+
+}  // namespace podium::bronze

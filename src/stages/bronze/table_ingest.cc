@@ -1,0 +1,190 @@
+#include "stages/bronze/table_ingest.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "io/sql/function.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/envelope.h"
+#include "stages/bronze/erased/forgotten_filter.h"
+#include "stages/bronze/files/ledger.h"
+#include "stages/bronze/row_ledger.h"
+#include "stages/bronze/table.h"
+#include "stages/step/publish.h"
+
+namespace podium::bronze {
+namespace {
+
+using sql::Kind;
+
+/// In the row ledger's progress: the version of the outside table that it lists.
+constexpr const char* kSourceVersion = "source";
+
+/// A record's `_sequence` is this plus its number. Deletes have numbers below zero, so they
+/// arrive first.
+constexpr int64_t kFirstSequence = int64_t{1} << 38;
+
+std::string Dialect() { return values::RenderDialect("parquet", {}); }
+
+/// A record to the first of bronze's columns, of which `_data` and the envelope's are set.
+class Enveloper : public sql::RowFunction {
+ public:
+  explicit Enveloper(const project::BronzeSpec& source)
+      : RowFunction({.parameters = {{Kind::kVarchar}},
+                     .result = {.kind = Kind::kStruct,
+                                .children = {Columns().begin(), Columns().begin() + kSequence}}}),
+        envelope_(source) {}
+
+  void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
+    const std::span<sql::VectorWriter> out(&result.child(0), kSequence);
+    for (size_t row = 0; row < arguments.rows(); ++row) {
+      out[kData].SetText(row, arguments[0].Text(row));
+      for (size_t unset = kSourceFile; unset < kEventId; ++unset) out[unset].SetNull(row);
+    }
+    envelope_.Fill(out, arguments.rows(), Dialect());
+  }
+
+ private:
+  EnvelopeFiller envelope_;
+};
+
+struct TableSurvey {
+  formats::Outside outside;
+  std::string version;
+  lake::TablePtr table;
+  lake::TablePtr ledger;  ///< Null unless there is a table.
+
+  [[nodiscard]] step::Work Work() const {
+    if (table == nullptr) return {step::Action::kCreate, "it is new"};
+    const bool is_current = ledger != nullptr && ledger->progress() &&
+                            lake::ValueOf(*ledger->progress(), kSourceVersion) == version;
+    return is_current ? step::Work() : step::Work{step::Action::kUpdate, "its source changed"};
+  }
+};
+
+Result<TableSurvey> SurveyTable(const step::Context& context, const project::BronzeSpec& source) {
+  TableSurvey survey{formats::Outside::At(source.outside_table->location,
+                                          source.outside_table->format,
+                                          context.project.settings.folder)};
+  survey.version =
+      PODIUM_TRY(formats::OutsideVersion({context.engine(), context.lake.store()}, survey.outside));
+  survey.table = PODIUM_TRY(context.lake.Find(source.table.name));
+  if (survey.table != nullptr) {
+    survey.ledger = PODIUM_TRY(context.lake.Find(RowLedgerName(source.table.name)));
+  }
+  return survey;
+}
+
+/// (data, record) for the rows that have left the source, as they once arrived, numbered up to -1.
+Result<std::string> DeletesSql(const step::Context& context, const lake::Table& table,
+                               const sql::TempTable& left) {
+  const int64_t first_batch = PODIUM_TRY(context.engine().Integer(
+      PODIUM_SQL("SELECT min(batch) FROM {name} WHERE NOT moved", left.name())));
+  return Format(
+      R"(SELECT '{{"_deleted":true,' || _data[2:], -row_number() OVER (ORDER BY batch DESC, record DESC)
+         FROM {} JOIN {} ON _batch_id = batch AND _offset = record WHERE NOT moved)",
+      PODIUM_TRY(ScanAfterBatch(table, first_batch - 1)), left.name());
+}
+
+/// A query for the batch, with bronze's columns.
+Result<std::string> BatchSql(const step::Context& context, const project::BronzeSpec& source,
+                             const std::string& records, int64_t batch) {
+  const std::string envelope =
+      PODIUM_TRY(context.engine().Define(std::make_shared<Enveloper>(source)));
+  return Format(
+      R"(SELECT data AS _data, {} AS _source_file, record AS _offset, {} AS _batch_id,
+           {} AS received_at, envelope.event_id, envelope.event_time, envelope.producer_version,
+           {} + record AS _sequence, {} AS _dialect, NULL::VARCHAR AS _problem,
+           NULL::BLOB AS _raw_bytes
+         FROM (SELECT *, {}(data) AS envelope FROM ({})))",
+      sql::QuoteText(source.outside_table->location), batch, sql::InstantLiteral(context.now),
+      kFirstSequence, sql::QuoteText(Dialect()), envelope, records);
+}
+
+Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& context,
+                                                          const project::BronzeSpec& source,
+                                                          const TableSurvey& survey,
+                                                          const RowDifference& difference) {
+  std::unique_ptr<lake::TableWriter> ledger = PODIUM_TRY(
+      context.lake.Begin(RowLedgerName(source.table.name), RowLedgerLayout(),
+                         survey.ledger ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+  PODIUM_TRY(ledger->Delete(
+      PODIUM_SQL("SELECT {kPosition} FROM {name}", lake::kPosition, difference.left.name())));
+  PODIUM_TRY(ledger->Append("FROM " + difference.arrived.name()));
+  ledger->SetProgress({{kSourceVersion, survey.version}});
+  return ledger;
+}
+
+/// Appends the batch, and counts it in `outcome`.
+Result<void> AppendChanges(const step::Context& context, const project::BronzeSpec& source,
+                           const TableSurvey& survey, const RowDifference& difference,
+                           int64_t batch, lake::TableWriter& writer, step::Outcome& outcome) {
+  std::string records = PODIUM_SQL("SELECT data, record FROM {name} WHERE batch = {batch}",
+                                   difference.arrived.name(), batch);
+  const int64_t lost = PODIUM_TRY(context.engine().Integer(
+      PODIUM_SQL("SELECT count(*) FROM {name} WHERE NOT moved", difference.left.name())));
+  if (lost > 0 && source.outside_table->deletes) {
+    records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, *survey.table, difference.left));
+  }
+  outcome.rows = PODIUM_TRY(
+      Admit(context, source, writer, PODIUM_TRY(BatchSql(context, source, records, batch))));
+  if (lost > outcome.rows.read && !source.outside_table->deletes) {
+    outcome.notes.push_back(
+        Format("the source lost {} more than it gained; `deletes: true` would record deletes",
+               Counted(lost - outcome.rows.read, "row")));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<step::Work> PlanTableIngest(const step::Context& context,
+                                   const project::BronzeSpec& source) {
+  return PODIUM_TRY(SurveyTable(context, source)).Work();
+}
+
+Result<void> IngestTable(const step::Context& context, const project::BronzeSpec& source,
+                         step::Outcome& outcome) {
+  const sql::Attachment alone(context.engine(), nullptr);
+  const TableSurvey survey = PODIUM_TRY(SurveyTable(context, source));
+  outcome.work = survey.Work();
+  const lake::Layout layout =
+      step::LayoutFor(source.table, Columns(), source.event_time.empty() ? "" : "event_time");
+  if (outcome.work.action == step::Action::kNone) {
+    return step::Reconfirm(context, source.table, layout, outcome);
+  }
+
+  // The version was read first, so at worst the next run compares again and finds nothing.
+  const lake::Services services{context.engine(), context.lake.store()};
+  Head head = survey.table ? PODIUM_TRY(ReadHead(*survey.table)) : Head{RandomUuid()};
+  if (survey.ledger != nullptr) {
+    // Batches may have been taken away; their numbers must not be used again.
+    head.last_batch = std::max(
+        head.last_batch, PODIUM_TRY(context.engine().Integer("SELECT max(batch) FROM " +
+                                                             PODIUM_TRY(survey.ledger->Scan()))));
+  }
+  const int64_t batch = head.last_batch + 1;
+  const RowDifference difference =
+      PODIUM_TRY(CompareRows(services, PODIUM_TRY(formats::ReadOutside(services, survey.outside)),
+                             survey.outside.location, survey.ledger.get(), batch));
+
+  const auto writer =
+      PODIUM_TRY(context.lake.Begin(source.table.name, layout, lake::WriteMode::kAmend));
+  PODIUM_TRY(AppendChanges(context, source, survey, difference, batch, *writer, outcome));
+  if (outcome.rows.read > 0) head.last_batch = batch;
+  writer->SetProgress(head.ToProgress());
+  const int64_t earlier = survey.table ? RowsIngested(*survey.table).value_or(0) : 0;
+  writer->SetProperty(kRowsIngestedProperty, std::to_string(earlier + outcome.rows.written));
+
+  const auto rows = PODIUM_TRY(WriteRowLedger(context, source, survey, difference));
+  // Every bronze table has a ledger of files, should its source become files one day.
+  std::unique_ptr<lake::TableWriter> files;
+  if (survey.table == nullptr) {
+    files =
+        PODIUM_TRY(WriteLedger(context.lake, source.table.name, lake::WriteMode::kReplace, {}, {}));
+  }
+  if (survey.table != nullptr && outcome.rows.read == 0) outcome.work = {};
+  return step::Publish(context, source.table, *writer, {rows.get(), files.get()}, outcome);
+}
+
+}  // namespace podium::bronze

@@ -1,0 +1,31 @@
+#pragma once
+
+// An entity that has only gained events needs none of its old ones: its summary and the new events
+// give its values. This is a shortcut, and the sweep gives the same rows without it.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/features/backlog.h"
+
+namespace podium::features {
+
+struct Advanced {
+  /// A relation as `Pass::Read` gives it, with summaries, at each of the times.
+  std::string values;
+  /// The changed entities that are left to the sweep, as `_entity` and `_since`.
+  Workspace::Kept others;
+  int64_t events = 0;  ///< How many were read.
+};
+
+/// For the changed entities, or with `all_realtime` for all. `records` has the stored `entity` and
+/// `record` of those, and `times` are in order. An entity whose `_since` is before `settled` is
+/// left out. Nothing if summaries cannot serve, because of the definition, the clock or the
+/// number of new events.
+Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
+                                        const std::string& records,
+                                        const std::vector<Micros>& times, Micros settled);
+
+}  // namespace podium::features

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/features/changed_entities.h"
+#include "stages/features/workspace.h"
+#include "stages/step/outcome.h"
+
+namespace podium::features {
+
+/// The days, counted from 1970, from `first` up to but not including `end`.
+struct Days {
+  int64_t first = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] bool Contains(int64_t day) const { return day >= first && day < end; }
+  bool operator==(const Days&) const = default;
+};
+
+/// What a group's tables have not yet taken in.
+struct Backlog {
+  step::Work work;
+  lake::Progress progress;  ///< What to record afterwards, less the historical table's version.
+  Days wanted;              ///< The snapshots that the clock asks for.
+  Days stored;
+
+  /// The clock that the tables were written at, if `changed` tells all that has happened since.
+  std::optional<Micros> then;
+  Changed changed;
+  Micros earliest_change = kNever;  ///< The least `_since`.
+  bool all_realtime = false;        ///< Every entity's realtime row may have changed.
+  bool all_snapshots = false;       ///< And so may all of its snapshots.
+};
+
+/// Compares the tables' progress with the inputs and the clock. Writes nothing to the lake.
+Result<Backlog> FindBacklog(Workspace& work);
+
+}  // namespace podium::features

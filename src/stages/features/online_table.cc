@@ -1,0 +1,112 @@
+#include "stages/features/online_table.h"
+
+#include "base/pack.h"
+#include "base/text.h"
+#include "io/sql/function.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value.h"
+
+namespace podium::features {
+namespace {
+
+using sql::Kind;
+
+constexpr const char* kShapePrefix = "podium.shape.";
+
+std::vector<sql::Column> AttributeColumns(const Plan& plan) {
+  return {plan.values.begin(), plan.values.end() - std::ssize(plan.spec.values)};
+}
+
+class SummaryInRecord : public sql::RowFunction {
+ public:
+  explicit SummaryInRecord(std::vector<sql::Column> attributes)
+      : RowFunction({{{Kind::kBlob}}, {Kind::kBlob}}), attributes_(std::move(attributes)) {}
+
+  void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
+    constexpr std::string_view kUnfinishedNumber = "\x80";
+    for (size_t row = 0; row < arguments.rows(); ++row) {
+      ByteReader record(arguments[0].IsNull(row) ? "" : arguments[0].Text(row));
+      if (record.Varint() != 0) {
+        for (const sql::Column& column : attributes_) DecodeValue(record, column.type);
+      }
+      result.SetText(row, record.ok() ? record.rest() : kUnfinishedNumber);
+    }
+  }
+
+ private:
+  std::vector<sql::Column> attributes_;
+};
+
+}  // namespace
+
+Shape ShapeOf(const Plan& plan) {
+  return {.definition = plan.Fingerprint(),
+          .entity = plan.entity,
+          .program = plan.program,
+          .attributes = AttributeColumns(plan),
+          .measured = plan.measured,
+          .derived = plan.derived,
+          .values = plan.values,
+          .linked_by = plan.IsOfPeople() ? plan.spec.from.name : "",
+          .device_prefix = plan.IsOfPeople() ? plan.DevicePrefix() : ""};
+}
+
+void RecordShape(const Plan& plan, lake::TableWriter& table) {
+  const Shape shape = ShapeOf(plan);
+  table.SetProgress({{"shape", shape.definition}});
+  table.SetProperty(kShapePrefix + shape.definition, SerializeShape(shape));
+}
+
+std::string StoredShape(const lake::Table& table) {
+  if (!table.progress()) return "";
+  return lake::ValueOf(table.metadata().properties,
+                       kShapePrefix + lake::ValueOf(*table.progress(), "shape"));
+}
+
+lake::Layout OnlineLayout(const Plan& plan) {
+  return {.columns = {{"entity", {Kind::kVarchar}}, {"record", {Kind::kBlob}}},
+          .compression = plan.spec.table.compression,
+          .description = "What online stores serve of " + plan.spec.table.name.ToString()};
+}
+
+Result<sql::Made> RecordFunction::Make(sql::Engine& /*engine*/, std::string_view recipe) {
+  Signature signature;
+  Unpack(recipe, signature);
+  return std::make_shared<RecordFunction>(std::move(signature));
+}
+
+std::vector<std::string> RecordFunction::Recipes(int64_t /*bytes_per_task*/) const {
+  return {Pack(signature())};
+}
+
+void RecordFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
+  std::string record;
+  for (size_t row = 0; row < arguments.rows(); ++row) {
+    const bool is_listed = arguments[1].At<bool>(row);
+    record.clear();
+    AppendVarint(record, is_listed ? 1 : 0);
+    for (size_t column = 2; is_listed && column < arguments.columns(); ++column) {
+      EncodeValue(ReadValue(arguments[column], row), arguments[column].type(), record);
+    }
+    const std::string_view summary = arguments[0].Text(row);
+    is_listed || !summary.empty() ? result.SetText(row, record += summary) : result.SetNull(row);
+  }
+}
+
+Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
+  sql::RowFunction::Signature signature{{{Kind::kBlob}, {Kind::kBoolean}}, {Kind::kBlob}};
+  std::string arguments = "_summary, _is_listed";
+  for (const sql::Column& column : AttributeColumns(plan)) {
+    signature.parameters.push_back(column.type);
+    arguments += ", " + sql::QuoteName(column.name);
+  }
+  const auto function = std::make_shared<RecordFunction>(std::move(signature));
+  return Format("{}({})", PODIUM_TRY(engine.Define(function)), arguments);
+}
+
+Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan) {
+  return PODIUM_TRY(engine.Define(std::make_shared<SummaryInRecord>(AttributeColumns(plan)))) +
+         "(record)";
+}
+
+}  // namespace podium::features

@@ -1,0 +1,196 @@
+#include "stages/features/plan.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "stages/features/bind_values.h"
+#include "stages/step/inputs.h"
+#include "stages/step/user_sql.h"
+#include "tables/lake/types/types.h"
+#include "tables/lake/views.h"
+
+namespace podium::features {
+namespace {
+
+using sql::Column;
+using sql::Kind;
+
+/// Raise it when the same definition starts to give other values: lakes then rebuild.
+constexpr int kRulesVersion = 2;
+
+Result<void> AddAttributes(Plan& plan, const project::Project& project, const OriginTracer& tracer,
+                           const project::AttributeSpec& spec, const std::vector<Column>& theirs) {
+  const std::vector<std::string> their_key = KeyOf(project, spec.from);
+  const project::ColumnRef key_name = spec.key.value_or(
+      project::ColumnRef{their_key.size() == 1 ? their_key[0] : plan.entity.name, spec.place});
+  const Column key = PODIUM_TRY(step::BindColumn(key_name, spec.from, theirs));
+  const bool is_their_key =
+      their_key.size() == 1 && EqualsIgnoringCase(their_key[0], key_name.name);
+  const project::SilverSpec* table = project.FindSilver(spec.from);
+  if (table != nullptr && table->history && !is_their_key) {
+    return step::ProjectError(spec.place,
+                              Format("{} keeps history by `{}`, not by `{}` alone",
+                                     spec.from.ToString(), Join(their_key, "`, `"), key_name.name),
+                              "`attributes` needs one version per entity at a time");
+  }
+  if (!sql::CanMatch(plan.entity.type, key.type)) {
+    return step::ProjectError(
+        spec.place,
+        Format("`{}` is {}, but the key `{}` of {} is {}", plan.entity.name,
+               plan.entity.type.ToSql(), key.name, spec.from.ToString(), key.type.ToSql()),
+        "declare both with the same type");
+  }
+  Origin origin{.table = spec.from, .key = {key}};
+  for (const auto& copy : spec.columns) {
+    const Column copied = PODIUM_TRY(step::BindColumn(copy.column, spec.from, theirs));
+    origin.copies.push_back({copied.name, copy.as});
+    plan.values.push_back({copy.as, copied.type});
+  }
+  // `run --accept` can let a model's key repeat.
+  const bool is_unique = is_their_key && project.FindModel(spec.from) == nullptr;
+  plan.attributes.push_back({spec, PODIUM_TRY(tracer.Complete(std::move(origin))), is_unique});
+  return {};
+}
+
+bool FollowsIdentity(const Plan& plan) {
+  if (!plan.source.identity) return false;
+  const std::vector<std::string> read = BeforeCopying(sql::NamesOf(plan.read), plan.origins);
+  return std::ranges::contains(read, plan.source.identity->user) ||
+         std::ranges::contains(read, kPerson);
+}
+
+std::string Describe(const Origin& origin) {
+  std::string text = Format(" copies from {} key {} by {} {} {}", origin.table.ToString(),
+                            sql::QuoteTexts(sql::NamesOf(origin.key)), sql::QuoteTexts(origin.by),
+                            std::to_underlying(origin.shows), origin.HasHistory());
+  for (const auto& [column, as] : origin.copies) text += Format(" {} as {}", column, as);
+  return text;
+}
+
+/// What dates the table's rows.
+std::string Describe(const project::SilverSpec& table) {
+  return Format(" time {} key {} order {} {} {} {}", table.time, sql::QuoteTexts(table.key),
+                sql::QuoteTexts(table.order_by), table.ReplacesRows(), table.history,
+                table.table.retain.has_value());
+}
+
+std::string Describe(const std::optional<project::Sql>& sql) {
+  return sql ? sql::QuoteText(Trim(sql->text)) : "";
+}
+
+}  // namespace
+
+bool Plan::IsOfPeople() const {
+  return source.identity && (entity.name == kPerson || entity.name == source.identity->user);
+}
+
+bool Plan::CopiesByUser(const Origin& origin) const {
+  return source.identity && std::ranges::contains(origin.by, source.identity->user);
+}
+
+const Origin* Plan::FindOriginOfEntity() const {
+  const auto found = std::ranges::find_if(origins, [&](const Origin& origin) {
+    return std::ranges::contains(origin.copies, entity.name, &Origin::Copy::as);
+  });
+  return found != origins.end() ? &*found : nullptr;
+}
+
+std::vector<const Origin*> Plan::AllOrigins() const {
+  std::vector<const Origin*> all;
+  all.reserve(attributes.size() + origins.size());
+  for (const Attributes& each : attributes) all.push_back(&each.origin);
+  for (const Origin& origin : origins) all.push_back(&origin);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const Origin& next : all[i]->origins) all.push_back(&next);
+  }
+  return all;
+}
+
+const Origin* Plan::FindHiddenOrigin() const {
+  const std::vector<const Origin*> all = AllOrigins();
+  const auto found = std::ranges::find(all, Origin::Shows::kTodayFromNow, &Origin::shows);
+  return found != all.end() ? *found : nullptr;
+}
+
+std::string Plan::EntitySql(const std::string& device) const {
+  std::string id = sql::QuoteName(entity.name) + "::VARCHAR";
+  if (!HidesDevices()) return id;
+  return Format("coalesce({}, {} || {})", id, sql::QuoteText(DevicePrefix()), device);
+}
+
+std::vector<Column> Plan::RealtimeColumns() const {
+  std::vector<Column> columns = values;
+  columns.insert(columns.begin(), entity);
+  columns.push_back({project::kComputedAt, {Kind::kTimestampTz}});
+  return columns;
+}
+
+std::vector<Column> Plan::HistoricalColumns() const {
+  std::vector<Column> columns = values;
+  columns.insert(columns.begin(), {entity, {project::kSnapshotDate, {Kind::kDate}}});
+  return columns;
+}
+
+std::string Plan::Fingerprint() const {
+  std::string text = Format("{} {} {} ttl {} snapshots {}{}", kRulesVersion, spec.from.ToString(),
+                            sql::EmptyRelation(RealtimeColumns()), spec.ttl.value_or(0),
+                            spec.snapshot_days > 0, Describe(source));
+  if (follows_identity) {
+    const project::IdentitySpec& identity = *source.identity;
+    text += Format(" identity {} {} {} {}", identity.user, identity.anonymous,
+                   identity.last_user_wins, source.where.has_value());
+  }
+  for (const project::FeatureValue& value : spec.values) {
+    text += Format(" value {} {} where {} by {} {} {}", std::to_underlying(value.aggregate),
+                   Describe(value.argument), Describe(value.where), Describe(value.by),
+                   value.window.value_or(0), value.length);
+  }
+  for (const Output& output : derived) text += " derived " + sql::QuoteText(output.sql);
+  for (const Origin* origin : AllOrigins()) {
+    text += Describe(*origin);
+    if (origin->shows == Origin::Shows::kVersions) text += Describe(*origin->spec);
+  }
+  return HashHex(text);
+}
+
+Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
+                      const project::FeatureSpec& spec, const silver::ColumnsOf& columns_of) {
+  const std::vector<Column> columns = PODIUM_TRY(columns_of(spec.from));
+  Plan plan{spec, *project.FindSilver(spec.from),
+            PODIUM_TRY(step::BindColumn(spec.entity, spec.from, columns))};
+  if (!plan.entity.type.children.empty()) {
+    return step::ProjectError(spec.entity.place,
+                              Format("the entity `{}` is {}, not a single value", plan.entity.name,
+                                     plan.entity.type.ToSql()),
+                              "name a column that holds one id");
+  }
+  const OriginTracer tracer(project, spec, columns_of);
+  for (const project::AttributeSpec& attributes : spec.attributes) {
+    PODIUM_TRY(
+        AddAttributes(plan, project, tracer, attributes, PODIUM_TRY(columns_of(attributes.from))));
+  }
+  PODIUM_TRY(BindAggregates(engine, columns, plan));
+  PODIUM_TRY(BindDerived(engine, plan));
+  plan.origins = PODIUM_TRY(tracer.OriginsOf(plan.source, sql::NamesOf(plan.read)));
+  plan.follows_identity = FollowsIdentity(plan);
+  PODIUM_TRY(step::BindSettings(spec.table, plan.RealtimeColumns()));
+  return plan;
+}
+
+Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSpec& spec) {
+  const auto columns_of = [&](const lake::TableName& name) -> Result<std::vector<Column>> {
+    if (context.project.FindView(name) == nullptr) {
+      return PODIUM_TRY(context.lake.Get(name))->columns();
+    }
+    return lake::AsStored(PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(name))));
+  };
+  for (const project::AttributeSpec& attributes : spec.attributes) {
+    PODIUM_TRY(step::Expose(context.project, context.lake, {&attributes.from, 1}));
+  }
+  return MakePlan(context.engine(), context.project, spec, columns_of);
+}
+
+}  // namespace podium::features

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/features/origin.h"
+#include "stages/features/summary/shape.h"
+#include "stages/silver/plan.h"
+#include "stages/step/context.h"
+
+namespace podium::features {
+
+inline constexpr const char* kPerson = "person_id";
+inline constexpr const char* kHiddenDevicePrefix = "\1anon:";
+
+inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
+  return {"online", spec.name};
+}
+
+/// One `attributes` entry.
+struct Attributes {
+  const project::AttributeSpec& spec;
+  Origin origin;
+  bool is_unique = false;  ///< Whether its table's own key keeps it to a row per entity.
+};
+
+/// A feature group with every type known and all of its SQL bound.
+struct Plan {
+  const project::FeatureSpec& spec;
+  const project::SilverSpec& source;
+  sql::Column entity;
+
+  Program program;
+  std::vector<std::string> inputs;  ///< The SQL of the program's, over the source's columns.
+  std::vector<sql::Column> read;    ///< The source's columns that these and the entity name.
+
+  std::vector<Attributes> attributes;
+  std::vector<Output> measured;  ///< Over the columns of `SweepSource`.
+  std::vector<Output> derived;   ///< Over the attributes, the measured and earlier derived values.
+  std::vector<sql::Column> values;  ///< The attributes, then the values as they are declared.
+
+  std::vector<Origin> origins;  ///< Of those of `read` that `enrich` copies.
+  /// Whether any of `read` depends on identity links.
+  bool follows_identity = false;
+
+  /// Whether the origin is one of `origins` that is looked up by the stitched user.
+  [[nodiscard]] bool CopiesByUser(const Origin& origin) const;
+
+  /// Null unless the entity is itself a copy.
+  [[nodiscard]] const Origin* FindOriginOfEntity() const;
+
+  /// Those of the attributes and of the events, at any remove.
+  [[nodiscard]] std::vector<const Origin*> AllOrigins() const;
+
+  /// The first of these whose copies the snapshots leave out; null if there is none.
+  [[nodiscard]] const Origin* FindHiddenOrigin() const;
+
+  /// Whether the entity is `person_id` or the stitched user.
+  [[nodiscard]] bool IsOfPeople() const;
+
+  /// Whether it is one of the columns that `history` adds, which the log lacks.
+  [[nodiscard]] bool IsOfHistory() const {
+    return TellsOfLaterVersions(source, entity.name) ||
+           (source.history && entity.name == "effective_from");
+  }
+
+  /// In a group of people, the events of a device with no user belong to this and its id. Only
+  /// `person_id` shows such an entity, but a login needs its summary either way.
+  [[nodiscard]] std::string DevicePrefix() const {
+    return entity.name == kPerson ? "anon:" : kHiddenDevicePrefix;
+  }
+  [[nodiscard]] bool HidesDevices() const { return IsOfPeople() && entity.name != kPerson; }
+
+  [[nodiscard]] std::vector<sql::Column> RealtimeColumns() const;
+  [[nodiscard]] std::vector<sql::Column> HistoricalColumns() const;
+
+  /// The entity's id as text, over the source's columns and `device`.
+  [[nodiscard]] std::string EntitySql(const std::string& device) const;
+
+  [[nodiscard]] lake::TableName OnlineTable() const { return OnlineTableOf(spec); }
+
+  /// Differs whenever the same inputs could give other rows.
+  [[nodiscard]] std::string Fingerprint() const;
+};
+
+/// Errors are kInvalidProject.
+Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
+                      const project::FeatureSpec& spec, const silver::ColumnsOf& columns_of);
+
+/// The plan of a group whose inputs are in the lake. It exposes its attribute tables by name.
+Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSpec& spec);
+
+}  // namespace podium::features

@@ -1,0 +1,177 @@
+#include "stages/features/training/joiner.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "io/sql/vector.h"
+#include "stages/features/compute.h"
+#include "stages/features/training/arrivals.h"
+#include "stages/features/training/shortfalls.h"
+
+namespace podium::features {
+namespace {
+
+using sql::Column;
+using sql::Kind;
+using sql::QuoteName;
+
+/// Lists and maps stay in memory up to this share of the events' budget.
+constexpr int64_t kNestedShares = 4;
+
+/// How much more room lists and maps take while a file is written than they do stored.
+constexpr int64_t kWritingFactor = 16;
+
+/// No writer gathers as many.
+constexpr int64_t kManyRows = 500'000;
+
+/// A label's id as the sweep spells entities. One that the entity's type cannot hold is null.
+std::string EntityText(std::string value, const sql::Type& type, const sql::Type& entity) {
+  if (type.kind == Kind::kJson) value = Format("({} ->> '$')", value);
+  const std::string cast = PODIUM_SQL("TRY_CAST({value} AS {ToSql})", value, entity.ToSql());
+  if (!sql::IsIntOrLong(entity.kind)) return cast + "::VARCHAR";
+  // The cast would round 1.5 to another entity's id.
+  return PODIUM_SQL(
+      "CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast,
+      value);
+}
+
+}  // namespace
+
+std::string OutputName(const Plan& plan, const Column& value) {
+  return plan.spec.name + "__" + value.name;
+}
+
+Joiner::Joiner(const step::Context& context, const StoredLabels& labels, bool known_at)
+    : context_(context),
+      engine_(context.engine()),
+      labels_(labels),
+      known_at_(known_at),
+      nested_(std::make_shared<NestedValues>(BudgetBytes(context) / kNestedShares,
+                                             context.scratch_folder)) {}
+
+void Joiner::AddColumn(const std::string& sql, const std::string& name) {
+  joined_.push_back(PODIUM_SQL("{sql} AS {name}", sql, QuoteName(name)));
+  outputs_.push_back(QuoteName(name));
+}
+
+Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
+  std::vector<Column> nested;
+  std::vector<std::string> stored;
+  for (const Column& value : plan.values) {
+    if (engine_.cluster() == nullptr && !value.type.children.empty()) {
+      nested.push_back(value);
+    } else {
+      stored.push_back(QuoteName(value.name));
+    }
+  }
+  if (!nested.empty())
+    stored.push_back(PODIUM_TRY(PutSql(engine_, nested_, nested)) + " AS _place");
+
+  Workspace work(context_, plan);
+  work.known_at = known_at_;
+  const std::string requests =
+      Format("SELECT {} AS _entity, _at, _row FROM {}",
+             EntityText(labels_.NameOf(entity), entity.type, plan.entity.type), labels_.table);
+  const std::string table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
+  PODIUM_TRY(nested_->Status());
+
+  joins_ += PODIUM_SQL(" JOIN {table} ON {table}._row = labels._row", table);
+  const std::string row = engine_.UniqueName("nested");
+  if (!nested.empty()) {
+    const std::string place = engine_.UniqueName("place");
+    joined_.push_back(PODIUM_SQL("{table}._place AS {place}", table, place));
+    fetched_.push_back(
+        Format("{} AS {}", PODIUM_TRY(GetSql(engine_, nested_, nested, place)), row));
+    problems_.push_back(row + "._problem");
+  }
+  for (const Column& value : plan.values) {
+    const std::string name = OutputName(plan, value);
+    if (std::ranges::contains(nested, value)) {
+      outputs_.push_back(Format("{}.{} AS {}", row, QuoteName(value.name), QuoteName(name)));
+    } else {
+      AddColumn(Format("{}.{}", table, QuoteName(value.name)), name);
+    }
+  }
+
+  notes_.append_range(PODIUM_TRY(DescribeShortfalls(work, requests)));
+  const int64_t unknown = PODIUM_TRY(
+      engine_.Integer(PODIUM_SQL("SELECT count(*) FROM {table} WHERE NOT _exists", table)));
+  if (unknown == 0) return {};
+  notes_.push_back(
+      Format("`{}` has empty values for {}: nothing was known of that `{}` at that time",
+             plan.spec.name, Counted(unknown, "label"), entity.name));
+  return {};
+}
+
+Result<TrainingSet> Joiner::Finish() {
+  PODIUM_TRY(engine_.Execute("SET preserve_insertion_order = true"));
+  TrainingSet set{PODIUM_SQL("SELECT {joined} FROM {table} AS labels{joins} ORDER BY labels._row",
+                             Join(joined_, ", "), labels_.table, joins_),
+                  std::move(notes_)};
+  if (fetched_.empty()) return set;
+  set.query = PODIUM_SQL(
+      "SELECT {outputs} FROM (SELECT *, {fetched} FROM ({query})) WHERE if(coalesce({problems}) IS "
+      "NULL, true, "
+      "error(coalesce({problems})))",
+      Join(outputs_, ", "), Join(fetched_, ", "), set.query, Join(problems_, ", "));
+  const int64_t parts = nested_->bytes() * kWritingFactor / BudgetBytes(context_);
+  if (parts == 0) return set;
+  const int64_t rows =
+      PODIUM_TRY(engine_.Integer("SELECT count(*) FROM " + labels_.table)) / (parts + 1);
+  if (rows < kManyRows) set.most_rows_in_memory = std::max<int64_t>(rows, 1);
+  return set;
+}
+
+Result<std::string> Joiner::StoreValues(Workspace& work, const std::string& requests,
+                                        const std::string& outputs) {
+  Scope scope{.times = PODIUM_TRY(LabelTimes()), .at_earlier_times = engine_.cluster() != nullptr};
+  scope.entities =
+      PODIUM_TRY(
+          work.Keep(
+              "labelled",
+              PODIUM_SQL("SELECT DISTINCT _entity FROM ({requests}) WHERE _entity IS NOT NULL",
+                         requests)))
+          .name;
+  if (known_at_ && !work.plan.source.ReplacesRows()) {
+    scope.arrivals = PODIUM_TRY(ArrivalsOf(work.plan.source));
+  }
+  if (known_at_) PODIUM_TRY(RequireReceipts(work, scope.arrivals, labels_.table));
+
+  std::string table = engine_.UniqueName("values");
+  std::string statement = PODIUM_SQL("CREATE TABLE {table} AS", table);
+  PODIUM_TRY(Compute(work, scope, requests, [&](const Pass& pass) {
+    return pass.Read({Schedule::Kind::kOwnTimes}, [&](const std::string& values) {
+      return engine_.Execute(Format("{} SELECT _row, _exists, {} FROM {}",
+                                    std::exchange(statement, "INSERT INTO " + table), outputs,
+                                    values));
+    });
+  }));
+  return table;
+}
+
+Result<std::vector<Micros>> Joiner::LabelTimes() {
+  if (!times_.empty()) return times_;
+  // A cluster's labels may be too many to list here.
+  const std::string times =
+      Format("SELECT {} FROM {}", engine_.cluster() == nullptr ? "_at" : "coalesce(max(_at), 0)",
+             labels_.table);
+  PODIUM_TRY(engine_.ForEachBatch(times, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) times_.push_back(batch[0].At<Micros>(row));
+  }));
+  if (times_.empty()) times_.push_back(kAlways);
+  std::ranges::sort(times_);
+  times_.erase(std::ranges::unique(times_).begin(), times_.end());
+  return times_;
+}
+
+Result<std::string> Joiner::ArrivalsOf(const project::SilverSpec& source) {
+  if (!arrivals_.contains(source.table.name)) {
+    arrivals_.emplace(source.table.name, PODIUM_TRY(WithArrivals(context_, source)));
+  }
+  return arrivals_.at(source.table.name).name();
+}
+
+}  // namespace podium::features

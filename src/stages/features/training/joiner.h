@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/features/training/nested_values.h"
+#include "stages/features/training/training_set.h"
+#include "stages/features/workspace.h"
+
+namespace podium::features {
+
+/// The name of a group's value in a training set.
+std::string OutputName(const Plan& plan, const sql::Column& value);
+
+/// Puts groups' values beside stored labels.
+class Joiner {
+ public:
+  Joiner(const step::Context& context, const StoredLabels& labels, bool known_at);
+
+  /// Adds a column of the result. `sql` is over the labels' table and those joined to it.
+  void AddColumn(const std::string& sql, const std::string& name);
+
+  /// Computes the group's values for each label, whose id is in the column `entity`, and adds them.
+  [[nodiscard]] Result<void> AddGroup(const Plan& plan, const sql::Column& entity);
+
+  [[nodiscard]] Result<TrainingSet> Finish();
+
+ private:
+  /// Names a table of `outputs` of each label's values, with `_row` and `_exists`.
+  Result<std::string> StoreValues(Workspace& work, const std::string& requests,
+                                  const std::string& outputs);
+  Result<std::vector<Micros>> LabelTimes();
+  Result<std::string> ArrivalsOf(const project::SilverSpec& source);
+
+  const step::Context& context_;
+  sql::Engine& engine_;
+  const StoredLabels& labels_;
+  bool known_at_;
+  std::vector<Micros> times_;
+  std::map<lake::TableName, sql::TempTable> arrivals_;
+  std::shared_ptr<NestedValues> nested_;
+
+  std::string joins_;
+  std::vector<std::string> joined_;   ///< Over the labels and `joins_`.
+  std::vector<std::string> fetched_;  ///< Over those, once they are in order.
+  std::vector<std::string> problems_;
+  std::vector<std::string> outputs_;  ///< Over both.
+  std::vector<std::string> notes_;
+};
+
+}  // namespace podium::features

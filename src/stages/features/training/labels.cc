@@ -1,0 +1,162 @@
+#include "stages/features/training/labels.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "io/sql/cluster.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/silver/judge/cast_functions.h"
+
+namespace podium::features {
+namespace {
+
+using sql::Column;
+using sql::Kind;
+
+struct TextType {
+  std::string_view sql;
+  std::string_view pattern;  ///< What it holds without loss.
+};
+
+constexpr auto kTextTypes = std::to_array<TextType>({
+    {"BOOLEAN", "true|false"},
+    {"BIGINT", "0|-?[1-9][0-9]{0,17}"},
+    {"DOUBLE", R"(-?(0|[1-9][0-9]{0,14})(\.[0-9]+([eE][-+]?[0-9]{1,2})?)?)"},
+});
+
+bool IsTime(Kind kind) {
+  return kind == Kind::kDate || kind == Kind::kTimestamp || kind == Kind::kTimestampTz ||
+         kind == Kind::kTimestampOtherUnit;
+}
+
+/// DuckDB guesses at strings that look like times or UUIDs. Here they stay as they were written.
+Result<std::string> JsonLines(sql::Engine& engine, const std::string& path) {
+  const std::string call = PODIUM_SQL(
+      "FROM read_json({path}, format = 'newline_delimited', records = true, hive_partitioning = "
+      "false",
+      sql::QuotePath(path));
+  std::vector<std::string> columns;
+  for (const auto& [name, type] : PODIUM_TRY(engine.Describe(call + ", sample_size = -1)"))) {
+    const bool was_text = IsTime(type.kind) || type.kind == Kind::kTime || type.kind == Kind::kUuid;
+    columns.push_back(Format("{}: {}", sql::QuoteText(name),
+                             sql::QuoteText(was_text ? "VARCHAR" : type.ToSql())));
+  }
+  return Format("({}, columns = {{{}}}))", call, Join(columns, ", "));
+}
+
+/// Left to guess the dialect, DuckDB would skip lines that do not fit its guess.
+Result<Labels> Csv(sql::Engine& engine, const std::string& path) {
+  std::string query = PODIUM_SQL(
+      "(FROM read_csv({path}, delim = ',', header = true, all_varchar = true, skip = 0, comment = "
+      "'', "
+      "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false))",
+      sql::QuotePath(path));
+  if (engine.Describe(query)) return Labels{std::move(query), true};
+  return Fail(Code::kBadInput, "cannot read it as CSV",
+              "it must be readable UTF-8 with a header, commas, closed quotes, and as many cells "
+              "in each row");
+}
+
+/// A struct of `value` and `problem`. Text and numbers are read as a CSV file's `timestamp` is.
+Result<std::string> ReadTime(sql::Engine& engine, const std::string& value, const sql::Type& type) {
+  if (IsTime(type.kind)) {
+    return PODIUM_SQL(
+        "{{value: CASE WHEN isfinite({value}) THEN make_timestamptz(epoch_us({value})) END, "
+        "problem: NULL::VARCHAR}}",
+        value);
+  }
+  const std::string cast = PODIUM_TRY(engine.Define(std::make_shared<silver::CastFunction>(
+      values::CastRule{.type = {values::Scalar::kTimestamp}}, nullptr, files::ReadOptions())));
+  return Format("{}({}{}, 'csv')", cast, value,
+                type.kind == Kind::kJson ? " ->> '$'" : "::VARCHAR");
+}
+
+}  // namespace
+
+Result<Labels> OpenLabelFile(sql::Engine& engine, const std::string& path) {
+  const std::string name = ToLower(path);
+  const std::string file = sql::QuotePath(path);
+  if (name.ends_with(".parquet"))
+    return Labels{PODIUM_SQL("(FROM read_parquet({file}, hive_partitioning = false))", file)};
+  if (name.ends_with(".jsonl") || name.ends_with(".ndjson"))
+    return Labels{PODIUM_TRY(JsonLines(engine, path))};
+  if (name.ends_with(".csv")) return Csv(engine, path);
+  return Fail(Code::kUsage, "cannot tell the format from its name",
+              "end it with .csv, .jsonl or .parquet");
+}
+
+std::string StoredLabels::NameOf(const Column& column) const {
+  return Format("_label{}", &column - columns.data());
+}
+
+Result<const Column*> FindLabelColumn(const std::vector<Column>& columns, const std::string& name,
+                                      std::string_view purpose) {
+  if (const Column* column = sql::FindColumn(columns, name)) return column;
+  const std::vector<std::string> names = sql::NamesOf(columns);
+  const std::string nearest = DidYouMean(name, names);
+  return Fail(Code::kUsage, Format("the labels have no column `{}` for {}", name, purpose),
+              nearest.empty() ? "their columns are " + Join(names, ", ") : nearest);
+}
+
+Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
+                                 const std::string& time_column) {
+  StoredLabels stored{engine.UniqueName("labels"),
+                      PODIUM_TRY(engine.Describe("FROM " + labels.query))};
+  const Column* time = PODIUM_TRY(FindLabelColumn(stored.columns, time_column, "--time"));
+  std::vector<std::string> renamed;
+  renamed.reserve(stored.columns.size());
+  for (const Column& column : stored.columns) {
+    renamed.push_back(Format("#{} AS {}", renamed.size() + 1, stored.NameOf(column)));
+  }
+  const std::string time_name = stored.NameOf(*time);
+  PODIUM_TRY(engine.Execute("SET preserve_insertion_order = true"));
+  const std::string read_time = PODIUM_TRY(ReadTime(engine, time_name, time->type));
+  // Each task of a cluster numbers its labels from a start of its own.
+  const std::string numbered = PODIUM_TRY(sql::InTasks(
+      engine,
+      Format(
+          "SELECT * EXCLUDE (_time, {0}), _time.value AS {0}, epoch_us(_time.value) AS _at, "
+          "_time.problem AS _problem FROM (SELECT *, {1} AS _time FROM (SELECT {2}, "
+          "row_number() OVER () + (coalesce(getvariable('podium_task'), 0)::BIGINT << 32) AS _row "
+          "FROM {3}))",
+          time_name, read_time, Join(renamed, ", "),
+          PODIUM_TRY(sql::Shard(engine, labels.query, "", 0)))));
+  PODIUM_TRY(engine.Execute(
+      PODIUM_SQL("CREATE TABLE {table} AS FROM {numbered}", stored.table, numbered)));
+  stored.columns[time - stored.columns.data()].type = {Kind::kTimestampTz};
+
+  const sql::TextRows bad =
+      PODIUM_TRY(engine.Texts(PODIUM_SQL("SELECT _row, _problem, count(*) OVER () FROM {table} "
+                                         "WHERE _at IS NULL ORDER BY _row LIMIT 1",
+                                         stored.table)));
+  if (bad.empty()) return stored;
+  return Fail(Code::kBadInput,
+              Format("label {} has no time in `{}`: {}", *bad[0][0], time->name,
+                     bad[0][1].value_or("it is empty")),
+              Format("mend {} like it; write times as 2026-05-01T12:00:00Z, or as epoch seconds",
+                     Counted(std::stoll(*bad[0][2]), "row")));
+}
+
+Result<std::vector<std::string>> TypedLabels(sql::Engine& engine, const StoredLabels& labels,
+                                             const std::vector<std::string>& ids) {
+  std::vector<std::string> outputs;
+  for (const Column& column : labels.columns) {
+    std::string& output = outputs.emplace_back(labels.NameOf(column));
+    if (column.type.kind != Kind::kVarchar || std::ranges::contains(ids, column.name)) continue;
+    for (const auto& [type, pattern] : kTextTypes) {
+      const int64_t fits =
+          PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT EXISTS (FROM {table} WHERE {output} IS NOT "
+                                               "NULL) AND NOT EXISTS (FROM {table} WHERE NOT "
+                                               "regexp_full_match({output}, {pattern}) LIMIT 1)",
+                                               labels.table, output, sql::QuoteText(pattern))));
+      if (fits == 0) continue;
+      output += Format("::{}", type);
+      break;
+    }
+  }
+  return outputs;
+}
+
+}  // namespace podium::features

@@ -1,0 +1,16 @@
+#pragma once
+
+// The labels for which the lake lacks something that had happened by their time.
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/features/workspace.h"
+
+namespace podium::features {
+
+/// A note for each cause, with a count. `requests` is a query for `_entity`, `_at` and `_row`.
+Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const std::string& requests);
+
+}  // namespace podium::features

@@ -1,0 +1,38 @@
+#pragma once
+
+// What has changed in the tables that a group copies from.
+
+#include <map>
+#include <string>
+
+#include "base/result.h"
+#include "stages/features/workspace.h"
+#include "tables/lake/changes.h"
+
+namespace podium::features {
+
+/// What has happened since a group's tables were written.
+struct Interim {
+  const lake::Progress& done;
+  std::map<lake::TableName, lake::Changes> feeds;  ///< Of the inputs that have changed.
+  /// The clock then and the clock now, whichever way round they are.
+  Micros earlier;
+  Micros later;
+
+  [[nodiscard]] const lake::Changes* FeedOf(const lake::TableName& table) const {
+    const auto found = feeds.find(table);
+    return found != feeds.end() ? &found->second : nullptr;
+  }
+};
+
+/// A query for the values of the origin's first key column whose copies may differ, as `_key`. They
+/// differ as of the times after `_since`, or with `kNever` only because the clock has moved. Empty
+/// if there can be none.
+Result<std::string> TouchedKeys(Workspace& work, const Interim& interim, const Origin& origin);
+
+/// Keeps those of them for which events do find something else, each with the `_earliest` such
+/// event's time. It has no name if there can be none.
+Result<Workspace::Kept> ChangedLookups(Workspace& work, const Interim& interim,
+                                       const Origin& origin);
+
+}  // namespace podium::features

@@ -1,0 +1,198 @@
+#include "stages/models/incremental.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/temp_table.h"
+#include "stages/models/locality.h"
+#include "stages/step/inputs.h"
+#include "stages/step/outside_tables.h"
+#include "stages/step/user_sql.h"
+#include "tables/lake/types/declared_types.h"
+#include "tables/lake/types/types.h"
+#include "tables/lake/views.h"
+
+namespace podium::models {
+namespace {
+
+using sql::QuoteName;
+
+/// The column that gives an input's rows their day; empty if it has none.
+std::string DayColumnOf(const project::Project& project, const lake::TableName& input) {
+  if (const project::SilverSpec* table = project.FindSilver(input)) return table->time;
+  if (project.FindBronze(input) != nullptr) return "event_time";
+  const project::ModelSpec* model = project.FindModel(input);
+  return model != nullptr && model->incremental && !model->view ? model->incremental->by.name : "";
+}
+
+std::string DayNumber(const std::string& time) {
+  return step::DayOf(time) + " - DATE '1970-01-01'";
+}
+
+/// A set of UTC days. A few ranges around them let the engine skip whole row groups; with more,
+/// testing each row would cost more than that saves.
+class Days {
+ public:
+  /// `rows` are distinct numbers of days since 1970, in order, and `table` holds the same.
+  Days(const sql::TextRows& rows, std::string table) : table_(std::move(table)) {
+    std::vector<int64_t> days;
+    for (const auto& row : rows) {
+      if (row[0]) days.push_back(std::stoll(*row[0]));
+    }
+    has_null_ = days.size() < rows.size();
+    for (const int64_t day : days) {
+      if (ranges_.empty() ||
+          day - ranges_.back().end > (days.back() - days.front()) / kMostRanges) {
+        ranges_.push_back({day, day});
+      }
+      has_gaps_ |= ranges_.back().end != day;
+      ranges_.back().end = day + 1;
+    }
+  }
+
+  [[nodiscard]] std::string Contain(const std::string& column) const {
+    const std::string time = QuoteName(column);
+    const auto within = [&](Range range) {
+      return Format("{0} >= DATE '1970-01-01' + {1} AND {0} < DATE '1970-01-01' + {2}", time,
+                    range.first, range.end);
+    };
+    std::string test = "false";
+    if (!ranges_.empty()) test = within({ranges_.front().first, ranges_.back().end});
+    if (ranges_.size() > 1) {
+      std::vector<std::string> tests;
+      std::ranges::transform(ranges_, std::back_inserter(tests), within);
+      test += PODIUM_SQL(" AND (({tests}))", Join(tests, ") OR ("));
+    }
+    if (has_gaps_) test += " AND " + step::IsAmong(DayNumber(time), "FROM " + table_);
+    return has_null_ ? Format("(({}) OR ({}) IS NULL)", test, DayNumber(time)) : test;
+  }
+
+ private:
+  static constexpr int64_t kMostRanges = 8;
+
+  struct Range {
+    int64_t first;
+    int64_t end;
+  };
+
+  std::string table_;
+  std::vector<Range> ranges_;
+  bool has_gaps_ = false;  ///< Within a range.
+  bool has_null_ = false;  ///< An infinite time has no day either.
+};
+
+bool IsTime(const sql::Column* column) { return column != nullptr && column->type.IsTime(); }
+
+/// The rows to redo, as predicates. Both are empty if there are none.
+struct Affected {
+  std::string of_input;
+  std::string of_output;
+  std::string count;
+  std::optional<sql::TempTable> keys;
+};
+
+Result<Affected> ChangedDays(const step::Context& context, const project::IncrementalSpec& spec,
+                             const lake::Changes& changes) {
+  const std::string time = DayColumnOf(context.project, spec.from);
+  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
+      context.engine(), "days",
+      Format("SELECT DISTINCT {} AS day FROM {}", DayNumber(QuoteName(time)), changes.touched)));
+  if (keys.rows() == 0) return Affected();
+  const Days days(
+      PODIUM_TRY(context.engine().Texts(PODIUM_SQL("FROM {name} ORDER BY 1", keys.name()))),
+      keys.name());
+  return Affected{days.Contain(time), days.Contain(spec.by.name), Counted(keys.rows(), "day"),
+                  std::move(keys)};
+}
+
+/// By hash, which is cheaper to look up than text and is never null. A key that only shares a hash
+/// is redone too, on both sides.
+Result<Affected> ChangedKeys(const step::Context& context, const project::IncrementalSpec& spec,
+                             const lake::Changes& changes) {
+  const std::vector<sql::Column> columns = PODIUM_TRY(context.lake.Get(spec.from))->columns();
+  // The query may give the key a narrower type than is stored, and so another hash.
+  const std::string hash = Format("hash({}::{})", QuoteName(spec.by.name),
+                                  sql::FindColumn(columns, spec.by.name)->type.ToSql());
+  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
+      context.engine(), "keys",
+      PODIUM_SQL("SELECT DISTINCT {hash} FROM {touched}", hash, changes.touched)));
+  if (keys.rows() == 0) return Affected();
+  const std::string test = step::IsAmong(hash, "FROM " + keys.name());
+  return Affected{test, test, Counted(keys.rows(), "key"), std::move(keys)};
+}
+
+}  // namespace
+
+Result<void> BindIncremental(const step::Context& context, const project::ModelSpec& model,
+                             const std::vector<sql::Column>& columns) {
+  const auto& [named, from] = *model.incremental;
+  const sql::Column by = PODIUM_TRY(step::BindColumn(named, model.table.name, columns));
+  const std::vector<sql::Column> theirs =
+      lake::AsStored(PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(from))));
+  if (by.type.IsTime()) {
+    if (IsTime(sql::FindColumn(theirs, DayColumnOf(context.project, from)))) return {};
+    return step::ProjectError(
+        named.place, Format("the rows of {} have no day", from.ToString()),
+        "give that table a `time`, or make it a model that is incremental by day");
+  }
+  if (context.project.FindView(from) != nullptr) {
+    return step::ProjectError(named.place,
+                              Format("the view {} has no changes to follow", from.ToString()),
+                              "remove its `view: true`");
+  }
+  const sql::Column* key = sql::FindColumn(theirs, by.name);
+  if (key != nullptr && key->type == by.type) return {};
+  return step::ProjectError(
+      named.place,
+      Format("`{}` is {}, but `by` needs a date, a timestamp or a column of {}, as it is there",
+             by.name, by.type.ToSql(), from.ToString()),
+      "select the day as in `event_time::DATE AS day`, or a key such as `person_id`");
+}
+
+Result<std::optional<std::string>> WhyNotIncremental(const step::Context& context,
+                                                     const project::ModelSpec& model) {
+  sql::Engine& engine = context.engine();
+  if (engine.cluster() != nullptr && model.spark_query) {
+    return "Podium cannot follow the SQL of " + model.spark_query->place.file;
+  }
+  const auto& [by, from] = *model.incremental;
+  PODIUM_TRY(step::ExposeColumns(context.project, context.lake, model.inputs));
+  PODIUM_TRY(step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text));
+  const std::vector<sql::Column> columns =
+      lake::AsStored(PODIUM_TRY(step::BindQuery(engine, model.query)));
+  const Grain grain = IsTime(sql::FindColumn(columns, by.name))
+                          ? Grain{Grain::Kind::kDay, DayColumnOf(context.project, from), by.name}
+                          : Grain{Grain::Kind::kKey, by.name, by.name};
+  const lake::TablePtr input = PODIUM_TRY(context.lake.Get(from));
+  return PODIUM_TRY(FindObstacle(engine, sql::Enclose(model.query.text), *input, grain))
+      .transform([&](Obstacle obstacle) { return Explain(obstacle, grain); });
+}
+
+Result<void> RecomputeChanges(const step::Context& context, const project::ModelSpec& model,
+                              const std::string& rows, const lake::Changes& changes,
+                              lake::TableWriter& table, step::Outcome& outcome) {
+  const project::IncrementalSpec& spec = *model.incremental;
+  const std::vector<sql::Column> columns = table.base()->columns();
+  const auto find = IsTime(sql::FindColumn(columns, spec.by.name)) ? ChangedDays : ChangedKeys;
+  const Affected affected = PODIUM_TRY(find(context, spec, changes));
+  if (affected.of_input.empty()) return {};
+  outcome.work.reason += " on " + affected.count;
+
+  const lake::TablePtr input = PODIUM_TRY(context.lake.Get(spec.from));
+  const std::string affected_rows =
+      PODIUM_SQL("(FROM {Scan} WHERE {of_input})", PODIUM_TRY(input->Scan()), affected.of_input);
+  PODIUM_TRY(lake::DefineView(context.engine(), spec.from,
+                              PODIUM_TRY(lake::AsDeclared(*input, affected_rows))));
+  // A calendar, for one, also gives rows of the days that were left out.
+  outcome.rows.written = PODIUM_TRY(
+      table.Append(PODIUM_SQL("FROM {rows} WHERE {of_output}", rows, affected.of_output)));
+  const std::string stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
+  outcome.rows.deleted =
+      PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {stored} WHERE {of_output}",
+                                         lake::kPosition, stored, affected.of_output)));
+  return {};
+}
+
+}  // namespace podium::models

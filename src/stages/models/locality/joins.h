@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "stages/models/locality/relation.h"
+
+namespace podium::models::locality {
+
+/// Two columns that a condition keeps to the same day or value. A join's right columns are counted
+/// after its left ones.
+struct Equality {
+  size_t first = 0;
+  size_t second = 0;
+  bool matches_nulls = false;
+};
+
+using Equalities = std::vector<Equality>;
+
+/// Those that all `predicates` together imply.
+Equalities EqualitiesIn(const std::vector<iceberg::Json>& predicates, Grain::Kind kind);
+
+/// Where `equalities` hold of every row, a column that equals a carrier is one too.
+void SpreadCarriers(const Equalities& equalities, Relation& rows);
+
+/// What the filter directly above a join demands of its rows.
+struct Demands {
+  Equalities equalities;
+  std::vector<size_t> true_columns;
+};
+
+/// Follows a join or a cross product of the plan, which is also what a subquery becomes.
+Proof FollowJoin(const iceberg::Json& step, Relation left, Relation right, const Demands& demands,
+                 Grain::Kind kind);
+
+}  // namespace podium::models::locality

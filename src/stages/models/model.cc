@@ -1,0 +1,277 @@
+#include "stages/models/model.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "project/retained_column.h"
+#include "stages/models/incremental.h"
+#include "stages/models/view.h"
+#include "stages/step/inputs.h"
+#include "stages/step/outside_tables.h"
+#include "stages/step/publish.h"
+#include "stages/step/published_views.h"
+#include "stages/step/user_sql.h"
+#include "tables/lake/cluster.h"
+#include "tables/lake/types/declared_types.h"
+#include "tables/lake/types/types.h"
+#include "tables/lake/views.h"
+
+namespace podium::models {
+namespace {
+
+using project::ModelSpec;
+using step::Action;
+
+constexpr const char* kOutsideKey = "outside";
+
+constexpr const char* kInputTypesKey = "input-types";
+
+/// Raise it when an earlier release may have made other rows of the same SQL: lakes then rebuild.
+constexpr const char* kRulesKey = "rules";
+constexpr const char* kRulesVersion = "2";
+
+struct Backlog {
+  step::Work work;
+  lake::Progress progress;               ///< What to record once the work is done.
+  std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
+  std::optional<std::string> why_not_incremental;
+};
+
+/// A model's columns, as they are stored and as its SELECT gives them.
+struct Shape {
+  std::vector<sql::Column> stored;
+  lake::DeclaredTypes types;
+};
+
+std::string Listed(const std::vector<lake::TableName>& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const lake::TableName& table : tables) names.push_back(table.ToString());
+  return Join(names, " and ");
+}
+
+Result<lake::Progress> Goal(const step::Context& context, const ModelSpec& model) {
+  std::string definition = step::DefinitionOf(model);
+  if (const auto& incremental = model.incremental) {
+    definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
+  }
+  lake::Progress goal = {{"definition", HashHex(definition)}, {kRulesKey, kRulesVersion}};
+  if (model.reads_clock) goal[step::kClockKey] = step::ClockAsReadBy(context, model);
+  for (const lake::TableName& input : model.inputs) {
+    goal[step::VersionKey(input)] = PODIUM_TRY(step::VersionOf(context, input));
+  }
+  const std::string types = PODIUM_TRY(step::DeclaredTypesOf(context, model.inputs));
+  if (!types.empty()) goal[kInputTypesKey] = HashHex(types);
+  const std::string outside = PODIUM_TRY(
+      step::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
+  if (!outside.empty()) goal[kOutsideKey] = outside;
+  return goal;
+}
+
+/// It takes `incremental` at its word.
+Result<Backlog> CompareWithGoal(const step::Context& context, const ModelSpec& model,
+                                const std::vector<lake::TableName>& changing) {
+  lake::Progress goal = PODIUM_TRY(Goal(context, model));
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
+  if (table == nullptr) return Backlog{{Action::kCreate, "it is new"}, goal};
+  const auto rebuild = [&](std::string why) {
+    return Backlog{{Action::kRebuild, std::move(why)}, goal};
+  };
+  if (context.full_refresh) return rebuild("a full refresh was asked for");
+  if (!table->progress())
+    return Backlog{{Action::kRebuild, "another engine changed it", true}, goal};
+  const lake::Progress& done = *table->progress();
+  const auto differs = [&](const std::string& key) {
+    return lake::ValueOf(done, key) != lake::ValueOf(goal, key);
+  };
+  if (differs("definition")) return rebuild("its definition changed");
+  if (differs(step::kClockKey)) return rebuild("it reads the clock");
+  if (differs(kOutsideKey)) return rebuild("an outside table changed");
+
+  std::vector<lake::TableName> changed = model.inputs;
+  std::erase_if(changed, [&](const lake::TableName& input) {
+    return !differs(step::VersionKey(input)) && !std::ranges::contains(changing, input);
+  });
+  if (changed.empty()) {
+    if (differs(kRulesKey))
+      return Backlog{{Action::kRebuild, "an earlier release built it", true}, goal};
+    return differs(kInputTypesKey) ? rebuild("an input's types changed") : Backlog{{}, goal};
+  }
+  Backlog backlog = rebuild(changing.empty() ? Listed(changed) + " changed" : WillChange(changed));
+  if (model.incremental && changed == std::vector{model.incremental->from} && !differs(kRulesKey) &&
+      !differs(kInputTypesKey)) {
+    const lake::TableName& from = model.incremental->from;
+    const lake::TablePtr source = PODIUM_TRY(context.lake.Get(from));
+    backlog.changes =
+        PODIUM_TRY(lake::ChangesSince(*source, lake::ValueOf(done, step::VersionKey(from))));
+    if (backlog.changes) backlog.work.action = Action::kUpdate;
+  }
+  return backlog;
+}
+
+Result<Backlog> FindBacklog(const step::Context& context, const ModelSpec& model,
+                            const std::vector<lake::TableName>& changing = {}) {
+  Backlog backlog = PODIUM_TRY(CompareWithGoal(context, model, changing));
+  if (!model.incremental || backlog.work.action == Action::kNone) return backlog;
+  backlog.why_not_incremental = PODIUM_TRY(WhyNotIncremental(context, model));
+  if (backlog.why_not_incremental && backlog.changes) {
+    backlog.changes.reset();
+    backlog.work.action = Action::kRebuild;
+    backlog.work.reason += ", and " + *backlog.why_not_incremental;
+  }
+  return backlog;
+}
+
+lake::Layout LayoutOf(const ModelSpec& model, const std::vector<sql::Column>& columns) {
+  lake::Layout layout = step::LayoutFor(model.table, columns, "");
+  for (const auto& described : model.column_descriptions) {
+    if (const auto* found = sql::FindColumn(columns, described.column.name)) {
+      layout.column_descriptions[found->name] = described.text;
+      layout.renamed_from[found->name] = described.renamed_from;
+    }
+  }
+  return layout;
+}
+
+Result<void> BindRetention(const step::Context& context, const ModelSpec& model,
+                           const std::vector<sql::Column>& columns) {
+  const std::string name = project::RetainedColumn(context.project, model.table.name);
+  const sql::Column* column = sql::FindColumn(columns, name);
+  if (column == nullptr || column->type.IsTime()) return {};
+  return step::ProjectError(
+      model.table.place,
+      Format("`retain` cannot tell a row's age from `{}`, which is {}", name, column->type.ToSql()),
+      "make the model `incremental` by a day, or filter it in its SQL");
+}
+
+Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
+  sql::Engine& engine = context.engine();
+  const Result<void> exposed =
+      step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text);
+  if (!exposed) return Within(model.query.place.file, exposed.error());
+  const std::vector<sql::Column> columns = PODIUM_TRY(step::BindQuery(engine, model.query));
+  for (const sql::Column& column : columns) {
+    const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
+    if (!is_reserved && sql::FindColumn(columns, column.name) == &column) continue;
+    return step::ProjectError(
+        model.query.place,
+        Format("the column name `{}` is {}", column.name, is_reserved ? "reserved" : "used twice"),
+        "rename the column with AS, or leave it out with EXCLUDE");
+  }
+  if (model.view) return Shape{lake::AsStored(columns)};
+  const std::string rows = sql::Enclose(model.query.text);
+  const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, rows);
+  if (!types) {
+    return step::ProjectError(model.query.place, types.error().message, types.error().hint);
+  }
+  const std::string encoded = types->Encode(rows, columns);
+  return Shape{
+      lake::AsStored(encoded == rows ? columns : PODIUM_TRY(engine.Describe("FROM " + encoded))),
+      *types};
+}
+
+Result<void> BindSettings(const step::Context& context, const ModelSpec& model,
+                          const std::vector<sql::Column>& columns) {
+  const lake::TableName& name = model.table.name;
+  for (const project::ColumnRef& column : model.key)
+    PODIUM_TRY(step::BindColumn(column, name, columns));
+  for (const auto& described : model.column_descriptions) {
+    PODIUM_TRY(step::BindColumn(described.column, name, columns));
+  }
+  if (model.incremental) PODIUM_TRY(BindIncremental(context, model, columns));
+  if (model.table.retain) PODIUM_TRY(BindRetention(context, model, columns));
+  return step::BindSettings(model.table, columns);
+}
+
+Result<void> StageRows(const step::Context& context, const ModelSpec& model, const Shape& shape,
+                       const Backlog& backlog, lake::TableWriter& table, step::Outcome& outcome) {
+  PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs));
+  std::string rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
+  // Spark has none of the types that need a guard, and its casts fail on overflow.
+  const lake::Cluster* cluster = lake::ClusterOf(context.engine());
+  if (cluster == nullptr || !cluster->Takes(rows)) rows = shape.types.Guard(rows, shape.stored);
+  rows = shape.types.Encode(rows, shape.stored);
+  if (backlog.changes) {
+    return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);
+  }
+  outcome.rows.written = PODIUM_TRY(table.Append("FROM " + rows));
+  return {};
+}
+
+Result<void> Build(const step::Context& context, const ModelSpec& model, const Backlog& backlog,
+                   step::Outcome& outcome) {
+  if (backlog.why_not_incremental) {
+    outcome.notes.push_back("its `incremental` is ignored, and each change rebuilds it, because " +
+                            *backlog.why_not_incremental);
+  }
+  PODIUM_TRY(step::ExposeColumns(context.project, context.lake, model.inputs));
+  const Shape shape = PODIUM_TRY(BindShape(context, model));
+  PODIUM_TRY(BindSettings(context, model, shape.stored));
+  lake::Layout layout = LayoutOf(model, shape.stored);
+  layout.properties[lake::kDeclaredTypesProperty] = shape.types.ToJson();
+  const auto table = PODIUM_TRY(
+      context.lake.Begin(model.table.name, layout,
+                         backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+  context.meter.Phase(0, 0.95);
+  const Result<void> staged = StageRows(context, model, shape, backlog, *table, outcome);
+  if (!staged) {
+    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged.error())
+                                             : std::unexpected(staged.error());
+  }
+  context.meter.Phase(0.95, 0.95);
+  table->SetProgress(backlog.progress);
+  return step::Publish(context, model.table, *table, {}, outcome);
+}
+
+Result<void> RefreshTable(const step::Context& context, const ModelSpec& model,
+                          step::Outcome& outcome) {
+  const Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
+  outcome.work = backlog.work;
+  if (backlog.work.action != Action::kNone) return Build(context, model, backlog, outcome);
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(model.table.name));
+  return step::Reconfirm(context, model.table, LayoutOf(model, table->columns()), outcome);
+}
+
+}  // namespace
+
+Result<std::vector<sql::Column>> Bind(const step::Context& context, const ModelSpec& model) {
+  const Shape shape = PODIUM_TRY(BindShape(context, model));
+  PODIUM_TRY(BindSettings(context, model, shape.stored));
+  PODIUM_TRY(lake::DefineView(
+      context.engine(), model.table.name,
+      model.view ? sql::Enclose(model.query.text)
+                 : shape.types.Restore(sql::EmptyRelation(shape.stored), shape.stored)));
+  return shape.stored;
+}
+
+std::string WillChange(const std::vector<lake::TableName>& changing) {
+  return Listed(changing) + " will change";
+}
+
+Result<step::Work> PlanRefresh(const step::Context& context, const ModelSpec& model,
+                               const std::vector<lake::TableName>& changing) {
+  if (!model.view) return PODIUM_TRY(FindBacklog(context, model, changing)).work;
+  step::Work work = PODIUM_TRY(PlanView(context, model));
+  if (work.action != Action::kNone || changing.empty()) return work;
+  return step::Work{Action::kUpdate, WillChange(changing)};
+}
+
+Result<void> Refresh(const step::Context& context, const ModelSpec& model, step::Outcome& outcome) {
+  if (model.table.name.role() == TableRole::kSilver) {
+    // Left from when it was declared by its columns, if it was.
+    for (const lake::TableName& companion : step::SilverCompanions(model.table.name)) {
+      PODIUM_TRY(context.lake.Drop(companion));
+    }
+  }
+  if (model.view) return RefreshView(context, model, outcome);
+  Result<void> refreshed = RefreshTable(context, model, outcome);
+  // A view of this name would go on showing the rows that a check has just refused.
+  if (refreshed || refreshed.error().code == Code::kCheckFailed) {
+    PODIUM_TRY(step::WithdrawView(context, model.table.name));
+  }
+  return refreshed;
+}
+
+}  // namespace podium::models

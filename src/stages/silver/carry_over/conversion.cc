@@ -1,0 +1,289 @@
+#include "stages/silver/carry_over/conversion.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/step/user_sql.h"
+
+namespace podium::silver {
+namespace {
+
+using project::ColumnSpec;
+using sql::QuoteName;
+using values::Scalar;
+
+std::unexpected<Error> Unknowable(const std::string& what, std::string hint = "undo the change") {
+  return Fail(Code::kUnsupported, what, std::move(hint));
+}
+
+std::string TextOf(const std::optional<project::Sql>& sql) {
+  return sql ? std::string(Trim(sql->text)) : "";
+}
+
+/// The declared columns, then the added ones.
+std::vector<ColumnSpec> ColumnsOfFields(const Plan& plan) {
+  std::vector<ColumnSpec> columns = plan.spec.columns;
+  columns.reserve(plan.fields.size());
+  for (const values::FieldRequest& field : plan.added_fields) {
+    columns.push_back({.name = field.name, .cast = field.rule, .from = field.paths});
+  }
+  return columns;
+}
+
+/// Whether `later` reads all that `earlier` did, in that order and in the same way.
+bool ReadsAlike(const ColumnSpec& earlier, const ColumnSpec& later) {
+  std::vector<std::string> shared = later.from;
+  std::erase_if(shared,
+                [&](const auto& path) { return !std::ranges::contains(earlier.from, path); });
+  return shared == earlier.from && TextOf(earlier.sql) == TextOf(later.sql) &&
+         earlier.cast.format == later.cast.format && earlier.cast.split == later.cast.split &&
+         earlier.cast.timezone == later.cast.timezone;
+}
+
+bool IsNumber(const values::ColumnType& type) {
+  return type.scalar >= Scalar::kInt && type.scalar <= Scalar::kDecimal;
+}
+
+/// Whether a value of one type tells what its field gives as another.
+bool CanConvert(const values::ColumnType& from, const values::ColumnType& to) {
+  if (from == to) return true;
+  const bool is_integer = from.scalar == Scalar::kInt || from.scalar == Scalar::kLong;
+  return from.list_depth == to.list_depth &&
+         ((IsNumber(from) && IsNumber(to)) || (is_integer && to.scalar == Scalar::kString));
+}
+
+class Converter {
+ public:
+  Converter(sql::Engine& engine, const Plan& earlier, const Plan& later, const UnreadFields& seen)
+      : engine_(engine),
+        earlier_(earlier),
+        later_(later),
+        seen_(seen),
+        before_(ColumnsOfFields(earlier)),
+        after_(ColumnsOfFields(later)) {
+    conversion_.rules = later.spec;
+    conversion_.rules.where.reset();
+    conversion_.rules.deleted_when.reset();
+  }
+
+  Result<Conversion> Run() {
+    std::vector<std::string> fields;
+    fields.reserve(after_.size());
+    for (size_t i = 0; i < after_.size(); ++i) {
+      fields.push_back(Format("{} AS {}", PODIUM_TRY(ValueOf(i)), QuoteName(after_[i].name)));
+    }
+    conversion_.fields = Join(fields, ", ");
+    PODIUM_TRY(CheckDroppedColumns());
+    PODIUM_TRY(CheckSameRowsStand());
+    PODIUM_TRY(KeepRulesThatNeedNoRecord());
+    return std::move(conversion_);
+  }
+
+ private:
+  [[nodiscard]] bool IsDeclared(size_t number) const { return number < later_.spec.columns.size(); }
+
+  /// The earlier declared column that this one is, by its name or an earlier one.
+  [[nodiscard]] const ColumnSpec* Namesake(const ColumnSpec& column) const {
+    for (const std::string& name : Distinct({{column.name}, column.renamed_from})) {
+      if (const ColumnSpec* found = earlier_.spec.FindColumn(name)) return found;
+    }
+    return nullptr;
+  }
+
+  /// Whether SQL at the declared column `number`, or after all of them, reads nothing but columns.
+  bool NeedsNoRecord(const project::Sql& sql, size_t number) {
+    const auto end = later_.fields.begin() + static_cast<ptrdiff_t>(number);
+    return step::BindExpression(engine_, sql, {later_.fields.begin(), end}).has_value();
+  }
+
+  bool Reads(const std::optional<project::Sql>& sql, const std::set<std::string>& columns) {
+    if (!sql) return false;
+    const auto facts = sql::AnalyzeExpression(engine_, sql->text).value_or(sql::SqlFacts());
+    return std::ranges::any_of(facts.columns, [&](const sql::Mention& mention) {
+      const ColumnSpec* column = later_.spec.FindColumn(mention.name);
+      return column != nullptr && columns.contains(column->name);
+    });
+  }
+
+  [[nodiscard]] bool MayHaveBeenSent(const ColumnSpec& column) const {
+    std::vector<std::string> sent = IgnoredPaths(earlier_);
+    for (const auto& [path, field] : seen_) sent.push_back(path);
+    for (const ColumnSpec& other : before_) sent.append_range(other.from);
+    return std::ranges::any_of(column.from, [&](const std::string& path) {
+      return std::ranges::any_of(sent, [&](const std::string& other) {
+        return Covers(path, other) || Covers(other, path);
+      });
+    });
+  }
+
+  Result<std::string> ValueOf(size_t number) {
+    const ColumnSpec& column = after_[number];
+    const ColumnSpec* namesake = IsDeclared(number) ? Namesake(column) : nullptr;
+    const bool is_computed = column.sql && NeedsNoRecord(*column.sql, number);
+    if (column.sql && !is_computed) conversion_.rules.columns[number].sql.reset();
+    const auto gives_it = [&](const ColumnSpec& other) {
+      return ReadsAlike(other, column) && !Reads(column.sql, changed_) &&
+             (!IsDeclared(number) || CanConvert(other.cast.type, column.cast.type));
+    };
+    if (namesake != nullptr && gives_it(*namesake)) return Copy(*namesake, number);
+
+    std::string null = "NULL::" + later_.fields[number].type.ToSql();
+    if (namesake != nullptr) {
+      if (!is_computed || Reads(column.sql, unknown_)) {
+        return Unknowable(
+            Format("`{}` is now read in another way", column.name),
+            "undo the change, and add a column instead, or one more path to its `from`");
+      }
+      used_.insert(namesake->name);
+      changed_.insert(column.name);
+      return null;
+    }
+    if (const auto other = std::ranges::find_if(before_, gives_it); other != before_.end()) {
+      return Copy(*other, number);
+    }
+    changed_.insert(column.name);
+    if (is_computed && !Reads(column.sql, unknown_)) return null;
+    if (!IsDeclared(number)) return null;
+    new_columns_.push_back(column.name);
+    if (column.sql || MayHaveBeenSent(column)) {
+      unknown_.insert(column.name);
+      conversion_.unknown.push_back(column.name);
+    }
+    return null;
+  }
+
+  std::string Copy(const ColumnSpec& from, size_t number) {
+    const ColumnSpec& to = after_[number];
+    used_.insert(from.name);
+    copied_from_[to.name] = from.name;
+    std::string value = QuoteName(from.name);
+    if (from.cast.type == to.cast.type) return value;
+    const bool becomes_json = to.cast.type.scalar == Scalar::kJson;
+    const bool becomes_text = becomes_json || to.cast.type.scalar == Scalar::kString;
+    // Text sorts and compares otherwise than numbers.
+    if (becomes_text) changed_.insert(to.name);
+    if (becomes_text && from.cast.type == values::ColumnType{Scalar::kDouble}) {
+      return Format("if({0} = {1}, {0}::VARCHAR, {1}::VARCHAR)",
+                    PODIUM_SQL("TRY_CAST({value} AS BIGINT)", value), value);
+    }
+    if (becomes_json) return Format("to_json({})::VARCHAR", value);
+    // A float's shortest digits are the likeliest to have been sent.
+    std::string cast = Format("TRY_CAST({}{} AS {})", value,
+                              from.cast.type.scalar == Scalar::kFloat ? "::VARCHAR" : "",
+                              later_.fields[number].type.ToSql());
+    if (IsDeclared(number)) {
+      conversion_.fits += Format(" AND TRY_CAST({} AS {}) IS NOT DISTINCT FROM {}", cast,
+                                 EngineType(from.cast.type).ToSql(), value);
+    }
+    return cast;
+  }
+
+  /// A column's values go only if that is plainly what the user means.
+  [[nodiscard]] Result<void> CheckDroppedColumns() const {
+    const std::vector<std::string> ignored = IgnoredPaths(later_);
+    for (const ColumnSpec& column : before_) {
+      if (used_.contains(column.name)) continue;
+      if (earlier_.spec.FindColumn(column.name) == nullptr) {
+        const auto is_ignored = [&](const std::string& field) {
+          return std::ranges::any_of(ignored,
+                                     [&](const auto& path) { return Covers(path, field); });
+        };
+        if (std::ranges::all_of(column.from, is_ignored)) continue;
+        return Unknowable(
+            Format("no column takes the values of the added column `{}`", column.name),
+            Format("declare a column of type {} from `{}`, or list that under `ignore_fields`",
+                   column.cast.type.ToString(), column.from[0]));
+      }
+      if (new_columns_.empty()) continue;
+      return Unknowable(
+          Format("`{}` goes with its values while `{}` is new", column.name, new_columns_[0]),
+          Format("if they are one column, give it `renamed_from: {}`; if not, make the two changes "
+                 "in two runs",
+                 column.name));
+    }
+    return {};
+  }
+
+  /// The rows that lost their key or were filtered out are gone, so these settings must stay.
+  Result<void> CheckSameRowsStand() {
+    const project::SilverSpec& then = earlier_.spec;
+    const project::SilverSpec& now = later_.spec;
+    const auto as_then = [&](std::vector<std::string> names) {
+      for (std::string& name : names) name = copied_from_[name];
+      return names;
+    };
+    const auto is_changed = [&](const std::string& name) { return changed_.contains(name); };
+    const auto same_rule = [&](const auto& before, const auto& after) {
+      return TextOf(before) == TextOf(after) && !Reads(after, changed_);
+    };
+    const auto same_ids = [&] {
+      return then.identity->blocked == now.identity->blocked &&
+             as_then({now.identity->user, now.identity->anonymous, now.time}) ==
+                 std::vector{then.identity->user, then.identity->anonymous, then.time};
+    };
+    const files::ReadOptions& read_then = earlier_.source.read;
+    const files::ReadOptions& read_now = later_.source.read;
+    const std::vector<std::pair<const char*, bool>> stays = {
+        {"key", then.row_hash == now.row_hash &&
+                    (now.row_hash ? unknown_.empty() : as_then(now.key) == then.key)},
+        {"order_by", as_then(later_.order) == earlier_.order &&
+                         later_.ordered_by_arrival == earlier_.ordered_by_arrival &&
+                         std::ranges::none_of(later_.order, is_changed)},
+        {"where", same_rule(then.where, now.where)},
+        {"deleted_when", same_rule(then.deleted_when, now.deleted_when)},
+        {"history", then.history == now.history},
+        {"identity", then.identity && now.identity ? same_ids() : !then.identity && !now.identity},
+        // Without one, the rows that needed it were quarantined, and so are still there.
+        {"date_order", read_then.date_order == read_now.date_order ||
+                           read_then.date_order == values::DateOrder::kUnknown},
+        {"decimal", read_then.decimal_mark == read_now.decimal_mark}};
+    for (const auto& [setting, is_same] : stays) {
+      if (!is_same) return Unknowable(Format("`{}` has changed", setting));
+    }
+    return {};
+  }
+
+  Result<void> KeepRulesThatNeedNoRecord() {
+    conversion_.rules.expect.clear();
+    for (const project::Expectation& rule : later_.spec.expect) {
+      const auto is_same = [&](const project::Expectation& other) {
+        return TextOf(other.predicate) == TextOf(rule.predicate);
+      };
+      if (NeedsNoRecord(rule.predicate, later_.spec.columns.size())) {
+        conversion_.rules.expect.push_back(rule);
+      } else if (std::ranges::none_of(earlier_.spec.expect, is_same)) {
+        return Unknowable(Format("the expectation `{}` reads bronze's columns", rule.name));
+      }
+    }
+    return {};
+  }
+
+  sql::Engine& engine_;
+  const Plan& earlier_;
+  const Plan& later_;
+  const UnreadFields& seen_;
+  std::vector<ColumnSpec> before_;
+  std::vector<ColumnSpec> after_;
+  Conversion conversion_;
+
+  std::set<std::string> used_;  ///< Earlier columns that live on in a later one.
+  /// These name later columns.
+  std::map<std::string, std::string> copied_from_;
+  std::set<std::string> changed_;  ///< Their values are not just the earlier ones.
+  std::set<std::string> unknown_;
+  std::vector<std::string> new_columns_;  ///< Declared, and with no values for the earlier rows.
+};
+
+}  // namespace
+
+Result<Conversion> PlanConversion(sql::Engine& engine, const Plan& earlier, const Plan& later,
+                                  const UnreadFields& seen) {
+  return Converter(engine, earlier, later, seen).Run();
+}
+
+}  // namespace podium::silver

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/result.h"
+#include "stages/silver/workspace.h"
+
+namespace podium::silver {
+
+/// SCD type 2. Logs the valid judged rows in the state table, and works out again, from that log,
+/// every version of the keys that they touch. So the order of arrival cannot matter.
+Result<Resolution> ResolveHistory(Workspace& work);
+
+/// Over the state's rows: what must change for a row to open a version. Null for a delete.
+std::string VersionContent(const Plan& plan);
+
+/// A list of the state's columns. Rows that are equal in them are rivals for one place in a key's
+/// history.
+std::string VersionPlace(const Plan& plan);
+
+/// Over the state's rows, with a window: when a row takes effect.
+std::string EffectiveFrom(const Plan& plan);
+
+/// A query for the rows of `log`, a relation with the state table's columns, that open or close a
+/// version, with `effective_from` and `effective_to` added.
+std::string TurningPoints(const Plan& plan, const std::string& log);
+
+}  // namespace podium::silver

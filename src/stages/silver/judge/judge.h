@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/result.h"
+#include "stages/silver/judge/cast_functions.h"
+#include "stages/silver/plan.h"
+
+namespace podium::silver {
+
+/// What the row rules make of a bronze row, taken alone. They never give `kExpired`: a replay gives
+/// it to a row of which `retain` has left only the key.
+enum Verdict { kExpired = -1, kKept, kDelete, kFiltered, kQuarantined };
+
+/// A predicate on judged rows: those that take part in deduplication.
+inline constexpr const char* kIsValid = "_verdict <= 1";
+static_assert(kKept == 0 && kDelete == 1);
+
+struct Judge {
+  /// One row per bronze row, with the plan's fields and:
+  ///   _verdict
+  ///   _batch_id, _sequence, _received_at   from bronze
+  ///   _origin                              its position in bronze
+  ///   _rejected                            if quarantined, a list of its one quarantine row
+  /// Store it before filtering it: a filter would be pushed into its layers. See `TryWhere`.
+  std::string query;
+  std::shared_ptr<const DecodeFunction> decoder;  ///< Of the declared columns.
+  std::shared_ptr<const JunkIds> junk_ids;        ///< Null without `identity`.
+};
+
+/// `rows` is a relation with the bronze columns and positions.
+Result<Judge> MakeJudge(sql::Engine& engine, const Plan& plan, const std::string& rows);
+
+/// For rows that were cast before. `rows` has the plan's fields, of which the `sql` ones are
+/// computed again, and `_batch_id`, `_sequence`, `_received_at` and `_origin`.
+Result<Judge> MakeJudgeOfFields(sql::Engine& engine, const Plan& plan, const std::string& rows);
+
+/// The bronze columns, `rule` and `reason`.
+std::vector<sql::Column> QuarantineColumns();
+
+}  // namespace podium::silver

@@ -1,0 +1,160 @@
+#include "stages/silver/judge/new_fields.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/silver/judge/judge.h"
+
+namespace podium::silver {
+namespace {
+
+std::string Listed(std::vector<std::string> paths) {
+  constexpr size_t kMostListed = 8;
+  const size_t unlisted = paths.size() - std::min(paths.size(), kMostListed);
+  paths.resize(paths.size() - unlisted);
+  for (std::string& path : paths) path = Abbreviate(path, 80);
+  return Join(paths, ", ") + (unlisted > 0 ? Format(" and {} more", unlisted) : "");
+}
+
+UnreadFields Without(UnreadFields fields, const std::vector<std::string>& paths) {
+  std::erase_if(fields, [&](const auto& field) {
+    return std::ranges::any_of(paths, [&](const auto& path) { return Covers(path, field.first); });
+  });
+  return fields;
+}
+
+/// Odds above which a run of nulls is put down to chance.
+constexpr double kByChance = 1e-6;
+
+/// From the files' statistics, with one more null than they hold: a few rows prove little.
+Result<double> ShareOfNulls(const lake::Table& table, const std::string& column) {
+  const iceberg::Field* field = table.schema().Find(column);
+  if (field == nullptr) return 1;
+  int64_t nulls = 1;
+  int64_t rows = 1;
+  for (const lake::Slice& slice : PODIUM_TRY(table.contents())->live) {
+    const auto count = slice.file->null_counts.find(field->id);
+    nulls += count == slice.file->null_counts.end() ? slice.file->record_count : count->second;
+    rows += slice.file->record_count;
+  }
+  return static_cast<double>(nulls) / static_cast<double>(rows);
+}
+
+}  // namespace
+
+UnreadFields StoredUnreadFields(const lake::Table* table) {
+  UnreadFields fields;
+  if (table == nullptr) return fields;
+  const auto stored = nlohmann::json::parse(
+      lake::ValueOf(table->metadata().properties, kUnreadFieldsProperty), nullptr, false);
+  if (!stored.is_object()) return fields;
+  for (const auto& [path, type] : stored.items()) {
+    if (!type.is_string()) continue;
+    // With no records, a merge would replace the type and not widen it.
+    fields[path] = {
+        values::ColumnType::Parse(type.get<std::string>()).value_or(values::ColumnType()), 1};
+  }
+  return fields;
+}
+
+std::string SerializeUnreadFields(const UnreadFields& fields) {
+  nlohmann::json types = nlohmann::json::object();
+  for (const auto& [path, field] : fields) types[path] = field.type.ToString();
+  return types.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+bool Covers(const std::string& path, const std::string& field) {
+  return field == path || field.starts_with(path + ".");
+}
+
+std::vector<std::string> IgnoredPaths(const Plan& plan) {
+  return Distinct({plan.spec.ignore_fields, plan.source.event_id, plan.source.event_time,
+                   plan.source.producer_version});
+}
+
+UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found) {
+  return Without(std::move(found), IgnoredPaths(plan));
+}
+
+UnreadFields StillUnread(const Plan& plan, UnreadFields fields) {
+  std::vector<std::string> paths = IgnoredPaths(plan);
+  for (const project::ColumnSpec& column : plan.spec.columns) paths.append_range(column.from);
+  return Without(std::move(fields), paths);
+}
+
+Result<bool> FindRoundedFields(Workspace& work, UnreadFields& rounded) {
+  // From here on a double no longer holds every integer. An integer past the longs is a string
+  // from the start, so a greater value was sent with a fraction or an exponent.
+  constexpr const char* kMayBeRounded = "BETWEEN 9007199254740992e0 AND 9223372036854775808e0";
+  bool is_any = false;
+  for (const values::FieldRequest& field : work.plan.added_fields) {
+    if (field.rule.type.scalar != values::Scalar::kDouble) continue;
+    const int64_t count = PODIUM_TRY(work.context.engine().Integer(
+        PODIUM_SQL("SELECT count(*) FROM {judged} WHERE abs({name}) {kMayBeRounded}", work.judged,
+                   sql::QuoteName(field.name), kMayBeRounded)));
+    if (count == 0) continue;
+    for (const std::string& path : field.paths) rounded[path] = {{values::Scalar::kString}, count};
+    is_any = true;
+  }
+  return is_any;
+}
+
+Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const UnreadFields& found,
+                             step::Outcome& outcome) {
+  const project::OnNewField policy = plan.spec.on_new_field;
+  std::vector<std::string> paths;
+  for (const auto& [path, field] : found) {
+    if (policy == project::OnNewField::kFail || !known.contains(path)) paths.push_back(path);
+  }
+  if (paths.empty()) return {};
+  const std::string count = Counted(paths.size(), "new field");
+  if (policy == project::OnNewField::kFail) {
+    return Fail(Code::kCheckFailed,
+                Format("`on_new_field: fail` refuses {} in {}: {}", count,
+                       plan.spec.from.ToString(), Listed(paths)),
+                "declare columns for them, or list them under `ignore_fields`; bronze has kept "
+                "every record");
+  }
+  outcome.notes.push_back(policy == project::OnNewField::kAdd
+                              ? Format("added columns for {}: {}", count, Listed(paths))
+                              : Format("no column reads {}: {}", count, Listed(paths)));
+  return {};
+}
+
+Result<void> ReportEmptyColumns(Workspace& work, const UnreadFields& found, bool has_new_fields) {
+  const lake::Table* stored = work.table.writer->base();
+  if (stored == nullptr && !has_new_fields) return {};
+  std::vector<const project::ColumnSpec*> columns;
+  std::string counts = "count(*)";
+  for (const project::ColumnSpec& column : work.plan.spec.columns) {
+    if (column.sql) continue;
+    columns.push_back(&column);
+    counts += Format(", count({})", sql::QuoteName(column.name));
+  }
+  const auto row = PODIUM_TRY(work.context.engine().Texts(PODIUM_SQL(
+                                  "SELECT {counts} FROM {judged} WHERE _verdict = {kKept}", counts,
+                                  work.judged, +kKept)))
+                       .at(0);
+  const double rows = std::stod(row[0].value_or("0"));
+  std::vector<std::string> paths;
+  for (const auto& [path, field] : found) paths.push_back(path);
+  for (size_t i = 0; i < columns.size() && rows > 0; ++i) {
+    if (row[i + 1] != "0") continue;
+    const project::ColumnSpec& column = *columns[i];
+    std::string advice = DidYouMean(column.from.front(), paths);
+    if (!advice.empty()) advice.insert(0, "; for its `from`, ");
+    if (!has_new_fields) {
+      if (std::pow(PODIUM_TRY(ShareOfNulls(*stored, column.name)), rows) > kByChance) continue;
+      advice = Format(", unlike the earlier ones; does the source still send `{}`?",
+                      column.from.front());
+    }
+    work.outcome.notes.push_back(Format("`{}` is null in every row read{}", column.name, advice));
+  }
+  return {};
+}
+
+}  // namespace podium::silver

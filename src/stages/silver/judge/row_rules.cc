@@ -1,0 +1,114 @@
+#include "stages/silver/judge/row_rules.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/try_sql.h"
+
+namespace podium::silver {
+namespace {
+
+using sql::QuoteName;
+using sql::QuoteText;
+
+constexpr size_t kLongestQuote = 120;
+
+std::string Quoted(const project::Sql& sql) {
+  return Format("`{}`", Abbreviate(ReplaceAll(Trim(sql.text), "\n", " "), kLongestQuote));
+}
+
+std::string ShownValue(const std::string& column) {
+  return Format("coalesce(left({}::VARCHAR, {}), 'null')", QuoteName(column), kLongestQuote);
+}
+
+RowRule Required(const project::ColumnSpec& column, std::string_view role, bool spares_deletes) {
+  const std::string origin =
+      column.sql ? "its `sql` gave null" : Format("`{}` has no value", Join(column.from, "` or `"));
+  return {
+      "required:" + column.name,
+      Format("{} IS NULL{}", QuoteName(column.name), spares_deletes ? " AND NOT _is_delete" : ""),
+      QuoteText(Format("`{}` is {}, but {}", column.name, role, origin))};
+}
+
+RowRule AllowedValues(const project::ColumnSpec& column) {
+  values::ColumnType element = column.cast.type;
+  const int depth = std::exchange(element.list_depth, 0);
+  const std::string allowed =
+      Format("[{}]::{}[]", sql::QuoteTexts(column.allowed_values), EngineType(element).ToSql());
+  std::string value = QuoteName(column.name);
+  for (int level = 1; level < depth; ++level) value = Format("flatten({})", value);
+  return {"values:" + column.name,
+          Format("NOT _is_delete AND NOT {}({}, {})", depth > 0 ? "list_has_all" : "list_contains",
+                 allowed, value),
+          Format("{} || {} || {}", QuoteText(Format("`{}` is \"", column.name)),
+                 ShownValue(column.name),
+                 QuoteText("\", which is not one of " +
+                           Abbreviate(Join(column.allowed_values, ", "), kLongestQuote)))};
+}
+
+RowRule Expectation(sql::Engine& engine, const Plan& plan,
+                    const project::Expectation& expectation) {
+  std::string reason = QuoteText(Quoted(expectation.predicate) + " does not hold");
+  std::vector<std::string> shown;
+  const sql::SqlFacts facts =
+      sql::AnalyzeExpression(engine, expectation.predicate.text).value_or(sql::SqlFacts());
+  for (const sql::Mention& mention : facts.columns) {
+    const project::ColumnSpec* column = plan.spec.FindColumn(mention.name);
+    if (column == nullptr || std::ranges::contains(shown, column->name)) continue;
+    reason += Format(" || {} || {}",
+                     QuoteText(Format("{} {} = ", shown.empty() ? ":" : ",", column->name)),
+                     ShownValue(column->name));
+    shown.push_back(column->name);
+  }
+  return {
+      expectation.name,
+      TryWhere("_is_selected", Format("CASE WHEN _is_delete THEN true ELSE coalesce({}, true) END",
+                                      sql::Enclose(expectation.predicate.text))) +
+          " IS NOT TRUE",
+      reason};
+}
+
+}  // namespace
+
+std::string TryWhere(std::string_view condition, std::string_view expression) {
+  return sql::Try(PODIUM_SQL("CASE WHEN {condition} THEN {expression} END", condition, expression));
+}
+
+std::string FailsOnThisRow(const project::Sql& sql) {
+  return Quoted(sql) + " raises an error on this row";
+}
+
+std::vector<RowRule> RowRules(sql::Engine& engine, const Plan& plan) {
+  const project::SilverSpec& spec = plan.spec;
+  std::vector<RowRule> rules;
+  if (spec.where) {
+    rules.push_back({"where", "_is_selected IS NULL", QuoteText(FailsOnThisRow(*spec.where))});
+  }
+  if (spec.deleted_when) {
+    rules.push_back(
+        {"deleted_when", "_is_delete IS NULL", QuoteText(FailsOnThisRow(*spec.deleted_when))});
+  }
+  for (const project::ColumnSpec& column : spec.columns) {
+    if (!spec.row_hash && std::ranges::contains(spec.key, column.name)) {
+      rules.push_back(Required(column, "required as a key", false));
+    } else if (std::ranges::contains(plan.order, column.name)) {
+      rules.push_back(Required(column, "required by `order_by`", false));
+    } else if (column.name == spec.time) {
+      rules.push_back(Required(column, "required as the `time`", true));
+    } else if (column.required) {
+      rules.push_back(Required(column, "required", true));
+    }
+  }
+  for (const project::ColumnSpec& column : spec.columns) {
+    if (!column.allowed_values.empty()) rules.push_back(AllowedValues(column));
+  }
+  for (const project::Expectation& expectation : spec.expect) {
+    rules.push_back(Expectation(engine, plan, expectation));
+  }
+  return rules;
+}
+
+}  // namespace podium::silver

@@ -1,0 +1,47 @@
+#pragma once
+
+// `state.NAME` holds what a silver table does not show, but that a late row, a replay or values as
+// of an earlier time can need. Beside the plan's fields, with the user as sent, a row has the
+// `_batch_id`, `_sequence` and `_received_at` of its record, and a `_kind`:
+//   version    a valid row, whether or not the table shows it
+//   delete     a delete; in a table without versions, only the key and order of one that stands
+//   link       the ids of a row that `where` filtered out
+//   key        the `KeyColumns` of a row that stands, also once the table's `retain` has dropped it
+
+#include <string>
+#include <vector>
+
+#include "stages/silver/plan.h"
+#include "tables/lake/table.h"
+
+namespace podium::silver {
+
+/// Which of the optional kinds a table's state holds.
+struct StateKinds {
+  enum class Versions {
+    kNone,
+    kRecent,  ///< Enough to undo a load, though bronze has dropped the rows that it replaced.
+    kAll,
+  };
+
+  Versions versions = Versions::kNone;
+  bool keys = false;
+
+  [[nodiscard]] bool HasVersions() const { return versions != Versions::kNone; }
+
+  /// As a table's progress records them.
+  static StateKinds In(const lake::Progress& progress);
+  void RecordIn(lake::Progress& progress) const;
+
+  bool operator==(const StateKinds&) const = default;
+};
+
+/// What the table needs. `kept` is what it must go on holding, since bronze no longer can give it.
+StateKinds NeededKinds(const project::Project& project, const Plan& plan, const StateKinds& kept);
+
+std::vector<sql::Column> StateColumns(const Plan& plan);
+
+/// The columns by which a row beats a late one, links a device, and is found by `forget`.
+std::vector<std::string> KeyColumns(const Plan& plan);
+
+}  // namespace podium::silver

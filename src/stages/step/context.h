@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <set>
+#include <string>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "project/project.h"
+#include "tables/lake/lake.h"
+
+namespace podium::step {
+
+/// How far one table's work is. A stage moves it, and any thread may read it.
+class Meter {
+ public:
+  /// The statements that follow take the work from `from` to `to`, as shares of the whole.
+  void Phase(double from, double to) {
+    from_ = from;
+    to_ = to;
+  }
+
+  [[nodiscard]] double Read(const sql::Engine& engine) const {
+    return from_ + ((to_ - from_) * engine.Progress().value_or(0));
+  }
+
+ private:
+  std::atomic<double> from_ = 0;
+  std::atomic<double> to_ = 0;
+};
+
+/// What every stage of a run works with.
+struct Context {
+  const project::Project& project;
+  lake::Lake& lake;
+  Meter& meter;
+  Micros now = 0;
+  bool full_refresh = false;
+  std::set<lake::TableName> accepted;  ///< Published even if their checks fail.
+  std::string index_folder;
+  std::string scratch_folder;      ///< Local, and created by whoever first needs it.
+  lake::Lake* original = nullptr;  ///< In a trial rebuild, the lake that it will be compared with.
+  /// Gives a query for (_position, _user): whose each of the bronze `rows` is, by the table's own
+  /// SQL. Bronze comes before silver, yet needs it to keep erased people out.
+  Result<std::string> (*users_of)(const Context&, const project::SilverSpec&,
+                                  const std::string& rows) = nullptr;
+
+  [[nodiscard]] sql::Engine& engine() const { return lake.engine(); }
+};
+
+}  // namespace podium::step

@@ -1,0 +1,170 @@
+#include "stages/step/copied_types.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/analysis/sql_tokens.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "stages/step/inputs.h"
+#include "tables/lake/views.h"
+
+namespace podium::step {
+namespace {
+
+using lake::DeclaredTypes;
+using TypesOf = std::function<Result<DeclaredTypes>(const lake::TableName&)>;
+
+TypesOf KnownTo(sql::Engine& engine) {
+  return [&engine](const lake::TableName& table) {
+    return DeclaredTypes::Of(engine, lake::QuoteTable(table));
+  };
+}
+
+bool HoldsText(const sql::Type& type) {
+  return type.kind == sql::Kind::kVarchar ||
+         std::ranges::any_of(type.children,
+                             [](const auto& child) { return HoldsText(child.type); });
+}
+
+/// `expression`, in which the stored column `name` has its type again.
+std::string WithType(const DeclaredTypes& type, const std::string& name,
+                     const std::string& expression) {
+  const std::string column = sql::QuoteName(name);
+  const std::string restored = type.RestoreValue(name, column);
+  if (restored == column) return expression;
+  // The lambda's parameter hides the stored column.
+  return Format("list_transform([{}], lambda {}: {})[1]", restored, column,
+                sql::Enclose(expression));
+}
+
+/// The types of a feature group's stored `columns`. Its `sql` values among them form no cycle.
+struct GroupTypes {
+  sql::Engine& engine;
+  const project::FeatureSpec& group;
+  const std::vector<sql::Column>& columns;
+  TypesOf types_of;
+
+  /// Empty unless it is a `sql` value whose stored text has another order than its type.
+  [[nodiscard]] Result<DeclaredTypes> Of(const project::FeatureValue& value) const {
+    DeclaredTypes type;
+    if (!IsComputedText(value)) return type;
+    const DeclaredTypes given = PODIUM_TRY(
+        DeclaredTypes::Of(engine, Format("(SELECT {} AS computed FROM {})",
+                                         sql::Enclose(PODIUM_TRY(Restore(value.argument->text))),
+                                         sql::EmptyRelation(columns))));
+    if (!given.SortsAsStored("computed")) type.Copy(given, "computed", value.name);
+    return type;
+  }
+
+  [[nodiscard]] Result<std::string> Restore(const std::string& written) const {
+    std::string expression = written;
+    const std::vector<sql::Token> tokens = sql::Tokenize(written);
+    for (const project::AttributeSpec& attributes : group.attributes) {
+      for (const auto& [column, as] : attributes.columns) {
+        const bool is_named = std::ranges::any_of(
+            tokens, [&](const sql::Token& token) { return EqualsIgnoringCase(token.Name(), as); });
+        const sql::Column* stored = sql::FindColumn(columns, as);
+        // A wider number has the same value.
+        if (!is_named || stored == nullptr || sql::IsNumber(stored->type.kind)) continue;
+        DeclaredTypes type;
+        type.Copy(PODIUM_TRY(types_of(attributes.from)), column.name, as);
+        expression = WithType(type, as, expression);
+      }
+    }
+    for (const project::FeatureValue& value : group.values) {
+      if (!IsComputedText(value) || !Reads(written, value.name)) continue;
+      expression = WithType(PODIUM_TRY(Of(value)), value.name, expression);
+    }
+    return expression;
+  }
+
+  [[nodiscard]] bool IsComputedText(const project::FeatureValue& value) const {
+    const sql::Column* stored = sql::FindColumn(columns, value.name);
+    return value.aggregate == project::Aggregate::kSql && stored != nullptr &&
+           HoldsText(stored->type);
+  }
+
+  [[nodiscard]] bool Reads(const std::string& expression, const std::string& name) const {
+    const auto facts = sql::AnalyzeExpression(engine, expression);
+    return facts && std::ranges::any_of(facts->columns, [&](const sql::Mention& mention) {
+             return EqualsIgnoringCase(mention.name, name) ||
+                    EqualsIgnoringCase(mention.qualifier, name);
+           });
+  }
+};
+
+Result<DeclaredTypes> Gather(sql::Engine& engine, const project::Project& project,
+                             const lake::TableName& node, const std::vector<sql::Column>& columns,
+                             const TypesOf& types_of) {
+  DeclaredTypes types;
+  if (const project::SilverSpec* table = project.FindSilver(node)) {
+    for (const project::EnrichSpec& enrich : table->enrich) {
+      const DeclaredTypes source = PODIUM_TRY(types_of(enrich.from));
+      for (const auto& copy : enrich.columns) types.Copy(source, copy.column, copy.as);
+    }
+  } else if (const project::FeatureSpec* group = project.FindFeatures(node)) {
+    for (const project::AttributeSpec& attributes : group->attributes) {
+      const DeclaredTypes source = PODIUM_TRY(types_of(attributes.from));
+      for (const auto& copy : attributes.columns) types.Copy(source, copy.column.name, copy.as);
+    }
+    const GroupTypes own{engine, *group, columns, types_of};
+    for (const project::FeatureValue& value : group->values) {
+      types.Copy(PODIUM_TRY(own.Of(value)), value.name, value.name);
+    }
+  }
+  return types;
+}
+
+Result<std::vector<sql::Column>> StagedColumns(sql::Engine& engine,
+                                               const lake::TableWriter& table) {
+  if (table.published() != nullptr && !table.ChangesColumns()) return table.published()->columns();
+  return engine.Describe("FROM " + PODIUM_TRY(table.ScanStaged()));
+}
+
+}  // namespace
+
+Result<DeclaredTypes> CopiedTypes(sql::Engine& engine, const project::Project& project,
+                                  const lake::TableName& node,
+                                  const std::vector<sql::Column>& columns) {
+  return Gather(engine, project, node, columns, KnownTo(engine));
+}
+
+Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table,
+                                std::vector<lake::TableWriter*> companions) {
+  const lake::TableName& node = table.name();
+  if (context.project.FindModel(node) != nullptr) return {};
+  const auto types_of = [&](const lake::TableName& source) -> Result<DeclaredTypes> {
+    if (context.project.FindView(source) == nullptr) {
+      return DeclaredTypes::Of(*PODIUM_TRY(context.lake.Get(source)));
+    }
+    PODIUM_TRY(Expose(context.project, context.lake, {&source, 1}));
+    return DeclaredTypes::Of(context.engine(), lake::QuoteTable(source));
+  };
+  std::vector<sql::Column> columns;
+  if (context.project.FindFeatures(node) != nullptr) {
+    columns = PODIUM_TRY(StagedColumns(context.engine(), table));
+  }
+  const std::string json =
+      PODIUM_TRY(Gather(context.engine(), context.project, node, columns, types_of)).ToJson();
+  companions.push_back(&table);
+  for (lake::TableWriter* writer : companions) {
+    if (writer == nullptr || writer->name().space != node.space) continue;
+    if (writer->Property(lake::kDeclaredTypesProperty) != json) {
+      writer->SetProperty(lake::kDeclaredTypesProperty, json);
+    }
+  }
+  return {};
+}
+
+Result<project::Sql> WithAttributeTypes(sql::Engine& engine, const project::FeatureSpec& group,
+                                        const std::vector<sql::Column>& values,
+                                        project::Sql expression) {
+  const GroupTypes types{engine, group, values, KnownTo(engine)};
+  expression.text = PODIUM_TRY(types.Restore(expression.text));
+  return expression;
+}
+
+}  // namespace podium::step

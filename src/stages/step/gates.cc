@@ -1,0 +1,259 @@
+#include "stages/step/gates.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/temp_table.h"
+#include "stages/step/inputs.h"
+#include "tables/lake/time_travel.h"
+#include "tables/lake/types/declared_types.h"
+#include "tables/lake/views.h"
+
+namespace podium::step {
+namespace {
+
+using Status = CheckResult::Status;
+
+constexpr int kSampleRows = 3;
+
+/// Table properties: the checks that the published rows went through, and those of them that
+/// `run --accept` has let rows past.
+constexpr const char* kCheckedProperty = "podium.checked";
+constexpr const char* kAcceptedProperty = "podium.accepted-checks";
+
+/// Before a table's name: its version when this table's checks last read it.
+constexpr const char* kCheckedAgainstPrefix = "podium.checked-against.";
+
+std::string Fingerprint(const project::Check& check) {
+  return HashHex(Format("{} {} {}", check.name, check.warn_only, check.sql.text));
+}
+
+using Writers = std::vector<lake::TableWriter*>;
+
+/// The writer that is staging `name`; null if there is none.
+const lake::TableWriter* FindStaged(const Writers& staged, const lake::TableName& name) {
+  const auto found = std::ranges::find_if(staged, [&](const lake::TableWriter* writer) {
+    return writer != nullptr && writer->name() == name;
+  });
+  return found == staged.end() ? nullptr : *found;
+}
+
+/// Of the other tables that the check reads, by name.
+Result<iceberg::Properties> VersionsRead(const Context& context, const project::Check& check,
+                                         const lake::TableName& table, const Writers& companions) {
+  iceberg::Properties versions;
+  for (const lake::TableName& input : check.inputs) {
+    if (input == table) continue;
+    const lake::TableWriter* staged = FindStaged(companions, input);
+    versions[input.ToString()] =
+        staged != nullptr ? staged->version() : PODIUM_TRY(VersionOf(context, input));
+  }
+  return versions;
+}
+
+/// Differs whenever the check, or another table that it reads, does.
+std::string StampOf(const project::Check& check, const iceberg::Properties& versions) {
+  std::string seen;
+  for (const auto& [name, version] : versions) seen += version;
+  return Fingerprint(check) + ":" + HashHex(seen);
+}
+
+/// Whether each failing row is one of the table's rows or keys, and so can be told from a new one.
+bool NamesItsRows(const project::Check& check) { return !check.is_query || check.is_key; }
+
+/// Names the checks that have failed, and marks them as accepted if the run `accepts` them.
+std::vector<std::string> SettleFailures(Outcome& outcome, bool accepts) {
+  std::vector<std::string> failed;
+  for (CheckResult& result : outcome.checks) {
+    if (result.status != Status::kFailed) continue;
+    failed.push_back(result.name);
+    if (accepts) result.status = Status::kAccepted;
+  }
+  return failed;
+}
+
+Result<CheckResult> Judge(sql::Engine& engine, const project::Check& check,
+                          const std::string& violations) {
+  Result<CheckResult> result = CountViolations(engine, check.name, violations);
+  if (!result)
+    return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
+  if (result->status == Status::kFailed && check.warn_only) result->status = Status::kWarned;
+  return result;
+}
+
+/// The staged rows, with their declared types.
+Result<std::string> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
+  std::string rows = PODIUM_TRY(table.ScanStaged());
+  const std::string types = table.Property(lake::kDeclaredTypesProperty);
+  if (types.empty()) return rows;
+  return PODIUM_TRY(lake::DeclaredTypes::FromJson(types))
+      .Restore(rows, PODIUM_TRY(engine.Describe("FROM " + rows)));
+}
+
+/// Exposes a table that a check reads as it was when `checked` was last judged, so that a row which
+/// breaks the check only since then is not taken for an accepted one. False if that is not kept.
+Result<bool> ExposeAsChecked(const Context& context, const lake::Table& checked,
+                             const lake::TableName& input) {
+  const std::string seen =
+      lake::ValueOf(checked.metadata().properties, kCheckedAgainstPrefix + input.ToString());
+  // Release 0.1.0 recorded no version.
+  if (seen.empty() || seen == PODIUM_TRY(VersionOf(context, input))) {
+    return Expose(context.project, context.lake, {&input, 1}).has_value();
+  }
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(input));
+  const iceberg::Snapshot* snapshot = table != nullptr ? table->SnapshotOf(seen) : nullptr;
+  if (snapshot == nullptr || snapshot->schema_id != table->schema().id) return false;
+  const lake::TablePtr then = lake::AtSnapshot(*table, snapshot);
+  PODIUM_TRY(lake::DefineView(context.engine(), input,
+                              PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())))));
+  return true;
+}
+
+/// The rows that were once accepted past the check, which must not block every later batch.
+Result<std::optional<sql::TempTable>> ExcusedRows(const Context& context,
+                                                  const project::Check& check,
+                                                  const lake::TableWriter& table) {
+  const lake::Table* published = table.published();
+  if (published == nullptr || !NamesItsRows(check) || table.ChangesColumns() ||
+      !table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
+    return std::nullopt;
+  }
+  for (const lake::TableName& input : check.inputs) {
+    if (input == table.name()) continue;
+    if (!PODIUM_TRY(ExposeAsChecked(context, *published, input))) return std::nullopt;
+  }
+  const auto types =
+      PODIUM_TRY(lake::DeclaredTypes::FromJson(table.Property(lake::kDeclaredTypesProperty)));
+  PODIUM_TRY(lake::DefineView(context.engine(), table.name(),
+                              types.Restore(PODIUM_TRY(published->Scan()), published->columns())));
+  return PODIUM_TRY(
+      sql::TempTable::Create(context.engine(), "excused", ViolationsSql(check, table.name())));
+}
+
+Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
+                             const lake::TableWriter& table, const Writers& companions) {
+  sql::Engine& engine = context.engine();
+  const std::optional<sql::TempTable> excused = PODIUM_TRY(ExcusedRows(context, check, table));
+  for (const lake::TableName& input : check.inputs) {
+    if (const lake::TableWriter* staged = FindStaged(companions, input)) {
+      PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(StagedRows(engine, *staged))));
+    } else if (input != table.name()) {
+      PODIUM_TRY(Expose(context.project, context.lake, {&input, 1}));
+    }
+  }
+  PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(StagedRows(engine, table))));
+  std::string violations = ViolationsSql(check, table.name());
+  if (excused)
+    violations = PODIUM_SQL("({violations}) EXCEPT ALL FROM {name}", violations, excused->name());
+  return Judge(engine, check, violations);
+}
+
+/// A check holds back its own table and those after it, never the others that it reads.
+std::unexpected<Error> Blocked(const project::TableSettings& settings,
+                               const lake::TableWriter& table, const Writers& companions,
+                               const std::vector<std::string>& failed) {
+  std::vector<std::string> others;
+  for (const project::Check& check : settings.checks) {
+    if (!std::ranges::contains(failed, check.name)) continue;
+    for (const lake::TableName& input : check.inputs) {
+      if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
+      if (!std::ranges::contains(others, input.ToString())) others.push_back(input.ToString());
+    }
+  }
+  std::string message =
+      Format("{} `{}` failed", failed.size() == 1 ? "check" : "checks", Join(failed, "`, `"));
+  if (!others.empty()) message += Format(" against the published {}", Join(others, " and "));
+  if (!table.ChangesRows()) {
+    message += ": this table's rows are already published and stay, but the tables after it wait";
+  } else {
+    message += others.empty() ? ", so nothing was published" : ", so this table's new rows wait";
+  }
+  return Fail(Code::kCheckFailed, message,
+              Format("mend the data or the check and run again, or let this batch through with "
+                     "`podium run --accept {}`",
+                     settings.name.ToString()));
+}
+
+}  // namespace
+
+Result<CheckResult> CountViolations(sql::Engine& engine, const std::string& name,
+                                    const std::string& query) {
+  CheckResult result{.name = name};
+  result.failing_rows =
+      PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query)));
+  if (result.failing_rows == 0) return result;
+  result.status = Status::kFailed;
+  result.detail = Format("{} {} it", Counted(result.failing_rows, "row"),
+                         result.failing_rows == 1 ? "breaks" : "break");
+  result.samples = PODIUM_TRY(
+      JsonRows(engine, PODIUM_SQL("FROM ({query}) LIMIT {kSampleRows}", query, kSampleRows)));
+  return result;
+}
+
+std::vector<project::Check> ChecksOf(const project::Project& project,
+                                     const project::TableSettings& settings) {
+  std::vector<project::Check> checks = settings.checks;
+  const project::ModelSpec* model = project.FindModel(settings.name);
+  if (model == nullptr || model->key.empty()) return checks;
+  std::vector<std::string> key;
+  key.reserve(model->key.size());
+  for (const project::ColumnRef& column : model->key) key.push_back(column.name);
+  project::Check unique{.name = "key", .is_query = true, .is_key = true};
+  unique.sql = {
+      Format("SELECT {0}, count(*) AS rows_with_this_key FROM {1} GROUP BY {0} HAVING count(*) > 1",
+             sql::QuoteNames(key), lake::QuoteTable(settings.name)),
+      model->key.front().place};
+  checks.insert(checks.begin(), std::move(unique));
+  return checks;
+}
+
+std::string ViolationsSql(const project::Check& check, const lake::TableName& table) {
+  if (check.is_query) return "FROM " + sql::Enclose(check.sql.text);
+  return Format("FROM {} WHERE NOT {}", lake::QuoteTable(table), sql::Enclose(check.sql.text));
+}
+
+bool WasEnforced(const lake::Table& table, const project::Check& check) {
+  const auto lists_it = [&](const char* property) {
+    return lake::ValueOf(table.metadata().properties, property).contains(Fingerprint(check));
+  };
+  return lists_it(kCheckedProperty) && !lists_it(kAcceptedProperty);
+}
+
+void ForgetChecks(iceberg::Properties& properties) { properties.erase(kCheckedProperty); }
+
+Result<void> PassGates(const Context& context, const project::TableSettings& settings,
+                       lake::TableWriter& table, const Writers& companions, Outcome& outcome) {
+  const bool accepts = context.accepted.contains(settings.name);
+  std::string checked;
+  for (const project::Check& check : ChecksOf(context.project, settings)) {
+    const std::string fingerprint = Fingerprint(check);
+    const iceberg::Properties versions =
+        PODIUM_TRY(VersionsRead(context, check, table.name(), companions));
+    const std::string stamp = StampOf(check, versions);
+    checked += stamp + " ";
+    if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(stamp)) continue;
+    for (const auto& [name, version] : versions) {
+      table.SetProperty(kCheckedAgainstPrefix + name, version);
+    }
+    const CheckResult& result =
+        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions)));
+    const std::string accepted = table.Property(kAcceptedProperty);
+    if (result.status == Status::kFailed && !accepted.contains(fingerprint)) {
+      table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");
+    }
+  }
+  if (checked != table.Property(kCheckedProperty)) table.SetProperty(kCheckedProperty, checked);
+
+  const std::vector<std::string> failed = SettleFailures(outcome, accepts);
+  if (failed.empty()) return {};
+  if (accepts) {
+    table.Note("accepted-checks", Join(failed, ", "));
+    return {};
+  }
+  return Blocked(settings, table, companions, failed);
+}
+
+}  // namespace podium::step

@@ -1,0 +1,111 @@
+#include "stages/step/inputs.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/cluster.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
+#include "stages/step/outside_tables.h"
+#include "tables/lake/types/declared_types.h"
+#include "tables/lake/views.h"
+
+namespace podium::step {
+namespace {
+
+Result<void> Define(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs, bool with_rows) {
+  for (const lake::TableName& name : inputs) {
+    std::string rows;
+    if (const project::ModelSpec* view = project.FindView(name)) {
+      PODIUM_TRY(Define(project, lake, view->inputs, with_rows));
+      PODIUM_TRY(ExposeOutsideTables(project.settings, lake, view->query.text));
+      rows = PODIUM_TRY(RowsOf(lake.engine(), *view));
+    } else {
+      const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
+      rows = with_rows ? PODIUM_TRY(table->Scan()) : sql::EmptyRelation(table->columns());
+      rows = PODIUM_TRY(lake::AsDeclared(*table, rows));
+    }
+    PODIUM_TRY(lake::DefineView(lake.engine(), name, rows));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> Expose(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs) {
+  return Define(project, lake, inputs, true);
+}
+
+Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
+                           std::span<const lake::TableName> inputs) {
+  return Define(project, lake, inputs, false);
+}
+
+Result<std::string> RowsOf(sql::Engine& engine, const project::ModelSpec& model) {
+  std::string rows = sql::Enclose(model.query.text);
+  if (engine.cluster() == nullptr || !model.spark_query) return rows;
+  return engine.cluster()->Substitute(rows, model.spark_query->text);
+}
+
+std::string DefinitionOf(const project::ModelSpec& model) {
+  return model.query.text + (model.spark_query ? model.spark_query->text : "");
+}
+
+Result<std::string> VersionOf(const Context& context, const lake::TableName& input) {
+  const project::ModelSpec* view = context.project.FindView(input);
+  if (view == nullptr) return PODIUM_TRY(context.lake.Get(input))->version();
+  std::string parts = DefinitionOf(*view) + ClockAsReadBy(context, *view);
+  for (const lake::TableName& name : view->inputs) parts += PODIUM_TRY(VersionOf(context, name));
+  parts += PODIUM_TRY(DeclaredTypesOf(context, view->inputs));
+  parts +=
+      PODIUM_TRY(VersionOfOutsideTables(context.project.settings, context.lake, view->query.text));
+  return HashHex(parts);
+}
+
+Result<std::string> DeclaredTypesOf(const Context& context,
+                                    std::span<const lake::TableName> inputs) {
+  std::string types;
+  for (const lake::TableName& name : inputs) {
+    if (context.project.FindView(name) != nullptr) continue;
+    types += PODIUM_TRY(lake::DeclaredTypes::Of(*PODIUM_TRY(context.lake.Get(name)))).ToJson();
+  }
+  return types;
+}
+
+std::string ClockAsReadBy(const Context& context, const project::ModelSpec& model) {
+  if (!model.reads_clock) return "";
+  const auto facts = sql::AnalyzeQuery(context.engine(), model.query.text);
+  const auto gives_date = [](const sql::Mention& read) {
+    return EqualsIgnoringCase(read.name, "current_date") || read.name == "today";
+  };
+  const bool reads_only_date = facts && std::ranges::all_of(facts->clock_reads, gives_date);
+  return reads_only_date ? FormatDate(FloorDiv(context.now, kDay)) : FormatInstant(context.now);
+}
+
+std::string VersionKey(const lake::TableName& other) { return "table." + other.ToString(); }
+
+std::string DayOf(const std::string& time) {
+  return Format("make_timestamp(epoch_us({}))::DATE", time);
+}
+
+std::string IsAmong(const std::string& value, const std::string& query) {
+  return Format("({} IN ({})) IS TRUE", value, query);
+}
+
+Result<std::vector<std::string>> JsonRows(sql::Engine& engine, const std::string& query) {
+  const std::string readable = engine.MakeReadable(query);
+  const std::vector<sql::Column> columns = PODIUM_TRY(engine.Describe(readable));
+  std::vector<std::string> rows;
+  PODIUM_TRY(engine.ForEachBatch(readable, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      sql::AppendJsonRow(rows.emplace_back(), columns, batch, row);
+    }
+  }));
+  return rows;
+}
+
+}  // namespace podium::step

@@ -1,0 +1,116 @@
+#include "stages/step/published_views.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.h"
+#include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/cluster.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "tables/lake/time_travel.h"
+
+namespace podium::step {
+namespace {
+
+lake::TableName Registry() { return {"meta", "views"}; }
+
+Views ViewsIn(const lake::Table& registry) {
+  Views views;
+  for (const auto& [name, sql] : registry.progress().value_or(lake::Progress())) {
+    const size_t dot = name.find('.');
+    views[{name.substr(0, dot), name.substr(dot + 1)}] = sql;
+  }
+  return views;
+}
+
+/// Those too that a table hides.
+Result<Views> RecordedViews(const project::Project& project, lake::Lake& lake) {
+  if (const lake::TablePtr registry = PODIUM_TRY(lake.Find(Registry()))) return ViewsIn(*registry);
+  Views views;
+  if (!PODIUM_TRY(AwaitsViews(lake))) return views;
+  for (const project::ModelSpec& model : project.models) {
+    if (model.view || model.is_checked_view) views[model.table.name] = model.query.text;
+  }
+  return views;
+}
+
+Result<void> Record(lake::Lake& lake, const Views& views) {
+  const sql::Attachment alone(lake.engine(), nullptr);
+  const auto registry = PODIUM_TRY(
+      lake.Begin(Registry(), {.columns = {{"name", {}}}, .description = "The published views"},
+                 lake::WriteMode::kReplace));
+  lake::Progress progress;
+  std::vector<std::string> names;
+  names.reserve(views.size());
+  for (const auto& [name, sql] : views) progress[names.emplace_back(name.ToString())] = sql;
+  PODIUM_TRY(registry->Append(
+      PODIUM_SQL("SELECT unnest([{names}]::VARCHAR[]) AS name", sql::QuoteTexts(names))));
+  registry->SetProgress(std::move(progress));
+  return lake.Commit({registry.get()});
+}
+
+/// The first write to a lake that `AwaitsViews` also records the views that it has.
+Result<void> Amend(const Context& context, const std::function<void(Views&)>& change) {
+  const Views before = PODIUM_TRY(RecordedViews(context.project, context.lake));
+  Views after = before;
+  change(after);
+  if (after == before && !PODIUM_TRY(AwaitsViews(context.lake))) return {};
+  return Record(context.lake, after);
+}
+
+}  // namespace
+
+Result<bool> AwaitsViews(lake::Lake& lake) {
+  if (PODIUM_TRY(lake.Find(Registry())) != nullptr) return false;
+  // A run log that cannot be opened must not stop models or queries.
+  const lake::TablePtr runs = lake.Find({"meta", "runs"}).value_or(nullptr);
+  return runs != nullptr && runs->progress() && !runs->progress()->contains(kPublishesViewsKey);
+}
+
+Result<Views> PublishedViews(const project::Project& project, lake::Lake& lake,
+                             std::optional<Micros> at) {
+  Views views = PODIUM_TRY(RecordedViews(project, lake));
+  if (const lake::TablePtr registry = PODIUM_TRY(lake.Find(Registry())); registry && at) {
+    const iceberg::Snapshot* oldest = nullptr;
+    for (const iceberg::Snapshot* snapshot : registry->metadata().Ancestry()) {
+      oldest = snapshot;
+      for (const auto& [name, sql] : ViewsIn(*lake::AtSnapshot(*registry, snapshot))) {
+        views[name] = sql;
+      }
+      if (snapshot->timestamp_ms <= FloorDiv(*at, 1000)) break;
+    }
+    // An earlier text may have expired.
+    if (oldest != nullptr && oldest->parent_id) PODIUM_TRY(lake::SnapshotAt(*registry, *at));
+  }
+  for (const lake::TableName& table : lake.List()) views.erase(table);
+  return views;
+}
+
+Result<std::vector<lake::TableName>> InputsOfView(sql::Engine& engine, const std::string& sql) {
+  const auto facts = sql::AnalyzeQuery(engine, sql);
+  if (!facts) return Fail(Code::kCorrupt, "a published view does not parse", "run `podium run`");
+  std::vector<lake::TableName> inputs;
+  for (const sql::Mention& table : facts->tables) {
+    lake::TableName name{ToLower(table.qualifier), ToLower(table.name)};
+    if (!std::ranges::contains(inputs, name)) inputs.push_back(std::move(name));
+  }
+  return inputs;
+}
+
+Result<void> PublishView(const Context& context, const project::ModelSpec& view) {
+  return Amend(context, [&](Views& views) { views[view.table.name] = view.query.text; });
+}
+
+Result<void> WithdrawView(const Context& context, const lake::TableName& name) {
+  return Amend(context, [&](Views& views) { views.erase(name); });
+}
+
+Result<void> WithdrawDeletedViews(const Context& context) {
+  return Amend(context, [&](Views& views) {
+    std::erase_if(
+        views, [&](const auto& view) { return context.project.FindModel(view.first) == nullptr; });
+  });
+}
+
+}  // namespace podium::step

@@ -1,1 +1,0 @@
-podium_layer(stream http storage values dep::rdkafka)

@@ -1,0 +1,51 @@
+#include "tables/catalog/document.h"
+
+#include "tables/iceberg/compression.h"
+#include "tables/iceberg/json.h"
+
+namespace podium::catalog {
+
+Result<Document> ParseDocument(std::string_view text) {
+  // This bounds the depth, which copying and printing need.
+  PODIUM_TRY(iceberg::ReadJson(text, [](iceberg::Json&) {}));
+  return Document::parse(text, nullptr, false);
+}
+
+Result<Document> ReadDocument(storage::ObjectStore& store, const std::string& location) {
+  std::string text = PODIUM_TRY(store.Read(location));
+  if (text.starts_with("\x1f\x8b")) {
+    const std::string packed = std::exchange(text, {});
+    PODIUM_TRY(iceberg::Gunzip(packed, text));
+  }
+  Result<Document> document = ParseDocument(text);
+  if (document && document->contains("format-version")) return document;
+  return Fail(Code::kCorrupt, location + " is not an Iceberg metadata file");
+}
+
+std::string TextOf(const Document& document) {
+  return document.dump(-1, ' ', false, Document::error_handler_t::replace);
+}
+
+const Document& Member(const Document& object, std::string_view key) {
+  static const Document null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
+
+const Document* FindItem(const Document& list, std::string_view key, const Document& value) {
+  for (const Document& item : list) {
+    if (Member(item, key) == value) return &item;
+  }
+  return nullptr;
+}
+
+Document RefsOf(const Document& table) {
+  Document refs = Member(table, "refs").is_object() ? table.at("refs") : Document::object();
+  const Document& current = Member(table, "current-snapshot-id");
+  if (!refs.contains("main") && !current.is_null() && current != -1) {
+    refs["main"] = {{"snapshot-id", current}, {"type", "branch"}};
+  }
+  return refs;
+}
+
+}  // namespace podium::catalog

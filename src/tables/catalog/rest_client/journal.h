@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/storage/object_store.h"
+#include "tables/catalog/rest_client/remote_tables.h"
+
+namespace podium::catalog {
+
+/// Swaps that belong together. The first table leads.
+struct JournalEntry {
+  int64_t number = 0;  ///< Above that of every earlier entry that changed one of its tables.
+  std::vector<iceberg::Swap> swaps;
+};
+
+/// The newest entry, and the version of the journal that it was read from.
+struct JournalHead {
+  RemoteTable table;
+  JournalEntry entry;  ///< Has no swaps in a new journal.
+};
+
+/// The table `meta.commits`. It has no rows: each snapshot's summary is one entry.
+class Journal {
+ public:
+  /// Both must outlive it.
+  Journal(RemoteTables& tables, storage::ObjectStore& store) : tables_(tables), store_(store) {}
+
+  Result<JournalHead> Read();
+
+  /// kConflict if another entry followed `head` first. kOutcomeUnknown if it cannot be told.
+  [[nodiscard]] Result<void> Append(const JournalHead& head, const JournalEntry& entry);
+
+ private:
+  Result<Document> Draft(const JournalHead& head, const JournalEntry& entry);
+
+  RemoteTables& tables_;
+  storage::ObjectStore& store_;
+};
+
+}  // namespace podium::catalog

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "tables/catalog/document.h"
+
+namespace podium::catalog {
+
+/// Checks a commit's requirements against `table`, which is null if there is none yet.
+/// kConflict if one does not hold, and kBadInput if one is unknown.
+Result<void> CheckRequirements(const Document& table, const Document& requirements);
+
+/// `table` after a commit's updates; a null one starts empty. kBadInput if they make no sense,
+/// and kConflict if they were made for an older version.
+Result<Document> ApplyUpdates(Document table, const Document& updates);
+
+}  // namespace podium::catalog

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "tables/catalog/database.h"
+#include "tables/iceberg/catalog.h"
+
+namespace podium::catalog {
+
+enum class Access { kReadOnly, kReadWrite };
+
+/// A catalog in the layout of Iceberg's JDBC catalog and PyIceberg's SqlCatalog.
+/// The levels of a namespace are joined with dots.
+class SqlCatalog : public iceberg::Catalog {
+ public:
+  using Properties = std::map<std::string, std::string>;
+
+  /// kReadWrite creates the catalog's tables if they are missing.
+  static Result<std::unique_ptr<SqlCatalog>> Open(std::unique_ptr<Database> database,
+                                                  std::string name, Access access);
+
+  Result<std::vector<iceberg::CatalogEntry>> List() override;
+  Result<std::optional<std::string>> Find(const iceberg::TableName& name) override;
+  Result<void> Apply(std::span<const iceberg::Swap> swaps) override;
+
+  /// Those that were created, and those that hold a table.
+  [[nodiscard]] Result<std::map<std::string, Properties>> ListNamespaces();
+
+  /// kConflict if it exists.
+  [[nodiscard]] Result<void> CreateNamespace(const std::string& space,
+                                             const Properties& properties);
+
+  [[nodiscard]] Result<void> UpdateNamespace(const std::string& space, const Properties& set,
+                                             const std::vector<std::string>& removed);
+
+  /// kConflict if it holds a table or a view.
+  [[nodiscard]] Result<void> DropNamespace(const std::string& space);
+
+ private:
+  SqlCatalog(std::unique_ptr<Database> database, std::string name)
+      : database_(std::move(database)), name_(std::move(name)) {}
+
+  Result<Statements::Rows> SelectTables(std::string_view rest,
+                                        std::initializer_list<std::string_view> parameters);
+  Result<void> Write(const Database::Work& work);
+
+  std::mutex mutex_;
+  std::unique_ptr<Database> database_;
+  std::string name_;
+};
+
+}  // namespace podium::catalog

@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "tables/formats/common.h"
+#include "tables/formats/readers.h"
+#include "tables/iceberg/commit.h"
+#include "tables/lake/contents.h"
+#include "tables/lake/stores/moved_store.h"
+
+namespace podium::formats {
+namespace {
+
+/// The N of `vN.metadata.json` or `N-UUID.metadata.json`.
+std::optional<int64_t> NumberOf(std::string_view name) {
+  if (name.starts_with('v')) name.remove_prefix(1);
+  return ParseDigits(name.substr(0, name.find_first_of(".-")));
+}
+
+/// A table with no catalog has `vN` files, and the greatest is current whatever its hint says.
+Result<std::string> FindMetadataFile(storage::ObjectStore& store, const std::string& location) {
+  if (IsIcebergMetadataFile(location)) return location;
+  const std::vector<storage::StoredFile> files = PODIUM_TRY(store.List(location + "/metadata"));
+  std::string hint;
+  std::map<int64_t, std::vector<std::string>> by_number;
+  for (const storage::StoredFile& file : files) {
+    const std::string_view name = NameOf(file.location);
+    if (name == "version-hint.text") hint = Trim(PODIUM_TRY(store.Read(file.location)));
+    if (IsIcebergMetadataFile(name) && !name.starts_with('.')) {
+      by_number[NumberOf(name).value_or(-1)].push_back(file.location);
+    }
+  }
+  if (by_number.empty()) return Fail(Code::kNotFound, "metadata/ holds no Iceberg metadata file");
+  for (const storage::StoredFile& file : files) {
+    const std::string_view name = NameOf(file.location);
+    if (name == hint || name == hint + ".metadata.json") return file.location;
+  }
+  const std::vector<std::string>& newest = by_number.rbegin()->second;
+  if (newest.size() == 1) return newest[0];
+  return Fail(Code::kUnsupported,
+              Format("either {} or {} may be current", NameOf(newest[0]), NameOf(newest[1])),
+              "give the path of the metadata file that the table's catalog names");
+}
+
+/// Reads a table's files from where its metadata file now is, as after a copy or a download.
+class RehomedStore : public lake::MovedStore {
+ public:
+  RehomedStore(storage::ObjectStore& store, const iceberg::TableVersion& table)
+      : MovedStore(store), old_home_(table.metadata.location) {
+    while (old_home_.ends_with('/')) old_home_.pop_back();
+    const std::string_view folder = FolderOf(table.metadata_location);
+    const bool keeps_metadata_apart = table.metadata.properties.contains("write.metadata.path");
+    new_home_ =
+        NameOf(folder) == "metadata" && !keeps_metadata_apart ? FolderOf(folder) : old_home_;
+  }
+
+  [[nodiscard]] std::string Rehome(const std::string& location) const {
+    const std::optional<std::string_view> path = PathUnder(old_home_, location);
+    return path ? Format("{}/{}", new_home_, *path) : location;
+  }
+
+  Result<std::string> Read(const std::string& location) override {
+    return MovedStore::Read(Rehome(location));
+  }
+  [[nodiscard]] std::string EnginePath(const std::string& location) const override {
+    return MovedStore::EnginePath(Rehome(location));
+  }
+
+ private:
+  std::string old_home_;
+  std::string new_home_;
+};
+
+Result<iceberg::TableVersion> Load(storage::ObjectStore& store, const std::string& location) {
+  return iceberg::LoadVersion(store, PODIUM_TRY(FindMetadataFile(store, location)));
+}
+
+}  // namespace
+
+bool IsIcebergMetadataFile(std::string_view location) {
+  return location.ends_with(".metadata.json") || location.ends_with(".metadata.json.gz");
+}
+
+Result<std::string> IcebergVersion(lake::Services services, const std::string& location) {
+  const iceberg::TableMetadata table = PODIUM_TRY(Load(services.store, location)).metadata;
+  return Format("{}/{}/{}", table.uuid, table.current_schema_id,
+                table.current_snapshot_id.value_or(0));
+}
+
+Result<OutsideRows> ReadIceberg(lake::Services services, const std::string& location) {
+  const iceberg::TableVersion version = PODIUM_TRY(Load(services.store, location));
+  const iceberg::TableMetadata& table = version.metadata;
+  PODIUM_TRY(CheckFieldNames(table.CurrentSchema().fields));
+  RehomedStore store(services.store, version);
+  lake::Slices slices =
+      PODIUM_TRY(lake::ReadContents({services.engine, store}, table, table.CurrentSnapshot())).live;
+  for (lake::Slice& slice : slices) {
+    auto file = std::make_shared<iceberg::DataFile>(*slice.file);
+    file->path = store.Rehome(file->path);
+    slice.file = std::move(file);
+  }
+  return OutsideRows{table.CurrentSchema(), std::move(slices)};
+}
+
+}  // namespace podium::formats

@@ -1,0 +1,41 @@
+#pragma once
+
+// Reading Iceberg, Delta and Hudi tables that are in no catalog of Podium's. Nothing here writes
+// to them. Whatever Podium would misread is kUnsupported, and named.
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "tables/lake/scan.h"
+
+namespace podium::formats {
+
+/// Where an outside table is.
+struct Outside {
+  /// The URI of its folder, or of an Iceberg metadata file, with no closing slash.
+  std::string location;
+  std::string format;  ///< `iceberg`, `delta` or `hudi`; empty if the files are to tell.
+
+  /// `written` is a URL, or a path that may be relative to `folder`.
+  static Outside At(std::string_view written, std::string format, const std::string& folder);
+};
+
+/// The current rows of an outside table.
+struct OutsideRows {
+  iceberg::Schema schema;
+  lake::Slices slices;  ///< In order of `number`.
+  /// A table of the engine with more rows, which are in no Parquet file; empty if there are none.
+  /// It lasts until the same outside table is read again.
+  std::string loose_rows;
+
+  /// A parenthesised query for all of them.
+  [[nodiscard]] Result<std::string> Scan(lake::Services services) const;
+};
+
+/// Changes whenever the rows may have. It reads little, and no rows.
+Result<std::string> OutsideVersion(lake::Services services, const Outside& table);
+
+Result<OutsideRows> ReadOutside(lake::Services services, const Outside& table);
+
+}  // namespace podium::formats

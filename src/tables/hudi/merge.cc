@@ -1,0 +1,137 @@
+#include "tables/hudi/merge.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
+#include "tables/formats/common.h"
+#include "tables/hudi/avro_types.h"
+#include "tables/lake/types/types.h"
+
+namespace podium::formats::hudi {
+namespace {
+
+using sql::TempTable;
+
+/// One ordering column, as SQL that compares alike in base files, log records and deletes.
+struct Order {
+  std::string of_base;
+  std::string of_log;
+};
+
+Result<Order> OrderBy(const MergeRules& rules, const iceberg::Schema& schema,
+                      const std::string& name) {
+  const iceberg::Field* column = schema.Find(name);
+  if (column == nullptr || column->type.IsNested()) {
+    return std::unexpected(Unsupported(
+        Format("logs ordered by `{}`, which is not a plain column", Abbreviate(name, 60))));
+  }
+  const auto field = std::ranges::find(rules.schema.children, name, &iceberg::avro::Child::name);
+  const std::string& logical = WithoutNull(*field->node).logical_type;
+  const bool is_time = logical == "date" || logical.contains("time");
+  const auto comparable = [&](const std::string& value) {
+    if (logical == "date") return Format("({} - DATE '1970-01-01')", value);
+    if (!is_time) return value;
+    return Format("epoch_{}({})", logical.ends_with("millis") ? "ms" : "us", value);
+  };
+  const std::string quoted = sql::QuoteName(name);
+  std::string of_delete = "NULL";
+  if (rules.ordering.columns.size() == 1) {
+    of_delete = "ordering::" + (is_time ? "BIGINT" : lake::EngineType(column->type).ToSql());
+  }
+  return Order{comparable("base." + quoted),
+               Format("coalesce({}, {})", comparable("record." + quoted), of_delete)};
+}
+
+/// (grp, key, seq, deletes) for each key whose base row, if it has one, loses to a log entry.
+/// A delete with no order of its own ends all that came before it, and loses to all that follows.
+Result<TempTable> FindWinners(sql::Engine& engine, const MergeRules& rules,
+                              const iceberg::Schema& schema, const std::string& entries,
+                              const std::string& base) {
+  std::string of_base;
+  std::string of_log;
+  std::string order;
+  for (size_t i = 0; i < rules.ordering.columns.size(); ++i) {
+    const Order column = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns[i]));
+    of_base += ", " + column.of_base;
+    of_log += Format(", {} AS order_{}", column.of_log, i);
+    order += Format("order_{} DESC NULLS LAST, ", i);
+  }
+  const std::string query = Format(
+      R"(WITH versions AS (
+           SELECT grp, key, seq, deletes, record IS NULL AND ordering IS NULL AS resets{0} FROM {1}
+           UNION ALL
+           SELECT base.{2} >> 32, base.{3}, -1, false, false{4} FROM {5} base
+           SEMI JOIN {1} entry ON entry.grp = base.{2} >> 32 AND entry.key = base.{3}),
+         rivals AS (
+           FROM versions
+           QUALIFY seq >= max(if(resets, seq, -1)) OVER (PARTITION BY grp, key))
+         SELECT grp, key, seq, deletes FROM rivals
+         QUALIFY row_number() OVER (PARTITION BY grp, key ORDER BY resets, {6}seq DESC) = 1
+             AND seq >= 0)",
+      of_log, entries, lake::kPosition, kRecordKey, of_base, base, order);
+  return TempTable::Create(engine, "winners", query);
+}
+
+/// Likewise where only log entries compete. Each in turn takes the place of the winner so far,
+/// unless that is a record with a greater order.
+Result<TempTable> FindWinnersOfLogs(sql::Engine& engine, const MergeRules& rules,
+                                    const iceberg::Schema& schema, const std::string& entries) {
+  const Order order = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns.front()));
+  const std::string query = Format(
+      R"(SELECT grp, key, winner.seq, winner.deletes FROM (
+           SELECT grp, key, list_reduce(
+             list(struct_pack(seq, deletes, place := {}) ORDER BY seq),
+             lambda held, later: if(NOT held.deletes AND held.place > later.place, held, later)
+           ) AS winner
+           FROM {} GROUP BY grp, key))",
+      order.of_log, entries);
+  return TempTable::Create(engine, "winners", query);
+}
+
+}  // namespace
+
+Result<void> MergeLogs(lake::Services services, const MergeRules& rules,
+                       std::vector<GroupBlock> blocks, OutsideRows& rows) {
+  std::set<int64_t> groups;
+  for (const GroupBlock& block : blocks) groups.insert(block.group);
+  lake::Slices with_logs = rows.slices;
+  std::erase_if(with_logs,
+                [&](const lake::Slice& slice) { return !groups.contains(slice.number); });
+  iceberg::Schema keyed = rows.schema;
+  keyed.fields.push_back({0, kRecordKey, {iceberg::Kind::kString}});
+  const std::string base =
+      PODIUM_TRY(lake::ScanSql(services, keyed, with_logs, lake::Positions::kInclude));
+
+  sql::Engine& engine = services.engine;
+  const TempTable entries =
+      PODIUM_TRY(LoadLogEntries(engine, std::move(blocks), lake::EngineColumns(rows.schema)));
+  const TempTable winners =
+      PODIUM_TRY(rules.ordering.is_of_logs_alone
+                     ? FindWinnersOfLogs(engine, rules, rows.schema, entries.name())
+                     : FindWinners(engine, rules, rows.schema, entries.name(), base));
+
+  std::map<size_t, lake::RowSet> beaten;
+  PODIUM_TRY(engine.ForEachBatch(
+      PODIUM_SQL("SELECT base.{kPosition} FROM {base} base SEMI JOIN {name} winner "
+                 "ON winner.grp = base.{kPosition} >> 32 AND winner.key = base.{kRecordKey}",
+                 lake::kPosition, base, winners.name(), kRecordKey),
+      [&](const sql::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          const auto position = batch[0].At<uint64_t>(row);
+          beaten[position >> 32].Add(static_cast<uint32_t>(position));
+        }
+      }));
+  for (const auto& [number, lost] : beaten) rows.slices[number].rows -= lost;
+
+  rows.loose_rows = rules.loose_rows;
+  return engine.Execute(
+      Format("CREATE OR REPLACE TABLE {} AS SELECT record.* FROM {} "
+             "WHERE NOT deletes AND seq IN (SELECT seq FROM {})",
+             rows.loose_rows, entries.name(), winners.name()));
+}
+
+}  // namespace podium::formats::hudi

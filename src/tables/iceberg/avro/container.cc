@@ -1,0 +1,84 @@
+#include "tables/iceberg/avro/container.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "tables/iceberg/avro/encoder.h"
+#include "tables/iceberg/bytes.h"
+#include "tables/iceberg/compression.h"
+
+namespace podium::iceberg::avro {
+namespace {
+
+constexpr std::string_view kMagic = "Obj\1";
+constexpr int kSyncBytes = 16;
+
+Result<void> Decompress(std::string_view codec, std::string_view block, std::string& out) {
+  if (codec == "deflate") return Inflate(block, out);
+  if (codec == "snappy") return Unsnappy(block, out);
+  if (codec == "zstandard") return Unzstd(block, out);
+  if (codec != "null" && !codec.empty()) {
+    return Fail(Code::kUnsupported,
+                Format("the Avro codec `{}` is not supported", Abbreviate(codec, 40)),
+                "have the writer use deflate, snappy or zstandard");
+  }
+  out += block;
+  return {};
+}
+
+}  // namespace
+
+Result<void> Container::ForEach(const std::function<void(Decoder&, const Node&)>& read) const {
+  Decoder decoder(records);
+  for (int64_t i = 0; i < record_count && decoder.ok(); ++i) read(decoder, *schema);
+  if (!decoder.at_end()) decoder.Reject("bytes follow the last record");
+  return decoder.status();
+}
+
+Result<Container> ReadContainer(std::string_view bytes) {
+  if (!bytes.starts_with(kMagic)) return Fail(Code::kCorrupt, "it is not an Avro file");
+  Container container;
+  Decoder decoder(bytes.substr(kMagic.size()));
+  decoder.RawItems([&] {
+    const std::string key(decoder.RawBytes());
+    container.header[key] = decoder.RawBytes();
+  });
+  const std::string_view sync = decoder.RawFixed(kSyncBytes);
+  PODIUM_TRY(decoder.status());
+  container.schema = PODIUM_TRY(ParseSchema(container.header["avro.schema"]));
+
+  while (!decoder.at_end()) {
+    const int64_t count = decoder.RawLong();
+    const std::string_view block = decoder.RawBytes();
+    if (decoder.RawFixed(kSyncBytes) != sync || count < 0) decoder.Reject("a block is damaged");
+    PODIUM_TRY(decoder.status());
+    if (count > kMaxRecords - container.record_count) {
+      return Fail(Code::kUnsupported,
+                  Format("it has more than {}", Counted(kMaxRecords, "record")));
+    }
+    container.record_count += count;
+    PODIUM_TRY(Decompress(container.header["avro.codec"], block, container.records));
+  }
+  return container;
+}
+
+std::string WriteContainer(std::string_view schema_json, Header header, int64_t record_count,
+                           std::string_view records) {
+  header["avro.schema"] = schema_json;
+  header["avro.codec"] = "deflate";
+  const std::string sync = ToLittleEndian(RandomBits()) + ToLittleEndian(RandomBits());
+  Encoder file;
+  file.Fixed(kMagic);
+  file.Items(header, [&](const auto& entry) {
+    file.Bytes(entry.first);
+    file.Bytes(entry.second);
+  });
+  file.Fixed(sync);
+  if (record_count > 0) {
+    file.Long(record_count);
+    file.Bytes(Deflate(records));
+    file.Fixed(sync);
+  }
+  return file.bytes();
+}
+
+}  // namespace podium::iceberg::avro

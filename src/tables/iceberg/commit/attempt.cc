@@ -1,0 +1,149 @@
+#include "tables/iceberg/commit/attempt.h"
+
+#include <charconv>
+#include <tuple>
+
+#include "base/text.h"
+#include "base/time.h"
+#include "io/storage/checksum.h"
+#include "tables/iceberg/commit/history.h"
+#include "tables/iceberg/commit/rebase.h"
+#include "tables/iceberg/commit/times.h"
+
+namespace podium::iceberg {
+namespace {
+
+Result<void> CheckWritable(const TableMetadata& table) {
+  for (const PartitionSpec& spec : table.specs) {
+    for (const PartitionField& field : spec.fields) {
+      if (field.transform.kind != Transform::Kind::kUnknown) continue;
+      return Fail(Code::kUnsupported,
+                  Format("the table is partitioned by `{}`, which Podium cannot write",
+                         Abbreviate(field.transform.spelling, 60)),
+                  "write it with the engine that partitioned it");
+    }
+  }
+  if (table.format_version >= 2) return {};
+  return Fail(Code::kUnsupported,
+              Format("the table has Iceberg format version {}, and Podium writes only 2 and 3",
+                     table.format_version),
+              "set its format-version property to 2 with the engine that wrote it");
+}
+
+/// Gives each data manifest that has no ids yet a range wide enough for all of its rows.
+void AssignRowIds(const TableMetadata& table, std::vector<ManifestFile>& manifests,
+                  Snapshot& snapshot) {
+  int64_t next_id = table.next_row_id;
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes || manifest.first_row_id) continue;
+    manifest.first_row_id = next_id;
+    next_id += manifest.added.rows + manifest.existing.rows;
+  }
+  snapshot.first_row_id = table.next_row_id;
+  snapshot.added_rows = next_id - table.next_row_id;
+}
+
+/// Counts on from `00007-uuid.metadata.json` or `v7.metadata.json`.
+int64_t NextVersionNumber(const TableVersion* current) {
+  if (current == nullptr) return 0;
+  const std::string& location = current->metadata_location;
+  size_t start = location.rfind('/') + 1;
+  if (location[start] == 'v') ++start;
+  uint32_t number = 0;
+  std::from_chars(location.data() + start, location.data() + location.size(), number);
+  return int64_t{number} + 1;
+}
+
+std::set<int64_t> SnapshotsLeftOutOfDraft(const TableChange& change) {
+  std::set<int64_t> ids;
+  if (!change.base) return ids;
+  for (const Snapshot& snapshot : change.base->metadata.snapshots) ids.insert(snapshot.id);
+  for (const Snapshot& snapshot : change.draft.snapshots) ids.erase(snapshot.id);
+  return ids;
+}
+
+void LogPreviousVersion(TableMetadata& next, const TableVersion& previous) {
+  if (next.location == previous.metadata.location) {
+    next.metadata_log.push_back({previous.metadata.last_updated_ms, previous.metadata_location});
+  } else {
+    // Other engines delete the files that fall off this log, and these belong to the original.
+    next.metadata_log.clear();
+  }
+}
+
+}  // namespace
+
+Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersion* current) {
+  const TableMetadata& before = current != nullptr ? current->metadata : change.draft;
+  PODIUM_TRY(CheckWritable(before));
+  PODIUM_TRY(CheckWritable(change.draft));
+  TableMetadata next = current != nullptr ? PODIUM_TRY(Rebase(change, before)) : change.draft;
+
+  if (current != nullptr) LogPreviousVersion(next, *current);
+  if (may_redate_) RedateFutureCommits(next, WallClock() / 1000);
+
+  const std::set<int> stranded_specs = StrandedSpecs(before, next);
+  Snapshot snapshot = NextSnapshot(next);
+  FileChanges files =
+      PODIUM_TRY(PlanFileChanges(store_, next, change, snapshot.id, stranded_specs));
+  PODIUM_TRY(WriteSnapshot(next, std::move(files), snapshot));
+  MakeCurrent(next, std::move(snapshot));
+
+  if (const std::set<int64_t> left_out = SnapshotsLeftOutOfDraft(change); !left_out.empty()) {
+    ExpireSnapshots(next, left_out);
+    ForgetVersionsBeforeSnapshots(next);
+  }
+  PODIUM_TRY(DropSpecs(store_, next, stranded_specs));
+  PODIUM_TRY(ApplyRetention(next));
+
+  // Text that is not UTF-8, for one, must fail here and not in every later reader.
+  const std::string json = SerializeMetadata(next);
+  Result<TableMetadata> reread = ParseMetadata(json);
+  if (!reread) return Within("the new metadata would be unreadable", reread.error());
+  const std::string name =
+      Format("{:05}-{}.metadata.json", NextVersionNumber(current), storage::UuidForBytes(json));
+  std::string location = PODIUM_TRY(Write(next, name, json));
+  return TableVersion{std::move(location), *std::move(reread)};
+}
+
+void Attempt::Discard() {
+  // A file that stays is only an orphan.
+  for (const std::string& location : written_) std::ignore = store_.Remove(location);
+  written_.clear();
+}
+
+Result<void> Attempt::WriteSnapshot(const TableMetadata& table, FileChanges files,
+                                    Snapshot& snapshot) {
+  // The name tells them from the files of another engine's unfinished commit.
+  const auto id_for = [](std::string_view bytes) {
+    return "podium-" + storage::UuidForBytes(bytes);
+  };
+  std::vector<ManifestFile> manifests;
+  for (const std::vector<ManifestEntry>& entries : files.to_write) {
+    std::vector<EncodedManifest> encoded = PODIUM_TRY(EncodeManifests(table, snapshot, entries));
+    for (auto& [description, bytes] : encoded) {
+      description.path =
+          PODIUM_TRY(Write(table, Format("{}-m{}.avro", id_for(bytes), manifests.size()), bytes));
+      manifests.push_back(std::move(description));
+    }
+  }
+  manifests.append_range(files.kept);
+  if (table.format_version >= 3) AssignRowIds(table, manifests, snapshot);
+  snapshot.summary = std::move(files.summary);
+  if (!may_redate_) NoteTrueTime(snapshot, WallClock() / 1000);
+  const std::string list = EncodeManifestList(snapshot, manifests);
+  snapshot.manifest_list =
+      PODIUM_TRY(Write(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list));
+  return {};
+}
+
+Result<std::string> Attempt::Write(const TableMetadata& table, std::string_view name,
+                                   std::string_view bytes) {
+  std::string_view root = table.location;
+  while (root.ends_with('/')) root.remove_suffix(1);
+  written_.push_back(Format("{}/metadata/{}", root, name));
+  PODIUM_TRY(store_.Write(written_.back(), bytes));
+  return written_.back();
+}
+
+}  // namespace podium::iceberg

@@ -1,0 +1,217 @@
+#include "tables/iceberg/commit/file_changes.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/text.h"
+#include "tables/iceberg/commit/summary.h"
+#include "tables/iceberg/delete_index.h"
+
+namespace podium::iceberg {
+namespace {
+
+using Status = ManifestEntry::Status;
+using Paths = std::set<std::string_view>;
+
+/// Whether it holds deletes, and the spec's id.
+using ManifestKind = std::pair<bool, int>;
+
+bool IsData(const DataFile& file) { return file.content == DataFile::Content::kData; }
+ManifestKind KindOf(const DataFile& file) { return {!IsData(file), file.spec_id}; }
+ManifestKind KindOf(const ManifestFile& file) {
+  return {file.holds_deletes, file.spec_id.value_or(0)};
+}
+
+std::unexpected<Error> RivalDeletes(const std::string& path) {
+  return Fail(Code::kConflict, Format("another writer deleted rows of {}", path), "run again");
+}
+
+struct ParentManifest {
+  ManifestFile file;
+  std::optional<std::vector<ManifestEntry>> entries;  ///< Read only if needed.
+  bool rewrite = false;
+};
+
+/// Marks entries of the parent snapshot as deleted, then sorts its manifests into kept and
+/// rewritten.
+class Planner {
+ public:
+  Planner(storage::ObjectStore& store, const TableMetadata& table, const TableChange& change)
+      : store_(store), table_(table), change_(change) {
+    for (const DataFile& file : change.added) added_.insert(file.path);
+  }
+
+  Result<FileChanges> Plan(int64_t snapshot_id, const std::set<int>& stranded_specs) {
+    PODIUM_TRY(ListManifests());
+    const Snapshot* parent = table_.CurrentSnapshot();
+    std::optional<Tally> before = parent != nullptr ? RecordedTotals(*parent) : Tally{};
+    if (!before || change_.remove_all || !change_.removed.empty() ||
+        !change_.delete_targets.empty()) {
+      for (ParentManifest& manifest : manifests_) PODIUM_TRY(Load(manifest));
+      before = Tally{};
+      for (const ManifestEntry* entry : entries_) before->Add(entry->file);
+      PODIUM_TRY(MarkRemoved());
+    }
+    Tally removed;
+    for (const ManifestEntry* entry : entries_) {
+      if (entry->status == Status::kDeleted) removed.Add(entry->file);
+    }
+    ChooseRewrites();
+    FileChanges changes = PODIUM_TRY(Collect(snapshot_id, stranded_specs));
+    changes.summary = Summarise(change_, *before, removed);
+    return changes;
+  }
+
+ private:
+  Result<void> ListManifests() {
+    if (table_.CurrentSnapshot() == nullptr) return {};
+    std::vector<ManifestFile> listed =
+        PODIUM_TRY(ReadManifestList(store_, *table_.CurrentSnapshot()));
+    for (ManifestFile& file : listed) {
+      if (file.MayHaveLiveFiles()) manifests_.push_back({.file = std::move(file)});
+    }
+    return {};
+  }
+
+  Result<void> Load(ParentManifest& manifest) {
+    if (manifest.entries) return {};
+    manifest.entries = PODIUM_TRY(ReadManifest(store_, table_, manifest.file));
+    for (ManifestEntry& entry : *manifest.entries) {
+      entry.status = Status::kExisting;
+      entries_.push_back(&entry);
+    }
+    return {};
+  }
+
+  Result<void> MarkRemoved() {
+    const Paths removed(change_.removed.begin(), change_.removed.end());
+    Paths missing = removed;
+    for (const std::string& path : change_.delete_targets) {
+      if (!added_.contains(path)) missing.insert(path);
+    }
+    for (ManifestEntry* entry : entries_) {
+      missing.erase(entry->file.path);
+      const bool is_named = removed.contains(entry->file.path) && !entry->file.IsDeletionVector();
+      if (change_.remove_all || is_named) entry->status = Status::kDeleted;
+    }
+    if (!missing.empty()) {
+      return Fail(Code::kConflict, Format("{} is no longer in the table", *missing.begin()),
+                  "run again");
+    }
+    PODIUM_TRY(ReplaceVectors());
+    return removed.empty() ? Result<void>() : FollowDeletes(removed);
+  }
+
+  [[nodiscard]] bool IsNew(const DataFile& file) const {
+    const Snapshot* seen = change_.base ? change_.base->metadata.CurrentSnapshot() : nullptr;
+    return seen == nullptr || file.sequence_number > seen->sequence_number;
+  }
+
+  /// A data file has one deletion vector at most, which holds all of its deletes.
+  Result<void> ReplaceVectors() {
+    Paths targets;
+    for (const DataFile& file : change_.added) {
+      if (file.IsDeletionVector()) targets.insert(*file.referenced_data_file);
+    }
+    for (ManifestEntry* entry : entries_) {
+      const DataFile& file = entry->file;
+      if (!file.IsDeletionVector() || !targets.contains(*file.referenced_data_file)) continue;
+      if (IsNew(file)) return RivalDeletes(*file.referenced_data_file);
+      entry->status = Status::kDeleted;
+    }
+    return {};
+  }
+
+  /// Refuses to remove a file that has new deletes, and removes the deletes that lose all files.
+  Result<void> FollowDeletes(const Paths& removed) {
+    std::vector<const DataFile*> data_files;
+    for (const ManifestEntry* entry : entries_) {
+      if (IsData(entry->file)) data_files.push_back(&entry->file);
+    }
+    const DeleteIndex index(table_, data_files);
+    for (ManifestEntry* entry : entries_) {
+      if (IsData(entry->file)) continue;
+      bool still_applies = false;
+      for (const size_t target : index.Targets(entry->file)) {
+        const std::string& path = data_files[target]->path;
+        if (!removed.contains(path)) {
+          still_applies = true;
+        } else if (IsNew(entry->file)) {
+          return RivalDeletes(path);
+        }
+      }
+      if (!still_applies) entry->status = Status::kDeleted;
+    }
+    return {};
+  }
+
+  void ChooseRewrites() {
+    std::map<ManifestKind, std::vector<ParentManifest*>> small;
+    for (ParentManifest& manifest : manifests_) {
+      manifest.rewrite =
+          change_.remove_all || change_.merge_manifests || !manifest.file.has_counts ||
+          (manifest.entries &&
+           std::ranges::contains(*manifest.entries, Status::kDeleted, &ManifestEntry::status));
+      if (!manifest.rewrite && manifest.file.length < kSmallManifestBytes) {
+        small[KindOf(manifest.file)].push_back(&manifest);
+      }
+    }
+    for (const auto& [kind, manifests] : small) {
+      // The commit writes one of each kind at most, so only kinds that it adds to can grow.
+      const bool grows = std::ranges::any_of(
+          change_.added, [&](const DataFile& file) { return KindOf(file) == kind; });
+      if (std::ssize(manifests) + (grows ? 1 : 0) <= kMaxSmallManifests) continue;
+      for (ParentManifest* manifest : manifests) manifest->rewrite = true;
+    }
+  }
+
+  /// Other engines delete the file of a deleted entry when its snapshot expires. So none is
+  /// written for a file that comes back, or for one at the place that the table has moved from.
+  [[nodiscard]] bool RecordsDeletion(const DataFile& file,
+                                     const std::set<int>& stranded_specs) const {
+    const bool moved = change_.base && change_.base->metadata.location != table_.location;
+    return !moved && !added_.contains(file.path) && !stranded_specs.contains(file.spec_id);
+  }
+
+  Result<FileChanges> Collect(int64_t snapshot_id, const std::set<int>& stranded_specs) {
+    FileChanges changes;
+    std::map<ManifestKind, std::vector<ManifestEntry>> groups;
+    for (const DataFile& file : change_.added) {
+      groups[KindOf(file)].push_back({.snapshot_id = snapshot_id, .file = file});
+    }
+    for (ParentManifest& manifest : manifests_) {
+      if (!manifest.rewrite) {
+        changes.kept.push_back(manifest.file);
+        continue;
+      }
+      PODIUM_TRY(Load(manifest));
+      for (ManifestEntry& entry : *manifest.entries) {
+        if (entry.status == Status::kDeleted) {
+          if (!RecordsDeletion(entry.file, stranded_specs)) continue;
+          entry.snapshot_id = snapshot_id;
+        }
+        const ManifestKind kind = KindOf(entry.file);
+        groups[kind].push_back(std::move(entry));
+      }
+    }
+    for (auto& [kind, entries] : groups) changes.to_write.push_back(std::move(entries));
+    return changes;
+  }
+
+  storage::ObjectStore& store_;
+  const TableMetadata& table_;
+  const TableChange& change_;
+  Paths added_;
+  std::vector<ParentManifest> manifests_;
+  std::vector<ManifestEntry*> entries_;  ///< Of the manifests read so far.
+};
+
+}  // namespace
+
+Result<FileChanges> PlanFileChanges(storage::ObjectStore& store, const TableMetadata& table,
+                                    const TableChange& change, int64_t snapshot_id,
+                                    const std::set<int>& stranded_specs) {
+  return Planner(store, table, change).Plan(snapshot_id, stranded_specs);
+}
+
+}  // namespace podium::iceberg

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "base/result.h"
+#include "io/storage/object_store.h"
+#include "tables/iceberg/commit.h"
+#include "tables/iceberg/manifests/manifest.h"
+
+namespace podium::iceberg {
+
+/// Small manifests of one spec and content are merged when there would be more than this many.
+inline constexpr int kMaxSmallManifests = 16;
+inline constexpr int64_t kSmallManifestBytes = int64_t{1} << 20;
+
+/// The files of a new snapshot.
+struct FileChanges {
+  std::vector<ManifestFile> kept;  ///< The parent's manifests that stay as they are.
+  std::vector<std::vector<ManifestEntry>> to_write;  ///< One group for each spec and content.
+  Properties summary;
+};
+
+/// Works out what `change` does to the files of `table`'s current snapshot, and writes nothing.
+/// A plain append reads only the manifest list. kConflict if a file that the change needs is not
+/// live, or if one that it removes has new deletes.
+Result<FileChanges> PlanFileChanges(storage::ObjectStore& store, const TableMetadata& table,
+                                    const TableChange& change, int64_t snapshot_id,
+                                    const std::set<int>& stranded_specs);
+
+}  // namespace podium::iceberg

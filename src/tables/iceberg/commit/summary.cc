@@ -1,0 +1,76 @@
+#include "tables/iceberg/commit/summary.h"
+
+#include <array>
+
+namespace podium::iceberg {
+namespace {
+
+struct Measure {
+  int64_t Tally::* member;
+  const char* added;
+  const char* removed;
+  const char* total;
+};
+
+constexpr std::array<Measure, 6> kMeasures = {{
+    {&Tally::data_files, "added-data-files", "deleted-data-files", "total-data-files"},
+    {&Tally::delete_files, "added-delete-files", "removed-delete-files", "total-delete-files"},
+    {&Tally::records, "added-records", "deleted-records", "total-records"},
+    {&Tally::bytes, "added-files-size", "removed-files-size", "total-files-size"},
+    {&Tally::position_deletes, "added-position-deletes", "removed-position-deletes",
+     "total-position-deletes"},
+    {&Tally::equality_deletes, "added-equality-deletes", "removed-equality-deletes",
+     "total-equality-deletes"},
+}};
+
+const char* Operation(const TableChange& change, const Tally& added, const Tally& removed) {
+  if (change.rows_unchanged) return "replace";
+  if (removed.data_files > 0 || added.delete_files > 0) {
+    return added.data_files > 0 ? "overwrite" : "delete";
+  }
+  // Removing only deletes brings rows back.
+  return removed.delete_files > 0 ? "overwrite" : "append";
+}
+
+}  // namespace
+
+void Tally::Add(const DataFile& file) {
+  bytes += file.content_size.value_or(file.size_bytes);
+  if (file.content == DataFile::Content::kData) {
+    ++data_files;
+    records += file.record_count;
+  } else {
+    ++delete_files;
+    const bool by_position = file.content == DataFile::Content::kPositionDeletes;
+    (by_position ? position_deletes : equality_deletes) += file.record_count;
+  }
+}
+
+std::optional<Tally> RecordedTotals(const Snapshot& snapshot) {
+  Tally totals;
+  for (const Measure& measure : kMeasures) {
+    const std::optional<int64_t> total = FindNumber(snapshot.summary, measure.total);
+    if (!total || *total < 0) return {};
+    totals.*measure.member = *total;
+  }
+  return totals;
+}
+
+Properties Summarise(const TableChange& change, const Tally& before, const Tally& removed) {
+  Tally added;
+  for (const DataFile& file : change.added) added.Add(file);
+  Properties summary = change.summary;
+  const auto set_unless_zero = [&](const char* key, int64_t count) {
+    summary.erase(key);
+    if (count != 0) summary[key] = std::to_string(count);
+  };
+  summary["operation"] = Operation(change, added, removed);
+  for (const auto& [member, added_key, removed_key, total_key] : kMeasures) {
+    set_unless_zero(added_key, added.*member);
+    set_unless_zero(removed_key, removed.*member);
+    summary[total_key] = std::to_string(before.*member + added.*member - removed.*member);
+  }
+  return summary;
+}
+
+}  // namespace podium::iceberg

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tables/iceberg/commit.h"
+
+namespace podium::iceberg {
+
+/// The size of a set of files.
+struct Tally {
+  int64_t data_files = 0;
+  int64_t delete_files = 0;
+  int64_t records = 0;
+  int64_t bytes = 0;
+  int64_t position_deletes = 0;
+  int64_t equality_deletes = 0;
+
+  void Add(const DataFile& file);
+};
+
+/// The totals in a snapshot's summary; nothing unless its writer recorded all of them.
+std::optional<Tally> RecordedTotals(const Snapshot& snapshot);
+
+/// The change's own summary with the operation and the standard counts.
+Properties Summarise(const TableChange& change, const Tally& before, const Tally& removed);
+
+}  // namespace podium::iceberg

@@ -1,0 +1,52 @@
+#include "tables/iceberg/scan.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "tables/iceberg/delete_index.h"
+#include "tables/iceberg/manifests/manifest.h"
+
+namespace podium::iceberg {
+namespace {
+
+void MatchDeletes(const TableMetadata& table, ScanPlan& plan) {
+  std::vector<const DataFile*> data_files;
+  data_files.reserve(plan.tasks.size());
+  for (const ScanTask& task : plan.tasks) data_files.push_back(&task.file);
+  const DeleteIndex index(table, std::move(data_files));
+  for (size_t i = 0; i < plan.delete_files.size(); ++i) {
+    for (const size_t task : index.Targets(plan.delete_files[i]))
+      plan.tasks[task].deletes.push_back(i);
+  }
+}
+
+}  // namespace
+
+Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& table,
+                          const Snapshot* snapshot) {
+  ScanPlan plan;
+  if (snapshot == nullptr) return plan;
+  std::vector<std::vector<ManifestEntry>> manifests;
+  std::vector<DataFile*> files;  // Sorted in place of the files, which are slow to move.
+  const std::vector<ManifestFile> listed = PODIUM_TRY(ReadManifestList(store, *snapshot));
+  for (const ManifestFile& manifest : listed) {
+    if (!manifest.MayHaveLiveFiles()) continue;
+    manifests.push_back(PODIUM_TRY(ReadManifest(store, table, manifest)));
+    for (ManifestEntry& entry : manifests.back()) files.push_back(&entry.file);
+  }
+  std::ranges::sort(files, [](const DataFile* a, const DataFile* b) {
+    return std::tie(a->sequence_number, a->path) < std::tie(b->sequence_number, b->path);
+  });
+  plan.tasks.reserve(files.size());
+  for (DataFile* file : files) {
+    if (file->content == DataFile::Content::kData) {
+      plan.tasks.push_back({.file = std::move(*file)});
+    } else {
+      plan.delete_files.push_back(std::move(*file));
+    }
+  }
+  if (!plan.delete_files.empty()) MatchDeletes(table, plan);
+  return plan;
+}
+
+}  // namespace podium::iceberg

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "tables/iceberg/json.h"
+#include "tables/iceberg/partition.h"
+#include "tables/iceberg/schema.h"
+
+namespace podium::iceberg {
+
+Schema ReadSchema(Json& json);
+std::string SchemaJson(const Schema& schema);
+
+/// The array of a spec's fields.
+std::vector<PartitionField> ReadPartitionFields(const Json& json);
+std::string PartitionFieldsJson(const PartitionSpec& spec);
+
+}  // namespace podium::iceberg

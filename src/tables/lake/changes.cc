@@ -1,0 +1,72 @@
+#include "tables/lake/changes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "tables/lake/write/removed_rows.h"
+
+namespace podium::lake {
+namespace {
+
+/// The rows of `left` that `right` does not hold in the same place.
+Slices Difference(const Slices& left, const Slices& right) {
+  std::map<std::string_view, const RowSet*> others;
+  for (const Slice& slice : right) others[slice.file->path] = &slice.rows;
+  Slices difference;
+  for (Slice slice : left) {
+    if (const auto other = others.find(slice.file->path); other != others.end()) {
+      slice.rows -= *other->second;
+    }
+    if (!slice.rows.empty()) difference.push_back(std::move(slice));
+  }
+  return difference;
+}
+
+Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
+  if (snapshot == table.metadata().CurrentSnapshot()) return PODIUM_TRY(table.contents())->live;
+  return PODIUM_TRY(ReadContents(table.services(), table.metadata(), snapshot)).live;
+}
+
+/// If `to` is the current snapshot, `version` may give that of `from`, to spare reading what went.
+Result<Changes> Compare(const Table& table, const iceberg::Snapshot* from,
+                        const iceberg::Snapshot* to, const std::string& version = "") {
+  const Slices before = PODIUM_TRY(LiveRows(table, from));
+  const Slices after = PODIUM_TRY(LiveRows(table, to));
+  const Slices came = Difference(after, before);
+  const Slices went = Difference(before, after);
+  const std::string added = PODIUM_TRY(table.Scan(came));
+  const std::optional<std::string> recalled =
+      version.empty() ? std::nullopt : RecallRemoved(table, version, CountRows(went));
+  const std::string removed = recalled ? *recalled : PODIUM_TRY(table.Scan(went));
+  Changes changes{added, removed, Format("({} UNION ALL {})", added, removed), added,
+                  went.empty() ? "" : removed};
+  if (came.empty() || went.empty()) return changes;
+
+  changes.added = Format("({} EXCEPT ALL {})", added, removed);
+  changes.removed = Format("({} EXCEPT ALL {})", removed, added);
+  // Rows move when files are rewritten, and then whole files go.
+  std::set<std::string_view> kept;
+  for (const Slice& slice : after) kept.insert(slice.file->path);
+  if (!std::ranges::all_of(went,
+                           [&](const Slice& slice) { return kept.contains(slice.file->path); })) {
+    changes.touched = Format("({} UNION ALL {})", changes.added, changes.removed);
+  }
+  return changes;
+}
+
+}  // namespace
+
+Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
+                               const iceberg::Snapshot* to) {
+  return Compare(table, from, to);
+}
+
+Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version) {
+  const iceberg::Snapshot* from = table.SnapshotOf(version);
+  if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
+  return PODIUM_TRY(Compare(table, from, table.metadata().CurrentSnapshot(), version));
+}
+
+}  // namespace podium::lake

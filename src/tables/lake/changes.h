@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "tables/lake/table.h"
+
+namespace podium::lake {
+
+/// The change feed between two versions of a table, as parenthesised queries with its columns.
+/// The earlier rows, less `removed`, plus `added`, are the later rows. A row that only moved to
+/// another file is in neither.
+struct Changes {
+  std::string added;
+  std::string removed;
+
+  /// Both together, and perhaps a few rows that only moved. Cheaper when few columns are read.
+  std::string touched;
+
+  /// Like `added` and `removed`, but a row that moved is in both. `went` is empty if none did.
+  std::string came;
+  std::string went;
+};
+
+/// Reads only the rows whose files or deletes differ. A null `from` is the empty table.
+Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
+                               const iceberg::Snapshot* to);
+
+/// From an earlier `Table::version` to now. Nothing if that version has expired or had other
+/// columns; whatever was made from it must then be rebuilt.
+Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version);
+
+}  // namespace podium::lake

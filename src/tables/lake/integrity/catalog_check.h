@@ -1,0 +1,41 @@
+#pragma once
+
+// Finds the tables that a catalog has lost, or has in an older version than the lake: it was
+// restored from a backup, is another lake's, or sits behind a proxy that answers wrongly.
+
+#include <map>
+#include <string>
+
+#include "base/result.h"
+#include "tables/iceberg/commit.h"
+#include "tables/lake/integrity/commit_marks.h"
+
+namespace podium::lake {
+
+/// A property of a bronze table: how many rows `retain` has dropped.
+inline constexpr const char* kRowsExpiredProperty = "podium.rows-expired";
+
+struct CheckedListing {
+  /// Each table's metadata file; empty as in `CatalogEntry`, and for the stopped ones.
+  std::map<iceberg::TableName, std::string> locations;
+  std::map<iceberg::TableName, Error> stopped;
+};
+
+/// `marks` were read before this call. A missing table is left out, and not stopped, if a run can
+/// make all of its rows again and nothing else is amiss.
+Result<CheckedListing> ListChecked(iceberg::Catalog& catalog, storage::ObjectStore& store,
+                                   const CommitMarks& marks);
+
+/// Whether the table has a marked commit that `version` lacks.
+Result<bool> HasLaterCommit(storage::ObjectStore& store, const iceberg::TableName& table,
+                            const iceberg::TableVersion& version);
+
+/// Reads the file of that name in the table's folder of this lake, whichever folder
+/// `metadata_file` has. So it also works in a lake that was moved.
+Result<iceberg::TableVersion> LoadFromOwnFolder(storage::ObjectStore& store,
+                                                const iceberg::TableName& table,
+                                                const std::string& metadata_file);
+
+bool IsMadeByPodium(const iceberg::TableMetadata& table);
+
+}  // namespace podium::lake

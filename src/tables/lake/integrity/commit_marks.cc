@@ -1,0 +1,73 @@
+#include "tables/lake/integrity/commit_marks.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "io/storage/disk.h"
+
+namespace podium::lake {
+namespace {
+
+using Kind = CommitMark::Kind;
+
+std::string FolderOfAll(const storage::ObjectStore& store) { return store.Root() + "/.commits"; }
+
+std::string_view EndingOf(Kind kind) { return kind == Kind::kDropped ? ".dropped" : ".committed"; }
+
+std::string LocationOf(const storage::ObjectStore& store, const iceberg::TableName& table,
+                       const CommitMark& mark) {
+  return Format("{}/{}{}", MarkFolder(store, table), mark.metadata_file, EndingOf(mark.kind));
+}
+
+Result<CommitMarks> MarksUnder(storage::ObjectStore& store, const std::string& folder) {
+  const size_t prefix = FolderOfAll(store).size() + 1;
+  const std::vector<storage::StoredFile> files = PODIUM_TRY(store.List(folder));
+  CommitMarks marks;
+  for (const storage::StoredFile& file : files) {
+    const std::vector<std::string> parts = Split(file.location.substr(prefix), "/");
+    for (const Kind kind : {Kind::kCommitted, Kind::kDropped}) {
+      if (parts.size() != 3 || !parts[2].ends_with(EndingOf(kind))) continue;
+      marks[{parts[0], parts[1]}].push_back({kind, parts[2].substr(0, parts[2].rfind('.'))});
+    }
+  }
+  return marks;
+}
+
+}  // namespace
+
+Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store) {
+  return MarksUnder(store, FolderOfAll(store));
+}
+
+Result<std::vector<CommitMark>> ReadCommitMarks(storage::ObjectStore& store,
+                                                const iceberg::TableName& table) {
+  CommitMarks marks = PODIUM_TRY(MarksUnder(store, MarkFolder(store, table)));
+  return std::move(marks[table]);
+}
+
+bool IsDropped(const std::vector<CommitMark>& marks) {
+  return std::ranges::contains(marks, Kind::kDropped, &CommitMark::kind);
+}
+
+std::string MarkFolder(const storage::ObjectStore& store, const iceberg::TableName& table) {
+  return Format("{}/{}/{}", FolderOfAll(store), table.space, table.name);
+}
+
+Result<void> WriteMark(storage::ObjectStore& store, const iceberg::TableName& table,
+                       const CommitMark& mark) {
+  const std::string location = LocationOf(store, table, mark);
+  const std::filesystem::path path = store.EnginePath(location);
+  if (mark.kind == Kind::kDropped || !path.is_absolute()) return store.Replace(location, "");
+  // Syncing it would slow every commit.
+  std::error_code shown_by_the_write;
+  std::filesystem::create_directories(path.parent_path(), shown_by_the_write);
+  return storage::Disk::Real().CreateFile(path, "");
+}
+
+Result<void> RemoveMark(storage::ObjectStore& store, const iceberg::TableName& table,
+                        const CommitMark& mark) {
+  return store.Remove(LocationOf(store, table, mark));
+}
+
+}  // namespace podium::lake

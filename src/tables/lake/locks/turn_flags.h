@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "io/storage/descriptor.h"
+
+namespace podium::lake {
+
+/// How a server and the writing commands agree whose turn it is. Each flag is a lock on one byte
+/// of a file beside the writer's lock, so it falls when its process ends, however that happens.
+///
+///   command: raises kTurn, sees kLent down, raises kWriting
+///   server:  sees kWriting, frees the writer's lock, raises kLent
+///   command: takes the lock, writes, frees it, lowers kWriting
+///   server:  takes the lock, catches up, lowers kLent
+///   command: sees kLent down, lowers kTurn
+class TurnFlags {
+ public:
+  enum Flag { kServing, kTurn, kWriting, kLent };
+
+  /// Creates `folder` if need be.
+  static Result<TurnFlags> Open(const std::string& folder);
+
+  /// False if someone else has it up.
+  [[nodiscard]] Result<bool> Raise(Flag flag) const;
+  void Lower(Flag flag) const;
+
+  /// By someone else.
+  [[nodiscard]] bool IsRaised(Flag flag) const;
+
+ private:
+  TurnFlags(std::string path, storage::Descriptor file)
+      : path_(std::move(path)), file_(std::move(file)) {}
+
+  std::string path_;
+  storage::Descriptor file_;
+};
+
+}  // namespace podium::lake

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+#include "tables/lake/table.h"
+
+namespace podium::query {
+
+/// Which version of a table to read.
+struct Moment {
+  enum class Kind { kNow, kSnapshot, kTime };
+
+  Kind kind = Kind::kNow;
+  int64_t value = 0;  ///< A snapshot's id, or an instant.
+
+  /// Reads a snapshot's id or an ISO 8601 time.
+  static Result<Moment> Parse(const std::string& text);
+
+  /// Null only for the present of a table that has no snapshot.
+  [[nodiscard]] Result<const iceberg::Snapshot*> In(const lake::Table& table) const;
+
+  auto operator<=>(const Moment&) const = default;
+};
+
+}  // namespace podium::query

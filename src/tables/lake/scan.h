@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "io/sql/engine.h"
+#include "io/storage/object_store.h"
+#include "tables/lake/slice.h"
+
+namespace podium::lake {
+
+/// What reading and writing tables takes. Both outlive whatever is given them.
+struct Services {
+  sql::Engine& engine;
+  storage::ObjectStore& store;
+};
+
+enum class Positions { kOmit, kInclude };
+
+/// A parenthesised query for the rows of `slices`. Columns are matched by field id.
+Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
+                            Positions positions = Positions::kOmit);
+
+/// Likewise, but never handed to a cluster: the query reads the files itself.
+Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schema,
+                                 const Slices& slices, Positions positions);
+
+}  // namespace podium::lake

@@ -1,0 +1,80 @@
+#include "tables/lake/stores/open_catalog.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "backends/postgres/postgres_catalog.h"
+#include "base/text.h"
+#include "tables/catalog/bucket_catalog.h"
+#include "tables/catalog/rest_client/rest_catalog.h"
+#include "tables/catalog/sqlite_catalog.h"
+#include "tables/iceberg/table_name.h"
+#include "tables/lake/integrity/marking_catalog.h"
+
+namespace podium::lake {
+namespace {
+
+constexpr const char* kCatalogName = "podium";
+
+std::string CatalogFile(const Address& address) { return address.root + "/catalog.db"; }
+
+Result<void> CheckLocalCatalogIsNotLost(const Address& address) {
+  std::error_code ignored;
+  if (std::filesystem::exists(CatalogFile(address), ignored) ||
+      !std::filesystem::exists(address.root + "/bronze", ignored)) {
+    return {};
+  }
+  return Fail(Code::kCorrupt, Format("{} holds tables, but catalog.db is missing", address.root),
+              "restore catalog.db from a backup, or move the folder away to start a new lake");
+}
+
+Result<bool> KnowsRunLog(iceberg::Catalog& catalog) {
+  return PODIUM_TRY(catalog.Find({"meta", "runs"})).has_value();
+}
+
+Result<void> CheckCatalogKnowsLake(const Address& address, iceberg::Catalog& catalog,
+                                   storage::ObjectStore& store) {
+  // A run writes its log last, so files there mean that tables were committed before.
+  if (PODIUM_TRY(KnowsRunLog(catalog)) ||
+      PODIUM_TRY(store.List(store.Root() + "/meta/runs")).empty()) {
+    return {};
+  }
+  const std::vector<iceberg::CatalogEntry> tables = PODIUM_TRY(catalog.List());
+  const auto is_ours = [](const auto& table) { return iceberg::IsPipelineSpace(table.name.space); };
+  if (std::ranges::any_of(tables, is_ours)) return {};
+  return Fail(Code::kCorrupt,
+              Format("{} holds tables, but the catalog knows none of them", address.root),
+              "check `catalog` in podium.yaml, restore the catalog or register the tables in it, "
+              "or set `lake` to an empty place");
+}
+
+}  // namespace
+
+Result<std::unique_ptr<catalog::SqlCatalog>> OpenSqlCatalog(const Address& address,
+                                                            catalog::Access access) {
+  const catalog::Address& named = address.catalog;
+  if (!named.url.empty()) {
+    const std::string suffix = address.environment.empty() ? "" : "_env_" + address.environment;
+    return catalog::OpenPostgresCatalog(named.url, named.name + suffix, access);
+  }
+  return address.IsShared()
+             ? catalog::OpenBucketCatalog(CatalogFile(address), kCatalogName, access)
+             : catalog::OpenSqliteCatalog(CatalogFile(address), kCatalogName, access);
+}
+
+Result<std::unique_ptr<iceberg::Catalog>> OpenCatalog(const Address& address,
+                                                      storage::ObjectStore& store,
+                                                      catalog::Access access) {
+  if (!address.IsShared()) PODIUM_TRY(CheckLocalCatalogIsNotLost(address));
+  Result<std::unique_ptr<iceberg::Catalog>> catalog =
+      address.catalog.IsRest()
+          ? catalog::OpenRestCatalog(address.catalog, address.environment, store, access)
+          : OpenSqlCatalog(address, access);
+  if (!catalog && !address.IsShared() && catalog.error().code == Code::kNotFound) return nullptr;
+  if (!catalog) return catalog;
+  PODIUM_TRY(CheckCatalogKnowsLake(address, **catalog, store));
+  if (access == catalog::Access::kReadOnly) return catalog;
+  return WithCommitMarks(*std::move(catalog), store);
+}
+
+}  // namespace podium::lake

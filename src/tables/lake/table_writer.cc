@@ -1,0 +1,244 @@
+#include "tables/lake/table_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "io/sql/vector.h"
+#include "tables/lake/row_properties.h"
+#include "tables/lake/stored_keys.h"
+#include "tables/lake/types/types.h"
+#include "tables/lake/write/row_lineage.h"
+
+namespace podium::lake {
+namespace {
+
+using iceberg::DataFile;
+
+/// A partition's delete files are folded into one when it has this many.
+constexpr int kMostDeleteFiles = 8;
+
+bool SamePartition(const DataFile& left, const DataFile& right) {
+  return iceberg::PartitionKey(left.spec_id, left.partition) ==
+         iceberg::PartitionKey(right.spec_id, right.partition);
+}
+
+Slice Complement(const Slice& slice) {
+  return {slice.file, slice.number,
+          RowSet::All(static_cast<uint32_t>(slice.file->record_count)) - slice.rows};
+}
+
+/// Moves the slices that share the last one's partition out of `slices`.
+Slices TakePartition(Slices& slices) {
+  const std::shared_ptr<const DataFile> sibling = slices.back().file;
+  const auto taken = std::ranges::partition(
+      slices, [&](const Slice& slice) { return !SamePartition(*slice.file, *sibling); });
+  Slices partition(std::make_move_iterator(taken.begin()), std::make_move_iterator(taken.end()));
+  slices.erase(taken.begin(), taken.end());
+  return partition;
+}
+
+}  // namespace
+
+TableWriter::TableWriter(Services services, TableName name, std::shared_ptr<const Table> base,
+                         iceberg::TableMetadata draft, const Layout& layout, WriteMode mode,
+                         std::unique_ptr<StagedFiles> files)
+    : services_(services),
+      base_(std::move(base)),
+      copy_on_write_(layout.copy_on_write),
+      automatic_layout_(!layout.partition),
+      files_(std::move(files)),
+      change_{.name = std::move(name), .draft = std::move(draft)},
+      new_version_(RandomUuid()) {
+  if (base_ == nullptr) return;
+  change_.base = base_->stored();
+  change_.remove_all = mode == WriteMode::kReplace;
+  progress_ = base_->progress().value_or(Progress());
+}
+
+Result<int64_t> TableWriter::Append(const std::string& query) {
+  std::vector<DataFile> files =
+      PODIUM_TRY(files_->WriteRows(change_.draft, query, automatic_layout_));
+  int64_t rows = 0;
+  for (DataFile& file : files) {
+    rows += file.record_count;
+    const RowSet all = RowSet::All(static_cast<uint32_t>(file.record_count));
+    AddFile(std::move(file), all);
+  }
+  return rows;
+}
+
+void TableWriter::AddFile(DataFile file, const RowSet& live_rows) {
+  added_.push_back({std::make_shared<const DataFile>(std::move(file)), 0, live_rows});
+}
+
+Result<int64_t> TableWriter::KeepOfAdded(const std::string& predicate) {
+  if (added_.empty()) return 0;
+  const iceberg::Schema schema = change_.draft.CurrentSchema();
+  for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
+  const sql::TextRows counts = PODIUM_TRY(services_.engine.Texts(
+      Format("SELECT {} >> 32, count(*) FROM {} WHERE NOT {} GROUP BY 1", kPosition,
+             PODIUM_TRY(ScanSql(services_, schema, added_, Positions::kInclude)), predicate)));
+  std::map<uint32_t, int64_t> unwanted;
+  for (const auto& row : counts) unwanted[std::stoul(*row[0])] = std::stoll(*row[1]);
+
+  int64_t rows = 0;
+  Slices touched;
+  for (Slice& slice : std::exchange(added_, {})) {
+    const int64_t count = unwanted[slice.number];
+    rows += count;
+    (count == 0 ? added_ : touched).push_back(std::move(slice));
+  }
+  if (CountRows(touched) > rows) {
+    PODIUM_TRY(Append(
+        Format("FROM {} WHERE {}", PODIUM_TRY(ScanSql(services_, schema, touched)), predicate)));
+  }
+  for (const Slice& slice : touched) files_->Discard(slice.file->path);
+  return rows;
+}
+
+Result<int64_t> TableWriter::Delete(const std::string& positions_query) {
+  int64_t rows = 0;
+  if (base() == nullptr) return rows;
+  PODIUM_TRY(services_.engine.ForEachBatch(positions_query, [&](const sql::Batch& batch) {
+    rows += static_cast<int64_t>(batch.rows());
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      PODIUM_CHECK(!batch[0].IsNull(row));
+      const auto position = batch[0].At<int64_t>(row);
+      deleted_[static_cast<uint32_t>(position >> 32)].Add(static_cast<uint32_t>(position));
+    }
+  }));
+  return rows;
+}
+
+void TableWriter::Note(const std::string& name, const std::string& value) {
+  change_.summary[std::string(kNotePrefix) + name] = value;
+}
+
+Result<Slices> TableWriter::SurvivingRows() const {
+  if (base() == nullptr) return Slices();
+  Slices live = PODIUM_TRY(base_->contents())->live;
+  for (const auto& [number, rows] : deleted_) live.at(number).rows -= rows;
+  return live;
+}
+
+Result<std::string> TableWriter::ScanStaged() const {
+  Slices rows = PODIUM_TRY(SurvivingRows());
+  rows.insert(rows.end(), added_.begin(), added_.end());
+  return ScanSql(services_, change_.draft.CurrentSchema(), rows);
+}
+
+bool TableWriter::ChangesRows() const {
+  return !change_.rows_unchanged &&
+         (base() == nullptr || !added_.empty() || !deleted_.empty() || ChangesColumns());
+}
+
+bool TableWriter::ChangesColumns() const {
+  return base_ != nullptr && base_->columns() != EngineColumns(change_.draft.CurrentSchema());
+}
+
+const std::string& TableWriter::version() const {
+  return ChangesRows() ? new_version_ : base_->version();
+}
+
+bool TableWriter::HasChanges() const {
+  if (base() == nullptr || ChangesRows()) return true;
+  const iceberg::TableMetadata& before = base_->metadata();
+  return progress_ != base_->progress() || change_.draft.properties != before.properties ||
+         change_.draft.format_version != before.format_version ||
+         change_.draft.current_schema_id != before.current_schema_id ||
+         change_.draft.default_spec_id != before.default_spec_id;
+}
+
+void TableWriter::NoteCounts() {
+  int64_t removed = 0;
+  for (const auto& [number, rows] : deleted_) removed += rows.size();
+  // Replacing a table must work even if its files are damaged.
+  if (change_.remove_all) removed = base_->CountRows().value_or(0);
+  Note("rows-added", std::to_string(ChangesRows() ? CountRows(added_) : 0));
+  Note("rows-removed", std::to_string(ChangesRows() ? removed : 0));
+}
+
+Result<iceberg::TableChange> TableWriter::Finish() {
+  NoteCounts();
+  if (!deleted_.empty()) {
+    const Slices survivors = PODIUM_TRY(SurvivingRows());
+    Slices touched;
+    for (const auto& [number, rows] : deleted_) touched.push_back(survivors[number]);
+    PODIUM_TRY(copy_on_write_ ? CopySurvivors(touched) : WriteDeletes(touched));
+  }
+  Slices born_with_deletes;
+  for (const Slice& slice : added_) {
+    change_.added.push_back(*slice.file);
+    if (slice.IsWholeFile()) continue;
+    if (change_.draft.format_version >= 3) {
+      PODIUM_TRY(AddVector(slice));
+    } else {
+      born_with_deletes.push_back(Complement(slice));
+    }
+  }
+  while (!born_with_deletes.empty()) {
+    change_.added.push_back(
+        PODIUM_TRY(files_->WriteDeletes(change_.draft, TakePartition(born_with_deletes))));
+  }
+
+  RecordRowProperties(change_);
+  change_.summary[kVersionKey] = version();
+  for (const auto& [name, value] : progress_) {
+    change_.summary[std::string(kProgressPrefix) + name] = value;
+  }
+  return change_;
+}
+
+Result<void> TableWriter::CopySurvivors(const Slices& touched) {
+  for (const Slice& slice : touched) change_.removed.push_back(slice.file->path);
+  PODIUM_TRY(Append(PODIUM_TRY(ScanForRewrite(services_, change_.draft, touched))));
+  return {};
+}
+
+Result<void> TableWriter::WriteDeletes(const Slices& touched) {
+  Slices deleted;
+  for (const Slice& slice : touched) {
+    if (slice.rows.empty()) {
+      change_.removed.push_back(slice.file->path);
+    } else if (change_.draft.format_version >= 3) {
+      PODIUM_TRY(AddVector(slice));
+    } else {
+      deleted.push_back({slice.file, slice.number, deleted_[slice.number]});
+    }
+  }
+  while (!deleted.empty()) PODIUM_TRY(AddDeleteFile(TakePartition(deleted)));
+  return {};
+}
+
+Result<void> TableWriter::AddVector(const Slice& survivors) {
+  change_.delete_targets.push_back(survivors.file->path);
+  change_.added.push_back(PODIUM_TRY(files_->WriteVector(change_.draft, survivors)));
+  return {};
+}
+
+Result<void> TableWriter::AddDeleteFile(Slices deleted) {
+  const std::shared_ptr<const DataFile> sibling = deleted.front().file;
+  std::vector<std::string> earlier;
+  const Contents* contents = PODIUM_TRY(base_->contents());
+  for (const DataFile& file : contents->delete_files) {
+    if (SamePartition(file, *sibling)) earlier.push_back(file.path);
+  }
+  if (earlier.size() + 1 >= kMostDeleteFiles) {
+    change_.removed.insert(change_.removed.end(), earlier.begin(), earlier.end());
+    deleted.clear();
+    const Slices survivors = PODIUM_TRY(SurvivingRows());
+    for (const Slice& slice : survivors) {
+      const bool leaves = slice.rows.empty() && deleted_.contains(slice.number);
+      if (SamePartition(*slice.file, *sibling) && !slice.IsWholeFile() && !leaves) {
+        deleted.push_back(Complement(slice));
+      }
+    }
+  }
+  for (const Slice& slice : deleted) change_.delete_targets.push_back(slice.file->path);
+  change_.added.push_back(PODIUM_TRY(files_->WriteDeletes(change_.draft, std::move(deleted))));
+  return {};
+}
+
+}  // namespace podium::lake

@@ -1,0 +1,101 @@
+#include "tables/lake/write/parquet_writer.h"
+
+#include <map>
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
+#include "tables/lake/write/column_stats.h"
+
+namespace podium::lake {
+namespace {
+
+using sql::QuoteName;
+
+constexpr int kRowGroupRows = 122'880;
+
+/// Rows that a thread gathers before it deals them out to files. With many files open it takes
+/// more to fill useful row groups.
+constexpr int kRowsDealtToManyFiles = 1'000'000;
+
+std::string FieldIds(const std::vector<iceberg::Field>& fields, std::string own_id) {
+  std::vector<std::string> entries;
+  if (!own_id.empty()) entries.push_back("__duckdb_field_id: " + std::move(own_id));
+  for (const iceberg::Field& field : fields) {
+    const std::string id = std::to_string(field.id);
+    entries.push_back(QuoteName(field.name) + ": " +
+                      (field.type.fields.empty() ? id : FieldIds(field.type.fields, id)));
+  }
+  return "{" + Join(entries, ", ") + "}";
+}
+
+std::string CopyStatement(const ParquetJob& job) {
+  // Level 1 writes a quarter faster than the default, for files a few percent larger.
+  const std::string options = Format(
+      "FORMAT parquet, COMPRESSION {}{}, FIELD_IDS {}, ROW_GROUP_SIZE {}, "
+      "ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS",
+      sql::QuoteText(job.compression), job.compression == "zstd" ? ", COMPRESSION_LEVEL 1" : "",
+      FieldIds(job.schema.fields, ""), kRowGroupRows);
+  const std::string folder = sql::QuoteText(job.folder);
+  if (job.one_ordered_file)
+    return PODIUM_SQL("COPY ({query}) TO {folder} ({options})", job.query, folder, options);
+  if (job.group_by.empty()) {
+    return PODIUM_SQL("COPY ({query}) TO {folder} ({options}, FILE_SIZE_BYTES '256MB')", job.query,
+                      folder, options);
+  }
+  return PODIUM_SQL(
+      "COPY (SELECT *, {group_by} AS podium_file_group FROM ({query})) TO {folder} ({options}, "
+      "PARTITION_BY "
+      "podium_file_group)",
+      job.group_by, job.query, folder, options);
+}
+
+std::map<std::string_view, std::string_view> TextMap(const sql::Vector& maps, size_t row) {
+  std::map<std::string_view, std::string_view> entries;
+  if (maps.IsNull(row)) return entries;
+  const auto [offset, length] = maps.Items(row);
+  for (size_t i = offset; i < offset + length; ++i) {
+    if (!maps.child(1).IsNull(i)) entries[maps.child(0).Text(i)] = maps.child(1).Text(i);
+  }
+  return entries;
+}
+
+WrittenFile ReadReport(const sql::Batch& batch, size_t row,
+                       const std::map<std::string, const iceberg::Field*, std::less<>>& fields) {
+  enum { kPath, kRows, kBytes, kFooterBytes, kStats, kGroup };
+  WrittenFile written{.local_path = std::string(batch[kPath].Text(row))};
+  written.file.record_count = static_cast<int64_t>(batch[kRows].Integer(row));
+  written.file.size_bytes = static_cast<int64_t>(batch[kBytes].Integer(row));
+  for (const auto& [name, group] : TextMap(batch[kGroup], row)) {
+    written.group = std::stoi(std::string(group));
+  }
+  const auto [offset, length] = batch[kStats].Items(row);
+  for (size_t i = offset; i < offset + length; ++i) {
+    const auto field = fields.find(batch[kStats].child(0).Text(i));
+    if (field == fields.end()) continue;
+    RecordColumnStats(*field->second, TextMap(batch[kStats].child(1), i), written.file);
+  }
+  return written;
+}
+
+}  // namespace
+
+Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const ParquetJob& job) {
+  std::map<std::string, const iceberg::Field*, std::less<>> fields;
+  for (const iceberg::Field& field : job.schema.fields) fields[QuoteName(field.name)] = &field;
+
+  PODIUM_TRY(engine.Execute(
+      Format("SET preserve_insertion_order = false; SET partitioned_write_max_open_files = 512;"
+             "SET partitioned_write_flush_threshold = {}",
+             job.many_groups ? kRowsDealtToManyFiles : kRowGroupRows)));
+  std::vector<WrittenFile> files;
+  PODIUM_TRY(engine.ForEachBatch(CopyStatement(job), [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      if (batch[1].Integer(row) > 0) files.push_back(ReadReport(batch, row, fields));
+    }
+  }));
+  return files;
+}
+
+}  // namespace podium::lake

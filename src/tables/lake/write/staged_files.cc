@@ -1,0 +1,212 @@
+#include "tables/lake/write/staged_files.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/storage/checksum.h"
+#include "io/storage/scratch_folder.h"
+#include "tables/iceberg/evolution.h"
+#include "tables/iceberg/puffin.h"
+#include "tables/lake/cluster.h"
+#include "tables/lake/published_as.h"
+#include "tables/lake/read/deletion_vector.h"
+#include "tables/lake/table.h"
+#include "tables/lake/types/types.h"
+#include "tables/lake/write/parquet_writer.h"
+#include "tables/lake/write/partitioner.h"
+#include "tables/lake/write/row_lineage.h"
+
+namespace podium::lake {
+namespace {
+
+using iceberg::DataFile;
+
+constexpr size_t kMostAutomaticPartitions = 120;
+constexpr size_t kMostDeclaredPartitions = 2000;
+
+std::string Compression(const iceberg::TableMetadata& table) {
+  return ValueOf(table.properties, "write.parquet.compression-codec") == "snappy" ? "snappy"
+                                                                                  : "zstd";
+}
+
+/// The rows of a position delete file.
+class DeleteSource : public sql::RowSource {
+ public:
+  explicit DeleteSource(Slices deleted) : deleted_(std::move(deleted)) {}
+
+  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
+
+  size_t Fill(std::span<sql::VectorWriter> out) override {
+    const std::scoped_lock lock(mutex_);
+    size_t count = 0;
+    while (count < sql::kBatchRows && (!rows_.empty() || next_slice_ < deleted_.size())) {
+      if (rows_.empty()) {
+        rows_ = deleted_[next_slice_++].rows.Sorted();
+        continue;
+      }
+      out[0].SetInteger(count, next_slice_);
+      out[1].SetInteger(count++, rows_.back());
+      rows_.pop_back();
+    }
+    return count;
+  }
+
+ private:
+  std::vector<sql::Column> columns_{{"slice", {sql::Kind::kBigInt}}, {"pos", {sql::Kind::kBigInt}}};
+  Slices deleted_;
+  std::mutex mutex_;
+  size_t next_slice_ = 0;
+  std::vector<uint32_t> rows_;
+};
+
+std::string CastToSchema(const iceberg::Schema& schema, const std::string& query) {
+  std::vector<std::string> casts;
+  for (const sql::Column& column : EngineColumns(schema)) {
+    casts.push_back(
+        PODIUM_SQL("{name}::{ToSql} AS {name}", sql::QuoteName(column.name), column.type.ToSql()));
+  }
+  return PODIUM_SQL("SELECT {casts} FROM ({query})", Join(casts, ", "), query);
+}
+
+Result<iceberg::Schema> SchemaInFiles(sql::Engine& engine, const iceberg::TableMetadata& table,
+                                      const std::string& query) {
+  if (table.format_version < 3) return table.CurrentSchema();
+  const std::vector<sql::Column> given =
+      PODIUM_TRY(engine.Describe(PODIUM_SQL("FROM ({query})", query)));
+  const bool has_lineage = sql::FindColumn(given, kLastUpdated) != nullptr;
+  return has_lineage ? WithLineage(table.CurrentSchema()) : table.CurrentSchema();
+}
+
+}  // namespace
+
+StagedFiles::StagedFiles(Services services, std::string scratch, Micros instant)
+    : services_(services), scratch_(std::move(scratch)), instant_(instant) {}
+
+StagedFiles::~StagedFiles() {
+  // A file that stays is an orphan: it wastes space, and no reader sees it.
+  for (const std::string& location : locations_) std::ignore = services_.store.Remove(location);
+}
+
+Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& table,
+                                                     const std::string& query,
+                                                     bool automatic_layout,
+                                                     const DataFile* sibling) {
+  if (const Cluster* cluster = ClusterOf(services_.engine); cluster && cluster->Takes(query)) {
+    return WriteOnCluster(table, query, automatic_layout, sibling);
+  }
+  const iceberg::Schema schema = PODIUM_TRY(SchemaInFiles(services_.engine, table, query));
+  const iceberg::PartitionSpec spec =
+      sibling != nullptr ? *table.FindSpec(sibling->spec_id) : table.DefaultSpec();
+  const storage::ScratchFolder folder(scratch_);
+  ParquetJob job{CastToSchema(schema, query), schema, Compression(table), folder.path()};
+  const auto partitioner = std::make_shared<Partitioner>(
+      spec, schema, automatic_layout ? kMostAutomaticPartitions : kMostDeclaredPartitions);
+  job.one_ordered_file = sibling != nullptr;
+  if (!spec.fields.empty() && sibling == nullptr) {
+    std::vector<std::string> sources;
+    sources.reserve(spec.fields.size());
+    for (const auto& field : spec.fields) sources.push_back(schema.FindById(field.source_id)->name);
+    const std::string function = PODIUM_TRY(services_.engine.Define(partitioner));
+    job.group_by = Format("{}({})", function, sql::QuoteNames(sources));
+    job.many_groups = !automatic_layout;
+  }
+
+  std::vector<WrittenFile> written = PODIUM_TRY(WriteParquet(services_.engine, job));
+  std::vector<DataFile> files;
+  for (auto& [local_path, group, file] : written) {
+    std::string folders;
+    if (spec.fields.empty() || group == Partitioner::kOverflow) {
+      file.spec_id = spec.fields.empty() ? spec.id : iceberg::UnpartitionedSpecId(table);
+    } else {
+      file.spec_id = spec.id;
+      file.partition = sibling != nullptr ? sibling->partition : partitioner->partition(group);
+      // Hudi's readers list one folder.
+      if (!IsPublishedAs(table, "hudi")) {
+        folders = iceberg::PartitionFolders(spec, schema, file.partition);
+      }
+    }
+    file.path = Format("{}/data/{}{}-0_0-0-0_{}.parquet", table.location, folders,
+                       PODIUM_TRY(storage::UuidForFile(local_path)), InstantDigits(instant_));
+    PODIUM_TRY(Place(local_path, file.path));
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+Result<std::vector<DataFile>> StagedFiles::WriteOnCluster(iceberg::TableMetadata& table,
+                                                          const std::string& query,
+                                                          bool automatic_layout,
+                                                          const DataFile* sibling) {
+  WriteOrder order{iceberg::SerializeMetadata(table), instant_, automatic_layout};
+  if (sibling != nullptr) order.sibling = *sibling;
+  std::vector<DataFile> files = PODIUM_TRY(ClusterOf(services_.engine)->Write(table, query, order));
+  for (const DataFile& file : files) {
+    locations_.push_back(file.path);
+    // A task has added this spec to its own copy of the table.
+    if (table.FindSpec(file.spec_id) == nullptr) {
+      PODIUM_CHECK(iceberg::UnpartitionedSpecId(table) == file.spec_id);
+    }
+  }
+  return files;
+}
+
+Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, Slices deleted) {
+  const iceberg::Schema schema{
+      .fields = {{iceberg::kDeleteFilePathId, "file_path", {iceberg::Kind::kString}, true},
+                 {iceberg::kDeletePositionId, "pos", {iceberg::Kind::kLong}, true}}};
+  std::ranges::sort(deleted, {},
+                    [](const Slice& slice) { return std::string_view(slice.file->path); });
+  std::vector<std::string> paths;
+  paths.reserve(deleted.size());
+  for (const Slice& slice : deleted) paths.push_back(slice.file->path);
+  const std::shared_ptr<const DataFile> sibling = deleted.front().file;
+
+  const std::string source =
+      PODIUM_TRY(services_.engine.Define(std::make_shared<DeleteSource>(std::move(deleted))));
+  const storage::ScratchFolder folder(scratch_);
+  ParquetJob job{
+      PODIUM_SQL("SELECT [{paths}][slice] AS file_path, pos FROM {source} ORDER BY slice, pos",
+                 sql::QuoteTexts(paths), source),
+      schema, Compression(table), folder.path()};
+  job.one_ordered_file = true;
+  WrittenFile written = PODIUM_TRY(WriteParquet(services_.engine, job)).at(0);
+
+  DataFile& file = written.file;
+  file.content = DataFile::Content::kPositionDeletes;
+  file.path = Format("{}/deletes/{}-deletes.parquet", table.location,
+                     PODIUM_TRY(storage::UuidForFile(written.local_path)));
+  file.spec_id = sibling->spec_id;
+  file.partition = sibling->partition;
+  // Whole paths as bounds tell readers which data files it can apply to.
+  file.lower_bounds[iceberg::kDeleteFilePathId] = paths.front();
+  file.upper_bounds[iceberg::kDeleteFilePathId] = paths.back();
+  PODIUM_TRY(Place(written.local_path, file.path));
+  return file;
+}
+
+Result<DataFile> StagedFiles::WriteVector(const iceberg::TableMetadata& table,
+                                          const Slice& survivors) {
+  const RowSet deleted =
+      RowSet::All(static_cast<uint32_t>(survivors.file->record_count)) - survivors.rows;
+  iceberg::PuffinFile puffin =
+      iceberg::WrapDeletionVector(EncodeDeletionVector(deleted), deleted.size(), *survivors.file);
+  puffin.description.path = Format("{}/deletes/{}-deletes.puffin", table.location, RandomUuid());
+  locations_.push_back(puffin.description.path);
+  PODIUM_TRY(services_.store.Write(puffin.description.path, puffin.bytes));
+  return std::move(puffin.description);
+}
+
+void StagedFiles::Discard(const std::string& location) {
+  if (std::erase(locations_, location) > 0) std::ignore = services_.store.Remove(location);
+}
+
+Result<void> StagedFiles::Place(const std::string& local_path, const std::string& location) {
+  locations_.push_back(location);
+  return services_.store.Adopt(local_path, location);
+}
+
+}  // namespace podium::lake

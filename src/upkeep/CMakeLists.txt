@@ -1,1 +1,0 @@
-podium_layer(upkeep silver formats)

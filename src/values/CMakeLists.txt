@@ -1,1 +1,0 @@
-podium_layer(values base dep::simdjson)

@@ -1,0 +1,183 @@
+#include "inputs/values/json/decoder.h"
+
+#include <gmock/gmock.h>
+
+#include <initializer_list>
+#include <utility>
+
+#include "cells.h"
+
+namespace podium::values {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr Dialect kCsv{.tabular = true};
+
+FieldRequest Request(const std::string& path, std::string_view type = "json") {
+  return {path, {path}, {Type(type)}};
+}
+
+/// The cells, with spaces between them, and then the reason if there is one.
+std::string Decode(const std::vector<FieldRequest>& requests, std::string_view json,
+                   const Dialect& dialect = {}) {
+  Decoder decoder(requests, true);
+  const DecodedRecord& record = decoder.Decode(json, dialect);
+  std::vector<std::string> parts;
+  parts.reserve(requests.size() + 1);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    parts.push_back(Show(record.cells[i], requests[i].rule.type));
+  }
+  if (!record.rule.empty()) parts.push_back(Format("<{}> {}", record.rule, record.reason));
+  return Join(parts, " ");
+}
+
+std::string ShowFields(const std::map<std::string, UnreadField>& fields) {
+  std::string text;
+  for (const auto& [path, field] : fields) {
+    text += Format("{}:{}:{} ", path, field.type.ToString(), field.records);
+  }
+  return text;
+}
+
+struct PathCase {
+  const char* path;
+  const char* record;
+  const char* expected;
+};
+
+TEST(Decoder, FollowsPaths) {
+  for (const auto& [path, record, expected] : std::initializer_list<PathCase>{
+           {"a.b", R"({"b":0,"a":{"c":{"b":2},"b":1}})", "1"},
+           {"a.b", R"({"a":7})", "null"},
+           {"a.b", R"({"a":"{\"b\":1}"})", "null"},
+           {"a.b.c", R"({"a.b":{"c":1}})", "1"},
+           {"a.b.c", R"({"a":{"b.c":1}})", "1"},
+           {"items.1.sku", R"({"items":[{"sku":[1]},{"sku":2}]})", "2"},
+           {"items[1][0].sku", R"({"items":[0,[{"sku":2}]]})", "2"},
+           {"items.2", R"({"items":[0,1]})", "null"},
+           {"items.0", R"({"items":{"0":5}})", "5"},
+           {"items[0]", R"({"items[0]":5})", "5"},
+           {"No.", R"({"No":1,"No.":2})", "2"},
+           {"user_id", R"({"User_ID":1})", "null"},
+           {"é", R"({"\u00e9":1})", "1"},
+           {"abcdefgh_1_abcdefgh", R"({"abcdefgh_1_abcdefgh":1,"abcdefgh_2_abcdefgh":2})", "1"},
+           {"a", R"({"a":1,"a":2})", "2"},
+           {"a.b", R"({"a":{"b":1},"a":{"c":2}})", "null"},
+           {"a", R"({"x":1e999999,"y":"\ud800","a":1})", "1"}}) {
+    EXPECT_EQ(Decode({Request(path)}, record), expected) << path << " in " << record;
+  }
+}
+
+TEST(Decoder, MatchesHeadersLoosely) {
+  for (const auto& [path, record, expected] : std::initializer_list<PathCase>{
+           {"user_id", R"({" User-ID":"1"})", "1"},
+           {"user_id", R"({"UserId":"1","user_id":"2","USER ID":"3"})", "2"},
+           {"user_id", R"({"user_id":null,"UserId":"1"})", "null"},
+           {"été_цена", R"({"ÉTÉ\u00a0Цена":"1"})", "1"},
+           {"props.a.0", R"({"Props":"{\"a\":[\"x\"]}"})", R"("x")"},
+           {"props.a", R"({"props":"{\"A\":1}"})", "null"},
+           {"props.a", R"({"props.a":"1","Props":"{\"a\":2}"})", "1"},
+           {"props.a", R"({"props":"n/a"})", "null"},
+           {"p.a", R"({"p":"{a"})",
+            R"(null <cast:p.a> `p.a`: its path leads into "{a", which is not JSON)"}}) {
+    EXPECT_EQ(Decode({Request(path)}, record, kCsv), expected) << path << " in " << record;
+  }
+  EXPECT_EQ(Decode({Request("userId"), Request("user_id")}, R"({"userId":"1"})", kCsv), "1 1");
+}
+
+TEST(Decoder, SharesPathsBetweenColumns) {
+  const std::vector requests = {Request("a.b", "string"), Request("a"), Request("a.b", "long")};
+  EXPECT_EQ(Decode(requests, R"({"a":{"b":1.0}})"), R"('1.0' {"b":1.0} 1)");
+  EXPECT_EQ(Decode(requests, R"({"a":"{\"b\":1.0}"})", kCsv), R"('1.0' {"b":1.0} 1)");
+}
+
+TEST(Decoder, TakesTheFirstPathThatIsNotNull) {
+  const std::vector<FieldRequest> requests = {{"n", {"a", "b", "c"}, {Type("long")}}};
+  EXPECT_EQ(Decode(requests, R"({"c":3,"b":2,"a":null})"), "2");
+  EXPECT_EQ(Decode(requests, R"({"a":" ","c":3})"), "3");
+  EXPECT_EQ(Decode(requests, R"({"a":"x","c":3})"), R"(null <cast:n> `n`: "x" is not a long)");
+}
+
+TEST(Decoder, ReportsTheFirstFailedCastAndFillsTheRest) {
+  EXPECT_EQ(Decode({Request("amount", "decimal(12,2)"), Request("n", "int"), Request("id")},
+                   R"({"n":0.5,"amount":"12,5x","id":1})"),
+            R"(null null 1 <cast:amount> `amount`: "12,5x" is not a decimal(12,2))");
+  EXPECT_EQ(Decode({Request("n", "int")}, "{\"n\":\"" + std::string(5000, 'x') + "\"}"),
+            "null <cast:n> `n`: \"" + std::string(60, 'x') + "…\" is not an int");
+}
+
+TEST(Decoder, KeepsNothingFromTheRecordBefore) {
+  Decoder decoder({Request("a.b", "list<long>")}, false);
+  for (const char* next : {"{}", "{", R"({"a":{"b":null}})"}) {
+    ASSERT_EQ(decoder.Decode(R"({"a":{"b":[1]}})", {}).rule, "");
+    const Cell& cell = decoder.Decode(next, {}).cells[0];
+    EXPECT_TRUE(cell.is_null && cell.items.empty()) << next;
+  }
+}
+
+TEST(Decoder, SaysWhyARecordIsMalformed) {
+  for (const auto& [record, words] : std::initializer_list<std::pair<const char*, const char*>>{
+           {" ", "it is empty"},
+           {"[1]", "not a JSON object: [1]"},
+           {"null", "not a JSON object"},
+           {R"({"a":1,"b":{"c":2})", "stops halfway"},
+           {R"({"a":1,"b":"x)", "never closed"},
+           {R"({"a":1,"b":NaN})", R"(unexpected text after byte 6, in `,"b":NaN}`)"},
+           {R"({"a":1}{"a":2})", "after byte 7"},
+           {R"({"a":1,"b":"\x"})", "wrong escape"},
+           {"{\"b\":\"\t\"}", "control character"},
+           {"{\"b\":\"\xE9\"}", "not UTF-8"}}) {
+    const std::string result = Decode({Request("a")}, record);
+    EXPECT_TRUE(result.starts_with("null <parse>")) << result;
+    EXPECT_THAT(result, HasSubstr(words));
+  }
+}
+
+TEST(Decoder, LimitsNesting) {
+  const auto nested = [](size_t depth) {
+    return R"({"a":1,"b":)" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}";
+  };
+  EXPECT_EQ(Decode({Request("a")}, nested(1000)), "1");
+  EXPECT_THAT(Decode({Request("a")}, nested(1001)), HasSubstr("more than 1,000 levels"));
+  EXPECT_THAT(Decode({Request("a")}, nested(1'000'000)), HasSubstr("more than 1,000 levels"));
+}
+
+TEST(UnreadFields, AreTheLeavesThatNoRequestReads) {
+  Decoder decoder({Request("p.id"), Request("whole"), Request("whole.x"), Request("items.0")},
+                  true);
+  for (const char* record :
+       {R"({"p":{"id":1,"n":1,"n":2},"whole":{"y":1},"items":[1,2],"none":null,"empty":{}})",
+        R"({"p":{"n":0.5},"c":{"d":{"ok":true}},"mix":1,"tags":"a"})",
+        R"({"mix":true,"tags":["a"],"big":18446744073709551616,"i":-1})", R"({"broken":1,)"}) {
+    decoder.Decode(record, {});
+  }
+  EXPECT_EQ(ShowFields(decoder.UnreadFields()),
+            "big:string:1 c.d.ok:boolean:1 i:long:1 mix:string:2 p.n:double:2 tags:json:2 ");
+
+  std::map<std::string, UnreadField> merged = {{"i", {Type("double"), 4}}};
+  MergeUnreadFields(merged, decoder.UnreadFields());
+  EXPECT_THAT(ShowFields(merged), HasSubstr("c.d.ok:boolean:1 i:double:5 "));
+}
+
+TEST(UnreadFields, OfARowAreItsOtherFilledCells) {
+  Decoder decoder({Request("user_id"), Request("props.a")}, true);
+  decoder.Decode(R"({"User ID":"1","props":"{\"b\":1}","Zip":"01234","Note":""})", kCsv);
+  EXPECT_EQ(ShowFields(decoder.UnreadFields()), "Zip:string:1 ");
+}
+
+TEST(UnreadFields, AreCappedAndOptional) {
+  Decoder counting({}, true);
+  Decoder silent({}, false);
+  for (int i = 0; i < 3000; ++i) {
+    const std::string record = Format(R"({{"first":1,"id{}":1}})", i);
+    counting.Decode(record, {});
+    silent.Decode(record, {});
+  }
+  EXPECT_EQ(counting.UnreadFields().size(), 1000);
+  EXPECT_EQ(counting.UnreadFields().at("first").records, 3000);
+  EXPECT_TRUE(silent.UnreadFields().empty());
+}
+
+}  // namespace
+}  // namespace podium::values
