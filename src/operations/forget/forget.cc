@@ -223,6 +223,14 @@ Result<void> FinishErasure(Session& session, const step::Context& context, Micro
   return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
 }
 
+Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,
+                           Observer& observer) {
+  if (!IsErasureUnfinished(context.lake).value_or(false)) return {};
+  observer.Notice("finishing a `forget` that was cut short");
+  Receipt receipt;
+  return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
+}
+
 Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer) {
   ForgetOptions options = request;
   for (std::string& user : options.users) user.resize(bronze::WithoutZeroFraction(user).size());

@@ -61,4 +61,8 @@ Result<std::set<std::string>> ListEnvironments(lake::Lake& lake);
 Result<void> FinishErasure(Session& session, const step::Context& context, Micros wait,
                            Observer& observer, Receipt& receipt);
 
+/// Does the second half if one was cut short. `session` is writing, and `context` is its own.
+Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,
+                           Observer& observer);
+
 }  // namespace podium::operations

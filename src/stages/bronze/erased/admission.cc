@@ -1,4 +1,4 @@
-// `Admit` of forgotten_filter.h.
+#include "stages/bronze/erased/admission.h"
 
 #include <algorithm>
 #include <list>
@@ -12,15 +12,18 @@
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
-namespace {
 
 using sql::TempTable;
 
 /// Judges a batch as a whole, since one of its rows can decide whose another is.
-class HeldBatch {
+class Admission::Batch {
  public:
-  HeldBatch(const step::Context& context, Forgotten& forgotten, const ForgottenFilter& filter)
-      : context_(context), engine_(context.engine()), forgotten_(forgotten), filter_(filter) {}
+  Batch(const Admission& admission, Forgotten& forgotten, const ForgottenFilter& filter)
+      : context_(admission.context_),
+        users_of_(admission.users_of_),
+        engine_(context_.engine()),
+        forgotten_(forgotten),
+        filter_(filter) {}
 
   /// Gives a query for the rows that may enter. It works for as long as this object.
   Result<std::string> Judge(const std::string& query,
@@ -76,8 +79,7 @@ class HeldBatch {
   Result<std::string> TheirsBySql(const project::SilverSpec& table) {
     const std::string rows = Format("(SELECT {}, _sequence AS _position FROM {})",
                                     sql::QuoteNames(sql::NamesOf(Columns())), rows_);
-    const std::string users =
-        PODIUM_TRY(Keep(PODIUM_TRY(context_.users_of(context_, table, rows))));
+    const std::string users = PODIUM_TRY(Keep(PODIUM_TRY(users_of_(context_, table, rows))));
     std::vector<std::string> erased;
     PODIUM_TRY(engine_.ForEachBatch(
         PODIUM_SQL("SELECT DISTINCT _user FROM {users} WHERE _user IS NOT NULL", users),
@@ -91,6 +93,7 @@ class HeldBatch {
   }
 
   const step::Context& context_;
+  const UsersOf& users_of_;
   sql::Engine& engine_;
   Forgotten& forgotten_;
   const ForgottenFilter& filter_;
@@ -98,21 +101,19 @@ class HeldBatch {
   std::string rows_;
 };
 
-}  // namespace
-
-Result<step::RowCounts> Admit(const step::Context& context, const project::BronzeSpec& source,
-                              lake::TableWriter& table, const std::string& query) {
-  const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
-  const auto filter = std::make_shared<ForgottenFilter>(context.project, source, forgotten);
+Result<step::RowCounts> Admission::Append(lake::TableWriter& table,
+                                          const std::string& query) const {
+  const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context_.lake));
+  const auto filter = std::make_shared<ForgottenFilter>(context_.project, source_, forgotten);
   std::vector<const project::SilverSpec*> tables_with_sql;
   bool has_devices = false;
-  for (const project::SilverSpec& spec : context.project.silver) {
-    if (spec.from != source.table.name || forgotten->empty()) continue;
-    if (NeedsSql(context.project, spec)) tables_with_sql.push_back(&spec);
+  for (const project::SilverSpec& spec : context_.project.silver) {
+    if (spec.from != source_.table.name || forgotten->empty()) continue;
+    if (NeedsSql(context_.project, spec)) tables_with_sql.push_back(&spec);
     has_devices |= spec.identity && forgotten->HasAny(Forgotten::Kind::kDevice);
   }
   if (has_devices || !tables_with_sql.empty()) {
-    HeldBatch batch(context, *forgotten, *filter);
+    Batch batch(*this, *forgotten, *filter);
     const std::string admitted = PODIUM_TRY(batch.Judge(query, tables_with_sql));
     const int64_t written = PODIUM_TRY(table.Append(admitted));
     const int64_t read = PODIUM_TRY(batch.CountRows());
@@ -121,11 +122,16 @@ Result<step::RowCounts> Admit(const step::Context& context, const project::Bronz
   const std::string admitted =
       forgotten->empty()
           ? query
-          : Format("FROM ({}) WHERE NOT {}", query, PODIUM_TRY(filter->Sql(context.engine())));
+          : Format("FROM ({}) WHERE NOT {}", query, PODIUM_TRY(filter->Sql(context_.engine())));
   const int64_t written =
-      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(sql::InTasks(context.engine(), admitted))));
+      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(sql::InTasks(context_.engine(), admitted))));
   return step::RowCounts{
       .read = written + filter->matched(), .written = written, .filtered = filter->matched()};
+}
+
+Result<step::RowCounts> Admit(const step::Context& context, const project::BronzeSpec& source,
+                              lake::TableWriter& table, const std::string& query) {
+  return Admission(context, source, context.users_of).Append(table, query);
 }
 
 }  // namespace podium::bronze
