@@ -121,7 +121,6 @@ def test_with_redis_down_a_forgotten_person_is_no_candidate(redis, tmp_path):
 
 
 def test_a_dropped_group_goes_and_its_sibling_stays(redis, tmp_path):
-    """CASES.md 20."""
     project = shop_on(redis, tmp_path)
     twin = "  user2: {from: silver.events, entity: person_id, values: {n: {count: '*'}}}\n"
     project.edit("podium.yaml", "features:\n", "features:\n" + twin)
@@ -144,7 +143,7 @@ def spend_in_redis(project, folder):
 
 
 def test_another_lake_cannot_overwrite_a_projects_keys(redis, tmp_path):
-    """CASES.md 18 and 19, for a lake that is older, newer, or a copy."""
+    """Redis follows the order of publishing, for a lake that is older, newer, or a copy."""
     older = shop(tmp_path / "older", purchase("boot", 10, "ann"))
     older.run()
     older.edit("podium.yaml", "bronze:\n", f"online: {redis.url}\nbronze:\n")

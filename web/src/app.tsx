@@ -5,6 +5,7 @@ import type { Status } from "./api/types";
 import { noteLakeVersion, useApi } from "./api/use-api";
 import { PersonPage } from "./pages/person/page";
 import { PipelinePage } from "./pages/pipeline/page";
+import type { PageProps } from "./pages/props";
 import { QuarantinePage } from "./pages/quarantine/page";
 import { SignIn, signOut } from "./pages/sign-in";
 import { SqlPage } from "./pages/sql/page";
@@ -12,12 +13,6 @@ import { TablePage } from "./pages/table/page";
 import { Empty, Wait } from "./parts/states";
 import { link, type Page, usePlace } from "./place";
 import { chooseTheme, useTheme } from "./theme";
-
-export interface PageProps {
-  status: Status;
-  /** What the link names after the page: a table, an id or a query. May be empty. */
-  subject: string;
-}
 
 const PAGES: { page: Page; title: string; View: ComponentType<PageProps> }[] = [
   { page: "pipeline", title: "Pipeline", View: PipelinePage },

@@ -13,6 +13,8 @@
 namespace podium::console {
 namespace {
 
+using project::TableName;
+
 constexpr Micros kStep = kSecond / 5;
 constexpr std::string_view kDevelopmentKey = streams::Collector::kDevelopmentKey;
 
@@ -32,11 +34,12 @@ http::Response Collect(const http::Routes& routes, std::string body) {
 }  // namespace
 
 Result<std::string> DemoKey(const project::Project& project, bool is_scratch) {
-  const project::BronzeSpec* events = project.FindBronze({"bronze", "events"});
+  const project::BronzeSpec* events =
+      project.FindBronze(TableName::Of(TableRole::kBronze, "events"));
   const project::Settings& settings = project.settings;
   const bool is_shop = events != nullptr && events->http &&
-                       project.FindSilver({"silver", "events"}) != nullptr &&
-                       project.FindSilver({"silver", "items"}) != nullptr;
+                       project.FindSilver(TableName::Of(TableRole::kSilver, "events")) != nullptr &&
+                       project.FindSilver(TableName::Of(TableRole::kSilver, "items")) != nullptr;
   const bool is_local =
       settings.lake.starts_with('/') && settings.catalog.url.empty() && settings.online.empty();
   if (!is_shop || !is_local ||

@@ -31,7 +31,8 @@ Result<LakeStatus::Facts> LakeStatus::ReadFacts(operations::Session& session,
   const project::SilverSpec* silver = session.project().FindSilver(name);
   if (silver == nullptr) return facts;
   const lake::TablePtr source = PODIUM_TRY(session.lake().Get(silver->from));
-  const lake::TablePtr quarantine = PODIUM_TRY(session.lake().Find({"quarantine", name.name}));
+  const lake::TablePtr quarantine =
+      PODIUM_TRY(session.lake().Find(lake::TableName::Of(TableRole::kQuarantine, name.name)));
   const int64_t arrived = bronze::RowsIngested(*source).value_or(0);
   const int64_t rejected = quarantine != nullptr ? PODIUM_TRY(quarantine->CountRows()) : 0;
   facts.quarantine_rate =

@@ -16,7 +16,7 @@ bool HasChanged(const TableReport& table) {
 }
 
 std::string WithoutDigits(std::string text) {
-  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::erase_if(text, IsDigit);
   return text;
 }
 

@@ -46,7 +46,7 @@ def keyed_project(project, policy, source):
     deliver(project, hers, *({"user_id": BOB, "at": f"2026-05-{day}"} for day in (10, 11)))
 
 
-def test_case_25_a_person_is_gone_and_stays_gone(shop):
+def test_a_person_is_gone_and_stays_gone(shop):
     shop.run("--env", "dev")
     holders = files_holding(shop, ADA)
     for part in ["env/dev", "identity", "state", "quarantine", "gold", ".avro", ".podium/index"]:

@@ -25,7 +25,7 @@ def apply(project, finding):
         project.podium(*shlex.split(command)[1:])
 
 
-def test_case_7_health_names_the_gate(project):
+def test_health_names_the_gate(project):
     silver_project(project, COLUMNS, gold="people: {key: id}")
     project.model("gold.people", "SELECT id FROM silver.t")
     project.model("gold.total", "SELECT count(*) AS n FROM gold.people")

@@ -20,7 +20,7 @@ def actions(result):
 
 
 @pytest.mark.parametrize("version", [2, 3])
-def test_case_26_compaction_brings_no_deleted_row_back(project, version):
+def test_compaction_brings_no_deleted_row_back(project, version):
     silver_project(project, f"{CDC}, format_version: {version}")
     project.model("gold.ids", "SELECT list(id ORDER BY id) AS ids FROM silver.t")
     deliver(project, {"id": 1, "v": 1}, {"id": 2, "v": 1})

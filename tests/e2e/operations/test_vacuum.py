@@ -179,7 +179,7 @@ def days_in(project, table, column):
     return project.column(f'SELECT day("{column}") FROM {table} ORDER BY 1')
 
 
-def test_case_27_retention_does_not_empty_an_idle_table(project):
+def test_retention_does_not_empty_an_idle_table(project):
     silver_project(project, TIMED, source="event_time: at")
     deliver(project, *map(event, range(1, 11)), now="2026-05-10T13:00:00Z")
     project.run(now="2026-05-17T13:00:00Z")

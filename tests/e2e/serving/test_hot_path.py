@@ -74,7 +74,7 @@ def test_enrichment_takes_the_version_of_the_events_time(project):
 
 
 def test_a_login_brings_the_devices_history_at_once(project):
-    """CASES.md 14, online."""
+    """The device's anonymous views count for the user online, and only once."""
     project.land("events/2.jsonl", [view("boot", device="phone"), view("boot", device="phone")])
     with Server(project, interval="1h") as server:
         send(server, view("sandal", device="phone"))
@@ -100,7 +100,7 @@ def test_an_event_collected_while_its_person_is_forgotten_is_not_served(project)
 
 
 def test_a_shared_device_is_mended_by_the_next_cycle(project):
-    """CASES.md 13: the view in between is the next user's."""
+    """The view between two logins is the next user's."""
     with Server(project, interval="1h") as server:
         send(server, identify("u1", "pc", at="2026-05-31T23:01:00Z"))
         send(server, view("boot", device="pc", at="2026-05-31T23:02:00Z"))
@@ -138,7 +138,7 @@ def test_no_reader_sees_a_count_dip_or_double_while_the_lake_catches_up(project)
 
 
 def test_an_expired_value_is_empty(project):
-    """CASES.md 17. No cycle runs, so only the server's clock has moved."""
+    """No cycle runs, so only the server's clock has moved."""
     project.run()
     with Server(project, "--read-only", now="2026-06-01T02:00:00Z") as server:
         assert served(server, "user", "ann")["views_1h"] == 0
@@ -159,7 +159,6 @@ def test_windows_move_with_the_real_clock(project):
 
 
 def test_the_newest_event_wins_whatever_the_order(project):
-    """CASES.md 18."""
     calls = [view(f"t{n}", "bob", at=f"2026-05-31T23:0{n}:00Z") for n in (3, 2, 1)]
     with Server(project, interval="1h") as server:
         send(server, *calls)
@@ -167,7 +166,6 @@ def test_the_newest_event_wins_whatever_the_order(project):
 
 
 def test_a_correction_at_the_same_time_replaces_the_value(project):
-    """CASES.md 19."""
     project.edit("podium.yaml", "time: event_time", "time: event_time\n    order_by: _arrival")
     with Server(project, interval="1h") as server:
         for amount in (10, 7):

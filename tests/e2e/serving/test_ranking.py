@@ -40,7 +40,6 @@ def test_highest_first_with_ties_in_request_order(server):
 
 
 def test_unknown_users_and_items_get_the_empty_values(server):
-    """CASES.md 23."""
     reply = server.post("/v1/rank/home", {"user_id": "new", "items": [7, "kettle"]}).json()
     items = [{"id": "kettle", "score": 2}, {"id": 7, "score": 0}]
     assert reply == {"items": items, "cold_start": True}
@@ -181,7 +180,7 @@ def test_a_score_is_checked_when_the_project_loads(tmp_path, old, new, message):
 
 
 def test_features_are_bound_by_name_as_they_come_and_go(tmp_path):
-    """CASES.md 22: `spend` goes, and `orders` comes but cannot be published."""
+    """`spend` goes, and `orders` comes but cannot be published."""
     project = shop(tmp_path, purchase("boot", 80, "ann"))
     project.run()
     project.edit("podium.yaml", "      spend: {sum: amount}\n", "")

@@ -2,7 +2,7 @@ from support.shop import deliver, silver_project
 
 
 def test_a_new_column_is_filled_for_history(project):
-    """CASES.md 6."""
+    """Bronze has the field, so rows from before the edit get it too."""
     silver_project(project, "key: id, columns: {id: long}")
     deliver(project, {"id": 1, "brand": "a"})
     deliver(project, {"id": 2, "brand": "b"})

@@ -62,7 +62,7 @@ def test_the_shop_templates_features_agree_with_its_interactions(tmp_path):
 
 
 def test_an_event_28_days_late_repairs_every_window_over_it(tmp_path):
-    """CASES.md 3."""
+    """No lookback limits how late an event may come."""
     project = make(
         tmp_path, "snapshots: daily", "values: {week: {sum: a, window: 7d}, ever: {sum: a}}"
     )
@@ -81,7 +81,7 @@ def test_an_event_28_days_late_repairs_every_window_over_it(tmp_path):
 
 
 def test_windows_that_share_a_tail_each_equal_a_plain_sum(tmp_path):
-    """CASES.md 21."""
+    """Windows of different lengths share their partial sums."""
     sums = {f"{column}{hours}": (column, hours) for column in "ab" for hours in (6, 12)}
     values = [
         f"  {name}: {{sum: {column}, window: {hours}h}}" for name, (column, hours) in sums.items()

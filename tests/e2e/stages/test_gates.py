@@ -22,7 +22,7 @@ def statuses(result):
 
 
 def test_a_broken_key_publishes_nothing_there_or_downstream_and_is_retried(project):
-    """CASES.md 7."""
+    """Readers keep the last good version while the gate fails."""
     gated(project)
     deliver(project, row(1), row(None))
     files = sorted(project.folder.glob("lake/gold/*/*/*"))

@@ -23,7 +23,7 @@ def versions(project, key=1):
 
 
 def test_a_null_in_an_old_version_stays(tiers):
-    """CASES.md 8."""
+    """A later value does not fill it in."""
     for at, tier in [(T1, None), (T2, "gold"), (T3, None)]:
         deliver(tiers, {"id": 1, "tier": tier, "at": at})
     assert versions(tiers) == [
@@ -34,7 +34,7 @@ def test_a_null_in_an_old_version_stays(tiers):
 
 
 def test_rivals_at_one_time_leave_the_later_and_are_reported(tiers):
-    """CASES.md 9."""
+    """A resent row or a rival must not leave two current versions."""
     row = {"id": 1, "tier": "a", "at": T1}
     assert "conflict" not in deliver(tiers, row, row).stderr
     assert "1 conflict" in deliver(tiers, row | {"tier": "b"}).stderr
@@ -42,7 +42,7 @@ def test_rivals_at_one_time_leave_the_later_and_are_reported(tiers):
 
 
 def test_every_arrival_order_gives_the_same_history(tiers):
-    """CASES.md 10. The repeated value opens a version only once the late row has come."""
+    """The repeated value opens a version only once the late row has come."""
     orders = list(permutations([(T1, "a"), (T2, "b"), (T3, "a")]))
     for step in range(3):
         deliver(
@@ -57,7 +57,7 @@ def test_every_arrival_order_gives_the_same_history(tiers):
 
 
 def test_a_row_is_deleted_once_and_can_come_back_unchanged(tiers):
-    """CASES.md 11."""
+    """Idle runs do not repeat the delete."""
     deliver(tiers, {"id": 1, "tier": "a", "at": T1})
     deliver(tiers, {"id": 1, "op": "d", "at": T2})
     tiers.run()

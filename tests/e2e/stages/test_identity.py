@@ -22,7 +22,7 @@ def persons(project):
 
 
 def test_junk_ids_merge_no_one(project):
-    """CASES.md 12."""
+    """Clients send `undefined`, `null` and the like as anonymous ids."""
     people(project)
     junk = ["undefined", "[object Object]", "null", '"null"', " NULL ", ""]
     events = [(device, user) for device in junk for user in ("u1", "u2", None)]
@@ -43,7 +43,7 @@ def test_blocked_replaces_the_list_of_junk_ids(project):
     [("next", ["u1", "u1", "u2", "u2", "u2"]), ("last", ["u2", "u1", "u2", "u2", "u2"])],
 )
 def test_a_shared_device_keeps_two_people_apart(project, rule, expected):
-    """CASES.md 13."""
+    """The anonymous id outlives a logout, yet the two accounts do not merge."""
     people(project, f"rule: {rule}")
     deliver(project, event(1, "a"), event(2, "a", "u1"), event(3, "a"))
     assert persons(project) == ["u1"] * 3
@@ -56,7 +56,7 @@ def test_a_shared_device_keeps_two_people_apart(project, rule, expected):
 
 
 def test_a_later_login_backfills_only_that_devices_rows(project):
-    """CASES.md 14."""
+    """Anonymous rows that an earlier run stored become the user's."""
     people(project)
     deliver(project, event(1, "a"), event(2, "a"), event(3, "a"), event(4, "b"))
     report = deliver(project, event(5_000_000, "a", "u1")).tables["silver.t"]

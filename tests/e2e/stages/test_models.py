@@ -96,7 +96,7 @@ def test_a_model_by_key_recomputes_only_the_people_who_changed(project):
 
 
 def test_a_session_that_spans_two_runs_is_one_session(daily):
-    """CASES.md 4."""
+    """An update must see the session's start, which an earlier run read."""
     daily.model(
         "gold.daily",
         """

@@ -103,7 +103,7 @@ def test_lists_json_and_fallback_paths(project):
 
 
 def test_offsets_mean_the_same_under_any_machine_zone(project):
-    """CASES.md 5."""
+    """Two spellings of one instant land once each, on the same UTC day."""
     silver_project(
         project,
         "key: id, time: at, columns: {id: long, at: timestamp}",

@@ -86,14 +86,14 @@ def train(project, labels, *arguments, groups="user", out="out.jsonl", code=0):
 
 
 def test_known_at_leaves_out_what_had_not_been_received(project):
-    """CASES.md 15."""
+    """An event that was backfilled after the label's time must not leak into its row."""
     labels = "person_id,ts\n" + "".join(f"007,{at(t)}\n" for t in ("10:00", "11:30", "12:00"))
     assert [row["user__n"] for row in train(project, labels)] == [2, 4, 4]
     assert [row["user__n"] for row in train(project, labels, "--known-at")] == [1, 1, 4]
 
 
 def test_every_label_comes_back_once_and_in_order(project):
-    """CASES.md 16."""
+    """Labels that share an entity and a time do not collapse into one."""
     ids = ["007", "nobody", "007", None, "anon:phone"] * 1000
     labels = "number,person_id,ts\n" + "".join(
         f"{-i},{who or ''},{at('10:00')}\n" for i, who in enumerate(ids)

@@ -11,7 +11,6 @@ VERSIONED = "key: id, order_by: v, columns: {id: long, v: long, note: string}"
 
 
 def test_a_key_sent_in_two_runs_is_one_row_also_after_a_rebuild(project):
-    """CASES.md 1."""
     silver_project(project, "key: k, columns: {k: string, n: long}")
     deliver(project, {"k": "k", "n": 1})
     deliver(project, {"k": "k", "n": 2})
@@ -22,7 +21,6 @@ def test_a_key_sent_in_two_runs_is_one_row_also_after_a_rebuild(project):
 
 @pytest.mark.parametrize(("key", "rows", "refused"), [("[a, b]", 0, 1), ("_row_hash", 1, 0)])
 def test_a_null_in_a_compound_key_does_not_add_a_row_each_run(project, key, rows, refused):
-    """CASES.md 2."""
     silver_project(project, f"key: {key}, columns: {{a: string, b: string}}")
     deliver(project, {"a": "b", "b": None})
     project.run()

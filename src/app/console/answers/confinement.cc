@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/query.h"
 
@@ -79,12 +80,12 @@ Result<void> Confine(operations::Session& session, const std::string& sql) {
     PODIUM_TRY(AddFolders(session, name, folders));
   }
   // Podium itself changes the settings that stay open: to connect, and to prune files.
-  return session.engine().Execute(
-      Format("SET allowed_directories = [{}]; SET enable_external_access = false; "
-             "SET allowed_configs = ['errors_as_json', 'enable_progress_bar_print', "
-             "'disabled_optimizers']; "
-             "SET lock_configuration = true",
-             Join(folders, ", ")));
+  return session.engine().Execute(PODIUM_SQL(R"(
+      SET allowed_directories = [{folders}];
+      SET enable_external_access = false;
+      SET allowed_configs = ['errors_as_json', 'enable_progress_bar_print', 'disabled_optimizers'];
+      SET lock_configuration = true)",
+                                             Join(folders, ", ")));
 }
 
 }  // namespace podium::console

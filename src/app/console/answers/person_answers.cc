@@ -32,6 +32,7 @@ std::string PersonColumn(const project::Project& project, const project::SilverS
 /// A stored table of people's events. The names are quoted.
 struct EventTable {
   lake::TableName name;
+  std::string rows;
   std::string person;
   std::string time;
 };
@@ -43,7 +44,8 @@ std::vector<EventTable> EventTables(const Session& session) {
     const std::string person = PersonColumn(session.project(), spec);
     if (person.empty() || spec.time.empty() || !std::ranges::contains(stored, spec.table.name))
       continue;
-    tables.push_back({spec.table.name, QuoteName(person), QuoteName(spec.time)});
+    tables.push_back({spec.table.name, lake::QuoteTable(spec.table.name), QuoteName(person),
+                      QuoteName(spec.time)});
   }
   return tables;
 }
@@ -69,9 +71,8 @@ Result<std::optional<std::string>> FirstText(Session& session, const std::string
 
 Result<bool> HasEvents(Session& session, const std::string& person_id) {
   for (const EventTable& table : EventTables(session)) {
-    const std::string sql =
-        Format("SELECT 1 FROM {} WHERE {}::VARCHAR = {}", lake::QuoteTable(table.name),
-               table.person, QuoteText(person_id));
+    const std::string sql = PODIUM_SQL("SELECT 1 FROM {rows} WHERE {person}::VARCHAR = {person_id}",
+                                       table.rows, table.person, QuoteText(person_id));
     if (PODIUM_TRY(FirstText(session, sql))) return true;
   }
   return false;
@@ -98,22 +99,23 @@ Result<std::string> PersonIdOf(Session& session, const std::string& typed) {
 Result<Json> Devices(Session& session, const std::string& person_id) {
   const std::string links = AllLinks(session);
   if (links.empty()) return Json::Raw("[]");
-  return ReadObjects(session, Format(R"(
-      WITH links AS NOT MATERIALIZED ({0})
-      SELECT anonymous_id, min(first_seen) FILTER (user_id = {1}) AS first_seen,
-        max(last_seen) FILTER (user_id = {1}) AS last_seen,
+  return ReadObjects(session, PODIUM_SQL(R"(
+      WITH links AS NOT MATERIALIZED ({links})
+      SELECT anonymous_id, min(first_seen) FILTER (user_id = {person_id}) AS first_seen,
+        max(last_seen) FILTER (user_id = {person_id}) AS last_seen,
         list(DISTINCT user_id ORDER BY user_id)[:20] AS users
-      FROM links WHERE anonymous_id IN (SELECT anonymous_id FROM links WHERE user_id = {1})
+      FROM links WHERE anonymous_id IN (SELECT anonymous_id FROM links WHERE user_id = {person_id})
       GROUP BY anonymous_id ORDER BY 3 DESC, 1 LIMIT 100)",
-                                     links, QuoteText(person_id)));
+                                         links, QuoteText(person_id)));
 }
 
 Result<Json> Timeline(Session& session, const EventTable& table, const std::string& person_id) {
-  const std::string sql = PODIUM_TRY(
-      Prepare(session, Format("SELECT {0}, * EXCLUDE ({0}, {1}) FROM {2} WHERE {1}::VARCHAR = {3} "
-                              "ORDER BY {0} DESC LIMIT {4}",
-                              table.time, table.person, lake::QuoteTable(table.name),
-                              QuoteText(person_id), kMostEvents + 1)));
+  const std::string newest =
+      PODIUM_SQL(R"(
+      SELECT {time}, * EXCLUDE ({time}, {person}) FROM {rows}
+      WHERE {person}::VARCHAR = {person_id} ORDER BY {time} DESC LIMIT {kMostEvents} + 1)",
+                 table.time, table.person, table.rows, QuoteText(person_id), kMostEvents);
+  const std::string sql = PODIUM_TRY(Prepare(session, newest));
   std::vector<Json::Member> members = PODIUM_TRY(ReadRows(session.engine(), sql, kMostEvents));
   members.emplace_back("table", table.name.ToString());
   return Json::Object(members);
@@ -146,15 +148,16 @@ Result<Json> RecentPeople(Session& session, const Question& /*question*/) {
   PODIUM_TRY(session.LoadProject());
   std::vector<std::string> parts;
   for (const EventTable& table : EventTables(session)) {
-    parts.push_back(Format("SELECT {}::VARCHAR AS id, {}::TIMESTAMPTZ AS seen FROM {}",
-                           table.person, table.time, lake::QuoteTable(table.name)));
+    parts.push_back(
+        PODIUM_SQL("SELECT {person}::VARCHAR AS id, {time}::TIMESTAMPTZ AS seen FROM {rows}",
+                   table.person, table.time, table.rows));
   }
   if (parts.empty()) return Json::Raw("[]");
-  return ReadObjects(session, Format(R"(
+  return ReadObjects(session, PODIUM_SQL(R"(
       SELECT id, count(*) AS events, max(seen) AS last_seen
-      FROM (FROM ({}) WHERE id IS NOT NULL ORDER BY seen DESC LIMIT 2000)
+      FROM (FROM ({parts}) WHERE id IS NOT NULL ORDER BY seen DESC LIMIT 2000)
       GROUP BY id ORDER BY events DESC, id LIMIT 20)",
-                                     Join(parts, " UNION ALL ")));
+                                         Join(parts, " UNION ALL ")));
 }
 
 Result<Json> Person(Session& session, const Question& question) {

@@ -43,7 +43,8 @@ Result<Json> Lineage(Session& session, const Question& /*question*/) {
 }
 
 Result<Json> RecentRuns(Session& session, const Question& /*question*/) {
-  if (PODIUM_TRY(session.lake().Find({"meta", "runs"})) == nullptr) return Json::Raw("[]");
+  if (PODIUM_TRY(session.lake().Find(lake::TableName::Of(TableRole::kMeta, "runs"))) == nullptr)
+    return Json::Raw("[]");
   return ReadObjects(session, kRecentRuns);
 }
 

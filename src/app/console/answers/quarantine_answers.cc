@@ -2,7 +2,7 @@
 
 #include "app/console/answers/answers.h"
 #include "app/console/answers/rows.h"
-#include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/silver/judge/new_fields.h"
 #include "tables/lake/views.h"
@@ -24,7 +24,7 @@ Micros BucketFor(Micros whole) {
 }
 
 Result<Json> NewFields(Session& session, const std::string& name) {
-  const lake::TableName silver_name{"silver", name};
+  const auto silver_name = lake::TableName::Of(TableRole::kSilver, name);
   const project::SilverSpec* spec = session.project().FindSilver(silver_name);
   if (spec != nullptr && spec->on_new_field == project::OnNewField::kAdd) return Json::Raw("[]");
   const lake::TablePtr table = PODIUM_TRY(session.lake().Find(silver_name));
@@ -33,23 +33,29 @@ Result<Json> NewFields(Session& session, const std::string& name) {
   });
 }
 
+Result<lake::TableName> QuarantineOf(const Session& session, const Question& question) {
+  return FindName(session,
+                  lake::TableName::Of(TableRole::kQuarantine, question.subject).ToString());
+}
+
 }  // namespace
 
 Result<Json> Quarantine(Session& session, const Question& question) {
-  const lake::TableName name = PODIUM_TRY(FindName(session, "quarantine." + question.subject));
+  const lake::TableName name = PODIUM_TRY(QuarantineOf(session, question));
   const std::string table = lake::QuoteTable(name);
   const std::string extent = PODIUM_TRY(Prepare(
       session, "SELECT epoch_us(max(received_at)) - epoch_us(min(received_at)) FROM " + table));
   const Micros bucket = BucketFor(PODIUM_TRY(session.engine().Integer(extent)));
-  const Json rules = PODIUM_TRY(ReadObjects(session, Format(R"(
+  const Json rules = PODIUM_TRY(ReadObjects(session, PODIUM_SQL(R"(
       SELECT rule, count(*) AS "rows", arg_max(left(reason, 500), received_at) AS example,
         max(received_at) AS last_seen
-      FROM {} GROUP BY rule ORDER BY 2 DESC, 1)",
-                                                            table)));
-  const Json counts = PODIUM_TRY(ReadObjects(session, Format(R"(
-      SELECT make_timestamptz(epoch_us(received_at) // {0} * {0}) AS start, rule, count(*) AS "rows"
-      FROM {1} GROUP BY ALL ORDER BY ALL)",
-                                                             bucket, table)));
+      FROM {table} GROUP BY rule ORDER BY 2 DESC, 1)",
+                                                                table)));
+  const Json counts = PODIUM_TRY(ReadObjects(session, PODIUM_SQL(R"(
+      SELECT make_timestamptz(epoch_us(received_at) // {bucket} * {bucket}) AS start, rule,
+        count(*) AS "rows"
+      FROM {table} GROUP BY ALL ORDER BY ALL)",
+                                                                 bucket, table)));
   const lake::TablePtr stored = PODIUM_TRY(session.lake().Get(name));
   const int64_t rows = PODIUM_TRY(stored->CountRows());
   const Json new_fields = PODIUM_TRY(NewFields(session, name.name));
@@ -61,14 +67,14 @@ Result<Json> Quarantine(Session& session, const Question& question) {
 }
 
 Result<Json> QuarantinedRecords(Session& session, const Question& question) {
-  const lake::TableName name = PODIUM_TRY(FindName(session, "quarantine." + question.subject));
+  const lake::TableName name = PODIUM_TRY(QuarantineOf(session, question));
   const std::string filter =
       question.detail.empty() ? "true" : "rule = " + sql::QuoteText(question.detail);
-  return ReadObjects(session, Format(R"(
+  return ReadObjects(session, PODIUM_SQL(R"(
       SELECT received_at, rule, left(reason, 500) AS reason, _source_file AS source,
         _offset AS "offset", left(_data, 10000) AS data
-      FROM {} WHERE {} ORDER BY _batch_id DESC, _source_file DESC, _offset DESC LIMIT 50)",
-                                     lake::QuoteTable(name), filter));
+      FROM {name} WHERE {filter} ORDER BY _batch_id DESC, _source_file DESC, _offset DESC LIMIT 50)",
+                                         lake::QuoteTable(name), filter));
 }
 
 }  // namespace podium::console

@@ -4,7 +4,7 @@
 
 #include "app/console/answers/answers.h"
 #include "app/console/answers/rows.h"
-#include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "operations/query/query.h"
 #include "operations/reports/report_json.h"
 #include "tables/lake/views.h"
@@ -102,7 +102,8 @@ Result<Json> Files(Session& session, const Question& question) {
 Result<Json> Sample(Session& session, const Question& question) {
   const lake::TableName name = PODIUM_TRY(FindName(session, question.subject));
   PODIUM_TRY(operations::ExposeTable(session, name));
-  const std::string sql = Format("FROM {} LIMIT {}", lake::QuoteTable(name), kSampleRows + 1);
+  const std::string sql =
+      PODIUM_SQL("FROM {name} LIMIT {kSampleRows} + 1", lake::QuoteTable(name), kSampleRows);
   return Json::Object(PODIUM_TRY(ReadRows(session.engine(), sql, kSampleRows)));
 }
 

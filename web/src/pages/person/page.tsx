@@ -1,12 +1,12 @@
 import { route } from "../../api/client";
 import type { Person, RecentPerson, Rows } from "../../api/types";
 import { useApi } from "../../api/use-api";
-import type { PageProps } from "../../app";
 import { count, counted, instant, text } from "../../format";
 import { Card } from "../../parts/card";
 import { type Column, Grid, RowsGrid, Value } from "../../parts/grid";
 import { Empty, Wait } from "../../parts/states";
 import { link } from "../../place";
+import type { PageProps } from "../props";
 import { ServedFeatures, ServedRanking } from "./served";
 
 const personLink = (id: string) => (

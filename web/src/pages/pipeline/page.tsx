@@ -1,12 +1,12 @@
 import type { Lineage, Status, TableSummary } from "../../api/types";
 import { useApi } from "../../api/use-api";
-import type { PageProps } from "../../app";
 import { bytes, compact, counted, rate, span } from "../../format";
 import { Card, Tile } from "../../parts/card";
 import { Sparkline } from "../../parts/chart";
 import { gravity, isTroubled, toneOf, wordFor, worst } from "../../parts/health";
 import { Empty, Failure, Wait } from "../../parts/states";
 import { Trouble } from "../../parts/trouble";
+import type { PageProps } from "../props";
 import { Graph } from "./graph";
 import { Runs } from "./runs";
 

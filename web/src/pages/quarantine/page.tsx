@@ -2,13 +2,13 @@ import { useState } from "preact/hooks";
 import { route } from "../../api/client";
 import type { Quarantine, QuarantinedRecord, TableSummary } from "../../api/types";
 import { useApi } from "../../api/use-api";
-import type { PageProps } from "../../app";
 import { ago, count, counted, instant, span, splitName } from "../../format";
 import { Card } from "../../parts/card";
 import { type Column, Grid, Value } from "../../parts/grid";
 import { Empty, Message, Wait } from "../../parts/states";
 import { TableList } from "../../parts/table-list";
 import { link } from "../../place";
+import type { PageProps } from "../props";
 import { ReasonsOverTime } from "./reasons";
 
 function Records({ name, rule }: { name: string; rule: string }) {

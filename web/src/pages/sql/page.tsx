@@ -2,10 +2,10 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import { asApiError, call, send } from "../../api/client";
 import type { Schemas, SqlResult } from "../../api/types";
 import { type Loaded, useApi } from "../../api/use-api";
-import type { PageProps } from "../../app";
 import { bytes, count, counted, dollars, elapsed, span, splitName } from "../../format";
 import { RowsGrid } from "../../parts/grid";
 import { Empty, Failure } from "../../parts/states";
+import type { PageProps } from "../props";
 import { Editor } from "./editor";
 
 const DRAFT = "podium-query";

@@ -1,7 +1,6 @@
 import { route } from "../../api/client";
 import type { Lineage, LiveTable, Rows, TableDescription, TableSummary } from "../../api/types";
 import { useApi } from "../../api/use-api";
-import type { PageProps } from "../../app";
 import { quoteName, splitName } from "../../format";
 import { Card } from "../../parts/card";
 import { type Column, Grid, RowsGrid } from "../../parts/grid";
@@ -10,6 +9,7 @@ import { Empty, Wait } from "../../parts/states";
 import { TableList } from "../../parts/table-list";
 import { Trouble } from "../../parts/trouble";
 import { link } from "../../place";
+import type { PageProps } from "../props";
 import { Snapshots } from "./snapshots";
 import { FilePlots, Upkeep } from "./storage";
 
