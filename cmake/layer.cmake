@@ -1,6 +1,11 @@
 enable_testing()
 add_custom_target(unit_tests)
 
+add_library(test_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/unit/main.cc)
+target_compile_options(test_main PRIVATE ${PODIUM_TEST_OPTIONS})
+target_link_libraries(test_main PUBLIC cli GTest::gmock)
+podium_reuse_headers(test_main test)
+
 # Compiles the files of each folder as one, so that the headers and templates that they share are
 # compiled once. Names in a folder's unnamed namespaces must therefore differ.
 function(podium_join_folders target)
@@ -21,7 +26,7 @@ function(podium_unit_test name folder)
   add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_options(${name}_test PRIVATE ${PODIUM_TEST_OPTIONS})
-  target_link_libraries(${name}_test PRIVATE cli GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name}_test PRIVATE test_main)
   podium_reuse_headers(${name}_test test)
   podium_join_folders(${name}_test ${tests})
   set_target_properties(${name}_test PROPERTIES

@@ -1,12 +1,12 @@
 # Podium's layers, from the bottom up, each with the libraries that it adds. A layer may include
 # only those listed before it; docs/architecture.md says what each is for.
-podium_layer(base dep::simdjson dep::xxhash Threads::Threads)
+podium_layer(base dep::simdjson dep::xxhash dep::z dep::zstd Threads::Threads)
 
 podium_layer(io/storage)
-podium_layer(io/http dep::crypto dep::curl dep::z)
+podium_layer(io/http dep::crypto dep::curl)
 podium_layer(io/sql dep::duckdb)
 
-podium_layer(tables/iceberg dep::snappy dep::zstd)
+podium_layer(tables/iceberg dep::snappy)
 podium_layer(tables/catalog dep::sqlite3)
 podium_layer(tables/lake dep::roaring)
 podium_layer(tables/state)

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "io/sql/csv_text.h"
 #include "io/sql/cursor.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "io/storage/disk.h"
@@ -108,12 +109,17 @@ Result<int64_t> WriteParquet(sql::Engine& engine, const std::string& query,
   const std::vector<sql::Column> columns = lake::AsStored(PODIUM_TRY(engine.Describe(query)));
   casts.reserve(columns.size());
   for (const auto& [name, type] : columns) {
-    casts.push_back(Format("#{}::{} AS {}", casts.size() + 1, type.ToSql(), sql::QuoteName(name)));
+    const size_t number = casts.size() + 1;
+    const std::string stored = type.ToSql();
+    casts.push_back(
+        PODIUM_SQL("#{number}::{stored} AS {name}", number, stored, sql::QuoteName(name)));
   }
-  return engine.Integer(
-      Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {})",
-             Join(casts, ", "), sql::Enclose(query), sql::QuoteText(path),
-             std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup)));
+  const int64_t group = std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup);
+  return engine.Integer(PODIUM_SQL(R"(
+      COPY (SELECT {casts} FROM {query}) TO {path}
+      (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}))",
+                                   Join(casts, ", "), sql::Enclose(query), sql::QuoteText(path),
+                                   group));
 }
 
 Result<int64_t> WriteFile(sql::Engine& engine, const std::string& query, const ResultFormat& format,
