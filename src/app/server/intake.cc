@@ -16,9 +16,9 @@ constexpr size_t kMostMarks = 4096;
 Result<void> CheckSources(const project::Project& project) {
   std::map<std::string, project::TableName> owners;
   for (const project::BronzeSpec& spec : project.bronze) {
-    if (spec.kafka) {
-      const auto consumer = streams::KafkaConsumer::Open(bronze::KafkaSettingsOf(*spec.kafka));
-      if (!consumer) return Within(spec.kafka->place.ToString(), consumer.error());
+    if (const std::optional<streams::SourceSettings> stream = bronze::StreamSettingsOf(spec)) {
+      const Result<void> checked = PODIUM_TRY(streams::FindSource(stream->kind))->Check(*stream);
+      if (!checked) return Within(spec.kafka->place.ToString(), checked.error());
     }
     if (!spec.http) continue;
     for (const std::string& key : spec.http->write_keys) {
@@ -64,21 +64,20 @@ Result<void> Intake::Configure(const project::Project& project) {
   }
   collector_.SetKeys(std::move(keys));
   for (auto& [name, source] : sources_) {
-    ConfigureKafka(source, project.FindBronze(name));
+    ConfigureStream(source, project.FindBronze(name));
     Seal(name);
   }
   return {};
 }
 
-void Intake::ConfigureKafka(Source& source, const project::BronzeSpec* spec) {
-  const auto wanted =
-      spec != nullptr ? spec->kafka.transform(bronze::KafkaSettingsOf) : std::nullopt;
-  if (wanted == source.kafka) return;
-  // The old feed's thread needs the lock in order to end.
-  std::unique_ptr<streams::KafkaFeed> old;
+void Intake::ConfigureStream(Source& source, const project::BronzeSpec* spec) {
+  const auto wanted = spec != nullptr ? bronze::StreamSettingsOf(*spec) : std::nullopt;
+  if (wanted == source.stream) return;
+  // The old subscription's thread needs the lock in order to end.
+  std::unique_ptr<streams::Subscription> old;
   const std::scoped_lock lock(mutex_);
-  old = std::move(source.feed);
-  source.kafka = wanted;
+  old = std::move(source.subscription);
+  source.stream = wanted;
 }
 
 streams::Listener Intake::ListenerFor(const project::TableName& table) {
@@ -94,14 +93,14 @@ void Intake::Note(Source& source, std::span<const streams::Record> records) {
   source.count += std::ssize(records);
   for (const streams::Record& record : records) {
     auto found = source.pending.find(record.stream);
-    if (found == source.pending.end()) {
-      found = source.pending.emplace(record.stream, Pending{record.offset}).first;
-    }
-    std::deque<Mark>& marks = found->second.marks;
-    if (marks.empty() || (now - marks.back().at >= kSecond && marks.size() < kMostMarks)) {
-      marks.push_back({now, 0});
-    }
-    marks.back().next_offset = record.offset + 1;
+    if (found == source.pending.end())
+      found = source.pending.try_emplace(std::string(record.stream)).first;
+    std::deque<Mark>& marks = found->second;
+    const bool is_closed =
+        marks.empty() || now - marks.back().at >= kSecond || marks.back().seals != source.seals;
+    if (is_closed && marks.size() < kMostMarks) marks.push_back({now, source.seals});
+    ++marks.back().records;
+    marks.back().last = record.cursor;
   }
 }
 
@@ -111,26 +110,29 @@ int64_t Intake::Count(const project::TableName& table) const {
 }
 
 void Intake::Seal(const project::TableName& table) {
-  if (sources_.contains(table) && sources_.at(table).log != nullptr) sources_.at(table).log->Seal();
+  if (!sources_.contains(table)) return;
+  Source& source = sources_.at(table);
+  if (source.log != nullptr) source.log->Seal();
+  const std::scoped_lock lock(mutex_);
+  ++source.seals;
 }
 
 Result<void> Intake::NoteIngested(const project::TableName& table,
-                                  const streams::Offsets& offsets) {
+                                  const streams::Positions& positions) {
   if (!sources_.contains(table)) return {};
   Source& source = sources_.at(table);
-  std::unique_ptr<streams::KafkaFeed> feed;
-  if (source.kafka && source.feed == nullptr) {
-    feed = PODIUM_TRY(streams::KafkaFeed::Start(*source.kafka, offsets, ListenerFor(table)));
+  std::unique_ptr<streams::Subscription> subscription;
+  if (source.stream && source.subscription == nullptr) {
+    const streams::Source* backend = PODIUM_TRY(streams::FindSource(source.stream->kind));
+    subscription = PODIUM_TRY(backend->Subscribe(*source.stream, positions, ListenerFor(table)));
   }
   const std::scoped_lock lock(mutex_);
-  if (feed != nullptr) source.feed = std::move(feed);
-  for (const auto& [stream, offset] : offsets) {
-    if (!source.pending.contains(stream)) continue;
-    Pending& pending = source.pending.at(stream);
-    pending.first_offset = offset;
-    std::erase_if(pending.marks, [&](const Mark& mark) { return mark.next_offset <= offset; });
-    if (pending.marks.empty()) source.pending.erase(stream);
+  if (subscription != nullptr) source.subscription = std::move(subscription);
+  for (auto& [stream, marks] : source.pending) {
+    std::erase_if(
+        marks, [&](const Mark& mark) { return streams::HasPassed(positions, stream, mark.last); });
   }
+  std::erase_if(source.pending, [](const auto& entry) { return entry.second.empty(); });
   return {};
 }
 
@@ -156,13 +158,13 @@ void Intake::AppendMetrics(std::string& out) const {
   for (const auto& [name, source] : sources_) {
     Row& row =
         rows.emplace_back(http::Pairs{{"table", name.ToString()}}, source.log_folder, source.count);
-    for (const auto& [stream, pending] : source.pending) {
-      *row.lag_records +=
-          static_cast<double>(pending.marks.back().next_offset - pending.first_offset);
-      row.lag_seconds = std::max(*row.lag_seconds,
-                                 http::InSeconds(http::SteadyClock() - pending.marks.front().at));
+    for (const auto& [stream, marks] : source.pending) {
+      for (const Mark& mark : marks) *row.lag_records += static_cast<double>(mark.records);
+      row.lag_seconds =
+          std::max(*row.lag_seconds, http::InSeconds(http::SteadyClock() - marks.front().at));
     }
-    if (source.kafka) row.is_connected = source.feed != nullptr && source.feed->is_connected();
+    if (source.stream)
+      row.is_connected = source.subscription != nullptr && source.subscription->is_connected();
   }
   lock.unlock();
   for (Row& row : rows) row.log_bytes = LogBytes(row.log_folder);

@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "backends/kafka/kafka_feed.h"
 #include "inputs/streams/collector.h"
+#include "inputs/streams/source.h"
 #include "project/project.h"
 
 namespace podium::server {
 
-/// The records that reach a server before its lake: the collector's, and Kafka's.
+/// The records that reach a server before its lake: the collector's, and those of topics.
 /// `AppendMetrics` is thread-safe; the rest is for one thread at a time.
 class Intake {
  public:
@@ -35,9 +35,16 @@ class Intake {
   /// Lets bronze read every record that has been acknowledged for the table.
   void Seal(const project::TableName& table);
 
-  /// Bronze has reached these offsets. A topic is followed from the first that it hears of.
+  /// Bronze has reached these positions. A topic is followed from the first that it hears of.
   [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
-                                          const streams::Offsets& offsets);
+                                          const streams::Positions& positions);
+  [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
+                                          const streams::Offsets& offsets) {
+    streams::Positions positions;
+    for (const auto& [stream, offset] : offsets)
+      positions[stream] = streams::Cursor::AtOffset(offset);
+    return NoteIngested(table, positions);
+  }
 
   /// Why logs could not be written, since the last call.
   [[nodiscard]] std::vector<Error> TakeFailures();
@@ -45,31 +52,29 @@ class Intake {
   void AppendMetrics(std::string& out) const;
 
  private:
-  /// How far a stream had got by the end of one second.
+  /// The records that one stream gave within a second, and between two seals.
   struct Mark {
     Micros at;
-    int64_t next_offset;
-  };
-
-  /// A stream's records that bronze does not have yet.
-  struct Pending {
-    int64_t first_offset = 0;
-    std::deque<Mark> marks;
+    int64_t seals;
+    int64_t records = 0;
+    streams::Cursor last;
   };
 
   struct Source {
     int64_t count = 0;
-    std::map<std::string, Pending, std::less<>> pending;
+    int64_t seals = 0;
+    /// By stream, the records that bronze does not have yet.
+    std::map<std::string, std::deque<Mark>, std::less<>> pending;
     std::string log_folder;
-    std::optional<streams::KafkaSettings> kafka;
+    std::optional<streams::SourceSettings> stream;
     // These have threads, which use the members above.
     std::unique_ptr<streams::Log> log;
-    std::unique_ptr<streams::KafkaFeed> feed;
+    std::unique_ptr<streams::Subscription> subscription;
   };
 
   streams::Listener ListenerFor(const project::TableName& table);
   void Note(Source& source, std::span<const streams::Record> records);
-  void ConfigureKafka(Source& source, const project::BronzeSpec* spec);
+  void ConfigureStream(Source& source, const project::BronzeSpec* spec);
 
   streams::Collector collector_;
   Listener listener_;

@@ -64,8 +64,8 @@ void Log::Commit(const std::vector<Batch>& batches, std::vector<Done>& callers) 
     std::vector<Record> records;
     for (const Batch& batch : batches) {
       for (const auto& [data, problem] : batch.entries) {
-        records.push_back({writer_.stream(), *first_offset + std::ssize(records), data, problem,
-                           batch.received_at});
+        records.push_back(LogRecord(writer_.stream(), *first_offset + std::ssize(records), data,
+                                    problem, batch.received_at));
       }
     }
     listener_(records);

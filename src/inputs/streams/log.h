@@ -14,9 +14,6 @@
 
 namespace podium::streams {
 
-/// Hears of records in their stream's order. They last for the call.
-using Listener = std::function<void(std::span<const Record>)>;
-
 struct LogLimits {
   int64_t file_bytes = 32 << 20;
   int64_t waiting_bytes = 32 << 20;  ///< Of records that are not yet being written.

@@ -125,7 +125,8 @@ std::optional<Frame> TakeFrame(std::string_view& bytes, std::string_view stream)
     bytes.remove_prefix(end);
     const auto received_at = Take<Micros>(*body);
     for (int64_t offset = frame.first_offset; !body->empty(); ++offset) {
-      frame.records.push_back({stream, offset, TakeText(*body), TakeText(*body), received_at});
+      const std::string_view data = TakeText(*body);
+      frame.records.push_back(LogRecord(stream, offset, data, TakeText(*body), received_at));
     }
     return frame;
   }

@@ -26,6 +26,11 @@ struct Batch {
   std::vector<Entry> entries;
 };
 
+inline Record LogRecord(std::string_view stream, int64_t offset, std::string_view data,
+                        std::string_view problem, std::optional<Micros> received_at) {
+  return {stream, offset, Cursor::AtOffset(offset + 1), data, problem, received_at};
+}
+
 struct LogFileName {
   std::string stream;
   int64_t first_offset = 0;

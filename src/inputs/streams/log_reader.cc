@@ -73,10 +73,10 @@ Result<bool> LogReader::Next(Record& record) {
       ReadFrame();
       continue;
     }
-    record = records_.back();
+    record = std::move(records_.back());
     records_.pop_back();
-    if (record.offset < *next_) continue;
-    *next_ = record.offset + 1;
+    if (record.offset < next_) continue;
+    next_ = record.offset + 1;
     return true;
   }
   return false;
@@ -91,15 +91,15 @@ Result<void> LogReader::OpenFile() {
   }
   is_open_ = true;
   expected_ = file.name.first_offset;
-  next_ = &reading_.next[file.name.stream];
-  if (*next_ >= expected_) return {};
+  next_ = reading_.next[file.name.stream].ToOffset();
+  if (next_ >= expected_) return {};
   reading_.losses.push_back(
       {Code::kCorrupt,
        Format("neither the log nor the lake has the {} of {} before offset {}",
-              Counted(expected_ - *next_, "record"), file.name.stream, expected_),
+              Counted(expected_ - next_, "record"), file.name.stream, expected_),
        "a log file was deleted, or the lake was replaced by an older one; later records are "
        "loaded"});
-  *next_ = expected_;
+  next_ = expected_;
   return {};
 }
 
@@ -110,11 +110,9 @@ void LogReader::ReadFrame() {
   const int64_t missing_from =
       std::exchange(expected_, frame->first_offset + std::ssize(frame->records));
   records_.assign(frame->records.rbegin(), frame->records.rend());
-  if (frame->first_offset <= missing_from || missing_from < *next_) return;
-  records_.push_back({.stream = file.name.stream,
-                      .offset = missing_from,
-                      .data = frame->skipped,
-                      .problem = "these bytes of the log are damaged"});
+  if (frame->first_offset <= missing_from || missing_from < next_) return;
+  records_.push_back(LogRecord(file.name.stream, missing_from, frame->skipped,
+                               "these bytes of the log are damaged", {}));
   reading_.losses.push_back(
       {Code::kCorrupt,
        Format("{} is damaged, where it held {}", file.path,
@@ -129,12 +127,14 @@ void LogReader::FinishFile() {
         "dropped",
         HumanBytes(std::ssize(rest_))));
   }
-  *next_ = std::max(*next_, expected_);
+  reading_.next[files_[finished_].name.stream] = Cursor::AtOffset(std::max(next_, expected_));
   is_open_ = false;
   ++finished_;
 }
 
-Result<void> RemoveLogFiles(std::span<const LogFile> files) {
+/// The removal is synced, so that a power loss does not bring their records back.
+Result<void> LogReader::Acknowledge() {
+  const std::span<const LogFile> files = finished();
   if (files.empty()) return {};
   for (const LogFile& file : files) PODIUM_TRY(storage::Disk::Real().Remove(file.path));
   return storage::Disk::Real().Sync(fs::path(files.front().path).parent_path());

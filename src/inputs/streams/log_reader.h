@@ -31,6 +31,9 @@ class LogReader : public Reader {
 
   [[nodiscard]] Result<bool> Next(Record& record) override;
 
+  /// Removes the finished files.
+  [[nodiscard]] Result<void> Acknowledge() override;
+
   /// The files that it has read to their end.
   [[nodiscard]] std::span<const LogFile> finished() const { return files_.first(finished_); }
 
@@ -46,11 +49,8 @@ class LogReader : public Reader {
   std::string bytes_;
   std::string_view rest_;
   int64_t expected_ = 0;         ///< The offset that the next frame should have.
-  int64_t* next_ = nullptr;      ///< The stream's, in `reading_`.
+  int64_t next_ = 0;             ///< The stream's position.
   std::vector<Record> records_;  ///< Of the current frame, last first.
 };
-
-/// Removes files for good, so that a power loss does not bring their records back.
-Result<void> RemoveLogFiles(std::span<const LogFile> files);
 
 }  // namespace podium::streams

@@ -16,8 +16,7 @@ namespace podium::streams {
 /// - It starts a stream of its own and never reopens a file, so two copies of a project cannot give
 ///   one offset to two records.
 /// - It locks a file before the first byte, and until the last. A file that has bytes and no lock
-/// is
-///   sealed, whether it was closed or its writer died.
+///   is sealed, whether it was closed or its writer died.
 /// - After a failure it starts another stream, since some of the bytes may have reached the disk.
 class LogWriter {
  public:

@@ -150,9 +150,10 @@ class Ingestion {
     if (survey_.table != nullptr && !writer_->ChangesRows() && outcome_.rows.read == 0)
       outcome_.work = {};
     PODIUM_TRY(step::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_));
-    if (streams_ == nullptr) return {};
-    if (Result<void> removed = streams_->RemoveDrainedFiles(); !removed) {
-      outcome_.problems.push_back(std::move(removed).error());
+    for (const std::unique_ptr<streams::Reader>& reader : stream_readers_) {
+      if (Result<void> told = reader->Acknowledge(); !told) {
+        outcome_.problems.push_back(std::move(told).error());
+      }
     }
     return {};
   }
@@ -164,12 +165,12 @@ class Ingestion {
                                              survey_.log_files));
     const step::RowCounts rows = PODIUM_TRY(Admit(
         context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(streams_))));
-    streams_->Conclude(survey_.head, outcome_);
+    stream_readers_ = streams_->Conclude(survey_.head, outcome_);
     outcome_.rows.read += rows.read;
     outcome_.rows.written += rows.written;
     outcome_.rows.filtered += rows.filtered;
     if (outcome_.work.action == step::Action::kNone) {
-      outcome_.work = {step::Action::kUpdate, "Kafka had new records"};
+      outcome_.work = {step::Action::kUpdate, "its topics had new records"};
     }
     return {};
   }
@@ -349,6 +350,7 @@ class Ingestion {
   files::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
   std::unique_ptr<lake::TableWriter> writer_;
   std::shared_ptr<StreamSource> streams_;
+  std::vector<std::unique_ptr<streams::Reader>> stream_readers_;
   Ledger ledger_ = survey_.ledger;  ///< As it will be committed.
   std::vector<Candidate> candidates_;
   std::vector<std::string> fragments_;  ///< Predicates for rows that were read half-written.

@@ -9,10 +9,10 @@
 
 namespace podium::bronze {
 
-/// What `Ingest` would do. Writes nothing, and does not ask Kafka.
+/// What `Ingest` would do. Writes nothing, and asks no stream's server.
 Result<step::Work> PlanIngest(const step::Context& context, const project::BronzeSpec& source);
 
-/// Appends as one batch the records of sealed log files, which it then removes, of Kafka, and of
+/// Appends as one batch the records of sealed log files, which it then removes, of topics, and of
 /// new and grown files. A file that cannot be read adds nothing, stays for the next run, and goes
 /// into `outcome.problems`.
 /// Files whose absolute paths are in `mark_read` enter the ledger without adding rows.

@@ -26,8 +26,9 @@ Result<void> CheckEachLogHasATable(const project::Project& project) {
   return {};
 }
 
-streams::KafkaSettings KafkaSettingsOf(const project::KafkaSource& source) {
-  return {source.topics, source.properties};
+std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source) {
+  if (!source.kafka) return std::nullopt;
+  return streams::SourceSettings{"kafka", source.kafka->topics, source.kafka->properties};
 }
 
 }  // namespace podium::bronze

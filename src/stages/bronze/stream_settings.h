@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "backends/kafka/kafka_consumer.h"
 #include "base/result.h"
+#include "inputs/streams/source.h"
 #include "project/project.h"
 
 namespace podium::bronze {
@@ -14,6 +14,7 @@ std::string LogFolder(const project::Settings& settings, const project::TableNam
 /// An error if records were collected for a table that has since been renamed or removed.
 Result<void> CheckEachLogHasATable(const project::Project& project);
 
-streams::KafkaSettings KafkaSettingsOf(const project::KafkaSource& source);
+/// Nothing unless the table reads from a back end's streams.
+std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source);
 
 }  // namespace podium::bronze

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "backends/kafka/kafka_reader.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "io/sql/sql_format.h"
@@ -13,20 +12,21 @@
 namespace podium::bronze {
 namespace {
 
-/// Each start of a server begins a stream, and every snapshot repeats the offsets.
+/// Each start of a server begins a stream, and every snapshot repeats the positions.
 constexpr int kLogStreamsKept = 4;
 
 bool IsLogStream(std::string_view name) { return name.starts_with(streams::kLogStreamPrefix); }
 
 /// Those that were just read stay, since a server has yet to learn how far they got.
-void DropOldLogStreams(streams::Offsets& offsets, const std::vector<streams::LogFile>& just_read) {
+void DropOldLogStreams(streams::Positions& positions,
+                       const std::vector<streams::LogFile>& just_read) {
   std::vector<std::string> names;
-  for (const auto& [name, offset] : offsets) {
+  for (const auto& [name, cursor] : positions) {
     if (IsLogStream(name)) names.push_back(name);
   }
   for (const std::string& name : names | std::views::reverse | std::views::drop(kLogStreamsKept)) {
     const auto is_of_it = [&](const streams::LogFile& file) { return file.name.stream == name; };
-    if (std::ranges::none_of(just_read, is_of_it)) offsets.erase(name);
+    if (std::ranges::none_of(just_read, is_of_it)) positions.erase(name);
   }
 }
 
@@ -54,13 +54,8 @@ StreamSource::StreamSource(const step::Context& context, const project::BronzeSp
       batch_(head.last_batch + 1),
       envelope_(source),
       log_files_(std::move(log_files)),
-      reading_{.next = head.next_offsets},
-      log_(log_files_, reading_) {
-  if (source.kafka) {
-    kafka_ = std::make_unique<streams::KafkaReader>(KafkaSettingsOf(*source.kafka), reading_);
-    unread_.push_back(kafka_.get());
-  }
-  unread_.push_back(&log_);
+      reading_{.next = head.positions} {
+  readers_.push_back(std::make_unique<streams::LogReader>(log_files_, reading_));
 }
 
 Result<std::shared_ptr<StreamSource>> StreamSource::Open(const step::Context& context,
@@ -69,28 +64,33 @@ Result<std::shared_ptr<StreamSource>> StreamSource::Open(const step::Context& co
                                                          std::vector<streams::LogFile> log_files) {
   std::shared_ptr<StreamSource> rows(new StreamSource(context, source, head, std::move(log_files)));
   if (table != nullptr) PODIUM_TRY(rows->RecallForgottenStreams(*table));
+  if (const std::optional<streams::SourceSettings> settings = StreamSettingsOf(source)) {
+    const streams::Source* backend = PODIUM_TRY(streams::FindSource(settings->kind));
+    rows->readers_.push_back(backend->Read(*settings, rows->reading_));
+  }
   return rows;
 }
 
 /// A file of a stream older than those remembered outlived its commit, or came back from a backup.
 Result<void> StreamSource::RecallForgottenStreams(const lake::Table& table) {
   std::string newest;
-  for (const auto& [name, offset] : reading_.next) {
+  for (const auto& [name, cursor] : reading_.next) {
     if (IsLogStream(name)) newest = name;
   }
   for (const streams::LogFile& file : log_files_) {
     const std::string& name = file.name.stream;
     if (name > newest || reading_.next.contains(name)) continue;
-    reading_.next[name] = PODIUM_TRY(table.services().engine.Integer(
-        PODIUM_SQL("SELECT max(_offset) + 1 FROM {Scan} WHERE _source_file = {name}",
-                   PODIUM_TRY(table.Scan()), sql::QuoteText(name))));
+    const sql::Relation rows = PODIUM_TRY(table.Scan());
+    reading_.next[name] = streams::Cursor::AtOffset(PODIUM_TRY(table.services().engine.Integer(
+        PODIUM_SQL("SELECT max(_offset) + 1 FROM {rows} WHERE _source_file = {name}", rows,
+                   sql::QuoteText(name)))));
   }
   return {};
 }
 
 bool StreamSource::Next(streams::Record& record) {
-  for (; !unread_.empty(); unread_.pop_back()) {
-    const Result<bool> found = unread_.back()->Next(record);
+  for (; current_ < readers_.size(); ++current_) {
+    const Result<bool> found = readers_[current_]->Next(record);
     if (!found) failures_.push_back(found.error());
     if (found.value_or(false)) return true;
   }
@@ -116,19 +116,15 @@ size_t StreamSource::Fill(std::span<sql::VectorWriter> out) {
   return count;
 }
 
-void StreamSource::Conclude(Head& head, step::Outcome& outcome) {
-  // The engine keeps this source for as long as it lives.
-  unread_.clear();
-  kafka_.reset();
-  head.next_offsets = reading_.next;
-  DropOldLogStreams(head.next_offsets, log_files_);
+std::vector<std::unique_ptr<streams::Reader>> StreamSource::Conclude(Head& head,
+                                                                     step::Outcome& outcome) {
+  head.positions = reading_.next;
+  DropOldLogStreams(head.positions, log_files_);
   outcome.notes.append_range(reading_.notes);
   outcome.problems.append_range(reading_.losses);
   outcome.problems.append_range(failures_);
-}
-
-Result<void> StreamSource::RemoveDrainedFiles() const {
-  return streams::RemoveLogFiles(log_.finished());
+  // The engine keeps this source for as long as it lives, and must not keep their connections.
+  return std::move(readers_);
 }
 
 }  // namespace podium::bronze

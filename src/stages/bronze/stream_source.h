@@ -14,7 +14,7 @@
 
 namespace podium::bronze {
 
-/// The bronze rows of one batch of streamed records: the log's, then Kafka's.
+/// The bronze rows of one batch of streamed records: the log's, then the back end's.
 class StreamSource : public sql::RowSource {
  public:
   /// Reads what `log_files` and the source's topics hold past `head`. `table` is null if it is new.
@@ -27,11 +27,10 @@ class StreamSource : public sql::RowSource {
   [[nodiscard]] const std::vector<sql::Column>& columns() const override { return Columns(); }
   size_t Fill(std::span<sql::VectorWriter> out) override;
 
-  /// Once it has been read: moves `head` past its records, and reports what happened.
-  void Conclude(Head& head, step::Outcome& outcome);
-
-  /// Once its rows are committed.
-  [[nodiscard]] Result<void> RemoveDrainedFiles() const;
+  /// Once it has been read: moves `head` past its records, and reports what happened. Gives the
+  /// readers, which refer to it, to be acknowledged once its rows are committed.
+  [[nodiscard]] std::vector<std::unique_ptr<streams::Reader>> Conclude(Head& head,
+                                                                       step::Outcome& outcome);
 
  private:
   StreamSource(const step::Context& context, const project::BronzeSpec& source, const Head& head,
@@ -47,9 +46,8 @@ class StreamSource : public sql::RowSource {
 
   std::mutex mutex_;
   streams::Reading reading_;
-  streams::LogReader log_;
-  std::unique_ptr<streams::Reader> kafka_;
-  std::vector<streams::Reader*> unread_;  ///< Last first.
+  std::vector<std::unique_ptr<streams::Reader>> readers_;
+  size_t current_ = 0;  ///< Among the readers.
   std::vector<Error> failures_;
   int64_t rows_ = 0;
 };

@@ -24,32 +24,30 @@ std::optional<int64_t> LastBatchIn(const lake::Table& table, const iceberg::Data
   return std::get<int64_t>(*bound);
 }
 
-constexpr std::string_view kOffsetPrefix = "offset.";
+constexpr std::string_view kPositionPrefix = "offset.";
 
-std::map<std::string, int64_t> OffsetsIn(const iceberg::Properties& entries,
-                                         std::string_view prefix) {
-  const iceberg::Properties texts = lake::WithPrefix(entries, prefix);
-  std::map<std::string, int64_t> offsets;
-  for (const auto& [stream, text] : texts) {
-    offsets[stream] = iceberg::FindNumber(texts, stream).value_or(0);
+streams::Positions PositionsIn(const iceberg::Properties& entries, std::string_view prefix) {
+  streams::Positions positions;
+  for (const auto& [stream, text] : lake::WithPrefix(entries, prefix)) {
+    positions.emplace(stream, text);
   }
-  return offsets;
+  return positions;
 }
 
 /// As Podium last committed them, so that records which another engine deleted are not read again.
 /// If that snapshot has expired, the rows tell.
-Result<std::map<std::string, int64_t>> RecoverOffsets(const lake::Table& table,
-                                                      const std::string& rows) {
+Result<streams::Positions> RecoverPositions(const lake::Table& table, const sql::Relation& rows) {
   for (const iceberg::Snapshot* snapshot : table.metadata().Ancestry()) {
     if (!snapshot->summary.contains(lake::kVersionKey)) continue;
-    return OffsetsIn(snapshot->summary, Format("{}{}", lake::kProgressPrefix, kOffsetPrefix));
+    return PositionsIn(snapshot->summary, Format("{}{}", lake::kProgressPrefix, kPositionPrefix));
   }
-  const sql::TextRows found = PODIUM_TRY(table.services().engine.Texts(
-      Format("SELECT _source_file, max(_offset) + 1 FROM {} WHERE _sequence < {} GROUP BY 1", rows,
-             int64_t{1} << kRecordBits)));
-  iceberg::Properties texts;
-  for (const auto& row : found) texts[row[0].value_or("")] = row[1].value_or("0");
-  return OffsetsIn(texts, "");
+  const sql::TextRows found = PODIUM_TRY(
+      table.services().engine.Texts(PODIUM_SQL("SELECT _source_file, max(_offset) + 1 FROM {rows} "
+                                               "WHERE _sequence < {kFirstFileSequence} GROUP BY 1",
+                                               rows, kFirstFileSequence)));
+  streams::Positions positions;
+  for (const auto& row : found) positions.emplace(row[0].value_or(""), row[1].value_or("0"));
+  return positions;
 }
 
 }  // namespace
@@ -68,23 +66,29 @@ const std::vector<sql::Column>& Columns() {
 
 lake::Progress Head::ToProgress() const {
   lake::Progress progress = {{"generation", generation}, {"batch", std::to_string(last_batch)}};
-  for (const auto& [stream, offset] : next_offsets) {
-    progress[Format("{}{}", kOffsetPrefix, stream)] = std::to_string(offset);
+  for (const auto& [stream, cursor] : positions) {
+    progress[Format("{}{}", kPositionPrefix, stream)] = cursor.text();
   }
   return progress;
 }
 
-Result<Head> ReadHead(const lake::Table& table) {
+static Result<Head> ReadStoredHead(const lake::Table& table) {
   if (const std::optional<lake::Progress>& progress = table.progress()) {
     return Head{lake::ValueOf(*progress, "generation"),
                 iceberg::FindNumber(*progress, "batch").value_or(0),
-                OffsetsIn(*progress, kOffsetPrefix)};
+                PositionsIn(*progress, kPositionPrefix)};
   }
   // Another engine has changed the rows, in ways unknown.
   const std::string rows = PODIUM_TRY(table.Scan());
   return Head{table.version(),
               PODIUM_TRY(table.services().engine.Integer("SELECT max(_batch_id) FROM " + rows)),
-              PODIUM_TRY(RecoverOffsets(table, rows))};
+              PODIUM_TRY(RecoverPositions(table, rows))};
+}
+
+Result<Head> ReadHead(const lake::Table& table) {
+  Head head = PODIUM_TRY(ReadStoredHead(table));
+  for (const auto& [stream, cursor] : head.positions) head.next_offsets[stream] = cursor.ToOffset();
+  return head;
 }
 
 std::optional<int64_t> RowsIngested(const lake::Table& table) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "inputs/streams/cursor.h"
 #include "project/spec.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/table.h"
@@ -36,13 +37,14 @@ const std::vector<sql::Column>& Columns();
 /// `_sequence` holds a file's place in its batch above these bits, and a record's below.
 /// Place 0 is that of streamed records, which arrive before files.
 inline constexpr int kRecordBits = 38;
+inline constexpr int64_t kFirstFileSequence = int64_t{1} << kRecordBits;
 
 /// How far a bronze table has got.
 struct Head {
   /// Stays the same while rows are only appended. A reader that saw another must start over.
   std::string generation;
   int64_t last_batch = 0;
-  /// By stream, as `_source_file` names it: every record with a lower offset has been ingested.
+  streams::Positions positions;  ///< By stream, as `_source_file` names it.
   std::map<std::string, int64_t> next_offsets;
 
   [[nodiscard]] lake::Progress ToProgress() const;

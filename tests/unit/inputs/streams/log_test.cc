@@ -101,7 +101,7 @@ TEST(Log, LosesOnlyTheBatchThatAFlippedBitIsIn) {
     Reading reading;
     const Texts texts = Read(temp.path(), reading);
     EXPECT_EQ(std::ssize(reading.losses), std::ranges::count(texts, "damage"));
-    EXPECT_EQ(reading.next.at(file.name.stream), 4);
+    EXPECT_EQ(reading.next.at(file.name.stream).ToOffset(), 4);
     seen.insert(texts);
   }
   EXPECT_EQ(seen, (std::set<Texts>{{"a", "b", "c", "d"},

@@ -1,32 +1,24 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "backends/kafka/positions.h"
 #include "base/result.h"
-#include "inputs/streams/record.h"
+#include "inputs/streams/source.h"
 
-namespace podium::streams {
-
-struct KafkaSettings {
-  std::vector<std::string> topics;
-  std::vector<std::pair<std::string, std::string>> properties;  ///< They may hold secrets.
-
-  bool operator==(const KafkaSettings&) const = default;
-};
+namespace podium::kafka {
 
 /// librdkafka, in no consumer group: the caller keeps the offsets. One thread at a time.
-class KafkaConsumer {
+class Consumer {
  public:
   struct Partition {
     std::string topic;
     int32_t number = 0;
-    std::string suffix;   ///< See kafka_streams.h.
+    std::string suffix;   ///< See positions.h.
     int32_t leader = -1;  ///< The id of its broker; negative while it has none.
     bool has_topic_id = false;
 
@@ -48,7 +40,7 @@ class KafkaConsumer {
     };
 
     Kind kind;
-    Record record;
+    streams::Record record;
     int64_t timestamp = 0;  ///< Kafka's, of a record or tombstone.
   };
 
@@ -56,9 +48,9 @@ class KafkaConsumer {
   enum class OutOfRange { kTell, kGoToBeginning };
 
   /// Checks the settings, and waits for no broker. kInvalidProject if one is wrong.
-  static Result<std::unique_ptr<KafkaConsumer>> Open(const KafkaSettings& settings,
-                                                     OutOfRange out_of_range = OutOfRange::kTell);
-  ~KafkaConsumer();
+  static Result<std::unique_ptr<Consumer>> Open(const streams::SourceSettings& settings,
+                                                OutOfRange out_of_range = OutOfRange::kTell);
+  ~Consumer();
 
   /// These two ask the brokers, and wait some seconds at most. `offsets` decide the names of the
   /// partitions' streams, and learn the topic's id.
@@ -78,8 +70,8 @@ class KafkaConsumer {
 
  private:
   struct State;
-  explicit KafkaConsumer(std::unique_ptr<State> state);
+  explicit Consumer(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };
 
-}  // namespace podium::streams
+}  // namespace podium::kafka

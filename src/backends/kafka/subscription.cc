@@ -1,10 +1,10 @@
-#include "backends/kafka/kafka_feed.h"
+#include "backends/kafka/subscription.h"
 
 #include <deque>
 
 #include "io/http/metrics.h"
 
-namespace podium::streams {
+namespace podium::kafka {
 namespace {
 
 constexpr Micros kPollTime = 100'000;
@@ -14,21 +14,16 @@ constexpr size_t kMostBytesAtOnce = 4 << 20;
 
 }  // namespace
 
-Result<std::unique_ptr<KafkaFeed>> KafkaFeed::Start(const KafkaSettings& settings, Offsets from,
-                                                    Listener listener) {
-  std::unique_ptr<KafkaFeed> feed(new KafkaFeed());
-  feed->topics_ = settings.topics;
-  feed->from_ = std::move(from);
-  feed->listener_ = std::move(listener);
-  feed->consumer_ =
-      PODIUM_TRY(KafkaConsumer::Open(settings, KafkaConsumer::OutOfRange::kGoToBeginning));
-  feed->thread_ =
-      std::jthread([self = feed.get()](const std::stop_token& stop) { self->Work(stop); });
-  return feed;
-}
+Subscription::Subscription(std::unique_ptr<Consumer> consumer, std::vector<std::string> topics,
+                           Offsets from, streams::Listener listener)
+    : topics_(std::move(topics)),
+      from_(std::move(from)),
+      listener_(std::move(listener)),
+      consumer_(std::move(consumer)),
+      thread_([this](const std::stop_token& stop) { Work(stop); }) {}
 
 /// Errors are left for the lake's reader to report. librdkafka reconnects by itself.
-void KafkaFeed::Work(const std::stop_token& stop) {
+void Subscription::Work(const std::stop_token& stop) {
   for (Micros next_check = 0; !stop.stop_requested(); Relay()) {
     if (http::SteadyClock() < next_check) continue;
     bool all_answered = true;
@@ -40,27 +35,27 @@ void KafkaFeed::Work(const std::stop_token& stop) {
   }
 }
 
-Result<void> KafkaFeed::FollowNewPartitions(const std::string& topic) {
+Result<void> Subscription::FollowNewPartitions(const std::string& topic) {
   const auto partitions = PODIUM_TRY(consumer_->ListPartitions(topic, from_));
-  for (const KafkaConsumer::Partition& partition : partitions) {
+  for (const Consumer::Partition& partition : partitions) {
     PODIUM_TRY(consumer_->Start(partition, from_[partition.Stream()]));
   }
   return {};
 }
 
 /// Waits for one record, and hands it on with those that are already there.
-void KafkaFeed::Relay() {
+void Subscription::Relay() {
   std::deque<std::string> copies;
-  std::vector<Record> records;
+  std::vector<streams::Record> records;
   for (size_t bytes = 0; records.size() < kMostRecordsAtOnce && bytes < kMostBytesAtOnce;) {
     const auto message = consumer_->Poll(records.empty() ? kPollTime : 0).value_or(std::nullopt);
     if (!message) break;
-    if (message->kind != KafkaConsumer::Message::Kind::kRecord) continue;
-    Record& record = records.emplace_back(message->record);
+    if (message->kind != Consumer::Message::Kind::kRecord) continue;
+    streams::Record& record = records.emplace_back(message->record);
     record.data = copies.emplace_back(record.data);
     bytes += record.data.size();
   }
   if (!records.empty()) listener_(records);
 }
 
-}  // namespace podium::streams
+}  // namespace podium::kafka

@@ -1,4 +1,4 @@
-#include "backends/kafka/kafka_consumer.h"
+#include "backends/kafka/consumer.h"
 
 #include <librdkafka/rdkafka.h>
 
@@ -6,10 +6,9 @@
 #include <span>
 #include <thread>
 
-#include "backends/kafka/kafka_streams.h"
 #include "base/text.h"
 
-namespace podium::streams {
+namespace podium::kafka {
 namespace {
 
 template <typename T>
@@ -24,7 +23,7 @@ constexpr auto kDefaults = std::to_array<Property>({{"client.id", "podium"},
                                                     {"queued.max.messages.kbytes", "16384"},
                                                     {"reconnect.backoff.max.ms", "2000"}});
 
-/// Reading each record once rests on these.
+/// streams::Reading each record once rests on these.
 constexpr auto kFixed = std::to_array<Property>({{"enable.auto.commit", "false"},
                                                  {"enable.auto.offset.store", "false"},
                                                  {"enable.partition.eof", "true"},
@@ -48,8 +47,8 @@ Result<void> Set(rd_kafka_conf_t* config, const std::string& name, const std::st
       "see librdkafka's CONFIGURATION.md; its names are not always those of the Java client");
 }
 
-Result<void> Configure(rd_kafka_conf_t* config, const KafkaSettings& settings,
-                       KafkaConsumer::OutOfRange out_of_range) {
+Result<void> Configure(rd_kafka_conf_t* config, const streams::SourceSettings& settings,
+                       Consumer::OutOfRange out_of_range) {
   for (const auto& [name, value] : kDefaults) PODIUM_TRY(Set(config, name, value));
   for (const auto& [name, value] : kFixed) PODIUM_TRY(Set(config, name, value));
   for (const auto& [name, value] : settings.properties) {
@@ -61,7 +60,7 @@ Result<void> Configure(rd_kafka_conf_t* config, const KafkaSettings& settings,
     if (name != "group.id") PODIUM_TRY(Set(config, name, value));
   }
   // The caller then goes to the earliest offset itself, and knows what it has missed.
-  if (out_of_range == KafkaConsumer::OutOfRange::kTell) {
+  if (out_of_range == Consumer::OutOfRange::kTell) {
     return Set(config, "auto.offset.reset", "error");
   }
   return {};
@@ -102,7 +101,7 @@ rd_kafka_resp_err_t AskForId(rd_kafka_t* client, int32_t broker, const char* top
 
 }  // namespace
 
-struct KafkaConsumer::State {
+struct Consumer::State {
   static void OnError(rd_kafka_t*, int code, const char* reason, void* opaque) {
     State& state = *static_cast<State*>(opaque);
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
@@ -154,14 +153,14 @@ struct KafkaConsumer::State {
   Owned<rd_kafka_message_t> message{nullptr, rd_kafka_message_destroy};
 };
 
-std::string KafkaConsumer::Partition::Stream() const {
+std::string Consumer::Partition::Stream() const {
   return Format("kafka/{}/{}{}", topic, number, suffix);
 }
 
-KafkaConsumer::KafkaConsumer(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Consumer::Consumer(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Result<std::unique_ptr<KafkaConsumer>> KafkaConsumer::Open(const KafkaSettings& settings,
-                                                           OutOfRange out_of_range) {
+Result<std::unique_ptr<Consumer>> Consumer::Open(const streams::SourceSettings& settings,
+                                                 OutOfRange out_of_range) {
   auto state = std::make_unique<State>();
   Owned<rd_kafka_conf_t> config(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   PODIUM_TRY(Configure(config.get(), settings, out_of_range));
@@ -177,17 +176,17 @@ Result<std::unique_ptr<KafkaConsumer>> KafkaConsumer::Open(const KafkaSettings& 
   }
   std::ignore = config.release();  // NOLINT(bugprone-unused-return-value): the client owns it.
   state->queue.reset(rd_kafka_queue_new(state->client.get()));
-  return std::unique_ptr<KafkaConsumer>(new KafkaConsumer(std::move(state)));
+  return std::unique_ptr<Consumer>(new Consumer(std::move(state)));
 }
 
-KafkaConsumer::~KafkaConsumer() {
+Consumer::~Consumer() {
   state_->message.reset();
   for (const auto& [where, stream] : state_->started)
     rd_kafka_consume_stop(where.first, where.second);
 }
 
-Result<std::vector<KafkaConsumer::Partition>> KafkaConsumer::ListPartitions(
-    const std::string& topic, Offsets& offsets) {
+Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::string& topic,
+                                                                  Offsets& offsets) {
   rd_kafka_topic_t* handle = PODIUM_TRY(state_->Topic(topic));
   const rd_kafka_metadata_t* found = nullptr;
   PODIUM_TRY(state_->Insist(
@@ -217,7 +216,7 @@ Result<std::vector<KafkaConsumer::Partition>> KafkaConsumer::ListPartitions(
   return partitions;
 }
 
-Result<KafkaConsumer::Range> KafkaConsumer::RangeOf(const Partition& partition) {
+Result<Consumer::Range> Consumer::RangeOf(const Partition& partition) {
   Range range;
   PODIUM_TRY(state_->Insist([&](int wait) {
     return rd_kafka_query_watermark_offsets(state_->client.get(), partition.topic.c_str(),
@@ -226,14 +225,14 @@ Result<KafkaConsumer::Range> KafkaConsumer::RangeOf(const Partition& partition) 
   return range;
 }
 
-Result<void> KafkaConsumer::Start(const Partition& partition, int64_t offset) {
+Result<void> Consumer::Start(const Partition& partition, int64_t offset) {
   rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
   const auto old = state_->started.find({topic, partition.number});
   if (old != state_->started.end() && old->second == partition.Stream()) return {};
   return Restart(partition, offset);
 }
 
-Result<void> KafkaConsumer::Restart(const Partition& partition, int64_t offset) {
+Result<void> Consumer::Restart(const Partition& partition, int64_t offset) {
   rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
   if (state_->started.erase({topic, partition.number}) > 0) {
     rd_kafka_consume_stop(topic, partition.number);
@@ -246,7 +245,7 @@ Result<void> KafkaConsumer::Restart(const Partition& partition, int64_t offset) 
   return {};
 }
 
-Result<std::optional<KafkaConsumer::Message>> KafkaConsumer::Poll(Micros patience) {
+Result<std::optional<Consumer::Message>> Consumer::Poll(Micros patience) {
   state_->message.reset(
       rd_kafka_consume_queue(state_->queue.get(), static_cast<int>(patience / 1000)));
   const rd_kafka_message_t* got = state_->message.get();
@@ -256,14 +255,17 @@ Result<std::optional<KafkaConsumer::Message>> KafkaConsumer::Poll(Micros patienc
   if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end && !is_out_of_range) {
     return Fail(Code::kIo, Format("cannot read from Kafka: {}", rd_kafka_message_errstr(got)));
   }
-  const Record place{.stream = state_->started[{got->rkt, got->partition}], .offset = got->offset};
-  if (is_end) return Message{Message::Kind::kEnd, place};
-  if (is_out_of_range) return Message{Message::Kind::kOutOfRange, place};
-  const int64_t timestamp = rd_kafka_message_timestamp(got, nullptr);
-  if (got->payload == nullptr) return Message{Message::Kind::kTombstone, place, timestamp};
-  return Message{Message::Kind::kRecord,
-                 {place.stream, place.offset, {static_cast<const char*>(got->payload), got->len}},
-                 timestamp};
+  Message message{Message::Kind::kRecord,
+                  {state_->started[{got->rkt, got->partition}], got->offset}};
+  if (is_end || is_out_of_range) {
+    message.kind = is_end ? Message::Kind::kEnd : Message::Kind::kOutOfRange;
+    return message;
+  }
+  if (got->payload == nullptr) message.kind = Message::Kind::kTombstone;
+  message.record.cursor = streams::Cursor::AtOffset(got->offset + 1);
+  message.record.data = {static_cast<const char*>(got->payload), got->len};
+  message.timestamp = rd_kafka_message_timestamp(got, nullptr);
+  return message;
 }
 
-}  // namespace podium::streams
+}  // namespace podium::kafka

@@ -1,6 +1,6 @@
 // Against librdkafka's mock cluster, which listens on loopback.
 
-#include "backends/kafka/kafka_reader.h"
+#include "backends/kafka/reader.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "support/expect.h"
 
-namespace podium::streams {
+namespace podium::kafka {
 namespace {
 
 using ::testing::ElementsAre;
@@ -57,8 +57,9 @@ class MockKafka {
   }
 
   /// Its reader fetches no further ahead than it must.
-  [[nodiscard]] KafkaSettings Settings() const {
-    return {{"t"},
+  [[nodiscard]] streams::SourceSettings Settings() const {
+    return {"kafka",
+            {"t"},
             {{"bootstrap.servers", rd_kafka_mock_cluster_bootstraps(cluster())},
              {"queued.min.messages", "1"},
              {"max.partition.fetch.bytes", "1"},
@@ -74,9 +75,9 @@ class MockKafka {
 };
 
 /// The values that are left, and then any error's message.
-Texts Rest(KafkaReader& reader) {
+Texts Rest(Reader& reader) {
   Texts values;
-  for (Record record;;) {
+  for (streams::Record record;;) {
     const Result<bool> found = reader.Next(record);
     if (!found) values.push_back(found.error().message);
     if (!found.value_or(false)) return values;
@@ -84,8 +85,8 @@ Texts Rest(KafkaReader& reader) {
   }
 }
 
-Texts ReadAll(const MockKafka& kafka, Reading& reading) {
-  KafkaReader reader(kafka.Settings(), reading);
+Texts ReadAll(const MockKafka& kafka, streams::Reading& reading) {
+  Reader reader(kafka.Settings(), reading);
   return Rest(reader);
 }
 
@@ -95,9 +96,9 @@ TEST(KafkaReader, NamesTheOffsetsThatRetentionTakesDuringARead) {
     for (int i = 0; i < count; ++i) kafka.Send(0, std::string(200'000, 'x'));
   };
   send(20);
-  Reading reading;
-  KafkaReader reader(kafka.Settings(), reading);
-  Record record;
+  streams::Reading reading;
+  Reader reader(kafka.Settings(), reading);
+  streams::Record record;
   ASSERT_TRUE(podium::testing::Must(reader.Next(record)));
   send(20);
 
@@ -117,7 +118,7 @@ TEST(KafkaReader, NamesTheOffsetsThatRetentionTakesDuringARead) {
 TEST(KafkaReader, NamesTheOffsetsThatAnAddedPartitionHasLost) {
   MockKafka kafka;
   for (int i = 0; i < 8; ++i) kafka.Send(1, std::string(900'000, 'x'));
-  Reading reading{.next = {{"kafka/t/0", 0}}};
+  streams::Reading reading{.next = {{"kafka/t/0", streams::Cursor::AtOffset(0)}}};
   const size_t count = ReadAll(kafka, reading).size();
   ASSERT_EQ(reading.losses.size(), 1);
   EXPECT_THAT(reading.losses[0].message, HasSubstr(Format("0 to {} of kafka/t/1", 7 - count)));
@@ -128,7 +129,7 @@ TEST(KafkaReader, ReadsThePartitionsAfterOneWithNoLeader) {
   kafka.Send(0, "a");
   kafka.Send(1, "b");
   kafka.SetLeader(0, -1);
-  Reading reading;
+  streams::Reading reading;
   EXPECT_THAT(ReadAll(kafka, reading), ElementsAre("b", HasSubstr("kafka/t/0 has no leader")));
   kafka.SetLeader(0, 1);
   EXPECT_THAT(ReadAll(kafka, reading), ElementsAre("a"));
@@ -139,9 +140,9 @@ TEST(KafkaReader, GivesUpOnAPartitionThatLosesItsLeaderWhileAnotherHasTraffic) {
   MockKafka kafka;
   for (int i = 0; i < 20; ++i) kafka.Send(0, "a");
   kafka.Send(1, "b");
-  Reading reading;
-  KafkaReader reader(kafka.Settings(), reading, 3 * kSecond);
-  Record record;
+  streams::Reading reading;
+  Reader reader(kafka.Settings(), reading, 3 * kSecond);
+  streams::Record record;
   ASSERT_TRUE(podium::testing::Must(reader.Next(record)));
   kafka.SetLeader(0, -1);
   const std::jthread traffic([&](const std::stop_token& stop) {
@@ -157,9 +158,9 @@ TEST(KafkaReader, KnowsATopicThatWasMadeAnewWithNoId) {
   MockKafka old;
   old.GiveNoTopicIds();
   old.Send(0, "a", 1000);
-  Reading reading;
+  streams::Reading reading;
   EXPECT_THAT(ReadAll(old, reading), ElementsAre("a"));
-  const Offsets before = reading.next;
+  const streams::Positions before = reading.next;
   EXPECT_THAT(ReadAll(old, reading), IsEmpty());
   EXPECT_EQ(reading.next, before);
   old.Send(0, "b", 2000);
@@ -174,4 +175,4 @@ TEST(KafkaReader, KnowsATopicThatWasMadeAnewWithNoId) {
 }
 
 }  // namespace
-}  // namespace podium::streams
+}  // namespace podium::kafka

@@ -1,8 +1,8 @@
-#include "backends/kafka/kafka_streams.h"
+#include "backends/kafka/positions.h"
 
 #include <gtest/gtest.h>
 
-namespace podium::streams {
+namespace podium::kafka {
 namespace {
 
 TEST(KafkaStreams, OffsetsWithoutAnIdBelongToTheFirstTopicThatIsMet) {
@@ -20,4 +20,4 @@ TEST(KafkaStreams, OffsetsRecoveredFromRowsKeepALaterTopicApart) {
 }
 
 }  // namespace
-}  // namespace podium::streams
+}  // namespace podium::kafka
