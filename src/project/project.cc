@@ -79,6 +79,12 @@ const FeatureSpec* Project::FindFeatures(const TableName& name) const {
   return found != features.end() ? &*found : nullptr;
 }
 
+const TableSettings* Project::FindSettings(const TableName& name) const {
+  if (const FeatureSpec* group = FindFeatures(name)) return &group->table;
+  const Node* node = FindNode(name);
+  return node != nullptr ? &SettingsOf(*node) : nullptr;
+}
+
 const TableSettings& Project::SettingsOf(const Node& node) const {
   if (node.kind == Node::Kind::kFeatures) return features[node.index].table;
   if (node.kind == Node::Kind::kBronze) return bronze[node.index].table;
@@ -112,7 +118,7 @@ Result<Project> LoadProject(const std::string& folder, sql::Engine& engine) {
     }
   }
   PODIUM_TRY(LinkTables(project, engine));
-  PODIUM_TRY(CheckRetention(project));
+  PODIUM_TRY(LinkRetention(project));
   if (project.graph.empty()) {
     return Invalid({kProjectFile}, "the project has no tables",
                    "add a source, as in `bronze: {orders: {files: landing/orders/*}}`");

@@ -22,7 +22,7 @@ struct SparkSettings {
 /// The top-level keys: all that a command needs to open the lake.
 struct Settings {
   std::string folder;  ///< Absolute, with no symbolic links.
-  std::string lake;    ///< Likewise, as far as it exists; or `s3://bucket/prefix`.
+  std::string lake;    ///< Likewise, as far as it exists; or a URL, as `s3://bucket/prefix`.
   catalog::Address catalog;
   /// Pipeline tables that other engines may write through `serve`. `gold.*` is a whole layer.
   std::vector<TableName> allow_writes;
@@ -47,7 +47,7 @@ struct Node {
 };
 
 /// A project whose keys, names, references and SQL syntax are right, and that has no cycle.
-/// Whether its SQL binds depends on column types, and is checked by `pipeline`.
+/// Whether its SQL binds depends on column types, and is checked by `operations::Validate`.
 struct Project {
   Settings settings;
   std::vector<BronzeSpec> bronze;
@@ -65,6 +65,8 @@ struct Project {
   [[nodiscard]] const ModelSpec* FindView(const TableName& name) const;
   /// By the name of either of its tables.
   [[nodiscard]] const FeatureSpec* FindFeatures(const TableName& name) const;
+  /// Likewise for a feature group's. Tables that are committed with a silver one have none.
+  [[nodiscard]] const TableSettings* FindSettings(const TableName& name) const;
 
   [[nodiscard]] const TableSettings& SettingsOf(const Node& node) const;
 };

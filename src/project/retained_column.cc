@@ -41,7 +41,10 @@ std::string RetainedColumn(const Project& project, const TableName& name) {
   return "";
 }
 
-Result<void> CheckRetention(const Project& project) {
+Result<void> LinkRetention(Project& project) {
+  for (auto& spec : project.bronze) spec.table.retain_by = RetainedColumn(project, spec.table.name);
+  for (auto& spec : project.silver) spec.table.retain_by = RetainedColumn(project, spec.table.name);
+  for (auto& spec : project.models) spec.table.retain_by = RetainedColumn(project, spec.table.name);
   for (const Node& node : project.graph) {
     if (const ModelSpec* model = project.FindModel(node.name)) {
       PODIUM_TRY(CheckReadsWholeBronze(project, *model));

@@ -11,6 +11,6 @@ namespace podium::project {
 std::string RetainedColumn(const Project& project, const TableName& name);
 
 /// Whether each table with `retain` has such a column, and no model reads a bronze one.
-Result<void> CheckRetention(const Project& project);
+Result<void> LinkRetention(Project& project);
 
 }  // namespace podium::project

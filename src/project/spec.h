@@ -64,6 +64,7 @@ struct TableSettings {
   std::optional<Micros> freshness;
   std::optional<Micros> every;  ///< How often `serve` refreshes it.
   std::optional<Micros> retain;
+  std::string retain_by;  ///< The column by which `retain` tells a row's age.
   std::string owner;
   std::string description;
 };
@@ -73,12 +74,15 @@ struct HttpSource {
   bool correct_clock = false;
 };
 
-struct KafkaSource {
+struct StreamSpec {
   Place place;
+  std::string kind;  ///< The key that declares it, and the name of its back end.
   std::vector<std::string> topics;
-  /// For librdkafka, as written. They may hold secrets.
+  /// For the back end, as written. They may hold secrets.
   std::vector<std::pair<std::string, std::string>> properties;
 };
+
+using KafkaSource = StreamSpec;
 
 /// An Iceberg, Delta or Hudi table that Podium does not own.
 struct TableSource {
@@ -91,6 +95,7 @@ struct TableSource {
 struct BronzeSpec {
   TableSettings table;
   std::optional<HttpSource> http;
+  std::optional<StreamSpec> stream;
   std::optional<KafkaSource> kafka;
   std::optional<TableSource> outside_table;
   /// Globs, relative to the project or absolute. Empty if the source is not files.
@@ -186,8 +191,8 @@ struct ModelSpec {
   bool reads_clock = false;
   std::vector<ColumnRef> key;
   bool view = false;
-  bool is_checked_view =
-      false;  ///< A view with `key` or `checks`. It is stored, so `view` is false.
+  /// A view with `key` or `checks`. It is stored, so `view` is false.
+  bool is_checked_view = false;
   std::optional<IncrementalSpec> incremental;
   struct ColumnDescription {
     ColumnRef column;
@@ -250,7 +255,9 @@ struct FeatureSpec {
   int64_t snapshot_days = 0;       ///< How many are kept; with 0 there is no historical table.
   bool allow_unversioned = false;  ///< Snapshots may show today's values of tables without history.
 
-  [[nodiscard]] TableName Historical() const { return {"gold", name + "_features_historical"}; }
+  [[nodiscard]] TableName Historical() const {
+    return TableName::Of(TableRole::kGold, name + "_features_historical");
+  }
 
   /// The realtime table, then any historical one.
   [[nodiscard]] std::vector<TableName> Tables() const {

@@ -5,9 +5,9 @@
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
-#include "stages/silver/backlog.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/gates.h"
-#include "stages/step/inputs.h"
+#include "stages/step/retention.h"
 #include "tables/lake/rollback.h"
 #include "tables/lake/time_travel.h"
 #include "tables/publish/publish.h"
@@ -63,24 +63,24 @@ Result<void> CheckCanCatchUp(const step::Context& context, const lake::Table& th
   const project::SilverSpec* spec = context.project.FindSilver(then.name());
   if (spec == nullptr) return {};
   const lake::TablePtr source = PODIUM_TRY(context.lake.Find(spec->from));
-  if (source == nullptr || !silver::MissesExpiredRows(then, *source)) return {};
-  return Fail(Code::kUnsupported,
-              Format("{} could not catch up from that snapshot: `retain` has dropped rows from {} "
-                     "that came after it",
-                     then.name().ToString(), spec->from.ToString()),
-              Format("choose a snapshot that has read batch {}; queries can still read this one",
-                     silver::LastBatchExpired(*source)));
+  const int64_t needed = source != nullptr ? step::LastBatchExpired(*source) : 0;
+  if (!then.progress() || step::Checkpoint::Of(&then).batch >= needed) return {};
+  return Fail(
+      Code::kUnsupported,
+      Format("{} could not catch up from that snapshot: `retain` has dropped rows from {} "
+             "that came after it",
+             then.name().ToString(), spec->from.ToString()),
+      Format("choose a snapshot that has read batch {}; queries can still read this one", needed));
 }
 
-/// Each table goes to the version that the first one's progress names.
+/// Each table goes to the version that the first one's checkpoint names.
 Result<std::vector<iceberg::TableChange>> PlanRollback(const std::vector<lake::TablePtr>& tables,
                                                        const iceberg::Snapshot& target) {
   std::vector<iceberg::TableChange> changes = {lake::RollBack(*tables[0], target)};
   step::ForgetChecks(changes[0].draft.properties);
-  const lake::Progress progress =
-      lake::AtSnapshot(*tables[0], &target)->progress().value_or(lake::Progress());
+  const auto checkpoint = step::Checkpoint::Of(lake::AtSnapshot(*tables[0], &target).get());
   for (size_t i = 1; i < tables.size(); ++i) {
-    const std::string version = lake::ValueOf(progress, step::VersionKey(tables[i]->name()));
+    const std::string version = checkpoint.VersionOf(tables[i]->name());
     // It came later, with a definition that the next rebuild applies again.
     if (version.empty()) continue;
     const iceberg::Snapshot* snapshot = tables[i]->SnapshotOf(version);

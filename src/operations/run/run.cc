@@ -13,7 +13,6 @@
 #include "operations/run/alerts/webhook.h"
 #include "operations/run/dry_run.h"
 #include "operations/run/on_spark.h"
-#include "operations/run/retention.h"
 #include "operations/run/rollback.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
@@ -178,7 +177,7 @@ TableReport RunInTurn(const step::Context& context, const project::Node& node,
     observer.Started(node.name, [&context] { return context.meter.Read(context.engine()); });
     const Result<void> ran = AfterRivals(context.lake, [&] {
       report.outcome = {};
-      return RunAndRetain(context, node, mark_read, report.outcome);
+      return RunNode(context, node, mark_read, report.outcome);
     });
     if (!ran) {
       report.error = ran.error();

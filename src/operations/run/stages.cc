@@ -1,5 +1,6 @@
 #include "operations/run/stages.h"
 
+#include "base/text.h"
 #include "stages/bronze/ingest.h"
 #include "stages/bronze/table.h"
 #include "stages/features/plan.h"
@@ -8,6 +9,7 @@
 #include "stages/silver/identity.h"
 #include "stages/silver/judge/judge.h"
 #include "stages/silver/refresh.h"
+#include "stages/step/retention.h"
 #include "stages/step/user_sql.h"
 
 namespace podium::operations {
@@ -42,6 +44,39 @@ std::vector<Output> FeatureOutputs(const project::FeatureSpec& spec) {
                                  {features::OnlineTableOf(spec)}};
   if (spec.snapshot_days > 0) outputs.push_back({spec.Historical()});
   return outputs;
+}
+
+Result<void> RunStage(const step::Context& context, const project::Node& node,
+                      const std::set<std::string>& mark_read, step::Outcome& outcome) {
+  const project::Project& project = context.project;
+  switch (node.kind) {
+    case project::Node::Kind::kBronze:
+      return bronze::Ingest(context, project.bronze[node.index], mark_read, outcome);
+    case project::Node::Kind::kSilver:
+      return silver::Refresh(context, project.silver[node.index], outcome);
+    case project::Node::Kind::kFeatures:
+      return features::Refresh(context, project.features[node.index], outcome);
+    case project::Node::Kind::kModel:
+      return models::Refresh(context, project.models[node.index], outcome);
+  }
+  std::unreachable();
+}
+
+/// Rebuilds the table if it lacks rows that `retain` now keeps. Says whether it did.
+Result<bool> BringOldRowsBack(const step::Context& context, const project::Node& node,
+                              step::Outcome& outcome) {
+  if (context.full_refresh || !PODIUM_TRY(step::NeedsOldRowsBack(context, node.name))) return false;
+  const std::string reason = "`retain` keeps rows that it had dropped";
+  outcome = {};
+  if (const project::SilverSpec* spec = context.project.FindSilver(node.name)) {
+    PODIUM_TRY(silver::Replay(context, *spec, reason, outcome));
+    return true;
+  }
+  step::Context refreshing = context;
+  refreshing.full_refresh = true;
+  PODIUM_TRY(RunStage(refreshing, node, {}, outcome));
+  outcome.work.reason = reason;
+  return true;
 }
 
 }  // namespace
@@ -81,18 +116,19 @@ Result<step::Work> PlanNode(const step::Context& context, const project::Node& n
 
 Result<void> RunNode(const step::Context& context, const project::Node& node,
                      const std::set<std::string>& mark_read, step::Outcome& outcome) {
-  const project::Project& project = context.project;
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      return bronze::Ingest(context, project.bronze[node.index], mark_read, outcome);
-    case project::Node::Kind::kSilver:
-      return silver::Refresh(context, project.silver[node.index], outcome);
-    case project::Node::Kind::kFeatures:
-      return features::Refresh(context, project.features[node.index], outcome);
-    case project::Node::Kind::kModel:
-      return models::Refresh(context, project.models[node.index], outcome);
+  // Bronze drops its old rows later, when silver has read them.
+  if (node.kind == project::Node::Kind::kBronze) return RunStage(context, node, mark_read, outcome);
+  if (!PODIUM_TRY(BringOldRowsBack(context, node, outcome))) {
+    PODIUM_TRY(RunStage(context, node, mark_read, outcome));
+    if (outcome.work.action == step::Action::kUpdate) {
+      PODIUM_TRY(BringOldRowsBack(context, node, outcome));
+    }
   }
-  std::unreachable();
+  if (const int64_t dropped = outcome.rows.expired; dropped > 0) {
+    outcome.rows.deleted += dropped;
+    outcome.notes.push_back("`retain` dropped " + Counted(dropped, "old row"));
+  }
+  return {};
 }
 
 std::vector<Output> OutputsOf(const project::Project& project, const project::Node& node) {

@@ -23,6 +23,7 @@ Result<ColumnsByTable> BindNode(const step::Context& context, const project::Nod
 /// What the node needs if its inputs stay as they are. Writes nothing.
 Result<step::Work> PlanNode(const step::Context& context, const project::Node& node);
 
+/// Brings the node's tables up to date, from scratch if they lack rows that `retain` now keeps.
 Result<void> RunNode(const step::Context& context, const project::Node& node,
                      const std::set<std::string>& mark_read, step::Outcome& outcome);
 

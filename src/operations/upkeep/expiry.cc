@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "stages/step/inputs.h"
+#include "stages/step/checkpoint.h"
 #include "tables/iceberg/gc_enabled.h"
 
 namespace podium::upkeep {
@@ -41,11 +41,10 @@ bool IsOnRef(const iceberg::TableMetadata& table, const Snapshot& snapshot) {
 std::vector<const Snapshot*> SnapshotsInUse(const project::Project& project,
                                             const std::vector<lake::TablePtr>& tables,
                                             const lake::Table& table) {
-  const std::string key = step::VersionKey(table.name());
   std::vector<const Snapshot*> in_use;
   for (const lake::TablePtr& reader : tables) {
     if (!reader->progress() || !FollowsChanges(project, reader->name(), table.name())) continue;
-    const std::string seen = lake::ValueOf(*reader->progress(), key);
+    const std::string seen = step::Checkpoint::Of(reader.get()).VersionOf(table.name());
     const Snapshot* snapshot = seen == table.version() ? nullptr : table.SnapshotOf(seen);
     if (snapshot == nullptr || std::ranges::contains(in_use, snapshot)) continue;
     const Micros now = WallClock();

@@ -41,7 +41,7 @@ Result<bool> HasManifestsToMerge(const lake::Table& table) {
 
 /// Moves the rows that were written under an earlier `partition` to the declared one.
 Result<void> Repartition(const step::Context& context, const lake::TablePtr& table) {
-  const project::TableSettings* settings = FindSettings(context.project, table->name());
+  const project::TableSettings* settings = context.project.FindSettings(table->name());
   if (settings == nullptr || !settings->partition) return {};
   Slices earlier = PODIUM_TRY(table->contents())->live;
   const int current = table->metadata().default_spec_id;

@@ -21,7 +21,7 @@ constexpr size_t kRankBits = 6;
 }  // namespace
 
 Ordering::Ordering(const project::Project& project, const lake::Table& table) {
-  const project::TableSettings* settings = FindSettings(project, table.name());
+  const project::TableSettings* settings = project.FindSettings(table.name());
   if (settings == nullptr) return;
   const std::vector<sql::Column> stored = table.columns();
   for (const auto& column : settings->zorder.empty() ? settings->sort : settings->zorder) {
@@ -119,13 +119,6 @@ Result<void> Ordering::Record(Revision& revision) const {
   for (const int64_t commit : commits) value += Format(" {}", commit);
   revision.SetProperty(kOrderedProperty, value);
   return {};
-}
-
-const project::TableSettings* FindSettings(const project::Project& project,
-                                           const lake::TableName& name) {
-  if (const project::FeatureSpec* group = project.FindFeatures(name)) return &group->table;
-  const project::Node* node = project.FindNode(name);
-  return node != nullptr && node->name == name ? &project.SettingsOf(*node) : nullptr;
 }
 
 }  // namespace podium::upkeep

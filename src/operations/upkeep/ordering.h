@@ -37,8 +37,4 @@ class Ordering {
   std::set<int64_t> ordered_commits_;  ///< Sequence numbers.
 };
 
-/// The settings that a table's storage follows; null for a table that has none of its own.
-const project::TableSettings* FindSettings(const project::Project& project,
-                                           const lake::TableName& name);
-
 }  // namespace podium::upkeep

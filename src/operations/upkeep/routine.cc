@@ -7,8 +7,8 @@
 #include "operations/upkeep/expiry.h"
 #include "operations/upkeep/garbage.h"
 #include "operations/upkeep/notes.h"
-#include "operations/upkeep/retention.h"
-#include "stages/step/trusted_clock.h"
+#include "operations/upkeep/old_records.h"
+#include "stages/step/retention.h"
 #include "tables/iceberg/commit/history.h"
 
 namespace podium::upkeep {

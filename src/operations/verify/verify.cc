@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/scratch_folder.h"
-#include "operations/run/retention.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
 #include "operations/verify/audit.h"
+#include "stages/step/retention.h"
 
 namespace podium::operations {
 namespace {
@@ -19,6 +19,14 @@ using Status = Finding::Status;
 /// Whether the table differs from a rebuild for a good reason. Another engine's change is none.
 bool IsWaiting(const step::Work& work) {
   return work.action != step::Action::kNone && !work.is_repair;
+}
+
+bool OutlivesBronze(const step::Context& context, const lake::TableName& name) {
+  const project::SilverSpec* spec = context.project.FindSilver(name);
+  if (spec == nullptr) return false;
+  const lake::TablePtr table = context.lake.Find(name).value_or(nullptr);
+  const lake::TablePtr source = context.lake.Find(spec->from).value_or(nullptr);
+  return table != nullptr && source != nullptr && step::OutlivesBronze(*table, *source);
 }
 
 /// `computed_at` says which run last changed a row. A rebuild cannot know that, and a model may
@@ -101,7 +109,7 @@ class Verifier {
     for (const lake::TableName& input : node.upstream) {
       if (waiting_.contains(input)) return Format("{} {}", input.ToString(), waiting_.at(input));
     }
-    if (OutlivesBronze(published_, node.name).value_or(false)) {
+    if (OutlivesBronze(published_, node.name)) {
       return "`retain` has dropped bronze rows that it was made from";
     }
     // A table that cannot even be planned is damaged, which the comparison then reports.

@@ -136,7 +136,8 @@ Result<BronzeSpec> ParseBronze(const Yaml& entry) {
   }
   PODIUM_TRY(Read(entry, "files", GlobsOf, spec.files));
   PODIUM_TRY(Read(entry, "http", ParseHttpSource, spec.http));
-  PODIUM_TRY(Read(entry, "kafka", ParseKafkaSource, spec.kafka));
+  PODIUM_TRY(Read(entry, "kafka", ParseKafkaSource, spec.stream));
+  spec.kafka = spec.stream;
   PODIUM_TRY(Read(entry, "table", ParseTableSource, spec.outside_table));
   if (spec.outside_table && (has("files") || has("http") || has("kafka"))) {
     return Invalid(spec.outside_table->place, "a bronze table with `table` takes no other source",

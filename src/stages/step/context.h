@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <set>
 #include <string>
 
 #include "base/result.h"
 #include "base/time.h"
+#include "io/sql/relation.h"
 #include "project/project.h"
 #include "tables/lake/lake.h"
 
@@ -42,10 +44,14 @@ struct Context {
   lake::Lake* original = nullptr;  ///< In a trial rebuild, the lake that it will be compared with.
   /// Gives a query for (_position, _user): whose each of the bronze `rows` is, by the table's own
   /// SQL. Bronze comes before silver, yet needs it to keep erased people out.
-  Result<std::string> (*users_of)(const Context&, const project::SilverSpec&,
-                                  const std::string& rows) = nullptr;
+  std::function<Result<std::string>(const Context&, const project::SilverSpec&,
+                                    const sql::Relation& rows)>
+      users_of;
 
   [[nodiscard]] sql::Engine& engine() const { return lake.engine(); }
 };
+
+/// The table that records every run that did something.
+inline lake::TableName RunLogName() { return lake::TableName::Of(TableRole::kMeta, "runs"); }
 
 }  // namespace podium::step

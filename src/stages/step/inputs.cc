@@ -45,8 +45,8 @@ Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
   return Define(project, lake, inputs, false);
 }
 
-Result<std::string> RowsOf(sql::Engine& engine, const project::ModelSpec& model) {
-  std::string rows = sql::Enclose(model.query.text);
+Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model) {
+  sql::Relation rows = sql::Relation::Named(sql::Enclose(model.query.text));
   if (engine.cluster() == nullptr || !model.spark_query) return rows;
   return engine.cluster()->Substitute(rows, model.spark_query->text);
 }

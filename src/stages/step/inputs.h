@@ -20,7 +20,7 @@ Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
                            std::span<const lake::TableName> inputs);
 
 /// A model's query as a relation. A cluster runs the model's `NAME.spark.sql` for it, if any.
-Result<std::string> RowsOf(sql::Engine& engine, const project::ModelSpec& model);
+Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model);
 
 /// The text that decides a model's rows, on either engine.
 std::string DefinitionOf(const project::ModelSpec& model);

@@ -45,7 +45,6 @@ struct CheckResult {
   int64_t failing_rows = 0;
   std::string detail;                ///< What is wrong, for a person.
   std::vector<std::string> samples;  ///< A few failing rows, as JSON.
-  bool is_routine = false;           ///< Whether it is run even when nothing has changed.
 };
 
 /// What a stage did to one table. It is filled as the work goes, so it outlives a failure.

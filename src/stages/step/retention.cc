@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/sql/cluster.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "project/retained_column.h"
-#include "stages/step/trusted_clock.h"
+#include "stages/step/checkpoint.h"
+#include "stages/step/publish.h"
+#include "stages/step/user_sql.h"
 #include "tables/iceberg/bounds.h"
+#include "tables/lake/integrity/catalog_check.h"
+#include "tables/lake/rollback.h"
 #include "tables/lake/row_properties.h"
 
 namespace podium::step {
@@ -16,10 +20,16 @@ namespace {
 using lake::kRetainedForProperty;
 using lake::kRetainedFromProperty;
 
+constexpr const char* kLastBatchExpiredProperty = "podium.last-batch-expired";
+
 /// The newest time is a stray if fewer rows lie within an hour of it, and the row before those is
 /// further back than this or than `retain`.
 constexpr int64_t kRowsOfNoStray = 10;
 constexpr Micros kLongestUsualGap = 7 * kDay;
+
+int64_t NumberIn(const lake::Table& table, const char* property) {
+  return iceberg::FindNumber(table.metadata().properties, property).value_or(0);
+}
 
 /// Rows go a day or an hour at a time, so that most runs delete none.
 Micros StepOf(Micros retain) {
@@ -27,42 +37,21 @@ Micros StepOf(Micros retain) {
   return retain >= 2 * kHour ? kHour : kMinute;
 }
 
-/// Deletes the published rows before `cutoff`, and counts those that were not yet deleted.
-Result<int64_t> DeletePublished(sql::Engine& engine, lake::TableWriter& table,
-                                const std::string& column, Micros cutoff,
-                                const std::string& is_kept) {
-  const lake::Table* base = table.base();
-  const iceberg::Field* field = base != nullptr ? base->schema().Find(column) : nullptr;
-  if (field == nullptr) return 0;
-  lake::Slices files = PODIUM_TRY(base->contents())->live;
-  std::erase_if(files, [&](const lake::Slice& slice) {
-    return !MayHaveTimeBefore(*slice.file, *field, cutoff);
-  });
-  if (files.empty()) return 0;
-  const int64_t count =
-      PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT count(*) FROM {ScanStaged} WHERE NOT {is_kept}",
-                                           PODIUM_TRY(table.ScanStaged()), is_kept)));
-  if (count == 0) return 0;
-  PODIUM_TRY(
-      table.Delete(Format("SELECT {} FROM {} WHERE NOT {}", lake::kPosition,
-                          PODIUM_TRY(base->Scan(files, lake::Positions::kInclude)), is_kept)));
-  return count;
-}
-
-}  // namespace
-
+/// The time before which rows go, if `newest` is the newest.
 Micros Cutoff(Micros newest, Micros retain) {
   return FloorDiv(newest - retain, StepOf(retain)) * StepOf(retain);
 }
 
-Result<std::optional<Micros>> FindCutoff(const Context& context, const std::string& rows,
+/// The cutoff by a time column of `rows`; nothing if no time counts.
+Result<std::optional<Micros>> FindCutoff(const Context& context, const sql::Relation& rows,
                                          const std::string& column, Micros retain) {
   const Micros clock = PODIUM_TRY(TrustedClock(context, context.now, StepOf(retain)));
-  const sql::TextRows found = PODIUM_TRY(
-      context.engine().Texts(PODIUM_SQL("SELECT micros FROM (SELECT epoch_us({column}) AS micros "
-                                        "FROM {rows}) WHERE micros <= {clock} "
-                                        "ORDER BY micros DESC LIMIT {kRowsOfNoStray}",
-                                        sql::QuoteName(column), rows, clock, kRowsOfNoStray)));
+  const std::string newest_times = PODIUM_SQL(R"(
+      SELECT micros FROM (SELECT epoch_us({column}) AS micros FROM {rows})
+      WHERE micros <= {clock}
+      ORDER BY micros DESC LIMIT {kRowsOfNoStray})",
+                                              sql::QuoteName(column), rows, clock, kRowsOfNoStray);
+  const sql::TextRows found = PODIUM_TRY(context.engine().Texts(newest_times));
   if (found.empty()) return std::nullopt;
   const Micros newest = std::stoll(*found[0][0]);
   for (const auto& row : found) {
@@ -75,6 +64,7 @@ Result<std::optional<Micros>> FindCutoff(const Context& context, const std::stri
   return Cutoff(newest, retain);
 }
 
+/// Whether the file's statistics allow a time before `cutoff` in the column.
 bool MayHaveTimeBefore(const iceberg::DataFile& file, const iceberg::Field& column, Micros cutoff) {
   const auto nulls = file.null_counts.find(column.id);
   if (nulls != file.null_counts.end() && nulls->second == file.record_count) return false;
@@ -85,6 +75,89 @@ bool MayHaveTimeBefore(const iceberg::DataFile& file, const iceberg::Field& colu
   return std::get<int64_t>(*bound) < (is_date ? FloorDiv(cutoff - 1, kDay) + 1 : cutoff);
 }
 
+/// The files that may have rows before `cutoff`. A bronze row with no time goes by its arrival.
+Result<lake::Slices> FilesBefore(const lake::Table& table, const iceberg::Field& time,
+                                 Micros cutoff) {
+  const iceberg::Field* arrival =
+      table.name().role() == TableRole::kBronze ? table.schema().Find("received_at") : nullptr;
+  lake::Slices files = PODIUM_TRY(table.contents())->live;
+  std::erase_if(files, [&](const lake::Slice& slice) {
+    const iceberg::DataFile& file = *slice.file;
+    const auto nulls = file.null_counts.find(time.id);
+    const bool goes_by_arrival =
+        arrival != nullptr && (nulls == file.null_counts.end() || nulls->second > 0);
+    return !MayHaveTimeBefore(file, time, cutoff) &&
+           !(goes_by_arrival && MayHaveTimeBefore(file, *arrival, cutoff));
+  });
+  return files;
+}
+
+/// Deletes the published rows before `cutoff`, and counts those that were not yet deleted.
+Result<int64_t> DeletePublished(sql::Engine& engine, lake::TableWriter& table,
+                                const std::string& column, Micros cutoff,
+                                const std::string& is_kept) {
+  const lake::Table* base = table.base();
+  const iceberg::Field* field = base != nullptr ? base->schema().Find(column) : nullptr;
+  if (field == nullptr) return 0;
+  const lake::Slices files = PODIUM_TRY(FilesBefore(*base, *field, cutoff));
+  if (files.empty()) return 0;
+  const sql::Relation staged = PODIUM_TRY(table.ScanStaged());
+  const int64_t count = PODIUM_TRY(engine.Integer(
+      PODIUM_SQL("SELECT count(*) FROM {staged} WHERE NOT {is_kept}", staged, is_kept)));
+  if (count == 0) return 0;
+  const sql::Relation rows = PODIUM_TRY(base->Scan(files, lake::Positions::kInclude));
+  PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {rows} WHERE NOT {is_kept}",
+                                     lake::kPosition, rows, is_kept)));
+  return count;
+}
+
+/// The last batch that every silver table made from the source has taken in.
+Result<int64_t> LastBatchRead(const Context& context, const lake::Table& source) {
+  const Checkpoint head = Checkpoint::Of(&source);
+  int64_t last = head.batch;
+  for (const project::SilverSpec& spec : context.project.silver) {
+    if (spec.from != source.name()) continue;
+    const Checkpoint done = Checkpoint::Of(PODIUM_TRY(context.lake.Find(spec.table.name)).get());
+    if (done.generation != head.generation) return 0;
+    last = std::min(last, done.batch);
+  }
+  return last;
+}
+
+/// A bronze row that could not be read has only its arrival, which says nothing of how new the data
+/// is. So arrivals count only in a source where no row has a time.
+Result<std::string> ColumnForNewestRecord(sql::Engine& engine, const sql::Relation& rows) {
+  const int64_t timed = PODIUM_TRY(engine.Integer(
+      PODIUM_SQL("SELECT count(*) FROM (FROM {rows} WHERE event_time IS NOT NULL LIMIT 1)", rows)));
+  return timed > 0 ? "event_time" : "received_at";
+}
+
+}  // namespace
+
+Result<Micros> TrustedClock(const Context& context, Micros time, Micros step) {
+  const Micros clock = std::min(time, WallClock());
+  lake::Lake& lake = context.original != nullptr ? *context.original : context.lake;
+  const lake::TablePtr log = PODIUM_TRY(lake.Find(RunLogName()));
+  if (log == nullptr) return clock;
+  const sql::Attachment alone(context.engine(), nullptr);
+  const sql::Relation runs = PODIUM_TRY(log->Scan());
+  const std::string last_confirmed = PODIUM_SQL(R"(
+      SELECT coalesce(max(epoch_us(started_at)), {clock}) FROM {runs}
+      WHERE epoch_us(started_at) <= {clock} - {step}::BIGINT)",
+                                                clock, runs, step);
+  return std::min(clock, PODIUM_TRY(context.engine().Integer(last_confirmed)) + (2 * step));
+}
+
+Result<void> BindRetention(const project::TableSettings& settings,
+                           const std::vector<sql::Column>& columns) {
+  const sql::Column* column = sql::FindColumn(columns, settings.retain_by);
+  if (!settings.retain || column == nullptr || column->type.IsTime()) return {};
+  return ProjectError(settings.place,
+                      Format("`retain` cannot tell a row's age from `{}`, which is {}",
+                             settings.retain_by, column->type.ToSql()),
+                      "make the model `incremental` by a day, or filter it in its SQL");
+}
+
 Result<void> DropOldRows(const Context& context, const project::TableSettings& settings,
                          lake::TableWriter& table, Outcome& outcome) {
   if (settings.name.role() == TableRole::kBronze) return {};
@@ -92,13 +165,13 @@ Result<void> DropOldRows(const Context& context, const project::TableSettings& s
     table.SetProperty(kRetainedFromProperty, "");
   }
   if (!settings.retain) return {};
-  const std::string column = project::RetainedColumn(context.project, settings.name);
+  const std::string& column = settings.retain_by;
   const std::optional<Micros> cutoff =
       PODIUM_TRY(FindCutoff(context, PODIUM_TRY(table.ScanStaged()), column, *settings.retain));
   if (!cutoff) return {};
 
   const std::string is_kept =
-      Format("coalesce(epoch_us({}) >= {}, true)", sql::QuoteName(column), *cutoff);
+      PODIUM_SQL("coalesce(epoch_us({column}) >= {cutoff}, true)", sql::QuoteName(column), *cutoff);
   int64_t dropped = PODIUM_TRY(table.KeepOfAdded(is_kept));
   dropped += PODIUM_TRY(DeletePublished(context.engine(), table, column, *cutoff, is_kept));
   if (dropped == 0) return {};
@@ -110,6 +183,80 @@ Result<void> DropOldRows(const Context& context, const project::TableSettings& s
   table.SetProperty(kRetainedFromProperty, FormatInstant(std::max(before, *cutoff)));
   table.SetProperty(kRetainedForProperty, std::to_string(*settings.retain));
   return {};
+}
+
+Result<OldRows> FindOldRows(const Context& context, const lake::TableName& name) {
+  const project::TableSettings* settings = context.project.FindSettings(name);
+  if (settings == nullptr || !settings->retain) return OldRows();
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
+  if (table == nullptr || !table->progress() || lake::IsHeld(*table)) return OldRows();
+  const std::vector<sql::Column> columns = table->columns();
+  const sql::Column* column = sql::FindColumn(columns, settings->retain_by);
+  if (column == nullptr) return OldRows();
+  const iceberg::Field& field = *table->schema().Find(column->name);
+
+  // Bronze's drop is final, so time alone must not bring it about.
+  const bool is_bronze = name.role() == TableRole::kBronze;
+  Context as_of = context;
+  if (is_bronze) as_of.now = std::min(context.now, LastChanged(*table).value_or(context.now));
+  const Micros retain = *settings->retain;
+  if (PODIUM_TRY(FilesBefore(*table, field, Cutoff(as_of.now, retain))).empty()) return OldRows();
+  const sql::Relation rows = PODIUM_TRY(table->Scan());
+  std::string newest = field.name;
+  if (is_bronze) newest = PODIUM_TRY(ColumnForNewestRecord(context.engine(), rows));
+  const std::optional<Micros> cutoff = PODIUM_TRY(FindCutoff(as_of, rows, newest, retain));
+  if (!cutoff) return OldRows();
+
+  const std::string time =
+      is_bronze ? "coalesce(event_time, received_at)" : sql::QuoteName(field.name);
+  std::string predicate = PODIUM_SQL("epoch_us({time}) < {cutoff}", time, *cutoff);
+  if (is_bronze) {
+    predicate += Format(" AND _batch_id <= {}", PODIUM_TRY(LastBatchRead(context, *table)));
+  }
+  lake::Slices files = PODIUM_TRY(FilesBefore(*table, field, *cutoff));
+  return OldRows{table, *cutoff, std::move(files), std::move(predicate)};
+}
+
+Result<bool> NeedsOldRowsBack(const Context& context, const lake::TableName& name) {
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
+  const std::optional<Micros> cutoff = table != nullptr ? RetainedFrom(*table) : std::nullopt;
+  if (!cutoff) return false;
+  const project::TableSettings& settings = *context.project.FindSettings(name);
+  if (!settings.retain || *settings.retain > NumberIn(*table, kRetainedForProperty)) return true;
+  // The clock has gone back, or the newest row was deleted or given an earlier time. A table that
+  // cannot be read so has other columns or is damaged, and a rebuild suits both.
+  const Result<std::optional<Micros>> now = table->Scan().and_then([&](const sql::Relation& rows) {
+    return FindCutoff(context, rows, settings.retain_by, *settings.retain);
+  });
+  return !now || !*now || **now < *cutoff;
+}
+
+std::optional<Micros> RetainedFrom(const lake::Table& table) {
+  return ParseIsoInstant(lake::ValueOf(table.metadata().properties, kRetainedFromProperty));
+}
+
+int64_t RowsExpired(const lake::Table& source) {
+  return NumberIn(source, lake::kRowsExpiredProperty);
+}
+
+int64_t LastBatchExpired(const lake::Table& source) {
+  return NumberIn(source, kLastBatchExpiredProperty);
+}
+
+iceberg::Properties PropertiesAfterExpiry(const lake::Table& source, int64_t rows, int64_t batch) {
+  return {{lake::kRowsExpiredProperty, std::to_string(RowsExpired(source) + rows)},
+          {kLastBatchExpiredProperty, std::to_string(std::max(batch, LastBatchExpired(source)))}};
+}
+
+bool OutlivesBronze(const lake::Table& table, const lake::Table& source) {
+  return RowsExpired(source) > NumberIn(table, lake::kBuiltWithoutProperty);
+}
+
+void NoteBuiltFromBronze(lake::TableWriter& table, const lake::Table& source) {
+  const int64_t expired = RowsExpired(source);
+  if (expired > 0 || !table.Property(lake::kBuiltWithoutProperty).empty()) {
+    table.SetProperty(lake::kBuiltWithoutProperty, std::to_string(expired));
+  }
 }
 
 }  // namespace podium::step

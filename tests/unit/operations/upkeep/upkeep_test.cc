@@ -7,7 +7,7 @@
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/routine.h"
 #include "operations/upkeep/vacuum.h"
-#include "stages/step/inputs.h"
+#include "stages/step/checkpoint.h"
 #include "support/expect.h"
 #include "support/temp_folder.h"
 #include "tables/lake/changes.h"
@@ -44,7 +44,7 @@ class Upkeep : public ::testing::Test {
   /// Gives the version that the model has then seen.
   std::string RefreshModel() {
     const auto writer = Must(lake_->Begin(model_, layout_, lake::WriteMode::kReplace));
-    writer->SetProgress({{step::VersionKey(name_), Table()->version()}});
+    writer->SetProgress(step::Checkpoint{.versions = {{name_, Table()->version()}}}.ToProgress());
     Must(lake_->Commit({writer.get()}));
     return Table()->version();
   }

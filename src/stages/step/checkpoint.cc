@@ -1,0 +1,105 @@
+#include "stages/step/checkpoint.h"
+
+#include <array>
+#include <utility>
+
+namespace podium::step {
+namespace {
+
+constexpr auto kTextKeys = std::to_array<std::pair<const char*, std::string Checkpoint::*>>({
+    {"definition", &Checkpoint::definition},
+    {"clock", &Checkpoint::clock},
+    {"generation", &Checkpoint::generation},
+    {"source", &Checkpoint::source},
+    {"max-quarantined", &Checkpoint::max_quarantined},
+    {"state-versions", &Checkpoint::state_versions},
+    {"state-keys", &Checkpoint::state_keys},
+    {"definition-text", &Checkpoint::definition_text},
+    {"rules", &Checkpoint::rules},
+    {"input-types", &Checkpoint::input_types},
+    {"outside", &Checkpoint::outside_tables},
+});
+constexpr const char* kBatchKey = "batch";
+constexpr const char* kRecordsKey = "records";
+constexpr const char* kSnapshotDaysKey = "snapshot-days";
+constexpr const char* kVersionPrefix = "table.";
+constexpr const char* kCursorPrefix = "offset.";
+
+Work Rebuild(std::string reason) { return {Action::kRebuild, std::move(reason)}; }
+
+Work Repair(const std::string& changed) {
+  return {Action::kRebuild, "another engine changed " + changed, true};
+}
+
+}  // namespace
+
+Checkpoint Checkpoint::From(const lake::Progress& progress) {
+  Checkpoint checkpoint{.batch = iceberg::FindNumber(progress, kBatchKey).value_or(0),
+                        .records = iceberg::FindNumber(progress, kRecordsKey),
+                        .snapshot_days = iceberg::FindNumber(progress, kSnapshotDaysKey)};
+  for (const auto& [key, member] : kTextKeys) checkpoint.*member = lake::ValueOf(progress, key);
+  for (const auto& [name, version] : lake::WithPrefix(progress, kVersionPrefix)) {
+    const size_t dot = name.find('.');
+    checkpoint.versions[{name.substr(0, dot), name.substr(dot + 1)}] = version;
+  }
+  checkpoint.cursors.insert_range(lake::WithPrefix(progress, kCursorPrefix));
+  return checkpoint;
+}
+
+lake::Progress Checkpoint::ToProgress() const {
+  lake::Progress progress;
+  for (const auto& [key, member] : kTextKeys) {
+    if (!(this->*member).empty()) progress[key] = this->*member;
+  }
+  if (batch != 0 || !generation.empty()) progress[kBatchKey] = std::to_string(batch);
+  if (records) progress[kRecordsKey] = std::to_string(*records);
+  if (snapshot_days) progress[kSnapshotDaysKey] = std::to_string(*snapshot_days);
+  for (const auto& [name, version] : versions) progress[kVersionPrefix + name.ToString()] = version;
+  for (const auto& [stream, cursor] : cursors) progress[kCursorPrefix + stream] = cursor;
+  return progress;
+}
+
+Checkpoint Checkpoint::Of(const lake::Table* table) {
+  return table != nullptr && table->progress() ? From(*table->progress()) : Checkpoint();
+}
+
+std::string Checkpoint::VersionOf(const lake::TableName& table) const {
+  const auto found = versions.find(table);
+  return found == versions.end() ? "" : found->second;
+}
+
+Result<Work> WorkFromScratch(const Context& context, const lake::Table* table,
+                             const Checkpoint& goal, const std::vector<lake::TableName>& companions,
+                             const DefinitionJudge& judge) {
+  if (table == nullptr) return Work{Action::kCreate, "it is new"};
+  if (context.full_refresh) return Rebuild("a full refresh was asked for");
+  if (!table->progress()) return Repair("it");
+
+  const Checkpoint done = Checkpoint::Of(table);
+  if (done.definition != goal.definition) {
+    if (!judge) return Rebuild(kDefinitionChanged);
+    if (const auto reason = judge(done.definition)) return Rebuild(*reason);
+  }
+  // A feature group follows the clock by itself, and needs every one of its companions.
+  const bool is_feature_group = goal.snapshot_days.has_value();
+  if (!is_feature_group && done.clock != goal.clock) return Rebuild("it reads the clock");
+  if (done.outside_tables != goal.outside_tables) return Rebuild("an outside table changed");
+  if (done.generation != goal.generation || done.batch > goal.batch) {
+    return Rebuild("bronze rows were replaced");
+  }
+  if (done.state_versions != goal.state_versions || done.state_keys != goal.state_keys) {
+    return Rebuild("what it must keep of earlier rows changed");
+  }
+  for (const lake::TableName& name : companions) {
+    if (is_feature_group && !done.versions.contains(name)) {
+      return Rebuild(name.ToString() + " is new");
+    }
+    const lake::TablePtr companion = PODIUM_TRY(context.lake.Find(name));
+    if (done.VersionOf(name) != (companion ? companion->version() : "")) {
+      return Repair(name.ToString());
+    }
+  }
+  return Work();
+}
+
+}  // namespace podium::step
