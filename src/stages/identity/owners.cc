@@ -1,0 +1,61 @@
+#include "stages/identity/owners.h"
+
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "stages/identity/logins.h"
+
+namespace podium::identity {
+namespace {
+
+constexpr const char* kBeginningOfTime = "(-9223372036854775807)::BIGINT";
+constexpr const char* kEndOfTime = "9223372036854775807::BIGINT";
+
+}  // namespace
+
+std::string OwnerSpans(const project::IdentitySpec& spec, const std::string& logins) {
+  // Each step gives a user the anonymous events since the step before, up to `_until`.
+  const std::string last_first = ReplaceAll(kLoginOrder, ",", " DESC,") + " DESC";
+  std::string steps = PODIUM_SQL(R"(
+      (SELECT anonymous_id, user_id, {kEndOfTime} AS _until FROM timeline
+       QUALIFY row_number() OVER (PARTITION BY anonymous_id ORDER BY {last_first}) = 1))",
+                                 kEndOfTime, last_first);
+  if (!spec.last_user_wins) {
+    steps += PODIUM_SQL(R"(
+        UNION ALL
+        (SELECT anonymous_id, user_id, epoch_us(seen) + 1 FROM timeline
+         QUALIFY row_number() OVER (PARTITION BY anonymous_id, seen ORDER BY {kLoginOrder}) = 1))",
+                        kLoginOrder);
+  }
+  const std::string_view in_turn = "(PARTITION BY anonymous_id ORDER BY _until)";
+  return PODIUM_SQL(R"(
+      WITH timeline AS MATERIALIZED ({logins}),
+        turns AS (FROM ({steps}) QUALIFY user_id IS DISTINCT FROM lead(user_id) OVER {in_turn})
+      SELECT anonymous_id, user_id,
+        coalesce(lag(_until) OVER {in_turn}, {kBeginningOfTime}) AS _from, _until
+      FROM turns)",
+                    logins, steps, in_turn, kBeginningOfTime);
+}
+
+std::string SoleOwnerSpans(const std::string& links) {
+  return PODIUM_SQL(R"(
+      SELECT anonymous_id, user_id, {kBeginningOfTime} AS _from, {kEndOfTime} AS _until
+      FROM ({links}))",
+                    kBeginningOfTime, kEndOfTime, links);
+}
+
+std::string LastLogins(const std::string& logins) {
+  return PODIUM_SQL(R"(
+      SELECT anonymous_id, arg_max(user_id, ({kLoginOrder})) AS user_id, max(seen) AS seen
+      FROM ({logins}) GROUP BY anonymous_id)",
+                    kLoginOrder, logins);
+}
+
+std::string LastLoginsOfLinks(const sql::Relation& links) {
+  return PODIUM_SQL(R"(
+      SELECT anonymous_id, arg_max(user_id, last_seen) AS user_id, max(last_seen) AS seen,
+        max(last_seen, 2)[2] AS shared_until
+      FROM {links} GROUP BY anonymous_id)",
+                    links);
+}
+
+}  // namespace podium::identity
