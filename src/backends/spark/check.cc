@@ -6,11 +6,11 @@
 
 namespace podium::spark {
 
-Result<void> CheckTranslation(const step::Context& context, Cluster& cluster,
+Result<void> CheckTranslation(const step::Context& context, SparkExecutor& executor,
                               const std::set<lake::TableName>& tables) {
   std::vector<std::string> findings;
   const auto check = [&](const project::Place& place, const std::string& query) -> Result<void> {
-    Result<void> checked = cluster.jobs().Check(query);
+    Result<void> checked = executor.jobs().Check(query);
     if (checked || checked.error().code != Code::kUnsupported) return checked;
     findings.push_back(Format("{}: {}", place.ToString(), checked.error().message));
     return {};
@@ -20,7 +20,7 @@ Result<void> CheckTranslation(const step::Context& context, Cluster& cluster,
     const bool is_selected = tables.contains(node.name);
     if (model != nullptr && (is_selected || model->view)) {
       // Only a model with a query for Spark can fail here, when its columns are not yet known.
-      if (const Result<std::string> rows = step::RowsOf(context.engine(), *model)) {
+      if (const auto rows = step::RowsOf(context.engine(), *model)) {
         PODIUM_TRY(check(model->spark_query.value_or(model->query).place, "FROM " + *rows));
       }
     }

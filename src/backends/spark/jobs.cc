@@ -24,9 +24,9 @@ std::string ExecutorProgram(const project::SparkSettings& settings) {
 
 }  // namespace
 
-Jobs::Jobs(const Setup& setup, sql::Engine& engine, Relations& relations)
+Jobs::Jobs(const Setup& setup, sql::Engine& engine, Datasets& datasets)
     : engine_(engine),
-      relations_(relations),
+      datasets_(datasets),
       root_store_(storage::OpenStore(setup.lake_root)),
       store_(*root_store_, engine),
       folder_(Format("{}/{}", StagingRoot(store_), RandomUuid())),
@@ -35,8 +35,8 @@ Jobs::Jobs(const Setup& setup, sql::Engine& engine, Relations& relations)
 }
 
 Result<std::unique_ptr<Jobs>> Jobs::Start(const Setup& setup, sql::Engine& engine,
-                                          Relations& relations) {
-  std::unique_ptr<Jobs> jobs(new Jobs(setup, engine, relations));
+                                          Datasets& datasets) {
+  std::unique_ptr<Jobs> jobs(new Jobs(setup, engine, datasets));
   PODIUM_TRY(jobs->Open(setup));
   return jobs;
 }
@@ -72,40 +72,40 @@ std::string Jobs::NewFolder() {
 }
 
 void Jobs::Release() {
-  relations_.Clear();
+  datasets_.Clear();
   model_.witness.clear();
   if (std::exchange(has_staged_, false)) {
     std::ignore = driver_->Ask(Json::Object({{"action", "release"}}));
   }
 }
 
-Result<Json> Jobs::Describe(Relation& relation) {
-  if (relation.scan && !relation.scan->SuitsSpark()) {
-    relation.parts = PODIUM_TRY(RunInTasks("FROM " + relation.name, rows_per_task_))->parts;
-    relation.kind = Relation::Kind::kStaged;
-    relation.scan.reset();
+Result<Json> Jobs::Describe(Dataset& dataset) {
+  if (dataset.scan && !dataset.scan->SuitsSpark()) {
+    dataset.parts = PODIUM_TRY(RunInTasks("FROM " + dataset.name, rows_per_task_))->parts;
+    dataset.kind = Dataset::Kind::kStaged;
+    dataset.scan.reset();
   }
-  std::vector<Json::Member> members = {{"name", relation.name}};
-  if (relation.kind == Relation::Kind::kView) {
-    relation.columns = PODIUM_TRY(engine_.Describe("FROM " + relation.query));
-    members.emplace_back("query", "FROM " + relation.query);
-    members.emplace_back("reads_tables", !relations_.ReadBy(relation.query).empty());
-    members.emplace_back("spark_query", Json::TextOrNull(relation.spark_query));
-  } else if (relation.scan) {
-    members.emplace_back("scan", PODIUM_TRY(relation.scan->Describe(NewFolder())));
+  std::vector<Json::Member> members = {{"name", dataset.name}};
+  if (dataset.kind == Dataset::Kind::kView) {
+    dataset.columns = PODIUM_TRY(engine_.Describe(dataset.view.SelectAll()));
+    members.emplace_back("query", dataset.view.SelectAll());
+    members.emplace_back("reads_tables", !datasets_.ReadBy(dataset.view.text()).empty());
+    members.emplace_back("spark_query", Json::TextOrNull(dataset.spark_query));
+  } else if (dataset.scan) {
+    members.emplace_back("scan", PODIUM_TRY(dataset.scan->Describe(NewFolder())));
   } else {
     members.emplace_back("parts",
-                         Json::List(relation.parts, [](const Part& part) { return part.path; }));
+                         Json::List(dataset.parts, [](const Part& part) { return part.path; }));
   }
-  members.emplace_back("columns", ColumnsJson(relation.columns));
+  members.emplace_back("columns", ColumnsJson(dataset.columns));
   return Json::Object(members);
 }
 
 Result<void> Jobs::Send(std::string_view action, const std::string& query,
                         const std::vector<sql::Column>& columns, std::vector<Json::Member> more) {
   std::vector<Json> read;
-  for (Relation* relation : relations_.ReadBy(query)) {
-    read.push_back(PODIUM_TRY(Describe(*relation)));
+  for (Dataset* dataset : datasets_.ReadBy(query)) {
+    read.push_back(PODIUM_TRY(Describe(*dataset)));
   }
   more.insert(more.end(), {{"action", action},
                            {"query", query},
@@ -124,7 +124,7 @@ Result<void> Jobs::Check(const std::string& query) {
     return {};
   }
   // With no table to read, it never leaves this process.
-  if (relations_.ReadBy(query).empty()) return {};
+  if (datasets_.ReadBy(query).empty()) return {};
   return Send("check", query, *columns, {});
 }
 
@@ -132,7 +132,7 @@ Result<Parts> Jobs::Run(const std::string& query, const std::vector<sql::Column>
                         const Arrangement& arrangement) {
   const lake::Services services{engine_, store_};
   const std::string folder = NewFolder();
-  if (!relations_.HasRowsFor(query)) return StageHere(services, query, folder);
+  if (!datasets_.HasRowsFor(query)) return StageHere(services, query, folder);
   PODIUM_TRY(Send("stage", query, columns,
                   {{"folder", store_.EnginePath(folder)},
                    {"by_last_column", arrangement.by_last_column},
@@ -155,7 +155,7 @@ Result<std::optional<TaskResult>> Jobs::RunInTasks(const std::string& query, int
   model.folder = NewFolder();
   model.query = query;
   model.table = table;
-  const auto tasks = PODIUM_TRY(PlanTasks(relations_, model, rows_per_task));
+  const auto tasks = PODIUM_TRY(PlanTasks(datasets_, model, rows_per_task));
   if (!tasks) return std::nullopt;
 
   TaskResult all;
@@ -163,7 +163,7 @@ Result<std::optional<TaskResult>> Jobs::RunInTasks(const std::string& query, int
   const std::vector<std::string> answers = PODIUM_TRY(
       driver_->Ask(Json::Object({{"action", "tasks"}, {"tasks", Json::List(*tasks, EncodeTask)}})));
   PODIUM_CHECK(answers.size() == tasks->size());
-  const auto functions = relations_.CalledBy(query);
+  const auto functions = datasets_.CalledBy(query);
   for (size_t i = 0; i < answers.size(); ++i) {
     const TaskResult result = PODIUM_TRY(DecodeResult(answers[i]));
     all.parts.append_range(result.parts);

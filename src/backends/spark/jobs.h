@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "backends/spark/datasets.h"
 #include "backends/spark/driver.h"
-#include "backends/spark/relations.h"
 #include "backends/spark/task.h"
 #include "project/project.h"
 #include "tables/lake/stores/engine_store.h"
@@ -29,7 +29,7 @@ class Jobs {
  public:
   /// Waits until Spark has an executor. `engine` and `relations` must outlive the object.
   static Result<std::unique_ptr<Jobs>> Start(const Setup& setup, sql::Engine& engine,
-                                             Relations& relations);
+                                             Datasets& datasets);
 
   Jobs(const Jobs&) = delete;
   Jobs& operator=(const Jobs&) = delete;
@@ -42,7 +42,7 @@ class Jobs {
   /// Fails as `Run` would if Spark cannot run a user's query with DuckDB's meaning.
   [[nodiscard]] Result<void> Check(const std::string& query);
 
-  /// Stages the rows of `query`, in Spark's SQL if it reads the cluster's rows.
+  /// Stages the rows of `query`, in Spark's SQL if it reads distributed rows.
   [[nodiscard]] Result<Parts> Run(const std::string& query, const std::vector<sql::Column>& columns,
                                   const Arrangement& arrangement = {});
 
@@ -58,16 +58,16 @@ class Jobs {
   void Release();
 
  private:
-  Jobs(const Setup& setup, sql::Engine& engine, Relations& relations);
+  Jobs(const Setup& setup, sql::Engine& engine, Datasets& datasets);
 
   Result<void> Open(const Setup& setup);
-  Result<Json> Describe(Relation& relation);
+  Result<Json> Describe(Dataset& dataset);
   Result<void> Send(std::string_view action, const std::string& query,
                     const std::vector<sql::Column>& columns, std::vector<Json::Member> more);
   std::string NewFolder();
 
   sql::Engine& engine_;
-  Relations& relations_;
+  Datasets& datasets_;
   std::unique_ptr<storage::ObjectStore> root_store_;
   lake::EngineStore store_;
   std::string folder_;

@@ -5,7 +5,7 @@
 #include "backends/s3/s3.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/scratch_folder.h"
@@ -42,7 +42,7 @@ Result<void> RemoveStaged(storage::ObjectStore& store, const std::string& folder
 
 Result<Parts> StageHere(lake::Services services, const std::string& query,
                         const std::string& folder) {
-  const sql::Attachment alone(services.engine, nullptr);
+  const sql::EmbeddedScope embedded(services.engine);
   std::vector<std::string> casts;
   for (const sql::Column& column : lake::AsStored(PODIUM_TRY(services.engine.Describe(query)))) {
     casts.push_back(Format("#{}::{} AS c{}", casts.size() + 1, column.type.ToSql(), casts.size()));

@@ -53,9 +53,10 @@ Result<void> DefineFunctions(sql::Engine& engine, const Task& task, bool reads_v
     const auto* maker = std::ranges::find(kMakers, function.kind, &Maker::kind);
     PODIUM_CHECK(maker != kMakers.end());
     PODIUM_TRY(std::visit(
-        [&](const auto& made) {
+        [&](const auto& made) -> Result<void> {
           portables[i] = std::dynamic_pointer_cast<sql::Portable>(made);
-          return engine.Define(made, function.name);
+          PODIUM_TRY(engine.Define(made, function.name));
+          return {};
         },
         PODIUM_TRY(maker->make(engine, function.recipe))));
   }

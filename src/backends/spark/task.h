@@ -11,7 +11,7 @@
 #include "backends/spark/staging.h"
 #include "base/result.h"
 #include "base/time.h"
-#include "tables/lake/cluster.h"
+#include "tables/lake/distributed_files.h"
 
 namespace podium::spark {
 

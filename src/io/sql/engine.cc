@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
-#include "io/sql/cluster.h"
 #include "io/sql/cursor.h"
+#include "io/sql/embedded_executor.h"
 #include "io/sql/handles.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 
@@ -18,15 +20,13 @@ struct Engine::State {
   Owned<duckdb_database, duckdb_close> database;
   Connection connection;
   std::optional<size_t> error_offset;
-  Cluster* cluster = nullptr;
+  std::optional<EmbeddedExecutor> embedded;
+  Executor* executor = nullptr;
   int names_given = 0;
   bool trace = std::getenv("PODIUM_TRACE_SQL") != nullptr;
 
-  Result<QueryResult> Query(const std::string& sql) {
-    return cluster == nullptr ? QueryHere(sql) : QueryHere(PODIUM_TRY(cluster->Localize(sql)));
-  }
-
-  Result<QueryResult> QueryHere(const std::string& sql) {
+  Result<QueryResult> Query(const std::string& statement) {
+    const std::string sql = PODIUM_TRY(executor->Localize(statement));
     const Micros start = WallClock();
     QueryResult result;
     const duckdb_state outcome = duckdb_query(connection.get(), sql.c_str(), result.address());
@@ -78,13 +78,17 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
     return Within("cannot start DuckDB", error.error());
   }
   state->connection = PODIUM_TRY(Connect(state->database.get()));
+  std::unique_ptr<Engine> engine(new Engine(std::move(state)));
   // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
-  PODIUM_TRY(state->Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
-  PODIUM_TRY(state->Query(kDefineSafeTry));
-  return std::unique_ptr<Engine>(new Engine(std::move(state)));
+  PODIUM_TRY(engine->Execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
+  PODIUM_TRY(engine->Execute(kDefineSafeTry));
+  return engine;
 }
 
-Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {
+  state_->executor = &state_->embedded.emplace(*this);
+}
+
 Engine::~Engine() = default;
 
 Result<void> Engine::Execute(const std::string& sql) {
@@ -132,8 +136,7 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
 }
 
 Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& sql) {
-  return Cursor::Open(state_->database.get(),
-                      cluster() == nullptr ? sql : PODIUM_TRY(cluster()->Localize(sql)));
+  return Cursor::Open(state_->database.get(), PODIUM_TRY(executor().Localize(sql)));
 }
 
 Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
@@ -163,32 +166,36 @@ std::string Engine::MakeReadable(const std::string& query) {
     casts.push_back(
         Format("#{}::{} AS {}", casts.size() + 1, column.type.ToSql(), QuoteName(column.name)));
   }
-  return Format("SELECT {} FROM {}", Join(casts, ", "), Enclose(query));
+  return PODIUM_SQL("SELECT {casts} FROM {query}", Join(casts, ", "), Enclose(query));
 }
 
 std::optional<size_t> Engine::LastErrorOffset() const { return state_->error_offset; }
 
 Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::string name) {
   if (name.empty()) name = UniqueName("function");
-  if (cluster() != nullptr) {
-    cluster()->NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
-  }
+  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
   PODIUM_TRY(Register(state_->connection.get(), name, std::move(function)));
   return name;
 }
 
-Result<std::string> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
+Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
   if (name.empty()) name = UniqueName("source");
-  if (cluster() != nullptr) {
-    cluster()->NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
-  }
+  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
   PODIUM_TRY(Register(state_->connection.get(), name, std::move(source)));
-  return name + "()";
+  return Relation::Named(name + "()");
 }
 
-void Engine::Attach(Cluster* cluster) { state_->cluster = cluster; }
+Executor& Engine::executor() const { return *state_->executor; }
 
-Cluster* Engine::cluster() const { return state_->cluster; }
+Executor& Engine::embedded() const { return *state_->embedded; }
+
+Executor* Engine::cluster() const {
+  return executor().capabilities().shares_memory ? nullptr : &executor();
+}
+
+Executor& Engine::ExchangeExecutor(Executor& next) {
+  return *std::exchange(state_->executor, &next);
+}
 
 std::string Engine::UniqueName(std::string_view stem) {
   return Format("podium_{}_{}", stem, ++state_->names_given);

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "base/result.h"
+#include "io/sql/relation.h"
 #include "io/sql/type.h"
 
 namespace podium::sql {
 
 class Batch;
-class Cluster;
 class Cursor;
+class Executor;
 class RowFunction;
 class RowSource;
 
@@ -66,15 +67,13 @@ class Engine {
   [[nodiscard]] Result<std::string> Define(std::shared_ptr<RowFunction> function,
                                            std::string name = {});
 
-  /// Likewise for a table: the result can follow FROM.
-  [[nodiscard]] Result<std::string> Define(std::shared_ptr<RowSource> source,
-                                           std::string name = {});
+  /// Likewise for a table.
+  [[nodiscard]] Result<Relation> Define(std::shared_ptr<RowSource> source, std::string name = {});
 
-  /// Hands the statements that read `cluster`'s rows to it, until this is called with null.
-  void Attach(Cluster* cluster);
-
-  /// Null while this engine does all the work.
-  [[nodiscard]] Cluster* cluster() const;
+  /// What works on the rows: `embedded()`, except within an `ExecutorScope`.
+  [[nodiscard]] Executor& executor() const;
+  [[nodiscard]] Executor& embedded() const;
+  [[nodiscard]] Executor* cluster() const;
 
   /// A name that no other table or function of this engine has.
   [[nodiscard]] std::string UniqueName(std::string_view stem);
@@ -88,8 +87,11 @@ class Engine {
   [[nodiscard]] void* database() const;
 
  private:
+  friend class ExecutorScope;
   struct State;
   explicit Engine(std::unique_ptr<State> state);
+  Executor& ExchangeExecutor(Executor& next);
+
   std::unique_ptr<State> state_;
 };
 

@@ -49,7 +49,7 @@ struct RowQuery::State {
 
 Result<std::unique_ptr<RowQuery>> RowQuery::Prepare(
     Engine& engine, std::vector<Column> inputs,
-    const std::function<Result<std::string>(const std::string&)>& make_sql) {
+    const std::function<Result<std::string>(const Relation&)>& make_sql) {
   auto state = std::make_unique<State>(std::make_shared<GivenRows>(std::move(inputs)));
   const std::string sql = PODIUM_TRY(make_sql(PODIUM_TRY(engine.Define(state->rows))));
   state->connection = PODIUM_TRY(Connect(static_cast<duckdb_database>(engine.database())));

@@ -19,10 +19,10 @@ class RowQuery {
   using Write = std::function<void(std::span<VectorWriter> columns, size_t first, size_t count)>;
   using Visit = std::function<void(const Batch& batch, size_t first)>;
 
-  /// `make_sql` gets the name of a relation with `inputs`. Its query keeps each row, in order.
+  /// `make_sql` gets a relation with `inputs`. Its query keeps each row, in order.
   static Result<std::unique_ptr<RowQuery>> Prepare(
       Engine& engine, std::vector<Column> inputs,
-      const std::function<Result<std::string>(const std::string&)>& make_sql);
+      const std::function<Result<std::string>(const Relation&)>& make_sql);
 
   ~RowQuery();
 

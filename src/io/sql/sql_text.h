@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "io/sql/relation.h"
 
 namespace podium::sql {
 
@@ -29,6 +30,7 @@ std::string InstantLiteral(Micros instant);
 /// A user's expression or query in parentheses, safe against a closing comment or semicolon.
 /// It must have passed `AnalyzeExpression` or `AnalyzeQuery`.
 std::string Enclose(std::string_view sql);
+inline Relation EncloseQuery(std::string_view query) { return Relation::Named(Enclose(query)); }
 
 /// The number of line breaks before `offset`.
 int LinesBefore(std::string_view text, size_t offset);

@@ -1,19 +1,20 @@
 #include "io/sql/temp_table.h"
 
-#include "base/text.h"
-#include "io/sql/sql_format.h"
+#include <utility>
+
+#include "io/sql/executor.h"
 
 namespace podium::sql {
 
 Result<TempTable> TempTable::Create(Engine& engine, std::string_view stem,
                                     const std::string& query) {
-  std::string name = engine.UniqueName(stem);
+  Relation name = Relation::Named(engine.UniqueName(stem));
   const int64_t rows =
-      PODIUM_TRY(engine.Integer(PODIUM_SQL("CREATE TEMP TABLE {name} AS {query}", name, query)));
+      PODIUM_TRY(engine.executor().CreateTable(name, query, Visibility::kEngineOnly));
   return TempTable(engine, std::move(name), rows);
 }
 
-TempTable::TempTable(Engine& engine, std::string name, int64_t rows)
+TempTable::TempTable(Engine& engine, Relation name, int64_t rows)
     : engine_(&engine), name_(std::move(name)), rows_(rows) {}
 
 TempTable::TempTable(TempTable&& other) noexcept
@@ -30,7 +31,7 @@ TempTable& TempTable::operator=(TempTable&& other) noexcept {
 
 TempTable::~TempTable() {
   // A table that cannot be dropped still goes with the engine.
-  if (engine_ != nullptr) std::ignore = engine_->Execute("DROP TABLE " + name_);
+  if (engine_ != nullptr) std::ignore = engine_->executor().DropTable(name_);
 }
 
 }  // namespace podium::sql

@@ -7,8 +7,8 @@
 
 namespace podium::sql {
 
-/// A query's rows, held by the engine, which spills them past its memory limit. Dropped with this
-/// object.
+/// A query's rows, held by the engine's executor, which spills them past its memory limit. Dropped
+/// with this object.
 class TempTable {
  public:
   static Result<TempTable> Create(Engine& engine, std::string_view stem, const std::string& query);
@@ -17,17 +17,16 @@ class TempTable {
   TempTable& operator=(TempTable&& other) noexcept;
   ~TempTable();
 
-  /// Needs no quoting.
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Relation& name() const { return name_; }
 
   /// As created.
   [[nodiscard]] int64_t rows() const { return rows_; }
 
  private:
-  TempTable(Engine& engine, std::string name, int64_t rows);
+  TempTable(Engine& engine, Relation name, int64_t rows);
 
   Engine* engine_;
-  std::string name_;
+  Relation name_;
   int64_t rows_;
 };
 

@@ -106,7 +106,7 @@ const Column* FindColumn(const std::vector<Column>& columns, std::string_view na
   return found == columns.end() ? nullptr : &*found;
 }
 
-std::string EmptyRelation(const std::vector<Column>& columns) {
+Relation EmptyRelation(const std::vector<Column>& columns) {
   std::vector<std::string> nulls;
   nulls.reserve(columns.size());
   for (const Column& column : columns) {

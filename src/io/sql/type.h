@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/sql/relation.h"
+
 namespace podium::sql {
 
 enum class Kind {
@@ -76,7 +78,7 @@ std::vector<std::string> NamesOf(const std::vector<Column>& columns);
 /// Ignores case, as SQL does. Null if there is none.
 const Column* FindColumn(const std::vector<Column>& columns, std::string_view name);
 
-/// A query that has these columns and no rows.
-std::string EmptyRelation(const std::vector<Column>& columns);
+/// These columns, and no rows.
+Relation EmptyRelation(const std::vector<Column>& columns);
 
 }  // namespace podium::sql

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
-#include "io/sql/sql_format.h"
+#include "io/sql/analysis/stand_in.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/predicate.h"
 #include "tables/lake/types/types.h"
@@ -106,17 +106,7 @@ Result<std::string> PlanWithFilters(sql::Engine& engine, const std::string& sql)
 
 }  // namespace
 
-std::string StandIn::ToSql() const {
-  std::vector<std::string> values = {sql::QuoteText(marker)};
-  std::vector<std::string> outputs;
-  for (const sql::Column& column : lake::EngineColumns(*schema)) {
-    outputs.push_back(
-        PODIUM_SQL("column{size} AS {name}", values.size(), sql::QuoteName(column.name)));
-    values.push_back("NULL::" + column.type.ToSql());
-  }
-  return PODIUM_SQL("(SELECT {outputs} FROM repeat_row({values}, num_rows = 1000000))",
-                    Join(outputs, ", "), Join(values, ", "));
-}
+std::string StandIn::ToSql() const { return sql::StandIn(marker, lake::EngineColumns(*schema)); }
 
 Result<ScanFilters> FindScanFilters(sql::Engine& engine, const std::string& sql,
                                     const std::vector<StandIn>& stand_ins) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/storage/local_store.h"
 #include "tables/formats/readers.h"
 
@@ -67,20 +67,20 @@ Outside Outside::At(std::string_view written, std::string format, const std::str
   return {std::move(location), std::move(format)};
 }
 
-Result<std::string> OutsideRows::Scan(lake::Services services) const {
+Result<sql::Relation> OutsideRows::Scan(lake::Services services) const {
   std::string stored = PODIUM_TRY(lake::ScanSql(services, schema, slices));
   if (loose_rows.empty()) return stored;
   return Format("(FROM {} UNION ALL FROM {})", stored,
-                PODIUM_TRY(sql::Shard(services.engine, loose_rows, "", 0)));
+                PODIUM_TRY(services.engine.executor().Shard(loose_rows, "", 0)));
 }
 
 Result<std::string> OutsideVersion(lake::Services services, const Outside& table) {
-  const sql::Attachment alone(services.engine, nullptr);
+  const sql::EmbeddedScope embedded(services.engine);
   return Call(&Reader::version, services, table);
 }
 
 Result<OutsideRows> ReadOutside(lake::Services services, const Outside& table) {
-  const sql::Attachment alone(services.engine, nullptr);
+  const sql::EmbeddedScope embedded(services.engine);
   return Call(&Reader::read, services, table);
 }
 

@@ -27,10 +27,9 @@ struct OutsideRows {
   lake::Slices slices;  ///< In order of `number`.
   /// A table of the engine with more rows, which are in no Parquet file; empty if there are none.
   /// It lasts until the same outside table is read again.
-  std::string loose_rows;
+  sql::Relation loose_rows;
 
-  /// A parenthesised query for all of them.
-  [[nodiscard]] Result<std::string> Scan(lake::Services services) const;
+  [[nodiscard]] Result<sql::Relation> Scan(lake::Services services) const;
 };
 
 /// Changes whenever the rows may have. It reads little, and no rows.

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "tables/lake/write/removed_rows.h"
 
 namespace podium::lake {
@@ -29,29 +29,34 @@ Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
   return PODIUM_TRY(ReadContents(table.services(), table.metadata(), snapshot)).live;
 }
 
-/// If `to` is the current snapshot, `version` may give that of `from`, to spare reading what went.
+/// If `to` is the current snapshot, `version` may give that of `from`, to spare reading removed
+/// rows.
 Result<Changes> Compare(const Table& table, const iceberg::Snapshot* from,
                         const iceberg::Snapshot* to, const std::string& version = "") {
   const Slices before = PODIUM_TRY(LiveRows(table, from));
   const Slices after = PODIUM_TRY(LiveRows(table, to));
-  const Slices came = Difference(after, before);
-  const Slices went = Difference(before, after);
-  const std::string added = PODIUM_TRY(table.Scan(came));
-  const std::optional<std::string> recalled =
-      version.empty() ? std::nullopt : RecallRemoved(table, version, CountRows(went));
-  const std::string removed = recalled ? *recalled : PODIUM_TRY(table.Scan(went));
-  Changes changes{added, removed, Format("({} UNION ALL {})", added, removed), added,
-                  went.empty() ? "" : removed};
-  if (came.empty() || went.empty()) return changes;
+  const Slices written = Difference(after, before);
+  const Slices deleted = Difference(before, after);
+  const sql::Relation added = PODIUM_TRY(table.Scan(written));
+  const std::optional<sql::Relation> recalled =
+      version.empty() ? std::nullopt : RecallRemoved(table, version, CountRows(deleted));
+  const sql::Relation removed = recalled ? *recalled : PODIUM_TRY(table.Scan(deleted));
+  Changes changes{.added = added,
+                  .removed = removed,
+                  .touched = PODIUM_RELATION("{added} UNION ALL {removed}", added, removed),
+                  .gross_added = added,
+                  .gross_removed = deleted.empty() ? sql::Relation() : removed};
+  if (written.empty() || deleted.empty()) return changes;
 
-  changes.added = Format("({} EXCEPT ALL {})", added, removed);
-  changes.removed = Format("({} EXCEPT ALL {})", removed, added);
+  changes.added = PODIUM_RELATION("{added} EXCEPT ALL {removed}", added, removed);
+  changes.removed = PODIUM_RELATION("{removed} EXCEPT ALL {added}", removed, added);
   // Rows move when files are rewritten, and then whole files go.
   std::set<std::string_view> kept;
   for (const Slice& slice : after) kept.insert(slice.file->path);
-  if (!std::ranges::all_of(went,
+  if (!std::ranges::all_of(deleted,
                            [&](const Slice& slice) { return kept.contains(slice.file->path); })) {
-    changes.touched = Format("({} UNION ALL {})", changes.added, changes.removed);
+    changes.touched =
+        PODIUM_RELATION("{added} UNION ALL {removed}", changes.added, changes.removed);
   }
   return changes;
 }

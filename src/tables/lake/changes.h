@@ -8,19 +8,22 @@
 
 namespace podium::lake {
 
-/// The change feed between two versions of a table, as parenthesised queries with its columns.
-/// The earlier rows, less `removed`, plus `added`, are the later rows. A row that only moved to
-/// another file is in neither.
+/// The change feed between two versions of a table, with its columns. The earlier rows, less
+/// `removed`, plus `added`, are the later rows. A row that only moved to another file is in
+/// neither.
 struct Changes {
-  std::string added;
-  std::string removed;
+  sql::Relation added;
+  sql::Relation removed;
 
   /// Both together, and perhaps a few rows that only moved. Cheaper when few columns are read.
-  std::string touched;
+  sql::Relation touched;
 
-  /// Like `added` and `removed`, but a row that moved is in both. `went` is empty if none did.
-  std::string came;
-  std::string went;
+  /// Like `added` and `removed`, but a row that moved is in both. `gross_removed` is `empty()` if
+  /// no row left its place.
+  sql::Relation gross_added;
+  sql::Relation gross_removed;
+  sql::Relation came = gross_added;
+  sql::Relation went = gross_removed;
 };
 
 /// Reads only the rows whose files or deletes differ. A null `from` is the empty table.

@@ -4,9 +4,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "tables/lake/cluster.h"
+#include "tables/lake/distributed_files.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/legacy_calendar.h"
 #include "tables/lake/read/name_mapping.h"
@@ -169,17 +170,17 @@ class ScanWriter {
 
 }  // namespace
 
-Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
-                            Positions positions) {
-  Cluster* cluster = ClusterOf(services.engine);
-  if (cluster == nullptr || CountRows(slices) == 0) {
+Result<sql::Relation> ScanSql(Services services, const iceberg::Schema& schema,
+                              const Slices& slices, Positions positions) {
+  auto* distributed = dynamic_cast<DistributedFiles*>(&services.engine.executor());
+  if (distributed == nullptr || CountRows(slices) == 0) {
     return ScanFilesSql(services, schema, slices, positions);
   }
-  return cluster->Scan(services, schema, slices, positions);
+  return distributed->Scan(services, schema, slices, positions);
 }
 
-Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schema,
-                                 const Slices& slices, Positions positions) {
+Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& schema,
+                                   const Slices& slices, Positions positions) {
   struct Group {
     Slices whole;
     Slices partial;
@@ -214,7 +215,7 @@ Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schem
     if (!group.whole.empty()) scans.push_back(writer.Select(group.whole));
     if (!group.partial.empty()) PODIUM_TRY(writer.AddPartial(group.partial, scans));
   }
-  return Format("({})", Join(scans, " UNION ALL "));
+  return sql::Relation::Query(Join(scans, " UNION ALL "));
 }
 
 }  // namespace podium::lake

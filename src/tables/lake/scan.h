@@ -17,12 +17,12 @@ struct Services {
 
 enum class Positions { kOmit, kInclude };
 
-/// A parenthesised query for the rows of `slices`. Columns are matched by field id.
-Result<std::string> ScanSql(Services services, const iceberg::Schema& schema, const Slices& slices,
-                            Positions positions = Positions::kOmit);
+/// The rows of `slices`. Columns are matched by field id.
+Result<sql::Relation> ScanSql(Services services, const iceberg::Schema& schema,
+                              const Slices& slices, Positions positions = Positions::kOmit);
 
-/// Likewise, but never handed to a cluster: the query reads the files itself.
-Result<std::string> ScanFilesSql(Services services, const iceberg::Schema& schema,
-                                 const Slices& slices, Positions positions);
+/// Likewise, but whatever the executor, the relation reads the files itself.
+Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& schema,
+                                   const Slices& slices, Positions positions);
 
 }  // namespace podium::lake

@@ -58,11 +58,11 @@ Result<const Contents*> Table::contents() const {
 
 Result<int64_t> Table::CountRows() const { return lake::CountRows(PODIUM_TRY(contents())->live); }
 
-Result<std::string> Table::Scan(Positions positions) const {
+Result<sql::Relation> Table::Scan(Positions positions) const {
   return Scan(PODIUM_TRY(contents())->live, positions);
 }
 
-Result<std::string> Table::Scan(const Slices& slices, Positions positions) const {
+Result<sql::Relation> Table::Scan(const Slices& slices, Positions positions) const {
   return ScanSql(services_, schema(), slices, positions);
 }
 

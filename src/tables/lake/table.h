@@ -39,10 +39,10 @@ class Table {
   [[nodiscard]] Result<const Contents*> contents() const;
   [[nodiscard]] Result<int64_t> CountRows() const;
 
-  /// Parenthesised queries for all rows, or some.
-  [[nodiscard]] Result<std::string> Scan(Positions positions = Positions::kOmit) const;
-  [[nodiscard]] Result<std::string> Scan(const Slices& slices,
-                                         Positions positions = Positions::kOmit) const;
+  /// All rows, or some.
+  [[nodiscard]] Result<sql::Relation> Scan(Positions positions = Positions::kOmit) const;
+  [[nodiscard]] Result<sql::Relation> Scan(const Slices& slices,
+                                           Positions positions = Positions::kOmit) const;
 
  private:
   Services services_;

@@ -123,7 +123,7 @@ Result<Slices> TableWriter::SurvivingRows() const {
   return live;
 }
 
-Result<std::string> TableWriter::ScanStaged() const {
+Result<sql::Relation> TableWriter::ScanStaged() const {
   Slices rows = PODIUM_TRY(SurvivingRows());
   rows.insert(rows.end(), added_.begin(), added_.end());
   return ScanSql(services_, change_.draft.CurrentSchema(), rows);
@@ -135,7 +135,11 @@ bool TableWriter::ChangesRows() const {
 }
 
 bool TableWriter::ChangesColumns() const {
-  return base_ != nullptr && base_->columns() != EngineColumns(change_.draft.CurrentSchema());
+  return base_ != nullptr && base_->columns() != columns();
+}
+
+std::vector<sql::Column> TableWriter::columns() const {
+  return EngineColumns(change_.draft.CurrentSchema());
 }
 
 const std::string& TableWriter::version() const {

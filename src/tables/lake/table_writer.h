@@ -27,6 +27,8 @@ class TableWriter {
               std::unique_ptr<StagedFiles> files);
 
   [[nodiscard]] const TableName& name() const { return change_.name; }
+  [[nodiscard]] Services services() const { return services_; }
+  [[nodiscard]] std::vector<sql::Column> columns() const;
 
   /// The rows that it started from; null when it started from none.
   [[nodiscard]] const Table* base() const { return change_.remove_all ? nullptr : base_.get(); }
@@ -73,8 +75,8 @@ class TableWriter {
   /// Says that the rows are the base's, in other files, so nothing downstream need run.
   void MarkRowsUnchanged() { change_.rows_unchanged = true; }
 
-  /// A parenthesised query for the rows as they would be after the commit.
-  [[nodiscard]] Result<std::string> ScanStaged() const;
+  /// The rows as they would be after the commit.
+  [[nodiscard]] Result<sql::Relation> ScanStaged() const;
 
   /// What `Table::version` will be.
   [[nodiscard]] const std::string& version() const;

@@ -7,10 +7,10 @@
 
 namespace podium::lake {
 
-/// Makes `space.name` mean the parenthesised `query` in the engine's later statements.
-Result<void> DefineView(sql::Engine& engine, const TableName& name, const std::string& query);
+/// Makes `space.name` mean `rows` in the engine's later statements.
+Result<void> DefineView(sql::Engine& engine, const TableName& name, const sql::Relation& rows);
 
 /// The table's name in SQL.
-std::string QuoteTable(const TableName& name);
+sql::Relation QuoteTable(const TableName& name);
 
 }  // namespace podium::lake

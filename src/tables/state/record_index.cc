@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
@@ -50,6 +51,10 @@ size_t FileOfRow(const std::vector<uint64_t>& starts, uint64_t row) {
   return std::ranges::upper_bound(starts, row) - starts.begin() - 1;
 }
 
+bool IsUseful(const Table& table) {
+  return table.services().engine.executor().capabilities().uses_local_caches;
+}
+
 void RemovePath(const std::string& path) {
   std::error_code ignored;
   fs::remove_all(path, ignored);
@@ -86,7 +91,7 @@ void RecordIndex::OpenRuns() {
 }
 
 Result<void> RecordIndex::Update() {
-  if (table_.services().engine.cluster() != nullptr) return {};
+  if (!IsUseful(table_)) return {};
   const Slices& live = PODIUM_TRY(table_.contents())->live;
   for (const Slice& slice : live) live_files_[slice.file->path] = &slice;
   OpenRuns();
@@ -118,7 +123,7 @@ Result<void> RecordIndex::AddRun(const Slices& files) {
   const std::vector<uint64_t> starts = FirstRows(covered);
   std::vector<IndexEntry> entries;
   entries.reserve(starts.back());
-  const std::string rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
+  const sql::Relation rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
   PODIUM_TRY(table_.services().engine.ForEachBatch(
       PODIUM_SQL("SELECT hash({columns}), {kPosition} FROM {rows}", sql::QuoteNames(columns_),
                  kPosition, rows),
@@ -208,15 +213,16 @@ Result<Slices> RecordIndex::FindHashes(const std::vector<uint64_t>& hashes) {
   return slices;
 }
 
-Result<std::string> RecordIndex::Lookup(const std::string& wanted) {
-  const std::string candidates =
-      PODIUM_TRY(table_.services().engine.cluster() != nullptr ? table_.Scan(Positions::kInclude)
-                                                               : Candidates(wanted));
-  return Format("(SELECT found.* FROM {} AS found SEMI JOIN {} AS wanted ON {})", candidates,
-                wanted, SameValues(columns_, "found", "wanted"));
+Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) {
+  const sql::Relation candidates =
+      PODIUM_TRY(IsUseful(table_) ? Candidates(wanted) : table_.Scan(Positions::kInclude));
+  const std::string same = SameValues(columns_, "found", "wanted");
+  return PODIUM_RELATION(
+      "SELECT found.* FROM {candidates} AS found SEMI JOIN {wanted} AS wanted ON {same}",
+      candidates, wanted, same);
 }
 
-Result<std::string> RecordIndex::Candidates(const std::string& wanted) {
+Result<sql::Relation> RecordIndex::Candidates(const sql::Relation& wanted) {
   std::vector<uint64_t> hashes;
   PODIUM_TRY(table_.services().engine.ForEachBatch(
       PODIUM_SQL("SELECT DISTINCT hash({columns}) AS h FROM {wanted} ORDER BY h",

@@ -15,7 +15,7 @@ namespace podium::lake {
 /// The index is a folder of runs, each covering some data files. Data files never change, so a
 /// run stays true whoever commits: files that have left the table are ignored, and files that no
 /// sound run covers are indexed on the spot. Only the holder of the writer lock may use it.
-/// A cluster joins with the whole table instead, and leaves its new files to be indexed later.
+/// An executor without local caches joins with the whole table, and leaves new files unindexed.
 class RecordIndex {
  public:
   /// `root` holds the indexes of all tables. `table` must outlive this object.
@@ -24,15 +24,15 @@ class RecordIndex {
   /// Covers every live file, and merges small runs.
   [[nodiscard]] Result<void> Update();
 
-  /// A parenthesised query, with positions, for the live rows whose values are among those of
-  /// `wanted`: a relation with the indexed columns, by name and type. Nulls match each other.
-  [[nodiscard]] Result<std::string> Lookup(const std::string& wanted);
+  /// The live rows, with positions, whose values are among those of `wanted`, which has the indexed
+  /// columns by name and type. Nulls match each other.
+  [[nodiscard]] Result<sql::Relation> Lookup(const sql::Relation& wanted);
 
   /// Removes the table's indexes.
   static void Forget(const std::string& root, const TableName& table);
 
  private:
-  [[nodiscard]] Result<std::string> Candidates(const std::string& wanted);
+  [[nodiscard]] Result<sql::Relation> Candidates(const sql::Relation& wanted);
   [[nodiscard]] Result<Slices> FindHashes(const std::vector<uint64_t>& hashes);
   void OpenRuns();
   [[nodiscard]] Result<void> AddRun(const Slices& files);

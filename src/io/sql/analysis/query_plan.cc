@@ -1,13 +1,13 @@
 #include "io/sql/analysis/query_plan.h"
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::sql {
 
 Result<std::string> SerializePlan(Engine& engine, const std::string& sql, PlanStage stage) {
-  const Attachment alone(engine, nullptr);
+  const EmbeddedScope embedded(engine);
   const TextRows rows =
       PODIUM_TRY(engine.Texts(Format("SELECT json_serialize_plan({}, optimize := {})",
                                      QuoteText(sql), stage == PlanStage::kOptimized)));

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 
@@ -99,7 +99,7 @@ Result<void> Apply(Services services, const iceberg::TableMetadata& table,
 
 Result<void> ApplyEqualityDeletes(Services services, const iceberg::TableMetadata& table,
                                   const iceberg::ScanPlan& plan, Slices& live) {
-  const sql::Attachment alone(services.engine, nullptr);
+  const sql::EmbeddedScope embedded(services.engine);
   std::map<std::vector<int>, Comparison> comparisons;
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
     for (const size_t number : plan.tasks[task].deletes) {

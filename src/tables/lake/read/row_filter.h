@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/sql/cluster.h"
 #include "io/sql/function.h"
+#include "io/sql/portable.h"
 #include "tables/lake/slice.h"
 
 namespace podium::lake {

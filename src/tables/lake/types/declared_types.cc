@@ -15,7 +15,7 @@ using sql::QuoteName;
 
 /// `rows`, with what `convert` makes of each column's quoted name.
 template <typename Convert>
-std::string Converted(const std::string& rows, const std::vector<Column>& columns,
+std::string Converted(const sql::Relation& rows, const std::vector<Column>& columns,
                       Convert convert) {
   std::vector<std::string> outputs;
   outputs.reserve(columns.size());
@@ -31,7 +31,7 @@ std::string Converted(const std::string& rows, const std::vector<Column>& column
 
 }  // namespace
 
-Result<DeclaredTypes> DeclaredTypes::Of(sql::Engine& engine, const std::string& rows) {
+Result<DeclaredTypes> DeclaredTypes::Of(sql::Engine& engine, const sql::Relation& rows) {
   const std::vector<Column> columns = PODIUM_TRY(engine.Describe("FROM " + rows));
   // Only a plan shows collations. With no rows to give, it is one step that lists its types.
   const std::string plan = PODIUM_TRY(sql::SerializePlan(
@@ -92,8 +92,8 @@ bool DeclaredTypes::SortsAsStored(const std::string& column) const {
   return entry == nullptr || !entry->spelling.sorts_otherwise;
 }
 
-std::string DeclaredTypes::Encode(const std::string& rows,
-                                  const std::vector<Column>& columns) const {
+sql::Relation DeclaredTypes::Encode(const sql::Relation& rows,
+                                    const std::vector<Column>& columns) const {
   return Converted(rows, columns, [&](const std::string& column, const std::string& value) {
     const Entry* entry = Find(column);
     if (entry == nullptr) return value;
@@ -102,7 +102,8 @@ std::string DeclaredTypes::Encode(const std::string& rows,
   });
 }
 
-std::string DeclaredTypes::Guard(const std::string& rows, const std::vector<Column>& stored) const {
+sql::Relation DeclaredTypes::Guard(const sql::Relation& rows,
+                                   const std::vector<Column>& stored) const {
   std::string cases;
   for (const Column& column : stored) {
     const Entry* entry = Find(column.name);
@@ -125,8 +126,8 @@ std::string DeclaredTypes::Guard(const std::string& rows, const std::vector<Colu
                        : PODIUM_SQL("(FROM {rows} WHERE CASE{cases} ELSE true END)", rows, cases);
 }
 
-std::string DeclaredTypes::Restore(const std::string& rows,
-                                   const std::vector<Column>& stored) const {
+sql::Relation DeclaredTypes::Restore(const sql::Relation& rows,
+                                     const std::vector<Column>& stored) const {
   return Converted(rows, stored, [&](const std::string& column, const std::string& value) {
     return RestoreValue(column, value);
   });
@@ -150,7 +151,7 @@ const DeclaredTypes::Entry* DeclaredTypes::Find(const std::string& column) const
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-Result<std::string> AsDeclared(const Table& table, const std::string& rows) {
+Result<sql::Relation> AsDeclared(const Table& table, const sql::Relation& rows) {
   return PODIUM_TRY(DeclaredTypes::Of(table)).Restore(rows, table.columns());
 }
 

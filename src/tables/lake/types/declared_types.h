@@ -22,7 +22,7 @@ inline constexpr const char* kDeclaredTypesProperty = "podium.column-types";
 class DeclaredTypes {
  public:
   /// Binds `rows` without running it. kUnsupported for a type that cannot be stored.
-  static Result<DeclaredTypes> Of(sql::Engine& engine, const std::string& rows);
+  static Result<DeclaredTypes> Of(sql::Engine& engine, const sql::Relation& rows);
   static Result<DeclaredTypes> Of(const Table& table);
 
   static Result<DeclaredTypes> FromJson(const std::string& json);
@@ -37,16 +37,16 @@ class DeclaredTypes {
   [[nodiscard]] bool SortsAsStored(const std::string& column) const;
 
   /// `rows`, which has these types, in a form that a plain cast stores without loss.
-  [[nodiscard]] std::string Encode(const std::string& rows,
-                                   const std::vector<sql::Column>& columns) const;
+  [[nodiscard]] sql::Relation Encode(const sql::Relation& rows,
+                                     const std::vector<sql::Column>& columns) const;
 
   /// `rows`, failing at the first value that would not read back from the `stored` columns.
-  [[nodiscard]] std::string Guard(const std::string& rows,
-                                  const std::vector<sql::Column>& stored) const;
+  [[nodiscard]] sql::Relation Guard(const sql::Relation& rows,
+                                    const std::vector<sql::Column>& stored) const;
 
   /// The `stored` columns of `rows`, with these types again.
-  [[nodiscard]] std::string Restore(const std::string& rows,
-                                    const std::vector<sql::Column>& stored) const;
+  [[nodiscard]] sql::Relation Restore(const sql::Relation& rows,
+                                      const std::vector<sql::Column>& stored) const;
 
   /// Likewise for an expression that gives the stored value of one column.
   [[nodiscard]] std::string RestoreValue(const std::string& column, const std::string& value) const;
@@ -63,6 +63,6 @@ class DeclaredTypes {
 };
 
 /// Some `rows` of `table`, as users' SQL sees them.
-Result<std::string> AsDeclared(const Table& table, const std::string& rows);
+Result<sql::Relation> AsDeclared(const Table& table, const sql::Relation& rows);
 
 }  // namespace podium::lake

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::lake {
@@ -22,10 +23,10 @@ std::string ColumnsOf(const Table& table) { return sql::QuoteNames(sql::NamesOf(
 
 }  // namespace
 
-Result<void> RememberRemoved(const TableWriter& writer, const std::string& rows) {
+Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows) {
   const Table& base = *writer.base();
   sql::Engine& engine = base.services().engine;
-  if (engine.cluster() != nullptr) return {};
+  if (!engine.executor().capabilities().uses_local_caches) return {};
   // No column of a table can have the name of `kPosition`.
   return engine.Execute(
       Format("CREATE OR REPLACE TEMP TABLE {} AS SELECT {}, {} AS {} FROM {} LIMIT {}",
@@ -33,10 +34,10 @@ Result<void> RememberRemoved(const TableWriter& writer, const std::string& rows)
              kPosition, rows, kMostRows));
 }
 
-std::optional<std::string> RecallRemoved(const Table& table, const std::string& version,
-                                         int64_t count) {
+std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
+                                           int64_t count) {
   sql::Engine& engine = table.services().engine;
-  if (count == 0 || engine.cluster() != nullptr) return std::nullopt;
+  if (count == 0 || !engine.executor().capabilities().uses_local_caches) return std::nullopt;
   std::string rows = Format("(SELECT {} FROM {} WHERE {} = {})", ColumnsOf(table),
                             TempTableFor(table.name()), kPosition, Step(version, table.version()));
   const std::string is_there = "SELECT count(*) FROM duckdb_tables() WHERE table_name = " +

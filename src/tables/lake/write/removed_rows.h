@@ -12,11 +12,11 @@
 namespace podium::lake {
 
 /// `rows` is a relation of rows of `writer.base()` that the writer has deleted, each once.
-Result<void> RememberRemoved(const TableWriter& writer, const std::string& rows);
+Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows);
 
 /// A parenthesised query for the `count` rows that went between `version` and the table's own;
 /// nothing unless all of them were remembered.
-std::optional<std::string> RecallRemoved(const Table& table, const std::string& version,
-                                         int64_t count);
+std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
+                                           int64_t count);
 
 }  // namespace podium::lake

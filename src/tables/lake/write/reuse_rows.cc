@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
@@ -84,7 +85,8 @@ Result<Slices> NewRows(sql::Engine& engine, const sql::TempTable& differences, S
 }  // namespace
 
 Result<int64_t> TableWriter::ReuseEqualRows() {
-  if (services_.engine.cluster() != nullptr) return 0;
+  // Only DuckDB has the sort keys that rows are compared by.
+  if (!services_.engine.executor().capabilities().runs_duckdb_sql) return 0;
   // Replacing a table must work even if its files are damaged.
   const Contents* stored = change_.remove_all ? base_->contents().value_or(nullptr) : nullptr;
   if (stored == nullptr || !CanKeepFiles(*stored, change_.draft)) return 0;

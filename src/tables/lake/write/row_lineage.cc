@@ -17,8 +17,8 @@ iceberg::Schema WithLineage(iceberg::Schema schema) {
   return schema;
 }
 
-Result<std::string> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
-                                   Slices slices) {
+Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
+                                     Slices slices) {
   // Or else wrong rows would get a right checksum.
   PODIUM_TRY(CheckBucketForDamage(services.store, slices));
   if (table.format_version < 3) return ScanSql(services, table.CurrentSchema(), slices);

@@ -19,7 +19,7 @@ iceberg::Schema WithLineage(iceberg::Schema schema);
 
 /// A parenthesised query for rows that are to be appended again as they are. It has the table's
 /// columns and, from format version 3, those two, which `TableWriter::Append` then stores.
-Result<std::string> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
-                                   Slices slices);
+Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
+                                     Slices slices);
 
 }  // namespace podium::lake

@@ -5,13 +5,14 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/checksum.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/iceberg/evolution.h"
 #include "tables/iceberg/puffin.h"
-#include "tables/lake/cluster.h"
+#include "tables/lake/distributed_files.h"
 #include "tables/lake/published_as.h"
 #include "tables/lake/read/deletion_vector.h"
 #include "tables/lake/table.h"
@@ -95,8 +96,8 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
                                                      const std::string& query,
                                                      bool automatic_layout,
                                                      const DataFile* sibling) {
-  if (const Cluster* cluster = ClusterOf(services_.engine); cluster && cluster->Takes(query)) {
-    return WriteOnCluster(table, query, automatic_layout, sibling);
+  if (services_.engine.executor().Distributes(query)) {
+    return WriteInTasks(table, query, automatic_layout, sibling);
   }
   const iceberg::Schema schema = PODIUM_TRY(SchemaInFiles(services_.engine, table, query));
   const iceberg::PartitionSpec spec =
@@ -137,13 +138,14 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
   return files;
 }
 
-Result<std::vector<DataFile>> StagedFiles::WriteOnCluster(iceberg::TableMetadata& table,
-                                                          const std::string& query,
-                                                          bool automatic_layout,
-                                                          const DataFile* sibling) {
+Result<std::vector<DataFile>> StagedFiles::WriteInTasks(iceberg::TableMetadata& table,
+                                                        const std::string& query,
+                                                        bool automatic_layout,
+                                                        const DataFile* sibling) {
   WriteOrder order{iceberg::SerializeMetadata(table), instant_, automatic_layout};
   if (sibling != nullptr) order.sibling = *sibling;
-  std::vector<DataFile> files = PODIUM_TRY(ClusterOf(services_.engine)->Write(table, query, order));
+  auto& distributed = dynamic_cast<DistributedFiles&>(services_.engine.executor());
+  std::vector<DataFile> files = PODIUM_TRY(distributed.Write(table, query, order));
   for (const DataFile& file : files) {
     locations_.push_back(file.path);
     // A task has added this spec to its own copy of the table.

@@ -39,10 +39,10 @@ class StagedFiles {
   void Keep() { locations_.clear(); }
 
  private:
-  Result<std::vector<iceberg::DataFile>> WriteOnCluster(iceberg::TableMetadata& table,
-                                                        const std::string& query,
-                                                        bool automatic_layout,
-                                                        const iceberg::DataFile* sibling);
+  Result<std::vector<iceberg::DataFile>> WriteInTasks(iceberg::TableMetadata& table,
+                                                      const std::string& query,
+                                                      bool automatic_layout,
+                                                      const iceberg::DataFile* sibling);
   Result<void> Place(const std::string& local_path, const std::string& location);
 
   Services services_;

@@ -1,4 +1,4 @@
-#include "backends/spark/relations.h"
+#include "backends/spark/datasets.h"
 
 #include <algorithm>
 
@@ -33,26 +33,26 @@ std::vector<std::string> Mentions(const std::string& sql, const Map& known) {
 
 }  // namespace
 
-Relation& Relations::Add(Relation relation) {
-  const std::string name = relation.name;
-  return relations_[name] = std::move(relation);
+Dataset& Datasets::Add(Dataset dataset) {
+  const std::string name = dataset.name;
+  return datasets_[name] = std::move(dataset);
 }
 
-void Relations::AddFunction(const std::string& name, std::weak_ptr<sql::Portable> function) {
+void Datasets::AddFunction(const std::string& name, std::weak_ptr<sql::Portable> function) {
   if (!function.expired()) functions_[name] = std::move(function);
 }
 
-void Relations::Clear() {
-  relations_.clear();
+void Datasets::Clear() {
+  datasets_.clear();
   functions_.clear();
 }
 
-Relation* Relations::Find(const std::string& name) {
-  const auto found = relations_.find(name);
-  return found == relations_.end() ? nullptr : &found->second;
+Dataset* Datasets::Find(const std::string& name) {
+  const auto found = datasets_.find(name);
+  return found == datasets_.end() ? nullptr : &found->second;
 }
 
-Relation* Relations::Whole(const std::string& query) {
+Dataset* Datasets::Whole(const std::string& query) {
   std::vector<sql::Token> tokens = sql::Tokenize(query);
   std::erase_if(tokens, [](const sql::Token& token) {
     return token.Is("FROM") || token.Is("(") || token.Is(")");
@@ -60,37 +60,37 @@ Relation* Relations::Whole(const std::string& query) {
   return tokens.size() == 1 ? Find(tokens[0].Name()) : nullptr;
 }
 
-void Relations::CollectNames(const std::string& sql, std::vector<std::string>& seen,
-                             std::vector<std::string>& in_order) const {
-  for (const std::string& name : Mentions(sql, relations_)) {
+void Datasets::CollectNames(const std::string& sql, std::vector<std::string>& seen,
+                            std::vector<std::string>& in_order) const {
+  for (const std::string& name : Mentions(sql, datasets_)) {
     if (std::ranges::contains(seen, name)) continue;
     seen.push_back(name);
-    CollectNames(relations_.at(name).query, seen, in_order);
+    CollectNames(datasets_.at(name).view.text(), seen, in_order);
     in_order.push_back(name);
   }
 }
 
-std::vector<std::string> Relations::NamesReadBy(const std::string& sql) const {
+std::vector<std::string> Datasets::NamesReadBy(const std::string& sql) const {
   std::vector<std::string> seen;
   std::vector<std::string> in_order;
   CollectNames(sql, seen, in_order);
   return in_order;
 }
 
-std::vector<Relation*> Relations::ReadBy(const std::string& sql) {
-  std::vector<Relation*> relations;
-  for (const std::string& name : NamesReadBy(sql)) relations.push_back(Find(name));
-  return relations;
+std::vector<Dataset*> Datasets::ReadBy(const std::string& sql) {
+  std::vector<Dataset*> datasets;
+  for (const std::string& name : NamesReadBy(sql)) datasets.push_back(Find(name));
+  return datasets;
 }
 
-bool Relations::HasRowsFor(const std::string& sql) const {
+bool Datasets::HasRowsFor(const std::string& sql) const {
   return std::ranges::any_of(NamesReadBy(sql), [&](const std::string& name) {
-    const Relation& relation = relations_.at(name);
-    return relation.scan || !relation.parts.empty();
+    const Dataset& dataset = datasets_.at(name);
+    return dataset.scan || !dataset.parts.empty();
   });
 }
 
-std::map<std::string, std::shared_ptr<sql::Portable>> Relations::CalledBy(
+std::map<std::string, std::shared_ptr<sql::Portable>> Datasets::CalledBy(
     const std::string& sql) const {
   std::map<std::string, std::shared_ptr<sql::Portable>> called;
   for (const std::string& name : Mentions(sql, functions_))

@@ -1,6 +1,6 @@
 #pragma once
 
-// The names that SQL can mention while Spark is attached, and where their rows are.
+// The names that SQL can mention while Spark is the executor, and where their rows are.
 
 #include <map>
 #include <memory>
@@ -11,12 +11,12 @@
 #include "backends/spark/staging.h"
 #include "backends/spark/table_scan.h"
 #include "base/json.h"
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 
 namespace podium::spark {
 
 /// The engine has a view of the same name and rows, so it can bind any statement.
-struct Relation {
+struct Dataset {
   enum class Kind { kStaged, kScan, kView };
 
   Kind kind = Kind::kStaged;
@@ -28,27 +28,28 @@ struct Relation {
 
   std::optional<TableScan> scan;
 
-  std::string query;
+  sql::Relation view;
   std::string spark_query;  ///< If not empty, Spark runs this instead.
 };
 
-class Relations {
+class Datasets {
  public:
-  Relation& Add(Relation relation);
-  void Remove(const std::string& name) { relations_.erase(name); }
+  Dataset& Add(Dataset dataset);
+  /// False if there was none.
+  bool Remove(const std::string& name) { return datasets_.erase(name) > 0; }
   void AddFunction(const std::string& name, std::weak_ptr<sql::Portable> function);
   void Clear();
 
   /// Null if there is none.
-  [[nodiscard]] Relation* Find(const std::string& name);
+  [[nodiscard]] Dataset* Find(const std::string& name);
 
-  /// The relation that `query` gives whole, as in `FROM (FROM x)`. Null if it does more.
-  [[nodiscard]] Relation* Whole(const std::string& query);
+  /// The dataset that `query` gives whole, as in `FROM (FROM x)`. Null if it does more.
+  [[nodiscard]] Dataset* Whole(const std::string& query);
 
   /// Those that `sql` reads at any remove, each after those that it reads itself.
-  [[nodiscard]] std::vector<Relation*> ReadBy(const std::string& sql);
+  [[nodiscard]] std::vector<Dataset*> ReadBy(const std::string& sql);
 
-  /// Whether any of those has rows on the cluster.
+  /// Whether any of those has rows that Spark reads.
   [[nodiscard]] bool HasRowsFor(const std::string& sql) const;
 
   /// The portable functions that `sql` calls, by name.
@@ -60,7 +61,7 @@ class Relations {
                     std::vector<std::string>& in_order) const;
   [[nodiscard]] std::vector<std::string> NamesReadBy(const std::string& sql) const;
 
-  std::map<std::string, Relation> relations_;
+  std::map<std::string, Dataset> datasets_;
   std::map<std::string, std::weak_ptr<sql::Portable>> functions_;
 };
 
