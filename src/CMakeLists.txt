@@ -3,6 +3,7 @@
 podium_layer(base dep::simdjson dep::xxhash dep::z dep::zstd Threads::Threads)
 
 podium_layer(io/storage)
+podium_layer(io/process)
 podium_layer(io/http dep::crypto dep::curl)
 podium_layer(io/sql dep::duckdb)
 
@@ -22,6 +23,7 @@ podium_layer(inputs/streams)
 podium_layer(project dep::yaml-cpp)
 
 podium_layer(stages/step)
+podium_layer(stages/identity)
 podium_layer(stages/bronze)
 podium_layer(stages/silver)
 podium_layer(stages/models)

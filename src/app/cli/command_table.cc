@@ -287,6 +287,10 @@ void CommandTable::AddUpkeep() {
   forget.add_flag("--mentions", given_.upkeep.mentions,
                   "Also remove other people's records in which an id occurs");
   forget
+      .add_option("--unclear", given_.upkeep.unclear,
+                  "Keep or erase what may be theirs or another's")
+      ->check(CLI::IsMember({"keep", "erase"}));
+  forget
       .add_option("--clear", given_.upkeep.clear,
                   "Empty this table, which has left the project and may still count them")
       ->type_name("TABLE")

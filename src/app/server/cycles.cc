@@ -216,10 +216,10 @@ Result<std::unique_ptr<Session>> Cycles::OpenSession() const {
 
 Result<void> Cycles::Survey(Session& session) {
   for (const project::BronzeSpec& source : session.project().bronze) {
-    if (!source.http && !source.kafka) continue;
+    if (!source.http && !source.stream) continue;
     const lake::TablePtr table = PODIUM_TRY(session.lake().Find(source.table.name));
     if (table == nullptr) continue;
-    ingested_[source.table.name] = PODIUM_TRY(bronze::ReadHead(*table)).next_offsets;
+    ingested_[source.table.name] = PODIUM_TRY(bronze::ReadHead(*table)).positions;
   }
   return status_.NoteTables(session);
 }
@@ -231,8 +231,8 @@ void Cycles::SyncOnline() {
   reporter_.Tell("cannot sync the online store", synced);
   alerter_.Note(Task::kOnline, synced);
   is_synced_ = synced.has_value();
-  for (const auto& [table, offsets] : std::exchange(ingested_, {})) {
-    reporter_.Tell(table.ToString(), intake_.NoteIngested(table, offsets));
+  for (const auto& [table, positions] : std::exchange(ingested_, {})) {
+    reporter_.Tell(table.ToString(), intake_.NoteIngested(table, positions));
   }
 }
 

@@ -72,7 +72,7 @@ class Cycles {
   std::optional<int64_t> collected_at_failure_;
   std::optional<uint64_t> project_stamp_;
   std::map<lake::TableName, std::pair<int64_t, uint64_t>> source_stamps_;
-  std::map<lake::TableName, streams::Offsets> ingested_;  ///< What the intake has yet to hear.
+  std::map<lake::TableName, streams::Positions> ingested_;  ///< What the intake has yet to hear.
   std::atomic<bool> has_cycled_ = false;
 };
 

@@ -13,6 +13,7 @@ struct UpkeepArguments {
   std::vector<std::string> users;
   std::string users_file;  ///< `-` is standard input.
   std::vector<std::string> clear;
+  std::string unclear;  ///< `keep`, `erase` or empty.
   bool mentions = false;
   bool yes = false;
   bool all = false;
