@@ -10,7 +10,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/batch_source.h"
-#include "stages/bronze/erased/forgotten_filter.h"
 #include "stages/bronze/files/corrector.h"
 #include "stages/bronze/files/file_activity.h"
 #include "stages/bronze/files/parquet_records.h"
@@ -103,10 +102,11 @@ Result<Survey> SurveySource(const step::Context& context, const project::BronzeS
 
 class Ingestion {
  public:
-  Ingestion(const step::Context& context, const project::BronzeSpec& source, Survey survey,
-            step::Outcome& outcome)
+  Ingestion(const step::Context& context, const project::BronzeSpec& source,
+            const Admission& admission, Survey survey, step::Outcome& outcome)
       : context_(context),
         source_(source),
+        admission_(admission),
         survey_(std::move(survey)),
         outcome_(outcome),
         layout_(step::LayoutFor(source.table, Columns(),
@@ -163,8 +163,8 @@ class Ingestion {
     if (survey_.log_files.empty() && !source_.kafka) return {};
     streams_ = PODIUM_TRY(StreamSource::Open(context_, source_, survey_.table.get(), survey_.head,
                                              survey_.log_files));
-    const step::RowCounts rows = PODIUM_TRY(Admit(
-        context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(streams_))));
+    const step::RowCounts rows = PODIUM_TRY(
+        admission_.Append(*writer_, "FROM " + PODIUM_TRY(context_.engine().Define(streams_))));
     stream_readers_ = streams_->Conclude(survey_.head, outcome_);
     outcome_.rows.read += rows.read;
     outcome_.rows.written += rows.written;
@@ -196,7 +196,7 @@ class Ingestion {
         std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
                                       Stamp{survey_.head.last_batch + 1, context_.now});
     const Result<step::RowCounts> written =
-        Admit(context_, source_, *writer_, "FROM " + PODIUM_TRY(context_.engine().Define(rows)));
+        admission_.Append(*writer_, "FROM " + PODIUM_TRY(context_.engine().Define(rows)));
     const std::vector<Reading> readings = rows->TakeReadings();
     PODIUM_TRY(written);
 
@@ -289,7 +289,7 @@ class Ingestion {
   Result<void> CorrectRows(bool checks_encoding) {
     if (survey_.table == nullptr) return {};
     const sql::Attachment alone(context_.engine(), nullptr);
-    Corrector corrector(context_, source_, open_context_, *survey_.table, *writer_);
+    Corrector corrector(context_, source_, admission_, open_context_, *survey_.table, *writer_);
     if (!fragments_.empty()) {
       PODIUM_TRY(corrector.Replace(
           PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {Rows} WHERE {fragments}",
@@ -344,6 +344,7 @@ class Ingestion {
 
   const step::Context& context_;
   const project::BronzeSpec& source_;
+  const Admission& admission_;
   Survey survey_;
   step::Outcome& outcome_;
   lake::Layout layout_;
@@ -365,8 +366,10 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 }
 
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, step::Outcome& outcome) {
-  if (source.outside_table) return IngestTable(context, source, outcome);
+                    const std::set<std::string>& mark_read, const Admission::UsersOf& users_of,
+                    step::Outcome& outcome) {
+  const Admission admission(context, source, users_of);
+  if (source.outside_table) return IngestTable(context, source, admission, outcome);
   Survey survey = PODIUM_TRY(SurveySource(context, source));
   const project::Settings& settings = context.project.settings;
   if (survey.HasFreshCopy(settings.folder)) {
@@ -378,7 +381,7 @@ Result<void> Ingest(const step::Context& context, const project::BronzeSpec& sou
   if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
     outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
   }
-  return Ingestion(context, source, std::move(survey), outcome).Run(mark_read);
+  return Ingestion(context, source, admission, std::move(survey), outcome).Run(mark_read);
 }
 
 }  // namespace podium::bronze

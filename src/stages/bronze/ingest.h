@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "stages/bronze/erased/admission.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
 
@@ -17,6 +18,11 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 /// into `outcome.problems`.
 /// Files whose absolute paths are in `mark_read` enter the ledger without adding rows.
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, step::Outcome& outcome);
+                    const std::set<std::string>& mark_read, const Admission::UsersOf& users_of,
+                    step::Outcome& outcome);
+inline Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
+                           const std::set<std::string>& mark_read, step::Outcome& outcome) {
+  return Ingest(context, source, mark_read, context.users_of, outcome);
+}
 
 }  // namespace podium::bronze

@@ -6,7 +6,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/envelope.h"
-#include "stages/bronze/erased/forgotten_filter.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/row_ledger.h"
 #include "stages/bronze/table.h"
@@ -117,8 +116,9 @@ Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& c
 
 /// Appends the batch, and counts it in `outcome`.
 Result<void> AppendChanges(const step::Context& context, const project::BronzeSpec& source,
-                           const TableSurvey& survey, const RowDifference& difference,
-                           int64_t batch, lake::TableWriter& writer, step::Outcome& outcome) {
+                           const Admission& admission, const TableSurvey& survey,
+                           const RowDifference& difference, int64_t batch,
+                           lake::TableWriter& writer, step::Outcome& outcome) {
   std::string records = PODIUM_SQL("SELECT data, record FROM {name} WHERE batch = {batch}",
                                    difference.arrived.name(), batch);
   const int64_t lost = PODIUM_TRY(context.engine().Integer(
@@ -126,8 +126,8 @@ Result<void> AppendChanges(const step::Context& context, const project::BronzeSp
   if (lost > 0 && source.outside_table->deletes) {
     records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, *survey.table, difference.left));
   }
-  outcome.rows = PODIUM_TRY(
-      Admit(context, source, writer, PODIUM_TRY(BatchSql(context, source, records, batch))));
+  outcome.rows =
+      PODIUM_TRY(admission.Append(writer, PODIUM_TRY(BatchSql(context, source, records, batch))));
   if (lost > outcome.rows.read && !source.outside_table->deletes) {
     outcome.notes.push_back(
         Format("the source lost {} more than it gained; `deletes: true` would record deletes",
@@ -144,7 +144,7 @@ Result<step::Work> PlanTableIngest(const step::Context& context,
 }
 
 Result<void> IngestTable(const step::Context& context, const project::BronzeSpec& source,
-                         step::Outcome& outcome) {
+                         const Admission& admission, step::Outcome& outcome) {
   const sql::Attachment alone(context.engine(), nullptr);
   const TableSurvey survey = PODIUM_TRY(SurveyTable(context, source));
   outcome.work = survey.Work();
@@ -170,7 +170,8 @@ Result<void> IngestTable(const step::Context& context, const project::BronzeSpec
 
   const auto writer =
       PODIUM_TRY(context.lake.Begin(source.table.name, layout, lake::WriteMode::kAmend));
-  PODIUM_TRY(AppendChanges(context, source, survey, difference, batch, *writer, outcome));
+  PODIUM_TRY(
+      AppendChanges(context, source, admission, survey, difference, batch, *writer, outcome));
   if (outcome.rows.read > 0) head.last_batch = batch;
   writer->SetProgress(head.ToProgress());
   const int64_t earlier = survey.table ? RowsIngested(*survey.table).value_or(0) : 0;

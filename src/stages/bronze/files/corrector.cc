@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "stages/bronze/erased/forgotten_filter.h"
 #include "stages/bronze/exclusion.h"
 #include "stages/bronze/files/local_file.h"
 #include "stages/bronze/table.h"
@@ -102,7 +101,7 @@ Result<int64_t> Corrector::Replace(const std::string& query) {
       PODIUM_SQL("SELECT _position FROM {name} WHERE _position IS NOT NULL", rows.name())));
   const std::string added = Format("SELECT {} FROM {} WHERE _data IS NOT NULL",
                                    sql::QuoteNames(sql::NamesOf(Columns())), rows.name());
-  rows_added_ += PODIUM_TRY(Admit(context_, source_, writer_, added)).written;
+  rows_added_ += PODIUM_TRY(admission_.Append(writer_, added)).written;
   return rows.rows();
 }
 

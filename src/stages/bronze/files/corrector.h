@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/sql/temp_table.h"
+#include "stages/bronze/erased/admission.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/files/source_files.h"
 #include "stages/bronze/record_rows.h"
@@ -29,10 +30,11 @@ class Corrector {
  public:
   /// `writer` started from `table`.
   Corrector(const step::Context& context, const project::BronzeSpec& source,
-            const files::OpenContext& open_context, const lake::Table& table,
-            lake::TableWriter& writer)
+            const Admission& admission, const files::OpenContext& open_context,
+            const lake::Table& table, lake::TableWriter& writer)
       : context_(context),
         source_(source),
+        admission_(admission),
         open_context_(open_context),
         table_(table),
         writer_(writer) {}
@@ -82,6 +84,7 @@ class Corrector {
 
   const step::Context& context_;
   const project::BronzeSpec& source_;
+  const Admission& admission_;
   const files::OpenContext& open_context_;
   const lake::Table& table_;
   lake::TableWriter& writer_;
