@@ -25,6 +25,12 @@ class Registry {
     return found == backends_.end() ? nullptr : &found->second;
   }
 
+  /// By what `url` has before its `://`.
+  [[nodiscard]] const Backend* FindByScheme(std::string_view url) const {
+    const size_t end = url.find("://");
+    return end == std::string_view::npos ? nullptr : Find(url.substr(0, end));
+  }
+
   [[nodiscard]] std::vector<std::string> Names() const {
     std::vector<std::string> names;
     names.reserve(backends_.size());

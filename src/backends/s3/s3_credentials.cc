@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace podium::storage::s3 {
+namespace podium::s3 {
 namespace {
 
 using Clock = std::chrono::system_clock;
@@ -37,4 +37,4 @@ Aws::Auth::AWSCredentials RenewedCredentials::GetAWSCredentials() {
   return credentials_;
 }
 
-}  // namespace podium::storage::s3
+}  // namespace podium::s3

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <mutex>
 
-namespace podium::storage::s3 {
+namespace podium::s3 {
 
 /// What AWS's default chain finds. Thread-safe, and usable once the AWS library has started.
 ///
@@ -22,4 +22,4 @@ class RenewedCredentials : public Aws::Auth::AWSCredentialsProvider {
   std::chrono::system_clock::time_point next_search_;
 };
 
-}  // namespace podium::storage::s3
+}  // namespace podium::s3

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/decompress.h"
 #include "base/text.h"
-#include "io/http/gzip.h"
 
 namespace podium::http {
 namespace {
@@ -105,10 +105,16 @@ std::optional<Response> Dispatcher::Unpack(Exchange& exchange) {
   if (encoding != "gzip" && encoding != "x-gzip" && encoding != "deflate") {
     return Response::Error(415, "unknown_encoding", "send the body plain, or as gzip");
   }
-  Result<std::string> bytes = Gunzip(request.body, exchange.entry->route.most_body_bytes);
-  if (!bytes && bytes.error().code == Code::kUnsupported) return TooLarge(exchange.entry->route);
-  if (!bytes) return Response::Error(400, "bad_gzip", bytes.error().message);
-  request.body = *std::move(bytes);
+  const Route& route = exchange.entry->route;
+  std::string bytes;
+  const Result<void> unpacked =
+      Decompress(Codec::kGzipOrZlib, request.body, route.most_body_bytes, bytes);
+  if (!unpacked && unpacked.error().code == Code::kUnsupported) return TooLarge(route);
+  if (!unpacked) {
+    return Response::Error(400, "bad_gzip",
+                           "the body is not whole gzip, as Content-Encoding says it is");
+  }
+  request.body = std::move(bytes);
   return Hold(exchange);
 }
 

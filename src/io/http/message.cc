@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "io/http/percent.h"
 
 namespace podium::http {
 namespace {
@@ -61,22 +61,6 @@ Response Response::Error(int status, std::string_view code, std::string_view mes
       .body = Json::Object({{"success", false}, {"code", code}, {"message", message}}).text()};
   if (status == 429 || status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;
-}
-
-std::string PercentDecode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char* digits = &text[i] + 1;
-    unsigned char byte = 0;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
 }
 
 bool SecretsMatch(std::string_view left, std::string_view right) {

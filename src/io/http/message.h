@@ -40,7 +40,6 @@ struct Response {
   static Response Error(int status, std::string_view code, std::string_view message);
 };
 
-/// A `%` that two hexadecimal digits do not follow stays as it is.
 std::string PercentDecode(std::string_view text);
 
 /// Takes a time that tells nothing of where the two differ, or of their lengths.

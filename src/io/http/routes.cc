@@ -2,6 +2,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "io/http/percent.h"
 
 namespace podium::http {
 namespace {

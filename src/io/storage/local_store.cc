@@ -1,13 +1,17 @@
 #include "io/storage/local_store.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/storage/descriptor.h"
 
 namespace podium::storage {
 namespace {
@@ -43,6 +47,12 @@ Result<std::string> LocalStore::Read(const std::string& location) {
   return ReadFile(path);
 }
 
+Result<VersionedBytes> LocalStore::ReadVersioned(const std::string& location) {
+  VersionedBytes file{PODIUM_TRY(Read(location))};
+  file.version = HashHex(file.bytes);
+  return file;
+}
+
 Result<std::vector<StoredFile>> LocalStore::List(const std::string& folder) {
   std::vector<StoredFile> files;
   std::vector<std::string> folders = {LocalPath(folder)};
@@ -75,6 +85,21 @@ Result<void> LocalStore::Replace(const std::string& location, std::string_view b
   PODIUM_TRY(disk_.Sync(draft));
   PODIUM_TRY(disk_.Rename(draft, path));
   return disk_.Sync(Parent(path));
+}
+
+Result<bool> LocalStore::WriteIf(const std::string& location, std::string_view bytes,
+                                 const std::string& version) {
+  const std::string folder = Parent(PODIUM_TRY(PathInsideRoot(location)));
+  PODIUM_TRY(CreateFolders(folder));
+  // The folder is locked, because the file itself is replaced or does not exist yet.
+  const Descriptor lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!lock.is_open() || flock(lock.get(), LOCK_EX) != 0) return SystemError("lock", folder);
+  const Result<VersionedBytes> current = ReadVersioned(location);
+  if (!current && current.error().code != Code::kNotFound) return std::unexpected(current.error());
+  if ((current ? current->version : "") != version) return false;
+  const Result<void> replaced = Replace(location, bytes);
+  if (replaced) return true;
+  return Fail(Code::kOutcomeUnknown, replaced.error().message, replaced.error().hint);
 }
 
 Result<void> LocalStore::Write(const std::string& location, std::string_view bytes) {

@@ -23,9 +23,12 @@ class LocalStore : public ObjectStore {
 
   [[nodiscard]] const std::string& Root() const override { return root_uri_; }
   Result<std::string> Read(const std::string& location) override;
+  Result<VersionedBytes> ReadVersioned(const std::string& location) override;
   Result<std::vector<StoredFile>> List(const std::string& folder) override;
   Result<void> Write(const std::string& location, std::string_view bytes) override;
   Result<void> Replace(const std::string& location, std::string_view bytes) override;
+  Result<bool> WriteIf(const std::string& location, std::string_view bytes,
+                       const std::string& version) override;
   Result<void> Adopt(const std::string& local_path, const std::string& location) override;
   Result<void> Remove(const std::string& location) override;
   [[nodiscard]] std::string EnginePath(const std::string& location) const override;

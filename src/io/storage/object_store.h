@@ -13,6 +13,12 @@ struct StoredFile {
   std::string location;
   int64_t size = 0;
   Micros modified = 0;
+  std::string version;  ///< As in `VersionedBytes`. Listings of local files leave it empty.
+};
+
+struct VersionedBytes {
+  std::string bytes;
+  std::string version;  ///< Changes with the bytes.
 };
 
 /// Immutable files named by absolute URIs, such as `file:///srv/lake/x`. Thread-safe.
@@ -27,6 +33,9 @@ class ObjectStore {
   /// kNotFound if there is no such file.
   [[nodiscard]] virtual Result<std::string> Read(const std::string& location) = 0;
 
+  /// Likewise, for a file that `WriteIf` changes.
+  [[nodiscard]] virtual Result<VersionedBytes> ReadVersioned(const std::string& location) = 0;
+
   /// The files at any depth under `folder`, by location; none if it is missing. Symbolic links
   /// are neither listed nor followed.
   [[nodiscard]] virtual Result<std::vector<StoredFile>> List(const std::string& folder) = 0;
@@ -38,6 +47,13 @@ class ObjectStore {
   /// Like `Write`, but readers see the whole file or none of it, and any old one is replaced.
   [[nodiscard]] virtual Result<void> Replace(const std::string& location,
                                              std::string_view bytes) = 0;
+
+  /// Like `Replace`, if the file still has `version`; with an empty one, if there is no file. Of
+  /// rival writers, one wins. False if the condition did not hold, which may be the work of this
+  /// very call: its first request landed, and the reply was lost. kUnsupported if the server knows
+  /// no conditions, and kOutcomeUnknown if the write may have landed.
+  [[nodiscard]] virtual Result<bool> WriteIf(const std::string& location, std::string_view bytes,
+                                             const std::string& version) = 0;
 
   /// Like `Write`, but takes over a finished local file.
   [[nodiscard]] virtual Result<void> Adopt(const std::string& local_path,

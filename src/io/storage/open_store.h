@@ -8,7 +8,7 @@
 
 namespace podium::storage {
 
-/// A store under `root`, an absolute path or `s3://bucket/prefix`, that reads both kinds of
+/// A store under `root`, an absolute path or a URL of an `ObjectService`, that reads any
 /// location. It makes no request until it is used. `disk` must outlive it.
 std::unique_ptr<ObjectStore> OpenStore(const std::string& root, Disk& disk = Disk::Real());
 

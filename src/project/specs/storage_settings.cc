@@ -1,9 +1,10 @@
 #include "project/specs/storage_settings.h"
 
-#include "backends/s3/s3.h"
 #include "base/text.h"
+#include "io/storage/object_service.h"
 #include "project/yaml/fields.h"
 #include "project/yaml/source_text.h"
+#include "tables/catalog/backends.h"
 #include "tables/iceberg/table_name.h"
 
 namespace podium::project {
@@ -18,7 +19,7 @@ bool IsHttp(const std::string& url) {
 Result<std::string> CatalogUrlOf(const Yaml& value) {
   std::string url = PODIUM_TRY(TextOf(value));
   if (url == "sqlite") return "";
-  if (!IsHttp(url) && !url.starts_with("postgresql://") && !url.starts_with("postgres://")) {
+  if (catalog::Backends().FindByScheme(url) == nullptr) {
     return Invalid(value.place(), "this is not a catalog that Podium knows",
                    "write `postgresql://…`, or an Iceberg REST catalog's `https://…`");
   }
@@ -81,7 +82,7 @@ Result<void> CheckKeysSuitCatalog(const Yaml& value, const catalog::Address& add
       return Invalid(entry.place(), Format("`{}` is for a REST catalog", entry.key),
                      "set `url` to its `https://…`, or remove this key");
     }
-    if (entry.key == "name" && (address.url.empty() || address.IsRest())) {
+    if (entry.key == "name" && (address.url.empty() || !catalog::IsSql(address))) {
       return Invalid(entry.place(), "`name` is for a PostgreSQL catalog", "remove this key");
     }
     if (signs_in && ++sign_ins > 1) {
@@ -94,27 +95,34 @@ Result<void> CheckKeysSuitCatalog(const Yaml& value, const catalog::Address& add
 
 }  // namespace
 
-Result<std::string> PathOrS3Of(const Yaml& value) {
-  const std::optional<storage::s3::Path> path = storage::s3::ParsePath(PODIUM_TRY(TextOf(value)));
-  if (!path) return LocalPathOf(value);
-  if (path->bucket.empty() ||
-      ToLower(path->bucket).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") !=
-          kNowhere) {
-    return Invalid(value.place(), Format("`{}` must name a bucket after s3://", value.key),
-                   "write `s3://BUCKET/PREFIX`; credentials come from AWS's variables or profile");
+Result<std::string> PathOrUrlOf(const Yaml& value) {
+  const std::string text = PODIUM_TRY(TextOf(value));
+  const storage::ObjectService* service = storage::ServiceOf(text);
+  if (service == nullptr) return LocalPathOf(value);
+  const std::string bucket = ToLower(storage::BucketOf(text));
+  if (bucket.empty() ||
+      bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != kNowhere) {
+    const storage::ObjectService::Names names = service->names();
+    return Invalid(value.place(),
+                   Format("`{}` must name a bucket after {}://", value.key, names.scheme),
+                   Format("write `{}://BUCKET/PREFIX`; credentials come from {}", names.scheme,
+                          names.credentials));
   }
-  return Format("s3://{}/{}", path->bucket, path->key);
+  return storage::CanonicalUrl(text);
 }
 
-Result<std::string> S3LakeOf(const Yaml& value, std::string written) {
+Result<std::string> RemoteLakeOf(const Yaml& value, std::string written) {
+  const storage::ObjectService::Names names = storage::ServiceOf(written)->names();
   while (written.ends_with('/')) written.pop_back();
-  const std::string path = written.substr(std::string_view("s3://").size()) + "/";
+  const std::string path = written.substr(written.find("://") + 3) + "/";
   // Engines disagree on what these mean in a location.
   if (path.find_first_of("*?[\\#") != kNowhere || path.contains("//") || path.contains("/./") ||
       path.contains("/../")) {
-    return Invalid(value.place(),
-                   "a lake on S3 cannot have `*?[\\#`, `//` or a folder of dots in its prefix",
-                   "choose a plainer prefix, as in `s3://BUCKET/lake`");
+    return Invalid(
+        value.place(),
+        Format("a lake on {} cannot have `*?[\\#`, `//` or a folder of dots in its prefix",
+               names.title),
+        Format("choose a plainer prefix, as in `{}://BUCKET/lake`", names.scheme));
   }
   return written;
 }

@@ -8,11 +8,14 @@
 
 namespace podium::project {
 
-/// A local path, as `LocalPathOf` gives it, or `s3://bucket/…`.
-Result<std::string> PathOrS3Of(const Yaml& value);
+/// A local path, as `LocalPathOf` gives it, or a URL in a bucket, such as `s3://bucket/…`.
+Result<std::string> PathOrUrlOf(const Yaml& value);
 
-/// The root of a lake on S3, with no closing slash. `written` came from `PathOrS3Of(value)`.
-Result<std::string> S3LakeOf(const Yaml& value, std::string written);
+/// The root of a lake in a bucket, with no closing slash. `written` came from `PathOrUrlOf(value)`.
+Result<std::string> RemoteLakeOf(const Yaml& value, std::string written);
+
+inline constexpr auto& PathOrS3Of = PathOrUrlOf;
+inline constexpr auto& S3LakeOf = RemoteLakeOf;
 
 /// Sets `catalog` and `allow_writes` from the key `catalog`. No error repeats a URL or a secret.
 Result<void> ReadCatalog(const Yaml& value, Settings& settings);

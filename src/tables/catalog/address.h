@@ -6,9 +6,9 @@ namespace podium::catalog {
 
 /// Which catalog names a lake's tables, and how to sign in. Any field may hold a secret.
 struct Address {
-  /// `postgresql://…`, or an Iceberg REST catalog. Empty is `catalog.db` in the lake.
+  /// Its scheme is one of `Backends()`. Empty is `catalog.db` in the lake.
   std::string url;
-  std::string name = "podium";  ///< PostgreSQL's `catalog_name`.
+  std::string name = "podium";  ///< The `catalog_name` in a database server.
 
   /// These are for a REST catalog.
   std::string warehouse;

@@ -1,37 +1,26 @@
 #include "tables/catalog/bucket_catalog.h"
 
-#include <tuple>
-
-#include "backends/s3/s3.h"
 #include "base/backoff.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/storage/object_service.h"
+#include "io/storage/open_store.h"
 #include "tables/catalog/sqlite_connection.h"
 
 namespace podium::catalog {
 namespace {
 
-namespace s3 = storage::s3;
-
 constexpr int kMostAttempts = 20;
 
 /// A server that ignored the conditions would let one writer undo another's commit.
 Result<void> CheckServerKeepsConditions(const std::string& beside) {
-  const std::string probe = Format("{}.probe-{}", beside, RandomUuid());
-  PODIUM_TRY(s3::Put(probe, "probe"));
-  const Result<void> checked = [&]() -> Result<void> {
-    for (const char* tag : {"", "\"0123456789abcdef0123456789abcdef\""}) {
-      const Result<bool> written = s3::PutIf(probe, "probe", tag);
-      if (written ? *written : written.error().code == Code::kUnsupported) {
-        return Fail(Code::kUnsupported,
-                    "this S3 server lacks conditional writes, which a catalog in the bucket needs",
-                    "set `catalog` to a PostgreSQL or Iceberg REST URL");
-      }
-      PODIUM_TRY(written);
-    }
-    return {};
-  }();
-  std::ignore = s3::Remove(probe);
+  storage::ObjectService* service = storage::ServiceOf(beside);
+  if (service == nullptr) return {};
+  Result<void> checked = service->CheckConditionalPuts(Format("{}.probe-{}", beside, RandomUuid()));
+  if (!checked && checked.error().code == Code::kUnsupported) {
+    checked.error().message += ", which a catalog in the bucket needs";
+    checked.error().hint = "set `catalog` to a PostgreSQL or Iceberg REST URL";
+  }
   return checked;
 }
 
@@ -44,7 +33,9 @@ std::unexpected<Error> Unknown(Error cause) {
 /// can tell whether its own is among them.
 class BucketFile : public Database {
  public:
-  explicit BucketFile(std::string location) : location_(std::move(location)) {}
+  explicit BucketFile(std::string location)
+      : location_(std::move(location)),
+        store_(storage::OpenStore(location_.substr(0, location_.rfind('/')))) {}
 
   Result<void> Read(const Work& work) override {
     Copy copy = PODIUM_TRY(Fetch());
@@ -57,7 +48,8 @@ class BucketFile : public Database {
       Copy copy = PODIUM_TRY(Fetch());
       PODIUM_TRY(work(copy.sql));
       const std::string number = PODIUM_TRY(RecordCommit(copy.sql, id));
-      const Result<bool> written = s3::PutIf(location_, PODIUM_TRY(copy.sql.Image()), copy.tag);
+      const Result<bool> written =
+          store_->WriteIf(location_, PODIUM_TRY(copy.sql.Image()), copy.version);
       if (written && *written) return {};
       // Even a refusal may come from a proxy that passed the request on.
       const Result<std::optional<std::string>> winner = CommitAt(number);
@@ -75,14 +67,14 @@ class BucketFile : public Database {
  private:
   struct Copy {
     SqliteConnection sql;
-    std::string tag;  ///< Empty if there is no object.
+    std::string version;  ///< Empty if there is no object.
   };
 
   [[nodiscard]] Result<Copy> Fetch() const {
-    Result<s3::Object> object = s3::Get(location_);
-    if (!object && object.error().code == Code::kNotFound) object = s3::Object();
+    Result<storage::VersionedBytes> object = store_->ReadVersioned(location_);
+    if (!object && object.error().code == Code::kNotFound) object = storage::VersionedBytes();
     if (!object) return std::unexpected(object.error());
-    return Copy{PODIUM_TRY(SqliteConnection::OpenImage(location_, object->bytes)), object->tag};
+    return Copy{PODIUM_TRY(SqliteConnection::OpenImage(location_, object->bytes)), object->version};
   }
 
   /// Gives the commit's number.
@@ -107,6 +99,7 @@ class BucketFile : public Database {
   }
 
   std::string location_;
+  std::unique_ptr<storage::ObjectStore> store_;
 };
 
 }  // namespace

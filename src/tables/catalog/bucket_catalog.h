@@ -7,7 +7,7 @@
 
 namespace podium::catalog {
 
-/// A SQLite catalog whose file is an object on S3. A commit replaces the whole object, on the
+/// A SQLite catalog whose file is an object in a bucket. A commit replaces the whole object, on the
 /// condition that no one else has, so any number of machines may share it.
 /// With no such object it has no tables, and kReadWrite creates one.
 Result<std::unique_ptr<SqlCatalog>> OpenBucketCatalog(const std::string& location,

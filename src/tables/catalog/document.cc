@@ -12,11 +12,7 @@ Result<Document> ParseDocument(std::string_view text) {
 }
 
 Result<Document> ReadDocument(storage::ObjectStore& store, const std::string& location) {
-  std::string text = PODIUM_TRY(store.Read(location));
-  if (text.starts_with("\x1f\x8b")) {
-    const std::string packed = std::exchange(text, {});
-    PODIUM_TRY(iceberg::Gunzip(packed, text));
-  }
+  const std::string text = PODIUM_TRY(iceberg::GunzipIfPacked(PODIUM_TRY(store.Read(location))));
   Result<Document> document = ParseDocument(text);
   if (document && document->contains("format-version")) return document;
   return Fail(Code::kCorrupt, location + " is not an Iceberg metadata file");

@@ -1,7 +1,6 @@
 #include "tables/iceberg/bytes.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace podium::iceberg {
 
@@ -22,28 +21,6 @@ std::optional<Int128> FromBigEndian(std::string_view bytes) {
   std::string reversed(bytes.rbegin(), bytes.rend());
   reversed.resize(sizeof(Int128), (bytes.front() & 0x80) != 0 ? '\xff' : '\0');
   return FromLittleEndian<Int128>(reversed);
-}
-
-std::string ToHex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string digits;
-  for (const char byte : bytes) {
-    digits += kDigits[(byte >> 4) & 0xf];
-    digits += kDigits[byte & 0xf];
-  }
-  return digits;
-}
-
-std::optional<std::string> FromHex(std::string_view digits) {
-  if (digits.size() % 2 != 0) return {};
-  std::string bytes;
-  for (size_t i = 0; i < digits.size(); i += 2) {
-    uint8_t byte = 0;
-    const char* first = &digits[i];
-    if (std::from_chars(first, first + 2, byte, 16).ptr != first + 2) return {};
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
 }
 
 std::string_view FirstCodePoints(std::string_view text, size_t count) {

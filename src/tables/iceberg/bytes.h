@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/decimal.h"
+#include "base/encoding.h"
 
 namespace podium::iceberg {
 
@@ -34,8 +35,8 @@ std::string ToBigEndian(Int128 value, size_t min_size = 1);
 /// Nothing unless there are 1 to 16 bytes.
 std::optional<Int128> FromBigEndian(std::string_view bytes);
 
-std::string ToHex(std::string_view bytes);
-std::optional<std::string> FromHex(std::string_view digits);
+using podium::FromHex;
+using podium::ToHex;
 
 /// The first `count` code points of UTF-8 text.
 std::string_view FirstCodePoints(std::string_view text, size_t count);

@@ -18,11 +18,8 @@ namespace {
 constexpr uint64_t kFirstPauseMicros = 1'000;
 constexpr uint64_t kLongestPauseMicros = 200'000;
 
-Result<TableMetadata> DecodeMetadata(std::string_view bytes) {
-  if (!bytes.starts_with("\x1f\x8b")) return ParseMetadata(bytes);
-  std::string json;
-  PODIUM_TRY(Gunzip(bytes, json));
-  return ParseMetadata(json);
+Result<TableMetadata> DecodeMetadata(std::string bytes) {
+  return ParseMetadata(PODIUM_TRY(GunzipIfPacked(std::move(bytes))));
 }
 
 std::unexpected<Error> CannotCommit(const TableChange& change, Error error) {
@@ -162,8 +159,8 @@ class Transaction {
 
 Result<TableVersion> LoadVersion(storage::ObjectStore& store,
                                  const std::string& metadata_location) {
-  const std::string bytes = PODIUM_TRY(storage::ReadChecked(store, metadata_location));
-  Result<TableMetadata> metadata = DecodeMetadata(bytes);
+  std::string bytes = PODIUM_TRY(storage::ReadChecked(store, metadata_location));
+  Result<TableMetadata> metadata = DecodeMetadata(std::move(bytes));
   if (!metadata) return Within(Format("cannot read {}", metadata_location), metadata.error());
   return TableVersion{metadata_location, *std::move(metadata)};
 }

@@ -13,12 +13,10 @@ inline constexpr size_t kMaxDecompressedBytes = size_t{256} << 20;
 /// Raw deflate, with no header.
 std::string Deflate(std::string_view bytes);
 
-/// These append to `out`, and fail before it grows much past `kMaxDecompressedBytes`.
-Result<void> Inflate(std::string_view bytes, std::string& out);
-Result<void> Gunzip(std::string_view bytes, std::string& out);
-Result<void> Unzstd(std::string_view bytes, std::string& out);
+/// A metadata file's JSON, which some writers gzip.
+Result<std::string> GunzipIfPacked(std::string bytes);
 
-/// Avro's framing: a Snappy block, then the big-endian CRC-32 of what it holds.
+/// Appends to `out`. Avro's framing is a Snappy block, then the big-endian CRC-32 of what it holds.
 Result<void> Unsnappy(std::string_view bytes, std::string& out);
 
 }  // namespace podium::iceberg

@@ -8,7 +8,7 @@ namespace podium::lake {
 
 /// Where a lake's files and catalog are.
 struct Address {
-  std::string root;  ///< An absolute path or `s3://bucket/prefix`, with no closing slash.
+  std::string root;  ///< An absolute path or a bucket's URL, with no closing slash.
   /// On this machine, for the writer's lock and staged files. It is `root` for a local lake.
   std::string local_folder;
   catalog::Address catalog;

@@ -43,7 +43,7 @@ class Lake {
   [[nodiscard]] sql::Engine& engine() const { return engine_; }
   [[nodiscard]] const Address& address() const { return address_; }
 
-  /// Reads any local or S3 location, and changes only what is under the lake's root.
+  /// Reads any location, and changes only what is under the lake's root.
   [[nodiscard]] storage::ObjectStore& store() const { return *store_; }
 
   /// Catches up with what others have committed. No writer may be open.

@@ -2,25 +2,26 @@
 
 #include <algorithm>
 
-#include "backends/s3/s3.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "inputs/files/bytes/unpack.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
+#include "io/storage/object_service.h"
 
 namespace podium::bronze {
 
 Result<LocalFile> LocalFile::Fetch(const std::string& location, const files::OpenContext& context) {
   LocalFile file(location, context);
-  if (!storage::s3::ParsePath(location)) return file;
+  storage::ObjectService* service = storage::ServiceOf(location);
+  if (service == nullptr) return file;
   file.download_ = std::make_unique<storage::ScratchFolder>(PODIUM_TRY(context.scratch_folder()));
   // The end of its name may decide its format.
   const std::string name = location.substr(location.rfind('/') + 1);
   file.path_ = Format("{}/_{}", file.download_->path(),
                       name.substr(name.size() - std::min<size_t>(name.size(), 200)));
   PODIUM_TRY(storage::Disk::Real().CreateFolder(file.download_->path()));
-  PODIUM_TRY(storage::s3::Download(location, file.path_));
+  PODIUM_TRY(service->Download(location, file.path_));
   return file;
 }
 

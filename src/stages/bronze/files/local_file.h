@@ -10,7 +10,7 @@
 
 namespace podium::bronze {
 
-/// A source file on this machine's disk. An object on S3 is downloaded to the scratch folder, and
+/// A source file on this machine's disk. A remote one is downloaded to the scratch folder, and
 /// stays there for as long as this. It must outlive its readers, and `context` must outlive it.
 class LocalFile {
  public:

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
-#include "backends/s3/s3.h"
 #include "base/text.h"
+#include "io/storage/object_service.h"
 
 namespace podium::bronze {
 namespace {
@@ -35,14 +35,15 @@ Result<std::vector<SourceFile>> ListS3Files(const std::string& lake, const std::
   std::erase(parts, "");
 
   std::vector<SourceFile> files;
-  const std::vector<storage::s3::Entry> entries = PODIUM_TRY(storage::s3::List(prefix));
-  for (const auto& [file, tag] : entries) {
+  const std::vector<storage::StoredFile> listed =
+      PODIUM_TRY(storage::ServiceOf(glob)->List(prefix));
+  for (const storage::StoredFile& file : listed) {
     if (file.location.starts_with(lake + "/") ||
         !Matches(parts, Split(file.location.substr(folder_length), "/"))) {
       continue;
     }
     files.push_back({file.location, EscapeInvalidUtf8(file.location), file.size, file.modified,
-                     Format("{} {}", file.size, tag)});
+                     Format("{} {}", file.size, file.version)});
   }
   return files;
 }

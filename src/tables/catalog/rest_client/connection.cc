@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/s3/s3.h"
 #include "base/backoff.h"
 #include "base/text.h"
+#include "io/http/percent.h"
 
 namespace podium::catalog {
 namespace {
@@ -16,6 +16,11 @@ bool MayPassLater(long status) {
 }
 
 bool AsksToSignIn(long status) { return status == 401 || status == 419; }
+
+http::SigningKeys AwsKeys() {
+  const auto* provider = http::KeyProviders().Find("aws");
+  return provider != nullptr ? (*provider)() : http::SigningKeys();
+}
 
 /// Iceberg, OAuth2 and AWS each put it elsewhere.
 std::string MessageIn(const std::string& body) {
@@ -38,9 +43,9 @@ RestConnection::RestConnection(Address address)
 
 Result<RestConnection> RestConnection::Open(Address address) {
   const std::string query =
-      address.warehouse.empty() ? "" : "?warehouse=" + PercentEncode(address.warehouse);
+      address.warehouse.empty() ? "" : "?warehouse=" + http::PercentEncode(address.warehouse);
   RestConnection connection(std::move(address));
-  const HttpReply reply = PODIUM_TRY(connection.Send("GET", "config" + query));
+  const http::ClientReply reply = PODIUM_TRY(connection.Send("GET", "config" + query));
   Result<Document> config = connection.BodyOf(reply);
   if (!config && config.error().hint.empty()) {
     config.error().code = Code::kIo;
@@ -58,32 +63,31 @@ Result<RestConnection> RestConnection::Open(Address address) {
   return connection;
 }
 
-Result<HttpReply> RestConnection::Send(const std::string& method, const std::string& path,
-                                       const Document& body) {
-  const HttpRequest request{.method = method,
-                            .url = Format("{}/v1/{}{}", address_.url, prefix_, path),
-                            .body = body.is_null() ? "" : TextOf(body),
-                            .headers = {"Content-Type: application/json"}};
-  HttpReply reply = PODIUM_TRY(SendSignedIn(request));
+Result<http::ClientReply> RestConnection::Send(const std::string& method, const std::string& path,
+                                               const Document& body) {
+  const http::ClientRequest request{.method = method,
+                                    .url = Format("{}/v1/{}{}", address_.url, prefix_, path),
+                                    .body = body.is_null() ? "" : TextOf(body),
+                                    .headers = {"Content-Type: application/json"}};
+  http::ClientReply reply = PODIUM_TRY(SendSignedIn(request));
   if (!AsksToSignIn(reply.status) || address_.client_secret.empty()) return reply;
   renew_at_ = 0;
   return SendSignedIn(request);
 }
 
-Result<Document> RestConnection::BodyOf(const HttpReply& reply) const {
+Result<Document> RestConnection::BodyOf(const http::ClientReply& reply) const {
   if (!reply.succeeded()) return Refusal(reply);
   Result<Document> body = ParseDocument(reply.body);
   if (body && body->is_object()) return body;
   return Fail(Code::kIo, Format("the catalog at {} did not answer with JSON", address_.url));
 }
 
-std::unexpected<Error> RestConnection::Refusal(const HttpReply& reply) const {
+std::unexpected<Error> RestConnection::Refusal(const http::ClientReply& reply) const {
   std::string message = MessageIn(reply.body);
   std::vector<std::string> secrets = {token_, address_.client_secret,
-                                      PercentEncode(address_.client_secret)};
+                                      http::PercentEncode(address_.client_secret)};
   // AWS quotes the request that it expected, which has the session's token.
-  if (!address_.sigv4_service.empty())
-    secrets.push_back(storage::s3::CurrentAccess().session_token);
+  if (!address_.sigv4_service.empty()) secrets.push_back(AwsKeys().session_token);
   for (const std::string& secret : secrets) {
     if (!secret.empty()) message = ReplaceAll(message, secret, "…");
   }
@@ -100,36 +104,32 @@ std::unexpected<Error> RestConnection::Refusal(const HttpReply& reply) const {
   return std::unexpected(std::move(error));
 }
 
-Result<HttpReply> RestConnection::SendSignedIn(HttpRequest request) {
+Result<http::ClientReply> RestConnection::SendSignedIn(http::ClientRequest request) {
   PODIUM_TRY(SignIn(request));
   return SendPatiently(request);
 }
 
-Result<void> RestConnection::SignIn(HttpRequest& request) {
+Result<void> RestConnection::SignIn(http::ClientRequest& request) {
   if (!address_.client_secret.empty() && WallClock() >= renew_at_) PODIUM_TRY(RenewToken());
   if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
   if (address_.sigv4_service.empty()) return {};
 
-  const storage::s3::Access access = storage::s3::CurrentAccess();
-  if (access.key_id.empty()) {
+  http::SigningKeys keys = AwsKeys();
+  if (keys.key_id.empty()) {
     return Fail(Code::kIo, "`sigv4` needs AWS credentials, and none were found",
                 "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
-  const std::string& region = address_.sigv4_region.empty() ? access.region : address_.sigv4_region;
-  request.sigv4_scope = Format("{}:{}", region, address_.sigv4_service);
-  request.key_id = access.key_id;
-  request.secret = access.secret;
-  if (!access.session_token.empty()) {
-    request.headers.push_back("X-Amz-Security-Token: " + access.session_token);
-  }
+  if (!address_.sigv4_region.empty()) keys.region = address_.sigv4_region;
+  request.signature = http::SigV4{address_.sigv4_service, std::move(keys)};
   return {};
 }
 
 Result<void> RestConnection::RenewToken() {
-  std::string form = Format("grant_type=client_credentials&client_secret={}&scope={}",
-                            PercentEncode(address_.client_secret),
-                            PercentEncode(address_.scope.empty() ? "catalog" : address_.scope));
-  if (!address_.client_id.empty()) form += "&client_id=" + PercentEncode(address_.client_id);
+  std::string form =
+      Format("grant_type=client_credentials&client_secret={}&scope={}",
+             http::PercentEncode(address_.client_secret),
+             http::PercentEncode(address_.scope.empty() ? "catalog" : address_.scope));
+  if (!address_.client_id.empty()) form += "&client_id=" + http::PercentEncode(address_.client_id);
   const Result<Document> grant = BodyOf(PODIUM_TRY(SendPatiently(
       {.method = "POST",
        .url = address_.oauth2_url.empty() ? address_.url + "/v1/oauth/tokens" : address_.oauth2_url,
@@ -147,9 +147,9 @@ Result<void> RestConnection::RenewToken() {
   return {};
 }
 
-Result<HttpReply> RestConnection::SendPatiently(const HttpRequest& request) {
+Result<http::ClientReply> RestConnection::SendPatiently(const http::ClientRequest& request) {
   for (int attempt = 1;; ++attempt) {
-    Result<HttpReply> reply = transport_.Send(request);
+    Result<http::ClientReply> reply = client_.Send(request);
     if (reply && (!MayPassLater(reply->status) || attempt == kMostAttempts)) return reply;
     if (attempt == kMostAttempts) {
       return Fail(Code::kIo,

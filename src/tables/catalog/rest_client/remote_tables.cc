@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "io/http/percent.h"
 #include "io/storage/checksum.h"
 #include "tables/catalog/rest_client/table_diff.h"
 #include "tables/iceberg/gc_enabled.h"
@@ -87,7 +88,7 @@ Result<RemoteTable> RemoteTables::Create(const TableName& name, const Document& 
   if (table || table.error().code != Code::kUnsupported || space_prefix_.empty()) return table;
 
   // An environment's namespace may be from when the catalog chose its folder.
-  const HttpReply moved =
+  const http::ClientReply moved =
       PODIUM_TRY(connection_.Send("POST", SpacePath(name.space) + "/properties",
                                   {{"updates", place}, {"removals", Document::array()}}));
   if (moved.succeeded()) return CreateInSpace(name, metadata);
@@ -99,7 +100,7 @@ Result<RemoteTable> RemoteTables::Create(const TableName& name, const Document& 
 Result<void> RemoteTables::CreateSpace(const std::string& space, const Document& properties) {
   Document request = {{"namespace", Document::array({space_prefix_ + space})},
                       {"properties", properties}};
-  const HttpReply reply = PODIUM_TRY(connection_.Send("POST", "namespaces", request));
+  const http::ClientReply reply = PODIUM_TRY(connection_.Send("POST", "namespaces", request));
   if (reply.succeeded() || reply.status == 409) return {};
   // A catalog that places its namespaces itself may still let a table lie elsewhere.
   request["properties"] = Document::object();
@@ -109,7 +110,8 @@ Result<void> RemoteTables::CreateSpace(const std::string& space, const Document&
 
 Result<RemoteTable> RemoteTables::CreateInSpace(const TableName& name, const Document& metadata) {
   const Document request = CreateRequest(name, metadata);
-  const HttpReply staged = PODIUM_TRY(connection_.Send("POST", TablesPath(name.space), request));
+  const http::ClientReply staged =
+      PODIUM_TRY(connection_.Send("POST", TablesPath(name.space), request));
   if (staged.succeeded()) {
     Document adopted = metadata;
     adopted["table-uuid"] = PODIUM_TRY(connection_.BodyOf(staged)).at("metadata").at("table-uuid");
@@ -140,14 +142,14 @@ Result<void> RemoteTables::CommitTogether(const std::vector<RemoteChange>& chang
   }
   Document requests = Document::array();
   for (const RemoteChange& change : changes) requests.push_back(RequestFor(change));
-  const HttpReply reply =
+  const http::ClientReply reply =
       PODIUM_TRY(connection_.Send("POST", "transactions/commit", {{"table-changes", requests}}));
   if (!reply.succeeded()) return connection_.Refusal(reply);
   return {};
 }
 
 Result<void> RemoteTables::Drop(const TableName& name) {
-  const HttpReply reply =
+  const http::ClientReply reply =
       PODIUM_TRY(connection_.Send("DELETE", PathOf(name) + "?purgeRequested=false"));
   if (reply.succeeded() || (reply.status == 404 && !PODIUM_TRY(IsListed(name)))) return {};
   return connection_.Refusal(reply);
@@ -162,7 +164,7 @@ Result<Document> RemoteTables::AllPages(const std::string& path, const char* key
     for (const Document& item : Member(page, key)) items.push_back(item);
     const Document& token = Member(page, "next-page-token");
     if (!token.is_string() || token.get<std::string>().empty()) return items;
-    query = "?pageToken=" + PercentEncode(token.get<std::string>());
+    query = "?pageToken=" + http::PercentEncode(token.get<std::string>());
     if (!queries.insert(query).second) {
       return Fail(Code::kIo, Format("the catalog's list of {} goes round in a circle", path));
     }
@@ -177,13 +179,13 @@ Result<bool> RemoteTables::IsListed(const TableName& name) {
   return FindItem(tables, "name", name.name) != nullptr;
 }
 
-Result<RemoteTable> RemoteTables::TableIn(const HttpReply& reply) {
+Result<RemoteTable> RemoteTables::TableIn(const http::ClientReply& reply) {
   Document body = PODIUM_TRY(connection_.BodyOf(reply));
   return RemoteTable{body.at("metadata-location"), std::move(body.at("metadata"))};
 }
 
 Result<RemoteTable> RemoteTables::LoadEvenIfUnfinished(const TableName& name) {
-  const HttpReply reply = PODIUM_TRY(connection_.Send("GET", PathOf(name)));
+  const http::ClientReply reply = PODIUM_TRY(connection_.Send("GET", PathOf(name)));
   if (reply.status != 404) return TableIn(reply);
   if (!PODIUM_TRY(IsListed(name))) return RemoteTable();
   // It may have been created between the two requests.
@@ -196,7 +198,8 @@ Result<RemoteTable> RemoteTables::LoadEvenIfUnfinished(const TableName& name) {
 Result<RemoteTable> RemoteTables::CreateUnfinished(const TableName& name, Document request) {
   request["stage-create"] = false;
   request["properties"][kUnfinishedProperty] = "true";
-  const HttpReply reply = PODIUM_TRY(connection_.Send("POST", TablesPath(name.space), request));
+  const http::ClientReply reply =
+      PODIUM_TRY(connection_.Send("POST", TablesPath(name.space), request));
   if (reply.succeeded()) return TableIn(reply);
   RemoteTable earlier = PODIUM_TRY(LoadEvenIfUnfinished(name));
   if (IsUnfinished(earlier)) return earlier;
@@ -233,7 +236,7 @@ std::optional<std::string> RemoteTables::OwnSpace(const std::string& remote_spac
 }
 
 std::string RemoteTables::SpacePath(const std::string& space) const {
-  return "namespaces/" + PercentEncode(space_prefix_ + space);
+  return "namespaces/" + http::PercentEncode(space_prefix_ + space);
 }
 
 std::string RemoteTables::TablesPath(const std::string& space) const {
@@ -241,7 +244,7 @@ std::string RemoteTables::TablesPath(const std::string& space) const {
 }
 
 std::string RemoteTables::PathOf(const TableName& name) const {
-  return Format("{}/{}", TablesPath(name.space), PercentEncode(name.name));
+  return Format("{}/{}", TablesPath(name.space), http::PercentEncode(name.name));
 }
 
 }  // namespace podium::catalog

@@ -60,7 +60,7 @@ class RemoteTables {
  private:
   Result<Document> AllPages(const std::string& path, const char* key);
   Result<bool> IsListed(const iceberg::TableName& name);
-  Result<RemoteTable> TableIn(const HttpReply& reply);
+  Result<RemoteTable> TableIn(const http::ClientReply& reply);
   Result<RemoteTable> LoadEvenIfUnfinished(const iceberg::TableName& name);
   Result<void> CreateSpace(const std::string& space, const Document& properties);
   Result<RemoteTable> CreateInSpace(const iceberg::TableName& name, const Document& metadata);

@@ -1,5 +1,6 @@
 #include "tables/iceberg/avro/container.h"
 
+#include "base/decompress.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "tables/iceberg/avro/encoder.h"
@@ -12,10 +13,10 @@ namespace {
 constexpr std::string_view kMagic = "Obj\1";
 constexpr int kSyncBytes = 16;
 
-Result<void> Decompress(std::string_view codec, std::string_view block, std::string& out) {
-  if (codec == "deflate") return Inflate(block, out);
+Result<void> DecompressBlock(std::string_view codec, std::string_view block, std::string& out) {
+  if (codec == "deflate") return Decompress(Codec::kRawDeflate, block, kMaxDecompressedBytes, out);
   if (codec == "snappy") return Unsnappy(block, out);
-  if (codec == "zstandard") return Unzstd(block, out);
+  if (codec == "zstandard") return Decompress(Codec::kZstd, block, kMaxDecompressedBytes, out);
   if (codec != "null" && !codec.empty()) {
     return Fail(Code::kUnsupported,
                 Format("the Avro codec `{}` is not supported", Abbreviate(codec, 40)),
@@ -56,7 +57,7 @@ Result<Container> ReadContainer(std::string_view bytes) {
                   Format("it has more than {}", Counted(kMaxRecords, "record")));
     }
     container.record_count += count;
-    PODIUM_TRY(Decompress(container.header["avro.codec"], block, container.records));
+    PODIUM_TRY(DecompressBlock(container.header["avro.codec"], block, container.records));
   }
   return container;
 }

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "backends/postgres/postgres_catalog.h"
 #include "base/text.h"
+#include "tables/catalog/backends.h"
 #include "tables/catalog/bucket_catalog.h"
-#include "tables/catalog/rest_client/rest_catalog.h"
 #include "tables/catalog/sqlite_catalog.h"
 #include "tables/iceberg/table_name.h"
 #include "tables/lake/integrity/marking_catalog.h"
@@ -28,8 +27,15 @@ Result<void> CheckLocalCatalogIsNotLost(const Address& address) {
               "restore catalog.db from a backup, or move the folder away to start a new lake");
 }
 
+/// A project's settings were checked against the same list.
+const catalog::Backend& BackendOf(const catalog::Address& address) {
+  const catalog::Backend* backend = catalog::Backends().FindByScheme(address.url);
+  PODIUM_CHECK(backend != nullptr);
+  return *backend;
+}
+
 Result<bool> KnowsRunLog(iceberg::Catalog& catalog) {
-  return PODIUM_TRY(catalog.Find({"meta", "runs"})).has_value();
+  return PODIUM_TRY(catalog.Find(iceberg::TableName::Of(TableRole::kMeta, "runs"))).has_value();
 }
 
 Result<void> CheckCatalogKnowsLake(const Address& address, iceberg::Catalog& catalog,
@@ -55,7 +61,8 @@ Result<std::unique_ptr<catalog::SqlCatalog>> OpenSqlCatalog(const Address& addre
   const catalog::Address& named = address.catalog;
   if (!named.url.empty()) {
     const std::string suffix = address.environment.empty() ? "" : "_env_" + address.environment;
-    return catalog::OpenPostgresCatalog(named.url, named.name + suffix, access);
+    return catalog::SqlCatalog::Open(PODIUM_TRY(BackendOf(named).connect(named.url)),
+                                     named.name + suffix, access);
   }
   return address.IsShared()
              ? catalog::OpenBucketCatalog(CatalogFile(address), kCatalogName, access)
@@ -67,9 +74,9 @@ Result<std::unique_ptr<iceberg::Catalog>> OpenCatalog(const Address& address,
                                                       catalog::Access access) {
   if (!address.IsShared()) PODIUM_TRY(CheckLocalCatalogIsNotLost(address));
   Result<std::unique_ptr<iceberg::Catalog>> catalog =
-      address.catalog.IsRest()
-          ? catalog::OpenRestCatalog(address.catalog, address.environment, store, access)
-          : OpenSqlCatalog(address, access);
+      catalog::IsSql(address.catalog)
+          ? OpenSqlCatalog(address, access)
+          : BackendOf(address.catalog).open(address.catalog, address.environment, store, access);
   if (!catalog && !address.IsShared() && catalog.error().code == Code::kNotFound) return nullptr;
   if (!catalog) return catalog;
   PODIUM_TRY(CheckCatalogKnowsLake(address, **catalog, store));

@@ -16,7 +16,7 @@ Result<std::unique_ptr<iceberg::Catalog>> OpenCatalog(const Address& address,
                                                       storage::ObjectStore& store,
                                                       catalog::Access access);
 
-/// Without those checks, for an address whose catalog is not a REST one.
+/// Without those checks, for an address whose catalog `IsSql`.
 Result<std::unique_ptr<catalog::SqlCatalog>> OpenSqlCatalog(const Address& address,
                                                             catalog::Access access);
 

@@ -1,10 +1,10 @@
-#include "backends/s3/s3.h"
-
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 
-namespace podium::storage::s3 {
+#include "backends/s3/sdk.h"
+
+namespace podium::s3 {
 namespace {
 
 // The library reads its settings once, so there is one test. It sends no request.
@@ -28,4 +28,4 @@ TEST(EndpointOf, FollowsAmazonsRulesForChinaAndForNamesWithDots) {
 }
 
 }  // namespace
-}  // namespace podium::storage::s3
+}  // namespace podium::s3
