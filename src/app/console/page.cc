@@ -1,10 +1,10 @@
 #include "app/console/page.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "app/console/page_files.h"
 #include "base/text.h"
+#include "io/http/percent.h"
 
 namespace podium::console {
 namespace {
@@ -44,12 +44,7 @@ void AddPage(http::Routes& routes) {
 }
 
 std::string SignInLink(const std::string& url, const std::string& token) {
-  std::string link = url + "/#token=";
-  for (const unsigned char letter : token) {
-    link += std::isalnum(letter) != 0 ? std::string(1, static_cast<char>(letter))
-                                      : Format("%{:02X}", letter);
-  }
-  return link;
+  return url + "/#token=" + http::PercentEncode(token);
 }
 
 }  // namespace podium::console

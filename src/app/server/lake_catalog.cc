@@ -2,6 +2,7 @@
 
 #include "io/storage/local_store.h"
 #include "io/storage/open_store.h"
+#include "tables/catalog/backends.h"
 #include "tables/lake/stores/open_catalog.h"
 
 namespace podium::server {
@@ -10,7 +11,7 @@ Result<std::optional<catalog::ServedLake>> OpenServedLake(const operations::Sess
                                                           const Options& options) {
   using catalog::Access;
   const lake::Address address = session.LakeAddress();
-  if (address.catalog.IsRest()) return std::nullopt;
+  if (!catalog::IsSql(address.catalog)) return std::nullopt;
   if (!options.read_only) {
     PODIUM_TRY(storage::LocalStore(address.local_folder).CreateFolders(address.local_folder));
   }

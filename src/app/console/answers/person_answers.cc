@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/identity/owners.h"
+#include "stages/identity/person.h"
 #include "tables/lake/views.h"
 
 namespace podium::console {
@@ -15,11 +17,10 @@ using sql::QuoteName;
 using sql::QuoteText;
 
 constexpr int64_t kMostEvents = 200;
-constexpr std::string_view kAnonymous = "anon:";
 
 /// The column that says whose a row is; empty if there is none.
 std::string PersonColumn(const project::Project& project, const project::SilverSpec& spec) {
-  if (spec.identity) return "person_id";
+  if (spec.identity) return identity::kPerson;
   if (!spec.person.empty()) return spec.person;
   for (const project::FeatureSpec& group : project.features) {
     const bool is_user =
@@ -32,7 +33,7 @@ std::string PersonColumn(const project::Project& project, const project::SilverS
 /// A stored table of people's events. The names are quoted.
 struct EventTable {
   lake::TableName name;
-  std::string rows;
+  sql::Relation rows;
   std::string person;
   std::string time;
 };
@@ -55,10 +56,10 @@ std::string AllLinks(const Session& session) {
   std::vector<std::string> parts;
   for (const lake::TableName& name : session.lake().List()) {
     if (name.role() != TableRole::kIdentity) continue;
-    parts.push_back(
-        "SELECT anonymous_id::VARCHAR AS anonymous_id, user_id::VARCHAR AS user_id, "
-        "first_seen, last_seen FROM " +
-        lake::QuoteTable(name));
+    parts.push_back(PODIUM_SQL(R"(
+        SELECT anonymous_id::VARCHAR AS anonymous_id, user_id::VARCHAR AS user_id, first_seen,
+          last_seen FROM {name})",
+                               lake::QuoteTable(name)));
   }
   return Join(parts, " UNION ALL ");
 }
@@ -82,17 +83,15 @@ Result<bool> HasEvents(Session& session, const std::string& person_id) {
 /// that the lake has never seen is taken as it is, since the online store may know it already.
 Result<std::string> PersonIdOf(Session& session, const std::string& typed) {
   if (PODIUM_TRY(HasEvents(session, typed))) return typed;
-  const std::string device =
-      typed.starts_with(kAnonymous) ? typed.substr(kAnonymous.size()) : typed;
+  const std::string_view device = identity::WithoutAnonymousPrefix(typed);
   const std::string links = AllLinks(session);
   if (links.empty()) return typed;
+  const std::string last_logins = identity::LastLoginsOfLinks(sql::Relation::Query(links));
   const std::optional<std::string> user = PODIUM_TRY(FirstText(
-      session,
-      PODIUM_SQL(
-          "SELECT user_id FROM ({links}) WHERE anonymous_id = {device} ORDER BY last_seen DESC",
-          links, QuoteText(device))));
+      session, PODIUM_SQL("SELECT user_id FROM ({last_logins}) WHERE anonymous_id = {device}",
+                          last_logins, QuoteText(device))));
   if (user) return *user;
-  const std::string visitor = std::string(kAnonymous) + device;
+  const std::string visitor = identity::AnonymousPerson(device);
   return PODIUM_TRY(HasEvents(session, visitor)) ? visitor : typed;
 }
 
@@ -163,19 +162,20 @@ Result<Json> RecentPeople(Session& session, const Question& /*question*/) {
 Result<Json> Person(Session& session, const Question& question) {
   PODIUM_TRY(session.LoadProject());
   const std::string id = PODIUM_TRY(PersonIdOf(session, question.subject));
-  const bool is_anonymous = id.starts_with(kAnonymous);
+  const bool is_anonymous = id.starts_with(identity::kAnonymousPrefix);
   const Json devices = PODIUM_TRY(Devices(session, id));
   std::vector<Json> timelines;
   for (const EventTable& table : EventTables(session)) {
     timelines.push_back(PODIUM_TRY(Timeline(session, table, id)));
   }
-  return Json::Object({{"person_id", id},
-                       {"user_id", is_anonymous ? Json() : Json(id)},
-                       {"anonymous_id", is_anonymous ? Json(id.substr(kAnonymous.size())) : Json()},
-                       {"devices", devices},
-                       {"timelines", Json::List(timelines)},
-                       {"feature_groups", Json::Texts(PersonGroups(session.project()))},
-                       {"rankings", Json::List(session.project().rankings, RankingJson)}});
+  return Json::Object(
+      {{"person_id", id},
+       {"user_id", is_anonymous ? Json() : Json(id)},
+       {"anonymous_id", is_anonymous ? Json(identity::WithoutAnonymousPrefix(id)) : Json()},
+       {"devices", devices},
+       {"timelines", Json::List(timelines)},
+       {"feature_groups", Json::Texts(PersonGroups(session.project()))},
+       {"rankings", Json::List(session.project().rankings, RankingJson)}});
 }
 
 }  // namespace podium::console

@@ -42,9 +42,11 @@ Result<lake::TableName> QuarantineOf(const Session& session, const Question& que
 
 Result<Json> Quarantine(Session& session, const Question& question) {
   const lake::TableName name = PODIUM_TRY(QuarantineOf(session, question));
-  const std::string table = lake::QuoteTable(name);
+  const sql::Relation table = lake::QuoteTable(name);
   const std::string extent = PODIUM_TRY(Prepare(
-      session, "SELECT epoch_us(max(received_at)) - epoch_us(min(received_at)) FROM " + table));
+      session,
+      PODIUM_SQL("SELECT epoch_us(max(received_at)) - epoch_us(min(received_at)) FROM {table}",
+                 table)));
   const Micros bucket = BucketFor(PODIUM_TRY(session.engine().Integer(extent)));
   const Json rules = PODIUM_TRY(ReadObjects(session, PODIUM_SQL(R"(
       SELECT rule, count(*) AS "rows", arg_max(left(reason, 500), received_at) AS example,
