@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
-#include "project/specs/silver_spec.h"
+#include "project/specs/table_specs.h"
 #include "project/sql_rules.h"
 #include "project/yaml/source_text.h"
 

@@ -1,18 +1,19 @@
 #include "project/linker.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/text.h"
 #include "project/feature_rules.h"
-#include "project/graph.h"
-#include "project/specs/enrich_spec.h"
+#include "project/specs/table_specs.h"
 #include "project/sql_rules.h"
-#include "project/yaml/fields.h"
 #include "project/yaml/source_text.h"
-#include "tables/iceberg/table_name.h"
 
 namespace podium::project {
 namespace {
+
+using enum TableRole;
 
 /// The candidate that `wrong` most likely means, judged by the name after the dot.
 std::string SuggestTable(const TableName& wrong, std::vector<TableName> candidates) {
@@ -38,25 +39,79 @@ std::string Spell(const TableName& name) {
 
 /// Who names a table, and the layers that it may name.
 struct Reader {
-  std::string role;
+  std::string title;
   TableName table;
-  Names layers;  ///< In the order in which to suggest them.
+  std::vector<TableRole> layers;  ///< In the order in which to suggest them.
 };
 
 Reader ModelReader(const TableName& model) {
-  if (model.role() == TableRole::kGold)
-    return {"a gold model", model, {"silver", "gold", "quarantine", "identity"}};
-  return {"a silver model", model, {"silver", "bronze", "quarantine", "identity"}};
+  if (model.role() == kGold)
+    return {"a gold model", model, {kSilver, kGold, kQuarantine, kIdentity}};
+  return {"a silver model", model, {kSilver, kBronze, kQuarantine, kIdentity}};
 }
 
 /// A check may compare its table with any layer up to its own.
 Reader CheckReader(const TableName& table) {
-  Reader reader{Format("a check on a {} table", table.space), {}, {"bronze"}};
-  if (table.role() == TableRole::kBronze) return reader;
-  reader.layers = {"silver", "bronze", "quarantine", "identity"};
-  if (table.role() == TableRole::kGold) reader.layers.insert(reader.layers.begin(), "gold");
+  Reader reader{Format("a check on a {} table", table.space), {}, {kBronze}};
+  if (table.role() == kBronze) return reader;
+  reader.layers = {kSilver, kBronze, kQuarantine, kIdentity};
+  if (table.role() == kGold) reader.layers.insert(reader.layers.begin(), kGold);
   return reader;
 }
+
+/// Each name once, in order.
+std::vector<TableName> DistinctNames(const std::vector<TableUse>& uses) {
+  std::set<TableName> names;
+  for (const TableUse& use : uses) names.insert(use.name);
+  return {names.begin(), names.end()};
+}
+
+/// A node before it has its place in the order.
+struct Vertex {
+  Node node;                    ///< `upstream` is empty.
+  std::vector<TableUse> edges;  ///< Each names a vertex.
+};
+
+/// Keeps the order of its visits, except that each node follows its upstream. A cycle is an error.
+class Sorter {
+ public:
+  explicit Sorter(const std::vector<Vertex>& vertices) {
+    for (const Vertex& vertex : vertices) waiting_[vertex.node.name] = &vertex;
+  }
+
+  Result<void> Visit(const TableName& name) {
+    const auto found = waiting_.find(name);
+    if (found == waiting_.end()) return {};
+    const Vertex& vertex = *found->second;
+    path_.push_back(name);
+    for (const TableUse& edge : vertex.edges) {
+      if (std::ranges::contains(path_, edge.name)) return Cycle(edge);
+      PODIUM_TRY(Visit(edge.name));
+    }
+    path_.pop_back();
+    waiting_.erase(name);
+    order_.push_back(vertex.node);
+    order_.back().upstream = DistinctNames(vertex.edges);
+    return {};
+  }
+
+  std::vector<Node> TakeOrder() { return std::move(order_); }
+
+ private:
+  /// Starts with the table in whose text `closing` stands.
+  [[nodiscard]] std::unexpected<Error> Cycle(const TableUse& closing) const {
+    std::vector<std::string> names = {path_.back().ToString()};
+    for (auto step = std::ranges::find(path_, closing.name); step != path_.end(); ++step) {
+      names.push_back(step->ToString());
+    }
+    return Invalid(closing.place, "tables read each other in a cycle: " + Join(names, " -> "),
+                   "no table can be built from itself; remove one of these references");
+  }
+
+  std::map<TableName, const Vertex*> waiting_;
+  std::vector<TableName> path_;
+  std::vector<Node> order_;
+};
 
 class Linker {
  public:
@@ -64,8 +119,8 @@ class Linker {
     for (const BronzeSpec& spec : project.bronze) tables_.push_back(spec.table.name);
     for (const SilverSpec& spec : project.silver) {
       tables_.push_back(spec.table.name);
-      tables_.push_back({"quarantine", spec.table.name.name});
-      if (spec.identity) tables_.push_back({"identity", spec.table.name.name});
+      tables_.push_back(TableName::Of(kQuarantine, spec.table.name.name));
+      if (spec.identity) tables_.push_back(TableName::Of(kIdentity, spec.table.name.name));
     }
     for (const ModelSpec& spec : project.models) tables_.push_back(spec.table.name);
     for (const FeatureSpec& spec : project.features) {
@@ -93,7 +148,9 @@ class Linker {
       PODIUM_TRY(AddVertex(Node::Kind::kFeatures, i, spec.table, std::move(uses)));
       PODIUM_TRY(CheckFeatureChecks(spec));
     }
-    project_.graph = PODIUM_TRY(OrderGraph(vertices_));
+    Sorter sorter(vertices_);
+    for (const Vertex& vertex : vertices_) PODIUM_TRY(sorter.Visit(vertex.node.name));
+    project_.graph = sorter.TakeOrder();
     return {};
   }
 
@@ -102,22 +159,21 @@ class Linker {
   /// table with its realtime one.
   [[nodiscard]] TableName NodeOf(const TableName& table) const {
     if (const FeatureSpec* group = project_.FindFeatures(table)) return group->table.name;
-    const bool is_companion =
-        table.role() == TableRole::kQuarantine || table.role() == TableRole::kIdentity;
-    return is_companion ? TableName{"silver", table.name} : table;
+    const bool is_companion = table.role() == kQuarantine || table.role() == kIdentity;
+    return is_companion ? TableName::Of(kSilver, table.name) : table;
   }
 
   [[nodiscard]] Result<void> CheckUse(const TableUse& use, const Reader& reader) const {
     const bool exists = std::ranges::contains(tables_, use.name);
-    if (exists && std::ranges::contains(reader.layers, use.name.space)) return {};
+    if (exists && std::ranges::contains(reader.layers, use.name.role())) return {};
     std::vector<TableName> readable;
-    for (const std::string& layer : reader.layers) {
+    for (const TableRole layer : reader.layers) {
       for (const TableName& table : tables_) {
-        if (table.space == layer && NodeOf(table) != reader.table) readable.push_back(table);
+        if (table.role() == layer && NodeOf(table) != reader.table) readable.push_back(table);
       }
     }
     return Invalid(use.place,
-                   exists ? Format("{} cannot read `{}`", reader.role, use.name.ToString())
+                   exists ? Format("{} cannot read `{}`", reader.title, use.name.ToString())
                           : Format("unknown table `{}`", Spell(use.name)),
                    SuggestTable(use.name, readable));
   }
@@ -128,16 +184,16 @@ class Linker {
     const bool is_slip = std::ranges::any_of(tables_, [&](const TableName& table) {
       return table.name == use.name.name && !DidYouMean(use.name.space, {&table.space, 1}).empty();
     });
-    const bool is_outside = !use.name.space.empty() && !iceberg::IsPipelineSpace(use.name.space);
+    const bool is_outside = !use.name.space.empty() && use.name.role() == kForeign;
     return is_outside && !is_slip ? Result<void>() : CheckUse(use, reader);
   }
 
   Result<std::vector<TableUse>> LinkSilver(SilverSpec& spec) {
     std::vector<TableUse> uses = {{spec.from, spec.from_place}};
-    PODIUM_TRY(CheckUse(uses.back(), {"a silver table's `from`", spec.table.name, {"bronze"}}));
+    PODIUM_TRY(CheckUse(uses.back(), {"a silver table's `from`", spec.table.name, {kBronze}}));
     for (EnrichSpec& enrich : spec.enrich) {
       uses.push_back({enrich.from, enrich.place});
-      PODIUM_TRY(CheckUse(uses.back(), {"`enrich`", spec.table.name, {"silver"}}));
+      PODIUM_TRY(CheckUse(uses.back(), {"`enrich`", spec.table.name, {kSilver}}));
       PODIUM_TRY(BindEnrich(enrich, spec, project_));
     }
     PODIUM_TRY(CheckRowExpressions(engine_, spec));
@@ -159,10 +215,10 @@ class Linker {
 
   Result<std::vector<TableUse>> LinkFeatures(const FeatureSpec& spec) {
     std::vector<TableUse> uses = {{spec.from, spec.from_place}};
-    PODIUM_TRY(CheckUse(uses.back(), {"a feature group's `from`", spec.table.name, {"silver"}}));
+    PODIUM_TRY(CheckUse(uses.back(), {"a feature group's `from`", spec.table.name, {kSilver}}));
     for (const AttributeSpec& attributes : spec.attributes) {
       uses.push_back({attributes.from, attributes.place});
-      PODIUM_TRY(CheckUse(uses.back(), {"`attributes`", spec.table.name, {"silver", "gold"}}));
+      PODIUM_TRY(CheckUse(uses.back(), {"`attributes`", spec.table.name, {kSilver, kGold}}));
     }
     PODIUM_TRY(CheckFeatures(engine_, project_, spec));
     return uses;

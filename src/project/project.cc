@@ -5,12 +5,9 @@
 #include "base/text.h"
 #include "project/linker.h"
 #include "project/retained_column.h"
-#include "project/specs/bronze_spec.h"
-#include "project/specs/feature_spec.h"
-#include "project/specs/model_spec.h"
 #include "project/specs/ranking_spec.h"
 #include "project/specs/settings.h"
-#include "project/specs/silver_spec.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -37,13 +34,13 @@ std::unexpected<Error> MissingModel(const Yaml& entry, const TableName& name,
   return Invalid(entry.place(), Format("`{}` has no model file", name.ToString()), hint);
 }
 
-Result<void> AddTable(const Yaml& entry, const std::string& layer, Project& project) {
-  const TableName name{layer, entry.key};
-  if (layer == "bronze") {
+Result<void> AddTable(const Yaml& entry, TableRole layer, Project& project) {
+  const auto name = TableName::Of(layer, entry.key);
+  if (layer == TableRole::kBronze) {
     project.bronze.push_back(PODIUM_TRY(ParseBronze(entry)));
   } else if (ModelSpec* model = FindSpec(project.models, name)) {
     PODIUM_TRY(ApplyModelSettings(entry, *model));
-  } else if (layer == "silver" &&
+  } else if (layer == TableRole::kSilver &&
              (entry.Find("from") != nullptr || entry.Find("columns") != nullptr)) {
     project.silver.push_back(PODIUM_TRY(ParseSilver(entry)));
   } else {
@@ -99,23 +96,17 @@ Result<Project> LoadProject(const std::string& folder, sql::Engine& engine) {
   const ProjectFile file = PODIUM_TRY(ReadProjectFile(folder));
   Project project{.settings = file.settings};
   project.models = PODIUM_TRY(ReadModels(project.settings.folder));
-  for (const char* layer : {"bronze", "silver", "gold"}) {
-    const Yaml* tables = file.root.Find(layer);
-    if (tables == nullptr) continue;
-    PODIUM_TRY(ExpectMap(*tables, "orders: …"));
-    for (const Yaml& entry : tables->children) PODIUM_TRY(AddTable(entry, layer, project));
-  }
-  if (const Yaml* groups = file.root.Find("features")) {
-    PODIUM_TRY(ExpectMap(*groups, "name: …"));
-    for (const Yaml& entry : groups->children) {
-      project.features.push_back(PODIUM_TRY(ParseFeatures(entry)));
+  for (const TableRole layer : {TableRole::kBronze, TableRole::kSilver, TableRole::kGold}) {
+    const std::string key = TableName::Of(layer, "").space;
+    for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, key, "orders: …"))) {
+      PODIUM_TRY(AddTable(entry, layer, project));
     }
   }
-  if (const Yaml* rankings = file.root.Find("ranking")) {
-    PODIUM_TRY(ExpectMap(*rankings, "name: …"));
-    for (const Yaml& entry : rankings->children) {
-      project.rankings.push_back(PODIUM_TRY(ParseRanking(entry, project, engine)));
-    }
+  for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, "features", "name: …"))) {
+    project.features.push_back(PODIUM_TRY(ParseFeatures(entry)));
+  }
+  for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, "ranking", "name: …"))) {
+    project.rankings.push_back(PODIUM_TRY(ParseRanking(entry, project, engine)));
   }
   PODIUM_TRY(LinkTables(project, engine));
   PODIUM_TRY(LinkRetention(project));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +35,7 @@ struct Settings {
   double storage_price_per_gb_month = 0.023;
   std::string on_failure;  ///< A webhook's URL, or empty.
   SparkSettings spark;
+  std::map<std::string, std::any> sections;  ///< What `SectionParsers` gave, for the keys present.
 };
 
 /// A table of the graph.

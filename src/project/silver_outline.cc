@@ -24,7 +24,8 @@ std::string HashOfRules(const SilverSpec& spec) {
 
 /// Throws if a member is missing or has another type.
 std::optional<Outline> ReadOutline(const TableName& table, const json& stored) {
-  SilverSpec spec{.table = {.name = table}, .from = {"bronze", stored.at("source")}};
+  SilverSpec spec{.table = {.name = table},
+                  .from = TableName::Of(TableRole::kBronze, stored.at("source"))};
   for (const json& column : stored.at("columns")) {
     const auto type = values::ColumnType::Parse(column.at("type").get<std::string>());
     if (!type) return std::nullopt;

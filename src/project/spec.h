@@ -58,8 +58,7 @@ struct TableSettings {
   std::string compression = "zstd";
   int format_version = 2;
   std::optional<int64_t> target_file_size;  ///< In bytes.
-  bool publish_delta = false;
-  bool publish_hudi = false;
+  std::vector<std::string> publish;         ///< Other table formats, in order of name.
   std::vector<Check> checks;
   std::optional<Micros> freshness;
   std::optional<Micros> every;  ///< How often `serve` refreshes it.
@@ -200,6 +199,8 @@ struct ModelSpec {
     std::vector<std::string> renamed_from;
   };
   std::vector<ColumnDescription> column_descriptions;
+
+  [[nodiscard]] std::vector<std::string> KeyNames() const;
 };
 
 enum class Aggregate {

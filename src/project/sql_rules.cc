@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "project/specs/table_source.h"
 #include "project/yaml/source_text.h"
@@ -64,9 +65,10 @@ bool StartsLikeQuery(std::string_view sql) {
 
 Result<bool> HasWindow(sql::Engine& engine, const Sql& expression) {
   // Quotes inside the tree's constants are escaped, so only a window's node can match.
-  return PODIUM_TRY(engine.Integer(
-             Format(R"(SELECT contains(json_serialize_sql({}), '"class":"WINDOW"')::BIGINT)",
-                    sql::QuoteText("SELECT " + expression.text)))) != 0;
+  const std::string query = sql::QuoteText("SELECT " + expression.text);
+  return PODIUM_TRY(engine.Integer(PODIUM_SQL(
+             R"(SELECT contains(json_serialize_sql({query}), '"class":"WINDOW"')::BIGINT)",
+             query))) != 0;
 }
 
 }  // namespace

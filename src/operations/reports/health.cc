@@ -12,14 +12,13 @@
 #include "operations/run/alerts/freshness.h"
 #include "operations/run/alerts/outages.h"
 #include "operations/run/alerts/tasks.h"
+#include "operations/run/run_log.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "stages/step/gates.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::operations {
 namespace {
-
-using upkeep::TableHealth;
 
 constexpr int kBrokenPenalty = 50;
 constexpr int kWarningPenalty = 10;
@@ -32,27 +31,30 @@ struct LastResults {
     bool has_error = false;
   };
   std::map<std::string, Run> runs;
-  std::multimap<std::string, upkeep::LastCheck> checks;
+  std::multimap<std::string, LastCheck> checks;
   Micros clock_offset = 0;  ///< How far the last run's clock was ahead of the wall's.
 };
 
-Result<sql::TextRows> Latest(lake::Lake& lake, const char* log, const char* columns,
-                             const char* window) {
-  const lake::TablePtr table = PODIUM_TRY(lake.Find({"meta", log}));
+/// The latest row of a log for each `key`: the table's name, then `columns`.
+Result<sql::TextRows> Latest(lake::Lake& lake, const lake::TableName& log, const char* columns,
+                             const char* key) {
+  const lake::TablePtr table = PODIUM_TRY(lake.Find(log));
   if (table == nullptr) return sql::TextRows();
+  const sql::Relation rows = PODIUM_TRY(table->Scan());
   // A run on a clock that had jumped ahead must not hide those after it.
   const std::string tomorrow = sql::InstantLiteral(WallClock() + kDay);
-  return lake.engine().Texts(
-      PODIUM_SQL("SELECT table_name, {columns} FROM {Scan} QUALIFY row_number() OVER "
-                 "(PARTITION BY {window} ORDER BY started_at > {tomorrow}, started_at DESC) = 1 "
-                 "ORDER BY started_at < {tomorrow}, started_at, 2",
-                 columns, PODIUM_TRY(table->Scan()), window, tomorrow));
+  return lake.engine().Texts(PODIUM_SQL(R"(
+      SELECT table_name, {columns} FROM {rows}
+      QUALIFY row_number() OVER (
+          PARTITION BY {key} ORDER BY started_at > {tomorrow}, started_at DESC) = 1
+      ORDER BY started_at < {tomorrow}, started_at, 2)",
+                                        columns, rows, key, tomorrow));
 }
 
 Result<LastResults> ReadLastResults(lake::Lake& lake) {
   LastResults last;
   const sql::TextRows runs = PODIUM_TRY(
-      Latest(lake, "runs",
+      Latest(lake, step::RunLogName(),
              "status, coalesce(error, reason, ''), epoch_us(clock) - epoch_us(started_at), error",
              "table_name"));
   for (const auto& row : runs) {
@@ -61,8 +63,9 @@ Result<LastResults> ReadLastResults(lake::Lake& lake) {
   }
   // A run reads its clock only after any wait for the lock.
   if (last.clock_offset > 0 && last.clock_offset < 15 * kMinute) last.clock_offset = 0;
-  const sql::TextRows checks = PODIUM_TRY(Latest(
-      lake, "checks", "check_name, status, coalesce(detail, ''), clock", "table_name, check_name"));
+  const sql::TextRows checks =
+      PODIUM_TRY(Latest(lake, CheckLogName(), "check_name, status, coalesce(detail, ''), clock",
+                        "table_name, check_name"));
   for (const auto& row : checks) {
     last.checks.insert({*row[0], {*row[1], *row[2], *row[3], ParseIsoInstant(*row[4])}});
   }
@@ -70,7 +73,7 @@ Result<LastResults> ReadLastResults(lake::Lake& lake) {
 }
 
 void AddBroken(TableHealth& health, std::string kind, std::string detail, std::string fix) {
-  health.findings.push_back(
+  health.issues.push_back(
       {std::move(kind), true, std::move(detail), std::move(fix), kBrokenPenalty});
 }
 
@@ -80,7 +83,7 @@ void JudgeChecks(const project::Project& project, const project::Node& node,
   const std::vector<project::Check> declared = step::ChecksOf(project, project.SettingsOf(node));
   const project::SilverSpec* silver = project.FindSilver(node.name);
   for (auto [entry, end] = last.checks.equal_range(name); entry != end; ++entry) {
-    const upkeep::LastCheck& check = entry->second;
+    const LastCheck& check = entry->second;
     const bool is_declared =
         std::ranges::contains(declared, check.name, &project::Check::name) ||
         (check.name == "max_quarantined" && silver != nullptr && silver->max_quarantined);
@@ -91,7 +94,7 @@ void JudgeChecks(const project::Project& project, const project::Node& node,
       AddBroken(health, "check", detail + "; mend the data or the check, or let it through",
                 "podium run --accept " + name);
     } else if (check.status != "passed") {
-      health.findings.push_back(
+      health.issues.push_back(
           {"check", false, detail, "podium run --full-refresh --select " + name, kWarningPenalty});
     }
   }
@@ -109,7 +112,7 @@ void JudgeLastRun(const project::Project& project, const project::Node& node,
   } else if (has_error && status != "blocked") {
     AddBroken(health, "file", "its last run had problems: " + explanation, fix);
   } else if (status == "skipped") {
-    health.findings.push_back(
+    health.issues.push_back(
         {"run", false, "it keeps its last good version: " + explanation, fix, 2 * kWarningPenalty});
   }
 }
@@ -123,14 +126,14 @@ Result<void> Examine(const step::Context& context, const project::Node* node, Ta
   if (context.project.FindView(health.name) != nullptr) return {};
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(health.name));
   if (table == nullptr) {
-    health.findings.push_back({"missing", health.promised_age.has_value(),
-                               "it has not been built yet", "podium run", kBrokenPenalty});
+    health.issues.push_back({"missing", health.promised_age.has_value(),
+                             "it has not been built yet", "podium run", kBrokenPenalty});
     return {};
   }
-  PODIUM_TRY(upkeep::ExamineStorage(context, *table, health));
+  PODIUM_TRY(ExamineStorage(context, *table, health));
   if (lake::IsHeld(*table)) {
-    health.findings.push_back({"held", false, "it was rolled back, and runs leave it alone",
-                               "podium run --resume", 2 * kWarningPenalty});
+    health.issues.push_back({"held", false, "it was rolled back, and runs leave it alone",
+                             "podium run --resume", 2 * kWarningPenalty});
   }
   if (health.name == bronze::Forgotten::Name() && PODIUM_TRY(IsErasureUnfinished(context.lake))) {
     AddBroken(health, "erasure", "a `forget` was cut short", "podium run");
@@ -153,10 +156,22 @@ Result<void> Examine(const step::Context& context, const project::Node* node, Ta
 
 }  // namespace
 
+int TableHealth::Score() const {
+  int score = 100;
+  for (const HealthIssue& issue : issues) score -= issue.penalty;
+  return std::max(score, 0);
+}
+
+bool TableHealth::BreaksPromise() const {
+  return std::ranges::any_of(issues, &HealthIssue::breaks_promise);
+}
+
 Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool with_internal) {
   const LastResults last = PODIUM_TRY(ReadLastResults(session.lake()));
-  HealthReport report{.now = now.value_or(WallClock() + last.clock_offset),
-                      .findings = FailedTasks(session.where())};
+  HealthReport report{.now = now.value_or(WallClock() + last.clock_offset)};
+  for (const TaskWording& task : FailedTasks(session.where())) {
+    report.issues.push_back({task.name, true, task.failure, task.command});
+  }
   const step::Context context = PODIUM_TRY(session.MakeContext(report.now));
   const project::Project& project = context.project;
 
@@ -168,7 +183,6 @@ Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool wi
     const bool is_wanted = with_internal || !IsInternal(name);
     if (!is_wanted && name != bronze::Forgotten::Name()) continue;
     const project::Node* node = project.FindNode(name);
-    if (node != nullptr && node->name != name) node = nullptr;
     TableHealth health{.name = name};
     if (node != nullptr) JudgeLastRun(project, *node, last, health);
     if (const Result<void> examined = Examine(context, node, health); !examined) {

@@ -5,22 +5,20 @@
 namespace podium::operations {
 namespace {
 
-using upkeep::TableHealth;
-
 Json Seconds(const std::optional<Micros>& span) { return span ? Json(*span / kSecond) : Json(); }
 
-Json LastCheckJson(const upkeep::LastCheck& check) {
+Json LastCheckJson(const LastCheck& check) {
   return Json::Object({{"name", check.name},
                        {"status", check.status},
                        {"detail", Json::TextOrNull(check.detail)},
                        {"clock", check.clock.transform(FormatInstant)}});
 }
 
-Json FindingJson(const upkeep::Ailment& finding) {
-  return Json::Object({{"kind", finding.kind},
-                       {"breaks_promise", finding.breaks_promise},
-                       {"detail", finding.detail},
-                       {"fix", finding.fix}});
+Json IssueJson(const HealthIssue& issue) {
+  return Json::Object({{"kind", issue.kind},
+                       {"breaks_promise", issue.breaks_promise},
+                       {"detail", issue.detail},
+                       {"fix", issue.fix}});
 }
 
 Json TableJson(const TableHealth& table) {
@@ -41,16 +39,16 @@ Json TableJson(const TableHealth& table) {
                        {"live_bytes", table.live_bytes},
                        {"stored_bytes", table.stored_bytes},
                        {"monthly_cost_usd", table.monthly_cost},
-                       {"findings", Json::List(table.findings, FindingJson)}});
+                       {"findings", Json::List(table.issues, IssueJson)}});
 }
 
 }  // namespace
 
 Json HealthJson(const HealthReport& report) {
   const bool is_ok =
-      report.findings.empty() && std::ranges::none_of(report.tables, &TableHealth::BreaksPromise);
+      report.issues.empty() && std::ranges::none_of(report.tables, &TableHealth::BreaksPromise);
   return Json::Object({{"ok", is_ok},
-                       {"findings", Json::List(report.findings, FindingJson)},
+                       {"findings", Json::List(report.issues, IssueJson)},
                        {"now", FormatInstant(report.now)},
                        {"tables", Json::List(report.tables, TableJson)}});
 }

@@ -10,7 +10,7 @@ namespace podium::operations {
 
 /// Where a bronze table's records come from. It holds no secret.
 struct Source {
-  std::string kind;  ///< The key that declares it: `files`, `http`, `kafka` or `table`.
+  std::string kind;  ///< The key that declares it: `files`, `http`, `table`, or a stream's.
   std::string name;
 };
 

@@ -44,7 +44,7 @@ Result<TableFacts> InspectView(Session& session, const lake::TableName& view) {
                    .description = model.table.description,
                    .owner = model.table.owner};
   PODIUM_TRY(ExposeTable(session, view));
-  const auto columns = PODIUM_TRY(session.engine().Describe("FROM " + lake::QuoteTable(view)));
+  const auto columns = PODIUM_TRY(session.engine().Describe(lake::QuoteTable(view).SelectAll()));
   for (const auto& [name, type] : columns) {
     TableFacts::Column& column =
         facts.columns.emplace_back(name, iceberg::TypeName(lake::StoredType(type)));
@@ -103,9 +103,10 @@ std::vector<lake::TableName> ListTables(const Session& session, bool with_intern
   std::vector<lake::TableName> names(all.begin(), all.end());
   if (!with_internal) std::erase_if(names, IsInternal);
   constexpr auto kLayers =
-      std::to_array<std::string_view>({"bronze", "silver", "quarantine", "identity", "gold"});
+      std::array{TableRole::kBronze, TableRole::kSilver, TableRole::kQuarantine,
+                 TableRole::kIdentity, TableRole::kGold};
   std::ranges::stable_sort(names, {}, [&](const lake::TableName& name) {
-    return std::ranges::find(kLayers, name.space);
+    return std::ranges::find(kLayers, name.role());
   });
   return names;
 }

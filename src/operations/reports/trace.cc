@@ -1,6 +1,7 @@
 #include "operations/reports/trace.h"
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/query.h"
 #include "stages/silver/workspace.h"
@@ -18,19 +19,16 @@ std::vector<std::string> KeyOf(const project::Project& project, const lake::Tabl
     return source->event_id.empty() ? std::vector<std::string>()
                                     : std::vector<std::string>{"event_id"};
   }
-  std::vector<std::string> key;
-  if (const project::ModelSpec* model = project.FindModel(name)) {
-    for (const project::ColumnRef& column : model->key) key.push_back(column.name);
-  }
-  return key;
+  const project::ModelSpec* model = project.FindModel(name);
+  return model != nullptr ? model->KeyNames() : std::vector<std::string>();
 }
 
-/// A query for the table's published rows of the key.
-Result<std::string> RowsOfKey(Session& session, const Trace& trace,
-                              const project::SilverSpec* spec) {
+/// The table's published rows of the key.
+Result<sql::Relation> RowsOfKey(Session& session, const Trace& trace,
+                                const project::SilverSpec* spec) {
   PODIUM_TRY(ExposeTable(session, trace.table));
-  const std::string all = "FROM " + lake::QuoteTable(trace.table);
-  const std::vector<sql::Column> columns = PODIUM_TRY(session.engine().Describe(all));
+  const sql::Relation all = lake::QuoteTable(trace.table);
+  const std::vector<sql::Column> columns = PODIUM_TRY(session.engine().Describe(all.SelectAll()));
   std::vector<sql::Column> key;
   for (const std::string& name : spec != nullptr ? silver::StoredKey(*spec) : trace.key_columns) {
     const sql::Column* column = sql::FindColumn(columns, name);
@@ -41,18 +39,20 @@ Result<std::string> RowsOfKey(Session& session, const Trace& trace,
     }
     key.push_back(*column);
   }
-  return Format("{} WHERE {}", all, silver::KeyMatches(key, trace.key));
+  const std::string has_key = silver::KeyMatches(key, trace.key);
+  return PODIUM_RELATION("FROM {all} WHERE {has_key}", all, has_key);
 }
 
 Result<std::vector<std::string>> LinksOf(Session& session, const project::SilverSpec& spec,
-                                         const std::string& rows) {
-  const lake::TableName links{"identity", spec.table.name.name};
+                                         const sql::Relation& rows) {
+  const auto links = lake::TableName::Of(TableRole::kIdentity, spec.table.name.name);
   PODIUM_TRY(ExposeTable(session, links));
-  return step::JsonRows(
-      session.engine(),
-      Format(
-          "FROM {} WHERE anonymous_id IN (SELECT {} {}) ORDER BY anonymous_id, first_seen LIMIT {}",
-          lake::QuoteTable(links), sql::QuoteName(spec.identity->anonymous), rows, kMostRowsShown));
+  return step::JsonRows(session.engine(),
+                        PODIUM_SQL(R"(
+      FROM {links} WHERE anonymous_id IN (SELECT {anonymous} FROM {rows})
+      ORDER BY anonymous_id, first_seen LIMIT {kMostRowsShown})",
+                                   lake::QuoteTable(links),
+                                   sql::QuoteName(spec.identity->anonymous), rows, kMostRowsShown));
 }
 
 }  // namespace
@@ -82,11 +82,11 @@ Result<Trace> TraceKey(Session& session, const std::string& table, std::vector<s
     trace.records = PODIUM_TRY(silver::TraceRecords(context, *spec, trace.key));
     if (PODIUM_TRY(session.lake().Find(trace.table)) == nullptr) return trace;
   }
-  const std::string rows = PODIUM_TRY(RowsOfKey(session, trace, spec));
+  const sql::Relation rows = PODIUM_TRY(RowsOfKey(session, trace, spec));
+  const char* order = spec != nullptr && spec->history ? "effective_from" : "ALL";
   trace.rows = PODIUM_TRY(step::JsonRows(
-      session.engine(),
-      Format("{} ORDER BY {} LIMIT {}", rows,
-             spec != nullptr && spec->history ? "effective_from" : "ALL", kMostRowsShown)));
+      session.engine(), PODIUM_SQL("FROM {rows} ORDER BY {order} LIMIT {kMostRowsShown}", rows,
+                                   order, kMostRowsShown)));
   if (spec != nullptr && spec->identity) trace.links = PODIUM_TRY(LinksOf(session, *spec, rows));
   return trace;
 }

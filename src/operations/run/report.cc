@@ -4,6 +4,10 @@
 
 namespace podium::operations {
 
+void RunReport::WarnIfFailed(const std::string& what, const Result<void>& result) {
+  if (!result) warnings.push_back(what + ": " + result.error().message);
+}
+
 std::optional<Code> RunReport::Failure() const {
   std::optional<Code> gravest;
   for (const TableReport& table : tables) {

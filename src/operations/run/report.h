@@ -35,6 +35,11 @@ struct TableReport {
   std::string staleness;  ///< How it breaks its `freshness` promise, if it does.
   std::vector<Outage> outages;
   std::string owner;
+
+  /// Whether the tables that read it can go on.
+  [[nodiscard]] bool IsPublished() const {
+    return status == Status::kDone || status == Status::kHeld;
+  }
 };
 
 struct RunReport {
@@ -42,9 +47,11 @@ struct RunReport {
   Micros started_at = 0;
   Micros now = 0;  ///< The run's clock.
   Micros duration = 0;
-  std::optional<Micros> spark_start;  ///< How much of `duration` went to starting Spark.
+  std::optional<Micros> spark_start;  ///< How much of `duration` went to starting the executor.
   std::vector<TableReport> tables;
   std::vector<std::string> warnings;  ///< What went wrong around the tables, as in their upkeep.
+
+  void WarnIfFailed(const std::string& what, const Result<void>& result);
 
   /// The gravest kind of error in the run, if any.
   [[nodiscard]] std::optional<Code> Failure() const;

@@ -99,16 +99,11 @@ RunReport RefreshDownstream(const step::Context& context, const lake::TableName&
                             Observer& observer) {
   RunReport report{.id = RandomUuid(), .started_at = WallClock(), .now = context.now};
   TableSet selected = {table};
-  if (const Result<void> valid = Validate(context)) {
-    selected.merge(Downstream(context.project, table));
-  } else {
-    report.warnings.push_back("the tables made from it wait for the next run: " +
-                              valid.error().message);
-  }
+  const Result<void> valid = Validate(context);
+  if (valid) selected.merge(Downstream(context.project, table));
+  report.WarnIfFailed("the tables made from it wait for the next run", valid);
   report.tables = RunNodes(context, selected, {}, observer);
-  if (const Result<void> logged = LogRun(context.lake, report); !logged) {
-    report.warnings.push_back("cannot record the run: " + logged.error().message);
-  }
+  report.WarnIfFailed("cannot record the run", LogRun(context.lake, report));
   report.duration = WallClock() - report.started_at;
   return report;
 }
@@ -120,9 +115,7 @@ Result<RollbackReport> Rollback(Session& session, const std::string& table, quer
   const project::Node* node = PODIUM_TRY(NodeToRollBack(session, table));
   PODIUM_TRY(CheckLakeIsInPlace(session.lake(), *PODIUM_TRY(session.lake().Get(node->name))));
   PODIUM_TRY(target.In(*PODIUM_TRY(session.lake().Get(node->name))));
-  PODIUM_TRY(session.StartWriting(RunOptions().wait, [&](const std::string& holder) {
-    observer.Notice(Format("waiting for another run (process {}) to end", holder));
-  }));
+  PODIUM_TRY(session.StartWriting(RunOptions().wait, observer.TellOfWait()));
   const step::Context context = PODIUM_TRY(
       session.MakeContext(PODIUM_TRY(LastRunClock(session.lake())).value_or(WallClock())));
 

@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "backends/spark/check.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "operations/forget/forget.h"
 #include "operations/run/alerts/freshness.h"
-#include "operations/run/alerts/logged_troubles.h"
 #include "operations/run/alerts/outages.h"
 #include "operations/run/alerts/webhook.h"
 #include "operations/run/dry_run.h"
-#include "operations/run/on_spark.h"
 #include "operations/run/rollback.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
@@ -30,12 +27,11 @@ namespace {
 namespace fs = std::filesystem;
 using Status = TableReport::Status;
 
-/// The first of a node's inputs whose report satisfies `test`.
-template <typename Test>
-const TableReport* FindInput(const std::vector<TableReport>& reports, const project::Node& node,
-                             Test test) {
+/// The first of a node's inputs that was not published in this run; null if there is none.
+const TableReport* FindStoppedInput(const std::vector<TableReport>& reports,
+                                    const project::Node& node) {
   const auto found = std::ranges::find_if(reports, [&](const TableReport& report) {
-    return std::ranges::contains(node.upstream, report.name) && test(report);
+    return std::ranges::contains(node.upstream, report.name) && !report.IsPublished();
   });
   return found == reports.end() ? nullptr : &*found;
 }
@@ -81,7 +77,7 @@ Result<void> LeaveOutBronze(const Session& session, TableSet& selected) {
 
 /// No lock keeps other machines out of a shared lake. When one commits first, the step's work is
 /// thrown away, and done again on what that machine wrote.
-Result<void> AfterRivals(lake::Lake& lake, const std::function<Result<void>()>& step) {
+Result<void> RetryOnConflict(lake::Lake& lake, const std::function<Result<void>()>& step) {
   constexpr int kMostAttempts = 10;
   for (int attempt = 1;; ++attempt) {
     Result<void> done = step();
@@ -91,9 +87,9 @@ Result<void> AfterRivals(lake::Lake& lake, const std::function<Result<void>()>& 
   }
 }
 
-/// Also for a table that did not run: its views may have been left behind by a crash.
-void UpdateViews(const step::Context& context, const project::Node& node, TableReport& report) {
-  const sql::Attachment alone(context.engine(), nullptr);
+/// Also for a table that did not run: its Delta or Hudi log may have been left behind by a crash.
+void UpdateFormats(const step::Context& context, const project::Node& node, TableReport& report) {
+  const sql::EmbeddedScope embedded(context.engine());
   for (const Output& output : OutputsOf(context.project, node)) {
     const Result<void> updated = formats::Publish(context.lake, output.name);
     if (!updated && report.status != Status::kFailed) {
@@ -103,79 +99,75 @@ void UpdateViews(const step::Context& context, const project::Node& node, TableR
 }
 
 void FollowUp(const step::Context& context, const Observer& observer, RunReport& report) {
-  const auto warn_if_failed = [&](std::string_view task, const Result<void>& result) {
-    if (!result) report.warnings.push_back(Format("{}: {}", task, result.error().message));
-  };
-  warn_if_failed("cannot withdraw deleted views",
-                 AfterRivals(context.lake, [&] { return step::WithdrawDeletedViews(context); }));
-  warn_if_failed("cannot check freshness", CheckFreshness(context, report.tables));
-  warn_if_failed("collected events are waiting", bronze::CheckEachLogHasATable(context.project));
+  report.WarnIfFailed("cannot withdraw deleted views", RetryOnConflict(context.lake, [&] {
+                        return step::WithdrawDeletedViews(context);
+                      }));
+  report.WarnIfFailed("cannot check freshness", CheckFreshness(context, report.tables));
+  report.WarnIfFailed("collected events are waiting",
+                      bronze::CheckEachLogHasATable(context.project));
   for (TableReport& table : report.tables) {
-    table.owner = context.project.SettingsOf(*context.project.FindNode(table.name)).owner;
-    if (!table.error) {
-      warn_if_failed("cannot check the deliveries of " + table.name.ToString(),
-                     FindOutages(context, table.name).transform([&](std::vector<Outage> found) {
-                       table.outages = std::move(found);
-                     }));
-    }
+    table.owner = context.project.FindSettings(table.name)->owner;
+    if (table.error) continue;
+    const Result<void> found = FindOutages(context, table.name).transform([&](auto outages) {
+      table.outages = std::move(outages);
+    });
+    report.WarnIfFailed("cannot check the deliveries of " + table.name.ToString(), found);
   }
-  if (observer.ShouldRecord(report) || ChangesWhoIsInTrouble(context.lake, report)) {
-    const sql::Attachment alone(context.engine(), nullptr);
-    warn_if_failed("cannot record the run",
-                   AfterRivals(context.lake, [&] { return LogRun(context.lake, report); }));
+  if (observer.ShouldRecord(report) || ChangesFailingTables(context.lake, report)) {
+    const sql::EmbeddedScope embedded(context.engine());
+    report.WarnIfFailed("cannot record the run", RetryOnConflict(context.lake, [&] {
+                          return LogRun(context.lake, report);
+                        }));
   }
   if (context.lake.address().environment.empty()) {
-    warn_if_failed("cannot keep `on_failure`", RememberWebhook(context.project.settings.folder));
+    report.WarnIfFailed("cannot keep `on_failure`",
+                        RememberWebhook(context.project.settings.folder));
   }
   report.warnings.append_range(upkeep::RunRoutine(context, report.started_at));
 }
 
-/// Starts Spark, and finds what it cannot run before anything is written.
-Result<std::unique_ptr<spark::Cluster>> PrepareSpark(Session& session, const TableSet& selected,
-                                                     Micros now, Observer& observer,
+/// Starts the executor, and finds what it cannot run before anything is written.
+Result<std::unique_ptr<sql::Executor>> StartExecutor(Session& session, const RunOptions& options,
+                                                     const TableSet& selected, Observer& observer,
                                                      RunReport& report) {
-  observer.Notice("starting Spark");
+  const ExecutorBackend& backend = ExecutorBackendOf(options.on_spark ? "spark" : options.engine);
+  if (!backend.title.empty()) observer.Notice("starting " + backend.title);
   const Micros start = WallClock();
-  std::unique_ptr<spark::Cluster> cluster = PODIUM_TRY(StartSpark(session, now));
-  report.spark_start = WallClock() - start;
-  const sql::Attachment attached(session.engine(), cluster.get());
-  const step::Context context = PODIUM_TRY(session.MakeContext(now));
-  PODIUM_TRY(Validate(context));
-  PODIUM_TRY(spark::CheckTranslation(context, *cluster, selected));
-  cluster->Release();
-  return cluster;
-}
-
-/// A failure must not stop the pipeline for good; `health` reports it too.
-void ResumeErasure(Session& session, const step::Context& context, Micros wait, Observer& observer,
-                   RunReport& report) {
-  if (!IsErasureUnfinished(context.lake).value_or(false)) return;
-  observer.Notice("finishing a `forget` that was cut short");
-  Receipt receipt;
-  if (const Result<void> done = FinishErasure(session, context, wait, observer, receipt); !done) {
-    report.warnings.push_back("cannot finish the erasure: " + done.error().message);
-  }
+  std::unique_ptr<sql::Executor> executor = PODIUM_TRY(backend.start(session));
+  if (!backend.title.empty()) report.spark_start = WallClock() - start;
+  const Micros now = options.now.value_or(start);
+  executor->NoteClock(now);
+  const sql::ExecutorScope scope(session.engine(), *executor);
+  PODIUM_TRY(backend.check_project(PODIUM_TRY(session.MakeContext(now)), selected));
+  return executor;
 }
 
 }  // namespace
+
+void Observer::Start(const step::Context& context, const lake::TableName& table) {
+  context.meter.Phase(0, 0);
+  Started(table, [&context] { return context.meter.Read(context.engine()); });
+}
+
+std::function<void(const std::string&)> Observer::TellOfWait() {
+  return [this](const std::string& holder) {
+    Notice(Format("waiting for another run (process {}) to end", holder));
+  };
+}
 
 TableReport RunInTurn(const step::Context& context, const project::Node& node,
                       const std::vector<TableReport>& reports,
                       const std::set<std::string>& mark_read, Observer& observer) {
   TableReport report{.name = node.name};
-  const auto has_stopped = [](const TableReport& input) {
-    return input.status != Status::kDone && input.status != Status::kHeld;
-  };
   if (std::optional<TableReport> held = ReportIfHeld(context.lake, node.name)) {
     report = *std::move(held);
-  } else if (const TableReport* input = FindInput(reports, node, has_stopped)) {
+  } else if (const TableReport* input = FindStoppedInput(reports, node)) {
     report.status = Status::kSkipped;
     report.outcome.work.reason = Format("{} was not published", input->name.ToString());
   } else {
     const Micros start = WallClock();
-    context.meter.Phase(0, 0);
-    observer.Started(node.name, [&context] { return context.meter.Read(context.engine()); });
-    const Result<void> ran = AfterRivals(context.lake, [&] {
+    observer.Start(context, node.name);
+    const Result<void> ran = RetryOnConflict(context.lake, [&] {
       report.outcome = {};
       return RunNode(context, node, mark_read, report.outcome);
     });
@@ -186,8 +178,8 @@ TableReport RunInTurn(const step::Context& context, const project::Node& node,
     }
     report.duration = WallClock() - start;
   }
-  if (sql::Cluster* cluster = context.engine().cluster()) cluster->Release();
-  UpdateViews(context, node, report);
+  context.engine().executor().Release();
+  UpdateFormats(context, node, report);
   observer.Finished(report);
   return report;
 }
@@ -202,7 +194,8 @@ std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& 
   return reports;
 }
 
-Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer) {
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer,
+                      const ErasureResumer& resume_erasure) {
   RunReport report{.id = RandomUuid(), .started_at = WallClock()};
   TableSet selected = PODIUM_TRY(Select(session, options.select));
   if (!session.where().environment.empty()) PODIUM_TRY(LeaveOutBronze(session, selected));
@@ -213,15 +206,9 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
       PODIUM_TRY(ResolveMarkedFiles(session.project(), options.mark_read));
   PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(options.now.value_or(WallClock())))));
 
-  std::unique_ptr<spark::Cluster> cluster;
-  if (options.on_spark) {
-    cluster = PODIUM_TRY(
-        PrepareSpark(session, selected, options.now.value_or(WallClock()), observer, report));
-  }
+  const auto executor = PODIUM_TRY(StartExecutor(session, options, selected, observer, report));
   if (!options.dry_run) {
-    PODIUM_TRY(session.StartWriting(options.wait, [&](const std::string& holder) {
-      observer.Notice(Format("waiting for another run (process {}) to end", holder));
-    }));
+    PODIUM_TRY(session.StartWriting(options.wait, observer.TellOfWait()));
     if (session.lake().relocated_tables() > 0) {
       observer.Notice("this lake was copied or moved here; its tables now point at this folder");
     }
@@ -230,15 +217,20 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   report.now =
       options.now.value_or(lake::FrozenServerClock(session.LakeFolder()).value_or(WallClock()));
   step::Context context = PODIUM_TRY(session.MakeContext(report.now));
-  if (!options.dry_run) ResumeErasure(session, context, options.wait, observer, report);
+  if (!options.dry_run) {
+    // A failure must not stop the pipeline for good; `health` reports it too.
+    report.WarnIfFailed("cannot finish the erasure",
+                        (resume_erasure ? resume_erasure : ResumeErasure)(session, context,
+                                                                          options.wait, observer));
+  }
   context.full_refresh = options.full_refresh;
   context.accepted = accepted;
   if (options.dry_run) {
     report.tables = PODIUM_TRY(PlanRun(context, selected, options.resume));
   } else {
     if (options.resume) PODIUM_TRY(Resume(context, selected));
-    if (cluster != nullptr) cluster->jobs().SetClock(report.now);
-    const sql::Attachment attached(session.engine(), cluster.get());
+    executor->NoteClock(report.now);
+    const sql::ExecutorScope scope(session.engine(), *executor);
     report.tables = RunNodes(context, selected, mark_read, observer);
     FollowUp(context, observer, report);
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "operations/run/executors.h"
 #include "operations/run/lineage.h"
 #include "operations/run/report.h"
 #include "operations/run/session.h"
@@ -20,6 +21,7 @@ struct RunOptions {
   std::vector<std::string> mark_read;
   bool full_refresh = false;
   bool dry_run = false;
+  std::string engine = kEmbeddedEngine;
   bool on_spark = false;
   bool resume = false;         ///< Ends the holds that `rollback` put on the selected tables.
   Micros wait = 10 * kMinute;  ///< For another run to end.
@@ -39,12 +41,23 @@ class Observer {
 
   /// A server runs again and again, and must not record the same trouble each time.
   [[nodiscard]] virtual bool ShouldRecord(const RunReport& /*report*/) const { return true; }
+
+  /// Calls `Started` with the context's meter, from zero.
+  void Start(const step::Context& context, const lake::TableName& table);
+
+  /// For `Session::Lock`: gives a notice of whom the command waits for.
+  std::function<void(const std::string&)> TellOfWait();
 };
+
+/// Finishes a `forget` that was cut short, if there is one: `ResumeErasure`, of a later layer.
+using ErasureResumer =
+    std::function<Result<void>(Session&, const step::Context&, Micros wait, Observer&)>;
 
 /// Brings the selected tables up to date, or with `dry_run` says what that would take.
 /// An error means that nothing was written. A table that fails is in the report instead, and stops
 /// only the tables that are made from it.
-Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer);
+Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer,
+                      const ErasureResumer& resume_erasure = {});
 
 /// The part of `Run` that goes through the graph. `context.lake` is open for writing.
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,

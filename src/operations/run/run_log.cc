@@ -1,11 +1,13 @@
 #include "operations/run/run_log.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "operations/run/alerts/logged_troubles.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/published_views.h"
 
 namespace podium::operations {
@@ -13,7 +15,8 @@ namespace {
 
 using sql::Kind;
 
-lake::TableName RunsTable() { return {"meta", "runs"}; }
+/// In the log's progress: the tables whose latest row tells of a failure.
+constexpr const char* kFailingKey = "trouble";
 
 /// The rows of a log, which are JSON objects with a member for each column.
 struct Log {
@@ -43,7 +46,7 @@ Log NewLog(lake::TableName name, std::string description, std::vector<sql::Colum
 
 Log RunsLog(const RunReport& run) {
   const sql::Type count{Kind::kBigInt};
-  Log log = NewLog(RunsTable(), "What each run did to each table",
+  Log log = NewLog(step::RunLogName(), "What each run did to each table",
                    {{"status", {}},
                     {"action", {}},
                     {"reason", {}},
@@ -73,7 +76,7 @@ Log RunsLog(const RunReport& run) {
 /// Sample rows are left out: a log must not become one more place that holds people's data.
 Log ChecksLog(const RunReport& run) {
   Log log = NewLog(
-      {"meta", "checks"}, "The result of each check in each run",
+      CheckLogName(), "The result of each check in each run",
       {{"check_name", {}}, {"status", {}}, {"failing_rows", {Kind::kBigInt}}, {"detail", {}}});
   for (const TableReport& table : run.tables) {
     for (const step::CheckResult& check : table.outcome.checks) {
@@ -90,9 +93,11 @@ Log ChecksLog(const RunReport& run) {
 Result<std::unique_ptr<lake::TableWriter>> Stage(lake::Lake& lake, const Log& log) {
   auto writer = PODIUM_TRY(lake.Begin(log.name, log.layout, lake::WriteMode::kAmend));
   if (log.rows.empty()) return writer;
-  const sql::Type rows = sql::Type::ListOf({.kind = Kind::kStruct, .children = log.layout.columns});
-  PODIUM_TRY(writer->Append(Format("SELECT unnest({}::JSON::{}, max_depth := 2)",
-                                   sql::QuoteText(Json::List(log.rows).text()), rows.ToSql())));
+  const std::string type =
+      sql::Type::ListOf({.kind = Kind::kStruct, .children = log.layout.columns}).ToSql();
+  const std::string rows = sql::QuoteText(Json::List(log.rows).text());
+  PODIUM_TRY(writer->Append(
+      PODIUM_SQL("SELECT unnest({rows}::JSON::{type}, max_depth := 2)", rows, type)));
   return writer;
 }
 
@@ -102,27 +107,53 @@ bool IsEventful(const TableReport& table) {
          !table.staleness.empty();
 }
 
+std::set<std::string> LoggedAsFailing(lake::Lake& lake) {
+  const lake::TablePtr log = lake.Find(step::RunLogName()).value_or(nullptr);
+  if (log == nullptr || !log->progress()) return {};
+  const std::vector<std::string> listed = Split(lake::ValueOf(*log->progress(), kFailingKey), " ");
+  std::set<std::string> names(listed.begin(), listed.end());
+  names.erase("");
+  return names;
+}
+
+/// Tables that the run left out stay as they were.
+std::set<std::string> FailingAfter(lake::Lake& lake, const RunReport& report) {
+  std::set<std::string> names = LoggedAsFailing(lake);
+  names.erase("true");  // What release 0.1.0 put there, for any table.
+  for (const TableReport& table : report.tables) {
+    if (table.IsPublished() && table.outcome.problems.empty()) {
+      names.erase(table.name.ToString());
+    } else {
+      names.insert(table.name.ToString());
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
+bool ChangesFailingTables(lake::Lake& lake, const RunReport& report) {
+  return LoggedAsFailing(lake) != FailingAfter(lake, report);
+}
+
 Result<void> LogRun(lake::Lake& lake, const RunReport& report) {
-  if (std::ranges::none_of(report.tables, IsEventful) && !ChangesWhoIsInTrouble(lake, report)) {
+  if (std::ranges::none_of(report.tables, IsEventful) && !ChangesFailingTables(lake, report)) {
     return {};
   }
   const auto runs = PODIUM_TRY(Stage(lake, RunsLog(report)));
   const auto checks = PODIUM_TRY(Stage(lake, ChecksLog(report)));
-  lake::Progress progress = {{"clock", FormatInstant(report.now)}};
-  if (!PODIUM_TRY(step::AwaitsViews(lake))) {
-    progress[step::kPublishesViewsKey] = "true";
+  lake::Progress progress = step::Checkpoint{.clock = FormatInstant(report.now)}.ToProgress();
+  if (!PODIUM_TRY(step::AwaitsViews(lake))) progress[step::kPublishesViewsKey] = "true";
+  if (const std::set<std::string> failing = FailingAfter(lake, report); !failing.empty()) {
+    progress[kFailingKey] = Join(std::vector(failing.begin(), failing.end()), " ");
   }
-  ListTroubles(lake, report, progress);
   runs->SetProgress(std::move(progress));
   return lake.Commit({runs.get(), checks.get()});
 }
 
 Result<std::optional<Micros>> LastRunClock(lake::Lake& lake) {
-  const lake::TablePtr runs = PODIUM_TRY(lake.Find(RunsTable()));
-  if (runs == nullptr || !runs->progress()) return std::nullopt;
-  return ParseIsoInstant(lake::ValueOf(*runs->progress(), "clock"));
+  return ParseIsoInstant(
+      step::Checkpoint::Of(PODIUM_TRY(lake.Find(step::RunLogName())).get()).clock);
 }
 
 }  // namespace podium::operations

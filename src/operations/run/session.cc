@@ -8,9 +8,10 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/clock.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
-#include "operations/forget/owners.h"
+#include "operations/run/users_of.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/reader_mark.h"
 
@@ -55,11 +56,7 @@ Result<std::unique_ptr<Session>> Session::Open(const Where& where) {
   session->engine_ = PODIUM_TRY(sql::Engine::Open({settings.memory_limit_bytes, spill}));
   session->lake_ =
       PODIUM_TRY(lake::Lake::OpenForReading(session->LakeAddress(), *session->engine_));
-  if (!where.environment.empty()) {
-    session->production_ =
-        PODIUM_TRY(lake::Lake::OpenForReading(AddressOf(settings, ""), *session->engine_));
-    session->lake_->Borrow(*session->production_, "bronze");
-  }
+  PODIUM_TRY(session->BorrowBronze());
   return session;
 }
 
@@ -112,15 +109,15 @@ Result<void> Session::StartWriting(Micros patience,
     errno = problem.value();
     return storage::SystemError("create", scratch_);
   }
-  PODIUM_TRY(
-      engine_->Execute(Format("SET temp_directory = {}; SET preserve_insertion_order = false",
-                              sql::QuoteText(scratch_ + "/spill"))));
+  PODIUM_TRY(PrepareToWrite(*engine_, scratch_));
   lake_ = PODIUM_TRY(lake::Lake::OpenForWriting(LakeAddress(), *engine_));
-  if (production_ != nullptr) {
-    production_ =
-        PODIUM_TRY(lake::Lake::OpenForReading(AddressOf(project_.settings, ""), *engine_));
-    lake_->Borrow(*production_, "bronze");
-  }
+  return BorrowBronze();
+}
+
+Result<void> Session::BorrowBronze() {
+  if (where_.environment.empty()) return {};
+  production_ = PODIUM_TRY(lake::Lake::OpenForReading(AddressOf(project_.settings, ""), *engine_));
+  lake_->Borrow(*production_, lake::TableName::Of(TableRole::kBronze, "").space);
   return {};
 }
 
@@ -132,7 +129,7 @@ Result<step::Context> Session::MakeContext(Micros now) {
                        .now = now,
                        .index_folder = StateFolder() + "/index",
                        .scratch_folder = StateFolder() + "/tmp",
-                       .users_of = UsersOf};
+                       .users_of = UsersOfRecords};
 }
 
 Result<lake::TableName> Session::ResolveName(const std::string& typed) const {
@@ -162,6 +159,12 @@ Result<lake::TableName> Session::ResolveName(const std::string& typed) const {
   std::string hint = all.empty() ? "the lake is empty: run `podium run`" : DidYouMean(typed, all);
   return Fail(Code::kUsage, Format("there is no table `{}`", typed),
               hint.empty() ? "`podium tables` lists them" : hint);
+}
+
+Result<void> PrepareToWrite(sql::Engine& engine, const std::string& scratch) {
+  const std::string spill = sql::QuoteText(scratch + "/spill");
+  return engine.Execute(
+      PODIUM_SQL("SET temp_directory = {spill}; SET preserve_insertion_order = false", spill));
 }
 
 bool IsInternal(const lake::TableName& name) {

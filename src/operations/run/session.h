@@ -43,7 +43,7 @@ class Session {
   /// Of the environment, if there is one.
   [[nodiscard]] lake::Address LakeAddress() const;
 
-  /// Where the writer's lock is: the lake's own folder, unless that is on S3.
+  /// Where the writer's lock is: the lake's own folder, unless that is in a bucket.
   [[nodiscard]] std::string LakeFolder() const { return LakeAddress().local_folder; }
 
   /// Where the environment's indexes and temporary files go.
@@ -69,6 +69,9 @@ class Session {
  private:
   explicit Session(Where where) : where_(std::move(where)) {}
 
+  /// Shows production's bronze in an environment's lake.
+  Result<void> BorrowBronze();
+
   Where where_;
   project::Project project_;
   storage::Descriptor reader_mark_{-1};  ///< On production's folder, which environments read too.
@@ -80,6 +83,9 @@ class Session {
   step::Meter meter_;
   std::string scratch_;
 };
+
+/// Sets the engine up for large writes, which may spill into the folder `scratch`.
+Result<void> PrepareToWrite(sql::Engine& engine, const std::string& scratch);
 
 /// Whether the table is Podium's own bookkeeping, which listings leave out unless asked.
 bool IsInternal(const lake::TableName& name);

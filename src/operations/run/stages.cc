@@ -15,25 +15,26 @@
 namespace podium::operations {
 namespace {
 
+auto ColumnsIn(const ColumnsByTable& known) {
+  return [&known](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
+    return known.at(name);
+  };
+}
+
 Result<ColumnsByTable> BindSilver(const step::Context& context, const project::SilverSpec& spec,
                                   const ColumnsByTable& upstream) {
-  const silver::Plan plan = PODIUM_TRY(silver::Check(
-      context, spec, [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
-        return upstream.at(name);
-      }));
+  const silver::Plan plan = PODIUM_TRY(silver::Check(context, spec, ColumnsIn(upstream)));
   const std::string& name = spec.table.name.name;
-  return ColumnsByTable{{spec.table.name, plan.columns},
-                        {{"quarantine", name}, silver::QuarantineColumns()},
-                        {{"identity", name}, silver::LinkColumns(plan)}};
+  return ColumnsByTable{
+      {spec.table.name, plan.columns},
+      {lake::TableName::Of(TableRole::kQuarantine, name), silver::QuarantineColumns()},
+      {lake::TableName::Of(TableRole::kIdentity, name), silver::LinkColumns(plan)}};
 }
 
 Result<ColumnsByTable> BindFeatures(const step::Context& context, const project::FeatureSpec& spec,
                                     const ColumnsByTable& upstream) {
-  const features::Plan plan = PODIUM_TRY(
-      features::MakePlan(context.engine(), context.project, spec,
-                         [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
-                           return upstream.at(name);
-                         }));
+  const features::Plan plan =
+      PODIUM_TRY(features::MakePlan(context.engine(), context.project, spec, ColumnsIn(upstream)));
   ColumnsByTable tables = {{spec.table.name, plan.RealtimeColumns()}};
   if (spec.snapshot_days > 0) tables[spec.Historical()] = plan.HistoricalColumns();
   return tables;
@@ -137,9 +138,9 @@ std::vector<Output> OutputsOf(const project::Project& project, const project::No
       return {{node.name}};
     case project::Node::Kind::kSilver:
       return {{node.name},
-              {{"quarantine", node.name.name}},
-              {{"identity", node.name.name}},
-              {{"state", node.name.name}}};
+              {lake::TableName::Of(TableRole::kQuarantine, node.name.name)},
+              {lake::TableName::Of(TableRole::kIdentity, node.name.name)},
+              {lake::TableName::Of(TableRole::kState, node.name.name)}};
     case project::Node::Kind::kFeatures:
       return FeatureOutputs(project.features[node.index]);
     case project::Node::Kind::kModel:

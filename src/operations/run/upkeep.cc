@@ -20,12 +20,6 @@ Result<void> OptimizeTable(const step::Context& context, Optimized& result) {
   return {};
 }
 
-std::function<void(const std::string&)> TellOfWait(Observer& observer) {
-  return [&observer](const std::string& holder) {
-    observer.Notice(Format("waiting for another run (process {}) to end", holder));
-  };
-}
-
 /// Whether a local lake's disk may lack the room for a commit to each table.
 bool IsDiskFull(const Session& session) {
   constexpr uintmax_t kRoomForCommits = 4 << 20;
@@ -50,7 +44,7 @@ Result<int64_t> DropOldRows(const step::Context& context, const project::Node& n
 
 Result<step::Context> BeginUpkeep(Session& session, bool writes, Micros wait, Observer& observer) {
   PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(WallClock()))));
-  if (writes) PODIUM_TRY(session.StartWriting(wait, TellOfWait(observer)));
+  if (writes) PODIUM_TRY(session.StartWriting(wait, observer.TellOfWait()));
   // A damaged log must not stand in the way.
   const std::optional<Micros> clock = LastRunClock(session.lake()).value_or(std::nullopt);
   return session.MakeContext(clock.value_or(WallClock()));
@@ -73,8 +67,7 @@ Result<std::vector<Optimized>> Optimize(Session& session, const std::string& tab
   std::vector<Optimized> results;
   for (const lake::TablePtr& each : tables) {
     Optimized& result = results.emplace_back(each->name());
-    context.meter.Phase(0, 0);
-    observer.Started(result.name, [&context] { return context.meter.Read(context.engine()); });
+    observer.Start(context, result.name);
     if (const Result<void> done = OptimizeTable(context, result); !done)
       result.error = done.error();
     observer.Finished({.name = result.name});
@@ -87,7 +80,7 @@ Result<std::vector<upkeep::Vacuumed>> Vacuum(Session& session, const upkeep::Vac
   if (session.lake().List().empty()) return std::vector<upkeep::Vacuumed>();
   std::map<lake::TableName, upkeep::StoredFiles> freed;
   if (options.apply && IsDiskFull(session)) {
-    PODIUM_TRY(session.Lock(wait, TellOfWait(observer)));
+    PODIUM_TRY(session.Lock(wait, observer.TellOfWait()));
     PODIUM_TRY(session.lake().Reload());
     freed = PODIUM_TRY(upkeep::MakeRoom(PODIUM_TRY(session.MakeContext(WallClock())), options));
   }

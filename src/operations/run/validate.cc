@@ -10,7 +10,6 @@
 #include "stages/features/score_inputs.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/user_sql.h"
-#include "tables/iceberg/table_name.h"
 #include "tables/lake/views.h"
 
 namespace podium::operations {
@@ -28,7 +27,7 @@ Result<void> BindAndExpose(const step::Context& context, const project::Node& no
     known[name] = columns;
     // Binding a model has made it known.
     if (node.kind == project::Node::Kind::kModel) continue;
-    const std::string rows = sql::EmptyRelation(columns);
+    const sql::Relation rows = sql::EmptyRelation(columns);
     PODIUM_TRY(lake::DefineView(
         engine, name, name.space == node.name.space ? copied.Restore(rows, columns) : rows));
   }
@@ -75,7 +74,7 @@ Result<ColumnsByTable> ExposeOutsideTables(const step::Context& context) {
   ColumnsByTable tables;
   for (const project::ModelSpec& model : context.project.models) {
     for (const lake::TableName& name : model.inputs) {
-      if (iceberg::IsPipelineSpace(name.space)) continue;
+      if (name.role() != TableRole::kForeign) continue;
       const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
       if (table == nullptr) return UnknownTable(context, model, name);
       tables[name] = table->columns();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
-#include <span>
 
 #include "base/text.h"
 #include "operations/upkeep/garbage.h"
@@ -18,13 +17,16 @@ using lake::TableName;
 using storage::StoredFile;
 using Folders = std::map<TableName, StoredFiles>;
 
-/// Bronze cannot be made again, so its files stay whatever has happened to it.
-constexpr auto kDerivedSpaces = std::to_array<std::string_view>(
-    {"silver", "quarantine", "state", "identity", "gold", "online"});
+/// Bronze, and the records of what it has read and of runs, cannot be made again. So their files
+/// stay whatever has happened to them.
+bool IsDerived(TableRole role) {
+  return role != TableRole::kBronze && role != TableRole::kLedger && role != TableRole::kMeta;
+}
 
-Result<Folders> FoldersWithNoTable(lake::Lake& lake, std::span<const std::string_view> spaces) {
+Result<Folders> FoldersWithNoTable(lake::Lake& lake, bool only_derived) {
   Folders folders;
-  for (const std::string_view space : spaces) {
+  for (const std::string_view space : iceberg::kPipelineSpaces) {
+    if (only_derived && !IsDerived(iceberg::RoleOfSpace(space))) continue;
     const std::string folder = Format("{}/{}", lake.store().Root(), space);
     if (!IsInsideLake(lake, folder)) continue;
     StoredFiles files = PODIUM_TRY(lake.store().List(folder));
@@ -46,10 +48,10 @@ Result<Folders> FoldersWithNoTable(lake::Lake& lake, std::span<const std::string
   return folders;
 }
 
-enum class Fate { kRemovable, kSomeoneElses, kGcIsOff, kUnexplained };
+enum class Orphan { kRemovable, kSomeoneElses, kGcIsOff, kUnexplained };
 
-Result<Fate> FateOf(lake::Lake& lake, const TableName& name, const StoredFiles& files,
-                    const lake::CommitMarks& all_marks) {
+Result<Orphan> Diagnose(lake::Lake& lake, const TableName& name, const StoredFiles& files,
+                        const lake::CommitMarks& all_marks) {
   const auto marks = all_marks.find(name);
   const bool is_dropped = marks != all_marks.end() && lake::IsDropped(marks->second);
   const auto newest = std::ranges::find_last_if(files, [](const StoredFile& file) {
@@ -59,26 +61,27 @@ Result<Fate> FateOf(lake::Lake& lake, const TableName& name, const StoredFiles& 
     // What is left of a first write, or of a removal, that was cut short.
     const bool is_ours = std::ranges::all_of(
         files, [](const StoredFile& file) { return IsNamedByPodium(FileNameOf(file.location)); });
-    if (!is_ours) return Fate::kSomeoneElses;
-    return marks == all_marks.end() || is_dropped ? Fate::kRemovable : Fate::kUnexplained;
+    if (!is_ours) return Orphan::kSomeoneElses;
+    return marks == all_marks.end() || is_dropped ? Orphan::kRemovable : Orphan::kUnexplained;
   }
   const Result<iceberg::TableVersion> last = iceberg::LoadVersion(lake.store(), newest->location);
   if (!last && last.error().code == Code::kIo) return std::unexpected(last.error());
-  if (!last) return Fate::kUnexplained;
-  if (!lake::IsMadeByPodium(last->metadata)) return Fate::kSomeoneElses;
-  if (!is_dropped) return Fate::kUnexplained;
-  return PODIUM_TRY(IsGcEnabled(lake, name, last->metadata)) ? Fate::kRemovable : Fate::kGcIsOff;
+  if (!last) return Orphan::kUnexplained;
+  if (!lake::IsMadeByPodium(last->metadata)) return Orphan::kSomeoneElses;
+  if (!is_dropped) return Orphan::kUnexplained;
+  return PODIUM_TRY(IsGcEnabled(lake, name, last->metadata)) ? Orphan::kRemovable
+                                                             : Orphan::kGcIsOff;
 }
 
 }  // namespace
 
 Result<Folders> FilesOfDroppedTables(lake::Lake& lake) {
-  Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, kDerivedSpaces));
+  Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, /*only_derived=*/true));
   const lake::CommitMarks marks = PODIUM_TRY(lake::ReadCommitMarks(lake.store()));
   Folders dropped;
   for (auto& [name, files] : folders) {
-    const Fate fate = PODIUM_TRY(FateOf(lake, name, files, marks));
-    if (fate == Fate::kRemovable) dropped[name] = std::move(files);
+    const Orphan orphan = PODIUM_TRY(Diagnose(lake, name, files, marks));
+    if (orphan == Orphan::kRemovable) dropped[name] = std::move(files);
   }
   return dropped;
 }
@@ -93,13 +96,13 @@ Result<std::map<TableName, Error>> TablesThatKeepFiles(lake::Lake& lake) {
           "once no branch or tag of the catalog needs them, set that table property to `true`"};
     }
   }
-  const Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, iceberg::kPipelineSpaces));
+  const Folders folders = PODIUM_TRY(FoldersWithNoTable(lake, /*only_derived=*/false));
   const lake::CommitMarks marks = PODIUM_TRY(lake::ReadCommitMarks(lake.store()));
   for (const auto& [name, files] : folders) {
-    const Fate fate = PODIUM_TRY(FateOf(lake, name, files, marks));
-    if (fate != Fate::kGcIsOff && fate != Fate::kUnexplained) continue;
+    const Orphan orphan = PODIUM_TRY(Diagnose(lake, name, files, marks));
+    if (orphan != Orphan::kGcIsOff && orphan != Orphan::kUnexplained) continue;
     reasons[name] = {Code::kUnsupported,
-                     fate == Fate::kGcIsOff
+                     orphan == Orphan::kGcIsOff
                          ? "it was dropped with `gc.enabled=false`, so its files stay"
                          : "it is not in the catalog, but Podium did not drop it",
                      Format("register it in the catalog again, or remove {}/{}/{}",

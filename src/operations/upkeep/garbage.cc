@@ -132,7 +132,7 @@ Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
 }
 
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
-                            const iceberg::TableVersion& version, const Patience& patience,
+                            const iceberg::TableVersion& version, const GracePeriod& grace,
                             const FileNames& once_committed) {
   const lake::Address& address = context.lake.address();
   const iceberg::TableMetadata& table = version.metadata;
@@ -145,7 +145,7 @@ Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName&
   std::string folder = address.local_folder;
   if (!address.environment.empty()) folder = fs::path(folder).parent_path().parent_path();
   const std::optional<Micros> reader =
-      patience.for_marks ? lake::OldestReader(folder, now - kLongestRead) : std::nullopt;
+      grace.for_marks ? lake::OldestReader(folder, now - kLongestRead) : std::nullopt;
   const std::map<std::string, Micros> notes = ReadUnusedSince(context, name);
 
   Garbage garbage;
@@ -162,14 +162,14 @@ Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName&
                                                                : 0;
     const auto noted = notes.find(subject);
     if (!once_committed.contains(subject) && noted == notes.end() &&
-        file.modified > std::max(no_writer_before, now - patience.for_writers)) {
+        file.modified > std::max(no_writer_before, now - grace.for_writers)) {
       ++garbage.waiting;
       continue;
     }
     // A commit lands some time after it is dated, so a reader may begin between the two.
     const Micros since = noted == notes.end() ? now : noted->second;
     const bool is_for_planning = IsMetadataFile(subject) || subject.ends_with(".avro");
-    const Micros wait = std::min(patience.for_readers, is_for_planning ? kPlanningTime : INT64_MAX);
+    const Micros wait = std::min(grace.for_readers, is_for_planning ? kPlanningTime : INT64_MAX);
     const Micros last_used = std::max(std::min(since, history_end), file.modified);
     if ((wait == 0 || last_used <= now - wait) && (!reader || since < *reader)) {
       garbage.due.push_back(std::move(file));

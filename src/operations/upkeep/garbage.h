@@ -14,7 +14,7 @@ namespace podium::upkeep {
 
 using StoredFiles = std::vector<storage::StoredFile>;
 
-struct Patience {
+struct GracePeriod {
   /// For other engines' queries, whose readers leave no mark.
   Micros for_readers = kHour;
   /// For a file that a write may yet commit.
@@ -44,7 +44,7 @@ Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
 /// `once_committed` are files known to have been in the table,
 /// and so not part of a write.
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
-                            const iceberg::TableVersion& version, const Patience& patience,
+                            const iceberg::TableVersion& version, const GracePeriod& grace,
                             const FileNames& once_committed = {});
 
 /// Removes what is due, and notes the rest for the next time.

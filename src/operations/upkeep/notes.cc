@@ -10,7 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A note with no such line is of the first format.
 constexpr std::string_view kHeader = "format 1\n";
 
 fs::path PathOf(const step::Context& context, const std::string& name) {
@@ -21,8 +20,7 @@ fs::path PathOf(const step::Context& context, const std::string& name) {
 
 std::istringstream ReadNote(const step::Context& context, const std::string& name) {
   const std::string text = storage::ReadFile(PathOf(context, name)).value_or("");
-  if (text.starts_with(kHeader)) return std::istringstream(text.substr(kHeader.size()));
-  return std::istringstream(text.starts_with("format ") ? "" : text);
+  return std::istringstream(text.starts_with(kHeader) ? text.substr(kHeader.size()) : "");
 }
 
 void WriteNote(const step::Context& context, const std::string& name, const std::string& text) {

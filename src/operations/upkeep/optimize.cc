@@ -56,7 +56,7 @@ Result<void> Repartition(const step::Context& context, const lake::TablePtr& tab
   });
   if (earlier.empty()) return {};
   Revision revision(context.lake, table, "optimize");
-  PODIUM_TRY(revision.Write("FROM " + PODIUM_TRY(revision.Scan(earlier)), nullptr));
+  PODIUM_TRY(revision.Write(PODIUM_TRY(revision.Scan(earlier)).SelectAll(), nullptr));
   revision.Retire(earlier);
   return revision.Commit();
 }

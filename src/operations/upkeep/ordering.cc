@@ -47,37 +47,42 @@ bool Ordering::IsFollowedBy(const iceberg::DataFile& file) const {
 /// Numbers the rows' files, as `podium_tile`. A Z curve cut into equal lengths gives files that
 /// straddle its jumps. So the rows are cut by one column, each part by the next, and so on: no two
 /// files then overlap, however skewed the values are.
-std::string Ordering::WithTiles(std::string rows, int64_t files, int64_t& tiles) const {
+sql::Relation Ordering::WithTiles(sql::Relation rows, int64_t files, int64_t& tiles) const {
   const std::vector<std::string> cuts =
       is_zorder_ ? columns_ : std::vector<std::string>{Join(columns_, ", ")};
-  rows = PODIUM_SQL("(SELECT *, 0::BIGINT AS podium_tile FROM {rows})", rows);
+  rows = PODIUM_RELATION("SELECT *, 0::BIGINT AS podium_tile FROM {rows}", rows);
   tiles = 1;
   for (size_t i = 0; i < cuts.size(); ++i) {
     const double left = static_cast<double>(files) / static_cast<double>(tiles);
     const int64_t parts = std::max<int64_t>(
         1, std::llround(std::pow(left, 1.0 / static_cast<double>(cuts.size() - i))));
-    rows = Format(
-        "(SELECT * REPLACE (podium_tile * {0} + ntile({0}) OVER ({1} ORDER BY {2}) - 1 AS "
-        "podium_tile) FROM {3})",
-        parts, i == 0 ? "" : "PARTITION BY podium_tile", cuts[i], rows);
+    const std::string window =
+        (i == 0 ? "ORDER BY " : "PARTITION BY podium_tile ORDER BY ") + cuts[i];
+    rows = PODIUM_RELATION(R"(
+        SELECT * REPLACE (podium_tile * {parts} + ntile({parts}) OVER ({window}) - 1 AS podium_tile)
+        FROM {rows})",
+                           parts, window, rows);
     tiles *= parts;
   }
   return rows;
 }
 
-std::string Ordering::InOrder(const std::string& rows) const {
-  if (empty()) return "FROM " + rows;
+std::string Ordering::InOrder(const sql::Relation& rows) const {
+  if (empty()) return rows.SelectAll();
   if (!is_zorder_) return PODIUM_SQL("FROM {rows} ORDER BY {columns}", rows, Join(columns_, ", "));
   const size_t count = columns_.size();
   const size_t bits = std::min(kRankBits, 60 / count);
+  const int top = (1 << bits) - 1;
   std::vector<std::string> ranks;
   std::vector<std::string> interleaved = {"0"};
   for (size_t i = 0; i < count; ++i) {
-    ranks.push_back(Format("(percent_rank() OVER (ORDER BY {}) * {})::BIGINT AS podium_rank{}",
-                           columns_[i], (1 << bits) - 1, i));
+    const std::string& column = columns_[i];
+    const std::string rank = Format("podium_rank{}", i);
+    ranks.push_back(PODIUM_SQL(
+        "(percent_rank() OVER (ORDER BY {column}) * {top})::BIGINT AS {rank}", column, top, rank));
     for (size_t bit = 0; bit < bits; ++bit) {
-      interleaved.push_back(
-          Format("(((podium_rank{} >> {}) & 1) << {})", i, bit, (bit * count) + count - 1 - i));
+      const size_t place = (bit * count) + count - 1 - i;
+      interleaved.push_back(PODIUM_SQL("((({rank} >> {bit}) & 1) << {place})", rank, bit, place));
     }
   }
   return PODIUM_SQL("FROM (SELECT *, {ranks} FROM {rows}) ORDER BY {interleaved}",
@@ -86,19 +91,20 @@ std::string Ordering::InOrder(const std::string& rows) const {
 
 Result<void> Ordering::Write(Revision& revision, const lake::Slices& rows, int64_t files) const {
   const iceberg::DataFile* sibling = rows.front().file.get();
-  const std::string scan = PODIUM_TRY(revision.Scan(rows));
+  const sql::Relation scan = PODIUM_TRY(revision.Scan(rows));
   files = std::min(files, lake::CountRows(rows));
   if (files == 0) return {};
   if (empty() || files == 1) return revision.Write(InOrder(scan), sibling);
 
   int64_t tiles = 0;
+  const sql::Relation numbered = WithTiles(scan, files, tiles);
   // In order, so that reading one tile skips the others.
-  const sql::TempTable tiled = PODIUM_TRY(sql::TempTable::Create(
-      revision.table().services().engine, "tiled",
-      Format("FROM {} ORDER BY podium_tile", WithTiles(scan, files, tiles))));
+  const sql::TempTable tiled = PODIUM_TRY(
+      sql::TempTable::Create(revision.table().services().engine, "tiled",
+                             PODIUM_SQL("FROM {numbered} ORDER BY podium_tile", numbered)));
   for (int64_t tile = 0; tile < tiles; ++tile) {
     PODIUM_TRY(revision.Write(
-        InOrder(PODIUM_SQL("(FROM {name} WHERE podium_tile = {tile})", tiled.name(), tile)),
+        InOrder(PODIUM_RELATION("FROM {name} WHERE podium_tile = {tile}", tiled.name(), tile)),
         sibling));
   }
   return {};

@@ -28,8 +28,8 @@ class Ordering {
   [[nodiscard]] Result<void> Record(Revision& revision) const;
 
  private:
-  [[nodiscard]] std::string WithTiles(std::string rows, int64_t files, int64_t& tiles) const;
-  [[nodiscard]] std::string InOrder(const std::string& rows) const;
+  [[nodiscard]] sql::Relation WithTiles(sql::Relation rows, int64_t files, int64_t& tiles) const;
+  [[nodiscard]] std::string InOrder(const sql::Relation& rows) const;
 
   std::vector<std::string> columns_;  ///< Quoted.
   bool is_zorder_ = false;

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
-#include "tables/iceberg/table_name.h"
 #include "tables/lake/row_properties.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/write/row_lineage.h"
@@ -29,7 +28,7 @@ Revision::Revision(lake::Lake& lake, lake::TablePtr table, const std::string& re
       version_(table_->version()),
       progress_(table_->progress()) {}
 
-Result<std::string> Revision::Scan(const lake::Slices& rows) const {
+Result<sql::Relation> Revision::Scan(const lake::Slices& rows) const {
   return lake::ScanForRewrite(table_->services(), table_->metadata(), rows);
 }
 
@@ -53,14 +52,14 @@ void Revision::FoldDeletes(const DataFile& sibling) {
 Result<void> Revision::Copy(const lake::Slices& survivors) {
   for (const lake::Slice& slice : survivors) {
     if (slice.rows.empty()) continue;
-    PODIUM_TRY(Write("FROM " + PODIUM_TRY(Scan({slice})), slice.file.get()));
+    PODIUM_TRY(Write(PODIUM_TRY(Scan({slice})).SelectAll(), slice.file.get()));
   }
   Retire(survivors);
   return {};
 }
 
 Result<int64_t> Revision::Remove(const std::string& predicate, const lake::Slices& files) {
-  const std::string rows = PODIUM_TRY(table_->Scan(files, lake::Positions::kInclude));
+  const sql::Relation rows = PODIUM_TRY(table_->Scan(files, lake::Positions::kInclude));
   std::map<uint32_t, lake::RowSet> found;
   PODIUM_TRY(lake_.engine().ForEachBatch(
       PODIUM_SQL("SELECT {kPosition} FROM {rows} AS stored WHERE {predicate}", lake::kPosition,
@@ -189,7 +188,7 @@ Result<std::vector<lake::TablePtr>> OwnTables(lake::Lake& lake) {
   for (const lake::TableName& name : lake.List()) {
     const bool is_borrowed =
         name.role() == TableRole::kBronze && !lake.address().environment.empty();
-    if (is_borrowed || !iceberg::IsPipelineSpace(name.space)) continue;
+    if (is_borrowed || name.role() == TableRole::kForeign) continue;
     lake::TablePtr table = PODIUM_TRY(lake.Find(name));
     if (table != nullptr && IsOurs(*table)) tables.push_back(std::move(table));
   }

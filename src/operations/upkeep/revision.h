@@ -21,8 +21,8 @@ class Revision {
   [[nodiscard]] const lake::Table& table() const { return *table_; }
   [[nodiscard]] const iceberg::TableChange& change() const { return change_; }
 
-  /// A parenthesised query for rows that are to be written again.
-  [[nodiscard]] Result<std::string> Scan(const lake::Slices& rows) const;
+  /// Rows that are to be written again.
+  [[nodiscard]] Result<sql::Relation> Scan(const lake::Slices& rows) const;
 
   /// Writes the rows of `query`, in their order, as one file in the partition of `sibling`.
   /// With no sibling they are dealt out by the table's current partitioning.

@@ -11,8 +11,8 @@
 namespace podium::upkeep {
 namespace {
 
-Patience PatienceFor(const VacuumOptions& options) {
-  const Patience usual;
+GracePeriod GracePeriodFor(const VacuumOptions& options) {
+  const GracePeriod usual;
   return {.for_readers = std::min(options.retain, usual.for_readers),
           .for_writers = std::clamp(options.retain, kDay, usual.for_writers),
           .for_marks = options.apply};
@@ -50,7 +50,7 @@ Result<StoredFiles> RemoveAheadOfExpiry(const step::Context& context, const lake
   const auto [expired, once_committed] = PODIUM_TRY(PlanExpiry(context, table, options));
   StoredFiles files =
       PODIUM_TRY(FindGarbage(context, table.name(), Without(table.stored(), expired),
-                             PatienceFor(options), once_committed))
+                             GracePeriodFor(options), once_committed))
           .due;
   // Metadata goes first, so that no one can roll back to a snapshot that has lost rows. A Delta or
   // Hudi view may be behind and cannot be brought up to date, so the rows that it may show stay.
@@ -82,7 +82,7 @@ Result<void> VacuumTable(const step::Context& context, const VacuumOptions& opti
   result.snapshots = std::ranges::count_if(
       expired, [&](int64_t id) { return id != table->metadata().current_snapshot_id; });
   Garbage garbage =
-      PODIUM_TRY(FindGarbage(context, result.name, after, PatienceFor(options), once_committed));
+      PODIUM_TRY(FindGarbage(context, result.name, after, GracePeriodFor(options), once_committed));
   if (options.apply) PODIUM_TRY(Collect(context, result.name, garbage));
   result.files = std::move(garbage.due);
   result.files_waiting = garbage.waiting;
@@ -91,7 +91,7 @@ Result<void> VacuumTable(const step::Context& context, const VacuumOptions& opti
 
 Result<void> VacuumDroppedTables(lake::Lake& lake, const VacuumOptions& options,
                                  std::vector<Vacuumed>& results) {
-  const Micros cutoff = WallClock() - std::max(options.retain, PatienceFor(options).for_writers);
+  const Micros cutoff = WallClock() - std::max(options.retain, GracePeriodFor(options).for_writers);
   auto dropped = PODIUM_TRY(FilesOfDroppedTables(lake));
   const bool is_read = options.apply && lake::OldestReader(lake.address().local_folder, cutoff);
   for (auto& [name, files] : dropped) {

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/scratch_folder.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
-#include "operations/verify/audit.h"
+#include "operations/verify/guarantees.h"
 #include "stages/step/retention.h"
 
 namespace podium::operations {
@@ -38,11 +39,15 @@ Result<void> CopyComputedAt(lake::Lake& published, lake::Lake& rebuilt,
   if (stamped == nullptr || stamped->columns() != table->columns()) return {};
   const auto writer =
       PODIUM_TRY(rebuilt.Begin(name, {.columns = table->columns()}, lake::WriteMode::kReplace));
-  PODIUM_TRY(writer->Append(
-      Format("SELECT _rows.* REPLACE (coalesce(_stamp, {0}) AS {0}) FROM {2} AS _rows LEFT JOIN "
-             "(SELECT {1} AS _entity, max({0}) AS _stamp FROM {3} GROUP BY 1) ON {1} = _entity",
-             project::kComputedAt, sql::QuoteName(table->columns().front().name),
-             PODIUM_TRY(table->Scan()), PODIUM_TRY(stamped->Scan()))));
+  const std::string entity = sql::QuoteName(table->columns().front().name);
+  const sql::Relation rows = PODIUM_TRY(table->Scan());
+  const sql::Relation stamps = PODIUM_TRY(stamped->Scan());
+  PODIUM_TRY(writer->Append(PODIUM_SQL(R"(
+      SELECT _rows.* REPLACE (coalesce(_stamp, {kComputedAt}) AS {kComputedAt})
+      FROM {rows} AS _rows
+      LEFT JOIN (SELECT {entity} AS _entity, max({kComputedAt}) AS _stamp FROM {stamps} GROUP BY 1)
+        ON {entity} = _entity)",
+                                       project::kComputedAt, rows, entity, stamps)));
   return rebuilt.Commit({writer.get()});
 }
 
@@ -71,9 +76,9 @@ class Verifier {
 
   void Test(const project::Node& node, const TableReport* rebuild) {
     if (node.kind == project::Node::Kind::kBronze) {
-      return Add(node.name, "complete", AuditBronze(published_, node.name));
+      return Add(node.name, "complete", TestBronze(published_, node.name));
     }
-    Add(node.name, "checks", AuditChecks(published_, node));
+    Add(node.name, "checks", TestChecks(published_, node));
     const std::string reason = ReasonNotToCompare(node);
     if (!reason.empty()) {
       waiting_[node.name] = reason.contains("`retain`") ? "has rows from before bronze's `retain`"
@@ -98,7 +103,7 @@ class Verifier {
 
   void TestFiles() {
     for (const lake::TableName& name : published_.lake.List()) {
-      Add(name, "intact", AuditFiles(published_.lake, name));
+      Add(name, "intact", TestFilesOf(published_.lake, name));
     }
   }
 
@@ -117,8 +122,7 @@ class Verifier {
     return IsWaiting(work) ? "it is waiting for a run: " + work.reason : "";
   }
 
-  void Add(const lake::TableName& table, std::string test,
-           const Result<std::optional<Finding>>& result) {
+  void Add(const lake::TableName& table, std::string test, const TestResult& result) {
     if (result && !*result) return;
     Finding finding =
         result ? **result : Finding{.status = Status::kBroken, .detail = result.error().message};
@@ -147,10 +151,8 @@ Result<std::vector<Finding>> Verify(Session& session, std::optional<Micros> now,
   const storage::ScratchFolder scratch(session.StateFolder());
   const auto lake = PODIUM_TRY(
       lake::Lake::OpenForWriting(lake::Address::Local(scratch.path() + "/lake"), session.engine()));
-  lake->Borrow(session.lake(), "bronze");
-  PODIUM_TRY(session.engine().Execute(
-      Format("SET temp_directory = {}; SET preserve_insertion_order = false",
-             sql::QuoteText(scratch.path() + "/spill"))));
+  lake->Borrow(session.lake(), lake::TableName::Of(TableRole::kBronze, "").space);
+  PODIUM_TRY(PrepareToWrite(session.engine(), scratch.path()));
   step::Context rebuilt{.project = session.project(),
                         .lake = *lake,
                         .meter = published.meter,

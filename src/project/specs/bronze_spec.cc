@@ -1,17 +1,21 @@
-#include "project/specs/bronze_spec.h"
+#include <array>
 
 #include "base/text.h"
 #include "inputs/files/reader.h"
 #include "project/specs/storage_settings.h"
 #include "project/specs/stream_spec.h"
-#include "project/specs/table_settings.h"
 #include "project/specs/table_source.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
 using files::ReadOptions;
+
+constexpr std::array kReadOptionKeys = {"format", "encoding",   "delimiter",  "quote",
+                                        "header", "columns",    "skip_rows",  "nulls",
+                                        "sheet",  "records_at", "date_order", "decimal"};
 
 Result<Names> GlobsOf(const Yaml& value) {
   PODIUM_TRY(TextsOf(value));
@@ -109,26 +113,11 @@ Result<void> ReadExclude(const Yaml& value, BronzeSpec& spec) {
 
 Result<BronzeSpec> ParseBronze(const Yaml& entry) {
   BronzeSpec spec;
-  spec.table = PODIUM_TRY(ParseTableSettings(entry, "bronze", {"files",
-                                                               "http",
-                                                               "kafka",
-                                                               "table",
-                                                               "event_id",
-                                                               "event_time",
-                                                               "producer_version",
-                                                               "exclude",
-                                                               "format",
-                                                               "encoding",
-                                                               "delimiter",
-                                                               "quote",
-                                                               "header",
-                                                               "columns",
-                                                               "skip_rows",
-                                                               "nulls",
-                                                               "sheet",
-                                                               "records_at",
-                                                               "date_order",
-                                                               "decimal"}));
+  Names keys = {"files",  "http", "kafka", "table", "event_id", "event_time", "producer_version",
+                "exclude"};
+  keys.append_range(kReadOptionKeys);
+  spec.table =
+      PODIUM_TRY(ParseTableSettings(entry, TableName::Of(TableRole::kBronze, entry.key), keys));
   const auto has = [&](std::string_view key) { return entry.Find(key) != nullptr; };
   if (!has("http") && !has("kafka") && !has("table")) {
     PODIUM_TRY(Needed(entry, "files", Format("`bronze.{}`", entry.key),

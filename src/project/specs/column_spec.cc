@@ -1,7 +1,5 @@
-#include "project/specs/column_spec.h"
-
 #include "base/text.h"
-#include "project/yaml/fields.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {

@@ -1,10 +1,7 @@
-#include "project/specs/enrich_spec.h"
-
 #include <algorithm>
 
 #include "base/text.h"
-#include "project/specs/column_spec.h"
-#include "project/specs/silver_spec.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -110,9 +107,7 @@ Result<void> BindEnrich(EnrichSpec& enrich, const SilverSpec& table, const Proje
   if (const SilverSpec* source = project.FindSilver(enrich.from)) {
     return BindToDeclared(enrich, table, *source);
   }
-  Names key;
-  for (const ColumnRef& column : project.FindModel(enrich.from)->key) key.push_back(column.name);
-  return CheckKeyLength(enrich, key);
+  return CheckKeyLength(enrich, project.FindModel(enrich.from)->KeyNames());
 }
 
 }  // namespace podium::project

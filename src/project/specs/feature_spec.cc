@@ -1,17 +1,16 @@
-#include "project/specs/feature_spec.h"
-
 #include <algorithm>
 
 #include "base/text.h"
-#include "project/specs/column_spec.h"
-#include "project/specs/table_settings.h"
-#include "project/yaml/fields.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
 constexpr int64_t kDefaultSnapshotDays = 90;
+/// A snapshot rewrites every entity, so their number is limited.
+constexpr int64_t kMostSnapshotDays = 1830;
+constexpr int64_t kMostLastValues = 10'000;
 constexpr Micros kLongestSpan = 36'500 * kDay;
 
 /// In the order of `Aggregate`.
@@ -152,9 +151,10 @@ Result<void> CheckNamesDiffer(const FeatureSpec& spec) {
 
 Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
   FeatureSpec spec{.name = entry.key};
-  spec.table = PODIUM_TRY(ParseTableSettings(
-      entry, "features", {"from", "entity", "values", "attributes", "ttl", "snapshots"}));
-  spec.table.name = {"gold", spec.name + "_features_realtime"};
+  spec.table = PODIUM_TRY(
+      ParseTableSettings(entry, {"features", entry.key},
+                         {"from", "entity", "values", "attributes", "ttl", "snapshots"}));
+  spec.table.name = TableName::Of(TableRole::kGold, spec.name + "_features_realtime");
 
   const std::string owner = Format("feature group `{}`", spec.name);
   const Yaml* from = PODIUM_TRY(Needed(entry, "from", owner, "silver.events"));
@@ -169,9 +169,9 @@ Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
       spec.attributes.push_back(PODIUM_TRY(AttributesOf(*item)));
     }
   }
-  if (const Yaml* values = entry.Find("values")) {
-    PODIUM_TRY(ExpectMap(*values, "views_7d: {count: \"*\", window: 7d}"));
-    for (const Yaml& value : values->children) spec.values.push_back(PODIUM_TRY(ValueOf(value)));
+  for (const Yaml& value :
+       PODIUM_TRY(EntriesOf(entry, "values", "views_7d: {count: \"*\", window: 7d}"))) {
+    spec.values.push_back(PODIUM_TRY(ValueOf(value)));
   }
   if (spec.values.empty() && spec.attributes.empty()) {
     return Invalid(entry.place(), owner + " has no `values`",

@@ -1,9 +1,7 @@
-#include "project/specs/identity_spec.h"
-
 #include <algorithm>
 
 #include "base/text.h"
-#include "project/specs/silver_spec.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {

@@ -1,10 +1,8 @@
-#include "project/specs/model_spec.h"
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
-#include "project/specs/table_settings.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -39,8 +37,8 @@ Result<Names> ListModelFiles(const std::string& folder) {
 Result<ModelSpec> ReadModel(const std::string& folder, const std::string& file) {
   const Place start{file};
   const Names parts = Split(file, "/");
-  if (parts.size() != 3 || (parts[1] != "silver" && parts[1] != "gold") ||
-      !file.ends_with(".sql")) {
+  const TableRole role = parts.size() == 3 ? iceberg::RoleOfSpace(parts[1]) : TableRole::kForeign;
+  if ((role != TableRole::kSilver && role != TableRole::kGold) || !file.ends_with(".sql")) {
     return Invalid(start, "this file is not where a model belongs",
                    "name it models/silver/NAME.sql or models/gold/NAME.sql");
   }
@@ -108,6 +106,13 @@ Result<IncrementalSpec> IncrementalOf(const Yaml& value) {
 
 }  // namespace
 
+Names ModelSpec::KeyNames() const {
+  Names names;
+  names.reserve(key.size());
+  for (const ColumnRef& column : key) names.push_back(column.name);
+  return names;
+}
+
 Result<std::vector<ModelSpec>> ReadModels(const std::string& folder) {
   std::vector<ModelSpec> models;
   const Names files = PODIUM_TRY(ListModelFiles(folder));
@@ -131,12 +136,12 @@ Result<void> ApplyModelSettings(const Yaml& entry, ModelSpec& model) {
         "a model's SELECT gives its inputs and types; here `columns` only describes them");
   }
   model.table =
-      PODIUM_TRY(ParseTableSettings(entry, name.space, {"key", "view", "incremental", "columns"}));
+      PODIUM_TRY(ParseTableSettings(entry, name, {"key", "view", "incremental", "columns"}));
   PODIUM_TRY(Read(entry, "key", ColumnRefsOf, model.key));
   PODIUM_TRY(Read(entry, "view", BoolOf, model.view));
   PODIUM_TRY(Read(entry, "incremental", IncrementalOf, model.incremental));
   PODIUM_TRY(Read(entry, "columns", DescriptionsOf, model.column_descriptions));
-  if (model.view && (model.table.publish_delta || model.table.publish_hudi)) {
+  if (model.view && !model.table.publish.empty()) {
     return Invalid(entry.Find("publish")->place(),
                    "a view stores nothing, so it cannot be published", "remove one");
   }

@@ -88,14 +88,31 @@ Result<std::string> FindLake(const Yaml& root, const std::string& folder) {
 
 }  // namespace
 
+Registry<SectionParser>& SectionParsers() {
+  static Registry<SectionParser> parsers;
+  return parsers;
+}
+
 Result<ProjectFile> ReadProjectFile(const std::string& folder) {
   Settings settings{.folder = PODIUM_TRY(FindFolder(folder))};
   const std::string source = PODIUM_TRY(ReadSource(settings.folder, kProjectFile));
   Yaml root = PODIUM_TRY(ParseYaml(source));
-  PODIUM_TRY(CheckKeys(root, "the project",
-                       {"lake", "catalog", "online", "memory_limit", "max_scan",
-                        "scan_price_per_tb", "storage_price_per_gb_month", "on_failure", "bronze",
-                        "silver", "gold", "features", "ranking", "spark"}));
+  Names keys = {"lake",
+                "catalog",
+                "online",
+                "memory_limit",
+                "max_scan",
+                "scan_price_per_tb",
+                "storage_price_per_gb_month",
+                "on_failure",
+                "bronze",
+                "silver",
+                "gold",
+                "features",
+                "ranking",
+                "spark"};
+  keys.append_range(SectionParsers().Names());
+  PODIUM_TRY(CheckKeys(root, "the project", keys));
   settings.lake = PODIUM_TRY(FindLake(root, settings.folder));
   if (const Yaml* catalog = root.Find("catalog")) PODIUM_TRY(ReadCatalog(*catalog, settings));
   PODIUM_TRY(Read(root, "memory_limit", BytesOf, settings.memory_limit_bytes));
@@ -106,6 +123,10 @@ Result<ProjectFile> ReadProjectFile(const std::string& folder) {
       Read(root, "storage_price_per_gb_month", PriceOf, settings.storage_price_per_gb_month));
   PODIUM_TRY(Read(root, "on_failure", WebhookOf, settings.on_failure));
   PODIUM_TRY(Read(root, "spark", SparkOf, settings.spark));
+  for (const Yaml& entry : root.children) {
+    const SectionParser* parse = SectionParsers().Find(entry.key);
+    if (parse != nullptr) settings.sections[entry.key] = PODIUM_TRY((*parse)(entry));
+  }
   return ProjectFile{std::move(settings), std::move(root)};
 }
 

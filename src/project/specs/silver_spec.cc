@@ -1,13 +1,8 @@
-#include "project/specs/silver_spec.h"
-
 #include <algorithm>
 #include <charconv>
 
 #include "base/text.h"
-#include "project/specs/column_spec.h"
-#include "project/specs/enrich_spec.h"
-#include "project/specs/identity_spec.h"
-#include "project/specs/table_settings.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -199,7 +194,7 @@ Names AllColumnNames(const SilverSpec& spec) {
 Result<SilverSpec> ParseSilver(const Yaml& entry) {
   SilverSpec spec;
   spec.table = PODIUM_TRY(ParseTableSettings(
-      entry, "silver",
+      entry, TableName::Of(TableRole::kSilver, entry.key),
       {"from", "columns", "key", "order_by", "time", "where", "expect", "deleted_when", "history",
        "identity", "enrich", "on_new_field", "ignore_fields", "max_quarantined", "person"}));
   const std::string owner = Format("`silver.{}`", entry.key);

@@ -1,9 +1,9 @@
-#include "project/specs/table_settings.h"
-
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
+#include "project/specs/table_specs.h"
 #include "project/yaml/byte_size.h"
 #include "project/yaml/source_text.h"
 
@@ -103,12 +103,12 @@ Result<Micros> DurationOf(const Yaml& value) {
 }
 
 Result<void> ReadPublish(const Yaml& value, TableSettings& table) {
-  for (const Yaml* item : ItemsOf(value)) {
-    const std::string format = PODIUM_TRY(ChoiceOf(*item, {"delta", "hudi"}));
-    (format == "delta" ? table.publish_delta : table.publish_hudi) = true;
-  }
+  std::set<std::string> formats;
+  for (const Yaml* item : ItemsOf(value))
+    formats.insert(PODIUM_TRY(ChoiceOf(*item, {"delta", "hudi"})));
+  table.publish.assign_range(formats);
   // Hudi cannot show deletes over files that it shares.
-  table.copy_on_write |= table.publish_hudi;
+  table.copy_on_write |= formats.contains("hudi");
   return {};
 }
 
@@ -150,10 +150,9 @@ Result<void> CheckTableName(const std::string& name, const Place& place) {
                  "use lower-case letters, digits and `_`, and start with a letter");
 }
 
-Result<TableSettings> ParseTableSettings(const Yaml& entry, const std::string& layer,
-                                         Names own_keys) {
+Result<TableSettings> ParseTableSettings(const Yaml& entry, const TableName& name, Names own_keys) {
   PODIUM_TRY(CheckTableName(entry.key, entry.place()));
-  TableSettings table{.name = {layer, entry.key}, .place = entry.place()};
+  TableSettings table{.name = name, .place = entry.place()};
   own_keys.insert(own_keys.end(), {"partition", "sort", "zorder", "write_mode", "compression",
                                    "format_version", "target_file_size", "publish", "checks",
                                    "freshness", "every", "retain", "owner", "description"});

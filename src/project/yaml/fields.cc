@@ -42,6 +42,14 @@ Result<void> ExpectMap(const Yaml& value, std::string_view example) {
   return WrongShape(value, "a map", Format("write entries such as `{}`", example));
 }
 
+Result<std::span<const Yaml>> EntriesOf(const Yaml& map, std::string_view key,
+                                        std::string_view example) {
+  const Yaml* value = map.Find(key);
+  if (value == nullptr) return std::span<const Yaml>();
+  PODIUM_TRY(ExpectMap(*value, example));
+  return std::span<const Yaml>(value->children);
+}
+
 Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Names& known) {
   if (map.kind == Kind::kText || map.kind == Kind::kList) {
     return WrongShape(map, "a map",

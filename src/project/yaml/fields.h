@@ -3,6 +3,7 @@
 // Reads podium.yaml's values by shape. Text has its variables expanded.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,10 @@ std::unexpected<Error> WrongShape(const Yaml& value, std::string_view expected, 
 
 /// No value at all counts as an empty map. `example` shows an entry.
 Result<void> ExpectMap(const Yaml& value, std::string_view example);
+
+/// The entries of the map under `key`; none if `map` lacks that key.
+Result<std::span<const Yaml>> EntriesOf(const Yaml& map, std::string_view key,
+                                        std::string_view example);
 
 /// Also that `map` is a map. `owner` ends the message: "unknown key `x` in OWNER".
 Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Names& known);

@@ -75,22 +75,13 @@ std::vector<std::string> SettleFailures(Outcome& outcome, bool accepts) {
   return failed;
 }
 
-Result<CheckResult> Judge(sql::Engine& engine, const project::Check& check,
-                          const std::string& violations) {
-  Result<CheckResult> result = CountViolations(engine, check.name, violations);
-  if (!result)
-    return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
-  if (result->status == Status::kFailed && check.warn_only) result->status = Status::kWarned;
-  return result;
-}
-
 /// The staged rows, with their declared types.
-Result<std::string> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
-  std::string rows = PODIUM_TRY(table.ScanStaged());
+Result<sql::Relation> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
+  sql::Relation rows = PODIUM_TRY(table.ScanStaged());
   const std::string types = table.Property(lake::kDeclaredTypesProperty);
   if (types.empty()) return rows;
   return PODIUM_TRY(lake::DeclaredTypes::FromJson(types))
-      .Restore(rows, PODIUM_TRY(engine.Describe("FROM " + rows)));
+      .Restore(rows, PODIUM_TRY(engine.Describe(rows.SelectAll())));
 }
 
 /// Exposes a table that a check reads as it was when `checked` was last judged, so that a row which
@@ -148,21 +139,18 @@ Result<CheckResult> RunCheck(const Context& context, const project::Check& check
   std::string violations = ViolationsSql(check, table.name());
   if (excused)
     violations = PODIUM_SQL("({violations}) EXCEPT ALL FROM {name}", violations, excused->name());
-  return Judge(engine, check, violations);
+  Result<CheckResult> result = CountViolations(engine, check.name, violations);
+  if (!result) {
+    return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
+  }
+  if (result->status == Status::kFailed && check.warn_only) result->status = Status::kWarned;
+  return result;
 }
 
-/// A check holds back its own table and those after it, never the others that it reads.
-std::unexpected<Error> Blocked(const project::TableSettings& settings,
-                               const lake::TableWriter& table, const Writers& companions,
-                               const std::vector<std::string>& failed) {
-  std::vector<std::string> others;
-  for (const project::Check& check : settings.checks) {
-    if (!std::ranges::contains(failed, check.name)) continue;
-    for (const lake::TableName& input : check.inputs) {
-      if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
-      if (!std::ranges::contains(others, input.ToString())) others.push_back(input.ToString());
-    }
-  }
+/// A check holds back its own table and those after it, never the `others` that it reads.
+std::unexpected<Error> Blocked(const lake::TableWriter& table,
+                               const std::vector<std::string>& failed,
+                               const std::vector<std::string>& others) {
   std::string message =
       Format("{} `{}` failed", failed.size() == 1 ? "check" : "checks", Join(failed, "`, `"));
   if (!others.empty()) message += Format(" against the published {}", Join(others, " and "));
@@ -174,7 +162,7 @@ std::unexpected<Error> Blocked(const project::TableSettings& settings,
   return Fail(Code::kCheckFailed, message,
               Format("mend the data or the check and run again, or let this batch through with "
                      "`podium run --accept {}`",
-                     settings.name.ToString()));
+                     table.name().ToString()));
 }
 
 }  // namespace
@@ -198,21 +186,23 @@ std::vector<project::Check> ChecksOf(const project::Project& project,
   std::vector<project::Check> checks = settings.checks;
   const project::ModelSpec* model = project.FindModel(settings.name);
   if (model == nullptr || model->key.empty()) return checks;
-  std::vector<std::string> key;
-  key.reserve(model->key.size());
-  for (const project::ColumnRef& column : model->key) key.push_back(column.name);
-  project::Check unique{.name = "key", .is_query = true, .is_key = true};
-  unique.sql = {
-      Format("SELECT {0}, count(*) AS rows_with_this_key FROM {1} GROUP BY {0} HAVING count(*) > 1",
-             sql::QuoteNames(key), lake::QuoteTable(settings.name)),
-      model->key.front().place};
+  const std::string key = sql::QuoteNames(model->KeyNames());
+  // Its text is part of a stored fingerprint.
+  const std::string repeated_keys = PODIUM_SQL(
+      "SELECT {key}, count(*) AS rows_with_this_key FROM {name} GROUP BY {key} HAVING count(*) > 1",
+      key, lake::QuoteTable(settings.name));
+  project::Check unique{.name = "key",
+                        .sql = {repeated_keys, model->key.front().place},
+                        .is_query = true,
+                        .is_key = true};
   checks.insert(checks.begin(), std::move(unique));
   return checks;
 }
 
 std::string ViolationsSql(const project::Check& check, const lake::TableName& table) {
-  if (check.is_query) return "FROM " + sql::Enclose(check.sql.text);
-  return Format("FROM {} WHERE NOT {}", lake::QuoteTable(table), sql::Enclose(check.sql.text));
+  if (check.is_query) return sql::EncloseQuery(check.sql.text).SelectAll();
+  const std::string holds = sql::Enclose(check.sql.text);
+  return PODIUM_SQL("FROM {table} WHERE NOT {holds}", lake::QuoteTable(table), holds);
 }
 
 bool WasEnforced(const lake::Table& table, const project::Check& check) {
@@ -228,6 +218,7 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
                        lake::TableWriter& table, const Writers& companions, Outcome& outcome) {
   const bool accepts = context.accepted.contains(settings.name);
   std::string checked;
+  std::vector<std::string> others;  // The published tables that failed checks have read.
   for (const project::Check& check : ChecksOf(context.project, settings)) {
     const std::string fingerprint = Fingerprint(check);
     const iceberg::Properties versions =
@@ -240,9 +231,14 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     }
     const CheckResult& result =
         outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions)));
-    const std::string accepted = table.Property(kAcceptedProperty);
-    if (result.status == Status::kFailed && !accepted.contains(fingerprint)) {
+    if (result.status != Status::kFailed) continue;
+    if (const std::string accepted = table.Property(kAcceptedProperty);
+        !accepted.contains(fingerprint)) {
       table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");
+    }
+    for (const lake::TableName& input : check.inputs) {
+      if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
+      if (!std::ranges::contains(others, input.ToString())) others.push_back(input.ToString());
     }
   }
   if (checked != table.Property(kCheckedProperty)) table.SetProperty(kCheckedProperty, checked);
@@ -253,7 +249,7 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     table.Note("accepted-checks", Join(failed, ", "));
     return {};
   }
-  return Blocked(settings, table, companions, failed);
+  return Blocked(table, failed, others);
 }
 
 }  // namespace podium::step

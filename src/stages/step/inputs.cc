@@ -5,7 +5,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/step/outside_tables.h"
@@ -18,7 +19,7 @@ namespace {
 Result<void> Define(const project::Project& project, lake::Lake& lake,
                     std::span<const lake::TableName> inputs, bool with_rows) {
   for (const lake::TableName& name : inputs) {
-    std::string rows;
+    sql::Relation rows;
     if (const project::ModelSpec* view = project.FindView(name)) {
       PODIUM_TRY(Define(project, lake, view->inputs, with_rows));
       PODIUM_TRY(ExposeOutsideTables(project.settings, lake, view->query.text));
@@ -46,9 +47,9 @@ Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
 }
 
 Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model) {
-  sql::Relation rows = sql::Relation::Named(sql::Enclose(model.query.text));
-  if (engine.cluster() == nullptr || !model.spark_query) return rows;
-  return engine.cluster()->Substitute(rows, model.spark_query->text);
+  sql::Relation rows = sql::EncloseQuery(model.query.text);
+  if (!model.spark_query) return rows;
+  return engine.executor().Substitute(rows, model.spark_query->text);
 }
 
 std::string DefinitionOf(const project::ModelSpec& model) {
@@ -93,7 +94,7 @@ std::string DayOf(const std::string& time) {
 }
 
 std::string IsAmong(const std::string& value, const std::string& query) {
-  return Format("({} IN ({})) IS TRUE", value, query);
+  return PODIUM_SQL("({value} IN ({query})) IS TRUE", value, query);
 }
 
 Result<std::vector<std::string>> JsonRows(sql::Engine& engine, const std::string& query) {

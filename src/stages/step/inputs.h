@@ -19,7 +19,7 @@ Result<void> Expose(const project::Project& project, lake::Lake& lake,
 Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
                            std::span<const lake::TableName> inputs);
 
-/// A model's query as a relation. A cluster runs the model's `NAME.spark.sql` for it, if any.
+/// A model's query as a relation. An executor may run its version in another dialect for it.
 Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model);
 
 /// The text that decides a model's rows, on either engine.

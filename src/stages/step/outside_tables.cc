@@ -67,10 +67,10 @@ Result<void> ExposeOutsideTables(const project::Settings& settings, lake::Lake& 
         lake.engine().Texts(PODIUM_SQL("SELECT md5({written})", sql::QuoteText(written))));
     const lake::TableName view{"outside", Format("{}_{}", format, digits.at(0).at(0).value_or(""))};
     PODIUM_TRY(lake::DefineView(lake.engine(), view, PODIUM_TRY(rows.Scan(services))));
-    PODIUM_TRY(
-        lake.engine().Execute(PODIUM_SQL("CREATE OR REPLACE MACRO {format}_scan(location) AS TABLE "
-                                         "FROM query_table('outside.{format}_' || md5(location))",
-                                         format)));
+    PODIUM_TRY(lake.engine().Execute(PODIUM_SQL(R"(
+        CREATE OR REPLACE MACRO {format}_scan(location) AS TABLE
+        FROM query_table('outside.{format}_' || md5(location)))",
+                                                format)));
   }
   return {};
 }

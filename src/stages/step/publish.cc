@@ -6,7 +6,6 @@
 #include "stages/step/copied_types.h"
 #include "stages/step/gates.h"
 #include "stages/step/retention.h"
-#include "stages/step/user_sql.h"
 
 namespace podium::step {
 namespace {
@@ -41,7 +40,7 @@ lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<sql::
                       .description = settings.description,
                       .format_version = settings.format_version,
                       .target_file_size = settings.target_file_size};
-  layout.publish = Join(PublishedFormats(settings), ",");
+  layout.publish = Join(settings.publish, ",");
   if (layout.partition) {
     for (iceberg::PartitionTerm& term : *layout.partition) {
       if (const auto* column = sql::FindColumn(layout.columns, term.column)) {
@@ -53,7 +52,9 @@ lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<sql::
 }
 
 std::vector<lake::TableName> SilverCompanions(const lake::TableName& table) {
-  return {{"quarantine", table.name}, {"state", table.name}, {"identity", table.name}};
+  return {lake::TableName::Of(TableRole::kQuarantine, table.name),
+          lake::TableName::Of(TableRole::kState, table.name),
+          lake::TableName::Of(TableRole::kIdentity, table.name)};
 }
 
 Result<void> Publish(const Context& context, const project::TableSettings& settings,

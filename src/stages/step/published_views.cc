@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "tables/lake/time_travel.h"
@@ -13,11 +13,11 @@
 namespace podium::step {
 namespace {
 
-lake::TableName Registry() { return {"meta", "views"}; }
+lake::TableName RecordName() { return lake::TableName::Of(TableRole::kMeta, "views"); }
 
-Views ViewsIn(const lake::Table& registry) {
+Views ViewsIn(const lake::Table& record) {
   Views views;
-  for (const auto& [name, sql] : registry.progress().value_or(lake::Progress())) {
+  for (const auto& [name, sql] : record.progress().value_or(lake::Progress())) {
     const size_t dot = name.find('.');
     views[{name.substr(0, dot), name.substr(dot + 1)}] = sql;
   }
@@ -26,7 +26,7 @@ Views ViewsIn(const lake::Table& registry) {
 
 /// Those too that a table hides.
 Result<Views> RecordedViews(const project::Project& project, lake::Lake& lake) {
-  if (const lake::TablePtr registry = PODIUM_TRY(lake.Find(Registry()))) return ViewsIn(*registry);
+  if (const lake::TablePtr record = PODIUM_TRY(lake.Find(RecordName()))) return ViewsIn(*record);
   Views views;
   if (!PODIUM_TRY(AwaitsViews(lake))) return views;
   for (const project::ModelSpec& model : project.models) {
@@ -36,18 +36,18 @@ Result<Views> RecordedViews(const project::Project& project, lake::Lake& lake) {
 }
 
 Result<void> Record(lake::Lake& lake, const Views& views) {
-  const sql::Attachment alone(lake.engine(), nullptr);
-  const auto registry = PODIUM_TRY(
-      lake.Begin(Registry(), {.columns = {{"name", {}}}, .description = "The published views"},
+  const sql::EmbeddedScope embedded(lake.engine());
+  const auto record = PODIUM_TRY(
+      lake.Begin(RecordName(), {.columns = {{"name", {}}}, .description = "The published views"},
                  lake::WriteMode::kReplace));
   lake::Progress progress;
   std::vector<std::string> names;
   names.reserve(views.size());
   for (const auto& [name, sql] : views) progress[names.emplace_back(name.ToString())] = sql;
-  PODIUM_TRY(registry->Append(
+  PODIUM_TRY(record->Append(
       PODIUM_SQL("SELECT unnest([{names}]::VARCHAR[]) AS name", sql::QuoteTexts(names))));
-  registry->SetProgress(std::move(progress));
-  return lake.Commit({registry.get()});
+  record->SetProgress(std::move(progress));
+  return lake.Commit({record.get()});
 }
 
 /// The first write to a lake that `AwaitsViews` also records the views that it has.
@@ -62,26 +62,26 @@ Result<void> Amend(const Context& context, const std::function<void(Views&)>& ch
 }  // namespace
 
 Result<bool> AwaitsViews(lake::Lake& lake) {
-  if (PODIUM_TRY(lake.Find(Registry())) != nullptr) return false;
+  if (PODIUM_TRY(lake.Find(RecordName())) != nullptr) return false;
   // A run log that cannot be opened must not stop models or queries.
-  const lake::TablePtr runs = lake.Find({"meta", "runs"}).value_or(nullptr);
+  const lake::TablePtr runs = lake.Find(RunLogName()).value_or(nullptr);
   return runs != nullptr && runs->progress() && !runs->progress()->contains(kPublishesViewsKey);
 }
 
 Result<Views> PublishedViews(const project::Project& project, lake::Lake& lake,
                              std::optional<Micros> at) {
   Views views = PODIUM_TRY(RecordedViews(project, lake));
-  if (const lake::TablePtr registry = PODIUM_TRY(lake.Find(Registry())); registry && at) {
+  if (const lake::TablePtr record = PODIUM_TRY(lake.Find(RecordName())); record && at) {
     const iceberg::Snapshot* oldest = nullptr;
-    for (const iceberg::Snapshot* snapshot : registry->metadata().Ancestry()) {
+    for (const iceberg::Snapshot* snapshot : record->metadata().Ancestry()) {
       oldest = snapshot;
-      for (const auto& [name, sql] : ViewsIn(*lake::AtSnapshot(*registry, snapshot))) {
+      for (const auto& [name, sql] : ViewsIn(*lake::AtSnapshot(*record, snapshot))) {
         views[name] = sql;
       }
       if (snapshot->timestamp_ms <= FloorDiv(*at, 1000)) break;
     }
     // An earlier text may have expired.
-    if (oldest != nullptr && oldest->parent_id) PODIUM_TRY(lake::SnapshotAt(*registry, *at));
+    if (oldest != nullptr && oldest->parent_id) PODIUM_TRY(lake::SnapshotAt(*record, *at));
   }
   for (const lake::TableName& table : lake.List()) views.erase(table);
   return views;

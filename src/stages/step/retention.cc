@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/step/checkpoint.h"
@@ -139,7 +139,7 @@ Result<Micros> TrustedClock(const Context& context, Micros time, Micros step) {
   lake::Lake& lake = context.original != nullptr ? *context.original : context.lake;
   const lake::TablePtr log = PODIUM_TRY(lake.Find(RunLogName()));
   if (log == nullptr) return clock;
-  const sql::Attachment alone(context.engine(), nullptr);
+  const sql::EmbeddedScope embedded(context.engine());
   const sql::Relation runs = PODIUM_TRY(log->Scan());
   const std::string last_confirmed = PODIUM_SQL(R"(
       SELECT coalesce(max(epoch_us(started_at)), {clock}) FROM {runs}

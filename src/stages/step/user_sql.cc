@@ -43,7 +43,7 @@ Result<std::vector<sql::Column>> BindQuery(sql::Engine& engine, const project::S
 
 Result<sql::Type> BindExpression(sql::Engine& engine, const project::Sql& expression,
                                  const std::vector<sql::Column>& columns) {
-  const std::string from = " FROM " + sql::EmptyRelation(columns);
+  const std::string from = " " + sql::EmptyRelation(columns).SelectAll();
   const std::vector<sql::Column> result = PODIUM_TRY(Bind(engine, "SELECT ", expression, from));
   // WHERE refuses aggregates, windows and UNNEST, which would look past one row.
   if (result.size() != 1 || !Bind(engine, "SELECT 1" + from + " WHERE ", expression, " IS NULL")) {
@@ -74,23 +74,16 @@ Result<sql::Column> BindColumn(const project::ColumnRef& reference, const projec
 }
 
 Result<void> BindChecks(sql::Engine& engine, const project::TableSettings& settings) {
-  const std::string filter = Format("FROM {} WHERE NOT ", lake::QuoteTable(settings.name));
+  const std::string filter = lake::QuoteTable(settings.name).SelectAll() + " WHERE NOT ";
   for (const project::Check& check : settings.checks) {
     PODIUM_TRY(Bind(engine, check.is_query ? "" : filter, check.sql, ""));
   }
   return {};
 }
 
-std::vector<std::string> PublishedFormats(const project::TableSettings& settings) {
-  std::vector<std::string> names;
-  if (settings.publish_delta) names.emplace_back("delta");
-  if (settings.publish_hudi) names.emplace_back("hudi");
-  return names;
-}
-
 Result<void> BindSettings(const project::TableSettings& settings,
                           const std::vector<sql::Column>& columns) {
-  for (const std::string& format : PublishedFormats(settings)) {
+  for (const std::string& format : settings.publish) {
     const Result<void> shown = formats::CheckColumns(format, columns);
     if (!shown) return ProjectError(settings.place, shown.error().message, shown.error().hint);
   }

@@ -32,9 +32,6 @@ Result<sql::Column> BindColumn(const project::ColumnRef& reference, const projec
 /// Whether the table's checks bind. The engine already knows every table, this one too.
 Result<void> BindChecks(sql::Engine& engine, const project::TableSettings& settings);
 
-/// `delta`, `hudi`, both or neither.
-std::vector<std::string> PublishedFormats(const project::TableSettings& settings);
-
 /// Whether the columns that `partition` and `sort` name exist and suit them, and whether the
 /// formats in `publish` can show all columns.
 Result<void> BindSettings(const project::TableSettings& settings,

@@ -11,7 +11,7 @@
 namespace podium::cli {
 namespace {
 
-using upkeep::TableHealth;
+using operations::TableHealth;
 
 std::string AgeOf(const TableHealth& table) {
   const std::string age = table.age ? operations::Roughly(*table.age) : "-";
@@ -21,7 +21,8 @@ std::string AgeOf(const TableHealth& table) {
 
 std::string ChecksOf(const TableHealth& table) {
   if (table.checks.empty()) return "-";
-  return Format("{} of {}", std::ranges::count(table.checks, "passed", &upkeep::LastCheck::status),
+  return Format("{} of {}",
+                std::ranges::count(table.checks, "passed", &operations::LastCheck::status),
                 table.checks.size());
 }
 
@@ -29,10 +30,10 @@ std::string MonthlyDollars(double cost) {
   return cost > 0 && cost < 0.005 ? "<$0.01" : Format("${:.2f}", cost);
 }
 
-void PrintAilments(const std::vector<upkeep::Ailment>& findings) {
-  for (const upkeep::Ailment& finding : findings) {
-    PrintLine(Format("  {}{}\n    fix: {}", finding.breaks_promise ? "broken: " : "",
-                     Printable(finding.detail), finding.fix));
+void PrintIssues(const std::vector<operations::HealthIssue>& issues) {
+  for (const operations::HealthIssue& issue : issues) {
+    PrintLine(Format("  {}{}\n    fix: {}", issue.breaks_promise ? "broken: " : "",
+                     Printable(issue.detail), issue.fix));
   }
 }
 
@@ -58,20 +59,20 @@ void PrintHealth(const operations::HealthReport& report) {
   PrintLine(summary.Render());
   PrintLine(Format("\nIn all {}, at {} a month.", HumanBytes(bytes), MonthlyDollars(cost)));
   for (const TableHealth& table : tables) {
-    if (table.findings.empty()) continue;
+    if (table.issues.empty()) continue;
     PrintLine(Format("\n{}{}", table.name.ToString(),
                      table.owner.empty() ? "" : Format(" ({})", Printable(table.owner))));
-    PrintAilments(table.findings);
+    PrintIssues(table.issues);
   }
-  if (report.findings.empty()) return;
+  if (report.issues.empty()) return;
   PrintLine("\nThe project");
-  PrintAilments(report.findings);
+  PrintIssues(report.issues);
 }
 
 /// A model may have broken since the last run. Nothing runs until it is mended.
 Result<void> CheckProject(operations::Session& session, operations::HealthReport& report) {
   const Result<void> valid = operations::Validate(PODIUM_TRY(session.MakeContext(report.now)));
-  if (!valid) report.findings.push_back({"project", true, valid.error().message, "podium run"});
+  if (!valid) report.issues.push_back({"project", true, valid.error().message, "podium run"});
   return {};
 }
 
@@ -92,7 +93,7 @@ Result<int> Health(const Common& common, const UpkeepArguments& arguments) {
     PrintHealth(report);
   }
   const auto broken = std::ranges::count_if(report.tables, &TableHealth::BreaksPromise);
-  if (broken == 0 && report.findings.empty()) return 0;
+  if (broken == 0 && report.issues.empty()) return 0;
   return Fail(Code::kCheckFailed, Format("a promise is broken in {}",
                                          broken == 0 ? "the project" : Counted(broken, "table")));
 }

@@ -25,15 +25,13 @@ std::string Roughly(Micros span) {
 
 Result<std::optional<Micros>> NewestData(const step::Context& context, const lake::Table& table) {
   const std::string time = TimeColumnOf(context.project, table.name());
-  std::optional<Micros> newest = step::LastChanged(table);
-  if (table.schema().Find(time) != nullptr) {
-    // One event from a wrong clock must not make the table look fresh for years.
-    const sql::TextRows rows = PODIUM_TRY(context.engine().Texts(PODIUM_SQL(
-        "SELECT max({time})::TIMESTAMPTZ FROM {Scan} WHERE {time} <= {now}", sql::QuoteName(time),
-        PODIUM_TRY(table.Scan()), sql::InstantLiteral(context.now))));
-    newest = ParseIsoInstant(rows[0][0].value_or(""));
-  }
-  return newest;
+  if (table.schema().Find(time) == nullptr) return step::LastChanged(table);
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
+  // One event from a wrong clock must not make the table look fresh for years.
+  const sql::TextRows newest = PODIUM_TRY(context.engine().Texts(
+      PODIUM_SQL("SELECT max({time})::TIMESTAMPTZ FROM {rows} WHERE {time} <= {now}",
+                 sql::QuoteName(time), rows, sql::InstantLiteral(context.now))));
+  return ParseIsoInstant(newest[0][0].value_or(""));
 }
 
 std::string Staleness(std::optional<Micros> age, Micros promise) {
@@ -45,8 +43,7 @@ std::string Staleness(std::optional<Micros> age, Micros promise) {
 
 Result<void> CheckFreshness(const step::Context& context, std::vector<TableReport>& reports) {
   for (TableReport& report : reports) {
-    const auto promise =
-        context.project.SettingsOf(*context.project.FindNode(report.name)).freshness;
+    const auto promise = context.project.FindSettings(report.name)->freshness;
     if (!promise) continue;
     if (const lake::TablePtr table = PODIUM_TRY(context.lake.Find(report.name))) {
       const std::optional<Micros> newest = PODIUM_TRY(NewestData(context, *table));

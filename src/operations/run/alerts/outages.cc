@@ -1,6 +1,7 @@
 #include "operations/run/alerts/outages.h"
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "stages/bronze/files/vanished.h"
 #include "stages/silver/judge/refusal.h"
 
@@ -8,13 +9,14 @@ namespace podium::operations {
 namespace {
 
 Outage OutageOf(const lake::TableName& name, const silver::Refusal& refusal) {
+  const std::string quarantine = lake::TableName::Of(TableRole::kQuarantine, name.name).ToString();
   return {"delivery",
           {Code::kCheckFailed,
            Format("its latest delivery, of {}, went wholly to quarantine",
                   Counted(refusal.rows, "row")),
            "have it sent again, mend the table's columns, or `exclude` it"},
-          Format(R"(podium sql "FROM quarantine.{} WHERE _batch_id >= {}")", name.name,
-                 refusal.first_batch)};
+          PODIUM_SQL(R"(podium sql "FROM {quarantine} WHERE _batch_id >= {first_batch}")",
+                     quarantine, refusal.first_batch)};
 }
 
 }  // namespace

@@ -9,14 +9,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Wording {
-  const char* name;
-  const char* failure;
-  const char* command;
-};
-
 /// In the order of `Task`.
-constexpr auto kWordings = std::to_array<Wording>({
+constexpr auto kWordings = std::to_array<TaskWording>({
     {"project", "the last run could not start", "podium run"},
     {"upkeep", "the last run's upkeep failed", "podium run"},
     {"online", "the online store could not be synced, so it may serve old values", "podium run"},
@@ -51,13 +45,12 @@ bool HasFailed(const Where& where, Task task) {
   return where.environment.empty() && fs::exists(MarkOf(where, task), ignored);
 }
 
-std::vector<upkeep::Ailment> FailedTasks(const Where& where) {
-  std::vector<upkeep::Ailment> findings;
+std::vector<TaskWording> FailedTasks(const Where& where) {
+  std::vector<TaskWording> failed;
   for (size_t i = 0; i < kWordings.size(); ++i) {
-    if (!HasFailed(where, static_cast<Task>(i))) continue;
-    findings.push_back({kWordings[i].name, true, kWordings[i].failure, kWordings[i].command});
+    if (HasFailed(where, static_cast<Task>(i))) failed.push_back(kWordings[i]);
   }
-  return findings;
+  return failed;
 }
 
 }  // namespace podium::operations

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "operations/run/session.h"
-#include "operations/upkeep/health.h"
 
 namespace podium::operations {
 
@@ -27,7 +26,12 @@ void MarkTask(const Where& where, Task task, bool has_failed);
 
 bool HasFailed(const Where& where, Task task);
 
-/// A broken promise for each mark.
-std::vector<upkeep::Ailment> FailedTasks(const Where& where);
+struct TaskWording {
+  const char* name;
+  const char* failure;
+  const char* command;  ///< The one to try.
+};
+
+std::vector<TaskWording> FailedTasks(const Where& where);
 
 }  // namespace podium::operations

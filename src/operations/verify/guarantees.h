@@ -11,23 +11,23 @@
 
 namespace podium::operations {
 
-using Audit = Result<std::optional<Finding>>;
+using TestResult = Result<std::optional<Finding>>;
 
 /// Gives a finding only if one of the table's current files is missing or damaged.
-Audit AuditFiles(lake::Lake& lake, const lake::TableName& name);
+TestResult TestFilesOf(lake::Lake& lake, const lake::TableName& name);
 
 /// Every file of a bronze table can be read, and it holds each record that was ingested, once.
-Audit AuditBronze(const step::Context& context, const lake::TableName& name);
+TestResult TestBronze(const step::Context& context, const lake::TableName& name);
 
 /// Every bronze row is in silver or quarantine, or was excluded, filtered or superseded.
 /// `rebuilt` are the counts of a rebuild.
-Audit AccountForRows(const step::Context& context, const project::SilverSpec& spec,
-                     const step::RowCounts& rebuilt);
+TestResult AccountForRows(const step::Context& context, const project::SilverSpec& spec,
+                          const step::RowCounts& rebuilt);
 
 /// The published table has the rebuilt one's columns and rows.
-Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output);
+TestResult CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output);
 
 /// The published rows pass the table's checks, but for those that were accepted.
-Audit AuditChecks(const step::Context& context, const project::Node& node);
+TestResult TestChecks(const step::Context& context, const project::Node& node);
 
 }  // namespace podium::operations

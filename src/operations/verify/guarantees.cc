@@ -1,4 +1,4 @@
-#include "operations/verify/audit.h"
+#include "operations/verify/guarantees.h"
 
 #include <algorithm>
 
@@ -30,10 +30,14 @@ std::string Comparable(const sql::Column& column) {
   return PODIUM_SQL("printf('%.9g', {name} + 0.0)::DOUBLE AS {name}", name);
 }
 
+Result<int64_t> Count(sql::Engine& engine, const sql::Relation& rows) {
+  return engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows));
+}
+
 Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const std::string& others,
                             std::string_view label, Finding& finding) {
-  const std::string difference = Format("({} EXCEPT ALL {})", rows, others);
-  const int64_t count = PODIUM_TRY(engine.Integer("SELECT count(*) FROM " + difference));
+  const sql::Relation difference = PODIUM_RELATION("{rows} EXCEPT ALL {others}", rows, others);
+  const int64_t count = PODIUM_TRY(Count(engine, difference));
   if (count == 0) return {};
   finding.status = Status::kBroken;
   finding.detail +=
@@ -48,12 +52,12 @@ Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const 
 Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
   if (table == nullptr) return 0;
-  return lake.engine().Integer("SELECT count(*) FROM " + PODIUM_TRY(table->Scan()));
+  return Count(lake.engine(), PODIUM_TRY(table->Scan()));
 }
 
 }  // namespace
 
-Audit AuditFiles(lake::Lake& lake, const lake::TableName& name) {
+TestResult TestFilesOf(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
   if (!table->metadata().properties.contains(lake::kFormatVersionProperty)) return std::nullopt;
   const lake::Slices& files = PODIUM_TRY(table->contents())->live;
@@ -62,12 +66,14 @@ Audit AuditFiles(lake::Lake& lake, const lake::TableName& name) {
   return std::nullopt;
 }
 
-Audit AuditBronze(const step::Context& context, const lake::TableName& name) {
+TestResult TestBronze(const step::Context& context, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
   if (table == nullptr) return std::nullopt;
-  const sql::TextRows found = PODIUM_TRY(context.engine().Texts(
-      "SELECT count(*), count(DISTINCT (_batch_id, _sequence)), bit_xor(hash(record)) FROM " +
-      PODIUM_TRY(table->Scan()) + " AS record"));
+  const sql::Relation records = PODIUM_TRY(table->Scan());
+  const sql::TextRows found = PODIUM_TRY(context.engine().Texts(PODIUM_SQL(R"(
+      SELECT count(*), count(DISTINCT (_batch_id, _sequence)), bit_xor(hash(record))
+      FROM {records} AS record)",
+                                                                           records)));
   const int64_t rows = std::stoll(*found[0][0]);
   const std::optional<int64_t> ingested = bronze::RowsIngested(*table);
   if (ingested && *ingested != rows) {
@@ -85,16 +91,18 @@ Audit AuditBronze(const step::Context& context, const lake::TableName& name) {
   return Finding{.detail = Counted(rows, "row") + ", each stored once"};
 }
 
-Audit AccountForRows(const step::Context& context, const project::SilverSpec& spec,
-                     const step::RowCounts& rebuilt) {
-  const lake::TablePtr source = PODIUM_TRY(context.lake.Get(spec.from));
-  const int64_t arrived = PODIUM_TRY(CountOrZero(context.lake, spec.from));
-  const int64_t excluded = PODIUM_TRY(context.engine().Integer(
-      Format("SELECT count(*) FROM {} WHERE {}", PODIUM_TRY(source->Scan()),
-             bronze::ExcludedSql(*context.project.FindBronze(spec.from)))));
+TestResult AccountForRows(const step::Context& context, const project::SilverSpec& spec,
+                          const step::RowCounts& rebuilt) {
+  const sql::Relation records = PODIUM_TRY(PODIUM_TRY(context.lake.Get(spec.from))->Scan());
+  const std::string is_excluded = bronze::ExcludedSql(*context.project.FindBronze(spec.from));
+  const int64_t arrived = PODIUM_TRY(Count(context.engine(), records));
+  const int64_t excluded =
+      PODIUM_TRY(Count(context.engine(), PODIUM_RELATION("FROM {records} WHERE {is_excluded}",
+                                                         records, is_excluded)));
+  const auto quarantine = lake::TableName::Of(TableRole::kQuarantine, spec.table.name.name);
   const std::vector<std::pair<int64_t, std::string_view>> parts = {
       {PODIUM_TRY(CountOrZero(context.lake, spec.table.name)), "in silver"},
-      {PODIUM_TRY(CountOrZero(context.lake, {"quarantine", spec.table.name.name})), "quarantined"},
+      {PODIUM_TRY(CountOrZero(context.lake, quarantine)), "quarantined"},
       {rebuilt.duplicate, "superseded"},
       {rebuilt.delete_records, "deletes"},
       {rebuilt.filtered, "filtered"},
@@ -112,7 +120,7 @@ Audit AccountForRows(const step::Context& context, const project::SilverSpec& sp
                                   sum == arrived ? "=" : "≠", Join(terms, " + "))};
 }
 
-Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output) {
+TestResult CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output) {
   const lake::TablePtr expected = PODIUM_TRY(rebuilt.Find(output.name));
   if (expected == nullptr) return std::nullopt;
   const lake::TablePtr actual = PODIUM_TRY(published.Find(output.name));
@@ -125,10 +133,11 @@ Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& ou
     if (!std::ranges::contains(output.incidental_columns, column.name))
       compared.push_back(Comparable(column));
   }
-  const std::string ours =
-      PODIUM_SQL("SELECT {compared} FROM {Scan}", Join(compared, ", "), PODIUM_TRY(actual->Scan()));
-  const std::string theirs = PODIUM_SQL("SELECT {compared} FROM {Scan}", Join(compared, ", "),
-                                        PODIUM_TRY(expected->Scan()));
+  const auto select = [&](const sql::Relation& rows) {
+    return PODIUM_SQL("SELECT {compared} FROM {rows}", Join(compared, ", "), rows);
+  };
+  const std::string ours = select(PODIUM_TRY(actual->Scan()));
+  const std::string theirs = select(PODIUM_TRY(expected->Scan()));
   Finding finding;
   PODIUM_TRY(AddDifferences(published.engine(), ours, theirs, "only in the lake", finding));
   PODIUM_TRY(AddDifferences(published.engine(), theirs, ours, "only in a rebuild", finding));
@@ -138,7 +147,7 @@ Audit CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& ou
   return finding;
 }
 
-Audit AuditChecks(const step::Context& context, const project::Node& node) {
+TestResult TestChecks(const step::Context& context, const project::Node& node) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(node.name));
   if (table == nullptr) return std::nullopt;
   int passed = 0;

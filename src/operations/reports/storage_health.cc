@@ -1,14 +1,15 @@
-#include "operations/upkeep/health.h"
+// `ExamineStorage` of health.h.
 
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
+#include "operations/reports/health.h"
 #include "operations/upkeep/expiry.h"
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/ordering.h"
 
-namespace podium::upkeep {
+namespace podium::operations {
 namespace {
 
 /// More than the steps that follow each run let a partition gather.
@@ -42,20 +43,19 @@ class Examination {
 
  private:
   void Report(std::string kind, int penalty, std::string detail, std::string fix) {
-    health_.findings.push_back(
-        {std::move(kind), false, std::move(detail), std::move(fix), penalty});
+    health_.issues.push_back({std::move(kind), false, std::move(detail), std::move(fix), penalty});
   }
 
   Result<void> MeasureFiles() {
     const lake::Contents* contents = PODIUM_TRY(table_.contents());
-    const Ordering ordering(context_.project, table_);
+    const upkeep::Ordering ordering(context_.project, table_);
     std::map<std::string, PartitionStats> by_key;
     int64_t stored_rows = 0;
     for (const lake::Slice& slice : contents->live) {
-      PartitionStats& partition = by_key[PartitionOf(*slice.file)];
+      PartitionStats& partition = by_key[upkeep::PartitionOf(*slice.file)];
       partition.rows += slice.rows.size();
       partition.bytes += slice.file->size_bytes;
-      partition.small_files += IsSmall(*slice.file, target_) ? 1 : 0;
+      partition.small_files += upkeep::IsSmall(*slice.file, target_) ? 1 : 0;
       stored_rows += slice.file->record_count;
       health_.live_bytes += slice.file->size_bytes;
       if (!ordering.IsFollowedBy(*slice.file)) unordered_bytes_ += slice.file->size_bytes;
@@ -122,7 +122,8 @@ class Examination {
     health_.monthly_cost = static_cast<double>(health_.stored_bytes) / 1e9 *
                            context_.project.settings.storage_price_per_gb_month;
     health_.snapshots = std::ssize(table_.metadata().snapshots);
-    const int64_t overdue = std::ssize(ExpiredSnapshots(table_, 2 * kDefaultSnapshotAge, {}));
+    const int64_t overdue =
+        std::ssize(upkeep::ExpiredSnapshots(table_, 2 * upkeep::kDefaultSnapshotAge, {}));
     const int64_t extra = health_.stored_bytes - health_.live_bytes;
     if (overdue > 2) {
       Report("snapshots", 5, Counted(overdue, "snapshot") + " are over two weeks old",
@@ -145,19 +146,9 @@ class Examination {
 
 }  // namespace
 
-int TableHealth::Score() const {
-  int score = 100;
-  for (const Ailment& finding : findings) score -= finding.penalty;
-  return std::max(score, 0);
-}
-
-bool TableHealth::BreaksPromise() const {
-  return std::ranges::any_of(findings, &Ailment::breaks_promise);
-}
-
 Result<void> ExamineStorage(const step::Context& context, const lake::Table& table,
                             TableHealth& health) {
   return Examination(context, table, health).Run();
 }
 
-}  // namespace podium::upkeep
+}  // namespace podium::operations

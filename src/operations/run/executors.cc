@@ -1,0 +1,34 @@
+#include "operations/run/executors.h"
+
+#include "io/sql/embedded_executor.h"
+
+namespace podium::operations {
+
+Registry<ExecutorBackend>& ExecutorBackends() {
+  static Registry<ExecutorBackend> backends = [] {
+    Registry<ExecutorBackend> built_in;
+    built_in.Add(kEmbeddedEngine,
+                 {.start = [](Session& session) -> Result<std::unique_ptr<sql::Executor>> {
+                    return std::make_unique<sql::EmbeddedExecutor>(session.engine());
+                  },
+                  .check_project = [](const auto&, const auto&) { return Result<void>(); },
+                  .remove_traces = [](Session&) { return Result<void>(); }});
+    return built_in;
+  }();
+  return backends;
+}
+
+const ExecutorBackend& ExecutorBackendOf(const std::string& engine) {
+  const ExecutorBackend* backend = ExecutorBackends().Find(engine);
+  PODIUM_CHECK(backend != nullptr);
+  return *backend;
+}
+
+Result<void> RemoveExecutorTraces(Session& session) {
+  for (const std::string& engine : ExecutorBackends().Names()) {
+    PODIUM_TRY(ExecutorBackendOf(engine).remove_traces(session));
+  }
+  return {};
+}
+
+}  // namespace podium::operations
