@@ -20,7 +20,7 @@ WEB_FILES = $(shell find web/src) web/index.html web/build.mjs web/tsconfig.json
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.h')
 export PODIUM := $(abspath $(BUILD))/podium
 
-.PHONY: all demo test soak browser lint format interop bench clean
+.PHONY: all demo test soak browser lint format interop interop-full bench clean
 .PHONY: sanitize sanitize-address sanitize-thread fuzz
 
 all: .deps/console/index.html $(BUILD)/build.ninja
@@ -71,9 +71,9 @@ format: .deps/dev/.ready web/node_modules/.ready
 	@"$(DEV)/bin/clang-format" -i $(CXX_FILES)
 	"$(DEV)/bin/ruff" format
 
-interop: all .deps/peers/.jars .deps/servers/.ready .deps/valkey/.ready .deps/trino/.ready \
-         .deps/servers/.node
-	"$(PEERS)/bin/python" -m pytest --quiet tests/interop
+interop: SELECT := -m "not long"
+interop interop-full: all .deps/peers/.jars .deps/servers/.node .deps/valkey/.ready .deps/trino/.ready
+	"$(PEERS)/bin/python" -m pytest --quiet $(SELECT) tests/interop
 
 bench: all .deps/peers/.ready .deps/servers/.ready .deps/feast/.ready
 	@$(CMAKE) --build $(BUILD) --target load_generator
