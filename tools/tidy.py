@@ -1,6 +1,7 @@
 """Runs clang-tidy on every C++ file of the build, and fails on any finding.
 
-A file that passed is not checked again until it, a header that it includes or the settings change.
+Files are checked in the units that the build joins them into. A unit that passed is not checked
+again until a file that it includes or the settings change.
 """
 
 import argparse
@@ -33,9 +34,8 @@ COMMON_FLAGS = [
 def included_by(path: Path) -> frozenset[Path]:
     """The file, and the project's headers that it includes at any depth."""
     names = re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
-    candidates = (
-        folder / name for name in names for folder in (ROOT / "src", ROOT / "tests", path.parent)
-    )
+    folders = (ROOT, ROOT / "src", ROOT / "tests", path.parent)
+    candidates = (folder / name for name in names for folder in folders)
     return frozenset([path]).union(*(included_by(each) for each in candidates if each.exists()))
 
 
@@ -60,9 +60,8 @@ def check(path: Path, flags: list[str], stamps: Path) -> bool:
     stamp = stamps / fingerprint(path, flags)
     if stamp.exists():
         return True
-    result = subprocess.run(
-        [CLANG_TIDY, "--quiet", path, "--", *flags], capture_output=True, text=True, check=False
-    )
+    command = [str(CLANG_TIDY), "--quiet", f"--config-file={SETTINGS[0]}", str(path), "--", *flags]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -84,17 +83,24 @@ def main() -> int:
     entries = json.loads((arguments.build / "compile_commands.json").read_text())
     commands = {Path(entry["file"]): shlex.split(entry["command"]) for entry in entries}
 
-    def is_clean(path: Path) -> bool:
-        own = [flag for flag in commands[path] if flag.startswith(("-I", "-D"))]
-        headers = for_tests if path.is_relative_to(ROOT / "tests") else for_source
-        return check(path, [*COMMON_FLAGS, *headers, *own], stamps)
-
     folders = (ROOT / name for name in ("src", "tests", "bench"))
-    files = sorted(path for folder in folders for path in folder.rglob("*.cc"))
+    files = {path for folder in folders for path in folder.rglob("*.cc")}
+    units = {
+        unit: held for unit in commands if unit.exists() and (held := included_by(unit) & files)
+    }
+
+    def is_clean(unit: Path) -> bool:
+        own = [flag for flag in commands[unit] if flag.startswith(("-I", "-D"))]
+        is_test = any(path.is_relative_to(ROOT / "tests") for path in units[unit])
+        return check(unit, [*COMMON_FLAGS, *(for_tests if is_test else for_source), *own], stamps)
+
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(is_clean, files))
-    print(f"clang-tidy: {sum(passed)} of {len(files)} files are clean")
-    return 0 if all(passed) else 1
+        passed = dict(zip(units, pool.map(is_clean, units), strict=True))
+    clean = {path for unit, held in units.items() if passed[unit] for path in held}
+    for path in sorted(files.difference(*units.values())):
+        print(f"{path.relative_to(ROOT)} is not in the build")
+    print(f"clang-tidy: {len(clean)} of {len(files)} files are clean")
+    return 0 if clean == files and all(passed.values()) else 1
 
 
 if __name__ == "__main__":
