@@ -3,14 +3,12 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "stages/identity/logins.h"
+#include "stages/step/spans.h"
 
 namespace podium::identity {
-namespace {
 
-constexpr const char* kBeginningOfTime = "(-9223372036854775807)::BIGINT";
-constexpr const char* kEndOfTime = "9223372036854775807::BIGINT";
-
-}  // namespace
+using step::kBeginningOfTime;
+using step::kEndOfTime;
 
 std::string OwnerSpans(const project::IdentitySpec& spec, const std::string& logins) {
   // Each step gives a user the anonymous events since the step before, up to `_until`.
