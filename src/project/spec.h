@@ -81,8 +81,6 @@ struct StreamSpec {
   std::vector<std::pair<std::string, std::string>> properties;
 };
 
-using KafkaSource = StreamSpec;
-
 /// An Iceberg, Delta or Hudi table that Podium does not own.
 struct TableSource {
   Place place;
@@ -95,7 +93,6 @@ struct BronzeSpec {
   TableSettings table;
   std::optional<HttpSource> http;
   std::optional<StreamSpec> stream;
-  std::optional<KafkaSource> kafka;
   std::optional<TableSource> outside_table;
   /// Globs, relative to the project or absolute. Empty if the source is not files.
   std::vector<std::string> files;

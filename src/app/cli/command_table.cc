@@ -90,7 +90,7 @@ void CommandTable::AddInit() {
 
 void CommandTable::AddRun() {
   CLI::App& run = AddReport("run", "Bring every table up to date", [this]() -> Result<int> {
-    given_.run.on_spark = given_.engine == "spark";
+    given_.run.engine = given_.engine;
     given_.run.wait = PODIUM_TRY(DurationOption("--wait", given_.wait));
     return Run(given_.common, given_.run);
   });
@@ -200,7 +200,7 @@ void CommandTable::AddHistoryCommands() {
 
 void CommandTable::AddTrainingSet() {
   CLI::App& set = Add("training-set", "Join labels to features as of each label's time", [this] {
-    return TrainingSet(given_.common, given_.training, given_.engine == "spark");
+    return TrainingSet(given_.common, given_.training, given_.engine);
   });
   set.add_option("LABELS", given_.training.labels, "A CSV, JSON Lines or Parquet file, or a table")
       ->type_name("FILE")

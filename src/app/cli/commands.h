@@ -49,7 +49,8 @@ struct TrainingSetArguments {
 Result<int> Init(const Common& common, const InitArguments& arguments);
 Result<int> Run(const Common& common, operations::RunOptions options);
 Result<int> Sql(const Common& common, SqlArguments arguments);
-Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments, bool on_spark);
+Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments,
+                        const std::string& engine);
 Result<int> Tables(const Common& common, bool all);
 Result<int> Describe(const Common& common, const std::string& table);
 Result<int> History(const Common& common, const std::string& table);

@@ -8,6 +8,7 @@
 #include "app/server/stamps.h"
 #include "base/priority.h"
 #include "inputs/streams/log_reader.h"
+#include "operations/forget/forget.h"
 #include "operations/run/validate.h"
 #include "stages/bronze/stream_settings.h"
 #include "stages/bronze/table.h"
@@ -194,7 +195,8 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   operations::RunOptions run{.now = options_.now};
   run.select.reserve(tables.size());
   for (const lake::TableName& table : tables) run.select.push_back(table.ToString());
-  const operations::RunReport report = PODIUM_TRY(operations::Run(*session, run, reporter_));
+  const operations::RunReport report =
+      PODIUM_TRY(operations::Run(*session, run, reporter_, operations::ResumeErasure));
   reporter_.Tell(report);
   alerter_.Note(report);
   status_.NoteCycle(&report);

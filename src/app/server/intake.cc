@@ -18,7 +18,7 @@ Result<void> CheckSources(const project::Project& project) {
   for (const project::BronzeSpec& spec : project.bronze) {
     if (const std::optional<streams::SourceSettings> stream = bronze::StreamSettingsOf(spec)) {
       const Result<void> checked = PODIUM_TRY(streams::FindSource(stream->kind))->Check(*stream);
-      if (!checked) return Within(spec.kafka->place.ToString(), checked.error());
+      if (!checked) return Within(spec.stream->place.ToString(), checked.error());
     }
     if (!spec.http) continue;
     for (const std::string& key : spec.http->write_keys) {
@@ -48,7 +48,7 @@ Result<void> Intake::Configure(const project::Project& project) {
   PODIUM_TRY(CheckSources(project));
   std::vector<streams::Collector::Key> keys;
   for (const project::BronzeSpec& spec : project.bronze) {
-    if (!spec.http && !spec.kafka) continue;
+    if (!spec.http && !spec.stream) continue;
     const project::TableName& name = spec.table.name;
     std::unique_lock lock(mutex_);
     Source& source = sources_[name];

@@ -66,7 +66,7 @@ Result<void> CheckRequest(const Session& session, const ForgetOptions& options) 
 void DrainLogs(const step::Context& context, Observer& observer, Receipt& receipt) {
   TableSet collected;
   for (const project::BronzeSpec& source : context.project.bronze) {
-    if (source.http || source.kafka) collected.insert(source.table.name);
+    if (source.http || source.stream) collected.insert(source.table.name);
   }
   for (const TableReport& report : RunNodes(context, collected, {}, observer)) {
     if (!report.error || !context.project.FindBronze(report.name)->http) continue;
@@ -166,8 +166,8 @@ Result<void> NoteOutsiders(const step::Context& context, Receipt& receipt) {
     receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
   }
   for (const project::BronzeSpec& source : context.project.bronze) {
-    if (source.kafka) {
-      receipt.unreached.push_back({"kafka", Join(source.kafka->topics, ", "),
+    if (source.stream) {
+      receipt.unreached.push_back({"kafka", Join(source.stream->topics, ", "),
                                    "their records stay until the topic's retention ends"});
     }
     if (source.outside_table) {

@@ -11,7 +11,7 @@
 #include "io/storage/disk.h"
 #include "operations/forget/erasure.h"
 #include "operations/forget/remains.h"
-#include "operations/run/on_spark.h"
+#include "operations/run/executors.h"
 #include "operations/upkeep/vacuum.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "tables/publish/publish.h"
@@ -146,7 +146,7 @@ Result<void> PurgeAll(Session& session, Receipt& receipt) {
   }
   PODIUM_TRY(PurgeLinkedFolders(lake, linked));
   PODIUM_TRY(PurgeDroppedTables(lake, receipt));
-  PODIUM_TRY(RemoveSparkTraces(session));
+  PODIUM_TRY(RemoveExecutorTraces(session));
   PODIUM_TRY(RemoveLocalState(session.StateFolder()));
   PODIUM_TRY(SyncFileSystemOf(session.StateFolder()));
   return SyncFileSystemOf(session.LakeFolder());

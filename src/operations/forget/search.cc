@@ -237,7 +237,7 @@ class Search {
         }
       }));
     }
-    if (!source.files.empty() || (!source.http && !source.kafka && !source.outside_table)) {
+    if (!source.files.empty() || (!source.http && !source.stream && !source.outside_table)) {
       receipt_.unreached.push_back({"files", source.table.name.ToString(),
                                     "`retain` has dropped its older records, so older landing "
                                     "files that held theirs cannot be listed"});

@@ -18,15 +18,9 @@ Registry<ExecutorBackend>& ExecutorBackends() {
   return backends;
 }
 
-const ExecutorBackend& ExecutorBackendOf(const std::string& engine) {
-  const ExecutorBackend* backend = ExecutorBackends().Find(engine);
-  PODIUM_CHECK(backend != nullptr);
-  return *backend;
-}
-
 Result<void> RemoveExecutorTraces(Session& session) {
   for (const std::string& engine : ExecutorBackends().Names()) {
-    PODIUM_TRY(ExecutorBackendOf(engine).remove_traces(session));
+    PODIUM_TRY(ExecutorBackends().Find(engine)->remove_traces(session));
   }
   return {};
 }

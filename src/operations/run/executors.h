@@ -38,9 +38,6 @@ struct ExecutorBackend {
 /// It has `kEmbeddedEngine` from the start.
 Registry<ExecutorBackend>& ExecutorBackends();
 
-/// `engine` must be registered.
-const ExecutorBackend& ExecutorBackendOf(const std::string& engine);
-
 /// Every back end's `remove_traces`.
 Result<void> RemoveExecutorTraces(Session& session);
 

@@ -47,7 +47,7 @@ struct RunReport {
   Micros started_at = 0;
   Micros now = 0;  ///< The run's clock.
   Micros duration = 0;
-  std::optional<Micros> spark_start;  ///< How much of `duration` went to starting the executor.
+  std::optional<Micros> executor_start;  ///< How much of `duration` went to starting the executor.
   std::vector<TableReport> tables;
   std::vector<std::string> warnings;  ///< What went wrong around the tables, as in their upkeep.
 

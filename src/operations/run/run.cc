@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "operations/forget/forget.h"
 #include "operations/run/alerts/freshness.h"
 #include "operations/run/alerts/outages.h"
 #include "operations/run/alerts/webhook.h"
@@ -130,11 +129,11 @@ void FollowUp(const step::Context& context, const Observer& observer, RunReport&
 Result<std::unique_ptr<sql::Executor>> StartExecutor(Session& session, const RunOptions& options,
                                                      const TableSet& selected, Observer& observer,
                                                      RunReport& report) {
-  const ExecutorBackend& backend = ExecutorBackendOf(options.on_spark ? "spark" : options.engine);
+  const ExecutorBackend& backend = *ExecutorBackends().Find(options.engine);
   if (!backend.title.empty()) observer.Notice("starting " + backend.title);
   const Micros start = WallClock();
   std::unique_ptr<sql::Executor> executor = PODIUM_TRY(backend.start(session));
-  if (!backend.title.empty()) report.spark_start = WallClock() - start;
+  if (!backend.title.empty()) report.executor_start = WallClock() - start;
   const Micros now = options.now.value_or(start);
   executor->NoteClock(now);
   const sql::ExecutorScope scope(session.engine(), *executor);
@@ -220,8 +219,7 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   if (!options.dry_run) {
     // A failure must not stop the pipeline for good; `health` reports it too.
     report.WarnIfFailed("cannot finish the erasure",
-                        (resume_erasure ? resume_erasure : ResumeErasure)(session, context,
-                                                                          options.wait, observer));
+                        resume_erasure(session, context, options.wait, observer));
   }
   context.full_refresh = options.full_refresh;
   context.accepted = accepted;

@@ -21,8 +21,7 @@ struct RunOptions {
   std::vector<std::string> mark_read;
   bool full_refresh = false;
   bool dry_run = false;
-  std::string engine = kEmbeddedEngine;
-  bool on_spark = false;
+  std::string engine = kEmbeddedEngine;  ///< One of `ExecutorBackends`.
   bool resume = false;         ///< Ends the holds that `rollback` put on the selected tables.
   Micros wait = 10 * kMinute;  ///< For another run to end.
 };
@@ -57,7 +56,7 @@ using ErasureResumer =
 /// An error means that nothing was written. A table that fails is in the report instead, and stops
 /// only the tables that are made from it.
 Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer,
-                      const ErasureResumer& resume_erasure = {});
+                      const ErasureResumer& resume_erasure);
 
 /// The part of `Run` that goes through the graph. `context.lake` is open for writing.
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,

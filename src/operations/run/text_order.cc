@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/analysis/expression_tree.h"
 #include "io/sql/analysis/sql_analysis.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/user_sql.h"
@@ -47,7 +48,8 @@ struct Copies {
 
 Result<Copies> CopiesIn(sql::Engine& engine, const project::Project& project,
                         const lake::TableName& table, std::string prefix) {
-  std::vector<sql::Column> columns = PODIUM_TRY(engine.Describe("FROM " + lake::QuoteTable(table)));
+  std::vector<sql::Column> columns =
+      PODIUM_TRY(engine.Describe(lake::QuoteTable(table).SelectAll()));
   lake::DeclaredTypes types =
       PODIUM_TRY(project.FindFeatures(table) != nullptr
                      ? lake::DeclaredTypes::Of(engine, lake::QuoteTable(table))
@@ -101,9 +103,10 @@ Result<void> RefuseExtreme(sql::Engine& engine, const project::Sql& argument,
                            const lake::TableName& source, const Copies& copies) {
   PODIUM_TRY(Refuse(engine, argument, copies, Use::kOrder));
   if (sql::FindColumn(copies.columns, argument.text) != nullptr) return {};
+  const sql::Relation rows = lake::QuoteTable(source);
   const Result<lake::DeclaredTypes> type = lake::DeclaredTypes::Of(
-      engine, Format("(SELECT {} AS argument FROM {})", sql::Enclose(argument.text),
-                     lake::QuoteTable(source)));
+      engine,
+      PODIUM_RELATION("SELECT {text} AS argument FROM {rows}", sql::Enclose(argument.text), rows));
   // Binding the group reports an argument that is wrong.
   if (!type || type->SortsAsStored("argument")) return {};
   return ComparesText(argument.place, Abbreviate(Trim(argument.text), 60));

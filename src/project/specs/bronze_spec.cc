@@ -20,7 +20,7 @@ constexpr std::array kReadOptionKeys = {"format", "encoding",   "delimiter",  "q
 Result<Names> GlobsOf(const Yaml& value) {
   PODIUM_TRY(TextsOf(value));
   Names globs;
-  for (const Yaml* item : ItemsOf(value)) globs.push_back(PODIUM_TRY(PathOrS3Of(*item)));
+  for (const Yaml* item : ItemsOf(value)) globs.push_back(PODIUM_TRY(PathOrUrlOf(*item)));
   return globs;
 }
 
@@ -88,7 +88,7 @@ Result<ReadOptions> ReadOptionsOf(const Yaml& entry) {
 /// Items are files if `what` is `files`, batches if it is `batches`, and else told apart by form.
 Result<void> ReadExclusions(const Yaml& list, std::string_view what, BronzeSpec& spec) {
   for (const Yaml* item : ItemsOf(list)) {
-    std::string text = PODIUM_TRY(PathOrS3Of(*item));
+    std::string text = PODIUM_TRY(PathOrUrlOf(*item));
     const std::optional<int64_t> batch = ParseCount(text, INT64_MAX);
     if (what == "batches" && !batch) {
       return WrongShape(*item, "batch numbers", "take them from the `_batch_id` column");
@@ -126,7 +126,6 @@ Result<BronzeSpec> ParseBronze(const Yaml& entry) {
   PODIUM_TRY(Read(entry, "files", GlobsOf, spec.files));
   PODIUM_TRY(Read(entry, "http", ParseHttpSource, spec.http));
   PODIUM_TRY(Read(entry, "kafka", ParseKafkaSource, spec.stream));
-  spec.kafka = spec.stream;
   PODIUM_TRY(Read(entry, "table", ParseTableSource, spec.outside_table));
   if (spec.outside_table && (has("files") || has("http") || has("kafka"))) {
     return Invalid(spec.outside_table->place, "a bronze table with `table` takes no other source",

@@ -66,8 +66,8 @@ Result<std::string> FindFolder(const std::string& folder) {
 
 Result<std::string> FindLake(const Yaml& root, const std::string& folder) {
   std::string written = "lake";
-  PODIUM_TRY(Read(root, "lake", PathOrS3Of, written));
-  if (written.starts_with("s3://")) return S3LakeOf(*root.Find("lake"), written);
+  PODIUM_TRY(Read(root, "lake", PathOrUrlOf, written));
+  if (written.contains("://")) return RemoteLakeOf(*root.Find("lake"), written);
   const Place place = (root.Find("lake") != nullptr ? *root.Find("lake") : root).place();
 
   std::error_code error;

@@ -14,9 +14,6 @@ Result<std::string> PathOrUrlOf(const Yaml& value);
 /// The root of a lake in a bucket, with no closing slash. `written` came from `PathOrUrlOf(value)`.
 Result<std::string> RemoteLakeOf(const Yaml& value, std::string written);
 
-inline constexpr auto& PathOrS3Of = PathOrUrlOf;
-inline constexpr auto& S3LakeOf = RemoteLakeOf;
-
 /// Sets `catalog` and `allow_writes` from the key `catalog`. No error repeats a URL or a secret.
 Result<void> ReadCatalog(const Yaml& value, Settings& settings);
 

@@ -34,10 +34,10 @@ Result<HttpSource> ParseHttpSource(const Yaml& value) {
   return source;
 }
 
-Result<KafkaSource> ParseKafkaSource(const Yaml& value) {
+Result<StreamSpec> ParseKafkaSource(const Yaml& value) {
   PODIUM_TRY(ExpectMap(value, "brokers: localhost:9092"));
   PODIUM_TRY(CheckKeys(value, "`kafka`", {"brokers", "topics", "topic", "properties"}));
-  KafkaSource source{.place = value.place()};
+  StreamSpec source{.place = value.place(), .kind = value.key};
   const Yaml* brokers = PODIUM_TRY(Needed(value, "brokers", "`kafka`", "localhost:9092"));
   source.properties.emplace_back("bootstrap.servers", Join(PODIUM_TRY(TextsOf(*brokers)), ","));
 

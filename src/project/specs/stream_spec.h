@@ -7,6 +7,6 @@
 namespace podium::project {
 
 Result<HttpSource> ParseHttpSource(const Yaml& value);
-Result<KafkaSource> ParseKafkaSource(const Yaml& value);
+Result<StreamSpec> ParseKafkaSource(const Yaml& value);
 
 }  // namespace podium::project

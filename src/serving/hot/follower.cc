@@ -26,7 +26,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
                                                    const Clock& clock) {
   const project::BronzeSpec& source = *context.project.FindBronze(spec.from);
   std::string definitions = PODIUM_TRY(Recorded(context.lake, spec.table.name, "definition"));
-  if ((!source.http && !source.kafka) || spec.history || definitions.empty()) {
+  if ((!source.http && !source.stream) || spec.history || definitions.empty()) {
     *this = {};
     return std::nullopt;
   }

@@ -160,7 +160,7 @@ class Ingestion {
 
  private:
   Result<void> WriteStreams() {
-    if (survey_.log_files.empty() && !source_.kafka) return {};
+    if (survey_.log_files.empty() && !source_.stream) return {};
     streams_ = PODIUM_TRY(StreamSource::Open(context_, source_, survey_.table.get(), survey_.head,
                                              survey_.log_files));
     const step::RowCounts rows = PODIUM_TRY(

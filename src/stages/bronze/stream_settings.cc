@@ -27,8 +27,8 @@ Result<void> CheckEachLogHasATable(const project::Project& project) {
 }
 
 std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source) {
-  if (!source.kafka) return std::nullopt;
-  return streams::SourceSettings{"kafka", source.kafka->topics, source.kafka->properties};
+  if (!source.stream) return std::nullopt;
+  return streams::SourceSettings{"kafka", source.stream->topics, source.stream->properties};
 }
 
 }  // namespace podium::bronze

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/analysis/sql_tokens.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/step/inputs.h"
@@ -36,8 +37,8 @@ std::string WithType(const DeclaredTypes& type, const std::string& name,
   const std::string restored = type.RestoreValue(name, column);
   if (restored == column) return expression;
   // The lambda's parameter hides the stored column.
-  return Format("list_transform([{}], lambda {}: {})[1]", restored, column,
-                sql::Enclose(expression));
+  return PODIUM_SQL("list_transform([{restored}], lambda {column}: {expression})[1]", restored,
+                    column, sql::Enclose(expression));
 }
 
 /// The types of a feature group's stored `columns`. Its `sql` values among them form no cycle.
@@ -51,10 +52,10 @@ struct GroupTypes {
   [[nodiscard]] Result<DeclaredTypes> Of(const project::FeatureValue& value) const {
     DeclaredTypes type;
     if (!IsComputedText(value)) return type;
-    const DeclaredTypes given = PODIUM_TRY(
-        DeclaredTypes::Of(engine, Format("(SELECT {} AS computed FROM {})",
-                                         sql::Enclose(PODIUM_TRY(Restore(value.argument->text))),
-                                         sql::EmptyRelation(columns))));
+    const std::string expression = sql::Enclose(PODIUM_TRY(Restore(value.argument->text)));
+    const sql::Relation rows = sql::EmptyRelation(columns);
+    const DeclaredTypes given = PODIUM_TRY(DeclaredTypes::Of(
+        engine, PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows)));
     if (!given.SortsAsStored("computed")) type.Copy(given, "computed", value.name);
     return type;
   }
@@ -121,7 +122,7 @@ Result<DeclaredTypes> Gather(sql::Engine& engine, const project::Project& projec
 Result<std::vector<sql::Column>> StagedColumns(sql::Engine& engine,
                                                const lake::TableWriter& table) {
   if (table.published() != nullptr && !table.ChangesColumns()) return table.published()->columns();
-  return engine.Describe("FROM " + PODIUM_TRY(table.ScanStaged()));
+  return engine.Describe(PODIUM_TRY(table.ScanStaged()).SelectAll());
 }
 
 }  // namespace

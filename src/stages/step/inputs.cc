@@ -90,7 +90,7 @@ std::string ClockAsReadBy(const Context& context, const project::ModelSpec& mode
 std::string VersionKey(const lake::TableName& other) { return "table." + other.ToString(); }
 
 std::string DayOf(const std::string& time) {
-  return Format("make_timestamp(epoch_us({}))::DATE", time);
+  return PODIUM_SQL("make_timestamp(epoch_us({time}))::DATE", time);
 }
 
 std::string IsAmong(const std::string& value, const std::string& query) {

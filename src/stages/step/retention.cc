@@ -211,7 +211,8 @@ Result<OldRows> FindOldRows(const Context& context, const lake::TableName& name)
       is_bronze ? "coalesce(event_time, received_at)" : sql::QuoteName(field.name);
   std::string predicate = PODIUM_SQL("epoch_us({time}) < {cutoff}", time, *cutoff);
   if (is_bronze) {
-    predicate += Format(" AND _batch_id <= {}", PODIUM_TRY(LastBatchRead(context, *table)));
+    const int64_t last_read = PODIUM_TRY(LastBatchRead(context, *table));
+    predicate += PODIUM_SQL(" AND _batch_id <= {last_read}", last_read);
   }
   lake::Slices files = PODIUM_TRY(FilesBefore(*table, field, *cutoff));
   return OldRows{table, *cutoff, std::move(files), std::move(predicate)};

@@ -7,6 +7,7 @@
 #include "app/cli/output/text_table.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "operations/forget/forget.h"
 #include "operations/reports/report_json.h"
 #include "operations/run/alerts/alerts.h"
 
@@ -112,7 +113,8 @@ Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   options.now = common.now;
   ProgressDisplay display(session->engine());
-  const RunReport report = PODIUM_TRY(operations::Run(*session, options, display));
+  const RunReport report =
+      PODIUM_TRY(operations::Run(*session, options, display, operations::ResumeErasure));
 
   if (!options.dry_run) {
     // The alert goes first: printing ends the process if its reader has gone.
@@ -125,7 +127,7 @@ Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
                             {"now", FormatInstant(report.now)},
                             {"dry_run", options.dry_run},
                             {"seconds", Seconds(report.duration)},
-                            {"spark_start_seconds", report.spark_start.transform(Seconds)},
+                            {"spark_start_seconds", report.executor_start.transform(Seconds)},
                             {"tables", Json::List(report.tables, operations::TableReportJson)}})
                   .text());
   } else if (options.dry_run) {

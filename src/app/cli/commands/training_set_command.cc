@@ -4,8 +4,9 @@
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "operations/query/query.h"
-#include "operations/run/on_spark.h"
+#include "operations/run/executors.h"
 #include "stages/features/training/training_set.h"
 #include "tables/lake/views.h"
 
@@ -45,23 +46,25 @@ Result<features::Labels> OpenLabels(operations::Session& session, const std::str
                    : std::unexpected(table.error());
   }
   PODIUM_TRY(operations::ExposeTable(session, *table));
-  return features::Labels{Format("(FROM {})", lake::QuoteTable(*table))};
+  return features::Labels{sql::Relation::Query(lake::QuoteTable(*table).SelectAll())};
 }
 
-Result<int64_t> SaveFolder(sql::Engine& engine, spark::Cluster& cluster, const std::string& query,
-                           const std::string& folder) {
+Result<int64_t> SaveFolder(const step::Context& context, const operations::ExecutorBackend& backend,
+                           const std::string& query, const std::string& folder) {
   std::error_code ignored;
-  PODIUM_TRY(cluster.jobs().Export(
-      query, folder.starts_with("s3://") ? folder : fs::absolute(folder, ignored).string()));
-  return engine.Integer(Format("SELECT count(*) FROM ({})", query));
+  const std::string location =
+      folder.contains("://") ? folder : fs::absolute(folder, ignored).string();
+  PODIUM_TRY(backend.write_folder(context, query, location));
+  return context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query));
 }
 
 }  // namespace
 
 Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments,
-                        bool on_spark) {
+                        const std::string& engine) {
   const features::TrainingOptions options = PODIUM_TRY(TrainingOptionsOf(arguments));
-  const bool to_folder = on_spark && arguments.out.ends_with('/');
+  const operations::ExecutorBackend& backend = *operations::ExecutorBackends().Find(engine);
+  const bool to_folder = backend.write_folder && arguments.out.ends_with('/');
   ResultFormat format{to_folder ? "parquet" : PODIUM_TRY(FormatOfFile(arguments.out))};
   if (std::error_code ignored; fs::equivalent(arguments.labels, arguments.out, ignored)) {
     return Fail(Code::kUsage, "--out would replace the labels", "name another file");
@@ -72,20 +75,17 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
   }
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   const step::Context context = PODIUM_TRY(session->MakeContext(common.now.value_or(WallClock())));
-  std::unique_ptr<spark::Cluster> cluster;
-  if (on_spark) {
-    Say(Styled(Style::kDim, "starting Spark"));
-    cluster = PODIUM_TRY(operations::StartSpark(*session, context.now));
-  }
-  const sql::Attachment attached(session->engine(), cluster.get());
+  if (!backend.title.empty()) Say(Styled(Style::kDim, "starting " + backend.title));
+  const std::unique_ptr<sql::Executor> executor = PODIUM_TRY(backend.start(*session));
+  executor->NoteClock(context.now);
+  const sql::ExecutorScope scope(session->engine(), *executor);
   const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
   const features::TrainingSet set = PODIUM_TRY(features::MakeTrainingSet(context, labels, options));
   format.most_rows_in_memory = set.most_rows_in_memory;
-  const int64_t rows = PODIUM_TRY(
-      to_folder ? SaveFolder(session->engine(), *cluster, set.query, arguments.out)
-                : SaveResult(session->engine(),
-                             on_spark ? PODIUM_TRY(cluster->Localize(set.query)) : set.query,
-                             format, arguments.out));
+  const int64_t rows = PODIUM_TRY(to_folder ? SaveFolder(context, backend, set.query, arguments.out)
+                                            : SaveResult(session->engine(),
+                                                         PODIUM_TRY(executor->Localize(set.query)),
+                                                         format, arguments.out));
   Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(arguments.out)));
   for (const std::string& note : set.notes) Say(Styled(Style::kDim, Printable(note)));
   return 0;
