@@ -21,7 +21,7 @@ Result<void> CheckTranslation(const step::Context& context, SparkExecutor& execu
     if (model != nullptr && (is_selected || model->view)) {
       // Only a model with a query for Spark can fail here, when its columns are not yet known.
       if (const auto rows = step::RowsOf(context.engine(), *model)) {
-        PODIUM_TRY(check(model->spark_query.value_or(model->query).place, "FROM " + *rows));
+        PODIUM_TRY(check(model->spark_query.value_or(model->query).place, rows->SelectAll()));
       }
     }
     if (!is_selected) continue;

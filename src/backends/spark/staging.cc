@@ -20,8 +20,8 @@ constexpr std::string_view kShardFolder = "/podium_shard=";
 
 std::string PathList(std::span<const Part> parts) {
   std::vector<std::string> paths;
-  for (const Part& part : parts) paths.push_back(sql::QuotePath(part.path));
-  return "[" + Join(paths, ", ") + "]";
+  for (const Part& part : parts) paths.push_back(part.path);
+  return sql::QuotePaths(paths);
 }
 
 }  // namespace
@@ -48,9 +48,9 @@ Result<Parts> StageHere(lake::Services services, const std::string& query,
     casts.push_back(Format("#{}::{} AS c{}", casts.size() + 1, column.type.ToSql(), casts.size()));
   }
   const storage::ScratchFolder file(PODIUM_TRY(ScratchFor(services.store, folder)));
-  const int64_t rows = PODIUM_TRY(services.engine.Integer(
-      Format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet, COMPRESSION snappy)",
-             Join(casts, ", "), sql::Enclose(query), sql::QuoteText(file.path()))));
+  const int64_t rows = PODIUM_TRY(services.engine.Integer(PODIUM_SQL(
+      "COPY (SELECT {casts} FROM {query}) TO {path} (FORMAT parquet, COMPRESSION snappy)",
+      Join(casts, ", "), sql::Enclose(query), sql::QuoteText(file.path()))));
   if (rows == 0) return Parts();
   const std::string location = Format("{}/{}.parquet", folder, RandomUuid());
   PODIUM_TRY(services.store.Adopt(file.path(), location));
@@ -70,7 +70,7 @@ Result<Parts> ListParts(lake::Services services, const std::string& folder) {
   if (parts.empty()) return parts;
   std::map<std::string, int64_t> counts;
   for (const auto& row : PODIUM_TRY(services.engine.Texts(
-           Format("SELECT file_name, num_rows FROM parquet_file_metadata({})", PathList(parts))))) {
+           PODIUM_SQL("SELECT file_name, num_rows FROM parquet_file_metadata({parts})", PathList(parts))))) {
     counts[*row[0]] = std::stoll(*row[1]);
   }
   for (Part& part : parts) part.rows = counts.at(part.path);
@@ -80,16 +80,16 @@ Result<Parts> ListParts(lake::Services services, const std::string& folder) {
 
 std::string ReadSql(std::span<const Part> parts, const std::vector<sql::Column>& columns,
                     bool in_order) {
-  if (parts.empty()) return "FROM " + sql::EmptyRelation(columns);
+  if (parts.empty()) return sql::EmptyRelation(columns).SelectAll();
   std::vector<std::string> casts;
   casts.reserve(columns.size());
   for (const auto& [name, type] : columns) {
-    casts.push_back(PODIUM_SQL("part.c{size}::{ToSql} AS {name}", casts.size(), type.ToSql(),
-                               sql::QuoteName(name)));
+    const std::string stored = Format("part.c{}", casts.size());
+    casts.push_back(Format("{}::{} AS {}", stored, type.ToSql(), sql::QuoteName(name)));
   }
-  return Format("SELECT {} FROM read_parquet({}, hive_partitioning = false) AS part{}",
-                Join(casts, ", "), PathList(parts),
-                in_order ? " ORDER BY part.file_index, part.file_row_number" : "");
+  const char* const order = in_order ? " ORDER BY part.file_index, part.file_row_number" : "";
+  return PODIUM_SQL("SELECT {casts} FROM read_parquet({parts}, hive_partitioning = false) AS part{order}",
+                    Join(casts, ", "), PathList(parts), order);
 }
 
 Result<std::string> ScratchFor(const storage::ObjectStore& store, const std::string& folder) {

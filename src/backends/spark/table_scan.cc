@@ -27,8 +27,7 @@ class WordSource : public sql::RowSource {
     for (int64_t place = 0; const Slice& slice : slices) {
       const int64_t first = place++ << 32;
       if (slice.IsWholeFile()) continue;
-      const RowSet all = RowSet::All(static_cast<uint32_t>(slice.file->record_count));
-      for (const uint32_t row : (NamesKeptRows(slice) ? slice.rows : all - slice.rows).Sorted()) {
+      for (const uint32_t row : (NamesKeptRows(slice) ? slice.rows : slice.OtherRows()).Sorted()) {
         const int64_t number = (first + row) / kBitsPerWord;
         if (words_.empty() || words_.back().first != number) words_.emplace_back(number, 0);
         words_.back().second |= uint64_t{1} << (row % kBitsPerWord);
@@ -99,8 +98,8 @@ Result<Json> TableScan::Describe(const std::string& folder) {
   if (description_) return *description_;
   Parts words;
   if (!std::ranges::all_of(slices_, &Slice::IsWholeFile)) {
-    const std::string source = PODIUM_TRY(engine_->Define(std::make_shared<WordSource>(slices_)));
-    words = PODIUM_TRY(StageHere({*engine_, *store_}, "FROM " + source, folder));
+    const sql::Relation source = PODIUM_TRY(engine_->Define(std::make_shared<WordSource>(slices_)));
+    words = PODIUM_TRY(StageHere({*engine_, *store_}, source.SelectAll(), folder));
   }
   const auto file_json = [&](const Slice& slice) {
     return Json::Object({{"path", store_->EnginePath(slice.file->path)},
@@ -141,7 +140,7 @@ Result<std::vector<std::string>> TableScan::Split(int64_t rows_per_task) const {
   queries.reserve(shares.size());
   for (const lake::Slices& share : shares) {
     queries.push_back(
-        "FROM " + PODIUM_TRY(lake::ScanFilesSql({*engine_, *store_}, schema_, share, positions_)));
+        PODIUM_TRY(lake::ScanFilesSql({*engine_, *store_}, schema_, share, positions_)).SelectAll());
   }
   return queries;
 }

@@ -37,6 +37,12 @@ std::string QuotePath(std::string_view path) {
   return QuoteText(literal);
 }
 
+std::string QuotePaths(std::span<const std::string> paths) {
+  std::vector<std::string> quoted;
+  for (const std::string& path : paths) quoted.push_back(QuotePath(path));
+  return "[" + Join(quoted, ", ") + "]";
+}
+
 std::string BlobLiteral(std::string_view bytes) {
   std::string digits;
   for (const char byte : bytes) digits += Format("{:02x}", static_cast<unsigned char>(byte));

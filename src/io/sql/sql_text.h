@@ -24,6 +24,9 @@ std::string QuoteTexts(std::span<const std::string> texts);
 /// A path for `read_parquet`, which would otherwise expand `*`, `?` and `[`.
 std::string QuotePath(std::string_view path);
 
+/// Likewise a list of them, with its brackets.
+std::string QuotePaths(std::span<const std::string> paths);
+
 std::string BlobLiteral(std::string_view bytes);
 std::string InstantLiteral(Micros instant);
 

@@ -1,12 +1,44 @@
 #include "io/sql/type.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::sql {
+namespace {
+
+struct PlainType {
+  Kind kind;
+  const char* name;
+};
+
+constexpr auto kPlainTypes = std::to_array<PlainType>({
+{Kind::kBoolean, "BOOLEAN"},
+{Kind::kTinyInt, "TINYINT"},
+{Kind::kSmallInt, "SMALLINT"},
+{Kind::kInteger, "INTEGER"},
+{Kind::kBigInt, "BIGINT"},
+{Kind::kHugeInt, "HUGEINT"},
+{Kind::kUTinyInt, "UTINYINT"},
+{Kind::kUSmallInt, "USMALLINT"},
+{Kind::kUInteger, "UINTEGER"},
+{Kind::kUBigInt, "UBIGINT"},
+{Kind::kFloat, "FLOAT"},
+{Kind::kDouble, "DOUBLE"},
+{Kind::kDate, "DATE"},
+{Kind::kTime, "TIME"},
+{Kind::kTimestamp, "TIMESTAMP"},
+{Kind::kTimestampOtherUnit, "TIMESTAMP"},
+{Kind::kTimestampTz, "TIMESTAMPTZ"},
+{Kind::kJson, "JSON"},
+{Kind::kBlob, "BLOB"},
+{Kind::kUuid, "UUID"},
+});
+
+}  // namespace
 
 Type Type::ListOf(Type element) {
   return {.kind = Kind::kList, .children = {{"element", std::move(element)}}};
@@ -14,47 +46,8 @@ Type Type::ListOf(Type element) {
 
 std::string Type::ToSql() const {
   switch (kind) {
-    case Kind::kBoolean:
-      return "BOOLEAN";
-    case Kind::kTinyInt:
-      return "TINYINT";
-    case Kind::kSmallInt:
-      return "SMALLINT";
-    case Kind::kInteger:
-      return "INTEGER";
-    case Kind::kBigInt:
-      return "BIGINT";
-    case Kind::kHugeInt:
-      return "HUGEINT";
-    case Kind::kUTinyInt:
-      return "UTINYINT";
-    case Kind::kUSmallInt:
-      return "USMALLINT";
-    case Kind::kUInteger:
-      return "UINTEGER";
-    case Kind::kUBigInt:
-      return "UBIGINT";
-    case Kind::kFloat:
-      return "FLOAT";
-    case Kind::kDouble:
-      return "DOUBLE";
     case Kind::kDecimal:
       return Format("DECIMAL({},{})", precision, scale);
-    case Kind::kDate:
-      return "DATE";
-    case Kind::kTime:
-      return "TIME";
-    case Kind::kTimestamp:
-    case Kind::kTimestampOtherUnit:
-      return "TIMESTAMP";
-    case Kind::kTimestampTz:
-      return "TIMESTAMPTZ";
-    case Kind::kJson:
-      return "JSON";
-    case Kind::kBlob:
-      return "BLOB";
-    case Kind::kUuid:
-      return "UUID";
     case Kind::kList:
     case Kind::kArray:
       return children[0].type.ToSql() + "[]";
@@ -70,7 +63,8 @@ std::string Type::ToSql() const {
       return Format("STRUCT({})", Join(members, ", "));
     }
     default:
-      return "VARCHAR";
+      const auto* plain = std::ranges::find(kPlainTypes, kind, &PlainType::kind);
+      return plain != kPlainTypes.end() ? plain->name : "VARCHAR";
   }
 }
 
@@ -110,10 +104,9 @@ Relation EmptyRelation(const std::vector<Column>& columns) {
   std::vector<std::string> nulls;
   nulls.reserve(columns.size());
   for (const Column& column : columns) {
-    nulls.push_back(
-        PODIUM_SQL("NULL::{ToSql} AS {name}", column.type.ToSql(), QuoteName(column.name)));
+    nulls.push_back(Format("NULL::{} AS {}", column.type.ToSql(), QuoteName(column.name)));
   }
-  return PODIUM_SQL("(SELECT {nulls} WHERE false)", Join(nulls, ", "));
+  return PODIUM_RELATION("SELECT {nulls} WHERE false", Join(nulls, ", "));
 }
 
 }  // namespace podium::sql

@@ -40,10 +40,9 @@ Result<std::string> ChangesQuery(const lake::Table& table, std::optional<Moment>
       PODIUM_TRY(from ? from->In(table) : BeforeLastChange(table, *later));
   const lake::Changes changes = PODIUM_TRY(lake::ChangesBetween(*later, start, end));
   // The first column is most often the key, and then a row's two versions come together.
-  return PODIUM_SQL(
-      "SELECT 'removed' AS _change, * FROM {removed} UNION ALL SELECT 'added', * FROM {added} "
-      "ORDER BY 2, 1 "
-      "DESC",
+  return PODIUM_SQL(R"(
+      SELECT 'removed' AS _change, * FROM {removed} UNION ALL SELECT 'added', * FROM {added}
+      ORDER BY 2, 1 DESC)",
       changes.removed, changes.added);
 }
 

@@ -123,7 +123,7 @@ Result<void> ExposeTable(Session& session, const lake::TableName& name) {
         PODIUM_TRY(ExposeTable(session, input));
       }
       PODIUM_TRY(step::ExposeOutsideTables(session.project().settings, lake, sql));
-      return lake::DefineView(lake.engine(), name, sql::Enclose(sql));
+      return lake::DefineView(lake.engine(), name, sql::EncloseQuery(sql));
     }
   }
   const lake::TablePtr table = PODIUM_TRY(lake.Get(name));

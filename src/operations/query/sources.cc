@@ -10,6 +10,7 @@
 #include "stages/step/published_views.h"
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
+#include "io/sql/analysis/stand_in.h"
 #include "tables/lake/views.h"
 
 namespace podium::query {
@@ -55,7 +56,7 @@ Result<iceberg::ScanPlan> PlanFiles(const lake::Table& table, const iceberg::Fil
   return plan;
 }
 
-Result<std::string> ScanFiles(const lake::Table& table, iceberg::ScanPlan plan) {
+Result<sql::Relation> ScanFiles(const lake::Table& table, iceberg::ScanPlan plan) {
   const lake::Slices files =
       PODIUM_TRY(lake::ReadContents(table.services(), table.metadata(), std::move(plan))).live;
   return table.Scan(files);
@@ -91,7 +92,7 @@ Result<void> Sources::AddView(const lake::TableName& name, const std::string& sq
   for (const lake::TableName& input : inputs) PODIUM_TRY(Add(input, moment));
   PODIUM_TRY(step::ExposeOutsideTables(project_.settings, lake_, sql));
   return lake::DefineView(lake_.engine(), NameAt(name, moment),
-                          sql::Enclose(moment == Moment() ? sql : MoveTables(sql, inputs, moment)));
+                          sql::EncloseQuery(moment == Moment() ? sql : MoveTables(sql, inputs, moment)));
 }
 
 Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
@@ -100,8 +101,8 @@ Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
     table = lake::AtSnapshot(*table, PODIUM_TRY(when.In(*table)));
   }
   StandIn stand_in{RandomUuid(), &table->schema()};
-  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment),
-                              PODIUM_TRY(lake::AsDeclared(*table, stand_in.ToSql()))));
+  const sql::Relation rows = sql::StandIn(stand_in.marker, table->columns());
+  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment), PODIUM_TRY(lake::AsDeclared(*table, rows))));
   stand_ins_.push_back(std::move(stand_in));
   sources_.push_back({NameAt(name, moment), std::move(table)});
   return {};
@@ -123,7 +124,7 @@ Result<ScanStats> Sources::Open(const std::string& sql, std::optional<int64_t> m
 
   for (size_t i = 0; i < sources_.size(); ++i) {
     const lake::Table& table = *sources_[i].table;
-    const Result<std::string> rows =
+    const Result<sql::Relation> rows =
         found.filters[i] ? ScanFiles(table, std::move(plans[i])) : table.Scan(lake::Slices());
     if (!rows) return CannotRead(table, rows.error());
     PODIUM_TRY(lake::DefineView(lake_.engine(), sources_[i].shown_as,

@@ -89,7 +89,7 @@ std::string FileActions(const State& shown, const lake::Table& table, const lake
     const iceberg::DataFile& file = *slice.file;
     const std::string_view path =
         PathUnder(table.metadata().location, file.path).value_or(file.path);
-    const auto deleted = lake::RowSet::All(static_cast<uint32_t>(file.record_count)) - slice.rows;
+    const lake::RowSet deleted = slice.OtherRows();
     const std::string blob = deleted.empty() ? "" : lake::EncodeDeletionVector(deleted);
     const std::string tag = deleted.empty() ? "" : HashHex(blob);
     const auto before = leaving.find(path);

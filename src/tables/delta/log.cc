@@ -9,6 +9,7 @@
 #include "io/storage/disk.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/formats/common.h"
+#include "io/sql/sql_format.h"
 #include "tables/iceberg/json.h"
 
 namespace podium::formats::delta {
@@ -34,12 +35,14 @@ constexpr std::string_view kColumnsAfterAdd = R"sql(
 /// typed statistics of its `add` actions, whose values JSON cannot always hold.
 Result<void> ApplyParquetFile(lake::Services services, const std::string& location, State& state,
                               Extras& extras) {
-  const std::string query = Format(
-      "SELECT to_json(action)::VARCHAR FROM (SELECT * REPLACE (\"add\"::{} AS \"add\") FROM ("
-      "SELECT COLUMNS('^(add|metaData|protocol|sidecar)$') "
-      "FROM read_parquet({}, hive_partitioning = false) "
-      "UNION ALL BY NAME SELECT NULL AS \"add\" WHERE false)) action",
-      kAddType, sql::QuotePath(services.store.EnginePath(location)));
+  const std::string path = services.store.EnginePath(location);
+  const std::string query = PODIUM_SQL(R"(
+      SELECT to_json(action)::VARCHAR FROM (
+        SELECT * REPLACE ("add"::{kAddType} AS "add") FROM (
+          SELECT COLUMNS('^(add|metaData|protocol|sidecar)$')
+          FROM read_parquet({path}, hive_partitioning = false)
+          UNION ALL BY NAME SELECT NULL AS "add" WHERE false)) action)",
+      kAddType, sql::QuotePath(path));
   Result<void> applied;
   const Result<void> read = services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows() && applied; ++row) {
@@ -136,13 +139,13 @@ Result<void> WriteCheckpoint(lake::Services services, Log& log, const State& sta
   const storage::ScratchFolder json(temporary);
   const storage::ScratchFolder parquet(temporary);
   PODIUM_TRY(storage::Disk::Real().CreateFile(json.path(), actions));
-  const std::string columns =
-      Format("{{txn: 'STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)', add: '{}', {}}}",
-             kAddType, kColumnsAfterAdd);
-  PODIUM_TRY(services.engine.Execute(
-      Format("COPY (FROM read_json({}, format = 'newline_delimited', columns = {})) TO {} "
-             "(FORMAT parquet)",
-             sql::QuotePath(json.path()), columns, sql::QuoteText(parquet.path()))));
+  const std::string source = sql::QuotePath(json.path());
+  const std::string target = sql::QuoteText(parquet.path());
+  PODIUM_TRY(services.engine.Execute(PODIUM_SQL(R"(
+      COPY (FROM read_json({source}, format = 'newline_delimited', columns = {{
+        txn: 'STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)',
+        add: '{kAddType}', {kColumnsAfterAdd}}}))
+      TO {target} (FORMAT parquet))", source, kAddType, kColumnsAfterAdd, target)));
 
   const std::string location = Format("{}/{:020}.checkpoint.parquet", log.folder, state.version);
   PODIUM_TRY(services.store.Replace(location, PODIUM_TRY(storage::ReadFile(parquet.path()))));

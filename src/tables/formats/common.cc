@@ -20,11 +20,11 @@ Result<void> CountRows(lake::Services services, std::vector<iceberg::DataFile>& 
   for (iceberg::DataFile& file : files) {
     if (file.record_count >= 0) continue;
     const auto entry = uncounted.emplace(services.store.EnginePath(file.path), &file);
-    paths.push_back(sql::QuotePath(entry->first));
+    paths.push_back(entry->first);
   }
   if (paths.empty()) return {};
   const sql::TextRows counts = PODIUM_TRY(services.engine.Texts(PODIUM_SQL(
-      "SELECT file_name, num_rows FROM parquet_file_metadata([{paths}])", Join(paths, ", "))));
+      "SELECT file_name, num_rows FROM parquet_file_metadata({paths})", sql::QuotePaths(paths))));
   for (const auto& row : counts) {
     for (auto [entry, end] = uncounted.equal_range(row[0].value_or("")); entry != end; ++entry) {
       entry->second->record_count = ParseDigits(row[1].value_or("")).value_or(-1);
@@ -90,11 +90,8 @@ Result<lake::Slices> WholeFiles(lake::Services services, std::vector<iceberg::Da
     if (!std::in_range<uint32_t>(file.record_count)) {
       return std::unexpected(Unsupported("a file of over 4 billion rows"));
     }
-    lake::RowSet rows = lake::RowSet::All(static_cast<uint32_t>(file.record_count));
-    slices.push_back({.file = std::make_shared<const iceberg::DataFile>(std::move(file)),
-                      .number = static_cast<uint32_t>(slices.size()),
-                      .rows = std::move(rows),
-                      .mapping = mapping});
+    slices.push_back(lake::Slice::Whole(std::move(file), slices.size()));
+    slices.back().mapping = mapping;
   }
   return slices;
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/storage/local_store.h"
+#include "io/sql/sql_format.h"
 #include "tables/formats/readers.h"
 
 namespace podium::formats {
@@ -68,10 +69,10 @@ Outside Outside::At(std::string_view written, std::string format, const std::str
 }
 
 Result<sql::Relation> OutsideRows::Scan(lake::Services services) const {
-  std::string stored = PODIUM_TRY(lake::ScanSql(services, schema, slices));
+  sql::Relation stored = PODIUM_TRY(lake::ScanSql(services, schema, slices));
   if (loose_rows.empty()) return stored;
-  return Format("(FROM {} UNION ALL FROM {})", stored,
-                PODIUM_TRY(services.engine.executor().Shard(loose_rows, "", 0)));
+  const sql::Relation loose = PODIUM_TRY(services.engine.executor().Shard(loose_rows, "", 0));
+  return PODIUM_RELATION("FROM {stored} UNION ALL FROM {loose}", stored, loose);
 }
 
 Result<std::string> OutsideVersion(lake::Services services, const Outside& table) {

@@ -13,6 +13,7 @@
 #include "io/storage/scratch_folder.h"
 #include "tables/hudi/avro_types.h"
 #include "tables/hudi/avro_values.h"
+#include "io/sql/executor.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::formats::hudi {
@@ -67,19 +68,17 @@ class RecordSource : public sql::RowSource {
 
 class Loader {
  public:
-  Loader(sql::Engine& engine, const std::string& table, const sql::Type& record)
+  Loader(sql::Engine& engine, const sql::Relation& table, const sql::Type& record)
       : engine_(engine), table_(table), record_type_(record.ToSql()) {}
 
   Result<void> AddAvro(const std::string& schema_text, std::vector<Record> records) {
     const auto schema = PODIUM_TRY(iceberg::avro::ParseSchema(schema_text));
     const auto fields = lake::EngineColumns(PODIUM_TRY(FromAvro(*schema)));
     const auto source = std::make_shared<RecordSource>(schema, fields, std::move(records));
-    const std::string rows = PODIUM_TRY(engine_.Define(source));
+    const sql::Relation rows = PODIUM_TRY(engine_.Define(source));
     if (schema_text == kDeleteSchema) {
-      PODIUM_TRY(
-          engine_.Execute(PODIUM_SQL("INSERT INTO {table} SELECT grp, seq, record.key, true, "
-                                     "record.ordering, NULL FROM {rows}",
-                                     table_, rows)));
+      PODIUM_TRY(engine_.executor().Insert(table_, PODIUM_SQL(
+          "SELECT grp, seq, record.key, true, record.ordering, NULL FROM {rows}", rows)));
     } else {
       PODIUM_TRY(Insert(rows, fields));
     }
@@ -94,15 +93,15 @@ class Loader {
     const std::string stored =
         Format("read_parquet({}, hive_partitioning = false)", sql::QuotePath(scratch.path()));
     return Insert(
-        PODIUM_SQL(
-            "(SELECT {group} AS grp, {sequence} + file_row_number AS seq, podium_row AS record "
-            "FROM {stored} podium_row)",
+        PODIUM_RELATION(R"(
+            SELECT {group} AS grp, {sequence} + file_row_number AS seq, podium_row AS record
+            FROM {stored} podium_row)",
             file.group, file.sequence, stored),
         PODIUM_TRY(engine_.Describe("FROM " + stored)));
   }
 
  private:
-  Result<void> Insert(const std::string& rows, const std::vector<sql::Column>& fields) {
+  Result<void> Insert(const sql::Relation& rows, const std::vector<sql::Column>& fields) {
     if (sql::FindColumn(fields, kRecordKey) == nullptr) {
       return Fail(Code::kCorrupt, "a log block has no record keys");
     }
@@ -114,14 +113,14 @@ class Loader {
       deletes += " OR record._hoodie_operation IN ('D', '-U')";
     }
     // The cast matches members by name, and makes those that an older record lacks null.
-    return engine_.Execute(
-        PODIUM_SQL("INSERT INTO {table} SELECT grp, seq, record.{kRecordKey}, ({deletes}) IS TRUE, "
-                   "NULL, record::{record_type} FROM {rows}",
-                   table_, kRecordKey, deletes, record_type_, rows));
+    PODIUM_TRY(engine_.executor().Insert(table_, PODIUM_SQL(R"(
+        SELECT grp, seq, record.{kRecordKey}, ({deletes}) IS TRUE, NULL, record::{record_type}
+        FROM {rows})", kRecordKey, deletes, record_type_, rows)));
+    return {};
   }
 
   sql::Engine& engine_;
-  const std::string& table_;
+  const sql::Relation& table_;
   std::string record_type_;
 };
 
@@ -130,13 +129,13 @@ class Loader {
 Result<sql::TempTable> LoadLogEntries(sql::Engine& engine, std::vector<GroupBlock> blocks,
                                       const std::vector<sql::Column>& columns) {
   const sql::Type record{.kind = sql::Kind::kStruct, .children = columns};
-  const std::string no_rows = sql::EmptyRelation({{"grp", {sql::Kind::kBigInt}},
+  const sql::Relation no_rows = sql::EmptyRelation({{"grp", {sql::Kind::kBigInt}},
                                                   {"seq", {sql::Kind::kBigInt}},
                                                   {"key", {sql::Kind::kVarchar}},
                                                   {"deletes", {sql::Kind::kBoolean}},
                                                   {"ordering", {sql::Kind::kVarchar}},
                                                   {"record", record}});
-  sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(engine, "log", "FROM " + no_rows));
+  sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(engine, "log", no_rows.SelectAll()));
   Loader loader(engine, table.name(), record);
   std::map<std::string, std::vector<Record>> by_schema;
   for (size_t number = 0; number < blocks.size(); ++number) {

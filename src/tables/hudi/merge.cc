@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/vector.h"
 #include "tables/formats/common.h"
 #include "tables/hudi/avro_types.h"
 #include "tables/lake/types/types.h"
@@ -49,8 +48,8 @@ Result<Order> OrderBy(const MergeRules& rules, const iceberg::Schema& schema,
 /// (grp, key, seq, deletes) for each key whose base row, if it has one, loses to a log entry.
 /// A delete with no order of its own ends all that came before it, and loses to all that follows.
 Result<TempTable> FindWinners(sql::Engine& engine, const MergeRules& rules,
-                              const iceberg::Schema& schema, const std::string& entries,
-                              const std::string& base) {
+                              const iceberg::Schema& schema, const sql::Relation& entries,
+                              const sql::Relation& base) {
   std::string of_base;
   std::string of_log;
   std::string order;
@@ -60,34 +59,36 @@ Result<TempTable> FindWinners(sql::Engine& engine, const MergeRules& rules,
     of_log += Format(", {} AS order_{}", column.of_log, i);
     order += Format("order_{} DESC NULLS LAST, ", i);
   }
-  const std::string query = Format(
+  const std::string query = PODIUM_SQL(
       R"(WITH versions AS (
-           SELECT grp, key, seq, deletes, record IS NULL AND ordering IS NULL AS resets{0} FROM {1}
+           SELECT grp, key, seq, deletes, record IS NULL AND ordering IS NULL AS resets{of_log}
+           FROM {entries}
            UNION ALL
-           SELECT base.{2} >> 32, base.{3}, -1, false, false{4} FROM {5} base
-           SEMI JOIN {1} entry ON entry.grp = base.{2} >> 32 AND entry.key = base.{3}),
+           SELECT base._position >> 32, base.{kRecordKey}, -1, false, false{of_base}
+           FROM {base} base SEMI JOIN {entries} entry
+             ON entry.grp = base._position >> 32 AND entry.key = base.{kRecordKey}),
          rivals AS (
            FROM versions
            QUALIFY seq >= max(if(resets, seq, -1)) OVER (PARTITION BY grp, key))
          SELECT grp, key, seq, deletes FROM rivals
-         QUALIFY row_number() OVER (PARTITION BY grp, key ORDER BY resets, {6}seq DESC) = 1
+         QUALIFY row_number() OVER (PARTITION BY grp, key ORDER BY resets, {order}seq DESC) = 1
              AND seq >= 0)",
-      of_log, entries, lake::kPosition, kRecordKey, of_base, base, order);
+      of_log, entries, kRecordKey, of_base, base, order);
   return TempTable::Create(engine, "winners", query);
 }
 
 /// Likewise where only log entries compete. Each in turn takes the place of the winner so far,
 /// unless that is a record with a greater order.
 Result<TempTable> FindWinnersOfLogs(sql::Engine& engine, const MergeRules& rules,
-                                    const iceberg::Schema& schema, const std::string& entries) {
+                                    const iceberg::Schema& schema, const sql::Relation& entries) {
   const Order order = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns.front()));
-  const std::string query = Format(
+  const std::string query = PODIUM_SQL(
       R"(SELECT grp, key, winner.seq, winner.deletes FROM (
            SELECT grp, key, list_reduce(
-             list(struct_pack(seq, deletes, place := {}) ORDER BY seq),
+             list(struct_pack(seq, deletes, place := {of_log}) ORDER BY seq),
              lambda held, later: if(NOT held.deletes AND held.place > later.place, held, later)
            ) AS winner
-           FROM {} GROUP BY grp, key))",
+           FROM {entries} GROUP BY grp, key))",
       order.of_log, entries);
   return TempTable::Create(engine, "winners", query);
 }
@@ -103,35 +104,30 @@ Result<void> MergeLogs(lake::Services services, const MergeRules& rules,
                 [&](const lake::Slice& slice) { return !groups.contains(slice.number); });
   iceberg::Schema keyed = rows.schema;
   keyed.fields.push_back({0, kRecordKey, {iceberg::Kind::kString}});
-  const std::string base =
+  const sql::Relation base =
       PODIUM_TRY(lake::ScanSql(services, keyed, with_logs, lake::Positions::kInclude));
 
   sql::Engine& engine = services.engine;
   const TempTable entries =
       PODIUM_TRY(LoadLogEntries(engine, std::move(blocks), lake::EngineColumns(rows.schema)));
-  const TempTable winners =
+  const TempTable found =
       PODIUM_TRY(rules.ordering.is_of_logs_alone
                      ? FindWinnersOfLogs(engine, rules, rows.schema, entries.name())
                      : FindWinners(engine, rules, rows.schema, entries.name(), base));
 
-  std::map<size_t, lake::RowSet> beaten;
-  PODIUM_TRY(engine.ForEachBatch(
-      PODIUM_SQL("SELECT base.{kPosition} FROM {base} base SEMI JOIN {name} winner "
-                 "ON winner.grp = base.{kPosition} >> 32 AND winner.key = base.{kRecordKey}",
-                 lake::kPosition, base, winners.name(), kRecordKey),
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          const auto position = batch[0].At<uint64_t>(row);
-          beaten[position >> 32].Add(static_cast<uint32_t>(position));
-        }
-      }));
+  const sql::Relation& winners = found.name();
+  lake::RowsByFile beaten;
+  PODIUM_TRY(lake::ReadPositions(engine, PODIUM_SQL(R"(
+      SELECT base._position FROM {base} base SEMI JOIN {winners} winner
+        ON winner.grp = base._position >> 32 AND winner.key = base.{kRecordKey})",
+      base, winners, kRecordKey), beaten));
   for (const auto& [number, lost] : beaten) rows.slices[number].rows -= lost;
 
   rows.loose_rows = rules.loose_rows;
-  return engine.Execute(
-      Format("CREATE OR REPLACE TABLE {} AS SELECT record.* FROM {} "
-             "WHERE NOT deletes AND seq IN (SELECT seq FROM {})",
-             rows.loose_rows, entries.name(), winners.name()));
+  return engine.Execute(PODIUM_SQL(R"(
+      CREATE OR REPLACE TABLE {loose_rows} AS
+      SELECT record.* FROM {name} WHERE NOT deletes AND seq IN (SELECT seq FROM {winners}))",
+      rows.loose_rows, entries.name(), winners));
 }
 
 }  // namespace podium::formats::hudi

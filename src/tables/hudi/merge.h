@@ -14,7 +14,7 @@ namespace podium::formats::hudi {
 struct MergeRules {
   const iceberg::avro::Node& schema;  ///< The table's.
   Ordering ordering;
-  std::string loose_rows;  ///< The name for the table of the log records that win.
+  sql::Relation loose_rows;  ///< The name for the table of the log records that win.
 };
 
 /// Applies log blocks to the base files in `rows`. A block's group is the number of its base

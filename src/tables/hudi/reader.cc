@@ -146,7 +146,7 @@ Result<OutsideRows> ReadHudi(lake::Services services, const std::string& locatio
       PODIUM_TRY(ReadLogs(services.store, head.timeline, groups));
   if (blocks.empty()) return rows;
   const hudi::MergeRules rules{*avro, PODIUM_TRY(hudi::ReadOrdering(head.properties)),
-                               "memory.main.hudi_log_" + HashHex(location)};
+                               sql::Relation::Named("memory.main.hudi_log_" + HashHex(location))};
   PODIUM_TRY(hudi::MergeLogs(services, rules, std::move(blocks), rows));
   return rows;
 }

@@ -49,9 +49,9 @@ Result<std::map<int, std::string>> ValuesIfAbsent(Services services,
         file.partition.at(i).index() == 0) {
       continue;
     }
-    const int64_t stored = PODIUM_TRY(services.engine.Integer(
-        Format("SELECT count(*) FROM parquet_schema({}) WHERE field_id = {}",
-               sql::QuotePath(services.store.EnginePath(file.path)), column->id)));
+    const std::string path = services.store.EnginePath(file.path);
+    const int64_t stored = PODIUM_TRY(services.engine.Integer(PODIUM_SQL(
+        "SELECT count(*) FROM parquet_schema({path}) WHERE field_id = {id}", sql::QuotePath(path), column->id)));
     if (stored == 0) values[column->id] = LiteralText(column->type, file.partition[i]);
   }
   return values;
@@ -82,17 +82,17 @@ Result<void> ApplyDeletes(Services services, const iceberg::ScanPlan& plan, Slic
         plan.delete_files[i].content != DataFile::Content::kPositionDeletes) {
       continue;
     }
-    paths.push_back(sql::QuotePath(services.store.EnginePath(plan.delete_files[i].path)));
+    paths.push_back(services.store.EnginePath(plan.delete_files[i].path));
     indexes.push_back(i);
   }
   if (paths.empty()) return {};
   std::map<std::string_view, size_t> numbers;
   for (const Slice& slice : live) numbers[slice.file->path] = slice.number;
 
-  const std::string query = PODIUM_SQL(
-      "SELECT file_index, file_path::VARCHAR, list(pos::UINTEGER) "
-      "FROM read_parquet([{paths}], hive_partitioning = false) GROUP BY ALL",
-      Join(paths, ", "));
+  const std::string query = PODIUM_SQL(R"(
+      SELECT file_index, file_path::VARCHAR, list(pos::UINTEGER)
+      FROM read_parquet({paths}, hive_partitioning = false) GROUP BY ALL)",
+      sql::QuotePaths(paths));
   return services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const auto target = batch[1].IsNull(row) ? numbers.end() : numbers.find(batch[1].Text(row));
@@ -122,11 +122,10 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
   Contents contents;
   for (iceberg::ScanTask& task : plan.tasks) {
     PODIUM_TRY(CheckFile(task.file));
-    std::map<int, std::string> if_absent = PODIUM_TRY(ValuesIfAbsent(services, table, task.file));
-    RowSet rows = RowSet::All(static_cast<uint32_t>(task.file.record_count));
-    contents.live.push_back({std::make_shared<const DataFile>(std::move(task.file)),
-                             static_cast<uint32_t>(contents.live.size()), std::move(rows),
-                             std::move(if_absent), mapping});
+    Slice slice = Slice::Whole(std::move(task.file), contents.live.size());
+    slice.if_absent = PODIUM_TRY(ValuesIfAbsent(services, table, *slice.file));
+    slice.mapping = mapping;
+    contents.live.push_back(std::move(slice));
   }
   for (const DataFile& file : plan.delete_files) {
     PODIUM_TRY(CheckFile(file));

@@ -14,6 +14,7 @@
 #include "tables/lake/read/nested_fields.h"
 #include "tables/lake/read/row_filter.h"
 #include "tables/lake/types/literal_text.h"
+#include "io/sql/vector.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::lake {
@@ -94,9 +95,10 @@ class ScanWriter {
     // The scan's own names keep a user's column from hiding `file_row_number`.
     for (const iceberg::Field& field : schema.fields) {
       const FileNames& names = kind.fields.names;
-      fields_.push_back(Format(
-          "{}: {{name: 'field_{}', type: {}, default_value: {}}}", KeyOf(field, kind), field.id,
-          sql::QuoteText(TypeInFile(field, names).ToSql()), IfAbsentSql(field, kind.if_absent)));
+      const std::string key = KeyOf(field, kind);
+      const std::string type = sql::QuoteText(TypeInFile(field, names).ToSql());
+      fields_.push_back(PODIUM_SQL("{key}: {{name: 'field_{id}', type: {type}, default_value: {if_absent}}}",
+                                   key, field.id, type, IfAbsentSql(field, kind.if_absent)));
       const std::string value = FromFileType(Format("field_{}", field.id), field, names);
       values_.push_back(kind.not_in_files.contains(field.id)
                             ? value
@@ -105,12 +107,8 @@ class ScanWriter {
   }
 
   [[nodiscard]] std::string Select(std::span<const Slice> slices) const {
-    std::vector<std::string> paths;
     std::vector<std::string> numbers;
-    for (const Slice& slice : slices) {
-      paths.push_back(sql::QuotePath(services_.store.EnginePath(slice.file->path)));
-      numbers.push_back(std::to_string(int64_t{slice.number} << 32));
-    }
+    for (const Slice& slice : slices) numbers.push_back(std::to_string(int64_t{slice.number} << 32));
     std::string outputs = Outputs(slices);
     if (positions_ == Positions::kInclude) {
       const std::string file = slices.size() == 1
@@ -118,10 +116,11 @@ class ScanWriter {
                                    : Format("[{}][file_index::BIGINT + 1]", Join(numbers, ", "));
       outputs += PODIUM_SQL(", {file} + file_row_number AS {kPosition}", file, kPosition);
     }
-    return PODIUM_SQL(
-        "SELECT {outputs} FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP "
-        "{{{fields}}})",
-        outputs, Join(paths, ", "), Join(fields_, ", "));
+    const std::string files = FileListSql(services_.store, slices);
+    return PODIUM_SQL(R"(
+        SELECT {outputs}
+        FROM read_parquet({files}, hive_partitioning = false, schema = MAP {{{fields}}}))",
+        outputs, files, Join(fields_, ", "));
   }
 
   Result<void> AddPartial(Slices slices, std::vector<std::string>& scans) const {
@@ -133,13 +132,15 @@ class ScanWriter {
         PODIUM_TRY(services_.engine.Define(std::make_shared<RowFilter>(slices)));
     const size_t together = slices.size() - std::min(slices.size(), kMostSeparateScans);
     if (together > 0) {
-      scans.push_back(Format("{} WHERE {}(file_index, file_row_number)",
-                             Select({slices.data(), together}), has));
+      scans.push_back(Select({slices.data(), together}) +
+                      PODIUM_SQL(" WHERE {has}(file_index, file_row_number)", has));
     }
-    for (size_t i = together; i < slices.size(); ++i) {
-      scans.push_back(
-          Format("{} WHERE file_row_number BETWEEN {} AND {} AND {}({}::UBIGINT, file_row_number)",
-                 Select({&slices[i], 1}), slices[i].rows.front(), slices[i].rows.back(), has, i));
+    for (size_t file = together; file < slices.size(); ++file) {
+      const RowSet& rows = slices[file].rows;
+      scans.push_back(Select({&slices[file], 1}) + PODIUM_SQL(R"(
+          WHERE file_row_number BETWEEN {front} AND {back}
+            AND {has}({file}::UBIGINT, file_row_number))",
+          rows.front(), rows.back(), has, file));
     }
     return {};
   }
@@ -152,8 +153,10 @@ class ScanWriter {
       if (looked_up_.contains(field.id)) {
         std::vector<std::string> by_file;
         for (const Slice& slice : slices) by_file.push_back(IfAbsentSql(field, slice.if_absent));
-        outputs[i] = Format("coalesce({}, ([{}]::{}[])[file_index::BIGINT + 1])", outputs[i],
-                            Join(by_file, ", "), EngineType(field.type).ToSql());
+        const std::string type = EngineType(field.type).ToSql();
+        const std::string& output = outputs[i];
+        outputs[i] = PODIUM_SQL("coalesce({output}, ([{by_file}]::{type}[])[file_index::BIGINT + 1])",
+                                output, Join(by_file, ", "), type);
       }
       outputs[i] += " AS " + sql::QuoteName(field.name);
     }
@@ -216,6 +219,25 @@ Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& sch
     if (!group.partial.empty()) PODIUM_TRY(writer.AddPartial(group.partial, scans));
   }
   return sql::Relation::Query(Join(scans, " UNION ALL "));
+}
+
+std::string FileListSql(const storage::ObjectStore& store, std::span<const Slice> slices) {
+  std::vector<std::string> paths;
+  for (const Slice& slice : slices) paths.push_back(store.EnginePath(slice.file->path));
+  return sql::QuotePaths(paths);
+}
+
+Result<int64_t> ReadPositions(sql::Engine& engine, const std::string& query, RowsByFile& rows) {
+  int64_t count = 0;
+  PODIUM_TRY(engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    count += static_cast<int64_t>(batch.rows());
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      PODIUM_CHECK(!batch[0].IsNull(row));
+      const auto position = batch[0].At<int64_t>(row);
+      rows[static_cast<uint32_t>(position >> 32)].Add(static_cast<uint32_t>(position));
+    }
+  }));
+  return count;
 }
 
 }  // namespace podium::lake

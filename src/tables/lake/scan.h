@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <string>
 
 #include "base/result.h"
@@ -24,5 +26,14 @@ Result<sql::Relation> ScanSql(Services services, const iceberg::Schema& schema,
 /// Likewise, but whatever the executor, the relation reads the files itself.
 Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& schema,
                                    const Slices& slices, Positions positions);
+
+/// The files of `slices`, as a list for `read_parquet` and its like.
+std::string FileListSql(const storage::ObjectStore& store, std::span<const Slice> slices);
+
+/// Rows by the number of their file.
+using RowsByFile = std::map<uint32_t, RowSet>;
+
+/// Adds the rows whose `kPosition` the query gives, and counts them.
+Result<int64_t> ReadPositions(sql::Engine& engine, const std::string& query, RowsByFile& rows);
 
 }  // namespace podium::lake

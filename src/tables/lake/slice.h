@@ -21,7 +21,18 @@ struct Slice {
   std::map<int, std::string> if_absent;
   std::shared_ptr<const NameMapping> mapping;  ///< Null if the file has field ids to go by.
 
+  /// All rows of a file, which has fewer than 2^32.
+  static Slice Whole(iceberg::DataFile file, size_t number) {
+    RowSet rows = RowSet::All(static_cast<uint32_t>(file.record_count));
+    return {std::make_shared<const iceberg::DataFile>(std::move(file)), static_cast<uint32_t>(number), std::move(rows)};
+  }
+
   [[nodiscard]] bool IsWholeFile() const { return rows.size() == file->record_count; }
+
+  /// The file's rows that it leaves out.
+  [[nodiscard]] RowSet OtherRows() const {
+    return RowSet::All(static_cast<uint32_t>(file->record_count)) - rows;
+  }
 };
 
 using Slices = std::vector<Slice>;

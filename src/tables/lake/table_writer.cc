@@ -4,8 +4,7 @@
 #include <utility>
 
 #include "base/random.h"
-#include "base/text.h"
-#include "io/sql/vector.h"
+#include "io/sql/sql_format.h"
 #include "tables/lake/row_properties.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/types/types.h"
@@ -24,10 +23,7 @@ bool SamePartition(const DataFile& left, const DataFile& right) {
          iceberg::PartitionKey(right.spec_id, right.partition);
 }
 
-Slice Complement(const Slice& slice) {
-  return {slice.file, slice.number,
-          RowSet::All(static_cast<uint32_t>(slice.file->record_count)) - slice.rows};
-}
+Slice Complement(const Slice& slice) { return {slice.file, slice.number, slice.OtherRows()}; }
 
 /// Moves the slices that share the last one's partition out of `slices`.
 Slices TakePartition(Slices& slices) {
@@ -63,8 +59,7 @@ Result<int64_t> TableWriter::Append(const std::string& query) {
   int64_t rows = 0;
   for (DataFile& file : files) {
     rows += file.record_count;
-    const RowSet all = RowSet::All(static_cast<uint32_t>(file.record_count));
-    AddFile(std::move(file), all);
+    added_.push_back(Slice::Whole(std::move(file), 0));
   }
   return rows;
 }
@@ -77,9 +72,9 @@ Result<int64_t> TableWriter::KeepOfAdded(const std::string& predicate) {
   if (added_.empty()) return 0;
   const iceberg::Schema schema = change_.draft.CurrentSchema();
   for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
-  const sql::TextRows counts = PODIUM_TRY(services_.engine.Texts(
-      Format("SELECT {} >> 32, count(*) FROM {} WHERE NOT {} GROUP BY 1", kPosition,
-             PODIUM_TRY(ScanSql(services_, schema, added_, Positions::kInclude)), predicate)));
+  const sql::Relation added = PODIUM_TRY(ScanSql(services_, schema, added_, Positions::kInclude));
+  const sql::TextRows counts = PODIUM_TRY(services_.engine.Texts(PODIUM_SQL(
+      "SELECT _position >> 32, count(*) FROM {added} WHERE NOT {predicate} GROUP BY 1", added, predicate)));
   std::map<uint32_t, int64_t> unwanted;
   for (const auto& row : counts) unwanted[std::stoul(*row[0])] = std::stoll(*row[1]);
 
@@ -91,25 +86,16 @@ Result<int64_t> TableWriter::KeepOfAdded(const std::string& predicate) {
     (count == 0 ? added_ : touched).push_back(std::move(slice));
   }
   if (CountRows(touched) > rows) {
-    PODIUM_TRY(Append(
-        Format("FROM {} WHERE {}", PODIUM_TRY(ScanSql(services_, schema, touched)), predicate)));
+    const sql::Relation mixed = PODIUM_TRY(ScanSql(services_, schema, touched));
+    PODIUM_TRY(Append(PODIUM_SQL("FROM {mixed} WHERE {predicate}", mixed, predicate)));
   }
   for (const Slice& slice : touched) files_->Discard(slice.file->path);
   return rows;
 }
 
 Result<int64_t> TableWriter::Delete(const std::string& positions_query) {
-  int64_t rows = 0;
-  if (base() == nullptr) return rows;
-  PODIUM_TRY(services_.engine.ForEachBatch(positions_query, [&](const sql::Batch& batch) {
-    rows += static_cast<int64_t>(batch.rows());
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      PODIUM_CHECK(!batch[0].IsNull(row));
-      const auto position = batch[0].At<int64_t>(row);
-      deleted_[static_cast<uint32_t>(position >> 32)].Add(static_cast<uint32_t>(position));
-    }
-  }));
-  return rows;
+  if (base() == nullptr) return 0;
+  return ReadPositions(services_.engine, positions_query, deleted_);
 }
 
 void TableWriter::Note(const std::string& name, const std::string& value) {
@@ -197,7 +183,7 @@ Result<iceberg::TableChange> TableWriter::Finish() {
 
 Result<void> TableWriter::CopySurvivors(const Slices& touched) {
   for (const Slice& slice : touched) change_.removed.push_back(slice.file->path);
-  PODIUM_TRY(Append(PODIUM_TRY(ScanForRewrite(services_, change_.draft, touched))));
+  PODIUM_TRY(Append(PODIUM_TRY(ScanForRewrite(services_, change_.draft, touched)).SelectAll()));
   return {};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -105,7 +104,7 @@ class TableWriter {
   std::string new_version_;
   Progress progress_;
   Slices added_;
-  std::map<uint32_t, RowSet> deleted_;  ///< By the base's file number.
+  RowsByFile deleted_;  ///< Of the base.
 };
 
 }  // namespace podium::lake

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "tables/formats/common.h"
 #include "tables/formats/view.h"
 #include "tables/hudi/file_names.h"
@@ -54,17 +53,11 @@ bool Fits(const Field& field, bool is_column, bool has_own_name, const StoredFie
 /// By the files' engine paths.
 Result<std::map<std::string, StoredFields>> ReadFields(lake::Services services,
                                                        const lake::Slices& slices) {
-  std::vector<std::string> paths;
-  paths.reserve(slices.size());
-  for (const lake::Slice& slice : slices) {
-    paths.push_back(sql::QuotePath(services.store.EnginePath(slice.file->path)));
-  }
   std::map<std::string, StoredFields> files;
-  if (paths.empty()) return files;
-  const sql::TextRows fields = PODIUM_TRY(services.engine.Texts(
-      PODIUM_SQL("SELECT file_name, field_id, name, type, precision FROM parquet_schema([{paths}]) "
-                 "WHERE field_id >= 0",
-                 Join(paths, ", "))));
+  if (slices.empty()) return files;
+  const sql::TextRows fields = PODIUM_TRY(services.engine.Texts(PODIUM_SQL(R"(
+      SELECT file_name, field_id, name, type, precision FROM parquet_schema({slices})
+      WHERE field_id >= 0)", lake::FileListSql(services.store, slices))));
   for (const auto& field : fields) {
     const auto text = [&](size_t column) { return field[column].value_or(""); };
     files[text(0)][ParseDigits(text(1)).value_or(0)] = {text(2), text(3),
@@ -103,9 +96,9 @@ Result<lake::Slices> FindMisfits(const lake::Table& table, int64_t fitting_seque
 Result<void> Rewrite(lake::Lake& lake, const lake::Table& table, const lake::Slices& misfits) {
   iceberg::TableChange change = lake::Restate(table, table, "rewritten to be published");
   lake::StagedFiles files(table.services(), lake.address().local_folder + "/.staging", WallClock());
-  const std::string rows =
+  const sql::Relation rows =
       PODIUM_TRY(lake::ScanForRewrite(table.services(), table.metadata(), misfits));
-  change.added = PODIUM_TRY(files.WriteRows(change.draft, "FROM " + rows, false));
+  change.added = PODIUM_TRY(files.WriteRows(change.draft, rows.SelectAll(), false));
   for (const lake::Slice& slice : misfits) change.removed.push_back(slice.file->path);
 
   Result<void> committed = lake.CommitChanges({change});

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::sql {
@@ -67,9 +68,9 @@ std::optional<ExpressionTree> TreeOf(const Json& node) {
 }  // namespace
 
 std::optional<ExpressionTree> ParseExpression(Engine& engine, std::string_view sql) {
-  const Result<TextRows> rows =
-      engine.Texts(Format("SELECT json_serialize_sql({}) -> '$.statements[0].node.select_list[0]'",
-                          QuoteText("SELECT " + Enclose(sql))));
+  const std::string query = "SELECT " + Enclose(sql);
+  const Result<TextRows> rows = engine.Texts(PODIUM_SQL(
+      "SELECT json_serialize_sql({query}) -> '$.statements[0].node.select_list[0]'", QuoteText(query)));
   if (!rows) return std::nullopt;
   const Json node = Json::parse(rows->at(0).at(0).value_or(""), nullptr, false);
   return node.is_object() ? TreeOf(node) : std::nullopt;

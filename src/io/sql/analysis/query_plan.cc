@@ -2,15 +2,16 @@
 
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::sql {
 
 Result<std::string> SerializePlan(Engine& engine, const std::string& sql, PlanStage stage) {
   const EmbeddedScope embedded(engine);
-  const TextRows rows =
-      PODIUM_TRY(engine.Texts(Format("SELECT json_serialize_plan({}, optimize := {})",
-                                     QuoteText(sql), stage == PlanStage::kOptimized)));
+  const bool optimizes = stage == PlanStage::kOptimized;
+  const TextRows rows = PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT json_serialize_plan({sql}, optimize := {optimizes})", QuoteText(sql), optimizes)));
   std::string plan = rows[0][0].value_or("");
   // DuckDB writes these as bare words, which are not JSON.
   for (const char* word : {"NaN", "Infinity", "-Infinity"}) {

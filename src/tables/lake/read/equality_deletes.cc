@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
 
 namespace podium::lake {
@@ -65,23 +66,23 @@ Result<void> Apply(Services services, const iceberg::TableMetadata& table,
   for (const size_t number : comparison.data_files) rows.push_back(live[number]);
   Slices deletes;
   for (const size_t number : comparison.delete_files) {
-    const DataFile& file = plan.delete_files[number];
-    deletes.push_back({.file = std::make_shared<const DataFile>(file),
-                       .number = static_cast<uint32_t>(number),
-                       .rows = RowSet::All(static_cast<uint32_t>(file.record_count)),
-                       .mapping = rows.front().mapping});
+    deletes.push_back(Slice::Whole(plan.delete_files[number], number));
+    deletes.back().mapping = rows.front().mapping;
   }
   std::vector<std::string> tests;
   tests.reserve(ids.size());
   for (const int id : ids) {
-    tests.push_back(Format("kept{0} IS NOT DISTINCT FROM gone{0}", PathTo(schema.fields, id)));
+    const std::string path = PathTo(schema.fields, id);
+    tests.push_back(PODIUM_SQL("stored{path} IS NOT DISTINCT FROM removal{path}", path));
   }
-  const std::string query = Format(
-      "SELECT DISTINCT kept.{0}, gone.{0} >> 32 FROM {1} kept JOIN {2} gone ON {3}", kPosition,
-      PODIUM_TRY(ScanSql(services, schema, rows, Positions::kInclude)),
-      PODIUM_TRY(ScanSql(services, schema, deletes, Positions::kInclude)), Join(tests, " AND "));
+  const sql::Relation stored = PODIUM_TRY(ScanSql(services, schema, rows, Positions::kInclude));
+  const sql::Relation removals = PODIUM_TRY(ScanSql(services, schema, deletes, Positions::kInclude));
+  const std::string query = PODIUM_SQL(R"(
+      SELECT DISTINCT stored._position, removal._position >> 32
+      FROM {stored} AS stored JOIN {removals} AS removal ON {tests})",
+      stored, removals, Join(tests, " AND "));
 
-  std::map<size_t, RowSet> deleted;
+  RowsByFile deleted;
   PODIUM_TRY(services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const auto position = batch[0].At<uint64_t>(row);
@@ -91,7 +92,7 @@ Result<void> Apply(Services services, const iceberg::TableMetadata& table,
       }
     }
   }));
-  for (const auto& [number, gone] : deleted) live[number].rows -= gone;
+  for (const auto& [number, matched] : deleted) live[number].rows -= matched;
   return {};
 }
 

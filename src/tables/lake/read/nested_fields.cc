@@ -38,12 +38,10 @@ void AddParts(const iceberg::Field& field, FileNames& names) {
 }
 
 Result<FileNames> NamesById(sql::Engine& engine, const iceberg::Schema& schema,
-                            const std::string& quoted_path) {
+                            const std::string& path) {
   // A struct's members follow it.
-  const sql::TextRows fields =
-      PODIUM_TRY(engine.Texts(PODIUM_SQL("SELECT field_id, name, lead(name) OVER (ORDER BY "
-                                         "column_id) FROM parquet_schema({quoted_path})",
-                                         quoted_path)));
+  const sql::TextRows fields = PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({path})", path)));
   FileNames names;
   for (const auto& field : fields) {
     if (field[0]) names[std::stoi(*field[0])] = {field[1].value_or(""), field[2].value_or("")};
@@ -126,13 +124,14 @@ std::string FromFileType(const std::string& value, const iceberg::Field& field,
   const std::vector<iceberg::Field>& children = field.type.fields;
   const std::string item = Format("item{}", field.id);
   if (field.type.kind == iceberg::Kind::kList) {
-    return Format("list_transform({}, lambda {}: {})", value, item,
-                  FromFileType(item, children[0], names));
+    const std::string element = FromFileType(item, children[0], names);
+    return PODIUM_SQL("list_transform({value}, lambda {item}: {element})", value, item, element);
   }
   if (field.type.kind == iceberg::Kind::kMap) {
-    return Format("map_from_entries(list_transform(map_entries({}), lambda {}: row({}, {})))",
-                  value, item, FromFileType(item + ".key", children[0], names),
-                  FromFileType(item + ".value", children[1], names));
+    const std::string key = FromFileType(item + ".key", children[0], names);
+    const std::string mapped = FromFileType(item + ".value", children[1], names);
+    return PODIUM_SQL("map_from_entries(list_transform(map_entries({value}), lambda {item}: row({key}, {mapped})))",
+                      value, item, key, mapped);
   }
   std::vector<std::string> members;
   for (const iceberg::Field& child : children) {

@@ -16,7 +16,7 @@ std::vector<bool> Flags(const Slice& slice) {
   const auto count = static_cast<uint32_t>(slice.file->record_count);
   const bool has_most = slice.rows.size() > count / 2;
   std::vector<bool> flags(count, has_most);
-  for (const uint32_t row : (has_most ? RowSet::All(count) - slice.rows : slice.rows).Sorted()) {
+  for (const uint32_t row : (has_most ? slice.OtherRows() : slice.rows).Sorted()) {
     flags[row] = !has_most;
   }
   return flags;

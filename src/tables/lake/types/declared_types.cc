@@ -15,7 +15,7 @@ using sql::QuoteName;
 
 /// `rows`, with what `convert` makes of each column's quoted name.
 template <typename Convert>
-std::string Converted(const sql::Relation& rows, const std::vector<Column>& columns,
+sql::Relation Converted(const sql::Relation& rows, const std::vector<Column>& columns,
                       Convert convert) {
   std::vector<std::string> outputs;
   outputs.reserve(columns.size());
@@ -26,13 +26,13 @@ std::string Converted(const sql::Relation& rows, const std::vector<Column>& colu
     changes |= value != name;
     outputs.push_back(value == name ? name : PODIUM_SQL("{value} AS {name}", value, name));
   }
-  return changes ? PODIUM_SQL("(SELECT {outputs} FROM {rows})", Join(outputs, ", "), rows) : rows;
+  return changes ? PODIUM_RELATION("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows) : rows;
 }
 
 }  // namespace
 
 Result<DeclaredTypes> DeclaredTypes::Of(sql::Engine& engine, const sql::Relation& rows) {
-  const std::vector<Column> columns = PODIUM_TRY(engine.Describe("FROM " + rows));
+  const std::vector<Column> columns = PODIUM_TRY(engine.Describe(rows.SelectAll()));
   // Only a plan shows collations. With no rows to give, it is one step that lists its types.
   const std::string plan = PODIUM_TRY(sql::SerializePlan(
       engine, PODIUM_SQL("FROM {rows} LIMIT 0", rows), sql::PlanStage::kOptimized));
@@ -123,7 +123,7 @@ sql::Relation DeclaredTypes::Guard(const sql::Relation& rows,
                         read_back, value, sql::QuoteText(problem));
   }
   return cases.empty() ? rows
-                       : PODIUM_SQL("(FROM {rows} WHERE CASE{cases} ELSE true END)", rows, cases);
+                       : PODIUM_RELATION("FROM {rows} WHERE CASE{cases} ELSE true END", rows, cases);
 }
 
 sql::Relation DeclaredTypes::Restore(const sql::Relation& rows,

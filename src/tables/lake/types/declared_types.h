@@ -17,8 +17,7 @@ namespace podium::lake {
 /// A table property, which each snapshot's summary copies: `DeclaredTypes::ToJson`.
 inline constexpr const char* kDeclaredTypesProperty = "podium.column-types";
 
-/// The types of those columns that do not read back from storage as they were. Relations are
-/// parenthesised queries, or names.
+/// The types of those columns that do not read back from storage as they were.
 class DeclaredTypes {
  public:
   /// Binds `rows` without running it. kUnsupported for a type that cannot be stored.

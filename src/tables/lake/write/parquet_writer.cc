@@ -32,11 +32,12 @@ std::string FieldIds(const std::vector<iceberg::Field>& fields, std::string own_
 
 std::string CopyStatement(const ParquetJob& job) {
   // Level 1 writes a quarter faster than the default, for files a few percent larger.
-  const std::string options = Format(
-      "FORMAT parquet, COMPRESSION {}{}, FIELD_IDS {}, ROW_GROUP_SIZE {}, "
-      "ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS",
-      sql::QuoteText(job.compression), job.compression == "zstd" ? ", COMPRESSION_LEVEL 1" : "",
-      FieldIds(job.schema.fields, ""), kRowGroupRows);
+  const char* const level = job.compression == "zstd" ? ", COMPRESSION_LEVEL 1" : "";
+  const std::string field_ids = FieldIds(job.schema.fields, "");
+  const std::string options = PODIUM_SQL(R"(
+      FORMAT parquet, COMPRESSION {compression}{level}, FIELD_IDS {field_ids},
+      ROW_GROUP_SIZE {kRowGroupRows}, ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS)",
+      sql::QuoteText(job.compression), level, field_ids, kRowGroupRows);
   const std::string folder = sql::QuoteText(job.folder);
   if (job.one_ordered_file)
     return PODIUM_SQL("COPY ({query}) TO {folder} ({options})", job.query, folder, options);
@@ -44,10 +45,9 @@ std::string CopyStatement(const ParquetJob& job) {
     return PODIUM_SQL("COPY ({query}) TO {folder} ({options}, FILE_SIZE_BYTES '256MB')", job.query,
                       folder, options);
   }
-  return PODIUM_SQL(
-      "COPY (SELECT *, {group_by} AS podium_file_group FROM ({query})) TO {folder} ({options}, "
-      "PARTITION_BY "
-      "podium_file_group)",
+  return PODIUM_SQL(R"(
+      COPY (SELECT *, {group_by} AS podium_file_group FROM ({query}))
+      TO {folder} ({options}, PARTITION_BY podium_file_group))",
       job.group_by, job.query, folder, options);
 }
 
@@ -85,10 +85,11 @@ Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const Parquet
   std::map<std::string, const iceberg::Field*, std::less<>> fields;
   for (const iceberg::Field& field : job.schema.fields) fields[QuoteName(field.name)] = &field;
 
-  PODIUM_TRY(engine.Execute(
-      Format("SET preserve_insertion_order = false; SET partitioned_write_max_open_files = 512;"
-             "SET partitioned_write_flush_threshold = {}",
-             job.many_groups ? kRowsDealtToManyFiles : kRowGroupRows)));
+  const int gathered_rows = job.many_groups ? kRowsDealtToManyFiles : kRowGroupRows;
+  PODIUM_TRY(engine.Execute(PODIUM_SQL(R"(
+      SET preserve_insertion_order = false;
+      SET partitioned_write_max_open_files = 512;
+      SET partitioned_write_flush_threshold = {gathered_rows})", gathered_rows)));
   std::vector<WrittenFile> files;
   PODIUM_TRY(engine.ForEachBatch(CopyStatement(job), [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {

@@ -11,10 +11,10 @@
 
 namespace podium::lake {
 
-/// `rows` is a relation of rows of `writer.base()` that the writer has deleted, each once.
+/// `rows` are rows of `writer.base()` that the writer has deleted, each once.
 Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows);
 
-/// A parenthesised query for the `count` rows that went between `version` and the table's own;
+/// The `count` rows that were removed between `version` and the table's own;
 /// nothing unless all of them were remembered.
 std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
                                            int64_t count);

@@ -9,7 +9,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
-#include "io/sql/vector.h"
 #include "tables/lake/integrity/bucket_damage.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/table_writer.h"
@@ -43,43 +42,30 @@ int64_t MostThatCanStay(const Slices& staged, const iceberg::Schema& before,
 }
 
 /// Each row's position, a 128-bit digest of its values, and its number among equal rows.
-Result<std::string> Digests(Services services, const iceberg::Schema& schema, const Slices& rows) {
+Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema, const Slices& slices) {
   // Without a text among its parts, a short key is a number and not bytes.
   std::vector<std::string> keys = {"'', 'ASC NULLS LAST'"};
   keys.reserve(schema.fields.size() + 1);
   for (const iceberg::Field& field : schema.fields) {
     keys.push_back(sql::QuoteName(field.name) + ", 'ASC NULLS LAST'");
   }
-  return Format(
-      "(SELECT *, row_number() OVER (PARTITION BY digest ORDER BY place) AS nth FROM "
-      "(SELECT {} AS place, md5_number(create_sort_key({})) AS digest FROM {}))",
-      kPosition, Join(keys, ", "),
-      PODIUM_TRY(ScanSql(services, schema, rows, Positions::kInclude)));
+  const sql::Relation rows = PODIUM_TRY(ScanSql(services, schema, slices, Positions::kInclude));
+  return PODIUM_RELATION(R"(
+      SELECT *, row_number() OVER (PARTITION BY digest ORDER BY place) AS nth
+      FROM (SELECT _position AS place, md5_number(create_sort_key({keys})) AS digest FROM {rows}))",
+      Join(keys, ", "), rows);
 }
 
-/// The positions that have no equal row on the other side: `gone` of `stored`, `came` of `staged`.
+/// The positions that have no equal row on the other side: `removed` of `stored`, and `added` of
+/// `staged`.
 Result<sql::TempTable> Compare(Services services, const iceberg::Schema& schema,
                                const Slices& stored, const Slices& staged) {
-  return sql::TempTable::Create(
-      services.engine, "differences",
-      Format("SELECT stored.place AS gone, staged.place AS came FROM {} AS stored FULL JOIN {} AS "
-             "staged USING (digest, nth) WHERE stored.place IS NULL OR staged.place IS NULL",
-             PODIUM_TRY(Digests(services, schema, stored)),
-             PODIUM_TRY(Digests(services, schema, staged))));
-}
-
-/// `staged` with only the rows that came.
-Result<Slices> NewRows(sql::Engine& engine, const sql::TempTable& differences, Slices staged) {
-  for (Slice& slice : staged) slice.rows = RowSet();
-  PODIUM_TRY(engine.ForEachBatch(
-      PODIUM_SQL("SELECT came FROM {name} WHERE came IS NOT NULL", differences.name()),
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          const auto position = batch[0].At<int64_t>(row);
-          staged[position >> 32].rows.Add(static_cast<uint32_t>(position));
-        }
-      }));
-  return staged;
+  const sql::Relation earlier = PODIUM_TRY(Digests(services, schema, stored));
+  const sql::Relation later = PODIUM_TRY(Digests(services, schema, staged));
+  return sql::TempTable::Create(services.engine, "differences", PODIUM_SQL(R"(
+      SELECT earlier.place AS removed, later.place AS added
+      FROM {earlier} AS earlier FULL JOIN {later} AS later USING (digest, nth)
+      WHERE earlier.place IS NULL OR later.place IS NULL)", earlier, later));
 }
 
 }  // namespace
@@ -102,21 +88,23 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
   for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
   const Result<sql::TempTable> differences = Compare(services_, schema, stored->live, added_);
   if (!differences) return 0;
-  const std::string gone =
-      PODIUM_SQL("SELECT gone FROM {name} WHERE gone IS NOT NULL", differences->name());
-  const int64_t staying =
-      stored_rows -
-      PODIUM_TRY(services_.engine.Integer(PODIUM_SQL("SELECT count(*) FROM ({gone})", gone)));
+  const auto read = [&](const char* side, RowsByFile& rows) {
+    return ReadPositions(services_.engine, PODIUM_SQL("SELECT {side} FROM {name} WHERE {side} IS NOT NULL", side, differences->name()), rows);
+  };
+  RowsByFile removed;
+  const int64_t staying = stored_rows - PODIUM_TRY(read("removed", removed));
   if (!is_most(staying)) return 0;
 
   change_.remove_all = false;
-  PODIUM_TRY(Delete(gone));
+  deleted_ = std::move(removed);
+  RowsByFile added;
+  PODIUM_TRY(read("added", added));
   Slices mixed;
-  for (Slice& slice :
-       PODIUM_TRY(NewRows(services_.engine, *differences, std::exchange(added_, {})))) {
+  for (Slice& slice : std::exchange(added_, {})) {
+    slice.rows = std::move(added[slice.number]);
     (slice.IsWholeFile() ? added_ : mixed).push_back(std::move(slice));
   }
-  if (CountRows(mixed) > 0) PODIUM_TRY(Append(PODIUM_TRY(ScanSql(services_, schema, mixed))));
+  if (CountRows(mixed) > 0) PODIUM_TRY(Append(PODIUM_TRY(ScanSql(services_, schema, mixed)).SelectAll()));
   for (const Slice& slice : mixed) files_->Discard(slice.file->path);
   return staying;
 }

@@ -1,6 +1,7 @@
 #include "tables/lake/write/row_lineage.h"
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "tables/lake/integrity/bucket_damage.h"
 
 namespace podium::lake {
@@ -31,15 +32,16 @@ Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMeta
     first_ids.push_back(first_id ? std::to_string(*first_id) : "NULL");
     sequence_numbers.push_back(std::to_string(slice.file->sequence_number));
   }
-  const auto of_file = [](const std::vector<std::string>& values) {
-    return Format("([{}]::BIGINT[])[({} >> 32) + 1]", Join(values, ", "), kPosition);
-  };
-  return Format(
-      "(SELECT * EXCLUDE ({0}) REPLACE (coalesce({1}, {2} + ({0} & 4294967295)) AS {1}, "
-      "coalesce({3}, {4}) AS {3}) FROM {5})",
-      kPosition, kRowId, of_file(first_ids), kLastUpdated, of_file(sequence_numbers),
-      PODIUM_TRY(
-          ScanSql(services, WithLineage(table.CurrentSchema()), slices, Positions::kInclude)));
+  const sql::Relation rows =
+      PODIUM_TRY(ScanSql(services, WithLineage(table.CurrentSchema()), slices, Positions::kInclude));
+  return PODIUM_RELATION(R"(
+      SELECT * EXCLUDE (_position) REPLACE (
+        coalesce({kRowId}, ([{first_ids}]::BIGINT[])[(_position >> 32) + 1]
+                           + (_position & 4294967295)) AS {kRowId},
+        coalesce({kLastUpdated}, ([{sequence_numbers}]::BIGINT[])[(_position >> 32) + 1])
+          AS {kLastUpdated})
+      FROM {rows})",
+      kRowId, Join(first_ids, ", "), kLastUpdated, Join(sequence_numbers, ", "), rows);
 }
 
 }  // namespace podium::lake

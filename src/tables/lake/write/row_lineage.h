@@ -17,7 +17,7 @@ inline constexpr const char* kLastUpdated = "_last_updated_sequence_number";
 /// `schema`, followed by those two columns.
 iceberg::Schema WithLineage(iceberg::Schema schema);
 
-/// A parenthesised query for rows that are to be appended again as they are. It has the table's
+/// Rows that are to be appended again as they are. It has the table's
 /// columns and, from format version 3, those two, which `TableWriter::Append` then stores.
 Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
                                      Slices slices);

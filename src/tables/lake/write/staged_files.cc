@@ -67,8 +67,8 @@ class DeleteSource : public sql::RowSource {
 std::string CastToSchema(const iceberg::Schema& schema, const std::string& query) {
   std::vector<std::string> casts;
   for (const sql::Column& column : EngineColumns(schema)) {
-    casts.push_back(
-        PODIUM_SQL("{name}::{ToSql} AS {name}", sql::QuoteName(column.name), column.type.ToSql()));
+    const std::string type = column.type.ToSql();
+    casts.push_back(PODIUM_SQL("{name}::{type} AS {name}", sql::QuoteName(column.name), type));
   }
   return PODIUM_SQL("SELECT {casts} FROM ({query})", Join(casts, ", "), query);
 }
@@ -167,7 +167,7 @@ Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, 
   for (const Slice& slice : deleted) paths.push_back(slice.file->path);
   const std::shared_ptr<const DataFile> sibling = deleted.front().file;
 
-  const std::string source =
+  const sql::Relation source =
       PODIUM_TRY(services_.engine.Define(std::make_shared<DeleteSource>(std::move(deleted))));
   const storage::ScratchFolder folder(scratch_);
   ParquetJob job{
@@ -192,8 +192,7 @@ Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, 
 
 Result<DataFile> StagedFiles::WriteVector(const iceberg::TableMetadata& table,
                                           const Slice& survivors) {
-  const RowSet deleted =
-      RowSet::All(static_cast<uint32_t>(survivors.file->record_count)) - survivors.rows;
+  const RowSet deleted = survivors.OtherRows();
   iceberg::PuffinFile puffin =
       iceberg::WrapDeletionVector(EncodeDeletionVector(deleted), deleted.size(), *survivors.file);
   puffin.description.path = Format("{}/deletes/{}-deletes.puffin", table.location, RandomUuid());
