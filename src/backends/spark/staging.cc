@@ -69,8 +69,8 @@ Result<Parts> ListParts(lake::Services services, const std::string& folder) {
   }
   if (parts.empty()) return parts;
   std::map<std::string, int64_t> counts;
-  for (const auto& row : PODIUM_TRY(services.engine.Texts(
-           PODIUM_SQL("SELECT file_name, num_rows FROM parquet_file_metadata({parts})", PathList(parts))))) {
+  for (const auto& row : PODIUM_TRY(services.engine.Texts(PODIUM_SQL(
+           "SELECT file_name, num_rows FROM parquet_file_metadata({parts})", PathList(parts))))) {
     counts[*row[0]] = std::stoll(*row[1]);
   }
   for (Part& part : parts) part.rows = counts.at(part.path);
@@ -88,8 +88,9 @@ std::string ReadSql(std::span<const Part> parts, const std::vector<sql::Column>&
     casts.push_back(Format("{}::{} AS {}", stored, type.ToSql(), sql::QuoteName(name)));
   }
   const char* const order = in_order ? " ORDER BY part.file_index, part.file_row_number" : "";
-  return PODIUM_SQL("SELECT {casts} FROM read_parquet({parts}, hive_partitioning = false) AS part{order}",
-                    Join(casts, ", "), PathList(parts), order);
+  return PODIUM_SQL(
+      "SELECT {casts} FROM read_parquet({parts}, hive_partitioning = false) AS part{order}",
+      Join(casts, ", "), PathList(parts), order);
 }
 
 Result<std::string> ScratchFor(const storage::ObjectStore& store, const std::string& folder) {

@@ -140,7 +140,8 @@ Result<std::vector<std::string>> TableScan::Split(int64_t rows_per_task) const {
   queries.reserve(shares.size());
   for (const lake::Slices& share : shares) {
     queries.push_back(
-        PODIUM_TRY(lake::ScanFilesSql({*engine_, *store_}, schema_, share, positions_)).SelectAll());
+        PODIUM_TRY(lake::ScanFilesSql({*engine_, *store_}, schema_, share, positions_))
+            .SelectAll());
   }
   return queries;
 }

@@ -79,8 +79,9 @@ Result<TaskResult> Run(const Task& task) {
   const auto engine = PODIUM_TRY(sql::Engine::Open({task.memory_limit_bytes, spill.path()}));
   lake::EngineStore store(*root, *engine);
   std::ignore = store.EnginePath(task.folder);  // Readies the engine for a lake on S3.
-  PODIUM_TRY(engine->Execute(PODIUM_SQL("SET threads = {threads}; SET VARIABLE podium_task = {number}::BIGINT",
-                                    task.threads, task.number)));
+  PODIUM_TRY(engine->Execute(
+      PODIUM_SQL("SET threads = {threads}; SET VARIABLE podium_task = {number}::BIGINT",
+                 task.threads, task.number)));
   PODIUM_TRY(sql::SetClock(*engine, task.now));
 
   Portables portables(task.functions.size());

@@ -43,7 +43,7 @@ Result<std::string> ChangesQuery(const lake::Table& table, std::optional<Moment>
   return PODIUM_SQL(R"(
       SELECT 'removed' AS _change, * FROM {removed} UNION ALL SELECT 'added', * FROM {added}
       ORDER BY 2, 1 DESC)",
-      changes.removed, changes.added);
+                    changes.removed, changes.added);
 }
 
 }  // namespace podium::query

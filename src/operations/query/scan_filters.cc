@@ -106,7 +106,7 @@ Result<std::string> PlanWithFilters(sql::Engine& engine, const std::string& sql)
 
 }  // namespace
 
-std::string StandIn::ToSql() const { return sql::StandIn(marker, lake::EngineColumns(*schema)); }
+sql::Relation StandIn::Rows() const { return sql::StandIn(marker, lake::EngineColumns(*schema)); }
 
 Result<ScanFilters> FindScanFilters(sql::Engine& engine, const std::string& sql,
                                     const std::vector<StandIn>& stand_ins) {

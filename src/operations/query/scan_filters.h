@@ -19,8 +19,8 @@ struct StandIn {
   std::string marker;  ///< Tells it from the others in a plan.
   const iceberg::Schema* schema;
 
-  /// A parenthesised query, to be planned but never run.
-  [[nodiscard]] std::string ToSql() const;
+  /// To be planned but never run.
+  [[nodiscard]] sql::Relation Rows() const;
 };
 
 struct ScanFilters {

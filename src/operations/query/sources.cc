@@ -4,13 +4,13 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "io/sql/analysis/stand_in.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/travel_clauses.h"
 #include "stages/step/outside_tables.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
-#include "io/sql/analysis/stand_in.h"
 #include "tables/lake/views.h"
 
 namespace podium::query {
@@ -91,8 +91,9 @@ Result<void> Sources::AddView(const lake::TableName& name, const std::string& sq
   const std::vector<lake::TableName> inputs = PODIUM_TRY(step::InputsOfView(lake_.engine(), sql));
   for (const lake::TableName& input : inputs) PODIUM_TRY(Add(input, moment));
   PODIUM_TRY(step::ExposeOutsideTables(project_.settings, lake_, sql));
-  return lake::DefineView(lake_.engine(), NameAt(name, moment),
-                          sql::EncloseQuery(moment == Moment() ? sql : MoveTables(sql, inputs, moment)));
+  return lake::DefineView(
+      lake_.engine(), NameAt(name, moment),
+      sql::EncloseQuery(moment == Moment() ? sql : MoveTables(sql, inputs, moment)));
 }
 
 Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
@@ -102,7 +103,8 @@ Result<void> Sources::AddTable(const lake::TableName& name, Moment moment) {
   }
   StandIn stand_in{RandomUuid(), &table->schema()};
   const sql::Relation rows = sql::StandIn(stand_in.marker, table->columns());
-  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment), PODIUM_TRY(lake::AsDeclared(*table, rows))));
+  PODIUM_TRY(lake::DefineView(lake_.engine(), NameAt(name, moment),
+                              PODIUM_TRY(lake::AsDeclared(*table, rows))));
   stand_ins_.push_back(std::move(stand_in));
   sources_.push_back({NameAt(name, moment), std::move(table)});
   return {};

@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "io/storage/disk.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/formats/common.h"
-#include "io/sql/sql_format.h"
 #include "tables/iceberg/json.h"
 
 namespace podium::formats::delta {
@@ -42,7 +42,7 @@ Result<void> ApplyParquetFile(lake::Services services, const std::string& locati
           SELECT COLUMNS('^(add|metaData|protocol|sidecar)$')
           FROM read_parquet({path}, hive_partitioning = false)
           UNION ALL BY NAME SELECT NULL AS "add" WHERE false)) action)",
-      kAddType, sql::QuotePath(path));
+                                       kAddType, sql::QuotePath(path));
   Result<void> applied;
   const Result<void> read = services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows() && applied; ++row) {
@@ -145,7 +145,8 @@ Result<void> WriteCheckpoint(lake::Services services, Log& log, const State& sta
       COPY (FROM read_json({source}, format = 'newline_delimited', columns = {{
         txn: 'STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)',
         add: '{kAddType}', {kColumnsAfterAdd}}}))
-      TO {target} (FORMAT parquet))", source, kAddType, kColumnsAfterAdd, target)));
+      TO {target} (FORMAT parquet))",
+                                                source, kAddType, kColumnsAfterAdd, target)));
 
   const std::string location = Format("{}/{:020}.checkpoint.parquet", log.folder, state.version);
   PODIUM_TRY(services.store.Replace(location, PODIUM_TRY(storage::ReadFile(parquet.path()))));

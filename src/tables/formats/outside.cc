@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "io/sql/executor.h"
-#include "io/storage/local_store.h"
 #include "io/sql/sql_format.h"
+#include "io/storage/local_store.h"
 #include "tables/formats/readers.h"
 
 namespace podium::formats {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -13,7 +14,6 @@
 #include "io/storage/scratch_folder.h"
 #include "tables/hudi/avro_types.h"
 #include "tables/hudi/avro_values.h"
-#include "io/sql/executor.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::formats::hudi {
@@ -77,8 +77,9 @@ class Loader {
     const auto source = std::make_shared<RecordSource>(schema, fields, std::move(records));
     const sql::Relation rows = PODIUM_TRY(engine_.Define(source));
     if (schema_text == kDeleteSchema) {
-      PODIUM_TRY(engine_.executor().Insert(table_, PODIUM_SQL(
-          "SELECT grp, seq, record.key, true, record.ordering, NULL FROM {rows}", rows)));
+      PODIUM_TRY(engine_.executor().Insert(
+          table_, PODIUM_SQL("SELECT grp, seq, record.key, true, record.ordering, NULL FROM {rows}",
+                             rows)));
     } else {
       PODIUM_TRY(Insert(rows, fields));
     }
@@ -92,12 +93,11 @@ class Loader {
     PODIUM_TRY(storage::Disk::Real().CreateFile(scratch.path(), file.bytes));
     const std::string stored =
         Format("read_parquet({}, hive_partitioning = false)", sql::QuotePath(scratch.path()));
-    return Insert(
-        PODIUM_RELATION(R"(
+    return Insert(PODIUM_RELATION(R"(
             SELECT {group} AS grp, {sequence} + file_row_number AS seq, podium_row AS record
             FROM {stored} podium_row)",
-            file.group, file.sequence, stored),
-        PODIUM_TRY(engine_.Describe("FROM " + stored)));
+                                  file.group, file.sequence, stored),
+                  PODIUM_TRY(engine_.Describe("FROM " + stored)));
   }
 
  private:
@@ -113,9 +113,11 @@ class Loader {
       deletes += " OR record._hoodie_operation IN ('D', '-U')";
     }
     // The cast matches members by name, and makes those that an older record lacks null.
-    PODIUM_TRY(engine_.executor().Insert(table_, PODIUM_SQL(R"(
+    PODIUM_TRY(
+        engine_.executor().Insert(table_, PODIUM_SQL(R"(
         SELECT grp, seq, record.{kRecordKey}, ({deletes}) IS TRUE, NULL, record::{record_type}
-        FROM {rows})", kRecordKey, deletes, record_type_, rows)));
+        FROM {rows})",
+                                                     kRecordKey, deletes, record_type_, rows)));
     return {};
   }
 
@@ -130,11 +132,11 @@ Result<sql::TempTable> LoadLogEntries(sql::Engine& engine, std::vector<GroupBloc
                                       const std::vector<sql::Column>& columns) {
   const sql::Type record{.kind = sql::Kind::kStruct, .children = columns};
   const sql::Relation no_rows = sql::EmptyRelation({{"grp", {sql::Kind::kBigInt}},
-                                                  {"seq", {sql::Kind::kBigInt}},
-                                                  {"key", {sql::Kind::kVarchar}},
-                                                  {"deletes", {sql::Kind::kBoolean}},
-                                                  {"ordering", {sql::Kind::kVarchar}},
-                                                  {"record", record}});
+                                                    {"seq", {sql::Kind::kBigInt}},
+                                                    {"key", {sql::Kind::kVarchar}},
+                                                    {"deletes", {sql::Kind::kBoolean}},
+                                                    {"ordering", {sql::Kind::kVarchar}},
+                                                    {"record", record}});
   sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(engine, "log", no_rows.SelectAll()));
   Loader loader(engine, table.name(), record);
   std::map<std::string, std::vector<Record>> by_schema;

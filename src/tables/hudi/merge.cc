@@ -117,17 +117,19 @@ Result<void> MergeLogs(lake::Services services, const MergeRules& rules,
 
   const sql::Relation& winners = found.name();
   lake::RowsByFile beaten;
-  PODIUM_TRY(lake::ReadPositions(engine, PODIUM_SQL(R"(
+  PODIUM_TRY(lake::ReadPositions(engine,
+                                 PODIUM_SQL(R"(
       SELECT base._position FROM {base} base SEMI JOIN {winners} winner
         ON winner.grp = base._position >> 32 AND winner.key = base.{kRecordKey})",
-      base, winners, kRecordKey), beaten));
+                                            base, winners, kRecordKey),
+                                 beaten));
   for (const auto& [number, lost] : beaten) rows.slices[number].rows -= lost;
 
   rows.loose_rows = rules.loose_rows;
   return engine.Execute(PODIUM_SQL(R"(
       CREATE OR REPLACE TABLE {loose_rows} AS
       SELECT record.* FROM {name} WHERE NOT deletes AND seq IN (SELECT seq FROM {winners}))",
-      rows.loose_rows, entries.name(), winners));
+                                   rows.loose_rows, entries.name(), winners));
 }
 
 }  // namespace podium::formats::hudi

@@ -50,8 +50,9 @@ Result<std::map<int, std::string>> ValuesIfAbsent(Services services,
       continue;
     }
     const std::string path = services.store.EnginePath(file.path);
-    const int64_t stored = PODIUM_TRY(services.engine.Integer(PODIUM_SQL(
-        "SELECT count(*) FROM parquet_schema({path}) WHERE field_id = {id}", sql::QuotePath(path), column->id)));
+    const int64_t stored = PODIUM_TRY(services.engine.Integer(
+        PODIUM_SQL("SELECT count(*) FROM parquet_schema({path}) WHERE field_id = {id}",
+                   sql::QuotePath(path), column->id)));
     if (stored == 0) values[column->id] = LiteralText(column->type, file.partition[i]);
   }
   return values;
@@ -92,7 +93,7 @@ Result<void> ApplyDeletes(Services services, const iceberg::ScanPlan& plan, Slic
   const std::string query = PODIUM_SQL(R"(
       SELECT file_index, file_path::VARCHAR, list(pos::UINTEGER)
       FROM read_parquet({paths}, hive_partitioning = false) GROUP BY ALL)",
-      sql::QuotePaths(paths));
+                                       sql::QuotePaths(paths));
   return services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const auto target = batch[1].IsNull(row) ? numbers.end() : numbers.find(batch[1].Text(row));

@@ -7,6 +7,7 @@
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
 #include "tables/lake/distributed_files.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/legacy_calendar.h"
@@ -14,7 +15,6 @@
 #include "tables/lake/read/nested_fields.h"
 #include "tables/lake/read/row_filter.h"
 #include "tables/lake/types/literal_text.h"
-#include "io/sql/vector.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::lake {
@@ -97,8 +97,9 @@ class ScanWriter {
       const FileNames& names = kind.fields.names;
       const std::string key = KeyOf(field, kind);
       const std::string type = sql::QuoteText(TypeInFile(field, names).ToSql());
-      fields_.push_back(PODIUM_SQL("{key}: {{name: 'field_{id}', type: {type}, default_value: {if_absent}}}",
-                                   key, field.id, type, IfAbsentSql(field, kind.if_absent)));
+      fields_.push_back(
+          PODIUM_SQL("{key}: {{name: 'field_{id}', type: {type}, default_value: {if_absent}}}", key,
+                     field.id, type, IfAbsentSql(field, kind.if_absent)));
       const std::string value = FromFileType(Format("field_{}", field.id), field, names);
       values_.push_back(kind.not_in_files.contains(field.id)
                             ? value
@@ -108,7 +109,8 @@ class ScanWriter {
 
   [[nodiscard]] std::string Select(std::span<const Slice> slices) const {
     std::vector<std::string> numbers;
-    for (const Slice& slice : slices) numbers.push_back(std::to_string(int64_t{slice.number} << 32));
+    for (const Slice& slice : slices)
+      numbers.push_back(std::to_string(int64_t{slice.number} << 32));
     std::string outputs = Outputs(slices);
     if (positions_ == Positions::kInclude) {
       const std::string file = slices.size() == 1
@@ -120,7 +122,7 @@ class ScanWriter {
     return PODIUM_SQL(R"(
         SELECT {outputs}
         FROM read_parquet({files}, hive_partitioning = false, schema = MAP {{{fields}}}))",
-        outputs, files, Join(fields_, ", "));
+                      outputs, files, Join(fields_, ", "));
   }
 
   Result<void> AddPartial(Slices slices, std::vector<std::string>& scans) const {
@@ -140,7 +142,8 @@ class ScanWriter {
       scans.push_back(Select({&slices[file], 1}) + PODIUM_SQL(R"(
           WHERE file_row_number BETWEEN {front} AND {back}
             AND {has}({file}::UBIGINT, file_row_number))",
-          rows.front(), rows.back(), has, file));
+                                                              rows.front(), rows.back(), has,
+                                                              file));
     }
     return {};
   }
@@ -155,8 +158,9 @@ class ScanWriter {
         for (const Slice& slice : slices) by_file.push_back(IfAbsentSql(field, slice.if_absent));
         const std::string type = EngineType(field.type).ToSql();
         const std::string& output = outputs[i];
-        outputs[i] = PODIUM_SQL("coalesce({output}, ([{by_file}]::{type}[])[file_index::BIGINT + 1])",
-                                output, Join(by_file, ", "), type);
+        outputs[i] =
+            PODIUM_SQL("coalesce({output}, ([{by_file}]::{type}[])[file_index::BIGINT + 1])",
+                       output, Join(by_file, ", "), type);
       }
       outputs[i] += " AS " + sql::QuoteName(field.name);
     }

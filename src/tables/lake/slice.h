@@ -24,7 +24,8 @@ struct Slice {
   /// All rows of a file, which has fewer than 2^32.
   static Slice Whole(iceberg::DataFile file, size_t number) {
     RowSet rows = RowSet::All(static_cast<uint32_t>(file.record_count));
-    return {std::make_shared<const iceberg::DataFile>(std::move(file)), static_cast<uint32_t>(number), std::move(rows)};
+    return {std::make_shared<const iceberg::DataFile>(std::move(file)),
+            static_cast<uint32_t>(number), std::move(rows)};
   }
 
   [[nodiscard]] bool IsWholeFile() const { return rows.size() == file->record_count; }

@@ -73,8 +73,9 @@ Result<int64_t> TableWriter::KeepOfAdded(const std::string& predicate) {
   const iceberg::Schema schema = change_.draft.CurrentSchema();
   for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
   const sql::Relation added = PODIUM_TRY(ScanSql(services_, schema, added_, Positions::kInclude));
-  const sql::TextRows counts = PODIUM_TRY(services_.engine.Texts(PODIUM_SQL(
-      "SELECT _position >> 32, count(*) FROM {added} WHERE NOT {predicate} GROUP BY 1", added, predicate)));
+  const sql::TextRows counts = PODIUM_TRY(services_.engine.Texts(
+      PODIUM_SQL("SELECT _position >> 32, count(*) FROM {added} WHERE NOT {predicate} GROUP BY 1",
+                 added, predicate)));
   std::map<uint32_t, int64_t> unwanted;
   for (const auto& row : counts) unwanted[std::stoul(*row[0])] = std::stoll(*row[1]);
 

@@ -55,9 +55,11 @@ Result<std::map<std::string, StoredFields>> ReadFields(lake::Services services,
                                                        const lake::Slices& slices) {
   std::map<std::string, StoredFields> files;
   if (slices.empty()) return files;
-  const sql::TextRows fields = PODIUM_TRY(services.engine.Texts(PODIUM_SQL(R"(
+  const sql::TextRows fields =
+      PODIUM_TRY(services.engine.Texts(PODIUM_SQL(R"(
       SELECT file_name, field_id, name, type, precision FROM parquet_schema({slices})
-      WHERE field_id >= 0)", lake::FileListSql(services.store, slices))));
+      WHERE field_id >= 0)",
+                                                  lake::FileListSql(services.store, slices))));
   for (const auto& field : fields) {
     const auto text = [&](size_t column) { return field[column].value_or(""); };
     files[text(0)][ParseDigits(text(1)).value_or(0)] = {text(2), text(3),

@@ -125,8 +125,7 @@ Result<void> RecordIndex::AddRun(const Slices& files) {
   entries.reserve(starts.back());
   const sql::Relation rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
   PODIUM_TRY(table_.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT hash({columns}), _position FROM {rows}", sql::QuoteNames(columns_),
-                 rows),
+      PODIUM_SQL("SELECT hash({columns}), _position FROM {rows}", sql::QuoteNames(columns_), rows),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           const auto position = batch[1].At<int64_t>(row);

@@ -69,8 +69,9 @@ std::optional<ExpressionTree> TreeOf(const Json& node) {
 
 std::optional<ExpressionTree> ParseExpression(Engine& engine, std::string_view sql) {
   const std::string query = "SELECT " + Enclose(sql);
-  const Result<TextRows> rows = engine.Texts(PODIUM_SQL(
-      "SELECT json_serialize_sql({query}) -> '$.statements[0].node.select_list[0]'", QuoteText(query)));
+  const Result<TextRows> rows = engine.Texts(
+      PODIUM_SQL("SELECT json_serialize_sql({query}) -> '$.statements[0].node.select_list[0]'",
+                 QuoteText(query)));
   if (!rows) return std::nullopt;
   const Json node = Json::parse(rows->at(0).at(0).value_or(""), nullptr, false);
   return node.is_object() ? TreeOf(node) : std::nullopt;

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "io/sql/executor.h"
-#include "io/sql/sql_text.h"
 #include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 
 namespace podium::lake {
@@ -76,11 +76,12 @@ Result<void> Apply(Services services, const iceberg::TableMetadata& table,
     tests.push_back(PODIUM_SQL("stored{path} IS NOT DISTINCT FROM removal{path}", path));
   }
   const sql::Relation stored = PODIUM_TRY(ScanSql(services, schema, rows, Positions::kInclude));
-  const sql::Relation removals = PODIUM_TRY(ScanSql(services, schema, deletes, Positions::kInclude));
+  const sql::Relation removals =
+      PODIUM_TRY(ScanSql(services, schema, deletes, Positions::kInclude));
   const std::string query = PODIUM_SQL(R"(
       SELECT DISTINCT stored._position, removal._position >> 32
       FROM {stored} AS stored JOIN {removals} AS removal ON {tests})",
-      stored, removals, Join(tests, " AND "));
+                                       stored, removals, Join(tests, " AND "));
 
   RowsByFile deleted;
   PODIUM_TRY(services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {

@@ -24,7 +24,7 @@ std::string WritersSql(const std::vector<std::string>& paths) {
         FROM (SELECT *, regexp_extract(key::VARCHAR, '^org[.]apache[.]spark[.](.*)', 1) AS name
               FROM parquet_kv_metadata({paths}))
         WHERE name <> '' GROUP BY file_name))",
- sql::QuotePaths(paths));
+                    sql::QuotePaths(paths));
 }
 
 /// The Julian calendar has a leap day in each century year, and the two agree in the third century.
@@ -36,13 +36,15 @@ std::string DaysToAdd(const std::string& date) {
 std::string RebasedInstant(const std::string& value, const LegacyCalendar& calendar) {
   if (!calendar.is_utc) {
     return PODIUM_SQL(
-        "if(year({value}) < 1900, error('Spark wrote a time before 1900 in its legacy calendar and a "
+        "if(year({value}) < 1900, error('Spark wrote a time before 1900 in its legacy calendar and "
+        "a "
         "zone other than UTC; write it again with the rebase modes set to CORRECTED'), {value})",
         value);
   }
   const std::string days = DaysToAdd(value + "::DATE");
   return PODIUM_SQL(
-      "if({value}::DATE < DATE '1582-10-15', {value} + to_hours(24::BIGINT * {days}), {value})", value, days);
+      "if({value}::DATE < DATE '1582-10-15', {value} + to_hours(24::BIGINT * {days}), {value})",
+      value, days);
 }
 
 std::string Rebased(const std::string& value, const sql::Type& type, const LegacyCalendar& calendar,
@@ -71,13 +73,15 @@ std::string Rebased(const std::string& value, const sql::Type& type, const Legac
   }
   if (!changes) return value;
   if (type.kind == Kind::kList) {
-    return PODIUM_SQL("list_transform({value}, lambda {item}: {parts})", value, item, Join(parts, ""));
+    return PODIUM_SQL("list_transform({value}, lambda {item}: {parts})", value, item,
+                      Join(parts, ""));
   }
   const std::string members = Format("struct_pack({})", Join(parts, ", "));
   if (type.kind == Kind::kStruct)
     return PODIUM_SQL("if({value} IS NULL, NULL, {members})", value, members);
-  return PODIUM_SQL("map_from_entries(list_transform(map_entries({value}), lambda {item}: {members}))", value, item,
-                members);
+  return PODIUM_SQL(
+      "map_from_entries(list_transform(map_entries({value}), lambda {item}: {members}))", value,
+      item, members);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Result<FileNames> NamesById(sql::Engine& engine, const iceberg::Schema& schema,
                             const std::string& path) {
   // A struct's members follow it.
   const sql::TextRows fields = PODIUM_TRY(engine.Texts(PODIUM_SQL(
-      "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({path})", path)));
+      "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({path})",
+      path)));
   FileNames names;
   for (const auto& field : fields) {
     if (field[0]) names[std::stoi(*field[0])] = {field[1].value_or(""), field[2].value_or("")};
@@ -130,8 +131,10 @@ std::string FromFileType(const std::string& value, const iceberg::Field& field,
   if (field.type.kind == iceberg::Kind::kMap) {
     const std::string key = FromFileType(item + ".key", children[0], names);
     const std::string mapped = FromFileType(item + ".value", children[1], names);
-    return PODIUM_SQL("map_from_entries(list_transform(map_entries({value}), lambda {item}: row({key}, {mapped})))",
-                      value, item, key, mapped);
+    return PODIUM_SQL(
+        "map_from_entries(list_transform(map_entries({value}), lambda {item}: row({key}, "
+        "{mapped})))",
+        value, item, key, mapped);
   }
   std::vector<std::string> members;
   for (const iceberg::Field& child : children) {

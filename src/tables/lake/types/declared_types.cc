@@ -16,7 +16,7 @@ using sql::QuoteName;
 /// `rows`, with what `convert` makes of each column's quoted name.
 template <typename Convert>
 sql::Relation Converted(const sql::Relation& rows, const std::vector<Column>& columns,
-                      Convert convert) {
+                        Convert convert) {
   std::vector<std::string> outputs;
   outputs.reserve(columns.size());
   bool changes = false;
@@ -26,7 +26,8 @@ sql::Relation Converted(const sql::Relation& rows, const std::vector<Column>& co
     changes |= value != name;
     outputs.push_back(value == name ? name : PODIUM_SQL("{value} AS {name}", value, name));
   }
-  return changes ? PODIUM_RELATION("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows) : rows;
+  return changes ? PODIUM_RELATION("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows)
+                 : rows;
 }
 
 }  // namespace
@@ -122,8 +123,9 @@ sql::Relation DeclaredTypes::Guard(const sql::Relation& rows,
     cases += PODIUM_SQL(" WHEN {read_back} IS DISTINCT FROM {value} THEN error({problem})",
                         read_back, value, sql::QuoteText(problem));
   }
-  return cases.empty() ? rows
-                       : PODIUM_RELATION("FROM {rows} WHERE CASE{cases} ELSE true END", rows, cases);
+  return cases.empty()
+             ? rows
+             : PODIUM_RELATION("FROM {rows} WHERE CASE{cases} ELSE true END", rows, cases);
 }
 
 sql::Relation DeclaredTypes::Restore(const sql::Relation& rows,

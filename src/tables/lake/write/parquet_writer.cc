@@ -34,10 +34,11 @@ std::string CopyStatement(const ParquetJob& job) {
   // Level 1 writes a quarter faster than the default, for files a few percent larger.
   const char* const level = job.compression == "zstd" ? ", COMPRESSION_LEVEL 1" : "";
   const std::string field_ids = FieldIds(job.schema.fields, "");
-  const std::string options = PODIUM_SQL(R"(
+  const std::string options =
+      PODIUM_SQL(R"(
       FORMAT parquet, COMPRESSION {compression}{level}, FIELD_IDS {field_ids},
       ROW_GROUP_SIZE {kRowGroupRows}, ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS)",
-      sql::QuoteText(job.compression), level, field_ids, kRowGroupRows);
+                 sql::QuoteText(job.compression), level, field_ids, kRowGroupRows);
   const std::string folder = sql::QuoteText(job.folder);
   if (job.one_ordered_file)
     return PODIUM_SQL("COPY ({query}) TO {folder} ({options})", job.query, folder, options);
@@ -48,7 +49,7 @@ std::string CopyStatement(const ParquetJob& job) {
   return PODIUM_SQL(R"(
       COPY (SELECT *, {group_by} AS podium_file_group FROM ({query}))
       TO {folder} ({options}, PARTITION_BY podium_file_group))",
-      job.group_by, job.query, folder, options);
+                    job.group_by, job.query, folder, options);
 }
 
 std::map<std::string_view, std::string_view> TextMap(const sql::Vector& maps, size_t row) {
@@ -89,7 +90,8 @@ Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const Parquet
   PODIUM_TRY(engine.Execute(PODIUM_SQL(R"(
       SET preserve_insertion_order = false;
       SET partitioned_write_max_open_files = 512;
-      SET partitioned_write_flush_threshold = {gathered_rows})", gathered_rows)));
+      SET partitioned_write_flush_threshold = {gathered_rows})",
+                                       gathered_rows)));
   std::vector<WrittenFile> files;
   PODIUM_TRY(engine.ForEachBatch(CopyStatement(job), [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {

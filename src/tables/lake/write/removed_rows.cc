@@ -31,7 +31,8 @@ Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& row
   return engine.Execute(PODIUM_SQL(R"(
       CREATE OR REPLACE TEMP TABLE {kept} AS
       SELECT {columns}, {step} AS _position FROM {rows} LIMIT {kMostRows})",
-      kept, sql::QuoteNames(sql::NamesOf(base.columns())), step, rows, kMostRows));
+                                   kept, sql::QuoteNames(sql::NamesOf(base.columns())), step, rows,
+                                   kMostRows));
 }
 
 std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
@@ -45,7 +46,8 @@ std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string
   const std::string is_there =
       PODIUM_SQL("SELECT count(*) FROM duckdb_tables() WHERE table_name = '{kept}'", kept);
   if (engine.Integer(is_there).value_or(0) == 0) return std::nullopt;
-  if (engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows)).value_or(0) != count) return std::nullopt;
+  if (engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows)).value_or(0) != count)
+    return std::nullopt;
   return rows;
 }
 

@@ -42,7 +42,8 @@ int64_t MostThatCanStay(const Slices& staged, const iceberg::Schema& before,
 }
 
 /// Each row's position, a 128-bit digest of its values, and its number among equal rows.
-Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema, const Slices& slices) {
+Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema,
+                              const Slices& slices) {
   // Without a text among its parts, a short key is a number and not bytes.
   std::vector<std::string> keys = {"'', 'ASC NULLS LAST'"};
   keys.reserve(schema.fields.size() + 1);
@@ -53,7 +54,7 @@ Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema, 
   return PODIUM_RELATION(R"(
       SELECT *, row_number() OVER (PARTITION BY digest ORDER BY place) AS nth
       FROM (SELECT _position AS place, md5_number(create_sort_key({keys})) AS digest FROM {rows}))",
-      Join(keys, ", "), rows);
+                         Join(keys, ", "), rows);
 }
 
 /// The positions that have no equal row on the other side: `removed` of `stored`, and `added` of
@@ -62,10 +63,12 @@ Result<sql::TempTable> Compare(Services services, const iceberg::Schema& schema,
                                const Slices& stored, const Slices& staged) {
   const sql::Relation earlier = PODIUM_TRY(Digests(services, schema, stored));
   const sql::Relation later = PODIUM_TRY(Digests(services, schema, staged));
-  return sql::TempTable::Create(services.engine, "differences", PODIUM_SQL(R"(
+  return sql::TempTable::Create(services.engine, "differences",
+                                PODIUM_SQL(R"(
       SELECT earlier.place AS removed, later.place AS added
       FROM {earlier} AS earlier FULL JOIN {later} AS later USING (digest, nth)
-      WHERE earlier.place IS NULL OR later.place IS NULL)", earlier, later));
+      WHERE earlier.place IS NULL OR later.place IS NULL)",
+                                           earlier, later));
 }
 
 }  // namespace
@@ -89,7 +92,10 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
   const Result<sql::TempTable> differences = Compare(services_, schema, stored->live, added_);
   if (!differences) return 0;
   const auto read = [&](const char* side, RowsByFile& rows) {
-    return ReadPositions(services_.engine, PODIUM_SQL("SELECT {side} FROM {name} WHERE {side} IS NOT NULL", side, differences->name()), rows);
+    return ReadPositions(
+        services_.engine,
+        PODIUM_SQL("SELECT {side} FROM {name} WHERE {side} IS NOT NULL", side, differences->name()),
+        rows);
   };
   RowsByFile removed;
   const int64_t staying = stored_rows - PODIUM_TRY(read("removed", removed));
@@ -104,7 +110,8 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
     slice.rows = std::move(added[slice.number]);
     (slice.IsWholeFile() ? added_ : mixed).push_back(std::move(slice));
   }
-  if (CountRows(mixed) > 0) PODIUM_TRY(Append(PODIUM_TRY(ScanSql(services_, schema, mixed)).SelectAll()));
+  if (CountRows(mixed) > 0)
+    PODIUM_TRY(Append(PODIUM_TRY(ScanSql(services_, schema, mixed)).SelectAll()));
   for (const Slice& slice : mixed) files_->Discard(slice.file->path);
   return staying;
 }

@@ -32,8 +32,8 @@ Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMeta
     first_ids.push_back(first_id ? std::to_string(*first_id) : "NULL");
     sequence_numbers.push_back(std::to_string(slice.file->sequence_number));
   }
-  const sql::Relation rows =
-      PODIUM_TRY(ScanSql(services, WithLineage(table.CurrentSchema()), slices, Positions::kInclude));
+  const sql::Relation rows = PODIUM_TRY(
+      ScanSql(services, WithLineage(table.CurrentSchema()), slices, Positions::kInclude));
   return PODIUM_RELATION(R"(
       SELECT * EXCLUDE (_position) REPLACE (
         coalesce({kRowId}, ([{first_ids}]::BIGINT[])[(_position >> 32) + 1]
@@ -41,7 +41,8 @@ Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMeta
         coalesce({kLastUpdated}, ([{sequence_numbers}]::BIGINT[])[(_position >> 32) + 1])
           AS {kLastUpdated})
       FROM {rows})",
-      kRowId, Join(first_ids, ", "), kLastUpdated, Join(sequence_numbers, ", "), rows);
+                         kRowId, Join(first_ids, ", "), kLastUpdated, Join(sequence_numbers, ", "),
+                         rows);
 }
 
 }  // namespace podium::lake

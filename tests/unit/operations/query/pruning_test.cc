@@ -77,7 +77,7 @@ class TwinTables {
     for (const TestColumn& each : Columns()) layout.columns.push_back(each.column);
     Must(sql::SetClock(*engine_, *ParseIsoInstant("2026-01-01T01:00:00Z")));
     Must(engine_->Execute("CREATE SCHEMA plain; CREATE TABLE plain.a AS FROM " +
-                          sql::EmptyRelation(layout.columns)));
+                          sql::EmptyRelation(layout.columns).text()));
   }
 
   void Commit(const std::string& rows, const std::string& deleted = "false") {
@@ -89,7 +89,8 @@ class TwinTables {
     Must(writer->Append("FROM batch"));
     if (writer->base() != nullptr) {
       Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}",
-                                 Must(writer->base()->Scan(lake::Positions::kInclude)), deleted)));
+                                 Must(writer->base()->Scan(lake::Positions::kInclude)).text(),
+                                 deleted)));
     }
     Must(lake_->Commit({writer.get()}));
   }

@@ -20,7 +20,7 @@ inline Result<std::string> LoadValue(sql::Engine& engine, std::string_view type,
   const Block block{.schema = schema, .records = {Format("\2k{}", value)}};
   const sql::TempTable entries = PODIUM_TRY(LoadLogEntries(engine, {{0, block}}, columns));
   const sql::TextRows rows =
-      PODIUM_TRY(engine.Texts("SELECT record.v::VARCHAR FROM " + entries.name()));
+      PODIUM_TRY(engine.Texts("SELECT record.v::VARCHAR FROM " + entries.name().text()));
   return rows.at(0).at(0).value_or("null");
 }
 

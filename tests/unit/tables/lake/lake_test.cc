@@ -37,7 +37,7 @@ class TestLake {
     auto writer = PODIUM_TRY(lake_->Begin({"t", table}, layout, WriteMode::kAmend));
     PODIUM_TRY(writer->Append(Format("SELECT unnest({}) AS id", added)));
     if (writer->base() != nullptr) {
-      const std::string rows = PODIUM_TRY(writer->base()->Scan(Positions::kInclude));
+      const std::string rows = PODIUM_TRY(writer->base()->Scan(Positions::kInclude)).text();
       PODIUM_TRY(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows, deleted)));
     }
     return writer;
@@ -51,9 +51,9 @@ class TestLake {
 
   TablePtr Table(const std::string& name) { return Must(lake_->Get({"t", name})); }
 
-  Ids IdsOf(const std::string& rows) const {
+  Ids IdsOf(const sql::Relation& rows) const {
     Ids ids;
-    for (const auto& row : Must(engine->Texts("SELECT id FROM " + rows + " ORDER BY id"))) {
+    for (const auto& row : Must(engine->Texts("SELECT id FROM " + rows.text() + " ORDER BY id"))) {
       ids.push_back(std::stoll(*row[0]));
     }
     return ids;
@@ -137,7 +137,8 @@ TEST_P(RandomEdits, RowsChangeFeedAndIndexAgreeWithASet) {
     Ids multiples = expected;
     std::erase_if(multiples, [](int64_t id) { return id % 3 != 0; });
     RecordIndex index(lake.folder.path() + "/index", *table, {"id"});
-    EXPECT_EQ(lake.IdsOf(Must(index.Lookup("(SELECT range * 3 AS id FROM range(2000))"))),
+    EXPECT_EQ(lake.IdsOf(Must(
+                  index.Lookup(sql::Relation::Query("SELECT range * 3 AS id FROM range(2000)")))),
               multiples);
   }
   EXPECT_FALSE(Must(ChangesSince(*lake.Table("a"), "a version that has expired")));
@@ -154,7 +155,8 @@ TEST(RecordIndex, FindsEveryRowOfAValueThatSpansBlocksAndOpensNoOtherFile) {
   Must(index.Update());
 
   std::filesystem::remove(storage::LocalPath(Must(table->contents())->live.front().file->path));
-  EXPECT_EQ(lake.IdsOf(Must(index.Lookup("(SELECT -2::BIGINT AS id)"))), Ids(1000, -2));
+  EXPECT_EQ(lake.IdsOf(Must(index.Lookup(sql::Relation::Query("SELECT -2::BIGINT AS id")))),
+            Ids(1000, -2));
 }
 
 }  // namespace

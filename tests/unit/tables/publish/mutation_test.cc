@@ -63,7 +63,8 @@ class DamagedTable : public ::testing::TestWithParam<std::string> {
     const lake::Services services{*engine_, store};
     const OutsideRows rows =
         PODIUM_TRY(ReadOutside(services, Outside::At(testing::SharedData(GetParam()), "", "/")));
-    return engine_->Integer("SELECT count(hash(t)) FROM " + PODIUM_TRY(rows.Scan(services)) + " t");
+    return engine_->Integer("SELECT count(hash(t)) FROM " + PODIUM_TRY(rows.Scan(services)).text() +
+                            " t");
   }
 
  private:

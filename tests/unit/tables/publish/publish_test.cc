@@ -34,7 +34,7 @@ class Published {
     const auto writer = Must(lake_->Begin(name_, layout_, lake::WriteMode::kAmend));
     Must(writer->Append(Format("SELECT unnest({}) AS id", added)));
     if (writer->base() != nullptr) {
-      const std::string rows = Must(writer->base()->Scan(lake::Positions::kInclude));
+      const std::string rows = Must(writer->base()->Scan(lake::Positions::kInclude)).text();
       Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows, deleted)));
     }
     Must(lake_->Commit({writer.get()}));
@@ -46,7 +46,8 @@ class Published {
   std::string Ids(const std::string& format) {
     const lake::Services services{*engine_, lake_->store()};
     const std::string location = ViewLocation(*lake_, *Must(lake_->Get(name_)), format);
-    const std::string rows = Must(Must(ReadOutside(services, {location, format})).Scan(services));
+    const std::string rows =
+        Must(Must(ReadOutside(services, {location, format})).Scan(services)).text();
     return Must(engine_->Texts("SELECT list(id ORDER BY id) FROM " + rows))[0][0].value_or("[]");
   }
 
