@@ -5,46 +5,48 @@
 #include <functional>
 #include <mutex>
 
-#include "backends/redis/redis_connection.h"
+#include "backends/redis/connection.h"
 #include "base/stored_format.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
 
-namespace podium::serving {
+namespace podium::redis {
 namespace {
 
+using serving::Change;
+using serving::Lease;
+using serving::Record;
 using Words = std::vector<std::string_view>;
 
 /// Not UTF-8, so no id is spelled like it.
-constexpr std::string_view kClaimField = "\xff\xff";
+constexpr std::string_view kLeaseField = "\xff\xff";
 
 constexpr Micros kWriteTimeout = 5 * kSecond;
 
 /// After a failure, calls fail at once for this long, and then one tries again.
-constexpr Micros kRest = kSecond / 2;
+constexpr Micros kBackoff = kSecond / 2;
 
-/// Of a space's records, as online/layout.h and features/summary lay them out. A claim that names
-/// no format is of the first, whose links have no times.
-constexpr int kFormat = 2;
 constexpr std::string_view kFormatLabel = " format=";
 
-// These two scripts take the claim's field, then the claim as "VERSION WRITER format=N writes=N".
-// Each gives the claim that the hash holds afterwards, which is nil if there is no hash.
+// These two scripts take the lease's field, then the lease as "VERSION WRITER format=N writes=N".
+// Each gives the lease that the hash holds afterwards, which is nil if there is no hash.
 
-/// Then the space's name, and whether the claim overrides.
-constexpr std::string_view kStakeScript = R"(
+/// Then the space's name, and whether the lease overrides.
+constexpr std::string_view kAcquireScript = R"(
 local held = redis.call('HGET', KEYS[1], ARGV[1])
-local function format(claim) return tonumber(claim:match(' format=(%d+)') or 1) end
-local function version(claim) return tonumber(claim:match('%d+')) end
-if held and format(held) > format(ARGV[2]) then return held end
-if held and version(held) > version(ARGV[2]) and ARGV[4] ~= 'yes' then return held end
+local function format(lease) return tonumber(lease:match(' format=(%d+)')) end
+local function version(lease) return tonumber(lease:match('%d+')) end
+if held and format(held) then
+  if format(held) > format(ARGV[2]) then return held end
+  if version(held) > version(ARGV[2]) and ARGV[4] ~= 'yes' then return held end
+end
 local is_new = ARGV[2]:match(' writes=0$')
 if not is_new and (held or ''):match(' .*') ~= ARGV[2]:match(' .*') then return held end
 redis.call('SADD', KEYS[2], ARGV[3])
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 return ARGV[2])";
 
-/// Then the claim after the write, how many keys to remove, those keys, and pairs of key and
+/// Then the lease after the write, how many keys to remove, those keys, and pairs of key and
 /// record.
 constexpr std::string_view kPutScript = R"(
 local held = redis.call('HGET', KEYS[1], ARGV[1])
@@ -66,9 +68,9 @@ std::span<redisReply* const> ItemsOf(const redisReply* reply) {
   return {reply->element, reply->elements};
 }
 
-std::string Spell(const Claim& claim, int further_writes = 0) {
-  return Format("{} {}{}{} writes={}", claim.version, claim.writer, kFormatLabel, kFormat,
-                claim.writes + further_writes);
+std::string Spell(const Lease& lease, int further_writes = 0) {
+  return Format("{} {}{}{} writes={}", lease.version, lease.writer, kFormatLabel, serving::kRecordFormat,
+                lease.writes + further_writes);
 }
 
 // What each command's reply must look like. Any other is a failure, and never an absence.
@@ -89,75 +91,86 @@ bool IsPage(const redisReply* reply) {
          reply->element[1]->elements % 2 == 0;
 }
 
-Result<void> CheckFormat(const std::string& space, std::string_view claim) {
-  int64_t format = 1;
-  if (const size_t label = claim.find(kFormatLabel); label != std::string_view::npos) {
-    std::from_chars(claim.begin() + label + kFormatLabel.size(), claim.end(), format);
-  }
-  const Result<void> known = CheckStoredFormat(format, kFormat);
-  return known ? known : Within(Format("cannot use `{}` in Redis", space), known.error());
+/// The number that follows `label` in `text`.
+std::optional<int64_t> NumberAfter(std::string_view label, std::string_view text) {
+  const size_t at = text.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  int64_t number = 0;
+  std::from_chars(text.begin() + at + label.size(), text.end(), number);
+  return number;
 }
 
-/// Whether `held` is a claim that this version can use, and is `wanted` unless that is empty.
-Result<void> CheckClaim(const std::string& space, const redisReply* held,
+/// Whether `held` is a lease that this version can use, and is `wanted` unless that is empty.
+Result<void> CheckLease(const std::string& space, const redisReply* held,
                         std::string_view wanted = {}) {
-  if (!IsText(held)) return NoSuchSpace(space);
-  const std::string_view claim(held->str, held->len);
-  PODIUM_TRY(CheckFormat(space, claim));
-  if (!wanted.empty() && claim != wanted) return Outclaimed(space);
+  const std::string_view lease(held->str, held->len);
+  const std::optional<int64_t> format = NumberAfter(kFormatLabel, lease);
+  if (!format) return serving::NoSuchSpace(space);
+  if (const Result<void> known = CheckStoredFormat(*format, serving::kRecordFormat); !known) {
+    return Within(Format("cannot use `{}` in Redis", space), known.error());
+  }
+  if (!wanted.empty() && lease != wanted) return serving::LeaseLost(space);
   return {};
 }
 
-class RedisStore : public Store {
+class RedisStore : public serving::Store {
  public:
-  explicit RedisStore(RedisAddress address)
+  explicit RedisStore(Address address)
       : address_(std::move(address)), index_(address_.prefix + ":spaces") {}
+
+  [[nodiscard]] Wording wording() const override {
+    return {"Redis",
+            "give this one its own `prefix` in the URL of `online`; or, if it replaces that lake "
+            "as a later version or a restored backup, delete the key `PREFIX:space:owner`"};
+  }
 
   Result<std::vector<Record>> Get(const std::string& space,
                                   std::span<const std::string_view> keys) override {
-    return Read(space, keys, {}, Purpose::kServing);
+    Result<std::vector<Record>> records = Read(space, keys, {}, Purpose::kServing);
+    if (records || records.error().code != Code::kNotFound) return records;
+    return std::vector<Record>(keys.size());
   }
 
-  Result<std::vector<Record>> GetClaimed(const std::string& space, const Claim& claim,
+  Result<std::vector<Record>> GetLeased(const std::string& space, const Lease& lease,
                                          std::span<const std::string_view> keys) override {
-    return Read(space, keys, Spell(claim), Purpose::kSyncing);
+    return Read(space, keys, Spell(lease), Purpose::kSyncing);
   }
 
-  Result<void> Stake(const std::string& space, const Claim& claim) override {
-    const std::string spelled = Spell(claim);
-    const RedisReply held =
-        PODIUM_TRY(Call({"EVAL", kStakeScript, "2", HashOf(space), index_, kClaimField, spelled,
-                         space, claim.overrides ? "yes" : "no"},
+  Result<void> Acquire(const std::string& space, const Lease& lease) override {
+    const std::string spelled = Spell(lease);
+    const Reply held =
+        PODIUM_TRY(Call({"EVAL", kAcquireScript, "2", HashOf(space), index_, kLeaseField, spelled,
+                         space, lease.overrides ? "yes" : "no"},
                         IsTextOrNil));
-    return CheckClaim(space, held.get(), spelled);
+    return CheckLease(space, held.get(), spelled);
   }
 
-  Result<void> Put(const std::string& space, const Claim& claim,
+  Result<void> Put(const std::string& space, const Lease& lease,
                    std::vector<Change> changes) override {
     const auto written =
         std::ranges::partition(changes, [](const Change& change) { return !change.record; });
     const std::string hash = HashOf(space);
-    const std::string before = Spell(claim);
-    const std::string after = Spell(claim, changes.empty() ? 0 : 1);
+    const std::string before = Spell(lease);
+    const std::string after = Spell(lease, changes.empty() ? 0 : 1);
     const std::string removals = std::to_string(changes.size() - written.size());
-    Words words = {"EVAL", kPutScript, "1", hash, kClaimField, before, after, removals};
+    Words words = {"EVAL", kPutScript, "1", hash, kLeaseField, before, after, removals};
     for (const auto& [key, record] : changes) {
       words.emplace_back(key);
       if (record) words.emplace_back(*record);
     }
-    const RedisReply held = PODIUM_TRY(Call(words, IsTextOrNil));
-    return CheckClaim(space, held.get(), after);
+    const Reply held = PODIUM_TRY(Call(words, IsTextOrNil));
+    return CheckLease(space, held.get(), after);
   }
 
   Result<std::vector<std::string>> Keys(const std::string& space) override {
     const std::string hash = HashOf(space);
-    const RedisReply before = PODIUM_TRY(ReadClaim(space));
-    PODIUM_TRY(CheckClaim(space, before.get()));
+    const Reply before = PODIUM_TRY(ReadLease(space));
+    PODIUM_TRY(CheckLease(space, before.get()));
     const long long count = PODIUM_TRY(Call({"HLEN", hash}, IsInteger))->integer;
     std::vector<std::string> keys;
     std::string cursor = "0";
     do {
-      const RedisReply page = PODIUM_TRY(Call({"HSCAN", hash, cursor, "COUNT", "1000"}, IsPage));
+      const Reply page = PODIUM_TRY(Call({"HSCAN", hash, cursor, "COUNT", "1000"}, IsPage));
       cursor = TextOf(page->element[0]);
       const auto fields = ItemsOf(page->element[1]);
       for (size_t i = 0; i < fields.size(); i += 2) keys.push_back(TextOf(fields[i]));
@@ -165,17 +178,17 @@ class RedisStore : public Store {
     std::ranges::sort(keys);
     keys.erase(std::ranges::unique(keys).begin(), keys.end());
 
-    const RedisReply after = PODIUM_TRY(ReadClaim(space));
-    PODIUM_TRY(CheckClaim(space, after.get()));
+    const Reply after = PODIUM_TRY(ReadLease(space));
+    PODIUM_TRY(CheckLease(space, after.get()));
     const bool was_still = TextOf(before.get()) == TextOf(after.get());
-    if ((was_still && std::ssize(keys) != count) || std::erase(keys, kClaimField) == 0) {
+    if ((was_still && std::ssize(keys) != count) || std::erase(keys, kLeaseField) == 0) {
       return std::unexpected(Failure(Format("it listed only some keys of `{}`", space)));
     }
     return keys;
   }
 
   Result<std::vector<std::string>> Spaces() override {
-    const RedisReply reply = PODIUM_TRY(Call({"SMEMBERS", index_}, IsTexts));
+    const Reply reply = PODIUM_TRY(Call({"SMEMBERS", index_}, IsTexts));
     std::vector<std::string> names;
     names.reserve(reply->elements);
     for (const redisReply* item : ItemsOf(reply.get())) names.push_back(TextOf(item));
@@ -183,8 +196,8 @@ class RedisStore : public Store {
   }
 
   Result<void> Drop(const std::string& space) override {
-    const RedisReply claim = PODIUM_TRY(ReadClaim(space));
-    if (IsText(claim.get())) PODIUM_TRY(CheckClaim(space, claim.get()));
+    const Reply lease = PODIUM_TRY(ReadLease(space));
+    if (IsText(lease.get())) PODIUM_TRY(CheckLease(space, lease.get()));
     // In one step, since no later sync would find a hash that has left the index.
     PODIUM_TRY(Call({"EVAL", kDropScript, "2", HashOf(space), index_, space}, IsInteger));
     return {};
@@ -202,20 +215,20 @@ class RedisStore : public Store {
             "check that it is running, and `online` in podium.yaml"};
   }
 
-  Result<RedisReply> ReadClaim(const std::string& space) {
-    return Call({"HGET", HashOf(space), kClaimField}, IsTextOrNil);
+  Result<Reply> ReadLease(const std::string& space) {
+    return Call({"HGET", HashOf(space), kLeaseField}, IsTextOrNil);
   }
 
   Result<std::vector<Record>> Read(const std::string& space, std::span<const std::string_view> keys,
-                                   std::string_view claim, Purpose purpose) {
+                                   std::string_view lease, Purpose purpose) {
     const std::string hash = HashOf(space);
-    Words words = {"HMGET", hash, kClaimField};
+    Words words = {"HMGET", hash, kLeaseField};
     words.insert(words.end(), keys.begin(), keys.end());
     const auto has_each = [&](const redisReply* reply) {
       return reply->elements == keys.size() + 1 && std::ranges::all_of(ItemsOf(reply), IsTextOrNil);
     };
-    const RedisReply reply = PODIUM_TRY(Call(words, has_each, purpose));
-    PODIUM_TRY(CheckClaim(space, reply->element[0], claim));
+    const Reply reply = PODIUM_TRY(Call(words, has_each, purpose));
+    PODIUM_TRY(CheckLease(space, reply->element[0], lease));
     std::vector<Record> records;
     records.reserve(keys.size());
     for (const redisReply* item : ItemsOf(reply.get()).subspan(1)) {
@@ -224,22 +237,22 @@ class RedisStore : public Store {
     return records;
   }
 
-  Result<RedisReply> Call(const Words& words, const ReplyTest& fits,
+  Result<Reply> Call(const Words& words, const ReplyTest& fits,
                           Purpose purpose = Purpose::kSyncing) {
     const Micros timeout = purpose == Purpose::kServing ? address_.read_timeout : kWriteTimeout;
     const Micros deadline = http::SteadyClock() + timeout;
-    std::unique_ptr<RedisConnection> connection = PODIUM_TRY(TakeIdleConnection());
-    Result<RedisReply> reply = [&]() -> Result<RedisReply> {
+    std::unique_ptr<Connection> connection = PODIUM_TRY(TakeIdleConnection());
+    Result<Reply> reply = [&]() -> Result<Reply> {
       if (connection == nullptr || connection->IsClosed()) {
-        connection = PODIUM_TRY(RedisConnection::Open(address_, timeout));
+        connection = PODIUM_TRY(Connection::Open(address_, timeout));
       }
-      RedisReply answer = PODIUM_TRY(connection->Call(words, deadline - http::SteadyClock()));
+      Reply answer = PODIUM_TRY(connection->Call(words, deadline - http::SteadyClock()));
       if (fits(answer.get())) return answer;
       return Fail(Code::kIo, Format("its answer does not fit {}", words.front()));
     }();
     const std::scoped_lock lock(mutex_);
     if (reply) {
-      resting_until_ = 0;
+      backoff_until_ = 0;
       idle_.push_back(std::move(connection));
       return reply;
     }
@@ -247,36 +260,39 @@ class RedisStore : public Store {
     // A full Redis refuses writes, and still answers reads.
     if (purpose == Purpose::kServing) {
       failure_ = reply.error();
-      resting_until_ = http::SteadyClock() + kRest;
+      backoff_until_ = http::SteadyClock() + kBackoff;
     }
     return reply;
   }
 
   /// Null if there is none.
-  Result<std::unique_ptr<RedisConnection>> TakeIdleConnection() {
+  Result<std::unique_ptr<Connection>> TakeIdleConnection() {
     const std::scoped_lock lock(mutex_);
-    if (resting_until_ != 0) {
-      if (http::SteadyClock() < resting_until_) return std::unexpected(failure_);
-      resting_until_ = http::SteadyClock() + address_.read_timeout;
+    if (backoff_until_ != 0) {
+      if (http::SteadyClock() < backoff_until_) return std::unexpected(failure_);
+      backoff_until_ = http::SteadyClock() + address_.read_timeout;
     }
     if (idle_.empty()) return nullptr;
-    std::unique_ptr<RedisConnection> connection = std::move(idle_.back());
+    std::unique_ptr<Connection> connection = std::move(idle_.back());
     idle_.pop_back();
     return connection;
   }
 
-  RedisAddress address_;
+  Address address_;
   std::string index_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<RedisConnection>> idle_;
-  Micros resting_until_ = 0;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  Micros backoff_until_ = 0;
   Error failure_{};
 };
 
 }  // namespace
 
-std::unique_ptr<Store> MakeRedisStore(RedisAddress address) {
+Result<std::unique_ptr<serving::Store>> Open(const std::string& url,
+                                             const std::string& environment) {
+  Address address = PODIUM_TRY(ParseAddress(url));
+  if (!environment.empty()) address.prefix += ":env:" + environment;
   return std::make_unique<RedisStore>(std::move(address));
 }
 
-}  // namespace podium::serving
+}  // namespace podium::redis

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "backends/redis/redis_address.h"
 #include "serving/store/store.h"
 
-namespace podium::serving {
+namespace podium::redis {
 
-/// Each space is one hash, `PREFIX:space:NAME`, which holds its claim too, so that a flush or an
+/// Each space is one hash, `PREFIX:space:NAME`, which holds its lease too, so that a flush or an
 /// eviction takes both. The set `PREFIX:spaces` names them.
-std::unique_ptr<Store> MakeRedisStore(RedisAddress address);
+Result<std::unique_ptr<serving::Store>> Open(const std::string& url, const std::string& environment);
 
-}  // namespace podium::serving
+}  // namespace podium::redis

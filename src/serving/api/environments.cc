@@ -28,7 +28,7 @@ Result<void> SyncEnvironmentsAfterErasure(operations::Session& session, Store& s
   if (!session.where().environment.empty()) return {};
   const lake::TablePtr erasures = PODIUM_TRY(session.lake().Find(bronze::Forgotten::Name()));
   if (erasures == nullptr) return {};
-  const Record done = PODIUM_TRY(GetIfThere(store, kErasuresSpace, kOnlyKey));
+  const Record done = PODIUM_TRY(store.GetOne(kErasuresSpace, kOnlyKey));
   if (done != nullptr && *done == erasures->version()) return {};
   PODIUM_TRY(SyncEnvironments(session.where(), now));
   if (PODIUM_TRY(operations::IsErasureUnfinished(session.lake()))) return {};

@@ -3,6 +3,7 @@
 #include "operations/run/validate.h"
 #include "serving/api/api.h"
 #include "serving/api/environments.h"
+#include "serving/store/layout.h"
 #include "serving/sync/publisher.h"
 #include "tables/lake/locks/turn_flags.h"
 
@@ -122,7 +123,8 @@ class Tier::State {
     }
     if (options_.read_only) return is_shared_ ? FollowRedis() : Sync(nullptr);
     if (!is_shared_ || !has_tried_) return {};
-    PODIUM_TRY(store_->Spaces());
+    // While the store is out of reach, a sync would read the lake for nothing.
+    PODIUM_TRY(store_->GetOne(kOwnerSpace, kOnlyKey));
     return IsIntact() ? Result<void>() : Sync(nullptr);
   }
 

@@ -126,14 +126,14 @@ bool Group::Hides(std::string_view key) const {
 }
 
 Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
-  if (shape().linked_by.empty()) return StrangerAt(anonymous_id);
+  if (shape().linked_by.empty()) return DeviceEntity(anonymous_id);
   const Record link =
       PODIUM_TRY(GetIfFilled(store_, LinksSpace(shape().linked_by), {&anonymous_id, 1})).front();
   return link != nullptr ? std::string(Layers::Of(link).LatestLogin().user)
-                         : StrangerAt(anonymous_id);
+                         : DeviceEntity(anonymous_id);
 }
 
-std::string Group::StrangerAt(std::string_view anonymous_id) const {
+std::string Group::DeviceEntity(std::string_view anonymous_id) const {
   return Format("{}{}", shape().linked_by.empty() ? "" : "anon:", anonymous_id);
 }
 

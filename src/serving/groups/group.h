@@ -46,7 +46,7 @@ class Group {
   [[nodiscard]] Result<std::string> PersonAt(std::string_view anonymous_id) const;
 
   /// The id that a device has until it finds a user.
-  [[nodiscard]] std::string StrangerAt(std::string_view anonymous_id) const;
+  [[nodiscard]] std::string DeviceEntity(std::string_view anonymous_id) const;
 
   /// If no more rows can be remembered, forgets a quarter of them. Too slow for a request to call.
   void MakeRoom();

@@ -49,11 +49,11 @@ void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
 
   std::vector<Arrival> arrivals;
   for (HotEvent& event : events) {
-    const bool came_another_way =
+    const bool is_duplicate =
         event.key && !state_.watermark.HasTakenIn(event.arrival) && state_.HasSeen(*event.key);
     if (has_new_rules) {
       arrivals.push_back(std::move(event.arrival));
-    } else if (!came_another_way) {
+    } else if (!is_duplicate) {
       NoteLogin(event);
       Admit(std::move(event), now);
     }
@@ -183,11 +183,11 @@ void Feed::Link(const HotEvent& event) {
   for (size_t group = 0; event.is_first_link && group < state_.groups.size(); ++group) {
     const features::Shape& shape = state_.intake->groups()[group]->shape;
     if (shape.linked_by.empty() || !Counts(event, group)) continue;
-    const std::string stranger = shape.device_prefix + event.device;
-    HotPart& part = mirrors_.groups[group]->Touch(stranger);
-    if (!part.adopter.empty() || stranger == event.user) continue;
+    const std::string device_entity = shape.device_prefix + event.device;
+    HotPart& part = mirrors_.groups[group]->Touch(device_entity);
+    if (!part.adopter.empty() || device_entity == event.user) continue;
     part.adopter = event.user;
-    mirrors_.groups[group]->Touch(event.user).adopted.push_back(stranger);
+    mirrors_.groups[group]->Touch(event.user).adopted.push_back(device_entity);
   }
 }
 

@@ -51,12 +51,12 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
   PODIUM_TRY(FollowErasures(context, source));
   PODIUM_TRY(FollowGroups(context, *table, unpublished));
   FeedUpdate update{state_};
-  for (size_t i = 0; i < catalogue_versions_.size(); ++i) {
-    const Catalogue& catalogue = *state_.intake->catalogues()[i];
+  for (size_t i = 0; i < lookup_versions_.size(); ++i) {
+    const EnrichLookup& catalogue = *state_.intake->lookups()[i];
     const lake::TablePtr theirs = PODIUM_TRY(context.lake.Get(catalogue.table()));
-    update.catalogues.push_back(
-        PODIUM_TRY(ReadDelta(*theirs, catalogue_versions_[i], catalogue.projection())));
-    catalogue_versions_[i] = theirs->version();
+    update.lookups.push_back(
+        PODIUM_TRY(ReadDelta(*theirs, lookup_versions_[i], catalogue.projection())));
+    lookup_versions_[i] = theirs->version();
   }
   return update;
 }
@@ -80,7 +80,7 @@ Result<void> Follower::Restart(const step::Context& context, const project::Silv
             .intake = PODIUM_TRY(Intake::Make(*table, groups)),
             .replaces_rows = spec.ReplacesRows(),
             .groups = std::vector<Watermark>(groups.size())};
-  catalogue_versions_.resize(spec.enrich.size());
+  lookup_versions_.resize(spec.enrich.size());
   group_inputs_.resize(groups.size());
   return {};
 }

@@ -11,7 +11,7 @@ namespace podium::serving {
 /// What a feed needs after a lake cycle.
 struct FeedUpdate {
   FeedState state;
-  std::vector<Delta> catalogues;  ///< For the intake's.
+  std::vector<Delta> lookups;  ///< For the intake's.
 };
 
 /// Reads from the lake what one silver table's feed works with. It remembers what it has given, so
@@ -38,7 +38,7 @@ class Follower {
   std::string table_version_;
   KeyFollower keys_;
   KeyFollower deleted_keys_;
-  std::vector<std::string> catalogue_versions_;
+  std::vector<std::string> lookup_versions_;
   std::vector<std::string>
       group_inputs_;  ///< The table's version that each group was last made from.
 };

@@ -62,7 +62,7 @@ std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue
     outputs += Format(", _copied.value{} AS {}", i, QuoteName(spec.columns[i].as));
   }
   return Format("(SELECT {} FROM (SELECT *, {}({}, _time) AS _copied FROM {}))", outputs, catalogue,
-                Catalogue::KeySql(spec.key), rows);
+                EnrichLookup::KeySql(spec.key), rows);
 }
 
 }  // namespace
@@ -117,8 +117,8 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
         silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
   }
   for (const silver::Enrichment& enrichment : table.enrichments) {
-    catalogues_.push_back(std::make_shared<Catalogue>(table, enrichment));
-    rows = Enrich(enrichment.spec, PODIUM_TRY(engine_->Define(catalogues_.back())), rows);
+    lookups_.push_back(std::make_shared<EnrichLookup>(table, enrichment));
+    rows = Enrich(enrichment.spec, PODIUM_TRY(engine_->Define(lookups_.back())), rows);
   }
   const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
   can_judge_rows_ = passes.has_value();

@@ -65,8 +65,8 @@ class Intake {
   [[nodiscard]] const std::vector<std::unique_ptr<Group>>& groups() const { return groups_; }
 
   /// One for each `enrich` entry.
-  [[nodiscard]] const std::vector<std::shared_ptr<Catalogue>>& catalogues() const {
-    return catalogues_;
+  [[nodiscard]] const std::vector<std::shared_ptr<EnrichLookup>>& lookups() const {
+    return lookups_;
   }
 
   /// Whether an event can be held to every check between the source and the group.
@@ -93,7 +93,7 @@ class Intake {
   bronze::EnvelopeFiller envelope_;
   std::string key_sql_;
   std::vector<std::unique_ptr<Group>> groups_;
-  std::vector<std::shared_ptr<Catalogue>> catalogues_;
+  std::vector<std::shared_ptr<EnrichLookup>> lookups_;
   std::shared_ptr<LatestUser> latest_user_ = std::make_shared<LatestUser>();
   std::shared_ptr<const silver::DecodeFunction> decoder_;
   bool can_judge_rows_ = true;

@@ -70,7 +70,7 @@ void LatestUser::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
   }
 }
 
-Catalogue::Catalogue(const silver::Plan& plan, const silver::Enrichment& enrichment)
+EnrichLookup::EnrichLookup(const silver::Plan& plan, const silver::Enrichment& enrichment)
     : RowFunction({{{Kind::kVarchar}, {Kind::kBigInt}}, CopiedType(plan, enrichment)}),
       table_(enrichment.spec.from) {
   std::vector<std::string> key;
@@ -88,14 +88,14 @@ Catalogue::Catalogue(const silver::Plan& plan, const silver::Enrichment& enrichm
                  AppendVersion};
 }
 
-std::string Catalogue::KeySql(const std::vector<std::string>& columns) {
+std::string EnrichLookup::KeySql(const std::vector<std::string>& columns) {
   std::vector<std::string> parts;
   parts.reserve(columns.size());
   for (const std::string& column : columns) parts.push_back(sql::QuoteName(column) + "::VARCHAR");
   return "(" + Join(parts, " || chr(0) || ") + ")";
 }
 
-void Catalogue::Apply(Delta delta) {
+void EnrichLookup::Apply(Delta delta) {
   if (delta.is_whole) {
     versions_ = std::move(delta.entries);
     return;
@@ -106,7 +106,7 @@ void Catalogue::Apply(Delta delta) {
   }
 }
 
-void Catalogue::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
+void EnrichLookup::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
   for (size_t row = 0; row < arguments.rows(); ++row) {
     const auto found = arguments[0].IsNull(row)
                            ? versions_.end()

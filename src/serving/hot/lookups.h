@@ -32,9 +32,9 @@ class LatestUser : public sql::RowFunction {
 
 /// What one `enrich` entry copies: from a key and a time to a struct of `value0`, `value1`…
 /// It holds those columns of the other table in memory. One thread at a time.
-class Catalogue : public sql::RowFunction {
+class EnrichLookup : public sql::RowFunction {
  public:
-  Catalogue(const silver::Plan& plan, const silver::Enrichment& enrichment);
+  EnrichLookup(const silver::Plan& plan, const silver::Enrichment& enrichment);
 
   /// SQL for the key that it takes.
   static std::string KeySql(const std::vector<std::string>& columns);

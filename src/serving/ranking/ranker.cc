@@ -82,9 +82,9 @@ Result<Subject> Ranker::ReadUser(const RankRequest& request, Micros at) const {
   Subject user = PODIUM_TRY(read(person));
   if (user.row->is_found || request.user_id) return user;
   // A group that is behind the links still has the device's history under the device.
-  const std::string stranger = user_->StrangerAt(*request.anonymous_id);
-  if (stranger == person) return user;
-  Subject device = PODIUM_TRY(read(stranger));
+  const std::string device_entity = user_->DeviceEntity(*request.anonymous_id);
+  if (device_entity == person) return user;
+  Subject device = PODIUM_TRY(read(device_entity));
   return device.row->is_found ? device : user;
 }
 

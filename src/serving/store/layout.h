@@ -36,23 +36,19 @@ inline constexpr std::string_view kOnlyKey = "\xff";
 /// Among values and links: it is there once they have been filled.
 inline constexpr std::string_view kFilledKey = "\xfe";
 
+/// The most records in one write. New events wait while they are written.
+inline constexpr size_t kRecordsAtOnce = 256;
+
 inline bool IsReserved(std::string_view key) { return key == kOnlyKey || key == kFilledKey; }
 
-/// Null if the space is missing.
-inline Result<Record> GetIfThere(Store& store, const std::string& space, std::string_view key) {
-  Result<Record> record = store.GetOne(space, key);
-  if (!record && record.error().code == Code::kNotFound) return nullptr;
-  return record;
-}
-
-/// Writes a space's few records at once, whoever has claimed it.
+/// Writes a space's few records at once, whoever has leased it.
 inline Result<void> PutWhole(Store& store, const std::string& space, std::vector<Change> records) {
-  const Claim claim{.writer = RandomUuid(), .overrides = true};
-  PODIUM_TRY(store.Stake(space, claim));
-  return store.Put(space, claim, std::move(records));
+  const Lease lease{.writer = RandomUuid(), .overrides = true};
+  PODIUM_TRY(store.Acquire(space, lease));
+  return store.Put(space, lease, std::move(records));
 }
 
-/// Like `Store::Get`, but a space that is still being filled is kNotFound too.
+/// Like `Store::Get`, but a space that is missing, or still being filled, is kNotFound.
 inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& space,
                                                std::span<const std::string_view> ids) {
   std::vector<std::string_view> keys;

@@ -9,30 +9,38 @@ namespace {
 
 class MemoryStore : public Store {
  public:
-  Result<std::vector<Record>> Get(const std::string& space,
+  Result<std::vector<Record>> Get(const std::string& name,
                                   std::span<const std::string_view> keys) override {
-    return FindAll(PODIUM_TRY(Find(space))->records, keys);
+    const Result<std::shared_ptr<Space>> space = Find(name);
+    return space ? FindAll((*space)->records, keys) : std::vector<Record>(keys.size());
   }
 
-  Result<void> Stake(const std::string& name, const Claim& claim) override {
+  Result<std::vector<Record>> GetLeased(const std::string& name, const Lease& lease,
+                                        std::span<const std::string_view> keys) override {
+    const std::shared_ptr<Space> space = PODIUM_TRY(Find(name));
+    const std::scoped_lock lock(space->writing);
+    if (space->lease.writer != lease.writer) return LeaseLost(name);
+    return FindAll(space->records, keys);
+  }
+
+  Result<void> Acquire(const std::string& name, const Lease& lease) override {
     std::shared_ptr<Space> space = std::make_shared<Space>();
     {
       const std::scoped_lock lock(mutex_);
       space = spaces_.try_emplace(name, space).first->second;
     }
     const std::scoped_lock lock(space->writing);
-    if (space->claim.version > claim.version && !claim.overrides) return Outclaimed(name);
-    space->claim = claim;
+    if (space->lease.version > lease.version && !lease.overrides) return LeaseLost(name);
+    if (lease.writes > 0 && space->lease.writer != lease.writer) return LeaseLost(name);
+    space->lease = lease;
     return {};
   }
 
-  Result<void> Put(const std::string& name, const Claim& claim,
+  Result<void> Put(const std::string& name, const Lease& lease,
                    std::vector<Change> changes) override {
     const std::shared_ptr<Space> space = PODIUM_TRY(Find(name));
     const std::scoped_lock lock(space->writing);
-    if (space->claim.version != claim.version || space->claim.writer != claim.writer) {
-      return Outclaimed(name);
-    }
+    if (space->lease.writer != lease.writer) return LeaseLost(name);
     for (auto& [key, record] : changes) {
       if (record) {
         space->records.insert_or_assign(std::move(key),
@@ -71,7 +79,7 @@ class MemoryStore : public Store {
  private:
   struct Space {
     std::mutex writing;
-    Claim claim;
+    Lease lease;
     TextMap<Record> records;
   };
 

@@ -1,13 +1,12 @@
 #include "serving/store/mirror.h"
 
+#include <array>
+
 #include "base/random.h"
 #include "serving/store/layout.h"
 
 namespace podium::serving {
 namespace {
-
-/// New events wait while this many records are written.
-constexpr size_t kRecordsAtOnce = 256;
 
 Record RecordOf(const Layers& layers) {
   std::optional<std::string> bytes = layers.Encode();
@@ -19,30 +18,32 @@ Record RecordOf(const Layers& layers) {
 Mirror::Mirror(Store& store, std::string space, SummaryOf summary_of)
     : store_(store), space_(std::move(space)), summary_of_(std::move(summary_of)) {}
 
-bool Mirror::IsIntact() { return is_claimed_ && Put({}) && !version_.empty(); }
+bool Mirror::IsIntact() { return is_leased_ && Put({}) && !version_.empty(); }
 
 Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
   if (!overrides && IsIntact()) {
-    if (std::exchange(claim_.version, publish_version) != publish_version) {
-      PODIUM_TRY(Noting(store_.Stake(space_, claim_)));
+    if (std::exchange(lease_.version, publish_version) != publish_version) {
+      PODIUM_TRY(Checked(store_.Acquire(space_, lease_)));
     }
     return version_;
   }
-  claim_ = {.version = publish_version, .writer = RandomUuid(), .overrides = overrides};
-  PODIUM_TRY(Noting(store_.Stake(space_, claim_)));
-  claim_.overrides = false;
-  const Record mark = PODIUM_TRY(Noting(store_.GetClaimed(space_, claim_, {&kOnlyKey, 1}))).front();
-  is_marked_ = is_filled_ = mark != nullptr;
-  version_ = is_marked_ && !overrides ? *mark : "";
+  lease_ = {.version = publish_version, .writer = RandomUuid(), .overrides = overrides};
+  PODIUM_TRY(Checked(store_.Acquire(space_, lease_)));
+  lease_.overrides = false;
+  const std::vector<Record> marks =
+      PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, std::array{kOnlyKey, kFilledKey})));
+  is_marked_ = marks[0] != nullptr;
+  is_filled_ = marks[1] != nullptr;
+  version_ = is_marked_ && !overrides ? *marks[0] : "";
   unwritten_.clear();
-  is_claimed_ = true;
+  is_leased_ = true;
   return version_;
 }
 
 Result<void> Mirror::Begin(Delta delta) {
-  if (!is_claimed_ || delta.version == version_) return {};
+  if (!is_leased_ || delta.version == version_) return {};
   if (delta.is_whole) {
-    for (std::string& key : PODIUM_TRY(Noting(store_.Keys(space_)))) {
+    for (std::string& key : PODIUM_TRY(Checked(store_.Keys(space_)))) {
       if (!IsReserved(key)) delta.entries.try_emplace(std::move(key));
     }
   }
@@ -67,7 +68,7 @@ void Mirror::ClearHotParts() {
 }
 
 Result<bool> Mirror::Flush() {
-  if (!is_claimed_ || version_.empty()) {
+  if (!is_leased_ || version_.empty()) {
     due_.clear();
     return false;
   }
@@ -92,7 +93,7 @@ Result<bool> Mirror::Flush() {
 Result<void> Mirror::WriteTouched() {
   const std::vector<std::string> keys(touched_.begin(), touched_.end());
   touched_.clear();
-  return is_claimed_ && !version_.empty() && !keys.empty() ? Write(keys) : Result<void>();
+  return is_leased_ && !version_.empty() && !keys.empty() ? Write(keys) : Result<void>();
 }
 
 Result<std::vector<Mirror::Rewrite>> Mirror::Compose(std::span<const std::string_view> keys) {
@@ -106,7 +107,7 @@ Result<std::vector<Mirror::Rewrite>> Mirror::Compose(std::span<const std::string
     needed.push_back(key);
     needed.append_range(hot_part(std::string(key)).adopted);
   }
-  const std::vector<Record> stored = PODIUM_TRY(Noting(store_.GetClaimed(space_, claim_, needed)));
+  const std::vector<Record> stored = PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, needed)));
   auto next = stored.begin();
   const auto from_lake = [&](const std::string& key, const Record& record) -> std::string_view {
     const auto newer = unwritten_.find(key);
@@ -148,7 +149,7 @@ void Mirror::HoldBackRefused(std::span<const std::string_view> keys,
 }
 
 Result<std::vector<Record>> Mirror::Read(std::span<const std::string_view> keys) {
-  if (!is_claimed_ || version_.empty()) return NoSuchSpace(space_);
+  if (!is_leased_ || version_.empty()) return NoSuchSpace(space_);
   std::vector<Rewrite> rewrites = PODIUM_TRY(Compose(keys));
   std::vector<Record> records;
   records.reserve(rewrites.size());
@@ -173,8 +174,8 @@ Result<void> Mirror::Write(const std::vector<std::string>& keys) {
 
 Result<void> Mirror::Put(std::vector<Change> changes) {
   const bool has_changes = !changes.empty();
-  PODIUM_TRY(Noting(store_.Put(space_, claim_, std::move(changes))));
-  if (has_changes) ++claim_.writes;
+  PODIUM_TRY(Checked(store_.Put(space_, lease_, std::move(changes))));
+  if (has_changes) ++lease_.writes;
   return {};
 }
 

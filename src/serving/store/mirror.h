@@ -38,12 +38,12 @@ class Mirror {
   /// `store` outlives it.
   Mirror(Store& store, std::string space, SummaryOf summary_of);
 
-  /// Claims the space for a table of this age, and gives the version that it holds, if any.
+  /// Leases the space for a table of this age, and gives the version that it holds, if any.
   /// If it `overrides`, the store's version counts for nothing, and every record is compared.
   [[nodiscard]] Result<std::string> Prepare(int64_t publish_version, bool overrides = false);
 
   /// It writes nothing until it is prepared again.
-  void Suspend() { is_claimed_ = false; }
+  void Suspend() { is_leased_ = false; }
 
   /// Its records are written by `Flush`, or by `Write` if that comes first.
   [[nodiscard]] Result<void> Begin(Delta delta);
@@ -86,8 +86,8 @@ class Mirror {
 
   /// Passes a result on, and notes a failure.
   template <typename T>
-  Result<T> Noting(Result<T> result) {
-    is_claimed_ &= result.has_value();
+  Result<T> Checked(Result<T> result) {
+    is_leased_ &= result.has_value();
     return result;
   }
 
@@ -95,8 +95,8 @@ class Mirror {
   std::string space_;
   SummaryOf summary_of_;
   Gate gate_;
-  Claim claim_;
-  bool is_claimed_ = false;
+  Lease lease_;
+  bool is_leased_ = false;
   bool is_filled_ = false;
   bool is_marked_ = false;  ///< The store says that it holds exactly `version_`.
   std::string version_;

@@ -48,15 +48,14 @@ bool Owner::Succeeds(const Owner& earlier) const {
 }
 
 Result<bool> CheckOwner(Store& store, const Owner& ours) {
-  const Record record = PODIUM_TRY(GetIfThere(store, kOwnerSpace, kOnlyKey));
+  const Record record = PODIUM_TRY(store.GetOne(kOwnerSpace, kOnlyKey));
   if (record == nullptr) return false;
   const Owner theirs = Owner::Decode(*record);
   if (ours.Succeeds(theirs)) return true;
   return Fail(Code::kBusy,
-              Format("Redis holds the features of another lake, {} on {}",
+              Format("{} holds the features of another lake, {} on {}", store.wording().name,
                      EscapeInvalidUtf8(theirs.root), EscapeInvalidUtf8(theirs.machine)),
-              "give this one its own `prefix` in the URL of `online`; or, if it replaces that lake "
-              "as a later version or a restored backup, delete the key `PREFIX:space:owner`");
+              store.wording().handover_hint);
 }
 
 }  // namespace podium::serving

@@ -1,15 +1,20 @@
 #include "serving/store/store.h"
 
-#include "backends/redis/redis_store.h"
 #include "base/text.h"
 
 namespace podium::serving {
 
+Registry<StoreOpener>& StoreBackends() {
+  static Registry<StoreOpener> backends;
+  return backends;
+}
+
 Result<std::unique_ptr<Store>> OpenStore(const std::string& url, const std::string& environment) {
   if (url.empty()) return MakeMemoryStore();
-  RedisAddress address = PODIUM_TRY(ParseRedisUrl(url));
-  if (!environment.empty()) address.prefix += ":env:" + environment;
-  return MakeRedisStore(std::move(address));
+  const StoreOpener* open = StoreBackends().Find(url.substr(0, url.find("://")));
+  if (open != nullptr) return (*open)(url, environment);
+  return Fail(Code::kInvalidProject, "podium.yaml: the URL in `online` names no kind of store",
+              Format("start it with `{}://`", Join(StoreBackends().Names(), "://` or `")));
 }
 
 std::unexpected<Error> NoSuchSpace(const std::string& space) {
@@ -17,7 +22,7 @@ std::unexpected<Error> NoSuchSpace(const std::string& space) {
               "`podium serve` or `podium run` fills it");
 }
 
-std::unexpected<Error> Outclaimed(const std::string& space) {
+std::unexpected<Error> LeaseLost(const std::string& space) {
   return Fail(Code::kConflict,
               Format("`{}` in the online store has another writer, or has lost writes", space),
               "the next sync mends it; let one `podium serve` write it, and make the others "

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/registry.h"
 #include "base/result.h"
 
 namespace podium::serving {
@@ -20,40 +21,55 @@ struct Change {
 };
 
 /// The right to write to one space.
-struct Claim {
+struct Lease {
   int64_t version = 0;  ///< Of what is being published.
-  std::string writer;
+  std::string writer;   ///< Not empty, and no other writer's.
   /// How many `Put`s with changes it has made. A store that has lost some of them, as by going
-  /// back to a snapshot, ends the claim.
+  /// back to a snapshot, ends the lease.
   int64_t writes = 0;
-  bool overrides = false;  ///< It ends a claim with a greater version too.
+  bool overrides = false;  ///< It ends a lease with a greater version too.
 };
+
+/// Of the records, as layout.h and features/summary lay them out. Links have no times in the first.
+inline constexpr int kRecordFormat = 2;
 
 /// Opaque records by key, in named spaces. It knows nothing of features. Thread-safe.
 ///
-/// Each record changes atomically. A space exists from its first claim until it is dropped, and is
-/// otherwise kNotFound; if its data is lost, so is its claim. A store out of reach gives kIo within
-/// its deadline.
+/// A back end need only implement the two calls of item_store.h, from which all of these are made.
+/// One that has atomic batches and can list its keys may implement these itself, to be quicker.
+///
+/// Each record changes atomically, but a batch of them need not. A space exists from its first lease
+/// until it is dropped; if its data is lost, so is its lease. A missing space has no records for
+/// readers, and is kNotFound for writers and `Keys`. A store out of reach gives kIo within its
+/// deadline.
 class Store {
  public:
+  /// For messages.
+  struct Wording {
+    std::string name = "the online store";
+    std::string handover_hint = "give this one a store of its own";  ///< If it is another lake's.
+  };
+
   virtual ~Store() = default;
+
+  [[nodiscard]] virtual Wording wording() const { return {}; }
 
   /// One for each key, in order.
   [[nodiscard]] virtual Result<std::vector<Record>> Get(const std::string& space,
                                                         std::span<const std::string_view> keys) = 0;
 
-  /// Like `Get`, for the writer: kConflict unless the records are as `claim` left them.
-  [[nodiscard]] virtual Result<std::vector<Record>> GetClaimed(
-      const std::string& space, const Claim& /*claim*/, std::span<const std::string_view> keys) {
-    return Get(space, keys);
-  }
+  /// Like `Get`, for the writer: kConflict unless the records are as `lease` left them.
+  [[nodiscard]] virtual Result<std::vector<Record>> GetLeased(
+      const std::string& space, const Lease& lease, std::span<const std::string_view> keys) = 0;
 
-  /// Ends any earlier claim, unless that has a greater version: kConflict. A claim that has made
-  /// writes only changes its version, and is kConflict if it has ended.
-  [[nodiscard]] virtual Result<void> Stake(const std::string& space, const Claim& claim) = 0;
+  /// Ends any earlier lease, unless that has a greater version: kConflict. No write under an earlier
+  /// lease lands after it returns. A lease that has made writes only changes its version, and is
+  /// kConflict if it has ended.
+  [[nodiscard]] virtual Result<void> Acquire(const std::string& space, const Lease& lease) = 0;
 
-  /// kConflict, and no change, if `claim` has ended.
-  [[nodiscard]] virtual Result<void> Put(const std::string& space, const Claim& claim,
+  /// Each key comes once. kConflict if `lease` has ended. After any failure, some of the changes may
+  /// have been made.
+  [[nodiscard]] virtual Result<void> Put(const std::string& space, const Lease& lease,
                                          std::vector<Change> changes) = 0;
 
   /// Each once, in no order.
@@ -68,11 +84,18 @@ class Store {
 
 std::unique_ptr<Store> MakeMemoryStore();
 
-/// The store that `online` names, which is empty for one in memory. It connects on first use.
+/// Reaches no server yet. Each environment has records of its own; production's name is empty.
+using StoreOpener = Result<std::unique_ptr<Store>> (*)(const std::string& url,
+                                                       const std::string& environment);
+
+/// By the scheme of the URL in `online`.
+Registry<StoreOpener>& StoreBackends();
+
+/// The store that `online` names, which is empty for one in memory.
 Result<std::unique_ptr<Store>> OpenStore(const std::string& url, const std::string& environment);
 
 /// The errors that every store gives.
 std::unexpected<Error> NoSuchSpace(const std::string& space);
-std::unexpected<Error> Outclaimed(const std::string& space);
+std::unexpected<Error> LeaseLost(const std::string& space);
 
 }  // namespace podium::serving

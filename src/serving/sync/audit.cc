@@ -55,13 +55,13 @@ Result<Differences> CompareWithGold(const lake::Table& gold, const std::string& 
   Sandbox sandbox{PODIUM_TRY(sql::OpenSandbox())};
   const std::shared_ptr<Group> group = PODIUM_TRY(Group::Open("", shape_text, *store, sandbox));
   const features::Shape& shape = group->shape();
-  PODIUM_TRY(store->Stake(group->space(), {}));
-  PODIUM_TRY(store->Put(group->space(), {}, {{std::string(kFilledKey), "yes"}}));
+  std::vector<Change> changes = {{std::string(kFilledKey), "yes"}};
   std::vector<std::string_view> ids;
   for (const auto& [id, record] : records.entries) {
-    PODIUM_TRY(store->Put(group->space(), {}, {{id, Layers{*record}.Encode()}}));
+    changes.push_back({id, Layers{*record}.Encode()});
     if (!group->Hides(id)) ids.emplace_back(id);
   }
+  PODIUM_TRY(PutWhole(*store, group->space(), std::move(changes)));
 
   auto expected = PODIUM_TRY(ReadGold(gold, shape));
   Differences differences;
@@ -94,28 +94,28 @@ Result<Differences> CompareWithStore(Store& store, const std::string& space, con
     for (size_t i = 0; i < held.size(); ++i) {
       const auto wanted = records.entries.find(std::string(some[i]));
       if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {
-        differences.Add(Format("{}: Redis has {} record", some[i], held[i] ? "another" : "no"));
+        differences.Add(Format("{}: {} has {} record", some[i], store.wording().name, held[i] ? "another" : "no"));
       }
     }
   }
   return differences;
 }
 
-Result<Finding> AuditRedis(const operations::Session& session, const std::string& space,
+Result<Finding> AuditSharedStore(const operations::Session& session, const std::string& space,
                            const Delta& records) {
   const auto store =
       PODIUM_TRY(OpenStore(session.project().settings.online, session.where().environment));
   const Result<Differences> differences = CompareWithStore(*store, space, records);
   if (!differences)
     return Finding{.status = Status::kNotTested, .detail = differences.error().message};
-  if (differences->count == 0) return Finding{.detail = "Redis gives gold's values"};
+  const std::string name = store->wording().name;
+  if (differences->count == 0) return Finding{.detail = name + " gives gold's values"};
   const Record mark = PODIUM_TRY(store->GetOne(space, kOnlyKey));
   if (mark == nullptr || *mark != records.version) {
-    return Finding{.status = Status::kNotTested, .detail = "Redis is waiting for a sync"};
+    return Finding{.status = Status::kNotTested, .detail = name + " is waiting for a sync"};
   }
   return Finding{.status = Status::kBroken,
-                 .detail = Counted(differences->count, "record") +
-                           " in Redis changed; flush it, and it is refilled",
+                 .detail = Format("{} in {} changed; flush it, and it is refilled", Counted(differences->count, "record"), name),
                  .samples = differences->samples};
 }
 
@@ -137,7 +137,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   }
   if (session.project().settings.online.empty())
     return Finding{.detail = "its records give gold's values"};
-  return AuditRedis(
+  return AuditSharedStore(
       session, ValuesSpace(spec.name, PODIUM_TRY(features::ParseShape(shape)).definition), records);
 }
 

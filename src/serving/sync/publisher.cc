@@ -57,12 +57,12 @@ Result<void> Publisher::SendRecords(Attempt& attempt) {
   std::map<std::string, std::optional<Delta>> deltas;
   for (const auto& [space, source] : attempt.sources) {
     std::optional<Delta>& delta = deltas[space];
-    if (attempt.right == Right::kNone) {
+    if (attempt.access == Access::kNone) {
       writer_.Call([&](Writer& writer) { writer.Suspend(space, source.target); });
       continue;
     }
     const Result<std::string> held = writer_.Call([&](Writer& writer) {
-      return writer.Prepare(space, source.target, attempt.right == Right::kOverride);
+      return writer.Prepare(space, source.target, attempt.access == Access::kOverride);
     });
     if (!attempt.Note(held)) continue;
     delta = PODIUM_TRY(source.group.empty()
@@ -75,14 +75,14 @@ Result<void> Publisher::SendRecords(Attempt& attempt) {
   }));
   writer_.Open();
   // A space that fails takes no more writes, and the others go on.
-  while (true) {
+  for (bool is_done = false; !is_done;) {
     const Result<bool> has_more = writer_.Call([](Writer& writer) { return writer.Flush(); });
-    attempt.Note(has_more);
-    if (has_more == false) return {};
+    is_done = attempt.Note(has_more) && !*has_more;
   }
+  return {};
 }
 
-/// Whatever version another writer has claimed was in its lake before this reads the catalog. So if
+/// Whatever version another writer has leased was in its lake before this reads the catalog. So if
 /// the tables are still the same, the store is ahead of the lake itself: that has been restored
 /// from a backup, or a clock has gone back.
 Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
@@ -93,14 +93,14 @@ Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
   };
   const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age);
   attempt.sources = std::move(latest);
-  attempt.right = is_same ? Right::kOverride : Right::kUpdate;
+  attempt.access = is_same ? Access::kOverride : Access::kUpdate;
   attempt.sent = {};
   return SendRecords(attempt);
 }
 
 Result<bool> Publisher::Holds(const std::string& space, const std::vector<Change>& records) {
   for (const auto& [key, record] : records) {
-    const Record held = PODIUM_TRY(GetIfThere(store_, space, key));
+    const Record held = PODIUM_TRY(store_.GetOne(space, key));
     if (held == nullptr || *held != record) return false;
   }
   return true;
@@ -112,7 +112,7 @@ Result<void> Publisher::SendWhole(const std::string& space, std::vector<Change> 
   return PutWhole(store_, space, std::move(records));
 }
 
-/// Only after the records, whose claims have shown that no writer has a later version.
+/// Only after the records, whose leases have shown that no writer has a later version.
 Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string& owner) {
   const std::string only(kOnlyKey);
   sent_whole_.clear();
@@ -157,7 +157,7 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
   const bool is_shared = !project.settings.online.empty();
   const Owner owner = is_shared ? PODIUM_TRY(Owner::Of(context.lake, project)) : Owner();
   const Result<bool> has_owner = CheckOwner(store_, owner);
-  if (attempt.Note(has_owner)) attempt.right = *has_owner ? Right::kUpdate : Right::kOverride;
+  if (attempt.Note(has_owner)) attempt.access = *has_owner ? Access::kUpdate : Access::kOverride;
   PODIUM_TRY(SendRecords(attempt));
   if (!has_owner && has_owner.error().code == Code::kBusy) {
     serve(nullptr);
@@ -204,12 +204,12 @@ Result<Directory> ReadDirectory(const project::Project& project, const Directory
   Directory::Published published{earlier.shapes, earlier.versions};
   for (const project::FeatureSpec& spec : project.features) {
     const std::string space = GroupSpace(spec.name);
-    if (const Record shape = PODIUM_TRY(GetIfThere(store, space, kOnlyKey)))
+    if (const Record shape = PODIUM_TRY(store.GetOne(space, kOnlyKey)))
       published.shapes[spec.name] = *shape;
-    if (const Record version = PODIUM_TRY(GetIfThere(store, space, kVersionKey)))
+    if (const Record version = PODIUM_TRY(store.GetOne(space, kVersionKey)))
       published.versions[spec.name] = *version;
   }
-  if (const Record rankings = PODIUM_TRY(GetIfThere(store, kRankingsSpace, kOnlyKey)))
+  if (const Record rankings = PODIUM_TRY(store.GetOne(kRankingsSpace, kOnlyKey)))
     published.rankings = DecodeRankings(*rankings);
   return Directory::Make(project, published, earlier, store, sandbox);
 }

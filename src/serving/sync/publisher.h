@@ -45,14 +45,14 @@ class Publisher {
   using Sources = std::map<std::string, Source>;  ///< By space.
 
   /// What a sync may do to the store.
-  enum class Right { kNone, kUpdate, kOverride };
+  enum class Access { kNone, kUpdate, kOverride };
 
   /// One attempt to sync. It goes on past a failure of the store, but not past one of the lake.
   struct Attempt {
     const step::Context& context;
     const std::set<lake::TableName>& unpublished;
     Sources sources;
-    Right right = Right::kNone;
+    Access access = Access::kNone;
     Result<void> sent;  ///< The store's first failure.
 
     template <typename T>

@@ -33,9 +33,9 @@ Result<void> Writer::Rebase(std::map<std::string, std::optional<Delta>> deltas,
   }
 
   std::map<lake::TableName, Feed> earlier = std::exchange(feeds_, {});
-  for (auto& [state, catalogues] : feeds) {
-    for (size_t i = 0; i < catalogues.size(); ++i) {
-      state.intake->catalogues()[i]->Apply(std::move(catalogues[i]));
+  for (auto& [state, lookups] : feeds) {
+    for (size_t i = 0; i < lookups.size(); ++i) {
+      state.intake->lookups()[i]->Apply(std::move(lookups[i]));
     }
     const auto find = [&](const std::string& space) {
       return mirrors_.contains(space) ? &mirrors_.at(space) : nullptr;

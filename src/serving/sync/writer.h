@@ -31,7 +31,7 @@ class Writer {
   /// Both outlive it.
   Writer(Store& store, WriterCounts& counts) : store_(store), counts_(counts) {}
 
-  /// Claims the space, and gives the version that it holds, if any.
+  /// Leases the space, and gives the version that it holds, if any.
   [[nodiscard]] Result<std::string> Prepare(const std::string& space, const Target& target,
                                             bool overrides);
 
@@ -41,7 +41,7 @@ class Writer {
   }
 
   /// Moves the lake's part and the hot part of every record in one step. `deltas` names each space
-  /// that is still wanted, all prepared or suspended; one without a claim has none.
+  /// that is still wanted, all prepared or suspended; one without a lease has none.
   [[nodiscard]] Result<void> Rebase(std::map<std::string, std::optional<Delta>> deltas,
                                     std::vector<FeedUpdate> feeds, Micros now);
 

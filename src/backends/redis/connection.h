@@ -6,34 +6,34 @@
 #include <span>
 #include <string_view>
 
-#include "backends/redis/redis_address.h"
+#include "backends/redis/address.h"
 
 struct ssl_st;
 
-namespace podium::serving {
+namespace podium::redis {
 
-using RedisReply = std::unique_ptr<redisReply, void (*)(void*)>;
+using Reply = std::unique_ptr<redisReply, void (*)(void*)>;
 
 /// One thread at a time. Every error is kIo, and leaves the connection useless.
 /// hiredis speaks the protocol. Its TLS library is not packaged, so the bytes are moved here.
-class RedisConnection {
+class Connection {
  public:
   /// Connects, logs in and selects the database.
-  static Result<std::unique_ptr<RedisConnection>> Open(const RedisAddress& address, Micros timeout);
+  static Result<std::unique_ptr<Connection>> Open(const Address& address, Micros timeout);
 
-  RedisConnection(const RedisConnection&) = delete;
-  RedisConnection& operator=(const RedisConnection&) = delete;
-  ~RedisConnection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
 
-  [[nodiscard]] Result<RedisReply> Call(std::span<const std::string_view> words, Micros timeout);
+  [[nodiscard]] Result<Reply> Call(std::span<const std::string_view> words, Micros timeout);
 
   /// Whether the server has hung up, as it does when it restarts or finds a client idle.
   [[nodiscard]] bool IsClosed() const;
 
  private:
-  explicit RedisConnection(redisContext* context) : context_(context) {}
+  explicit Connection(redisContext* context) : context_(context) {}
 
-  Result<void> StartTls(const RedisAddress& address, Micros deadline);
+  Result<void> StartTls(const Address& address, Micros deadline);
 
   /// Sends a command that Redis confirms with OK.
   Result<void> Configure(std::span<const std::string_view> words, Micros deadline);
@@ -46,4 +46,4 @@ class RedisConnection {
   ssl_st* tls_ = nullptr;
 };
 
-}  // namespace podium::serving
+}  // namespace podium::redis

@@ -1,10 +1,10 @@
-#include "backends/redis/redis_address.h"
+#include "backends/redis/address.h"
 
 #include "base/text.h"
 #include "io/http/message.h"
 #include "project/yaml/fields.h"
 
-namespace podium::serving {
+namespace podium::redis {
 namespace {
 
 std::unexpected<Error> Malformed(std::string_view problem) {
@@ -20,7 +20,7 @@ std::string_view TakeAfter(std::string_view& text, char separator) {
   return after;
 }
 
-Result<void> ReadOptions(std::string_view query, RedisAddress& address) {
+Result<void> ReadOptions(std::string_view query, Address& address) {
   for (const auto& [name, value] : http::Request{.query{query}}.QueryPairs()) {
     if (name == "prefix" && !value.empty()) {
       address.prefix = value;
@@ -38,8 +38,8 @@ Result<void> ReadOptions(std::string_view query, RedisAddress& address) {
 
 }  // namespace
 
-Result<RedisAddress> ParseRedisUrl(std::string_view url) {
-  RedisAddress address{.uses_tls = url.starts_with("rediss://")};
+Result<Address> ParseAddress(std::string_view url) {
+  Address address{.uses_tls = url.starts_with("rediss://")};
   if (!address.uses_tls && !url.starts_with("redis://")) return Malformed("is not Redis's");
   url.remove_prefix(url.find("//") + 2);
   if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
@@ -65,4 +65,4 @@ Result<RedisAddress> ParseRedisUrl(std::string_view url) {
   return address;
 }
 
-}  // namespace podium::serving
+}  // namespace podium::redis

@@ -5,9 +5,9 @@
 #include "base/result.h"
 #include "base/time.h"
 
-namespace podium::serving {
+namespace podium::redis {
 
-struct RedisAddress {
+struct Address {
   std::string host;
   int port = 6379;
   bool uses_tls = false;
@@ -24,6 +24,6 @@ struct RedisAddress {
 
 /// `redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?prefix=…&timeout_ms=…&ca_file=…]`.
 /// Errors never repeat the URL.
-Result<RedisAddress> ParseRedisUrl(std::string_view url);
+Result<Address> ParseAddress(std::string_view url);
 
-}  // namespace podium::serving
+}  // namespace podium::redis

@@ -1,4 +1,4 @@
-#include "backends/redis/redis_connection.h"
+#include "backends/redis/connection.h"
 
 #include <fcntl.h>
 #include <openssl/err.h>
@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "io/http/metrics.h"
 
-namespace podium::serving {
+namespace podium::redis {
 namespace {
 
 using http::SteadyClock;
@@ -40,13 +40,13 @@ std::string Encode(std::span<const std::string_view> words) {
 
 }  // namespace
 
-Result<std::unique_ptr<RedisConnection>> RedisConnection::Open(const RedisAddress& address,
+Result<std::unique_ptr<Connection>> Connection::Open(const Address& address,
                                                                Micros timeout) {
   const Micros deadline = SteadyClock() + timeout;
   redisContext* context = redisConnectWithTimeout(address.host.c_str(), address.port,
                                                   {timeout / kSecond, timeout % kSecond});
   PODIUM_CHECK(context != nullptr);
-  std::unique_ptr<RedisConnection> connection(new RedisConnection(context));
+  std::unique_ptr<Connection> connection(new Connection(context));
   if (context->err != 0) return Broken(context->errstr);
   fcntl(context->fd, F_SETFL, fcntl(context->fd, F_GETFL) | O_NONBLOCK);
   if (address.uses_tls) PODIUM_TRY(connection->StartTls(address, deadline));
@@ -63,18 +63,18 @@ Result<std::unique_ptr<RedisConnection>> RedisConnection::Open(const RedisAddres
   return connection;
 }
 
-Result<void> RedisConnection::Configure(std::span<const std::string_view> words, Micros deadline) {
-  const RedisReply reply = PODIUM_TRY(Call(words, deadline - SteadyClock()));
+Result<void> Connection::Configure(std::span<const std::string_view> words, Micros deadline) {
+  const Reply reply = PODIUM_TRY(Call(words, deadline - SteadyClock()));
   if (reply->type == REDIS_REPLY_STATUS) return {};
   return Broken(Format("its answer does not fit {}", words.front()));
 }
 
-RedisConnection::~RedisConnection() {
+Connection::~Connection() {
   SSL_free(tls_);
   redisFree(context_);
 }
 
-Result<void> RedisConnection::StartTls(const RedisAddress& address, Micros deadline) {
+Result<void> Connection::StartTls(const Address& address, Micros deadline) {
   // OpenSSL writes to the socket without MSG_NOSIGNAL.
   std::signal(SIGPIPE, SIG_IGN);
   const std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> settings(SSL_CTX_new(TLS_client_method()),
@@ -95,7 +95,7 @@ Result<void> RedisConnection::StartTls(const RedisAddress& address, Micros deadl
 }
 
 template <typename Step>
-Result<size_t> RedisConnection::Move(short readiness, Micros deadline, Step step) {
+Result<size_t> Connection::Move(short readiness, Micros deadline, Step step) {
   while (true) {
     const auto moved = step();
     if (moved > 0) return moved;
@@ -117,7 +117,7 @@ Result<size_t> RedisConnection::Move(short readiness, Micros deadline, Step step
   }
 }
 
-Result<RedisReply> RedisConnection::Call(std::span<const std::string_view> words, Micros timeout) {
+Result<Reply> Connection::Call(std::span<const std::string_view> words, Micros timeout) {
   const Micros deadline = SteadyClock() + timeout;
   const std::string command = Encode(words);
   for (size_t sent = 0; sent < command.size();) {
@@ -139,16 +139,16 @@ Result<RedisReply> RedisConnection::Call(std::span<const std::string_view> words
       return Broken("what answered is not Redis");
     }
   }
-  RedisReply reply(static_cast<redisReply*>(parsed), freeReplyObject);
+  Reply reply(static_cast<redisReply*>(parsed), freeReplyObject);
   if (reply->type != REDIS_REPLY_ERROR) return reply;
   // An error can quote the command's words, of which one may be the password.
   const std::string_view message(reply->str, reply->len);
   return Broken(Abbreviate(EscapeInvalidUtf8(message.substr(0, message.find(", with args"))), 200));
 }
 
-bool RedisConnection::IsClosed() const {
+bool Connection::IsClosed() const {
   pollfd socket{context_->fd, POLLRDHUP};
   return poll(&socket, 1, 0) != 0;
 }
 
-}  // namespace podium::serving
+}  // namespace podium::redis
