@@ -38,13 +38,6 @@ class Intake {
   /// Bronze has reached these positions. A topic is followed from the first that it hears of.
   [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
                                           const streams::Positions& positions);
-  [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
-                                          const streams::Offsets& offsets) {
-    streams::Positions positions;
-    for (const auto& [stream, offset] : offsets)
-      positions[stream] = streams::Cursor::AtOffset(offset);
-    return NoteIngested(table, positions);
-  }
 
   /// Why logs could not be written, since the last call.
   [[nodiscard]] std::vector<Error> TakeFailures();

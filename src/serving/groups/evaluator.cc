@@ -34,17 +34,19 @@ std::vector<sql::Column> DerivationInputs(const Shape& shape) {
 }
 
 /// Provisional events can make a value raise an error, which the lake will report. Here it is null.
-std::string DerivationSql(const Shape& shape, const std::string& inputs) {
-  std::string outputs = PODIUM_SQL("*, TRY_CAST(_entity AS {ToSql}) AS {name}",
-                                   shape.entity.type.ToSql(), QuoteName(shape.entity.name));
+std::string DerivationSql(const Shape& shape, const sql::Relation& inputs) {
+  const std::string type = shape.entity.type.ToSql();
+  std::string outputs =
+      PODIUM_SQL("*, TRY_CAST(_entity AS {type}) AS {name}", type, QuoteName(shape.entity.name));
   for (const auto& [column, sql] : shape.measured) {
     outputs += PODIUM_SQL(", {sql} AS {name}", sql, QuoteName(column.name));
   }
-  std::string rows = PODIUM_SQL("(SELECT {outputs} FROM {inputs})", outputs, inputs);
-  for (const auto& [column, sql] : shape.derived) {
-    rows = Format("(SELECT *, {} AS {} FROM {})", sql::Try(sql), QuoteName(column.name), rows);
+  sql::Relation rows = PODIUM_RELATION("SELECT {outputs} FROM {inputs}", outputs, inputs);
+  for (const auto& [column, value] : shape.derived) {
+    rows = PODIUM_RELATION("SELECT *, {value} AS {name} FROM {rows}", sql::Try(value),
+                           QuoteName(column.name), rows);
   }
-  return Format("SELECT {} FROM {}", sql::QuoteNames(sql::NamesOf(shape.values)), rows);
+  return PODIUM_SQL("SELECT {values} FROM {rows}", sql::QuoteNames(sql::NamesOf(shape.values)), rows);
 }
 
 }  // namespace
@@ -64,7 +66,7 @@ Evaluator::Evaluator(Shape shape, Sandbox& sandbox)
   if (!NeedsSql(shape_)) return;
   derivation_ = std::make_unique<SharedQuery>(
       sandbox, DerivationInputs(shape_),
-      [this](const std::string& inputs) { return DerivationSql(shape_, inputs); });
+      [this](const sql::Relation& inputs) { return DerivationSql(shape_, inputs); });
   reads_id_ = std::ranges::any_of(shape_.derived, [&](const features::Output& output) {
     return ToLower(output.sql).contains(ToLower(shape_.entity.name));
   });

@@ -7,6 +7,7 @@
 #include "serving/store/layout.h"
 #include "serving/store/text_map.h"
 #include "stages/features/plan.h"
+#include "stages/identity/person.h"
 
 namespace podium::serving {
 namespace {
@@ -134,7 +135,7 @@ Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
 }
 
 std::string Group::DeviceEntity(std::string_view anonymous_id) const {
-  return Format("{}{}", shape().linked_by.empty() ? "" : "anon:", anonymous_id);
+  return shape().linked_by.empty() ? std::string(anonymous_id) : identity::AnonymousPerson(anonymous_id);
 }
 
 void Group::AppendJson(std::string& out, const Row& row) const {

@@ -17,7 +17,7 @@ struct Sandbox {
 /// A `RowQuery` that any number of threads can run at once. Its sandbox outlives it.
 class SharedQuery {
  public:
-  using MakeSql = std::function<Result<std::string>(const std::string&)>;
+  using MakeSql = std::function<Result<std::string>(const sql::Relation&)>;
 
   SharedQuery(Sandbox& sandbox, std::vector<sql::Column> inputs, MakeSql make_sql)
       : queries_([&sandbox, columns = std::move(inputs), make = std::move(make_sql)] {

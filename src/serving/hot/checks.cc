@@ -27,10 +27,11 @@ std::optional<std::string> PassesChecksSql(sql::Engine& engine, const project::T
   }
   if (predicates.empty()) return "true";
   // A row on which a check raises an error stops the table too.
-  std::string sql = Format("({} IS TRUE)", sql::Try(Join(predicates, " AND ")));
-  if (!engine.Describe(Format("SELECT {} FROM {}", sql, sql::EmptyRelation(columns))))
-    return std::nullopt;
-  return sql;
+  const std::string all = sql::Try(Join(predicates, " AND "));
+  std::string passes = PODIUM_SQL("({all} IS TRUE)", all);
+  const sql::Relation rows = sql::EmptyRelation(columns);
+  if (!engine.Describe(PODIUM_SQL("SELECT {passes} FROM {rows}", passes, rows))) return std::nullopt;
+  return passes;
 }
 
 Result<std::unique_ptr<GroupChecks>> GroupChecks::Make(const features::Plan& plan) {
@@ -42,11 +43,12 @@ Result<std::unique_ptr<GroupChecks>> GroupChecks::Make(const features::Plan& pla
   if (!passes) return nullptr;
   // A store's ids are text.
   inputs.front().type = {};
-  checks->query_ = PODIUM_TRY(sql::RowQuery::Prepare(engine, inputs, [&](const std::string& rows) {
-    return PODIUM_SQL(
-        "SELECT {passes} FROM (SELECT * REPLACE (TRY_CAST({name} AS {ToSql}) AS {name}) FROM "
-        "{rows})",
-        *passes, sql::QuoteName(plan.entity.name), plan.entity.type.ToSql(), rows);
+  const std::string type = plan.entity.type.ToSql();
+  checks->query_ = PODIUM_TRY(sql::RowQuery::Prepare(engine, inputs, [&](const sql::Relation& rows) {
+    return PODIUM_SQL(R"(
+        SELECT {passes}
+        FROM (SELECT * REPLACE (TRY_CAST({name} AS {type}) AS {name}) FROM {rows}))",
+        *passes, sql::QuoteName(plan.entity.name), type, rows);
   }));
   return checks;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "serving/store/layout.h"
+#include "stages/identity/owners.h"
 
 namespace podium::serving {
 namespace {
@@ -116,17 +117,19 @@ void Feed::NoteLogin(const HotEvent& event) {
 }
 
 /// Whether silver may give an anonymous event to someone other than the user whom it was judged
-/// for. It cannot once that user's login and the event both follow everyone else's logins.
+/// for.
 bool Feed::MayBeAnothers(const HotEvent& event) const {
   if (!event.attribution) return false;
   const HotEvent::Attribution& given = *event.attribution;
-  const Micros since = std::min(event.time, given.seen);
-  if (!given.user.empty() && given.shared_until >= since) return true;
+  const auto is_contested_by = [&](Micros others_login) {
+    return !identity::IsLastUsers(event.time, given.seen, others_login);
+  };
+  if (!given.user.empty() && is_contested_by(given.shared_until)) return true;
   const auto users = last_seen_.find(given.device);
   if (users == last_seen_.end()) return false;
   if (given.user.empty()) return users->second.size() > 1;
   return std::ranges::any_of(users->second, [&](const auto& other) {
-    return other.first != given.user && other.second >= since;
+    return other.first != given.user && is_contested_by(other.second);
   });
 }
 

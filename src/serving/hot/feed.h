@@ -13,15 +13,14 @@ namespace podium::serving {
 
 /// Which streamed records a table has taken in.
 struct Watermark {
-  std::map<std::string, int64_t> next_offsets;
+  streams::Positions positions;
   /// A feature table holds no event from this time on, even one that it has taken in.
   Micros clock = features::kNever;
   /// It takes no hot events: it was not published, or only the lake can judge its checks.
   bool is_paused = false;
 
   [[nodiscard]] bool HasTakenIn(const Arrival& arrival) const {
-    const auto next = next_offsets.find(arrival.stream);
-    return next != next_offsets.end() && arrival.offset < next->second;
+    return streams::HasPassed(positions, arrival.stream, arrival.cursor);
   }
 };
 

@@ -1,21 +1,18 @@
 #include "serving/hot/follower.h"
 
-#include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/erased/forgotten_filter.h"
 #include "stages/bronze/table.h"
 #include "stages/silver/refresh.h"
-#include "stages/step/inputs.h"
+#include "stages/step/checkpoint.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::serving {
 namespace {
 
-/// Empty if the table is missing, or another engine has changed it.
-Result<std::string> Recorded(lake::Lake& lake, const lake::TableName& name,
-                             const std::string& key) {
-  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-  return table != nullptr && table->progress() ? lake::ValueOf(*table->progress(), key) : "";
+Result<std::string> PublishedDefinition(lake::Lake& lake, const lake::TableName& name) {
+  return step::Checkpoint::Of(PODIUM_TRY(lake.Find(name)).get()).definition;
 }
 
 }  // namespace
@@ -25,14 +22,14 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
                                                    const std::set<lake::TableName>& unpublished,
                                                    const Clock& clock) {
   const project::BronzeSpec& source = *context.project.FindBronze(spec.from);
-  std::string definitions = PODIUM_TRY(Recorded(context.lake, spec.table.name, "definition"));
+  std::string definitions = PODIUM_TRY(PublishedDefinition(context.lake, spec.table.name));
   if ((!source.http && !source.stream) || spec.history || definitions.empty()) {
     *this = {};
     return std::nullopt;
   }
   for (const project::FeatureSpec& group : context.project.features) {
     if (group.from != spec.table.name) continue;
-    definitions += group.name + PODIUM_TRY(Recorded(context.lake, group.table.name, "definition"));
+    definitions += group.name + PODIUM_TRY(PublishedDefinition(context.lake, group.table.name));
   }
   if (definitions != definitions_ || state_.intake == nullptr) {
     *this = {};
@@ -46,7 +43,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
   state_.generation = head.generation;
   state_.clock = clock;
   // Bronze forgets old streams, whose events a group with a long `every` may still be waiting for.
-  for (const auto& [stream, next] : head.next_offsets) state_.watermark.next_offsets[stream] = next;
+  for (const auto& [stream, cursor] : head.positions) state_.watermark.positions[stream] = cursor;
   PODIUM_TRY(FollowKeys(context, spec, *table));
   PODIUM_TRY(FollowErasures(context, source));
   PODIUM_TRY(FollowGroups(context, *table, unpublished));
@@ -64,7 +61,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
 Result<void> Follower::Restart(const step::Context& context, const project::SilverSpec& spec) {
   // A plan that does not bind is reported by the run.
   const auto is_published = [&](const auto& plan, const lake::TableName& name) {
-    return plan && Recorded(context.lake, name, "definition") == plan->Fingerprint();
+    return plan && PublishedDefinition(context.lake, name) == plan->Fingerprint();
   };
   const Result<silver::Plan> table = silver::PlanFromLake(context, spec);
   if (!is_published(table, spec.table.name)) return {};
@@ -92,9 +89,9 @@ Result<void> Follower::FollowKeys(const step::Context& context, const project::S
   PODIUM_TRY(keys_.Follow(table, state_.intake->key_sql()));
   state_.keys = keys_.keys();
   if (!spec.deleted_when) return {};
-  const lake::TablePtr hidden = PODIUM_TRY(context.lake.Find({"state", spec.table.name.name}));
+  const lake::TablePtr hidden = PODIUM_TRY(context.lake.Find(lake::TableName::Of(TableRole::kState, spec.table.name.name)));
   if (hidden == nullptr) return {};
-  PODIUM_TRY(deleted_keys_.Follow(*hidden, Format("hash({})", sql::QuoteNames(spec.key)),
+  PODIUM_TRY(deleted_keys_.Follow(*hidden, PODIUM_SQL("hash({key})", sql::QuoteNames(spec.key)),
                                   "_kind = 'delete'"));
   state_.deleted_keys = deleted_keys_.keys();
   return {};
@@ -124,16 +121,15 @@ Result<void> Follower::FollowGroups(const step::Context& context, const lake::Ta
   for (size_t i = 0; i < state_.groups.size(); ++i) {
     const auto group = std::ranges::find(context.project.features, state_.intake->groups()[i]->name,
                                          &project::FeatureSpec::name);
-    const lake::TableName& name = group->table.name;
     Watermark& watermark = state_.groups[i];
-    const std::string input =
-        PODIUM_TRY(Recorded(context.lake, name, step::VersionKey(table.name())));
-    const lake::TablePtr values = PODIUM_TRY(context.lake.Get(name));
+    const lake::TablePtr values = PODIUM_TRY(context.lake.Get(group->table.name));
+    const step::Checkpoint checkpoint = step::Checkpoint::Of(values.get());
+    const std::string input = checkpoint.VersionOf(table.name());
     watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped ||
                           !state_.intake->CanJudge(*state_.intake->groups()[i]);
     watermark.clock =
-        ParseIsoInstant(PODIUM_TRY(Recorded(context.lake, name, step::kClockKey))).value_or(0);
-    if (input == table.version()) watermark.next_offsets = state_.watermark.next_offsets;
+        ParseIsoInstant(checkpoint.clock).value_or(0);
+    if (input == table.version()) watermark.positions = state_.watermark.positions;
   }
   return {};
 }

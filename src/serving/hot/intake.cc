@@ -5,11 +5,11 @@
 #include "io/sql/sql_text.h"
 #include "stages/bronze/table.h"
 #include "stages/features/online_table.h"
+#include "stages/identity/logins.h"
+#include "stages/identity/person.h"
 #include "stages/silver/judge/judge.h"
 #include "stages/silver/judge/new_fields.h"
 #include "stages/silver/judge/row_rules.h"
-#include "stages/silver/logins.h"
-#include "stages/silver/workspace.h"
 
 namespace podium::serving {
 namespace {
@@ -33,16 +33,15 @@ enum Column {
   kFirstGroup
 };
 
-std::string Stitch(const silver::Plan& table, const std::string& latest_user,
-                   const std::string& rows) {
-  const std::string device = QuoteName(table.spec.identity->anonymous);
-  const std::string user = QuoteName(table.spec.identity->user);
-  return Format(
-      "(SELECT *, coalesce({0}::VARCHAR, 'anon:' || {1}) AS person_id FROM "
-      "(SELECT * REPLACE (coalesce({0}, TRY_CAST(_owner.id AS {2})) AS {0}), {0} AS {3} FROM "
-      "(SELECT *, {4}({1}) AS _owner FROM {5})))",
-      user, device, sql::FindColumn(table.columns, silver::kSentUser)->type.ToSql(),
-      silver::kSentUser, latest_user, rows);
+/// Gives each anonymous event to its device's latest user, whose `Login` is then `_owner`.
+sql::Relation StitchLatest(const silver::Plan& table, const std::string& latest_user,
+                           const sql::Relation& rows) {
+  const std::string type = sql::FindColumn(table.columns, identity::kSentUser)->type.ToSql();
+  return identity::Stitch(
+      *table.spec.identity,
+      PODIUM_SQL("(SELECT *, {latest_user}({anonymous}) AS _owner FROM {rows}) AS row_",
+                 latest_user, QuoteName(table.spec.identity->anonymous), rows),
+      PODIUM_SQL("TRY_CAST(_owner.id AS {type})", type));
 }
 
 std::string DatedAt(const silver::Plan& table) {
@@ -50,19 +49,20 @@ std::string DatedAt(const silver::Plan& table) {
   for (const std::string& name : table.order) {
     const sql::Column* column = sql::FindColumn(table.fields, name);
     if (column != nullptr && column->type.IsTime())
-      times += Format(", epoch_us({})", QuoteName(name));
+      times += PODIUM_SQL(", epoch_us({name})", QuoteName(name));
   }
-  return Format("greatest({})", times);
+  return PODIUM_SQL("greatest({times})", times);
 }
 
-std::string Enrich(const project::EnrichSpec& spec, const std::string& catalogue,
-                   const std::string& rows) {
+sql::Relation Enrich(const project::EnrichSpec& spec, const std::string& lookup,
+                     const sql::Relation& rows) {
   std::string outputs = "* EXCLUDE (_copied)";
   for (size_t i = 0; i < spec.columns.size(); ++i) {
-    outputs += Format(", _copied.value{} AS {}", i, QuoteName(spec.columns[i].as));
+    outputs += PODIUM_SQL(", _copied.value{i} AS {as}", i, QuoteName(spec.columns[i].as));
   }
-  return Format("(SELECT {} FROM (SELECT *, {}({}, _time) AS _copied FROM {}))", outputs, catalogue,
-                EnrichLookup::KeySql(spec.key), rows);
+  return PODIUM_RELATION(
+      "SELECT {outputs} FROM (SELECT *, {lookup}({key}, _time) AS _copied FROM {rows})", outputs,
+      lookup, EnrichLookup::KeySql(spec.key), rows);
 }
 
 }  // namespace
@@ -71,7 +71,8 @@ Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
                                              const std::vector<features::Plan>& groups) {
   auto intake = std::make_unique<Intake>(table.spec, table.source);
   if (!table.spec.key.empty()) {
-    intake->key_sql_ = Format("hash({})", sql::QuoteNames(silver::StoredKey(table.spec)));
+    const std::string key = sql::QuoteNames(identity::StoredKey(table.spec));
+    intake->key_sql_ = PODIUM_SQL("hash({key})", key);
   }
   for (const features::Plan& plan : groups) {
     auto group = std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan),
@@ -83,14 +84,14 @@ Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
   inputs.push_back({lake::kPosition, {sql::Kind::kBigInt}});
   intake->engine_ = PODIUM_TRY(sql::OpenSandbox());
   intake->query_ =
-      PODIUM_TRY(sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
+      PODIUM_TRY(sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const sql::Relation& arrivals) {
         return intake->WriteSql(table, groups, arrivals);
       }));
   const auto passes = PassesChecksSql(*intake->engine_, table.source.table, bronze::Columns());
   intake->can_judge_rows_ &= passes.has_value();
   if (passes && HasBlockingChecks(table.source.table)) {
     intake->source_checks_ = PODIUM_TRY(
-        sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const std::string& arrivals) {
+        sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const sql::Relation& arrivals) {
           return PODIUM_SQL("SELECT {passes} FROM {arrivals}", *passes, arrivals);
         }));
   }
@@ -99,22 +100,21 @@ Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
 
 Result<std::string> Intake::WriteSql(const silver::Plan& table,
                                      const std::vector<features::Plan>& groups,
-                                     const std::string& arrivals) {
+                                     const sql::Relation& arrivals) {
   const project::SilverSpec& spec = table.spec;
   const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals));
   decoder_ = judge.decoder;
-  std::string rows = PODIUM_SQL(
-      "(SELECT *, coalesce(epoch_us({time}), epoch_us(_received_at)) AS _time FROM ({query}))",
+  sql::Relation rows = PODIUM_RELATION(
+      "SELECT *, coalesce(epoch_us({time}), epoch_us(_received_at)) AS _time FROM ({query})",
       QuoteName(spec.time), judge.query);
   std::string device = "NULL::VARCHAR";
-  std::string link = "NULL::VARCHAR, NULL::BLOB, NULL::VARCHAR, 0::BIGINT, 0::BIGINT";
+  std::string login = "NULL::VARCHAR, NULL::BLOB, NULL::VARCHAR, 0::BIGINT, 0::BIGINT";
   if (spec.identity) {
-    rows = Stitch(table, PODIUM_TRY(engine_->Define(latest_user_)), rows);
+    rows = StitchLatest(table, PODIUM_TRY(engine_->Define(latest_user_)), rows);
     device = QuoteName(spec.identity->anonymous);
-    link = Format(
-        "{0}::VARCHAR, create_sort_key((_time, {1}, {0}), 'ASC NULLS LAST'), "
-        "_owner.id, _owner.seen, _owner.shared_until",
-        silver::kSentUser, silver::LoginTie(spec, silver::kSentUser));
+    const std::string order = identity::LoginSortKey(spec, identity::kSentUser, "_time");
+    login = PODIUM_SQL("{kSentUser}::VARCHAR, {order}, _owner.id, _owner.seen, _owner.shared_until",
+                       identity::kSentUser, order);
   }
   for (const silver::Enrichment& enrichment : table.enrichments) {
     lookups_.push_back(std::make_shared<EnrichLookup>(table, enrichment));
@@ -123,11 +123,12 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
   const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
   can_judge_rows_ = passes.has_value();
   std::string outputs =
-      Format("_verdict, {}, _time, {}, {}, {}, {}", passes.value_or("false"), DatedAt(table),
-             key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, link);
-  const std::string is_kept = Format("_verdict = {}", +silver::kKept);
+      Join(std::vector<std::string>{"_verdict", passes.value_or("false"), "_time", DatedAt(table),
+                       key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, login}, ", ");
+  const std::string is_kept = PODIUM_SQL("_verdict = {kKept}", +silver::kKept);
   for (const features::Plan& plan : groups) {
-    outputs += Format(", {}, _time, _time, _time", plan.EntitySql(device));
+    const std::string entity = plan.EntitySql(device);
+    outputs += PODIUM_SQL(", {entity}, _time, _time, _time", entity);
     for (const std::string& input : plan.inputs) outputs += ", " + silver::TryWhere(is_kept, input);
   }
   return PODIUM_SQL("SELECT {outputs} FROM {rows}", outputs, rows);

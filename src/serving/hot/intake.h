@@ -81,7 +81,7 @@ class Intake {
 
  private:
   Result<std::string> WriteSql(const silver::Plan& table, const std::vector<features::Plan>& groups,
-                               const std::string& arrivals);
+                               const sql::Relation& arrivals);
   Result<std::vector<Arrival>> PassSourceChecks(std::span<const Arrival> arrivals);
   [[nodiscard]] bool HasMetRefusedField() const;
   void WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorWriter> out);

@@ -10,7 +10,7 @@ namespace podium::serving {
 Result<void> KeyFollower::Follow(const lake::Table& table, const std::string& hash,
                                  const std::string& condition) {
   if (table.version() == version_) return {};
-  const auto add = [&](const KnownKeys& earlier, const std::string& rows) -> Result<KnownKeys> {
+  const auto add = [&](const KnownKeys& earlier, const sql::Relation& rows) -> Result<KnownKeys> {
     std::vector<uint64_t> hashes;
     PODIUM_TRY(table.services().engine.ForEachBatch(
         PODIUM_SQL("SELECT {hash} FROM {rows} WHERE {condition}", hash, rows, condition),

@@ -79,10 +79,11 @@ EnrichLookup::EnrichLookup(const silver::Plan& plan, const silver::Enrichment& e
   while (values.size() < enrichment.spec.columns.size()) {
     values.push_back(Format("value{0}: _value{0}", values.size()));
   }
-  const std::string query = Format("SELECT {}, _from, _until, {{{}}} FROM ({})", KeySql(key),
-                                   Join(values, ", "), silver::SpansOf(enrichment, "_theirs"));
+  const std::string spans = silver::SpansOf(enrichment, sql::Relation::Named("_theirs"));
+  const std::string query = PODIUM_SQL("SELECT {key}, _from, _until, {{{values}}} FROM ({spans})",
+                                       KeySql(key), Join(values, ", "), spans);
   projection_ = {KeySql(sql::NamesOf(enrichment.their_key)),
-                 [query](const std::string& rows) {
+                 [query](const sql::Relation& rows) {
                    return PODIUM_SQL("WITH _theirs AS {rows} {query}", rows, query);
                  },
                  AppendVersion};

@@ -14,7 +14,7 @@ namespace {
 std::string AsDouble(const std::string& sql) { return sql::Enclose(sql) + "::DOUBLE"; }
 
 auto Selecting(std::string expression) {
-  return [output = std::move(expression)](const std::string& rows) {
+  return [output = std::move(expression)](const sql::Relation& rows) {
     return PODIUM_SQL("SELECT {output} FROM {rows}", output, rows);
   };
 }

@@ -20,7 +20,7 @@ struct Delta {
 struct Projection {
   std::string key;  ///< SQL for a row's key, as text.
   /// A query over a relation that has all rows of some keys. Its first column is the key.
-  std::function<std::string(const std::string&)> query;
+  std::function<std::string(const sql::Relation&)> query;
   /// Adds a row of that query to its key's bytes. By default, its second column.
   std::function<void(const sql::Batch&, size_t row, std::string& bytes)> append;
 };
@@ -30,7 +30,7 @@ Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
                         const Projection& projection);
 
 /// Reads the keys of the relation `touched`, or the whole table if that is empty.
-Result<Delta> ReadEntries(const lake::Table& table, const std::string& touched,
+Result<Delta> ReadEntries(const lake::Table& table, const sql::Relation& touched,
                           const Projection& projection);
 
 /// Of `online.GROUP`.

@@ -4,13 +4,14 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "serving/groups/group.h"
 #include "serving/store/delta.h"
 #include "serving/store/layout.h"
 #include "stages/features/online_table.h"
-#include "stages/step/inputs.h"
+#include "stages/step/checkpoint.h"
 
 namespace podium::serving {
 namespace {
@@ -35,9 +36,8 @@ struct Differences {
 Result<std::unordered_map<std::string, std::string>> ReadGold(const lake::Table& gold,
                                                               const features::Shape& shape) {
   std::unordered_map<std::string, std::string> rows;
-  const std::string query =
-      Format("SELECT {}, {}::VARCHAR FROM {}", sql::QuoteNames(sql::NamesOf(shape.values)),
-             sql::QuoteName(shape.entity.name), PODIUM_TRY(gold.Scan()));
+  const sql::Relation table = PODIUM_TRY(gold.Scan());
+  const std::string query = PODIUM_SQL("SELECT {values}, {name}::VARCHAR FROM {table}", sql::QuoteNames(sql::NamesOf(shape.values)), sql::QuoteName(shape.entity.name), table);
   PODIUM_TRY(gold.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     const sql::Vector& ids = batch[shape.values.size()];
     for (size_t row = 0; row < batch.rows(); ++row) {
@@ -128,7 +128,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   const std::string shape = features::StoredShape(*online);
   const Delta records = PODIUM_TRY(ReadDelta(*online, "", ValuesProjection()));
   const Micros clock =
-      ParseIsoInstant(lake::ValueOf(*gold->progress(), step::kClockKey)).value_or(0);
+      ParseIsoInstant(step::Checkpoint::Of(gold.get()).clock).value_or(0);
   const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, records, clock));
   if (differences.count > 0) {
     return Finding{.status = Status::kBroken,
