@@ -107,8 +107,8 @@ void Service::State::Accept(const project::TableName& table,
   arrivals.reserve(records.size());
   for (const streams::Record& record : records) {
     if (!record.problem.empty() || !IsUtf8(record.data)) continue;
-    arrivals.push_back({std::string(record.stream), record.offset, record.cursor, std::string(record.data),
-                        record.received_at.value_or(now)});
+    arrivals.push_back({std::string(record.stream), record.offset, record.cursor,
+                        std::string(record.data), record.received_at.value_or(now)});
   }
   tier->Accept(table, std::move(arrivals));
   site->arrivals().Note(table, std::ssize(records), WallClock());

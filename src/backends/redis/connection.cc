@@ -40,8 +40,7 @@ std::string Encode(std::span<const std::string_view> words) {
 
 }  // namespace
 
-Result<std::unique_ptr<Connection>> Connection::Open(const Address& address,
-                                                               Micros timeout) {
+Result<std::unique_ptr<Connection>> Connection::Open(const Address& address, Micros timeout) {
   const Micros deadline = SteadyClock() + timeout;
   redisContext* context = redisConnectWithTimeout(address.host.c_str(), address.port,
                                                   {timeout / kSecond, timeout % kSecond});

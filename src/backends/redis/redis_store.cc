@@ -69,8 +69,8 @@ std::span<redisReply* const> ItemsOf(const redisReply* reply) {
 }
 
 std::string Spell(const Lease& lease, int further_writes = 0) {
-  return Format("{} {}{}{} writes={}", lease.version, lease.writer, kFormatLabel, serving::kRecordFormat,
-                lease.writes + further_writes);
+  return Format("{} {}{}{} writes={}", lease.version, lease.writer, kFormatLabel,
+                serving::kRecordFormat, lease.writes + further_writes);
 }
 
 // What each command's reply must look like. Any other is a failure, and never an absence.
@@ -132,7 +132,7 @@ class RedisStore : public serving::Store {
   }
 
   Result<std::vector<Record>> GetLeased(const std::string& space, const Lease& lease,
-                                         std::span<const std::string_view> keys) override {
+                                        std::span<const std::string_view> keys) override {
     return Read(space, keys, Spell(lease), Purpose::kSyncing);
   }
 
@@ -238,7 +238,7 @@ class RedisStore : public serving::Store {
   }
 
   Result<Reply> Call(const Words& words, const ReplyTest& fits,
-                          Purpose purpose = Purpose::kSyncing) {
+                     Purpose purpose = Purpose::kSyncing) {
     const Micros timeout = purpose == Purpose::kServing ? address_.read_timeout : kWriteTimeout;
     const Micros deadline = http::SteadyClock() + timeout;
     std::unique_ptr<Connection> connection = PODIUM_TRY(TakeIdleConnection());

@@ -1,6 +1,7 @@
 #pragma once
 
-// An erasure changes the tables of every environment, each of which has its own keys in a shared store.
+// An erasure changes the tables of every environment, each of which has its own keys in a shared
+// store.
 
 #include <optional>
 

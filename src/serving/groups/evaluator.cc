@@ -46,7 +46,8 @@ std::string DerivationSql(const Shape& shape, const sql::Relation& inputs) {
     rows = PODIUM_RELATION("SELECT *, {value} AS {name} FROM {rows}", sql::Try(value),
                            QuoteName(column.name), rows);
   }
-  return PODIUM_SQL("SELECT {values} FROM {rows}", sql::QuoteNames(sql::NamesOf(shape.values)), rows);
+  return PODIUM_SQL("SELECT {values} FROM {rows}", sql::QuoteNames(sql::NamesOf(shape.values)),
+                    rows);
 }
 
 }  // namespace

@@ -135,7 +135,8 @@ Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
 }
 
 std::string Group::DeviceEntity(std::string_view anonymous_id) const {
-  return shape().linked_by.empty() ? std::string(anonymous_id) : identity::AnonymousPerson(anonymous_id);
+  return shape().linked_by.empty() ? std::string(anonymous_id)
+                                   : identity::AnonymousPerson(anonymous_id);
 }
 
 void Group::AppendJson(std::string& out, const Row& row) const {

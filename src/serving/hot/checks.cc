@@ -30,7 +30,8 @@ std::optional<std::string> PassesChecksSql(sql::Engine& engine, const project::T
   const std::string all = sql::Try(Join(predicates, " AND "));
   std::string passes = PODIUM_SQL("({all} IS TRUE)", all);
   const sql::Relation rows = sql::EmptyRelation(columns);
-  if (!engine.Describe(PODIUM_SQL("SELECT {passes} FROM {rows}", passes, rows))) return std::nullopt;
+  if (!engine.Describe(PODIUM_SQL("SELECT {passes} FROM {rows}", passes, rows)))
+    return std::nullopt;
   return passes;
 }
 
@@ -44,12 +45,13 @@ Result<std::unique_ptr<GroupChecks>> GroupChecks::Make(const features::Plan& pla
   // A store's ids are text.
   inputs.front().type = {};
   const std::string type = plan.entity.type.ToSql();
-  checks->query_ = PODIUM_TRY(sql::RowQuery::Prepare(engine, inputs, [&](const sql::Relation& rows) {
-    return PODIUM_SQL(R"(
+  checks->query_ =
+      PODIUM_TRY(sql::RowQuery::Prepare(engine, inputs, [&](const sql::Relation& rows) {
+        return PODIUM_SQL(R"(
         SELECT {passes}
         FROM (SELECT * REPLACE (TRY_CAST({name} AS {type}) AS {name}) FROM {rows}))",
-        *passes, sql::QuoteName(plan.entity.name), type, rows);
-  }));
+                          *passes, sql::QuoteName(plan.entity.name), type, rows);
+      }));
   return checks;
 }
 

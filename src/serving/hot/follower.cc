@@ -89,7 +89,8 @@ Result<void> Follower::FollowKeys(const step::Context& context, const project::S
   PODIUM_TRY(keys_.Follow(table, state_.intake->key_sql()));
   state_.keys = keys_.keys();
   if (!spec.deleted_when) return {};
-  const lake::TablePtr hidden = PODIUM_TRY(context.lake.Find(lake::TableName::Of(TableRole::kState, spec.table.name.name)));
+  const lake::TablePtr hidden =
+      PODIUM_TRY(context.lake.Find(lake::TableName::Of(TableRole::kState, spec.table.name.name)));
   if (hidden == nullptr) return {};
   PODIUM_TRY(deleted_keys_.Follow(*hidden, PODIUM_SQL("hash({key})", sql::QuoteNames(spec.key)),
                                   "_kind = 'delete'"));
@@ -127,8 +128,7 @@ Result<void> Follower::FollowGroups(const step::Context& context, const lake::Ta
     const std::string input = checkpoint.VersionOf(table.name());
     watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped ||
                           !state_.intake->CanJudge(*state_.intake->groups()[i]);
-    watermark.clock =
-        ParseIsoInstant(checkpoint.clock).value_or(0);
+    watermark.clock = ParseIsoInstant(checkpoint.clock).value_or(0);
     if (input == table.version()) watermark.positions = state_.watermark.positions;
   }
   return {};

@@ -83,10 +83,9 @@ Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
   std::vector<sql::Column> inputs = bronze::Columns();
   inputs.push_back({lake::kPosition, {sql::Kind::kBigInt}});
   intake->engine_ = PODIUM_TRY(sql::OpenSandbox());
-  intake->query_ =
-      PODIUM_TRY(sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const sql::Relation& arrivals) {
-        return intake->WriteSql(table, groups, arrivals);
-      }));
+  intake->query_ = PODIUM_TRY(sql::RowQuery::Prepare(
+      *intake->engine_, inputs,
+      [&](const sql::Relation& arrivals) { return intake->WriteSql(table, groups, arrivals); }));
   const auto passes = PassesChecksSql(*intake->engine_, table.source.table, bronze::Columns());
   intake->can_judge_rows_ &= passes.has_value();
   if (passes && HasBlockingChecks(table.source.table)) {
@@ -124,7 +123,8 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
   can_judge_rows_ = passes.has_value();
   std::string outputs =
       Join(std::vector<std::string>{"_verdict", passes.value_or("false"), "_time", DatedAt(table),
-                       key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, login}, ", ");
+                                    key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, login},
+           ", ");
   const std::string is_kept = PODIUM_SQL("_verdict = {kKept}", +silver::kKept);
   for (const features::Plan& plan : groups) {
     const std::string entity = plan.EntitySql(device);

@@ -5,7 +5,7 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
 #include "serving/store/layout.h"
-#include "stages/silver/enrich.h"
+#include "stages/step/spans.h"
 
 namespace podium::serving {
 namespace {
@@ -73,20 +73,19 @@ void LatestUser::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
 EnrichLookup::EnrichLookup(const silver::Plan& plan, const silver::Enrichment& enrichment)
     : RowFunction({{{Kind::kVarchar}, {Kind::kBigInt}}, CopiedType(plan, enrichment)}),
       table_(enrichment.spec.from) {
-  std::vector<std::string> key;
-  std::vector<std::string> values;
-  while (key.size() < enrichment.their_key.size()) key.push_back(Format("_key{}", key.size()));
-  while (values.size() < enrichment.spec.columns.size()) {
-    values.push_back(Format("value{0}: _value{0}", values.size()));
+  const std::vector<std::string> key = sql::NamesOf(enrichment.their_key);
+  std::vector<std::string> columns;
+  std::vector<std::string> members;
+  for (const auto& [column, as] : enrichment.spec.columns) {
+    members.push_back(PODIUM_SQL("value{size}: _value{size}", columns.size()));
+    columns.push_back(column);
   }
-  const std::string spans = silver::SpansOf(enrichment, sql::Relation::Named("_theirs"));
-  const std::string query = PODIUM_SQL("SELECT {key}, _from, _until, {{{values}}} FROM ({spans})",
-                                       KeySql(key), Join(values, ", "), spans);
-  projection_ = {KeySql(sql::NamesOf(enrichment.their_key)),
-                 [query](const sql::Relation& rows) {
-                   return PODIUM_SQL("WITH _theirs AS {rows} {query}", rows, query);
-                 },
-                 AppendVersion};
+  const auto query = [=, has_history = enrichment.has_history](const sql::Relation& table) {
+    const step::Spans spans = step::Spans::OfTable(table, key, columns, has_history);
+    return PODIUM_SQL("SELECT {key}, _from, _until, {{{members}}} FROM {rows}", KeySql(spans.key),
+                      Join(members, ", "), spans.rows);
+  };
+  projection_ = {KeySql(key), query, AppendVersion};
 }
 
 std::string EnrichLookup::KeySql(const std::vector<std::string>& columns) {

@@ -49,7 +49,9 @@ Result<Delta> ReadEntries(const lake::Table& table, const sql::Relation& touched
 }
 
 Projection ValuesProjection() {
-  return {"entity", [](const sql::Relation& rows) { return PODIUM_SQL("SELECT entity, record FROM {rows}", rows); }};
+  return {"entity", [](const sql::Relation& rows) {
+            return PODIUM_SQL("SELECT entity, record FROM {rows}", rows);
+          }};
 }
 
 }  // namespace podium::serving

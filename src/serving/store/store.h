@@ -38,9 +38,9 @@ inline constexpr int kRecordFormat = 2;
 /// A back end need only implement the two calls of item_store.h, from which all of these are made.
 /// One that has atomic batches and can list its keys may implement these itself, to be quicker.
 ///
-/// Each record changes atomically, but a batch of them need not. A space exists from its first lease
-/// until it is dropped; if its data is lost, so is its lease. A missing space has no records for
-/// readers, and is kNotFound for writers and `Keys`. A store out of reach gives kIo within its
+/// Each record changes atomically, but a batch of them need not. A space exists from its first
+/// lease until it is dropped; if its data is lost, so is its lease. A missing space has no records
+/// for readers, and is kNotFound for writers and `Keys`. A store out of reach gives kIo within its
 /// deadline.
 class Store {
  public:
@@ -62,13 +62,13 @@ class Store {
   [[nodiscard]] virtual Result<std::vector<Record>> GetLeased(
       const std::string& space, const Lease& lease, std::span<const std::string_view> keys) = 0;
 
-  /// Ends any earlier lease, unless that has a greater version: kConflict. No write under an earlier
-  /// lease lands after it returns. A lease that has made writes only changes its version, and is
-  /// kConflict if it has ended.
+  /// Ends any earlier lease, unless that has a greater version: kConflict. No write under an
+  /// earlier lease lands after it returns. A lease that has made writes only changes its version,
+  /// and is kConflict if it has ended.
   [[nodiscard]] virtual Result<void> Acquire(const std::string& space, const Lease& lease) = 0;
 
-  /// Each key comes once. kConflict if `lease` has ended. After any failure, some of the changes may
-  /// have been made.
+  /// Each key comes once. kConflict if `lease` has ended. After any failure, some of the changes
+  /// may have been made.
   [[nodiscard]] virtual Result<void> Put(const std::string& space, const Lease& lease,
                                          std::vector<Change> changes) = 0;
 

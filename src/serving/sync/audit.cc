@@ -37,7 +37,9 @@ Result<std::unordered_map<std::string, std::string>> ReadGold(const lake::Table&
                                                               const features::Shape& shape) {
   std::unordered_map<std::string, std::string> rows;
   const sql::Relation table = PODIUM_TRY(gold.Scan());
-  const std::string query = PODIUM_SQL("SELECT {values}, {name}::VARCHAR FROM {table}", sql::QuoteNames(sql::NamesOf(shape.values)), sql::QuoteName(shape.entity.name), table);
+  const std::string query = PODIUM_SQL("SELECT {values}, {name}::VARCHAR FROM {table}",
+                                       sql::QuoteNames(sql::NamesOf(shape.values)),
+                                       sql::QuoteName(shape.entity.name), table);
   PODIUM_TRY(gold.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     const sql::Vector& ids = batch[shape.values.size()];
     for (size_t row = 0; row < batch.rows(); ++row) {
@@ -94,7 +96,8 @@ Result<Differences> CompareWithStore(Store& store, const std::string& space, con
     for (size_t i = 0; i < held.size(); ++i) {
       const auto wanted = records.entries.find(std::string(some[i]));
       if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {
-        differences.Add(Format("{}: {} has {} record", some[i], store.wording().name, held[i] ? "another" : "no"));
+        differences.Add(Format("{}: {} has {} record", some[i], store.wording().name,
+                               held[i] ? "another" : "no"));
       }
     }
   }
@@ -102,7 +105,7 @@ Result<Differences> CompareWithStore(Store& store, const std::string& space, con
 }
 
 Result<Finding> AuditSharedStore(const operations::Session& session, const std::string& space,
-                           const Delta& records) {
+                                 const Delta& records) {
   const auto store =
       PODIUM_TRY(OpenStore(session.project().settings.online, session.where().environment));
   const Result<Differences> differences = CompareWithStore(*store, space, records);
@@ -115,7 +118,8 @@ Result<Finding> AuditSharedStore(const operations::Session& session, const std::
     return Finding{.status = Status::kNotTested, .detail = name + " is waiting for a sync"};
   }
   return Finding{.status = Status::kBroken,
-                 .detail = Format("{} in {} changed; flush it, and it is refilled", Counted(differences->count, "record"), name),
+                 .detail = Format("{} in {} changed; flush it, and it is refilled",
+                                  Counted(differences->count, "record"), name),
                  .samples = differences->samples};
 }
 
@@ -127,8 +131,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   }
   const std::string shape = features::StoredShape(*online);
   const Delta records = PODIUM_TRY(ReadDelta(*online, "", ValuesProjection()));
-  const Micros clock =
-      ParseIsoInstant(step::Checkpoint::Of(gold.get()).clock).value_or(0);
+  const Micros clock = ParseIsoInstant(step::Checkpoint::Of(gold.get()).clock).value_or(0);
   const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, records, clock));
   if (differences.count > 0) {
     return Finding{.status = Status::kBroken,

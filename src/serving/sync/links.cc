@@ -42,7 +42,9 @@ Result<std::vector<LoginSource>> FindLogins(lake::Lake& lake, const project::Sil
   if (spec->where) sources.push_back({state, "link", spec});
   std::erase_if(sources, [](const LoginSource& source) { return source.table == nullptr; });
   const auto binds = [&](const LoginSource& source) {
-    return lake.engine().Describe(source.LoginsIn(sql::EmptyRelation(source.table->columns()))).has_value();
+    return lake.engine()
+        .Describe(source.LoginsIn(sql::EmptyRelation(source.table->columns())))
+        .has_value();
   };
   if (!std::ranges::all_of(sources, binds)) sources.clear();
   return sources;
@@ -50,7 +52,8 @@ Result<std::vector<LoginSource>> FindLogins(lake::Lake& lake, const project::Sil
 
 /// The devices that may have changed; empty if any may have. `held` has the version of the links,
 /// then of each source.
-Result<sql::Relation> TouchedDevices(const lake::Table& links, const std::vector<LoginSource>& sources,
+Result<sql::Relation> TouchedDevices(const lake::Table& links,
+                                     const std::vector<LoginSource>& sources,
                                      const std::vector<std::string>& held) {
   std::vector<std::string> queries;
   for (size_t i = 0; i <= sources.size(); ++i) {
@@ -58,7 +61,8 @@ Result<sql::Relation> TouchedDevices(const lake::Table& links, const std::vector
     if (table.version() == held[i]) continue;
     const std::optional<lake::Changes> changes = PODIUM_TRY(lake::ChangesSince(table, held[i]));
     if (!changes) return sql::Relation();
-    const std::string rows = i == 0 ? changes->touched.SelectAll() : sources[i - 1].LoginsIn(changes->touched);
+    const std::string rows =
+        i == 0 ? changes->touched.SelectAll() : sources[i - 1].LoginsIn(changes->touched);
     queries.push_back(PODIUM_SQL("SELECT anonymous_id FROM ({rows})", rows));
   }
   return sql::Relation::Query(Join(queries, " UNION ALL "));
@@ -78,11 +82,15 @@ Result<void> BreakTies(sql::Engine& engine, const std::vector<LoginSource>& sour
   if (devices.empty() || sources.empty()) return {};
   std::vector<std::string> logins;
   logins.reserve(sources.size());
-  for (const LoginSource& source : sources) logins.push_back(source.LoginsIn(PODIUM_TRY(source.table->Scan())));
-  const std::string last = identity::LastLogins(
-      PODIUM_SQL("FROM ({logins}) WHERE anonymous_id IN ({devices})", Join(logins, " UNION ALL "), sql::QuoteTexts(devices)));
+  for (const LoginSource& source : sources)
+    logins.push_back(source.LoginsIn(PODIUM_TRY(source.table->Scan())));
+  const std::string last =
+      identity::LastLogins(PODIUM_SQL("FROM ({logins}) WHERE anonymous_id IN ({devices})",
+                                      Join(logins, " UNION ALL "), sql::QuoteTexts(devices)));
   return engine.ForEachBatch(
-      PODIUM_SQL("SELECT anonymous_id, user_id::VARCHAR, epoch_us(seen), epoch_us(seen) FROM ({last})", last),
+      PODIUM_SQL(
+          "SELECT anonymous_id, user_id::VARCHAR, epoch_us(seen), epoch_us(seen) FROM ({last})",
+          last),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row)
           delta.entries[std::string(batch[0].Text(row))] = EncodeLogin(batch, row);
@@ -93,8 +101,8 @@ Result<void> BreakTies(sql::Engine& engine, const std::vector<LoginSource>& sour
 
 Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const lake::Table& links,
                         const std::string& held) {
-  const std::vector<LoginSource> sources =
-      PODIUM_TRY(FindLogins(lake, project.FindSilver(lake::TableName::Of(TableRole::kSilver, links.name().name))));
+  const std::vector<LoginSource> sources = PODIUM_TRY(FindLogins(
+      lake, project.FindSilver(lake::TableName::Of(TableRole::kSilver, links.name().name))));
   // The tables' versions, then a hash of how logins are read from them.
   std::vector<std::string> versions = {links.version()};
   versions.reserve(sources.size() + 2);
@@ -112,18 +120,19 @@ Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const
   }
 
   std::vector<std::string> tied;
-  const Projection latest{
-      "anonymous_id",
-      [](const sql::Relation& rows) {
-        return PODIUM_SQL(R"(
+  const Projection latest{"anonymous_id",
+                          [](const sql::Relation& rows) {
+                            return PODIUM_SQL(R"(
             SELECT anonymous_id, user_id::VARCHAR, epoch_us(seen), epoch_us(shared_until)
-            FROM ({rows}))", identity::LastLoginsOfLinks(rows));
-      },
-      [&](const sql::Batch& batch, size_t row, std::string& bytes) {
-        bytes = EncodeLogin(batch, row);
-        const Login login = Login::Of(bytes);
-        if (login.shared_until == login.time) tied.emplace_back(batch[0].Text(row));
-      }};
+            FROM ({rows}))",
+                                              identity::LastLoginsOfLinks(rows));
+                          },
+                          [&](const sql::Batch& batch, size_t row, std::string& bytes) {
+                            bytes = EncodeLogin(batch, row);
+                            const Login login = Login::Of(bytes);
+                            if (login.shared_until == login.time)
+                              tied.emplace_back(batch[0].Text(row));
+                          }};
   Delta delta = PODIUM_TRY(ReadEntries(links, touched, latest));
   PODIUM_TRY(BreakTies(lake.engine(), sources, tied, delta));
   delta.version = Join(versions, " ");

@@ -28,7 +28,8 @@ Result<Publisher::Sources> Publisher::FindSources(const step::Context& context) 
         spec.name,
         values->version() + (gold != nullptr ? gold->version() : "")};
     if (shape->linked_by.empty()) continue;
-    if (const lake::TablePtr links = PODIUM_TRY(lake.Find(lake::TableName::Of(TableRole::kIdentity, shape->linked_by)))) {
+    if (const lake::TablePtr links =
+            PODIUM_TRY(lake.Find(lake::TableName::Of(TableRole::kIdentity, shape->linked_by)))) {
       sources[LinksSpace(shape->linked_by)] = {links, {links->metadata().last_updated_ms}};
     }
   }

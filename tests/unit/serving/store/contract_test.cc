@@ -21,7 +21,8 @@ class MinimalStore : public ItemStore {
   Result<std::vector<Held>> Get(std::span<const std::string> names) override {
     std::vector<Held> found;
     found.reserve(names.size());
-    for (const std::string& name : names) found.push_back(held.contains(name) ? held[name] : Held());
+    for (const std::string& name : names)
+      found.push_back(held.contains(name) ? held[name] : Held());
     return found;
   }
 
@@ -93,7 +94,8 @@ TEST_P(StoreContract, GivesRecordsInTheOrderOfTheirKeys) {
   ASSERT_TRUE(PutWhole(*store_, "s", {{"a", bytes}, {"", ""}}));
   ASSERT_TRUE(PutWhole(*store_, "sa", {{"", "another's"}}));
   std::vector<std::string> found;
-  for (const Record& record : Must(store_->Get("s", std::vector<std::string_view>{"a", "b", "", "a"}))) {
+  for (const Record& record :
+       Must(store_->Get("s", std::vector<std::string_view>{"a", "b", "", "a"}))) {
     found.emplace_back(record ? *record : "none");
   }
   EXPECT_THAT(found, ::testing::ElementsAre(bytes, "none", "", bytes));

@@ -5,7 +5,6 @@
 namespace podium::serving {
 namespace {
 
-
 /// Refuses every `Put` from some point on.
 class FailingStore : public Store {
  public:
