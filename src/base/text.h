@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace podium {
@@ -18,6 +19,18 @@ std::string Format(std::format_string<const Args&...> pattern, const Args&... ar
 }
 
 std::string Join(std::span<const std::string> parts, std::string_view separator);
+
+/// Joins the texts that `spell` makes of each item.
+template <typename Items, typename Spell>
+std::string JoinEach(const Items& items, std::string_view separator, Spell spell) {
+  std::string text;
+  for (bool is_first = true; const auto& item : items) {
+    if (!std::exchange(is_first, false)) text += separator;
+    text += spell(item);
+  }
+  return text;
+}
+
 std::vector<std::string> Split(std::string_view text, std::string_view separator);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 

@@ -29,6 +29,10 @@ class Pattern {
     Argument(const std::string& value) : text(value) {}
     Argument(const char* value) : text(value) {}
     Argument(const Relation& relation) : text(relation.text()) {}
+    /// A `TempTable`.
+    template <typename Table>
+      requires requires(const Table& table) { table.name().text(); }
+    Argument(const Table& table) : text(table.name().text()) {}
     Argument(std::same_as<bool> auto value) : text(value ? "true" : "false") {}
     template <std::integral Integer>
       requires(sizeof(Integer) > 1)
