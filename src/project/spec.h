@@ -2,6 +2,7 @@
 
 // What podium.yaml and the models say, as plain values.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,15 @@
 namespace podium::project {
 
 using iceberg::TableName;
+
+/// The full names of tables, such as `silver.events`.
+template <typename Range, typename Projection = std::identity>
+std::vector<std::string> NamesOf(const Range& tables, Projection name_of = {}) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const auto& table : tables) names.push_back(std::invoke(name_of, table).ToString());
+  return names;
+}
 
 struct Place {
   std::string file;  ///< Relative to the project.

@@ -1,39 +1,40 @@
+// Hands the declared commands to CLI11, and runs the one that was typed.
+
 #include <CLI/CLI.hpp>
 
-#include "app/cli/command_table.h"
+#include "app/cli/command.h"
 #include "app/cli/completion.h"
-#include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
-#include "serving/api/environments.h"
-#include "serving/api/tier.h"
+#include "base/version.h"
 
 namespace podium::cli {
 namespace {
 
-constexpr auto kChangeServedValues = std::to_array<std::string_view>({"run", "rollback", "forget"});
-
-/// What `podium complete` needs to know of a command, less what its help hides.
-CommandSyntax SyntaxOf(const CLI::App& command) {
-  CommandSyntax syntax{command.get_name(), command.get_description()};
-  for (const CLI::Option* option : command.get_options()) {
-    if (option->get_group().empty()) continue;
-    ArgumentSyntax& argument = syntax.arguments.emplace_back();
-    argument.description = option->get_description();
-    for (const std::string& name : option->get_snames()) argument.spellings.push_back("-" + name);
-    for (const std::string& name : option->get_lnames()) argument.spellings.push_back("--" + name);
-    if (option->get_items_expected_max() == 0) continue;
-    // CLI11 spells a choice as `TEXT:{a,b}`.
-    const std::string type = option->get_type_name();
-    argument.value = option->get_positional() && type == "TEXT" ? option->get_name() : type;
-    if (const size_t open = type.find('{'); open != std::string::npos) {
-      argument.choices = Split(type.substr(open + 1, type.size() - open - 2), ",");
+void Declare(CLI::App& parser, const Option& option, bool has_positionals) {
+  const auto add = [&]<typename T>(T* target) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return parser.add_flag(option.Names(), *target, option.help);
+    } else {
+      CLI::Option* added = parser.add_option(option.Names(), *target, option.help);
+      if (option.IsPositional()) return added->required(!option.usage.starts_with('['));
+      if (!std::is_same_v<T, std::vector<std::string>>) return added->capture_default_str();
+      // A list must not swallow the positional arguments that follow it.
+      return added->allow_extra_args(!has_positionals);
     }
+  };
+  CLI::Option* added = std::visit(add, option.target);
+  if (const std::string value = option.Value(); value.contains('|')) {
+    added->check(CLI::IsMember(Split(value, "|")));
+  } else if (!value.empty()) {
+    added->type_name(value);
   }
-  for (const CLI::App* each : command.get_subcommands({})) {
-    syntax.commands.push_back(SyntaxOf(*each));
-  }
-  return syntax;
+  const Option::Rules& rules = option.rules;
+  if (rules.is_required) added->required();
+  if (rules.splits_at_commas) added->delimiter(',');
+  if (!rules.needs.empty()) added->needs(rules.needs);
+  if (!rules.excludes.empty()) added->excludes(rules.excludes);
+  if (rules.range) added->check(CLI::Range(rules.range->first, rules.range->second));
 }
 
 std::unexpected<Error> Explain(const CLI::App& app, const CLI::ParseError& problem) {
@@ -53,33 +54,33 @@ std::unexpected<Error> Explain(const CLI::App& app, const CLI::ParseError& probl
               nearest.empty() ? help : nearest);
 }
 
-Result<int> CallAndSyncStore(CommandTable& commands, const std::string& name) {
-  const Arguments& given = commands.given();
-  const Common& common = given.common;
-  const int code = PODIUM_TRY(commands.Call(name));
-  if (!std::ranges::contains(kChangeServedValues, name) || given.run.dry_run) return code;
-  Result<void> synced = serving::SyncSharedStore(common.where, common.now);
-  if (name == "forget" && given.upkeep.yes) {
-    Result<void> others = serving::SyncEnvironments(common.where, common.now);
-    if (!others) synced = std::move(others);
-  }
-  if (synced) {
-    operations::MarkTask(common.where, operations::Task::kOnline, false);
-    return code;
-  }
-  RaiseAlert(common.where, operations::Task::kOnline, synced.error());
-  PrintError(Within("the lake is written, but not the online store", synced.error()).error());
-  return code != 0 ? code : ExitCodeFor(synced.error().code);
-}
-
 Result<int> Execute(int argc, char** argv) {
-  CLI::App app{"Podium: a lakehouse in one program, from raw files to gold Iceberg tables.",
-               "podium"};
-  CommandTable commands(app);
+  Common common;
+  const std::vector<Option> project_options = common.ProjectOptions();
+  std::vector<Command> commands = AllCommands(common);
+  for (Command& command : commands) {
+    if (command.has_project) command.options.insert_range(command.options.begin(), project_options);
+  }
   if (argc > 1 && argv[1] == std::string_view("complete")) {
-    Print(Complete(SyntaxOf(app), std::vector<std::string>(argv + 2, argv + argc)));
+    Print(Complete(project_options, commands, std::vector<std::string>(argv + 2, argv + argc)));
     return 0;
   }
+
+  CLI::App app{"Podium: a lakehouse in one program, from raw files to gold Iceberg tables.",
+               "podium"};
+  app.set_version_flag("--version", Format("podium {}", Version()));
+  app.require_subcommand(0, 1);
+  for (const Option& option : project_options) Declare(app, option, false);
+  for (const Command& command : commands) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+    const bool has_positionals = std::ranges::any_of(command.options, &Option::IsPositional);
+    for (const Option& option : command.options) Declare(parser, option, has_positionals);
+  }
+  // Set last, so that the commands do not inherit it.
+  app.footer(
+      "Start with: podium init shop && cd shop && podium run\n"
+      "Exit codes: 0 done, 1 failed, 2 wrong usage or project file, 3 a check failed.");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& success) {
@@ -91,14 +92,9 @@ Result<int> Execute(int argc, char** argv) {
     Say(app.help());
     return ExitCodeFor(Code::kUsage);
   }
-  if (Arguments& given = commands.given(); !given.now.empty()) {
-    given.common.now = ParseIsoInstant(given.now);
-    if (!given.common.now) {
-      return Fail(Code::kUsage, Format("--now: `{}` is not a time", given.now),
-                  "write it as 2026-05-01T12:00:00Z");
-    }
-  }
-  return CallAndSyncStore(commands, app.get_subcommands().front()->get_name());
+  PODIUM_TRY(common.Parse());
+  return std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name)
+      ->run();
 }
 
 }  // namespace

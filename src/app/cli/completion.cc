@@ -3,49 +3,49 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "io/sql/engine.h"
-#include "project/project.h"
 
 namespace podium::cli {
 namespace {
 
 /// Where the words before the cursor have led.
 struct Position {
-  const CommandSyntax* command;
-  const ArgumentSyntax* awaiting = nullptr;  ///< The option whose value comes next.
+  const std::vector<Option>* options;
+  bool has_command = false;
+  const Option* awaiting = nullptr;  ///< The option whose value comes next.
   size_t positionals = 0;
   std::string folder = ".";
 };
 
-const ArgumentSyntax* FindOption(const CommandSyntax& command, const std::string& word) {
-  const auto found = std::ranges::find_if(command.arguments, [&](const ArgumentSyntax& argument) {
-    return std::ranges::contains(argument.spellings, word);
+/// Null if `word` is a flag, or no option at all.
+const Option* FindOptionWithValue(const std::vector<Option>& options, const std::string& word) {
+  const auto found = std::ranges::find_if(options, [&](const Option& option) {
+    return !std::holds_alternative<bool*>(option.target) &&
+           std::ranges::contains(Split(option.Names(), ","), word);
   });
-  return found != command.arguments.end() ? &*found : nullptr;
+  return found != options.end() ? &*found : nullptr;
 }
 
-const ArgumentSyntax* FindPositional(const CommandSyntax& command, size_t index) {
-  for (const ArgumentSyntax& argument : command.arguments) {
-    if (argument.spellings.empty() && index-- == 0) return &argument;
+const Option* FindPositional(const std::vector<Option>& options, size_t index) {
+  for (const Option& option : options) {
+    if (option.IsPositional() && index-- == 0) return &option;
   }
   return nullptr;
 }
 
-Position Follow(const CommandSyntax& program, std::span<const std::string> words) {
-  Position at{&program};
+Position Follow(Position at, const std::vector<Command>& commands,
+                std::span<const std::string> words) {
   for (const std::string& word : words) {
     // Bash splits `--format=csv` into three words.
     if (word == "=") continue;
-    const std::vector<CommandSyntax>& commands = at.command->commands;
+    const auto command = std::ranges::find(commands, word, &Command::name);
     if (at.awaiting != nullptr) {
-      if (std::ranges::contains(at.awaiting->spellings, "-C")) at.folder = word;
+      if (at.awaiting->Names() == "-C") at.folder = word;
       at.awaiting = nullptr;
     } else if (word.starts_with('-') && word != "-") {
-      const ArgumentSyntax* option = FindOption(*at.command, word);
-      if (option != nullptr && !option->value.empty()) at.awaiting = option;
-    } else if (const auto command = std::ranges::find(commands, word, &CommandSyntax::name);
-               command != commands.end()) {
-      at.command = &*command;
+      at.awaiting = FindOptionWithValue(*at.options, word);
+    } else if (!at.has_command && command != commands.end()) {
+      at.options = &command->options;
+      at.has_command = true;
     } else {
       ++at.positionals;
     }
@@ -57,41 +57,36 @@ Position Follow(const CommandSyntax& program, std::span<const std::string> words
 Result<std::vector<std::string>> TablesIn(const std::string& folder) {
   const auto engine = PODIUM_TRY(sql::Engine::Open({}));
   const project::Project project = PODIUM_TRY(project::LoadProject(folder, *engine));
-  std::vector<std::string> names;
-  names.reserve(project.graph.size());
-  for (const project::Node& node : project.graph) names.push_back(node.name.ToString());
-  return names;
+  return project::NamesOf(project.graph, &project::Node::name);
 }
 
 }  // namespace
 
-std::string Complete(const CommandSyntax& program, std::span<const std::string> words) {
+std::string Complete(const std::vector<Option>& options, const std::vector<Command>& commands,
+                     std::span<const std::string> words) {
   if (words.empty()) return "";
   const std::string& typed = words.back();
-  const Position at = Follow(program, words.first(words.size() - 1));
+  const Position at = Follow({&options}, commands, words.first(words.size() - 1));
   std::string lines;
-  const auto offer = [&](std::span<const std::string> candidates, std::string_view description) {
+  const auto offer = [&](const std::vector<std::string>& candidates, std::string_view description) {
     for (const std::string& word : candidates) {
       if (word.starts_with(typed)) lines += Format("{}\t{}\n", word, description);
     }
   };
 
-  const ArgumentSyntax* argument =
-      at.awaiting != nullptr ? at.awaiting : FindPositional(*at.command, at.positionals);
+  const Option* argument =
+      at.awaiting != nullptr ? at.awaiting : FindPositional(*at.options, at.positionals);
   if (at.awaiting == nullptr && typed.starts_with('-')) {
-    for (const ArgumentSyntax& option : at.command->arguments) {
-      offer(option.spellings, option.description);
-    }
-  } else if (argument == nullptr) {
-    for (const CommandSyntax& command : at.command->commands) {
-      offer({&command.name, 1}, command.description);
-    }
-  } else if (argument->value == "FILE" || argument->value == "DIR") {
-    return argument->value == "FILE" ? ":files\n" : ":folders\n";
-  } else if (argument->value == "TABLE") {
-    offer(TablesIn(at.folder).value_or({}), "");
-  } else {
-    offer(argument->choices, "");
+    offer({"-h", "--help"}, "Print this help message and exit");
+    if (!at.has_command) offer({"--version"}, "Display program version information and exit");
+    for (const Option& option : *at.options) offer(Split(option.Names(), ","), option.help);
+  } else if (argument != nullptr) {
+    const std::string value = argument->Value().empty() ? argument->Names() : argument->Value();
+    if (value == "FILE" || value == "DIR") return value == "FILE" ? ":files\n" : ":folders\n";
+    if (value == "TABLE") offer(TablesIn(at.folder).value_or({}), "");
+    if (value.contains('|')) offer(Split(value, "|"), "");
+  } else if (!at.has_command) {
+    for (const Command& command : commands) offer({command.name}, command.summary);
   }
   return lines;
 }

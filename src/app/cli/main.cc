@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 
 #include "app/cli/backends.h"
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/console/reader_process.h"
 #include "backends/spark/task.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/http/metrics.h"
-#include "operations/reports/report_json.h"
+#include "operations/run/report.h"
 
 namespace podium::console {
 namespace {

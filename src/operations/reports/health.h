@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "operations/run/session.h"
 
@@ -69,5 +70,8 @@ Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool wi
 /// The part of `Health` that a table's files show.
 Result<void> ExamineStorage(const step::Context& context, const lake::Table& table,
                             TableHealth& health);
+
+/// What `podium health --json` prints.
+Json HealthJson(const HealthReport& report);
 
 }  // namespace podium::operations

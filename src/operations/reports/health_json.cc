@@ -1,11 +1,13 @@
-#include "operations/reports/health_json.h"
-
 #include <algorithm>
+
+#include "operations/reports/health.h"
 
 namespace podium::operations {
 namespace {
 
-Json Seconds(const std::optional<Micros>& span) { return span ? Json(*span / kSecond) : Json(); }
+Json WholeSeconds(const std::optional<Micros>& span) {
+  return span ? Json(*span / kSecond) : Json();
+}
 
 Json LastCheckJson(const LastCheck& check) {
   return Json::Object({{"name", check.name},
@@ -25,8 +27,8 @@ Json TableJson(const TableHealth& table) {
   return Json::Object({{"name", table.name.ToString()},
                        {"owner", Json::TextOrNull(table.owner)},
                        {"score", table.Score()},
-                       {"age_seconds", Seconds(table.age)},
-                       {"freshness_seconds", Seconds(table.promised_age)},
+                       {"age_seconds", WholeSeconds(table.age)},
+                       {"freshness_seconds", WholeSeconds(table.promised_age)},
                        {"checks", Json::List(table.checks, LastCheckJson)},
                        {"rows", table.rows},
                        {"data_files", table.data_files},

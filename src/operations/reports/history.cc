@@ -45,4 +45,17 @@ std::vector<HistoryEntry> HistoryOf(const iceberg::TableMetadata& table) {
   return entries;
 }
 
+Json HistoryJson(const std::vector<HistoryEntry>& entries) {
+  return Json::List(entries, [](const HistoryEntry& entry) {
+    return Json::Object({{"snapshot_id", entry.snapshot_id},
+                         {"parent_id", entry.parent_id},
+                         {"committed_at", FormatInstant(entry.committed_at)},
+                         {"operation", entry.operation},
+                         {"rows_added", entry.rows_added},
+                         {"rows_removed", entry.rows_removed},
+                         {"undone", entry.is_undone},
+                         {"reason", Json::TextOrNull(entry.reason)}});
+  });
+}
+
 }  // namespace podium::operations

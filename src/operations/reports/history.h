@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "base/time.h"
 #include "tables/iceberg/metadata.h"
 
@@ -24,5 +25,7 @@ struct HistoryEntry {
 
 /// Every kept snapshot that has been current, oldest first.
 std::vector<HistoryEntry> HistoryOf(const iceberg::TableMetadata& table);
+
+Json HistoryJson(const std::vector<HistoryEntry>& entries);
 
 }  // namespace podium::operations

@@ -24,7 +24,7 @@ Json NodeJson(const project::Project& project, const project::Node& node) {
        {"kind", KindOf(project, node)},
        {"files", Json::Texts(bronze != nullptr ? bronze->files : std::vector<std::string>())},
        {"sources", Json::List(SourcesOf(project, node), SourceJson)},
-       {"upstream", Json::Texts(NamesOf(node.upstream))},
+       {"upstream", Json::Texts(project::NamesOf(node.upstream))},
        {"checks", Json::List(project.SettingsOf(node).checks, CheckJson)},
        {"stores", Json::List(OutputsOf(project, node), name_of)}});
 }
@@ -42,7 +42,7 @@ Json RankingsJson(const project::Project& project, const std::vector<project::No
     if (inputs.empty()) continue;
     rankings.push_back(Json::Object({{"name", ranking.name},
                                      {"score", ranking.score.text},
-                                     {"upstream", Json::Texts(NamesOf(inputs))}}));
+                                     {"upstream", Json::Texts(project::NamesOf(inputs))}}));
   }
   return Json::List(rankings);
 }
@@ -60,17 +60,10 @@ std::vector<Source> SourcesOf(const project::Project& project, const project::No
   return sources;
 }
 
-std::vector<std::string> NamesOf(const std::vector<project::TableName>& tables) {
-  std::vector<std::string> names;
-  names.reserve(tables.size());
-  for (const project::TableName& table : tables) names.push_back(table.ToString());
-  return names;
-}
-
 Json LineageJson(const project::Project& project, const std::vector<project::Node>& nodes) {
   std::vector<Json> edges;
   for (const project::Node& node : nodes) {
-    for (const std::string& input : NamesOf(node.upstream)) {
+    for (const std::string& input : project::NamesOf(node.upstream)) {
       edges.push_back(Json::Object({{"from", input}, {"to", node.name.ToString()}}));
     }
   }

@@ -17,8 +17,6 @@ struct Source {
 /// None for any other table.
 std::vector<Source> SourcesOf(const project::Project& project, const project::Node& node);
 
-std::vector<std::string> NamesOf(const std::vector<project::TableName>& tables);
-
 /// Some of the project's nodes, with the rankings that read them.
 Json LineageJson(const project::Project& project, const std::vector<project::Node>& nodes);
 

@@ -55,6 +55,22 @@ Result<TableFacts> InspectView(Session& session, const lake::TableName& view) {
   return facts;
 }
 
+std::vector<Json::Member> SummaryMembers(const TableFacts& table) {
+  return {{"name", table.name.ToString()},
+          {"kind", table.is_view ? "view" : "table"},
+          {"rows", table.rows},
+          {"location", Json::TextOrNull(table.location)},
+          {"metadata_location", Json::TextOrNull(table.metadata_location)},
+          {"delta_location", Json::TextOrNull(table.delta_location)},
+          {"hudi_location", Json::TextOrNull(table.hudi_location)},
+          {"data_files", table.data_files},
+          {"delete_files", table.delete_files},
+          {"bytes", table.bytes},
+          {"updated_at", table.updated_at.transform(FormatInstant)},
+          {"held", table.held_at.has_value()},
+          {"in_project", table.is_in_project}};
+}
+
 }  // namespace
 
 Result<TableFacts> Inspect(Session& session, const lake::TableName& name) {
@@ -109,6 +125,25 @@ std::vector<lake::TableName> ListTables(const Session& session, bool with_intern
     return std::ranges::find(kLayers, name.role());
   });
   return names;
+}
+
+Json SummaryJson(const TableFacts& table) { return Json::Object(SummaryMembers(table)); }
+
+Json DescriptionJson(const TableFacts& table) {
+  std::vector<Json::Member> members = SummaryMembers(table);
+  members.insert(members.end(),
+                 {{"description", Json::TextOrNull(table.description)},
+                  {"owner", Json::TextOrNull(table.owner)},
+                  {"snapshot_id", table.snapshot_id},
+                  {"format_version", table.is_view ? Json() : Json(table.format_version)},
+                  {"partition", Json::Texts(table.partition)},
+                  {"unread_fields", Json::Texts(table.unread_fields)},
+                  {"columns", Json::List(table.columns, [](const TableFacts::Column& column) {
+                     return Json::Object({{"name", column.name},
+                                          {"type", column.type},
+                                          {"description", Json::TextOrNull(column.description)}});
+                   })}});
+  return Json::Object(members);
 }
 
 }  // namespace podium::operations

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "operations/run/session.h"
 
@@ -45,5 +46,9 @@ Result<TableFacts> Inspect(Session& session, const lake::TableName& name);
 
 /// The lake's tables and the project's views, layer by layer.
 std::vector<lake::TableName> ListTables(const Session& session, bool with_internal);
+
+/// What `tables` and `describe` give as JSON, as does the HTTP API.
+Json SummaryJson(const TableFacts& table);
+Json DescriptionJson(const TableFacts& table);
 
 }  // namespace podium::operations

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "base/time.h"
 #include "stages/step/outcome.h"
@@ -61,5 +62,10 @@ struct RunReport {
 std::string_view NameOf(TableReport::Status status);
 std::string_view NameOf(step::Action action);
 std::string_view NameOf(step::CheckResult::Status status);
+
+inline double Seconds(Micros span) { return static_cast<double>(span) / kSecond; }
+
+Json ErrorJson(const Error& error);
+Json TableReportJson(const TableReport& table);
 
 }  // namespace podium::operations

@@ -63,12 +63,11 @@ Log RunsLog(const RunReport& run) {
     std::vector<std::string> errors;
     if (table.error) errors.push_back(table.error->message);
     for (const Error& problem : outcome.problems) errors.push_back(problem.message);
-    log.Add(
-        run, table,
-        {NameOf(table.status), NameOf(outcome.work.action), Json::TextOrNull(outcome.work.reason),
-         outcome.rows.read, outcome.rows.written, outcome.rows.duplicate, outcome.rows.filtered,
-         outcome.rows.quarantined, outcome.rows.deleted,
-         static_cast<double>(table.duration) / kSecond, Json::TextOrNull(Join(errors, "\n"))});
+    log.Add(run, table,
+            {NameOf(table.status), NameOf(outcome.work.action),
+             Json::TextOrNull(outcome.work.reason), outcome.rows.read, outcome.rows.written,
+             outcome.rows.duplicate, outcome.rows.filtered, outcome.rows.quarantined,
+             outcome.rows.deleted, Seconds(table.duration), Json::TextOrNull(Join(errors, "\n"))});
   }
   return log;
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "app/cli/commands/upkeep_commands.h"
+#include "app/cli/follow_up.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
@@ -12,13 +12,22 @@
 namespace podium::cli {
 namespace {
 
+struct ForgetArguments {
+  std::vector<std::string> users;
+  std::string users_file;  ///< `-` is standard input.
+  std::vector<std::string> clear;
+  std::string unclear;  ///< `keep`, `erase` or empty.
+  bool mentions = false;
+  bool yes = false;
+};
+
 using operations::Receipt;
 
 constexpr int kMostFilesShown = 20;
 constexpr const char* kAlwaysUnreached =
     "backups, old versions in a bucket, and exports such as training sets";
 
-Result<std::vector<std::string>> UsersOf(const UpkeepArguments& arguments) {
+Result<std::vector<std::string>> UsersOf(const ForgetArguments& arguments) {
   std::vector<std::string> users = arguments.users;
   if (const std::string& file = arguments.users_file; !file.empty()) {
     std::string text = PODIUM_TRY(storage::ReadFile(file == "-" ? "/dev/stdin" : file));
@@ -97,15 +106,12 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
   if (!applied) Say("\nNothing was changed. Add --yes to erase; it cannot be undone.");
 }
 
-}  // namespace
-
-Result<int> Forget(const Common& common, const UpkeepArguments& arguments) {
-  const operations::ForgetOptions options{
-      .users = PODIUM_TRY(UsersOf(arguments)),
-      .clear = arguments.clear,
-      .mentions = arguments.mentions,
-      .apply = arguments.yes,
-      .wait = PODIUM_TRY(DurationOption("--wait", arguments.wait))};
+Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
+  const operations::ForgetOptions options{.users = PODIUM_TRY(UsersOf(arguments)),
+                                          .clear = arguments.clear,
+                                          .mentions = arguments.mentions,
+                                          .apply = arguments.yes,
+                                          .wait = common.wait};
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
   const Receipt receipt = PODIUM_TRY(operations::Forget(*session, options, display));
@@ -123,6 +129,28 @@ Result<int> Forget(const Common& common, const UpkeepArguments& arguments) {
     }
   }
   return options.apply && !receipt.remains.empty() ? 1 : 0;
+}
+
+}  // namespace
+
+Command ForgetCommand(Common& common) {
+  const auto given = std::make_shared<ForgetArguments>();
+  const auto run = [&common, given]() -> Result<int> {
+    return SyncOnlineStore(common, PODIUM_TRY(Forget(common, *given)), given->yes);
+  };
+  return {
+      "forget",
+      "Erase people from every layer and snapshot, for good",
+      run,
+      {common.JsonOption(),
+       {"[USER_ID]", &given->users, "One or more"},
+       {"--from FILE", &given->users_file, "Read ids from this file, or -, one on each line"},
+       {"--mentions", &given->mentions, "Also remove other people's records in which an id occurs"},
+       {"--unclear keep|erase", &given->unclear, "Keep or erase what may be theirs or another's"},
+       {"--clear TABLE", &given->clear,
+        "Empty this table, which has left the project and may still count them"},
+       {"-y,--yes", &given->yes, "Do it; without this it only shows what would go"},
+       common.WaitOption()}};
 }
 
 }  // namespace podium::cli

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "app/cli/commands/upkeep_commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "base/text.h"
-#include "operations/reports/health_json.h"
+#include "operations/reports/health.h"
 #include "operations/run/alerts/freshness.h"
 #include "operations/run/validate.h"
 
@@ -76,26 +76,34 @@ Result<void> CheckProject(operations::Session& session, operations::HealthReport
   return {};
 }
 
-}  // namespace
-
-Result<int> Health(const Common& common, const UpkeepArguments& arguments) {
+Result<int> Health(const Common& common, const std::string& name, bool all) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   std::optional<lake::TableName> only;
-  if (!arguments.table.empty()) only = PODIUM_TRY(session->ResolveName(arguments.table));
+  if (!name.empty()) only = PODIUM_TRY(session->ResolveName(name));
   operations::HealthReport report =
-      PODIUM_TRY(operations::Health(*session, common.now, arguments.all || only));
+      PODIUM_TRY(operations::Health(*session, common.now, all || only));
   PODIUM_TRY(CheckProject(*session, report));
   std::erase_if(report.tables,
                 [&](const TableHealth& table) { return only && table.name != *only; });
-  if (common.json) {
-    PrintLine(operations::HealthJson(report).text());
-  } else {
-    PrintHealth(report);
-  }
+  common.json ? PrintJson(operations::HealthJson(report)) : PrintHealth(report);
   const auto broken = std::ranges::count_if(report.tables, &TableHealth::BreaksPromise);
   if (broken == 0 && report.issues.empty()) return 0;
   return Fail(Code::kCheckFailed, Format("a promise is broken in {}",
                                          broken == 0 ? "the project" : Counted(broken, "table")));
+}
+
+}  // namespace
+
+Command HealthCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  const auto all = std::make_shared<bool>();
+  return {"health",
+          "Show each table's freshness, checks, layout and cost",
+          [&common, table, all] { return Health(common, *table, *all); },
+          {common.JsonOption(),
+           {"[TABLE]", table.get(), "Only this table"},
+           {"--all", all.get(), "Include Podium's own bookkeeping tables"},
+           common.NowOption("The clock to judge freshness by")}};
 }
 
 }  // namespace podium::cli

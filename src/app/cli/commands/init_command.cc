@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
+#include "app/init/starter.h"
 #include "base/text.h"
 #include "io/storage/scratch_folder.h"
 #include "stages/bronze/files/parquet_records.h"
@@ -11,6 +12,14 @@ namespace podium::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct InitArguments {
+  std::string folder = ".";
+  std::string template_name = "shop";
+  std::string from;
+  std::string encoding;
+  init::SampleSize size;
+};
 
 /// As a word of a shell command that the user may paste.
 std::string ShellWord(const std::string& text) {
@@ -21,8 +30,6 @@ std::string ShellWord(const std::string& text) {
   if (text.find_first_of("\"$`\\!") == std::string::npos) return '"' + text + '"';
   return "'" + ReplaceAll(text, "'", "'\\''") + "'";
 }
-
-}  // namespace
 
 Result<int> Init(const Common& common, const InitArguments& arguments) {
   const std::string folder = (fs::path(common.where.folder) / arguments.folder).lexically_normal();
@@ -45,6 +52,27 @@ Result<int> Init(const Common& common, const InitArguments& arguments) {
   Say("  podium run");
   Say("  podium sql " + Printable(ShellWord(created.example_query)));
   return 0;
+}
+
+}  // namespace
+
+Command InitCommand(Common& common) {
+  const auto given = std::make_shared<InitArguments>();
+  const Option::Rules for_samples{.excludes = "--from"};
+  return {"init",
+          "Make a project, with sample data or from a file of yours",
+          [&common, given] { return Init(common, *given); },
+          {{"[DIR]", &given->folder, "Where to make it; the current folder by default"},
+           {"--from FILE", &given->from, "Infer the project from this file"},
+           {"--encoding NAME",
+            &given->encoding,
+            "That file's encoding, if it is not UTF-8",
+            {.needs = "--from"}},
+           {"--template shop|orders", &given->template_name, "The sample project", for_samples},
+           {"--events", &given->size.events, "How many sample records", for_samples},
+           {"--days", &given->size.days, "Over how many days", for_samples},
+           {"--seed", &given->size.seed, "The same seed and --now give the same data", for_samples},
+           common.NowOption("When the sample data ends")}};
 }
 
 }  // namespace podium::cli

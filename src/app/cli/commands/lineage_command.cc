@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "operations/reports/lineage_json.h"
 
@@ -12,7 +11,7 @@ namespace {
 using Nodes = std::vector<project::Node>;
 
 std::vector<std::string> InputsOf(const project::Project& project, const project::Node& node) {
-  std::vector<std::string> names = operations::NamesOf(node.upstream);
+  std::vector<std::string> names = project::NamesOf(node.upstream);
   for (const operations::Source& source : operations::SourcesOf(project, node)) {
     names.push_back(source.kind == "files" ? source.name
                                            : Format("{} ({})", source.name, source.kind));
@@ -43,8 +42,6 @@ void PrintMermaid(const Nodes& nodes) {
   }
 }
 
-}  // namespace
-
 Result<int> Lineage(const Common& common, const std::string& table, const std::string& format) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   const project::Project& project = session->project();
@@ -59,13 +56,26 @@ Result<int> Lineage(const Common& common, const std::string& table, const std::s
     for (project::Node& node : nodes) std::erase_if(node.upstream, is_hidden);
   }
   if (common.json || format == "json") {
-    PrintLine(operations::LineageJson(project, nodes).text());
+    PrintJson(operations::LineageJson(project, nodes));
   } else if (format == "mermaid") {
     PrintMermaid(nodes);
   } else {
     PrintText(project, nodes);
   }
   return 0;
+}
+
+}  // namespace
+
+Command LineageCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  const auto format = std::make_shared<std::string>("text");
+  return {"lineage",
+          "Show which tables are made from which",
+          [&common, table, format] { return Lineage(common, *table, *format); },
+          {common.JsonOption(),
+           {"[TABLE]", table.get(), "Only this table, with its upstream and downstream"},
+           {"--format text|json|mermaid", format.get()}}};
 }
 
 }  // namespace podium::cli

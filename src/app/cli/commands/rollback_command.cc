@@ -1,13 +1,12 @@
-#include "app/cli/commands/history_commands.h"
+#include "app/cli/follow_up.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "operations/reports/report_json.h"
 #include "operations/run/rollback.h"
 
 namespace podium::cli {
+namespace {
 
 Result<int> Rollback(const Common& common, const std::string& table, const std::string& snapshot) {
   const query::Moment target = PODIUM_TRY(query::Moment::Parse(snapshot));
@@ -16,9 +15,7 @@ Result<int> Rollback(const Common& common, const std::string& table, const std::
   const operations::RollbackReport report =
       PODIUM_TRY(operations::Rollback(*session, table, target, display));
 
-  std::vector<std::string> names;
-  names.reserve(report.tables.size());
-  for (const lake::TableName& name : report.tables) names.push_back(name.ToString());
+  const std::vector<std::string> names = project::NamesOf(report.tables);
   Say(Format("Rolled {} back to snapshot {}{}", names[0], report.snapshot_id,
              names.size() > 1 ? ", with " + Join(std::span(names).subspan(1), ", ") : ""));
   if (report.undo_snapshot_id) {
@@ -27,14 +24,29 @@ Result<int> Rollback(const Common& common, const std::string& table, const std::
   Say("");
   PrintOutcome(report.downstream);
   if (common.json) {
-    PrintLine(Json::Object(
-                  {{"snapshot_id", report.snapshot_id},
-                   {"previous_snapshot_id", report.undo_snapshot_id},
-                   {"rolled_back", Json::Texts(names)},
-                   {"tables", Json::List(report.downstream.tables, operations::TableReportJson)}})
-                  .text());
+    PrintJson(Json::Object(
+        {{"snapshot_id", report.snapshot_id},
+         {"previous_snapshot_id", report.undo_snapshot_id},
+         {"rolled_back", Json::Texts(names)},
+         {"tables", Json::List(report.downstream.tables, operations::TableReportJson)}}));
   }
   return report.downstream.Failure().transform(ExitCodeFor).value_or(0);
+}
+
+}  // namespace
+
+Command RollbackCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  const auto snapshot = std::make_shared<std::string>();
+  const auto run = [&common, table, snapshot]() -> Result<int> {
+    return SyncOnlineStore(common, PODIUM_TRY(Rollback(common, *table, *snapshot)));
+  };
+  return {"rollback",
+          "Take a table back to a snapshot, and hold it there",
+          run,
+          {common.JsonOption(),
+           {"TABLE", table.get()},
+           {"SNAPSHOT", snapshot.get(), "An id from `podium history`, or a time"}}};
 }
 
 }  // namespace podium::cli

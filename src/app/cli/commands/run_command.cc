@@ -1,110 +1,27 @@
-#include <algorithm>
-
-#include "app/cli/commands.h"
+#include "app/cli/follow_up.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "operations/forget/forget.h"
-#include "operations/reports/report_json.h"
 #include "operations/run/alerts/alerts.h"
 
 namespace podium::cli {
 namespace {
 
-using operations::NameOf;
 using operations::RunReport;
+using operations::Seconds;
 using operations::TableReport;
-using Check = step::CheckResult;
-
-double Seconds(Micros span) { return static_cast<double>(span) / kSecond; }
-
-std::string ResultOf(const TableReport& table) {
-  if (table.status != TableReport::Status::kDone) return std::string(NameOf(table.status));
-  return std::array{"up to date", "created", "updated", "rebuilt"}.at(
-      std::to_underlying(table.outcome.work.action));
-}
-
-std::string Summary(const RunReport& report) {
-  using Counts = step::RowCounts;
-  struct Count {
-    const char* title;
-    int64_t Counts::* rows;
-    bool always;
-  };
-  std::vector<Count> counts = {{"in", &Counts::read, true},
-                               {"written", &Counts::written, true},
-                               {"duplicate", &Counts::duplicate, true},
-                               {"quarantined", &Counts::quarantined, true},
-                               {"filtered", &Counts::filtered, false},
-                               {"removed", &Counts::deleted, false}};
-  std::erase_if(counts, [&](const Count& count) {
-    const auto has_some = [&](const TableReport& table) {
-      return table.outcome.rows.*count.rows > 0;
-    };
-    return !count.always && std::ranges::none_of(report.tables, has_some);
-  });
-
-  std::vector<TextTable::Column> columns = {{"table"}, {"result"}};
-  for (const Count& count : counts) columns.push_back({count.title, TextTable::Align::kRight});
-  columns.push_back({"time", TextTable::Align::kRight});
-  TextTable summary(columns);
-  for (const TableReport& table : report.tables) {
-    std::vector<std::string> cells = {table.name.ToString(), ResultOf(table)};
-    for (const Count& count : counts) {
-      const int64_t rows = table.outcome.rows.*count.rows;
-      cells.push_back(rows == 0 ? "-" : WithThousands(rows));
-    }
-    cells.push_back(Format("{:.2f}s", Seconds(table.duration)));
-    summary.AddRow(cells);
-  }
-  return summary.Render();
-}
-
-void PrintNotes(const TableReport& table) {
-  std::vector<std::string> notes = table.outcome.notes;
-  const bool is_rebuilt = table.outcome.work.action == step::Action::kRebuild;
-  // A model is rebuilt as a matter of course; a table that reads bronze only for a reason.
-  if (table.status == TableReport::Status::kSkipped || table.status == TableReport::Status::kHeld ||
-      table.outcome.work.is_repair ||
-      (is_rebuilt && table.name.role() == TableRole::kSilver && table.outcome.rows.read > 0)) {
-    notes.insert(notes.begin(),
-                 Format("{} because {}", ResultOf(table), table.outcome.work.reason));
-  }
-  if (notes.empty()) return;
-  Say("\n" + Styled(Style::kBold, table.name.ToString()));
-  for (const std::string& note : notes) Say("  " + Printable(note));
-}
-
-void PrintTrouble(const TableReport& table) {
-  const std::string name = table.name.ToString();
-  if (!table.staleness.empty()) Warn(Format("{} is stale: {}", name, table.staleness));
-  for (const operations::Outage& outage : table.outages) {
-    Warn(Format("{}: {}; {}", name, outage.cause.message, outage.cause.hint));
-  }
-  for (const Error& problem : table.outcome.problems) PrintError(Within(name, problem).error());
-  for (const Check& check : table.outcome.checks) {
-    if (check.status == Check::Status::kPassed) continue;
-    const std::string text = Format("{}: check `{}`: {}", name, check.name, check.detail);
-    if (check.status == Check::Status::kFailed) {
-      Say(Styled(Style::kRed, "failed: ") + Printable(text));
-    } else {
-      Warn(text + (check.status == Check::Status::kAccepted ? "; accepted" : ""));
-    }
-    for (const std::string& row : check.samples) Say("    " + Printable(Abbreviate(row, 500)));
-  }
-  if (table.error) PrintError(Within(name, *table.error).error());
-}
 
 void PrintPlan(const RunReport& report) {
   TextTable plan({{"table"}, {"would"}, {"because"}});
   for (const TableReport& table : report.tables) {
     const step::Work& work = table.outcome.work;
-    plan.AddRow({table.name.ToString(),
-                 std::string(work.action == step::Action::kNone ? "stay" : NameOf(work.action)),
-                 work.reason.empty() ? "it is up to date" : work.reason});
+    plan.AddRow(
+        {table.name.ToString(),
+         std::string(work.action == step::Action::kNone ? "stay" : operations::NameOf(work.action)),
+         work.reason.empty() ? "it is up to date" : work.reason});
   }
   PrintLine(plan.Render());
 }
@@ -112,6 +29,7 @@ void PrintPlan(const RunReport& report) {
 Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   options.now = common.now;
+  options.wait = common.wait;
   ProgressDisplay display(session->engine());
   const RunReport report =
       PODIUM_TRY(operations::Run(*session, options, display, operations::ResumeErasure));
@@ -123,41 +41,46 @@ Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
     if (!announced) Warn(announced.error().message);
   }
   if (common.json) {
-    PrintLine(Json::Object({{"run_id", report.id},
+    PrintJson(Json::Object({{"run_id", report.id},
                             {"now", FormatInstant(report.now)},
                             {"dry_run", options.dry_run},
                             {"seconds", Seconds(report.duration)},
                             {"spark_start_seconds", report.executor_start.transform(Seconds)},
-                            {"tables", Json::List(report.tables, operations::TableReportJson)}})
-                  .text());
+                            {"tables", Json::List(report.tables, operations::TableReportJson)}}));
   } else if (options.dry_run) {
     PrintPlan(report);
   }
   return report.Failure().transform(ExitCodeFor).value_or(0);
 }
 
+Result<int> Run(const Common& common, const operations::RunOptions& options) {
+  Result<int> code = RunAndReport(common, options);
+  if (options.dry_run) return code;
+  if (code) return SyncOnlineStore(common, *code);
+  RaiseAlert(common.where, operations::Task::kRun, code.error());
+  return code;
+}
+
 }  // namespace
 
-void PrintOutcome(const RunReport& report) {
-  Say(Summary(report));
-  for (const TableReport& table : report.tables) PrintNotes(table);
-  Say("");
-  for (const std::string& warning : report.warnings) Warn(warning);
-  for (const TableReport& table : report.tables) PrintTrouble(table);
-  if (!report.Failure())
-    Say(Styled(Style::kGreen, Format("Done in {:.2f}s", Seconds(report.duration))));
-}
-
-void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error) {
-  const Result<void> announced = operations::AnnounceFailure(where, task, error);
-  if (!announced) Warn(announced.error().message);
-}
-
-Result<int> Run(const Common& common, operations::RunOptions options) {
-  const bool is_real = !options.dry_run;
-  Result<int> code = RunAndReport(common, std::move(options));
-  if (!code && is_real) RaiseAlert(common.where, operations::Task::kRun, code.error());
-  return code;
+Command RunCommand(Common& common) {
+  const auto given = std::make_shared<operations::RunOptions>();
+  return {"run",
+          "Bring every table up to date",
+          [&common, given] { return Run(common, *given); },
+          {common.JsonOption(),
+           common.NowOption("The run's clock, as in 2026-05-01T12:00:00Z"),
+           {"-s,--select TABLE",
+            &given->select,
+            "Only this table or layer; +TABLE adds its upstream, TABLE+ its downstream",
+            {.splits_at_commas = true}},
+           {"--full-refresh", &given->full_refresh, "Rebuild silver and gold from bronze"},
+           {"--dry-run", &given->dry_run, "Show the plan and write nothing"},
+           {"--resume", &given->resume, "Let tables that were rolled back catch up"},
+           {"--accept TABLE", &given->accept, "Publish this table once although its checks fail"},
+           {"--mark-read FILE", &given->mark_read, "Record a file as read without loading it"},
+           common.WaitOption(),
+           Common::EngineOption(given->engine)}};
 }
 
 }  // namespace podium::cli

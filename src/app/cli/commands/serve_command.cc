@@ -1,5 +1,3 @@
-#include "app/cli/commands/serve_command.h"
-
 #include <unistd.h>
 
 #include <csignal>
@@ -7,17 +5,30 @@
 #include <filesystem>
 #include <thread>
 
-#include "app/cli/output/run_report.h"
+#include "app/cli/follow_up.h"
 #include "app/cli/output/terminal.h"
 #include "app/init/starter.h"
 #include "app/server/service.h"
 #include "app/server/token.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "io/storage/scratch_folder.h"
 #include "project/yaml/byte_size.h"
 
 namespace podium::cli {
 namespace {
+
+struct ServeArguments {
+  std::string host = "127.0.0.1";
+  int port = 8080;
+  std::string interval;  ///< Empty for the default, which is shorter in a demo.
+  bool read_only = false;
+  bool is_open = false;
+  bool demo = false;
+  std::string sql_time = "30s";
+  std::string sql_memory = "1GB";
+  int64_t sql_rows = 100'000;
+};
 
 /// Less than the 30 seconds that Kubernetes gives.
 constexpr int kSecondsToStop = 25;
@@ -88,15 +99,7 @@ void ShowConsoleLink(const server::Service& service) {
   }
 }
 
-}  // namespace
-
-Result<int> PrintToken(const Common& common) {
-  PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
-  return 0;
-}
-
-Result<int> Serve(const Common& common, const ServeArguments& arguments,
-                  const std::string& version) {
+Result<int> Serve(const Common& common, const ServeArguments& arguments) {
   const std::string usual_interval = arguments.demo ? "5s" : "1m";
   const Micros interval = PODIUM_TRY(
       DurationOf("--interval", arguments.interval.empty() ? usual_interval : arguments.interval));
@@ -108,7 +111,7 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments,
                           .interval = interval,
                           .now = common.now,
                           .read_only = arguments.read_only,
-                          .version = version,
+                          .version = std::string(Version()),
                           .sql_limits = sql_limits};
   std::error_code ignored;
   const storage::ScratchFolder scratch(std::filesystem::temp_directory_path(ignored));
@@ -138,6 +141,40 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments,
   Say("stopping");
   service.reset();
   return 0;
+}
+
+}  // namespace
+
+Command ServeCommand(Common& common) {
+  const auto given = std::make_shared<ServeArguments>();
+  return {"serve",
+          "Collect events, keep the lake up to date, and serve features",
+          [&common, given] { return Serve(common, *given); },
+          {{"--host ADDRESS", &given->host, "The address to listen on"},
+           {"--port", &given->port, "0 picks a free one", {.range = {{0, 65535}}}},
+           {"--interval DURATION", &given->interval,
+            "How often to bring the tables up to date; 1m by default"},
+           {"--open", &given->is_open,
+            "Need no token: anyone on this machine gets in. Never behind a proxy"},
+           {"--read-only", &given->read_only, "A replica: it collects and writes nothing"},
+           {"--demo",
+            &given->demo,
+            "Feed the sample shop with live traffic, and run every 5s",
+            {.excludes = "--read-only"}},
+           {"--sql-time DURATION", &given->sql_time, "The longest that a console query may run"},
+           {"--sql-memory SIZE", &given->sql_memory, "The most memory that it may take"},
+           {"--sql-rows",
+            &given->sql_rows,
+            "The most rows that it may give",
+            {.range = {{1, INT64_MAX}}}},
+           common.NowOption("Freeze the clock at this time")}};
+}
+
+Command TokenCommand(Common& common) {
+  return {"token", "Print the token that the server's clients send", [&common]() -> Result<int> {
+            PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
+            return 0;
+          }};
 }
 
 }  // namespace podium::cli

@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include "app/cli/commands.h"
-#include "app/cli/commands/history_commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
@@ -16,25 +15,51 @@ namespace {
 
 using query::Moment;
 
-Result<ResultFormat> FormatOf(const SqlArguments& arguments) {
-  ResultFormat format{arguments.format, arguments.escape_formulas};
-  if (format.name.empty()) {
-    format.name = arguments.out.empty() ? "table" : PODIUM_TRY(FormatOfFile(arguments.out));
-  }
-  return format;
-}
+/// Where rows go, and how.
+struct RowOutput {
+  ResultFormat format;  ///< With no name it follows the extension of `out`, or else is `table`.
+  std::string out;
 
-Result<void> WriteRows(sql::Engine& engine, const std::string& sql, const ResultFormat& format,
-                       const std::string& out) {
-  if (!out.empty()) {
-    const int64_t rows = PODIUM_TRY(SaveResult(engine, sql, format, out));
-    Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(out)));
+  std::vector<Option> Options() {
+    return {{"--format table|csv|jsonl|parquet", &format.name,
+             "table by default, or as the extension of --out says"},
+            {"-o,--out FILE", &out, "Write to this file"},
+            {"--escape-formulas", &format.escape_formulas,
+             "In CSV, put ' before text that a spreadsheet would run"}};
+  }
+
+  Result<void> SettleFormat() {
+    if (format.name.empty()) format.name = out.empty() ? "table" : PODIUM_TRY(FormatOfFile(out));
     return {};
   }
-  const int64_t rows = PODIUM_TRY(PrintResult(engine, sql, format));
-  if (format.name == "table" && StdoutIsTerminal()) Say(Styled(Style::kDim, Counted(rows, "row")));
-  return {};
-}
+
+  Result<void> Write(sql::Engine& engine, const std::string& query) const {
+    if (!out.empty()) {
+      const int64_t rows = PODIUM_TRY(SaveResult(engine, query, format, out));
+      Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(out)));
+      return {};
+    }
+    const int64_t rows = PODIUM_TRY(PrintResult(engine, query, format));
+    if (format.name == "table" && StdoutIsTerminal())
+      Say(Styled(Style::kDim, Counted(rows, "row")));
+    return {};
+  }
+};
+
+struct SqlArguments {
+  std::string query;
+  RowOutput output;
+  bool stats = false;
+  std::string as_of;
+  std::string max_scan;  ///< Empty leaves the project's.
+};
+
+struct ChangesArguments {
+  std::string table;
+  std::string from;  ///< A snapshot or a time, as `to` is. Either may be empty.
+  std::string to;
+  RowOutput output;
+};
 
 Result<operations::QueryOptions> OptionsOf(const SqlArguments& arguments) {
   operations::QueryOptions options;
@@ -68,30 +93,27 @@ void PrintStats(const query::ScanStats& stats) {
   }
 }
 
-}  // namespace
-
 Result<int> Sql(const Common& common, SqlArguments arguments) {
   if (arguments.query == "-") arguments.query = PODIUM_TRY(storage::ReadFile("/dev/stdin"));
   if (!IsPlainText(arguments.query)) {
     return Fail(Code::kUsage, "the query is not UTF-8 text", "save it as UTF-8");
   }
-  const ResultFormat format = PODIUM_TRY(FormatOf(arguments));
+  PODIUM_TRY(arguments.output.SettleFormat());
   const operations::QueryOptions options = PODIUM_TRY(OptionsOf(arguments));
 
   const auto session = PODIUM_TRY(operations::Session::Open(common.where));
   PODIUM_TRY(session->MakeContext(common.now.value_or(WallClock())));
   const operations::PreparedQuery prepared =
       PODIUM_TRY(operations::PrepareQuery(*session, arguments.query, options));
-  PODIUM_TRY(WriteRows(session->engine(), prepared.sql, format, arguments.out));
+  PODIUM_TRY(arguments.output.Write(session->engine(), prepared.sql));
   if (!arguments.stats) return 0;
   PODIUM_TRY(FlushStdout());
   common.json ? Say(prepared.stats.ToJson().text()) : PrintStats(prepared.stats);
   return 0;
 }
 
-Result<int> Changes(const Common& common, const ChangesArguments& arguments,
-                    const SqlArguments& output) {
-  const ResultFormat format = PODIUM_TRY(FormatOf(output));
+Result<int> Changes(const Common& common, ChangesArguments arguments) {
+  PODIUM_TRY(arguments.output.SettleFormat());
   std::optional<Moment> from;
   if (!arguments.from.empty()) from = PODIUM_TRY(Moment::Parse(arguments.from));
   const Moment to = arguments.to.empty() ? Moment() : PODIUM_TRY(Moment::Parse(arguments.to));
@@ -100,8 +122,35 @@ Result<int> Changes(const Common& common, const ChangesArguments& arguments,
   const lake::TablePtr table =
       PODIUM_TRY(session->lake().Get(PODIUM_TRY(session->ResolveName(arguments.table))));
   const std::string sql = PODIUM_TRY(query::ChangesQuery(*table, from, to));
-  PODIUM_TRY(WriteRows(session->engine(), sql, format, output.out));
+  PODIUM_TRY(arguments.output.Write(session->engine(), sql));
   return 0;
+}
+
+}  // namespace
+
+Command SqlCommand(Common& common) {
+  const auto given = std::make_shared<SqlArguments>();
+  std::vector<Option> options = {
+      {"QUERY", &given->query, "The query, or - to read it from standard input"},
+      {"--stats", &given->stats, "Report the files and bytes scanned, and their cost"},
+      {"--json", &common.json, "Give that report as JSON", {.needs = "--stats"}},
+      {"--max-scan SIZE", &given->max_scan, "Refuse to scan more than this, or `none`"},
+      {"--as-of WHEN", &given->as_of, "Read the tables as they were at a time or snapshot"},
+      common.NowOption("What now() gives")};
+  options.insert_range(options.begin(), given->output.Options());
+  return {"sql", "Query the lake in DuckDB's SQL", [&common, given] { return Sql(common, *given); },
+          options};
+}
+
+Command ChangesCommand(Common& common) {
+  const auto given = std::make_shared<ChangesArguments>();
+  std::vector<Option> options = {
+      {"TABLE", &given->table},
+      {"[FROM]", &given->from, "A snapshot or time; before the last change by default"},
+      {"[TO]", &given->to, "A snapshot or time; the present by default"}};
+  options.append_range(given->output.Options());
+  return {"changes", "List the rows that differ between two snapshots",
+          [&common, given] { return Changes(common, *given); }, options};
 }
 
 }  // namespace podium::cli

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "operations/reports/report_json.h"
+#include "operations/reports/history.h"
+#include "operations/reports/table_facts.h"
 
 namespace podium::cli {
 namespace {
@@ -55,8 +55,6 @@ void PrintDescription(const TableFacts& table) {
   fact("metadata", table.metadata_location);
 }
 
-}  // namespace
-
 Result<int> Tables(const Common& common, bool all) {
   const auto session = PODIUM_TRY(OpenForReport(common));
   std::vector<TableFacts> tables;
@@ -74,7 +72,7 @@ Result<int> Tables(const Common& common, bool all) {
     }
   }
   if (common.json) {
-    PrintLine(Json::List(tables, operations::SummaryJson).text());
+    PrintJson(Json::List(tables, operations::SummaryJson));
     return code;
   }
   if (tables.empty()) {
@@ -101,7 +99,7 @@ Result<int> Describe(const Common& common, const std::string& table) {
   const auto session = PODIUM_TRY(OpenForReport(common));
   const TableFacts facts =
       PODIUM_TRY(operations::Inspect(*session, PODIUM_TRY(session->ResolveName(table))));
-  common.json ? PrintLine(operations::DescriptionJson(facts).text()) : PrintDescription(facts);
+  common.json ? PrintJson(operations::DescriptionJson(facts)) : PrintDescription(facts);
   return 0;
 }
 
@@ -114,7 +112,7 @@ Result<int> History(const Common& common, const std::string& table) {
   const lake::TablePtr stored = PODIUM_TRY(session->lake().Get(name));
   const std::vector<operations::HistoryEntry> entries = operations::HistoryOf(stored->metadata());
   if (common.json) {
-    PrintLine(operations::HistoryJson(entries).text());
+    PrintJson(operations::HistoryJson(entries));
     return 0;
   }
   TextTable list({{"snapshot", kRight},
@@ -131,6 +129,32 @@ Result<int> History(const Common& common, const std::string& table) {
   }
   PrintLine(list.Render());
   return 0;
+}
+
+}  // namespace
+
+Command TablesCommand(Common& common) {
+  const auto all = std::make_shared<bool>();
+  return {"tables",
+          "List the lake's tables",
+          [&common, all] { return Tables(common, *all); },
+          {common.JsonOption(), {"--all", all.get(), "Include Podium's own bookkeeping tables"}}};
+}
+
+Command DescribeCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  return {"describe",
+          "Show a table's columns and storage",
+          [&common, table] { return Describe(common, *table); },
+          {common.JsonOption(), {"TABLE", table.get()}}};
+}
+
+Command HistoryCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  return {"history",
+          "List a table's snapshots",
+          [&common, table] { return History(common, *table); },
+          {common.JsonOption(), {"TABLE", table.get()}}};
 }
 
 }  // namespace podium::cli

@@ -1,6 +1,5 @@
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "operations/reports/trace.h"
 
@@ -9,12 +8,6 @@ namespace {
 
 constexpr size_t kMostRecordsShown = 50;
 constexpr size_t kLongestRecordShown = 2000;
-
-std::vector<std::string> Names(const operations::TableSet& tables) {
-  std::vector<std::string> names;
-  for (const lake::TableName& table : tables) names.push_back(table.ToString());
-  return names;
-}
 
 Json RecordJson(const silver::TracedRecord& record) {
   return Json::Object({{"source_file", record.file},
@@ -52,11 +45,9 @@ void PrintTrace(const operations::Trace& trace) {
   PrintSection("In the table",
                trace.rows.empty() ? std::vector<std::string>{"no row"} : trace.rows);
   PrintSection("Identity links of its device", trace.links);
-  PrintSection("Made from", Names(trace.upstream));
-  PrintSection("Used by", Names(trace.downstream));
+  PrintSection("Made from", project::NamesOf(trace.upstream));
+  PrintSection("Used by", project::NamesOf(trace.downstream));
 }
-
-}  // namespace
 
 Result<int> Trace(const Common& common, const std::string& table,
                   const std::vector<std::string>& key) {
@@ -72,16 +63,28 @@ Result<int> Trace(const Common& common, const std::string& table,
     PrintTrace(trace);
     return 0;
   }
-  PrintLine(Json::Object({{"table", trace.table.ToString()},
+  PrintJson(Json::Object({{"table", trace.table.ToString()},
                           {"key_columns", Json::Texts(trace.key_columns)},
                           {"key", Json::Texts(trace.key)},
                           {"records", Json::List(trace.records, RecordJson)},
                           {"rows", Json::List(trace.rows, Json::Raw)},
                           {"links", Json::List(trace.links, Json::Raw)},
-                          {"upstream", Json::Texts(Names(trace.upstream))},
-                          {"downstream", Json::Texts(Names(trace.downstream))}})
-                .text());
+                          {"upstream", Json::Texts(project::NamesOf(trace.upstream))},
+                          {"downstream", Json::Texts(project::NamesOf(trace.downstream))}}));
   return 0;
+}
+
+}  // namespace
+
+Command TraceCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  const auto key = std::make_shared<std::vector<std::string>>();
+  return {"trace",
+          "Show what was sent for a key, and what became of it",
+          [&common, table, key] { return Trace(common, *table, *key); },
+          {common.JsonOption(),
+           {"TABLE", table.get()},
+           {"KEY", key.get(), "A value for each key column"}}};
 }
 
 }  // namespace podium::cli

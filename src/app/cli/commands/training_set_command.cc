@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
@@ -15,11 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct TrainingSetArguments {
+  std::string labels;  ///< A file, or else a table.
+  features::TrainingOptions options;
+  std::vector<std::string> entities;  ///< Each is GROUP=COLUMN.
+  std::string out;
+  std::string engine = operations::kEmbeddedEngine;
+};
+
 Result<features::TrainingOptions> TrainingOptionsOf(const TrainingSetArguments& arguments) {
-  features::TrainingOptions options{.time_column = arguments.time_column,
-                                    .groups = arguments.groups,
-                                    .known_at = arguments.known_at,
-                                    .allow_unversioned = arguments.allow_unversioned};
+  features::TrainingOptions options = arguments.options;
   for (const std::string& entity : arguments.entities) {
     const size_t equals = entity.find('=');
     if (equals == std::string::npos) {
@@ -58,12 +63,10 @@ Result<int64_t> SaveFolder(const step::Context& context, const operations::Execu
   return context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query));
 }
 
-}  // namespace
-
-Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments,
-                        const std::string& engine) {
+Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments) {
   const features::TrainingOptions options = PODIUM_TRY(TrainingOptionsOf(arguments));
-  const operations::ExecutorBackend& backend = *operations::ExecutorBackends().Find(engine);
+  const operations::ExecutorBackend& backend =
+      *operations::ExecutorBackends().Find(arguments.engine);
   const bool to_folder = backend.write_folder && arguments.out.ends_with('/');
   ResultFormat format{to_folder ? "parquet" : PODIUM_TRY(FormatOfFile(arguments.out))};
   if (std::error_code ignored; fs::equivalent(arguments.labels, arguments.out, ignored)) {
@@ -89,6 +92,33 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
   Say(Format("Wrote {} to {}", Counted(rows, "row"), Printable(arguments.out)));
   for (const std::string& note : set.notes) Say(Styled(Style::kDim, Printable(note)));
   return 0;
+}
+
+}  // namespace
+
+Command TrainingSetCommand(Common& common) {
+  const auto given = std::make_shared<TrainingSetArguments>();
+  features::TrainingOptions& options = given->options;
+  const Option::Rules required{.is_required = true};
+  return {"training-set",
+          "Join labels to features as of each label's time",
+          [&common, given] { return TrainingSet(common, *given); },
+          {{"LABELS FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
+           {"--time COLUMN", &options.time_column, "The labels' time column", required},
+           {"--features GROUPS",
+            &options.groups,
+            "The feature groups, as in user,item",
+            {.is_required = true, .splits_at_commas = true}},
+           {"-o,--out FILE", &given->out, "A .csv, .jsonl or .parquet file; on Spark also FOLDER/",
+            required},
+           {"--entity GROUP=COLUMN", &given->entities,
+            "The labels' column that holds a group's entity"},
+           {"--known-at", &options.known_at,
+            "Leave out events that had not been received at the label's time"},
+           {"--allow-unversioned", &options.allow_unversioned,
+            "Accept today's values from tables that keep no history"},
+           common.NowOption("What now() gives in a view"),
+           Common::EngineOption(given->engine)}};
 }
 
 }  // namespace podium::cli

@@ -1,9 +1,7 @@
-#include "app/cli/commands/upkeep_commands.h"
-
+#include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "operations/run/upkeep.h"
 
@@ -112,43 +110,52 @@ void PrintVacuumed(const std::vector<Vacuumed>& tables, bool applied) {
   }
 }
 
-}  // namespace
-
-Result<Micros> DurationOption(std::string_view option, const std::string& text) {
-  if (text == "0") return 0;
-  if (const std::optional<Micros> duration = ParseDuration(text)) return *duration;
-  return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
-              "write it as 90s, 10m or 7d");
-}
-
-Result<int> Optimize(const Common& common, const UpkeepArguments& arguments) {
-  const Micros wait = PODIUM_TRY(DurationOption("--wait", arguments.wait));
+Result<int> Optimize(const Common& common, const std::string& table) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
-  const auto tables = PODIUM_TRY(operations::Optimize(*session, arguments.table, wait, display));
+  const auto tables = PODIUM_TRY(operations::Optimize(*session, table, common.wait, display));
   if (common.json) {
-    PrintLine(Json::Object({{"tables", Json::List(tables, OptimizedJson)}}).text());
+    PrintJson(Json::Object({{"tables", Json::List(tables, OptimizedJson)}}));
   } else {
     PrintOptimized(tables);
   }
   return ReportErrors(tables);
 }
 
-Result<int> Vacuum(const Common& common, const UpkeepArguments& arguments) {
-  const Micros wait = PODIUM_TRY(DurationOption("--wait", arguments.wait));
-  const upkeep::VacuumOptions options{PODIUM_TRY(DurationOption("--retain", arguments.retain)),
-                                      arguments.yes};
+Result<int> Vacuum(const Common& common, const std::string& retain, bool apply) {
+  const upkeep::VacuumOptions options{PODIUM_TRY(DurationOption("--retain", retain)), apply};
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
-  const auto tables = PODIUM_TRY(operations::Vacuum(*session, options, wait, display));
+  const auto tables = PODIUM_TRY(operations::Vacuum(*session, options, common.wait, display));
   if (common.json) {
-    PrintLine(
-        Json::Object({{"applied", options.apply}, {"tables", Json::List(tables, VacuumedJson)}})
-            .text());
+    PrintJson(
+        Json::Object({{"applied", options.apply}, {"tables", Json::List(tables, VacuumedJson)}}));
   } else {
     PrintVacuumed(tables, options.apply);
   }
   return ReportErrors(tables);
+}
+
+}  // namespace
+
+Command OptimizeCommand(Common& common) {
+  const auto table = std::make_shared<std::string>();
+  return {"optimize",
+          "Pack, sort and fold deletes into tables' files",
+          [&common, table] { return Optimize(common, *table); },
+          {common.JsonOption(), {"[TABLE]", table.get(), "Only this table"}, common.WaitOption()}};
+}
+
+Command VacuumCommand(Common& common) {
+  const auto retain = std::make_shared<std::string>("7d");
+  const auto yes = std::make_shared<bool>();
+  return {"vacuum",
+          "Remove old snapshots, old rows and unused files",
+          [&common, retain, yes] { return Vacuum(common, *retain, *yes); },
+          {common.JsonOption(),
+           {"--retain DURATION", retain.get(), "How far back time travel must go on working"},
+           {"-y,--yes", yes.get(), "Do it; without this it only shows what would go"},
+           common.WaitOption()}};
 }
 
 }  // namespace podium::cli

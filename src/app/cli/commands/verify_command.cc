@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "app/cli/commands.h"
+#include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "serving/sync/audit.h"
 
@@ -39,8 +38,6 @@ void PrintFindings(const std::vector<Finding>& findings) {
   }
 }
 
-}  // namespace
-
 Result<int> Verify(const Common& common) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
@@ -49,8 +46,7 @@ Result<int> Verify(const Common& common) {
   const auto broken = std::ranges::count(findings, Finding::Status::kBroken, &Finding::status);
   const auto untested = std::ranges::count(findings, Finding::Status::kNotTested, &Finding::status);
   if (common.json) {
-    PrintLine(Json::Object({{"ok", broken == 0}, {"findings", Json::List(findings, FindingJson)}})
-                  .text());
+    PrintJson(Json::Object({{"ok", broken == 0}, {"findings", Json::List(findings, FindingJson)}}));
   } else {
     PrintFindings(findings);
   }
@@ -61,6 +57,16 @@ Result<int> Verify(const Common& common) {
   }
   if (untested > 0) Warn(Counted(untested, "table") + " could not be compared with a rebuild");
   return 0;
+}
+
+}  // namespace
+
+Command VerifyCommand(Common& common) {
+  return {"verify",
+          "Test the guarantees on this lake, changing nothing",
+          [&common] { return Verify(common); },
+          {common.JsonOption(),
+           common.NowOption("The clock to rebuild with; the last run's by default")}};
 }
 
 }  // namespace podium::cli

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "base/result.h"
 
 namespace podium::cli {
@@ -22,6 +23,7 @@ std::string Printable(std::string_view text);
 
 void Print(std::string_view data);
 void PrintLine(std::string_view data);
+inline void PrintJson(const Json& json) { PrintLine(json.text()); }
 
 /// A line on stderr, as it is.
 void Say(std::string_view line);

@@ -2,9 +2,8 @@
 #include "app/console/answers/rows.h"
 #include "base/text.h"
 #include "operations/reports/health.h"
-#include "operations/reports/health_json.h"
 #include "operations/reports/lineage_json.h"
-#include "operations/reports/report_json.h"
+#include "operations/reports/table_facts.h"
 
 namespace podium::console {
 namespace {

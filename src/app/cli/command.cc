@@ -1,0 +1,42 @@
+#include "app/cli/command.h"
+
+#include "base/text.h"
+#include "operations/run/executors.h"
+
+namespace podium::cli {
+
+std::string Option::Names() const {
+  return usage.starts_with('[') ? usage.substr(1, usage.find(']') - 1) : Split(usage, " ").front();
+}
+
+std::string Option::Value() const { return usage.contains(' ') ? Split(usage, " ").back() : ""; }
+
+std::vector<Option> Common::ProjectOptions() {
+  return {{"-C DIR", &where.folder, "The project's folder"},
+          {"--env NAME", &where.environment,
+           "Use separate silver and gold tables over the same bronze"}};
+}
+
+Option Common::EngineOption(std::string& engine) {
+  return {"--engine " + Join(operations::ExecutorBackends().Names(), "|"), &engine,
+          "What works on the rows; podium.yaml has its settings"};
+}
+
+Result<void> Common::Parse() {
+  now = ParseIsoInstant(now_text_);
+  if (!now && !now_text_.empty()) {
+    return Fail(Code::kUsage, Format("--now: `{}` is not a time", now_text_),
+                "write it as 2026-05-01T12:00:00Z");
+  }
+  wait = PODIUM_TRY(DurationOption("--wait", wait_text_));
+  return {};
+}
+
+Result<Micros> DurationOption(std::string_view option, const std::string& text) {
+  if (text == "0") return 0;
+  if (const std::optional<Micros> duration = ParseDuration(text)) return *duration;
+  return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
+              "write it as 90s, 10m or 7d");
+}
+
+}  // namespace podium::cli

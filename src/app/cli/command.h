@@ -1,0 +1,84 @@
+#pragma once
+
+// What a command declares. To add one, write a function in commands/ that gives its `Command`, and
+// name that function in command_list.cc. Its help and its completion follow from the declaration.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "operations/run/session.h"
+
+namespace podium::cli {
+
+/// An option or a positional argument.
+struct Option {
+  struct Rules {
+    bool is_required =
+        false;  ///< Of an option. A positional argument is, unless it is in brackets.
+    bool splits_at_commas = false;
+    std::string needs;  ///< These two name an option that is declared earlier.
+    std::string excludes;
+    std::optional<std::pair<int64_t, int64_t>> range;
+  };
+
+  /// As in a manual: `--all`, `-o,--out FILE`, `--format csv|jsonl`, `TABLE` or `[TABLE]`.
+  std::string usage;
+  /// Where its value goes. What is there beforehand is the default.
+  std::variant<bool*, int*, int64_t*, uint64_t*, std::string*, std::vector<std::string>*> target;
+  std::string help;
+  Rules rules;
+
+  [[nodiscard]] bool IsPositional() const { return !usage.starts_with('-'); }
+  /// `-o,--out` or `TABLE`.
+  [[nodiscard]] std::string Names() const;
+  /// What follows the names in `usage`; empty if nothing does.
+  [[nodiscard]] std::string Value() const;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::function<Result<int>()> run;  ///< Gives the exit code, or an error to print.
+  std::vector<Option> options;
+  bool has_project = true;  ///< Whether it takes `-C` and `--env`.
+};
+
+/// The options that several commands take, and their values.
+class Common {
+ public:
+  std::vector<Option> ProjectOptions();
+  Option JsonOption() { return {"--json", &json, "Print the report as JSON"}; }
+  Option NowOption(std::string help) { return {"--now TIME", &now_text_, std::move(help)}; }
+  Option WaitOption() {
+    return {"--wait DURATION", &wait_text_, "How long to wait for a run to end"};
+  }
+  static Option EngineOption(std::string& engine);
+
+  /// Sets `now` and `wait` from what was typed.
+  Result<void> Parse();
+
+  operations::Where where;
+  bool json = false;
+  std::optional<Micros> now;
+  Micros wait = 0;
+
+ private:
+  std::string now_text_;
+  std::string wait_text_ = "10m";
+};
+
+/// An option's value, such as `90s`, `7d` or `0`.
+Result<Micros> DurationOption(std::string_view option, const std::string& text);
+
+/// Every command, in the order of the help. `common` must outlive them.
+std::vector<Command> AllCommands(Common& common);
+
+/// Parses the command line, runs the command and gives the exit code.
+int Main(int argc, char** argv);
+
+}  // namespace podium::cli

@@ -1,0 +1,37 @@
+// The commands that print a file of share/, for a shell or an editor.
+
+#include <algorithm>
+
+#include "app/cli/command.h"
+#include "app/cli/output/terminal.h"
+#include "app/cli/shared_files.h"
+
+namespace podium::cli {
+namespace {
+
+Result<int> PrintSharedFile(std::string_view path) {
+  const auto found = std::ranges::find(SharedFiles(), path, &EmbeddedFile::path);
+  PODIUM_CHECK(found != SharedFiles().end());
+  Print(found->text);
+  return 0;
+}
+
+}  // namespace
+
+Command CompletionsCommand(Common& /*common*/) {
+  const auto shell = std::make_shared<std::string>();
+  return {.name = "completions",
+          .summary = "Print a shell's completion script",
+          .run = [shell] { return PrintSharedFile("completions/podium." + *shell); },
+          .options = {{"SHELL bash|zsh|fish", shell.get()}},
+          .has_project = false};
+}
+
+Command SchemaCommand(Common& /*common*/) {
+  return {.name = "schema",
+          .summary = "Print the JSON Schema of podium.yaml",
+          .run = [] { return PrintSharedFile("podium.schema.json"); },
+          .has_project = false};
+}
+
+}  // namespace podium::cli
