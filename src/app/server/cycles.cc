@@ -14,7 +14,7 @@
 #include "stages/bronze/table.h"
 #include "stages/step/outside_tables.h"
 #include "tables/iceberg/table_name.h"
-#include "tables/lake/locks/server_clock.h"
+#include "tables/lake/locks/turn_flags.h"
 
 namespace podium::server {
 namespace {

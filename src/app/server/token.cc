@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "io/storage/descriptor.h"
 #include "io/storage/disk.h"
-#include "io/storage/private_file.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::server {

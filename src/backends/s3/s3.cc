@@ -16,7 +16,6 @@
 #include <fstream>
 #include <spanstream>
 #include <sstream>
-#include <tuple>
 
 #include "backends/s3/sdk.h"
 #include "base/backoff.h"
@@ -247,17 +246,6 @@ Result<bool> S3::PutIf(const std::string& location, std::string_view bytes,
   if (requests > 1 || MayPassLater(put.GetError())) failure.error().code = Code::kOutcomeUnknown;
   if (StatusOf(put.GetError()) == 501) failure.error().code = Code::kUnsupported;
   return failure;
-}
-
-Result<void> S3::CheckConditionalPuts(const std::string& probe) {
-  PODIUM_TRY(Put(probe, "probe"));
-  Result<bool> written = PutIf(probe, "probe", "");
-  if (written == false) written = PutIf(probe, "probe", "\"0123456789abcdef0123456789abcdef\"");
-  std::ignore = Remove(probe);
-  if (written == false) return {};
-  if (!written && written.error().code != Code::kUnsupported)
-    return std::unexpected(written.error());
-  return Fail(Code::kUnsupported, "this S3 server lacks conditional writes");
 }
 
 Result<void> S3::Upload(const std::string& local_path, const std::string& location) {

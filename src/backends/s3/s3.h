@@ -18,14 +18,9 @@ class S3 : public storage::ObjectService {
   Result<void> Upload(const std::string& local_path, const std::string& location) override;
   Result<bool> PutIf(const std::string& location, std::string_view bytes,
                      const std::string& version) override;
-  Result<void> CheckConditionalPuts(const std::string& probe) override;
   Result<void> Remove(const std::string& location) override;
   Result<storage::EngineAccess> AccessForEngine(const std::string& bucket) override;
   storage::HadoopAccess AccessForHadoop() override;
 };
 
 }  // namespace podium::s3
-
-namespace podium::storage::s3 {
-inline bool ParsePath(std::string_view location) { return IsRemote(location); }
-}  // namespace podium::storage::s3

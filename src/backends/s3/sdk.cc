@@ -1,19 +1,62 @@
 #include "backends/s3/sdk.h"
 
 #include <aws/core/Aws.h>
+#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/config/EndpointResolver.h>
 #include <aws/s3/S3Client.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <mutex>
 
-#include "backends/s3/s3_credentials.h"
 #include "base/text.h"
 
 namespace podium::s3 {
 namespace {
+
+using Clock = std::chrono::system_clock;
+
+constexpr Clock::duration kShortestPause = std::chrono::seconds(1);
+
+/// Credentials in a file have no end, but may be replaced.
+constexpr Clock::duration kLongestPause = std::chrono::minutes(5);
+
+/// A search that finds nothing can take seconds, so it gets this share of the time at most.
+constexpr int kPauseInSearches = 20;
+
+/// What AWS's default chain finds. Thread-safe, and usable once the AWS library has started.
+///
+/// Temporary credentials are looked up again when half of their life has passed, since DuckDB keeps
+/// the ones that a statement began with. A search that finds none is repeated after a pause, in
+/// which requests go on with the earlier credentials while those last, and then anonymously.
+class RenewedCredentials : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  Aws::Auth::AWSCredentials GetAWSCredentials() override {
+    const std::scoped_lock lock(mutex_);
+    const Clock::time_point start = Clock::now();
+    if (start < next_search_) return credentials_;
+
+    // A new chain, because its providers keep what they found until just before it ends.
+    const Aws::Auth::AWSCredentials found =
+        Aws::Auth::DefaultAWSCredentialsProviderChain().GetAWSCredentials();
+    if (!found.IsEmpty() || credentials_.IsExpired()) credentials_ = found;
+
+    const Clock::time_point now = Clock::now();
+    const Clock::duration pause =
+        credentials_.IsEmpty() ? (now - start) * kPauseInSearches
+                               : (credentials_.GetExpiration().UnderlyingTimestamp() - now) / 2;
+    next_search_ = now + std::clamp(pause, kShortestPause, kLongestPause);
+    return credentials_;
+  }
+
+ private:
+  std::mutex mutex_;
+  Aws::Auth::AWSCredentials credentials_;
+  Clock::time_point next_search_;
+};
 
 /// From the environment, else from the profile.
 std::string Setting(const char* variable, const char* profile_key) {

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "backends/s3/s3.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/storage/object_service.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/lake/types/types.h"
 
@@ -35,8 +35,7 @@ Result<void> RemoveStaged(storage::ObjectStore& store, const std::string& folder
     if (file.modified < before) PODIUM_TRY(store.Remove(file.location));
   }
   std::error_code ignored;
-  if (is_empty && !storage::s3::ParsePath(folder))
-    fs::remove_all(store.EnginePath(folder), ignored);
+  if (is_empty && !storage::IsRemote(folder)) fs::remove_all(store.EnginePath(folder), ignored);
   return {};
 }
 
@@ -95,8 +94,8 @@ std::string ReadSql(std::span<const Part> parts, const std::vector<sql::Column>&
 
 Result<std::string> ScratchFor(const storage::ObjectStore& store, const std::string& folder) {
   std::error_code problem;
-  std::string path = storage::s3::ParsePath(folder) ? fs::temp_directory_path(problem).string()
-                                                    : store.EnginePath(folder);
+  std::string path = storage::IsRemote(folder) ? fs::temp_directory_path(problem).string()
+                                               : store.EnginePath(folder);
   if (!problem) fs::create_directories(path, problem);
   if (!problem) return path;
   return Fail(Code::kIo, Format("cannot create {}: {}", path, problem.message()));

@@ -108,14 +108,12 @@ Result<TaskResult> Run(const Task& task) {
   return result;
 }
 
-std::string Line(const std::string& bytes) {
-  return Format("{} {}", Version(), iceberg::ToHex(bytes));
-}
+std::string Line(const std::string& bytes) { return Format("{} {}", Version(), ToHex(bytes)); }
 
 /// Nothing unless this version wrote the line.
 std::optional<std::string> BytesIn(std::string_view line) {
   if (!line.starts_with(Format("{} ", Version()))) return {};
-  return iceberg::FromHex(line.substr(Version().size() + 1));
+  return FromHex(line.substr(Version().size() + 1));
 }
 
 }  // namespace

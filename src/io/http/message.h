@@ -40,8 +40,6 @@ struct Response {
   static Response Error(int status, std::string_view code, std::string_view message);
 };
 
-std::string PercentDecode(std::string_view text);
-
 /// Takes a time that tells nothing of where the two differ, or of their lengths.
 bool SecretsMatch(std::string_view left, std::string_view right);
 

@@ -90,13 +90,18 @@ Result<void> CheckFile(const std::string& local_path) {
   return Damaged(local_path);
 }
 
+Result<void> CheckBytes(std::string_view location, std::string_view bytes) {
+  const std::string_view expected = ChecksumInName(location);
+  if (expected.empty() || ChecksumOfBytes(bytes) == expected) return {};
+  return Damaged(location);
+}
+
 Result<std::string> ReadChecked(ObjectStore& store, const std::string& location) {
   Result<std::string> bytes = store.Read(location);
-  const std::string_view expected = ChecksumInName(location);
   if (!bytes && bytes.error().code == Code::kNotFound && bytes.error().hint.empty()) {
     bytes.error().hint = kRestore;
   }
-  if (bytes && !expected.empty() && ChecksumOfBytes(*bytes) != expected) return Damaged(location);
+  if (bytes) PODIUM_TRY(CheckBytes(location, *bytes));
   return bytes;
 }
 

@@ -21,6 +21,7 @@ bool HasChecksum(std::string_view location);
 
 /// These give kCorrupt if the name has a checksum, and the bytes have another.
 Result<void> CheckFile(const std::string& local_path);
+Result<void> CheckBytes(std::string_view location, std::string_view bytes);
 Result<std::string> ReadChecked(ObjectStore& store, const std::string& location);
 
 }  // namespace podium::storage

@@ -6,6 +6,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 #include <system_error>
 
 #include "base/text.h"
@@ -60,6 +62,19 @@ Result<std::string> ReadFile(const std::string& path) {
     if (count > 0) bytes.append(block.data(), count);
   }
   return bytes;
+}
+
+Result<void> WritePrivateFile(const std::string& path, std::string_view bytes) {
+  std::string draft = path + ".XXXXXX";
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file.is_open()) return SystemError("write", path);
+  if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
+    const std::unexpected<Error> failure = SystemError("write", path);
+    unlink(draft.c_str());
+    return failure;
+  }
+  return Disk::Real().Sync(std::filesystem::path(path).parent_path());
 }
 
 std::unexpected<Error> SystemError(std::string_view action, std::string_view path) {

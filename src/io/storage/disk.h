@@ -34,6 +34,9 @@ class Disk {
 /// A whole local file. kNotFound if there is none.
 Result<std::string> ReadFile(const std::string& path);
 
+/// Replaces a small file atomically and durably. From its first byte, only its owner can read it.
+Result<void> WritePrivateFile(const std::string& path, std::string_view bytes);
+
 /// The error for a failed system call, from `errno`: "cannot ACTION PATH: cause".
 std::unexpected<Error> SystemError(std::string_view action, std::string_view path);
 

@@ -11,6 +11,11 @@
 
 namespace podium::storage {
 
+struct VersionedBytes {
+  std::string bytes;
+  std::string version;  ///< As in `StoredFile`.
+};
+
 /// What lets DuckDB read one bucket.
 struct EngineAccess {
   std::string extension;
@@ -54,13 +59,12 @@ class ObjectService {
   virtual Result<void> Put(const std::string& location, std::string_view bytes) = 0;
   virtual Result<void> Upload(const std::string& local_path, const std::string& location) = 0;
 
-  /// As `ObjectStore::WriteIf`.
+  /// Like `Put`, if the object still has `version`; with an empty one, if there is no object. Of
+  /// rival writers, one wins. False if the condition did not hold, which may be the work of this
+  /// very call: its first request landed, and the reply was lost. kUnsupported if the server knows
+  /// no conditions, and kOutcomeUnknown if the write may have landed.
   virtual Result<bool> PutIf(const std::string& location, std::string_view bytes,
                              const std::string& version) = 0;
-
-  /// kUnsupported if this server ignores or refuses the conditions of `PutIf`, which it may try on
-  /// a new object at `probe`.
-  virtual Result<void> CheckConditionalPuts(const std::string& probe) = 0;
 
   /// Succeeds if the object is already gone.
   virtual Result<void> Remove(const std::string& location) = 0;

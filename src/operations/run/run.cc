@@ -17,7 +17,7 @@
 #include "stages/bronze/files/source_files.h"
 #include "stages/bronze/stream_settings.h"
 #include "stages/step/published_views.h"
-#include "tables/lake/locks/server_clock.h"
+#include "tables/lake/locks/turn_flags.h"
 #include "tables/publish/publish.h"
 
 namespace podium::operations {

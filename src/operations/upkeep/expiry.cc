@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "stages/step/checkpoint.h"
-#include "tables/iceberg/gc_enabled.h"
+#include "tables/iceberg/metadata.h"
 
 namespace podium::upkeep {
 namespace {

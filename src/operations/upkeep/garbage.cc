@@ -10,8 +10,7 @@
 #include "base/text.h"
 #include "io/storage/local_store.h"
 #include "operations/upkeep/notes.h"
-#include "tables/catalog/rest_client/rest_catalog.h"
-#include "tables/iceberg/gc_enabled.h"
+#include "tables/iceberg/metadata.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/locks/reader_mark.h"
 #include "tables/lake/stored_keys.h"
@@ -125,10 +124,7 @@ Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& v
 
 Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
                          const iceberg::TableMetadata& table) {
-  const lake::Address& address = lake.address();
-  if (!iceberg::IsGcEnabled(table.properties)) return false;
-  if (!address.catalog.IsRest()) return true;
-  return catalog::RestCatalogAllowsGc(address.catalog, address.environment, lake.store(), name);
+  return iceberg::IsGcEnabled(table.properties) ? lake.AllowsGc(name) : false;
 }
 
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,

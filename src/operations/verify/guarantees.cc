@@ -8,7 +8,6 @@
 #include "stages/bronze/table.h"
 #include "stages/step/gates.h"
 #include "stages/step/inputs.h"
-#include "tables/lake/integrity/bucket_damage.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/stored_keys.h"
 
@@ -62,7 +61,6 @@ TestResult TestFilesOf(lake::Lake& lake, const lake::TableName& name) {
   if (!table->metadata().properties.contains(lake::kFormatVersionProperty)) return std::nullopt;
   const lake::Slices& files = PODIUM_TRY(table->contents())->live;
   PODIUM_TRY(lake::CheckForDamage(lake.store(), files));
-  PODIUM_TRY(lake::CheckBucketForDamage(lake.store(), files));
   return std::nullopt;
 }
 

@@ -6,7 +6,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "tables/iceberg/bounds.h"
-#include "tables/lake/integrity/bucket_damage.h"
+#include "tables/lake/integrity/damage.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -104,7 +104,7 @@ Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64
   std::erase_if(slices, [&](const lake::Slice& slice) {
     return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
   });
-  PODIUM_TRY(lake::CheckBucketForDamage(table.services().store, slices));
+  PODIUM_TRY(lake::CheckForDamage(table.services().store, slices));
   const std::string rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
   return batch ? PODIUM_SQL("(FROM {rows} WHERE _batch_id > {batch})", rows, *batch) : rows;
 }

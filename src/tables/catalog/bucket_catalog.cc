@@ -1,10 +1,8 @@
-#include "tables/catalog/bucket_catalog.h"
-
 #include "base/backoff.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/storage/object_service.h"
-#include "io/storage/open_store.h"
+#include "tables/catalog/sqlite_catalog.h"
 #include "tables/catalog/sqlite_connection.h"
 
 namespace podium::catalog {
@@ -12,16 +10,27 @@ namespace {
 
 constexpr int kMostAttempts = 20;
 
+/// Whether two writes to the object `probe` are refused, as their conditions demand.
+Result<bool> HonoursConditions(storage::ObjectService& service, const std::string& probe) {
+  PODIUM_TRY(service.Put(probe, "first"));
+  const std::string stale = PODIUM_TRY(service.Get(probe)).version;
+  PODIUM_TRY(service.Put(probe, "second"));
+  return !PODIUM_TRY(service.PutIf(probe, "third", "")) &&
+         !PODIUM_TRY(service.PutIf(probe, "third", stale));
+}
+
 /// A server that ignored the conditions would let one writer undo another's commit.
-Result<void> CheckServerKeepsConditions(const std::string& beside) {
-  storage::ObjectService* service = storage::ServiceOf(beside);
-  if (service == nullptr) return {};
-  Result<void> checked = service->CheckConditionalPuts(Format("{}.probe-{}", beside, RandomUuid()));
-  if (!checked && checked.error().code == Code::kUnsupported) {
-    checked.error().message += ", which a catalog in the bucket needs";
-    checked.error().hint = "set `catalog` to a PostgreSQL or Iceberg REST URL";
-  }
-  return checked;
+Result<void> CheckConditionalPuts(storage::ObjectService& service, const std::string& beside) {
+  const std::string probe = Format("{}.probe-{}", beside, RandomUuid());
+  const Result<bool> honours = HonoursConditions(service, probe);
+  std::ignore = service.Remove(probe);
+  if (honours == true) return {};
+  if (!honours && honours.error().code != Code::kUnsupported)
+    return std::unexpected(honours.error());
+  return Fail(Code::kUnsupported,
+              Format("this {} server lacks conditional writes, which a catalog in the bucket needs",
+                     service.names().title),
+              "set `catalog` to a PostgreSQL or Iceberg REST URL");
 }
 
 std::unexpected<Error> Unknown(Error cause) {
@@ -34,8 +43,7 @@ std::unexpected<Error> Unknown(Error cause) {
 class BucketFile : public Database {
  public:
   explicit BucketFile(std::string location)
-      : location_(std::move(location)),
-        store_(storage::OpenStore(location_.substr(0, location_.rfind('/')))) {}
+      : location_(std::move(location)), service_(*storage::ServiceOf(location_)) {}
 
   Result<void> Read(const Work& work) override {
     Copy copy = PODIUM_TRY(Fetch());
@@ -49,7 +57,7 @@ class BucketFile : public Database {
       PODIUM_TRY(work(copy.sql));
       const std::string number = PODIUM_TRY(RecordCommit(copy.sql, id));
       const Result<bool> written =
-          store_->WriteIf(location_, PODIUM_TRY(copy.sql.Image()), copy.version);
+          service_.PutIf(location_, PODIUM_TRY(copy.sql.Image()), copy.version);
       if (written && *written) return {};
       // Even a refusal may come from a proxy that passed the request on.
       const Result<std::optional<std::string>> winner = CommitAt(number);
@@ -71,7 +79,7 @@ class BucketFile : public Database {
   };
 
   [[nodiscard]] Result<Copy> Fetch() const {
-    Result<storage::VersionedBytes> object = store_->ReadVersioned(location_);
+    Result<storage::VersionedBytes> object = service_.Get(location_);
     if (!object && object.error().code == Code::kNotFound) object = storage::VersionedBytes();
     if (!object) return std::unexpected(object.error());
     return Copy{PODIUM_TRY(SqliteConnection::OpenImage(location_, object->bytes)), object->version};
@@ -80,7 +88,7 @@ class BucketFile : public Database {
   /// Gives the commit's number.
   Result<std::string> RecordCommit(SqliteConnection& sql, const std::string& id) const {
     if (PODIUM_TRY(sql.ColumnsOf("podium_commits")).empty()) {
-      PODIUM_TRY(CheckServerKeepsConditions(location_));
+      PODIUM_TRY(CheckConditionalPuts(service_, location_));
       PODIUM_TRY(sql.Run("CREATE TABLE podium_commits (number INTEGER PRIMARY KEY, id TEXT)"));
     }
     std::string number = PODIUM_TRY(
@@ -99,7 +107,7 @@ class BucketFile : public Database {
   }
 
   std::string location_;
-  std::unique_ptr<storage::ObjectStore> store_;
+  storage::ObjectService& service_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <optional>
 #include <tuple>
 
@@ -47,11 +48,6 @@ class SqliteFile : public Database {
   std::optional<SqliteConnection> writer_;
 };
 
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
-}
-
 }  // namespace
 
 Result<std::unique_ptr<SqlCatalog>> OpenSqliteCatalog(const std::string& path,
@@ -70,7 +66,7 @@ Result<std::unique_ptr<SqlCatalog>> OpenSqliteCatalog(const std::string& path,
   if (const std::string log = path + "-wal"; ::access(log.c_str(), F_OK) == 0) {
     PODIUM_TRY(storage::Disk::Real().Sync(log));
   }
-  PODIUM_TRY(storage::Disk::Real().Sync(FolderOf(path)));
+  PODIUM_TRY(storage::Disk::Real().Sync(std::filesystem::path(path).remove_filename() / "."));
   return catalog;
 }
 

@@ -8,20 +8,14 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "io/http/percent.h"
 
 namespace podium::catalog {
 namespace {
 
 std::string Uri(const std::string& path, std::string_view options) {
-  std::string uri = path.starts_with('/') ? "file://" : "file:./";
-  for (const char c : path) {
-    if (c == '%' || c == '?' || c == '#') {
-      uri += Format("%{:02X}", static_cast<int>(c));
-    } else {
-      uri += c;
-    }
-  }
-  return Format("{}?{}", uri, options);
+  return Format("{}{}?{}", path.starts_with('/') ? "file://" : "file:./",
+                http::PercentEncode(path, "/"), options);
 }
 
 bool HasBytes(const std::string& path) {
@@ -31,16 +25,12 @@ bool HasBytes(const std::string& path) {
 
 }  // namespace
 
-void SqliteConnection::Closer::operator()(sqlite3* database) const { sqlite3_close(database); }
-
 Result<SqliteConnection> SqliteConnection::Open(const std::string& path, std::string_view options) {
   sqlite3* database = nullptr;
   const int status =
       sqlite3_open_v2(Uri(path, options).c_str(), &database,
                       SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
-  SqliteConnection connection;
-  connection.path_ = path;
-  connection.database_.reset(database);
+  SqliteConnection connection(path, {database, sqlite3_close});
   if (status != SQLITE_OK) return connection.LastError();
   sqlite3_busy_timeout(database, kBusyTimeoutMillis);
   return connection;

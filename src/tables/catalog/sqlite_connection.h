@@ -1,12 +1,8 @@
 #pragma once
 
-#include <initializer_list>
 #include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "base/result.h"
 #include "tables/catalog/database.h"
 
 struct sqlite3;
@@ -43,16 +39,17 @@ class SqliteConnection final : public Statements {
   }
 
  private:
-  struct Closer {
-    void operator()(sqlite3* database) const;
-  };
+  using Handle = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+
+  SqliteConnection(std::string path, Handle database)
+      : path_(std::move(path)), database_(std::move(database)) {}
 
   static Result<SqliteConnection> Open(const std::string& path, std::string_view options);
   Result<void> UseWriteAheadLog();
   [[nodiscard]] std::unexpected<Error> LastError() const;
 
   std::string path_;
-  std::unique_ptr<sqlite3, Closer> database_;
+  Handle database_;
 };
 
 }  // namespace podium::catalog

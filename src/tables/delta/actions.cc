@@ -19,7 +19,7 @@ std::string DecodePath(const Json& json) {
   std::string path;
   for (size_t i = 0; i < uri.size(); ++i) {
     const auto byte =
-        uri[i] == '%' && i + 2 < uri.size() ? iceberg::FromHex(uri.substr(i + 1, 2)) : std::nullopt;
+        uri[i] == '%' && i + 2 < uri.size() ? FromHex(uri.substr(i + 1, 2)) : std::nullopt;
     path += byte.value_or(std::string(1, uri[i]));
     if (byte) i += 2;
   }

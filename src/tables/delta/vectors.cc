@@ -59,7 +59,7 @@ Result<std::string> VectorLocation(const std::string& table, const VectorRef& ve
   }
   if (place.size() < kUuidCharacters) return Damaged();
   const std::string prefix = place.substr(0, place.size() - kUuidCharacters);
-  std::string uuid = ToLower(iceberg::ToHex(PODIUM_TRY(FromZ85(place.substr(prefix.size())))));
+  std::string uuid = ToLower(ToHex(PODIUM_TRY(FromZ85(place.substr(prefix.size())))));
   for (const size_t dash : {8, 13, 18, 23}) uuid.insert(dash, "-");
   return Format("{}/{}{}deletion_vector_{}.bin", table, prefix, prefix.empty() ? "" : "/", uuid);
 }
@@ -87,8 +87,7 @@ Result<lake::RowSet> VectorReader::Read(const VectorRef& vector) {
 }
 
 VectorFile::VectorFile()
-    : place_{"u", kVectorFolder +
-                      ToZ85(iceberg::FromHex(ReplaceAll(RandomUuid(), "-", "")).value_or(""))} {}
+    : place_{"u", kVectorFolder + ToZ85(FromHex(ReplaceAll(RandomUuid(), "-", "")).value_or(""))} {}
 
 VectorRef VectorFile::Add(const std::string& blob, int64_t cardinality) {
   VectorRef vector = place_;

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "tables/formats/common.h"
-#include "tables/iceberg/avro/schema_text.h"
+#include "tables/iceberg/avro/schema.h"
 
 namespace podium::formats::hudi {
 namespace {

@@ -35,9 +35,6 @@ std::string ToBigEndian(Int128 value, size_t min_size = 1);
 /// Nothing unless there are 1 to 16 bytes.
 std::optional<Int128> FromBigEndian(std::string_view bytes);
 
-using podium::FromHex;
-using podium::ToHex;
-
 /// The first `count` code points of UTF-8 text.
 std::string_view FirstCodePoints(std::string_view text, size_t count);
 

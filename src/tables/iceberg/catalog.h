@@ -42,6 +42,10 @@ class Catalog {
 
   /// Whether a new version may change what an earlier one said, such as a snapshot's time.
   [[nodiscard]] virtual bool KeepsMetadataAsWritten() const { return true; }
+
+  /// False if the catalog itself keeps history, and so may need files that the table's metadata no
+  /// longer names. The table may have been dropped.
+  [[nodiscard]] virtual Result<bool> AllowsGc(const TableName& /*name*/) { return true; }
 };
 
 }  // namespace podium::iceberg

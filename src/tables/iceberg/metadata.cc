@@ -4,6 +4,8 @@
 #include <charconv>
 #include <ranges>
 
+#include "base/text.h"
+
 namespace podium::iceberg {
 namespace {
 
@@ -66,6 +68,11 @@ std::optional<int64_t> FindNumber(const Properties& properties, const std::strin
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (problem != std::errc() || end != text.data() + text.size()) return {};
   return number;
+}
+
+bool IsGcEnabled(const Properties& properties) {
+  const auto setting = properties.find("gc.enabled");
+  return setting == properties.end() || EqualsIgnoringCase(setting->second, "true");
 }
 
 }  // namespace podium::iceberg

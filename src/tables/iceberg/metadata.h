@@ -123,6 +123,10 @@ struct TableMetadata {
 /// A number in a summary or in a table's properties; nothing if it is missing or is no number.
 std::optional<int64_t> FindNumber(const Properties& properties, const std::string& key);
 
+/// False if a table's properties say that others, such as a catalog's branches, may need files
+/// that it no longer names. No snapshot may then be expired, and no file removed.
+bool IsGcEnabled(const Properties& properties);
+
 /// Reads format versions 1 to 3. kUnsupported names a feature that Podium cannot read.
 Result<TableMetadata> ParseMetadata(std::string_view json);
 std::string SerializeMetadata(const TableMetadata& metadata);

@@ -76,6 +76,11 @@ class Lake {
   /// Takes a table that Podium made out of the catalog, if there is one. Its files stay.
   [[nodiscard]] Result<void> Drop(const TableName& name);
 
+  /// See `iceberg::Catalog::AllowsGc`.
+  [[nodiscard]] Result<bool> AllowsGc(const TableName& name) {
+    return catalog_ != nullptr ? catalog_->AllowsGc(name) : true;
+  }
+
   /// The tables that `OpenForWriting` found moved here, and took over.
   [[nodiscard]] int relocated_tables() const { return relocated_tables_; }
 

@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "io/storage/disk.h"
-#include "io/storage/private_file.h"
 #include "project/specs/settings.h"
 #include "project/yaml/source_text.h"
 

@@ -1,6 +1,5 @@
 #include "tables/catalog/rest_client/entry_applier.h"
 
-#include <cstdlib>
 #include <tuple>
 
 #include "base/text.h"
@@ -12,10 +11,9 @@ namespace {
 
 using iceberg::Swap;
 
-constexpr const char* kLastEntryProperty = "podium.last-commit";
 constexpr int kMostApplyAttempts = 4;
 
-std::unexpected<Error> StillToDo(Error cause) {
+std::unexpected<Error> Unfinished(Error cause) {
   return Fail(Code::kOutcomeUnknown, std::move(cause.message),
               cause.hint.empty() ? "run again: the next run completes this commit" : cause.hint);
 }
@@ -27,7 +25,7 @@ class Applier {
       : entry_(entry), current_(current), tables_(tables), store_(store), catalog_(catalog) {}
 
   Result<void> Run() {
-    if (const Result<void> tried = TryTogether(); !tried) return StillToDo(tried.error());
+    if (const Result<void> tried = TryTogether(); !tried) return Unfinished(tried.error());
     for (size_t i = 0; i < entry_.swaps.size(); ++i) PODIUM_TRY(ApplySwap(i));
     return {};
   }
@@ -57,25 +55,25 @@ class Applier {
     const bool leads = i == 0;
     for (int attempt = 1; !IsApplied(i); ++attempt) {
       const Result<bool> is_base = IsBaseOf(swap, current_[i], store_);
-      if (!is_base) return StillToDo(is_base.error());
+      if (!is_base) return Unfinished(is_base.error());
       if (!*is_base && leads) {
         return Fail(Code::kConflict, Format("another writer changed `{}`", swap.name.ToString()),
                     "run again");
       }
       const Result<bool> was_replaced = *is_base ? false : WasReplaced(i);
-      if (!was_replaced) return StillToDo(was_replaced.error());
+      if (!was_replaced) return Unfinished(was_replaced.error());
       if (*was_replaced) return {};
       const Result<Swap> due =
           *is_base ? swap : RebaseSwap(swap, current_[i].location, store_, catalog_);
-      if (!due) return StillToDo(due.error());
+      if (!due) return Unfinished(due.error());
       const Result<void> sent = Send(*due, current_[i]);
       if (sent) return {};
-      if (const Result<void> loaded = Reload(i); !loaded) return StillToDo(loaded.error());
+      if (const Result<void> loaded = Reload(i); !loaded) return Unfinished(loaded.error());
       if (IsApplied(i)) return {};
 
       Error error = Within("cannot commit " + swap.name.ToString(), sent.error()).error();
       if (error.code == Code::kConflict && attempt < kMostApplyAttempts) continue;
-      if (error.code == Code::kIo || !leads) return StillToDo(std::move(error));
+      if (error.code == Code::kIo || !leads) return Unfinished(std::move(error));
       error.code = Code::kUnsupported;
       return std::unexpected(std::move(error));
     }
@@ -92,20 +90,20 @@ class Applier {
 
   Result<void> Send(const Swap& swap, RemoteTable& table) {
     table = PODIUM_TRY(swap.base ? tables_.Commit(PODIUM_TRY(Describe(swap, table)))
-                                 : tables_.Create(swap.name, PODIUM_TRY(MarkedDraft(swap))));
+                                 : tables_.Create(swap.name, PODIUM_TRY(StampedDraft(swap))));
     if (LastEntryOf(table) >= entry_.number) return {};
     return Fail(Code::kIo, "the catalog's reply does not show the commit");
   }
 
-  [[nodiscard]] Result<Document> MarkedDraft(const Swap& swap) const {
+  [[nodiscard]] Result<Document> StampedDraft(const Swap& swap) const {
     Document next = PODIUM_TRY(ReadDocument(store_, swap.next));
-    next["properties"][kLastEntryProperty] = std::to_string(entry_.number);
+    StampWithEntry(next, entry_);
     return next;
   }
 
   [[nodiscard]] Result<RemoteChange> Describe(const Swap& swap, const RemoteTable& table) const {
     const Document base = PODIUM_TRY(ReadDocument(store_, swap.base.value_or("")));
-    return ChangeOf(swap.name, table, UpdatesBetween(base, PODIUM_TRY(MarkedDraft(swap))));
+    return ChangeOf(swap.name, table, UpdatesBetween(base, PODIUM_TRY(StampedDraft(swap))));
   }
 
   Result<void> Reload(size_t i) {
@@ -122,11 +120,6 @@ class Applier {
 
 }  // namespace
 
-int64_t LastEntryOf(const RemoteTable& table) {
-  const Document& number = Member(Member(table.metadata, "properties"), kLastEntryProperty);
-  return number.is_string() ? std::strtoll(number.get<std::string>().c_str(), nullptr, 10) : 0;
-}
-
 Result<bool> IsBaseOf(const Swap& swap, const RemoteTable& table, storage::ObjectStore& store) {
   if (!swap.base || !table.exists()) return !swap.base && !table.exists();
   if (*swap.base == table.location) return true;
@@ -141,7 +134,7 @@ Result<void> ApplyEntry(const JournalEntry& entry, std::vector<RemoteTable>& cur
   Result<void> applied = Checked("the catalog's reply is malformed", [&] {
     return Applier(entry, current, tables, store, catalog).Run();
   });
-  if (!applied && applied.error().code == Code::kCorrupt) return StillToDo(applied.error());
+  if (!applied && applied.error().code == Code::kCorrupt) return Unfinished(applied.error());
   return applied;
 }
 

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "tables/catalog/rest_client/journal.h"
 
 namespace podium::catalog {
-
-/// The number of the last journal entry that changed the table; 0 if none has.
-int64_t LastEntryOf(const RemoteTable& table);
 
 /// Whether the table is as `swap` expects it.
 Result<bool> IsBaseOf(const iceberg::Swap& swap, const RemoteTable& table,

@@ -12,9 +12,10 @@ namespace podium::catalog {
 namespace {
 
 constexpr const char* kEntryKey = "podium.entry";
+constexpr const char* kLastEntryProperty = "podium.last-commit";
 constexpr int kEntryFormat = 1;
 
-iceberg::TableName JournalName() { return {"meta", "commits"}; }
+iceberg::TableName JournalName() { return iceberg::TableName::Of(TableRole::kMeta, "commits"); }
 
 std::string Encode(const JournalEntry& entry) {
   Document swaps = Document::array();
@@ -29,7 +30,7 @@ std::string Encode(const JournalEntry& entry) {
 
 Result<JournalEntry> Decode(const std::string& text) {
   const Document stored = PODIUM_TRY(ParseDocument(text));
-  const Result<void> known = CheckStoredFormat(stored.value("format", 1), kEntryFormat);
+  const Result<void> known = CheckStoredFormat(stored.at("format"), kEntryFormat);
   if (!known) return Within("cannot read the catalog's journal, meta.commits", known.error());
   JournalEntry entry{.number = stored.at("number")};
   for (const Document& swap : stored.at("swaps")) {
@@ -51,6 +52,18 @@ Result<iceberg::TableMetadata> NewJournal(const std::string& root) {
 
 }  // namespace
 
+void StampWithEntry(Document& metadata, const JournalEntry& entry) {
+  Document& properties = metadata["properties"];
+  properties[kLastEntryProperty] = std::to_string(entry.number);
+  properties.erase(kEntryKey);
+  if (entry.swaps.size() > 1) properties[kEntryKey] = Encode(entry);
+}
+
+int64_t LastEntryOf(const RemoteTable& table) {
+  const Document& number = Member(Member(table.metadata, "properties"), kLastEntryProperty);
+  return number.is_string() ? std::strtoll(number.get<std::string>().c_str(), nullptr, 10) : 0;
+}
+
 Result<JournalHead> Journal::Read() {
   JournalHead head{.table = PODIUM_TRY(tables_.Load(JournalName()))};
   const Document& metadata = head.table.metadata;
@@ -58,8 +71,27 @@ Result<JournalHead> Journal::Read() {
                                     Member(metadata, "current-snapshot-id"));
   if (newest != nullptr && Member(*newest, "summary").contains(kEntryKey)) {
     head.entry = PODIUM_TRY(Decode(newest->at("summary").at(kEntryKey)));
+  } else {
+    head.entry = PODIUM_TRY(NewestEntryInTables());
   }
   return head;
+}
+
+Result<JournalEntry> Journal::NewestEntryInTables() {
+  JournalEntry newest;
+  const std::vector<iceberg::TableName> names = PODIUM_TRY(tables_.Names());
+  for (const iceberg::TableName& name : names) {
+    if (!iceberg::IsPipelineSpace(name.space)) continue;
+    const RemoteTable table = PODIUM_TRY(tables_.Load(name));
+    // Another lake's entry names files that are not this lake's to commit.
+    if (LastEntryOf(table) <= newest.number ||
+        !table.metadata.at("location").get<std::string>().starts_with(store_.Root() + "/")) {
+      continue;
+    }
+    const Document& copy = Member(table.metadata.at("properties"), kEntryKey);
+    newest = copy.is_string() ? PODIUM_TRY(Decode(copy)) : JournalEntry{LastEntryOf(table)};
+  }
+  return newest;
 }
 
 Result<void> Journal::Append(const JournalHead& head, const JournalEntry& entry) {

@@ -18,8 +18,15 @@ struct JournalEntry {
 /// The newest entry, and the version of the journal that it was read from.
 struct JournalHead {
   RemoteTable table;
-  JournalEntry entry;  ///< Has no swaps in a new journal.
+  JournalEntry entry;  ///< Has no swaps in a new lake.
 };
+
+/// Records in a table's `metadata` that `entry` is the last to change it. A table also keeps a copy
+/// of an entry that has other tables, so that it can be completed if the journal is dropped.
+void StampWithEntry(Document& metadata, const JournalEntry& entry);
+
+/// The number of the last entry that changed the table; 0 if none has.
+int64_t LastEntryOf(const RemoteTable& table);
 
 /// The table `meta.commits`. It has no rows: each snapshot's summary is one entry.
 class Journal {
@@ -33,6 +40,7 @@ class Journal {
   [[nodiscard]] Result<void> Append(const JournalHead& head, const JournalEntry& entry);
 
  private:
+  Result<JournalEntry> NewestEntryInTables();
   Result<Document> Draft(const JournalHead& head, const JournalEntry& entry);
 
   RemoteTables& tables_;

@@ -7,7 +7,7 @@
 #include "io/http/percent.h"
 #include "io/storage/checksum.h"
 #include "tables/catalog/rest_client/table_diff.h"
-#include "tables/iceberg/gc_enabled.h"
+#include "tables/iceberg/metadata.h"
 #include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {

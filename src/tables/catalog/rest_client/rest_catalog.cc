@@ -55,6 +55,17 @@ class RestCatalog : public iceberg::Catalog {
 
   [[nodiscard]] bool KeepsMetadataAsWritten() const override { return false; }
 
+  /// Nessie adds `gc.enabled` to its replies, and not to the metadata files. For a table that was
+  /// dropped, the journal's stands in.
+  Result<bool> AllowsGc(const TableName& name) override {
+    const std::scoped_lock lock(mutex_);
+    return Checked(kMalformed, [&]() -> Result<bool> {
+      RemoteTable table = PODIUM_TRY(tables_.Load(name));
+      if (!table.exists()) table = PODIUM_TRY(journal_.Read()).table;
+      return table.exists() && table.IsGcEnabled();
+    });
+  }
+
  private:
   Result<std::vector<CatalogEntry>> ListAtOneInstant() {
     for (int attempt = 1; attempt <= kMostListings; ++attempt) {
@@ -172,16 +183,6 @@ Result<std::unique_ptr<iceberg::Catalog>> OpenRestCatalog(const Address& address
                                                           Access access) {
   RemoteTables tables(PODIUM_TRY(RestConnection::Open(address)), environment, store);
   return std::make_unique<RestCatalog>(std::move(tables), store, access);
-}
-
-Result<bool> RestCatalogAllowsGc(const Address& address, const std::string& environment,
-                                 storage::ObjectStore& store, const TableName& name) {
-  RemoteTables tables(PODIUM_TRY(RestConnection::Open(address)), environment, store);
-  return Checked(kMalformed, [&]() -> Result<bool> {
-    RemoteTable table = PODIUM_TRY(tables.Load(name));
-    if (!table.exists()) table = PODIUM_TRY(Journal(tables, store).Read()).table;
-    return table.exists() && table.IsGcEnabled();
-  });
 }
 
 }  // namespace podium::catalog

@@ -21,9 +21,4 @@ Result<std::unique_ptr<iceberg::Catalog>> OpenRestCatalog(const Address& address
                                                           storage::ObjectStore& store,
                                                           Access access);
 
-/// The table's `gc.enabled`, as the catalog reports it: Nessie adds the property to its replies,
-/// and not to the metadata files. For a table that was dropped, the journal's stands in.
-Result<bool> RestCatalogAllowsGc(const Address& address, const std::string& environment,
-                                 storage::ObjectStore& store, const iceberg::TableName& name);
-
 }  // namespace podium::catalog

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "tables/iceberg/schema.h"
 
 namespace podium::iceberg::avro {
 
@@ -56,6 +58,13 @@ struct Node {
 };
 
 Result<std::shared_ptr<const Node>> ParseSchema(std::string_view json);
+
+/// The JSON schema of the record `name`, with the field ids that Iceberg readers go by. An optional
+/// field is a union of null and its type, and a map is an array of key-value records.
+std::string RecordSchema(std::string_view name, std::span<const Field> fields);
+
+/// The size of the fixed that holds a decimal.
+int DecimalBytes(int precision);
 
 /// `name` with whatever Avro forbids in a name escaped: "order date" gives "order_x20date".
 std::string SafeName(std::string_view name);

@@ -1,4 +1,3 @@
-#include "tables/iceberg/avro/schema_text.h"
 
 #include <set>
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tables/iceberg/avro/schema_text.h"
+#include "tables/iceberg/avro/schema.h"
 
 namespace podium::iceberg {
 namespace {

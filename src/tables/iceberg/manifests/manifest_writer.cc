@@ -3,7 +3,7 @@
 
 #include "tables/iceberg/avro/container.h"
 #include "tables/iceberg/avro/encoder.h"
-#include "tables/iceberg/avro/schema_text.h"
+#include "tables/iceberg/avro/schema.h"
 #include "tables/iceberg/bounds.h"
 #include "tables/iceberg/bytes.h"
 #include "tables/iceberg/manifests/manifest.h"

@@ -114,11 +114,10 @@ class Checker {
   Result<bool> CanMakeAgain() {
     if (!listing_.stopped.empty()) return false;
     for (const auto& [name, file] : missing_) {
-      if (name.role() == TableRole::kBronze || name.role() == TableRole::kLedger ||
-          name.role() == TableRole::kMeta)
-        return false;
-      const bool is_from_bronze =
-          name.role() != TableRole::kGold && name.role() != TableRole::kOnline;
+      using enum TableRole;
+      const TableRole role = name.role();
+      if (role == kBronze || role == kLedger || role == kMeta) return false;
+      const bool is_from_bronze = role != kGold && role != kOnline;
       if (is_from_bronze && PODIUM_TRY(HasBronzeDroppedRows())) return false;
       if (PODIUM_TRY(WasRenamed(name))) return false;
     }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "io/storage/disk.h"
+#include "io/storage/object_service.h"
 
 namespace podium::lake {
 namespace {
@@ -44,6 +45,22 @@ Result<std::vector<CommitMark>> ReadCommitMarks(storage::ObjectStore& store,
                                                 const iceberg::TableName& table) {
   CommitMarks marks = PODIUM_TRY(MarksUnder(store, MarkFolder(store, table)));
   return std::move(marks[table]);
+}
+
+Result<std::vector<std::string>> MarkedMetadataFiles(storage::ObjectStore& store,
+                                                     const std::string& table_folder) {
+  std::vector<std::string> names;
+  std::vector<std::string> parts = Split(table_folder, "/");
+  if (parts.size() < 3 || !iceberg::IsPipelineSpace(*(parts.end() - 2))) return names;
+  if (storage::IsRemote(table_folder) && parts.size() < 5)
+    return names;  // The space is the bucket.
+  parts.insert(parts.end() - 2, ".commits");
+  const std::vector<storage::StoredFile> marks = PODIUM_TRY(store.List(Join(parts, "/")));
+  for (const storage::StoredFile& mark : marks) {
+    const std::filesystem::path path = mark.location;
+    if (path.extension() == EndingOf(Kind::kCommitted)) names.push_back(path.stem());
+  }
+  return names;
 }
 
 bool IsDropped(const std::vector<CommitMark>& marks) {

@@ -30,6 +30,10 @@ Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store);
 Result<std::vector<CommitMark>> ReadCommitMarks(storage::ObjectStore& store,
                                                 const iceberg::TableName& table);
 
+/// The names of the metadata files that are marked as committed, for a table's folder in any lake.
+Result<std::vector<std::string>> MarkedMetadataFiles(storage::ObjectStore& store,
+                                                     const std::string& table_folder);
+
 /// Whether Podium set out to drop the table, and has not committed to it since.
 bool IsDropped(const std::vector<CommitMark>& marks);
 

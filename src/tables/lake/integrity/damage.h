@@ -1,7 +1,6 @@
 #pragma once
 
-// Finds local files that are missing, cut short or changed, before the engine misreads them.
-// A bucket keeps checksums of its own.
+// Finds files that are missing, cut short or changed, before the engine misreads them.
 
 #include "base/result.h"
 #include "io/storage/object_store.h"
@@ -9,8 +8,9 @@
 
 namespace podium::lake {
 
-/// Checks the size and checksum of each file that has rows in `slices`. A run scans a file many
-/// times, so one that passed is not read again for a minute, unless it is touched. Thread-safe.
+/// Reads the whole of each file that has rows in `slices`, and checks it against the checksum in
+/// its name. A run scans a file many times, so one that passed is not read again until it is
+/// touched, or, if it is local, for a minute. Thread-safe.
 Result<void> CheckForDamage(const storage::ObjectStore& store, const Slices& slices);
 Result<void> CheckForDamage(const storage::ObjectStore& store, const iceberg::DataFile& file);
 

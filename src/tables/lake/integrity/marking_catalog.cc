@@ -69,6 +69,8 @@ class MarkingCatalog : public iceberg::Catalog {
     return inner_->KeepsMetadataAsWritten();
   }
 
+  Result<bool> AllowsGc(const TableName& name) override { return inner_->AllowsGc(name); }
+
  private:
   /// The commit stands whether or not this works.
   void MarkCommit(const TableName& name, const std::string& metadata_location) {

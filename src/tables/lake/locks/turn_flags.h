@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/result.h"
+#include "base/time.h"
 #include "io/storage/descriptor.h"
 
 namespace podium::lake {
@@ -15,6 +17,8 @@ namespace podium::lake {
 ///   command: takes the lock, writes, frees it, lowers kWriting
 ///   server:  takes the lock, catches up, lowers kLent
 ///   command: sees kLent down, lowers kTurn
+///
+/// A server whose clock is frozen also shares it with those commands, as the text of that file.
 class TurnFlags {
  public:
   enum Flag { kServing, kTurn, kWriting, kLent };
@@ -36,5 +40,11 @@ class TurnFlags {
   std::string path_;
   storage::Descriptor file_;
 };
+
+/// For the server, while it holds the lock in `folder`.
+void ShareServerClock(const std::string& folder, std::optional<Micros> frozen);
+
+/// Nothing unless a server is running, with a frozen clock.
+std::optional<Micros> FrozenServerClock(const std::string& folder);
 
 }  // namespace podium::lake

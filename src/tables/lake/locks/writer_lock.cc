@@ -41,52 +41,36 @@ Result<bool> TryToLock(const storage::Descriptor& file, const std::string& folde
   return true;
 }
 
-class Waiting {
- public:
-  Waiting(std::string folder, Micros patience, std::function<void(const std::string&)> on_wait)
-      : folder_(std::move(folder)), patience_(patience), on_wait_(std::move(on_wait)) {}
-
-  Result<void> ForCommand() { return Pause(patience_, 0); }
-  Result<void> ForServer() {
-    return Pause(std::max(patience_, kPatienceWithServer), kSilenceWithServer);
-  }
-
- private:
-  Result<void> Pause(Micros patience, Micros silence) {
-    if (waited_ >= patience) {
-      return Fail(Code::kBusy,
-                  Format("another run (process {}) is writing this lake", HolderOf(folder_)),
-                  "run again when it has ended, or give a longer --wait");
-    }
-    if (waited_ >= silence && on_wait_) std::exchange(on_wait_, nullptr)(HolderOf(folder_));
-    usleep(kPause);
-    waited_ += kPause;
-    return {};
-  }
-
-  std::string folder_;
-  Micros patience_;
-  std::function<void(const std::string&)> on_wait_;
-  Micros waited_ = 0;
-};
-
 }  // namespace
 
 Result<WriterLock> WriterLock::Acquire(const std::string& folder, Micros patience,
                                        const std::function<void(const std::string&)>& on_wait) {
   TurnFlags flags = PODIUM_TRY(TurnFlags::Open(folder));
   storage::Descriptor file = PODIUM_TRY(OpenLock(folder));
-  Waiting waiting(folder, patience, on_wait);
-  while (!PODIUM_TRY(flags.Raise(TurnFlags::kTurn))) PODIUM_TRY(waiting.ForCommand());
-  while (flags.IsRaised(TurnFlags::kLent)) PODIUM_TRY(waiting.ForServer());
+  Micros waited = 0;
+  bool has_told = !on_wait;
+  const auto pause = [&](Micros limit, Micros silence) -> Result<void> {
+    if (waited >= limit) {
+      return Fail(Code::kBusy,
+                  Format("another run (process {}) is writing this lake", HolderOf(folder)),
+                  "run again when it has ended, or give a longer --wait");
+    }
+    if (waited >= silence && !std::exchange(has_told, true)) on_wait(HolderOf(folder));
+    usleep(kPause);
+    waited += kPause;
+    return {};
+  };
+  const Micros with_server = std::max(patience, kPatienceWithServer);
+  while (!PODIUM_TRY(flags.Raise(TurnFlags::kTurn))) PODIUM_TRY(pause(patience, 0));
+  while (flags.IsRaised(TurnFlags::kLent)) PODIUM_TRY(pause(with_server, kSilenceWithServer));
   PODIUM_TRY(flags.Raise(TurnFlags::kWriting));
   while (true) {
     if (flags.IsRaised(TurnFlags::kServing) && !flags.IsRaised(TurnFlags::kLent)) {
-      PODIUM_TRY(waiting.ForServer());
+      PODIUM_TRY(pause(with_server, kSilenceWithServer));
     } else if (PODIUM_TRY(TryToLock(file, folder))) {
       return WriterLock(std::move(flags), std::move(file));
     } else {
-      PODIUM_TRY(waiting.ForCommand());
+      PODIUM_TRY(pause(patience, 0));
     }
   }
 }

@@ -23,13 +23,6 @@ class ForwardingStore : public storage::ObjectStore {
   Result<void> Write(const std::string& location, std::string_view bytes) override {
     return inner_.Write(location, bytes);
   }
-  Result<storage::VersionedBytes> ReadVersioned(const std::string& location) override {
-    return inner_.ReadVersioned(location);
-  }
-  Result<bool> WriteIf(const std::string& location, std::string_view bytes,
-                       const std::string& version) override {
-    return inner_.WriteIf(location, bytes, version);
-  }
   Result<void> Adopt(const std::string& local_path, const std::string& location) override {
     return inner_.Adopt(local_path, location);
   }

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "tables/catalog/backends.h"
-#include "tables/catalog/bucket_catalog.h"
 #include "tables/catalog/sqlite_catalog.h"
 #include "tables/iceberg/table_name.h"
 #include "tables/lake/integrity/marking_catalog.h"

@@ -27,12 +27,12 @@ std::string LiteralText(const iceberg::Type& type, const iceberg::Literal& value
     case iceberg::Kind::kTimestampTz:
       return FormatInstant(std::get<int64_t>(value));
     case iceberg::Kind::kUuid:
-      return iceberg::ToHex(std::get<std::string>(value));
+      return ToHex(std::get<std::string>(value));
     case iceberg::Kind::kFixed:
     case iceberg::Kind::kBinary: {
       std::string escaped;
       for (const char& byte : std::get<std::string>(value)) {
-        escaped += "\\x" + iceberg::ToHex({&byte, 1});
+        escaped += "\\x" + ToHex({&byte, 1});
       }
       return escaped;
     }

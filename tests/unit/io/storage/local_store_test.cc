@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
-#include <thread>
-
 #include "support/expect.h"
 #include "support/faulty_disk.h"
 #include "support/temp_folder.h"
@@ -22,39 +20,6 @@ TEST(LocalStore, ReadsEachSpellingOfALocation) {
   for (const char* location : {"file:///a b", "file:/a b", "/a b"}) {
     EXPECT_EQ(LocalPath(location), "/a b");
   }
-}
-
-TEST(LocalStore, WritesOnlyIfTheFileIsAsExpected) {
-  const TempFolder folder;
-  LocalStore store(folder.path() + "/lake");
-  const std::string location = store.Root() + "/a/b";
-  EXPECT_FALSE(Must(store.WriteIf(location, "none", "some version")));
-  EXPECT_TRUE(Must(store.WriteIf(location, "", "")));
-  EXPECT_FALSE(Must(store.WriteIf(location, "again", "")));
-
-  const std::string first = Must(store.ReadVersioned(location)).version;
-  EXPECT_TRUE(Must(store.WriteIf(location, "second", first)));
-  EXPECT_FALSE(Must(store.WriteIf(location, "stale", first)));
-  EXPECT_EQ(Must(store.Read(location)), "second");
-}
-
-TEST(LocalStore, LosesNoConditionalWriteAmongRivals) {
-  const TempFolder folder;
-  const std::string location = FileUri(folder.path() + "/tally");
-  Must(LocalStore(folder.path()).Write(location, ""));
-  const auto add_ten = [&] {
-    LocalStore store(folder.path());
-    for (int added = 0; added < 10;) {
-      const VersionedBytes tally = Must(store.ReadVersioned(location));
-      if (Must(store.WriteIf(location, tally.bytes + "x", tally.version))) ++added;
-    }
-  };
-  {
-    const std::jthread first(add_ten);
-    const std::jthread second(add_ten);
-    add_ten();
-  }
-  EXPECT_EQ(Must(LocalStore(folder.path()).Read(location)), std::string(30, 'x'));
 }
 
 TEST(LocalStore, WritesAFileOnce) {

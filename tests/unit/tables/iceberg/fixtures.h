@@ -35,13 +35,6 @@ class MemoryStore : public storage::ObjectStore {
     files[location] = bytes;
     return {};
   }
-  Result<storage::VersionedBytes> ReadVersioned(const std::string& /*location*/) override {
-    return Fail(Code::kUnsupported, "a store in memory keeps no versions");
-  }
-  Result<bool> WriteIf(const std::string& /*location*/, std::string_view /*bytes*/,
-                       const std::string& /*version*/) override {
-    return Fail(Code::kUnsupported, "a store in memory keeps no versions");
-  }
   Result<std::vector<storage::StoredFile>> List(const std::string& folder) override {
     std::vector<storage::StoredFile> found;
     for (const auto& [location, bytes] : files) {
