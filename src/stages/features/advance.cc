@@ -40,7 +40,7 @@ bool TermsIgnoreIdentity(const Plan& plan) {
 
 class Advancer {
  public:
-  Advancer(Workspace& work, const Backlog& backlog, std::string records)
+  Advancer(Workspace& work, const Backlog& backlog, Relation records)
       : work_(work),
         plan_(work.plan),
         engine_(work.context.engine()),
@@ -51,114 +51,101 @@ class Advancer {
 
   Result<std::optional<Advanced>> Run(const std::vector<Micros>& times, Micros settled) {
     if (plan_.IsOfPeople() && PODIUM_TRY(MayMistakeUserForDevice())) return std::nullopt;
-    Advanced advanced;
-    advanced.others = PODIUM_TRY(work_.Keep(
-        "others",
-        PODIUM_SQL("SELECT _entity, _since FROM {name} WHERE _needs_history OR _since < {settled}",
-                   changed_.entities.name, settled)));
-    std::string entities = "SELECT _entity FROM " + changed_.entities.name;
-    if (is_for_all_) entities += " UNION SELECT entity FROM " + records_;
-    entities =
-        PODIUM_SQL("(SELECT _entity FROM ({entities}) AS wanted ANTI JOIN {name} USING (_entity))",
-                   entities, advanced.others.name);
+    const Relation& changed = changed_.entities;
+    const Relation others = PODIUM_TRY(work_.Keep("others",
+        PODIUM_SQL("SELECT _entity, _since FROM {changed} WHERE _needs_history OR _since < {settled}", changed, settled)));
+    std::string wanted = PODIUM_SQL("SELECT _entity FROM {changed}", changed);
+    if (is_for_all_) wanted += PODIUM_SQL(" UNION SELECT entity FROM {records}", records_);
 
-    const Workspace::Kept events = PODIUM_TRY(KeepNewEvents());
-    advanced.events = events.rows;
+    const Relation events = PODIUM_TRY(KeepNewEvents());
     const std::string read = PODIUM_TRY(DefineReading(engine_, plan_.program));
-    const std::string summaries = Format("(SELECT entity AS _entity, {} AS _terms FROM {})",
-                                         PODIUM_TRY(SummarySql(engine_, plan_)), records_);
-    std::string readings;
+    const std::string summary = PODIUM_TRY(SummarySql(engine_, plan_));
+    const Relation summaries = PODIUM_RELATION(
+        "SELECT entity AS _entity, {summary} AS _terms FROM {records}", summary, records_);
+    Relation readings;
     for (const Micros at : times) {
-      PODIUM_TRY(work_.Gather(
-          readings,
-          Format(
-              "SELECT _entity, {0}::BIGINT AS _at, _reading.* FROM (SELECT _entity, "
-              "{1}(own._terms, gained._terms, {0}) AS _reading FROM {2} AS wanted "
-              "LEFT JOIN ({3}) AS own USING (_entity) LEFT JOIN ({4}) AS gained USING (_entity))",
-              at, read, entities, Own(summaries, at), Gained(summaries, events.name, at))));
+      const Relation own = Own(summaries, at);
+      const Relation gained = Gained(summaries, events, at);
+      const std::string reading = PODIUM_SQL(R"(
+          SELECT _entity, {at}::BIGINT AS _at, _reading.*
+          FROM (SELECT _entity, {read}(own._terms, gained._terms, {at}) AS _reading
+                FROM ({wanted}) AS wanted
+                ANTI JOIN {others} USING (_entity)
+                LEFT JOIN {own} AS own USING (_entity)
+                LEFT JOIN {gained} AS gained USING (_entity)))",
+          at, read, wanted, others, own, gained);
+      PODIUM_TRY(work_.Gather(readings, reading));
     }
-    // The sweep mends a summary, and reports a sum.
-    if (PODIUM_TRY(Exists(PODIUM_SQL("{readings} WHERE NOT _is_sound", readings))))
-      return std::nullopt;
+    // The sweep repairs a damaged summary, and reports a sum that overflows.
+    if (PODIUM_TRY(work_.Exists(Where(readings, "NOT _is_valid")))) return std::nullopt;
 
     const AttributeVersions attributes =
-        PODIUM_TRY(AttributeVersions::Load(work_, is_for_all_ ? "" : changed_.entities.name));
-    advanced.values = ValuesSql(plan_, attributes.JoinTo(readings));
-    return advanced;
+        PODIUM_TRY(AttributeVersions::Load(work_, is_for_all_ ? Relation() : changed));
+    return Advanced{ValuesOf(plan_, attributes.JoinTo(readings)), others, work_.Count(events)};
   }
 
  private:
-  Result<bool> Exists(const std::string& rows) {
-    return PODIUM_TRY(engine_.Integer(
-               PODIUM_SQL("SELECT count(*) FROM (SELECT 1 FROM {rows} LIMIT 1)", rows))) > 0;
-  }
-
   /// The devices whose events all belong to one user at `at`, with the entity that had them before.
-  [[nodiscard]] std::string OwnedDevices(Micros at) const {
-    return PODIUM_SQL(
-        "(SELECT _device, _user, {prefix} || _device AS _entity FROM {name} WHERE NOT _is_shared "
-        "AND "
-        "_first_seen < {at})",
-        prefix_, changed_.links.name, at);
+  [[nodiscard]] Relation OwnedDevices(Micros at) const {
+    return PODIUM_RELATION(R"(
+        SELECT _device, _user, {prefix} || _device AS _entity FROM {links}
+        WHERE NOT _is_shared AND _first_seen < {at})",
+        prefix_, changed_.links, at);
   }
 
   /// A user whose id is spelt like a device's entity shares that summary, which then cannot move.
   Result<bool> MayMistakeUserForDevice() {
-    if (plan_.entity.type.kind != sql::Kind::kVarchar ||
-        !PODIUM_TRY(Exists(Format("{} AS owned JOIN {} AS stored ON _entity = entity",
-                                  OwnedDevices(kNever), records_)))) {
-      return false;
-    }
+    const Relation owned = OwnedDevices(kNever);
+    const Relation moving = PODIUM_RELATION(
+        "SELECT 1 FROM {owned} AS owned JOIN {records} AS stored ON _entity = entity", owned, records_);
+    if (plan_.entity.type.kind != sql::Kind::kVarchar || !PODIUM_TRY(work_.Exists(moving))) return false;
     std::string after_prefix = plan_.DevicePrefix();
     ++after_prefix.back();
-    const std::string test =
-        PODIUM_SQL("{kSentUser}::VARCHAR >= {prefix} AND {kSentUser}::VARCHAR < {after_prefix}",
-                   kSentUser, prefix_, QuoteText(after_prefix));
-    return Exists(Format("(SELECT 1 FROM {1} WHERE {0} UNION ALL SELECT 1 FROM {2} WHERE {0})",
-                         test, PODIUM_TRY(EveryRow(work_)), changed_.events.name));
+    const Relation rows = PODIUM_TRY(EveryRow(work_));
+    const Relation users = PODIUM_RELATION(R"(
+        FROM (SELECT {kSentUser} FROM {rows} UNION ALL SELECT {kSentUser} FROM {events})
+        WHERE {kSentUser}::VARCHAR >= {prefix} AND {kSentUser}::VARCHAR < {after_prefix})",
+        kSentUser, rows, changed_.events, prefix_, QuoteText(after_prefix));
+    return work_.Exists(users);
   }
 
   /// As `_entity`, `_device`, `_from`, `_until` and `_terms`. An anonymous event has no entity.
-  Result<Workspace::Kept> KeepNewEvents() {
-    const bool of_people = plan_.IsOfPeople();
-    const std::string entity = (of_people ? kSentUser : QuoteName(plan_.entity.name)) + "::VARCHAR";
+  Result<Relation> KeepNewEvents() {
+    const std::string entity = SentEntity(plan_);
     const std::string device =
-        of_people ? QuoteName(plan_.source.identity->anonymous) : "NULL::VARCHAR";
-    std::string event = Format("'', _time, _time, {}", kNever);
-    for (const std::string& input : plan_.inputs) event += ", " + input;
-    const std::string events = PODIUM_TRY(WithCopies(
-        work_, PODIUM_SQL("(FROM {name} WHERE _is_new)", changed_.events.name), Rows::kFew));
-    return work_.Keep(
-        "terms",
-        Format("SELECT {0} AS _entity, {1} AS _device, _from, _until, {2}({3}, _copies) AS _terms "
-               "FROM {4} WHERE coalesce({0}, {1}) IS NOT NULL",
-               entity, device, PODIUM_TRY(DefineSummaryOfEvent(engine_, plan_.program)), event,
-               events));
+        plan_.IsOfPeople() ? QuoteName(plan_.source.identity->anonymous) : "NULL::VARCHAR";
+    std::string inputs;
+    for (const std::string& input : plan_.inputs) inputs += ", " + input;
+    const std::string summarize = PODIUM_TRY(DefineSummaryOfEvent(engine_, plan_.program));
+    const Relation events = PODIUM_TRY(WithCopies(work_, Where(changed_.events, "_is_new"), Rows::kFew));
+    const std::string terms = PODIUM_SQL(R"(
+        SELECT {entity} AS _entity, {device} AS _device, _from, _until,
+               {summarize}('', _time, _time, {kNever}{inputs}, _copies) AS _terms
+        FROM {events} WHERE coalesce({entity}, {device}) IS NOT NULL)",
+        entity, device, summarize, kNever, inputs, events);
+    return work_.Keep("terms", terms);
   }
 
   /// The stored summaries that stay with their entities.
-  [[nodiscard]] std::string Own(const std::string& summaries, Micros at) const {
-    if (!plan_.IsOfPeople()) return "FROM " + summaries;
-    return Format("FROM {} AS stored ANTI JOIN {} AS owned USING (_entity)", summaries,
-                  OwnedDevices(at));
+  [[nodiscard]] Relation Own(const Relation& summaries, Micros at) const {
+    if (!plan_.IsOfPeople()) return summaries;
+    const Relation owned = OwnedDevices(at);
+    return PODIUM_RELATION("FROM {summaries} AS stored ANTI JOIN {owned} AS owned USING (_entity)", summaries, owned);
   }
 
   /// Each entity's list of further summaries: its new events', and its newly linked devices'.
-  [[nodiscard]] std::string Gained(const std::string& summaries, const std::string& events,
-                                   Micros at) const {
-    const std::string counts = PODIUM_SQL("_from < {at} AND {at} <= _until", at);
-    std::string gains =
-        PODIUM_SQL("SELECT _entity, _terms FROM {events} WHERE {counts}", events, counts);
+  [[nodiscard]] Relation Gained(const Relation& summaries, const Relation& events, Micros at) const {
+    Relation gains = Where(events, PODIUM_SQL("_from < {at} AND {at} <= _until", at));
     if (plan_.IsOfPeople()) {
-      gains = Format(
-          "SELECT coalesce(event._entity, _user, {0} || event._device) AS _entity, _terms "
-          "FROM {1} AS event LEFT JOIN {2} AS owned ON event._device = owned._device "
-          "WHERE {3} UNION ALL "
-          "SELECT _user, _terms FROM {4} AS stored JOIN {2} AS owned USING (_entity)",
-          prefix_, events, OwnedDevices(at), counts, summaries);
+      const Relation owned = OwnedDevices(at);
+      gains = PODIUM_RELATION(R"(
+          SELECT coalesce(event._entity, _user, {prefix} || event._device) AS _entity, _terms
+          FROM {gains} AS event LEFT JOIN {owned} AS owned ON event._device = owned._device
+          UNION ALL
+          SELECT _user, _terms FROM {summaries} AS stored JOIN {owned} AS owned USING (_entity))",
+          prefix_, gains, owned, summaries);
     }
-    return PODIUM_SQL("SELECT _entity, list(_terms) AS _terms FROM ({gains}) GROUP BY _entity",
-                      gains);
+    return PODIUM_RELATION("SELECT _entity, list(_terms) AS _terms FROM {gains} GROUP BY _entity", gains);
   }
 
   Workspace& work_;
@@ -166,20 +153,20 @@ class Advancer {
   sql::Engine& engine_;
   const Changed& changed_;
   bool is_for_all_;
-  std::string records_;
+  Relation records_;
   std::string prefix_;
 };
 
 }  // namespace
 
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
-                                        const std::string& records,
+                                        const Relation& records,
                                         const std::vector<Micros>& times, Micros settled) {
-  const Workspace::Kept& events = backlog.changed.events;
+  const Relation& events = backlog.changed.events;
   // Summaries hold the copies that snapshots leave out.
   if (times.size() > 1 && work.plan.FindHiddenOrigin() != nullptr) return std::nullopt;
   if (!backlog.then || times.front() < *backlog.then || times.size() > kMostTimes ||
-      events.name.empty() || events.rows > BudgetBytes(work.context) / kBytesPerEvent ||
+      events.empty() || work.Count(events) > BudgetBytes(work.context) / kBytesPerEvent ||
       !TermsIgnoreIdentity(work.plan)) {
     return std::nullopt;
   }

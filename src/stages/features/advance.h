@@ -4,7 +4,6 @@
 // give its values. This is a shortcut, and the sweep gives the same rows without it.
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "base/result.h"
@@ -13,10 +12,8 @@
 namespace podium::features {
 
 struct Advanced {
-  /// A relation as `Pass::Read` gives it, with summaries, at each of the times.
-  std::string values;
-  /// The changed entities that are left to the sweep, as `_entity` and `_since`.
-  Workspace::Kept others;
+  Relation values;  ///< As a `Pass` gives them, with summaries, at each of the times.
+  Relation others;  ///< Kept: the changed entities left to the sweep, with `_entity` and `_since`.
   int64_t events = 0;  ///< How many were read.
 };
 
@@ -25,7 +22,7 @@ struct Advanced {
 /// left out. Nothing if summaries cannot serve, because of the definition, the clock or the
 /// number of new events.
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
-                                        const std::string& records,
+                                        const Relation& records,
                                         const std::vector<Micros>& times, Micros settled);
 
 }  // namespace podium::features

@@ -7,12 +7,11 @@
 
 namespace podium::features {
 
-/// A query for `columns` of the rows that are not in both relations, with `_copies`, which is
-/// negative for those that `removed` has more of. `removed` may be empty.
-std::string NetRows(const std::string& added, const std::string& removed,
-                    const std::string& columns);
+/// `columns` of the rows that are not in both relations, with `_copies`, which is negative for
+/// those that `removed` has more of. `removed` may be no relation.
+Relation NetRows(const Relation& added, const Relation& removed, const std::string& columns);
 
-/// A query for `Changed::events`, with `_since`. Empty if there can be none.
-Result<std::string> ChangedEvents(Workspace& work, const Interim& interim);
+/// Keeps `Changed::events`, with `_since`. No relation if there can be none.
+Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since);
 
 }  // namespace podium::features

@@ -22,34 +22,27 @@ lake::RecordIndex UserIndex(const Workspace& work, const lake::Table& source) {
   return {work.context.index_folder, source, {kSentUser, work.plan.source.identity->anonymous}};
 }
 
-std::string EarlyEnough(const Scope& scope, const std::string& events) {
-  return PODIUM_SQL("(FROM {events} WHERE _time < {back})", events, scope.times.back());
+Relation BeforeLastTime(const Scope& scope, const Relation& events) {
+  return Where(events, Format("_time < {}", scope.times.back()));
 }
 
-/// As from `Lasting`: the source's rows for which `is_wanted` holds, or all, and perhaps a few
+/// As from `AsEvents`: the source's rows for which `is_wanted` holds, or all, and perhaps a few
 /// more.
-Result<std::string> WantedEvents(Workspace& work, const Scope& scope,
-                                 const std::vector<std::string>& columns,
-                                 const std::string& is_wanted) {
+Result<Relation> WantedEvents(Workspace& work, const Scope& scope,
+                              const std::vector<std::string>& columns,
+                              const std::string& is_wanted) {
   if (work.plan.source.ReplacesRows()) {
-    return EarlyEnough(scope, PODIUM_TRY(EventVersions(work, columns, is_wanted)));
+    return BeforeLastTime(scope, PODIUM_TRY(EventVersions(work, columns, is_wanted)));
   }
-  std::string rows =
+  const Relation rows =
       scope.arrivals.empty() ? PODIUM_TRY(work.Scan(work.plan.spec.from)) : scope.arrivals;
-  if (!is_wanted.empty()) rows = PODIUM_SQL("(FROM {rows} WHERE {is_wanted})", rows, is_wanted);
-  return EarlyEnough(scope, Lasting(work, rows, columns));
+  return BeforeLastTime(scope, AsEvents(work, Where(rows, is_wanted), sql::QuoteNames(columns)));
 }
 
-std::string IsOfWantedEntity(const Plan& plan, const Scope& scope) {
-  return IsAmong(QuoteName(plan.entity.name) + "::VARCHAR",
-                 "SELECT _entity FROM " + scope.entities);
-}
-
-/// The same for a stored row; empty if that cannot tell.
+/// A predicate over a stored row; empty if all are wanted, or if such a row cannot tell.
 std::string MayBeOfWantedEntity(const Plan& plan, const Scope& scope) {
-  const bool can_tell =
-      !scope.entities.empty() && plan.source.FindColumn(plan.entity.name) != nullptr;
-  return can_tell ? IsOfWantedEntity(plan, scope) : "";
+  if (plan.source.FindColumn(plan.entity.name) == nullptr) return "";
+  return IsIn(plan.EntityText(), "_entity", scope.entities);
 }
 
 /// Gives anonymous events their owners over time.
@@ -61,159 +54,143 @@ class Stitcher {
         scope_(scope),
         owners_(owners),
         device_(QuoteName(plan_.source.identity->anonymous)),
-        columns_(silver::Distinct({StoredColumns(plan_), SightingColumns(plan_)})) {}
+        columns_(silver::Distinct({StoredColumns(plan_), LoginColumns(plan_)})) {}
 
-  /// A relation of the columns that the plan reads before any copying, with `_device`, `_time`,
-  /// `_from` and `_until`.
-  Result<std::string> Stitch(const std::string& function) {
-    const std::string events = PODIUM_TRY(LoadLinksOfEvents());
-    std::string outputs = PODIUM_SQL(
-        "_time, _owner.since AS _from, least(_owner.until, _lasts) AS _until, {device} AS _device",
-        device_);
+  /// The columns that the plan reads before any copying, with `_device`, `_time`, `_from` and
+  /// `_until`. `owners_of` names `owners_` in SQL.
+  Result<Relation> Stitch(const std::string& owners_of) {
+    const Relation events = PODIUM_TRY(LoadLinksOfEvents());
+    std::string columns;
     for (const std::string& name : BeforeCopying(sql::NamesOf(plan_.read), plan_.origins)) {
-      outputs += Format(", {} AS {}", AsOwned(name), QuoteName(name));
+      const std::string value = AsOwned(name);
+      columns += PODIUM_SQL(", {value} AS {name}", value, QuoteName(name));
     }
     // An event that names its user needs no links, so it can go to any task.
     const std::string anonymous =
         PODIUM_SQL("CASE WHEN {kSentUser} IS NULL THEN {device} END", kSentUser, device_);
-    const std::string rows =
-        PODIUM_TRY(work_.Shard(PODIUM_SQL("(FROM {events} WHERE _is_kept)", events),
-                               Format("coalesce({}, _time::VARCHAR)", anonymous)));
-    return sql::InTasks(work_.context.engine(),
-                        PODIUM_SQL("SELECT {outputs} FROM (SELECT *, _until AS _lasts, "
-                                   "unnest({function}({anonymous}, _time, _from)) AS _owner "
-                                   "FROM {rows})",
-                                   outputs, function, anonymous, rows));
+    const Relation rows = PODIUM_TRY(
+        work_.Shard(Where(events, "_is_kept"), Format("coalesce({}, _time::VARCHAR)", anonymous)));
+    const std::string stitched = PODIUM_SQL(R"(
+        SELECT _time, _owner.since AS _from, least(_owner.until, _lasts) AS _until,
+               {device} AS _device{columns}
+        FROM (SELECT *, _until AS _lasts, unnest({owners_of}({anonymous}, _time, _from)) AS _owner
+              FROM {rows}))",
+        device_, columns, owners_of, anonymous, rows);
+    return sql::InTasks(work_.context.engine(), stitched);
   }
 
  private:
   [[nodiscard]] std::string AsOwned(const std::string& column) const {
     const project::SilverSpec& source = plan_.source;
     if (column == source.identity->user) {
-      return Format("coalesce({}, _owner.owner::{})", kSentUser,
-                    silver::EngineType(source.FindColumn(column)->cast.type).ToSql());
+      const std::string type = silver::EngineType(source.FindColumn(column)->cast.type).ToSql();
+      return PODIUM_SQL("coalesce({kSentUser}, _owner.owner::{type})", kSentUser, type);
     }
     if (column != kPerson) return QuoteName(column);
-    return Format("coalesce({}::VARCHAR, _owner.owner, 'anon:' || {})", kSentUser, device_);
+    return PODIUM_SQL("coalesce({kSentUser}::VARCHAR, _owner.owner, 'anon:' || {device})", kSentUser, device_);
   }
 
   /// Gives the scope's events, once `owners_` has the links that they need.
-  Result<std::string> LoadLinksOfEvents() {
+  Result<Relation> LoadLinksOfEvents() {
     if (plan_.IsOfPeople() && !scope_.entities.empty()) {
-      const std::string devices = PODIUM_TRY(KeepWantedDevices());
-      std::string events = PODIUM_TRY(EventsOfPeople(devices));
-      PODIUM_TRY(LoadLinks(events, "FROM " + devices));
+      const Relation devices = PODIUM_TRY(KeepWantedDevices());
+      Relation events = PODIUM_TRY(EventsOfPeople(devices));
+      PODIUM_TRY(LoadLinks(events, devices));
       return events;
     }
     const std::string is_wanted = MayBeOfWantedEntity(plan_, scope_);
-    std::string events = PODIUM_TRY(WantedEvents(work_, scope_, columns_, is_wanted));
-    if (is_wanted.empty()) {
-      PODIUM_TRY(LoadLinks(events, ""));
-      return events;
+    Relation events = PODIUM_TRY(WantedEvents(work_, scope_, columns_, is_wanted));
+    Relation linking = events;
+    Relation devices;
+    if (!is_wanted.empty()) {
+      // Versions take a sort, so those of other devices are worth leaving out.
+      if (plan_.source.ReplacesRows()) {
+        devices = PODIUM_RELATION("SELECT {device} AS _device FROM {events} WHERE {kSentUser} IS NULL",
+                                  device_, events, kSentUser);
+      }
+      linking = PODIUM_TRY(WantedEvents(work_, scope_, LoginColumns(plan_), IsIn(device_, "_device", devices)));
     }
-    // Versions take a sort, so those of other devices are worth leaving out.
-    const std::string devices =
-        plan_.source.ReplacesRows()
-            ? PODIUM_SQL("SELECT {device} FROM {events} WHERE {kSentUser} IS NULL", device_, events,
-                         kSentUser)
-            : "";
-    PODIUM_TRY(LoadLinks(PODIUM_TRY(WantedEvents(work_, scope_, SightingColumns(plan_),
-                                                 devices.empty() ? "" : IsAmong(device_, devices))),
-                         devices));
+    PODIUM_TRY(LoadLinks(linking, devices));
     return events;
   }
 
-  /// Those that the wanted people have used, as `anonymous_id`.
-  Result<std::string> KeepWantedDevices() {
-    const std::string people = "SELECT _entity FROM " + scope_.entities;
-    return PODIUM_TRY(
-               work_.Keep(
-                   "devices",
-                   Format("SELECT anonymous_id FROM {0} WHERE user_id::VARCHAR IN ({1}) UNION "
-                          "SELECT _entity[{2}:] FROM ({1}) WHERE starts_with(_entity, {3})",
-                          PODIUM_TRY(EverLinked(work_)), people, plan_.DevicePrefix().size() + 1,
-                          sql::QuoteText(plan_.DevicePrefix()))))
-        .name;
+  /// Those that the wanted people have used, as `_device`.
+  Result<Relation> KeepWantedDevices() {
+    const Relation links = PODIUM_TRY(EverLinked(work_));
+    const std::string prefix = plan_.DevicePrefix();
+    const size_t id_start = prefix.size() + 1;
+    const std::string devices = PODIUM_SQL(R"(
+        SELECT _device FROM {links} WHERE _user::VARCHAR IN (SELECT _entity FROM {entities})
+        UNION
+        SELECT _entity[{id_start}:] FROM {entities} WHERE starts_with(_entity, {prefix}))",
+        links, scope_.entities, id_start, sql::QuoteText(prefix));
+    return work_.Keep("devices", devices);
   }
 
   /// Those of the wanted people and of their devices.
-  Result<std::string> EventsOfPeople(const std::string& devices) {
+  Result<Relation> EventsOfPeople(const Relation& devices) {
     // Hashes are cheaper to look up than text, and a stray row does no harm.
-    const std::string is_wanted = PODIUM_SQL(
-        "hash({kSentUser}::VARCHAR) IN (SELECT hash(_entity) FROM {entities}) OR "
-        "hash({device}) IN (SELECT hash(anonymous_id) FROM {devices})",
+    const std::string is_wanted = PODIUM_SQL(R"(
+        hash({kSentUser}::VARCHAR) IN (SELECT hash(_entity) FROM {entities})
+        OR hash({device}) IN (SELECT hash(_device) FROM {devices}))",
         kSentUser, scope_.entities, device_, devices);
     if (plan_.source.ReplacesRows()) return WantedEvents(work_, scope_, columns_, is_wanted);
-    const std::string events =
-        scope_.may_use_indexes
-            ? EarlyEnough(scope_, Lasting(work_, PODIUM_TRY(LookUp(devices)), columns_))
-            : PODIUM_TRY(WantedEvents(work_, scope_, columns_, is_wanted));
-    return PODIUM_TRY(work_.Keep("events", "FROM " + events)).name;
+    const Relation events = PODIUM_TRY(scope_.may_use_indexes
+        ? LookUp(devices) : WantedEvents(work_, scope_, columns_, is_wanted));
+    return work_.Keep("events", events.SelectAll());
   }
 
-  /// The source's rows on `devices`, and the wanted people's that have no device.
-  Result<std::string> LookUp(const std::string& devices) {
+  /// By index: the events on `devices`, and the wanted people's that have no device.
+  Result<Relation> LookUp(const Relation& devices) {
     const lake::TablePtr source = PODIUM_TRY(work_.context.lake.Get(plan_.spec.from));
-    const std::string on_devices = PODIUM_TRY(
+    const Relation on_devices = PODIUM_TRY(
         lake::RecordIndex(work_.context.index_folder, *source, {plan_.source.identity->anonymous})
-            .Lookup(
-                PODIUM_SQL("(SELECT anonymous_id AS {device} FROM {devices})", device_, devices)));
-    const std::string users = Format(
-        "(FROM (SELECT TRY_CAST(_entity AS {0}) AS {1}, NULL::VARCHAR AS {2} FROM {3}) "
-        "WHERE {1} IS NOT NULL)",
-        sql::FindColumn(source->columns(), kSentUser)->type.ToSql(), kSentUser, device_,
-        scope_.entities);
-    return Format("({} UNION ALL {})", on_devices,
-                  PODIUM_TRY(UserIndex(work_, *source).Lookup(users)));
+            .Lookup(PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
+    const std::string type = sql::FindColumn(source->columns(), kSentUser)->type.ToSql();
+    const Relation users = PODIUM_RELATION(R"(
+        FROM (SELECT TRY_CAST(_entity AS {type}) AS {kSentUser}, NULL::VARCHAR AS {device}
+              FROM {entities})
+        WHERE {kSentUser} IS NOT NULL)",
+        type, kSentUser, device_, scope_.entities);
+    const Relation of_users = PODIUM_TRY(UserIndex(work_, *source).Lookup(users));
+    const Relation rows = UnionAll({on_devices.SelectAll(), of_users.SelectAll()});
+    return BeforeLastTime(scope_, AsEvents(work_, rows, sql::QuoteNames(columns_)));
   }
 
-  /// Loads those of the `devices` that a query gives, or of all. If a device has one user for good,
-  /// only the moment at which that became known matters.
-  Result<void> LoadLinks(const std::string& events, const std::string& devices) {
-    const std::string sightings = PODIUM_TRY(Sightings(work_, events));
+  /// Loads the links of `devices`, or of all. If a device has one user for good, only the moment at
+  /// which that became known matters.
+  Result<void> LoadLinks(const Relation& events, const Relation& devices) {
+    const Relation logins = PODIUM_TRY(Logins(work_, events));
     const bool is_stored = !plan_.source.ReplacesRows() && !work_.known_at;
-    const std::string known =
-        is_stored ? Format(
-                        "(SELECT anonymous_id AS _device, user_id AS _user, epoch_us(first_seen) "
-                        "AS _time, epoch_us(first_seen) AS _from, {} AS _until FROM {})",
-                        kNever, PODIUM_TRY(EverLinked(work_)))
-                  : sightings;
-    const std::string links =
-        PODIUM_TRY(
-            work_.Keep("links",
-                       Format("SELECT _device, min(_user) AS _user, min(_time) AS _time, "
-                              "min(_from) AS _from, min(_until) AS _until, max(_user) AS "
-                              "_last_user FROM {} WHERE {} GROUP BY _device",
-                              known, devices.empty() ? "true" : IsAmong("_device", devices))))
-            .name;
-    const std::string has_one_user =
-        PODIUM_SQL("(_user = _last_user AND _until = {kNever})", kNever);
-    PODIUM_TRY(Load(PODIUM_SQL("(FROM {links} WHERE {has_one_user})", links, has_one_user), ""));
-    const std::string shared =
-        PODIUM_SQL("FROM {links} WHERE NOT {has_one_user}", links, has_one_user);
-    if (PODIUM_TRY(work_.context.engine().Integer("SELECT count(*) " + shared)) == 0) return {};
-    return LoadShared(
-        Format("{} WHERE {}", sightings, IsAmong("_device", "SELECT _device " + shared)));
+    const Relation known = Where(is_stored ? PODIUM_TRY(EverLinked(work_)) : logins,
+                                 IsIn("_device", "_device", devices));
+    const std::string by_device = PODIUM_SQL(R"(
+        SELECT _device, min(_user) AS _user, min(_time) AS _time, min(_from) AS _from,
+               min(_until) AS _until, max(_user) AS _last_user
+        FROM {known} GROUP BY _device)",
+        known);
+    const Relation links = PODIUM_TRY(work_.Keep("links", by_device));
+    const std::string has_one_user = Format("(_user = _last_user AND _until = {})", kNever);
+    PODIUM_TRY(Load(Where(links, has_one_user), ""));
+    const Relation shared = Where(links, "NOT " + has_one_user);
+    if (!PODIUM_TRY(work_.Exists(shared))) return {};
+    return LoadShared(Where(logins, IsIn("_device", "_device", shared)));
   }
 
   /// Keys are slow to read, and matter only if a device has two users at one instant.
-  Result<void> LoadShared(const std::string& sightings) {
-    sql::Engine& engine = work_.context.engine();
-    const std::string keyless =
-        PODIUM_TRY(work_.Keep("sightings", "SELECT * EXCLUDE (_tie) FROM " + sightings)).name;
-    const bool has_ties = PODIUM_TRY(engine.Integer(PODIUM_SQL(
-                              "SELECT EXISTS (SELECT 1 FROM {keyless} GROUP BY _device, _time "
-                              "HAVING min(_user) <> max(_user))",
-                              keyless))) != 0;
-    return has_ties ? Load(PODIUM_SQL("(FROM {sightings})", sightings),
-                           "ORDER BY _device, _time, _tie, _user")
-                    : Load(keyless, "ORDER BY _device, _time");
+  Result<void> LoadShared(const Relation& logins) {
+    const Relation keyless = PODIUM_TRY(
+        work_.Keep("logins", PODIUM_SQL("SELECT * EXCLUDE (_tie) FROM {logins}", logins)));
+    const Relation ties = PODIUM_RELATION(
+        "SELECT _device FROM {keyless} GROUP BY _device, _time HAVING min(_user) <> max(_user)", keyless);
+    return PODIUM_TRY(work_.Exists(ties)) ? Load(logins, "ORDER BY _device, _time, _tie, _user")
+                                          : Load(keyless, "ORDER BY _device, _time");
   }
 
-  Result<void> Load(const std::string& sightings, std::string_view order) {
+  Result<void> Load(const Relation& logins, std::string_view order) {
+    const Relation sharded = PODIUM_TRY(work_.Shard(logins, "_device"));
     return owners_.Load(work_.context.engine(),
-                        Format("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {} {}",
-                               PODIUM_TRY(work_.Shard(sightings, "_device")), order));
+        PODIUM_SQL("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {sharded} {order}", sharded, order));
   }
 
   Workspace& work_;
@@ -226,39 +203,35 @@ class Stitcher {
 
 }  // namespace
 
-Result<std::unique_ptr<EventQuery>> EventQuery::Prepare(Workspace& work, const Scope& scope) {
+Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   const Plan& plan = work.plan;
+  const std::string is_wanted = MayBeOfWantedEntity(plan, scope);
   std::shared_ptr<Owners> owners;
-  std::string rows;
+  Relation rows;
   if (plan.follows_identity) {
     owners = std::make_shared<Owners>(scope.times, scope.at_earlier_times,
                                       plan.source.identity->last_user_wins);
     rows = PODIUM_TRY(
         Stitcher(work, scope, *owners).Stitch(PODIUM_TRY(work.context.engine().Define(owners))));
   } else {
-    rows = Format("(FROM {} WHERE _is_kept)",
-                  PODIUM_TRY(WantedEvents(work, scope, StoredColumns(plan),
-                                          MayBeOfWantedEntity(plan, scope))));
+    rows = Where(PODIUM_TRY(WantedEvents(work, scope, StoredColumns(plan), is_wanted)), "_is_kept");
   }
   const bool is_update = scope.may_use_indexes && !scope.entities.empty();
   const bool has_few = is_update && !plan.origins.empty() && plan.FindOriginOfEntity() == nullptr;
-  if (has_few) rows = PODIUM_TRY(work.Keep("events", "FROM " + rows)).name;
+  if (has_few) rows = PODIUM_TRY(work.Keep("events", rows.SelectAll()));
   rows = PODIUM_TRY(WithCopies(work, rows, has_few ? Rows::kFew : Rows::kMany));
-  if (!scope.entities.empty() && !plan.IsOfPeople() && MayBeOfWantedEntity(plan, scope).empty()) {
-    rows = Format("(FROM {} WHERE {})", rows, IsOfWantedEntity(plan, scope));
+  if (!plan.IsOfPeople() && is_wanted.empty()) {
+    rows = Where(rows, IsIn(plan.EntityText(), "_entity", scope.entities));
   }
   const std::string entity = plan.EntitySql("_device");
   rows = PODIUM_TRY(work.Shard(rows, entity));
-  std::string outputs = entity + ", _time, _from, _until";
-  for (const std::string& input : plan.inputs) outputs += ", " + input;
-  return std::make_unique<EventQuery>(
-      PODIUM_SQL("SELECT {outputs} FROM {rows} WHERE {entity} IS NOT NULL AND _from < _until",
-                 outputs, rows, entity),
-      std::move(owners));
-}
-
-EventQuery::~EventQuery() {
-  if (owners_ != nullptr) owners_->Clear();
+  std::string inputs;
+  for (const std::string& input : plan.inputs) inputs += ", " + input;
+  std::string events = PODIUM_SQL(R"(
+      SELECT {entity}, _time, _from, _until{inputs} FROM {rows}
+      WHERE {entity} IS NOT NULL AND _from < _until)",
+      entity, inputs, rows);
+  return EventQuery{std::move(events), std::move(owners)};
 }
 
 Result<void> UpdateIndexes(const Workspace& work) {
@@ -276,18 +249,31 @@ std::vector<std::string> StoredColumns(const Plan& plan) {
   return silver::Distinct({columns, {identity.anonymous, kSentUser}});
 }
 
-std::string Lasting(const Workspace& work, const std::string& rows,
-                    const std::vector<std::string>& columns) {
-  return Format(
-      "(SELECT {}, epoch_us({}) AS _time, {} AS _from, {} AS _until, true AS _is_kept FROM {})",
-      sql::QuoteNames(columns), QuoteName(work.plan.source.time), work.KnownAfter("_time"), kNever,
-      rows);
+std::string SentEntity(const Plan& plan) {
+  return plan.IsOfPeople() ? Format("{}::VARCHAR", kSentUser) : plan.EntityText();
 }
 
-Result<std::string> EveryRow(Workspace& work) {
+Relation AsEvents(const Workspace& work, const Relation& rows, const std::string& columns) {
+  const std::string time = Format("epoch_us({})", QuoteName(work.plan.source.time));
+  const std::string from = work.KnownAfter(time);
+  return PODIUM_RELATION(R"(
+      SELECT {columns}, {time} AS _time, {from} AS _from, {kNever} AS _until, true AS _is_kept
+      FROM {rows})",
+      columns, time, from, kNever, rows);
+}
+
+Result<Relation> EveryRow(Workspace& work) {
   const project::SilverSpec& source = work.plan.source;
   if (!source.ReplacesRows()) return work.Scan(source.table.name);
-  return Format("(FROM {} WHERE _kind = 'version')", PODIUM_TRY(LoggedRows(work, source)));
+  return Where(PODIUM_TRY(LoggedRows(work, source)), "_kind = 'version'");
+}
+
+Result<Relation> EventsBetween(Workspace& work, Micros from, Micros until) {
+  // The engine skips the row groups that lie outside these times.
+  const std::string is_between =
+      PODIUM_SQL("{time} >= {from} AND {time} < {until}", QuoteName(work.plan.source.time),
+                 sql::InstantLiteral(from), sql::InstantLiteral(until));
+  return AsEvents(work, Where(PODIUM_TRY(EveryRow(work)), is_between));
 }
 
 }  // namespace podium::features

@@ -14,31 +14,22 @@ namespace podium::features {
 
 /// Which values will be asked for.
 struct Scope {
-  std::string entities;       ///< A relation with `_entity`, as text. Empty for all.
+  Relation entities;          ///< Has `_entity`, as text. No relation stands for all.
   std::vector<Micros> times;  ///< In order, and at least one.
   /// From `WithArrivals`, under `known_at` for a source that replaces no rows; otherwise empty.
-  std::string arrivals;
+  Relation arrivals;
   bool at_earlier_times = false;  ///< At any time before the last of `times`, too.
   bool may_use_indexes = false;   ///< Only the lake's writer may.
 };
 
-class EventQuery {
- public:
-  static Result<std::unique_ptr<EventQuery>> Prepare(Workspace& work, const Scope& scope);
-
-  EventQuery(std::string sql, std::shared_ptr<Owners> owners)
-      : sql_(std::move(sql)), owners_(std::move(owners)) {}
-  EventQuery(const EventQuery&) = delete;
-  EventQuery& operator=(const EventQuery&) = delete;
-  ~EventQuery();
-
+struct EventQuery {
   /// For `EventStore::AddEvents`. It may give the events of entities outside the scope too.
-  [[nodiscard]] const std::string& sql() const { return sql_; }
-
- private:
-  std::string sql_;
-  std::shared_ptr<Owners> owners_;
+  std::string sql;
+  /// The function that it calls, if the group follows identity. Clear it once the query has run.
+  std::shared_ptr<Owners> owners;
 };
+
+Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope);
 
 /// Builds the index that finds a person's events, if the group is of people, ahead of its use.
 Result<void> UpdateIndexes(const Workspace& work);
@@ -47,11 +38,17 @@ Result<void> UpdateIndexes(const Workspace& work);
 /// keys that find its copies.
 std::vector<std::string> StoredColumns(const Plan& plan);
 
-/// `columns` of `rows` that nothing replaces, with `_time`, `_from`, `_until` and `_is_kept`.
-std::string Lasting(const Workspace& work, const std::string& rows,
-                    const std::vector<std::string>& columns);
+/// SQL for the entity as text over those columns; for people, the user as sent.
+std::string SentEntity(const Plan& plan);
 
-/// A relation of each row that the source has as of any time, with its declared columns.
-Result<std::string> EveryRow(Workspace& work);
+/// The source's `rows` as if nothing replaced them: the select list `columns`, `_time`, `_from`,
+/// `_until` and `_is_kept`.
+Relation AsEvents(const Workspace& work, const Relation& rows, const std::string& columns = "*");
+
+/// Each row that the source has as of any time, with its declared columns.
+Result<Relation> EveryRow(Workspace& work);
+
+/// `AsEvents` of those whose time is from `from` up to but not including `until`.
+Result<Relation> EventsBetween(Workspace& work, Micros from, Micros until);
 
 }  // namespace podium::features

@@ -10,25 +10,25 @@
 
 namespace podium::features {
 
-/// The table that keeps the links of the rows that the source's `where` filters out or its `retain`
-/// drops, if they count.
-std::optional<lake::TableName> EventlessLinks(const Plan& plan);
+/// The source's log, if the group needs the links of rows that `where` or `retain` has left out.
+std::optional<lake::TableName> DroppedLinksTable(const Plan& plan);
 
-/// The source's table of links, if `retain` lets one come or go without its event.
-std::optional<lake::TableName> OutlivingLinks(const Plan& plan);
+/// The source's table of links, if `retain` lets a link be added or removed without its event.
+std::optional<lake::TableName> RetainedLinksTable(const Plan& plan);
 
-/// The links among rows of the first, as a query for `_device`, `_user` and `_time` beside their
-/// own columns.
-std::string EventlessLinksIn(const Plan& plan, const std::string& rows);
+/// These give the links in rows of those two tables, with `_device`, `_user` and `_time`.
+Relation DroppedLinksIn(const Plan& plan, const Relation& rows);
+Relation LinksIn(const Relation& rows);
 
-/// A relation of each `anonymous_id` and `user_id` that are linked as of any time, with repeats.
-Result<std::string> EverLinked(const Workspace& work);
+/// Each `_device` and `_user` that are linked as of any time, with repeats. Unless the source
+/// replaces rows, also the `_time` of the link, which then counts from `_from` until `_until`.
+Result<Relation> EverLinked(const Workspace& work);
 
-/// The source's columns that `Sightings` reads.
-std::vector<std::string> SightingColumns(const Plan& plan);
+/// The source's columns that `Logins` reads.
+std::vector<std::string> LoginColumns(const Plan& plan);
 
-/// Those of `events` that have both ids, and all eventless links, as a relation of `_device`,
-/// `_user`, `_time`, `_from`, `_until` and `_tie`. `events` have those three times.
-Result<std::string> Sightings(const Workspace& work, const std::string& events);
+/// Those of `events` that have both ids, and all dropped links: `_device`, `_user`, `_time`,
+/// `_from`, `_until` and `_tie`. `events` have those three times.
+Result<Relation> Logins(const Workspace& work, const Relation& events);
 
 }  // namespace podium::features

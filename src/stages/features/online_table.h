@@ -37,7 +37,7 @@ class RecordFunction : public sql::RowFunction, public sql::Portable {
   [[nodiscard]] std::vector<std::string> Recipes(int64_t bytes_per_task) const override;
 };
 
-/// SQL for a record, over a row of `Pass::Read` with its summary. Null if there is nothing in it.
+/// SQL for a record, over a row of a `Pass` with its summary. Null if there is nothing in it.
 Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan);
 
 /// SQL for the summary in the column `record`. A damaged record gives a damaged summary.

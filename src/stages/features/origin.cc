@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/text.h"
 #include "stages/silver/workspace.h"
 #include "stages/step/user_sql.h"
 
@@ -15,6 +16,12 @@ bool IsStitched(const project::SilverSpec& table, const std::string& column) {
   return column == table.identity->user || column == "person_id";
 }
 
+std::string Numbered(std::string_view stem, size_t count) {
+  std::string names;
+  for (size_t i = 0; i < count; ++i) names += Format("{}{}{}", i == 0 ? "" : ", ", stem, i);
+  return names;
+}
+
 bool LogHasCopies(const Origin& origin) {
   return origin.spec != nullptr && origin.spec->key == sql::NamesOf(origin.key) &&
          origin.FindLaterKnowledge() == nullptr;
@@ -25,6 +32,10 @@ bool LogHasCopies(const Origin& origin) {
 bool TellsOfLaterVersions(const project::SilverSpec& table, const std::string& column) {
   return table.history && (column == "is_current" || column == "effective_to");
 }
+
+std::string Origin::KeyColumns() const { return Numbered("_key", key.size()); }
+
+std::string Origin::ValueColumns() const { return Numbered("_value", copies.size()); }
 
 const Origin::Copy* Origin::FindLaterKnowledge() const {
   if (spec == nullptr) return nullptr;

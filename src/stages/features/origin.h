@@ -12,7 +12,7 @@ namespace podium::features {
 
 /// Holds every version of the table's rows, if `silver::KeepsVersions`.
 inline project::TableName LogOf(const project::SilverSpec& table) {
-  return {"state", table.table.name.name};
+  return project::TableName::Of(TableRole::kState, table.table.name.name);
 }
 
 /// Whether it is a column of history that says what became of a version later.
@@ -33,10 +33,13 @@ struct Origin {
   std::vector<std::string> by;  ///< Under `enrich`, the columns that are matched with `key`.
   std::vector<Copy> copies;     ///< Those that the group needs.
   Shows shows = Shows::kToday;
-  std::vector<Origin>
-      origins;  ///< With `kVersions`, those of the copies that it has copied itself.
+  std::vector<Origin> origins;  ///< With `kVersions`, those that it copies from in turn.
 
   [[nodiscard]] bool HasHistory() const { return spec != nullptr && spec->history; }
+
+  /// What its spans call the key and the copies: `_key0, _key1`… and `_value0, _value1`…
+  [[nodiscard]] std::string KeyColumns() const;
+  [[nodiscard]] std::string ValueColumns() const;
 
   /// The first copy that tells of a time after its version's; null if there is none.
   [[nodiscard]] const Copy* FindLaterKnowledge() const;

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/features/bind_values.h"
@@ -115,10 +116,13 @@ const Origin* Plan::FindHiddenOrigin() const {
   return found != all.end() ? *found : nullptr;
 }
 
+std::string Plan::EntityText() const { return sql::QuoteName(entity.name) + "::VARCHAR"; }
+
 std::string Plan::EntitySql(const std::string& device) const {
-  std::string id = sql::QuoteName(entity.name) + "::VARCHAR";
+  std::string id = EntityText();
   if (!HidesDevices()) return id;
-  return Format("coalesce({}, {} || {})", id, sql::QuoteText(DevicePrefix()), device);
+  const std::string prefix = sql::QuoteText(DevicePrefix());
+  return PODIUM_SQL("coalesce({id}, {prefix} || {device})", id, prefix, device);
 }
 
 std::vector<Column> Plan::RealtimeColumns() const {
@@ -136,7 +140,7 @@ std::vector<Column> Plan::HistoricalColumns() const {
 
 std::string Plan::Fingerprint() const {
   std::string text = Format("{} {} {} ttl {} snapshots {}{}", kRulesVersion, spec.from.ToString(),
-                            sql::EmptyRelation(RealtimeColumns()), spec.ttl.value_or(0),
+                            sql::EmptyRelation(RealtimeColumns()).text(), spec.ttl.value_or(0),
                             spec.snapshot_days > 0, Describe(source));
   if (follows_identity) {
     const project::IdentitySpec& identity = *source.identity;
@@ -185,7 +189,7 @@ Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSp
     if (context.project.FindView(name) == nullptr) {
       return PODIUM_TRY(context.lake.Get(name))->columns();
     }
-    return lake::AsStored(PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(name))));
+    return lake::AsStored(PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll())));
   };
   for (const project::AttributeSpec& attributes : spec.attributes) {
     PODIUM_TRY(step::Expose(context.project, context.lake, {&attributes.from, 1}));

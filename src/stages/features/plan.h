@@ -16,7 +16,7 @@ inline constexpr const char* kPerson = "person_id";
 inline constexpr const char* kHiddenDevicePrefix = "\1anon:";
 
 inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
-  return {"online", spec.name};
+  return lake::TableName::Of(TableRole::kOnline, spec.name);
 }
 
 /// One `attributes` entry.
@@ -76,7 +76,10 @@ struct Plan {
   [[nodiscard]] std::vector<sql::Column> RealtimeColumns() const;
   [[nodiscard]] std::vector<sql::Column> HistoricalColumns() const;
 
-  /// The entity's id as text, over the source's columns and `device`.
+  /// SQL for the entity's column as text.
+  [[nodiscard]] std::string EntityText() const;
+
+  /// Likewise, but a device with no user is an entity too. `device` is SQL for its id.
   [[nodiscard]] std::string EntitySql(const std::string& device) const;
 
   [[nodiscard]] lake::TableName OnlineTable() const { return OnlineTableOf(spec); }

@@ -12,7 +12,17 @@
 
 namespace podium::features {
 
+using sql::Relation;
 using step::IsAmong;
+
+/// The `rows` for which `predicate` holds, or all of them if it is empty.
+Relation Where(const Relation& rows, const std::string& predicate);
+
+/// No relation if there are no queries.
+Relation UnionAll(const std::vector<std::string>& queries);
+
+/// A predicate: whether some row of `rows` has `value` in `column`. Empty if there is no relation.
+std::string IsIn(const std::string& value, const std::string& column, const Relation& rows);
 
 /// SQL for the time after which a row has been received: a run's clock includes what it receives.
 /// Null if bronze has dropped the record and nothing else tells.
@@ -27,31 +37,20 @@ class Workspace {
       : context(run), plan(bound), done_(done) {}
 
   /// Computes `query` once, and keeps its rows for as long as the workspace lasts.
-  struct Kept {
-    std::string name;
-    int64_t rows = 0;
-  };
-  Result<Kept> Keep(std::string_view stem, const std::string& query) {
-    kept_.push_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), stem, query)));
-    return Kept{kept_.back().name(), kept_.back().rows()};
-  }
+  Result<Relation> Keep(std::string_view stem, const std::string& query);
 
-  /// Keeps `query` under a new name, or adds it to the rows that `name` already has.
-  Result<void> Gather(std::string& name, const std::string& query) {
-    if (!name.empty()) return context.engine().Execute("INSERT INTO " + name + " " + query);
-    name = PODIUM_TRY(Keep("values", query)).name;
-    return {};
-  }
+  /// The number of rows that `Keep` kept; 0 for no relation.
+  [[nodiscard]] int64_t Count(const Relation& kept) const;
 
-  /// `sql::Shard`, into as many shards as the group's source needs.
-  [[nodiscard]] Result<std::string> Shard(const std::string& relation,
-                                          const std::string& key) const {
-    if (context.engine().cluster() == nullptr) return relation;
-    const int64_t rows = PODIUM_TRY(PODIUM_TRY(context.lake.Get(plan.spec.from))->CountRows());
-    return sql::Shard(context.engine(), relation, key, rows);
-  }
+  /// Adds the rows of `query` to `table`, which it creates if that is no relation yet.
+  Result<void> Gather(Relation& table, const std::string& query);
 
-  [[nodiscard]] Result<std::string> Scan(const lake::TableName& name) const;
+  [[nodiscard]] Result<bool> Exists(const Relation& rows) const;
+
+  /// Into as many shards as the group's source needs.
+  [[nodiscard]] Result<Relation> Shard(const Relation& rows, const std::string& key) const;
+
+  [[nodiscard]] Result<Relation> Scan(const lake::TableName& name) const;
 
   /// The plan of a table whose log will be read. An error if the table has yet to keep one.
   Result<const silver::Plan*> PlanOfLogged(const project::SilverSpec& table);
@@ -65,7 +64,7 @@ class Workspace {
 
  private:
   const lake::Progress* done_;
-  std::vector<sql::TempTable> kept_;
+  std::map<std::string, sql::TempTable> kept_;  ///< By name.
   std::map<lake::TableName, silver::Plan> logged_;
 };
 

@@ -3,7 +3,6 @@
 // What has changed in the tables that a group copies from.
 
 #include <map>
-#include <string>
 
 #include "base/result.h"
 #include "stages/features/workspace.h"
@@ -25,14 +24,13 @@ struct Interim {
   }
 };
 
-/// A query for the values of the origin's first key column whose copies may differ, as `_key`. They
-/// differ as of the times after `_since`, or with `kNever` only because the clock has moved. Empty
-/// if there can be none.
-Result<std::string> TouchedKeys(Workspace& work, const Interim& interim, const Origin& origin);
+/// The values of the origin's first key column whose copies may differ, as `_key`. They differ as
+/// of the times after `_since`, or with `kNever` only because the clock has moved. No relation if
+/// there can be none.
+Result<Relation> TouchedKeys(Workspace& work, const InputChanges& since, const Origin& origin);
 
 /// Keeps those of them for which events do find something else, each with the `_earliest` such
-/// event's time. It has no name if there can be none.
-Result<Workspace::Kept> ChangedLookups(Workspace& work, const Interim& interim,
-                                       const Origin& origin);
+/// event's time. No relation if there can be none.
+Result<Relation> ChangedLookups(Workspace& work, const InputChanges& since, const Origin& origin);
 
 }  // namespace podium::features

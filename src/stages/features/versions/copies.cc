@@ -10,125 +10,110 @@ namespace podium::features {
 namespace {
 
 using sql::QuoteName;
-using Gives = ReplayFunction::Gives;
 
-std::vector<std::string> Numbered(std::string_view stem, size_t count) {
-  std::vector<std::string> names;
-  names.reserve(count);
-  while (names.size() < count) names.push_back(Format("{}{}", stem, names.size()));
-  return names;
-}
-
-std::string KeyColumns(const Origin& origin) {
-  return Join(Numbered("_key", origin.key.size()), ", ");
+/// A predicate over the origin's key: whether some of `rows` may look it up.
+std::string IsUsedBy(const Relation& rows, const Origin& origin) {
+  return IsIn(QuoteName(origin.key[0].name), QuoteName(origin.by[0]), rows);
 }
 
 /// `time` is over `row_`. Only strips can be `is_deep`.
-std::string JoinCopies(const std::string& rows, const std::string& time, const Origin& origin,
-                       const std::string& offered, bool is_deep) {
-  const auto finds = [&](std::string_view alias) {
-    std::string condition = Format("{} >= {}._opens", time, alias);
+Relation JoinCopies(const Relation& rows, const std::string& time, const Origin& origin,
+                    const Relation& spans, bool is_deep) {
+  const auto has_opened = [&](std::string_view alias) {
+    std::string condition = PODIUM_SQL("{time} >= {alias}._opens", time, alias);
     for (size_t i = 0; i < origin.by.size(); ++i) {
-      condition += Format(" AND row_.{} = {}._key{}", QuoteName(origin.by[i]), alias, i);
+      const std::string key = QuoteName(origin.by[i]);
+      condition += PODIUM_SQL(" AND row_.{key} = {alias}._key{i}", key, alias, i);
     }
     return condition;
   };
+  const std::string span = has_opened("span");
   std::string joins =
-      Format("LEFT JOIN {} AS span ON {} AND {} < span._closes", offered, finds("span"), time);
+      PODIUM_SQL("LEFT JOIN {spans} AS span ON {span} AND {time} < span._closes", spans, span, time);
   if (is_deep) {
-    joins = Format(
-        "ASOF LEFT JOIN (SELECT DISTINCT {}, _opens FROM {}) AS strip ON {} {} AND span._opens = "
-        "strip._opens",
-        KeyColumns(origin), offered, finds("strip"), joins);
+    const std::string key = origin.KeyColumns();
+    const std::string strip = has_opened("strip");
+    joins = PODIUM_SQL(R"(
+        ASOF LEFT JOIN (SELECT DISTINCT {key}, _opens FROM {spans}) AS strip ON {strip}
+        {joins} AND span._opens = strip._opens)",
+        key, spans, strip, joins);
   }
-  std::string outputs =
-      "row_.* REPLACE (greatest(row_._from, span._from) AS _from, least(row_._until, span._until) "
-      "AS _until)";
+  std::string copies;
   for (size_t i = 0; i < origin.copies.size(); ++i) {
-    outputs += Format(", span._value{} AS {}", i, QuoteName(origin.copies[i].as));
+    copies += PODIUM_SQL(", span._value{i} AS {as}", i, QuoteName(origin.copies[i].as));
   }
-  return PODIUM_SQL("(FROM (SELECT {outputs} FROM {rows} AS row_ {joins}) WHERE _from < _until)",
-                    outputs, rows, joins);
+  return PODIUM_RELATION(R"(
+      FROM (SELECT row_.* REPLACE (greatest(row_._from, span._from) AS _from,
+                                   least(row_._until, span._until) AS _until){copies}
+            FROM {rows} AS row_ {joins})
+      WHERE _from < _until)",
+      copies, rows, joins);
 }
 
-Result<std::string> PresentRows(const Workspace& work, const Origin& origin,
-                                const std::string& is_wanted) {
-  std::string rows = PODIUM_TRY(work.Scan(origin.table));
-  if (!is_wanted.empty()) rows = PODIUM_SQL("(FROM {rows} WHERE {is_wanted})", rows, is_wanted);
+Result<Relation> SpansOfPresentRows(const Workspace& work, const Origin& origin,
+                                    const std::string& is_wanted) {
+  const Relation rows = Where(PODIUM_TRY(work.Scan(origin.table)), is_wanted);
   const project::EnrichSpec copying{.columns = origin.copies};
   const std::string spans = silver::SpansOf({copying, origin.key, origin.HasHistory()}, rows);
-  const std::vector<std::string> values = Numbered("_value", origin.copies.size());
-  const auto offered = [&](const std::string& outputs, Micros from, Micros until) {
-    return Format(
-        "SELECT {}, {} AS _is_listed, _opens, _closes, {} AS _from, {} AS _until FROM (SELECT * "
-        "EXCLUDE (_from, _until), _from AS _opens, _until AS _closes FROM ({}))",
-        KeyColumns(origin), outputs, from, until, spans);
+  const std::string key = origin.KeyColumns();
+  const auto between = [&](Micros from, Micros until, const std::string& values, bool is_listed) {
+    return PODIUM_SQL(R"(
+        SELECT {key}, {values}, {is_listed} AS _is_listed, _opens, _closes, {from} AS _from,
+               {until} AS _until
+        FROM (SELECT * EXCLUDE (_from, _until), _from AS _opens, _until AS _closes FROM ({spans})))",
+        key, values, is_listed, from, until, spans);
   };
-  const std::string listed = Join(values, ", ") + ", true";
-  if (origin.shows == Origin::Shows::kToday)
-    return Format("({})", offered(listed, kAlways, kNever));
-
-  std::string hidden;
-  for (const std::string& value : values) hidden += PODIUM_SQL("NULL AS {value}, ", value);
-  const Micros before_now = work.context.now - 1;
-  return Format("({} UNION ALL {})", offered(listed, before_now, kNever),
-                offered(hidden + "false", kAlways, before_now));
+  const std::string values = origin.ValueColumns();
+  if (origin.shows == Origin::Shows::kToday) return Relation::Query(between(kAlways, kNever, values, true));
+  const std::string nulls = ReplaceAll(values, "_value", "NULL AS _value");
+  const Micros hidden_until = work.context.now - 1;
+  return UnionAll({between(hidden_until, kNever, values, true), between(kAlways, hidden_until, nulls, false)});
 }
 
-Result<std::string> Offered(Workspace& work, const Origin& origin, const std::string& is_wanted,
-                            Gives gives) {
-  if (origin.shows != Origin::Shows::kVersions) return PresentRows(work, origin, is_wanted);
+Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string& is_wanted, ReplayMode mode) {
+  if (origin.shows != Origin::Shows::kVersions) return SpansOfPresentRows(work, origin, is_wanted);
   std::vector<std::string> columns;
   std::string values;
-  for (const Origin::Copy& copy : origin.copies) {
-    values += PODIUM_SQL(", {column} AS _value{size}", QuoteName(copy.column), columns.size());
-    columns.push_back(copy.column);
+  for (size_t i = 0; i < origin.copies.size(); ++i) {
+    values += PODIUM_SQL(", {column} AS _value{i}", QuoteName(origin.copies[i].column), i);
+    columns.push_back(origin.copies[i].column);
   }
   const std::string& time = origin.spec->time;
   if (!time.empty()) columns.push_back(time);
-  std::string rows = PODIUM_TRY(
-      LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), is_wanted, gives));
+  Relation rows = PODIUM_TRY(
+      LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), is_wanted, mode));
   for (const Origin& next : origin.origins) {
-    rows = PODIUM_TRY(work.Keep("offered", PODIUM_SQL("FROM {rows}", rows))).name;
-    const std::string is_used = IsAmong(QuoteName(next.key[0].name),
-                                        Format("SELECT {} FROM {}", QuoteName(next.by[0]), rows));
+    rows = PODIUM_TRY(work.Keep("spans", rows.SelectAll()));
     // A first version can show before its own time, which strips leave out.
     rows = JoinCopies(rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0",
-                      next, PODIUM_TRY(Offered(work, next, is_used, Gives::kLookups)), false);
+                      next, PODIUM_TRY(Spans(work, next, IsUsedBy(rows, next), ReplayMode::kLookups)), false);
   }
-  return Format("(SELECT {}{}, _is_listed, _opens, _closes, _from, _until FROM {})",
-                KeyColumns(origin), values, rows);
+  const std::string key = origin.KeyColumns();
+  return PODIUM_RELATION("SELECT {key}{values}, _is_listed, _opens, _closes, _from, _until FROM {rows}", key, values, rows);
 }
 
-Result<bool> IsDeep(const Workspace& work, const Origin& origin, const std::string& offered) {
+Result<bool> IsDeep(const Workspace& work, const Origin& origin, const Relation& spans) {
   // Spark has no ASOF join.
   if (!origin.HasHistory() || work.context.engine().cluster() != nullptr) return false;
-  return PODIUM_TRY(work.context.engine().Integer(
-             Format("SELECT max(spans) FROM (SELECT count(*) AS spans FROM {} GROUP BY {})",
-                    offered, KeyColumns(origin)))) > kMostVersionsToTry;
+  const std::string key = origin.KeyColumns();
+  return work.Exists(PODIUM_RELATION("SELECT 1 FROM {spans} GROUP BY {key} HAVING count(*) > {kMostVersionsToTry}", spans, key, kMostVersionsToTry));
 }
 
 }  // namespace
 
-Result<std::string> OfferedBy(Workspace& work, const Origin& origin, const std::string& is_wanted) {
-  return Offered(work, origin, is_wanted, Gives::kStrips);
+Result<Relation> SpansOf(Workspace& work, const Origin& origin, const std::string& is_wanted) {
+  return Spans(work, origin, is_wanted, ReplayMode::kStrips);
 }
 
-Result<std::string> WithCopies(Workspace& work, std::string events, Rows how_many) {
-  const std::string given = events;
+Result<Relation> WithCopies(Workspace& work, const Relation& events, Rows how_many) {
+  Relation rows = events;
   for (const Origin& origin : work.plan.origins) {
-    const std::string is_wanted =
-        how_many == Rows::kMany
-            ? ""
-            : IsAmong(QuoteName(origin.key[0].name),
-                      Format("SELECT {} FROM {}", QuoteName(origin.by[0]), given));
-    const std::string offered =
-        PODIUM_TRY(work.Keep("offered", "FROM " + PODIUM_TRY(OfferedBy(work, origin, is_wanted))))
-            .name;
-    events = JoinCopies(events, "row_._time", origin, offered,
-                        PODIUM_TRY(IsDeep(work, origin, offered)));
+    const std::string is_wanted = how_many == Rows::kFew ? IsUsedBy(events, origin) : "";
+    const Relation spans =
+        PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted)).SelectAll()));
+    rows = JoinCopies(rows, "row_._time", origin, spans, PODIUM_TRY(IsDeep(work, origin, spans)));
   }
-  return events;
+  return rows;
 }
 
 }  // namespace podium::features

@@ -14,7 +14,6 @@ namespace {
 
 using sql::QuoteName;
 using sql::QuoteNames;
-using Gives = ReplayFunction::Gives;
 
 std::string Microseconds(const std::string& column) {
   return Format("epoch_us({})", QuoteName(column));
@@ -35,40 +34,36 @@ std::string Date(const silver::Plan& table, Micros lead) {
     // Spark's `greatest` takes at least two.
     const std::string latest =
         times.size() == 1 ? times[0] : Format("greatest({})", Join(times, ", "));
-    return Format("{} - {}", latest, lead);
+    return PODIUM_SQL("{latest} - {lead}", latest, lead);
   }
   if (table.spec.time.empty()) return kReceived;
-  return Format("if(_rank = 1 AND _kind = 'version', {} - {}, {})", Microseconds(table.spec.time),
-                lead, kReceived);
+  return PODIUM_SQL("if(_rank = 1 AND _kind = 'version', {time} - {lead}, {kReceived})",
+                    Microseconds(table.spec.time), lead, kReceived);
 }
 
 std::string KnownAfter(const Workspace& work, const std::string& date) {
-  return Format("coalesce({}, {})", work.KnownAfter(date), kAlways);
+  return PODIUM_SQL("coalesce({date}, {kAlways})", work.KnownAfter(date), kAlways);
 }
 
 /// The wanted keys' rows, sharded by key, with `_rank`, `_is_first` for the first version, and
 /// `_is_kept` unless the table's `retain` has dropped the row.
-Result<std::string> Ranked(Workspace& work, const silver::Plan& table,
-                           const std::string& is_wanted) {
+Result<Relation> Ranked(Workspace& work, const silver::Plan& table, const std::string& is_wanted) {
   const project::SilverSpec& spec = table.spec;
   const std::string key = QuoteNames(silver::StoredKey(spec));
-  std::string rows = PODIUM_TRY(LoggedRows(work, spec));
-  if (!is_wanted.empty()) {
-    const std::string wanted =
-        PODIUM_SQL("SELECT hash({key}) FROM {rows} WHERE {is_wanted}", key, rows, is_wanted);
-    rows = Format("(FROM {} WHERE {})", rows, IsAmong(Format("hash({})", key), wanted));
-  }
+  const std::string hash = Format("hash({})", key);
+  Relation rows = PODIUM_TRY(LoggedRows(work, spec));
+  if (!is_wanted.empty()) rows = Where(rows, IsIn(hash, hash, Where(rows, is_wanted)));
   std::string is_kept = "true";
   if (spec.table.retain) {
     // A history loses one version at a time, and any other table the whole key.
-    const std::vector<std::string> names = silver::Distinct(
-        {silver::StoredKey(spec),
-         spec.history && !spec.time.empty() ? std::vector{spec.time} : std::vector<std::string>()});
-    rows = Format(
-        "(SELECT logged.*, shown._is_shown FROM {} AS logged LEFT JOIN (SELECT DISTINCT {}, true "
-        "AS _is_shown FROM {}) AS shown ON {})",
-        rows, QuoteNames(names), PODIUM_TRY(work.Scan(spec.table.name)),
-        lake::SameValues(names, "logged", "shown"));
+    std::vector<std::string> names = silver::StoredKey(spec);
+    if (spec.history && !spec.time.empty()) names = silver::Distinct({names, {spec.time}});
+    const Relation shown = PODIUM_TRY(work.Scan(spec.table.name));
+    const std::string is_same = lake::SameValues(names, "logged", "shown");
+    rows = PODIUM_RELATION(R"(
+        SELECT logged.*, shown._is_shown FROM {rows} AS logged
+        LEFT JOIN (SELECT DISTINCT {names}, true AS _is_shown FROM {shown}) AS shown ON {is_same})",
+        rows, QuoteNames(names), shown, is_same);
     is_kept = "_is_shown IS NOT NULL";
     if (!spec.history) {
       is_kept +=
@@ -76,150 +71,163 @@ Result<std::string> Ranked(Workspace& work, const silver::Plan& table,
           "= 'delete'";
     }
   }
-  return Format(
-      "(SELECT *, row_number() OVER in_order AS _rank, _kind = 'version' AND count(*) FILTER "
-      "(_kind = 'version') OVER in_order = 1 AS _is_first, {} AS _is_kept FROM {} "
-      "WINDOW in_order AS (PARTITION BY {} ORDER BY {}))",
-      is_kept, PODIUM_TRY(work.Shard(rows, Format("hash({})", key))), key,
-      QuoteNames(silver::Distinct({table.order, {"_batch_id", "_sequence"}})));
+  rows = PODIUM_TRY(work.Shard(rows, hash));
+  const std::string order = QuoteNames(silver::Distinct({table.order, {"_batch_id", "_sequence"}}));
+  return PODIUM_RELATION(R"(
+      SELECT *, row_number() OVER in_order AS _rank,
+             _kind = 'version' AND count(*) FILTER (_kind = 'version') OVER in_order = 1 AS _is_first,
+             {is_kept} AS _is_kept
+      FROM {rows} WINDOW in_order AS (PARTITION BY {key} ORDER BY {order}))",
+      is_kept, rows, key, order);
 }
 
-/// How the rows of `Ranked` become `LoggedRow`s.
-struct Replaying {
+/// How the rows of `Ranked` become `LoggedRow`s, and what is made of those.
+struct ReplayOptions {
   std::string known;
   std::string opens;
-  Gives gives;
+  ReplayMode mode;
 };
 
-/// A query for each period of `ranked`, beside `columns` of its row and the key as `_key0`…
-Result<std::string> Replayed(Workspace& work, const silver::Plan& table, std::string ranked,
-                             const std::vector<std::string>& columns, const Replaying& how) {
+/// Each period of `ranked`, beside `columns` of its row and the key as `_key0`…
+Result<Relation> Replayed(Workspace& work, const silver::Plan& table, Relation ranked,
+                          const std::vector<std::string>& columns, const ReplayOptions& options) {
   const std::vector<std::string> key = silver::StoredKey(table.spec);
-  const std::string of_key = "PARTITION BY " + QuoteNames(key);
   std::string place = "_rank";
   std::string content = "_rank";
   if (table.spec.history) {
-    ranked =
-        Format("(SELECT *, {} AS effective_from FROM {})", silver::EffectiveFrom(table), ranked);
-    place = Format("dense_rank() OVER ({} ORDER BY {})", of_key, silver::VersionPlace(table));
-    content = Format("dense_rank() OVER ({} ORDER BY {})", of_key, silver::VersionContent(table));
+    const std::string start = silver::EffectiveFrom(table);
+    ranked = PODIUM_RELATION("SELECT *, {start} AS effective_from FROM {ranked}", start, ranked);
+    const auto rank_by = [&](const std::string& order) {
+      return PODIUM_SQL("dense_rank() OVER (PARTITION BY {key} ORDER BY {order})", QuoteNames(key), order);
+    };
+    place = rank_by(silver::VersionPlace(table));
+    content = rank_by(silver::VersionContent(table));
   }
-  const std::string versions = Format(
-      "SELECT {}, count(*) OVER ({}) > 1 AS _has_others, {{rank: _rank, place: {}, content: "
-      "if(_kind = 'version', {}, 0), opens: {}, known: {}}} AS _logged FROM {}",
-      QuoteNames(silver::Distinct({key, columns, {"_rank"}})), of_key, place, content, how.opens,
-      how.known, ranked);
-
-  std::vector<std::string> renamed;
-  std::string is_its_row = "_rank = _valid_rank";
-  for (const std::string& name : key) {
-    is_its_row += PODIUM_SQL(" AND {name} = _key{size}", QuoteName(name), renamed.size());
-    renamed.push_back(PODIUM_SQL("{name} AS _key{size}", QuoteName(name), renamed.size()));
+  std::vector<std::string> numbered_key;
+  std::string is_its_key;
+  for (size_t i = 0; i < key.size(); ++i) {
+    const std::string name = QuoteName(key[i]);
+    numbered_key.push_back(PODIUM_SQL("{name} AS _key{i}", name, i));
+    is_its_key += PODIUM_SQL(" AND {name} = _key{i}", name, i);
   }
-  // The engine cannot spill `list`, and most keys need none.
-  const std::string logs = PODIUM_SQL(
-      "SELECT {renamed}, list(_logged) AS _log FROM versions WHERE _has_others GROUP BY ALL "
-      "UNION ALL SELECT {renamed}, [_logged] FROM versions WHERE NOT _has_others",
-      Join(renamed, ", "));
+  const std::string inputs = QuoteNames(silver::Distinct({key, columns, {"_rank"}}));
+  const std::string outputs = QuoteNames(columns, "versions.");
   const std::string replay =
-      PODIUM_TRY(work.context.engine().Define(std::make_shared<ReplayFunction>(how.gives)));
-  return Format(
-      "WITH versions AS MATERIALIZED ({}) SELECT periods.*, {} FROM (SELECT * EXCLUDE (_log), "
-      "unnest({}(_log), recursive := true) FROM ({})) AS periods LEFT JOIN versions ON {}",
-      versions, QuoteNames(columns, "versions."), replay, logs, is_its_row);
+      PODIUM_TRY(work.context.engine().Define(std::make_shared<ReplayFunction>(options.mode)));
+  // The engine cannot spill `list`, and most keys need none.
+  return PODIUM_RELATION(R"(
+      WITH versions AS MATERIALIZED (
+        SELECT {inputs}, count(*) OVER (PARTITION BY {key}) > 1 AS _has_others,
+               {{rank: _rank, place: {place}, content: if(_kind = 'version', {content}, 0),
+                 opens: {opens}, known: {known}}} AS _logged
+        FROM {ranked})
+      SELECT periods.*, {outputs}
+      FROM (SELECT * EXCLUDE (_log), unnest({replay}(_log), recursive := true)
+            FROM (SELECT {numbered_key}, list(_logged) AS _log FROM versions WHERE _has_others
+                  GROUP BY ALL
+                  UNION ALL
+                  SELECT {numbered_key}, [_logged] FROM versions WHERE NOT _has_others)) AS periods
+      LEFT JOIN versions ON _rank = _valid_rank{is_its_key})",
+      inputs, QuoteNames(key), place, content, options.opens, options.known, ranked, outputs, replay,
+      Join(numbered_key, ", "), is_its_key);
 }
 
-/// A query for a history's versions, with `_from`, `_until` and the columns of history as of then.
-Result<std::string> EveryVersion(Workspace& work, const silver::Plan& table,
-                                 const std::string& ranked, std::vector<std::string> columns) {
+/// A history's versions, with `_from`, `_until` and the columns of history as of then.
+Result<Relation> EveryVersion(Workspace& work, const silver::Plan& table, const Relation& ranked,
+                              std::vector<std::string> columns) {
   const bool reads_end =
       std::erase(columns, "is_current") + std::erase(columns, "effective_to") > 0;
   // Versions that never close need no second period.
-  const Replaying how{KnownAfter(work, Date(table, 0)),
+  const ReplayOptions options{KnownAfter(work, Date(table, 0)),
                       reads_end ? "epoch_us(effective_from)" : std::to_string(kNever),
-                      Gives::kVersions};
-  return Format(
-      "SELECT *, _closes = {0} AS is_current, make_timestamptz(nullif(_closes, {0})) AS "
-      "effective_to FROM ({1})",
-      kNever, PODIUM_TRY(Replayed(work, table, ranked, columns, how)));
+                      ReplayMode::kVersions};
+  const Relation periods = PODIUM_TRY(Replayed(work, table, ranked, columns, options));
+  return PODIUM_RELATION(R"(
+      SELECT *, _closes = {kNever} AS is_current,
+             make_timestamptz(nullif(_closes, {kNever})) AS effective_to
+      FROM {periods})",
+      kNever, periods);
 }
 
-/// A query for the rows of any other table, each of which applies until a greater one does.
-std::string LatestVersion(const Workspace& work, const silver::Plan& table,
-                          const std::string& ranked) {
-  return Format(
-      "FROM (SELECT *, coalesce(min(_from) OVER greater, {}) AS _until FROM (SELECT *, {} AS _from "
-      "FROM {}) WINDOW greater AS (PARTITION BY {} ORDER BY _rank DESC ROWS BETWEEN UNBOUNDED "
-      "PRECEDING AND 1 PRECEDING)) WHERE _kind = 'version'",
-      kNever, KnownAfter(work, Date(table, 0)), ranked, QuoteNames(silver::StoredKey(table.spec)));
+/// The rows of any other table, each of which applies until a greater one does.
+Relation LatestVersion(const Workspace& work, const silver::Plan& table, const Relation& ranked) {
+  const std::string known = KnownAfter(work, Date(table, 0));
+  const std::string key = QuoteNames(silver::StoredKey(table.spec));
+  return PODIUM_RELATION(R"(
+      FROM (SELECT *, coalesce(min(_from) OVER greater, {kNever}) AS _until
+            FROM (SELECT *, {known} AS _from FROM {ranked})
+            WINDOW greater AS (PARTITION BY {key} ORDER BY _rank DESC
+                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
+      WHERE _kind = 'version')",
+      kNever, known, ranked, key);
 }
 
 }  // namespace
 
-Result<std::string> LoggedRows(Workspace& work, const project::SilverSpec& table) {
+Result<Relation> LoggedRows(Workspace& work, const project::SilverSpec& table) {
   PODIUM_TRY(work.PlanOfLogged(table));
-  return Format("(SELECT *{} FROM {} WHERE _kind IN ('version', 'delete'))",
-                table.identity ? PODIUM_SQL(", {user} AS {kSentUser}",
-                                            QuoteName(table.identity->user), silver::kSentUser)
-                               : "",
-                PODIUM_TRY(work.Scan(LogOf(table))));
+  Relation rows = Where(PODIUM_TRY(work.Scan(LogOf(table))), "_kind IN ('version', 'delete')");
+  if (!table.identity) return rows;
+  return PODIUM_RELATION("SELECT *, {user} AS {kSentUser} FROM {rows}",
+                         QuoteName(table.identity->user), silver::kSentUser, rows);
 }
 
 Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& table,
                                    Micros earlier, Micros later) {
   std::vector<std::string> times = OrderTimes(*PODIUM_TRY(work.PlanOfLogged(table)));
   if (!table.time.empty()) times.push_back(Microseconds(table.time));
-  std::string predicate = Format("epoch_us(_received_at) BETWEEN {} AND {}", earlier + 1, later);
+  const Micros first = earlier + 1;
+  std::string predicate = PODIUM_SQL("epoch_us(_received_at) BETWEEN {first} AND {later}", first, later);
   for (const std::string& time : times) {
     predicate += PODIUM_SQL(" OR {time} BETWEEN {earlier} AND {later}", time, earlier, later);
   }
   return Format("({})", predicate);
 }
 
-Result<std::string> EventVersions(Workspace& work, const std::vector<std::string>& columns,
-                                  const std::string& is_wanted) {
+Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& columns,
+                               const std::string& is_wanted) {
   const silver::Plan& table = *PODIUM_TRY(work.PlanOfLogged(work.plan.source));
-  const std::string ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
-  const std::string versions =
+  const Relation ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
+  const Relation versions =
       table.spec.history
           ? PODIUM_TRY(EveryVersion(work, table, ranked,
                                     silver::Distinct({columns, {table.spec.time, "_is_kept"}})))
           : LatestVersion(work, table, ranked);
-  const std::string query = Format(
-      "SELECT {0}, {1} AS _time, greatest({1}, _from) AS _from, _until, _is_kept FROM ({2}) AS "
-      "_version WHERE greatest({1}, _version._from) < _until",
+  const std::string events = PODIUM_SQL(R"(
+      SELECT {columns}, {time} AS _time, greatest({time}, _from) AS _from, _until, _is_kept
+      FROM {versions} AS _version WHERE greatest({time}, _version._from) < _until)",
       QuoteNames(columns), Microseconds(table.spec.time), versions);
-  return PODIUM_TRY(
-             work.Keep("versions", "FROM " + PODIUM_TRY(InTasks(work.context.engine(), query))))
-      .name;
+  return work.Keep("versions", PODIUM_TRY(InTasks(work.context.engine(), events)).SelectAll());
 }
 
-Result<std::string> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns) {
-  if (!work.plan.source.ReplacesRows()) return "";
+Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns) {
+  if (!work.plan.source.ReplacesRows()) return Relation();
   const silver::Plan& table = *PODIUM_TRY(work.PlanOfLogged(work.plan.source));
-  if (OrderTimes(table).empty()) return "";
+  if (OrderTimes(table).empty()) return Relation();
   const std::string time = Microseconds(table.spec.time);
-  const std::string is_late = Format("{} < {}", time, Date(table, 0));
-  return InTasks(work.context.engine(),
-                 Format("SELECT {0}, {1} AS _time, {1} AS _from, {2} AS _until FROM {3} "
-                        "WHERE _rank = 1 AND _is_first AND _is_kept AND {4}",
-                        QuoteNames(columns), time, Date(table, 0),
-                        PODIUM_TRY(Ranked(work, table, is_late)), is_late));
+  const std::string date = Date(table, 0);
+  const Relation ranked = PODIUM_TRY(Ranked(work, table, PODIUM_SQL("{time} < {date}", time, date)));
+  const std::string times = PODIUM_SQL(R"(
+      SELECT {columns}, {time} AS _time, {time} AS _from, {date} AS _until FROM {ranked}
+      WHERE _rank = 1 AND _is_first AND _is_kept AND {time} < {date})",
+      QuoteNames(columns), time, date, ranked);
+  return InTasks(work.context.engine(), times);
 }
 
-Result<std::string> LookupVersions(Workspace& work, const project::SilverSpec& spec,
-                                   const std::vector<std::string>& columns,
-                                   const std::string& is_wanted, Gives gives) {
+Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
+                                const std::vector<std::string>& columns,
+                                const std::string& is_wanted, ReplayMode mode) {
   const silver::Plan& table = *PODIUM_TRY(work.PlanOfLogged(spec));
-  std::string ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
+  Relation ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
   // Old events go on finding the versions of their time.
-  if (!spec.history) ranked = PODIUM_SQL("(FROM {ranked} WHERE _is_kept)", ranked);
-  const Replaying how{
-      KnownAfter(work, Format("if(_is_first, least({0}, {1}), {0})", Date(table, 1), kReceived)),
-      spec.history ? "epoch_us(effective_from)" : std::to_string(kAlways), gives};
+  if (!spec.history) ranked = Where(ranked, "_is_kept");
+  const std::string date = Date(table, 1);
+  const ReplayOptions options{
+      KnownAfter(work, PODIUM_SQL("if(_is_first, least({date}, {kReceived}), {date})", date, kReceived)),
+      spec.history ? "epoch_us(effective_from)" : std::to_string(kAlways), mode};
+  const Relation periods = PODIUM_TRY(Replayed(work, table, ranked, columns, options));
   return InTasks(work.context.engine(),
-                 Format("SELECT *, _valid_rank > 0 AS _is_listed FROM ({})",
-                        PODIUM_TRY(Replayed(work, table, ranked, columns, how))));
+                 PODIUM_SQL("SELECT *, _valid_rank > 0 AS _is_listed FROM {periods}", periods));
 }
 
 }  // namespace podium::features

@@ -16,9 +16,9 @@
 
 namespace podium::features {
 
-/// A relation of the table's versions and deletes, with its declared columns and `_kind`. Like the
+/// The table's versions and deletes, with its declared columns and `_kind`. Like the
 /// table, it has the user as sent in `kSentUser`.
-Result<std::string> LoggedRows(Workspace& work, const project::SilverSpec& table);
+Result<Relation> LoggedRows(Workspace& work, const project::SilverSpec& table);
 
 /// A predicate over `LoggedRows`. It holds for each row that starts to apply, or to be valid, as
 /// the clock goes from `earlier` to `later`.
@@ -28,18 +28,18 @@ Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& t
 /// Keeps the versions of the group's events: `columns`, `_time`, `_from`, `_until` and `_is_kept`,
 /// which is false for one that `retain` has dropped. Under `history` a version goes on counting
 /// beside the next.
-Result<std::string> EventVersions(Workspace& work, const std::vector<std::string>& columns,
+Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& columns,
                                   const std::string& is_wanted);
 
-/// A relation of the first versions that are dated after their own `time`, with `columns`, `_time`,
-/// and as `_from` and `_until` the times in between. Empty if the source can have none.
-Result<std::string> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns);
+/// The first versions that are dated after their own `time`, with `columns`, `_time`,
+/// and as `_from` and `_until` the times in between. No relation if the source can have none.
+Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns);
 
-/// A relation of what a look-up in the table finds: `_key0`…, `columns`, `_is_listed`, and a
+/// What a look-up in the table finds: `_key0`…, `columns`, `_is_listed`, and a
 /// `Period`'s `_opens`, `_closes`, `_from` and `_until`. A row applies from the very instant of its
 /// date, and a key's first version from when it was received if that is earlier.
-Result<std::string> LookupVersions(Workspace& work, const project::SilverSpec& spec,
+Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
                                    const std::vector<std::string>& columns,
-                                   const std::string& is_wanted, ReplayFunction::Gives gives);
+                                   const std::string& is_wanted, ReplayMode mode);
 
 }  // namespace podium::features

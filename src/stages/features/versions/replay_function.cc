@@ -14,19 +14,19 @@ sql::Type ListOfNumbers(std::initializer_list<const char*> members) {
 
 }  // namespace
 
-ReplayFunction::ReplayFunction(Gives gives)
+ReplayFunction::ReplayFunction(ReplayMode mode)
     : RowFunction({{ListOfNumbers({"rank", "place", "content", "opens", "known"})},
                    ListOfNumbers({"_valid_rank", "_opens", "_closes", "_from", "_until"})}),
-      gives_(gives) {}
+      mode_(mode) {}
 
 Result<sql::Made> ReplayFunction::Make(sql::Engine& /*engine*/, std::string_view recipe) {
-  Gives gives{};
-  Unpack(recipe, gives);
-  return std::make_shared<ReplayFunction>(gives);
+  ReplayMode mode{};
+  Unpack(recipe, mode);
+  return std::make_shared<ReplayFunction>(mode);
 }
 
 std::vector<std::string> ReplayFunction::Recipes(int64_t /*bytes_per_task*/) const {
-  return {Pack(gives_)};
+  return {Pack(mode_)};
 }
 
 void ReplayFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
@@ -40,8 +40,8 @@ void ReplayFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result)
       log.push_back({member(0), member(1), member(2), member(3), member(4)});
     }
     std::vector<Period> periods =
-        gives_ == Gives::kVersions ? ReplayVersions(log) : ReplayLookups(log);
-    if (gives_ == Gives::kStrips) periods = CutIntoStrips(periods);
+        mode_ == ReplayMode::kVersions ? ReplayVersions(log) : ReplayLookups(log);
+    if (mode_ == ReplayMode::kStrips) periods = CutIntoStrips(periods);
 
     size_t item = result.AddItems(key, periods.size());
     for (const auto& [rank, opens, closes, from, until] : periods) {

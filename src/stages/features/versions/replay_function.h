@@ -9,22 +9,22 @@
 
 namespace podium::features {
 
+enum class ReplayMode : uint8_t { kVersions, kLookups, kStrips };
+
 /// The functions of `replay.h`, for SQL: from a list of `LoggedRow`s to a list of `Period`s.
 class ReplayFunction : public sql::RowFunction, public sql::Portable {
  public:
-  enum class Gives : uint8_t { kVersions, kLookups, kStrips };
-
   static constexpr std::string_view kKind = "replay";
   static Result<sql::Made> Make(sql::Engine& engine, std::string_view recipe);
 
-  explicit ReplayFunction(Gives gives);
+  explicit ReplayFunction(ReplayMode mode);
 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override;
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   [[nodiscard]] std::vector<std::string> Recipes(int64_t bytes_per_task) const override;
 
  private:
-  Gives gives_;
+  ReplayMode mode_;
 };
 
 }  // namespace podium::features
