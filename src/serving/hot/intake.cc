@@ -14,10 +14,10 @@
 namespace podium::serving {
 namespace {
 
-using features::EventArena;
+using features::Event;
 using sql::QuoteName;
 
-/// The statement's first columns. Those of `EventArena` follow, for each group.
+/// The statement's first columns. Those of `Event::Column` follow, for each group.
 enum Column {
   kVerdict,
   kPasses,
@@ -152,7 +152,6 @@ void Intake::WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorW
 
 void Intake::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
                       std::vector<HotEvent>& events) const {
-  EventArena arena;
   for (size_t row = 0; row < batch.rows(); ++row) {
     const Int128 verdict = batch[kVerdict].Integer(row);
     const bool links = !batch[kDevice].IsNull(row) && !batch[kSentUser].IsNull(row);
@@ -175,12 +174,12 @@ void Intake::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals
     size_t first = kFirstGroup;
     for (const std::unique_ptr<Group>& group : groups_) {
       const std::span columns(&batch[first],
-                              EventArena::kFirstInput + group->shape.program.inputs.size());
+                              Event::kFirstInput + group->shape.program.inputs.size());
       first += columns.size();
       HotEvent::Share& share = event.shares.emplace_back();
-      if (columns[EventArena::kEntity].IsNull(row)) continue;
-      share = {std::string(columns[EventArena::kEntity].Text(row)),
-               group->summarizer.OfEvent(*arena.Add(columns, row))};
+      if (columns[Event::kEntity].IsNull(row)) continue;
+      share = {std::string(columns[Event::kEntity].Text(row)),
+               group->summarizer.OfEvent(columns, row)};
     }
   }
 }

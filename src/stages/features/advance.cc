@@ -10,12 +10,10 @@
 #include "stages/features/online_table.h"
 #include "stages/features/summary/functions.h"
 #include "stages/features/versions/copies.h"
-#include "stages/silver/workspace.h"
 
 namespace podium::features {
 namespace {
 
-using silver::kSentUser;
 using sql::QuoteName;
 using sql::QuoteText;
 

@@ -11,93 +11,95 @@ namespace {
 
 using sql::QuoteName;
 
-/// `_entity`, `_value0`…, and the times from `_from` up to but not including `_until`.
-Result<std::string> VersionsSql(Workspace& work, const Origin& origin, const std::string& wanted) {
+constexpr const char* kAskedTime = "swept._at";
+
+bool HasVersions(const Origin& origin) {
+  return origin.shows == Origin::Shows::kVersions || origin.HasHistory();
+}
+
+/// A query for `silver::Spans` whose key is `_entity`, with `_value0`…
+Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Relation& wanted) {
   const std::string key = QuoteName(origin.key[0].name);
-  const std::string is_wanted =
-      wanted.empty() ? "" : IsAmong(key + "::VARCHAR", "SELECT _entity FROM " + wanted);
-  const bool is_timeless = origin.shows != Origin::Shows::kVersions && !origin.HasHistory();
+  const std::string is_wanted = IsIn(key + "::VARCHAR", "_entity", wanted);
   std::string values;
   for (size_t i = 0; i < origin.copies.size(); ++i) {
     const auto& [column, as] = origin.copies[i];
-    values +=
-        Format(", {}::{} AS _value{}", is_timeless ? QuoteName(column) : Format("_value{}", i),
-               sql::FindColumn(work.plan.values, as)->type.ToSql(), i);
+    const std::string value = HasVersions(origin) ? Format("_value{}", i) : QuoteName(column);
+    const std::string type = sql::FindColumn(work.plan.values, as)->type.ToSql();
+    values += PODIUM_SQL(", {value}::{type} AS _value{i}", value, type, i);
   }
-  if (is_timeless) {
-    return Format("SELECT {}::VARCHAR AS _entity{}, {} AS _from, {} AS _until FROM {} WHERE {}",
-                  key, values, origin.shows == Origin::Shows::kToday ? kAlways : work.context.now,
-                  kNever, lake::QuoteTable(origin.table),
-                  wanted.empty() ? key + " IS NOT NULL" : is_wanted);
+  if (!HasVersions(origin)) {
+    const Relation rows = Where(lake::QuoteTable(origin.table), is_wanted);
+    const Micros from = origin.shows == Origin::Shows::kToday ? kAlways : work.context.now;
+    return PODIUM_SQL(R"(
+        SELECT {key}::VARCHAR AS _entity{values}, {from} AS _from, {kNever} AS _until
+        FROM {rows} WHERE {key} IS NOT NULL)",
+        key, values, from, kNever, rows);
   }
   // An attribute is looked up for the very time as of which it is read.
-  return Format(
-      "FROM (SELECT _key0::VARCHAR AS _entity{}, greatest(_opens, span._from + 1) AS _from, "
-      "least(_closes - 1, span._until) + 1 AS _until FROM {} AS span WHERE _is_listed) "
-      "WHERE _from < _until",
-      values, PODIUM_TRY(OfferedBy(work, origin, is_wanted)));
+  const Relation spans = PODIUM_TRY(SpansOf(work, origin, is_wanted));
+  return PODIUM_SQL(R"(
+      FROM (SELECT _key0::VARCHAR AS _entity{values}, greatest(_opens, span._from + 1) AS _from,
+                   least(_closes - 1, span._until) + 1 AS _until
+            FROM {spans} AS span WHERE _is_listed)
+      WHERE _from < _until)",
+      values, spans);
+}
+
+Result<void> RequireUnique(sql::Engine& engine, const Attributes& attributes, const Relation& rows) {
+  const sql::TextRows repeated = PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT _entity FROM {rows} GROUP BY ALL HAVING count(*) > 1 ORDER BY ALL LIMIT 1", rows)));
+  if (repeated.empty()) return {};
+  return Fail(Code::kBadInput,
+              Format("{}: {} has several rows whose `{}` is `{}`",
+                     attributes.spec.place.ToString(), attributes.spec.from.ToString(),
+                     attributes.origin.key[0].name, Abbreviate(*repeated[0][0], 80)),
+              "`attributes` needs one row per entity; make that column the table's `key`");
 }
 
 }  // namespace
 
-Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const std::string& wanted) {
+Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const Relation& wanted) {
   AttributeVersions loaded;
   for (const Attributes& attributes : work.plan.attributes) {
     const Origin& origin = attributes.origin;
-    const bool has_versions = origin.shows == Origin::Shows::kVersions || origin.HasHistory();
-    Versions& versions = loaded.tables_.emplace_back();
-    versions.alias = Format("_attributes{}", loaded.tables_.size());
-    const std::string table =
-        PODIUM_TRY(work.Keep("attributes", PODIUM_TRY(VersionsSql(work, origin, wanted)))).name;
-    versions.rows = PODIUM_TRY(work.Shard(table, "_entity"));
-    for (const auto& copy : attributes.spec.columns) versions.names.push_back(copy.as);
-    if (attributes.is_unique && !has_versions) continue;
-
-    const sql::TextRows crowded = PODIUM_TRY(work.context.engine().Texts(
-        Format("SELECT _entity FROM {} GROUP BY ALL HAVING count(*) > {} ORDER BY ALL LIMIT 1",
-               table, has_versions ? kMostVersionsToTry : 1)));
-    versions.is_deep = !crowded.empty();
-    if (versions.is_deep && !has_versions) {
-      return Fail(Code::kBadInput,
-                  Format("{}: {} has several rows whose `{}` is `{}`",
-                         attributes.spec.place.ToString(), attributes.spec.from.ToString(),
-                         origin.key[0].name, Abbreviate(*crowded[0][0], 80)),
-                  "`attributes` needs one row per entity; make that column the table's `key`");
+    silver::Spans spans{
+        .rows = PODIUM_TRY(work.Keep("attributes", PODIUM_TRY(SpansQuery(work, origin, wanted)))),
+        .key = {"_entity"},
+        .alias = Format("_attributes{}", loaded.tables_.size())};
+    if (HasVersions(origin)) {
+      PODIUM_TRY(spans.MeasureDepth(work.context.engine()));
+    } else if (!attributes.is_unique) {
+      PODIUM_TRY(RequireUnique(work.context.engine(), attributes, spans.rows));
     }
+    spans.rows = PODIUM_TRY(work.Shard(spans.rows, "_entity"));
+    for (size_t i = 0; i < origin.copies.size(); ++i) {
+      const std::string value = spans.Value(Format("_value{}", i), kAskedTime);
+      loaded.outputs_ += PODIUM_SQL(", {value} AS {as}", value, QuoteName(origin.copies[i].as));
+    }
+    loaded.tables_.push_back(std::move(spans));
   }
   return loaded;
 }
 
-std::string AttributeVersions::Entities() const {
+Relation AttributeVersions::Entities() const {
   std::vector<std::string> lists;
   lists.reserve(tables_.size());
-  for (const Versions& versions : tables_) lists.push_back("SELECT _entity FROM " + versions.rows);
-  return Join(lists, " UNION ALL ");
+  for (const silver::Spans& spans : tables_) {
+    lists.push_back(PODIUM_SQL("SELECT _entity FROM {rows}", spans.rows));
+  }
+  return UnionAll(lists);
 }
 
-std::string AttributeVersions::JoinTo(const std::string& rows) const {
-  std::string outputs = "swept.*";
+Relation AttributeVersions::JoinTo(const Relation& rows) const {
   std::string is_listed = "false";
   std::string joins;
-  for (const Versions& versions : tables_) {
-    const std::string& alias = versions.alias;
-    const std::string is_open = Format("swept._at < {}._until", alias);
-    joins += Format(
-        " {0}LEFT JOIN {1} AS {2} ON swept._entity = {2}._entity AND swept._at >= {2}._from{3}",
-        versions.is_deep ? "ASOF " : "", versions.rows, alias,
-        versions.is_deep ? "" : " AND " + is_open);
-    is_listed += PODIUM_SQL(" OR ({is_open}) IS TRUE", is_open);
-    for (size_t i = 0; i < versions.names.size(); ++i) {
-      const std::string value = Format("{}._value{}", alias, i);
-      outputs += Format(", {} AS {}",
-                        versions.is_deep
-                            ? PODIUM_SQL("CASE WHEN {is_open} THEN {value} END", is_open, value)
-                            : value,
-                        QuoteName(versions.names[i]));
-    }
+  for (const silver::Spans& spans : tables_) {
+    joins += spans.LeftJoin({"swept._entity"}, kAskedTime);
+    is_listed += Format(" OR ({}) IS TRUE", spans.Holds(kAskedTime));
   }
-  return PODIUM_SQL("(SELECT {outputs}, {is_listed} AS _is_listed FROM {rows} AS swept{joins})",
-                    outputs, is_listed, rows, joins);
+  return PODIUM_RELATION("SELECT swept.*{outputs}, {is_listed} AS _is_listed FROM {rows} AS swept{joins}",
+                         outputs_, is_listed, rows, joins);
 }
 
 }  // namespace podium::features

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "stages/features/changed_entities.h"
@@ -23,7 +21,7 @@ struct Days {
 /// What a group's tables have not yet taken in.
 struct Backlog {
   step::Work work;
-  lake::Progress progress;  ///< What to record afterwards, less the historical table's version.
+  step::Checkpoint goal;  ///< What to record afterwards, less the versions of the companions.
   Days wanted;              ///< The snapshots that the clock asks for.
   Days stored;
 
@@ -35,7 +33,7 @@ struct Backlog {
   bool all_snapshots = false;       ///< And so may all of its snapshots.
 };
 
-/// Compares the tables' progress with the inputs and the clock. Writes nothing to the lake.
+/// Compares the tables' checkpoint with the inputs and the clock. Writes nothing to the lake.
 Result<Backlog> FindBacklog(Workspace& work);
 
 }  // namespace podium::features

@@ -7,7 +7,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
-#include "stages/silver/workspace.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/user_sql.h"
 #include "tables/lake/types/types.h"
@@ -69,7 +68,7 @@ class Binder {
   void AddTie() {
     if (listed_.empty()) return;
     std::vector<Expression> parts;
-    for (const std::string& name : silver::StoredKey(plan_.source)) {
+    for (const std::string& name : identity::StoredKey(plan_.source)) {
       parts.push_back({sql::QuoteName(name), Read(name)->type});
     }
     if (parts.empty() || plan_.source.history)

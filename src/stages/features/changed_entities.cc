@@ -12,12 +12,10 @@
 #include "stages/features/links.h"
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
-#include "stages/silver/workspace.h"
 
 namespace podium::features {
 namespace {
 
-using silver::kSentUser;
 using sql::QuoteName;
 
 /// Why a row matters, as `_touch`. Where several reasons apply, the greatest decides.
@@ -154,7 +152,7 @@ class ChangeFinder {
     if (const auto log = DroppedLinksTable(plan_)) {
       if (const lake::Changes* changes = since_.FeedOf(*log)) {
         add(DroppedLinksIn(plan_, changes->added), "_time", kGained);
-        if (!changes->went.empty()) add(DroppedLinksIn(plan_, changes->removed), "_time", kLost);
+        if (!changes->gross_removed.empty()) add(DroppedLinksIn(plan_, changes->removed), "_time", kLost);
       }
       if (since_.earlier < since_.later) {
         const std::string is_passed = PODIUM_SQL("_time >= {earlier} AND _time < {later}", since_.earlier, since_.later);
@@ -163,7 +161,7 @@ class ChangeFinder {
     }
     const auto table = RetainedLinksTable(plan_);
     if (const lake::Changes* changes = table ? since_.FeedOf(*table) : nullptr) {
-      const Relation links = LinksIn(NetRows(changes->came, changes->went, "anonymous_id, user_id, first_seen"));
+      const Relation links = LinksIn(NetRows(changes->gross_added, changes->gross_removed, "anonymous_id, user_id, first_seen"));
       add(Where(links, "_copies > 0"), "_time", kGained);
       add(Where(links, "_copies < 0"), "_time", kLost);
     }

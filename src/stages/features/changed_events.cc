@@ -23,10 +23,10 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
     if (rows == nullptr) return Relation();
     // A login rewrites old rows, but changes nothing before its own time. Such a row is removed and
     // added with the same stored columns, so it cancels out.
-    return AsEvents(work, NetRows(rows->came, rows->went, QuoteNames(columns)));
+    return AsEvents(work, NetRows(rows->gross_added, rows->gross_removed, QuoteNames(columns)));
   }
   // Compares the versions of the keys that have changed with those that they had at the last run.
-  const std::string key = QuoteNames(silver::StoredKey(source));
+  const std::string key = QuoteNames(identity::StoredKey(source));
   std::vector<std::string> keys;
   if (const lake::Changes* log = since.FeedOf(LogOf(source))) {
     keys.push_back(PODIUM_SQL("SELECT hash({key}) FROM {touched}", QuoteNames(source.key), log->touched));

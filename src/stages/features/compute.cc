@@ -74,11 +74,11 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const Relation& req
     return ValuesOf(work.plan, attributes.JoinTo(PODIUM_TRY(engine.Define(source))));
   };
 
-  if (engine.cluster() != nullptr) {
+  if (!work.executor().capabilities().shares_memory) {
     int64_t count = 0;
     PODIUM_TRY(visit([&](Schedule schedule, const ValuesReader& read) -> Result<void> {
       const auto sweep = std::make_shared<TaskSweep>(work.plan.program, queries, std::move(schedule));
-      const Relation values = PODIUM_TRY(sql::InTasks(engine, PODIUM_TRY(values_of(sweep)).SelectAll()));
+      const Relation values = PODIUM_TRY(work.executor().InTasks(PODIUM_TRY(values_of(sweep)).SelectAll()));
       count = sweep->CountEvents();
       return read(values);
     }));

@@ -20,7 +20,7 @@ Relation ValuesOf(const Plan& plan, const Relation& swept);
 /// `_exists`. A row that does not exist has the empty values.
 using ValuesReader = std::function<Result<void>(const Relation& values)>;
 
-/// Sweeps the entities that are in memory at once; on a cluster, all of them.
+/// Sweeps the entities that are in memory at once; if the executor has tasks, all of them.
 using Pass = std::function<Result<void>(Schedule schedule, const ValuesReader& read)>;
 
 /// Loads the scope's events, visits them in as many passes as memory needs, and counts them.

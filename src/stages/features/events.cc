@@ -8,13 +8,13 @@
 #include "stages/features/links.h"
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
+#include "stages/identity/logins.h"
 #include "stages/silver/workspace.h"
 #include "tables/state/record_index.h"
 
 namespace podium::features {
 namespace {
 
-using silver::kSentUser;
 using sql::QuoteName;
 
 /// Finds a user's events that have no device. Silver's own index finds the others, by device.
@@ -76,7 +76,7 @@ class Stitcher {
         FROM (SELECT *, _until AS _lasts, unnest({owners_of}({anonymous}, _time, _from)) AS _owner
               FROM {rows}))",
         device_, columns, owners_of, anonymous, rows);
-    return sql::InTasks(work_.context.engine(), stitched);
+    return work_.executor().InTasks(stitched);
   }
 
  private:
@@ -87,7 +87,7 @@ class Stitcher {
       return PODIUM_SQL("coalesce({kSentUser}, _owner.owner::{type})", kSentUser, type);
     }
     if (column != kPerson) return QuoteName(column);
-    return PODIUM_SQL("coalesce({kSentUser}::VARCHAR, _owner.owner, 'anon:' || {device})", kSentUser, device_);
+    return identity::PersonSql(Format("coalesce({}::VARCHAR, _owner.owner)", kSentUser), device_);
   }
 
   /// Gives the scope's events, once `owners_` has the links that they need.
@@ -180,11 +180,12 @@ class Stitcher {
   /// Keys are slow to read, and matter only if a device has two users at one instant.
   Result<void> LoadShared(const Relation& logins) {
     const Relation keyless = PODIUM_TRY(
-        work_.Keep("logins", PODIUM_SQL("SELECT * EXCLUDE (_tie) FROM {logins}", logins)));
+        work_.Keep("logins", PODIUM_SQL("SELECT * EXCLUDE (tie) FROM {logins}", logins)));
     const Relation ties = PODIUM_RELATION(
         "SELECT _device FROM {keyless} GROUP BY _device, _time HAVING min(_user) <> max(_user)", keyless);
-    return PODIUM_TRY(work_.Exists(ties)) ? Load(logins, "ORDER BY _device, _time, _tie, _user")
-                                          : Load(keyless, "ORDER BY _device, _time");
+    if (!PODIUM_TRY(work_.Exists(ties))) return Load(keyless, "ORDER BY _device, _time");
+    return Load(PODIUM_RELATION("SELECT *, _time AS seen, _user AS user_id FROM {logins}", logins),
+                Format("ORDER BY _device, {}", identity::kLoginOrder));
   }
 
   Result<void> Load(const Relation& logins, std::string_view order) {
@@ -223,7 +224,8 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   if (!plan.IsOfPeople() && is_wanted.empty()) {
     rows = Where(rows, IsIn(plan.EntityText(), "_entity", scope.entities));
   }
-  const std::string entity = plan.EntitySql("_device");
+  std::string entity = plan.EntityText();
+  if (plan.HidesDevices()) entity = identity::PersonSql(entity, "_device", plan.DevicePrefix());
   rows = PODIUM_TRY(work.Shard(rows, entity));
   std::string inputs;
   for (const std::string& input : plan.inputs) inputs += ", " + input;
@@ -243,10 +245,8 @@ Result<void> UpdateIndexes(const Workspace& work) {
 std::vector<std::string> StoredColumns(const Plan& plan) {
   std::vector<std::string> columns = BeforeCopying(sql::NamesOf(plan.read), plan.origins);
   if (!plan.follows_identity) return columns;
-  const project::IdentitySpec& identity = *plan.source.identity;
-  std::erase(columns, kPerson);
-  std::erase(columns, identity.user);
-  return silver::Distinct({columns, {identity.anonymous, kSentUser}});
+  std::erase_if(columns, [&](const std::string& name) { return identity::IsStitched(plan.source, name); });
+  return silver::Distinct({columns, {plan.source.identity->anonymous, kSentUser}});
 }
 
 std::string SentEntity(const Plan& plan) {

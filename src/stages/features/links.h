@@ -28,7 +28,7 @@ Result<Relation> EverLinked(const Workspace& work);
 std::vector<std::string> LoginColumns(const Plan& plan);
 
 /// Those of `events` that have both ids, and all dropped links: `_device`, `_user`, `_time`,
-/// `_from`, `_until` and `_tie`. `events` have those three times.
+/// `_from`, `_until` and `tie`. `events` have those three times.
 Result<Relation> Logins(const Workspace& work, const Relation& events);
 
 }  // namespace podium::features

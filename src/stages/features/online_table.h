@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 #include "io/sql/function.h"
 #include "stages/features/plan.h"
 #include "stages/features/summary/shape.h"

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/text.h"
+#include "stages/identity/person.h"
 #include "stages/silver/workspace.h"
 #include "stages/step/user_sql.h"
 
@@ -12,8 +13,7 @@ namespace {
 
 /// Whether a later login can change the column, which the log has only as it was sent.
 bool IsStitched(const project::SilverSpec& table, const std::string& column) {
-  if (!table.identity || std::ranges::contains(table.key, column)) return false;
-  return column == table.identity->user || column == "person_id";
+  return identity::IsStitched(table, column) && !std::ranges::contains(table.key, column);
 }
 
 std::string Numbered(std::string_view stem, size_t count) {

@@ -2,10 +2,12 @@
 
 #include "base/pack.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 
 namespace podium::features {
 namespace {
 
+using identity::Timeline;
 using sql::Kind;
 
 sql::RowFunction::Signature OwnersSignature() {
@@ -38,15 +40,15 @@ std::vector<std::string> Owners::Recipes(int64_t /*bytes_per_task*/) const {
 std::string Owners::Reads() const { return Join(queries_for_tasks_, "; "); }
 
 Result<void> Owners::Load(sql::Engine& engine, const std::string& query) {
-  if (engine.cluster() != nullptr) {
+  if (!engine.executor().capabilities().shares_memory) {
     queries_for_tasks_.push_back(query);
     return {};
   }
   std::string device;
-  std::vector<Timeline::Sighting> sightings;
+  std::vector<Timeline::Login> logins;
   const auto finish_device = [&] {
-    if (!sightings.empty()) devices_.try_emplace(device, sightings, last_user_wins_);
-    sightings.clear();
+    if (!logins.empty()) devices_.try_emplace(device, logins, last_user_wins_);
+    logins.clear();
   };
   PODIUM_TRY(engine.ForEachBatch(query, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
@@ -56,7 +58,7 @@ Result<void> Owners::Load(sql::Engine& engine, const std::string& query) {
       }
       if (users_.empty() || users_.back() != batch[1].Text(row))
         users_.emplace_back(batch[1].Text(row));
-      sightings.push_back({batch[2].At<Micros>(row), batch[3].At<Micros>(row),
+      logins.push_back({batch[2].At<Micros>(row), batch[3].At<Micros>(row),
                            std::ssize(users_) - 1, batch[4].At<Micros>(row)});
     }
   }));
@@ -78,7 +80,7 @@ void Owners::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
         arguments[0].IsNull(row) ? devices_.end() : devices_.find(arguments[0].Text(row));
     owners.clear();
     if (device == devices_.end()) {
-      owners.push_back({Timeline::kNobody, from, kNever});
+      owners.push_back({Timeline::kNobody, from, Timeline::kForever});
     } else {
       device->second.Attribute(arguments[1].At<Micros>(row), from, asked_, owners, also_earlier_);
     }

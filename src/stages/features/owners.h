@@ -6,9 +6,9 @@
 
 #include "base/result.h"
 #include "base/text_hash.h"
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 #include "io/sql/function.h"
-#include "stages/features/sweep/timeline.h"
+#include "stages/identity/timeline.h"
 
 namespace podium::features {
 
@@ -23,9 +23,9 @@ class Owners : public sql::RowFunction, public sql::Portable {
   /// `asked` and `also_earlier` say when the answers must be right: see `Timeline::Attribute`.
   Owners(std::vector<Micros> asked, bool also_earlier, bool last_user_wins);
 
-  /// `query` gives sightings as device, user, and a `Sighting`'s time, `from` and `until`. Those of
-  /// one device are together and in order, and come in one call. With a cluster, it reads
-  /// relations that are sharded by device, and each task loads its own.
+  /// `query` gives logins as device, user, and a `Timeline::Login`'s time, `from` and `until`. Those
+  /// of one device are together and in order, and come in one call. If the executor has tasks, it
+  /// reads relations that are sharded by device, and each task loads its own.
   [[nodiscard]] Result<void> Load(sql::Engine& engine, const std::string& query);
 
   /// Frees the links, since the engine keeps its functions for ever.
@@ -43,7 +43,7 @@ class Owners : public sql::RowFunction, public sql::Portable {
   bool also_earlier_;
   bool last_user_wins_;
   std::vector<std::string> users_;
-  std::unordered_map<std::string, Timeline, TextHash, std::equal_to<>> devices_;
+  std::unordered_map<std::string, identity::Timeline, TextHash, std::equal_to<>> devices_;
 };
 
 }  // namespace podium::features

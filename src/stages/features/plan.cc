@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/features/bind_values.h"
@@ -56,13 +55,6 @@ Result<void> AddAttributes(Plan& plan, const project::Project& project, const Or
   return {};
 }
 
-bool FollowsIdentity(const Plan& plan) {
-  if (!plan.source.identity) return false;
-  const std::vector<std::string> read = BeforeCopying(sql::NamesOf(plan.read), plan.origins);
-  return std::ranges::contains(read, plan.source.identity->user) ||
-         std::ranges::contains(read, kPerson);
-}
-
 std::string Describe(const Origin& origin) {
   std::string text = Format(" copies from {} key {} by {} {} {}", origin.table.ToString(),
                             sql::QuoteTexts(sql::NamesOf(origin.key)), sql::QuoteTexts(origin.by),
@@ -85,7 +77,7 @@ std::string Describe(const std::optional<project::Sql>& sql) {
 }  // namespace
 
 bool Plan::IsOfPeople() const {
-  return source.identity && (entity.name == kPerson || entity.name == source.identity->user);
+  return identity::IsStitched(source, entity.name);
 }
 
 bool Plan::CopiesByUser(const Origin& origin) const {
@@ -117,13 +109,6 @@ const Origin* Plan::FindHiddenOrigin() const {
 }
 
 std::string Plan::EntityText() const { return sql::QuoteName(entity.name) + "::VARCHAR"; }
-
-std::string Plan::EntitySql(const std::string& device) const {
-  std::string id = EntityText();
-  if (!HidesDevices()) return id;
-  const std::string prefix = sql::QuoteText(DevicePrefix());
-  return PODIUM_SQL("coalesce({id}, {prefix} || {device})", id, prefix, device);
-}
 
 std::vector<Column> Plan::RealtimeColumns() const {
   std::vector<Column> columns = values;
@@ -179,7 +164,8 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
   PODIUM_TRY(BindAggregates(engine, columns, plan));
   PODIUM_TRY(BindDerived(engine, plan));
   plan.origins = PODIUM_TRY(tracer.OriginsOf(plan.source, sql::NamesOf(plan.read)));
-  plan.follows_identity = FollowsIdentity(plan);
+  plan.follows_identity = std::ranges::any_of(BeforeCopying(sql::NamesOf(plan.read), plan.origins),
+      [&](const std::string& column) { return identity::IsStitched(plan.source, column); });
   PODIUM_TRY(step::BindSettings(spec.table, plan.RealtimeColumns()));
   return plan;
 }

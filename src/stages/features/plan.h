@@ -7,12 +7,16 @@
 #include "base/result.h"
 #include "stages/features/origin.h"
 #include "stages/features/summary/shape.h"
+#include "stages/identity/person.h"
 #include "stages/silver/plan.h"
 #include "stages/step/context.h"
 
 namespace podium::features {
 
-inline constexpr const char* kPerson = "person_id";
+using identity::kPerson;
+using identity::kSentUser;
+
+/// See `Plan::DevicePrefix`.
 inline constexpr const char* kHiddenDevicePrefix = "\1anon:";
 
 inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
@@ -69,7 +73,7 @@ struct Plan {
   /// In a group of people, the events of a device with no user belong to this and its id. Only
   /// `person_id` shows such an entity, but a login needs its summary either way.
   [[nodiscard]] std::string DevicePrefix() const {
-    return entity.name == kPerson ? "anon:" : kHiddenDevicePrefix;
+    return std::string(entity.name == kPerson ? identity::kAnonymousPrefix : kHiddenDevicePrefix);
   }
   [[nodiscard]] bool HidesDevices() const { return IsOfPeople() && entity.name != kPerson; }
 
@@ -78,11 +82,6 @@ struct Plan {
 
   /// SQL for the entity's column as text.
   [[nodiscard]] std::string EntityText() const;
-
-  /// Likewise, but a device with no user is an entity too. `device` is SQL for its id.
-  [[nodiscard]] std::string EntitySql(const std::string& device) const;
-
-  [[nodiscard]] lake::TableName OnlineTable() const { return OnlineTableOf(spec); }
 
   /// Differs whenever the same inputs could give other rows.
   [[nodiscard]] std::string Fingerprint() const;

@@ -1,6 +1,7 @@
 #include "stages/features/refresh.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
@@ -9,10 +10,8 @@
 #include "stages/features/backlog.h"
 #include "stages/features/compute.h"
 #include "stages/features/online_table.h"
-#include "stages/step/inputs.h"
 #include "stages/step/publish.h"
-#include "tables/lake/types/types.h"
-#include "tables/state/record_index.h"
+#include "tables/state/keyed_table.h"
 
 namespace podium::features {
 namespace {
@@ -23,9 +22,8 @@ using sql::QuoteName;
 /// An update writes a data file and a delete file to each.
 constexpr int kRealtimeBuckets = 4;
 
-lake::Layout LayoutOf(const Plan& plan, const project::TableSettings& settings,
-                      std::vector<sql::Column> columns) {
-  lake::Layout layout = step::LayoutFor(settings, std::move(columns), "");
+lake::Layout LayoutOf(const Plan& plan, std::vector<sql::Column> columns) {
+  lake::Layout layout = step::LayoutFor(plan.spec.table, std::move(columns), "");
   for (const project::FeatureValue& value : plan.spec.values) {
     layout.column_descriptions[value.name] = value.description;
     layout.renamed_from[value.name] = value.renamed_from;
@@ -34,7 +32,7 @@ lake::Layout LayoutOf(const Plan& plan, const project::TableSettings& settings,
 }
 
 lake::Layout RealtimeLayout(const Plan& plan) {
-  lake::Layout layout = LayoutOf(plan, plan.spec.table, plan.RealtimeColumns());
+  lake::Layout layout = LayoutOf(plan, plan.RealtimeColumns());
   layout.bucket_column = plan.entity.name;
   layout.first_buckets = kRealtimeBuckets;
   return layout;
@@ -42,7 +40,7 @@ lake::Layout RealtimeLayout(const Plan& plan) {
 
 /// By month: dealing a first load out to a file per day takes nearly three times as long.
 lake::Layout HistoricalLayout(const Plan& plan) {
-  lake::Layout layout = LayoutOf(plan, plan.spec.table, plan.HistoricalColumns());
+  lake::Layout layout = LayoutOf(plan, plan.HistoricalColumns());
   layout.partition.reset();
   layout.time_column = kSnapshotDate;
   return layout;
@@ -57,7 +55,8 @@ class Refresher {
         plan_(work.plan),
         backlog_(backlog),
         changed_(backlog.changed.entities),
-        outcome_(outcome) {
+        outcome_(outcome),
+ columns_(QuoteName(plan_.entity.name) + ", " + sql::QuoteNames(sql::NamesOf(plan_.values))) {
     const Micros since = backlog.all_snapshots ? kAlways : backlog.earliest_change;
     for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
       if (!backlog.stored.Contains(day)) {
@@ -73,13 +72,13 @@ class Refresher {
     const auto mode =
         backlog_.work.FromScratch() ? lake::WriteMode::kReplace : lake::WriteMode::kAmend;
     realtime_ = PODIUM_TRY(context.lake.Begin(plan_.spec.table.name, RealtimeLayout(plan_), mode));
-    online_ = PODIUM_TRY(context.lake.Begin(plan_.OnlineTable(), OnlineLayout(plan_), mode));
+    online_ = PODIUM_TRY(context.lake.Begin(OnlineTableOf(plan_.spec), OnlineLayout(plan_), mode));
     RecordShape(plan_, *online_);
     if (plan_.spec.snapshot_days > 0) {
       historical_ =
           PODIUM_TRY(context.lake.Begin(plan_.spec.Historical(), HistoricalLayout(plan_), mode));
     }
-    const bool has_work = backlog_.all_realtime || changed_.rows > 0;
+    const bool has_work = backlog_.all_realtime || work_.Count(changed_) > 0;
     if (backlog_.work.action != step::Action::kNone && has_work) PODIUM_TRY(StageRows());
     return Commit();
   }
@@ -87,55 +86,51 @@ class Refresher {
  private:
   Result<void> StageRows() {
     work_.context.meter.Phase(0, 0);
+    Relation records = PODIUM_TRY(OfChangedEntities(*online_, "entity"));
     std::optional<Advanced> advanced;
-    if (online_->base() != nullptr) stored_records_ = PODIUM_TRY(StoredRecords());
-    // The summaries are advanced in this process, so a cluster sweeps instead.
-    if (online_->base() != nullptr && work_.context.engine().cluster() == nullptr) {
+    if (!records.empty() && !backlog_.all_realtime) {
+      records = PODIUM_TRY(work_.Keep("records", records.SelectAll()));
+    }
+    // Summaries can be advanced only in this process.
+    if (!records.empty() && work_.executor().capabilities().shares_memory) {
       std::vector<Micros> times = new_snapshots_;
       if (!std::ranges::contains(times, work_.context.now)) times.push_back(work_.context.now);
-      advanced = PODIUM_TRY(Advance(work_, backlog_, stored_records_, times,
+      advanced = PODIUM_TRY(Advance(work_, backlog_, records, times,
                                     stale_snapshots_.empty() ? kAlways : stale_snapshots_.back()));
     }
-    if (advanced) {
-      PODIUM_TRY(TakeAdvanced(*advanced));
-      if (advanced->others.rows > 0) PODIUM_TRY(Sweep(advanced->others, false));
-    } else {
-      PODIUM_TRY(Sweep(changed_, backlog_.all_realtime));
-    }
+    PODIUM_TRY(advanced ? TakeAdvanced(*advanced) : Sweep(changed_, backlog_.all_realtime));
     work_.context.meter.Phase(0.95, 0.95);
-    if (!current_rows_.empty()) PODIUM_TRY(UpsertRealtime());
-    if (!current_rows_.empty()) PODIUM_TRY(UpsertOnline());
+    if (!current_rows_.empty()) PODIUM_TRY(UpsertCurrent(records));
     if (!repaired_rows_.empty()) PODIUM_TRY(RepairSnapshots());
     return DropSnapshots();
   }
 
-  /// With positions.
-  Result<std::string> StoredRecords() {
-    std::string all = PODIUM_TRY(online_->base()->Scan(lake::Positions::kInclude));
-    if (backlog_.all_realtime) return all;
-    return PODIUM_TRY(work_.Keep("records",
-                                 Format("FROM {} WHERE {}", all,
-                                        IsAmong("entity", "SELECT _entity FROM " + changed_.name))))
-        .name;
+  /// The stored rows that may change, with positions. No relation if the table starts from none.
+  [[nodiscard]] Result<Relation> OfChangedEntities(const lake::TableWriter& table, const std::string& entity) const {
+    if (table.base() == nullptr) return Relation();
+    return Where(PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude)),
+                 backlog_.all_realtime ? "" : IsIn(entity, "_entity", changed_));
   }
 
   Result<void> TakeAdvanced(const Advanced& advanced) {
     outcome_.rows.read += advanced.events;
-    const auto values_where = [&](const std::string& test) {
-      return PODIUM_SQL("(FROM {values} WHERE _at {test})", advanced.values, test);
-    };
-    PODIUM_TRY(GatherCurrent(values_where(Format("= {}", work_.context.now))));
-    if (new_snapshots_.empty()) return {};
-    return Append(*historical_, SnapshotRows(values_where(Format("<= {}", new_snapshots_.back()))));
+    PODIUM_TRY(GatherCurrent(Where(advanced.values, Format("_at = {}", work_.context.now))));
+    if (!new_snapshots_.empty()) {
+      PODIUM_TRY(AppendSnapshots(Where(advanced.values, Format("_at <= {}", new_snapshots_.back()))));
+    }
+    if (work_.Count(advanced.others) == 0) return {};
+    return Sweep(advanced.others, false);
   }
 
   /// From the whole history of `entities`, which have `_since`, or of everyone.
-  Result<void> Sweep(const Workspace::Kept& entities, bool everyone) {
-    Scope scope{.entities = everyone ? "" : entities.name, .may_use_indexes = true};
+  Result<void> Sweep(const Relation& entities, bool everyone) {
+    Scope scope{.entities = everyone ? Relation() : entities, .may_use_indexes = true};
     std::ranges::merge(new_snapshots_, stale_snapshots_, std::back_inserter(scope.times));
     scope.times.push_back(work_.context.now);
-    const std::string requests =
-        entities.rows == 0 ? "" : "SELECT _entity, _since, 0 FROM " + entities.name;
+    Relation requests;
+    if (work_.Count(entities) > 0) {
+      requests = PODIUM_RELATION("SELECT _entity, _since, 0 FROM {entities}", entities);
+    }
     const auto who = everyone ? Schedule::Kind::kEveryone : Schedule::Kind::kRequested;
     work_.context.meter.Phase(0, 0.3);
     outcome_.rows.read += PODIUM_TRY(
@@ -143,135 +138,83 @@ class Refresher {
     return {};
   }
 
-  /// The rows of `values` that exist, with the entity, the values and `stamp`.
-  [[nodiscard]] std::string Rows(const std::string& values, const std::string& stamp) const {
-    return Format("SELECT {}, {}, {} FROM {} WHERE _exists", QuoteName(plan_.entity.name),
-                  sql::QuoteNames(sql::NamesOf(plan_.values)), stamp, values);
-  }
-
-  [[nodiscard]] std::string SnapshotRows(const std::string& values) const {
-    return Rows(values, PODIUM_SQL("make_timestamp(_at)::DATE AS {kSnapshotDate}", kSnapshotDate));
-  }
-
-  Result<void> GatherCurrent(const std::string& values) {
-    sql::Engine& engine = work_.context.engine();
-    const std::string rows = PODIUM_TRY(sql::InTasks(
-        engine, Format("SELECT _entity, _exists, {} AS _record, {}, {} FROM {}",
-                       PODIUM_TRY(RecordSql(engine, plan_)), QuoteName(plan_.entity.name),
-                       sql::QuoteNames(sql::NamesOf(plan_.values)), values)));
-    return work_.Gather(current_rows_, "FROM " + rows);
-  }
-
   Result<void> ReadPass(const Pass& pass, Schedule::Kind who) {
     using Kind = Schedule::Kind;
     work_.context.meter.Phase(0.3, 0.3);
-    PODIUM_TRY(pass.Read({.kind = who, .times = {work_.context.now}, .summarizes = true},
-                         [&](const std::string& values) { return GatherCurrent(values); }));
+    PODIUM_TRY(pass({.kind = who, .times = {work_.context.now}, .summarizes = true},
+                    std::bind_front(&Refresher::GatherCurrent, this)));
     work_.context.meter.Phase(0.5, 0.5);
     if (!new_snapshots_.empty()) {
-      PODIUM_TRY(pass.Read({who, new_snapshots_}, [&](const std::string& values) {
-        return Append(*historical_, SnapshotRows(values));
-      }));
+      PODIUM_TRY(pass({who, new_snapshots_}, std::bind_front(&Refresher::AppendSnapshots, this)));
     }
     if (stale_snapshots_.empty()) return {};
-    return pass.Read({backlog_.all_snapshots ? Kind::kEveryone : Kind::kSince, stale_snapshots_},
-                     [&](const std::string& values) {
-                       return work_.Gather(repaired_rows_, SnapshotRows(values));
-                     });
+    return pass({backlog_.all_snapshots ? Kind::kEveryone : Kind::kSince, stale_snapshots_},
+                [&](const Relation& values) { return work_.Gather(repaired_rows_, SnapshotRows(values)); });
   }
 
-  Result<void> Append(lake::TableWriter& table, const std::string& rows) {
-    outcome_.rows.written += PODIUM_TRY(table.Append(rows));
+  [[nodiscard]] std::string SnapshotRows(const Relation& values) const {
+    return PODIUM_SQL(R"(
+        SELECT {columns}, make_timestamp(_at)::DATE AS {kSnapshotDate} FROM {values} WHERE _exists)",
+        columns_, kSnapshotDate, values);
+  }
+
+  Result<void> AppendSnapshots(const Relation& values) {
+    outcome_.rows.written += PODIUM_TRY(historical_->Append(SnapshotRows(values)));
     return {};
   }
 
-  Result<void> Delete(lake::TableWriter& table, const std::string& positions) {
-    outcome_.rows.deleted += PODIUM_TRY(table.Delete(positions));
+  Result<void> GatherCurrent(const Relation& values) {
+    const std::string record = PODIUM_TRY(RecordSql(work_.context.engine(), plan_));
+    const std::string rows = PODIUM_SQL(
+        "SELECT _entity, _exists, {record} AS _record, {columns} FROM {values}", record, columns_, values);
+    return work_.Gather(current_rows_, PODIUM_TRY(work_.executor().InTasks(rows)).SelectAll());
+  }
+
+  /// Of the realtime or the historical table.
+  Result<void> Upsert(lake::KeyedTable table, const Relation& stored, const Relation& rows) {
+    const auto counts = PODIUM_TRY(table.Upsert(stored, rows, sql::NamesOf(plan_.values)));
+    outcome_.rows.written += counts.written;
+    outcome_.rows.deleted += counts.deleted;
     return {};
   }
 
-  /// Replaces `earlier`, which are rows of the table with positions, by `later`. Equal rows stay.
-  Result<step::RowCounts> Upsert(lake::TableWriter& table, const std::vector<std::string>& key,
-                                 const std::vector<std::string>& values, const std::string& earlier,
-                                 const std::string& later) {
-    const std::string entity = QuoteName(key.front());
-    const Workspace::Kept differences = PODIUM_TRY(work_.Keep(
-        "differences",
-        Format(
-            "SELECT earlier._position, later.* FROM {0} AS earlier FULL JOIN {1} AS later ON {2} "
-            "WHERE earlier._position IS NULL OR later.{3} IS NULL OR NOT ({4})",
-            earlier, later, lake::SameValues(key, "earlier", "later"), entity,
-            lake::SameValues(values, "earlier", "later"))));
-    step::RowCounts rows;
-    if (differences.rows == 0) return rows;
-    rows.deleted = PODIUM_TRY(table.Delete(
-        PODIUM_SQL("SELECT _position FROM {name} WHERE _position IS NOT NULL", differences.name)));
-    rows.written = PODIUM_TRY(table.Append(
-        PODIUM_SQL("FROM {name} WHERE {entity} IS NOT NULL", differences.name, entity)));
-    return rows;
-  }
-
-  Result<void> UpsertValues(lake::TableWriter& table, const std::vector<std::string>& key,
-                            const std::string& earlier, const std::string& later) {
-    const step::RowCounts rows =
-        PODIUM_TRY(Upsert(table, key, sql::NamesOf(plan_.values), earlier, later));
-    outcome_.rows.written += rows.written;
-    outcome_.rows.deleted += rows.deleted;
-    return {};
-  }
-
-  [[nodiscard]] std::string OfEntities(const std::string& rows, const std::string& entities) const {
-    return Format(
-        "(FROM {} WHERE {})", rows,
-        IsAmong(QuoteName(plan_.entity.name) + "::VARCHAR", "SELECT _entity FROM " + entities));
-  }
-
-  Result<void> UpsertOnline() {
-    const std::string later = PODIUM_SQL(
-        "(SELECT _entity AS entity, _record AS record FROM {current_rows} WHERE _record IS NOT "
-        "NULL)",
+  Result<void> UpsertCurrent(const Relation& stored_records) {
+    const Relation stored = PODIUM_TRY(OfChangedEntities(*realtime_, plan_.EntityText()));
+    const Relation rows = PODIUM_RELATION(
+        "SELECT {columns}, {now} AS {kComputedAt} FROM {current_rows} WHERE _exists", columns_,
+        sql::InstantLiteral(work_.context.now), project::kComputedAt, current_rows_);
+    PODIUM_TRY(Upsert({*realtime_, {plan_.entity.name}}, stored, rows));
+    const Relation records = PODIUM_RELATION(
+        "SELECT _entity AS entity, _record AS record FROM {current_rows} WHERE _record IS NOT NULL",
         current_rows_);
-    if (online_->base() == nullptr) {
-      PODIUM_TRY(online_->Append("FROM " + later));
-      return {};
-    }
-    PODIUM_TRY(Upsert(*online_, {"entity"}, {"record"}, stored_records_, later));
+    PODIUM_TRY(lake::KeyedTable(*online_, {"entity"}).Upsert(stored_records, records, {"record"}));
     return {};
   }
 
-  Result<void> UpsertRealtime() {
-    const std::string later = Rows(
-        current_rows_, PODIUM_SQL("{now} AS {kComputedAt}", sql::InstantLiteral(work_.context.now),
-                                  project::kComputedAt));
-    if (realtime_->base() == nullptr) return Append(*realtime_, later);
-    std::string earlier = PODIUM_TRY(realtime_->base()->Scan(lake::Positions::kInclude));
-    if (!backlog_.all_realtime) earlier = OfEntities(earlier, changed_.name);
-    return UpsertValues(*realtime_, {plan_.entity.name}, earlier, "(" + later + ")");
-  }
-
-  /// The stored snapshots of `days`, with positions.
-  [[nodiscard]] Result<std::string> StoredSnapshots(Days days) const {
-    return Format("(FROM {0} WHERE {1} >= {2} AND {1} < {3})",
-                  PODIUM_TRY(historical_->base()->Scan(lake::Positions::kInclude)), kSnapshotDate,
-                  DateLiteral(days.first), DateLiteral(days.end));
+  /// With positions.
+  [[nodiscard]] Result<Relation> StoredSnapshots(Days days) const {
+    return Where(PODIUM_TRY(historical_->base()->Scan(lake::Positions::kInclude)),
+                 PODIUM_SQL("{kSnapshotDate} >= {first} AND {kSnapshotDate} < {end}", kSnapshotDate,
+                            DateLiteral(days.first), DateLiteral(days.end)));
   }
 
   Result<void> RepairSnapshots() {
-    const std::string earlier = PODIUM_TRY(
-        StoredSnapshots({stale_snapshots_.front() / kDay, (stale_snapshots_.back() / kDay) + 1}));
+    const Micros last = stale_snapshots_.back();
+    Relation stored = PODIUM_TRY(StoredSnapshots({stale_snapshots_.front() / kDay, (last / kDay) + 1}));
     if (backlog_.all_snapshots) {
-      return UpsertValues(*historical_, {plan_.entity.name, kSnapshotDate}, earlier,
-                          repaired_rows_);
+      return Upsert({*historical_, {plan_.entity.name, kSnapshotDate}}, stored, repaired_rows_);
     }
     // To compare these few rows, the values of whole months would have to be read.
-    const std::string late =
-        PODIUM_SQL("(FROM {name} WHERE _since < {back})", changed_.name, stale_snapshots_.back());
-    PODIUM_TRY(Delete(
-        *historical_,
-        Format(
-            "SELECT _position FROM {} JOIN {} ON {}::VARCHAR = _entity WHERE epoch_us({}) > _since",
-            OfEntities(earlier, late), late, QuoteName(plan_.entity.name), kSnapshotDate)));
-    return Append(*historical_, "FROM " + repaired_rows_);
+    const Relation late = Where(changed_, Format("_since < {}", last));
+    const std::string entity = plan_.EntityText();
+    stored = Where(stored, IsIn(entity, "_entity", late));
+    const std::string stale = PODIUM_SQL(R"(
+        SELECT _position FROM {stored} JOIN {late} ON {entity} = _entity
+        WHERE epoch_us({kSnapshotDate}) > _since)",
+        stored, late, entity, kSnapshotDate);
+    outcome_.rows.deleted += PODIUM_TRY(historical_->Delete(stale));
+    outcome_.rows.written += PODIUM_TRY(historical_->Append(repaired_rows_.SelectAll()));
+    return {};
   }
 
   Result<void> DropSnapshots() {
@@ -280,8 +223,8 @@ class Refresher {
     for (const Days days : {Days{stored.first, std::min(stored.end, wanted.first)},
                             Days{std::max(stored.first, wanted.end), stored.end}}) {
       if (days.first >= days.end) continue;
-      PODIUM_TRY(
-          Delete(*historical_, "SELECT _position FROM " + PODIUM_TRY(StoredSnapshots(days))));
+      const Relation rows = PODIUM_TRY(StoredSnapshots(days));
+      outcome_.rows.deleted += PODIUM_TRY(historical_->Delete(PODIUM_SQL("SELECT _position FROM {rows}", rows)));
     }
     return {};
   }
@@ -289,13 +232,13 @@ class Refresher {
   /// With no work done, this still runs new checks and commits changed settings.
   Result<void> Commit() {
     if (backlog_.work.action != step::Action::kNone) {
-      lake::Progress progress = backlog_.progress;
+      step::Checkpoint checkpoint = backlog_.goal;
       for (lake::TableWriter* companion : {online_.get(), historical_.get()}) {
         if (companion == nullptr) continue;
-        progress[step::VersionKey(companion->name())] = companion->version();
+        checkpoint.versions[companion->name()] = companion->version();
         companion->Note("reason", backlog_.work.reason);
       }
-      realtime_->SetProgress(std::move(progress));
+      realtime_->SetProgress(checkpoint.ToProgress());
     }
     return step::Publish(work_.context, plan_.spec.table, *realtime_,
                          {historical_.get(), online_.get()}, outcome_);
@@ -304,16 +247,16 @@ class Refresher {
   Workspace& work_;
   const Plan& plan_;
   const Backlog& backlog_;
-  const Workspace::Kept& changed_;
+  const Relation& changed_;
   step::Outcome& outcome_;
+  std::string columns_;  ///< The entity and the values, as a select list.
   std::vector<Micros> new_snapshots_;
   std::vector<Micros> stale_snapshots_;  ///< Stored ones that may be wrong for some entity.
   std::unique_ptr<lake::TableWriter> realtime_;
   std::unique_ptr<lake::TableWriter> historical_;
   std::unique_ptr<lake::TableWriter> online_;
-  std::string stored_records_;
-  std::string current_rows_;  ///< The values and records as of the run's clock.
-  std::string repaired_rows_;
+  Relation current_rows_;  ///< The values and records as of the run's clock.
+  Relation repaired_rows_;
 };
 
 }  // namespace

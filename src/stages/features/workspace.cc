@@ -24,7 +24,7 @@ std::string IsIn(const std::string& value, const std::string& column, const Rela
 
 Result<Relation> Workspace::Keep(std::string_view stem, const std::string& query) {
   sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(context.engine(), stem, query));
-  Relation rows = table.relation();
+  Relation rows = table.name();
   kept_.emplace(rows.text(), std::move(table));
   return rows;
 }
@@ -34,10 +34,11 @@ int64_t Workspace::Count(const Relation& kept) const {
 }
 
 Result<void> Workspace::Gather(Relation& table, const std::string& query) {
-  if (!table.empty()) {
-    return context.engine().Execute(PODIUM_SQL("INSERT INTO {table} {query}", table, query));
+  if (table.empty()) {
+    table = PODIUM_TRY(Keep("values", query));
+  } else {
+    PODIUM_TRY(executor().Insert(table, query));
   }
-  table = PODIUM_TRY(Keep("values", query));
   return {};
 }
 
@@ -46,16 +47,20 @@ Result<bool> Workspace::Exists(const Relation& rows) const {
              PODIUM_SQL("SELECT count(*) FROM (SELECT 1 FROM {rows} LIMIT 1)", rows))) > 0;
 }
 
+Result<int64_t> Workspace::CountWhere(const Relation& rows, const std::string& predicate) const {
+  return context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
+}
+
 Result<Relation> Workspace::Shard(const Relation& rows, const std::string& key) const {
-  if (context.engine().cluster() == nullptr) return rows;
+  if (executor().capabilities().shares_memory) return rows;
   const int64_t events = PODIUM_TRY(PODIUM_TRY(context.lake.Get(plan.spec.from))->CountRows());
-  return sql::Shard(context.engine(), rows, key, events);
+  return executor().Shard(rows, key, events);
 }
 
 Result<Relation> Workspace::Scan(const lake::TableName& name) const {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
   if (done_ == nullptr) return table->Scan();
-  const std::string version = lake::ValueOf(*done_, step::VersionKey(name));
+  const std::string version = done_->VersionOf(name);
   if (version == table->version()) return table->Scan();
   return PODIUM_TRY(lake::ChangesBetween(*table, nullptr, table->SnapshotOf(version))).added;
 }

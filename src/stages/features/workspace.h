@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/temp_table.h"
 #include "stages/features/plan.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 
 namespace podium::features {
@@ -31,10 +32,12 @@ inline constexpr const char* kReceived = "epoch_us(_received_at) - 1";
 /// What the steps of one group's work share.
 class Workspace {
  public:
-  /// With `done`, it scans the group's inputs at the versions that this progress records, which
+  /// With `done`, it scans the group's inputs at the versions that this checkpoint records, which
   /// must still be kept.
-  Workspace(const step::Context& run, const Plan& bound, const lake::Progress* done = nullptr)
+  Workspace(const step::Context& run, const Plan& bound, const step::Checkpoint* done = nullptr)
       : context(run), plan(bound), done_(done) {}
+
+  [[nodiscard]] sql::Executor& executor() const { return context.engine().executor(); }
 
   /// Computes `query` once, and keeps its rows for as long as the workspace lasts.
   Result<Relation> Keep(std::string_view stem, const std::string& query);
@@ -46,6 +49,7 @@ class Workspace {
   Result<void> Gather(Relation& table, const std::string& query);
 
   [[nodiscard]] Result<bool> Exists(const Relation& rows) const;
+  [[nodiscard]] Result<int64_t> CountWhere(const Relation& rows, const std::string& predicate) const;
 
   /// Into as many shards as the group's source needs.
   [[nodiscard]] Result<Relation> Shard(const Relation& rows, const std::string& key) const;
@@ -63,7 +67,7 @@ class Workspace {
   bool known_at = false;  ///< Whether rows count only once they have been received.
 
  private:
-  const lake::Progress* done_;
+  const step::Checkpoint* done_;
   std::map<std::string, sql::TempTable> kept_;  ///< By name.
   std::map<lake::TableName, silver::Plan> logged_;
 };

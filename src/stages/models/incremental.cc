@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
@@ -36,7 +37,7 @@ std::string DayNumber(const std::string& time) {
 class Days {
  public:
   /// `rows` are distinct numbers of days since 1970, in order, and `table` holds the same.
-  Days(const sql::TextRows& rows, std::string table) : table_(std::move(table)) {
+  Days(const sql::TextRows& rows, sql::Relation table) : table_(std::move(table)) {
     std::vector<int64_t> days;
     for (const auto& row : rows) {
       if (row[0]) days.push_back(std::stoll(*row[0]));
@@ -55,7 +56,7 @@ class Days {
   [[nodiscard]] std::string Contain(const std::string& column) const {
     const std::string time = QuoteName(column);
     const auto within = [&](Range range) {
-      return Format("{0} >= DATE '1970-01-01' + {1} AND {0} < DATE '1970-01-01' + {2}", time,
+      return PODIUM_SQL("{time} >= DATE '1970-01-01' + {first} AND {time} < DATE '1970-01-01' + {end}", time,
                     range.first, range.end);
     };
     std::string test = "false";
@@ -65,8 +66,9 @@ class Days {
       std::ranges::transform(ranges_, std::back_inserter(tests), within);
       test += PODIUM_SQL(" AND (({tests}))", Join(tests, ") OR ("));
     }
-    if (has_gaps_) test += " AND " + step::IsAmong(DayNumber(time), "FROM " + table_);
-    return has_null_ ? Format("(({}) OR ({}) IS NULL)", test, DayNumber(time)) : test;
+    const std::string day = DayNumber(time);
+    if (has_gaps_) test += " AND " + step::IsAmong(day, table_.SelectAll());
+    return has_null_ ? PODIUM_SQL("(({test}) OR ({day}) IS NULL)", test, day) : test;
   }
 
  private:
@@ -77,7 +79,7 @@ class Days {
     int64_t end;
   };
 
-  std::string table_;
+  sql::Relation table_;
   std::vector<Range> ranges_;
   bool has_gaps_ = false;  ///< Within a range.
   bool has_null_ = false;  ///< An infinite time has no day either.
@@ -96,9 +98,9 @@ struct Affected {
 Result<Affected> ChangedDays(const step::Context& context, const project::IncrementalSpec& spec,
                              const lake::Changes& changes) {
   const std::string time = DayColumnOf(context.project, spec.from);
-  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
-      context.engine(), "days",
-      Format("SELECT DISTINCT {} AS day FROM {}", DayNumber(QuoteName(time)), changes.touched)));
+  const std::string day = DayNumber(QuoteName(time));
+  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(context.engine(), "days",
+      PODIUM_SQL("SELECT DISTINCT {day} AS day FROM {touched}", day, changes.touched)));
   if (keys.rows() == 0) return Affected();
   const Days days(
       PODIUM_TRY(context.engine().Texts(PODIUM_SQL("FROM {name} ORDER BY 1", keys.name()))),
@@ -113,13 +115,13 @@ Result<Affected> ChangedKeys(const step::Context& context, const project::Increm
                              const lake::Changes& changes) {
   const std::vector<sql::Column> columns = PODIUM_TRY(context.lake.Get(spec.from))->columns();
   // The query may give the key a narrower type than is stored, and so another hash.
-  const std::string hash = Format("hash({}::{})", QuoteName(spec.by.name),
-                                  sql::FindColumn(columns, spec.by.name)->type.ToSql());
+  const std::string type = sql::FindColumn(columns, spec.by.name)->type.ToSql();
+  const std::string hash = PODIUM_SQL("hash({name}::{type})", QuoteName(spec.by.name), type);
   sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
       context.engine(), "keys",
       PODIUM_SQL("SELECT DISTINCT {hash} FROM {touched}", hash, changes.touched)));
   if (keys.rows() == 0) return Affected();
-  const std::string test = step::IsAmong(hash, "FROM " + keys.name());
+  const std::string test = step::IsAmong(hash, keys.name().SelectAll());
   return Affected{test, test, Counted(keys.rows(), "key"), std::move(keys)};
 }
 
@@ -130,7 +132,7 @@ Result<void> BindIncremental(const step::Context& context, const project::ModelS
   const auto& [named, from] = *model.incremental;
   const sql::Column by = PODIUM_TRY(step::BindColumn(named, model.table.name, columns));
   const std::vector<sql::Column> theirs =
-      lake::AsStored(PODIUM_TRY(context.engine().Describe("FROM " + lake::QuoteTable(from))));
+      lake::AsStored(PODIUM_TRY(context.engine().Describe(lake::QuoteTable(from).SelectAll())));
   if (by.type.IsTime()) {
     if (IsTime(sql::FindColumn(theirs, DayColumnOf(context.project, from)))) return {};
     return step::ProjectError(
@@ -154,7 +156,7 @@ Result<void> BindIncremental(const step::Context& context, const project::ModelS
 Result<std::optional<std::string>> WhyNotIncremental(const step::Context& context,
                                                      const project::ModelSpec& model) {
   sql::Engine& engine = context.engine();
-  if (engine.cluster() != nullptr && model.spark_query) {
+  if (!engine.executor().capabilities().runs_duckdb_sql && model.spark_query) {
     return "Podium cannot follow the SQL of " + model.spark_query->place.file;
   }
   const auto& [by, from] = *model.incremental;
@@ -166,12 +168,11 @@ Result<std::optional<std::string>> WhyNotIncremental(const step::Context& contex
                           ? Grain{Grain::Kind::kDay, DayColumnOf(context.project, from), by.name}
                           : Grain{Grain::Kind::kKey, by.name, by.name};
   const lake::TablePtr input = PODIUM_TRY(context.lake.Get(from));
-  return PODIUM_TRY(FindObstacle(engine, sql::Enclose(model.query.text), *input, grain))
-      .transform([&](Obstacle obstacle) { return Explain(obstacle, grain); });
+  return FindObstacle(engine, sql::EncloseQuery(model.query.text), *input, grain);
 }
 
 Result<void> RecomputeChanges(const step::Context& context, const project::ModelSpec& model,
-                              const std::string& rows, const lake::Changes& changes,
+                              const sql::Relation& rows, const lake::Changes& changes,
                               lake::TableWriter& table, step::Outcome& outcome) {
   const project::IncrementalSpec& spec = *model.incremental;
   const std::vector<sql::Column> columns = table.base()->columns();
@@ -181,14 +182,14 @@ Result<void> RecomputeChanges(const step::Context& context, const project::Model
   outcome.work.reason += " on " + affected.count;
 
   const lake::TablePtr input = PODIUM_TRY(context.lake.Get(spec.from));
-  const std::string affected_rows =
-      PODIUM_SQL("(FROM {Scan} WHERE {of_input})", PODIUM_TRY(input->Scan()), affected.of_input);
+  const sql::Relation all = PODIUM_TRY(input->Scan());
+  const sql::Relation affected_rows = PODIUM_RELATION("FROM {all} WHERE {of_input}", all, affected.of_input);
   PODIUM_TRY(lake::DefineView(context.engine(), spec.from,
                               PODIUM_TRY(lake::AsDeclared(*input, affected_rows))));
   // A calendar, for one, also gives rows of the days that were left out.
   outcome.rows.written = PODIUM_TRY(
       table.Append(PODIUM_SQL("FROM {rows} WHERE {of_output}", rows, affected.of_output)));
-  const std::string stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
+  const sql::Relation stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
   outcome.rows.deleted =
       PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {stored} WHERE {of_output}",
                                          lake::kPosition, stored, affected.of_output)));

@@ -26,7 +26,7 @@ Result<std::optional<std::string>> WhyNotIncremental(const step::Context& contex
 
 /// Stages the model's `rows` for each day or key that `changes` touch, in place of the stored ones.
 Result<void> RecomputeChanges(const step::Context& context, const project::ModelSpec& model,
-                              const std::string& rows, const lake::Changes& changes,
+                              const sql::Relation& rows, const lake::Changes& changes,
                               lake::TableWriter& table, step::Outcome& outcome);
 
 }  // namespace podium::models

@@ -22,30 +22,10 @@ struct Grain {
   std::string output_column;
 };
 
-/// The part of a query at which the proof fails.
-enum class Obstacle {
-  kOutputColumn,  ///< It is not the day or the value of the input's column.
-  kGroupBy,
-  kGroupingSets,
-  kTotal,  ///< An aggregate with no groups, as most scalar subqueries are.
-  kWindow,
-  kDistinct,
-  kLimit,
-  kSample,
-  kJoin,
-  kSubquery,
-  kSetOperation,
-  kRecursion,
-  kUnrepeatable,  ///< Such as `random()`.
-  kUnknown,       ///< A step that is not understood, or a query that has no plan.
-};
-
-/// Nothing if the relation `rows` is local to `grain` of `input`. The engine must know the other
-/// tables that it names, which are taken not to change. Afterwards it must be told `input` anew.
-Result<std::optional<Obstacle>> FindObstacle(sql::Engine& engine, const std::string& rows,
-                                             const lake::Table& input, const Grain& grain);
-
-/// For a person, as in "its LIMIT counts rows across days".
-std::string Explain(Obstacle obstacle, const Grain& grain);
+/// Why `rows` are not local to `grain` of `input`, as in "a LIMIT or OFFSET counts all rows";
+/// nothing if they are. The engine must know the other tables that they name, which are taken not
+/// to change. Afterwards it must be told `input` anew.
+Result<std::optional<std::string>> FindObstacle(sql::Engine& engine, const sql::Relation& rows,
+                                                const lake::Table& input, const Grain& grain);
 
 }  // namespace podium::models

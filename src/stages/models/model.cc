@@ -4,16 +4,18 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
-#include "project/retained_column.h"
+#include "io/sql/value_text.h"
 #include "stages/models/incremental.h"
 #include "stages/models/view.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 #include "stages/step/outside_tables.h"
 #include "stages/step/publish.h"
 #include "stages/step/published_views.h"
+#include "stages/step/retention.h"
 #include "stages/step/user_sql.h"
-#include "tables/lake/cluster.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/views.h"
@@ -24,17 +26,12 @@ namespace {
 using project::ModelSpec;
 using step::Action;
 
-constexpr const char* kOutsideKey = "outside";
-
-constexpr const char* kInputTypesKey = "input-types";
-
 /// Raise it when an earlier release may have made other rows of the same SQL: lakes then rebuild.
-constexpr const char* kRulesKey = "rules";
 constexpr const char* kRulesVersion = "2";
 
 struct Backlog {
   step::Work work;
-  lake::Progress progress;               ///< What to record once the work is done.
+  step::Checkpoint goal;  ///< What to record once the work is done.
   std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
   std::optional<std::string> why_not_incremental;
 };
@@ -52,60 +49,46 @@ std::string Listed(const std::vector<lake::TableName>& tables) {
   return Join(names, " and ");
 }
 
-Result<lake::Progress> Goal(const step::Context& context, const ModelSpec& model) {
+Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& model) {
   std::string definition = step::DefinitionOf(model);
   if (const auto& incremental = model.incremental) {
     definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
   }
-  lake::Progress goal = {{"definition", HashHex(definition)}, {kRulesKey, kRulesVersion}};
-  if (model.reads_clock) goal[step::kClockKey] = step::ClockAsReadBy(context, model);
+  step::Checkpoint goal{.definition = HashHex(definition), .clock = step::ClockAsReadBy(context, model), .rules = kRulesVersion};
   for (const lake::TableName& input : model.inputs) {
-    goal[step::VersionKey(input)] = PODIUM_TRY(step::VersionOf(context, input));
+    goal.versions[input] = PODIUM_TRY(step::VersionOf(context, input));
   }
   const std::string types = PODIUM_TRY(step::DeclaredTypesOf(context, model.inputs));
-  if (!types.empty()) goal[kInputTypesKey] = HashHex(types);
-  const std::string outside = PODIUM_TRY(
+  if (!types.empty()) goal.input_types = HashHex(types);
+  goal.outside_tables = PODIUM_TRY(
       step::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
-  if (!outside.empty()) goal[kOutsideKey] = outside;
   return goal;
 }
 
 /// It takes `incremental` at its word.
 Result<Backlog> CompareWithGoal(const step::Context& context, const ModelSpec& model,
                                 const std::vector<lake::TableName>& changing) {
-  lake::Progress goal = PODIUM_TRY(Goal(context, model));
+  const step::Checkpoint goal = PODIUM_TRY(Goal(context, model));
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
-  if (table == nullptr) return Backlog{{Action::kCreate, "it is new"}, goal};
-  const auto rebuild = [&](std::string why) {
-    return Backlog{{Action::kRebuild, std::move(why)}, goal};
-  };
-  if (context.full_refresh) return rebuild("a full refresh was asked for");
-  if (!table->progress())
-    return Backlog{{Action::kRebuild, "another engine changed it", true}, goal};
-  const lake::Progress& done = *table->progress();
-  const auto differs = [&](const std::string& key) {
-    return lake::ValueOf(done, key) != lake::ValueOf(goal, key);
-  };
-  if (differs("definition")) return rebuild("its definition changed");
-  if (differs(step::kClockKey)) return rebuild("it reads the clock");
-  if (differs(kOutsideKey)) return rebuild("an outside table changed");
+  Backlog backlog{PODIUM_TRY(step::WorkFromScratch(context, table.get(), goal)), goal};
+  if (backlog.work.FromScratch()) return backlog;
 
+  const step::Checkpoint done = step::Checkpoint::Of(table.get());
   std::vector<lake::TableName> changed = model.inputs;
   std::erase_if(changed, [&](const lake::TableName& input) {
-    return !differs(step::VersionKey(input)) && !std::ranges::contains(changing, input);
+    return done.VersionOf(input) == goal.VersionOf(input) && !std::ranges::contains(changing, input);
   });
-  if (changed.empty()) {
-    if (differs(kRulesKey))
-      return Backlog{{Action::kRebuild, "an earlier release built it", true}, goal};
-    return differs(kInputTypesKey) ? rebuild("an input's types changed") : Backlog{{}, goal};
+  if (!changed.empty()) {
+    backlog.work = {Action::kRebuild, changing.empty() ? Listed(changed) + " changed" : WillChange(changed)};
+  } else if (done.rules != goal.rules) {
+    backlog.work = {Action::kRebuild, "an earlier release built it", true};
+  } else if (done.input_types != goal.input_types) {
+    backlog.work = {Action::kRebuild, "an input's types changed"};
   }
-  Backlog backlog = rebuild(changing.empty() ? Listed(changed) + " changed" : WillChange(changed));
-  if (model.incremental && changed == std::vector{model.incremental->from} && !differs(kRulesKey) &&
-      !differs(kInputTypesKey)) {
-    const lake::TableName& from = model.incremental->from;
-    const lake::TablePtr source = PODIUM_TRY(context.lake.Get(from));
-    backlog.changes =
-        PODIUM_TRY(lake::ChangesSince(*source, lake::ValueOf(done, step::VersionKey(from))));
+  if (model.incremental && changed == std::vector{model.incremental->from} &&
+      done.rules == goal.rules && done.input_types == goal.input_types) {
+    const lake::TablePtr source = PODIUM_TRY(context.lake.Get(changed[0]));
+    backlog.changes = PODIUM_TRY(lake::ChangesSince(*source, done.VersionOf(changed[0])));
     if (backlog.changes) backlog.work.action = Action::kUpdate;
   }
   return backlog;
@@ -135,17 +118,6 @@ lake::Layout LayoutOf(const ModelSpec& model, const std::vector<sql::Column>& co
   return layout;
 }
 
-Result<void> BindRetention(const step::Context& context, const ModelSpec& model,
-                           const std::vector<sql::Column>& columns) {
-  const std::string name = project::RetainedColumn(context.project, model.table.name);
-  const sql::Column* column = sql::FindColumn(columns, name);
-  if (column == nullptr || column->type.IsTime()) return {};
-  return step::ProjectError(
-      model.table.place,
-      Format("`retain` cannot tell a row's age from `{}`, which is {}", name, column->type.ToSql()),
-      "make the model `incremental` by a day, or filter it in its SQL");
-}
-
 Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
   sql::Engine& engine = context.engine();
   const Result<void> exposed =
@@ -161,14 +133,14 @@ Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
         "rename the column with AS, or leave it out with EXCLUDE");
   }
   if (model.view) return Shape{lake::AsStored(columns)};
-  const std::string rows = sql::Enclose(model.query.text);
+  const sql::Relation rows = sql::EncloseQuery(model.query.text);
   const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, rows);
   if (!types) {
     return step::ProjectError(model.query.place, types.error().message, types.error().hint);
   }
-  const std::string encoded = types->Encode(rows, columns);
+  const sql::Relation encoded = types->Encode(rows, columns);
   return Shape{
-      lake::AsStored(encoded == rows ? columns : PODIUM_TRY(engine.Describe("FROM " + encoded))),
+      lake::AsStored(encoded == rows ? columns : PODIUM_TRY(engine.Describe(encoded.SelectAll()))),
       *types};
 }
 
@@ -181,22 +153,21 @@ Result<void> BindSettings(const step::Context& context, const ModelSpec& model,
     PODIUM_TRY(step::BindColumn(described.column, name, columns));
   }
   if (model.incremental) PODIUM_TRY(BindIncremental(context, model, columns));
-  if (model.table.retain) PODIUM_TRY(BindRetention(context, model, columns));
+  PODIUM_TRY(step::BindRetention(model.table, columns));
   return step::BindSettings(model.table, columns);
 }
 
 Result<void> StageRows(const step::Context& context, const ModelSpec& model, const Shape& shape,
                        const Backlog& backlog, lake::TableWriter& table, step::Outcome& outcome) {
   PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs));
-  std::string rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
-  // Spark has none of the types that need a guard, and its casts fail on overflow.
-  const lake::Cluster* cluster = lake::ClusterOf(context.engine());
-  if (cluster == nullptr || !cluster->Takes(rows)) rows = shape.types.Guard(rows, shape.stored);
+  sql::Relation rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
+  // Other engines have none of the types that need a guard, and their casts fail on overflow.
+  if (!context.engine().executor().Distributes(rows.SelectAll())) rows = shape.types.Guard(rows, shape.stored);
   rows = shape.types.Encode(rows, shape.stored);
   if (backlog.changes) {
     return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);
   }
-  outcome.rows.written = PODIUM_TRY(table.Append("FROM " + rows));
+  outcome.rows.written = PODIUM_TRY(table.Append(rows.SelectAll()));
   return {};
 }
 
@@ -221,7 +192,7 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, const B
                                              : std::unexpected(staged.error());
   }
   context.meter.Phase(0.95, 0.95);
-  table->SetProgress(backlog.progress);
+  table->SetProgress(backlog.goal.ToProgress());
   return step::Publish(context, model.table, *table, {}, outcome);
 }
 
@@ -241,7 +212,7 @@ Result<std::vector<sql::Column>> Bind(const step::Context& context, const ModelS
   PODIUM_TRY(BindSettings(context, model, shape.stored));
   PODIUM_TRY(lake::DefineView(
       context.engine(), model.table.name,
-      model.view ? sql::Enclose(model.query.text)
+      model.view ? sql::EncloseQuery(model.query.text)
                  : shape.types.Restore(sql::EmptyRelation(shape.stored), shape.stored)));
   return shape.stored;
 }

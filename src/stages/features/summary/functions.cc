@@ -32,10 +32,9 @@ class SummaryOfEvent : public SummaryFunction {
 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
     const size_t copies = arguments.columns() - 1;
-    EventArena arena;
     std::string summary;
     for (size_t row = 0; row < arguments.rows(); ++row) {
-      const std::string once = summarizer().OfEvent(*arena.Add({&arguments[0], copies}, row));
+      const std::string once = summarizer().OfEvent({&arguments[0], copies}, row);
       summary.clear();
       for (auto left = arguments[copies].At<int64_t>(row); left > 0; --left) summary += once;
       result.SetText(row, summary);
@@ -45,7 +44,7 @@ class SummaryOfEvent : public SummaryFunction {
 
 class ReadingFunction : public SummaryFunction {
  public:
-  enum Member { kSound, kActive, kSummary, kFirstMeasure };
+  enum Member { kValid, kActive, kSummary, kFirstMeasure };
 
   using SummaryFunction::SummaryFunction;
 
@@ -55,14 +54,14 @@ class ReadingFunction : public SummaryFunction {
       const auto at = arguments[2].At<Micros>(row);
       const std::string summary = summarizer().Compact(Concatenated(arguments, row), at);
       terms.clear();
-      bool is_sound = summarizer().Decode(summary, terms);
-      if (!is_sound) terms.clear();
+      bool is_valid = summarizer().Decode(summary, terms);
+      if (!is_valid) terms.clear();
       const Reading reading = ReadTerms(summarizer(), terms, at);
       for (size_t i = 0; i < reading.measures.size(); ++i) {
-        is_sound &= !HasOverflowed(i, reading.measures[i]);
+        is_valid &= !HasOverflowed(i, reading.measures[i]);
         sql::WriteValue(reading.measures[i], result.child(kFirstMeasure + i), row);
       }
-      result.child(kSound).SetInteger(row, is_sound ? 1 : 0);
+      result.child(kValid).SetInteger(row, is_valid ? 1 : 0);
       result.child(kActive).SetInteger(row, reading.is_active ? 1 : 0);
       result.child(kSummary).SetText(row, summary);
     }
@@ -101,7 +100,7 @@ Result<std::string> DefineReading(sql::Engine& engine, const Program& program) {
   Signature signature{
       {blob, sql::Type::ListOf(blob), {Kind::kBigInt}},
       {.kind = Kind::kStruct,
-       .children = {{"_is_sound", flag}, {"_is_active", flag}, {"_summary", blob}}}};
+       .children = {{"_is_valid", flag}, {"_is_active", flag}, {"_summary", blob}}}};
   for (size_t i = 0; i < program.measures.size(); ++i) {
     signature.result.children.push_back({Format("_measure{}", i), program.measures[i].type});
   }

@@ -10,13 +10,13 @@
 
 namespace podium::features {
 
-/// Takes an event, in the columns that `EventArena` lists, and how many times it occurs. Gives its
+/// Takes an event, in the columns that `Event::Column` lists, and how many times it occurs. Gives its
 /// summary.
 Result<std::string> DefineSummaryOfEvent(sql::Engine& engine, const Program& program);
 
 /// Takes a summary, a list of more, and a time that is no earlier than any was made at. Either of
 /// the first two may be null. Gives a struct of what a `SweepSource` would: `_is_active`,
-/// `_summary`, `_measure0`… Its `_is_sound` is false if a summary is damaged or a sum overflows.
+/// `_summary`, `_measure0`… Its `_is_valid` is false if a summary is damaged or a sum overflows.
 Result<std::string> DefineReading(sql::Engine& engine, const Program& program);
 
 }  // namespace podium::features

@@ -86,7 +86,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, definition, entity, program, attribute
 
 namespace {
 
-bool IsSound(const Measure& measure, const Program& program) {
+bool IsValid(const Measure& measure, const Program& program) {
   const auto exists = [&](const std::optional<size_t>& input) {
     return input && *input < program.inputs.size();
   };
@@ -110,9 +110,9 @@ Result<Shape> ParseShape(std::string_view json) {
   try {
     auto shape = nlohmann::json::parse(json).get<Shape>();
     const Program& program = shape.program;
-    const auto is_sound = [&](const Measure& measure) { return IsSound(measure, program); };
+    const auto is_valid = [&](const Measure& measure) { return IsValid(measure, program); };
     if (shape.measured.size() != program.measures.size() ||
-        !std::ranges::all_of(program.measures, is_sound)) {
+        !std::ranges::all_of(program.measures, is_valid)) {
       return refuse("it has an aggregate that this version lacks");
     }
     return shape;

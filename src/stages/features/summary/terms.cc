@@ -48,7 +48,7 @@ void Summarizer::AddTerms(size_t measure, const Event& event, std::vector<Term>&
     });
   }
   if (operation.measure->aggregate == Aggregate::kLast) {
-    term.key = ReadCell(event.cells[*program_.tie], program_.inputs[*program_.tie]);
+    term.key = event.input(*program_.tie).Read(program_.inputs[*program_.tie]);
   }
   terms.push_back(term);
 }
@@ -95,10 +95,12 @@ std::string Summarizer::Summarize(Events events, Micros at) const {
   return summary;
 }
 
-std::string Summarizer::OfEvent(const Event& event) const {
+std::string Summarizer::OfEvent(std::span<const sql::Vector> columns, size_t row) const {
+  std::string record;
+  Event::Append(columns, row, record);
   std::vector<Term> terms;
   for (size_t measure = 0; measure <= operations_.size(); ++measure)
-    AddTerms(measure, event, terms);
+    AddTerms(measure, Event::FirstOf(record), terms);
   std::string summary;
   for (const Term& term : terms) Encode(term, summary);
   return summary;

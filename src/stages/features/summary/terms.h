@@ -33,8 +33,8 @@ class Summarizer {
   /// Of the events that count at `at`. The same events always give the same bytes.
   [[nodiscard]] std::string Summarize(Events events, Micros at) const;
 
-  /// Of one event, which may lie in the future.
-  [[nodiscard]] std::string OfEvent(const Event& event) const;
+  /// Of one event, which may lie in the future. `Event::Column` lists the columns.
+  [[nodiscard]] std::string OfEvent(std::span<const sql::Vector> columns, size_t row) const;
 
   /// A shorter summary that gives the same values from `at` on.
   [[nodiscard]] std::string Compact(std::string_view summary, Micros at) const;

@@ -1,9 +1,10 @@
 #include "stages/features/sweep/event.h"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <ranges>
+#include <utility>
 
 #include "io/sql/value.h"
 
@@ -19,41 +20,42 @@ bool IsWide(const sql::Type& type) { return type.kind == Kind::kDecimal && type.
 /// Between a double's bits and a number with the same order; its own inverse.
 int64_t FlipIfNegative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
-size_t BitCells(size_t inputs) { return (inputs + 63) / 64; }
-
 template <typename T>
-void AppendRaw(std::string& out, const T* values, size_t count = 1) {
-  out.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+void Put(const T& value, size_t offset, std::string& out) {
+  std::memcpy(&out[offset], &value, sizeof value);
 }
 
-template <typename T>
-T PeekRaw(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
+void PadToCell(std::string& out) { out.append(-out.size() % sizeof(Cell), '\0'); }
+
+/// Makes the cell at the offset `cell` refer to the `size` bytes that are appended next.
+void ReferToNext(size_t size, size_t cell, std::string& out) {
+  Put(uint64_t{out.size() - cell} << 32 | size, cell, out);
 }
 
-std::string_view Take(std::string_view& saved, size_t size) {
-  const std::string_view front = saved.substr(0, size);
-  saved.remove_prefix(size);
-  return front;
+void PutBytes(std::string_view bytes, size_t cell, std::string& out) {
+  ReferToNext(bytes.size(), cell, out);
+  out += bytes;
 }
 
-template <typename T>
-T* TakeRaw(std::string_view& saved, T* values, size_t count = 1) {
-  const std::string_view bytes = Take(saved, count * sizeof(T));
-  std::memcpy(values, bytes.data(), bytes.size());
-  return values;
-}
-
-/// What a cell points to, if anything.
-void SaveTarget(Event::Cell cell, const sql::Type& type, std::string& out) {
-  if (IsText(type) || IsWide(type)) {
-    out.append(cell.bytes, sizeof(uint32_t) + PeekRaw<uint32_t>(cell.bytes));
-  } else if (type.kind == Kind::kList) {
-    const auto count = static_cast<size_t>(cell.items->number);
-    AppendRaw(out, cell.items, count + 1);
-    for (size_t i = 1; i <= count; ++i) SaveTarget(cell.items[i], type.children[0].type, out);
+void PutValue(const sql::Vector& values, size_t row, size_t cell, std::string& out) {
+  const sql::Type& type = values.type();
+  if (IsText(type)) return PutBytes(values.Text(row), cell, out);
+  if (IsReal(type)) return Put(Scalar::FromReal(values.Real(row)), cell, out);
+  if (type.kind != Kind::kList) {
+    const Int128 number = values.Integer(row);
+    if (!IsWide(type)) return Put(static_cast<int64_t>(number), cell, out);
+    return PutBytes({reinterpret_cast<const char*>(&number), sizeof number}, cell, out);
+  }
+  const auto [offset, length] = values.Items(row);
+  auto items = std::views::iota(offset, offset + length) |
+               std::views::filter([&](size_t item) { return !values.child(0).IsNull(item); });
+  const size_t size = std::ranges::distance(items) * sizeof(Cell);
+  PadToCell(out);
+  ReferToNext(size, cell, out);
+  size_t next = out.size();
+  out.resize(next + size);
+  for (const size_t item : items) {
+    PutValue(values.child(0), item, std::exchange(next, next + sizeof(Cell)), out);
   }
 }
 
@@ -79,96 +81,30 @@ void Scalar::WriteTo(sql::VectorWriter& out, size_t row) const {
   }
 }
 
-Scalar ReadCell(Event::Cell cell, const sql::Type& type) {
-  if (!IsText(type) && !IsWide(type)) return {cell.number};
-  const char* bytes = cell.bytes + sizeof(uint32_t);
-  if (IsText(type)) return {.text = {bytes, PeekRaw<uint32_t>(cell.bytes)}};
-  return {PeekRaw<Int128>(bytes)};
+Scalar Cell::Read(const sql::Type& type) const {
+  if (IsText(type)) return {.text = Bytes()};
+  Scalar scalar{bits_};
+  if (IsWide(type)) std::memcpy(&scalar.number, Bytes().data(), sizeof scalar.number);
+  return scalar;
 }
 
-const Event* EventArena::Add(std::span<const sql::Vector> events, size_t row) {
-  const size_t inputs = events.size() - kFirstInput;
-  const size_t bit_cells = BitCells(inputs);
-  auto* event = Allocate<Event>(1);
-  Event::Cell* cells =
-      std::fill_n(Allocate<Event::Cell>(bit_cells + inputs), bit_cells + inputs, Event::Cell{}) -
-      inputs;
-  for (size_t input = 0; input < inputs; ++input) {
-    const sql::Vector& values = events[kFirstInput + input];
-    if (values.IsNull(row)) continue;
-    cells[-1 - static_cast<ptrdiff_t>(input / 64)].number |= int64_t{1} << (input % 64);
-    cells[input] = Pack(values, row);
+void Event::Append(std::span<const sql::Vector> columns, size_t row, std::string& records) {
+  const auto count = static_cast<uint32_t>(columns.size() - kFirstInput);
+  const size_t start = records.size();
+  const size_t first_cell = start + sizeof(Event);
+  const size_t first_flag = first_cell + ((count + 1) * sizeof(Cell));
+  records.resize(first_flag + count);
+  const sql::Vector& entities = columns[kEntity];
+  PutBytes(entities.IsNull(row) ? kNoEntity : entities.Text(row), first_cell, records);
+  for (size_t i = 0; i < count; ++i) {
+    if (columns[kFirstInput + i].IsNull(row)) continue;
+    records[first_flag + i] = 1;
+    PutValue(columns[kFirstInput + i], row, first_cell + ((i + 1) * sizeof(Cell)), records);
   }
-  return new (event) Event{Copy(events[kEntity].Text(row)), events[kTime].At<Micros>(row),
-                           events[kFrom].At<Micros>(row), events[kUntil].At<Micros>(row), cells};
-}
-
-std::string_view EventArena::Copy(std::string_view text) {
-  char* copy = Allocate<char>(text.size());
-  std::ranges::copy(text, copy);
-  return {copy, text.size()};
-}
-
-void EventArena::Save(const Event& event, std::span<const sql::Type> inputs, std::string& out) {
-  const size_t bit_cells = BitCells(inputs.size());
-  AppendRaw(out, &event);
-  AppendRaw(out, event.cells - bit_cells, bit_cells + inputs.size());
-  out += event.entity;
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    if (event.Has(input)) SaveTarget(event.cells[input], inputs[input], out);
-  }
-}
-
-const Event* EventArena::Restore(std::string_view& saved, std::span<const sql::Type> inputs) {
-  const size_t bit_cells = BitCells(inputs.size());
-  const size_t all_cells = bit_cells + inputs.size();
-  Event* event = TakeRaw(saved, Allocate<Event>(1));
-  Event::Cell* cells = TakeRaw(saved, Allocate<Event::Cell>(all_cells), all_cells) + bit_cells;
-  event->cells = cells;
-  event->entity = Copy(Take(saved, event->entity.size()));
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    if (event->Has(input)) RestoreTarget(cells[input], inputs[input], saved);
-  }
-  return event;
-}
-
-void EventArena::RestoreTarget(Event::Cell& cell, const sql::Type& type, std::string_view& saved) {
-  if (IsText(type) || IsWide(type)) {
-    cell.bytes = Copy(Take(saved, sizeof(uint32_t) + PeekRaw<uint32_t>(&saved.front()))).data();
-  } else if (type.kind == Kind::kList) {
-    const auto count = static_cast<size_t>(PeekRaw<int64_t>(&saved.front()));
-    Event::Cell* items = TakeRaw(saved, Allocate<Event::Cell>(count + 1), count + 1);
-    for (size_t i = 1; i <= count; ++i) RestoreTarget(items[i], type.children[0].type, saved);
-    cell.items = items;
-  }
-}
-
-Event::Cell EventArena::Pack(const sql::Vector& values, size_t row) {
-  const sql::Type& type = values.type();
-  if (IsText(type)) return {.bytes = PackBytes(values.Text(row))};
-  if (IsReal(type)) return {.number = Scalar::FromReal(values.Real(row))};
-  if (IsWide(type)) {
-    const Int128 wide = values.Integer(row);
-    return {.bytes = PackBytes({reinterpret_cast<const char*>(&wide), sizeof wide})};
-  }
-  if (type.kind != Kind::kList) return {.number = static_cast<int64_t>(values.Integer(row))};
-
-  const auto [offset, length] = values.Items(row);
-  auto* items = Allocate<Event::Cell>(length + 1);
-  int64_t count = 0;
-  for (size_t item = offset; item < offset + length; ++item) {
-    if (!values.child(0).IsNull(item)) items[++count] = Pack(values.child(0), item);
-  }
-  items[0].number = count;
-  return {.items = items};
-}
-
-const char* EventArena::PackBytes(std::string_view bytes) {
-  const auto length = static_cast<uint32_t>(bytes.size());
-  char* packed = Allocate<char>(sizeof length + length);
-  std::memcpy(packed, &length, sizeof length);
-  std::ranges::copy(bytes, packed + sizeof length);
-  return packed;
+  PadToCell(records);
+  const Event head{columns[kTime].At<Micros>(row), columns[kFrom].At<Micros>(row),
+                   columns[kUntil].At<Micros>(row), count, static_cast<uint32_t>(records.size() - start)};
+  Put(head, start, records);
 }
 
 }  // namespace podium::features

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <compare>
-#include <memory_resource>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/decimal.h"
@@ -26,63 +26,57 @@ struct Scalar {
   auto operator<=>(const Scalar&) const = default;
 };
 
-/// An event as one entity has it. It counts at the times after `from`, up to and including `until`.
-struct Event {
-  /// An input's value, or the bits that tell which inputs are not null.
-  union Cell {
-    int64_t number;
-    const char* bytes;  ///< After their 32-bit length.
-    const Cell* items;  ///< After their count.
-  };
+/// An input's value: a number, or where its bytes or items lie, counted from this very cell.
+class Cell {
+ public:
+  Cell(const Cell&) = delete;
 
-  std::string_view entity;
-  Micros time;
-  Micros from;
-  Micros until;
-  const Cell* cells;  ///< One per input; the bits lie before them, going down.
-
-  [[nodiscard]] bool Has(size_t input) const {
-    return ((cells[-1 - static_cast<ptrdiff_t>(input / 64)].number >> (input % 64)) & 1) != 0;
+  [[nodiscard]] int64_t number() const { return bits_; }
+  [[nodiscard]] Scalar Read(const sql::Type& type) const;
+  [[nodiscard]] std::string_view Bytes() const {
+    return {reinterpret_cast<const char*>(this) + (bits_ >> 32), static_cast<uint32_t>(bits_)};
   }
 
-  /// The items of a list that are not null.
-  [[nodiscard]] std::span<const Cell> Items(size_t input) const {
-    return {cells[input].items + 1, static_cast<size_t>(cells[input].items->number)};
+  /// Those of a list that are not null.
+  [[nodiscard]] std::span<const Cell> Items() const {
+    return {reinterpret_cast<const Cell*>(Bytes().data()), Bytes().size() / sizeof(Cell)};
   }
+
+ private:
+  int64_t bits_;
 };
 
-Scalar ReadCell(Event::Cell cell, const sql::Type& type);
-
-/// Copies rows of a batch into memory that lasts as long as this object.
-class EventArena {
- public:
+/// An event as one entity has it. It counts at the times after `from`, up to and including `until`.
+///
+/// It heads a record that holds no pointers, so that it can be spilled as it is. There follow a
+/// cell for the entity, a cell and then a flag for each input, and what the cells refer to.
+struct Event {
   /// The columns of a batch of events. The program's inputs follow.
   enum Column { kEntity, kTime, kFrom, kUntil, kFirstInput };
 
-  const Event* Add(std::span<const sql::Vector> events, size_t row);
-  std::string_view Copy(std::string_view text);
+  /// Stands for a null entity. It is not UTF-8, so no other entity is spelt so.
+  static constexpr std::string_view kNoEntity = "\xff";
 
-  /// Appends bytes that only this process can read back. `inputs` are the program's.
-  static void Save(const Event& event, std::span<const sql::Type> inputs, std::string& out);
+  Micros time;
+  Micros from;
+  Micros until;
+  uint32_t inputs;
+  uint32_t size;  ///< Of the whole record, in bytes.
 
-  /// Takes one saved event off the front of `saved`.
-  const Event* Restore(std::string_view& saved, std::span<const sql::Type> inputs);
-
-  [[nodiscard]] int64_t bytes() const { return bytes_; }
-
- private:
-  Event::Cell Pack(const sql::Vector& values, size_t row);
-  const char* PackBytes(std::string_view bytes);
-  void RestoreTarget(Event::Cell& cell, const sql::Type& type, std::string_view& saved);
-
-  template <typename T>
-  T* Allocate(size_t count) {
-    bytes_ += static_cast<int64_t>(count * sizeof(T));
-    return static_cast<T*>(memory_.allocate(count * sizeof(T), alignof(T)));
+  /// Appends the record of a row to `records`, which holds nothing but records.
+  static void Append(std::span<const sql::Vector> columns, size_t row, std::string& records);
+  static const Event& FirstOf(std::string_view records) {
+    return *reinterpret_cast<const Event*>(records.data());
   }
 
-  std::pmr::monotonic_buffer_resource memory_;
-  int64_t bytes_ = 0;
+  [[nodiscard]] const Cell* cells() const { return reinterpret_cast<const Cell*>(this + 1); }
+  [[nodiscard]] std::string_view entity() const { return cells()[0].Bytes(); }
+  [[nodiscard]] const Cell& input(size_t number) const { return cells()[number + 1]; }
+
+  /// Whether an input is not null.
+  [[nodiscard]] bool Has(size_t number) const {
+    return reinterpret_cast<const char*>(cells() + 1 + inputs)[number] != 0;
+  }
 };
 
 }  // namespace podium::features

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <atomic>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -16,20 +15,12 @@
 
 namespace podium::features {
 
-/// Asks for an entity's values.
-struct Request {
-  std::string_view entity;
-  Micros time;
-  int64_t row;  ///< The asker's own number.
-};
-
-/// Stands for a null entity in a request. It is not UTF-8, so no event has it.
-inline constexpr std::string_view kNoEntity = "\xff";
-
 struct Entity {
   std::string_view name;
   Events events;
-  std::span<const Request* const> requests;  ///< In order of time.
+  /// In order of time. A request asks for the values at its `time`. It is stored as an event that
+  /// never counts, whose one input is the asker's number for it.
+  Events requests;
 };
 
 /// Events and requests, by entity. Entities are dealt into shards by hash. A pass has as many
@@ -39,12 +30,11 @@ class EventStore {
   static constexpr size_t kShards = 256;
 
   EventStore(const Program& program, int64_t budget_bytes, std::string scratch_folder);
-  ~EventStore();
 
-  /// `query` gives the columns that `EventArena` lists, with no null before the inputs.
+  /// `query` gives the columns that `Event::Column` lists, with no null before the inputs.
   [[nodiscard]] Result<void> AddEvents(sql::Engine& engine, const std::string& query);
 
-  /// `query` gives a request's members.
+  /// `query` gives an entity, which may be null, a time and a number for each request.
   [[nodiscard]] Result<void> AddRequests(sql::Engine& engine, const std::string& query);
 
   [[nodiscard]] const Program& program() const { return program_; }
@@ -60,25 +50,31 @@ class EventStore {
   [[nodiscard]] Result<bool> NextPass();
 
  private:
-  struct Part;
-  struct Shard;
-  /// What one thread has added to each shard.
-  using Lane = std::array<std::unique_ptr<Part>, kShards>;
-  using AddRow = void (*)(Part&, const sql::Batch&, size_t);
+  /// What one thread has added to one shard.
+  struct Part {
+    std::vector<std::string> blocks;  ///< Of event records.
+    int64_t bytes = 0;
+  };
+  using ThreadParts = std::array<Part, kShards>;
 
-  Result<int64_t> Add(sql::Engine& engine, const std::string& query, std::vector<sql::Type> types,
-                      AddRow add_row);
-  void AddBatch(const sql::Batch& batch, AddRow add_row);
-  void KeepToBudget(Lane& lane);
+  /// A shard of this pass, once it is sorted.
+  struct Shard {
+    std::vector<std::string> restored_blocks;
+    std::vector<const Event*> events;
+    std::vector<Entity> entities;
+  };
+
+  Result<int64_t> Add(sql::Engine& engine, const std::string& query, const std::vector<sql::Type>& inputs);
+  void AddBatch(const sql::Batch& batch);
   [[nodiscard]] size_t EndOfPass() const;
   void Spill(const Part& part, size_t shard);
-  void Restore(size_t shard, Part& part);
+  std::vector<std::string> Restore(size_t shard);
 
   const Program& program_;
   size_t first_shard_ = 0;
   std::atomic<size_t> end_shard_ = kShards;
   int64_t budget_bytes_;
-  Pool<Lane> lanes_;
+  Pool<ThreadParts> parts_;
   int64_t event_count_ = 0;
   SpillFile file_;
 
@@ -87,7 +83,7 @@ class EventStore {
   std::array<std::vector<SpillFile::Extent>, kShards> spilled_;
   std::optional<Error> error_;
 
-  std::array<std::unique_ptr<Shard>, kShards> shards_;
+  std::array<std::optional<Shard>, kShards> shards_;
 };
 
 }  // namespace podium::features

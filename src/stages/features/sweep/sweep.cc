@@ -6,7 +6,7 @@ namespace podium::features {
 
 void SortEvents(const Program& program, std::span<const Event*> events) {
   const auto tie = [&](const Event* event) {
-    return ReadCell(event->cells[*program.tie], program.inputs[*program.tie]);
+    return event->input(*program.tie).Read(program.inputs[*program.tie]);
   };
   std::ranges::sort(events, [&](const Event* left, const Event* right) {
     if (left->time != right->time) return left->time < right->time;

@@ -99,22 +99,20 @@ bool SweepSource::NextEntity(Walker& walker) {
 bool SweepSource::WriteNext(Walker& walker, std::span<sql::VectorWriter> out, size_t row) {
   const Entity& entity = *walker.entity;
   const size_t step = walker.step++;
-  const Request request = schedule_.kind == Schedule::Kind::kOwnTimes
-                              ? *entity.requests[step]
-                              : Request{entity.name, schedule_.times[step], 0};
-  walker.sweep.AdvanceTo(request.time);
-  const std::string summary =
-      schedule_.summarizes ? summarizer_.Summarize(entity.events, request.time) : "";
+  const Event* request = schedule_.kind == Schedule::Kind::kOwnTimes ? entity.requests[step] : nullptr;
+  const Micros at = request != nullptr ? request->time : schedule_.times[step];
+  walker.sweep.AdvanceTo(at);
+  const std::string summary = schedule_.summarizes ? summarizer_.Summarize(entity.events, at) : "";
   if (entity.requests.empty() && !walker.sweep.IsActive() && summary.empty()) return false;
   out[kSummaryColumn].SetText(row, summary);
 
-  if (entity.name == kNoEntity) {
+  if (entity.name == Event::kNoEntity) {
     out[kEntityColumn].SetNull(row);
   } else {
     out[kEntityColumn].SetText(row, entity.name);
   }
-  out[kAtColumn].SetInteger(row, request.time);
-  out[kRowColumn].SetInteger(row, request.row);
+  out[kAtColumn].SetInteger(row, at);
+  out[kRowColumn].SetInteger(row, request != nullptr ? request->input(0).number() : 0);
   out[kActiveColumn].SetInteger(row, walker.sweep.IsActive() ? 1 : 0);
   if (const Measure* overflowed = walker.sweep.Write(out.subspan(kFirstMeasureColumn), row)) {
     const std::scoped_lock lock(mutex_);

@@ -24,14 +24,14 @@ struct Operation {
   /// The event's time, if the measure has no argument.
   [[nodiscard]] Scalar ArgumentOf(const Event& event) const {
     if (argument == nullptr) return {event.time};
-    return ReadCell(event.cells[*measure->argument], *argument);
+    return event.input(*measure->argument).Read(*argument);
   }
 
   /// Calls `use` with each of the event's keys. The measure has `by`.
   template <typename Use>
   void ForEachKey(const Event& event, Use use) const {
-    if (!has_many_keys) return use(ReadCell(event.cells[*measure->by], *key));
-    for (const Event::Cell item : event.Items(*measure->by)) use(ReadCell(item, *key));
+    if (!has_many_keys) return use(event.input(*measure->by).Read(*key));
+    for (const Cell& item : event.input(*measure->by).Items()) use(item.Read(*key));
   }
 
   [[nodiscard]] bool IsSum() const {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 #include "stages/features/sweep/sweep_source.h"
 
 namespace podium::features {
@@ -18,7 +18,7 @@ struct StoreQueries {
   [[nodiscard]] Result<void> Fill(sql::Engine& engine, EventStore& store) const;
 };
 
-/// A `SweepSource` for a cluster, each of whose tasks sweeps one shard of entities in memory.
+/// A `SweepSource` for an executor with tasks, each of which sweeps one shard of entities in memory.
 /// Only a task can read it.
 class TaskSweep : public sql::RowSource, public sql::Portable {
  public:

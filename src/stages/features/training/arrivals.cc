@@ -1,7 +1,6 @@
 #include "stages/features/training/arrivals.h"
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/table.h"
@@ -10,29 +9,29 @@
 #include "stages/silver/judge/judge.h"
 #include "stages/silver/refresh.h"
 #include "stages/step/publish.h"
+#include "stages/step/retention.h"
 
 namespace podium::features {
 namespace {
 
 /// `rows` are the table's, with `_received_at`.
 Result<void> RequireReceiptsOf(const Workspace& work, const project::SilverSpec& table,
-                               const std::string& rows, const std::string& labels) {
+                               const Relation& rows, const Relation& labels) {
   sql::Engine& engine = work.context.engine();
   const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(table.from));
-  if (bronze::RowsExpired(*source) == 0 ||
-      PODIUM_TRY(engine.Integer(
-          PODIUM_SQL("SELECT count(*) FROM {rows} WHERE _received_at IS NULL", rows))) == 0) {
-    return {};
-  }
+  if (step::RowsExpired(*source) == 0) return {};
+  if (!PODIUM_TRY(work.Exists(Where(rows, "_received_at IS NULL")))) return {};
   // Batches are received in turn.
-  const int64_t batch = silver::LastBatchExpired(*source);
-  const Micros all_received = PODIUM_TRY(engine.Integer(
-      Format("SELECT coalesce(epoch_us(max(CASE WHEN _batch_id = {} THEN received_at END)), "
-             "epoch_us(min(received_at)), {}) FROM {}",
-             batch, step::LastChanged(*source).value_or(work.context.now),
-             PODIUM_TRY(bronze::ScanAfterBatch(*source, batch - 1)))));
-  const int64_t early = PODIUM_TRY(engine.Integer(PODIUM_SQL(
-      "SELECT count(*) FROM {labels} WHERE _at < {all_received}", labels, all_received)));
+  const int64_t batch = step::LastBatchExpired(*source);
+  const Relation records = PODIUM_TRY(bronze::ScanAfterBatch(*source, batch - 1));
+  const Micros last_changed = step::LastChanged(*source).value_or(work.context.now);
+  const std::string last_receipt = PODIUM_SQL(R"(
+      SELECT coalesce(epoch_us(max(CASE WHEN _batch_id = {batch} THEN received_at END)),
+                      epoch_us(min(received_at)), {last_changed})
+      FROM {records})",
+      batch, last_changed, records);
+  const Micros all_received = PODIUM_TRY(engine.Integer(last_receipt));
+  const int64_t early = PODIUM_TRY(work.CountWhere(labels, Format("_at < {}", all_received)));
   if (early == 0) return {};
   return Fail(Code::kUsage,
               Format("--known-at cannot tell what {} held for {}: the `retain` of {} has dropped "
@@ -41,6 +40,11 @@ Result<void> RequireReceiptsOf(const Workspace& work, const project::SilverSpec&
               Format("use labels from {} on, or leave out --known-at; a longer `retain` keeps more "
                      "from now on",
                      FormatInstant(all_received)));
+}
+
+/// `rows`, with `_copy` to number those that are equal in `columns`.
+Relation WithCopyNumbers(const Relation& rows, const std::string& columns) {
+  return PODIUM_RELATION("SELECT *, row_number() OVER (PARTITION BY {columns}) AS _copy FROM {rows}", columns, rows);
 }
 
 }  // namespace
@@ -54,52 +58,44 @@ Result<sql::TempTable> WithArrivals(const step::Context& context, const project:
                        backlog.work.reason),
                 "run `podium run` first");
   }
-  const std::string records = Format(
-      "(FROM {} WHERE NOT {})", PODIUM_TRY(bronze::ScanAfterBatch(*backlog.bronze, std::nullopt)),
-      bronze::ExcludedSql(plan.source));
+  const Relation records = Where(PODIUM_TRY(bronze::ScanAfterBatch(*backlog.bronze, std::nullopt)),
+                                 "NOT " + bronze::ExcludedSql(plan.source));
   const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(context.engine(), plan, records));
-  const std::string judged =
-      Format("{} WHERE _verdict = {}", PODIUM_TRY(sql::InTasks(context.engine(), judge.query)),
-             +silver::kKept);
-  std::string rows = PODIUM_TRY(PODIUM_TRY(context.lake.Get(spec.table.name))->Scan());
+  const Relation judged = Where(PODIUM_TRY(context.engine().executor().InTasks(judge.query)),
+                                Format("_verdict = {}", +silver::kKept));
+  Relation rows = PODIUM_TRY(PODIUM_TRY(context.lake.Get(spec.table.name))->Scan());
 
-  const std::vector<std::string> sent = sql::NamesOf(plan.fields);
   std::vector<std::string> stored;
   std::vector<std::string> matches;
-  for (const std::string& name : sent) {
-    stored.push_back(spec.identity && name == spec.identity->user ? silver::kSentUser : name);
-    matches.push_back(PODIUM_SQL("kept.{back} IS NOT DISTINCT FROM arrived.{name}",
-                                 sql::QuoteName(stored.back()), sql::QuoteName(name)));
+  for (const sql::Column& field : plan.fields) {
+    const std::string& sent = stored.emplace_back(identity::SentColumn(spec, field.name));
+    matches.push_back(PODIUM_SQL("kept.{sent} IS NOT DISTINCT FROM arrived.{name}",
+                                 sql::QuoteName(sent), sql::QuoteName(field.name)));
   }
-  const std::string columns = sql::QuoteNames(sent);
-  std::string arrived =
-      PODIUM_SQL("SELECT {columns}, min(_received_at) AS _received_at FROM {judged} GROUP BY ALL",
-                 columns, judged);
+  const std::string columns = sql::QuoteNames(sql::NamesOf(plan.fields));
+  Relation arrived = PODIUM_RELATION(
+      "SELECT {columns}, min(_received_at) AS _received_at FROM {judged} GROUP BY ALL", columns, judged);
   if (spec.key.empty()) {
     // Equal rows are all kept, and pair off with their arrivals in turn.
-    arrived = PODIUM_SQL(
-        "SELECT {columns}, _received_at, row_number() OVER (PARTITION BY {columns}) AS _copy FROM "
-        "{judged}",
-        columns, judged);
-    rows = PODIUM_SQL("(SELECT *, row_number() OVER (PARTITION BY {stored}) AS _copy FROM {rows})",
-                      sql::QuoteNames(stored), rows);
+    arrived = WithCopyNumbers(judged, columns);
+    rows = WithCopyNumbers(rows, sql::QuoteNames(stored));
     matches.emplace_back("kept._copy = arrived._copy");
   }
-  return sql::TempTable::Create(context.engine(), "arrivals",
-                                PODIUM_SQL("SELECT kept.*, arrived._received_at FROM {rows} AS "
-                                           "kept LEFT JOIN ({arrived}) AS arrived ON {matches}",
-                                           rows, arrived, Join(matches, " AND ")));
+  const std::string arrivals = PODIUM_SQL(R"(
+      SELECT kept.*, arrived._received_at
+      FROM {rows} AS kept LEFT JOIN {arrived} AS arrived ON {matches})",
+      rows, arrived, Join(matches, " AND "));
+  return sql::TempTable::Create(context.engine(), "arrivals", arrivals);
 }
 
-Result<void> RequireReceipts(Workspace& work, const std::string& arrivals,
-                             const std::string& labels) {
+Result<void> RequireReceipts(Workspace& work, const Relation& arrivals, const Relation& labels) {
   const project::SilverSpec& source = work.plan.source;
   PODIUM_TRY(RequireReceiptsOf(
       work, source, arrivals.empty() ? PODIUM_TRY(LoggedRows(work, source)) : arrivals, labels));
   for (const Origin* origin : work.plan.AllOrigins()) {
     if (origin->shows != Origin::Shows::kVersions) continue;
-    PODIUM_TRY(RequireReceiptsOf(work, *origin->spec, PODIUM_TRY(LoggedRows(work, *origin->spec)),
-                                 labels));
+    const Relation log = PODIUM_TRY(LoggedRows(work, *origin->spec));
+    PODIUM_TRY(RequireReceiptsOf(work, *origin->spec, log, labels));
   }
   return {};
 }

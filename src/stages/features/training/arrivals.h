@@ -11,8 +11,7 @@ namespace podium::features {
 Result<sql::TempTable> WithArrivals(const step::Context& context, const project::SilverSpec& spec);
 
 /// An error if one of `labels`, a table with `_at`, is earlier than a row may have been received
-/// whose record bronze's `retain` has dropped. `arrivals` is from `WithArrivals`, or empty.
-Result<void> RequireReceipts(Workspace& work, const std::string& arrivals,
-                             const std::string& labels);
+/// whose record bronze's `retain` has dropped. `arrivals` is from `WithArrivals`, or no relation.
+Result<void> RequireReceipts(Workspace& work, const Relation& arrivals, const Relation& labels);
 
 }  // namespace podium::features

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/value_text.h"
 #include "io/sql/vector.h"
 #include "stages/features/compute.h"
 #include "stages/features/training/arrivals.h"
@@ -30,12 +29,11 @@ constexpr int64_t kManyRows = 500'000;
 /// A label's id as the sweep spells entities. One that the entity's type cannot hold is null.
 std::string EntityText(std::string value, const sql::Type& type, const sql::Type& entity) {
   if (type.kind == Kind::kJson) value = Format("({} ->> '$')", value);
-  const std::string cast = PODIUM_SQL("TRY_CAST({value} AS {ToSql})", value, entity.ToSql());
+  const std::string target = entity.ToSql();
+  const std::string cast = PODIUM_SQL("TRY_CAST({value} AS {target})", value, target);
   if (!sql::IsIntOrLong(entity.kind)) return cast + "::VARCHAR";
   // The cast would round 1.5 to another entity's id.
-  return PODIUM_SQL(
-      "CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast,
-      value);
+  return PODIUM_SQL("CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast, value);
 }
 
 }  // namespace
@@ -49,6 +47,7 @@ Joiner::Joiner(const step::Context& context, const StoredLabels& labels, bool kn
       engine_(context.engine()),
       labels_(labels),
       known_at_(known_at),
+ shares_memory_(engine_.executor().capabilities().shares_memory),
       nested_(std::make_shared<NestedValues>(BudgetBytes(context) / kNestedShares,
                                              context.scratch_folder)) {}
 
@@ -61,7 +60,7 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
   std::vector<Column> nested;
   std::vector<std::string> stored;
   for (const Column& value : plan.values) {
-    if (engine_.cluster() == nullptr && !value.type.children.empty()) {
+    if (shares_memory_ && !value.type.children.empty()) {
       nested.push_back(value);
     } else {
       stored.push_back(QuoteName(value.name));
@@ -72,10 +71,9 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
 
   Workspace work(context_, plan);
   work.known_at = known_at_;
-  const std::string requests =
-      Format("SELECT {} AS _entity, _at, _row FROM {}",
-             EntityText(labels_.NameOf(entity), entity.type, plan.entity.type), labels_.table);
-  const std::string table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
+  const std::string id = EntityText(labels_.NameOf(entity), entity.type, plan.entity.type);
+  const Relation requests = PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
+  const Relation table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
   PODIUM_TRY(nested_->Status());
 
   joins_ += PODIUM_SQL(" JOIN {table} ON {table}._row = labels._row", table);
@@ -83,22 +81,21 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
   if (!nested.empty()) {
     const std::string place = engine_.UniqueName("place");
     joined_.push_back(PODIUM_SQL("{table}._place AS {place}", table, place));
-    fetched_.push_back(
-        Format("{} AS {}", PODIUM_TRY(GetSql(engine_, nested_, nested, place)), row));
+    const std::string get = PODIUM_TRY(GetSql(engine_, nested_, nested, place));
+    fetched_.push_back(PODIUM_SQL("{get} AS {row}", get, row));
     problems_.push_back(row + "._problem");
   }
   for (const Column& value : plan.values) {
-    const std::string name = OutputName(plan, value);
+    const std::string output = OutputName(plan, value);
     if (std::ranges::contains(nested, value)) {
-      outputs_.push_back(Format("{}.{} AS {}", row, QuoteName(value.name), QuoteName(name)));
+      outputs_.push_back(PODIUM_SQL("{row}.{name} AS {output}", row, QuoteName(value.name), QuoteName(output)));
     } else {
-      AddColumn(Format("{}.{}", table, QuoteName(value.name)), name);
+      AddColumn(PODIUM_SQL("{table}.{name}", table, QuoteName(value.name)), output);
     }
   }
 
   notes_.append_range(PODIUM_TRY(DescribeShortfalls(work, requests)));
-  const int64_t unknown = PODIUM_TRY(
-      engine_.Integer(PODIUM_SQL("SELECT count(*) FROM {table} WHERE NOT _exists", table)));
+  const int64_t unknown = PODIUM_TRY(work.CountWhere(table, "NOT _exists"));
   if (unknown == 0) return {};
   notes_.push_back(
       Format("`{}` has empty values for {}: nothing was known of that `{}` at that time",
@@ -112,52 +109,48 @@ Result<TrainingSet> Joiner::Finish() {
                              Join(joined_, ", "), labels_.table, joins_),
                   std::move(notes_)};
   if (fetched_.empty()) return set;
-  set.query = PODIUM_SQL(
-      "SELECT {outputs} FROM (SELECT *, {fetched} FROM ({query})) WHERE if(coalesce({problems}) IS "
-      "NULL, true, "
-      "error(coalesce({problems})))",
+  set.query = PODIUM_SQL(R"(
+      SELECT {outputs} FROM (SELECT *, {fetched} FROM ({query}))
+      WHERE if(coalesce({problems}) IS NULL, true, error(coalesce({problems}))))",
       Join(outputs_, ", "), Join(fetched_, ", "), set.query, Join(problems_, ", "));
   const int64_t parts = nested_->bytes() * kWritingFactor / BudgetBytes(context_);
   if (parts == 0) return set;
-  const int64_t rows =
-      PODIUM_TRY(engine_.Integer("SELECT count(*) FROM " + labels_.table)) / (parts + 1);
+  const int64_t rows = labels_.count / (parts + 1);
   if (rows < kManyRows) set.most_rows_in_memory = std::max<int64_t>(rows, 1);
   return set;
 }
 
-Result<std::string> Joiner::StoreValues(Workspace& work, const std::string& requests,
-                                        const std::string& outputs) {
-  Scope scope{.times = PODIUM_TRY(LabelTimes()), .at_earlier_times = engine_.cluster() != nullptr};
-  scope.entities =
-      PODIUM_TRY(
-          work.Keep(
-              "labelled",
-              PODIUM_SQL("SELECT DISTINCT _entity FROM ({requests}) WHERE _entity IS NOT NULL",
-                         requests)))
-          .name;
-  if (known_at_ && !work.plan.source.ReplacesRows()) {
-    scope.arrivals = PODIUM_TRY(ArrivalsOf(work.plan.source));
+Result<Relation> Joiner::StoreValues(Workspace& work, const Relation& requests, const std::string& outputs) {
+  const std::string entities = PODIUM_SQL("SELECT DISTINCT _entity FROM {requests} WHERE _entity IS NOT NULL", requests);
+  Scope scope{.entities = PODIUM_TRY(work.Keep("labelled", entities)),
+              .times = PODIUM_TRY(LabelTimes()),
+              .at_earlier_times = !shares_memory_};
+  if (const project::SilverSpec& source = work.plan.source; known_at_ && !source.ReplacesRows()) {
+    if (!arrivals_.contains(source.table.name)) {
+      arrivals_.emplace(source.table.name, PODIUM_TRY(WithArrivals(context_, source)));
+    }
+    scope.arrivals = arrivals_.at(source.table.name).name();
   }
   if (known_at_) PODIUM_TRY(RequireReceipts(work, scope.arrivals, labels_.table));
 
-  std::string table = engine_.UniqueName("values");
-  std::string statement = PODIUM_SQL("CREATE TABLE {table} AS", table);
-  PODIUM_TRY(Compute(work, scope, requests, [&](const Pass& pass) {
-    return pass.Read({Schedule::Kind::kOwnTimes}, [&](const std::string& values) {
-      return engine_.Execute(Format("{} SELECT _row, _exists, {} FROM {}",
-                                    std::exchange(statement, "INSERT INTO " + table), outputs,
-                                    values));
-    });
-  }));
+  Relation table = Relation::Named(engine_.UniqueName("values"));
+  bool is_first = true;
+  const auto store = [&](const Relation& values) -> Result<void> {
+    const std::string rows = PODIUM_SQL("SELECT _row, _exists, {outputs} FROM {values}", outputs, values);
+    PODIUM_TRY(std::exchange(is_first, false)
+                   ? work.executor().CreateTable(table, rows, sql::Visibility::kCursorsToo)
+                   : work.executor().Insert(table, rows));
+    return {};
+  };
+  PODIUM_TRY(Compute(work, scope, requests, [&](const Pass& pass) { return pass({Schedule::Kind::kOwnTimes}, store); }));
   return table;
 }
 
 Result<std::vector<Micros>> Joiner::LabelTimes() {
   if (!times_.empty()) return times_;
-  // A cluster's labels may be too many to list here.
-  const std::string times =
-      Format("SELECT {} FROM {}", engine_.cluster() == nullptr ? "_at" : "coalesce(max(_at), 0)",
-             labels_.table);
+  // Labels that are on other machines may be too many to list here.
+  const std::string at = shares_memory_ ? "_at" : "coalesce(max(_at), 0)";
+  const std::string times = PODIUM_SQL("SELECT {at} FROM {table}", at, labels_.table);
   PODIUM_TRY(engine_.ForEachBatch(times, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) times_.push_back(batch[0].At<Micros>(row));
   }));
@@ -165,13 +158,6 @@ Result<std::vector<Micros>> Joiner::LabelTimes() {
   std::ranges::sort(times_);
   times_.erase(std::ranges::unique(times_).begin(), times_.end());
   return times_;
-}
-
-Result<std::string> Joiner::ArrivalsOf(const project::SilverSpec& source) {
-  if (!arrivals_.contains(source.table.name)) {
-    arrivals_.emplace(source.table.name, PODIUM_TRY(WithArrivals(context_, source)));
-  }
-  return arrivals_.at(source.table.name).name();
 }
 
 }  // namespace podium::features

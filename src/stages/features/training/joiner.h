@@ -29,16 +29,16 @@ class Joiner {
   [[nodiscard]] Result<TrainingSet> Finish();
 
  private:
-  /// Names a table of `outputs` of each label's values, with `_row` and `_exists`.
-  Result<std::string> StoreValues(Workspace& work, const std::string& requests,
+  /// Makes a table of `outputs` of each label's values, with `_row` and `_exists`.
+  Result<Relation> StoreValues(Workspace& work, const Relation& requests,
                                   const std::string& outputs);
   Result<std::vector<Micros>> LabelTimes();
-  Result<std::string> ArrivalsOf(const project::SilverSpec& source);
 
   const step::Context& context_;
   sql::Engine& engine_;
   const StoredLabels& labels_;
   bool known_at_;
+  bool shares_memory_;  ///< Whether the executor does.
   std::vector<Micros> times_;
   std::map<lake::TableName, sql::TempTable> arrivals_;
   std::shared_ptr<NestedValues> nested_;

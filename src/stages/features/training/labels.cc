@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/silver/judge/cast_functions.h"
@@ -32,28 +32,29 @@ bool IsTime(Kind kind) {
 }
 
 /// DuckDB guesses at strings that look like times or UUIDs. Here they stay as they were written.
-Result<std::string> JsonLines(sql::Engine& engine, const std::string& path) {
-  const std::string call = PODIUM_SQL(
-      "FROM read_json({path}, format = 'newline_delimited', records = true, hive_partitioning = "
-      "false",
-      sql::QuotePath(path));
+Result<Labels> JsonLines(sql::Engine& engine, const std::string& file) {
+  const auto read_with = [&](const std::string& option) {
+    return PODIUM_RELATION(R"(
+        FROM read_json({file}, format = 'newline_delimited', records = true,
+                       hive_partitioning = false, {option}))",
+        file, option);
+  };
   std::vector<std::string> columns;
-  for (const auto& [name, type] : PODIUM_TRY(engine.Describe(call + ", sample_size = -1)"))) {
+  for (const auto& [name, type] : PODIUM_TRY(engine.Describe(read_with("sample_size = -1").SelectAll()))) {
     const bool was_text = IsTime(type.kind) || type.kind == Kind::kTime || type.kind == Kind::kUuid;
     columns.push_back(Format("{}: {}", sql::QuoteText(name),
                              sql::QuoteText(was_text ? "VARCHAR" : type.ToSql())));
   }
-  return Format("({}, columns = {{{}}}))", call, Join(columns, ", "));
+  return Labels{read_with(Format("columns = {{{}}}", Join(columns, ", ")))};
 }
 
 /// Left to guess the dialect, DuckDB would skip lines that do not fit its guess.
-Result<Labels> Csv(sql::Engine& engine, const std::string& path) {
-  std::string query = PODIUM_SQL(
-      "(FROM read_csv({path}, delim = ',', header = true, all_varchar = true, skip = 0, comment = "
-      "'', "
-      "quote = '\"', escape = '\"', strict_mode = true, hive_partitioning = false))",
-      sql::QuotePath(path));
-  if (engine.Describe(query)) return Labels{std::move(query), true};
+Result<Labels> Csv(sql::Engine& engine, const std::string& file) {
+  const sql::Relation rows = PODIUM_RELATION(R"(
+      FROM read_csv({file}, delim = ',', header = true, all_varchar = true, skip = 0, comment = '',
+                    quote = '"', escape = '"', strict_mode = true, hive_partitioning = false))",
+      file);
+  if (engine.Describe(rows.SelectAll())) return Labels{rows, true};
   return Fail(Code::kBadInput, "cannot read it as CSV",
               "it must be readable UTF-8 with a header, commas, closed quotes, and as many cells "
               "in each row");
@@ -62,15 +63,15 @@ Result<Labels> Csv(sql::Engine& engine, const std::string& path) {
 /// A struct of `value` and `problem`. Text and numbers are read as a CSV file's `timestamp` is.
 Result<std::string> ReadTime(sql::Engine& engine, const std::string& value, const sql::Type& type) {
   if (IsTime(type.kind)) {
-    return PODIUM_SQL(
-        "{{value: CASE WHEN isfinite({value}) THEN make_timestamptz(epoch_us({value})) END, "
-        "problem: NULL::VARCHAR}}",
+    return PODIUM_SQL(R"(
+        {{value: CASE WHEN isfinite({value}) THEN make_timestamptz(epoch_us({value})) END,
+          problem: NULL::VARCHAR}})",
         value);
   }
   const std::string cast = PODIUM_TRY(engine.Define(std::make_shared<silver::CastFunction>(
       values::CastRule{.type = {values::Scalar::kTimestamp}}, nullptr, files::ReadOptions())));
-  return Format("{}({}{}, 'csv')", cast, value,
-                type.kind == Kind::kJson ? " ->> '$'" : "::VARCHAR");
+  const std::string text = value + (type.kind == Kind::kJson ? " ->> '$'" : "::VARCHAR");
+  return PODIUM_SQL("{cast}({text}, 'csv')", cast, text);
 }
 
 }  // namespace
@@ -78,11 +79,11 @@ Result<std::string> ReadTime(sql::Engine& engine, const std::string& value, cons
 Result<Labels> OpenLabelFile(sql::Engine& engine, const std::string& path) {
   const std::string name = ToLower(path);
   const std::string file = sql::QuotePath(path);
-  if (name.ends_with(".parquet"))
-    return Labels{PODIUM_SQL("(FROM read_parquet({file}, hive_partitioning = false))", file)};
-  if (name.ends_with(".jsonl") || name.ends_with(".ndjson"))
-    return Labels{PODIUM_TRY(JsonLines(engine, path))};
-  if (name.ends_with(".csv")) return Csv(engine, path);
+  if (name.ends_with(".parquet")) {
+    return Labels{PODIUM_RELATION("FROM read_parquet({file}, hive_partitioning = false)", file)};
+  }
+  if (name.ends_with(".jsonl") || name.ends_with(".ndjson")) return JsonLines(engine, file);
+  if (name.ends_with(".csv")) return Csv(engine, file);
   return Fail(Code::kUsage, "cannot tell the format from its name",
               "end it with .csv, .jsonl or .parquet");
 }
@@ -102,8 +103,7 @@ Result<const Column*> FindLabelColumn(const std::vector<Column>& columns, const 
 
 Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
                                  const std::string& time_column) {
-  StoredLabels stored{engine.UniqueName("labels"),
-                      PODIUM_TRY(engine.Describe("FROM " + labels.query))};
+  StoredLabels stored{sql::Relation::Named(engine.UniqueName("labels")), PODIUM_TRY(engine.Describe(labels.rows.SelectAll()))};
   const Column* time = PODIUM_TRY(FindLabelColumn(stored.columns, time_column, "--time"));
   std::vector<std::string> renamed;
   renamed.reserve(stored.columns.size());
@@ -113,24 +113,23 @@ Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
   const std::string time_name = stored.NameOf(*time);
   PODIUM_TRY(engine.Execute("SET preserve_insertion_order = true"));
   const std::string read_time = PODIUM_TRY(ReadTime(engine, time_name, time->type));
-  // Each task of a cluster numbers its labels from a start of its own.
-  const std::string numbered = PODIUM_TRY(sql::InTasks(
-      engine,
-      Format(
-          "SELECT * EXCLUDE (_time, {0}), _time.value AS {0}, epoch_us(_time.value) AS _at, "
-          "_time.problem AS _problem FROM (SELECT *, {1} AS _time FROM (SELECT {2}, "
-          "row_number() OVER () + (coalesce(getvariable('podium_task'), 0)::BIGINT << 32) AS _row "
-          "FROM {3}))",
-          time_name, read_time, Join(renamed, ", "),
-          PODIUM_TRY(sql::Shard(engine, labels.query, "", 0)))));
-  PODIUM_TRY(engine.Execute(
-      PODIUM_SQL("CREATE TABLE {table} AS FROM {numbered}", stored.table, numbered)));
+  sql::Executor& executor = engine.executor();
+  const sql::Relation sharded = PODIUM_TRY(executor.Shard(labels.rows, "", 0));
+  // Each task numbers its labels from a start of its own.
+  const std::string numbered = PODIUM_SQL(R"(
+      SELECT * EXCLUDE (_time, {time_name}), _time.value AS {time_name},
+             epoch_us(_time.value) AS _at, _time.problem AS _problem
+      FROM (SELECT *, {read_time} AS _time
+            FROM (SELECT {renamed}, row_number() OVER ()
+                         + (coalesce(getvariable('podium_task'), 0)::BIGINT << 32) AS _row
+                  FROM {sharded})))",
+      time_name, read_time, Join(renamed, ", "), sharded);
+  const std::string rows = PODIUM_TRY(executor.InTasks(numbered)).SelectAll();
+  stored.count = PODIUM_TRY(executor.CreateTable(stored.table, rows, sql::Visibility::kCursorsToo));
   stored.columns[time - stored.columns.data()].type = {Kind::kTimestampTz};
 
-  const sql::TextRows bad =
-      PODIUM_TRY(engine.Texts(PODIUM_SQL("SELECT _row, _problem, count(*) OVER () FROM {table} "
-                                         "WHERE _at IS NULL ORDER BY _row LIMIT 1",
-                                         stored.table)));
+  const sql::TextRows bad = PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT _row, _problem, count(*) OVER () FROM {table} WHERE _at IS NULL ORDER BY _row LIMIT 1", stored.table)));
   if (bad.empty()) return stored;
   return Fail(Code::kBadInput,
               Format("label {} has no time in `{}`: {}", *bad[0][0], time->name,
@@ -146,12 +145,11 @@ Result<std::vector<std::string>> TypedLabels(sql::Engine& engine, const StoredLa
     std::string& output = outputs.emplace_back(labels.NameOf(column));
     if (column.type.kind != Kind::kVarchar || std::ranges::contains(ids, column.name)) continue;
     for (const auto& [type, pattern] : kTextTypes) {
-      const int64_t fits =
-          PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT EXISTS (FROM {table} WHERE {output} IS NOT "
-                                               "NULL) AND NOT EXISTS (FROM {table} WHERE NOT "
-                                               "regexp_full_match({output}, {pattern}) LIMIT 1)",
-                                               labels.table, output, sql::QuoteText(pattern))));
-      if (fits == 0) continue;
+      const std::string all_fit = PODIUM_SQL(R"(
+          SELECT EXISTS (FROM {table} WHERE {output} IS NOT NULL)
+            AND NOT EXISTS (FROM {table} WHERE NOT regexp_full_match({output}, {pattern}) LIMIT 1))",
+          labels.table, output, sql::QuoteText(pattern));
+      if (PODIUM_TRY(engine.Integer(all_fit)) == 0) continue;
       output += Format("::{}", type);
       break;
     }

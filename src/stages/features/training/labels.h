@@ -10,7 +10,7 @@ namespace podium::features {
 
 /// The rows that a training set starts from.
 struct Labels {
-  std::string query;         ///< Parenthesised, and gives them in order.
+  sql::Relation rows;  ///< In order.
   bool is_all_text = false;  ///< Whether their types have yet to be told, as in a CSV file.
 };
 
@@ -20,8 +20,9 @@ Result<Labels> OpenLabelFile(sql::Engine& engine, const std::string& path);
 /// Labels as a table of the engine, which lasts as long as that does.
 struct StoredLabels {
   /// Has `_row`, `_at` in microseconds, and each column as `_label0`, `_label1`…
-  std::string table;
+  sql::Relation table;
   std::vector<sql::Column> columns;
+  int64_t count = 0;
 
   /// The stored name of one of `columns`.
   [[nodiscard]] std::string NameOf(const sql::Column& column) const;

@@ -8,8 +8,7 @@
 #include "stages/features/links.h"
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
-#include "stages/silver/workspace.h"
-#include "tables/lake/row_properties.h"
+#include "stages/step/retention.h"
 
 namespace podium::features {
 namespace {
@@ -17,40 +16,37 @@ namespace {
 using sql::QuoteName;
 
 /// Those whose entity has an event that had happened, but whose earliest version is dated later.
-Result<int64_t> CountWithoutVersion(Workspace& work, const std::string& requests) {
+Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
   const Plan& plan = work.plan;
   if (plan.IsOfHistory()) return 0;
   const std::vector<std::string> columns =
-      plan.IsOfPeople() ? SightingColumns(plan) : BeforeCopying({plan.entity.name}, plan.origins);
-  std::string events = PODIUM_TRY(TimesWithoutVersion(work, columns));
+      plan.IsOfPeople() ? LoginColumns(plan) : BeforeCopying({plan.entity.name}, plan.origins);
+  Relation events = PODIUM_TRY(TimesWithoutVersion(work, columns));
   if (events.empty()) return 0;
-  std::string owned;
+  std::string entity = plan.EntityText();
   if (plan.IsOfPeople()) {
-    owned = Format(
-        "SELECT coalesce({0}::VARCHAR, links.user_id::VARCHAR, {1} || event.{2}) AS _entity, "
-        "_from, "
-        "_until FROM {3} AS event LEFT JOIN (SELECT DISTINCT anonymous_id, user_id FROM {4}) AS "
-        "links ON {0} IS NULL AND event.{2} = links.anonymous_id",
-        silver::kSentUser, sql::QuoteText(plan.DevicePrefix()),
-        QuoteName(plan.source.identity->anonymous), events, PODIUM_TRY(EverLinked(work)));
-  } else {
-    if (plan.FindOriginOfEntity() != nullptr) {
-      events = PODIUM_TRY(WithCopies(work, events, Rows::kMany));
-    }
-    owned = PODIUM_SQL("SELECT {name}::VARCHAR AS _entity, _from, _until FROM {events}",
-                       QuoteName(plan.entity.name), events);
+    const std::string device = QuoteName(plan.source.identity->anonymous);
+    const Relation links = PODIUM_TRY(EverLinked(work));
+    events = PODIUM_RELATION(R"(
+        FROM {events} AS event LEFT JOIN (SELECT DISTINCT _device, _user FROM {links}) AS link
+          ON {kSentUser} IS NULL AND {device} = _device)",
+        events, links, kSentUser, device);
+    const std::string user = Format("coalesce({}::VARCHAR, _user::VARCHAR)", kSentUser);
+    entity = identity::PersonSql(user, device, plan.DevicePrefix());
+  } else if (plan.FindOriginOfEntity() != nullptr) {
+    events = PODIUM_TRY(WithCopies(work, events, Rows::kMany));
   }
-  return work.context.engine().Integer(PODIUM_SQL(
-      "SELECT count(*) FROM ({requests}) AS label SEMI JOIN ({owned}) AS event ON label._entity = "
-      "event._entity AND _from < _at AND _at <= _until",
-      requests, owned));
+  return work.context.engine().Integer(PODIUM_SQL(R"(
+      SELECT count(*) FROM {requests} AS label
+      SEMI JOIN (SELECT {entity} AS _entity, _from, _until FROM {events}) AS event
+        ON label._entity = event._entity AND _from < _at AND _at <= _until)",
+      requests, entity, events));
 }
 
 /// Those for which a value reaches further back than silver's `retain` has left events.
-Result<int64_t> CountPastRetain(Workspace& work, const std::string& requests) {
+Result<int64_t> CountPastRetain(Workspace& work, const Relation& requests) {
   const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(work.plan.spec.from));
-  const std::optional<Micros> cutoff =
-      ParseIsoInstant(lake::ValueOf(source->metadata().properties, lake::kRetainedFromProperty));
+  const std::optional<Micros> cutoff = step::RetainedFrom(*source);
   if (!cutoff) return 0;
   Micros reach = 0;
   for (const Measure& measure : work.plan.program.measures) {
@@ -58,13 +54,12 @@ Result<int64_t> CountPastRetain(Workspace& work, const std::string& requests) {
   }
   // Served values reach no further than `retain` either.
   reach = std::min(reach, work.plan.source.table.retain.value_or(0));
-  return work.context.engine().Integer(
-      Format("SELECT count(*) FROM ({}) WHERE _at < {}", requests, *cutoff + reach));
+  return work.CountWhere(requests, Format("_at < {}", *cutoff + reach));
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const std::string& requests) {
+Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const Relation& requests) {
   const std::string& group = work.plan.spec.name;
   const std::string source = work.plan.spec.from.ToString();
   std::vector<std::string> notes;

@@ -10,7 +10,7 @@
 
 namespace podium::features {
 
-/// A note for each cause, with a count. `requests` is a query for `_entity`, `_at` and `_row`.
-Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const std::string& requests);
+/// A note for each cause, with a count. `requests` have `_entity`, `_at` and `_row`.
+Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const Relation& requests);
 
 }  // namespace podium::features

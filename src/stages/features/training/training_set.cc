@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "stages/features/compute.h"
 #include "stages/features/training/joiner.h"
-#include "stages/features/training/leaks.h"
+#include "stages/features/leaks.h"
 
 namespace podium::features {
 namespace {

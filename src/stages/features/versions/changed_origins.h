@@ -10,9 +10,9 @@
 
 namespace podium::features {
 
-/// What has happened since a group's tables were written.
-struct Interim {
-  const lake::Progress& done;
+/// What has happened to a group's inputs, and to the clock, since its checkpoint.
+struct InputChanges {
+  const step::Checkpoint& done;
   std::map<lake::TableName, lake::Changes> feeds;  ///< Of the inputs that have changed.
   /// The clock then and the clock now, whichever way round they are.
   Micros earlier;

@@ -5,6 +5,7 @@
 #include "io/sql/sql_text.h"
 #include "stages/features/versions/log.h"
 #include "stages/silver/enrich.h"
+#include "stages/silver/spans.h"
 
 namespace podium::features {
 namespace {
@@ -93,10 +94,9 @@ Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string&
 }
 
 Result<bool> IsDeep(const Workspace& work, const Origin& origin, const Relation& spans) {
-  // Spark has no ASOF join.
-  if (!origin.HasHistory() || work.context.engine().cluster() != nullptr) return false;
+  if (!origin.HasHistory() || !work.executor().capabilities().has_asof_join) return false;
   const std::string key = origin.KeyColumns();
-  return work.Exists(PODIUM_RELATION("SELECT 1 FROM {spans} GROUP BY {key} HAVING count(*) > {kMostVersionsToTry}", spans, key, kMostVersionsToTry));
+  return work.Exists(PODIUM_RELATION("SELECT 1 FROM {spans} GROUP BY {key} HAVING count(*) > {kMostToTry}", spans, key, silver::Spans::kMostToTry));
 }
 
 }  // namespace

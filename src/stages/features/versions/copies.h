@@ -4,16 +4,11 @@
 // today, so they are looked up again here.
 
 #include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "stages/features/workspace.h"
 
 namespace podium::features {
-
-/// A hash join tries every version of a key, and an ASOF join sorts all the rows. The first is
-/// several times faster, until some key has this many versions.
-inline constexpr int kMostVersionsToTry = 64;
 
 /// What look-ups in the origin find: `_key0`…, its copies as `_value0`…, `_is_listed`, and the times
 /// of a `Period` that is cut into strips. `is_wanted` is a predicate over its key, or empty.

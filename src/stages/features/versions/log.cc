@@ -49,14 +49,14 @@ std::string KnownAfter(const Workspace& work, const std::string& date) {
 /// `_is_kept` unless the table's `retain` has dropped the row.
 Result<Relation> Ranked(Workspace& work, const silver::Plan& table, const std::string& is_wanted) {
   const project::SilverSpec& spec = table.spec;
-  const std::string key = QuoteNames(silver::StoredKey(spec));
+  const std::string key = QuoteNames(identity::StoredKey(spec));
   const std::string hash = Format("hash({})", key);
   Relation rows = PODIUM_TRY(LoggedRows(work, spec));
   if (!is_wanted.empty()) rows = Where(rows, IsIn(hash, hash, Where(rows, is_wanted)));
   std::string is_kept = "true";
   if (spec.table.retain) {
     // A history loses one version at a time, and any other table the whole key.
-    std::vector<std::string> names = silver::StoredKey(spec);
+    std::vector<std::string> names = identity::StoredKey(spec);
     if (spec.history && !spec.time.empty()) names = silver::Distinct({names, {spec.time}});
     const Relation shown = PODIUM_TRY(work.Scan(spec.table.name));
     const std::string is_same = lake::SameValues(names, "logged", "shown");
@@ -91,7 +91,7 @@ struct ReplayOptions {
 /// Each period of `ranked`, beside `columns` of its row and the key as `_key0`…
 Result<Relation> Replayed(Workspace& work, const silver::Plan& table, Relation ranked,
                           const std::vector<std::string>& columns, const ReplayOptions& options) {
-  const std::vector<std::string> key = silver::StoredKey(table.spec);
+  const std::vector<std::string> key = identity::StoredKey(table.spec);
   std::string place = "_rank";
   std::string content = "_rank";
   if (table.spec.history) {
@@ -152,7 +152,7 @@ Result<Relation> EveryVersion(Workspace& work, const silver::Plan& table, const 
 /// The rows of any other table, each of which applies until a greater one does.
 Relation LatestVersion(const Workspace& work, const silver::Plan& table, const Relation& ranked) {
   const std::string known = KnownAfter(work, Date(table, 0));
-  const std::string key = QuoteNames(silver::StoredKey(table.spec));
+  const std::string key = QuoteNames(identity::StoredKey(table.spec));
   return PODIUM_RELATION(R"(
       FROM (SELECT *, coalesce(min(_from) OVER greater, {kNever}) AS _until
             FROM (SELECT *, {known} AS _from FROM {ranked})
@@ -169,7 +169,7 @@ Result<Relation> LoggedRows(Workspace& work, const project::SilverSpec& table) {
   Relation rows = Where(PODIUM_TRY(work.Scan(LogOf(table))), "_kind IN ('version', 'delete')");
   if (!table.identity) return rows;
   return PODIUM_RELATION("SELECT *, {user} AS {kSentUser} FROM {rows}",
-                         QuoteName(table.identity->user), silver::kSentUser, rows);
+                         QuoteName(table.identity->user), kSentUser, rows);
 }
 
 Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& table,
@@ -197,7 +197,7 @@ Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& 
       SELECT {columns}, {time} AS _time, greatest({time}, _from) AS _from, _until, _is_kept
       FROM {versions} AS _version WHERE greatest({time}, _version._from) < _until)",
       QuoteNames(columns), Microseconds(table.spec.time), versions);
-  return work.Keep("versions", PODIUM_TRY(InTasks(work.context.engine(), events)).SelectAll());
+  return work.Keep("versions", PODIUM_TRY(work.executor().InTasks( events)).SelectAll());
 }
 
 Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns) {
@@ -211,7 +211,7 @@ Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::str
       SELECT {columns}, {time} AS _time, {time} AS _from, {date} AS _until FROM {ranked}
       WHERE _rank = 1 AND _is_first AND _is_kept AND {time} < {date})",
       QuoteNames(columns), time, date, ranked);
-  return InTasks(work.context.engine(), times);
+  return work.executor().InTasks( times);
 }
 
 Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
@@ -226,7 +226,7 @@ Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec
       KnownAfter(work, PODIUM_SQL("if(_is_first, least({date}, {kReceived}), {date})", date, kReceived)),
       spec.history ? "epoch_us(effective_from)" : std::to_string(kAlways), mode};
   const Relation periods = PODIUM_TRY(Replayed(work, table, ranked, columns, options));
-  return InTasks(work.context.engine(),
+  return work.executor().InTasks(
                  PODIUM_SQL("SELECT *, _valid_rank > 0 AS _is_listed FROM {periods}", periods));
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 #include "io/sql/function.h"
 
 namespace podium::features {

@@ -38,13 +38,13 @@ Equalities ConditionsOf(const Json& step, const Demands& demands, size_t left_wi
   return equalities;
 }
 
-void Recast(Relation& side, Role carriers_become) {
+void Recast(Lineage& side, Role carriers_become) {
   for (Role& role : side.columns) role = role == Role::kCarrier ? carriers_become : Role::kNone;
 }
 
 /// Counts each row of a constant side, such as a calendar, to the part that it is matched with.
 /// One column decides, since two may disagree in a row that finds no match.
-void AdoptCarrier(const Equalities& equalities, Relation& left, Relation& right) {
+void AdoptCarrier(const Equalities& equalities, Lineage& left, Lineage& right) {
   const size_t left_width = left.columns.size();
   for (const Equality& equality : equalities) {
     const size_t second = equality.second - left_width;
@@ -56,7 +56,7 @@ void AdoptCarrier(const Equalities& equalities, Relation& left, Relation& right)
   left.reads_input = right.reads_input = true;
 }
 
-bool AreLinked(const Equalities& equalities, const Relation& left, const Relation& right) {
+bool AreLinked(const Equalities& equalities, const Lineage& left, const Lineage& right) {
   return std::ranges::any_of(equalities, [&](const Equality& equality) {
     return left.Carries(equality.first) && right.Carries(equality.second - left.columns.size());
   });
@@ -77,7 +77,7 @@ Equalities EqualitiesIn(const std::vector<Json>& predicates, Grain::Kind kind) {
   return equalities;
 }
 
-void SpreadCarriers(const Equalities& equalities, Relation& rows) {
+void SpreadCarriers(const Equalities& equalities, Lineage& rows) {
   for (const auto& [first, second, matches_nulls] : equalities) {
     if (second < rows.columns.size() && (rows.Carries(first) || rows.Carries(second))) {
       rows.columns[first] = rows.columns[second] = Role::kCarrier;
@@ -85,7 +85,7 @@ void SpreadCarriers(const Equalities& equalities, Relation& rows) {
   }
 }
 
-Proof FollowJoin(const Json& step, Relation left, Relation right, const Demands& demands,
+Proof FollowJoin(const Json& step, Lineage left, Lineage right, const Demands& demands,
                  Grain::Kind kind) {
   const std::string name = step.Peek("type").String();
   const std::string type =
@@ -108,7 +108,7 @@ Proof FollowJoin(const Json& step, Relation left, Relation right, const Demands&
   }
   if (left.reads_input && right.reads_input && !AreLinked(equalities, left, right)) {
     const bool is_subquery = name == "LOGICAL_DELIM_JOIN" || type == "MARK" || type == "SINGLE";
-    return std::unexpected(is_subquery ? Obstacle::kSubquery : Obstacle::kJoin);
+    return std::unexpected(is_subquery ? "a subquery does not match on GRAIN" : "a JOIN does not match on GRAIN");
   }
 
   if (is_full) {
@@ -119,9 +119,9 @@ Proof FollowJoin(const Json& step, Relation left, Relation right, const Demands&
   } else if (type == "SEMI" || type == "ANTI" || type == "MARK") {
     right.columns.assign(type == "MARK" ? 1 : 0, Role::kNone);
   } else if (type != "INNER") {
-    return std::unexpected(Obstacle::kUnknown);
+    return std::unexpected(kUnknownStep);
   }
-  Relation joined{left.reads_input || right.reads_input, std::move(left.columns)};
+  Lineage joined{left.reads_input || right.reads_input, std::move(left.columns)};
   joined.columns.append_range(right.columns);
   if (type == "INNER") SpreadCarriers(equalities, joined);
   return joined;

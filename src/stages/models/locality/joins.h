@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "stages/models/locality/relation.h"
+#include "stages/models/locality/lineage.h"
 
 namespace podium::models::locality {
 
@@ -20,7 +20,7 @@ using Equalities = std::vector<Equality>;
 Equalities EqualitiesIn(const std::vector<iceberg::Json>& predicates, Grain::Kind kind);
 
 /// Where `equalities` hold of every row, a column that equals a carrier is one too.
-void SpreadCarriers(const Equalities& equalities, Relation& rows);
+void SpreadCarriers(const Equalities& equalities, Lineage& rows);
 
 /// What the filter directly above a join demands of its rows.
 struct Demands {
@@ -29,7 +29,7 @@ struct Demands {
 };
 
 /// Follows a join or a cross product of the plan, which is also what a subquery becomes.
-Proof FollowJoin(const iceberg::Json& step, Relation left, Relation right, const Demands& demands,
+Proof FollowJoin(const iceberg::Json& step, Lineage left, Lineage right, const Demands& demands,
                  Grain::Kind kind);
 
 }  // namespace podium::models::locality

@@ -25,7 +25,7 @@ size_t CountOf(const Json& step, std::string_view list) { return step.Peek(list)
 Role CarrierIf(bool carries) { return carries ? Role::kCarrier : Role::kNone; }
 
 /// `rows`, unless they are made from the input and the step does not keep its parts apart.
-Proof Require(bool keeps_parts, Obstacle otherwise, Relation rows) {
+Proof Require(bool keeps_parts, Obstacle otherwise, Lineage rows) {
   if (rows.reads_input && !keeps_parts) return std::unexpected(otherwise);
   return rows;
 }
@@ -47,21 +47,21 @@ class PlanFollower {
       return OverOneChild(type, step, PODIUM_TRY(Visit(children[0])));
     }
     if (type == "LOGICAL_MATERIALIZED_CTE") {
-      Relation named = PODIUM_TRY(Visit(children[0]));
+      Lineage named = PODIUM_TRY(Visit(children[0]));
       with_queries_[step.Peek("table_index").Long()] = std::move(named);
       return Visit(children[1]);
     }
     if (type == "LOGICAL_RECURSIVE_CTE") return Recursion(step, children);
-    if (!std::ranges::contains(kJoins, type)) return std::unexpected(Obstacle::kUnknown);
+    if (!std::ranges::contains(kJoins, type)) return std::unexpected(kUnknownStep);
     // `FROM a, b, c WHERE …` is a filter above cross products that nest to the left.
-    Relation left =
+    Lineage left =
         PODIUM_TRY(Visit(children[0], type == "LOGICAL_CROSS_PRODUCT" ? demands : Demands()));
-    Relation right = PODIUM_TRY(Visit(children[1]));
+    Lineage right = PODIUM_TRY(Visit(children[1]));
     return FollowJoin(step, std::move(left), std::move(right), demands, input_.kind);
   }
 
  private:
-  [[nodiscard]] bool AnyCarries(const Json& expressions, const Relation& rows) const {
+  [[nodiscard]] bool AnyCarries(const Json& expressions, const Lineage& rows) const {
     return std::ranges::any_of(expressions.Items(), [&](const Json& expression) {
       return Carries(expression, rows, input_.kind);
     });
@@ -71,12 +71,12 @@ class PlanFollower {
   Proof Get(const Json& step, const std::vector<Json>& children) {
     const std::vector<Json> columns = step.Peek("column_indexes").Items();
     const size_t passed_on = CountOf(step, "projected_input");
-    if (columns.empty() && passed_on > 0) return std::unexpected(Obstacle::kUnknown);
+    if (columns.empty() && passed_on > 0) return std::unexpected(kUnknownStep);
     for (const Json& child : children) {
-      if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected(Obstacle::kUnknown);
+      if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected(kUnknownStep);
     }
     // One that is asked for no column gives a row number.
-    Relation rows = Relation::Constant(std::max<size_t>(columns.size(), 1) + passed_on);
+    Lineage rows = Lineage::Constant(std::max<size_t>(columns.size(), 1) + passed_on);
     rows.reads_input = step.Peek("parameters").Dump().contains(input_.marker);
     for (size_t i = 0; rows.reads_input && i < columns.size(); ++i) {
       rows.columns[i] = CarrierIf(columns[i].Peek("index").LongOr(0) == input_.column);
@@ -85,9 +85,9 @@ class PlanFollower {
   }
 
   [[nodiscard]] Proof Leaf(const std::string& type, const Json& step) const {
-    if (type == "LOGICAL_DUMMY_SCAN") return Relation::Constant(1);
+    if (type == "LOGICAL_DUMMY_SCAN") return Lineage::Constant(1);
     // A correlated subquery's parameters. It gives each the same answer whichever others there are.
-    if (type == "LOGICAL_DELIM_GET") return Relation::Constant(CountOf(step, "chunk_types"));
+    if (type == "LOGICAL_DELIM_GET") return Lineage::Constant(CountOf(step, "chunk_types"));
     if (type == "LOGICAL_CTE_REF") {
       const auto found = with_queries_.find(step.Peek("cte_index").Long());
       if (found != with_queries_.end() &&
@@ -95,7 +95,7 @@ class PlanFollower {
         return found->second;
       }
     }
-    return std::unexpected(Obstacle::kUnknown);
+    return std::unexpected(kUnknownStep);
   }
 
   Proof Filter(const Json& step, const Json& child) {
@@ -106,23 +106,23 @@ class PlanFollower {
         demands.true_columns.push_back(*column);
       }
     }
-    Relation rows = PODIUM_TRY(Visit(child, demands));
+    Lineage rows = PODIUM_TRY(Visit(child, demands));
     SpreadCarriers(demands.equalities, rows);
     return rows;
   }
 
-  [[nodiscard]] Proof OverOneChild(const std::string& type, const Json& step, Relation rows) const {
+  [[nodiscard]] Proof OverOneChild(const std::string& type, const Json& step, Lineage rows) const {
     if (type == "LOGICAL_ORDER_BY") return rows;
-    if (type == "LOGICAL_LIMIT") return Require(false, Obstacle::kLimit, std::move(rows));
-    if (type == "LOGICAL_SAMPLE") return std::unexpected(Obstacle::kSample);
+    if (type == "LOGICAL_LIMIT") return Require(false, "a LIMIT or OFFSET counts all rows", std::move(rows));
+    if (type == "LOGICAL_SAMPLE") return std::unexpected("it takes a SAMPLE");
     if (type == "LOGICAL_AGGREGATE_AND_GROUP_BY") return Aggregate(step, rows);
     if (type == "LOGICAL_PROJECTION") {
-      return Relation{rows.reads_input, step.Peek("expressions").Each([&](const Json& output) {
+      return Lineage{rows.reads_input, step.Peek("expressions").Each([&](const Json& output) {
                         return CarrierIf(Carries(output, rows, input_.kind));
                       })};
     }
     if (type == "LOGICAL_DISTINCT") {
-      return Require(AnyCarries(step.Peek("distinct_targets"), rows), Obstacle::kDistinct, rows);
+      return Require(AnyCarries(step.Peek("distinct_targets"), rows), "a DISTINCT or UNION does not include GRAIN", rows);
     }
     if (type == "LOGICAL_UNNEST") {
       rows.AddColumns(CountOf(step, "expressions"));
@@ -133,19 +133,19 @@ class PlanFollower {
       const bool are_partitioned = std::ranges::all_of(
           windows, [&](const Json& window) { return AnyCarries(window.Peek("partitions"), rows); });
       rows.AddColumns(windows.size());
-      return Require(are_partitioned, Obstacle::kWindow, std::move(rows));
+      return Require(are_partitioned, "a window is not partitioned by GRAIN", std::move(rows));
     }
     if (type == "LOGICAL_EXPRESSION_GET" && !rows.reads_input) {
-      return Relation::Constant(CountOf(step, "expr_types"));
+      return Lineage::Constant(CountOf(step, "expr_types"));
     }
-    return std::unexpected(Obstacle::kUnknown);
+    return std::unexpected(kUnknownStep);
   }
 
   /// It gives its groups, then its aggregates, then its calls of GROUPING.
-  [[nodiscard]] Proof Aggregate(const Json& step, const Relation& rows) const {
+  [[nodiscard]] Proof Aggregate(const Json& step, const Lineage& rows) const {
     const std::vector<Json> groups = step.Peek("groups").Items();
     const std::vector<Json> levels = step.Peek("grouping_sets").Items();
-    Relation grouped{rows.reads_input};
+    Lineage grouped{rows.reads_input};
     for (int i = 0; i < std::ssize(groups); ++i) {
       const bool is_in_each_level = std::ranges::all_of(levels, [&](const Json& level) {
         return std::ranges::contains(level.Each(&Json::Int), i);
@@ -161,43 +161,43 @@ class PlanFollower {
     }
     grouped.AddColumns(CountOf(step, "grouping_functions"));
 
-    Obstacle obstacle = groups.empty() ? Obstacle::kTotal : Obstacle::kGroupBy;
-    if (AnyCarries(step.Peek("groups"), rows)) obstacle = Obstacle::kGroupingSets;
+    Obstacle obstacle = groups.empty() ? "an aggregate or a scalar subquery reads all rows" : "a GROUP BY does not include GRAIN";
+    if (AnyCarries(step.Peek("groups"), rows)) obstacle = "a ROLLUP, CUBE or GROUPING SETS has a level without GRAIN";
     return Require(keeps_parts, obstacle, std::move(grouped));
   }
 
   /// Equal rows are of one part if the sides agree on a carrier.
   Proof SetOperation(const Json& step, const std::vector<Json>& children) {
     const auto width = static_cast<size_t>(step.Peek("column_count").Int());
-    Relation whole{false, std::vector(width, Role::kCarrier)};
+    Lineage whole{false, std::vector(width, Role::kCarrier)};
     bool has_constant_side = false;
     for (const Json& child : children) {
-      const Relation side = PODIUM_TRY(Visit(child));
+      const Lineage side = PODIUM_TRY(Visit(child));
       has_constant_side |= !side.reads_input;
       whole.reads_input |= side.reads_input;
       for (size_t i = 0; side.reads_input && i < width; ++i) {
         if (!side.Carries(i)) whole.columns[i] = Role::kNone;
       }
     }
-    if (!whole.reads_input) return Relation::Constant(width);
+    if (!whole.reads_input) return Lineage::Constant(width);
     const auto first = std::ranges::find(whole.columns, Role::kCarrier);
-    if (first == whole.columns.end()) return std::unexpected(Obstacle::kSetOperation);
+    if (first == whole.columns.end()) return std::unexpected("a UNION, EXCEPT or INTERSECT has a side without GRAIN");
     // In constant rows, two columns may name different parts.
     if (has_constant_side) std::fill(first + 1, whole.columns.end(), Role::kNone);
     return whole;
   }
 
   Proof Recursion(const Json& step, const std::vector<Json>& children) {
-    Relation rows = Relation::Constant(static_cast<size_t>(step.Peek("column_count").Int()));
+    Lineage rows = Lineage::Constant(static_cast<size_t>(step.Peek("column_count").Int()));
     with_queries_[step.Peek("table_index").Long()] = rows;
     for (const Json& child : children) {
-      if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected(Obstacle::kRecursion);
+      if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected("WITH RECURSIVE can reach any row");
     }
     return rows;
   }
 
   const Input& input_;
-  std::map<int64_t, Relation> with_queries_;
+  std::map<int64_t, Lineage> with_queries_;
 };
 
 }  // namespace

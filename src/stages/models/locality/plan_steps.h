@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <string>
 
-#include "stages/models/locality/relation.h"
+#include "stages/models/locality/lineage.h"
 
 namespace podium::models::locality {
 
-/// The input, as its `query::StandIn` shows in a plan.
+/// The input, as its `sql::StandIn` shows in a plan.
 struct Input {
   std::string marker;
   int64_t column = 0;  ///< The one that gives the grain.

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "base/text.h"
 #include "io/storage/scratch_folder.h"
 #include "stages/features/sweep/exact_sum.h"
 #include "stages/features/sweep/sweep_source.h"
-#include "stages/features/sweep/timeline.h"
 
 namespace podium::features {
 namespace {
@@ -53,47 +51,6 @@ TEST(IntegerSum, PassesItsRangeAndComesBack) {
   EXPECT_TRUE(sum.Exact() == kTerm);
 }
 
-int64_t OwnerByDefinition(const std::vector<Timeline::Sighting>& sightings, bool last_user_wins,
-                          Micros time, Micros at) {
-  int64_t owner = Timeline::kNobody;
-  for (const Timeline::Sighting& sighting : sightings) {
-    if (sighting.from >= at || sighting.until < at) continue;
-    owner = sighting.user;
-    if (!last_user_wins && sighting.time >= time) break;
-  }
-  return owner;
-}
-
-TEST(Timeline, GivesOneRightOwnerAtEachTimeAsked) {
-  for (unsigned seed = 0; seed < 2000; ++seed) {
-    SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
-    const auto below = [&](int limit) { return static_cast<int64_t>(random() % limit); };
-    std::vector<Timeline::Sighting> sightings;
-    std::vector<Micros> asked;
-    for (Micros time = 0; time < 30; ++time) {
-      while (below(4) == 0) {
-        const Micros from = time + (below(2) * below(10));
-        sightings.push_back({time, from, below(3), below(3) == 0 ? from + 1 + below(10) : kNever});
-      }
-      if (below(2) == 0) asked.push_back(time);
-    }
-    const Micros time = below(30);
-    const Micros from = time + (below(2) * below(10));
-    std::vector<Timeline::Ownership> owners;
-    Timeline(sightings, seed % 2 == 0).Attribute(time, from, asked, owners);
-    for (const Micros at : asked) {
-      std::vector<int64_t> found;
-      for (const Timeline::Ownership& owner : owners) {
-        if (owner.from < at && at <= owner.until) found.push_back(owner.user);
-      }
-      std::vector<int64_t> expected;
-      if (from < at) expected.push_back(OwnerByDefinition(sightings, seed % 2 == 0, time, at));
-      ASSERT_EQ(found, expected) << "at " << at;
-    }
-  }
-}
-
 TEST(EventStore, ASmallBudgetTakesMorePassesForTheSameRows) {
   const auto engine = sql::Engine::Open().value();
   const Program program{
@@ -120,7 +77,7 @@ TEST(EventStore, ASmallBudgetTakesMorePassesForTheSameRows) {
     const auto source = engine->Define(std::make_shared<SweepSource>(
         store, Schedule{Schedule::Kind::kEveryone, {100, 7000, 40000}}));
     ASSERT_TRUE(engine->Execute(
-        "INSERT INTO swept SELECT _entity, _at, _measure0, _measure1['tag1'] FROM " + *source));
+        "INSERT INTO swept SELECT _entity, _at, _measure0, _measure1['tag1'] FROM " + source->text()));
     has_pass = store.NextPass().value();
   }
   EXPECT_GT(passes, 2);

@@ -24,11 +24,11 @@ enum class Role {
   kRightHalf,
 };
 
-struct Relation {
+struct Lineage {
   bool reads_input = false;
   std::vector<Role> columns;
 
-  static Relation Constant(size_t width) { return {false, std::vector(width, Role::kNone)}; }
+  static Lineage Constant(size_t width) { return {false, std::vector(width, Role::kNone)}; }
 
   [[nodiscard]] bool Carries(size_t column) const {
     return column < columns.size() && columns[column] == Role::kCarrier;
@@ -37,12 +37,16 @@ struct Relation {
   void AddColumns(size_t count) { columns.insert(columns.end(), count, Role::kNone); }
 };
 
-using Proof = std::expected<Relation, Obstacle>;
+/// Why the proof fails, for a person. The word GRAIN stands for the day or the key.
+using Obstacle = const char*;
+inline constexpr Obstacle kUnknownStep = "Podium cannot follow a step of its plan";
+
+using Proof = std::expected<Lineage, Obstacle>;
 
 /// The column whose day or value `expression` is known to keep.
 std::optional<size_t> SourceColumn(const iceberg::Json& expression, Grain::Kind kind);
 
 /// Whether `expression` carries the grain of `rows`.
-bool Carries(const iceberg::Json& expression, const Relation& rows, Grain::Kind kind);
+bool Carries(const iceberg::Json& expression, const Lineage& rows, Grain::Kind kind);
 
 }  // namespace podium::models::locality

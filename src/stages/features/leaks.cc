@@ -1,4 +1,4 @@
-#include "stages/features/training/leaks.h"
+#include "stages/features/leaks.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "stages/models/locality/relation.h"
+#include "stages/models/locality/lineage.h"
 
 #include <algorithm>
 #include <array>
@@ -53,7 +53,7 @@ bool CallKeepsDay(const std::string& name, const std::vector<Json>& arguments) {
 }
 
 /// `coalesce` of both halves, which is what a full join's USING gives.
-bool JoinsHalves(const Json& expression, const Relation& rows, Grain::Kind kind) {
+bool JoinsHalves(const Json& expression, const Lineage& rows, Grain::Kind kind) {
   if (expression.Peek("type").String() != "OPERATOR_COALESCE") return false;
   std::vector<Role> roles = expression.Peek("children").Each([&](const Json& operand) {
     const std::optional<size_t> column = SourceColumn(operand, kind);
@@ -80,7 +80,7 @@ std::optional<size_t> SourceColumn(const Json& expression, Grain::Kind kind) {
   return SourceColumn(arguments[1], kind);
 }
 
-bool Carries(const Json& expression, const Relation& rows, Grain::Kind kind) {
+bool Carries(const Json& expression, const Lineage& rows, Grain::Kind kind) {
   const std::optional<size_t> column = SourceColumn(expression, kind);
   return column ? rows.Carries(*column) : JoinsHalves(expression, rows, kind);
 }
