@@ -50,8 +50,11 @@ class Advancer {
   Result<std::optional<Advanced>> Run(const std::vector<Micros>& times, Micros settled) {
     if (plan_.IsOfPeople() && PODIUM_TRY(MayMistakeUserForDevice())) return std::nullopt;
     const Relation& changed = changed_.entities;
-    const Relation others = PODIUM_TRY(work_.Keep("others",
-        PODIUM_SQL("SELECT _entity, _since FROM {changed} WHERE _needs_history OR _since < {settled}", changed, settled)));
+    const Relation others = PODIUM_TRY(work_.Keep(
+        "others",
+        PODIUM_SQL(
+            "SELECT _entity, _since FROM {changed} WHERE _needs_history OR _since < {settled}",
+            changed, settled)));
     std::string wanted = PODIUM_SQL("SELECT _entity FROM {changed}", changed);
     if (is_for_all_) wanted += PODIUM_SQL(" UNION SELECT entity FROM {records}", records_);
 
@@ -71,7 +74,7 @@ class Advancer {
                 ANTI JOIN {others} USING (_entity)
                 LEFT JOIN {own} AS own USING (_entity)
                 LEFT JOIN {gained} AS gained USING (_entity)))",
-          at, read, wanted, others, own, gained);
+                                             at, read, wanted, others, own, gained);
       PODIUM_TRY(work_.Gather(readings, reading));
     }
     // The sweep repairs a damaged summary, and reports a sum that overflows.
@@ -88,22 +91,25 @@ class Advancer {
     return PODIUM_RELATION(R"(
         SELECT _device, _user, {prefix} || _device AS _entity FROM {links}
         WHERE NOT _is_shared AND _first_seen < {at})",
-        prefix_, changed_.links, at);
+                           prefix_, changed_.links, at);
   }
 
   /// A user whose id is spelt like a device's entity shares that summary, which then cannot move.
   Result<bool> MayMistakeUserForDevice() {
     const Relation owned = OwnedDevices(kNever);
     const Relation moving = PODIUM_RELATION(
-        "SELECT 1 FROM {owned} AS owned JOIN {records} AS stored ON _entity = entity", owned, records_);
-    if (plan_.entity.type.kind != sql::Kind::kVarchar || !PODIUM_TRY(work_.Exists(moving))) return false;
+        "SELECT 1 FROM {owned} AS owned JOIN {records} AS stored ON _entity = entity", owned,
+        records_);
+    if (plan_.entity.type.kind != sql::Kind::kVarchar || !PODIUM_TRY(work_.Exists(moving)))
+      return false;
     std::string after_prefix = plan_.DevicePrefix();
     ++after_prefix.back();
     const Relation rows = PODIUM_TRY(EveryRow(work_));
-    const Relation users = PODIUM_RELATION(R"(
+    const Relation users =
+        PODIUM_RELATION(R"(
         FROM (SELECT {kSentUser} FROM {rows} UNION ALL SELECT {kSentUser} FROM {events})
         WHERE {kSentUser}::VARCHAR >= {prefix} AND {kSentUser}::VARCHAR < {after_prefix})",
-        kSentUser, rows, changed_.events, prefix_, QuoteText(after_prefix));
+                        kSentUser, rows, changed_.events, prefix_, QuoteText(after_prefix));
     return work_.Exists(users);
   }
 
@@ -115,12 +121,13 @@ class Advancer {
     std::string inputs;
     for (const std::string& input : plan_.inputs) inputs += ", " + input;
     const std::string summarize = PODIUM_TRY(DefineSummaryOfEvent(engine_, plan_.program));
-    const Relation events = PODIUM_TRY(WithCopies(work_, Where(changed_.events, "_is_new"), Rows::kFew));
+    const Relation events =
+        PODIUM_TRY(WithCopies(work_, Where(changed_.events, "_is_new"), Rows::kFew));
     const std::string terms = PODIUM_SQL(R"(
         SELECT {entity} AS _entity, {device} AS _device, _from, _until,
                {summarize}('', _time, _time, {kNever}{inputs}, _copies) AS _terms
         FROM {events} WHERE coalesce({entity}, {device}) IS NOT NULL)",
-        entity, device, summarize, kNever, inputs, events);
+                                         entity, device, summarize, kNever, inputs, events);
     return work_.Keep("terms", terms);
   }
 
@@ -128,11 +135,13 @@ class Advancer {
   [[nodiscard]] Relation Own(const Relation& summaries, Micros at) const {
     if (!plan_.IsOfPeople()) return summaries;
     const Relation owned = OwnedDevices(at);
-    return PODIUM_RELATION("FROM {summaries} AS stored ANTI JOIN {owned} AS owned USING (_entity)", summaries, owned);
+    return PODIUM_RELATION("FROM {summaries} AS stored ANTI JOIN {owned} AS owned USING (_entity)",
+                           summaries, owned);
   }
 
   /// Each entity's list of further summaries: its new events', and its newly linked devices'.
-  [[nodiscard]] Relation Gained(const Relation& summaries, const Relation& events, Micros at) const {
+  [[nodiscard]] Relation Gained(const Relation& summaries, const Relation& events,
+                                Micros at) const {
     Relation gains = Where(events, PODIUM_SQL("_from < {at} AND {at} <= _until", at));
     if (plan_.IsOfPeople()) {
       const Relation owned = OwnedDevices(at);
@@ -141,9 +150,10 @@ class Advancer {
           FROM {gains} AS event LEFT JOIN {owned} AS owned ON event._device = owned._device
           UNION ALL
           SELECT _user, _terms FROM {summaries} AS stored JOIN {owned} AS owned USING (_entity))",
-          prefix_, gains, owned, summaries);
+                              prefix_, gains, owned, summaries);
     }
-    return PODIUM_RELATION("SELECT _entity, list(_terms) AS _terms FROM {gains} GROUP BY _entity", gains);
+    return PODIUM_RELATION("SELECT _entity, list(_terms) AS _terms FROM {gains} GROUP BY _entity",
+                           gains);
   }
 
   Workspace& work_;
@@ -158,8 +168,8 @@ class Advancer {
 }  // namespace
 
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
-                                        const Relation& records,
-                                        const std::vector<Micros>& times, Micros settled) {
+                                        const Relation& records, const std::vector<Micros>& times,
+                                        Micros settled) {
   const Relation& events = backlog.changed.events;
   // Summaries hold the copies that snapshots leave out.
   if (times.size() > 1 && work.plan.FindHiddenOrigin() != nullptr) return std::nullopt;

@@ -22,7 +22,7 @@ struct Advanced {
 /// left out. Nothing if summaries cannot serve, because of the definition, the clock or the
 /// number of new events.
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
-                                        const Relation& records,
-                                        const std::vector<Micros>& times, Micros settled);
+                                        const Relation& records, const std::vector<Micros>& times,
+                                        Micros settled);
 
 }  // namespace podium::features

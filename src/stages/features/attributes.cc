@@ -17,7 +17,7 @@ bool HasVersions(const Origin& origin) {
   return origin.shows == Origin::Shows::kVersions || origin.HasHistory();
 }
 
-/// A query for `silver::Spans` whose key is `_entity`, with `_value0`…
+/// A query for `step::Spans` whose key is `_entity`, with `_value0`…
 Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Relation& wanted) {
   const std::string key = QuoteName(origin.key[0].name);
   const std::string is_wanted = IsIn(key + "::VARCHAR", "_entity", wanted);
@@ -34,7 +34,7 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
     return PODIUM_SQL(R"(
         SELECT {key}::VARCHAR AS _entity{values}, {from} AS _from, {kNever} AS _until
         FROM {rows} WHERE {key} IS NOT NULL)",
-        key, values, from, kNever, rows);
+                      key, values, from, kNever, rows);
   }
   // An attribute is looked up for the very time as of which it is read.
   const Relation spans = PODIUM_TRY(SpansOf(work, origin, is_wanted));
@@ -43,17 +43,18 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
                    least(_closes - 1, span._until) + 1 AS _until
             FROM {spans} AS span WHERE _is_listed)
       WHERE _from < _until)",
-      values, spans);
+                    values, spans);
 }
 
-Result<void> RequireUnique(sql::Engine& engine, const Attributes& attributes, const Relation& rows) {
+Result<void> RequireUnique(sql::Engine& engine, const Attributes& attributes,
+                           const Relation& rows) {
   const sql::TextRows repeated = PODIUM_TRY(engine.Texts(PODIUM_SQL(
       "SELECT _entity FROM {rows} GROUP BY ALL HAVING count(*) > 1 ORDER BY ALL LIMIT 1", rows)));
   if (repeated.empty()) return {};
   return Fail(Code::kBadInput,
-              Format("{}: {} has several rows whose `{}` is `{}`",
-                     attributes.spec.place.ToString(), attributes.spec.from.ToString(),
-                     attributes.origin.key[0].name, Abbreviate(*repeated[0][0], 80)),
+              Format("{}: {} has several rows whose `{}` is `{}`", attributes.spec.place.ToString(),
+                     attributes.spec.from.ToString(), attributes.origin.key[0].name,
+                     Abbreviate(*repeated[0][0], 80)),
               "`attributes` needs one row per entity; make that column the table's `key`");
 }
 
@@ -63,12 +64,12 @@ Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const Relatio
   AttributeVersions loaded;
   for (const Attributes& attributes : work.plan.attributes) {
     const Origin& origin = attributes.origin;
-    silver::Spans spans{
+    step::Spans spans{
         .rows = PODIUM_TRY(work.Keep("attributes", PODIUM_TRY(SpansQuery(work, origin, wanted)))),
         .key = {"_entity"},
         .alias = Format("_attributes{}", loaded.tables_.size())};
     if (HasVersions(origin)) {
-      PODIUM_TRY(spans.MeasureDepth(work.context.engine()));
+      PODIUM_TRY(spans.ChooseJoin(work.context.engine()));
     } else if (!attributes.is_unique) {
       PODIUM_TRY(RequireUnique(work.context.engine(), attributes, spans.rows));
     }
@@ -83,23 +84,22 @@ Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const Relatio
 }
 
 Relation AttributeVersions::Entities() const {
-  std::vector<std::string> lists;
-  lists.reserve(tables_.size());
-  for (const silver::Spans& spans : tables_) {
-    lists.push_back(PODIUM_SQL("SELECT _entity FROM {rows}", spans.rows));
-  }
-  return UnionAll(lists);
+  if (tables_.empty()) return {};
+  return Relation::Query(JoinEach(tables_, " UNION ALL ", [](const step::Spans& spans) {
+    return PODIUM_SQL("SELECT _entity FROM {rows}", spans.rows);
+  }));
 }
 
 Relation AttributeVersions::JoinTo(const Relation& rows) const {
   std::string is_listed = "false";
   std::string joins;
-  for (const silver::Spans& spans : tables_) {
-    joins += spans.LeftJoin({"swept._entity"}, kAskedTime);
+  for (const step::Spans& spans : tables_) {
+    joins += " " + spans.LeftJoin({"swept._entity"}, kAskedTime);
     is_listed += Format(" OR ({}) IS TRUE", spans.Holds(kAskedTime));
   }
-  return PODIUM_RELATION("SELECT swept.*{outputs}, {is_listed} AS _is_listed FROM {rows} AS swept{joins}",
-                         outputs_, is_listed, rows, joins);
+  return PODIUM_RELATION(
+      "SELECT swept.*{outputs}, {is_listed} AS _is_listed FROM {rows} AS swept{joins}", outputs_,
+      is_listed, rows, joins);
 }
 
 }  // namespace podium::features

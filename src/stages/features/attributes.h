@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 #include "stages/features/workspace.h"
-#include "stages/silver/spans.h"
+#include "stages/step/spans.h"
 
 namespace podium::features {
 
@@ -22,7 +22,7 @@ class AttributeVersions {
   [[nodiscard]] Relation JoinTo(const Relation& rows) const;
 
  private:
-  std::vector<silver::Spans> tables_;
+  std::vector<step::Spans> tables_;
   std::string outputs_;  ///< The attributes, for a select list over the join.
 };
 

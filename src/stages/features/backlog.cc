@@ -45,7 +45,8 @@ Result<step::Checkpoint> Goal(const Workspace& work) {
 }
 
 /// Adds the change feed of each input that has changed, and names those inputs.
-Result<std::vector<std::string>> FollowInputs(Workspace& work, Backlog& backlog, InputChanges& since) {
+Result<std::vector<std::string>> FollowInputs(Workspace& work, Backlog& backlog,
+                                              InputChanges& since) {
   std::vector<std::string> names;
   for (const lake::TableName& input : InputsOf(work.plan)) {
     const std::string seen = since.done.VersionOf(input);
@@ -73,7 +74,8 @@ Result<Backlog> FindBacklog(Workspace& work) {
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Find(spec.table.name));
   std::vector<lake::TableName> companions = {OnlineTableOf(spec)};
   if (spec.snapshot_days > 0) companions.push_back(spec.Historical());
-  backlog.work = PODIUM_TRY(step::WorkFromScratch(work.context, table.get(), backlog.goal, companions));
+  backlog.work =
+      PODIUM_TRY(step::WorkFromScratch(work.context, table.get(), backlog.goal, companions));
   backlog.all_realtime = backlog.work.FromScratch();
   if (backlog.work.FromScratch()) return backlog;
 
@@ -95,8 +97,8 @@ Result<Backlog> FindBacklog(Workspace& work) {
   backlog.all_realtime |= backlog.all_snapshots;
   if (!backlog.all_snapshots) backlog.then = then;
   if (const Relation& entities = backlog.changed.entities; work.Count(entities) > 0) {
-    backlog.earliest_change = PODIUM_TRY(work.context.engine().Integer(
-        PODIUM_SQL("SELECT min(_since) FROM {entities}", entities)));
+    backlog.earliest_change = PODIUM_TRY(
+        work.context.engine().Integer(PODIUM_SQL("SELECT min(_since) FROM {entities}", entities)));
   } else if (changed.empty() && !backlog.all_realtime) {
     return backlog;
   }

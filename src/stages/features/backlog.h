@@ -22,7 +22,7 @@ struct Days {
 struct Backlog {
   step::Work work;
   step::Checkpoint goal;  ///< What to record afterwards, less the versions of the companions.
-  Days wanted;              ///< The snapshots that the clock asks for.
+  Days wanted;            ///< The snapshots that the clock asks for.
   Days stored;
 
   /// The clock that the tables were written at, if `changed` tells all that has happened since.

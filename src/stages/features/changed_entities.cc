@@ -42,9 +42,11 @@ class ChangeFinder {
     std::vector<std::string> lists;
     if (Relation rows = UnionAll(touched_); !rows.empty()) {
       if (plan_.follows_identity) rows = PODIUM_TRY(work_.Keep("touched", rows.SelectAll()));
-      lists.push_back(PODIUM_SQL("SELECT _entity, _since, _touch = {kLost} AS _needs_history FROM {rows}", kLost, rows));
+      lists.push_back(PODIUM_SQL(
+          "SELECT _entity, _since, _touch = {kLost} AS _needs_history FROM {rows}", kLost, rows));
       if (plan_.follows_identity) {
-        lists.push_back(PODIUM_TRY(plan_.IsOfPeople() ? PeopleOfDevices(rows) : EntitiesOfDevices(rows)));
+        lists.push_back(
+            PODIUM_TRY(plan_.IsOfPeople() ? PeopleOfDevices(rows) : EntitiesOfDevices(rows)));
       }
     }
     for (const Attributes& attributes : plan_.attributes) {
@@ -57,7 +59,7 @@ class ChangeFinder {
     const std::string entities = PODIUM_SQL(R"(
         SELECT _entity, min(_since)::BIGINT AS _since, bool_or(_needs_history) AS _needs_history
         FROM {lists} WHERE _entity IS NOT NULL GROUP BY _entity)",
-        UnionAll(lists));
+                                            UnionAll(lists));
     changed_.entities = PODIUM_TRY(work_.Keep("changed", entities));
     return changed_;
   }
@@ -97,15 +99,18 @@ class ChangeFinder {
       outputs += PODIUM_SQL(", {anonymous} AS _device, {kSentUser} IS NOT NULL AS _is_link",
                             QuoteName(plan_.source.identity->anonymous), kSentUser);
     }
-    const auto add = [&](const Relation& events, const auto& since, const auto& touch) -> Result<void> {
+    const auto add = [&](const Relation& events, const auto& since,
+                         const auto& touch) -> Result<void> {
       const Relation rows = PODIUM_TRY(WithEntity(events));
-      touched_.push_back(PODIUM_SQL("SELECT {outputs}, {since} AS _since, {touch} AS _touch FROM {rows}",
-                                    outputs, since, touch, rows));
+      touched_.push_back(
+          PODIUM_SQL("SELECT {outputs}, {since} AS _since, {touch} AS _touch FROM {rows}", outputs,
+                     since, touch, rows));
       return {};
     };
     if (!changed_.events.empty()) {
-      PODIUM_TRY(add(changed_.events, "_since",
-                     PODIUM_SQL("CASE WHEN _copies > 0 THEN {kGained} ELSE {kLost} END", kGained, kLost)));
+      PODIUM_TRY(
+          add(changed_.events, "_since",
+              PODIUM_SQL("CASE WHEN _copies > 0 THEN {kGained} ELSE {kLost} END", kGained, kLost)));
     }
     for (const auto& [from, until] : AgedTimes()) {
       PODIUM_TRY(add(PODIUM_TRY(EventsBetween(work_, from, until)), kNever, kAged));
@@ -125,7 +130,7 @@ class ChangeFinder {
       return PODIUM_SQL(R"(
           SELECT event.*, _since FROM {events} AS event
           JOIN {wanted} AS wanted ON {key} = _key AND _time >= _earliest)",
-          events, wanted, key);
+                        events, wanted, key);
     };
     const auto& identity = plan_.source.identity;
     if (!identity || origin.by[0] != identity->user) {
@@ -135,9 +140,9 @@ class ChangeFinder {
     const Relation devices = PODIUM_RELATION(R"(
         SELECT DISTINCT _device AS _key, _earliest, _since
         FROM {keys} AS users JOIN {links} AS links ON _user = users._key)",
-        keys, links);
-    return UnionAll({joined(keys, kSentUser),
-                     joined(devices, QuoteName(identity->anonymous)) + Format(" AND {} IS NULL", kSentUser)});
+                                             keys, links);
+    return UnionAll({joined(keys, kSentUser), joined(devices, QuoteName(identity->anonymous)) +
+                                                  Format(" AND {} IS NULL", kSentUser)});
   }
 
   /// Those that are added or removed without an event of the source.
@@ -147,21 +152,24 @@ class ChangeFinder {
       touched_.push_back(PODIUM_SQL(R"(
           SELECT {entity} AS _entity, _device, true AS _is_link, {since} AS _since, {touch} AS _touch
           FROM {links})",
-          entity, since, touch, links));
+                                    entity, since, touch, links));
     };
     if (const auto log = DroppedLinksTable(plan_)) {
       if (const lake::Changes* changes = since_.FeedOf(*log)) {
         add(DroppedLinksIn(plan_, changes->added), "_time", kGained);
-        if (!changes->gross_removed.empty()) add(DroppedLinksIn(plan_, changes->removed), "_time", kLost);
+        if (!changes->gross_removed.empty())
+          add(DroppedLinksIn(plan_, changes->removed), "_time", kLost);
       }
       if (since_.earlier < since_.later) {
-        const std::string is_passed = PODIUM_SQL("_time >= {earlier} AND _time < {later}", since_.earlier, since_.later);
+        const std::string is_passed =
+            PODIUM_SQL("_time >= {earlier} AND _time < {later}", since_.earlier, since_.later);
         add(Where(DroppedLinksIn(plan_, PODIUM_TRY(work_.Scan(*log))), is_passed), kNever, kGained);
       }
     }
     const auto table = RetainedLinksTable(plan_);
     if (const lake::Changes* changes = table ? since_.FeedOf(*table) : nullptr) {
-      const Relation links = LinksIn(NetRows(changes->gross_added, changes->gross_removed, "anonymous_id, user_id, first_seen"));
+      const Relation links = LinksIn(NetRows(changes->gross_added, changes->gross_removed,
+                                             "anonymous_id, user_id, first_seen"));
       add(Where(links, "_copies > 0"), "_time", kGained);
       add(Where(links, "_copies < 0"), "_time", kLost);
     }
@@ -172,14 +180,16 @@ class ChangeFinder {
   /// can take events away from another user.
   Result<std::string> PeopleOfDevices(const Relation& touched) {
     const Relation devices = PODIUM_RELATION(
-        "SELECT _device, min(_since) AS _since, max(_touch) AS _touch FROM {touched} GROUP BY _device", touched);
+        "SELECT _device, min(_since) AS _since, max(_touch) AS _touch FROM {touched} GROUP BY "
+        "_device",
+        touched);
     const Relation links = PODIUM_TRY(LinksOfDevices(touched));
     const std::string touched_links = PODIUM_SQL(R"(
         SELECT _device, _user::VARCHAR AS _user, _from AS _first_seen, _since, _touch,
                count(*) OVER device > 1 OR min(_until) OVER device < {kNever} AS _is_shared
         FROM {links} AS links JOIN {devices} AS touched USING (_device)
         WINDOW device AS (PARTITION BY _device))",
-        kNever, links, devices);
+                                                 kNever, links, devices);
     changed_.links = PODIUM_TRY(work_.Keep("touched_links", touched_links));
     const std::string may_lose_events =
         PODIUM_SQL("_touch = {kLost} OR (_is_shared AND _touch = {kGained})", kLost, kGained);
@@ -188,31 +198,36 @@ class ChangeFinder {
         SELECT _user, _since, {may_lose_events} FROM {links}
         UNION ALL SELECT {prefix} || _device, _since, true FROM {links} WHERE {may_lose_events}
         UNION ALL SELECT {prefix} || _device, _since, _touch = {kLost} FROM {devices})",
-        may_lose_events, changed_.links, prefix, kLost, devices);
+                      may_lose_events, changed_.links, prefix, kLost, devices);
   }
 
-  /// At least those of the devices in `rows`: `_device`, `_user`, and the least `_from` and `_until`
-  /// of their logins.
+  /// At least those of the devices in `rows`: `_device`, `_user`, and the least `_from` and
+  /// `_until` of their logins.
   Result<Relation> LinksOfDevices(const Relation& rows) {
     if (!plan_.source.ReplacesRows()) return EverLinked(work_);
-    const std::string is_wanted = IsIn(QuoteName(plan_.source.identity->anonymous), "_device", rows);
-    const Relation logins = PODIUM_TRY(Logins(work_, PODIUM_TRY(EventVersions(work_, LoginColumns(plan_), is_wanted))));
+    const std::string is_wanted =
+        IsIn(QuoteName(plan_.source.identity->anonymous), "_device", rows);
+    const Relation logins =
+        PODIUM_TRY(Logins(work_, PODIUM_TRY(EventVersions(work_, LoginColumns(plan_), is_wanted))));
     return PODIUM_RELATION(R"(
         SELECT _device, _user, min(_from) AS _from, min(_until) AS _until
         FROM {logins} GROUP BY _device, _user)",
-        logins);
+                           logins);
   }
 
   /// A link can change the user of each anonymous event on its device.
   Result<std::string> EntitiesOfDevices(const Relation& touched) {
-    const Relation events = AsEvents(work_, Where(PODIUM_TRY(EveryRow(work_)), Format("{} IS NULL", kSentUser)));
-    const Relation relinked = PODIUM_RELATION(R"(
+    const Relation events =
+        AsEvents(work_, Where(PODIUM_TRY(EveryRow(work_)), Format("{} IS NULL", kSentUser)));
+    const Relation relinked =
+        PODIUM_RELATION(R"(
         SELECT event.*, _since FROM {events} AS event
         JOIN (SELECT _device, min(_since) AS _since FROM {touched} WHERE _is_link GROUP BY ALL)
           ON {anonymous} = _device)",
-        events, touched, QuoteName(plan_.source.identity->anonymous));
+                        events, touched, QuoteName(plan_.source.identity->anonymous));
     const std::string entity = plan_.EntityText();
-    return PODIUM_SQL("SELECT {entity}, _since, true FROM {relinked}", entity, PODIUM_TRY(WithEntity(relinked)));
+    return PODIUM_SQL("SELECT {entity}, _since, true FROM {relinked}", entity,
+                      PODIUM_TRY(WithEntity(relinked)));
   }
 
   Workspace& work_;

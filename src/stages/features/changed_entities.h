@@ -13,8 +13,8 @@ struct Changed {
   Relation entities;
 
   /// The source's rows that were added or removed, or that the clock has passed over:
-  /// `StoredColumns`, `_time`, `_from`, `_until`, and `_copies`, which is negative for removed ones.
-  /// Unless the clock has gone back, `_is_new` marks those that have begun to count.
+  /// `StoredColumns`, `_time`, `_from`, `_until`, and `_copies`, which is negative for removed
+  /// ones. Unless the clock has gone back, `_is_new` marks those that have begun to count.
   Relation events;
 
   /// In a group of people, all links of those entities' touched devices: `_device`, `_user`,

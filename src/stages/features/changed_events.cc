@@ -6,7 +6,6 @@
 #include "stages/features/events.h"
 #include "stages/features/links.h"
 #include "stages/features/versions/log.h"
-#include "stages/silver/workspace.h"
 
 namespace podium::features {
 namespace {
@@ -29,7 +28,8 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
   const std::string key = QuoteNames(identity::StoredKey(source));
   std::vector<std::string> keys;
   if (const lake::Changes* log = since.FeedOf(LogOf(source))) {
-    keys.push_back(PODIUM_SQL("SELECT hash({key}) FROM {touched}", QuoteNames(source.key), log->touched));
+    keys.push_back(
+        PODIUM_SQL("SELECT hash({key}) FROM {touched}", QuoteNames(source.key), log->touched));
   }
   if (rows != nullptr && source.table.retain) {
     keys.push_back(PODIUM_SQL("SELECT hash({key}) FROM {touched}", key, rows->touched));
@@ -48,19 +48,21 @@ Result<Relation> PassedEvents(Workspace& work, const InputChanges& since,
                               const std::vector<std::string>& columns) {
   const project::SilverSpec& source = work.plan.source;
   if (!source.ReplacesRows()) return EventsBetween(work, since.earlier, since.later);
-  return EventVersions(work, columns, PODIUM_TRY(IsDatedBetween(work, source, since.earlier, since.later)));
+  return EventVersions(work, columns,
+                       PODIUM_TRY(IsDatedBetween(work, source, since.earlier, since.later)));
 }
 
 }  // namespace
 
 Relation NetRows(const Relation& added, const Relation& removed, const std::string& columns) {
-  const std::string gains = PODIUM_SQL("SELECT {columns}, 1 AS _copies FROM {added}", columns, added);
+  const std::string gains =
+      PODIUM_SQL("SELECT {columns}, 1 AS _copies FROM {added}", columns, added);
   if (removed.empty()) return Relation::Query(gains);
   return PODIUM_RELATION(R"(
       SELECT {columns}, sum(_copies) AS _copies
       FROM ({gains} UNION ALL SELECT {columns}, -1 FROM {removed}) AS moved
       GROUP BY {columns} HAVING sum(moved._copies) <> 0)",
-      columns, gains, removed);
+                         columns, gains, removed);
 }
 
 Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
@@ -77,7 +79,7 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
         SELECT {outputs}, _copies::BIGINT AS _copies, _from AS _since,
                _is_kept AND _copies > 0 AND _from < {earlier} AS _is_new
         FROM {edited})",
-        outputs, since.earlier, edited));
+                               outputs, since.earlier, edited));
   }
   if (since.earlier < since.later) {
     const Relation passed = PODIUM_TRY(PassedEvents(work, since, columns));
@@ -86,7 +88,8 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
           SELECT {outputs}, ({copies})::BIGINT AS _copies, {kNever} AS _since,
                  _is_kept AND {copies} > 0 AS _is_new
           FROM {passed} WHERE {time} >= {earlier} AND {time} < {later})",
-          outputs, copies, kNever, passed, time, since.earlier, since.later));
+                                 outputs, copies, kNever, passed, time, since.earlier,
+                                 since.later));
     };
     add("_from", 1);
     if (plan.source.ReplacesRows()) add("_until", -1);

@@ -31,8 +31,9 @@ int64_t BudgetBytes(const step::Context& context) {
 }
 
 Relation ValuesOf(const Plan& plan, const Relation& swept) {
-  const std::string is_shown =
-      plan.HidesDevices() ? Format("NOT starts_with(_entity, {})", sql::QuoteText(plan.DevicePrefix())) : "true";
+  const std::string is_shown = plan.HidesDevices() ? Format("NOT starts_with(_entity, {})",
+                                                            sql::QuoteText(plan.DevicePrefix()))
+                                                   : "true";
   std::string measures;
   for (size_t i = 0; i < plan.measured.size(); ++i) {
     auto [column, value] = plan.measured[i];
@@ -40,7 +41,9 @@ Relation ValuesOf(const Plan& plan, const Relation& swept) {
     if (plan.spec.ttl) {
       const std::string empty = EmptyValue(plan.program.measures[i]);
       const std::string type = column.type.ToSql();
-      value = PODIUM_SQL("CASE WHEN _is_active OR _is_listed THEN {value} ELSE ({empty})::{type} END", value, empty, type);
+      value =
+          PODIUM_SQL("CASE WHEN _is_active OR _is_listed THEN {value} ELSE ({empty})::{type} END",
+                     value, empty, type);
     }
     measures += PODIUM_SQL(", {value} AS {name}", value, QuoteName(column.name));
   }
@@ -49,9 +52,10 @@ Relation ValuesOf(const Plan& plan, const Relation& swept) {
       SELECT *, (CASE WHEN {is_shown} THEN _entity END)::{type} AS {name},
              (_is_active OR _is_listed) AND {is_shown} AS _exists{measures}
       FROM {swept})",
-      is_shown, type, QuoteName(plan.entity.name), measures, swept);
+                                  is_shown, type, QuoteName(plan.entity.name), measures, swept);
   for (const auto& [column, value] : plan.derived) {
-    rows = PODIUM_RELATION("SELECT *, {value} AS {name} FROM {rows}", value, QuoteName(column.name), rows);
+    rows = PODIUM_RELATION("SELECT *, {value} AS {name} FROM {rows}", value, QuoteName(column.name),
+                           rows);
   }
   return rows;
 }
@@ -68,7 +72,8 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const Relation& req
     queries.requests.push_back(PODIUM_TRY(work.Shard(requests, "_entity")).SelectAll());
   }
   if (const Relation listed = attributes.Entities(); scope.entities.empty() && !listed.empty()) {
-    queries.requests.push_back(PODIUM_SQL("SELECT _entity, {kNever}, 0 FROM {listed}", kNever, listed));
+    queries.requests.push_back(
+        PODIUM_SQL("SELECT _entity, {kNever}, 0 FROM {listed}", kNever, listed));
   }
   const auto values_of = [&](const auto& source) -> Result<Relation> {
     return ValuesOf(work.plan, attributes.JoinTo(PODIUM_TRY(engine.Define(source))));
@@ -77,8 +82,10 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const Relation& req
   if (!work.executor().capabilities().shares_memory) {
     int64_t count = 0;
     PODIUM_TRY(visit([&](Schedule schedule, const ValuesReader& read) -> Result<void> {
-      const auto sweep = std::make_shared<TaskSweep>(work.plan.program, queries, std::move(schedule));
-      const Relation values = PODIUM_TRY(work.executor().InTasks(PODIUM_TRY(values_of(sweep)).SelectAll()));
+      const auto sweep =
+          std::make_shared<TaskSweep>(work.plan.program, queries, std::move(schedule));
+      const Relation values =
+          PODIUM_TRY(work.executor().InTasks(PODIUM_TRY(values_of(sweep)).SelectAll()));
       count = sweep->CountEvents();
       return read(values);
     }));

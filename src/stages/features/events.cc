@@ -9,7 +9,6 @@
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
 #include "stages/identity/logins.h"
-#include "stages/silver/workspace.h"
 #include "tables/state/record_index.h"
 
 namespace podium::features {
@@ -75,7 +74,7 @@ class Stitcher {
                {device} AS _device{columns}
         FROM (SELECT *, _until AS _lasts, unnest({owners_of}({anonymous}, _time, _from)) AS _owner
               FROM {rows}))",
-        device_, columns, owners_of, anonymous, rows);
+                                            device_, columns, owners_of, anonymous, rows);
     return work_.executor().InTasks(stitched);
   }
 
@@ -105,10 +104,12 @@ class Stitcher {
     if (!is_wanted.empty()) {
       // Versions take a sort, so those of other devices are worth leaving out.
       if (plan_.source.ReplacesRows()) {
-        devices = PODIUM_RELATION("SELECT {device} AS _device FROM {events} WHERE {kSentUser} IS NULL",
-                                  device_, events, kSentUser);
+        devices =
+            PODIUM_RELATION("SELECT {device} AS _device FROM {events} WHERE {kSentUser} IS NULL",
+                            device_, events, kSentUser);
       }
-      linking = PODIUM_TRY(WantedEvents(work_, scope_, LoginColumns(plan_), IsIn(device_, "_device", devices)));
+      linking = PODIUM_TRY(
+          WantedEvents(work_, scope_, LoginColumns(plan_), IsIn(device_, "_device", devices)));
     }
     PODIUM_TRY(LoadLinks(linking, devices));
     return events;
@@ -119,11 +120,12 @@ class Stitcher {
     const Relation links = PODIUM_TRY(EverLinked(work_));
     const std::string prefix = plan_.DevicePrefix();
     const size_t id_start = prefix.size() + 1;
-    const std::string devices = PODIUM_SQL(R"(
+    const std::string devices =
+        PODIUM_SQL(R"(
         SELECT _device FROM {links} WHERE _user::VARCHAR IN (SELECT _entity FROM {entities})
         UNION
         SELECT _entity[{id_start}:] FROM {entities} WHERE starts_with(_entity, {prefix}))",
-        links, scope_.entities, id_start, sql::QuoteText(prefix));
+                   links, scope_.entities, id_start, sql::QuoteText(prefix));
     return work_.Keep("devices", devices);
   }
 
@@ -133,10 +135,11 @@ class Stitcher {
     const std::string is_wanted = PODIUM_SQL(R"(
         hash({kSentUser}::VARCHAR) IN (SELECT hash(_entity) FROM {entities})
         OR hash({device}) IN (SELECT hash(_device) FROM {devices}))",
-        kSentUser, scope_.entities, device_, devices);
+                                             kSentUser, scope_.entities, device_, devices);
     if (plan_.source.ReplacesRows()) return WantedEvents(work_, scope_, columns_, is_wanted);
-    const Relation events = PODIUM_TRY(scope_.may_use_indexes
-        ? LookUp(devices) : WantedEvents(work_, scope_, columns_, is_wanted));
+    const Relation events =
+        PODIUM_TRY(scope_.may_use_indexes ? LookUp(devices)
+                                          : WantedEvents(work_, scope_, columns_, is_wanted));
     return work_.Keep("events", events.SelectAll());
   }
 
@@ -145,13 +148,14 @@ class Stitcher {
     const lake::TablePtr source = PODIUM_TRY(work_.context.lake.Get(plan_.spec.from));
     const Relation on_devices = PODIUM_TRY(
         lake::RecordIndex(work_.context.index_folder, *source, {plan_.source.identity->anonymous})
-            .Lookup(PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
+            .Lookup(
+                PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
     const std::string type = sql::FindColumn(source->columns(), kSentUser)->type.ToSql();
     const Relation users = PODIUM_RELATION(R"(
         FROM (SELECT TRY_CAST(_entity AS {type}) AS {kSentUser}, NULL::VARCHAR AS {device}
               FROM {entities})
         WHERE {kSentUser} IS NOT NULL)",
-        type, kSentUser, device_, scope_.entities);
+                                           type, kSentUser, device_, scope_.entities);
     const Relation of_users = PODIUM_TRY(UserIndex(work_, *source).Lookup(users));
     const Relation rows = UnionAll({on_devices.SelectAll(), of_users.SelectAll()});
     return BeforeLastTime(scope_, AsEvents(work_, rows, sql::QuoteNames(columns_)));
@@ -168,7 +172,7 @@ class Stitcher {
         SELECT _device, min(_user) AS _user, min(_time) AS _time, min(_from) AS _from,
                min(_until) AS _until, max(_user) AS _last_user
         FROM {known} GROUP BY _device)",
-        known);
+                                             known);
     const Relation links = PODIUM_TRY(work_.Keep("links", by_device));
     const std::string has_one_user = Format("(_user = _last_user AND _until = {})", kNever);
     PODIUM_TRY(Load(Where(links, has_one_user), ""));
@@ -182,7 +186,8 @@ class Stitcher {
     const Relation keyless = PODIUM_TRY(
         work_.Keep("logins", PODIUM_SQL("SELECT * EXCLUDE (tie) FROM {logins}", logins)));
     const Relation ties = PODIUM_RELATION(
-        "SELECT _device FROM {keyless} GROUP BY _device, _time HAVING min(_user) <> max(_user)", keyless);
+        "SELECT _device FROM {keyless} GROUP BY _device, _time HAVING min(_user) <> max(_user)",
+        keyless);
     if (!PODIUM_TRY(work_.Exists(ties))) return Load(keyless, "ORDER BY _device, _time");
     return Load(PODIUM_RELATION("SELECT *, _time AS seen, _user AS user_id FROM {logins}", logins),
                 Format("ORDER BY _device, {}", identity::kLoginOrder));
@@ -190,8 +195,10 @@ class Stitcher {
 
   Result<void> Load(const Relation& logins, std::string_view order) {
     const Relation sharded = PODIUM_TRY(work_.Shard(logins, "_device"));
-    return owners_.Load(work_.context.engine(),
-        PODIUM_SQL("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {sharded} {order}", sharded, order));
+    return owners_.Load(
+        work_.context.engine(),
+        PODIUM_SQL("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {sharded} {order}",
+                   sharded, order));
   }
 
   Workspace& work_;
@@ -232,7 +239,7 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   std::string events = PODIUM_SQL(R"(
       SELECT {entity}, _time, _from, _until{inputs} FROM {rows}
       WHERE {entity} IS NOT NULL AND _from < _until)",
-      entity, inputs, rows);
+                                  entity, inputs, rows);
   return EventQuery{std::move(events), std::move(owners)};
 }
 
@@ -245,7 +252,8 @@ Result<void> UpdateIndexes(const Workspace& work) {
 std::vector<std::string> StoredColumns(const Plan& plan) {
   std::vector<std::string> columns = BeforeCopying(sql::NamesOf(plan.read), plan.origins);
   if (!plan.follows_identity) return columns;
-  std::erase_if(columns, [&](const std::string& name) { return identity::IsStitched(plan.source, name); });
+  std::erase_if(columns,
+                [&](const std::string& name) { return identity::IsStitched(plan.source, name); });
   return silver::Distinct({columns, {plan.source.identity->anonymous, kSentUser}});
 }
 
@@ -259,7 +267,7 @@ Relation AsEvents(const Workspace& work, const Relation& rows, const std::string
   return PODIUM_RELATION(R"(
       SELECT {columns}, {time} AS _time, {from} AS _from, {kNever} AS _until, true AS _is_kept
       FROM {rows})",
-      columns, time, from, kNever, rows);
+                         columns, time, from, kNever, rows);
 }
 
 Result<Relation> EveryRow(Workspace& work) {

@@ -6,8 +6,8 @@
 
 #include <string>
 
-#include "io/sql/portable.h"
 #include "io/sql/function.h"
+#include "io/sql/portable.h"
 #include "stages/features/plan.h"
 #include "stages/features/summary/shape.h"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "base/text.h"
 #include "stages/identity/person.h"
-#include "stages/silver/workspace.h"
 #include "stages/step/user_sql.h"
 
 namespace podium::features {
@@ -31,6 +31,10 @@ bool LogHasCopies(const Origin& origin) {
 
 bool TellsOfLaterVersions(const project::SilverSpec& table, const std::string& column) {
   return table.history && (column == "is_current" || column == "effective_to");
+}
+
+std::vector<std::string> Origin::CopiedColumns() const {
+  return {std::from_range, copies | std::views::transform(&Copy::column)};
 }
 
 std::string Origin::KeyColumns() const { return Numbered("_key", key.size()); }
@@ -65,10 +69,7 @@ Result<Origin> OriginTracer::Complete(Origin origin) const {
     return origin;
   }
   origin.shows = Origin::Shows::kVersions;
-  std::vector<std::string> columns;
-  columns.reserve(origin.copies.size());
-  for (const Origin::Copy& copy : origin.copies) columns.push_back(copy.column);
-  origin.origins = PODIUM_TRY(OriginsOf(*origin.spec, columns));
+  origin.origins = PODIUM_TRY(OriginsOf(*origin.spec, origin.CopiedColumns()));
   return origin;
 }
 

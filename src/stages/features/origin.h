@@ -37,6 +37,8 @@ struct Origin {
 
   [[nodiscard]] bool HasHistory() const { return spec != nullptr && spec->history; }
 
+  [[nodiscard]] std::vector<std::string> CopiedColumns() const;
+
   /// What its spans call the key and the copies: `_key0, _key1`… and `_value0, _value1`…
   [[nodiscard]] std::string KeyColumns() const;
   [[nodiscard]] std::string ValueColumns() const;

@@ -58,8 +58,8 @@ Result<void> Owners::Load(sql::Engine& engine, const std::string& query) {
       }
       if (users_.empty() || users_.back() != batch[1].Text(row))
         users_.emplace_back(batch[1].Text(row));
-      logins.push_back({batch[2].At<Micros>(row), batch[3].At<Micros>(row),
-                           std::ssize(users_) - 1, batch[4].At<Micros>(row)});
+      logins.push_back({batch[2].At<Micros>(row), batch[3].At<Micros>(row), std::ssize(users_) - 1,
+                        batch[4].At<Micros>(row)});
     }
   }));
   finish_device();

@@ -6,8 +6,8 @@
 
 #include "base/result.h"
 #include "base/text_hash.h"
-#include "io/sql/portable.h"
 #include "io/sql/function.h"
+#include "io/sql/portable.h"
 #include "stages/identity/timeline.h"
 
 namespace podium::features {
@@ -23,9 +23,9 @@ class Owners : public sql::RowFunction, public sql::Portable {
   /// `asked` and `also_earlier` say when the answers must be right: see `Timeline::Attribute`.
   Owners(std::vector<Micros> asked, bool also_earlier, bool last_user_wins);
 
-  /// `query` gives logins as device, user, and a `Timeline::Login`'s time, `from` and `until`. Those
-  /// of one device are together and in order, and come in one call. If the executor has tasks, it
-  /// reads relations that are sharded by device, and each task loads its own.
+  /// `query` gives logins as device, user, and a `Timeline::Login`'s time, `from` and `until`.
+  /// Those of one device are together and in order, and come in one call. If the executor has
+  /// tasks, it reads relations that are sharded by device, and each task loads its own.
   [[nodiscard]] Result<void> Load(sql::Engine& engine, const std::string& query);
 
   /// Frees the links, since the engine keeps its functions for ever.

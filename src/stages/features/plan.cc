@@ -76,9 +76,7 @@ std::string Describe(const std::optional<project::Sql>& sql) {
 
 }  // namespace
 
-bool Plan::IsOfPeople() const {
-  return identity::IsStitched(source, entity.name);
-}
+bool Plan::IsOfPeople() const { return identity::IsStitched(source, entity.name); }
 
 bool Plan::CopiesByUser(const Origin& origin) const {
   return source.identity && std::ranges::contains(origin.by, source.identity->user);
@@ -164,7 +162,8 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
   PODIUM_TRY(BindAggregates(engine, columns, plan));
   PODIUM_TRY(BindDerived(engine, plan));
   plan.origins = PODIUM_TRY(tracer.OriginsOf(plan.source, sql::NamesOf(plan.read)));
-  plan.follows_identity = std::ranges::any_of(BeforeCopying(sql::NamesOf(plan.read), plan.origins),
+  plan.follows_identity = std::ranges::any_of(
+      BeforeCopying(sql::NamesOf(plan.read), plan.origins),
       [&](const std::string& column) { return identity::IsStitched(plan.source, column); });
   PODIUM_TRY(step::BindSettings(spec.table, plan.RealtimeColumns()));
   return plan;
@@ -175,7 +174,8 @@ Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSp
     if (context.project.FindView(name) == nullptr) {
       return PODIUM_TRY(context.lake.Get(name))->columns();
     }
-    return lake::AsStored(PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll())));
+    return lake::AsStored(
+        PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll())));
   };
   for (const project::AttributeSpec& attributes : spec.attributes) {
     PODIUM_TRY(step::Expose(context.project, context.lake, {&attributes.from, 1}));

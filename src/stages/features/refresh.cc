@@ -56,7 +56,8 @@ class Refresher {
         backlog_(backlog),
         changed_(backlog.changed.entities),
         outcome_(outcome),
- columns_(QuoteName(plan_.entity.name) + ", " + sql::QuoteNames(sql::NamesOf(plan_.values))) {
+        columns_(QuoteName(plan_.entity.name) + ", " +
+                 sql::QuoteNames(sql::NamesOf(plan_.values))) {
     const Micros since = backlog.all_snapshots ? kAlways : backlog.earliest_change;
     for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
       if (!backlog.stored.Contains(day)) {
@@ -106,7 +107,8 @@ class Refresher {
   }
 
   /// The stored rows that may change, with positions. No relation if the table starts from none.
-  [[nodiscard]] Result<Relation> OfChangedEntities(const lake::TableWriter& table, const std::string& entity) const {
+  [[nodiscard]] Result<Relation> OfChangedEntities(const lake::TableWriter& table,
+                                                   const std::string& entity) const {
     if (table.base() == nullptr) return Relation();
     return Where(PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude)),
                  backlog_.all_realtime ? "" : IsIn(entity, "_entity", changed_));
@@ -116,7 +118,8 @@ class Refresher {
     outcome_.rows.read += advanced.events;
     PODIUM_TRY(GatherCurrent(Where(advanced.values, Format("_at = {}", work_.context.now))));
     if (!new_snapshots_.empty()) {
-      PODIUM_TRY(AppendSnapshots(Where(advanced.values, Format("_at <= {}", new_snapshots_.back()))));
+      PODIUM_TRY(
+          AppendSnapshots(Where(advanced.values, Format("_at <= {}", new_snapshots_.back()))));
     }
     if (work_.Count(advanced.others) == 0) return {};
     return Sweep(advanced.others, false);
@@ -148,14 +151,15 @@ class Refresher {
       PODIUM_TRY(pass({who, new_snapshots_}, std::bind_front(&Refresher::AppendSnapshots, this)));
     }
     if (stale_snapshots_.empty()) return {};
-    return pass({backlog_.all_snapshots ? Kind::kEveryone : Kind::kSince, stale_snapshots_},
-                [&](const Relation& values) { return work_.Gather(repaired_rows_, SnapshotRows(values)); });
+    return pass(
+        {backlog_.all_snapshots ? Kind::kEveryone : Kind::kSince, stale_snapshots_},
+        [&](const Relation& values) { return work_.Gather(repaired_rows_, SnapshotRows(values)); });
   }
 
   [[nodiscard]] std::string SnapshotRows(const Relation& values) const {
     return PODIUM_SQL(R"(
         SELECT {columns}, make_timestamp(_at)::DATE AS {kSnapshotDate} FROM {values} WHERE _exists)",
-        columns_, kSnapshotDate, values);
+                      columns_, kSnapshotDate, values);
   }
 
   Result<void> AppendSnapshots(const Relation& values) {
@@ -165,8 +169,9 @@ class Refresher {
 
   Result<void> GatherCurrent(const Relation& values) {
     const std::string record = PODIUM_TRY(RecordSql(work_.context.engine(), plan_));
-    const std::string rows = PODIUM_SQL(
-        "SELECT _entity, _exists, {record} AS _record, {columns} FROM {values}", record, columns_, values);
+    const std::string rows =
+        PODIUM_SQL("SELECT _entity, _exists, {record} AS _record, {columns} FROM {values}", record,
+                   columns_, values);
     return work_.Gather(current_rows_, PODIUM_TRY(work_.executor().InTasks(rows)).SelectAll());
   }
 
@@ -200,7 +205,8 @@ class Refresher {
 
   Result<void> RepairSnapshots() {
     const Micros last = stale_snapshots_.back();
-    Relation stored = PODIUM_TRY(StoredSnapshots({stale_snapshots_.front() / kDay, (last / kDay) + 1}));
+    Relation stored =
+        PODIUM_TRY(StoredSnapshots({stale_snapshots_.front() / kDay, (last / kDay) + 1}));
     if (backlog_.all_snapshots) {
       return Upsert({*historical_, {plan_.entity.name, kSnapshotDate}}, stored, repaired_rows_);
     }
@@ -211,7 +217,7 @@ class Refresher {
     const std::string stale = PODIUM_SQL(R"(
         SELECT _position FROM {stored} JOIN {late} ON {entity} = _entity
         WHERE epoch_us({kSnapshotDate}) > _since)",
-        stored, late, entity, kSnapshotDate);
+                                         stored, late, entity, kSnapshotDate);
     outcome_.rows.deleted += PODIUM_TRY(historical_->Delete(stale));
     outcome_.rows.written += PODIUM_TRY(historical_->Append(repaired_rows_.SelectAll()));
     return {};
@@ -224,7 +230,8 @@ class Refresher {
                             Days{std::max(stored.first, wanted.end), stored.end}}) {
       if (days.first >= days.end) continue;
       const Relation rows = PODIUM_TRY(StoredSnapshots(days));
-      outcome_.rows.deleted += PODIUM_TRY(historical_->Delete(PODIUM_SQL("SELECT _position FROM {rows}", rows)));
+      outcome_.rows.deleted +=
+          PODIUM_TRY(historical_->Delete(PODIUM_SQL("SELECT _position FROM {rows}", rows)));
     }
     return {};
   }

@@ -48,7 +48,8 @@ Result<bool> Workspace::Exists(const Relation& rows) const {
 }
 
 Result<int64_t> Workspace::CountWhere(const Relation& rows, const std::string& predicate) const {
-  return context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
+  return context.engine().Integer(
+      PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
 }
 
 Result<Relation> Workspace::Shard(const Relation& rows, const std::string& key) const {

@@ -49,7 +49,8 @@ class Workspace {
   Result<void> Gather(Relation& table, const std::string& query);
 
   [[nodiscard]] Result<bool> Exists(const Relation& rows) const;
-  [[nodiscard]] Result<int64_t> CountWhere(const Relation& rows, const std::string& predicate) const;
+  [[nodiscard]] Result<int64_t> CountWhere(const Relation& rows,
+                                           const std::string& predicate) const;
 
   /// Into as many shards as the group's source needs.
   [[nodiscard]] Result<Relation> Shard(const Relation& rows, const std::string& key) const;

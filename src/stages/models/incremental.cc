@@ -56,8 +56,9 @@ class Days {
   [[nodiscard]] std::string Contain(const std::string& column) const {
     const std::string time = QuoteName(column);
     const auto within = [&](Range range) {
-      return PODIUM_SQL("{time} >= DATE '1970-01-01' + {first} AND {time} < DATE '1970-01-01' + {end}", time,
-                    range.first, range.end);
+      return PODIUM_SQL(
+          "{time} >= DATE '1970-01-01' + {first} AND {time} < DATE '1970-01-01' + {end}", time,
+          range.first, range.end);
     };
     std::string test = "false";
     if (!ranges_.empty()) test = within({ranges_.front().first, ranges_.back().end});
@@ -99,7 +100,8 @@ Result<Affected> ChangedDays(const step::Context& context, const project::Increm
                              const lake::Changes& changes) {
   const std::string time = DayColumnOf(context.project, spec.from);
   const std::string day = DayNumber(QuoteName(time));
-  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(context.engine(), "days",
+  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
+      context.engine(), "days",
       PODIUM_SQL("SELECT DISTINCT {day} AS day FROM {touched}", day, changes.touched)));
   if (keys.rows() == 0) return Affected();
   const Days days(
@@ -183,7 +185,8 @@ Result<void> RecomputeChanges(const step::Context& context, const project::Model
 
   const lake::TablePtr input = PODIUM_TRY(context.lake.Get(spec.from));
   const sql::Relation all = PODIUM_TRY(input->Scan());
-  const sql::Relation affected_rows = PODIUM_RELATION("FROM {all} WHERE {of_input}", all, affected.of_input);
+  const sql::Relation affected_rows =
+      PODIUM_RELATION("FROM {all} WHERE {of_input}", all, affected.of_input);
   PODIUM_TRY(lake::DefineView(context.engine(), spec.from,
                               PODIUM_TRY(lake::AsDeclared(*input, affected_rows))));
   // A calendar, for one, also gives rows of the days that were left out.

@@ -31,7 +31,7 @@ constexpr const char* kRulesVersion = "2";
 
 struct Backlog {
   step::Work work;
-  step::Checkpoint goal;  ///< What to record once the work is done.
+  step::Checkpoint goal;                 ///< What to record once the work is done.
   std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
   std::optional<std::string> why_not_incremental;
 };
@@ -54,7 +54,9 @@ Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& mod
   if (const auto& incremental = model.incremental) {
     definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
   }
-  step::Checkpoint goal{.definition = HashHex(definition), .clock = step::ClockAsReadBy(context, model), .rules = kRulesVersion};
+  step::Checkpoint goal{.definition = HashHex(definition),
+                        .clock = step::ClockAsReadBy(context, model),
+                        .rules = kRulesVersion};
   for (const lake::TableName& input : model.inputs) {
     goal.versions[input] = PODIUM_TRY(step::VersionOf(context, input));
   }
@@ -76,10 +78,12 @@ Result<Backlog> CompareWithGoal(const step::Context& context, const ModelSpec& m
   const step::Checkpoint done = step::Checkpoint::Of(table.get());
   std::vector<lake::TableName> changed = model.inputs;
   std::erase_if(changed, [&](const lake::TableName& input) {
-    return done.VersionOf(input) == goal.VersionOf(input) && !std::ranges::contains(changing, input);
+    return done.VersionOf(input) == goal.VersionOf(input) &&
+           !std::ranges::contains(changing, input);
   });
   if (!changed.empty()) {
-    backlog.work = {Action::kRebuild, changing.empty() ? Listed(changed) + " changed" : WillChange(changed)};
+    backlog.work = {Action::kRebuild,
+                    changing.empty() ? Listed(changed) + " changed" : WillChange(changed)};
   } else if (done.rules != goal.rules) {
     backlog.work = {Action::kRebuild, "an earlier release built it", true};
   } else if (done.input_types != goal.input_types) {
@@ -162,7 +166,8 @@ Result<void> StageRows(const step::Context& context, const ModelSpec& model, con
   PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs));
   sql::Relation rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
   // Other engines have none of the types that need a guard, and their casts fail on overflow.
-  if (!context.engine().executor().Distributes(rows.SelectAll())) rows = shape.types.Guard(rows, shape.stored);
+  if (!context.engine().executor().Distributes(rows.SelectAll()))
+    rows = shape.types.Guard(rows, shape.stored);
   rows = shape.types.Encode(rows, shape.stored);
   if (backlog.changes) {
     return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);

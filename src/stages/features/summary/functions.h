@@ -10,8 +10,8 @@
 
 namespace podium::features {
 
-/// Takes an event, in the columns that `Event::Column` lists, and how many times it occurs. Gives its
-/// summary.
+/// Takes an event, in the columns that `Event::Column` lists, and how many times it occurs. Gives
+/// its summary.
 Result<std::string> DefineSummaryOfEvent(sql::Engine& engine, const Program& program);
 
 /// Takes a summary, a list of more, and a time that is no earlier than any was made at. Either of

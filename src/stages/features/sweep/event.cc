@@ -103,7 +103,8 @@ void Event::Append(std::span<const sql::Vector> columns, size_t row, std::string
   }
   PadToCell(records);
   const Event head{columns[kTime].At<Micros>(row), columns[kFrom].At<Micros>(row),
-                   columns[kUntil].At<Micros>(row), count, static_cast<uint32_t>(records.size() - start)};
+                   columns[kUntil].At<Micros>(row), count,
+                   static_cast<uint32_t>(records.size() - start)};
   Put(head, start, records);
 }
 

@@ -55,12 +55,14 @@ Result<void> EventStore::AddEvents(sql::Engine& engine, const std::string& query
 }
 
 Result<void> EventStore::AddRequests(sql::Engine& engine, const std::string& query) {
-  const std::string events = PODIUM_SQL("SELECT #1, #2, {kNever}, {kNever}, #3 FROM ({query})", kNever, query);
+  const std::string events =
+      PODIUM_SQL("SELECT #1, #2, {kNever}, {kNever}, #3 FROM ({query})", kNever, query);
   PODIUM_TRY(Add(engine, events, {{Kind::kBigInt}}));
   return {};
 }
 
-Result<int64_t> EventStore::Add(sql::Engine& engine, const std::string& query, const std::vector<sql::Type>& inputs) {
+Result<int64_t> EventStore::Add(sql::Engine& engine, const std::string& query,
+                                const std::vector<sql::Type>& inputs) {
   std::vector<sql::Type> types = {{}, {Kind::kBigInt}, {Kind::kBigInt}, {Kind::kBigInt}};
   types.append_range(inputs);
   std::string arguments = "#1";
@@ -102,7 +104,8 @@ void EventStore::AddBatch(const sql::Batch& batch) {
   int64_t waiting = 0;
   for (size_t shard = end; shard < kShards; ++shard) waiting += (*parts)[shard].bytes;
   if (waiting < std::min(budget_bytes_ / 16, kMostWaitingBytes)) return;
-  for (size_t shard = end; shard < kShards; ++shard) Spill(std::exchange((*parts)[shard], {}), shard);
+  for (size_t shard = end; shard < kShards; ++shard)
+    Spill(std::exchange((*parts)[shard], {}), shard);
 }
 
 size_t EventStore::EndOfPass() const {

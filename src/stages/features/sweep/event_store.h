@@ -64,7 +64,8 @@ class EventStore {
     std::vector<Entity> entities;
   };
 
-  Result<int64_t> Add(sql::Engine& engine, const std::string& query, const std::vector<sql::Type>& inputs);
+  Result<int64_t> Add(sql::Engine& engine, const std::string& query,
+                      const std::vector<sql::Type>& inputs);
   void AddBatch(const sql::Batch& batch);
   [[nodiscard]] size_t EndOfPass() const;
   void Spill(const Part& part, size_t shard);

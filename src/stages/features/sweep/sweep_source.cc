@@ -99,7 +99,8 @@ bool SweepSource::NextEntity(Walker& walker) {
 bool SweepSource::WriteNext(Walker& walker, std::span<sql::VectorWriter> out, size_t row) {
   const Entity& entity = *walker.entity;
   const size_t step = walker.step++;
-  const Event* request = schedule_.kind == Schedule::Kind::kOwnTimes ? entity.requests[step] : nullptr;
+  const Event* request =
+      schedule_.kind == Schedule::Kind::kOwnTimes ? entity.requests[step] : nullptr;
   const Micros at = request != nullptr ? request->time : schedule_.times[step];
   walker.sweep.AdvanceTo(at);
   const std::string summary = schedule_.summarizes ? summarizer_.Summarize(entity.events, at) : "";

@@ -18,8 +18,8 @@ struct StoreQueries {
   [[nodiscard]] Result<void> Fill(sql::Engine& engine, EventStore& store) const;
 };
 
-/// A `SweepSource` for an executor with tasks, each of which sweeps one shard of entities in memory.
-/// Only a task can read it.
+/// A `SweepSource` for an executor with tasks, each of which sweeps one shard of entities in
+/// memory. Only a task can read it.
 class TaskSweep : public sql::RowSource, public sql::Portable {
  public:
   static constexpr std::string_view kKind = "sweep";

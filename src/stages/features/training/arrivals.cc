@@ -29,7 +29,7 @@ Result<void> RequireReceiptsOf(const Workspace& work, const project::SilverSpec&
       SELECT coalesce(epoch_us(max(CASE WHEN _batch_id = {batch} THEN received_at END)),
                       epoch_us(min(received_at)), {last_changed})
       FROM {records})",
-      batch, last_changed, records);
+                                              batch, last_changed, records);
   const Micros all_received = PODIUM_TRY(engine.Integer(last_receipt));
   const int64_t early = PODIUM_TRY(work.CountWhere(labels, Format("_at < {}", all_received)));
   if (early == 0) return {};
@@ -44,7 +44,8 @@ Result<void> RequireReceiptsOf(const Workspace& work, const project::SilverSpec&
 
 /// `rows`, with `_copy` to number those that are equal in `columns`.
 Relation WithCopyNumbers(const Relation& rows, const std::string& columns) {
-  return PODIUM_RELATION("SELECT *, row_number() OVER (PARTITION BY {columns}) AS _copy FROM {rows}", columns, rows);
+  return PODIUM_RELATION(
+      "SELECT *, row_number() OVER (PARTITION BY {columns}) AS _copy FROM {rows}", columns, rows);
 }
 
 }  // namespace
@@ -74,7 +75,8 @@ Result<sql::TempTable> WithArrivals(const step::Context& context, const project:
   }
   const std::string columns = sql::QuoteNames(sql::NamesOf(plan.fields));
   Relation arrived = PODIUM_RELATION(
-      "SELECT {columns}, min(_received_at) AS _received_at FROM {judged} GROUP BY ALL", columns, judged);
+      "SELECT {columns}, min(_received_at) AS _received_at FROM {judged} GROUP BY ALL", columns,
+      judged);
   if (spec.key.empty()) {
     // Equal rows are all kept, and pair off with their arrivals in turn.
     arrived = WithCopyNumbers(judged, columns);
@@ -84,7 +86,7 @@ Result<sql::TempTable> WithArrivals(const step::Context& context, const project:
   const std::string arrivals = PODIUM_SQL(R"(
       SELECT kept.*, arrived._received_at
       FROM {rows} AS kept LEFT JOIN {arrived} AS arrived ON {matches})",
-      rows, arrived, Join(matches, " AND "));
+                                          rows, arrived, Join(matches, " AND "));
   return sql::TempTable::Create(context.engine(), "arrivals", arrivals);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/sql/value_text.h"
 #include "io/sql/vector.h"
 #include "stages/features/compute.h"
 #include "stages/features/training/arrivals.h"
@@ -33,7 +34,9 @@ std::string EntityText(std::string value, const sql::Type& type, const sql::Type
   const std::string cast = PODIUM_SQL("TRY_CAST({value} AS {target})", value, target);
   if (!sql::IsIntOrLong(entity.kind)) return cast + "::VARCHAR";
   // The cast would round 1.5 to another entity's id.
-  return PODIUM_SQL("CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast, value);
+  return PODIUM_SQL(
+      "CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast,
+      value);
 }
 
 }  // namespace
@@ -47,7 +50,7 @@ Joiner::Joiner(const step::Context& context, const StoredLabels& labels, bool kn
       engine_(context.engine()),
       labels_(labels),
       known_at_(known_at),
- shares_memory_(engine_.executor().capabilities().shares_memory),
+      shares_memory_(engine_.executor().capabilities().shares_memory),
       nested_(std::make_shared<NestedValues>(BudgetBytes(context) / kNestedShares,
                                              context.scratch_folder)) {}
 
@@ -72,7 +75,8 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
   Workspace work(context_, plan);
   work.known_at = known_at_;
   const std::string id = EntityText(labels_.NameOf(entity), entity.type, plan.entity.type);
-  const Relation requests = PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
+  const Relation requests =
+      PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
   const Relation table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
   PODIUM_TRY(nested_->Status());
 
@@ -88,7 +92,8 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
   for (const Column& value : plan.values) {
     const std::string output = OutputName(plan, value);
     if (std::ranges::contains(nested, value)) {
-      outputs_.push_back(PODIUM_SQL("{row}.{name} AS {output}", row, QuoteName(value.name), QuoteName(output)));
+      outputs_.push_back(
+          PODIUM_SQL("{row}.{name} AS {output}", row, QuoteName(value.name), QuoteName(output)));
     } else {
       AddColumn(PODIUM_SQL("{table}.{name}", table, QuoteName(value.name)), output);
     }
@@ -109,10 +114,11 @@ Result<TrainingSet> Joiner::Finish() {
                              Join(joined_, ", "), labels_.table, joins_),
                   std::move(notes_)};
   if (fetched_.empty()) return set;
-  set.query = PODIUM_SQL(R"(
+  set.query =
+      PODIUM_SQL(R"(
       SELECT {outputs} FROM (SELECT *, {fetched} FROM ({query}))
       WHERE if(coalesce({problems}) IS NULL, true, error(coalesce({problems}))))",
-      Join(outputs_, ", "), Join(fetched_, ", "), set.query, Join(problems_, ", "));
+                 Join(outputs_, ", "), Join(fetched_, ", "), set.query, Join(problems_, ", "));
   const int64_t parts = nested_->bytes() * kWritingFactor / BudgetBytes(context_);
   if (parts == 0) return set;
   const int64_t rows = labels_.count / (parts + 1);
@@ -120,8 +126,10 @@ Result<TrainingSet> Joiner::Finish() {
   return set;
 }
 
-Result<Relation> Joiner::StoreValues(Workspace& work, const Relation& requests, const std::string& outputs) {
-  const std::string entities = PODIUM_SQL("SELECT DISTINCT _entity FROM {requests} WHERE _entity IS NOT NULL", requests);
+Result<Relation> Joiner::StoreValues(Workspace& work, const Relation& requests,
+                                     const std::string& outputs) {
+  const std::string entities =
+      PODIUM_SQL("SELECT DISTINCT _entity FROM {requests} WHERE _entity IS NOT NULL", requests);
   Scope scope{.entities = PODIUM_TRY(work.Keep("labelled", entities)),
               .times = PODIUM_TRY(LabelTimes()),
               .at_earlier_times = !shares_memory_};
@@ -136,13 +144,15 @@ Result<Relation> Joiner::StoreValues(Workspace& work, const Relation& requests, 
   Relation table = Relation::Named(engine_.UniqueName("values"));
   bool is_first = true;
   const auto store = [&](const Relation& values) -> Result<void> {
-    const std::string rows = PODIUM_SQL("SELECT _row, _exists, {outputs} FROM {values}", outputs, values);
+    const std::string rows =
+        PODIUM_SQL("SELECT _row, _exists, {outputs} FROM {values}", outputs, values);
     PODIUM_TRY(std::exchange(is_first, false)
                    ? work.executor().CreateTable(table, rows, sql::Visibility::kCursorsToo)
                    : work.executor().Insert(table, rows));
     return {};
   };
-  PODIUM_TRY(Compute(work, scope, requests, [&](const Pass& pass) { return pass({Schedule::Kind::kOwnTimes}, store); }));
+  PODIUM_TRY(Compute(work, scope, requests,
+                     [&](const Pass& pass) { return pass({Schedule::Kind::kOwnTimes}, store); }));
   return table;
 }
 

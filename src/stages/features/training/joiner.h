@@ -31,7 +31,7 @@ class Joiner {
  private:
   /// Makes a table of `outputs` of each label's values, with `_row` and `_exists`.
   Result<Relation> StoreValues(Workspace& work, const Relation& requests,
-                                  const std::string& outputs);
+                               const std::string& outputs);
   Result<std::vector<Micros>> LabelTimes();
 
   const step::Context& context_;

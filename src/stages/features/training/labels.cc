@@ -37,10 +37,11 @@ Result<Labels> JsonLines(sql::Engine& engine, const std::string& file) {
     return PODIUM_RELATION(R"(
         FROM read_json({file}, format = 'newline_delimited', records = true,
                        hive_partitioning = false, {option}))",
-        file, option);
+                           file, option);
   };
   std::vector<std::string> columns;
-  for (const auto& [name, type] : PODIUM_TRY(engine.Describe(read_with("sample_size = -1").SelectAll()))) {
+  for (const auto& [name, type] :
+       PODIUM_TRY(engine.Describe(read_with("sample_size = -1").SelectAll()))) {
     const bool was_text = IsTime(type.kind) || type.kind == Kind::kTime || type.kind == Kind::kUuid;
     columns.push_back(Format("{}: {}", sql::QuoteText(name),
                              sql::QuoteText(was_text ? "VARCHAR" : type.ToSql())));
@@ -53,7 +54,7 @@ Result<Labels> Csv(sql::Engine& engine, const std::string& file) {
   const sql::Relation rows = PODIUM_RELATION(R"(
       FROM read_csv({file}, delim = ',', header = true, all_varchar = true, skip = 0, comment = '',
                     quote = '"', escape = '"', strict_mode = true, hive_partitioning = false))",
-      file);
+                                             file);
   if (engine.Describe(rows.SelectAll())) return Labels{rows, true};
   return Fail(Code::kBadInput, "cannot read it as CSV",
               "it must be readable UTF-8 with a header, commas, closed quotes, and as many cells "
@@ -66,7 +67,7 @@ Result<std::string> ReadTime(sql::Engine& engine, const std::string& value, cons
     return PODIUM_SQL(R"(
         {{value: CASE WHEN isfinite({value}) THEN make_timestamptz(epoch_us({value})) END,
           problem: NULL::VARCHAR}})",
-        value);
+                      value);
   }
   const std::string cast = PODIUM_TRY(engine.Define(std::make_shared<silver::CastFunction>(
       values::CastRule{.type = {values::Scalar::kTimestamp}}, nullptr, files::ReadOptions())));
@@ -103,7 +104,8 @@ Result<const Column*> FindLabelColumn(const std::vector<Column>& columns, const 
 
 Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
                                  const std::string& time_column) {
-  StoredLabels stored{sql::Relation::Named(engine.UniqueName("labels")), PODIUM_TRY(engine.Describe(labels.rows.SelectAll()))};
+  StoredLabels stored{sql::Relation::Named(engine.UniqueName("labels")),
+                      PODIUM_TRY(engine.Describe(labels.rows.SelectAll()))};
   const Column* time = PODIUM_TRY(FindLabelColumn(stored.columns, time_column, "--time"));
   std::vector<std::string> renamed;
   renamed.reserve(stored.columns.size());
@@ -123,13 +125,15 @@ Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
             FROM (SELECT {renamed}, row_number() OVER ()
                          + (coalesce(getvariable('podium_task'), 0)::BIGINT << 32) AS _row
                   FROM {sharded})))",
-      time_name, read_time, Join(renamed, ", "), sharded);
+                                          time_name, read_time, Join(renamed, ", "), sharded);
   const std::string rows = PODIUM_TRY(executor.InTasks(numbered)).SelectAll();
   stored.count = PODIUM_TRY(executor.CreateTable(stored.table, rows, sql::Visibility::kCursorsToo));
   stored.columns[time - stored.columns.data()].type = {Kind::kTimestampTz};
 
-  const sql::TextRows bad = PODIUM_TRY(engine.Texts(PODIUM_SQL(
-      "SELECT _row, _problem, count(*) OVER () FROM {table} WHERE _at IS NULL ORDER BY _row LIMIT 1", stored.table)));
+  const sql::TextRows bad =
+      PODIUM_TRY(engine.Texts(PODIUM_SQL("SELECT _row, _problem, count(*) OVER () FROM {table} "
+                                         "WHERE _at IS NULL ORDER BY _row LIMIT 1",
+                                         stored.table)));
   if (bad.empty()) return stored;
   return Fail(Code::kBadInput,
               Format("label {} has no time in `{}`: {}", *bad[0][0], time->name,
@@ -148,7 +152,7 @@ Result<std::vector<std::string>> TypedLabels(sql::Engine& engine, const StoredLa
       const std::string all_fit = PODIUM_SQL(R"(
           SELECT EXISTS (FROM {table} WHERE {output} IS NOT NULL)
             AND NOT EXISTS (FROM {table} WHERE NOT regexp_full_match({output}, {pattern}) LIMIT 1))",
-          labels.table, output, sql::QuoteText(pattern));
+                                             labels.table, output, sql::QuoteText(pattern));
       if (PODIUM_TRY(engine.Integer(all_fit)) == 0) continue;
       output += Format("::{}", type);
       break;

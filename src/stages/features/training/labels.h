@@ -10,7 +10,7 @@ namespace podium::features {
 
 /// The rows that a training set starts from.
 struct Labels {
-  sql::Relation rows;  ///< In order.
+  sql::Relation rows;        ///< In order.
   bool is_all_text = false;  ///< Whether their types have yet to be told, as in a CSV file.
 };
 

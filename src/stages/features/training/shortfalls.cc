@@ -30,7 +30,7 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
     events = PODIUM_RELATION(R"(
         FROM {events} AS event LEFT JOIN (SELECT DISTINCT _device, _user FROM {links}) AS link
           ON {kSentUser} IS NULL AND {device} = _device)",
-        events, links, kSentUser, device);
+                             events, links, kSentUser, device);
     const std::string user = Format("coalesce({}::VARCHAR, _user::VARCHAR)", kSentUser);
     entity = identity::PersonSql(user, device, plan.DevicePrefix());
   } else if (plan.FindOriginOfEntity() != nullptr) {
@@ -40,7 +40,7 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
       SELECT count(*) FROM {requests} AS label
       SEMI JOIN (SELECT {entity} AS _entity, _from, _until FROM {events}) AS event
         ON label._entity = event._entity AND _from < _at AND _at <= _until)",
-      requests, entity, events));
+                                                  requests, entity, events));
 }
 
 /// Those for which a value reaches further back than silver's `retain` has left events.

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "stages/features/compute.h"
-#include "stages/features/training/joiner.h"
 #include "stages/features/leaks.h"
+#include "stages/features/training/joiner.h"
 
 namespace podium::features {
 namespace {

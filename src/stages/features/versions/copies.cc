@@ -4,8 +4,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/versions/log.h"
-#include "stages/silver/enrich.h"
-#include "stages/silver/spans.h"
+#include "stages/step/spans.h"
 
 namespace podium::features {
 namespace {
@@ -29,15 +28,15 @@ Relation JoinCopies(const Relation& rows, const std::string& time, const Origin&
     return condition;
   };
   const std::string span = has_opened("span");
-  std::string joins =
-      PODIUM_SQL("LEFT JOIN {spans} AS span ON {span} AND {time} < span._closes", spans, span, time);
+  std::string joins = PODIUM_SQL("LEFT JOIN {spans} AS span ON {span} AND {time} < span._closes",
+                                 spans, span, time);
   if (is_deep) {
     const std::string key = origin.KeyColumns();
     const std::string strip = has_opened("strip");
     joins = PODIUM_SQL(R"(
         ASOF LEFT JOIN (SELECT DISTINCT {key}, _opens FROM {spans}) AS strip ON {strip}
         {joins} AND span._opens = strip._opens)",
-        key, spans, strip, joins);
+                       key, spans, strip, joins);
   }
   std::string copies;
   for (size_t i = 0; i < origin.copies.size(); ++i) {
@@ -48,36 +47,39 @@ Relation JoinCopies(const Relation& rows, const std::string& time, const Origin&
                                    least(row_._until, span._until) AS _until){copies}
             FROM {rows} AS row_ {joins})
       WHERE _from < _until)",
-      copies, rows, joins);
+                         copies, rows, joins);
 }
 
 Result<Relation> SpansOfPresentRows(const Workspace& work, const Origin& origin,
                                     const std::string& is_wanted) {
   const Relation rows = Where(PODIUM_TRY(work.Scan(origin.table)), is_wanted);
-  const project::EnrichSpec copying{.columns = origin.copies};
-  const std::string spans = silver::SpansOf({copying, origin.key, origin.HasHistory()}, rows);
+  const Relation spans = step::Spans::OfTable(rows, sql::NamesOf(origin.key),
+                                              origin.CopiedColumns(), origin.HasHistory())
+                             .rows;
   const std::string key = origin.KeyColumns();
   const auto between = [&](Micros from, Micros until, const std::string& values, bool is_listed) {
     return PODIUM_SQL(R"(
         SELECT {key}, {values}, {is_listed} AS _is_listed, _opens, _closes, {from} AS _from,
                {until} AS _until
-        FROM (SELECT * EXCLUDE (_from, _until), _from AS _opens, _until AS _closes FROM ({spans})))",
-        key, values, is_listed, from, until, spans);
+        FROM (SELECT * EXCLUDE (_from, _until), _from AS _opens, _until AS _closes FROM {spans}))",
+                      key, values, is_listed, from, until, spans);
   };
   const std::string values = origin.ValueColumns();
-  if (origin.shows == Origin::Shows::kToday) return Relation::Query(between(kAlways, kNever, values, true));
+  if (origin.shows == Origin::Shows::kToday)
+    return Relation::Query(between(kAlways, kNever, values, true));
   const std::string nulls = ReplaceAll(values, "_value", "NULL AS _value");
   const Micros hidden_until = work.context.now - 1;
-  return UnionAll({between(hidden_until, kNever, values, true), between(kAlways, hidden_until, nulls, false)});
+  return UnionAll(
+      {between(hidden_until, kNever, values, true), between(kAlways, hidden_until, nulls, false)});
 }
 
-Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string& is_wanted, ReplayMode mode) {
+Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string& is_wanted,
+                       ReplayMode mode) {
   if (origin.shows != Origin::Shows::kVersions) return SpansOfPresentRows(work, origin, is_wanted);
-  std::vector<std::string> columns;
+  std::vector<std::string> columns = origin.CopiedColumns();
   std::string values;
-  for (size_t i = 0; i < origin.copies.size(); ++i) {
-    values += PODIUM_SQL(", {column} AS _value{i}", QuoteName(origin.copies[i].column), i);
-    columns.push_back(origin.copies[i].column);
+  for (size_t i = 0; const std::string& column : columns) {
+    values += PODIUM_SQL(", {column} AS _value{i}", QuoteName(column), i++);
   }
   const std::string& time = origin.spec->time;
   if (!time.empty()) columns.push_back(time);
@@ -86,17 +88,22 @@ Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string&
   for (const Origin& next : origin.origins) {
     rows = PODIUM_TRY(work.Keep("spans", rows.SelectAll()));
     // A first version can show before its own time, which strips leave out.
-    rows = JoinCopies(rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0",
-                      next, PODIUM_TRY(Spans(work, next, IsUsedBy(rows, next), ReplayMode::kLookups)), false);
+    rows = JoinCopies(
+        rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0", next,
+        PODIUM_TRY(Spans(work, next, IsUsedBy(rows, next), ReplayMode::kLookups)), false);
   }
   const std::string key = origin.KeyColumns();
-  return PODIUM_RELATION("SELECT {key}{values}, _is_listed, _opens, _closes, _from, _until FROM {rows}", key, values, rows);
+  return PODIUM_RELATION(
+      "SELECT {key}{values}, _is_listed, _opens, _closes, _from, _until FROM {rows}", key, values,
+      rows);
 }
 
 Result<bool> IsDeep(const Workspace& work, const Origin& origin, const Relation& spans) {
   if (!origin.HasHistory() || !work.executor().capabilities().has_asof_join) return false;
   const std::string key = origin.KeyColumns();
-  return work.Exists(PODIUM_RELATION("SELECT 1 FROM {spans} GROUP BY {key} HAVING count(*) > {kMostToTry}", spans, key, silver::Spans::kMostToTry));
+  return work.Exists(
+      PODIUM_RELATION("SELECT 1 FROM {spans} GROUP BY {key} HAVING count(*) > {kMostToTry}", spans,
+                      key, step::Spans::kMostToTry));
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 
 namespace podium::features {
 
-/// What look-ups in the origin find: `_key0`…, its copies as `_value0`…, `_is_listed`, and the times
-/// of a `Period` that is cut into strips. `is_wanted` is a predicate over its key, or empty.
+/// What look-ups in the origin find: `_key0`…, its copies as `_value0`…, `_is_listed`, and the
+/// times of a `Period` that is cut into strips. `is_wanted` is a predicate over its key, or empty.
 Result<Relation> SpansOf(Workspace& work, const Origin& origin, const std::string& is_wanted);
 
 enum class Rows : uint8_t { kFew, kMany };

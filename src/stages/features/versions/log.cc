@@ -6,7 +6,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/silver/history.h"
-#include "stages/silver/workspace.h"
 #include "tables/state/record_index.h"
 
 namespace podium::features {
@@ -63,7 +62,7 @@ Result<Relation> Ranked(Workspace& work, const silver::Plan& table, const std::s
     rows = PODIUM_RELATION(R"(
         SELECT logged.*, shown._is_shown FROM {rows} AS logged
         LEFT JOIN (SELECT DISTINCT {names}, true AS _is_shown FROM {shown}) AS shown ON {is_same})",
-        rows, QuoteNames(names), shown, is_same);
+                           rows, QuoteNames(names), shown, is_same);
     is_kept = "_is_shown IS NOT NULL";
     if (!spec.history) {
       is_kept +=
@@ -78,7 +77,7 @@ Result<Relation> Ranked(Workspace& work, const silver::Plan& table, const std::s
              _kind = 'version' AND count(*) FILTER (_kind = 'version') OVER in_order = 1 AS _is_first,
              {is_kept} AS _is_kept
       FROM {rows} WINDOW in_order AS (PARTITION BY {key} ORDER BY {order}))",
-      is_kept, rows, key, order);
+                         is_kept, rows, key, order);
 }
 
 /// How the rows of `Ranked` become `LoggedRow`s, and what is made of those.
@@ -98,7 +97,8 @@ Result<Relation> Replayed(Workspace& work, const silver::Plan& table, Relation r
     const std::string start = silver::EffectiveFrom(table);
     ranked = PODIUM_RELATION("SELECT *, {start} AS effective_from FROM {ranked}", start, ranked);
     const auto rank_by = [&](const std::string& order) {
-      return PODIUM_SQL("dense_rank() OVER (PARTITION BY {key} ORDER BY {order})", QuoteNames(key), order);
+      return PODIUM_SQL("dense_rank() OVER (PARTITION BY {key} ORDER BY {order})", QuoteNames(key),
+                        order);
     };
     place = rank_by(silver::VersionPlace(table));
     content = rank_by(silver::VersionContent(table));
@@ -128,8 +128,8 @@ Result<Relation> Replayed(Workspace& work, const silver::Plan& table, Relation r
                   UNION ALL
                   SELECT {numbered_key}, [_logged] FROM versions WHERE NOT _has_others)) AS periods
       LEFT JOIN versions ON _rank = _valid_rank{is_its_key})",
-      inputs, QuoteNames(key), place, content, options.opens, options.known, ranked, outputs, replay,
-      Join(numbered_key, ", "), is_its_key);
+                         inputs, QuoteNames(key), place, content, options.opens, options.known,
+                         ranked, outputs, replay, Join(numbered_key, ", "), is_its_key);
 }
 
 /// A history's versions, with `_from`, `_until` and the columns of history as of then.
@@ -139,14 +139,14 @@ Result<Relation> EveryVersion(Workspace& work, const silver::Plan& table, const 
       std::erase(columns, "is_current") + std::erase(columns, "effective_to") > 0;
   // Versions that never close need no second period.
   const ReplayOptions options{KnownAfter(work, Date(table, 0)),
-                      reads_end ? "epoch_us(effective_from)" : std::to_string(kNever),
-                      ReplayMode::kVersions};
+                              reads_end ? "epoch_us(effective_from)" : std::to_string(kNever),
+                              ReplayMode::kVersions};
   const Relation periods = PODIUM_TRY(Replayed(work, table, ranked, columns, options));
   return PODIUM_RELATION(R"(
       SELECT *, _closes = {kNever} AS is_current,
              make_timestamptz(nullif(_closes, {kNever})) AS effective_to
       FROM {periods})",
-      kNever, periods);
+                         kNever, periods);
 }
 
 /// The rows of any other table, each of which applies until a greater one does.
@@ -159,7 +159,7 @@ Relation LatestVersion(const Workspace& work, const silver::Plan& table, const R
             WINDOW greater AS (PARTITION BY {key} ORDER BY _rank DESC
                                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))
       WHERE _kind = 'version')",
-      kNever, known, ranked, key);
+                         kNever, known, ranked, key);
 }
 
 }  // namespace
@@ -177,7 +177,8 @@ Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& t
   std::vector<std::string> times = OrderTimes(*PODIUM_TRY(work.PlanOfLogged(table)));
   if (!table.time.empty()) times.push_back(Microseconds(table.time));
   const Micros first = earlier + 1;
-  std::string predicate = PODIUM_SQL("epoch_us(_received_at) BETWEEN {first} AND {later}", first, later);
+  std::string predicate =
+      PODIUM_SQL("epoch_us(_received_at) BETWEEN {first} AND {later}", first, later);
   for (const std::string& time : times) {
     predicate += PODIUM_SQL(" OR {time} BETWEEN {earlier} AND {later}", time, earlier, later);
   }
@@ -193,11 +194,12 @@ Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& 
           ? PODIUM_TRY(EveryVersion(work, table, ranked,
                                     silver::Distinct({columns, {table.spec.time, "_is_kept"}})))
           : LatestVersion(work, table, ranked);
-  const std::string events = PODIUM_SQL(R"(
+  const std::string events =
+      PODIUM_SQL(R"(
       SELECT {columns}, {time} AS _time, greatest({time}, _from) AS _from, _until, _is_kept
       FROM {versions} AS _version WHERE greatest({time}, _version._from) < _until)",
-      QuoteNames(columns), Microseconds(table.spec.time), versions);
-  return work.Keep("versions", PODIUM_TRY(work.executor().InTasks( events)).SelectAll());
+                 QuoteNames(columns), Microseconds(table.spec.time), versions);
+  return work.Keep("versions", PODIUM_TRY(work.executor().InTasks(events)).SelectAll());
 }
 
 Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns) {
@@ -206,12 +208,13 @@ Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::str
   if (OrderTimes(table).empty()) return Relation();
   const std::string time = Microseconds(table.spec.time);
   const std::string date = Date(table, 0);
-  const Relation ranked = PODIUM_TRY(Ranked(work, table, PODIUM_SQL("{time} < {date}", time, date)));
+  const Relation ranked =
+      PODIUM_TRY(Ranked(work, table, PODIUM_SQL("{time} < {date}", time, date)));
   const std::string times = PODIUM_SQL(R"(
       SELECT {columns}, {time} AS _time, {time} AS _from, {date} AS _until FROM {ranked}
       WHERE _rank = 1 AND _is_first AND _is_kept AND {time} < {date})",
-      QuoteNames(columns), time, date, ranked);
-  return work.executor().InTasks( times);
+                                       QuoteNames(columns), time, date, ranked);
+  return work.executor().InTasks(times);
 }
 
 Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
@@ -223,11 +226,12 @@ Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec
   if (!spec.history) ranked = Where(ranked, "_is_kept");
   const std::string date = Date(table, 1);
   const ReplayOptions options{
-      KnownAfter(work, PODIUM_SQL("if(_is_first, least({date}, {kReceived}), {date})", date, kReceived)),
+      KnownAfter(work,
+                 PODIUM_SQL("if(_is_first, least({date}, {kReceived}), {date})", date, kReceived)),
       spec.history ? "epoch_us(effective_from)" : std::to_string(kAlways), mode};
   const Relation periods = PODIUM_TRY(Replayed(work, table, ranked, columns, options));
   return work.executor().InTasks(
-                 PODIUM_SQL("SELECT *, _valid_rank > 0 AS _is_listed FROM {periods}", periods));
+      PODIUM_SQL("SELECT *, _valid_rank > 0 AS _is_listed FROM {periods}", periods));
 }
 
 }  // namespace podium::features

@@ -29,7 +29,7 @@ Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& t
 /// which is false for one that `retain` has dropped. Under `history` a version goes on counting
 /// beside the next.
 Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& columns,
-                                  const std::string& is_wanted);
+                               const std::string& is_wanted);
 
 /// The first versions that are dated after their own `time`, with `columns`, `_time`,
 /// and as `_from` and `_until` the times in between. No relation if the source can have none.
@@ -39,7 +39,7 @@ Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::str
 /// `Period`'s `_opens`, `_closes`, `_from` and `_until`. A row applies from the very instant of its
 /// date, and a key's first version from when it was received if that is earlier.
 Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
-                                   const std::vector<std::string>& columns,
-                                   const std::string& is_wanted, ReplayMode mode);
+                                const std::vector<std::string>& columns,
+                                const std::string& is_wanted, ReplayMode mode);
 
 }  // namespace podium::features

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/sql/portable.h"
 #include "io/sql/function.h"
+#include "io/sql/portable.h"
 
 namespace podium::features {
 

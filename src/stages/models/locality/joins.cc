@@ -108,7 +108,8 @@ Proof FollowJoin(const Json& step, Lineage left, Lineage right, const Demands& d
   }
   if (left.reads_input && right.reads_input && !AreLinked(equalities, left, right)) {
     const bool is_subquery = name == "LOGICAL_DELIM_JOIN" || type == "MARK" || type == "SINGLE";
-    return std::unexpected(is_subquery ? "a subquery does not match on GRAIN" : "a JOIN does not match on GRAIN");
+    return std::unexpected(is_subquery ? "a subquery does not match on GRAIN"
+                                       : "a JOIN does not match on GRAIN");
   }
 
   if (is_full) {

@@ -113,16 +113,18 @@ class PlanFollower {
 
   [[nodiscard]] Proof OverOneChild(const std::string& type, const Json& step, Lineage rows) const {
     if (type == "LOGICAL_ORDER_BY") return rows;
-    if (type == "LOGICAL_LIMIT") return Require(false, "a LIMIT or OFFSET counts all rows", std::move(rows));
+    if (type == "LOGICAL_LIMIT")
+      return Require(false, "a LIMIT or OFFSET counts all rows", std::move(rows));
     if (type == "LOGICAL_SAMPLE") return std::unexpected("it takes a SAMPLE");
     if (type == "LOGICAL_AGGREGATE_AND_GROUP_BY") return Aggregate(step, rows);
     if (type == "LOGICAL_PROJECTION") {
       return Lineage{rows.reads_input, step.Peek("expressions").Each([&](const Json& output) {
-                        return CarrierIf(Carries(output, rows, input_.kind));
-                      })};
+                       return CarrierIf(Carries(output, rows, input_.kind));
+                     })};
     }
     if (type == "LOGICAL_DISTINCT") {
-      return Require(AnyCarries(step.Peek("distinct_targets"), rows), "a DISTINCT or UNION does not include GRAIN", rows);
+      return Require(AnyCarries(step.Peek("distinct_targets"), rows),
+                     "a DISTINCT or UNION does not include GRAIN", rows);
     }
     if (type == "LOGICAL_UNNEST") {
       rows.AddColumns(CountOf(step, "expressions"));
@@ -161,8 +163,10 @@ class PlanFollower {
     }
     grouped.AddColumns(CountOf(step, "grouping_functions"));
 
-    Obstacle obstacle = groups.empty() ? "an aggregate or a scalar subquery reads all rows" : "a GROUP BY does not include GRAIN";
-    if (AnyCarries(step.Peek("groups"), rows)) obstacle = "a ROLLUP, CUBE or GROUPING SETS has a level without GRAIN";
+    Obstacle obstacle = groups.empty() ? "an aggregate or a scalar subquery reads all rows"
+                                       : "a GROUP BY does not include GRAIN";
+    if (AnyCarries(step.Peek("groups"), rows))
+      obstacle = "a ROLLUP, CUBE or GROUPING SETS has a level without GRAIN";
     return Require(keeps_parts, obstacle, std::move(grouped));
   }
 
@@ -181,7 +185,8 @@ class PlanFollower {
     }
     if (!whole.reads_input) return Lineage::Constant(width);
     const auto first = std::ranges::find(whole.columns, Role::kCarrier);
-    if (first == whole.columns.end()) return std::unexpected("a UNION, EXCEPT or INTERSECT has a side without GRAIN");
+    if (first == whole.columns.end())
+      return std::unexpected("a UNION, EXCEPT or INTERSECT has a side without GRAIN");
     // In constant rows, two columns may name different parts.
     if (has_constant_side) std::fill(first + 1, whole.columns.end(), Role::kNone);
     return whole;
@@ -191,7 +196,8 @@ class PlanFollower {
     Lineage rows = Lineage::Constant(static_cast<size_t>(step.Peek("column_count").Int()));
     with_queries_[step.Peek("table_index").Long()] = rows;
     for (const Json& child : children) {
-      if (PODIUM_TRY(Visit(child)).reads_input) return std::unexpected("WITH RECURSIVE can reach any row");
+      if (PODIUM_TRY(Visit(child)).reads_input)
+        return std::unexpected("WITH RECURSIVE can reach any row");
     }
     return rows;
   }

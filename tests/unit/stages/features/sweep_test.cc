@@ -77,7 +77,8 @@ TEST(EventStore, ASmallBudgetTakesMorePassesForTheSameRows) {
     const auto source = engine->Define(std::make_shared<SweepSource>(
         store, Schedule{Schedule::Kind::kEveryone, {100, 7000, 40000}}));
     ASSERT_TRUE(engine->Execute(
-        "INSERT INTO swept SELECT _entity, _at, _measure0, _measure1['tag1'] FROM " + source->text()));
+        "INSERT INTO swept SELECT _entity, _at, _measure0, _measure1['tag1'] FROM " +
+        source->text()));
     has_pass = store.NextPass().value();
   }
   EXPECT_GT(passes, 2);
