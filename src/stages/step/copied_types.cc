@@ -56,7 +56,9 @@ struct GroupTypes {
     const sql::Relation rows = sql::EmptyRelation(columns);
     const DeclaredTypes given = PODIUM_TRY(DeclaredTypes::Of(
         engine, PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows)));
-    if (!given.SortsAsStored("computed")) type.Copy(given, "computed", value.name);
+    if (!given.SortsAsStored("computed") && !given.IsEncoded("computed")) {
+      type.Copy(given, "computed", value.name);
+    }
     return type;
   }
 

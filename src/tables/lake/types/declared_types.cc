@@ -82,10 +82,12 @@ std::string DeclaredTypes::ToJson() const {
 
 void DeclaredTypes::Copy(const DeclaredTypes& source, const std::string& column,
                          const std::string& as) {
-  const Entry* entry = source.Find(column);
-  if (entry != nullptr && entry->spelling.encoded == entry->spelling.declared) {
-    entries_[ToLower(as)] = *entry;
-  }
+  if (const Entry* entry = source.Find(column)) entries_[ToLower(as)] = *entry;
+}
+
+bool DeclaredTypes::IsEncoded(const std::string& column) const {
+  const Entry* entry = Find(column);
+  return entry != nullptr && entry->spelling.encoded != entry->spelling.declared;
 }
 
 bool DeclaredTypes::SortsAsStored(const std::string& column) const {
@@ -96,10 +98,7 @@ bool DeclaredTypes::SortsAsStored(const std::string& column) const {
 sql::Relation DeclaredTypes::Encode(const sql::Relation& rows,
                                     const std::vector<Column>& columns) const {
   return Converted(rows, columns, [&](const std::string& column, const std::string& value) {
-    const Entry* entry = Find(column);
-    if (entry == nullptr) return value;
-    const TypeSpelling& type = entry->spelling;
-    return type.encoded == type.declared ? value : Format("{}::{}", value, type.encoded);
+    return EncodeValue(column, value);
   });
 }
 
@@ -139,18 +138,25 @@ std::string DeclaredTypes::RestoreValue(const std::string& column, const std::st
   const Entry* entry = Find(column);
   if (entry == nullptr) return value;
   const TypeSpelling& type = entry->spelling;
-  const std::string encoded =
-      type.encoded == type.declared ? value : Format("{}::{}", value, type.encoded);
-  const std::string declared = Format("{}::{}", encoded, type.declared);
+  const std::string declared = Format("{}::{}", EncodeValue(column, value), type.declared);
   // CASE gives its result the collations of all its branches, at any depth.
   return type.is_collated ? PODIUM_SQL("CASE WHEN false THEN {example} ELSE {declared} END",
                                        type.example, declared)
                           : declared;
 }
 
+std::string DeclaredTypes::EncodeValue(const std::string& column, const std::string& value) const {
+  return IsEncoded(column) ? Format("{}::{}", value, Find(column)->spelling.encoded) : value;
+}
+
 const DeclaredTypes::Entry* DeclaredTypes::Find(const std::string& column) const {
   const auto found = entries_.find(ToLower(column));
   return found == entries_.end() ? nullptr : &found->second;
+}
+
+Result<sql::Relation> Encoded(sql::Engine& engine, const sql::Relation& rows) {
+  const DeclaredTypes types = PODIUM_TRY(DeclaredTypes::Of(engine, rows));
+  return types.Encode(rows, PODIUM_TRY(engine.Describe(rows.SelectAll())));
 }
 
 Result<sql::Relation> AsDeclared(const Table& table, const sql::Relation& rows) {

@@ -29,8 +29,12 @@ class DeclaredTypes {
   /// Empty if all columns read back as they were.
   [[nodiscard]] std::string ToJson() const;
 
-  /// Gives the column `as` the type that `column` has in `source`, if a plain cast stores it.
+  /// Gives the column `as` the type that `column` has in `source`. Its values must be
+  /// copied as they are stored, or through `Encode`.
   void Copy(const DeclaredTypes& source, const std::string& column, const std::string& as);
+
+  /// Whether a plain cast to the column's stored type would lose something, as of a UNION.
+  [[nodiscard]] bool IsEncoded(const std::string& column) const;
 
   /// Whether the column's stored values have the order of its type.
   [[nodiscard]] bool SortsAsStored(const std::string& column) const;
@@ -56,10 +60,14 @@ class DeclaredTypes {
     TypeSpelling spelling;
   };
 
+  [[nodiscard]] std::string EncodeValue(const std::string& column, const std::string& value) const;
   [[nodiscard]] const Entry* Find(const std::string& column) const;
 
   std::map<std::string, Entry> entries_;  ///< By the column's name in lower case.
 };
+
+/// `rows` of users' SQL, in a form that a plain cast stores without loss.
+Result<sql::Relation> Encoded(sql::Engine& engine, const sql::Relation& rows);
 
 /// Some `rows` of `table`, as users' SQL sees them.
 Result<sql::Relation> AsDeclared(const Table& table, const sql::Relation& rows);

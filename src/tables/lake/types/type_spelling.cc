@@ -144,6 +144,7 @@ TypeSpelling SpellUnion(const Json& info) {
   TypeSpelling spelling = Named(spelled.declared, Storage::kPartial);
   // Its text does not say which member it holds, but its JSON does.
   spelling.encoded = "JSON";
+  spelling.sorts_otherwise = true;
   return spelling;
 }
 
