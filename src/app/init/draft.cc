@@ -5,6 +5,8 @@
 
 #include "app/init/names.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "inputs/values/scanner.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::init {
@@ -14,11 +16,8 @@ using values::Scalar;
 
 /// A YAML scalar that reads back as `text`, inside `{…}` too.
 std::string YamlText(std::string_view text) {
-  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-  const auto is_safe = [&](char c) {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '.';
-  };
-  if (!text.empty() && is_letter(text.front()) && std::ranges::all_of(text, is_safe) &&
+  const auto is_safe = [](char c) { return values::IsLetter(c) || IsDigit(c) || c == '_' || c == '.'; };
+  if (!text.empty() && values::IsLetter(text.front()) && std::ranges::all_of(text, is_safe) &&
       !EqualsIgnoringCase(text, "null")) {
     return std::string(text);
   }
@@ -207,12 +206,12 @@ class Drafter {
     outputs.emplace_back("count(*) AS row_count");
     for (const SurveyedColumn& column : survey_.columns) {
       if (!Is(column, Scalar::kDecimal) || HasWord(column.name, "price balance")) continue;
-      outputs.push_back(Format("sum({}) AS {}", sql::QuoteName(column.name),
-                               sql::QuoteName("sum_" + column.name)));
+      const std::string total = sql::QuoteName("sum_" + column.name);
+      outputs.push_back(PODIUM_SQL("sum({name}) AS {total}", sql::QuoteName(column.name), total));
     }
     draft_.model_name = table_ + (time != nullptr ? "_by_day" : "_summary");
-    draft_.model_sql = Format("SELECT {}\nFROM silver.{}\n{}", Join(outputs, ",\n       "), table_,
-                              time != nullptr ? "GROUP BY 1\n" : "");
+    draft_.model_sql = PODIUM_SQL("SELECT {outputs}\nFROM silver.{table}\n", Join(outputs, ",\n       "), table_);
+    if (time != nullptr) draft_.model_sql += "GROUP BY 1\n";
   }
 
   void NoteGaps() {

@@ -150,7 +150,7 @@ class Surveyor {
 
   [[nodiscard]] std::string FreeName(std::string stem) const {
     if (stem.empty()) stem = std::to_string(survey_.columns.size() + 1);
-    if (stem.front() >= '0' && stem.front() <= '9') stem.insert(0, "column_");
+    if (IsDigit(stem.front())) stem.insert(0, "column_");
     std::string name = stem;
     for (int copy = 2; std::ranges::contains(survey_.columns, name, &SurveyedColumn::name);
          ++copy) {

@@ -114,7 +114,7 @@ struct Consumer::State {
 
   /// Calls `ask` with a time limit in milliseconds, again and again until the brokers answer.
   template <typename Ask>
-  Result<void> Insist(Ask ask) {
+  Result<void> Retry(Ask ask) {
     rd_kafka_poll(client.get(), 0);
     was_refused = was_denied = false;
     last_error.clear();
@@ -189,7 +189,7 @@ Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::str
                                                                   Offsets& offsets) {
   rd_kafka_topic_t* handle = PODIUM_TRY(state_->Topic(topic));
   const rd_kafka_metadata_t* found = nullptr;
-  PODIUM_TRY(state_->Insist(
+  PODIUM_TRY(state_->Retry(
       [&](int wait) { return rd_kafka_metadata(state_->client.get(), 0, handle, &found, wait); }));
   const Owned<const rd_kafka_metadata_t> metadata(found, rd_kafka_metadata_destroy);
 
@@ -202,7 +202,7 @@ Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::str
     }
     std::string id;
     int attempt = 0;
-    PODIUM_TRY(state_->Insist([&](int wait) {
+    PODIUM_TRY(state_->Retry([&](int wait) {
       if (found->broker_cnt == 0) return RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
       const int32_t broker = found->brokers[attempt++ % found->broker_cnt].id;
       return AskForId(state_->client.get(), broker, topic.c_str(), wait, id);
@@ -218,7 +218,7 @@ Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::str
 
 Result<Consumer::Range> Consumer::RangeOf(const Partition& partition) {
   Range range;
-  PODIUM_TRY(state_->Insist([&](int wait) {
+  PODIUM_TRY(state_->Retry([&](int wait) {
     return rd_kafka_query_watermark_offsets(state_->client.get(), partition.topic.c_str(),
                                             partition.number, &range.begin, &range.end, wait);
   }));

@@ -23,8 +23,6 @@ struct Record {
   std::optional<Micros> received_at;
 };
 
-using Offsets = std::map<std::string, int64_t>;
-
 /// Hears of records in their stream's order. They last for the call.
 using Listener = std::function<void(std::span<const Record>)>;
 

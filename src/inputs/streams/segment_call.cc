@@ -1,7 +1,5 @@
 #include "inputs/streams/segment_call.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <set>
 
@@ -9,6 +7,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "base/encoding.h"
 #include "inputs/streams/batch_members.h"
 
 namespace podium::streams {
@@ -86,7 +85,7 @@ std::optional<Micros> InstantOf(const JsonNode* node) {
   return node == nullptr ? std::nullopt : ParseIsoInstant(node->text);
 }
 
-void SettleTime(const JsonNode& call, const JsonNode* envelope, const Circumstances& circumstances,
+void SettleTime(const JsonNode& call, const JsonNode* envelope, const RequestContext& request,
                 Changes& changes) {
   const JsonNode* sent = Find(&call, "sentAt");
   if (sent == nullptr) {
@@ -95,19 +94,19 @@ void SettleTime(const JsonNode& call, const JsonNode* envelope, const Circumstan
   }
   const JsonNode* stated = Find(&call, "timestamp");
   const JsonNode* original = stated != nullptr ? stated : Find(&call, "originalTimestamp");
-  if (circumstances.correct_clock && InstantOf(original) && InstantOf(sent)) {
-    const Micros corrected = circumstances.now - (*InstantOf(sent) - *InstantOf(original));
+  if (request.correct_clock && InstantOf(original) && InstantOf(sent)) {
+    const Micros corrected = request.now - (*InstantOf(sent) - *InstantOf(original));
     changes.emplace_back("timestamp", Json(FormatInstant(corrected)).text());
     changes.emplace_back("originalTimestamp", original->json);
   } else if (original == nullptr) {
-    changes.emplace_back("timestamp", Json(FormatInstant(circumstances.now)).text());
+    changes.emplace_back("timestamp", Json(FormatInstant(request.now)).text());
   } else if (stated == nullptr) {
     changes.emplace_back("timestamp", original->json);
   }
 }
 
 Batch::Entry ToEntry(const JsonNode& call, const JsonNode* envelope, std::string_view type,
-                     const Circumstances& circumstances) {
+                     const RequestContext& request) {
   if (call.kind != JsonKind::kObject) {
     return {std::string(call.json), "this member of a batch is not a JSON object"};
   }
@@ -118,8 +117,8 @@ Batch::Entry ToEntry(const JsonNode& call, const JsonNode* envelope, std::string
   if (const JsonNode* id = Find(&call, "messageId"); id == nullptr || id->text.empty()) {
     changes.emplace_back("messageId", Json(RandomUuid()).text());
   }
-  SettleTime(call, envelope, circumstances, changes);
-  MergeShared(call, envelope, "context", circumstances.peer, changes);
+  SettleTime(call, envelope, request, changes);
+  MergeShared(call, envelope, "context", request.peer, changes);
   MergeShared(call, envelope, "integrations", "", changes);
   return {Apply(call, changes)};
 }
@@ -161,10 +160,10 @@ std::string_view SegmentCall::write_key() const {
   return key == nullptr ? "" : key->text;
 }
 
-Result<Batch> SegmentCall::ToBatch(const Circumstances& circumstances) const {
-  Batch batch{.received_at = circumstances.now};
+Result<Batch> SegmentCall::ToBatch(const RequestContext& request) const {
+  Batch batch{.received_at = request.now};
   if (!type_.empty()) {
-    batch.entries.push_back(ToEntry(*root_, nullptr, type_, circumstances));
+    batch.entries.push_back(ToEntry(*root_, nullptr, type_, request));
     return batch;
   }
   // Looking through a long envelope once per member would take quadratic time.
@@ -179,7 +178,7 @@ Result<Batch> SegmentCall::ToBatch(const Circumstances& circumstances) const {
   for (const JsonNode& member : *MembersOf(root_)) {
     const auto unreadable = unreadable_.find(batch.entries.size());
     const Batch::Entry& entry = batch.entries.emplace_back(
-        unreadable == unreadable_.end() ? ToEntry(member, envelope, "", circumstances)
+        unreadable == unreadable_.end() ? ToEntry(member, envelope, "", request)
                                         : unreadable->second);
     bytes += sizeof entry + std::max(entry.data.size(), shared.size()) + entry.problem.size();
     if (bytes <= kMostExpandedBytes) continue;
@@ -190,20 +189,11 @@ Result<Batch> SegmentCall::ToBatch(const Circumstances& circumstances) const {
 }
 
 std::optional<std::string> DecodeBase64(std::string_view text) {
-  std::string padded(text.substr(0, text.find('=')));
-  std::ranges::replace(padded, '_', '/');
+  std::string standard(text.substr(0, text.find('=')));
+  std::ranges::replace(standard, '_', '/');
   // In a query, a `+` has become a space.
-  std::ranges::replace_if(padded, [](char letter) { return letter == '-' || letter == ' '; }, '+');
-  const size_t size = padded.size() * 3 / 4;
-  padded.append((4 - (padded.size() % 4)) % 4, 'A');
-  std::string bytes(padded.size(), '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(padded.data()),
-                      static_cast<int>(padded.size())) < 0) {
-    return {};
-  }
-  bytes.resize(size);
-  return bytes;
+  std::ranges::replace_if(standard, [](char letter) { return letter == '-' || letter == ' '; }, '+');
+  return FromBase64(standard);
 }
 
 }  // namespace podium::streams

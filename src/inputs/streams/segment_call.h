@@ -16,7 +16,7 @@ namespace podium::streams {
 inline constexpr size_t kMostExpandedBytes = 8 << 20;
 
 /// How a request came.
-struct Circumstances {
+struct RequestContext {
   Micros now = 0;
   bool correct_clock = false;
   std::string_view peer;
@@ -34,7 +34,7 @@ class SegmentCall {
 
   /// Each call as it came, less its key, plus what Segment would fill in. kUnsupported if they
   /// pass `kMostExpandedBytes`.
-  [[nodiscard]] Result<Batch> ToBatch(const Circumstances& circumstances) const;
+  [[nodiscard]] Result<Batch> ToBatch(const RequestContext& request) const;
 
  private:
   const values::JsonNode* ParseAroundBadMembers(std::string_view body);

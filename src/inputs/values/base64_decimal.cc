@@ -1,35 +1,14 @@
 #include "inputs/values/base64_decimal.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
-#include <span>
+
+#include "base/encoding.h"
 
 namespace podium::values {
 namespace {
 
-constexpr size_t kMaxBytes = 96;
-constexpr std::string_view kAlphabet =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-/// The part of `buffer` that was filled; empty if `text` is not padded base64 that fits.
-std::span<uint8_t> DecodeBase64(std::string_view text, std::span<uint8_t> buffer) {
-  if (text.size() % 4 != 0 || text.size() / 4 * 3 > buffer.size()) return {};
-  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
-  size_t size = 0;
-  unsigned bits = 0;
-  int pending = 0;
-  for (const char c : text) {
-    const size_t value = kAlphabet.find(c);
-    if (value == std::string_view::npos) return {};
-    bits = (bits << 6) | value;
-    pending += 6;
-    if (pending < 8) continue;
-    pending -= 8;
-    buffer[size++] = static_cast<uint8_t>(bits >> pending);
-  }
-  return buffer.first(size);
-}
+constexpr size_t kLongestText = 128;
 
 /// digits = digits × factor + addend, on decimal digits that start with the least significant.
 void MultiplyAdd(std::string& digits, int factor, int addend) {
@@ -42,10 +21,11 @@ void MultiplyAdd(std::string& digits, int factor, int addend) {
 }
 
 std::optional<Number> ParseUnscaled(std::string_view text, int64_t scale, std::string& digits) {
-  std::array<uint8_t, kMaxBytes> buffer{};
-  const std::span<uint8_t> bytes = DecodeBase64(TrimSpaces(text), buffer);
+  text = TrimSpaces(text);
+  if (text.size() % 4 != 0 || text.size() > kLongestText) return {};
+  const std::string bytes = FromBase64(text).value_or("");
   if (bytes.empty()) return {};
-  const bool negative = bytes.front() >= 0x80;
+  const bool negative = (bytes.front() & 0x80) != 0;
   digits.clear();
   for (const uint8_t byte : bytes) MultiplyAdd(digits, 256, negative ? 0xFF - byte : byte);
   if (negative) MultiplyAdd(digits, 1, 1);

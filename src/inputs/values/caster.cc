@@ -13,7 +13,7 @@ constexpr size_t kShownBytes = 60;
 constexpr auto kTrueWords = std::to_array<std::string_view>({"true", "t", "yes", "y", "1", "1.0"});
 constexpr auto kFalseWords = std::to_array<std::string_view>({"false", "f", "no", "n", "0", "0.0"});
 
-Reading<bool> ParseBoolean(std::string_view text) {
+Parsed<bool> ParseBoolean(std::string_view text) {
   for (size_t i = 0; i < kTrueWords.size(); ++i) {
     if (EqualsIgnoringCase(text, kTrueWords[i])) return true;
     if (EqualsIgnoringCase(text, kFalseWords[i])) return false;
@@ -57,7 +57,7 @@ bool Caster::CastAtDepth(const JsonNode& node, int depth, const Dialect& dialect
     cell.text = node.text;
     return true;
   }
-  const Reading<void> cast = CastScalar(node, dialect, cell);
+  const Parsed<void> cast = CastScalar(node, dialect, cell);
   if (!cast) problem = Describe(node, 0, cast.error());
   return cast.has_value();
 }
@@ -99,7 +99,7 @@ bool Caster::CastPieces(std::string_view text, const Dialect& dialect, Cell& cel
   }
 }
 
-Reading<void> Caster::CastScalar(const JsonNode& node, const Dialect& dialect, Cell& cell) {
+Parsed<void> Caster::CastScalar(const JsonNode& node, const Dialect& dialect, Cell& cell) {
   switch (rule_.type.scalar) {
     case Scalar::kString:
       return Refuse("use the type `json` for an object or an array");
@@ -117,7 +117,7 @@ Reading<void> Caster::CastScalar(const JsonNode& node, const Dialect& dialect, C
   }
 }
 
-Reading<void> Caster::CastJson(const JsonNode& node, Cell& cell) {
+Parsed<void> Caster::CastJson(const JsonNode& node, Cell& cell) {
   const JsonNode* value = node.json.empty() ? parser_.Parse(TrimSpaces(node.text)) : &node;
   if (value == nullptr) return Refuse(parser_.problem());
   cell.is_null = value->kind == JsonKind::kNull;

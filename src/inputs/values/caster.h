@@ -4,7 +4,7 @@
 
 #include "inputs/values/cast.h"
 #include "inputs/values/json/json.h"
-#include "inputs/values/reading.h"
+#include "inputs/values/parsed.h"
 #include "inputs/values/time/time_cast.h"
 
 namespace podium::values {
@@ -35,8 +35,8 @@ class Caster {
   bool CastList(const JsonNode& node, int depth, const Dialect& dialect, Cell& cell,
                 std::string& problem);
   bool CastPieces(std::string_view text, const Dialect& dialect, Cell& cell, std::string& problem);
-  Reading<void> CastScalar(const JsonNode& node, const Dialect& dialect, Cell& cell);
-  Reading<void> CastJson(const JsonNode& node, Cell& cell);
+  Parsed<void> CastScalar(const JsonNode& node, const Dialect& dialect, Cell& cell);
+  Parsed<void> CastJson(const JsonNode& node, Cell& cell);
   [[nodiscard]] std::string Describe(const JsonNode& node, int depth, std::string_view why) const;
 
   CastRule rule_;

@@ -8,7 +8,7 @@
 namespace podium::values {
 namespace {
 
-Reading<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
+Parsed<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
                            std::string& scratch) {
   const ColumnType& type = rule.type;
   if (node.kind == JsonKind::kNumber) return *ParsePlainNumber(node.text);
@@ -16,7 +16,7 @@ Reading<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dia
     if (const auto number = ParseBase64Decimal(node, type.scale, scratch)) return *number;
     return Refuse("the column's `format` asks for base64");
   }
-  const Reading<Number> number = node.kind == JsonKind::kString
+  const Parsed<Number> number = node.kind == JsonKind::kString
                                      ? ParseWrittenNumber(TrimSpaces(node.text), dialect, scratch)
                                      : Refuse();
   if (!number && type.scalar == Scalar::kDecimal && ParseBase64Decimal(node, 0, scratch)) {
@@ -28,7 +28,7 @@ Reading<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dia
 }
 
 template <typename Integer>
-Reading<void> StoreInteger(const Number& number, Cell& cell) {
+Parsed<void> StoreInteger(const Number& number, Cell& cell) {
   const std::optional<Int128> value = ToScaled(number, 0, Rounding::kExact);
   if (!value && Magnitude(number) <= kMaxDecimalPrecision) return Refuse("it has a fraction");
   using Limits = std::numeric_limits<Integer>;
@@ -38,14 +38,14 @@ Reading<void> StoreInteger(const Number& number, Cell& cell) {
 }
 
 template <typename Real>
-Reading<void> StoreReal(const Number& number, Cell& cell) {
+Parsed<void> StoreReal(const Number& number, Cell& cell) {
   const std::optional<Real> value = ToNearest<Real>(number);
   if (!value) return Refuse(kOutOfRange);
   cell.real = *value;
   return {};
 }
 
-Reading<void> StoreDecimal(const Number& number, const ColumnType& type, Cell& cell) {
+Parsed<void> StoreDecimal(const Number& number, const ColumnType& type, Cell& cell) {
   const std::optional<Int128> value = ToScaled(number, type.scale, Rounding::kHalfAwayFromZero);
   const Int128 limit = PowerOfTen(type.precision);
   if (!value || *value <= -limit || *value >= limit) return Refuse(kOutOfRange);
@@ -55,7 +55,7 @@ Reading<void> StoreDecimal(const Number& number, const ColumnType& type, Cell& c
 
 }  // namespace
 
-Reading<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
+Parsed<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
                          std::string& scratch, Cell& cell) {
   const Number number = PODIUM_TRY(ReadNumber(node, rule, dialect, scratch));
   switch (rule.type.scalar) {

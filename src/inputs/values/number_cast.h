@@ -4,14 +4,14 @@
 
 #include "inputs/values/cast.h"
 #include "inputs/values/json/json.h"
-#include "inputs/values/reading.h"
+#include "inputs/values/parsed.h"
 
 namespace podium::values {
 
 inline constexpr std::string_view kBase64Format = "base64";
 
 /// Sets `cell.integer` or `cell.real` for an int, long, float, double or decimal rule.
-Reading<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
+Parsed<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
                          std::string& scratch, Cell& cell);
 
 }  // namespace podium::values

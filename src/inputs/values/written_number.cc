@@ -78,7 +78,7 @@ std::optional<Number> ParseWithMark(std::string_view text, char mark, std::strin
   return number;
 }
 
-Reading<Number> ParseWithKnownMark(std::string_view text, bool point, std::string& scratch) {
+Parsed<Number> ParseWithKnownMark(std::string_view text, bool point, std::string& scratch) {
   if (const auto number = ParseWithMark(text, point ? '.' : ',', scratch)) return *number;
   if (!ParseWithMark(text, point ? ',' : '.', scratch)) return Refuse();
   return Refuse(point ? "its file has decimal points; if not, set the source's `decimal: comma`"
@@ -87,7 +87,7 @@ Reading<Number> ParseWithKnownMark(std::string_view text, bool point, std::strin
 
 }  // namespace
 
-Reading<Number> ParseWrittenNumber(std::string_view text, const Dialect& dialect,
+Parsed<Number> ParseWrittenNumber(std::string_view text, const Dialect& dialect,
                                    std::string& scratch) {
   if (dialect.decimal_mark != DecimalMark::kUnknown) {
     return ParseWithKnownMark(text, dialect.decimal_mark == DecimalMark::kPoint, scratch);
@@ -105,7 +105,7 @@ Reading<Number> ParseWrittenNumber(std::string_view text, const Dialect& dialect
   return *ParseWithMark(text, ',', scratch);
 }
 
-Reading<void> CheckNoDigitsLost(const Number& number, const Dialect& dialect) {
+Parsed<void> CheckNoDigitsLost(const Number& number, const Dialect& dialect) {
   if (dialect.tabular && number.exponent > std::ssize(number.fraction) &&
       Magnitude(number) >= kShortestMangledInteger) {
     return Refuse("a spreadsheet has dropped its last digits; export the column as text");

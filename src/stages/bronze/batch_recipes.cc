@@ -53,7 +53,7 @@ std::vector<std::string> BatchSource::Recipes(int64_t bytes_per_task) const {
 Result<std::string> BatchSource::Report() { return Pack(TakeReadings()); }
 
 void BatchSource::Absorb(std::string_view report) {
-  std::vector<Reading> readings;
+  std::vector<FileReading> readings;
   Unpack(report, readings);
   read_in_tasks_.append_range(readings);
 }

@@ -43,8 +43,8 @@ size_t BatchSource::Fill(std::span<sql::VectorWriter> out) {
   return 0;
 }
 
-std::vector<Reading> BatchSource::TakeReadings() {
-  std::vector<Reading> readings = std::move(read_in_tasks_);
+std::vector<FileReading> BatchSource::TakeReadings() {
+  std::vector<FileReading> readings = std::move(read_in_tasks_);
   for (const Slot& slot : std::span(slots_).subspan(readings.size())) {
     readings.emplace_back(slot.arrival.reading()).failure = slot.failure;
   }

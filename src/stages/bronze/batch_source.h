@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/sql/cluster.h"
+#include "io/sql/portable.h"
 #include "io/sql/function.h"
 #include "stages/bronze/envelope.h"
 #include "stages/bronze/files/arrival.h"
@@ -37,7 +37,7 @@ class BatchSource : public sql::RowSource, public sql::Portable {
   size_t Fill(std::span<sql::VectorWriter> out) override;
 
   /// One per file. Takes them from the source, once it has been read.
-  [[nodiscard]] std::vector<Reading> TakeReadings();
+  [[nodiscard]] std::vector<FileReading> TakeReadings();
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
   [[nodiscard]] bool IsTheWork() const override { return true; }
@@ -62,7 +62,7 @@ class BatchSource : public sql::RowSource, public sql::Portable {
   const files::OpenContext& open_context_;
   const std::vector<Candidate>& files_;
   Stamp stamp_;
-  std::vector<Reading> read_in_tasks_;
+  std::vector<FileReading> read_in_tasks_;
   EnvelopeFiller envelope_;
 
   std::mutex mutex_;

@@ -49,12 +49,12 @@ struct Survey {
     return {};
   }
 
-  /// S3 renames by copying and then deleting. Whether a listing may have caught that halfway.
+  /// An object store renames by copying and then deleting. Whether a listing may have caught that halfway.
   [[nodiscard]] bool HasFreshCopy(const std::string& folder) const {
     std::unordered_set<std::string_view> seen;
     std::unordered_set<std::string_view> repeated;
     for (const SourceFile& file : listing.files) {
-      if (file.is_on_s3() && !seen.insert(file.fingerprint).second)
+      if (file.is_remote() && !seen.insert(file.fingerprint).second)
         repeated.insert(file.fingerprint);
     }
     return std::ranges::any_of(listing.files, [&](const SourceFile& file) {
@@ -108,9 +108,7 @@ class Ingestion {
         source_(source),
         admission_(admission),
         survey_(std::move(survey)),
-        outcome_(outcome),
-        layout_(step::LayoutFor(source.table, Columns(),
-                                source.event_time.empty() ? "" : "event_time")) {}
+        outcome_(outcome) {}
 
   Result<void> Run(const std::set<std::string>& mark_read) {
     Recognition recognition =
@@ -136,11 +134,7 @@ class Ingestion {
     if (writer_->Property(kEncodingProperty) != source_.read.encoding) {
       writer_->SetProperty(kEncodingProperty, source_.read.encoding);
     }
-    writer_->SetProgress(survey_.head.ToProgress());
-    const int64_t earlier = survey_.table ? RowsIngested(*survey_.table).value_or(0) : 0;
-    writer_->SetProperty(kRowsIngestedProperty,
-                         std::to_string(earlier + outcome_.rows.written - outcome_.rows.deleted));
-
+    RecordIngestion(*writer_, survey_.head, outcome_.rows.written - outcome_.rows.deleted);
     std::unique_ptr<lake::TableWriter> ledger;
     if (ledger_ != survey_.ledger || survey_.table == nullptr) {
       const auto mode = survey_.table ? lake::WriteMode::kAmend : lake::WriteMode::kReplace;
@@ -164,7 +158,7 @@ class Ingestion {
     streams_ = PODIUM_TRY(StreamSource::Open(context_, source_, survey_.table.get(), survey_.head,
                                              survey_.log_files));
     const step::RowCounts rows = PODIUM_TRY(
-        admission_.Append(*writer_, "FROM " + PODIUM_TRY(context_.engine().Define(streams_))));
+        admission_.Append(*writer_, PODIUM_TRY(context_.engine().Define(streams_)).SelectAll()));
     stream_readers_ = streams_->Conclude(survey_.head, outcome_);
     outcome_.rows.read += rows.read;
     outcome_.rows.written += rows.written;
@@ -190,14 +184,14 @@ class Ingestion {
 
   /// False if a file failed after some of its rows were written: the batch must be written again.
   Result<bool> WriteBatch() {
-    writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, layout_, lake::WriteMode::kAmend));
+    writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, LayoutOf(source_), lake::WriteMode::kAmend));
     if (candidates_.empty()) return true;
     const auto rows =
         std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
                                       Stamp{survey_.head.last_batch + 1, context_.now});
     const Result<step::RowCounts> written =
-        admission_.Append(*writer_, "FROM " + PODIUM_TRY(context_.engine().Define(rows)));
-    const std::vector<Reading> readings = rows->TakeReadings();
+        admission_.Append(*writer_, PODIUM_TRY(context_.engine().Define(rows)).SelectAll());
+    const std::vector<FileReading> readings = rows->TakeReadings();
     PODIUM_TRY(written);
 
     std::set<std::string> failed;
@@ -221,7 +215,7 @@ class Ingestion {
     return true;
   }
 
-  void Record(const Candidate& candidate, const Reading& reading) {
+  void Record(const Candidate& candidate, const FileReading& reading) {
     const std::string& name = candidate.file.name;
     LedgerEntry entry = reading.entry;
     if (reading.rows > 0 || reading.misjudged_until) {
@@ -260,11 +254,10 @@ class Ingestion {
   }
 
   void NoteCorrections(const SourceFile& file, const LedgerEntry& before, const LedgerEntry& entry,
-                       const Reading& reading) {
+                       const FileReading& reading) {
     if (before.spans.empty()) return;  // It was only marked as read.
     if (const auto offset = reading.completed_offset) {
-      fragments_.push_back(Format("(_batch_id = {} AND _offset = {} AND _source_file = {})",
-                                  before.batch, *offset, sql::QuoteText(before.spans.back().name)));
+      fragments_.push_back(PODIUM_SQL("(_batch_id = {batch} AND _offset = {offset} AND _source_file = {name})", before.batch, *offset, sql::QuoteText(before.spans.back().name)));
       outcome_.notes.push_back(
           Format("{}:{} was read half-written; the whole record replaces it", file.name, *offset));
     }
@@ -288,12 +281,11 @@ class Ingestion {
 
   Result<void> CorrectRows(bool checks_encoding) {
     if (survey_.table == nullptr) return {};
-    const sql::Attachment alone(context_.engine(), nullptr);
+    const sql::EmbeddedScope embedded(context_.engine());
     Corrector corrector(context_, source_, admission_, open_context_, *survey_.table, *writer_);
     if (!fragments_.empty()) {
-      PODIUM_TRY(corrector.Replace(
-          PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {Rows} WHERE {fragments}",
-                     PODIUM_TRY(corrector.Rows()), Join(fragments_, " OR "))));
+      const sql::Relation rows = PODIUM_TRY(corrector.Rows());
+      PODIUM_TRY(corrector.Replace(PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {rows} WHERE {fragments}", rows, Join(fragments_, " OR "))));
     }
     const auto report = [&](int64_t rows, std::string_view reason) {
       if (rows > 0)
@@ -347,7 +339,6 @@ class Ingestion {
   const Admission& admission_;
   Survey survey_;
   step::Outcome& outcome_;
-  lake::Layout layout_;
   files::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
   std::unique_ptr<lake::TableWriter> writer_;
   std::shared_ptr<StreamSource> streams_;

@@ -92,9 +92,9 @@ class PlaceFilter : public sql::RowFunction {
   Places places_;
 };
 
-Result<Places> ReadPlaces(sql::Engine& engine, const std::string& ledger_rows) {
+Result<Places> ReadPlaces(sql::Engine& engine, const sql::Relation& ledger) {
   Places places;
-  const auto cursor = PODIUM_TRY(engine.OpenCursor("SELECT file, place FROM " + ledger_rows));
+  const auto cursor = PODIUM_TRY(engine.OpenCursor(PODIUM_SQL("SELECT file, place FROM {ledger}", ledger)));
   while (const sql::Batch* batch = PODIUM_TRY(cursor->Next())) {
     for (size_t row = 0; row < batch->rows(); ++row) {
       places[(*batch)[0].At<int64_t>(row)].Add(static_cast<uint32_t>((*batch)[1].At<int64_t>(row)));
@@ -135,11 +135,11 @@ Result<std::string> ScanNewPlaces(lake::Services services, const formats::Outsid
     known[file] -= live;
   }
   const std::string describe = PODIUM_TRY(DescribeSql(services.engine, rows.schema));
-  std::string query = Format(
-      "SELECT ([{1}]::BIGINT[])[({0} >> 32) + 1] AS file, {0} & 4294967295 AS place, {0} AS rank, "
-      "{2} AS described FROM {3}",
-      lake::kPosition, Join(files, ", "), describe,
-      PODIUM_TRY(lake::ScanSql(services, rows.schema, fresh, lake::Positions::kInclude)));
+  const sql::Relation scan = PODIUM_TRY(lake::ScanSql(services, rows.schema, fresh, lake::Positions::kInclude));
+  std::string query = PODIUM_SQL(R"(
+      SELECT ([{files}]::BIGINT[])[(_position >> 32) + 1] AS file, _position & 4294967295 AS place,
+             _position AS rank, {describe} AS described
+      FROM {scan})", Join(files, ", "), describe, scan);
   if (!rows.loose_rows.empty()) {
     query += PODIUM_SQL(" UNION ALL SELECT {kNoFile}, 0, {INT64_MAX}, {describe} FROM {loose_rows}",
                         kNoFile, INT64_MAX, describe, rows.loose_rows);
@@ -150,7 +150,7 @@ Result<std::string> ScanNewPlaces(lake::Services services, const formats::Outsid
 }  // namespace
 
 lake::TableName RowLedgerName(const lake::TableName& source) {
-  return {"ledger", "_" + source.name};
+  return lake::TableName::Of(TableRole::kLedger, "_" + source.name);
 }
 
 lake::Layout RowLedgerLayout() {
@@ -161,13 +161,13 @@ lake::Layout RowLedgerLayout() {
                       {"record", {Kind::kBigInt}}}};
 }
 
-Result<RowDifference> CompareRows(lake::Services services, const formats::OutsideRows& rows,
+Result<SourceChanges> CompareRows(lake::Services services, const formats::OutsideRows& rows,
                                   const std::string& location, const lake::Table* ledger,
                                   int64_t batch) {
   sql::Engine& engine = services.engine;
   std::vector<sql::Column> columns = RowLedgerLayout().columns;
   columns.push_back({lake::kPosition, {Kind::kBigInt}});
-  const std::string listed = ledger != nullptr ? PODIUM_TRY(ledger->Scan(lake::Positions::kInclude))
+  const sql::Relation listed = ledger != nullptr ? PODIUM_TRY(ledger->Scan(lake::Positions::kInclude))
                                                : sql::EmptyRelation(columns);
   Places places = PODIUM_TRY(ReadPlaces(engine, listed));
   const TempTable fresh = PODIUM_TRY(TempTable::Create(
@@ -178,28 +178,25 @@ Result<RowDifference> CompareRows(lake::Services services, const formats::Outsid
       engine, "gone", PODIUM_SQL("FROM {listed} WHERE {is_gone}(file, place)", listed, is_gone)));
 
   // Equal rows are paired off one for one, so a duplicate is neither lost nor doubled.
-  const TempTable moves =
-      PODIUM_TRY(TempTable::Create(engine, "moves",
-                                   Format(R"(SELECT fresh_id, {2}, batch, record
-                FROM (SELECT rowid AS fresh_id, digest, row_number() OVER (PARTITION BY digest) AS copy
-                      FROM {0} WHERE digest IN (SELECT digest FROM {1}))
-                JOIN (SELECT *, row_number() OVER (PARTITION BY digest) AS copy FROM {1})
-                USING (digest, copy))",
-                                          fresh.name(), gone.name(), lake::kPosition)));
-  TempTable arrived = PODIUM_TRY(TempTable::Create(engine, "arrived",
-                                                   Format(R"(WITH numbers AS (
-                  SELECT fresh_id, batch, record FROM {1}
-                  UNION ALL
-                  SELECT rowid, {2}, row_number() OVER (ORDER BY rank) FROM {0}
-                  WHERE rowid NOT IN (SELECT fresh_id FROM {1}))
-                SELECT file, place, digest, batch, record, if(batch = {2}, data, NULL) AS data
-                FROM {0} fresh JOIN numbers ON fresh.rowid = fresh_id)",
-                                                          fresh.name(), moves.name(), batch)));
-  TempTable left = PODIUM_TRY(
-      TempTable::Create(engine, "departed",
-                        Format("SELECT *, {0} IN (SELECT {0} FROM {1}) AS moved FROM {2}",
-                               lake::kPosition, moves.name(), gone.name())));
-  return RowDifference{std::move(arrived), std::move(left)};
+  const std::string pairs = PODIUM_SQL(R"(
+      SELECT fresh_id, _position, batch, record
+      FROM (SELECT rowid AS fresh_id, digest, row_number() OVER (PARTITION BY digest) AS copy
+            FROM {fresh} WHERE digest IN (SELECT digest FROM {gone}))
+      JOIN (SELECT *, row_number() OVER (PARTITION BY digest) AS copy FROM {gone})
+      USING (digest, copy))", fresh, gone);
+  const TempTable moves = PODIUM_TRY(TempTable::Create(engine, "moves", pairs));
+  const std::string added = PODIUM_SQL(R"(
+      WITH numbers AS (
+        SELECT fresh_id, batch, record FROM {moves}
+        UNION ALL
+        SELECT rowid, {batch}, row_number() OVER (ORDER BY rank) FROM {fresh}
+        WHERE rowid NOT IN (SELECT fresh_id FROM {moves}))
+      SELECT file, place, digest, batch, record, if(batch = {batch}, data, NULL) AS data
+      FROM {fresh} fresh JOIN numbers ON fresh.rowid = fresh_id)", moves, batch, fresh);
+  const std::string removed = PODIUM_SQL(
+      "SELECT *, _position IN (SELECT _position FROM {moves}) AS moved FROM {gone}", moves, gone);
+  return SourceChanges{PODIUM_TRY(TempTable::Create(engine, "added", added)),
+                       PODIUM_TRY(TempTable::Create(engine, "removed", removed))};
 }
 
 }  // namespace podium::bronze

@@ -21,16 +21,16 @@ lake::TableName RowLedgerName(const lake::TableName& source);
 lake::Layout RowLedgerLayout();
 
 /// How an outside table's rows differ from those of its ledger.
-struct RowDifference {
+struct SourceChanges {
   /// The rows in new places: the ledger's columns and `data`, which is JSON. The truly new ones
   /// have the batch that was given, and are numbered from 1.
-  sql::TempTable arrived;
+  sql::TempTable added;
   /// The ledger's rows whose places have gone, with their `kPosition`, and whether they `moved`.
-  sql::TempTable left;
+  sql::TempTable removed;
 };
 
 /// Reads only the rows in new places. A null `ledger` is an empty one.
-Result<RowDifference> CompareRows(lake::Services services, const formats::OutsideRows& rows,
+Result<SourceChanges> CompareRows(lake::Services services, const formats::OutsideRows& rows,
                                   const std::string& location, const lake::Table* ledger,
                                   int64_t batch);
 

@@ -7,6 +7,7 @@
 #include "io/sql/sql_text.h"
 #include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/damage.h"
+#include "stages/step/publish.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -24,14 +25,8 @@ std::optional<int64_t> LastBatchIn(const lake::Table& table, const iceberg::Data
   return std::get<int64_t>(*bound);
 }
 
-constexpr std::string_view kPositionPrefix = "offset.";
-
-streams::Positions PositionsIn(const iceberg::Properties& entries, std::string_view prefix) {
-  streams::Positions positions;
-  for (const auto& [stream, text] : lake::WithPrefix(entries, prefix)) {
-    positions.emplace(stream, text);
-  }
-  return positions;
+streams::Positions PositionsOf(const step::Checkpoint& checkpoint) {
+  return {checkpoint.cursors.begin(), checkpoint.cursors.end()};
 }
 
 /// As Podium last committed them, so that records which another engine deleted are not read again.
@@ -39,7 +34,7 @@ streams::Positions PositionsIn(const iceberg::Properties& entries, std::string_v
 Result<streams::Positions> RecoverPositions(const lake::Table& table, const sql::Relation& rows) {
   for (const iceberg::Snapshot* snapshot : table.metadata().Ancestry()) {
     if (!snapshot->summary.contains(lake::kVersionKey)) continue;
-    return PositionsIn(snapshot->summary, Format("{}{}", lake::kProgressPrefix, kPositionPrefix));
+    return PositionsOf(step::Checkpoint::From(lake::WithPrefix(snapshot->summary, lake::kProgressPrefix)));
   }
   const sql::TextRows found = PODIUM_TRY(
       table.services().engine.Texts(PODIUM_SQL("SELECT _source_file, max(_offset) + 1 FROM {rows} "
@@ -64,24 +59,25 @@ const std::vector<sql::Column>& Columns() {
   return columns;
 }
 
-lake::Progress Head::ToProgress() const {
-  lake::Progress progress = {{"generation", generation}, {"batch", std::to_string(last_batch)}};
-  for (const auto& [stream, cursor] : positions) {
-    progress[Format("{}{}", kPositionPrefix, stream)] = cursor.text();
-  }
-  return progress;
+lake::Layout LayoutOf(const project::BronzeSpec& source) {
+  return step::LayoutFor(source.table, Columns(), source.event_time.empty() ? "" : "event_time");
+}
+
+step::Checkpoint Head::ToCheckpoint() const {
+  step::Checkpoint checkpoint{.generation = generation, .batch = last_batch};
+  for (const auto& [stream, cursor] : positions) checkpoint.cursors[stream] = cursor.text();
+  return checkpoint;
 }
 
 static Result<Head> ReadStoredHead(const lake::Table& table) {
-  if (const std::optional<lake::Progress>& progress = table.progress()) {
-    return Head{lake::ValueOf(*progress, "generation"),
-                iceberg::FindNumber(*progress, "batch").value_or(0),
-                PositionsIn(*progress, kPositionPrefix)};
+  if (table.progress()) {
+    const step::Checkpoint checkpoint = step::Checkpoint::Of(&table);
+    return Head{checkpoint.generation, checkpoint.batch, PositionsOf(checkpoint)};
   }
   // Another engine has changed the rows, in ways unknown.
-  const std::string rows = PODIUM_TRY(table.Scan());
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
   return Head{table.version(),
-              PODIUM_TRY(table.services().engine.Integer("SELECT max(_batch_id) FROM " + rows)),
+              PODIUM_TRY(table.services().engine.Integer(PODIUM_SQL("SELECT max(_batch_id) FROM {rows}", rows))),
               PODIUM_TRY(RecoverPositions(table, rows))};
 }
 
@@ -95,18 +91,24 @@ std::optional<int64_t> RowsIngested(const lake::Table& table) {
   return iceberg::FindNumber(table.metadata().properties, kRowsIngestedProperty);
 }
 
+void RecordIngestion(lake::TableWriter& writer, const Head& head, int64_t gained) {
+  const int64_t earlier = writer.base() ? RowsIngested(*writer.base()).value_or(0) : 0;
+  writer.SetProgress(head.ToCheckpoint().ToProgress());
+  writer.SetProperty(kRowsIngestedProperty, std::to_string(earlier + gained));
+}
+
 int64_t RowsExpired(const lake::Table& table) {
   return iceberg::FindNumber(table.metadata().properties, kRowsExpiredProperty).value_or(0);
 }
 
-Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch) {
+Result<sql::Relation> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch) {
   lake::Slices slices = PODIUM_TRY(table.contents())->live;
   std::erase_if(slices, [&](const lake::Slice& slice) {
     return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
   });
   PODIUM_TRY(lake::CheckForDamage(table.services().store, slices));
-  const std::string rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
-  return batch ? PODIUM_SQL("(FROM {rows} WHERE _batch_id > {batch})", rows, *batch) : rows;
+  const sql::Relation rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
+  return batch ? PODIUM_RELATION("FROM {rows} WHERE _batch_id > {batch}", rows, *batch) : rows;
 }
 
 values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptions& options) {
@@ -125,8 +127,8 @@ std::string ExcludedSql(const project::BronzeSpec& source) {
   for (std::string_view pattern : source.excluded_files) {
     if (pattern.starts_with("./")) pattern.remove_prefix(2);
     // A name alone stands for that name in any folder.
-    tests.push_back(Format("_source_file = {0} OR _source_file GLOB {0} OR _source_file GLOB {1}",
-                           sql::QuoteText(pattern), sql::QuoteText(Format("*/{}", pattern))));
+    const std::string anywhere = sql::QuoteText(Format("*/{}", pattern));
+    tests.push_back(PODIUM_SQL("_source_file = {pattern} OR _source_file GLOB {pattern} OR _source_file GLOB {anywhere}", sql::QuoteText(pattern), anywhere));
   }
   return Format("coalesce({}, false)", Join(tests, " OR "));
 }

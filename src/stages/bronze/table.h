@@ -12,6 +12,7 @@
 #include "inputs/streams/cursor.h"
 #include "project/spec.h"
 #include "tables/lake/integrity/catalog_check.h"
+#include "stages/step/checkpoint.h"
 #include "tables/lake/table.h"
 
 namespace podium::bronze {
@@ -39,6 +40,8 @@ const std::vector<sql::Column>& Columns();
 inline constexpr int kRecordBits = 38;
 inline constexpr int64_t kFirstFileSequence = int64_t{1} << kRecordBits;
 
+lake::Layout LayoutOf(const project::BronzeSpec& source);
+
 /// How far a bronze table has got.
 struct Head {
   /// Stays the same while rows are only appended. A reader that saw another must start over.
@@ -47,7 +50,8 @@ struct Head {
   streams::Positions positions;  ///< By stream, as `_source_file` names it.
   std::map<std::string, int64_t> next_offsets;
 
-  [[nodiscard]] lake::Progress ToProgress() const;
+  [[nodiscard]] step::Checkpoint ToCheckpoint() const;
+  [[nodiscard]] lake::Progress ToProgress() const { return ToCheckpoint().ToProgress(); }
 };
 
 Result<Head> ReadHead(const lake::Table& table);
@@ -56,13 +60,15 @@ Result<Head> ReadHead(const lake::Table& table);
 inline constexpr const char* kRowsIngestedProperty = "podium.rows-ingested";
 std::optional<int64_t> RowsIngested(const lake::Table& table);
 
+/// Records how far the table has got, and that it has `gained` so many rows.
+void RecordIngestion(lake::TableWriter& writer, const Head& head, int64_t gained);
+
 /// And one that counts the rows that `retain` has dropped.
 using lake::kRowsExpiredProperty;
 int64_t RowsExpired(const lake::Table& table);
 
-/// A parenthesised query, with positions, for the rows of later batches, or of all of them.
-/// It opens no older file.
-Result<std::string> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch);
+/// With positions, the rows of later batches, or of all of them. It opens no older file.
+Result<sql::Relation> ScanAfterBatch(const lake::Table& table, std::optional<int64_t> batch);
 
 /// A file's dialect, with the source's `decimal`, and its `date_order` unless the file proves one.
 values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptions& options);

@@ -16,13 +16,6 @@ namespace {
 
 using sql::Kind;
 
-/// In the row ledger's progress: the version of the outside table that it lists.
-constexpr const char* kSourceVersion = "source";
-
-/// A record's `_sequence` is this plus its number. Deletes have numbers below zero, so they
-/// arrive first.
-constexpr int64_t kFirstSequence = int64_t{1} << 38;
-
 std::string Dialect() { return values::RenderDialect("parquet", {}); }
 
 /// A record to the first of bronze's columns, of which `_data` and the envelope's are set.
@@ -55,8 +48,7 @@ struct TableSurvey {
 
   [[nodiscard]] step::Work Work() const {
     if (table == nullptr) return {step::Action::kCreate, "it is new"};
-    const bool is_current = ledger != nullptr && ledger->progress() &&
-                            lake::ValueOf(*ledger->progress(), kSourceVersion) == version;
+    const bool is_current = ledger != nullptr && step::Checkpoint::Of(ledger.get()).source == version;
     return is_current ? step::Work() : step::Work{step::Action::kUpdate, "its source changed"};
   }
 };
@@ -76,55 +68,59 @@ Result<TableSurvey> SurveyTable(const step::Context& context, const project::Bro
 
 /// (data, record) for the rows that have left the source, as they once arrived, numbered up to -1.
 Result<std::string> DeletesSql(const step::Context& context, const lake::Table& table,
-                               const sql::TempTable& left) {
+                               const sql::TempTable& removed) {
   const int64_t first_batch = PODIUM_TRY(context.engine().Integer(
-      PODIUM_SQL("SELECT min(batch) FROM {name} WHERE NOT moved", left.name())));
-  return Format(
-      R"(SELECT '{{"_deleted":true,' || _data[2:], -row_number() OVER (ORDER BY batch DESC, record DESC)
-         FROM {} JOIN {} ON _batch_id = batch AND _offset = record WHERE NOT moved)",
-      PODIUM_TRY(ScanAfterBatch(table, first_batch - 1)), left.name());
+      PODIUM_SQL("SELECT min(batch) FROM {removed} WHERE NOT moved", removed)));
+  const sql::Relation bronze = PODIUM_TRY(ScanAfterBatch(table, first_batch - 1));
+  return PODIUM_SQL(R"(
+      SELECT '{{"_deleted":true,' || _data[2:],
+             -row_number() OVER (ORDER BY batch DESC, record DESC)
+      FROM {bronze} JOIN {removed} ON _batch_id = batch AND _offset = record
+      WHERE NOT moved)", bronze, removed);
 }
 
-/// A query for the batch, with bronze's columns.
+/// A query for the batch, with bronze's columns. Deletes have numbers below zero, so they arrive
+/// first.
 Result<std::string> BatchSql(const step::Context& context, const project::BronzeSpec& source,
                              const std::string& records, int64_t batch) {
   const std::string envelope =
       PODIUM_TRY(context.engine().Define(std::make_shared<Enveloper>(source)));
-  return Format(
-      R"(SELECT data AS _data, {} AS _source_file, record AS _offset, {} AS _batch_id,
-           {} AS received_at, envelope.event_id, envelope.event_time, envelope.producer_version,
-           {} + record AS _sequence, {} AS _dialect, NULL::VARCHAR AS _problem,
-           NULL::BLOB AS _raw_bytes
-         FROM (SELECT *, {}(data) AS envelope FROM ({})))",
+  const std::string dialect = sql::QuoteText(Dialect());
+  return PODIUM_SQL(R"(
+      SELECT data AS _data, {location} AS _source_file, record AS _offset, {batch} AS _batch_id,
+             {now} AS received_at, envelope.event_id, envelope.event_time,
+             envelope.producer_version, {kFirstFileSequence} + record AS _sequence,
+             {dialect} AS _dialect, NULL::VARCHAR AS _problem, NULL::BLOB AS _raw_bytes
+      FROM (SELECT *, {envelope}(data) AS envelope FROM ({records})))",
       sql::QuoteText(source.outside_table->location), batch, sql::InstantLiteral(context.now),
-      kFirstSequence, sql::QuoteText(Dialect()), envelope, records);
+      kFirstFileSequence, dialect, envelope, records);
 }
 
 Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& context,
                                                           const project::BronzeSpec& source,
                                                           const TableSurvey& survey,
-                                                          const RowDifference& difference) {
+                                                          const SourceChanges& changes) {
   std::unique_ptr<lake::TableWriter> ledger = PODIUM_TRY(
       context.lake.Begin(RowLedgerName(source.table.name), RowLedgerLayout(),
                          survey.ledger ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
   PODIUM_TRY(ledger->Delete(
-      PODIUM_SQL("SELECT {kPosition} FROM {name}", lake::kPosition, difference.left.name())));
-  PODIUM_TRY(ledger->Append("FROM " + difference.arrived.name()));
-  ledger->SetProgress({{kSourceVersion, survey.version}});
+      PODIUM_SQL("SELECT _position FROM {removed}", changes.removed)));
+  PODIUM_TRY(ledger->Append(changes.added.name().SelectAll()));
+  ledger->SetProgress(step::Checkpoint{.source = survey.version}.ToProgress());
   return ledger;
 }
 
 /// Appends the batch, and counts it in `outcome`.
 Result<void> AppendChanges(const step::Context& context, const project::BronzeSpec& source,
                            const Admission& admission, const TableSurvey& survey,
-                           const RowDifference& difference, int64_t batch,
+                           const SourceChanges& changes, int64_t batch,
                            lake::TableWriter& writer, step::Outcome& outcome) {
-  std::string records = PODIUM_SQL("SELECT data, record FROM {name} WHERE batch = {batch}",
-                                   difference.arrived.name(), batch);
+  std::string records = PODIUM_SQL("SELECT data, record FROM {added} WHERE batch = {batch}",
+                                   changes.added, batch);
   const int64_t lost = PODIUM_TRY(context.engine().Integer(
-      PODIUM_SQL("SELECT count(*) FROM {name} WHERE NOT moved", difference.left.name())));
+      PODIUM_SQL("SELECT count(*) FROM {removed} WHERE NOT moved", changes.removed)));
   if (lost > 0 && source.outside_table->deletes) {
-    records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, *survey.table, difference.left));
+    records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, *survey.table, changes.removed));
   }
   outcome.rows =
       PODIUM_TRY(admission.Append(writer, PODIUM_TRY(BatchSql(context, source, records, batch))));
@@ -145,11 +141,10 @@ Result<step::Work> PlanTableIngest(const step::Context& context,
 
 Result<void> IngestTable(const step::Context& context, const project::BronzeSpec& source,
                          const Admission& admission, step::Outcome& outcome) {
-  const sql::Attachment alone(context.engine(), nullptr);
+  const sql::EmbeddedScope embedded(context.engine());
   const TableSurvey survey = PODIUM_TRY(SurveyTable(context, source));
   outcome.work = survey.Work();
-  const lake::Layout layout =
-      step::LayoutFor(source.table, Columns(), source.event_time.empty() ? "" : "event_time");
+  const lake::Layout layout = LayoutOf(source);
   if (outcome.work.action == step::Action::kNone) {
     return step::Reconfirm(context, source.table, layout, outcome);
   }
@@ -159,25 +154,22 @@ Result<void> IngestTable(const step::Context& context, const project::BronzeSpec
   Head head = survey.table ? PODIUM_TRY(ReadHead(*survey.table)) : Head{RandomUuid()};
   if (survey.ledger != nullptr) {
     // Batches may have been taken away; their numbers must not be used again.
-    head.last_batch = std::max(
-        head.last_batch, PODIUM_TRY(context.engine().Integer("SELECT max(batch) FROM " +
-                                                             PODIUM_TRY(survey.ledger->Scan()))));
+    const sql::Relation ledger = PODIUM_TRY(survey.ledger->Scan());
+    const std::string last_batch = PODIUM_SQL("SELECT max(batch) FROM {ledger}", ledger);
+    head.last_batch = std::max(head.last_batch, PODIUM_TRY(context.engine().Integer(last_batch)));
   }
   const int64_t batch = head.last_batch + 1;
-  const RowDifference difference =
+  const SourceChanges changes =
       PODIUM_TRY(CompareRows(services, PODIUM_TRY(formats::ReadOutside(services, survey.outside)),
                              survey.outside.location, survey.ledger.get(), batch));
 
   const auto writer =
       PODIUM_TRY(context.lake.Begin(source.table.name, layout, lake::WriteMode::kAmend));
   PODIUM_TRY(
-      AppendChanges(context, source, admission, survey, difference, batch, *writer, outcome));
+      AppendChanges(context, source, admission, survey, changes, batch, *writer, outcome));
   if (outcome.rows.read > 0) head.last_batch = batch;
-  writer->SetProgress(head.ToProgress());
-  const int64_t earlier = survey.table ? RowsIngested(*survey.table).value_or(0) : 0;
-  writer->SetProperty(kRowsIngestedProperty, std::to_string(earlier + outcome.rows.written));
-
-  const auto rows = PODIUM_TRY(WriteRowLedger(context, source, survey, difference));
+  RecordIngestion(*writer, head, outcome.rows.written);
+  const auto rows = PODIUM_TRY(WriteRowLedger(context, source, survey, changes));
   // Every bronze table has a ledger of files, should its source become files one day.
   std::unique_ptr<lake::TableWriter> files;
   if (survey.table == nullptr) {

@@ -4,10 +4,13 @@
 #include <array>
 #include <optional>
 
+#include "inputs/values/scanner.h"
 #include "base/text.h"
 
 namespace podium::files {
 namespace {
+
+using values::Scanner;
 
 constexpr size_t kLongestValue = 48;
 
@@ -15,37 +18,20 @@ constexpr auto kOrnaments = std::to_array<std::string_view>(
     {" ", "-", "+", "(", ")", "%", "$", "€", "£", "¥", "\u00a0", "\u202f", "\u2212"});
 constexpr auto kGroupSpaces = std::to_array<std::string_view>({" ", "'", "\u00a0", "\u202f", "’"});
 
-std::string_view TakeDigits(std::string_view& text) {
-  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, IsDigit));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
-bool TakeAny(std::string_view& text, std::span<const std::string_view> prefixes) {
-  for (const std::string_view prefix : prefixes) {
-    if (!text.starts_with(prefix)) continue;
-    text.remove_prefix(prefix.size());
-    return true;
-  }
-  return false;
-}
-
 /// Zero unless there are one or two digits.
 int SmallNumber(std::string_view digits) {
   if (digits.size() == 2) return ((digits[0] - '0') * 10) + (digits[1] - '0');
   return digits.size() == 1 ? digits[0] - '0' : 0;
 }
 
-std::optional<Clue> DateClue(std::string_view text) {
-  const std::string_view first = TakeDigits(text);
-  if (text.empty() || !std::string_view("/.-").contains(text[0])) return std::nullopt;
-  const char separator = text[0];
-  text.remove_prefix(1);
-  const std::string_view second = TakeDigits(text);
-  if (!text.starts_with(separator)) return std::nullopt;
-  text.remove_prefix(1);
-  const std::string_view year = TakeDigits(text);
-  if (!text.empty() && !std::string_view(" T,").contains(text[0])) return std::nullopt;
+std::optional<Clue> DateClue(Scanner text) {
+  const std::string_view first = text.TakeDigits();
+  const char separator = text.Peek();
+  if (!std::string_view("/.-").contains(separator) || !text.Take(separator)) return std::nullopt;
+  const std::string_view second = text.TakeDigits();
+  if (!text.Take(separator)) return std::nullopt;
+  const std::string_view year = text.TakeDigits();
+  if (!text.done() && !std::string_view(" T,").contains(text.Peek())) return std::nullopt;
 
   // 1.13.20 is more likely a version, and 24-01-15 may start with its year.
   const bool padded = first.size() == 2 && second.size() == 2;
@@ -66,15 +52,14 @@ struct DigitGroups {
   bool inner_groups_fit = true;
 };
 
-std::optional<DigitGroups> TakeGroups(std::string_view& text) {
-  DigitGroups groups{.first = TakeDigits(text)};
+std::optional<DigitGroups> TakeGroups(Scanner& text) {
+  DigitGroups groups{.first = text.TakeDigits()};
   groups.last = groups.first;
-  while (!text.empty()) {
-    std::string_view rest = text;
-    const char mark = rest[0] == '.' || rest[0] == ',' ? rest[0] : ' ';
-    if (mark != ' ') rest.remove_prefix(1);
-    if (mark == ' ' && !TakeAny(rest, kGroupSpaces)) break;
-    const std::string_view digits = TakeDigits(rest);
+  while (!text.done()) {
+    Scanner rest = text;
+    const char mark = rest.Take('.') || rest.Take(',') ? text.Peek() : ' ';
+    if (mark == ' ' && rest.TakeAny(kGroupSpaces).empty()) break;
+    const std::string_view digits = rest.TakeDigits();
     if (digits.empty()) break;
     // Indian grouping has pairs: 12,34,567.
     const size_t inner = groups.last.size();
@@ -112,11 +97,12 @@ Clue ClueOf(std::string_view cell) {
   if (cell.empty()) return Clue::kEmpty;
   if (cell.size() > kLongestValue || (cell[0] >= 'A' && cell[0] <= 'z')) return Clue::kText;
   if (std::ranges::all_of(cell, IsDigit)) return Clue::kPlainNumber;
-  if (const std::optional<Clue> date = DateClue(cell)) return *date;
-  while (TakeAny(cell, kOrnaments)) continue;
-  const std::optional<DigitGroups> groups = TakeGroups(cell);
-  while (TakeAny(cell, kOrnaments)) continue;
-  return groups && cell.empty() ? GroupsClue(*groups) : Clue::kText;
+  Scanner text(cell);
+  if (const std::optional<Clue> date = DateClue(text)) return *date;
+  while (!text.TakeAny(kOrnaments).empty()) continue;
+  const std::optional<DigitGroups> groups = TakeGroups(text);
+  while (!text.TakeAny(kOrnaments).empty()) continue;
+  return groups && text.done() ? GroupsClue(*groups) : Clue::kText;
 }
 
 }  // namespace podium::files

@@ -42,13 +42,13 @@ bool IsInRange(Int128 time) {
   return time >= Int128{kFirstDay} * kDay && time < Int128{kLastDay + 1} * kDay;
 }
 
-Reading<WrittenTime> FromEpoch(const Number& number, int scale) {
+Parsed<WrittenTime> FromEpoch(const Number& number, int scale) {
   const std::optional<Int128> instant = ToScaled(number, scale, Rounding::kDown);
   if (!instant || !IsInRange(*instant)) return Refuse(kOutsideYears);
   return WrittenTime{.local = static_cast<Micros>(*instant), .offset = 0};
 }
 
-Reading<WrittenTime> FromEpochDays(const Number& number) {
+Parsed<WrittenTime> FromEpochDays(const Number& number) {
   const std::optional<Int128> days = ToScaled(number, 0, Rounding::kExact);
   if (!days) return Refuse("it is not a whole number of days");
   if (*days < kFirstDay || *days > kLastDay) return Refuse(kOutsideYears);
@@ -56,7 +56,7 @@ Reading<WrittenTime> FromEpochDays(const Number& number) {
 }
 
 /// Days since 1899-12-30, with the time of day as a fraction, to the nearest second.
-Reading<WrittenTime> FromSpreadsheetDays(const Number& number) {
+Parsed<WrittenTime> FromSpreadsheetDays(const Number& number) {
   constexpr int kDecimals = 9;
   constexpr Int128 kOneDay = 1'000'000'000;
   constexpr Int128 kDayOf1970 = 25'569;
@@ -95,7 +95,7 @@ TimeCaster::TimeCaster(const CastRule& rule)
   zone_ = *std::move(zone);
 }
 
-Reading<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) {
+Parsed<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) {
   if (node.kind != JsonKind::kString && node.kind != JsonKind::kNumber) return Refuse();
   if (!is_date_ && format_.empty()) {
     // The usual case, which the general route reads the same way but more slowly.
@@ -107,7 +107,7 @@ Reading<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) 
   return is_date_ ? ToDate(time) : ToInstant(time);
 }
 
-Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialect) const {
+Parsed<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialect) const {
   const std::string_view text = TrimSpaces(node.text);
   if (!format_.empty() && !IsNumberFormat(format_)) {
     return ParseTimeByPattern(text, format_);
@@ -123,7 +123,7 @@ Reading<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& diale
   return epoch_scale_ ? FromEpoch(*number, *epoch_scale_) : FromEpochDays(*number);
 }
 
-Reading<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const JsonNode& node,
+Parsed<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const JsonNode& node,
                                                 const Dialect& dialect) const {
   const std::string_view digits = number.whole;
   if (!number.negative && number.exponent == 0) {
@@ -148,7 +148,7 @@ Reading<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const Json
   return FromEpoch(number, ScaleOfMagnitude(magnitude));
 }
 
-Reading<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
+Parsed<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
   Micros local = time.local;
   if (local % kDay != 0 && time.offset) {
     local -= *time.offset;
@@ -159,7 +159,7 @@ Reading<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
   return local / kDay;
 }
 
-Reading<int64_t> TimeCaster::ToInstant(const WrittenTime& time) {
+Parsed<int64_t> TimeCaster::ToInstant(const WrittenTime& time) {
   const Micros instant =
       zone_ && !time.offset ? zone_->ToInstant(time.local) : time.local - time.offset.value_or(0);
   if (!IsInRange(instant)) return Refuse(kOutsideYears);

@@ -22,14 +22,14 @@ class TimeCaster {
   explicit TimeCaster(const CastRule& rule);
 
   /// Days for a date, microseconds for a timestamp.
-  Reading<int64_t> Cast(const JsonNode& node, const Dialect& dialect);
+  Parsed<int64_t> Cast(const JsonNode& node, const Dialect& dialect);
 
  private:
-  [[nodiscard]] Reading<WrittenTime> Read(const JsonNode& node, const Dialect& dialect) const;
-  [[nodiscard]] Reading<WrittenTime> ReadBareNumber(const Number& number, const JsonNode& node,
+  [[nodiscard]] Parsed<WrittenTime> Read(const JsonNode& node, const Dialect& dialect) const;
+  [[nodiscard]] Parsed<WrittenTime> ReadBareNumber(const Number& number, const JsonNode& node,
                                                     const Dialect& dialect) const;
-  Reading<int64_t> ToDate(const WrittenTime& time);
-  Reading<int64_t> ToInstant(const WrittenTime& time);
+  Parsed<int64_t> ToDate(const WrittenTime& time);
+  Parsed<int64_t> ToInstant(const WrittenTime& time);
 
   bool is_date_;
   std::string format_;

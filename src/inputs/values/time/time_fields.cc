@@ -41,7 +41,7 @@ std::optional<Micros> TakeSignedOffset(Scanner& scanner) {
 
 }  // namespace
 
-Reading<WrittenTime> TimeFields::Combine() const {
+Parsed<WrittenTime> TimeFields::Combine() const {
   const std::optional<int32_t> days = DaysFromCivil(date);
   if (!days || date.year < 1) return Refuse("there is no such day");
   const bool twelve_hours = meridiem != Meridiem::kNone;

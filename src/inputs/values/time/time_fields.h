@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/time.h"
-#include "inputs/values/reading.h"
+#include "inputs/values/parsed.h"
 #include "inputs/values/scanner.h"
 
 namespace podium::values {
@@ -26,8 +26,15 @@ struct TimeFields {
   Meridiem meridiem = Meridiem::kNone;
   std::optional<Micros> offset;
 
-  [[nodiscard]] Reading<WrittenTime> Combine() const;
+  [[nodiscard]] Parsed<WrittenTime> Combine() const;
 };
+
+/// Whether there is a value. If not, `field` is 0.
+template <typename T>
+bool StoreField(std::optional<T> value, T& field) {
+  field = value.value_or(0);
+  return value.has_value();
+}
 
 // Each of these consumes nothing unless it matches. Names are English, in any case.
 

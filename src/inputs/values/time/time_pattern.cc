@@ -9,26 +9,20 @@ namespace {
 
 constexpr std::string_view kDirectives = "YymdHIMSfpbBaAzj%";
 
-template <typename T>
-bool Store(std::optional<T> value, T& field) {
-  field = value.value_or(0);
-  return value.has_value();
-}
-
 bool TakeDirective(char directive, Scanner& scanner, TimeFields& fields,
                    std::optional<int>& day_of_year) {
   switch (directive) {
     case 'Y':
-      return Store(scanner.TakeInt(4, 4), fields.date.year);
+      return StoreField(scanner.TakeInt(4, 4), fields.date.year);
     case 'y':
-      return Store(TakeTwoDigitYear(scanner), fields.date.year);
+      return StoreField(TakeTwoDigitYear(scanner), fields.date.year);
     case 'm':
-      return Store(scanner.TakeInt(1, 2), fields.date.month);
+      return StoreField(scanner.TakeInt(1, 2), fields.date.month);
     case 'b':
     case 'B':
-      return Store(TakeMonthName(scanner), fields.date.month);
+      return StoreField(TakeMonthName(scanner), fields.date.month);
     case 'd':
-      return Store(scanner.TakeInt(1, 2), fields.date.day);
+      return StoreField(scanner.TakeInt(1, 2), fields.date.day);
     case 'j':
       day_of_year = scanner.TakeInt(1, 3);
       return day_of_year.has_value();
@@ -37,13 +31,13 @@ bool TakeDirective(char directive, Scanner& scanner, TimeFields& fields,
       return TakeWeekdayName(scanner);
     case 'H':
     case 'I':
-      return Store(scanner.TakeInt(1, 2), fields.hour);
+      return StoreField(scanner.TakeInt(1, 2), fields.hour);
     case 'M':
-      return Store(scanner.TakeInt(1, 2), fields.minute);
+      return StoreField(scanner.TakeInt(1, 2), fields.minute);
     case 'S':
-      return Store(scanner.TakeInt(1, 2), fields.second);
+      return StoreField(scanner.TakeInt(1, 2), fields.second);
     case 'f':
-      return Store(TakeFraction(scanner), fields.fraction);
+      return StoreField(TakeFraction(scanner), fields.fraction);
     case 'p':
       fields.meridiem = TakeMeridiem(scanner);
       return fields.meridiem != Meridiem::kNone;
@@ -91,7 +85,7 @@ Result<void> CheckTimePattern(std::string_view pattern) {
   return {};
 }
 
-Reading<WrittenTime> ParseTimeByPattern(std::string_view text, std::string_view pattern) {
+Parsed<WrittenTime> ParseTimeByPattern(std::string_view text, std::string_view pattern) {
   constexpr std::string_view kMismatch = "it does not match the column's `format`";
   Scanner scanner(text);
   TimeFields fields;

@@ -11,6 +11,6 @@ namespace podium::values {
 Result<void> CheckTimePattern(std::string_view pattern);
 
 /// `pattern` has passed `CheckTimePattern`, and must match all of `text`.
-Reading<WrittenTime> ParseTimeByPattern(std::string_view text, std::string_view pattern);
+Parsed<WrittenTime> ParseTimeByPattern(std::string_view text, std::string_view pattern);
 
 }  // namespace podium::values

@@ -36,17 +36,12 @@ constexpr auto kAmericanZones = std::to_array<std::pair<std::string_view, int>>(
                                                                                  {"pdt", -7},
                                                                                  {"pst", -8}});
 
-bool StoreField(std::optional<int> value, int& field) {
-  field = value.value_or(0);
-  return value.has_value();
-}
-
 /// Reads `[weekday] date [time [zone]]`. A step that gives false has ended the attempt.
 class SpellingParser {
  public:
   explicit SpellingParser(std::string_view text) : scanner_(text) {}
 
-  Reading<WrittenTime> Parse(DateOrder order) {
+  Parsed<WrittenTime> Parse(DateOrder order) {
     if (TakeWeekdayName(scanner_)) TakeGap();
     if (!TakeDate() || !TakeTimeAfterDate() || !scanner_.done()) return Refuse(kUnknownSpelling);
     if (!unordered_separator_.empty()) PODIUM_TRY(OrderDayAndMonth(order));
@@ -175,7 +170,7 @@ class SpellingParser {
   }
 
   /// The first number was stored as the day, and the second as the month.
-  Reading<void> OrderDayAndMonth(DateOrder order) {
+  Parsed<void> OrderDayAndMonth(DateOrder order) {
     CivilDate& date = fields_.date;
     if (order == DateOrder::kUnknown) {
       if (unordered_separator_ == "-" && short_year_) {
@@ -201,7 +196,7 @@ class SpellingParser {
 
 }  // namespace
 
-Reading<WrittenTime> ParseSpelledTime(std::string_view text, DateOrder order) {
+Parsed<WrittenTime> ParseSpelledTime(std::string_view text, DateOrder order) {
   return SpellingParser(text).Parse(order);
 }
 

@@ -8,6 +8,6 @@
 namespace podium::values {
 
 /// Reads trimmed text in any of the spellings that docs/types.md lists, apart from epoch numbers.
-Reading<WrittenTime> ParseSpelledTime(std::string_view text, DateOrder order);
+Parsed<WrittenTime> ParseSpelledTime(std::string_view text, DateOrder order);
 
 }  // namespace podium::values

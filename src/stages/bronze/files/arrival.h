@@ -20,7 +20,7 @@ struct Candidate {
 };
 
 /// What reading one file came to.
-struct Reading {
+struct FileReading {
   LedgerEntry entry;  ///< For what has been given so far, but with the earlier `spans`.
   int64_t rows = 0;
   int64_t undecodable_rows = 0;
@@ -46,7 +46,7 @@ class Arrival {
   [[nodiscard]] Result<const files::Record*> Next();
 
   [[nodiscard]] const Candidate& candidate() const { return candidate_; }
-  [[nodiscard]] const Reading& reading() const { return reading_; }
+  [[nodiscard]] const FileReading& reading() const { return reading_; }
   [[nodiscard]] int64_t bytes_read() const {
     return file_ ? file_->reader->bytes_read() : candidate_.file.size;
   }
@@ -69,7 +69,7 @@ class Arrival {
   std::unique_ptr<OpenFile> file_;
   files::Record record_;
   bool record_is_pending_ = false;
-  Reading reading_;
+  FileReading reading_;
 };
 
 }  // namespace podium::bronze

@@ -85,10 +85,10 @@ int64_t FirstBatchOf(const LedgerEntry& entry, const std::vector<BatchPart>& par
 
 }  // namespace
 
-Result<std::string> Corrector::Rows() const {
-  std::string rows = PODIUM_TRY(table_.Scan(lake::Positions::kInclude));
+Result<sql::Relation> Corrector::Rows() const {
+  sql::Relation rows = PODIUM_TRY(table_.Scan(lake::Positions::kInclude));
   for (const TempTable& replaced : replaced_) {
-    rows = PODIUM_SQL("(FROM {rows} ANTI JOIN {name} USING (_position))", rows, replaced.name());
+    rows = PODIUM_RELATION("FROM {rows} ANTI JOIN {replaced} USING (_position)", rows, replaced);
   }
   return rows;
 }
@@ -98,9 +98,9 @@ Result<int64_t> Corrector::Replace(const std::string& query) {
       replaced_.emplace_back(PODIUM_TRY(TempTable::Create(engine(), "replaced", query)));
   if (rows.rows() == 0) return 0;
   rows_removed_ += PODIUM_TRY(writer_.Delete(
-      PODIUM_SQL("SELECT _position FROM {name} WHERE _position IS NOT NULL", rows.name())));
-  const std::string added = Format("SELECT {} FROM {} WHERE _data IS NOT NULL",
-                                   sql::QuoteNames(sql::NamesOf(Columns())), rows.name());
+      PODIUM_SQL("SELECT _position FROM {rows} WHERE _position IS NOT NULL", rows)));
+  const std::string columns = sql::QuoteNames(sql::NamesOf(Columns()));
+  const std::string added = PODIUM_SQL("SELECT {columns} FROM {rows} WHERE _data IS NOT NULL", columns, rows);
   rows_added_ += PODIUM_TRY(admission_.Append(writer_, added)).written;
   return rows.rows();
 }
@@ -108,7 +108,7 @@ Result<int64_t> Corrector::Replace(const std::string& query) {
 Result<TempTable> Corrector::Keep(RecordRows::Next next) const {
   const auto rows = std::make_shared<RecordRows>(source_, std::move(next));
   Result<TempTable> kept =
-      TempTable::Create(engine(), "fresh", "FROM " + PODIUM_TRY(engine().Define(rows)));
+      TempTable::Create(engine(), "fresh", PODIUM_TRY(engine().Define(rows)).SelectAll());
   PODIUM_TRY(rows->Finish());
   return kept;
 }
@@ -119,10 +119,11 @@ Result<void> Corrector::FindFirstBatches(std::vector<LoadedFile>& files) const {
   };
   if (std::ranges::none_of(files, lacks_it)) return {};
   std::map<std::string, std::vector<BatchPart>> parts;
-  PODIUM_TRY(engine().ForEachBatch(
-      PODIUM_SQL("SELECT _source_file, _batch_id, count(*), min(_offset), max(_offset) FROM {Scan} "
-                 "WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC",
-                 PODIUM_TRY(table_.Scan())),
+  const sql::Relation rows = PODIUM_TRY(table_.Scan());
+  const std::string query = PODIUM_SQL(R"(
+      SELECT _source_file, _batch_id, count(*), min(_offset), max(_offset) FROM {rows}
+      WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC)", rows);
+  PODIUM_TRY(engine().ForEachBatch(query,
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           const auto number = [&](size_t column) { return batch[column].At<int64_t>(row); };
@@ -143,19 +144,19 @@ Result<std::string> Corrector::RowsOf(std::vector<LoadedFile>& files) const {
   std::vector<std::string> spans = {"(0, '', 0, 0, 0)"};
   for (const auto& [tag, loaded] : std::views::enumerate(files)) {
     for (const Span& span : loaded.entry.spans) {
-      spans.push_back(Format("({}, {}, {}, {}, {})", tag, QuoteText(span.name), span.first_batch,
-                             span.last_batch, loaded.last_offset));
+      spans.push_back(PODIUM_SQL("({tag}, {name}, {first_batch}, {last_batch}, {last_offset})", tag, QuoteText(span.name), span.first_batch, span.last_batch, loaded.last_offset));
     }
   }
+  const sql::Relation rows = PODIUM_TRY(Rows());
   // Copies of a file share its rows.
-  return Format(R"(
+  return PODIUM_SQL(R"(
       SELECT DISTINCT ON (_position) stored.*, tag
-      FROM {} AS stored
-      JOIN (VALUES {}) AS spans(tag, name, first_batch, last_batch, last_offset)
+      FROM {rows} AS stored
+      JOIN (VALUES {spans}) AS spans(tag, name, first_batch, last_batch, last_offset)
         ON _source_file = name AND _batch_id BETWEEN first_batch AND last_batch
        AND _offset <= last_offset
       ORDER BY _position, tag)",
-                PODIUM_TRY(Rows()), Join(spans, ", "));
+                rows, Join(spans, ", "));
 }
 
 Result<Corrector::Comparison> Corrector::ReadAgain(std::vector<LoadedFile> files,
@@ -170,33 +171,29 @@ Result<int64_t> Corrector::CorrectMisjudged(const std::vector<LoadedFile>& files
                                             int64_t places) {
   if (files.empty()) return 0;
   const auto [stored, fresh] = PODIUM_TRY(ReadAgain(files, OnUnreadable::kFail));
-  const std::string changed = Format(R"(
-      SELECT {} FROM {} AS stored
-      LEFT JOIN {} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
-      WHERE (fresh._data, fresh._dialect, fresh._problem)
-            IS DISTINCT FROM (stored._data, stored._dialect, stored._problem))",
-                                     kFreshInPlaceOfStored, stored.name(), fresh.name());
-
   std::vector<std::string> counts;
   for (const auto& [tag, loaded] : std::views::enumerate(files)) {
-    counts.push_back(
-        Format("({}, {}, {})", tag, QuoteText(loaded.entry.spans.back().name), loaded.records));
+    counts.push_back(PODIUM_SQL("({tag}, {name}, {records})", tag, QuoteText(loaded.entry.spans.back().name), loaded.records));
   }
   // Where rows are missing, a record without one may have been dropped on purpose.
-  const std::string whole_files = Format(R"(
-      SELECT tag, name FROM (VALUES {}) AS files(tag, name, records)
-      JOIN (SELECT tag, count(*) AS records FROM {} GROUP BY tag) USING (tag, records))",
-                                         Join(counts, ", "), stored.name());
-  const std::string arrival = Format(
-      "name AS _source_file, {} AS _batch_id, {} AS received_at, "
-      "(tag + {}) * {} + fresh._offset AS _sequence",
-      batch, sql::InstantLiteral(context_.now), places + 1, int64_t{1} << kRecordBits);
-  const std::string overlooked = Format(R"(
-      SELECT fresh.* REPLACE ({}) FROM {} AS fresh
-      JOIN ({}) ON tag = fresh._sequence
-      ANTI JOIN {} AS stored ON stored.tag = fresh._sequence AND stored._offset = fresh._offset)",
-                                        arrival, fresh.name(), whole_files, stored.name());
-  return Replace(Format("({}) UNION ALL BY NAME ({})", changed, overlooked));
+  const sql::Relation whole_files = PODIUM_RELATION(R"(
+      SELECT tag, name FROM (VALUES {counts}) AS files(tag, name, records)
+      JOIN (SELECT tag, count(*) AS records FROM {stored} GROUP BY tag) USING (tag, records))",
+      Join(counts, ", "), stored);
+  const std::string query = PODIUM_SQL(R"(
+      (SELECT {kFreshInPlaceOfStored} FROM {stored} AS stored
+       LEFT JOIN {fresh} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
+       WHERE (fresh._data, fresh._dialect, fresh._problem)
+             IS DISTINCT FROM (stored._data, stored._dialect, stored._problem))
+      UNION ALL BY NAME
+      (SELECT fresh.* REPLACE (name AS _source_file, {batch} AS _batch_id, {now} AS received_at,
+                (tag + {places} + 1) * {kFirstFileSequence} + fresh._offset AS _sequence)
+       FROM {fresh} AS fresh
+       JOIN {whole_files} ON tag = fresh._sequence
+       ANTI JOIN {stored} AS stored
+         ON stored.tag = fresh._sequence AND stored._offset = fresh._offset))",
+      kFreshInPlaceOfStored, stored, fresh, batch, sql::InstantLiteral(context_.now), places, kFirstFileSequence, whole_files);
+  return Replace(query);
 }
 
 Result<int64_t> Corrector::FollowExclusions(Ledger& ledger) {
@@ -217,8 +214,8 @@ Result<int64_t> Corrector::FollowExclusions(Ledger& ledger) {
     entry.lines_moved = 1;  // Another file's rows may now have the same name, batch and offset.
   }
   if (files.empty()) return 0;
-  return Replace(Format("SELECT * REPLACE ([{}][tag + 1] AS _source_file) FROM ({})",
-                        sql::QuoteTexts(names), PODIUM_TRY(RowsOf(files))));
+  const std::string rows = PODIUM_TRY(RowsOf(files));
+  return Replace(PODIUM_SQL("SELECT * REPLACE ([{names}][tag + 1] AS _source_file) FROM ({rows})", sql::QuoteTexts(names), rows));
 }
 
 }  // namespace podium::bronze

@@ -24,8 +24,8 @@ struct LoadedFile {
   int64_t records = 0;  ///< How many it gave up to there.
 };
 
-/// Stages corrections, each row once at most. The arguments must outlive it. The engine must not
-/// have a cluster attached.
+/// Stages corrections, each row once at most. The arguments must outlive it. It needs the embedded
+/// executor.
 class Corrector {
  public:
   /// `writer` started from `table`.
@@ -39,8 +39,8 @@ class Corrector {
         table_(table),
         writer_(writer) {}
 
-  /// A parenthesised query, with positions, for the rows that have not been corrected.
-  [[nodiscard]] Result<std::string> Rows() const;
+  /// With positions, the rows that have not been corrected.
+  [[nodiscard]] Result<sql::Relation> Rows() const;
 
   /// `query` gives a `_position` of `Rows()`, and with bronze's columns the row to put in its
   /// place, or a null `_data` for none. A row with a null position is added. Counts those rows.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Evidence that a source file is still being written. An object on S3 never gives any.
+// Evidence that a source file is still being written. An object in a bucket never gives any.
 
 #include "stages/bronze/files/source_files.h"
 

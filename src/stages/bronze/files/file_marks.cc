@@ -1,5 +1,6 @@
 #include "stages/bronze/files/file_marks.h"
 
+#include "io/storage/object_service.h"
 #include "base/text.h"
 
 namespace podium::bronze {
@@ -52,7 +53,7 @@ std::string NameMark(std::string_view name) { return Format("name {}", name); }
 std::string StemMark(std::string_view stem) { return Format("stem {}", stem); }
 std::string SizeMark(const std::string& size) { return "size " + size; }
 
-/// On S3 the second word is the entity tag, which any equal delivery has too.
+/// In a bucket the second word is the entity tag, which any equal delivery has too.
 std::string TimeMark(const std::string& fingerprint) {
   return "time " + WordOf(fingerprint, kModified);
 }
@@ -62,7 +63,7 @@ std::string TimeMark(const std::string& fingerprint) {
 std::vector<std::string> MarksOfMissing(const LedgerEntry& entry) {
   std::vector<std::string> marks = {NameMark(WithoutPacking(entry.name))};
   if (!entry.inode.empty()) marks.push_back(InodeMark(entry.inode));
-  const bool has_time = !entry.fingerprint.empty() && !entry.name.starts_with("s3://");
+  const bool has_time = !entry.fingerprint.empty() && !storage::IsRemote(entry.name);
   if (has_time || entry.status.empty()) marks.push_back(TimeMark(entry.fingerprint));
   if (!entry.status.empty()) return marks;
 
@@ -77,7 +78,7 @@ std::vector<std::string> MarksOfMissing(const LedgerEntry& entry) {
 std::vector<Mark> MarksOfNew(const SourceFile& file) {
   std::vector<Mark> marks = {
       {.text = InodeMark(file.inode), .allows_growth = true, .shows_origin = true},
-      {.text = TimeMark(file.fingerprint), .shows_origin = !file.is_on_s3()}};
+      {.text = TimeMark(file.fingerprint), .shows_origin = !file.is_remote()}};
   for (const std::string_view root : Roots(file.name)) marks.push_back({NameMark(root), true});
   for (const std::string_view root : Roots(file.name)) {
     marks.push_back({StemMark(root.substr(BaseStart(root))), true});
@@ -118,7 +119,7 @@ bool AreInSeries(std::string_view left, std::string_view right) {
 
 bool HasTimeOf(const SourceFile& file, const SourceFile& original) {
   const std::string modified = WordOf(file.fingerprint, kModified);
-  return !file.is_on_s3() && modified == WordOf(original.fingerprint, kModified) &&
+  return !file.is_remote() && modified == WordOf(original.fingerprint, kModified) &&
          modified != WordOf(file.fingerprint, kChanged) && file.name != original.name &&
          WithoutPacking(file.name) == original.name;
 }

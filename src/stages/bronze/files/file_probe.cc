@@ -28,10 +28,11 @@ uint64_t HashOfAscii(std::string_view text) {
 Result<std::unordered_map<int64_t, uint64_t>> AsciiOfRows(const lake::Table& table,
                                                           const std::string& name) {
   std::unordered_map<int64_t, uint64_t> hashes;
-  PODIUM_TRY(table.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT _offset, arg_max(_data, _batch_id) FROM {Scan} "
-                 "WHERE _source_file = {name} AND _data IS NOT NULL GROUP BY 1",
-                 PODIUM_TRY(table.Scan()), sql::QuoteText(name)),
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
+  const std::string query = PODIUM_SQL(R"(
+      SELECT _offset, arg_max(_data, _batch_id) FROM {rows}
+      WHERE _source_file = {name} AND _data IS NOT NULL GROUP BY 1)", rows, sql::QuoteText(name));
+  PODIUM_TRY(table.services().engine.ForEachBatch(query,
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           hashes[batch[0].At<int64_t>(row)] = HashOfAscii(batch[1].Text(row));
@@ -82,7 +83,7 @@ FileProbe::Found FileProbe::Continue(const LedgerEntry& entry) {
 }
 
 FileProbe::Found FileProbe::ContinueMoved(const LedgerEntry& entry) {
-  if (file_.is_on_s3() && entry.fingerprint == file_.fingerprint) return Renamed(entry, false);
+  if (file_.is_remote() && entry.fingerprint == file_.fingerprint) return Renamed(entry, false);
   return entry.content_size > 0 ? ByBytes(entry) : ByRecordsOfOldRelease(entry);
 }
 

@@ -6,10 +6,11 @@
 
 #include "base/text.h"
 #include "inputs/values/json/json.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "base/json.h"
 #include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
@@ -63,15 +64,10 @@ std::vector<sql::Column> ScanColumns() {
 }
 
 std::string SpansToJson(const std::vector<Span>& spans) {
-  std::vector<std::string> objects;
-  objects.reserve(spans.size());
-  for (const Span& span : spans) {
-    std::string name;
-    AppendJsonString(name, span.name);
-    objects.push_back(Format(R"({{"name":{},"first_batch":{},"last_batch":{}}})", name,
-                             span.first_batch, span.last_batch));
-  }
-  return Format("[{}]", Join(objects, ","));
+  const auto object = [](const Span& span) {
+    return Json::Object({{"name", span.name}, {"first_batch", span.first_batch}, {"last_batch", span.last_batch}});
+  };
+  return Json::List(spans, object).text();
 }
 
 std::vector<Span> SpansOf(const LedgerEntry& entry, const values::JsonNode* json) {
@@ -134,7 +130,7 @@ class EntrySource : public sql::RowSource {
 };
 
 /// A table of the entries of `ledger` that `other` does not hold just so.
-Result<std::string> DefineDifference(sql::Engine& engine, const Ledger& ledger,
+Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger,
                                      const Ledger& other) {
   std::vector<LedgerEntry> entries;
   for (const auto& [key, entry] : ledger) {
@@ -146,7 +142,7 @@ Result<std::string> DefineDifference(sql::Engine& engine, const Ledger& ledger,
 
 }  // namespace
 
-lake::TableName LedgerName(const lake::TableName& source) { return {"ledger", source.name}; }
+lake::TableName LedgerName(const lake::TableName& source) { return lake::TableName::Of(TableRole::kLedger, source.name); }
 
 std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entry) {
   std::string key = FileKey(project_folder, entry.name);
@@ -155,13 +151,13 @@ std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entr
 }
 
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder) {
-  const sql::Attachment alone(table.services().engine, nullptr);
+  const sql::EmbeddedScope embedded(table.services().engine);
   std::vector<std::string> outputs;
   for (const auto& [name, type] : ScanColumns()) {
     const bool is_stored = name == lake::kPosition || table.schema().Find(name) != nullptr;
     outputs.push_back(is_stored ? sql::QuoteName(name) : "NULL::" + type.ToSql());
   }
-  const std::string rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
+  const sql::Relation rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
   Ledger ledger;
   values::JsonParser parser;
   PODIUM_TRY(table.services().engine.ForEachBatch(
@@ -184,10 +180,10 @@ Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
                       .description = Format("The files that {} has read", source.ToString())};
   layout.columns.pop_back();
   auto writer = PODIUM_TRY(lake.Begin(LedgerName(source), layout, mode));
-  PODIUM_TRY(writer->Append("FROM " + PODIUM_TRY(DefineDifference(lake.engine(), next, stored))));
-  const std::string removed = PODIUM_TRY(DefineDifference(lake.engine(), stored, next));
+  PODIUM_TRY(writer->Append(PODIUM_TRY(DefineDifference(lake.engine(), next, stored)).SelectAll()));
+  const sql::Relation removed = PODIUM_TRY(DefineDifference(lake.engine(), stored, next));
   PODIUM_TRY(
-      writer->Delete(PODIUM_SQL("SELECT {kPosition} FROM {removed}", lake::kPosition, removed)));
+      writer->Delete(PODIUM_SQL("SELECT _position FROM {removed}", removed)));
   return writer;
 }
 

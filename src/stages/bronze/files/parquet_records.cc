@@ -80,9 +80,9 @@ class ParquetOpener {
       // As text, a time with no zone is not taken for UTC, and keeps its nanoseconds.
       const bool is_local_time =
           type.kind == sql::Kind::kTimestamp || type.kind == sql::Kind::kTimestampOtherUnit;
-      outputs.push_back(Format("({})::{} AS {}",
-                               lake::Rebased(sql::QuoteName(name), type, calendar),
-                               is_local_time ? "VARCHAR" : type.ToSql(), sql::QuoteName(name)));
+      const std::string value = lake::Rebased(sql::QuoteName(name), type, calendar);
+      const std::string cast = is_local_time ? "VARCHAR" : type.ToSql();
+      outputs.push_back(PODIUM_SQL("({value})::{cast} AS {name}", value, cast, sql::QuoteName(name)));
     }
     const int64_t rows = PODIUM_TRY(engine_->Integer("SELECT count(*) " + from));
     auto cursor = PODIUM_TRY(

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "stages/bronze/exclusion.h"
 #include "stages/bronze/files/file_activity.h"
 #include "stages/bronze/files/file_marks.h"
@@ -87,7 +87,7 @@ class Recognizer {
 
   /// Completes an entry of release 0.1.0 while its file is known to be unchanged.
   void RecordContent(const SourceFile& file, LedgerEntry& entry) const {
-    if (entry.content_size > 0 || entry.records == 0 || file.is_on_s3()) return;
+    if (entry.content_size > 0 || entry.records == 0 || file.is_remote()) return;
     const Result<files::Digest> digest = Probe(file).DigestOfStart();
     if (!digest || HasChanged(file)) return;
     SetContent(entry, *digest);
@@ -140,7 +140,7 @@ class Recognizer {
   Result<bool> ClaimMissing(const Unknown& unknown, FileProbe& probe) {
     const SourceFile& file = *unknown.file;
     std::vector<Mark> marks = MarksOfNew(file);
-    if (has_just_missed_ && !file.is_on_s3()) {
+    if (has_just_missed_ && !file.is_remote()) {
       marks.push_back(HeadMark(PODIUM_TRY(probe.DigestOfStart(files::Digest::kHeadBytes)).hash));
     }
     int slow_comparisons = 0;
@@ -247,7 +247,7 @@ bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
 Recognition Recognize(const step::Context& context, const project::BronzeSpec& source,
                       const lake::Table* table, const files::OpenContext& open_context,
                       const Listing& listing, Ledger& ledger) {
-  const sql::Attachment alone(context.engine(), nullptr);
+  const sql::EmbeddedScope embedded(context.engine());
   return Recognizer(context, source, table, open_context, ledger).Run(listing);
 }
 

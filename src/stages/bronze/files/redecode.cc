@@ -19,11 +19,12 @@ constexpr const char* kHasAccents = "strlen(stored._data) > length(stored._data)
 constexpr const char* kWasReadAsUtf8 = "NOT contains(stored._dialect, ' encoding=')";
 
 std::string IsDoubtful(const std::string& encoding) {
-  return Format(R"((
+  const std::string word = sql::QuoteText(Format(" encoding={} ", encoding));
+  return PODIUM_SQL(R"((
       NOT contains(stored._dialect, ' encoding=utf') AND (
         stored._raw_bytes IS NOT NULL OR
-        (NOT ({}) AND NOT contains(stored._dialect || ' ', {}) AND {}))))",
-                kWasReadAsUtf8, sql::QuoteText(Format(" encoding={} ", encoding)), kHasAccents);
+        (NOT ({kWasReadAsUtf8}) AND NOT contains(stored._dialect || ' ', {word}) AND
+         {kHasAccents}))))", kWasReadAsUtf8, word, kHasAccents);
 }
 
 /// A row is never made undecodable, and the name of the encoding alone is no reason to replace it.
@@ -39,20 +40,17 @@ Result<int64_t> FromFiles(Corrector& corrector, std::vector<LoadedFile> files,
       PODIUM_TRY(corrector.ReadAgain(std::move(files), Corrector::OnUnreadable::kSkip));
   // Text in a code page is valid UTF-8 only by rare chance, and UTF-8 is invalid only by rare
   // damage.
-  const std::string is_valid_by_chance = Format(R"(
-      {0} AND {1} AND stored.tag IN (
-        SELECT tag FROM {2} AS stored WHERE {1} GROUP BY tag
-        HAVING 2 * count(stored._raw_bytes) > count(*)))",
-                                                kWasReadAsUtf8, kHasAccents, stored.name());
+  const std::string is_valid_by_chance = PODIUM_SQL(R"(
+      {kWasReadAsUtf8} AND {kHasAccents} AND stored.tag IN (
+        SELECT tag FROM {stored} AS stored WHERE {kHasAccents} GROUP BY tag
+        HAVING 2 * count(stored._raw_bytes) > count(*)))", kWasReadAsUtf8, kHasAccents, stored);
+  const std::string is_doubtful = IsDoubtful(encoding);
   // The records that now decode may prove the date order or the decimal mark for the others.
-  const std::string is_affected =
-      Format("{} OR ({}) OR fresh._data = stored._data", IsDoubtful(encoding), is_valid_by_chance);
-  return corrector.Replace(Format(R"(
-      SELECT {} FROM {} AS stored
-      JOIN {} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
-      WHERE ({}) AND {})",
-                                  Corrector::kFreshInPlaceOfStored, stored.name(), fresh.name(),
-                                  is_affected, kFreshIsBetter));
+  return corrector.Replace(PODIUM_SQL(R"(
+      SELECT {kFreshInPlaceOfStored} FROM {stored} AS stored
+      JOIN {fresh} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
+      WHERE ({is_doubtful} OR ({is_valid_by_chance}) OR fresh._data = stored._data)
+        AND {kFreshIsBetter})", Corrector::kFreshInPlaceOfStored, stored, fresh, is_doubtful, is_valid_by_chance, kFreshIsBetter));
 }
 
 /// Decodes the rows of a query anew, each tagged with its position.
@@ -109,17 +107,17 @@ class RowDecoder {
 };
 
 Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
-  const std::string doubtful =
-      Format("SELECT {} FROM {} AS stored WHERE {}", RowDecoder::kColumns,
-             PODIUM_TRY(corrector.table().Scan(lake::Positions::kInclude)), IsDoubtful(encoding));
+  const sql::Relation all = PODIUM_TRY(corrector.table().Scan(lake::Positions::kInclude));
+  const std::string is_doubtful = IsDoubtful(encoding);
+  const std::string doubtful = PODIUM_SQL("SELECT {kColumns} FROM {all} AS stored WHERE {is_doubtful}", RowDecoder::kColumns, all, is_doubtful);
   RowDecoder decoder(PODIUM_TRY(corrector.engine().OpenCursor(doubtful)), encoding);
   const sql::TempTable fresh =
       PODIUM_TRY(corrector.Keep([&](Reread& next) { return decoder.Next(next); }));
-  return corrector.Replace(
-      PODIUM_SQL("SELECT {kFreshInPlaceOfStored} FROM {Rows} AS stored JOIN {name} AS fresh ON "
-                 "fresh._sequence = stored._position WHERE {kFreshIsBetter}",
-                 Corrector::kFreshInPlaceOfStored, PODIUM_TRY(corrector.Rows()), fresh.name(),
-                 kFreshIsBetter));
+  const sql::Relation rows = PODIUM_TRY(corrector.Rows());
+  return corrector.Replace(PODIUM_SQL(R"(
+      SELECT {kFreshInPlaceOfStored} FROM {rows} AS stored
+      JOIN {fresh} AS fresh ON fresh._sequence = stored._position
+      WHERE {kFreshIsBetter})", Corrector::kFreshInPlaceOfStored, rows, fresh, kFreshIsBetter));
 }
 
 }  // namespace
@@ -130,9 +128,10 @@ Result<int64_t> Redecode(Corrector& corrector, const project::BronzeSpec& source
   if (encoding.starts_with("utf") || encoding.starts_with("ucs")) return 0;
 
   std::multimap<std::string, int64_t> batches;
+  const sql::Relation rows = PODIUM_TRY(corrector.Rows());
+  const std::string doubtful = IsDoubtful(encoding);
   PODIUM_TRY(corrector.engine().ForEachBatch(
-      Format("SELECT DISTINCT _source_file, _batch_id FROM {} AS stored WHERE {}",
-             PODIUM_TRY(corrector.Rows()), IsDoubtful(encoding)),
+      PODIUM_SQL("SELECT DISTINCT _source_file, _batch_id FROM {rows} AS stored WHERE {doubtful}", rows, doubtful),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           batches.emplace(batch[0].Text(row), batch[1].At<int64_t>(row));

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "io/storage/disk.h"
+#include "io/storage/object_service.h"
 #include "stages/bronze/files/s3_files.h"
 
 namespace podium::bronze {
@@ -55,7 +56,7 @@ class Walker {
   explicit Walker(const project::Settings& settings) : settings_(settings) {}
 
   void Expand(const std::string& glob) {
-    if (glob.starts_with("s3://")) return ExpandOnS3(glob);
+    if (storage::IsRemote(glob)) return ExpandRemote(glob);
     absolute_glob_ = glob.starts_with('/');
     const std::vector<std::string> parts = Split(glob, "/");
     Match(absolute_glob_ ? "/" : settings_.folder, parts);
@@ -68,7 +69,7 @@ class Walker {
   }
 
  private:
-  void ExpandOnS3(const std::string& glob) {
+  void ExpandRemote(const std::string& glob) {
     const Result<std::vector<SourceFile>> found = ListS3Files(settings_.lake, glob);
     if (!found) return listing_.problems.push_back(found.error());
     for (const SourceFile& file : *found) files_[file.path] = file;
@@ -157,7 +158,7 @@ Listing ListFiles(const project::Settings& settings, const std::vector<std::stri
 }
 
 std::string FileKey(const std::string& project_folder, const std::string& name) {
-  if (name.starts_with("s3://")) return name;
+  if (storage::IsRemote(name)) return name;
   return (fs::path(project_folder) / name).lexically_normal();
 }
 

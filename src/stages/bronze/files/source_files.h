@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "io/storage/object_service.h"
 #include "project/project.h"
 
 namespace podium::bronze {
@@ -17,12 +18,12 @@ struct SourceFile {
   int64_t size = 0;
   Micros modified = 0;
   /// Differs after any write to the file, even one that restores its size and time. Its words are
-  /// the size, then the times of modification and of change, or on S3 the entity tag.
+  /// the size, then the times of modification and of change, or in a bucket the entity tag.
   std::string fingerprint;
   /// Stays through a rename, and is never another file's. Empty if there is no such thing.
   std::string inode;
 
-  [[nodiscard]] bool is_on_s3() const { return path.starts_with("s3://"); }
+  [[nodiscard]] bool is_remote() const { return storage::IsRemote(path); }
 };
 
 /// A regular file on this machine; nothing if there is none at `path`.

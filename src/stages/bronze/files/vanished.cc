@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "stages/bronze/files/ledger.h"
+#include "io/storage/object_service.h"
 #include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
@@ -25,10 +26,10 @@ Result<std::vector<Error>> FindVanishedFolders(lake::Lake& lake, const project::
                                                const project::BronzeSpec& source) {
   std::vector<std::string> missing;
   for (const std::string& glob : source.files) {
-    // S3 has no folders, and a missing bucket fails the listing.
+    // A bucket has no folders, and a missing one fails the listing.
     const std::string fixed = FixedPart(glob);
     std::error_code ignored;
-    if (glob.starts_with("s3://") ||
+    if (storage::IsRemote(glob) ||
         std::filesystem::exists(FileKey(settings.folder, fixed), ignored)) {
       continue;
     }
