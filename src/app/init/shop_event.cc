@@ -4,6 +4,7 @@
 
 #include "app/init/sample.h"
 #include "base/decimal.h"
+#include "base/text.h"
 
 namespace podium::init {
 namespace {
@@ -30,26 +31,10 @@ void AppendUuid(uint64_t seed, std::string& out) {
   out.append(text, sizeof(text) - 1);
 }
 
-void AppendDigits(int64_t number, int width, char after, std::string& out) {
-  std::array<char, 4> digits{};
-  for (int i = width - 1; i >= 0; --i, number /= 10)
-    digits[i] = static_cast<char>('0' + (number % 10));
-  out.append(digits.data(), width);
-  out += after;
-}
-
 /// Always with milliseconds, as JavaScript writes it.
-void AppendTimestamp(Micros time, std::string& out) {
-  const int64_t day = FloorDiv(time, kDay);
-  const CivilDate date = CivilFromDays(day);
-  const Micros clock = time - (day * kDay);
-  AppendDigits(date.year, 4, '-', out);
-  AppendDigits(date.month, 2, '-', out);
-  AppendDigits(date.day, 2, 'T', out);
-  AppendDigits(clock / kHour, 2, ':', out);
-  AppendDigits(clock % kHour / kMinute, 2, ':', out);
-  AppendDigits(clock % kMinute / kSecond, 2, '.', out);
-  AppendDigits(clock % kSecond / 1000, 3, 'Z', out);
+std::string JavaScriptTime(Micros time) {
+  const Micros millis = FloorDiv(time, 1000);
+  return ReplaceAll(FormatInstant(millis * 1000), "Z", millis % 1000 == 0 ? ".000Z" : "Z");
 }
 
 void AppendIds(const ShopEvent& event, std::string& out) {
@@ -91,11 +76,7 @@ void AppendLine(const ShopEvent& event, std::string& out) {
   out += R"(","messageId":")";
   AppendUuid(event.id, out);
   out += R"(","timestamp":")";
-  if (event.flaw == Flaw::kBadTimestamp) {
-    out += "Invalid Date";
-  } else {
-    AppendTimestamp(event.time, out);
-  }
+  out += event.flaw == Flaw::kBadTimestamp ? "Invalid Date" : JavaScriptTime(event.time);
   out += '"';
   AppendIds(event, out);
   if (is_track) AppendTrackFields(event, out);

@@ -9,6 +9,7 @@
 #include "app/init/names.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include <filesystem>
 
 namespace podium::init {
 namespace {
@@ -168,6 +169,23 @@ class Surveyor {
   size_t id_fields_ = 0;
 };
 
+constexpr int64_t kRowsToSeeHeader = 100;
+
+/// A table's first column is hardly ever named by a number or a date.
+bool StartsWithData(const Survey& survey) {
+  if (!survey.tabular || survey.columns.empty()) return false;
+  const std::string& name = survey.columns.front().path;
+  return name.find_first_of("0123456789") <= 1 && name[0] != 'T' && name[0] != 'Z' &&
+         name.find_first_not_of("0123456789-+.,:/%$ TZ") == std::string::npos;
+}
+
+Result<Survey> SurveyWith(const std::string& file, const files::ReadOptions& options,
+                          const files::OpenContext& context,
+                          int64_t max_records = kMaxSurveyedRecords) {
+  const auto reader = PODIUM_TRY(files::OpenReader(file, options, context));
+  return SurveyRecords(*reader, max_records);
+}
+
 }  // namespace
 
 Result<Survey> SurveyRecords(files::Reader& reader, int64_t max_records) {
@@ -178,6 +196,32 @@ Result<Survey> SurveyRecords(files::Reader& reader, int64_t max_records) {
     surveyor.Add(record);
   }
   return std::move(surveyor).Finish(true);
+}
+
+Result<Survey> SurveyFile(const std::string& file, const std::string& encoding,
+                          const files::OpenContext& context) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) {
+    return Fail(Code::kUsage,
+                std::filesystem::exists(file, ignored) ? "this is not a file" : "there is no such file",
+                "name one CSV, JSON, Parquet or Excel file");
+  }
+  const Survey start = PODIUM_TRY(
+      SurveyWith(file, {.encoding = encoding, .header = true}, context, kRowsToSeeHeader));
+  files::ReadOptions options{.encoding = encoding};
+  // With no `header`, a reader refuses a first row that looks like data.
+  const bool headerless = StartsWithData(start) || !SurveyWith(file, options, context, 1);
+  if (headerless) options.header = false;
+  Survey survey = PODIUM_TRY(SurveyWith(file, options, context));
+  survey.headerless = headerless;
+  survey.encoding = encoding;
+  if (!survey.columns.empty()) return survey;
+  if (survey.undecodable_records > 0) {
+    return Fail(Code::kBadInput, "none of its records is valid text",
+                "give its encoding, as in `--encoding windows-1252`");
+  }
+  return Fail(Code::kBadInput, "it has no records to take columns from",
+              "name a file with a header and a row, or with a JSON object");
 }
 
 }  // namespace podium::init

@@ -41,4 +41,8 @@ struct Survey {
 
 Result<Survey> SurveyRecords(files::Reader& reader, int64_t max_records = kMaxSurveyedRecords);
 
+/// `encoding` may be empty. It fails if the file has no record to take columns from.
+Result<Survey> SurveyFile(const std::string& file, const std::string& encoding,
+                          const files::OpenContext& context);
+
 }  // namespace podium::init

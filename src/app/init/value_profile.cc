@@ -49,7 +49,7 @@ bool IsTextOfDigits(std::string_view text) {
 /// Casts as the file's dialect says, and notes how the value fares under each form of a
 /// convention. A value that only lacks the setting counts as cast.
 template <typename Form>
-std::optional<Cell> TryForms(Casts& casts, values::TextCaster& caster, std::string_view text,
+std::optional<Cell> TryForms(Casts& casts, values::Caster& caster, std::string_view text,
                              Form Dialect::* convention, std::array<Form, 2> forms,
                              Evidence& evidence) {
   Dialect dialect = casts.dialect;
@@ -80,7 +80,7 @@ Casts::Casts(const Dialect& file_dialect)
       decimal({.type = {Scalar::kDecimal, kMaxDecimalPrecision, kProbeScale}}),
       real({.type = {Scalar::kDouble}}) {}
 
-std::optional<Cell> Casts::Try(values::TextCaster& caster, std::string_view text,
+std::optional<Cell> Casts::Try(values::Caster& caster, std::string_view text,
                                const Dialect& as) {
   Cell cell;
   if (!caster.Cast(text, as, cell, problem)) return std::nullopt;

@@ -25,13 +25,13 @@ struct Casts {
   explicit Casts(const values::Dialect& file_dialect);
 
   /// Nothing if the cast is refused.
-  std::optional<values::Cell> Try(values::TextCaster& caster, std::string_view text,
+  std::optional<values::Cell> Try(values::Caster& caster, std::string_view text,
                                   const values::Dialect& as);
 
   values::Dialect dialect;
-  values::TextCaster time;
-  values::TextCaster decimal;
-  values::TextCaster real;
+  values::Caster time;
+  values::Caster decimal;
+  values::Caster real;
   std::string problem;
 };
 

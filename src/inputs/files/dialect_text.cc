@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "inputs/files/text/encoding.h"
+#include "inputs/values/scanner.h"
 
 namespace podium::files {
 namespace {
@@ -17,9 +18,11 @@ std::string_view WordOf(std::string_view dialect, std::string_view start) {
 
 }  // namespace
 
-std::string SettingsDialect(std::string_view format, const ReadOptions& options) {
-  return values::RenderDialect(
+std::string SettingsDialect(std::string_view format, const ReadOptions& options, std::string_view encoding) {
+  std::string dialect = values::RenderDialect(
       format, {.date_order = options.date_order, .decimal_mark = options.decimal_mark});
+  AppendEncodingWord(dialect, encoding);
+  return dialect;
 }
 
 void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value) {
@@ -36,10 +39,8 @@ std::string EncodingOf(std::string_view dialect) {
 }
 
 std::optional<int> TitleLinesOf(std::string_view dialect) {
-  const std::string_view word = WordOf(dialect, " header_line=");
-  int line = 0;
-  if (std::from_chars(word.begin(), word.end(), line).ec != std::errc()) return std::nullopt;
-  return line - 1;
+  const std::optional<int> line = values::ParseInteger<int>(WordOf(dialect, " header_line="));
+  return line ? std::optional(*line - 1) : std::nullopt;
 }
 
 }  // namespace podium::files

@@ -4,7 +4,6 @@
 #include "inputs/files/limits.h"
 #include "inputs/files/reader.h"
 #include "inputs/files/text/encoding.h"
-#include "inputs/files/text/transcode.h"
 
 namespace podium::files {
 namespace {

@@ -1,12 +1,13 @@
 #include "inputs/files/reader.h"
 
 #include "base/text.h"
-#include "inputs/files/bytes/scratch_file.h"
 #include "inputs/files/bytes/signature.h"
-#include "inputs/files/csv/csv_reader.h"
-#include "inputs/files/json/json_readers.h"
+#include "inputs/files/formats.h"
 #include "inputs/files/json/json_shape.h"
-#include "inputs/files/xlsx/xlsx_reader.h"
+#include <filesystem>
+#include <fstream>
+#include "io/storage/disk.h"
+#include "io/storage/scratch_folder.h"
 
 namespace podium::files {
 namespace {
@@ -16,10 +17,9 @@ class UnpackedReader : public Reader {
  public:
   UnpackedReader(std::unique_ptr<storage::ScratchFolder> file, std::unique_ptr<Reader> reader,
                  int64_t stored_bytes)
-      : file_(std::move(file)), reader_(std::move(reader)), stored_bytes_(stored_bytes) {}
+      : Reader(reader->dialect()), file_(std::move(file)), reader_(std::move(reader)), stored_bytes_(stored_bytes) {}
 
   Result<bool> Next(Record& record) override { return reader_->Next(record); }
-  [[nodiscard]] const std::string& dialect() const override { return reader_->dialect(); }
   [[nodiscard]] int64_t bytes_read() const override { return stored_bytes_; }
 
  private:
@@ -62,13 +62,22 @@ Result<std::unique_ptr<Reader>> OpenBinary(const std::string& path, Container co
   return context.open_parquet(path);
 }
 
-Result<std::unique_ptr<Reader>> OpenPackedBinary(const std::string& path, Compression compression,
-                                                 Container container, const ReadOptions& options,
+/// Zip and Parquet are read out of order, so a compressed one is first unpacked to a file.
+Result<std::unique_ptr<Reader>> OpenPackedBinary(const std::string& path, Container container,
+                                                 const ReadOptions& options,
                                                  const OpenContext& context) {
-  if (!context.scratch_folder) return Fail(Code::kUnsupported, "there is nowhere to unpack it");
-  const std::string folder = PODIUM_TRY(context.scratch_folder());
-  const auto content = PODIUM_TRY(OpenUnpacked(path, compression));
-  auto file = PODIUM_TRY(CopyToScratch(folder, *content));
+  std::error_code ignored;
+  std::filesystem::create_directories(context.scratch_folder, ignored);
+  auto file = std::make_unique<storage::ScratchFolder>(context.scratch_folder);
+  const auto content = PODIUM_TRY(OpenContent(path));
+  std::ofstream out(file->path(), std::ios::binary);
+  std::filesystem::permissions(file->path(), std::filesystem::perms::owner_all, ignored);
+  while (out) {
+    const std::string chunk = PODIUM_TRY(ReadUpTo(*content, kMebibyte));
+    if (chunk.empty()) break;
+    out << chunk;
+  }
+  if (!out.flush()) return storage::SystemError("write", file->path());
   auto reader = PODIUM_TRY(OpenBinary(file->path(), container, options, context));
   return std::make_unique<UnpackedReader>(std::move(file), std::move(reader),
                                           content->stored_bytes_read());
@@ -106,14 +115,13 @@ Result<std::unique_ptr<Reader>> OpenText(const TextFile& file, const ReadOptions
 Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOptions& options,
                                            const OpenContext& context, Digester* digester) {
   PODIUM_TRY(CheckReadOptions(options));
-  const Compression compression = PODIUM_TRY(DetectCompression(path));
-  const auto content = PODIUM_TRY(OpenUnpacked(path, compression));
+  const auto content = PODIUM_TRY(OpenContent(path));
   const std::string head = PODIUM_TRY(ReadUpTo(*content, kSignatureBytes));
   const Container container = PODIUM_TRY(DetectContainer(head));
   if (!head.empty()) PODIUM_TRY(CheckFormatSetting(container, options.format));
   if (container == Container::kText) {
     if (!head.empty() && options.format.empty()) PODIUM_TRY(CheckNameAllowsText(path));
-    return OpenText(PODIUM_TRY(TextFile::Inspect(path, compression, options.encoding,
+    return OpenText(PODIUM_TRY(TextFile::Inspect(path, ChooseEncoding(head, options.encoding),
                                                  context.buffer_bytes, digester)),
                     options);
   }
@@ -121,8 +129,8 @@ Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOp
     digester->Add(head);
     PODIUM_TRY(digester->AddUpTo(*content));
   }
-  if (compression == Compression::kNone) return OpenBinary(path, container, options, context);
-  return OpenPackedBinary(path, compression, container, options, context);
+  if (!content->is_compressed()) return OpenBinary(path, container, options, context);
+  return OpenPackedBinary(path, container, options, context);
 }
 
 }  // namespace podium::files

@@ -41,25 +41,27 @@ struct Record {
 /// Streams one file's records in bounded memory. One thread at a time.
 class Reader {
  public:
+  explicit Reader(std::string dialect) : dialect_(std::move(dialect)) {}
   virtual ~Reader() = default;
 
   /// False at the end. kBadInput means that the file as a whole cannot be trusted.
   [[nodiscard]] virtual Result<bool> Next(Record& record) = 0;
 
-  /// What was detected or set, in `values::RenderDialect`'s form. Fixed once the file is open.
-  [[nodiscard]] virtual const std::string& dialect() const = 0;
+  /// What was detected or set, in `values::RenderDialect`'s form.
+  [[nodiscard]] const std::string& dialect() const { return dialect_; }
 
   /// How far it has read in the file as stored, for progress bars.
   [[nodiscard]] virtual int64_t bytes_read() const = 0;
+
+ private:
+  std::string dialect_;
 };
 
-/// Reads a Parquet file that is not compressed as a whole. This layer has no Parquet codec.
-using ParquetOpener = std::function<Result<std::unique_ptr<Reader>>(const std::string& path)>;
-
 struct OpenContext {
-  ParquetOpener open_parquet;
-  /// Gives a folder for files that must be unpacked to be read; the reader removes its own.
-  std::function<Result<std::string>()> scratch_folder;
+  /// Reads a Parquet file that is not compressed as a whole.
+  std::function<Result<std::unique_ptr<Reader>>(const std::string& path)> open_parquet;
+  /// For files that must be unpacked or downloaded to be read. It is created when needed.
+  std::string scratch_folder;
   /// How much text is read at a time. The records do not depend on it.
   size_t buffer_bytes = size_t{256} * 1024;
 };

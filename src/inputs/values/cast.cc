@@ -1,8 +1,8 @@
 #include "inputs/values/cast.h"
 
 #include "base/text.h"
-#include "inputs/values/caster.h"
 #include "inputs/values/number_cast.h"
+#include <array>
 
 namespace podium::values {
 namespace {
@@ -28,6 +28,25 @@ Result<void> CheckFormat(const CastRule& rule) {
               "the only one is `base64`; for decimal commas, set the source's `decimal: comma`");
 }
 
+constexpr size_t kShownBytes = 60;
+
+constexpr auto kTrueWords = std::to_array<std::string_view>({"true", "t", "yes", "y", "1", "1.0"});
+constexpr auto kFalseWords = std::to_array<std::string_view>({"false", "f", "no", "n", "0", "0.0"});
+
+Parsed<bool> ParseBoolean(std::string_view text) {
+  for (size_t i = 0; i < kTrueWords.size(); ++i) {
+    if (EqualsIgnoringCase(text, kTrueWords[i])) return true;
+    if (EqualsIgnoringCase(text, kFalseWords[i])) return false;
+  }
+  return Refuse();
+}
+
+/// Keeps the items of earlier records, and their memory, until the list's length is known.
+Cell& ItemAt(Cell& list, size_t index) {
+  if (index == list.items.size()) list.items.emplace_back();
+  return list.items[index];
+}
+
 }  // namespace
 
 Result<void> CheckCastRule(const CastRule& rule) {
@@ -35,7 +54,7 @@ Result<void> CheckCastRule(const CastRule& rule) {
   if (!rule.format.empty()) PODIUM_TRY(CheckFormat(rule));
   if (!rule.timezone.empty()) {
     if (!IsTime(type)) return DoesNotApply("timezone", type, "dates and timestamps take a zone");
-    PODIUM_TRY(TimeZone::Find(rule.timezone));
+    PODIUM_TRY(FindTimeZone(rule.timezone));
   }
   if (!rule.split.empty() && (type.list_depth != 1 || type.scalar == Scalar::kJson)) {
     return DoesNotApply("split", type, "use a list of plain values, such as `list<string>`");
@@ -43,16 +62,108 @@ Result<void> CheckCastRule(const CastRule& rule) {
   return {};
 }
 
-struct TextCaster::State : Caster {
-  using Caster::Caster;
-};
+std::string ShowValue(const JsonNode& node) {
+  std::string text = Abbreviate(node.text, kShownBytes);
+  if (node.kind != JsonKind::kString) return text;
+  std::string quoted;
+  AppendJsonString(quoted, text);
+  return quoted;
+}
 
-TextCaster::TextCaster(const CastRule& rule) : state_(std::make_unique<State>(rule)) {}
-TextCaster::~TextCaster() = default;
+bool Caster::Cast(const JsonNode& node, const Dialect& dialect, Cell& cell, std::string& problem) {
+  const bool cast = CastAtDepth(node, rule_.type.list_depth, dialect, cell, problem);
+  if (!cast) cell = {};
+  return cast;
+}
 
-bool TextCaster::Cast(std::string_view text, const Dialect& dialect, Cell& cell,
+bool Caster::CastAtDepth(const JsonNode& node, int depth, const Dialect& dialect, Cell& cell,
+                         std::string& problem) {
+  const bool wants_string = depth == 0 && rule_.type.scalar == Scalar::kString;
+  cell.is_null = node.kind == JsonKind::kNull ||
+                 (node.kind == JsonKind::kString && !wants_string && TrimSpaces(node.text).empty());
+  if (cell.is_null) {
+    cell.items.clear();
+    return true;
+  }
+  if (depth > 0) return CastList(node, depth, dialect, cell, problem);
+  if (wants_string && !node.is_container()) {
+    cell.text = node.text;
+    return true;
+  }
+  const Parsed<void> cast = CastScalar(node, dialect, cell);
+  if (!cast) problem = Describe(node, 0, cast.error());
+  return cast.has_value();
+}
+
+bool Caster::CastList(const JsonNode& node, int depth, const Dialect& dialect, Cell& cell,
                       std::string& problem) {
-  return state_->Cast(TextNode(text), dialect, cell, problem);
+  const bool is_outer_text = node.kind == JsonKind::kString && depth == rule_.type.list_depth;
+  const std::string_view trimmed = TrimSpaces(node.text);
+  const JsonNode* array =
+      is_outer_text && trimmed.starts_with('[') ? parser_.Parse(trimmed) : &node;
+  if (array == nullptr || array->kind != JsonKind::kArray) {
+    if (is_outer_text && !rule_.split.empty()) return CastPieces(node.text, dialect, cell, problem);
+    problem = Describe(
+        node, depth, is_outer_text ? "text needs to be a JSON array, or the column's `split`" : "");
+    return false;
+  }
+  Dialect inner = dialect;
+  inner.tabular = false;
+  size_t count = 0;
+  for (const JsonNode& element : *array) {
+    if (!CastAtDepth(element, depth - 1, inner, ItemAt(cell, count++), problem)) return false;
+  }
+  cell.items.resize(count);
+  return true;
+}
+
+bool Caster::CastPieces(std::string_view text, const Dialect& dialect, Cell& cell,
+                        std::string& problem) {
+  for (size_t count = 1;; ++count) {
+    const size_t end = text.find(rule_.split);
+    if (!CastAtDepth(TextNode(text.substr(0, end)), 0, dialect, ItemAt(cell, count - 1), problem)) {
+      return false;
+    }
+    if (end == std::string_view::npos) {
+      cell.items.resize(count);
+      return true;
+    }
+    text.remove_prefix(end + rule_.split.size());
+  }
+}
+
+Parsed<void> Caster::CastScalar(const JsonNode& node, const Dialect& dialect, Cell& cell) {
+  switch (rule_.type.scalar) {
+    case Scalar::kString:
+      return Refuse("use the type `json` for an object or an array");
+    case Scalar::kJson:
+      return CastJson(node, cell);
+    case Scalar::kBoolean:
+      cell.integer = PODIUM_TRY(ParseBoolean(TrimSpaces(node.text))) ? 1 : 0;
+      return {};
+    case Scalar::kDate:
+    case Scalar::kTimestamp:
+      cell.integer = PODIUM_TRY(time_.Cast(node, dialect));
+      return {};
+    default:
+      return CastNumber(node, rule_, dialect, scratch_, cell);
+  }
+}
+
+Parsed<void> Caster::CastJson(const JsonNode& node, Cell& cell) {
+  const JsonNode* value = node.json.empty() ? parser_.Parse(TrimSpaces(node.text)) : &node;
+  if (value == nullptr) return Refuse(parser_.problem());
+  cell.is_null = value->kind == JsonKind::kNull;
+  cell.text = value->json;
+  return {};
+}
+
+std::string Caster::Describe(const JsonNode& node, int depth, std::string_view why) const {
+  ColumnType type = rule_.type;
+  type.list_depth = depth;
+  const std::string name = type.ToString();
+  const std::string wanted = name == "json" ? "JSON" : (name == "int" ? "an " : "a ") + name;
+  return Format("{} is not {}{}{}", ShowValue(node), wanted, why.empty() ? "" : ": ", why);
 }
 
 }  // namespace podium::values

@@ -9,6 +9,7 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "inputs/values/scanner.h"
 
 namespace podium::values {
 namespace {
@@ -65,17 +66,14 @@ std::optional<std::string_view> Inside(std::string_view text, std::string_view o
   return text.substr(open.size(), text.size() - open.size() - 1);
 }
 
-bool ReadInt(std::string_view text, int& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end();
-}
-
 Result<ColumnType> ParseDecimal(std::string_view spelling, ColumnType type) {
   const auto parts = Split(Inside(spelling, "decimal(", ')').value_or(""), ",");
-  if (parts.size() != 2 || !ReadInt(parts[0], type.precision) || !ReadInt(parts[1], type.scale)) {
+  if (parts.size() != 2 || !ParseInteger<int>(parts[0]) || !ParseInteger<int>(parts[1])) {
     return Fail(Code::kInvalidProject, "a decimal needs a precision and a scale",
                 "`decimal(12,2)` holds 12 digits, 2 of them after the point");
   }
+  type.precision = std::stoi(parts[0]);
+  type.scale = std::stoi(parts[1]);
   if (type.precision < 1 || type.precision > kMaxDecimalPrecision || type.scale < 0 ||
       type.scale > type.precision) {
     return Fail(Code::kInvalidProject, Format("`{}` is out of range", spelling),

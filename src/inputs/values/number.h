@@ -6,6 +6,8 @@
 
 #include "base/decimal.h"
 #include "inputs/values/scanner.h"
+#include <string>
+#include "inputs/values/dialect.h"
 
 namespace podium::values {
 
@@ -40,5 +42,13 @@ int64_t Magnitude(const Number& number);
 
 /// `exponent` is 0 to 38.
 Int128 PowerOfTen(int exponent);
+
+/// Reads trimmed text as people write numbers: `1,234.50`, `1.234,50 €`, `($12)`.
+/// The result may view `scratch`.
+Parsed<Number> ParseWrittenNumber(std::string_view text, const Dialect& dialect,
+                                  std::string& scratch);
+
+/// Refuses `1.23457E+18` in a tabular file: spreadsheets shorten long ids that way.
+Parsed<void> CheckNoDigitsLost(const Number& number, const Dialect& dialect);
 
 }  // namespace podium::values

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "inputs/values/base64_decimal.h"
-#include "inputs/values/written_number.h"
+#include "inputs/values/connect_decimal.h"
+#include "inputs/values/number.h"
 
 namespace podium::values {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "inputs/values/cast.h"
 #include "inputs/values/json/json.h"
-#include "inputs/values/parsed.h"
+#include "inputs/values/scanner.h"
 
 namespace podium::values {
 

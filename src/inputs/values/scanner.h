@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "base/text.h"
+#include <expected>
+#include <charconv>
 
 namespace podium::values {
 
@@ -95,6 +97,25 @@ inline std::string_view TrimSpaces(std::string_view text) {
     if (text.empty()) break;
   }
   return text;
+}
+
+/// A value, or why some text is not one. The reason, which it does not own, completes
+/// "X is not a long: …", and is empty where there is nothing to add.
+template <typename T>
+using Parsed = std::expected<T, std::string_view>;
+
+inline std::unexpected<std::string_view> Refuse(std::string_view why = {}) {
+  return std::unexpected(why);
+}
+
+inline constexpr std::string_view kOutOfRange = "it is out of range";
+
+/// The integer that is all of `text`.
+template <typename Integer = int64_t>
+std::optional<Integer> ParseInteger(std::string_view text) {
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace podium::values

@@ -1,4 +1,4 @@
-#include "inputs/values/written_number.h"
+#include "inputs/values/number.h"
 
 #include <array>
 #include <optional>

@@ -21,7 +21,7 @@ Result<void> CheckAllowedValues(const ColumnSpec& column, const Place& place) {
   ColumnType element = column.cast.type;
   element.list_depth = 0;
   if (element.scalar == values::Scalar::kJson) return {};
-  values::TextCaster caster({.type = element});
+  values::Caster caster({.type = element});
   values::Cell cell;
   std::string problem;
   for (const std::string& value : column.allowed_values) {

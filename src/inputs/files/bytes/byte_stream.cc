@@ -9,11 +9,14 @@
 
 #include "base/text.h"
 #include "io/storage/descriptor.h"
+#include <array>
+#include "base/decompress.h"
+#include "inputs/files/limits.h"
 
 namespace podium::files {
 namespace {
 
-constexpr size_t kStepBytes = size_t{32} * 1024;
+constexpr size_t kStepBytes = size_t{64} * 1024;
 
 std::unexpected<Error> Unreadable() {
   const int cause = errno;
@@ -42,9 +45,62 @@ class FileStream : public ByteStream {
   int64_t offset_ = 0;
 };
 
+class UnpackingStream : public ByteStream {
+ public:
+  UnpackingStream(std::unique_ptr<ByteStream> file, Codec codec)
+      : file_(std::move(file)), codec_(codec), decompressor_(Decompressor::For(codec)) {}
+
+  Result<size_t> Read(std::span<char> out) override {
+    while (true) {
+      if (input_.empty()) {
+        buffer_ = PODIUM_TRY(ReadUpTo(*file_, kStepBytes));
+        input_ = buffer_;
+      }
+      const bool file_ended = input_.empty();
+      if (file_ended && !decompressor_->inside_frame()) return 0;
+      const Result<size_t> produced = decompressor_->Step(input_, out);
+      if (!produced) return Damaged(produced.error().message);
+      unpacked_bytes_ += static_cast<int64_t>(*produced);
+      PODIUM_TRY(CheckUnpackRatio(stored_bytes_read(), unpacked_bytes_));
+      if (*produced > 0) return *produced;
+      if (file_ended && decompressor_->inside_frame()) return Damaged("it ends too early");
+    }
+  }
+
+  [[nodiscard]] int64_t stored_bytes_read() const override {
+    return file_->stored_bytes_read() - std::ssize(input_);
+  }
+  [[nodiscard]] bool is_compressed() const override { return true; }
+
+ private:
+  [[nodiscard]] std::unexpected<Error> Damaged(std::string_view cause) const {
+    const std::string_view name = codec_ == Codec::kGzip ? "gzip" : "zstd";
+    return Fail(Code::kBadInput, Format("cannot unpack the {} data: {}", name, ToLower(cause)),
+                "if the file is still being written, run again later; otherwise copy it again");
+  }
+
+  std::unique_ptr<ByteStream> file_;
+  Codec codec_;
+  std::unique_ptr<Decompressor> decompressor_;
+  std::string buffer_;
+  std::string_view input_;
+  int64_t unpacked_bytes_ = 0;
+};
+
+/// By the magic number, of which a file that has only just been started may hold a part.
+std::optional<Codec> CodecOf(std::string_view magic) {
+  const auto matches = [&](std::string_view known) {
+    return !magic.empty() && known.starts_with(magic.substr(0, known.size()));
+  };
+  if (matches("\x1f\x8b")) return Codec::kGzip;
+  const bool skippable_frame = magic.ends_with("\x2a\x4d\x18") && (magic[0] & 0xf0) == 0x50;
+  if (matches("\x28\xb5\x2f\xfd") || skippable_frame) return Codec::kZstd;
+  return std::nullopt;
+}
+
 }  // namespace
 
-Result<std::unique_ptr<ByteStream>> OpenFile(const std::string& path) {
+Result<std::unique_ptr<ByteStream>> OpenContent(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   storage::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
@@ -52,7 +108,13 @@ Result<std::unique_ptr<ByteStream>> OpenFile(const std::string& path) {
   if (!S_ISREG(status.st_mode)) {
     return Fail(Code::kBadInput, "it is not a regular file", "narrow the source's `files` pattern");
   }
-  return std::make_unique<FileStream>(std::move(file));
+  std::array<char, 4> magic{};
+  const ssize_t size = pread(file.get(), magic.data(), magic.size(), 0);
+  if (size < 0) return Unreadable();
+  auto stored = std::make_unique<FileStream>(std::move(file));
+  const std::optional<Codec> codec = CodecOf(std::string_view(magic.data(), size));
+  if (!codec) return stored;
+  return std::make_unique<UnpackingStream>(std::move(stored), *codec);
 }
 
 Result<std::string> ReadUpTo(ByteStream& stream, size_t count) {

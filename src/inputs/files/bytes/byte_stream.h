@@ -19,9 +19,12 @@ class ByteStream {
 
   /// How far it has read in the file as stored.
   [[nodiscard]] virtual int64_t stored_bytes_read() const = 0;
+  [[nodiscard]] virtual bool is_compressed() const { return false; }
 };
 
-Result<std::unique_ptr<ByteStream>> OpenFile(const std::string& path);
+/// A file's content, decompressed if it is gzip or zstd. Reading fails where that is cut off,
+/// damaged or unpacks past the limit.
+Result<std::unique_ptr<ByteStream>> OpenContent(const std::string& path);
 
 /// The next `count` bytes, or fewer at the end.
 Result<std::string> ReadUpTo(ByteStream& stream, size_t count);

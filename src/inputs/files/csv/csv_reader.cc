@@ -1,4 +1,4 @@
-#include "inputs/files/csv/csv_reader.h"
+#include "inputs/files/formats.h"
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -7,20 +7,17 @@
 #include "inputs/files/table/header.h"
 #include "inputs/files/table/spelling.h"
 #include "inputs/files/text/lines.h"
-#include "inputs/files/text/record_decoder.h"
 
 namespace podium::files {
 namespace {
 
 class CsvReader : public Reader {
  public:
-  CsvReader(TextBuffer buffer, const CsvLayout& layout, RecordDecoder decoder, Columns columns,
-            std::string dialect)
-      : buffer_(std::move(buffer)),
-        decoder_(std::move(decoder)),
+  CsvReader(TextBuffer buffer, const CsvLayout& layout, Columns columns, std::string dialect)
+      : Reader(std::move(dialect)),
+        buffer_(std::move(buffer)),
         columns_(std::move(columns)),
         splitter_(layout.syntax, columns_.needed()),
-        dialect_(std::move(dialect)),
         line_(layout.rows_line) {}
 
   Result<bool> Next(Record& record) override {
@@ -39,7 +36,6 @@ class CsvReader : public Reader {
     return true;
   }
 
-  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
   [[nodiscard]] int64_t bytes_read() const override { return buffer_.stored_bytes_read(); }
 
  private:
@@ -50,7 +46,7 @@ class CsvReader : public Reader {
       line_ += row_.lines;
       buffer_.Consume(row_.size);
       if (row_.fault == QuoteFault::kNone && IsBlankRow(row_.cells)) continue;
-      decoder_.Decode(row_.text, row_.open, record);
+      buffer_.MakeRecord(row_.text, row_.open, record);
       record.position = position;
       record.in_open_quote = row_.in_open_quote;
       if (columns_.RepeatsHeader(row_.cells)) continue;
@@ -106,10 +102,8 @@ class CsvReader : public Reader {
   }
 
   TextBuffer buffer_;
-  RecordDecoder decoder_;
   Columns columns_;
   CsvSplitter splitter_;
-  std::string dialect_;
   int64_t line_;
   CsvRow row_;
   std::string problem_;
@@ -148,7 +142,6 @@ std::string_view DelimiterName(std::string_view delimiter) {
 
 Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& layout,
                                         const ReadOptions& options) {
-  RecordDecoder decoder(file.encoding);
   Columns columns;
   if (layout.width > 0) {
     if (layout.header_is_data && !options.header) return FirstRowIsData();
@@ -157,19 +150,19 @@ Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& l
   }
   const std::string& delimiter = layout.syntax.delimiter;
 
-  CsvReader scout(PODIUM_TRY(file.Open(layout.rows_offset)), layout, decoder, columns, "");
+  CsvReader scout(PODIUM_TRY(file.Open(layout.rows_offset)), layout, columns, "");
   const values::Dialect spelling =
       PODIUM_TRY(DetectSpelling([&](auto& cells) { return scout.NextSoundCells(cells); },
-                                HabitOf(delimiter, decoder.name()), options));
+                                HabitOf(delimiter, file.encoding.name), options));
 
   std::string dialect = values::RenderDialect("csv", spelling);
   if (delimiter != ",") AppendDialectWord(dialect, "delimiter", DelimiterName(delimiter));
-  AppendEncodingWord(dialect, decoder.name());
+  AppendEncodingWord(dialect, file.encoding.name);
   if (layout.header_line > 1) {
     AppendDialectWord(dialect, "header_line", std::to_string(layout.header_line));
   }
   TextBuffer buffer = PODIUM_TRY(file.Open(layout.rows_offset));
-  return std::make_unique<CsvReader>(std::move(buffer), layout, std::move(decoder),
+  return std::make_unique<CsvReader>(std::move(buffer), layout,
                                      std::move(columns), std::move(dialect));
 }
 

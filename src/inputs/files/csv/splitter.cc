@@ -3,7 +3,7 @@
 #include "inputs/files/limits.h"
 #include "inputs/files/table/header.h"
 #include "inputs/files/text/lines.h"
-#include "inputs/files/text/transcode.h"
+#include "inputs/files/text/encoding.h"
 
 namespace podium::files {
 namespace {

@@ -2,12 +2,104 @@
 
 #include "base/text.h"
 #include "inputs/files/dialect_text.h"
-#include "inputs/files/json/json_cursor.h"
-#include "inputs/files/json/json_readers.h"
-#include "inputs/files/text/record_decoder.h"
+#include "inputs/files/formats.h"
+#include <optional>
+#include <string_view>
+#include "inputs/files/text/text_file.h"
+#include "inputs/files/json/value_scanner.h"
+#include "inputs/files/text/lines.h"
 
 namespace podium::files {
 namespace {
+
+std::optional<size_t> ValueSize(std::string_view text, bool top_level) {
+  if (OpensValue(text[0]) && !(top_level && text[0] == '"')) {
+    return ValueScanner(top_level).Scan(text);
+  }
+  const size_t end = text.find_first_of(top_level ? "\r\n" : ",]}\r\n", 1);
+  return end == std::string_view::npos ? std::nullopt : std::optional(end);
+}
+
+/// Moves through JSON text by tokens and whole values, counting lines.
+class JsonCursor {
+ public:
+  struct Value {
+    std::string_view text;  ///< Lasts until the cursor's next call.
+    bool open = false;      ///< The file ends with it.
+    bool unclosed = false;  ///< The file ends inside its brackets or quotes.
+  };
+
+  explicit JsonCursor(TextBuffer& buffer) : buffer_(buffer) {}
+
+  /// Passes white space and `separators`, and gives the next character; nothing at the end.
+  Result<std::optional<char>> Peek(std::string_view separators) {
+  while (true) {
+    const std::string_view text = buffer_.text();
+    size_t size = 0;
+    while (size < text.size() &&
+           (IsBlank(text.substr(size, 1)) || separators.contains(text[size]))) {
+      ++size;
+    }
+    Consume(size);
+    const std::string_view rest = text.substr(size);
+    if (rest.size() < kUtf8Bom.size() && !buffer_.at_end()) {
+      PODIUM_TRY(buffer_.Fill(line_));
+    } else if (rest.starts_with(kUtf8Bom)) {
+      Consume(kUtf8Bom.size());
+    } else {
+      return rest.empty() ? std::nullopt : std::optional(rest[0]);
+    }
+  }
+}
+
+  /// The rest take what `Peek` gave.
+  void SkipCharacter() { Consume(1); }
+
+  /// Text that is not JSON counts as a value: inside brackets up to the next separator, and at
+  /// the top level up to the end of the line.
+  Result<Value> TakeValue(bool top_level) {
+  while (true) {
+    const std::string_view text = buffer_.text();
+    const std::optional<size_t> end = ValueSize(text, top_level);
+    const size_t size = end.value_or(text.size());
+    if (size == text.size() && !buffer_.at_end()) {
+      PODIUM_TRY(buffer_.Fill(line_));
+      continue;
+    }
+    Consume(size);
+    return Value{.text = Trim(text.substr(0, size)),
+                 .open = size == text.size(),
+                 .unclosed = !end && OpensValue(text[0])};
+  }
+}
+
+  /// Passes a value of any size inside brackets.
+  Result<void> SkipValue() {
+  if (!OpensValue(buffer_.text()[0])) return TakeValue(false).transform([](const Value&) {});
+  ValueScanner scanner;
+  while (true) {
+    const std::optional<size_t> end = scanner.Scan(buffer_.text());
+    Consume(end.value_or(buffer_.text().size()));
+    if (end || buffer_.at_end()) return {};
+    PODIUM_TRY(buffer_.Fill(line_));
+  }
+}
+
+  [[nodiscard]] int64_t line() const { return line_; }
+
+ private:
+  void Consume(size_t count) {
+  if (count == 0) return;
+  const std::string_view passed = buffer_.text().substr(0, count);
+  line_ += CountLineBreaks(passed) - (after_cr_ && passed.starts_with('\n') ? 1 : 0);
+  after_cr_ = passed.ends_with('\r');
+  buffer_.Consume(count);
+}
+
+  TextBuffer& buffer_;
+  int64_t line_ = 1;
+  bool after_cr_ = false;
+};
 
 constexpr size_t kMaxSuggestedKeys = 8;
 
@@ -15,11 +107,8 @@ constexpr size_t kMaxSuggestedKeys = 8;
 class JsonDocumentReader : public Reader {
  public:
   JsonDocumentReader(TextBuffer buffer, const TextFile& file, const ReadOptions& options)
-      : cursor_(std::move(buffer)),
-        decoder_(file.encoding),
-        dialect_(SettingsDialect("json", options)) {
+      : Reader(SettingsDialect("json", options, file.encoding.name)), buffer_(std::move(buffer)) {
     if (!options.records_at.empty()) path_ = Split(options.records_at, ".");
-    AppendEncodingWord(dialect_, decoder_.name());
   }
 
   Result<bool> Next(Record& record) override {
@@ -44,15 +133,14 @@ class JsonDocumentReader : public Reader {
     }
   }
 
-  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
-  [[nodiscard]] int64_t bytes_read() const override { return cursor_.stored_bytes_read(); }
+  [[nodiscard]] int64_t bytes_read() const override { return buffer_.stored_bytes_read(); }
 
  private:
   Result<bool> Emit(Record& record) {
     position_ = std::max(position_ + 1, cursor_.line());
     const JsonCursor::Value value = PODIUM_TRY(cursor_.TakeValue(!in_array_));
     if (in_array_ && value.open) return NeverCloses();
-    decoder_.Decode(value.text, value.open, record);
+    buffer_.MakeRecord(value.text, value.open, record);
     record.position = position_;
     if (value.unclosed) record.cut_short = true;
     if (in_array_) record.written = {};
@@ -82,7 +170,7 @@ class JsonDocumentReader : public Reader {
     const bool on_path = key == Format("\"{}\"", path_[depth_ - 1]);
     if (keys_.size() < kMaxSuggestedKeys) {
       Record decoded;
-      decoder_.Decode(key, false, decoded);
+      buffer_.MakeRecord(key, false, decoded);
       keys_.push_back(Abbreviate(decoded.data, 40));
     }
     const std::optional<char> next = PODIUM_TRY(cursor_.Peek(":"));
@@ -111,9 +199,8 @@ class JsonDocumentReader : public Reader {
                     : Format("correct `records_at`; the keys there include {}", Join(keys_, ", ")));
   }
 
-  JsonCursor cursor_;
-  RecordDecoder decoder_;
-  std::string dialect_;
+  TextBuffer buffer_;
+  JsonCursor cursor_{buffer_};
   std::vector<std::string> path_;
   std::vector<std::string> keys_;  ///< Of the innermost object so far, for the hint.
   size_t depth_ = 0;

@@ -1,9 +1,8 @@
 #include "base/text.h"
 #include "inputs/files/dialect_text.h"
-#include "inputs/files/json/json_readers.h"
+#include "inputs/files/formats.h"
 #include "inputs/files/json/value_scanner.h"
 #include "inputs/files/text/lines.h"
-#include "inputs/files/text/record_decoder.h"
 
 namespace podium::files {
 namespace {
@@ -23,13 +22,10 @@ bool StopsInsideValue(std::string_view line) {
 class JsonLinesReader : public Reader {
  public:
   JsonLinesReader(TextBuffer buffer, const TextFile& file, const ReadOptions& options)
-      : buffer_(std::move(buffer)),
-        decoder_(file.encoding),
+      : Reader(SettingsDialect("jsonl", options, file.encoding.name)),
+        buffer_(std::move(buffer)),
         bare_cr_(EndsLinesWithBareCr(file.sample)),
-        skipped_lines_(options.skip_rows.value_or(0)),
-        dialect_(SettingsDialect("jsonl", options)) {
-    AppendEncodingWord(dialect_, decoder_.name());
-  }
+        skipped_lines_(options.skip_rows.value_or(0)) {}
 
   Result<bool> Next(Record& record) override {
     while (true) {
@@ -46,7 +42,6 @@ class JsonLinesReader : public Reader {
     }
   }
 
-  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
   [[nodiscard]] int64_t bytes_read() const override { return buffer_.stored_bytes_read(); }
 
  private:
@@ -56,17 +51,15 @@ class JsonLinesReader : public Reader {
     // Files that were joined together keep their byte order marks.
     if (line.starts_with(kUtf8Bom)) line.remove_prefix(kUtf8Bom.size());
     if (IsBlank(line)) return false;
-    decoder_.Decode(line, open, record);
+    buffer_.MakeRecord(line, open, record);
     record.position = line_;
     if (open && StopsInsideValue(line)) record.cut_short = true;
     return true;
   }
 
   TextBuffer buffer_;
-  RecordDecoder decoder_;
   bool bare_cr_;
   int64_t skipped_lines_;
-  std::string dialect_;
   int64_t line_ = 0;
 };
 

@@ -6,9 +6,10 @@
 
 #include "base/text.h"
 #include "inputs/files/limits.h"
-#include "inputs/files/table/cell_clue.h"
 #include "inputs/files/table/header.h"
 #include "inputs/files/text/encoding.h"
+#include <ranges>
+#include "inputs/files/table/spelling.h"
 
 namespace podium::files {
 namespace {
@@ -111,14 +112,9 @@ bool Columns::ReordersHeader(std::span<const std::string_view> cells) const {
 bool Columns::IsTotalsRow(std::span<const std::string_view> cells) const {
   const auto label = std::ranges::find_if_not(cells, std::ranges::empty);
   if (!detects_totals_ || label == cells.end() || !IsTotalsLabel(*label)) return false;
-  size_t sums = 0;
-  for (const std::string_view cell : std::span(label + 1, cells.end())) {
-    const Clue clue = ClueOf(cell);
-    if (clue == Clue::kEmpty) continue;
-    if (clue < Clue::kPoint || clue > Clue::kPlainNumber) return false;
-    ++sums;
-  }
-  return sums > 0;
+  auto sums = std::span(label + 1, cells.end()) |
+              std::views::filter([](std::string_view cell) { return !Trim(cell).empty(); });
+  return !sums.empty() && std::ranges::all_of(sums, IsNumberCell);
 }
 
 std::string_view Columns::Render(std::span<const std::string_view> cells) {

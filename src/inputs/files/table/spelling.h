@@ -25,4 +25,7 @@ using NextCells = std::function<Result<bool>(std::vector<std::string_view>& cell
 Result<values::Dialect> DetectSpelling(const NextCells& next, DecimalHabit habit,
                                        const ReadOptions& options);
 
+/// Whether the cell is a number, under either decimal mark.
+bool IsNumberCell(std::string_view cell);
+
 }  // namespace podium::files

@@ -3,15 +3,25 @@
 #include <algorithm>
 #include <cstring>
 
-#include "inputs/files/text/transcode.h"
+#include "inputs/files/text/encoding.h"
+#include "base/text.h"
+#include "base/utf8.h"
 
 namespace podium::files {
 namespace {
 
-constexpr size_t kLongestBom = 4;
+constexpr std::string_view kReplacement = "\xef\xbf\xbd";
+
+/// The size of the UTF-8 character that starts with this byte.
+size_t CharacterSize(char lead) {
+  const auto byte = static_cast<unsigned char>(lead);
+  if (byte < 0xc0) return 1;
+  if (byte < 0xe0) return 2;
+  return byte < 0xf0 ? 3 : 4;
+}
 
 Result<std::unique_ptr<ByteStream>> OpenText(const TextFile& file) {
-  auto stream = PODIUM_TRY(OpenUnpacked(file.path, file.compression));
+  auto stream = PODIUM_TRY(OpenContent(file.path));
   if (file.digester != nullptr) stream = Digesting(std::move(stream), *file.digester);
   PODIUM_TRY(ReadUpTo(*stream, file.encoding.bom_size));
   if (!file.encoding.needs_transcoding()) return stream;
@@ -19,6 +29,13 @@ Result<std::unique_ptr<ByteStream>> OpenText(const TextFile& file) {
 }
 
 }  // namespace
+
+TextBuffer::TextBuffer(std::unique_ptr<ByteStream> stream, Encoding encoding, size_t step_bytes)
+    : stream_(std::move(stream)),
+      encoding_(std::move(encoding)),
+      step_bytes_(step_bytes),
+      problem_(Format("it has bytes that are not {}; if the file has another encoding, set `encoding`",
+                      encoding_.name)) {}
 
 Result<void> TextBuffer::Fill(int64_t position) {
   if (is_full()) return RecordTooLarge(position);
@@ -42,15 +59,34 @@ Result<void> TextBuffer::Fill(int64_t position) {
   return {};
 }
 
-Result<TextFile> TextFile::Inspect(const std::string& path, Compression compression,
-                                   std::string_view encoding_setting, size_t buffer_bytes,
+void TextBuffer::MakeRecord(std::string_view piece, bool open, Record& record) {
+  record = {.data = piece, .written = piece, .open = open};
+  if (IsUtf8(piece)) return;
+
+  const bool has_marks = encoding_.needs_transcoding();
+  readable_.clear();
+  for (std::string_view rest = piece; !rest.empty();) {
+    const size_t size = CharacterSize(rest[0]);
+    const bool is_valid = IsUtf8(rest.substr(0, size));
+    readable_ += is_valid ? rest.substr(0, size) : kReplacement;
+    if (open && !has_marks && size > rest.size()) record.cut_short = true;
+    const size_t invalid_size = has_marks ? kMarkedByteSize : 1;
+    rest.remove_prefix(std::min(is_valid ? size : invalid_size, rest.size()));
+  }
+  record.data = readable_;
+  record.lost_bytes = piece;
+  record.problem = problem_;
+  if (!has_marks) return;
+  original_ = RestoreBytes(piece, encoding_.name);
+  record.lost_bytes = original_;
+  record.written = piece.substr(0, piece.find(kUnfinishedByteMark));
+  record.cut_short = open && record.written.size() < piece.size();
+}
+
+Result<TextFile> TextFile::Inspect(const std::string& path, Encoding encoding, size_t buffer_bytes,
                                    Digester* digester) {
   PODIUM_CHECK(buffer_bytes > 0);
-  TextFile file{
-      .path = path, .compression = compression, .buffer_bytes = buffer_bytes, .digester = digester};
-  const auto bytes = PODIUM_TRY(OpenUnpacked(path, compression));
-  const std::string head = PODIUM_TRY(ReadUpTo(*bytes, kLongestBom));
-  file.encoding = ChooseEncoding(head, encoding_setting);
+  TextFile file{path, buffer_bytes, digester, std::move(encoding)};
   const auto text = PODIUM_TRY(OpenText(file));
   file.sample = PODIUM_TRY(ReadUpTo(*text, kSampleBytes));
   return file;
@@ -59,7 +95,7 @@ Result<TextFile> TextFile::Inspect(const std::string& path, Compression compress
 Result<TextBuffer> TextFile::Open(size_t offset) const {
   auto stream = PODIUM_TRY(OpenText(*this));
   PODIUM_TRY(ReadUpTo(*stream, offset));
-  return TextBuffer(std::move(stream), buffer_bytes);
+  return TextBuffer(std::move(stream), encoding, buffer_bytes);
 }
 
 }  // namespace podium::files

@@ -5,17 +5,17 @@
 #include <string_view>
 
 #include "inputs/files/bytes/digest.h"
-#include "inputs/files/bytes/unpack.h"
+#include "inputs/files/bytes/byte_stream.h"
 #include "inputs/files/limits.h"
 #include "inputs/files/text/encoding.h"
+#include "inputs/files/reader.h"
 
 namespace podium::files {
 
 /// A window that slides over a file's text.
 class TextBuffer {
  public:
-  TextBuffer(std::unique_ptr<ByteStream> stream, size_t step_bytes)
-      : stream_(std::move(stream)), step_bytes_(step_bytes) {}
+  TextBuffer(std::unique_ptr<ByteStream> stream, Encoding encoding, size_t step_bytes);
 
   /// Read, and not yet consumed. Views of it last until `Fill`.
   [[nodiscard]] std::string_view text() const { return text_; }
@@ -31,24 +31,31 @@ class TextBuffer {
   /// `at_end()`. If it is full, fails for the record at `position`.
   [[nodiscard]] Result<void> Fill(int64_t position);
 
+  /// Resets `record` to hold `piece`, which came from `text()`. If that is not valid in the file's
+  /// encoding, the record gets a problem and keeps its bytes. The views last until the next call.
+  void MakeRecord(std::string_view piece, bool open, Record& record);
+
   [[nodiscard]] int64_t stored_bytes_read() const { return stream_->stored_bytes_read(); }
 
  private:
   static constexpr size_t kCapacity = kMaxRecordBytes + 2;
 
   std::unique_ptr<ByteStream> stream_;
+  Encoding encoding_;
   size_t step_bytes_;
   std::unique_ptr<char[]> storage_;
   size_t storage_size_ = 0;
   std::string_view text_;
   bool at_end_ = false;
+  std::string problem_;
+  std::string readable_;
+  std::string original_;
 };
 
 /// A file of text, which can be read any number of times. The text has no byte order mark and is
-/// transcoded unless it is UTF-8; `RecordDecoder` checks it.
+/// transcoded unless it is UTF-8; `MakeRecord` checks it.
 struct TextFile {
-  static Result<TextFile> Inspect(const std::string& path, Compression compression,
-                                  std::string_view encoding_setting, size_t buffer_bytes,
+  static Result<TextFile> Inspect(const std::string& path, Encoding encoding, size_t buffer_bytes,
                                   Digester* digester);
 
   /// Starts after `offset` bytes of the sample.
@@ -57,7 +64,6 @@ struct TextFile {
   [[nodiscard]] bool sample_is_whole() const { return sample.size() < kSampleBytes; }
 
   std::string path;
-  Compression compression = Compression::kNone;
   size_t buffer_bytes = 0;
   Digester* digester = nullptr;  ///< Is given the content as far as it is read, unless null.
   Encoding encoding;

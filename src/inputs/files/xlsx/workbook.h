@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "inputs/files/xlsx/archive.h"
+#include "inputs/files/xlsx/package.h"
 #include "inputs/files/xlsx/cell_text.h"
-#include "inputs/files/xlsx/xml_reader.h"
+#include <memory>
 
 namespace podium::files {
 
@@ -20,7 +20,7 @@ struct Workbook {
     return std::string_view(strings).substr(start, string_ends[index] - start);
   }
 
-  Archive archive;
+  Package package;
   std::string sheet_name;
   std::string sheet_part;
   /// The names and parts of the other visible sheets, unless a sheet was asked for.
@@ -31,7 +31,42 @@ struct Workbook {
   std::vector<uint32_t> string_ends;
 };
 
-/// Appends the text of the string element that has just started and ends with `element`.
-Result<void> ReadRichText(XmlReader& xml, std::string_view element, std::string& out);
+struct SheetCell {
+  size_t column = 0;
+  std::string text;
+  bool is_number = false;  ///< Stored as a number, so `text` has a decimal point if any.
+};
+
+struct SheetRow {
+  int64_t number = 0;
+  std::vector<SheetCell> cells;  ///< Those that are not empty.
+
+  /// Sets `texts` to one view for each column, up to the last that is not empty.
+  void Spread(std::vector<std::string_view>& texts) const;
+};
+
+/// Streams the rows of a workbook's sheet. The workbook must outlive it.
+class Sheet {
+ public:
+  static Result<Sheet> Open(const Workbook& book, const std::string& part) {
+    return Sheet(book, PODIUM_TRY(book.package.OpenPart(part)));
+  }
+
+  /// The next row that is not blank and whose number is above `after`. False at the end.
+  [[nodiscard]] Result<bool> Next(int64_t after, SheetRow& row);
+
+  [[nodiscard]] int64_t stored_bytes_read() const { return xml_->stored_bytes_read(); }
+
+ private:
+  Sheet(const Workbook& book, std::unique_ptr<XmlReader> xml) : book_(book), xml_(std::move(xml)) {}
+
+  [[nodiscard]] Result<void> ReadCells(SheetRow& row);
+  [[nodiscard]] Result<void> ReadCell(const XmlTag& start, SheetCell& cell);
+
+  const Workbook& book_;
+  std::unique_ptr<XmlReader> xml_;
+  int64_t last_number_ = 0;
+  int64_t text_bytes_ = 0;
+};
 
 }  // namespace podium::files

@@ -1,4 +1,4 @@
-#include "inputs/files/xlsx/xlsx_reader.h"
+#include "inputs/files/formats.h"
 
 #include <algorithm>
 
@@ -8,21 +8,21 @@
 #include "inputs/files/table/columns.h"
 #include "inputs/files/table/header.h"
 #include "inputs/files/table/spelling.h"
-#include "inputs/files/xlsx/sheet.h"
+#include "inputs/files/xlsx/workbook.h"
 
 namespace podium::files {
 namespace {
 
 /// The first rows, all as wide as the widest.
-Result<std::vector<SampleRow>> SampleRows(const Workbook& book, int64_t skipped_rows) {
-  const auto sheet = PODIUM_TRY(Sheet::Open(book));
+Result<std::vector<SampleRow>> SampleRows(const Workbook& book, const std::string& part, int64_t skipped_rows) {
+  Sheet sheet = PODIUM_TRY(Sheet::Open(book, part));
   std::vector<SampleRow> rows;
   SheetRow row;
   std::vector<std::string_view> cells;
   size_t width = 0;
   size_t bytes = 0;
   while (rows.size() < kLayoutRows && bytes < kSampleBytes &&
-         PODIUM_TRY(sheet->Next(skipped_rows, row))) {
+         PODIUM_TRY(sheet.Next(skipped_rows, row))) {
     row.Spread(cells);
     const bool after_gap = !rows.empty() && rows.back().position + 1 < row.number;
     rows.push_back({{cells.begin(), cells.end()}, row.number, after_gap});
@@ -36,10 +36,10 @@ Result<std::vector<SampleRow>> SampleRows(const Workbook& book, int64_t skipped_
 /// Only text says how the sheet's author spells values.
 Result<values::Dialect> DetectTextSpelling(const Workbook& book, int64_t above_rows,
                                            const ReadOptions& options) {
-  const auto sheet = PODIUM_TRY(Sheet::Open(book));
+  Sheet sheet = PODIUM_TRY(Sheet::Open(book, book.sheet_part));
   SheetRow row;
   const auto next = [&](std::vector<std::string_view>& cells) -> Result<bool> {
-    if (!PODIUM_TRY(sheet->Next(above_rows, row))) return false;
+    if (!PODIUM_TRY(sheet.Next(above_rows, row))) return false;
     for (SheetCell& cell : row.cells) {
       if (cell.is_number) cell.text = "0";
     }
@@ -54,15 +54,13 @@ size_t HeaderIndex(std::span<const SampleRow> rows, const ReadOptions& options) 
 }
 
 /// Fails if a table with this header goes on in another sheet, whose rows would be left out.
-Result<void> CheckIsOnlySuchSheet(Workbook& book, std::vector<std::string> header,
+Result<void> CheckIsOnlySuchSheet(const Workbook& book, std::vector<std::string> header,
                                   const ReadOptions& options) {
   std::erase(header, "");
-  for (auto& [name, part] : book.other_sheets) {
-    std::swap(book.sheet_part, part);
+  for (const auto& [name, part] : book.other_sheets) {
     // Damage to a sheet that is not read does no harm.
     std::vector<SampleRow> rows =
-        SampleRows(book, options.skip_rows.value_or(0)).value_or(std::vector<SampleRow>());
-    std::swap(book.sheet_part, part);
+        SampleRows(book, part, options.skip_rows.value_or(0)).value_or(std::vector<SampleRow>());
     if (rows.size() < 2) continue;
     std::vector<std::string>& names = rows[HeaderIndex(rows, options)].cells;
     std::erase(names, "");
@@ -77,36 +75,18 @@ Result<void> CheckIsOnlySuchSheet(Workbook& book, std::vector<std::string> heade
 
 class XlsxReader : public Reader {
  public:
-  explicit XlsxReader(Workbook book) : book_(std::move(book)) {}
-
-  Result<void> Start(const ReadOptions& options) {
-    above_rows_ = options.skip_rows.value_or(0);
-    const std::vector<SampleRow> rows = PODIUM_TRY(SampleRows(book_, above_rows_));
-    std::vector<std::string> header;
-    if (HasHeader(options) && !rows.empty()) {
-      const size_t index = HeaderIndex(rows, options);
-      if (!options.header && StartsWithData(std::span(rows).subspan(index))) {
-        return FirstRowIsData();
-      }
-      header = rows[index].cells;
-      PODIUM_TRY(CheckIsOnlySuchSheet(book_, header, options));
-      above_rows_ = rows[index].position;
-    }
-    const bool titled = !header.empty() && above_rows_ > 1;
-    columns_ = PODIUM_TRY(Columns::Make(std::move(header), UsualWidth(rows), options));
-
-    const values::Dialect spelling = PODIUM_TRY(DetectTextSpelling(book_, above_rows_, options));
-    decimal_commas_ = spelling.decimal_mark == values::DecimalMark::kComma;
-    dialect_ = values::RenderDialect("xlsx", spelling);
-    AppendDialectWord(dialect_, "sheet", Abbreviate(book_.sheet_name, 100));
-    if (titled) AppendDialectWord(dialect_, "header_line", std::to_string(above_rows_));
-    sheet_ = PODIUM_TRY(Sheet::Open(book_));
-    return {};
-  }
+  /// `above_rows` is the number of the last row that is not data.
+  XlsxReader(std::unique_ptr<Workbook> book, Sheet sheet, Columns columns, int64_t above_rows, const std::string& dialect)
+      : Reader(dialect),
+        book_(std::move(book)),
+        sheet_(std::move(sheet)),
+        columns_(std::move(columns)),
+        above_rows_(above_rows),
+        decimal_commas_(values::Dialect::Parse(dialect).decimal_mark == values::DecimalMark::kComma) {}
 
   Result<bool> Next(Record& record) override {
     do {
-      if (!PODIUM_TRY(sheet_->Next(above_rows_, row_))) return false;
+      if (!PODIUM_TRY(sheet_.Next(above_rows_, row_))) return false;
       for (SheetCell& cell : row_.cells) {
         // The casts read every cell by the one dialect, so stored numbers have to follow it.
         if (decimal_commas_ && cell.is_number) std::ranges::replace(cell.text, '.', ',');
@@ -118,16 +98,14 @@ class XlsxReader : public Reader {
     return true;
   }
 
-  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
-  [[nodiscard]] int64_t bytes_read() const override { return sheet_->stored_bytes_read(); }
+  [[nodiscard]] int64_t bytes_read() const override { return sheet_.stored_bytes_read(); }
 
  private:
-  Workbook book_;
-  std::unique_ptr<Sheet> sheet_;
+  std::unique_ptr<Workbook> book_;
+  Sheet sheet_;
   Columns columns_;
-  std::string dialect_;
-  int64_t above_rows_ = 0;  ///< The number of the last row that is not data.
-  bool decimal_commas_ = false;
+  int64_t above_rows_;
+  bool decimal_commas_;
   SheetRow row_;
   std::vector<std::string_view> cells_;
 };
@@ -135,9 +113,25 @@ class XlsxReader : public Reader {
 }  // namespace
 
 Result<std::unique_ptr<Reader>> OpenXlsx(const std::string& path, const ReadOptions& options) {
-  auto reader = std::make_unique<XlsxReader>(PODIUM_TRY(Workbook::Open(path, options.sheet)));
-  PODIUM_TRY(reader->Start(options));
-  return reader;
+  auto book = std::make_unique<Workbook>(PODIUM_TRY(Workbook::Open(path, options.sheet)));
+  int64_t above_rows = options.skip_rows.value_or(0);
+  const std::vector<SampleRow> rows = PODIUM_TRY(SampleRows(*book, book->sheet_part, above_rows));
+  std::vector<std::string> header;
+  if (HasHeader(options) && !rows.empty()) {
+    const size_t index = HeaderIndex(rows, options);
+    if (!options.header && StartsWithData(std::span(rows).subspan(index))) return FirstRowIsData();
+    header = rows[index].cells;
+    PODIUM_TRY(CheckIsOnlySuchSheet(*book, header, options));
+    above_rows = rows[index].position;
+  }
+  const bool titled = !header.empty() && above_rows > 1;
+  Columns columns = PODIUM_TRY(Columns::Make(std::move(header), UsualWidth(rows), options));
+
+  std::string dialect = values::RenderDialect("xlsx", PODIUM_TRY(DetectTextSpelling(*book, above_rows, options)));
+  AppendDialectWord(dialect, "sheet", Abbreviate(book->sheet_name, 100));
+  if (titled) AppendDialectWord(dialect, "header_line", std::to_string(above_rows));
+  Sheet sheet = PODIUM_TRY(Sheet::Open(*book, book->sheet_part));
+  return std::make_unique<XlsxReader>(std::move(book), std::move(sheet), std::move(columns), above_rows, dialect);
 }
 
 }  // namespace podium::files

@@ -208,6 +208,14 @@ class JsonParser::Walker {
   std::string problem_;
 };
 
+const JsonNode* JsonNode::Find(std::string_view member_key) const {
+  if (kind != JsonKind::kObject) return nullptr;
+  for (const JsonNode& member : *this) {
+    if (member.key == member_key && member.kind != JsonKind::kNull) return &member;
+  }
+  return nullptr;
+}
+
 JsonParser::JsonParser() : walker_(std::make_unique<Walker>()) {}
 JsonParser::~JsonParser() = default;
 

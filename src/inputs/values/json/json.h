@@ -30,6 +30,15 @@ struct JsonNode {
 
   [[nodiscard]] bool is_container() const { return kind >= JsonKind::kArray; }
 
+  /// An object's first member with that key that is not null. Null if there is none.
+  [[nodiscard]] const JsonNode* Find(std::string_view member_key) const;
+
+  /// The text of that member, or empty.
+  [[nodiscard]] std::string_view TextAt(std::string_view member_key) const {
+    const JsonNode* member = Find(member_key);
+    return member != nullptr ? member->text : "";
+  }
+
   JsonKind kind = JsonKind::kNull;
   uint32_t descendants = 0;
   std::string_view key;   ///< Of an object's member, unescaped.

@@ -3,12 +3,14 @@
 #include <array>
 #include <utility>
 
-#include "inputs/values/time/time_pattern.h"
-#include "inputs/values/time/time_spelling.h"
-#include "inputs/values/written_number.h"
+#include "inputs/values/time/time_parser.h"
+#include "inputs/values/number.h"
+#include <vector>
 
 namespace podium::values {
 namespace {
+
+namespace chrono = std::chrono;
 
 constexpr int64_t kFirstDay = -719'162;  // 0001-01-01
 constexpr int64_t kLastDay = 2'932'896;  // 9999-12-31
@@ -59,7 +61,7 @@ Parsed<WrittenTime> FromEpochDays(const Number& number) {
 Parsed<WrittenTime> FromSpreadsheetDays(const Number& number) {
   constexpr int kDecimals = 9;
   constexpr Int128 kOneDay = 1'000'000'000;
-  constexpr Int128 kDayOf1970 = 25'569;
+  constexpr Int128 kDayOf1970 = kFirstSpreadsheetDay;
   constexpr Int128 kFirstTrueDay = 61;  // Before it, spreadsheets count a 29 February 1900.
   const std::optional<Int128> days = ToScaled(number, kDecimals, Rounding::kDown);
   if (!days || *days < kFirstTrueDay * kOneDay || *days / kOneDay - kDayOf1970 > kLastDay) {
@@ -78,6 +80,17 @@ bool IsSpreadsheetDay(const Number& number) {
   return day >= kFirstSpreadsheetDay && day <= kLastSpreadsheetDay;
 }
 
+chrono::seconds WholeSeconds(Micros time) { return chrono::seconds(FloorDiv(time, kSecond)); }
+
+std::string SuggestZone(std::string_view name, const chrono::tzdb& database) {
+  std::vector<std::string> names;
+  names.reserve(database.zones.size() + database.links.size());
+  for (const auto& zone : database.zones) names.emplace_back(zone.name());
+  for (const auto& link : database.links) names.emplace_back(link.name());
+  std::string hint = DidYouMean(name, names);
+  return hint.empty() ? "use an IANA name, such as `Europe/London`" : hint;
+}
+
 }  // namespace
 
 Result<void> CheckTimeFormat(std::string_view format) {
@@ -85,15 +98,27 @@ Result<void> CheckTimeFormat(std::string_view format) {
   return CheckTimePattern(format);
 }
 
-TimeCaster::TimeCaster(const CastRule& rule)
-    : is_date_(rule.type.scalar == Scalar::kDate),
-      format_(rule.format),
-      epoch_scale_(ScaleOfFormat(rule.format)) {
-  if (rule.timezone.empty()) return;
-  auto zone = TimeZone::Find(rule.timezone);
-  PODIUM_CHECK(zone.has_value());
-  zone_ = *std::move(zone);
+/// The pinned libstdc++ reads ../share/zoneinfo/tzdata.zi beside the program, and without that file
+/// the copy built into it. Neither needs an environment variable or the system's zones.
+Result<const chrono::time_zone*> FindTimeZone(std::string_view name) {
+  const chrono::tzdb* database = nullptr;
+  try {
+    database = &chrono::get_tzdb();
+    return database->locate_zone(name);
+  } catch (const std::exception& error) {
+    if (database == nullptr) {
+      return Fail(Code::kIo, Format("cannot load the time zone database: {}", error.what()));
+    }
+    return Fail(Code::kInvalidProject, Format("unknown time zone `{}`", name),
+                SuggestZone(name, *database));
+  }
 }
+
+TimeCaster::TimeCaster(bool is_date, const std::string& format, const std::string& timezone)
+    : is_date_(is_date),
+      format_(format),
+      epoch_scale_(ScaleOfFormat(format)),
+      zone_(timezone.empty() ? nullptr : chrono::locate_zone(timezone)) {}
 
 Parsed<int64_t> TimeCaster::Cast(const JsonNode& node, const Dialect& dialect) {
   if (node.kind != JsonKind::kString && node.kind != JsonKind::kNumber) return Refuse();
@@ -152,16 +177,25 @@ Parsed<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
   Micros local = time.local;
   if (local % kDay != 0 && time.offset) {
     local -= *time.offset;
-    if (zone_) local = zone_->ToLocal(local);
+    if (zone_) local += zone_->get_info(chrono::sys_seconds(WholeSeconds(local))).offset.count() * kSecond;
   }
   if (local % kDay != 0) return Refuse("its time of day would be lost; use `timestamp`");
   if (!IsInRange(local)) return Refuse(kOutsideYears);
   return local / kDay;
 }
 
+/// A reading that the clock skipped or showed twice takes the offset from before the change.
 Parsed<int64_t> TimeCaster::ToInstant(const WrittenTime& time) {
-  const Micros instant =
-      zone_ && !time.offset ? zone_->ToInstant(time.local) : time.local - time.offset.value_or(0);
+  Micros instant = time.local - time.offset.value_or(0);
+  if (zone_ && !time.offset) {
+    // The database takes a lock, so the last period answers for readings well inside it.
+    constexpr chrono::days kMargin(2);
+    const chrono::sys_seconds roughly(WholeSeconds(time.local));
+    if (roughly - kMargin < period_.begin || roughly + kMargin >= period_.end) {
+      period_ = zone_->get_info(chrono::local_seconds(WholeSeconds(time.local))).first;
+    }
+    instant -= period_.offset.count() * kSecond;
+  }
   if (!IsInRange(instant)) return Refuse(kOutsideYears);
   return instant;
 }

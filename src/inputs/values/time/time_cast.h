@@ -4,22 +4,24 @@
 #include <optional>
 #include <string>
 
-#include "inputs/values/cast.h"
 #include "inputs/values/json/json.h"
 #include "inputs/values/number.h"
-#include "inputs/values/time/time_fields.h"
-#include "inputs/values/time/time_zone.h"
+#include "inputs/values/time/time_parser.h"
+#include <chrono>
 
 namespace podium::values {
 
 /// Whether a date or timestamp column can have this `format`.
 Result<void> CheckTimeFormat(std::string_view format);
 
+/// By its IANA name. The error suggests the nearest.
+Result<const std::chrono::time_zone*> FindTimeZone(std::string_view name);
+
 /// Casts to a date or a timestamp. One per thread.
 class TimeCaster {
  public:
-  /// `rule` has passed `CheckCastRule`.
-  explicit TimeCaster(const CastRule& rule);
+  /// `format` and `timezone` are empty, or have passed those checks.
+  TimeCaster(bool is_date, const std::string& format, const std::string& timezone);
 
   /// Days for a date, microseconds for a timestamp.
   Parsed<int64_t> Cast(const JsonNode& node, const Dialect& dialect);
@@ -34,7 +36,8 @@ class TimeCaster {
   bool is_date_;
   std::string format_;
   std::optional<int> epoch_scale_;  ///< The power of ten from the format's unit to microseconds.
-  std::unique_ptr<TimeZone> zone_;  ///< Null for UTC.
+  const std::chrono::time_zone* zone_;  ///< Null for UTC.
+  std::chrono::sys_info period_{};  ///< The last that was looked up in `zone_`.
 };
 
 }  // namespace podium::values

@@ -4,10 +4,11 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "inputs/files/bytes/unpack.h"
+#include "inputs/files/bytes/byte_stream.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
 #include "io/storage/object_service.h"
+#include "io/storage/local_store.h"
 
 namespace podium::bronze {
 
@@ -15,12 +16,12 @@ Result<LocalFile> LocalFile::Fetch(const std::string& location, const files::Ope
   LocalFile file(location, context);
   storage::ObjectService* service = storage::ServiceOf(location);
   if (service == nullptr) return file;
-  file.download_ = std::make_unique<storage::ScratchFolder>(PODIUM_TRY(context.scratch_folder()));
+  file.download_ = std::make_unique<storage::ScratchFolder>(context.scratch_folder);
   // The end of its name may decide its format.
   const std::string name = location.substr(location.rfind('/') + 1);
   file.path_ = Format("{}/_{}", file.download_->path(),
                       name.substr(name.size() - std::min<size_t>(name.size(), 200)));
-  PODIUM_TRY(storage::Disk::Real().CreateFolder(file.download_->path()));
+  PODIUM_TRY(storage::LocalStore(context.scratch_folder, storage::Disk::Real()).CreateFolders(file.download_->path()));
   PODIUM_TRY(service->Download(location, file.path_));
   return file;
 }
@@ -40,14 +41,14 @@ Result<std::unique_ptr<files::Reader>> LocalFile::Open(files::ReadOptions option
 
 Result<files::Digest> LocalFile::DigestOfStart(int64_t size) const {
   files::Digester digester;
-  const auto content = PODIUM_TRY(files::OpenUnpacked(path_));
+  const auto content = PODIUM_TRY(files::OpenContent(path_));
   PODIUM_TRY(digester.AddUpTo(*content, size));
   return digester.digest();
 }
 
 Result<LocalFile::Overlap> LocalFile::Compare(const LedgerEntry& entry) const {
   files::Digester digester;
-  const auto content = PODIUM_TRY(files::OpenUnpacked(path_));
+  const auto content = PODIUM_TRY(files::OpenContent(path_));
   PODIUM_TRY(
       digester.AddUpTo(*content, std::min<int64_t>(entry.content_size, files::Digest::kHeadBytes)));
   if (entry.content_size == 0 || digester.digest().hash != entry.head_hash) return Overlap::kNone;

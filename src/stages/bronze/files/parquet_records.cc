@@ -1,6 +1,5 @@
 #include "stages/bronze/files/parquet_records.h"
 
-#include <cerrno>
 #include <filesystem>
 #include <mutex>
 
@@ -10,7 +9,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
-#include "io/storage/disk.h"
 #include "tables/lake/read/legacy_calendar.h"
 
 namespace podium::bronze {
@@ -25,7 +23,7 @@ std::unexpected<Error> Unreadable(const Error& error) {
 class ParquetReader : public files::Reader {
  public:
   ParquetReader(std::unique_ptr<sql::Cursor> cursor, double bytes_per_row)
-      : cursor_(std::move(cursor)), bytes_per_row_(bytes_per_row) {}
+      : Reader(values::RenderDialect("parquet", {})), cursor_(std::move(cursor)), bytes_per_row_(bytes_per_row) {}
 
   Result<bool> Next(files::Record& record) override {
     while (batch_ == nullptr || row_ == batch_->rows()) {
@@ -41,7 +39,6 @@ class ParquetReader : public files::Reader {
     return true;
   }
 
-  [[nodiscard]] const std::string& dialect() const override { return dialect_; }
 
   [[nodiscard]] int64_t bytes_read() const override {
     return static_cast<int64_t>(bytes_per_row_ * static_cast<double>(rows_read_));
@@ -50,7 +47,6 @@ class ParquetReader : public files::Reader {
  private:
   std::unique_ptr<sql::Cursor> cursor_;
   double bytes_per_row_;
-  std::string dialect_ = values::RenderDialect("parquet", {});
   const sql::Batch* batch_ = nullptr;
   size_t row_ = 0;
   int64_t rows_read_ = 0;
@@ -102,13 +98,7 @@ class ParquetOpener {
 files::OpenContext MakeOpenContext(const std::string& scratch_folder) {
   return {.open_parquet = [opener = std::make_shared<ParquetOpener>()](
                               const std::string& path) { return opener->Open(path); },
-          .scratch_folder = [scratch_folder]() -> Result<std::string> {
-            std::error_code problem;
-            std::filesystem::create_directories(scratch_folder, problem);
-            if (!problem) return scratch_folder;
-            errno = problem.value();
-            return storage::SystemError("create", scratch_folder);
-          }};
+          .scratch_folder = scratch_folder};
 }
 
 }  // namespace podium::bronze

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "inputs/files/dialect_text.h"
 #include "inputs/files/text/encoding.h"
-#include "inputs/files/text/transcode.h"
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"

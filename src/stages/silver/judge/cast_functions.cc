@@ -114,11 +114,11 @@ CastFunction::CastFunction(const values::CastRule& rule, std::shared_ptr<JunkIds
       rule_(rule),
       junk_(std::move(junk)),
       options_(std::move(options)),
-      casters_([rule] { return std::make_unique<values::TextCaster>(rule); }) {}
+      casters_([rule] { return std::make_unique<values::Caster>(rule); }) {}
 
 void CastFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
   DialectReader dialects(arguments[1], options_);
-  const Pool<values::TextCaster>::Loan caster = casters_.Borrow();
+  const Pool<values::Caster>::Loan caster = casters_.Borrow();
   values::Cell cell;
   std::string problem;
   for (size_t row = 0; row < arguments.rows(); ++row) {

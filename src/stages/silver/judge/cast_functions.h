@@ -82,7 +82,7 @@ class CastFunction : public sql::RowFunction, public sql::Portable {
   values::CastRule rule_;
   std::shared_ptr<JunkIds> junk_;
   files::ReadOptions options_;
-  Pool<values::TextCaster> casters_;
+  Pool<values::Caster> casters_;
 };
 
 }  // namespace podium::silver

@@ -69,7 +69,7 @@ TEST(Reader, HandsParquetOverUnpackedAndCleansUp) {
                                   EXPECT_EQ(Must(storage::ReadFile(path)), parquet);
                                   return OpenReader(rows, {}, {});
                                 },
-                            .scratch_folder = [&] { return Result<std::string>(scratch.path()); }};
+                            .scratch_folder = scratch.path()};
   for (const std::string& file : {parquet, Gzip(parquet), Zstd(parquet)}) {
     EXPECT_THAT(Must(ReadPath(folder.Write("a", file), {}, context)).Data(), ElementsAre("{}"));
     EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));

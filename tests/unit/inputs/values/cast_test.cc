@@ -180,8 +180,8 @@ TEST(Cast, Lists) {
         {{"1,5:: ::2", "[1.5,null,2]"}, {"[1.5]", "[1.5]"}});
 }
 
-TEST(TextCaster, CastsTextLikeACell) {
-  TextCaster caster({Type("decimal(12,2)")});
+TEST(Caster, CastsTextLikeACell) {
+  Caster caster({Type("decimal(12,2)")});
   Cell cell;
   std::string problem;
   ASSERT_TRUE(caster.Cast("1.005", {}, cell, problem));

@@ -1,7 +1,11 @@
 #pragma once
 
-#include <memory>
+// A reader for each format, of which `OpenReader` picks one.
 
+#include <memory>
+#include <string>
+
+#include "inputs/files/csv/layout.h"
 #include "inputs/files/reader.h"
 #include "inputs/files/text/text_file.h"
 
@@ -13,5 +17,12 @@ Result<std::unique_ptr<Reader>> OpenJsonLines(const TextFile& file, const ReadOp
 /// Each top-level object, or each element of a top-level array, is a record. With `records_at`,
 /// each element of the array at that path in each top-level object is.
 Result<std::unique_ptr<Reader>> OpenJsonDocument(const TextFile& file, const ReadOptions& options);
+
+/// Each row of a delimited file is a record: a JSON object, or its own text with a problem.
+Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& layout,
+                                        const ReadOptions& options);
+
+/// Each row of one sheet is a record: a JSON object of strings.
+Result<std::unique_ptr<Reader>> OpenXlsx(const std::string& path, const ReadOptions& options);
 
 }  // namespace podium::files

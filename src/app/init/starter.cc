@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <array>
+
+#include "app/init/sample.h"
+#include "app/init/starter.h"
+#include "app/init/template_files.h"
+#include "base/text.h"
+#include <string>
+#include <string_view>
+#include <vector>
+#include "base/result.h"
+#include <filesystem>
+#include "io/storage/disk.h"
+#include "app/init/draft.h"
+#include "app/init/names.h"
+#include "app/init/survey.h"
+#include "io/sql/sql_format.h"
+
+namespace podium::init {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kIgnoreFile = ".gitignore";
+
+/// What stands where `name` or one of its folders has to go. Empty if nothing does.
+fs::path FindObstacle(const fs::path& folder, const std::string& name) {
+  std::error_code ignored;
+  fs::path path = folder;
+  for (const fs::path& part : fs::path(name)) {
+    if (fs::exists(path, ignored) && !fs::is_directory(path, ignored)) return path;
+    path /= part;
+  }
+  return fs::exists(fs::symlink_status(path, ignored)) ? path : fs::path();
+}
+
+/// Creates the files of a new project. Names are relative to its folder.
+class ProjectWriter {
+ public:
+  /// Fails if any of `names` is taken. Otherwise creates the folder, and a .gitignore.
+  static Result<ProjectWriter> Open(const std::string& folder,
+                                    const std::vector<std::string>& names) {
+  ProjectWriter writer(folder.empty() ? "." : folder);
+  for (const std::string& name : names) {
+    const fs::path obstacle = FindObstacle(writer.folder_, name);
+    if (obstacle.empty()) continue;
+    return Fail(Code::kUsage, Format("{} already exists", obstacle.lexically_normal().string()),
+                "name a new folder, as in `podium init my-project`");
+  }
+  if (FindObstacle(writer.folder_, kIgnoreFile).empty()) {
+    PODIUM_TRY(writer.Write(kIgnoreFile, "/lake/\n/.podium/\n"));
+  } else {
+    writer.created_.notes.emplace_back(
+        ".gitignore was left as it is: add lake/ and .podium/ to it");
+  }
+  return writer;
+}
+
+  Result<void> Write(const std::string& name, std::string_view bytes) {
+  return storage::Disk::Real().CreateFile(PODIUM_TRY(Prepare(name)), bytes);
+}
+
+  Result<void> Copy(const std::string& from, const std::string& name) {
+  const std::string path = PODIUM_TRY(Prepare(name));
+  std::error_code error;
+  if (fs::copy_file(from, path, error)) return {};
+  return Fail(Code::kIo, Format("cannot copy {} to {}: {}", from, path, error.message()));
+}
+
+  /// Lists the files so far.
+  Created& created() { return created_; }
+
+ private:
+  explicit ProjectWriter(std::string folder) : folder_(std::move(folder)) {}
+
+  /// Creates the folders above `name`, and gives its path.
+  Result<std::string> Prepare(const std::string& name) {
+  const fs::path path = fs::path(folder_) / name;
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error) {
+    return Fail(Code::kIo,
+                Format("cannot create {}: {}", path.parent_path().string(), error.message()));
+  }
+  created_.files.push_back(name);
+  return path.string();
+}
+
+  std::string folder_;
+  Created created_;
+};
+
+constexpr int64_t kMaxEvents = 1'000'000'000;
+constexpr int kMaxDays = 3650;
+
+struct Template {
+  std::string_view name;
+  Sample (*sample)(const SampleSize&, Micros);
+  std::string_view example_query;
+};
+
+constexpr auto kTemplates = std::to_array<Template>({
+    {"shop", ShopSample, "SELECT * FROM gold.top_items ORDER BY revenue DESC LIMIT 10"},
+    {"orders", OrdersSample,
+     "SELECT * FROM gold.customer_lifetime_value ORDER BY lifetime_value DESC LIMIT 10"},
+});
+
+Result<const Template*> FindTemplate(std::string_view name) {
+  const auto* found = std::ranges::find(kTemplates, name, &Template::name);
+  if (found != kTemplates.end()) return found;
+  std::vector<std::string> names;
+  names.reserve(kTemplates.size());
+  for (const Template& known : kTemplates) names.emplace_back(known.name);
+  return Fail(Code::kUsage, Format("unknown template `{}`", name),
+              "the templates are: " + Join(names, ", "));
+}
+
+/// With paths relative to the template.
+std::vector<EmbeddedFile> FilesOf(const Template& chosen) {
+  const std::string prefix = Format("{}/", chosen.name);
+  std::vector<EmbeddedFile> files;
+  for (const auto& [path, text] : TemplateFiles()) {
+    if (path.starts_with(prefix)) files.push_back({path.substr(prefix.size()), text});
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<Created> CreateFromTemplate(const std::string& folder, std::string_view name,
+                                   const SampleSize& size, Micros now) {
+  const Template& chosen = *PODIUM_TRY(FindTemplate(name));
+  if (size.events < 0 || size.events > kMaxEvents || size.days < 1 || size.days > kMaxDays) {
+    return Fail(Code::kUsage, "the sample's size is out of range",
+                Format("ask for up to {}, over 1 to {}", Counted(kMaxEvents, "event"),
+                       Counted(kMaxDays, "day")));
+  }
+  const std::vector<EmbeddedFile> files = FilesOf(chosen);
+  const Sample sample = chosen.sample(size, now);
+  std::vector<std::string> names = {"podium.yaml"};  // First, as the clearest obstacle to name.
+  for (const EmbeddedFile& file : files) names.emplace_back(file.path);
+  names.insert(names.end(), sample.files.begin(), sample.files.end());
+
+  ProjectWriter writer = PODIUM_TRY(ProjectWriter::Open(folder, names));
+  for (const auto& [path, text] : files) PODIUM_TRY(writer.Write(std::string(path), text));
+  PODIUM_TRY(sample.write(
+      [&](const std::string& file, std::string_view bytes) { return writer.Write(file, bytes); }));
+  writer.created().example_query = chosen.example_query;
+  return std::move(writer.created());
+}
+
+Result<Created> CreateFromFile(const std::string& folder, const std::string& file,
+                               const files::OpenContext& context, const std::string& encoding) {
+  const Result<Survey> survey = SurveyFile(file, encoding, context);
+  if (!survey) return Within(file, survey.error());
+
+  std::string file_name = fs::path(file).filename().string();
+  const std::string table = TableNameFor(file_name);
+  if (file_name.starts_with('.')) file_name.insert(0, table);  // A glob skips hidden files.
+  const Draft draft = DraftProject(table, *survey);
+  const std::string model = Format("models/gold/{}.sql", draft.model_name);
+  const std::string copy = Format("landing/{}/{}", table, file_name);
+
+  std::error_code ignored;
+  const bool is_in_place = fs::equivalent(file, fs::path(folder) / copy, ignored);
+  std::vector<std::string> names = {"podium.yaml", model};
+  if (!is_in_place) names.push_back(copy);
+  ProjectWriter writer = PODIUM_TRY(ProjectWriter::Open(folder, names));
+  if (!is_in_place) PODIUM_TRY(writer.Copy(file, copy));
+  PODIUM_TRY(writer.Write(model, draft.model_sql));
+  PODIUM_TRY(writer.Write("podium.yaml", draft.yaml));
+
+  Created& created = writer.created();
+  created.example_query = PODIUM_SQL("SELECT * FROM silver.{table} LIMIT 10", table);
+  created.notes.insert(created.notes.end(), draft.notes.begin(), draft.notes.end());
+  return std::move(created);
+}
+
+}  // namespace podium::init
