@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/batch_source.h"

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/function.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/envelope.h"
