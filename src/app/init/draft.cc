@@ -5,8 +5,8 @@
 
 #include "app/init/names.h"
 #include "base/text.h"
-#include "io/sql/sql_format.h"
 #include "inputs/values/scanner.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 
 namespace podium::init {
@@ -16,7 +16,9 @@ using values::Scalar;
 
 /// A YAML scalar that reads back as `text`, inside `{…}` too.
 std::string YamlText(std::string_view text) {
-  const auto is_safe = [](char c) { return values::IsLetter(c) || IsDigit(c) || c == '_' || c == '.'; };
+  const auto is_safe = [](char c) {
+    return values::IsLetter(c) || IsDigit(c) || c == '_' || c == '.';
+  };
   if (!text.empty() && values::IsLetter(text.front()) && std::ranges::all_of(text, is_safe) &&
       !EqualsIgnoringCase(text, "null")) {
     return std::string(text);
@@ -210,7 +212,8 @@ class Drafter {
       outputs.push_back(PODIUM_SQL("sum({name}) AS {total}", sql::QuoteName(column.name), total));
     }
     draft_.model_name = table_ + (time != nullptr ? "_by_day" : "_summary");
-    draft_.model_sql = PODIUM_SQL("SELECT {outputs}\nFROM silver.{table}\n", Join(outputs, ",\n       "), table_);
+    draft_.model_sql =
+        PODIUM_SQL("SELECT {outputs}\nFROM silver.{table}\n", Join(outputs, ",\n       "), table_);
     if (time != nullptr) draft_.model_sql += "GROUP BY 1\n";
   }
 

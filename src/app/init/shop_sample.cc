@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
-
-#include "app/init/sample.h"
-#include "app/init/shop_event.h"
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "app/init/sample.h"
+#include "app/init/shop_event.h"
 #include "base/decimal.h"
 #include "base/text.h"
 
@@ -23,41 +23,41 @@ constexpr int kMovedPerMille = 30;
 class ShopCatalog {
  public:
   ShopCatalog(int64_t items, const Period& period, Dice& dice) {
-  items_.reserve(items);
-  while (size() < items) {
-    Version first{.category = dice.Pick(kCategories), .since = period.start - kDay};
-    first.cents = 499 + (100 * dice.Skewed(400));
-    Version last = first;
-    if (dice.Chance(kRepricedPerMille)) last.cents += dice.Below(2) == 0 ? -200 : 300;
-    if (dice.Chance(kMovedPerMille)) last.category = dice.Pick(kCategories);
-    if (last != first) {
-      last.since = period.start + (kSecond * dice.Below((period.end - period.start) / kSecond));
+    items_.reserve(items);
+    while (size() < items) {
+      Version first{.category = dice.Pick(kCategories), .since = period.start - kDay};
+      first.cents = 499 + (100 * dice.Skewed(400));
+      Version last = first;
+      if (dice.Chance(kRepricedPerMille)) last.cents += dice.Below(2) == 0 ? -200 : 300;
+      if (dice.Chance(kMovedPerMille)) last.category = dice.Pick(kCategories);
+      if (last != first) {
+        last.since = period.start + (kSecond * dice.Below((period.end - period.start) / kSecond));
+      }
+      items_.push_back({first, last});
     }
-    items_.push_back({first, last});
   }
-}
 
   [[nodiscard]] int64_t size() const { return std::ssize(items_); }
   [[nodiscard]] int64_t CentsAt(int64_t item, Micros time) const {
-  const auto& [first, last] = items_[item];
-  return time >= last.since ? last.cents : first.cents;
-}
+    const auto& [first, last] = items_[item];
+    return time >= last.since ? last.cents : first.cents;
+  }
 
   /// Every item as it was before the period, then the changes.
   [[nodiscard]] std::string ToCsv() const {
-  const auto row = [](int64_t item, const Version& version) {
-    return Format("item_{},{},{},{}\n", item + 1, version.category, FormatDecimal(version.cents, 2),
-                  FormatInstant(version.since));
-  };
-  std::string rows = "item_id,category,price,updated_at\n";
-  std::string changes;
-  for (int64_t item = 0; item < size(); ++item) {
-    const auto& [first, last] = items_[item];
-    rows += row(item, first);
-    if (last != first) changes += row(item, last);
+    const auto row = [](int64_t item, const Version& version) {
+      return Format("item_{},{},{},{}\n", item + 1, version.category,
+                    FormatDecimal(version.cents, 2), FormatInstant(version.since));
+    };
+    std::string rows = "item_id,category,price,updated_at\n";
+    std::string changes;
+    for (int64_t item = 0; item < size(); ++item) {
+      const auto& [first, last] = items_[item];
+      rows += row(item, first);
+      if (last != first) changes += row(item, last);
+    }
+    return rows + changes;
   }
-  return rows + changes;
-}
 
  private:
   struct Version {

@@ -1,20 +1,21 @@
+#include "app/init/starter.h"
+
 #include <algorithm>
 #include <array>
-
-#include "app/init/sample.h"
-#include "app/init/starter.h"
-#include "app/init/template_files.h"
-#include "base/text.h"
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
-#include "base/result.h"
-#include <filesystem>
-#include "io/storage/disk.h"
+
 #include "app/init/draft.h"
 #include "app/init/names.h"
+#include "app/init/sample.h"
 #include "app/init/survey.h"
+#include "app/init/template_files.h"
+#include "base/result.h"
+#include "base/text.h"
 #include "io/sql/sql_format.h"
+#include "io/storage/disk.h"
 
 namespace podium::init {
 namespace {
@@ -40,32 +41,32 @@ class ProjectWriter {
   /// Fails if any of `names` is taken. Otherwise creates the folder, and a .gitignore.
   static Result<ProjectWriter> Open(const std::string& folder,
                                     const std::vector<std::string>& names) {
-  ProjectWriter writer(folder.empty() ? "." : folder);
-  for (const std::string& name : names) {
-    const fs::path obstacle = FindObstacle(writer.folder_, name);
-    if (obstacle.empty()) continue;
-    return Fail(Code::kUsage, Format("{} already exists", obstacle.lexically_normal().string()),
-                "name a new folder, as in `podium init my-project`");
+    ProjectWriter writer(folder.empty() ? "." : folder);
+    for (const std::string& name : names) {
+      const fs::path obstacle = FindObstacle(writer.folder_, name);
+      if (obstacle.empty()) continue;
+      return Fail(Code::kUsage, Format("{} already exists", obstacle.lexically_normal().string()),
+                  "name a new folder, as in `podium init my-project`");
+    }
+    if (FindObstacle(writer.folder_, kIgnoreFile).empty()) {
+      PODIUM_TRY(writer.Write(kIgnoreFile, "/lake/\n/.podium/\n"));
+    } else {
+      writer.created_.notes.emplace_back(
+          ".gitignore was left as it is: add lake/ and .podium/ to it");
+    }
+    return writer;
   }
-  if (FindObstacle(writer.folder_, kIgnoreFile).empty()) {
-    PODIUM_TRY(writer.Write(kIgnoreFile, "/lake/\n/.podium/\n"));
-  } else {
-    writer.created_.notes.emplace_back(
-        ".gitignore was left as it is: add lake/ and .podium/ to it");
-  }
-  return writer;
-}
 
   Result<void> Write(const std::string& name, std::string_view bytes) {
-  return storage::Disk::Real().CreateFile(PODIUM_TRY(Prepare(name)), bytes);
-}
+    return storage::Disk::Real().CreateFile(PODIUM_TRY(Prepare(name)), bytes);
+  }
 
   Result<void> Copy(const std::string& from, const std::string& name) {
-  const std::string path = PODIUM_TRY(Prepare(name));
-  std::error_code error;
-  if (fs::copy_file(from, path, error)) return {};
-  return Fail(Code::kIo, Format("cannot copy {} to {}: {}", from, path, error.message()));
-}
+    const std::string path = PODIUM_TRY(Prepare(name));
+    std::error_code error;
+    if (fs::copy_file(from, path, error)) return {};
+    return Fail(Code::kIo, Format("cannot copy {} to {}: {}", from, path, error.message()));
+  }
 
   /// Lists the files so far.
   Created& created() { return created_; }
@@ -75,16 +76,16 @@ class ProjectWriter {
 
   /// Creates the folders above `name`, and gives its path.
   Result<std::string> Prepare(const std::string& name) {
-  const fs::path path = fs::path(folder_) / name;
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (error) {
-    return Fail(Code::kIo,
-                Format("cannot create {}: {}", path.parent_path().string(), error.message()));
+    const fs::path path = fs::path(folder_) / name;
+    std::error_code error;
+    fs::create_directories(path.parent_path(), error);
+    if (error) {
+      return Fail(Code::kIo,
+                  Format("cannot create {}: {}", path.parent_path().string(), error.message()));
+    }
+    created_.files.push_back(name);
+    return path.string();
   }
-  created_.files.push_back(name);
-  return path.string();
-}
 
   std::string folder_;
   Created created_;

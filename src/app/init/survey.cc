@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -9,7 +10,6 @@
 #include "app/init/names.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include <filesystem>
 
 namespace podium::init {
 namespace {
@@ -202,9 +202,10 @@ Result<Survey> SurveyFile(const std::string& file, const std::string& encoding,
                           const files::OpenContext& context) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) {
-    return Fail(Code::kUsage,
-                std::filesystem::exists(file, ignored) ? "this is not a file" : "there is no such file",
-                "name one CSV, JSON, Parquet or Excel file");
+    return Fail(
+        Code::kUsage,
+        std::filesystem::exists(file, ignored) ? "this is not a file" : "there is no such file",
+        "name one CSV, JSON, Parquet or Excel file");
   }
   const Survey start = PODIUM_TRY(
       SurveyWith(file, {.encoding = encoding, .header = true}, context, kRowsToSeeHeader));

@@ -80,8 +80,7 @@ Casts::Casts(const Dialect& file_dialect)
       decimal({.type = {Scalar::kDecimal, kMaxDecimalPrecision, kProbeScale}}),
       real({.type = {Scalar::kDouble}}) {}
 
-std::optional<Cell> Casts::Try(values::Caster& caster, std::string_view text,
-                               const Dialect& as) {
+std::optional<Cell> Casts::Try(values::Caster& caster, std::string_view text, const Dialect& as) {
   Cell cell;
   if (!caster.Cast(text, as, cell, problem)) return std::nullopt;
   return cell;

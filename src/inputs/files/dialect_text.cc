@@ -1,7 +1,5 @@
 #include "inputs/files/dialect_text.h"
 
-#include <charconv>
-
 #include "inputs/files/text/encoding.h"
 #include "inputs/values/scanner.h"
 
@@ -18,7 +16,8 @@ std::string_view WordOf(std::string_view dialect, std::string_view start) {
 
 }  // namespace
 
-std::string SettingsDialect(std::string_view format, const ReadOptions& options, std::string_view encoding) {
+std::string SettingsDialect(std::string_view format, const ReadOptions& options,
+                            std::string_view encoding) {
   std::string dialect = values::RenderDialect(
       format, {.date_order = options.date_order, .decimal_mark = options.decimal_mark});
   AppendEncodingWord(dialect, encoding);

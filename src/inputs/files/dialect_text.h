@@ -9,7 +9,8 @@
 namespace podium::files {
 
 /// The dialect of a format in which nothing is detected: only the source's settings.
-std::string SettingsDialect(std::string_view format, const ReadOptions& options, std::string_view encoding);
+std::string SettingsDialect(std::string_view format, const ReadOptions& options,
+                            std::string_view encoding);
 
 /// Appends ` name=value`, spelling the value so that it stays one word.
 void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value);

@@ -1,11 +1,12 @@
 #include "inputs/files/reader.h"
 
+#include <filesystem>
+#include <fstream>
+
 #include "base/text.h"
 #include "inputs/files/bytes/signature.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/json/json_shape.h"
-#include <filesystem>
-#include <fstream>
 #include "io/storage/disk.h"
 #include "io/storage/scratch_folder.h"
 
@@ -17,7 +18,10 @@ class UnpackedReader : public Reader {
  public:
   UnpackedReader(std::unique_ptr<storage::ScratchFolder> file, std::unique_ptr<Reader> reader,
                  int64_t stored_bytes)
-      : Reader(reader->dialect()), file_(std::move(file)), reader_(std::move(reader)), stored_bytes_(stored_bytes) {}
+      : Reader(reader->dialect()),
+        file_(std::move(file)),
+        reader_(std::move(reader)),
+        stored_bytes_(stored_bytes) {}
 
   Result<bool> Next(Record& record) override { return reader_->Next(record); }
   [[nodiscard]] int64_t bytes_read() const override { return stored_bytes_; }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "base/encoding.h"
 #include "inputs/streams/batch_members.h"
 
 namespace podium::streams {
@@ -192,7 +192,8 @@ std::optional<std::string> DecodeBase64(std::string_view text) {
   std::string standard(text.substr(0, text.find('=')));
   std::ranges::replace(standard, '_', '/');
   // In a query, a `+` has become a space.
-  std::ranges::replace_if(standard, [](char letter) { return letter == '-' || letter == ' '; }, '+');
+  std::ranges::replace_if(
+      standard, [](char letter) { return letter == '-' || letter == ' '; }, '+');
   return FromBase64(standard);
 }
 

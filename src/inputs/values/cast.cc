@@ -1,8 +1,9 @@
 #include "inputs/values/cast.h"
 
+#include <array>
+
 #include "base/text.h"
 #include "inputs/values/number_cast.h"
-#include <array>
 
 namespace podium::values {
 namespace {

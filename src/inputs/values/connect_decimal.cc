@@ -1,7 +1,6 @@
 #include "inputs/values/connect_decimal.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/encoding.h"
 #include "base/text.h"

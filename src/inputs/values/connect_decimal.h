@@ -2,10 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "inputs/values/json/json.h"
 #include "inputs/values/number.h"
-#include <string_view>
 
 namespace podium::values {
 

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/decimal.h"
-#include "inputs/values/scanner.h"
-#include <string>
 #include "inputs/values/dialect.h"
+#include "inputs/values/scanner.h"
 
 namespace podium::values {
 

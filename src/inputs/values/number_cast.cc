@@ -9,7 +9,7 @@ namespace podium::values {
 namespace {
 
 Parsed<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
-                           std::string& scratch) {
+                          std::string& scratch) {
   const ColumnType& type = rule.type;
   if (node.kind == JsonKind::kNumber) return *ParsePlainNumber(node.text);
   if (rule.format == kBase64Format) {
@@ -17,8 +17,8 @@ Parsed<Number> ReadNumber(const JsonNode& node, const CastRule& rule, const Dial
     return Refuse("the column's `format` asks for base64");
   }
   const Parsed<Number> number = node.kind == JsonKind::kString
-                                     ? ParseWrittenNumber(TrimSpaces(node.text), dialect, scratch)
-                                     : Refuse();
+                                    ? ParseWrittenNumber(TrimSpaces(node.text), dialect, scratch)
+                                    : Refuse();
   if (!number && type.scalar == Scalar::kDecimal && ParseBase64Decimal(node, 0, scratch)) {
     return Refuse("if it is base64, as Debezium writes, set the column's `format: base64`");
   }
@@ -56,7 +56,7 @@ Parsed<void> StoreDecimal(const Number& number, const ColumnType& type, Cell& ce
 }  // namespace
 
 Parsed<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
-                         std::string& scratch, Cell& cell) {
+                        std::string& scratch, Cell& cell) {
   const Number number = PODIUM_TRY(ReadNumber(node, rule, dialect, scratch));
   switch (rule.type.scalar) {
     case Scalar::kInt:

@@ -12,6 +12,6 @@ inline constexpr std::string_view kBase64Format = "base64";
 
 /// Sets `cell.integer` or `cell.real` for an int, long, float, double or decimal rule.
 Parsed<void> CastNumber(const JsonNode& node, const CastRule& rule, const Dialect& dialect,
-                         std::string& scratch, Cell& cell);
+                        std::string& scratch, Cell& cell);
 
 }  // namespace podium::values

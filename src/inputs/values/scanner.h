@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <expected>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "base/text.h"
-#include <expected>
-#include <charconv>
 
 namespace podium::values {
 

@@ -1,7 +1,7 @@
-#include "inputs/values/number.h"
-
 #include <array>
 #include <optional>
+
+#include "inputs/values/number.h"
 
 namespace podium::values {
 namespace {
@@ -88,7 +88,7 @@ Parsed<Number> ParseWithKnownMark(std::string_view text, bool point, std::string
 }  // namespace
 
 Parsed<Number> ParseWrittenNumber(std::string_view text, const Dialect& dialect,
-                                   std::string& scratch) {
+                                  std::string& scratch) {
   if (dialect.decimal_mark != DecimalMark::kUnknown) {
     return ParseWithKnownMark(text, dialect.decimal_mark == DecimalMark::kPoint, scratch);
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "io/sql/portable.h"
 #include "io/sql/function.h"
+#include "io/sql/portable.h"
 #include "stages/bronze/envelope.h"
 #include "stages/bronze/files/arrival.h"
 #include "stages/step/context.h"

@@ -50,7 +50,8 @@ struct Survey {
     return {};
   }
 
-  /// An object store renames by copying and then deleting. Whether a listing may have caught that halfway.
+  /// An object store renames by copying and then deleting. Whether a listing may have caught that
+  /// halfway.
   [[nodiscard]] bool HasFreshCopy(const std::string& folder) const {
     std::unordered_set<std::string_view> seen;
     std::unordered_set<std::string_view> repeated;
@@ -185,7 +186,8 @@ class Ingestion {
 
   /// False if a file failed after some of its rows were written: the batch must be written again.
   Result<bool> WriteBatch() {
-    writer_ = PODIUM_TRY(context_.lake.Begin(source_.table.name, LayoutOf(source_), lake::WriteMode::kAmend));
+    writer_ = PODIUM_TRY(
+        context_.lake.Begin(source_.table.name, LayoutOf(source_), lake::WriteMode::kAmend));
     if (candidates_.empty()) return true;
     const auto rows =
         std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
@@ -258,7 +260,9 @@ class Ingestion {
                        const FileReading& reading) {
     if (before.spans.empty()) return;  // It was only marked as read.
     if (const auto offset = reading.completed_offset) {
-      fragments_.push_back(PODIUM_SQL("(_batch_id = {batch} AND _offset = {offset} AND _source_file = {name})", before.batch, *offset, sql::QuoteText(before.spans.back().name)));
+      fragments_.push_back(
+          PODIUM_SQL("(_batch_id = {batch} AND _offset = {offset} AND _source_file = {name})",
+                     before.batch, *offset, sql::QuoteText(before.spans.back().name)));
       outcome_.notes.push_back(
           Format("{}:{} was read half-written; the whole record replaces it", file.name, *offset));
     }
@@ -286,7 +290,9 @@ class Ingestion {
     Corrector corrector(context_, source_, admission_, open_context_, *survey_.table, *writer_);
     if (!fragments_.empty()) {
       const sql::Relation rows = PODIUM_TRY(corrector.Rows());
-      PODIUM_TRY(corrector.Replace(PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {rows} WHERE {fragments}", rows, Join(fragments_, " OR "))));
+      PODIUM_TRY(corrector.Replace(
+          PODIUM_SQL("SELECT * REPLACE (NULL::VARCHAR AS _data) FROM {rows} WHERE {fragments}",
+                     rows, Join(fragments_, " OR "))));
     }
     const auto report = [&](int64_t rows, std::string_view reason) {
       if (rows > 0)

@@ -94,7 +94,8 @@ class PlaceFilter : public sql::RowFunction {
 
 Result<Places> ReadPlaces(sql::Engine& engine, const sql::Relation& ledger) {
   Places places;
-  const auto cursor = PODIUM_TRY(engine.OpenCursor(PODIUM_SQL("SELECT file, place FROM {ledger}", ledger)));
+  const auto cursor =
+      PODIUM_TRY(engine.OpenCursor(PODIUM_SQL("SELECT file, place FROM {ledger}", ledger)));
   while (const sql::Batch* batch = PODIUM_TRY(cursor->Next())) {
     for (size_t row = 0; row < batch->rows(); ++row) {
       places[(*batch)[0].At<int64_t>(row)].Add(static_cast<uint32_t>((*batch)[1].At<int64_t>(row)));
@@ -135,11 +136,13 @@ Result<std::string> ScanNewPlaces(lake::Services services, const formats::Outsid
     known[file] -= live;
   }
   const std::string describe = PODIUM_TRY(DescribeSql(services.engine, rows.schema));
-  const sql::Relation scan = PODIUM_TRY(lake::ScanSql(services, rows.schema, fresh, lake::Positions::kInclude));
+  const sql::Relation scan =
+      PODIUM_TRY(lake::ScanSql(services, rows.schema, fresh, lake::Positions::kInclude));
   std::string query = PODIUM_SQL(R"(
       SELECT ([{files}]::BIGINT[])[(_position >> 32) + 1] AS file, _position & 4294967295 AS place,
              _position AS rank, {describe} AS described
-      FROM {scan})", Join(files, ", "), describe, scan);
+      FROM {scan})",
+                                 Join(files, ", "), describe, scan);
   if (!rows.loose_rows.empty()) {
     query += PODIUM_SQL(" UNION ALL SELECT {kNoFile}, 0, {INT64_MAX}, {describe} FROM {loose_rows}",
                         kNoFile, INT64_MAX, describe, rows.loose_rows);
@@ -167,8 +170,9 @@ Result<SourceChanges> CompareRows(lake::Services services, const formats::Outsid
   sql::Engine& engine = services.engine;
   std::vector<sql::Column> columns = RowLedgerLayout().columns;
   columns.push_back({lake::kPosition, {Kind::kBigInt}});
-  const sql::Relation listed = ledger != nullptr ? PODIUM_TRY(ledger->Scan(lake::Positions::kInclude))
-                                               : sql::EmptyRelation(columns);
+  const sql::Relation listed = ledger != nullptr
+                                   ? PODIUM_TRY(ledger->Scan(lake::Positions::kInclude))
+                                   : sql::EmptyRelation(columns);
   Places places = PODIUM_TRY(ReadPlaces(engine, listed));
   const TempTable fresh = PODIUM_TRY(TempTable::Create(
       engine, "fresh", PODIUM_TRY(ScanNewPlaces(services, rows, location, places))));
@@ -183,7 +187,8 @@ Result<SourceChanges> CompareRows(lake::Services services, const formats::Outsid
       FROM (SELECT rowid AS fresh_id, digest, row_number() OVER (PARTITION BY digest) AS copy
             FROM {fresh} WHERE digest IN (SELECT digest FROM {gone}))
       JOIN (SELECT *, row_number() OVER (PARTITION BY digest) AS copy FROM {gone})
-      USING (digest, copy))", fresh, gone);
+      USING (digest, copy))",
+                                       fresh, gone);
   const TempTable moves = PODIUM_TRY(TempTable::Create(engine, "moves", pairs));
   const std::string added = PODIUM_SQL(R"(
       WITH numbers AS (
@@ -192,7 +197,8 @@ Result<SourceChanges> CompareRows(lake::Services services, const formats::Outsid
         SELECT rowid, {batch}, row_number() OVER (ORDER BY rank) FROM {fresh}
         WHERE rowid NOT IN (SELECT fresh_id FROM {moves}))
       SELECT file, place, digest, batch, record, if(batch = {batch}, data, NULL) AS data
-      FROM {fresh} fresh JOIN numbers ON fresh.rowid = fresh_id)", moves, batch, fresh);
+      FROM {fresh} fresh JOIN numbers ON fresh.rowid = fresh_id)",
+                                       moves, batch, fresh);
   const std::string removed = PODIUM_SQL(
       "SELECT *, _position IN (SELECT _position FROM {moves}) AS moved FROM {gone}", moves, gone);
   return SourceChanges{PODIUM_TRY(TempTable::Create(engine, "added", added)),

@@ -5,7 +5,6 @@
 // compaction or a neighbour's update only moved is told from a new one by its digest, so none of
 // the outside table's history is needed.
 
-#include <optional>
 #include <string>
 
 #include "base/result.h"

@@ -16,7 +16,9 @@ Result<void> CheckEachLogHasATable(const project::Project& project) {
   for (const auto& entry :
        std::filesystem::directory_iterator(LogFolder(project.settings, {}), ignored)) {
     const std::string name = entry.path().filename();
-    if (!entry.is_directory(ignored) || project.FindBronze(project::TableName::Of(TableRole::kBronze, name)) != nullptr) continue;
+    if (!entry.is_directory(ignored) ||
+        project.FindBronze(project::TableName::Of(TableRole::kBronze, name)) != nullptr)
+      continue;
     if (PODIUM_TRY(streams::ListLogFiles(entry.path())).empty()) continue;
     return Fail(Code::kNotFound,
                 Format("podium.yaml has no bronze.{0} for those in .podium/wal/{0}; declare it "
@@ -28,7 +30,8 @@ Result<void> CheckEachLogHasATable(const project::Project& project) {
 
 std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source) {
   if (!source.stream) return std::nullopt;
-  return streams::SourceSettings{source.stream->kind, source.stream->topics, source.stream->properties};
+  return streams::SourceSettings{source.stream->kind, source.stream->topics,
+                                 source.stream->properties};
 }
 
 }  // namespace podium::bronze

@@ -1,13 +1,11 @@
 #include "stages/bronze/table.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/step/publish.h"
 #include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/damage.h"
-#include "stages/step/publish.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -34,7 +32,8 @@ streams::Positions PositionsOf(const step::Checkpoint& checkpoint) {
 Result<streams::Positions> RecoverPositions(const lake::Table& table, const sql::Relation& rows) {
   for (const iceberg::Snapshot* snapshot : table.metadata().Ancestry()) {
     if (!snapshot->summary.contains(lake::kVersionKey)) continue;
-    return PositionsOf(step::Checkpoint::From(lake::WithPrefix(snapshot->summary, lake::kProgressPrefix)));
+    return PositionsOf(
+        step::Checkpoint::From(lake::WithPrefix(snapshot->summary, lake::kProgressPrefix)));
   }
   const sql::TextRows found = PODIUM_TRY(
       table.services().engine.Texts(PODIUM_SQL("SELECT _source_file, max(_offset) + 1 FROM {rows} "
@@ -69,7 +68,7 @@ step::Checkpoint Head::ToCheckpoint() const {
   return checkpoint;
 }
 
-static Result<Head> ReadStoredHead(const lake::Table& table) {
+Result<Head> ReadHead(const lake::Table& table) {
   if (table.progress()) {
     const step::Checkpoint checkpoint = step::Checkpoint::Of(&table);
     return Head{checkpoint.generation, checkpoint.batch, PositionsOf(checkpoint)};
@@ -77,14 +76,9 @@ static Result<Head> ReadStoredHead(const lake::Table& table) {
   // Another engine has changed the rows, in ways unknown.
   const sql::Relation rows = PODIUM_TRY(table.Scan());
   return Head{table.version(),
-              PODIUM_TRY(table.services().engine.Integer(PODIUM_SQL("SELECT max(_batch_id) FROM {rows}", rows))),
+              PODIUM_TRY(table.services().engine.Integer(
+                  PODIUM_SQL("SELECT max(_batch_id) FROM {rows}", rows))),
               PODIUM_TRY(RecoverPositions(table, rows))};
-}
-
-Result<Head> ReadHead(const lake::Table& table) {
-  Head head = PODIUM_TRY(ReadStoredHead(table));
-  for (const auto& [stream, cursor] : head.positions) head.next_offsets[stream] = cursor.ToOffset();
-  return head;
 }
 
 std::optional<int64_t> RowsIngested(const lake::Table& table) {
@@ -128,7 +122,9 @@ std::string ExcludedSql(const project::BronzeSpec& source) {
     if (pattern.starts_with("./")) pattern.remove_prefix(2);
     // A name alone stands for that name in any folder.
     const std::string anywhere = sql::QuoteText(Format("*/{}", pattern));
-    tests.push_back(PODIUM_SQL("_source_file = {pattern} OR _source_file GLOB {pattern} OR _source_file GLOB {anywhere}", sql::QuoteText(pattern), anywhere));
+    tests.push_back(PODIUM_SQL(
+        "_source_file = {pattern} OR _source_file GLOB {pattern} OR _source_file GLOB {anywhere}",
+        sql::QuoteText(pattern), anywhere));
   }
   return Format("coalesce({}, false)", Join(tests, " OR "));
 }

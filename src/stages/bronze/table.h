@@ -3,7 +3,6 @@
 // A bronze table as later stages read it.
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,8 +10,8 @@
 #include "base/result.h"
 #include "inputs/streams/cursor.h"
 #include "project/spec.h"
-#include "tables/lake/integrity/catalog_check.h"
 #include "stages/step/checkpoint.h"
+#include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/table.h"
 
 namespace podium::bronze {
@@ -48,7 +47,6 @@ struct Head {
   std::string generation;
   int64_t last_batch = 0;
   streams::Positions positions;  ///< By stream, as `_source_file` names it.
-  std::map<std::string, int64_t> next_offsets;
 
   [[nodiscard]] step::Checkpoint ToCheckpoint() const;
   [[nodiscard]] lake::Progress ToProgress() const { return ToCheckpoint().ToProgress(); }

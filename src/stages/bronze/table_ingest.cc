@@ -2,8 +2,8 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/function.h"
 #include "io/sql/executor.h"
+#include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/envelope.h"
@@ -49,7 +49,8 @@ struct TableSurvey {
 
   [[nodiscard]] step::Work Work() const {
     if (table == nullptr) return {step::Action::kCreate, "it is new"};
-    const bool is_current = ledger != nullptr && step::Checkpoint::Of(ledger.get()).source == version;
+    const bool is_current =
+        ledger != nullptr && step::Checkpoint::Of(ledger.get()).source == version;
     return is_current ? step::Work() : step::Work{step::Action::kUpdate, "its source changed"};
   }
 };
@@ -77,7 +78,8 @@ Result<std::string> DeletesSql(const step::Context& context, const lake::Table& 
       SELECT '{{"_deleted":true,' || _data[2:],
              -row_number() OVER (ORDER BY batch DESC, record DESC)
       FROM {bronze} JOIN {removed} ON _batch_id = batch AND _offset = record
-      WHERE NOT moved)", bronze, removed);
+      WHERE NOT moved)",
+                    bronze, removed);
 }
 
 /// A query for the batch, with bronze's columns. Deletes have numbers below zero, so they arrive
@@ -93,8 +95,9 @@ Result<std::string> BatchSql(const step::Context& context, const project::Bronze
              envelope.producer_version, {kFirstFileSequence} + record AS _sequence,
              {dialect} AS _dialect, NULL::VARCHAR AS _problem, NULL::BLOB AS _raw_bytes
       FROM (SELECT *, {envelope}(data) AS envelope FROM ({records})))",
-      sql::QuoteText(source.outside_table->location), batch, sql::InstantLiteral(context.now),
-      kFirstFileSequence, dialect, envelope, records);
+                    sql::QuoteText(source.outside_table->location), batch,
+                    sql::InstantLiteral(context.now), kFirstFileSequence, dialect, envelope,
+                    records);
 }
 
 Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& context,
@@ -104,8 +107,7 @@ Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& c
   std::unique_ptr<lake::TableWriter> ledger = PODIUM_TRY(
       context.lake.Begin(RowLedgerName(source.table.name), RowLedgerLayout(),
                          survey.ledger ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
-  PODIUM_TRY(ledger->Delete(
-      PODIUM_SQL("SELECT _position FROM {removed}", changes.removed)));
+  PODIUM_TRY(ledger->Delete(PODIUM_SQL("SELECT _position FROM {removed}", changes.removed)));
   PODIUM_TRY(ledger->Append(changes.added.name().SelectAll()));
   ledger->SetProgress(step::Checkpoint{.source = survey.version}.ToProgress());
   return ledger;
@@ -114,10 +116,10 @@ Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& c
 /// Appends the batch, and counts it in `outcome`.
 Result<void> AppendChanges(const step::Context& context, const project::BronzeSpec& source,
                            const Admission& admission, const TableSurvey& survey,
-                           const SourceChanges& changes, int64_t batch,
-                           lake::TableWriter& writer, step::Outcome& outcome) {
-  std::string records = PODIUM_SQL("SELECT data, record FROM {added} WHERE batch = {batch}",
-                                   changes.added, batch);
+                           const SourceChanges& changes, int64_t batch, lake::TableWriter& writer,
+                           step::Outcome& outcome) {
+  std::string records =
+      PODIUM_SQL("SELECT data, record FROM {added} WHERE batch = {batch}", changes.added, batch);
   const int64_t lost = PODIUM_TRY(context.engine().Integer(
       PODIUM_SQL("SELECT count(*) FROM {removed} WHERE NOT moved", changes.removed)));
   if (lost > 0 && source.outside_table->deletes) {
@@ -166,8 +168,7 @@ Result<void> IngestTable(const step::Context& context, const project::BronzeSpec
 
   const auto writer =
       PODIUM_TRY(context.lake.Begin(source.table.name, layout, lake::WriteMode::kAmend));
-  PODIUM_TRY(
-      AppendChanges(context, source, admission, survey, changes, batch, *writer, outcome));
+  PODIUM_TRY(AppendChanges(context, source, admission, survey, changes, batch, *writer, outcome));
   if (outcome.rows.read > 0) head.last_batch = batch;
   RecordIngestion(*writer, head, outcome.rows.written);
   const auto rows = PODIUM_TRY(WriteRowLedger(context, source, survey, changes));

@@ -4,14 +4,14 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
-#include "base/text.h"
-#include "io/storage/descriptor.h"
-#include <array>
 #include "base/decompress.h"
+#include "base/text.h"
 #include "inputs/files/limits.h"
+#include "io/storage/descriptor.h"
 
 namespace podium::files {
 namespace {

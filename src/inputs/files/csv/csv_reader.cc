@@ -1,8 +1,7 @@
-#include "inputs/files/formats.h"
-
 #include "base/text.h"
 #include "base/utf8.h"
 #include "inputs/files/dialect_text.h"
+#include "inputs/files/formats.h"
 #include "inputs/files/table/columns.h"
 #include "inputs/files/table/header.h"
 #include "inputs/files/table/spelling.h"
@@ -162,8 +161,8 @@ Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& l
     AppendDialectWord(dialect, "header_line", std::to_string(layout.header_line));
   }
   TextBuffer buffer = PODIUM_TRY(file.Open(layout.rows_offset));
-  return std::make_unique<CsvReader>(std::move(buffer), layout,
-                                     std::move(columns), std::move(dialect));
+  return std::make_unique<CsvReader>(std::move(buffer), layout, std::move(columns),
+                                     std::move(dialect));
 }
 
 }  // namespace podium::files

@@ -2,8 +2,8 @@
 
 #include "inputs/files/limits.h"
 #include "inputs/files/table/header.h"
-#include "inputs/files/text/lines.h"
 #include "inputs/files/text/encoding.h"
+#include "inputs/files/text/lines.h"
 
 namespace podium::files {
 namespace {

@@ -1,13 +1,13 @@
 #include <algorithm>
+#include <optional>
+#include <string_view>
 
 #include "base/text.h"
 #include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
-#include <optional>
-#include <string_view>
-#include "inputs/files/text/text_file.h"
 #include "inputs/files/json/value_scanner.h"
 #include "inputs/files/text/lines.h"
+#include "inputs/files/text/text_file.h"
 
 namespace podium::files {
 namespace {
@@ -33,24 +33,24 @@ class JsonCursor {
 
   /// Passes white space and `separators`, and gives the next character; nothing at the end.
   Result<std::optional<char>> Peek(std::string_view separators) {
-  while (true) {
-    const std::string_view text = buffer_.text();
-    size_t size = 0;
-    while (size < text.size() &&
-           (IsBlank(text.substr(size, 1)) || separators.contains(text[size]))) {
-      ++size;
-    }
-    Consume(size);
-    const std::string_view rest = text.substr(size);
-    if (rest.size() < kUtf8Bom.size() && !buffer_.at_end()) {
-      PODIUM_TRY(buffer_.Fill(line_));
-    } else if (rest.starts_with(kUtf8Bom)) {
-      Consume(kUtf8Bom.size());
-    } else {
-      return rest.empty() ? std::nullopt : std::optional(rest[0]);
+    while (true) {
+      const std::string_view text = buffer_.text();
+      size_t size = 0;
+      while (size < text.size() &&
+             (IsBlank(text.substr(size, 1)) || separators.contains(text[size]))) {
+        ++size;
+      }
+      Consume(size);
+      const std::string_view rest = text.substr(size);
+      if (rest.size() < kUtf8Bom.size() && !buffer_.at_end()) {
+        PODIUM_TRY(buffer_.Fill(line_));
+      } else if (rest.starts_with(kUtf8Bom)) {
+        Consume(kUtf8Bom.size());
+      } else {
+        return rest.empty() ? std::nullopt : std::optional(rest[0]);
+      }
     }
   }
-}
 
   /// The rest take what `Peek` gave.
   void SkipCharacter() { Consume(1); }
@@ -58,43 +58,43 @@ class JsonCursor {
   /// Text that is not JSON counts as a value: inside brackets up to the next separator, and at
   /// the top level up to the end of the line.
   Result<Value> TakeValue(bool top_level) {
-  while (true) {
-    const std::string_view text = buffer_.text();
-    const std::optional<size_t> end = ValueSize(text, top_level);
-    const size_t size = end.value_or(text.size());
-    if (size == text.size() && !buffer_.at_end()) {
-      PODIUM_TRY(buffer_.Fill(line_));
-      continue;
+    while (true) {
+      const std::string_view text = buffer_.text();
+      const std::optional<size_t> end = ValueSize(text, top_level);
+      const size_t size = end.value_or(text.size());
+      if (size == text.size() && !buffer_.at_end()) {
+        PODIUM_TRY(buffer_.Fill(line_));
+        continue;
+      }
+      Consume(size);
+      return Value{.text = Trim(text.substr(0, size)),
+                   .open = size == text.size(),
+                   .unclosed = !end && OpensValue(text[0])};
     }
-    Consume(size);
-    return Value{.text = Trim(text.substr(0, size)),
-                 .open = size == text.size(),
-                 .unclosed = !end && OpensValue(text[0])};
   }
-}
 
   /// Passes a value of any size inside brackets.
   Result<void> SkipValue() {
-  if (!OpensValue(buffer_.text()[0])) return TakeValue(false).transform([](const Value&) {});
-  ValueScanner scanner;
-  while (true) {
-    const std::optional<size_t> end = scanner.Scan(buffer_.text());
-    Consume(end.value_or(buffer_.text().size()));
-    if (end || buffer_.at_end()) return {};
-    PODIUM_TRY(buffer_.Fill(line_));
+    if (!OpensValue(buffer_.text()[0])) return TakeValue(false).transform([](const Value&) {});
+    ValueScanner scanner;
+    while (true) {
+      const std::optional<size_t> end = scanner.Scan(buffer_.text());
+      Consume(end.value_or(buffer_.text().size()));
+      if (end || buffer_.at_end()) return {};
+      PODIUM_TRY(buffer_.Fill(line_));
+    }
   }
-}
 
   [[nodiscard]] int64_t line() const { return line_; }
 
  private:
   void Consume(size_t count) {
-  if (count == 0) return;
-  const std::string_view passed = buffer_.text().substr(0, count);
-  line_ += CountLineBreaks(passed) - (after_cr_ && passed.starts_with('\n') ? 1 : 0);
-  after_cr_ = passed.ends_with('\r');
-  buffer_.Consume(count);
-}
+    if (count == 0) return;
+    const std::string_view passed = buffer_.text().substr(0, count);
+    line_ += CountLineBreaks(passed) - (after_cr_ && passed.starts_with('\n') ? 1 : 0);
+    after_cr_ = passed.ends_with('\r');
+    buffer_.Consume(count);
+  }
 
   TextBuffer& buffer_;
   int64_t line_ = 1;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/text.h"
 #include "inputs/files/limits.h"
 #include "inputs/files/table/header.h"
-#include "inputs/files/text/encoding.h"
-#include <ranges>
 #include "inputs/files/table/spelling.h"
+#include "inputs/files/text/encoding.h"
 
 namespace podium::files {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
 
 #include "base/text.h"
-#include <cstddef>
-#include <string_view>
-#include <optional>
 #include "inputs/values/scanner.h"
 
 namespace podium::files {

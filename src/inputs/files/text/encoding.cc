@@ -1,12 +1,12 @@
 #include "inputs/files/text/encoding.h"
 
-#include <array>
-
-#include "base/text.h"
 #include <iconv.h>
-#include <algorithm>
+
+#include <array>
 #include <cerrno>
 #include <charconv>
+
+#include "base/text.h"
 
 namespace podium::files {
 namespace {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
+
 #include "inputs/files/bytes/byte_stream.h"
 
 namespace podium::files {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "inputs/files/text/encoding.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "inputs/files/text/encoding.h"
 
 namespace podium::files {
 namespace {
@@ -34,8 +34,9 @@ TextBuffer::TextBuffer(std::unique_ptr<ByteStream> stream, Encoding encoding, si
     : stream_(std::move(stream)),
       encoding_(std::move(encoding)),
       step_bytes_(step_bytes),
-      problem_(Format("it has bytes that are not {}; if the file has another encoding, set `encoding`",
-                      encoding_.name)) {}
+      problem_(
+          Format("it has bytes that are not {}; if the file has another encoding, set `encoding`",
+                 encoding_.name)) {}
 
 Result<void> TextBuffer::Fill(int64_t position) {
   if (is_full()) return RecordTooLarge(position);

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "inputs/files/bytes/digest.h"
 #include "inputs/files/bytes/byte_stream.h"
+#include "inputs/files/bytes/digest.h"
 #include "inputs/files/limits.h"
-#include "inputs/files/text/encoding.h"
 #include "inputs/files/reader.h"
+#include "inputs/files/text/encoding.h"
 
 namespace podium::files {
 

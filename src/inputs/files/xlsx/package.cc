@@ -27,7 +27,10 @@ std::string_view XmlTag::Attribute(std::string_view wanted) const {
 }
 
 XmlReader::XmlReader(zip_file* part, int64_t packed_size, uint64_t unpacked_size)
-    : part_(part), packed_size_(packed_size), unpacked_size_(unpacked_size), parser_(XML_ParserCreate(nullptr)) {
+    : part_(part),
+      packed_size_(packed_size),
+      unpacked_size_(unpacked_size),
+      parser_(XML_ParserCreate(nullptr)) {
   PODIUM_CHECK(parser_ != nullptr);
   XML_SetUserData(parser_, this);
   XML_SetElementHandler(

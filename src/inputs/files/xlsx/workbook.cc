@@ -178,7 +178,8 @@ void SheetRow::Spread(std::vector<std::string_view>& texts) const {
 Result<bool> Sheet::Next(int64_t after, SheetRow& row) {
   while (const XmlTag* tag = PODIUM_TRY(xml_->Next())) {
     if (!tag->Starts("row")) continue;
-    const size_t stated = std::min<size_t>(values::ParseInteger<size_t>(tag->Attribute("r")).value_or(0), INT32_MAX);
+    const size_t stated =
+        std::min<size_t>(values::ParseInteger<size_t>(tag->Attribute("r")).value_or(0), INT32_MAX);
     row.number = last_number_ = std::max(last_number_ + 1, static_cast<int64_t>(stated));
     PODIUM_TRY(ReadCells(row));
     if (row.number > after && !std::ranges::all_of(row.cells, IsBlank, &SheetCell::text))

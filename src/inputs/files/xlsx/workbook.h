@@ -1,12 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "inputs/files/xlsx/package.h"
 #include "inputs/files/xlsx/cell_text.h"
-#include <memory>
+#include "inputs/files/xlsx/package.h"
 
 namespace podium::files {
 

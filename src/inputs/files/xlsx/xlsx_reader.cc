@@ -1,9 +1,8 @@
-#include "inputs/files/formats.h"
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "inputs/files/dialect_text.h"
+#include "inputs/files/formats.h"
 #include "inputs/files/limits.h"
 #include "inputs/files/table/columns.h"
 #include "inputs/files/table/header.h"
@@ -14,7 +13,8 @@ namespace podium::files {
 namespace {
 
 /// The first rows, all as wide as the widest.
-Result<std::vector<SampleRow>> SampleRows(const Workbook& book, const std::string& part, int64_t skipped_rows) {
+Result<std::vector<SampleRow>> SampleRows(const Workbook& book, const std::string& part,
+                                          int64_t skipped_rows) {
   Sheet sheet = PODIUM_TRY(Sheet::Open(book, part));
   std::vector<SampleRow> rows;
   SheetRow row;
@@ -76,13 +76,15 @@ Result<void> CheckIsOnlySuchSheet(const Workbook& book, std::vector<std::string>
 class XlsxReader : public Reader {
  public:
   /// `above_rows` is the number of the last row that is not data.
-  XlsxReader(std::unique_ptr<Workbook> book, Sheet sheet, Columns columns, int64_t above_rows, const std::string& dialect)
+  XlsxReader(std::unique_ptr<Workbook> book, Sheet sheet, Columns columns, int64_t above_rows,
+             const std::string& dialect)
       : Reader(dialect),
         book_(std::move(book)),
         sheet_(std::move(sheet)),
         columns_(std::move(columns)),
         above_rows_(above_rows),
-        decimal_commas_(values::Dialect::Parse(dialect).decimal_mark == values::DecimalMark::kComma) {}
+        decimal_commas_(values::Dialect::Parse(dialect).decimal_mark ==
+                        values::DecimalMark::kComma) {}
 
   Result<bool> Next(Record& record) override {
     do {
@@ -127,11 +129,13 @@ Result<std::unique_ptr<Reader>> OpenXlsx(const std::string& path, const ReadOpti
   const bool titled = !header.empty() && above_rows > 1;
   Columns columns = PODIUM_TRY(Columns::Make(std::move(header), UsualWidth(rows), options));
 
-  std::string dialect = values::RenderDialect("xlsx", PODIUM_TRY(DetectTextSpelling(*book, above_rows, options)));
+  std::string dialect =
+      values::RenderDialect("xlsx", PODIUM_TRY(DetectTextSpelling(*book, above_rows, options)));
   AppendDialectWord(dialect, "sheet", Abbreviate(book->sheet_name, 100));
   if (titled) AppendDialectWord(dialect, "header_line", std::to_string(above_rows));
   Sheet sheet = PODIUM_TRY(Sheet::Open(*book, book->sheet_part));
-  return std::make_unique<XlsxReader>(std::move(book), std::move(sheet), std::move(columns), above_rows, dialect);
+  return std::make_unique<XlsxReader>(std::move(book), std::move(sheet), std::move(columns),
+                                      above_rows, dialect);
 }
 
 }  // namespace podium::files

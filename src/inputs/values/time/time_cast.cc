@@ -2,10 +2,10 @@
 
 #include <array>
 #include <utility>
-
-#include "inputs/values/time/time_parser.h"
-#include "inputs/values/number.h"
 #include <vector>
+
+#include "inputs/values/number.h"
+#include "inputs/values/time/time_parser.h"
 
 namespace podium::values {
 namespace {
@@ -149,7 +149,7 @@ Parsed<WrittenTime> TimeCaster::Read(const JsonNode& node, const Dialect& dialec
 }
 
 Parsed<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const JsonNode& node,
-                                                const Dialect& dialect) const {
+                                               const Dialect& dialect) const {
   const std::string_view digits = number.whole;
   if (!number.negative && number.exponent == 0) {
     const bool is_whole = number.fraction.find_first_not_of('0') == std::string_view::npos;
@@ -177,7 +177,8 @@ Parsed<int64_t> TimeCaster::ToDate(const WrittenTime& time) {
   Micros local = time.local;
   if (local % kDay != 0 && time.offset) {
     local -= *time.offset;
-    if (zone_) local += zone_->get_info(chrono::sys_seconds(WholeSeconds(local))).offset.count() * kSecond;
+    if (zone_)
+      local += zone_->get_info(chrono::sys_seconds(WholeSeconds(local))).offset.count() * kSecond;
   }
   if (local % kDay != 0) return Refuse("its time of day would be lost; use `timestamp`");
   if (!IsInRange(local)) return Refuse(kOutsideYears);

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <memory>
+#include <chrono>
 #include <optional>
 #include <string>
 
 #include "inputs/values/json/json.h"
 #include "inputs/values/number.h"
 #include "inputs/values/time/time_parser.h"
-#include <chrono>
 
 namespace podium::values {
 
@@ -29,7 +28,7 @@ class TimeCaster {
  private:
   [[nodiscard]] Parsed<WrittenTime> Read(const JsonNode& node, const Dialect& dialect) const;
   [[nodiscard]] Parsed<WrittenTime> ReadBareNumber(const Number& number, const JsonNode& node,
-                                                    const Dialect& dialect) const;
+                                                   const Dialect& dialect) const;
   Parsed<int64_t> ToDate(const WrittenTime& time);
   Parsed<int64_t> ToInstant(const WrittenTime& time);
 
@@ -37,7 +36,7 @@ class TimeCaster {
   std::string format_;
   std::optional<int> epoch_scale_;  ///< The power of ten from the format's unit to microseconds.
   const std::chrono::time_zone* zone_;  ///< Null for UTC.
-  std::chrono::sys_info period_{};  ///< The last that was looked up in `zone_`.
+  std::chrono::sys_info period_{};      ///< The last that was looked up in `zone_`.
 };
 
 }  // namespace podium::values

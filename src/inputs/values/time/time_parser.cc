@@ -22,18 +22,17 @@ struct TimeFields {
   std::optional<Micros> offset;
 
   [[nodiscard]] Parsed<WrittenTime> Combine() const {
-  const std::optional<int32_t> days = DaysFromCivil(date);
-  if (!days || date.year < 1) return Refuse("there is no such day");
-  const bool twelve_hours = meridiem != Meridiem::kNone;
-  const int hours = twelve_hours ? (hour % 12) + (meridiem == Meridiem::kPm ? 12 : 0) : hour;
-  const Micros time = (hours * kHour) + (minute * kMinute) + (second * kSecond) + fraction;
-  // ISO 8601 allows 24:00:00, for the end of a day.
-  if (time > kDay || minute > 59 || second > 59 || (twelve_hours && (hour < 1 || hour > 12))) {
-    return Refuse("there is no such time of day");
+    const std::optional<int32_t> days = DaysFromCivil(date);
+    if (!days || date.year < 1) return Refuse("there is no such day");
+    const bool twelve_hours = meridiem != Meridiem::kNone;
+    const int hours = twelve_hours ? (hour % 12) + (meridiem == Meridiem::kPm ? 12 : 0) : hour;
+    const Micros time = (hours * kHour) + (minute * kMinute) + (second * kSecond) + fraction;
+    // ISO 8601 allows 24:00:00, for the end of a day.
+    if (time > kDay || minute > 59 || second > 59 || (twelve_hours && (hour < 1 || hour > 12))) {
+      return Refuse("there is no such time of day");
+    }
+    return WrittenTime{.local = (*days * kDay) + time, .offset = offset};
   }
-  return WrittenTime{.local = (*days * kDay) + time, .offset = offset};
-}
-
 };
 
 /// Whether there is a value. If not, `field` is 0.

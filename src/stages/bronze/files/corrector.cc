@@ -97,10 +97,11 @@ Result<int64_t> Corrector::Replace(const std::string& query) {
   const TempTable& rows =
       replaced_.emplace_back(PODIUM_TRY(TempTable::Create(engine(), "replaced", query)));
   if (rows.rows() == 0) return 0;
-  rows_removed_ += PODIUM_TRY(writer_.Delete(
-      PODIUM_SQL("SELECT _position FROM {rows} WHERE _position IS NOT NULL", rows)));
+  rows_removed_ += PODIUM_TRY(
+      writer_.Delete(PODIUM_SQL("SELECT _position FROM {rows} WHERE _position IS NOT NULL", rows)));
   const std::string columns = sql::QuoteNames(sql::NamesOf(Columns()));
-  const std::string added = PODIUM_SQL("SELECT {columns} FROM {rows} WHERE _data IS NOT NULL", columns, rows);
+  const std::string added =
+      PODIUM_SQL("SELECT {columns} FROM {rows} WHERE _data IS NOT NULL", columns, rows);
   rows_added_ += PODIUM_TRY(admission_.Append(writer_, added)).written;
   return rows.rows();
 }
@@ -122,15 +123,15 @@ Result<void> Corrector::FindFirstBatches(std::vector<LoadedFile>& files) const {
   const sql::Relation rows = PODIUM_TRY(table_.Scan());
   const std::string query = PODIUM_SQL(R"(
       SELECT _source_file, _batch_id, count(*), min(_offset), max(_offset) FROM {rows}
-      WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC)", rows);
-  PODIUM_TRY(engine().ForEachBatch(query,
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          const auto number = [&](size_t column) { return batch[column].At<int64_t>(row); };
-          parts[std::string(batch[0].Text(row))].push_back(
-              {number(1), number(2), number(3), number(4)});
-        }
-      }));
+      WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC)",
+                                       rows);
+  PODIUM_TRY(engine().ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      const auto number = [&](size_t column) { return batch[column].At<int64_t>(row); };
+      parts[std::string(batch[0].Text(row))].push_back(
+          {number(1), number(2), number(3), number(4)});
+    }
+  }));
   for (LoadedFile& loaded : files) {
     if (!lacks_it(loaded)) continue;
     Span& span = loaded.entry.spans.front();
@@ -144,7 +145,9 @@ Result<std::string> Corrector::RowsOf(std::vector<LoadedFile>& files) const {
   std::vector<std::string> spans = {"(0, '', 0, 0, 0)"};
   for (const auto& [tag, loaded] : std::views::enumerate(files)) {
     for (const Span& span : loaded.entry.spans) {
-      spans.push_back(PODIUM_SQL("({tag}, {name}, {first_batch}, {last_batch}, {last_offset})", tag, QuoteText(span.name), span.first_batch, span.last_batch, loaded.last_offset));
+      spans.push_back(PODIUM_SQL("({tag}, {name}, {first_batch}, {last_batch}, {last_offset})", tag,
+                                 QuoteText(span.name), span.first_batch, span.last_batch,
+                                 loaded.last_offset));
     }
   }
   const sql::Relation rows = PODIUM_TRY(Rows());
@@ -156,7 +159,7 @@ Result<std::string> Corrector::RowsOf(std::vector<LoadedFile>& files) const {
         ON _source_file = name AND _batch_id BETWEEN first_batch AND last_batch
        AND _offset <= last_offset
       ORDER BY _position, tag)",
-                rows, Join(spans, ", "));
+                    rows, Join(spans, ", "));
 }
 
 Result<Corrector::Comparison> Corrector::ReadAgain(std::vector<LoadedFile> files,
@@ -173,14 +176,16 @@ Result<int64_t> Corrector::CorrectMisjudged(const std::vector<LoadedFile>& files
   const auto [stored, fresh] = PODIUM_TRY(ReadAgain(files, OnUnreadable::kFail));
   std::vector<std::string> counts;
   for (const auto& [tag, loaded] : std::views::enumerate(files)) {
-    counts.push_back(PODIUM_SQL("({tag}, {name}, {records})", tag, QuoteText(loaded.entry.spans.back().name), loaded.records));
+    counts.push_back(PODIUM_SQL("({tag}, {name}, {records})", tag,
+                                QuoteText(loaded.entry.spans.back().name), loaded.records));
   }
   // Where rows are missing, a record without one may have been dropped on purpose.
   const sql::Relation whole_files = PODIUM_RELATION(R"(
       SELECT tag, name FROM (VALUES {counts}) AS files(tag, name, records)
       JOIN (SELECT tag, count(*) AS records FROM {stored} GROUP BY tag) USING (tag, records))",
-      Join(counts, ", "), stored);
-  const std::string query = PODIUM_SQL(R"(
+                                                    Join(counts, ", "), stored);
+  const std::string query =
+      PODIUM_SQL(R"(
       (SELECT {kFreshInPlaceOfStored} FROM {stored} AS stored
        LEFT JOIN {fresh} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
        WHERE (fresh._data, fresh._dialect, fresh._problem)
@@ -192,7 +197,8 @@ Result<int64_t> Corrector::CorrectMisjudged(const std::vector<LoadedFile>& files
        JOIN {whole_files} ON tag = fresh._sequence
        ANTI JOIN {stored} AS stored
          ON stored.tag = fresh._sequence AND stored._offset = fresh._offset))",
-      kFreshInPlaceOfStored, stored, fresh, batch, sql::InstantLiteral(context_.now), places, kFirstFileSequence, whole_files);
+                 kFreshInPlaceOfStored, stored, fresh, batch, sql::InstantLiteral(context_.now),
+                 places, kFirstFileSequence, whole_files);
   return Replace(query);
 }
 
@@ -215,7 +221,8 @@ Result<int64_t> Corrector::FollowExclusions(Ledger& ledger) {
   }
   if (files.empty()) return 0;
   const std::string rows = PODIUM_TRY(RowsOf(files));
-  return Replace(PODIUM_SQL("SELECT * REPLACE ([{names}][tag + 1] AS _source_file) FROM ({rows})", sql::QuoteTexts(names), rows));
+  return Replace(PODIUM_SQL("SELECT * REPLACE ([{names}][tag + 1] AS _source_file) FROM ({rows})",
+                            sql::QuoteTexts(names), rows));
 }
 
 }  // namespace podium::bronze

@@ -1,7 +1,7 @@
 #include "stages/bronze/files/file_marks.h"
 
-#include "io/storage/object_service.h"
 #include "base/text.h"
+#include "io/storage/object_service.h"
 
 namespace podium::bronze {
 namespace {

@@ -1,11 +1,9 @@
 #include "stages/bronze/files/file_probe.h"
 
-#include <algorithm>
 #include <set>
 #include <unordered_map>
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "inputs/files/dialect_text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -31,13 +29,13 @@ Result<std::unordered_map<int64_t, uint64_t>> AsciiOfRows(const lake::Table& tab
   const sql::Relation rows = PODIUM_TRY(table.Scan());
   const std::string query = PODIUM_SQL(R"(
       SELECT _offset, arg_max(_data, _batch_id) FROM {rows}
-      WHERE _source_file = {name} AND _data IS NOT NULL GROUP BY 1)", rows, sql::QuoteText(name));
-  PODIUM_TRY(table.services().engine.ForEachBatch(query,
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          hashes[batch[0].At<int64_t>(row)] = HashOfAscii(batch[1].Text(row));
-        }
-      }));
+      WHERE _source_file = {name} AND _data IS NOT NULL GROUP BY 1)",
+                                       rows, sql::QuoteText(name));
+  PODIUM_TRY(table.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      hashes[batch[0].At<int64_t>(row)] = HashOfAscii(batch[1].Text(row));
+    }
+  }));
   return hashes;
 }
 

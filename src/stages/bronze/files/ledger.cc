@@ -4,13 +4,13 @@
 #include <array>
 #include <atomic>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "inputs/values/json/json.h"
 #include "io/sql/executor.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "base/json.h"
 #include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
@@ -65,7 +65,8 @@ std::vector<sql::Column> ScanColumns() {
 
 std::string SpansToJson(const std::vector<Span>& spans) {
   const auto object = [](const Span& span) {
-    return Json::Object({{"name", span.name}, {"first_batch", span.first_batch}, {"last_batch", span.last_batch}});
+    return Json::Object(
+        {{"name", span.name}, {"first_batch", span.first_batch}, {"last_batch", span.last_batch}});
   };
   return Json::List(spans, object).text();
 }
@@ -131,7 +132,7 @@ class EntrySource : public sql::RowSource {
 
 /// A table of the entries of `ledger` that `other` does not hold just so.
 Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger,
-                                     const Ledger& other) {
+                                       const Ledger& other) {
   std::vector<LedgerEntry> entries;
   for (const auto& [key, entry] : ledger) {
     const auto found = other.find(key);
@@ -142,7 +143,9 @@ Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger
 
 }  // namespace
 
-lake::TableName LedgerName(const lake::TableName& source) { return lake::TableName::Of(TableRole::kLedger, source.name); }
+lake::TableName LedgerName(const lake::TableName& source) {
+  return lake::TableName::Of(TableRole::kLedger, source.name);
+}
 
 std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entry) {
   std::string key = FileKey(project_folder, entry.name);
@@ -182,8 +185,7 @@ Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
   auto writer = PODIUM_TRY(lake.Begin(LedgerName(source), layout, mode));
   PODIUM_TRY(writer->Append(PODIUM_TRY(DefineDifference(lake.engine(), next, stored)).SelectAll()));
   const sql::Relation removed = PODIUM_TRY(DefineDifference(lake.engine(), stored, next));
-  PODIUM_TRY(
-      writer->Delete(PODIUM_SQL("SELECT _position FROM {removed}", removed)));
+  PODIUM_TRY(writer->Delete(PODIUM_SQL("SELECT _position FROM {removed}", removed)));
   return writer;
 }
 

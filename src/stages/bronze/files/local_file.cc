@@ -6,9 +6,8 @@
 #include "base/text.h"
 #include "inputs/files/bytes/byte_stream.h"
 #include "io/sql/sql_text.h"
-#include "io/storage/disk.h"
-#include "io/storage/object_service.h"
 #include "io/storage/local_store.h"
+#include "io/storage/object_service.h"
 
 namespace podium::bronze {
 
@@ -21,7 +20,7 @@ Result<LocalFile> LocalFile::Fetch(const std::string& location, const files::Ope
   const std::string name = location.substr(location.rfind('/') + 1);
   file.path_ = Format("{}/_{}", file.download_->path(),
                       name.substr(name.size() - std::min<size_t>(name.size(), 200)));
-  PODIUM_TRY(storage::LocalStore(context.scratch_folder, storage::Disk::Real()).CreateFolders(file.download_->path()));
+  PODIUM_TRY(storage::LocalStore(context.scratch_folder).CreateFolders(file.download_->path()));
   PODIUM_TRY(service->Download(location, file.path_));
   return file;
 }

@@ -23,7 +23,9 @@ std::unexpected<Error> Unreadable(const Error& error) {
 class ParquetReader : public files::Reader {
  public:
   ParquetReader(std::unique_ptr<sql::Cursor> cursor, double bytes_per_row)
-      : Reader(values::RenderDialect("parquet", {})), cursor_(std::move(cursor)), bytes_per_row_(bytes_per_row) {}
+      : Reader(values::RenderDialect("parquet", {})),
+        cursor_(std::move(cursor)),
+        bytes_per_row_(bytes_per_row) {}
 
   Result<bool> Next(files::Record& record) override {
     while (batch_ == nullptr || row_ == batch_->rows()) {
@@ -38,7 +40,6 @@ class ParquetReader : public files::Reader {
     record = {.data = json_, .position = ++rows_read_};
     return true;
   }
-
 
   [[nodiscard]] int64_t bytes_read() const override {
     return static_cast<int64_t>(bytes_per_row_ * static_cast<double>(rows_read_));
@@ -78,7 +79,8 @@ class ParquetOpener {
           type.kind == sql::Kind::kTimestamp || type.kind == sql::Kind::kTimestampOtherUnit;
       const std::string value = lake::Rebased(sql::QuoteName(name), type, calendar);
       const std::string cast = is_local_time ? "VARCHAR" : type.ToSql();
-      outputs.push_back(PODIUM_SQL("({value})::{cast} AS {name}", value, cast, sql::QuoteName(name)));
+      outputs.push_back(
+          PODIUM_SQL("({value})::{cast} AS {name}", value, cast, sql::QuoteName(name)));
     }
     const int64_t rows = PODIUM_TRY(engine_->Integer("SELECT count(*) " + from));
     auto cursor = PODIUM_TRY(

@@ -23,7 +23,8 @@ std::string IsDoubtful(const std::string& encoding) {
       NOT contains(stored._dialect, ' encoding=utf') AND (
         stored._raw_bytes IS NOT NULL OR
         (NOT ({kWasReadAsUtf8}) AND NOT contains(stored._dialect || ' ', {word}) AND
-         {kHasAccents}))))", kWasReadAsUtf8, word, kHasAccents);
+         {kHasAccents}))))",
+                    kWasReadAsUtf8, word, kHasAccents);
 }
 
 /// A row is never made undecodable, and the name of the encoding alone is no reason to replace it.
@@ -42,14 +43,17 @@ Result<int64_t> FromFiles(Corrector& corrector, std::vector<LoadedFile> files,
   const std::string is_valid_by_chance = PODIUM_SQL(R"(
       {kWasReadAsUtf8} AND {kHasAccents} AND stored.tag IN (
         SELECT tag FROM {stored} AS stored WHERE {kHasAccents} GROUP BY tag
-        HAVING 2 * count(stored._raw_bytes) > count(*)))", kWasReadAsUtf8, kHasAccents, stored);
+        HAVING 2 * count(stored._raw_bytes) > count(*)))",
+                                                    kWasReadAsUtf8, kHasAccents, stored);
   const std::string is_doubtful = IsDoubtful(encoding);
   // The records that now decode may prove the date order or the decimal mark for the others.
   return corrector.Replace(PODIUM_SQL(R"(
       SELECT {kFreshInPlaceOfStored} FROM {stored} AS stored
       JOIN {fresh} AS fresh ON fresh._sequence = stored.tag AND fresh._offset = stored._offset
       WHERE ({is_doubtful} OR ({is_valid_by_chance}) OR fresh._data = stored._data)
-        AND {kFreshIsBetter})", Corrector::kFreshInPlaceOfStored, stored, fresh, is_doubtful, is_valid_by_chance, kFreshIsBetter));
+        AND {kFreshIsBetter})",
+                                      Corrector::kFreshInPlaceOfStored, stored, fresh, is_doubtful,
+                                      is_valid_by_chance, kFreshIsBetter));
 }
 
 /// Decodes the rows of a query anew, each tagged with its position.
@@ -108,7 +112,9 @@ class RowDecoder {
 Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
   const sql::Relation all = PODIUM_TRY(corrector.table().Scan(lake::Positions::kInclude));
   const std::string is_doubtful = IsDoubtful(encoding);
-  const std::string doubtful = PODIUM_SQL("SELECT {kColumns} FROM {all} AS stored WHERE {is_doubtful}", RowDecoder::kColumns, all, is_doubtful);
+  const std::string doubtful =
+      PODIUM_SQL("SELECT {kColumns} FROM {all} AS stored WHERE {is_doubtful}", RowDecoder::kColumns,
+                 all, is_doubtful);
   RowDecoder decoder(PODIUM_TRY(corrector.engine().OpenCursor(doubtful)), encoding);
   const sql::TempTable fresh =
       PODIUM_TRY(corrector.Keep([&](Reread& next) { return decoder.Next(next); }));
@@ -116,7 +122,9 @@ Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
   return corrector.Replace(PODIUM_SQL(R"(
       SELECT {kFreshInPlaceOfStored} FROM {rows} AS stored
       JOIN {fresh} AS fresh ON fresh._sequence = stored._position
-      WHERE {kFreshIsBetter})", Corrector::kFreshInPlaceOfStored, rows, fresh, kFreshIsBetter));
+      WHERE {kFreshIsBetter})",
+                                      Corrector::kFreshInPlaceOfStored, rows, fresh,
+                                      kFreshIsBetter));
 }
 
 }  // namespace
@@ -130,7 +138,8 @@ Result<int64_t> Redecode(Corrector& corrector, const project::BronzeSpec& source
   const sql::Relation rows = PODIUM_TRY(corrector.Rows());
   const std::string doubtful = IsDoubtful(encoding);
   PODIUM_TRY(corrector.engine().ForEachBatch(
-      PODIUM_SQL("SELECT DISTINCT _source_file, _batch_id FROM {rows} AS stored WHERE {doubtful}", rows, doubtful),
+      PODIUM_SQL("SELECT DISTINCT _source_file, _batch_id FROM {rows} AS stored WHERE {doubtful}",
+                 rows, doubtful),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           batches.emplace(batch[0].Text(row), batch[1].At<int64_t>(row));

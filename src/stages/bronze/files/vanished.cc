@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "stages/bronze/files/ledger.h"
 #include "io/storage/object_service.h"
+#include "stages/bronze/files/ledger.h"
 #include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {

@@ -47,8 +47,7 @@ Result<Contents> ReadPath(const std::string& path, const ReadOptions& options,
 
 Result<Contents> TryRead(std::string_view bytes, const Reading& reading) {
   static const testing::TempFolder folder;
-  const OpenContext context{.scratch_folder = folder.path(),
-                            .buffer_bytes = reading.buffer_bytes};
+  const OpenContext context{.scratch_folder = folder.path(), .buffer_bytes = reading.buffer_bytes};
   if (!reading.name.empty()) {
     return ReadPath(folder.Write(reading.name, bytes), reading.options, context);
   }
