@@ -231,8 +231,7 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   if (!plan.IsOfPeople() && is_wanted.empty()) {
     rows = Where(rows, IsIn(plan.EntityText(), "_entity", scope.entities));
   }
-  std::string entity = plan.EntityText();
-  if (plan.HidesDevices()) entity = identity::PersonSql(entity, "_device", plan.DevicePrefix());
+  const std::string entity = plan.EntitySql("_device");
   rows = PODIUM_TRY(work.Shard(rows, entity));
   std::string inputs;
   for (const std::string& input : plan.inputs) inputs += ", " + input;

@@ -108,6 +108,10 @@ const Origin* Plan::FindHiddenOrigin() const {
 
 std::string Plan::EntityText() const { return sql::QuoteName(entity.name) + "::VARCHAR"; }
 
+std::string Plan::EntitySql(const std::string& device) const {
+  return HidesDevices() ? identity::PersonSql(EntityText(), device, DevicePrefix()) : EntityText();
+}
+
 std::vector<Column> Plan::RealtimeColumns() const {
   std::vector<Column> columns = values;
   columns.insert(columns.begin(), entity);

@@ -83,6 +83,9 @@ struct Plan {
   /// SQL for the entity's column as text.
   [[nodiscard]] std::string EntityText() const;
 
+  /// Likewise, but a device with no user is an entity too. `device` is SQL for its id.
+  [[nodiscard]] std::string EntitySql(const std::string& device) const;
+
   /// Differs whenever the same inputs could give other rows.
   [[nodiscard]] std::string Fingerprint() const;
 };
