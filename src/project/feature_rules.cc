@@ -1,9 +1,8 @@
-#include "project/feature_rules.h"
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
+#include "project/linker.h"
 #include "project/specs/table_specs.h"
 #include "project/sql_rules.h"
 #include "project/yaml/source_text.h"

@@ -5,10 +5,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "project/feature_rules.h"
 #include "project/specs/table_specs.h"
 #include "project/sql_rules.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -27,8 +25,7 @@ std::string SuggestTable(const TableName& wrong, std::vector<TableName> candidat
     });
   }
   if (match != candidates.end()) return Format("did you mean `{}`?", match->ToString());
-  Names names;
-  for (const TableName& table : candidates) names.push_back(table.ToString());
+  Names names = NamesOf(candidates);
   std::ranges::sort(names);
   return "it can read: " + Join(names, ", ");
 }
@@ -66,52 +63,28 @@ std::vector<TableName> DistinctNames(const std::vector<TableUse>& uses) {
   return {names.begin(), names.end()};
 }
 
-/// A node before it has its place in the order.
-struct Vertex {
-  Node node;                    ///< `upstream` is empty.
-  std::vector<TableUse> edges;  ///< Each names a vertex.
-};
+/// The tables that each node names, with the places where it does.
+using Edges = std::map<TableName, std::vector<TableUse>>;
 
-/// Keeps the order of its visits, except that each node follows its upstream. A cycle is an error.
-class Sorter {
- public:
-  explicit Sorter(const std::vector<Vertex>& vertices) {
-    for (const Vertex& vertex : vertices) waiting_[vertex.node.name] = &vertex;
-  }
-
-  Result<void> Visit(const TableName& name) {
-    const auto found = waiting_.find(name);
-    if (found == waiting_.end()) return {};
-    const Vertex& vertex = *found->second;
-    path_.push_back(name);
-    for (const TableUse& edge : vertex.edges) {
-      if (std::ranges::contains(path_, edge.name)) return Cycle(edge);
-      PODIUM_TRY(Visit(edge.name));
+/// Adds the last node of `path` to `order`, after its upstream. A cycle is an error.
+Result<void> AddInOrder(const Edges& edges, std::vector<TableName> path,
+                        std::vector<TableName>& order) {
+  const TableName name = path.back();
+  if (!edges.contains(name) || std::ranges::contains(order, name)) return {};
+  for (const TableUse& edge : edges.at(name)) {
+    if (const auto start = std::ranges::find(path, edge.name); start != path.end()) {
+      return Invalid(edge.place,
+                     Format("tables read each other in a cycle: {} -> {}", name.ToString(),
+                            Join(NamesOf(std::span(start, path.end())), " -> ")),
+                     "no table can be built from itself; remove one of these references");
     }
-    path_.pop_back();
-    waiting_.erase(name);
-    order_.push_back(vertex.node);
-    order_.back().upstream = DistinctNames(vertex.edges);
-    return {};
+    path.push_back(edge.name);
+    PODIUM_TRY(AddInOrder(edges, path, order));
+    path.pop_back();
   }
-
-  std::vector<Node> TakeOrder() { return std::move(order_); }
-
- private:
-  /// Starts with the table in whose text `closing` stands.
-  [[nodiscard]] std::unexpected<Error> Cycle(const TableUse& closing) const {
-    std::vector<std::string> names = {path_.back().ToString()};
-    for (auto step = std::ranges::find(path_, closing.name); step != path_.end(); ++step) {
-      names.push_back(step->ToString());
-    }
-    return Invalid(closing.place, "tables read each other in a cycle: " + Join(names, " -> "),
-                   "no table can be built from itself; remove one of these references");
-  }
-
-  std::map<TableName, const Vertex*> waiting_;
-  std::vector<TableName> path_;
-  std::vector<Node> order_;
-};
+  order.push_back(name);
+  return {};
+}
 
 class Linker {
  public:
@@ -129,28 +102,22 @@ class Linker {
   }
 
   Result<void> Link() {
-    for (size_t i = 0; i < project_.bronze.size(); ++i) {
-      PODIUM_TRY(AddVertex(Node::Kind::kBronze, i, project_.bronze[i].table, {}));
+    for (BronzeSpec& spec : project_.bronze)
+      PODIUM_TRY(AddNode(Node::Kind::kBronze, spec.table, {}));
+    for (SilverSpec& spec : project_.silver) {
+      PODIUM_TRY(AddNode(Node::Kind::kSilver, spec.table, PODIUM_TRY(LinkSilver(spec))));
     }
-    for (size_t i = 0; i < project_.silver.size(); ++i) {
-      SilverSpec& spec = project_.silver[i];
-      std::vector<TableUse> uses = PODIUM_TRY(LinkSilver(spec));
-      PODIUM_TRY(AddVertex(Node::Kind::kSilver, i, spec.table, std::move(uses)));
+    for (ModelSpec& spec : project_.models) {
+      PODIUM_TRY(AddNode(Node::Kind::kModel, spec.table, PODIUM_TRY(LinkModel(spec))));
     }
-    for (size_t i = 0; i < project_.models.size(); ++i) {
-      ModelSpec& spec = project_.models[i];
-      std::vector<TableUse> uses = PODIUM_TRY(LinkModel(spec));
-      PODIUM_TRY(AddVertex(Node::Kind::kModel, i, spec.table, std::move(uses)));
-    }
-    for (size_t i = 0; i < project_.features.size(); ++i) {
-      FeatureSpec& spec = project_.features[i];
-      std::vector<TableUse> uses = PODIUM_TRY(LinkFeatures(spec));
-      PODIUM_TRY(AddVertex(Node::Kind::kFeatures, i, spec.table, std::move(uses)));
+    for (FeatureSpec& spec : project_.features) {
+      PODIUM_TRY(AddNode(Node::Kind::kFeatures, spec.table, PODIUM_TRY(LinkFeatures(spec))));
       PODIUM_TRY(CheckFeatureChecks(spec));
     }
-    Sorter sorter(vertices_);
-    for (const Vertex& vertex : vertices_) PODIUM_TRY(sorter.Visit(vertex.node.name));
-    project_.graph = sorter.TakeOrder();
+    std::vector<TableName> order;
+    for (const Node& node : project_.graph) PODIUM_TRY(AddInOrder(edges_, {node.name}, order));
+    std::ranges::sort(project_.graph, {},
+                      [&](const Node& node) { return std::ranges::find(order, node.name); });
     return {};
   }
 
@@ -224,8 +191,7 @@ class Linker {
     return uses;
   }
 
-  Result<void> AddVertex(Node::Kind kind, size_t index, TableSettings& table,
-                         std::vector<TableUse> edges) {
+  Result<void> AddNode(Node::Kind kind, TableSettings& table, std::vector<TableUse> edges) {
     for (Check& check : table.checks) {
       const std::vector<TableUse> uses = PODIUM_TRY(AnalyzeCheck(engine_, check));
       for (const TableUse& use : uses) {
@@ -235,14 +201,16 @@ class Linker {
       check.inputs = DistinctNames(uses);
     }
     for (TableUse& edge : edges) edge.name = NodeOf(edge.name);
-    vertices_.push_back({{kind, index, table.name}, std::move(edges)});
+    const size_t index = std::ranges::count(project_.graph, kind, &Node::kind);
+    project_.graph.push_back({kind, index, table.name, DistinctNames(edges)});
+    edges_[table.name] = std::move(edges);
     return {};
   }
 
   Project& project_;
   sql::Engine& engine_;
   std::vector<TableName> tables_;  ///< All that can be named.
-  std::vector<Vertex> vertices_;
+  Edges edges_;
 };
 
 }  // namespace

@@ -10,4 +10,17 @@ namespace podium::project {
 /// inputs and the graph.
 Result<void> LinkTables(Project& project, sql::Engine& engine);
 
+/// Sets each table's `retain_by`. A table with `retain` must have one, and no model may read a
+/// bronze table that has.
+Result<void> LinkRetention(Project& project);
+
+// For `LinkTables`.
+
+/// Checks a group whose tables exist: its source holds events, no model takes its tables' names,
+/// and each of its expressions depends on one row alone.
+Result<void> CheckFeatures(sql::Engine& engine, const Project& project, const FeatureSpec& spec);
+
+/// Only the realtime table's staged rows can be checked. The checks' `inputs` are known.
+Result<void> CheckFeatureChecks(const FeatureSpec& spec);
+
 }  // namespace podium::project

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "project/linker.h"
-#include "project/retained_column.h"
 #include "project/specs/ranking_spec.h"
 #include "project/specs/settings.h"
 #include "project/specs/table_specs.h"
@@ -46,6 +45,13 @@ Result<void> AddTable(const Yaml& entry, TableRole layer, Project& project) {
   } else {
     return MissingModel(entry, name, project);
   }
+  return {};
+}
+
+Result<void> ReadLayer(const Yaml& map, Project& project) {
+  PODIUM_TRY(ExpectMap(map, "orders: …"));
+  for (const Yaml& entry : map.children)
+    PODIUM_TRY(AddTable(entry, iceberg::RoleOfSpace(map.key), project));
   return {};
 }
 
@@ -96,18 +102,13 @@ Result<Project> LoadProject(const std::string& folder, sql::Engine& engine) {
   const ProjectFile file = PODIUM_TRY(ReadProjectFile(folder));
   Project project{.settings = file.settings};
   project.models = PODIUM_TRY(ReadModels(project.settings.folder));
-  for (const TableRole layer : {TableRole::kBronze, TableRole::kSilver, TableRole::kGold}) {
-    const std::string key = TableName::Of(layer, "").space;
-    for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, key, "orders: …"))) {
-      PODIUM_TRY(AddTable(entry, layer, project));
-    }
-  }
-  for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, "features", "name: …"))) {
-    project.features.push_back(PODIUM_TRY(ParseFeatures(entry)));
-  }
-  for (const Yaml& entry : PODIUM_TRY(EntriesOf(file.root, "ranking", "name: …"))) {
-    project.rankings.push_back(PODIUM_TRY(ParseRanking(entry, project, engine)));
-  }
+  const auto ranking = [&](const Yaml& entry) { return ParseRanking(entry, project, engine); };
+  PODIUM_TRY(ReadValues(file.root, "the project",
+                        {{"bronze", ReadLayer, project},
+                         {"silver", ReadLayer, project},
+                         {"gold", ReadLayer, project},
+                         {"features", EachEntry(ParseFeatures, "name: …"), project.features},
+                         {"ranking", EachEntry(ranking, "name: …"), project.rankings}}));
   PODIUM_TRY(LinkTables(project, engine));
   PODIUM_TRY(LinkRetention(project));
   if (project.graph.empty()) {

@@ -13,14 +13,6 @@
 
 namespace podium::project {
 
-/// How `--engine spark` reaches Spark.
-struct SparkSettings {
-  std::string master;  ///< Empty leaves it to Spark's own configuration.
-  std::vector<std::pair<std::string, std::string>> conf;
-  std::string python = "python3";
-  std::string executor_podium;  ///< Empty if executors find this program where it is here.
-};
-
 /// The top-level keys: all that a command needs to open the lake.
 struct Settings {
   std::string folder;  ///< Absolute, with no symbolic links.
@@ -33,9 +25,8 @@ struct Settings {
   std::optional<int64_t> max_scan_bytes;
   double scan_price_per_tb = 5;
   double storage_price_per_gb_month = 0.023;
-  std::string on_failure;  ///< A webhook's URL, or empty.
-  SparkSettings spark;
-  std::map<std::string, std::any> sections;  ///< What `SectionParsers` gave, for the keys present.
+  std::string on_failure;                    ///< A webhook's URL, or empty.
+  std::map<std::string, std::any> sections;  ///< What `SectionParsers` gave; no value if absent.
 };
 
 /// A table of the graph.

@@ -1,7 +1,5 @@
-#include "project/retained_column.h"
-
 #include "base/text.h"
-#include "project/yaml/source_text.h"
+#include "project/linker.h"
 
 namespace podium::project {
 namespace {
@@ -20,8 +18,7 @@ Result<void> CheckReadsWholeBronze(const Project& project, const ModelSpec& mode
   return {};
 }
 
-}  // namespace
-
+/// The column by which `retain` tells a row's age; empty if the table has none.
 std::string RetainedColumn(const Project& project, const TableName& name) {
   if (project.FindBronze(name) != nullptr) return "event_time";
   // A version is needed for as long as it is valid, however old it is.
@@ -41,6 +38,8 @@ std::string RetainedColumn(const Project& project, const TableName& name) {
   return "";
 }
 
+}  // namespace
+
 Result<void> LinkRetention(Project& project) {
   for (auto& spec : project.bronze) spec.table.retain_by = RetainedColumn(project, spec.table.name);
   for (auto& spec : project.silver) spec.table.retain_by = RetainedColumn(project, spec.table.name);
@@ -50,7 +49,7 @@ Result<void> LinkRetention(Project& project) {
       PODIUM_TRY(CheckReadsWholeBronze(project, *model));
     }
     const TableSettings& table = project.SettingsOf(node);
-    if (!table.retain || !RetainedColumn(project, node.name).empty()) continue;
+    if (!table.retain || !table.retain_by.empty()) continue;
     const char* hint = "make it `incremental`, partition it by time, or filter it in its SQL";
     if (node.kind == Node::Kind::kSilver) hint = "add `time` with the event-time column";
     if (node.kind == Node::Kind::kFeatures) hint = "use `ttl` and `snapshots: {keep: …}` instead";

@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "inputs/files/read_options.h"
+#include "inputs/streams/source.h"
 #include "inputs/values/cast.h"
 #include "tables/iceberg/catalog.h"
 #include "tables/iceberg/partition.h"
@@ -33,6 +35,12 @@ struct Place {
   /// `podium.yaml:12`.
   [[nodiscard]] std::string ToString() const { return file + ":" + std::to_string(line); }
 };
+
+/// A kInvalidProject error: "file:line: message".
+inline std::unexpected<Error> Invalid(const Place& place, const std::string& message,
+                                      std::string hint = {}) {
+  return Fail(Code::kInvalidProject, place.ToString() + ": " + message, std::move(hint));
+}
 
 /// A user's SQL and where it starts.
 struct Sql {
@@ -83,12 +91,8 @@ struct HttpSource {
   bool correct_clock = false;
 };
 
-struct StreamSpec {
+struct StreamSpec : streams::SourceSettings {
   Place place;
-  std::string kind;  ///< The key that declares it, and the name of its back end.
-  std::vector<std::string> topics;
-  /// For the back end, as written. They may hold secrets.
-  std::vector<std::pair<std::string, std::string>> properties;
 };
 
 /// An Iceberg, Delta or Hudi table that Podium does not own.

@@ -7,7 +7,6 @@
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "project/specs/table_source.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -72,6 +71,12 @@ Result<bool> HasWindow(sql::Engine& engine, const Sql& expression) {
 }
 
 }  // namespace
+
+std::string_view FormatScannedBy(std::string_view function) {
+  const bool scans =
+      function == "iceberg_scan" || function == "delta_scan" || function == "hudi_scan";
+  return scans ? function.substr(0, function.find('_')) : "";
+}
 
 std::span<const std::string_view> UnrepeatableFunctions() { return kUnrepeatableFunctions; }
 

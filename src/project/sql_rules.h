@@ -18,6 +18,9 @@ struct TableUse {
   Place place;
 };
 
+/// The format that `iceberg_scan`, `delta_scan` or `hudi_scan` reads; empty for other functions.
+std::string_view FormatScannedBy(std::string_view function);
+
 /// The functions that give another result at each call.
 std::span<const std::string_view> UnrepeatableFunctions();
 

@@ -16,7 +16,7 @@ constexpr size_t kMostMarks = 4096;
 Result<void> CheckSources(const project::Project& project) {
   std::map<std::string, project::TableName> owners;
   for (const project::BronzeSpec& spec : project.bronze) {
-    if (const std::optional<streams::SourceSettings> stream = bronze::StreamSettingsOf(spec)) {
+    if (const auto& stream = spec.stream) {
       const Result<void> checked = PODIUM_TRY(streams::FindSource(stream->kind))->Check(*stream);
       if (!checked) return Within(spec.stream->place.ToString(), checked.error());
     }
@@ -71,7 +71,8 @@ Result<void> Intake::Configure(const project::Project& project) {
 }
 
 void Intake::ConfigureStream(Source& source, const project::BronzeSpec* spec) {
-  const auto wanted = spec != nullptr ? bronze::StreamSettingsOf(*spec) : std::nullopt;
+  const std::optional<streams::SourceSettings> wanted =
+      spec != nullptr ? spec->stream : std::nullopt;
   if (wanted == source.stream) return;
   // The old subscription's thread needs the lock in order to end.
   std::unique_ptr<streams::Subscription> old;

@@ -1,8 +1,10 @@
 #include "backends/kafka/backend.h"
 
 #include "backends/kafka/reader.h"
+#include "backends/kafka/settings.h"
 #include "backends/kafka/subscription.h"
 #include "inputs/streams/source.h"
+#include "project/specs/settings.h"
 
 namespace podium::kafka {
 namespace {
@@ -30,6 +32,9 @@ class Source : public streams::Source {
 
 }  // namespace
 
-void Register() { streams::Sources().Add("kafka", std::make_unique<Source>()); }
+void Register() {
+  streams::Sources().Add("kafka", std::make_unique<Source>());
+  project::StreamParsers().Add("kafka", ParseSettings);
+}
 
 }  // namespace podium::kafka

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "operations/run/executors.h"
 #include "operations/run/validate.h"
+#include "project/specs/settings.h"
+#include "project/yaml/fields.h"
 #include "stages/step/gates.h"
 #include "stages/step/inputs.h"
 
@@ -20,9 +22,23 @@ Jobs& JobsOf(const step::Context& context) {
   return dynamic_cast<SparkExecutor&>(context.engine().executor()).jobs();
 }
 
+Result<std::any> ParseSettings(const project::Yaml& block) {
+  using project::TextOf;
+  SparkSettings spark;
+  PODIUM_TRY(ReadKeys(
+      block, "`spark`",
+      {{"master", TextOf, spark.master},
+       {"conf", project::EachEntry(project::PropertyOf, "spark.executor.memory: 8g"), spark.conf},
+       {"python", TextOf, spark.python},
+       {"executor_podium", TextOf, spark.executor_podium}}));
+  return std::any(spark);
+}
+
 Result<std::unique_ptr<sql::Executor>> Start(Session& session) {
-  return SparkExecutor::Start(
-      {session.project().settings, session.LakeAddress().root, LogOf(session)}, session.engine());
+  Setup setup{session.project().settings, session.LakeAddress().root, LogOf(session)};
+  const std::any& given = setup.settings.sections.at("spark");
+  if (given.has_value()) setup.spark = std::any_cast<SparkSettings>(given);
+  return SparkExecutor::Start(setup, session.engine());
 }
 
 /// Fails with kInvalidProject, naming each model and check of `tables` that Spark cannot run with
@@ -80,6 +96,7 @@ Result<void> RemoveTraces(Session& session) {
 }  // namespace
 
 void Register() {
+  project::SectionParsers().Add("spark", ParseSettings);
   operations::ExecutorBackends().Add("spark", {.title = "Spark",
                                                .start = Start,
                                                .check_project = CheckTranslation,

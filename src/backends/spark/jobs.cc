@@ -16,7 +16,7 @@ constexpr int64_t kDefaultTaskMemory = 2'000'000'000;
 /// No command is thought to need what it staged after this long, so it must have died.
 constexpr Micros kLongestCommand = 7 * kDay;
 
-std::string ExecutorProgram(const project::SparkSettings& settings) {
+std::string ExecutorProgram(const SparkSettings& settings) {
   if (!settings.executor_podium.empty()) return settings.executor_podium;
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored);
@@ -42,7 +42,7 @@ Result<std::unique_ptr<Jobs>> Jobs::Start(const Setup& setup, sql::Engine& engin
 }
 
 Result<void> Jobs::Open(const Setup& setup) {
-  const project::SparkSettings& spark = setup.settings.spark;
+  const SparkSettings& spark = setup.spark;
   driver_ = PODIUM_TRY(Driver::Start(spark.python, setup.log));
   std::vector<Json::Member> conf;
   conf.reserve(spark.conf.size());

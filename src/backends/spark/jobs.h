@@ -12,10 +12,19 @@
 
 namespace podium::spark {
 
+/// How `--engine spark` reaches Spark.
+struct SparkSettings {
+  std::string master;  ///< Empty leaves it to Spark's own configuration.
+  std::vector<std::pair<std::string, std::string>> conf;
+  std::string python = "python3";
+  std::string executor_podium;  ///< Empty if executors find this program where it is here.
+};
+
 struct Setup {
   const project::Settings& settings;
   std::string lake_root;  ///< Of the environment, if there is one.
   std::string log;
+  SparkSettings spark;
 };
 
 /// How Spark arranges the rows that it writes.

@@ -1,27 +1,46 @@
-#include <array>
+#include <algorithm>
 
 #include "base/text.h"
 #include "inputs/files/reader.h"
-#include "project/specs/storage_settings.h"
-#include "project/specs/stream_spec.h"
-#include "project/specs/table_source.h"
+#include "project/specs/settings.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
 using files::ReadOptions;
 
-constexpr std::array kReadOptionKeys = {"format", "encoding",   "delimiter",  "quote",
-                                        "header", "columns",    "skip_rows",  "nulls",
-                                        "sheet",  "records_at", "date_order", "decimal"};
-
-Result<Names> GlobsOf(const Yaml& value) {
+Result<void> ReadGlobs(const Yaml& value, Names& globs) {
   PODIUM_TRY(TextsOf(value));
-  Names globs;
-  for (const Yaml* item : ItemsOf(value)) globs.push_back(PODIUM_TRY(PathOrUrlOf(*item)));
-  return globs;
+  return EachItem(PathOrUrlOf)(value, globs);
+}
+
+Result<HttpSource> HttpSourceOf(const Yaml& value) {
+  PODIUM_TRY(ExpectMap(value, "write_keys: [dev]"));
+  HttpSource source;
+  PODIUM_TRY(ReadKeys(value, "`http`",
+                      {{"write_keys", TextsOf, source.write_keys, "[\"${WRITE_KEY:-dev}\"]"},
+                       {"correct_clock", BoolOf, source.correct_clock}}));
+  return source;
+}
+
+Result<StreamSpec> StreamOf(const Yaml& value) {
+  StreamSpec stream{PODIUM_TRY((*StreamParsers().Find(value.key))(value)), value.place()};
+  stream.kind = value.key;
+  return stream;
+}
+
+/// A location, or `{location, format, deletes}`.
+Result<TableSource> TableSourceOf(const Yaml& value) {
+  if (value.kind != Yaml::Kind::kMap)
+    return TableSource{value.place(), PODIUM_TRY(PathOrUrlOf(value))};
+  TableSource source;
+  PODIUM_TRY(ReadKeys(value, "`table`",
+                      {{"location", PathOrUrlOf, source.location, "../warehouse/orders"},
+                       {"format", OneOf({"iceberg", "delta", "hudi"}), source.format},
+                       {"deletes", BoolOf, source.deletes}}));
+  source.place = value.Find("location")->place();
+  return source;
 }
 
 Result<int> RowCountOf(const Yaml& value) {
@@ -49,35 +68,35 @@ Result<void> ReadHeader(const Yaml& value, ReadOptions& options) {
   return {};
 }
 
-/// Does nothing for a key that is not a read option.
-Result<void> ReadOption(const Yaml& value, ReadOptions& options) {
-  const std::string& key = value.key;
-  if (key == "format") options.format = ToLower(PODIUM_TRY(TextOf(value)));
-  if (key == "encoding") options.encoding = PODIUM_TRY(TextOf(value));
-  if (key == "delimiter") options.delimiter = PODIUM_TRY(DelimiterOf(value));
-  if (key == "quote") options.quote = PODIUM_TRY(LiteralOf(value));
-  if (key == "header" || key == "columns") PODIUM_TRY(ReadHeader(value, options));
-  if (key == "skip_rows") options.skip_rows = PODIUM_TRY(RowCountOf(value));
-  if (key == "nulls") options.nulls = PODIUM_TRY(LiteralsOf(value));
-  if (key == "sheet") options.sheet = PODIUM_TRY(TextOf(value));
-  if (key == "records_at") options.records_at = PODIUM_TRY(TextOf(value));
-  if (key == "date_order") {
-    const bool day_first = PODIUM_TRY(ChoiceOf(value, {"day-first", "month-first"})) == "day-first";
-    options.date_order = day_first ? values::DateOrder::kDayFirst : values::DateOrder::kMonthFirst;
-  }
-  if (key == "decimal") {
-    const bool comma = PODIUM_TRY(ChoiceOf(value, {"point", "comma"})) == "comma";
-    options.decimal_mark = comma ? values::DecimalMark::kComma : values::DecimalMark::kPoint;
-  }
-  return {};
+Keys ReadOptionKeys(ReadOptions& options) {
+  using values::DateOrder, values::DecimalMark;
+  return {{"format", [](const Yaml& value) { return TextOf(value).transform(ToLower); },
+           options.format},
+          {"encoding", TextOf, options.encoding},
+          {"delimiter", DelimiterOf, options.delimiter},
+          {"quote", LiteralOf, options.quote},
+          {"header", ReadHeader, options},
+          {"columns", ReadHeader, options},
+          {"skip_rows", RowCountOf, options.skip_rows},
+          {"nulls", LiteralsOf, options.nulls},
+          {"sheet", TextOf, options.sheet},
+          {"records_at", TextOf, options.records_at},
+          {"date_order",
+           Either("day-first", DateOrder::kDayFirst, "month-first", DateOrder::kMonthFirst),
+           options.date_order},
+          {"decimal", Either("point", DecimalMark::kPoint, "comma", DecimalMark::kComma),
+           options.decimal_mark}};
 }
 
+/// Reads them in the order of the file, to find the key since which they have been wrong together.
 Result<ReadOptions> ReadOptionsOf(const Yaml& entry) {
   ReadOptions options;
+  const Keys keys = ReadOptionKeys(options);
   Result<void> verdict;
-  Place blamed;  // The key since which the options have been wrong.
+  Place blamed;
   for (const Yaml& value : entry.children) {
-    PODIUM_TRY(ReadOption(value, options));
+    const auto key = std::ranges::find(keys, value.key, &Key::name);
+    if (key != keys.end()) PODIUM_TRY(key->read(value));
     if (verdict) blamed = value.place();
     verdict = files::CheckReadOptions(options);
   }
@@ -111,30 +130,32 @@ Result<void> ReadExclude(const Yaml& value, BronzeSpec& spec) {
 
 }  // namespace
 
+Registry<StreamParser>& StreamParsers() {
+  static Registry<StreamParser> parsers;
+  return parsers;
+}
+
 Result<BronzeSpec> ParseBronze(const Yaml& entry) {
-  BronzeSpec spec;
-  Names keys = {"files",  "http", "kafka", "table", "event_id", "event_time", "producer_version",
-                "exclude"};
-  keys.append_range(kReadOptionKeys);
-  spec.table =
-      PODIUM_TRY(ParseTableSettings(entry, TableName::Of(TableRole::kBronze, entry.key), keys));
-  const auto has = [&](std::string_view key) { return entry.Find(key) != nullptr; };
-  if (!has("http") && !has("kafka") && !has("table")) {
-    PODIUM_TRY(Needed(entry, "files", Format("`bronze.{}`", entry.key),
-                      Format("landing/{}/*", entry.key)));
-  }
-  PODIUM_TRY(Read(entry, "files", GlobsOf, spec.files));
-  PODIUM_TRY(Read(entry, "http", ParseHttpSource, spec.http));
-  PODIUM_TRY(Read(entry, "kafka", ParseKafkaSource, spec.stream));
-  PODIUM_TRY(Read(entry, "table", ParseTableSource, spec.outside_table));
-  if (spec.outside_table && (has("files") || has("http") || has("kafka"))) {
+  BronzeSpec spec{.table = {.name = TableName::Of(TableRole::kBronze, entry.key)}};
+  const std::string owner = Format("`bronze.{}`", entry.key);
+  Keys keys = {{"files", ReadGlobs, spec.files}, {"http", HttpSourceOf, spec.http}};
+  for (const std::string& kind : StreamParsers().Names())
+    keys.emplace_back(kind, StreamOf, spec.stream);
+  keys.insert(keys.end(), {{"table", TableSourceOf, spec.outside_table},
+                           {"event_id", TextsOf, spec.event_id},
+                           {"event_time", TextsOf, spec.event_time},
+                           {"producer_version", TextsOf, spec.producer_version},
+                           {"exclude", ReadExclude, spec}});
+  for (const Key& option : ReadOptionKeys(spec.read)) keys.emplace_back(option.name.c_str());
+  PODIUM_TRY(ReadTable(entry, owner, keys, spec.table));
+
+  const bool has_records = !spec.files.empty() || spec.http || spec.stream;
+  if (!has_records && !spec.outside_table)
+    return MissingKey(entry, owner, "files", Format("landing/{}/*", entry.key));
+  if (has_records && spec.outside_table) {
     return Invalid(spec.outside_table->place, "a bronze table with `table` takes no other source",
                    "give the other source a bronze table of its own");
   }
-  PODIUM_TRY(Read(entry, "event_id", TextsOf, spec.event_id));
-  PODIUM_TRY(Read(entry, "event_time", TextsOf, spec.event_time));
-  PODIUM_TRY(Read(entry, "producer_version", TextsOf, spec.producer_version));
-  if (const Yaml* exclude = entry.Find("exclude")) PODIUM_TRY(ReadExclude(*exclude, spec));
   spec.read = PODIUM_TRY(ReadOptionsOf(entry));
   return spec;
 }

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -35,19 +34,17 @@ Result<void> CheckAllowedValues(const ColumnSpec& column, const Place& place) {
 
 Result<void> ReadColumnKeys(const Yaml& entry, ColumnSpec& column) {
   const std::string owner = Format("column `{}`", column.name);
-  PODIUM_TRY(CheckKeys(entry, owner,
-                       {"type", "from", "sql", "required", "values", "format", "timezone", "split",
-                        "description", "renamed_from"}));
-  const Yaml* type = PODIUM_TRY(Needed(entry, "type", owner, "string"));
-  column.cast.type = PODIUM_TRY(TypeOf(*type));
-  PODIUM_TRY(Read(entry, "from", TextsOf, column.from));
-  PODIUM_TRY(Read(entry, "sql", SqlOf, column.sql));
-  PODIUM_TRY(Read(entry, "required", BoolOf, column.required));
-  PODIUM_TRY(Read(entry, "format", TextOf, column.cast.format));
-  PODIUM_TRY(Read(entry, "timezone", TextOf, column.cast.timezone));
-  PODIUM_TRY(Read(entry, "split", TextOf, column.cast.split));
-  PODIUM_TRY(Read(entry, "description", LiteralOf, column.description));
-  PODIUM_TRY(Read(entry, "renamed_from", TextsOf, column.renamed_from));
+  PODIUM_TRY(ReadKeys(entry, owner,
+                      {{"type", TypeOf, column.cast.type, "string"},
+                       {"from", TextsOf, column.from},
+                       {"sql", SqlOf, column.sql},
+                       {"required", BoolOf, column.required},
+                       {"values", LiteralsOf, column.allowed_values},
+                       {"format", TextOf, column.cast.format},
+                       {"timezone", TextOf, column.cast.timezone},
+                       {"split", TextOf, column.cast.split},
+                       {"description", LiteralOf, column.description},
+                       {"renamed_from", TextsOf, column.renamed_from}}));
   if (column.sql && !column.from.empty()) {
     return Invalid(entry.place(), owner + " has both `from` and `sql`",
                    "read the field into an earlier column, and name that in `sql`");
@@ -57,9 +54,7 @@ Result<void> ReadColumnKeys(const Yaml& entry, ColumnSpec& column) {
                    sound.error().hint);
   }
   const Yaml* allowed = entry.Find("values");
-  if (allowed == nullptr) return {};
-  column.allowed_values = PODIUM_TRY(LiteralsOf(*allowed));
-  return CheckAllowedValues(column, allowed->place());
+  return allowed != nullptr ? CheckAllowedValues(column, allowed->place()) : Result<void>();
 }
 
 Result<ColumnSpec> ParseColumn(const Yaml& entry) {

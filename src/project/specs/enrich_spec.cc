@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -76,19 +75,17 @@ Result<void> BindToDeclared(EnrichSpec& enrich, const SilverSpec& table, const S
   return {};
 }
 
-}  // namespace
-
-Result<EnrichSpec> ParseEnrich(const Yaml& entry, const SilverSpec& table) {
-  PODIUM_TRY(CheckKeys(entry, "`enrich`", {"from", "key", "columns"}));
-  const Yaml* from = PODIUM_TRY(Needed(entry, "from", "`enrich`", "silver.items"));
-  const Yaml* key = PODIUM_TRY(Needed(entry, "key", "`enrich`", "item_id"));
-  const Yaml* columns = PODIUM_TRY(Needed(entry, "columns", "`enrich`", "[category]"));
-
-  EnrichSpec enrich{.place = entry.place(), .from = PODIUM_TRY(TableNameOf(*from))};
-  for (const ColumnRef& name : PODIUM_TRY(ColumnRefsOf(*key))) {
+Result<EnrichSpec> EnrichOf(const Yaml& entry, const SilverSpec& table) {
+  EnrichSpec enrich{.place = entry.place()};
+  std::vector<ColumnRef> key;
+  PODIUM_TRY(ReadKeys(entry, "`enrich`",
+                      {{"from", TableNameOf, enrich.from, "silver.items"},
+                       {"key", ColumnRefsOf, key, "item_id"},
+                       {"columns", CopiesOf, enrich.columns, "[category]"}}));
+  for (const ColumnRef& name : key)
     enrich.key.push_back(PODIUM_TRY(ResolveColumn(table, name))->name);
-  }
-  enrich.columns = PODIUM_TRY(CopiesOf(*columns));
+
+  const Yaml* columns = entry.Find("columns");
   Names taken = AllColumnNames(table);
   for (const Copy& copy : enrich.columns) {
     PODIUM_TRY(CheckColumnName(copy.as, columns->place()));
@@ -101,6 +98,12 @@ Result<EnrichSpec> ParseEnrich(const Yaml& entry, const SilverSpec& table) {
     taken.push_back(copy.as);
   }
   return enrich;
+}
+
+}  // namespace
+
+Result<void> ReadEnrich(const Yaml& value, SilverSpec& table) {
+  return EachItem([&](const Yaml& item) { return EnrichOf(item, table); })(value, table.enrich);
 }
 
 Result<void> BindEnrich(EnrichSpec& enrich, const SilverSpec& table, const Project& project) {

@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -14,9 +14,8 @@ constexpr int64_t kMostLastValues = 10'000;
 constexpr Micros kLongestSpan = 36'500 * kDay;
 
 /// In the order of `Aggregate`.
-Names AggregateNames() {
-  return {"count", "sum", "count_distinct", "avg", "min", "max", "seconds_since", "last", "sql"};
-}
+constexpr std::array kAggregateNames = {"count", "sum",           "count_distinct", "avg", "min",
+                                        "max",   "seconds_since", "last",           "sql"};
 
 Result<Micros> SpanOf(const Yaml& value) {
   const auto span = ParseDuration(PODIUM_TRY(TextOf(value)));
@@ -35,7 +34,7 @@ Result<int64_t> LengthOf(const Yaml& value) {
 Result<const Yaml*> FindAggregate(const Yaml& entry) {
   const Yaml* found = nullptr;
   for (const Yaml& setting : entry.children) {
-    if (!std::ranges::contains(AggregateNames(), setting.key)) continue;
+    if (!std::ranges::contains(kAggregateNames, setting.key)) continue;
     if (found != nullptr) {
       return Invalid(setting.place(),
                      Format("`{}` has both `{}` and `{}`", entry.key, found->key, setting.key),
@@ -45,7 +44,7 @@ Result<const Yaml*> FindAggregate(const Yaml& entry) {
   }
   if (found != nullptr) return found;
   return Invalid(entry.place(), Format("`{}` does not say what to compute", entry.key),
-                 "give it one of: " + Join(AggregateNames(), ", "));
+                 "give it one of: " + JoinEach(kAggregateNames, ", ", std::identity()));
 }
 
 Names SettingsOf(Aggregate aggregate) {
@@ -55,18 +54,20 @@ Names SettingsOf(Aggregate aggregate) {
 
 Result<FeatureValue> ValueOf(const Yaml& entry) {
   PODIUM_TRY(CheckColumnName(entry.key, entry.place()));
-  const Names aggregates = AggregateNames();
-  const Names settings = {"where", "window", "by", "n"};
-  Names keys = aggregates;
-  keys.insert(keys.end(), settings.begin(), settings.end());
-  keys.insert(keys.end(), {"description", "renamed_from"});
-  PODIUM_TRY(CheckKeys(entry, Format("value `{}`", entry.key), keys));
+  FeatureValue value{.name = entry.key, .place = entry.place()};
+  Keys keys = {{"where", SqlOf, value.where},
+               {"window", SpanOf, value.window},
+               {"by", SqlOf, value.by},
+               {"n", LengthOf, value.length},
+               {"description", LiteralOf, value.description},
+               {"renamed_from", TextsOf, value.renamed_from}};
+  keys.insert_range(keys.begin(), kAggregateNames);
+  PODIUM_TRY(ReadKeys(entry, Format("value `{}`", entry.key), keys));
 
   const Yaml* call = PODIUM_TRY(FindAggregate(entry));
-  FeatureValue value{.name = entry.key, .place = entry.place()};
-  value.aggregate =
-      static_cast<Aggregate>(std::ranges::find(aggregates, call->key) - aggregates.begin());
-  for (const std::string& key : settings) {
+  value.aggregate = static_cast<Aggregate>(std::ranges::find(kAggregateNames, call->key) -
+                                           kAggregateNames.begin());
+  for (const char* key : {"where", "window", "by", "n"}) {
     const Yaml* setting = entry.Find(key);
     if (setting == nullptr || std::ranges::contains(SettingsOf(value.aggregate), key)) continue;
     return Invalid(setting->place(), Format("`{}` takes no `{}`", call->key, key),
@@ -78,36 +79,29 @@ Result<FeatureValue> ValueOf(const Yaml& entry) {
   } else if (value.aggregate != Aggregate::kCount && value.aggregate != Aggregate::kSecondsSince) {
     return Invalid(call->place(), Format("`{}` cannot take `*`", call->key), "name a column");
   }
-  PODIUM_TRY(Read(entry, "where", SqlOf, value.where));
-  PODIUM_TRY(Read(entry, "by", SqlOf, value.by));
-  PODIUM_TRY(Read(entry, "window", SpanOf, value.window));
-  PODIUM_TRY(Read(entry, "n", LengthOf, value.length));
-  PODIUM_TRY(Read(entry, "renamed_from", TextsOf, value.renamed_from));
-  PODIUM_TRY(Read(entry, "description", LiteralOf, value.description));
   return value;
 }
 
-Result<AttributeSpec> AttributesOf(const Yaml& entry) {
-  PODIUM_TRY(CheckKeys(entry, "`attributes`", {"from", "columns", "key"}));
-  const Yaml* from = PODIUM_TRY(Needed(entry, "from", "`attributes`", "silver.items"));
-  const Yaml* columns = PODIUM_TRY(Needed(entry, "columns", "`attributes`", "[category]"));
-  AttributeSpec attributes{.place = from->place()};
-  attributes.from = PODIUM_TRY(TableNameOf(*from));
-  if (const Yaml* key = entry.Find("key")) {
-    attributes.key = ColumnRef{PODIUM_TRY(TextOf(*key)), key->place()};
-  }
-  if (columns->kind == Yaml::Kind::kMap && !columns->children.empty()) {
-    for (const Yaml& copy : columns->children) {
-      attributes.columns.push_back({{PODIUM_TRY(TextOf(copy)), copy.place()}, copy.key});
-    }
+Result<std::vector<AttributeSpec::Copy>> AttributeCopiesOf(const Yaml& value) {
+  std::vector<AttributeSpec::Copy> copies;
+  if (value.kind == Yaml::Kind::kMap && !value.children.empty()) {
+    for (const Yaml& copy : value.children)
+      copies.push_back({PODIUM_TRY(ColumnRefOf(copy)), copy.key});
   } else {
-    for (const ColumnRef& column : PODIUM_TRY(ColumnRefsOf(*columns))) {
-      attributes.columns.push_back({column, column.name});
-    }
+    for (const ColumnRef& column : PODIUM_TRY(ColumnRefsOf(value)))
+      copies.push_back({column, column.name});
   }
-  for (const auto& copy : attributes.columns) {
-    PODIUM_TRY(CheckColumnName(copy.as, copy.column.place));
-  }
+  for (const auto& copy : copies) PODIUM_TRY(CheckColumnName(copy.as, copy.column.place));
+  return copies;
+}
+
+Result<AttributeSpec> AttributesOf(const Yaml& entry) {
+  AttributeSpec attributes;
+  PODIUM_TRY(ReadKeys(entry, "`attributes`",
+                      {{"from", TableNameOf, attributes.from, "silver.items"},
+                       {"columns", AttributeCopiesOf, attributes.columns, "[category]"},
+                       {"key", ColumnRefOf, attributes.key}}));
+  attributes.place = entry.Find("from")->place();
   return attributes;
 }
 
@@ -120,13 +114,11 @@ Result<int64_t> DaysOf(const Yaml& keep) {
 
 Result<void> ReadSnapshots(const Yaml& value, FeatureSpec& spec) {
   spec.snapshot_days = kDefaultSnapshotDays;
-  if (value.kind != Yaml::Kind::kMap) {
-    PODIUM_TRY(ChoiceOf(value, {"daily"}));
-    return {};
-  }
-  PODIUM_TRY(CheckKeys(value, "`snapshots`", {"keep", "allow_unversioned"}));
-  PODIUM_TRY(Read(value, "keep", DaysOf, spec.snapshot_days));
-  return Read(value, "allow_unversioned", BoolOf, spec.allow_unversioned);
+  if (value.kind != Yaml::Kind::kMap)
+    return ChoiceOf(value, {"daily"}).transform([](const auto&) {});
+  return ReadKeys(value, "`snapshots`",
+                  {{"keep", DaysOf, spec.snapshot_days},
+                   {"allow_unversioned", BoolOf, spec.allow_unversioned}});
 }
 
 /// The columns of the group's tables must differ in more than case.
@@ -150,29 +142,19 @@ Result<void> CheckNamesDiffer(const FeatureSpec& spec) {
 }  // namespace
 
 Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
-  FeatureSpec spec{.name = entry.key};
-  spec.table = PODIUM_TRY(
-      ParseTableSettings(entry, {"features", entry.key},
-                         {"from", "entity", "values", "attributes", "ttl", "snapshots"}));
-  spec.table.name = TableName::Of(TableRole::kGold, spec.name + "_features_realtime");
-
+  // Errors in its keys name the group as it is written.
+  FeatureSpec spec{.name = entry.key, .table = {.name = {"features", entry.key}}};
   const std::string owner = Format("feature group `{}`", spec.name);
-  const Yaml* from = PODIUM_TRY(Needed(entry, "from", owner, "silver.events"));
-  const Yaml* entity = PODIUM_TRY(Needed(entry, "entity", owner, "person_id"));
-  spec.from = PODIUM_TRY(TableNameOf(*from));
-  spec.from_place = from->place();
-  spec.entity = {PODIUM_TRY(TextOf(*entity)), entity->place()};
-  PODIUM_TRY(Read(entry, "ttl", SpanOf, spec.ttl));
-  if (const Yaml* snapshots = entry.Find("snapshots")) PODIUM_TRY(ReadSnapshots(*snapshots, spec));
-  if (const Yaml* attributes = entry.Find("attributes")) {
-    for (const Yaml* item : ItemsOf(*attributes)) {
-      spec.attributes.push_back(PODIUM_TRY(AttributesOf(*item)));
-    }
-  }
-  for (const Yaml& value :
-       PODIUM_TRY(EntriesOf(entry, "values", "views_7d: {count: \"*\", window: 7d}"))) {
-    spec.values.push_back(PODIUM_TRY(ValueOf(value)));
-  }
+  const Keys keys = {
+      {"from", TableNameOf, spec.from, "silver.events"},
+      {"entity", ColumnRefOf, spec.entity, "person_id"},
+      {"values", EachEntry(ValueOf, "views_7d: {count: \"*\", window: 7d}"), spec.values},
+      {"attributes", EachItem(AttributesOf), spec.attributes},
+      {"ttl", SpanOf, spec.ttl},
+      {"snapshots", ReadSnapshots, spec}};
+  PODIUM_TRY(ReadTable(entry, owner, keys, spec.table));
+  spec.table.name = TableName::Of(TableRole::kGold, spec.name + "_features_realtime");
+  spec.from_place = entry.Find("from")->place();
   if (spec.values.empty() && spec.attributes.empty()) {
     return Invalid(entry.place(), owner + " has no `values`",
                    "add one, as in `values: {views_7d: {count: \"*\", window: 7d}}`");

@@ -34,6 +34,10 @@ Result<Names> ListModelFiles(const std::string& folder) {
   return files;
 }
 
+Result<Sql> ReadQuery(const std::string& folder, const std::string& file) {
+  return Sql{PODIUM_TRY(ExpandVariables(PODIUM_TRY(ReadSource(folder, file)), {file})), {file}};
+}
+
 Result<ModelSpec> ReadModel(const std::string& folder, const std::string& file) {
   const Place start{file};
   const Names parts = Split(file, "/");
@@ -44,9 +48,8 @@ Result<ModelSpec> ReadModel(const std::string& folder, const std::string& file) 
   }
   const std::string name = fs::path(file).stem().string();
   PODIUM_TRY(CheckTableName(name, start));
-  const std::string source = PODIUM_TRY(ReadSource(folder, file));
   return ModelSpec{.table = {.name = {parts[1], name}, .place = start, .partition_place = start},
-                   .query = {PODIUM_TRY(ExpandVariables(source, start)), start}};
+                   .query = PODIUM_TRY(ReadQuery(folder, file))};
 }
 
 Result<void> AddSparkQuery(const std::string& folder, const std::string& file,
@@ -59,8 +62,7 @@ Result<void> AddSparkQuery(const std::string& folder, const std::string& file,
     return Invalid(start, Format("there is no {} beside it", own),
                    "write the model in DuckDB's SQL too: that file gives its columns and inputs");
   }
-  const std::string source = PODIUM_TRY(ReadSource(folder, file));
-  model->spark_query = Sql{PODIUM_TRY(ExpandVariables(source, start)), start};
+  model->spark_query = PODIUM_TRY(ReadQuery(folder, file));
   return {};
 }
 
@@ -75,41 +77,31 @@ const Yaml* FindDeclaration(const Yaml& entry) {
   return typed != columns->children.end() ? &*typed : nullptr;
 }
 
-Result<std::vector<ModelSpec::ColumnDescription>> DescriptionsOf(const Yaml& columns) {
-  PODIUM_TRY(ExpectMap(columns, "revenue: Purchases less refunds"));
-  std::vector<ModelSpec::ColumnDescription> descriptions;
-  for (const Yaml& column : columns.children) {
-    std::string text;
-    Names renamed_from;
-    if (column.kind == Yaml::Kind::kMap) {
-      PODIUM_TRY(
-          CheckKeys(column, Format("column `{}`", column.key), {"description", "renamed_from"}));
-      PODIUM_TRY(Read(column, "description", LiteralOf, text));
-      PODIUM_TRY(Read(column, "renamed_from", TextsOf, renamed_from));
-    } else {
-      text = PODIUM_TRY(LiteralOf(column));
-    }
-    descriptions.push_back(
-        {{column.key, column.place()}, std::move(text), std::move(renamed_from)});
+Result<ModelSpec::ColumnDescription> DescriptionOf(const Yaml& entry) {
+  ModelSpec::ColumnDescription column{{entry.key, entry.place()}};
+  if (entry.kind == Yaml::Kind::kMap) {
+    PODIUM_TRY(ReadKeys(
+        entry, Format("column `{}`", entry.key),
+        {{"description", LiteralOf, column.text}, {"renamed_from", TextsOf, column.renamed_from}}));
+  } else {
+    column.text = PODIUM_TRY(LiteralOf(entry));
   }
-  return descriptions;
+  return column;
 }
 
 Result<IncrementalSpec> IncrementalOf(const Yaml& value) {
-  PODIUM_TRY(CheckKeys(value, "`incremental`", {"by", "from"}));
-  const Yaml* by = PODIUM_TRY(Needed(value, "by", "`incremental`", "day"));
-  const Yaml* from = PODIUM_TRY(Needed(value, "from", "`incremental`", "silver.events"));
-  IncrementalSpec incremental{.by = {PODIUM_TRY(TextOf(*by)), by->place()}};
-  incremental.from = PODIUM_TRY(TableNameOf(*from));
+  IncrementalSpec incremental;
+  PODIUM_TRY(ReadKeys(value, "`incremental`",
+                      {{"by", ColumnRefOf, incremental.by, "day"},
+                       {"from", TableNameOf, incremental.from, "silver.events"}}));
   return incremental;
 }
 
 }  // namespace
 
 Names ModelSpec::KeyNames() const {
-  Names names;
-  names.reserve(key.size());
-  for (const ColumnRef& column : key) names.push_back(column.name);
+  Names names(key.size());
+  std::ranges::transform(key, names.begin(), &ColumnRef::name);
   return names;
 }
 
@@ -135,12 +127,12 @@ Result<void> ApplyModelSettings(const Yaml& entry, ModelSpec& model) {
         Format("`{}` is already defined by {}", name.ToString(), model.query.place.file),
         "a model's SELECT gives its inputs and types; here `columns` only describes them");
   }
-  model.table =
-      PODIUM_TRY(ParseTableSettings(entry, name, {"key", "view", "incremental", "columns"}));
-  PODIUM_TRY(Read(entry, "key", ColumnRefsOf, model.key));
-  PODIUM_TRY(Read(entry, "view", BoolOf, model.view));
-  PODIUM_TRY(Read(entry, "incremental", IncrementalOf, model.incremental));
-  PODIUM_TRY(Read(entry, "columns", DescriptionsOf, model.column_descriptions));
+  const Keys keys = {{"key", ColumnRefsOf, model.key},
+                     {"view", BoolOf, model.view},
+                     {"incremental", IncrementalOf, model.incremental},
+                     {"columns", EachEntry(DescriptionOf, "revenue: Purchases less refunds"),
+                      model.column_descriptions}};
+  PODIUM_TRY(ReadTable(entry, name.ToString(), keys, model.table));
   if (model.view && !model.table.publish.empty()) {
     return Invalid(entry.Find("publish")->place(),
                    "a view stores nothing, so it cannot be published", "remove one");

@@ -12,9 +12,8 @@ namespace {
 
 Result<std::string> GroupOf(const Yaml& value, const Project& project) {
   std::string name = PODIUM_TRY(TextOf(value));
-  Names groups;
-  groups.reserve(project.features.size());
-  for (const FeatureSpec& group : project.features) groups.push_back(group.name);
+  Names groups(project.features.size());
+  std::ranges::transform(project.features, groups.begin(), &FeatureSpec::name);
   if (std::ranges::contains(groups, name)) return name;
   return Invalid(
       value.place(), Format("there is no feature group `{}`", name),
@@ -32,21 +31,23 @@ Result<Sql> ExpressionOf(const Yaml& value, sql::Engine& engine) {
                  "give a feature group what it needs, with `attributes` or `seconds_since`");
 }
 
-Result<CandidateSpec> CandidatesOf(const Yaml& entry, sql::Engine& engine) {
-  constexpr std::string_view kOwner = "an entry of `candidates`";
-  PODIUM_TRY(CheckKeys(entry, kOwner, {"top", "n"}));
-  const Sql top =
-      PODIUM_TRY(ExpressionOf(*PODIUM_TRY(Needed(entry, "top", kOwner, "item.views_7d")), engine));
-  if (MentionsUser(engine, top.text)) {
-    return Invalid(top.place, "`top` sees only `item.*`, since it chooses once for all users",
-                   "use `user.*` in `score` or `filter`");
-  }
-  const Yaml& count = *PODIUM_TRY(Needed(entry, "n", kOwner, "1000"));
-  const int64_t n = ParseCount(PODIUM_TRY(TextOf(count)), kMostCandidates).value_or(0);
-  if (n > 0) return CandidateSpec{top, n};
-  return Invalid(count.place(),
+Result<int64_t> CandidateCountOf(const Yaml& value) {
+  const int64_t n = ParseCount(PODIUM_TRY(TextOf(value)), kMostCandidates).value_or(0);
+  if (n > 0) return n;
+  return Invalid(value.place(),
                  Format("`n` must be a whole number from 1 to {}", WithThousands(kMostCandidates)),
                  "write it like `n: 1000`");
+}
+
+Result<CandidateSpec> CandidatesOf(const Yaml& entry, sql::Engine& engine) {
+  CandidateSpec spec;
+  PODIUM_TRY(
+      ReadKeys(entry, "an entry of `candidates`",
+               {{"top", std::bind_back(ExpressionOf, std::ref(engine)), spec.top, "item.views_7d"},
+                {"n", CandidateCountOf, spec.n, "1000"}}));
+  if (!MentionsUser(engine, spec.top.text)) return spec;
+  return Invalid(spec.top.place, "`top` sees only `item.*`, since it chooses once for all users",
+                 "use `user.*` in `score` or `filter`");
 }
 
 }  // namespace
@@ -61,28 +62,22 @@ bool MentionsUser(sql::Engine& engine, std::string_view expression) {
 }
 
 Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project, sql::Engine& engine) {
-  const std::string owner = Format("ranking `{}`", entry.key);
   if (entry.key.empty() || ToLower(entry.key).find_first_not_of(
                                "abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
     return Invalid(entry.place(), Format("`{}` cannot be a ranking's name", entry.key),
                    "it is part of a URL: use letters, digits, `_` and `-`");
   }
-  PODIUM_TRY(
-      CheckKeys(entry, owner, {"user", "item", "score", "filter", "candidates", "description"}));
   RankingSpec spec{.name = entry.key, .place = entry.place()};
-  if (const Yaml* user = entry.Find("user")) spec.user = PODIUM_TRY(GroupOf(*user, project));
-  spec.item = PODIUM_TRY(GroupOf(*PODIUM_TRY(Needed(entry, "item", owner, "item")), project));
-  spec.score =
-      PODIUM_TRY(ExpressionOf(*PODIUM_TRY(Needed(entry, "score", owner, "item.views_7d")), engine));
-  if (const Yaml* filter = entry.Find("filter"))
-    spec.filter = PODIUM_TRY(ExpressionOf(*filter, engine));
-  if (const Yaml* candidates = entry.Find("candidates")) {
-    const std::vector<const Yaml*> entries = ItemsOf(*candidates);
-    spec.candidates.reserve(entries.size());
-    for (const Yaml* each : entries)
-      spec.candidates.push_back(PODIUM_TRY(CandidatesOf(*each, engine)));
-  }
-  PODIUM_TRY(Read(entry, "description", LiteralOf, spec.description));
+  const auto group = std::bind_back(GroupOf, std::cref(project));
+  const auto expression = std::bind_back(ExpressionOf, std::ref(engine));
+  const auto candidates = std::bind_back(CandidatesOf, std::ref(engine));
+  PODIUM_TRY(ReadKeys(entry, Format("ranking `{}`", entry.key),
+                      {{"user", group, spec.user},
+                       {"item", group, spec.item, "item"},
+                       {"score", expression, spec.score, "item.views_7d"},
+                       {"filter", expression, spec.filter},
+                       {"candidates", EachItem(candidates), spec.candidates},
+                       {"description", LiteralOf, spec.description}}));
   return spec;
 }
 

@@ -4,8 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "project/specs/storage_settings.h"
-#include "project/yaml/byte_size.h"
+#include "io/storage/object_service.h"
 #include "project/yaml/fields.h"
 #include "project/yaml/source_text.h"
 
@@ -38,21 +37,6 @@ Result<std::string> OnlineStoreOf(const Yaml& value) {
                  "write it like `redis://localhost:6379`; Valkey takes the same");
 }
 
-Result<SparkSettings> SparkOf(const Yaml& value) {
-  PODIUM_TRY(CheckKeys(value, "`spark`", {"master", "conf", "python", "executor_podium"}));
-  SparkSettings spark;
-  PODIUM_TRY(Read(value, "master", TextOf, spark.master));
-  PODIUM_TRY(Read(value, "python", TextOf, spark.python));
-  PODIUM_TRY(Read(value, "executor_podium", TextOf, spark.executor_podium));
-  if (const Yaml* conf = value.Find("conf")) {
-    PODIUM_TRY(ExpectMap(*conf, "spark.executor.memory: 8g"));
-    for (const Yaml& entry : conf->children) {
-      spark.conf.emplace_back(entry.key, PODIUM_TRY(LiteralOf(entry)));
-    }
-  }
-  return spark;
-}
-
 Result<std::string> FindFolder(const std::string& folder) {
   std::error_code error;
   const fs::path path = fs::canonical(folder.empty() ? "." : folder, error);
@@ -64,12 +48,27 @@ Result<std::string> FindFolder(const std::string& folder) {
                           : "create a project with `podium init`, or name one with `-C DIR`");
 }
 
-Result<std::string> FindLake(const Yaml& root, const std::string& folder) {
-  std::string written = "lake";
-  PODIUM_TRY(Read(root, "lake", PathOrUrlOf, written));
-  if (written.contains("://")) return RemoteLakeOf(*root.Find("lake"), written);
-  const Place place = (root.Find("lake") != nullptr ? *root.Find("lake") : root).place();
+/// The root of a lake in a bucket, with no closing slash.
+Result<std::string> RemoteLakeOf(const Place& place, std::string written) {
+  const storage::ObjectService::Names names = storage::ServiceOf(written)->names();
+  while (written.ends_with('/')) written.pop_back();
+  const std::string path = written.substr(written.find("://") + 3) + "/";
+  // Engines disagree on what these mean in a location.
+  if (path.find_first_of("*?[\\#") != std::string::npos || path.contains("//") ||
+      path.contains("/./") || path.contains("/../")) {
+    return Invalid(
+        place,
+        Format("a lake on {} cannot have `*?[\\#`, `//` or a folder of dots in its prefix",
+               names.title),
+        Format("choose a plainer prefix, as in `{}://BUCKET/lake`", names.scheme));
+  }
+  return written;
+}
 
+Result<std::string> FindLake(const Yaml& root, const std::string& folder,
+                             const std::string& written) {
+  const Place place = (root.Find("lake") != nullptr ? *root.Find("lake") : root).place();
+  if (written.contains("://")) return RemoteLakeOf(place, written);
   std::error_code error;
   fs::path lake = fs::weakly_canonical(fs::path(folder) / written, error);
   const std::string hint = "give it a folder of its own, as in `lake: lake`";
@@ -97,36 +96,21 @@ Result<ProjectFile> ReadProjectFile(const std::string& folder) {
   Settings settings{.folder = PODIUM_TRY(FindFolder(folder))};
   const std::string source = PODIUM_TRY(ReadSource(settings.folder, kProjectFile));
   Yaml root = PODIUM_TRY(ParseYaml(source));
-  Names keys = {"lake",
-                "catalog",
-                "online",
-                "memory_limit",
-                "max_scan",
-                "scan_price_per_tb",
-                "storage_price_per_gb_month",
-                "on_failure",
-                "bronze",
-                "silver",
-                "gold",
-                "features",
-                "ranking",
-                "spark"};
-  keys.append_range(SectionParsers().Names());
-  PODIUM_TRY(CheckKeys(root, "the project", keys));
-  settings.lake = PODIUM_TRY(FindLake(root, settings.folder));
-  if (const Yaml* catalog = root.Find("catalog")) PODIUM_TRY(ReadCatalog(*catalog, settings));
-  PODIUM_TRY(Read(root, "memory_limit", BytesOf, settings.memory_limit_bytes));
-  PODIUM_TRY(Read(root, "max_scan", BytesOf, settings.max_scan_bytes));
-  PODIUM_TRY(Read(root, "scan_price_per_tb", PriceOf, settings.scan_price_per_tb));
-  PODIUM_TRY(Read(root, "online", OnlineStoreOf, settings.online));
-  PODIUM_TRY(
-      Read(root, "storage_price_per_gb_month", PriceOf, settings.storage_price_per_gb_month));
-  PODIUM_TRY(Read(root, "on_failure", WebhookOf, settings.on_failure));
-  PODIUM_TRY(Read(root, "spark", SparkOf, settings.spark));
-  for (const Yaml& entry : root.children) {
-    const SectionParser* parse = SectionParsers().Find(entry.key);
-    if (parse != nullptr) settings.sections[entry.key] = PODIUM_TRY((*parse)(entry));
+  std::string lake = "lake";
+  Keys keys = {{"lake", PathOrUrlOf, lake},
+               {"catalog", ReadCatalog, settings},
+               {"online", OnlineStoreOf, settings.online},
+               {"memory_limit", BytesOf, settings.memory_limit_bytes},
+               {"max_scan", BytesOf, settings.max_scan_bytes},
+               {"scan_price_per_tb", PriceOf, settings.scan_price_per_tb},
+               {"storage_price_per_gb_month", PriceOf, settings.storage_price_per_gb_month},
+               {"on_failure", WebhookOf, settings.on_failure}};
+  keys.insert(keys.end(), {"bronze", "silver", "gold", "features", "ranking"});
+  for (const std::string& name : SectionParsers().Names()) {
+    keys.emplace_back(name, *SectionParsers().Find(name), settings.sections[name]);
   }
+  PODIUM_TRY(ReadKeys(root, "the project", keys));
+  settings.lake = PODIUM_TRY(FindLake(root, settings.folder, lake));
   return ProjectFile{std::move(settings), std::move(root)};
 }
 

@@ -9,9 +9,16 @@
 
 namespace podium::project {
 
-/// Each back end that has a top-level key of its own adds a parser for it.
+/// A back end that has a top-level key of its own adds a parser for it.
 using SectionParser = Result<std::any> (*)(const Yaml&);
 Registry<SectionParser>& SectionParsers();
+
+/// A back end that holds streams adds one for the key that declares it in a bronze table.
+using StreamParser = Result<streams::SourceSettings> (*)(const Yaml&);
+Registry<StreamParser>& StreamParsers();
+
+/// Sets `catalog` and `allow_writes` from the key `catalog`. No error repeats a URL or a secret.
+Result<void> ReadCatalog(const Yaml& value, Settings& settings);
 
 struct ProjectFile {
   Settings settings;

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
@@ -56,7 +55,7 @@ Result<void> ReadOrder(const Yaml& value, SilverSpec& spec) {
 }
 
 Result<void> ReadTime(const Yaml& value, SilverSpec& spec) {
-  const ColumnRef name{PODIUM_TRY(TextOf(value)), value.place()};
+  const ColumnRef name = PODIUM_TRY(ColumnRefOf(value));
   const ColumnSpec& column = *PODIUM_TRY(ResolveColumn(spec, name));
   const values::ColumnType& type = column.cast.type;
   if (type.list_depth > 0 || (type.scalar != Scalar::kTimestamp && type.scalar != Scalar::kDate)) {
@@ -68,13 +67,8 @@ Result<void> ReadTime(const Yaml& value, SilverSpec& spec) {
   return {};
 }
 
-/// The keys that say which row of several is kept.
-Result<void> ReadVersioning(const Yaml& entry, SilverSpec& spec) {
-  if (const Yaml* key = entry.Find("key")) PODIUM_TRY(ReadKey(*key, spec));
-  if (const Yaml* order = entry.Find("order_by")) PODIUM_TRY(ReadOrder(*order, spec));
-  if (const Yaml* time = entry.Find("time")) PODIUM_TRY(ReadTime(*time, spec));
-  PODIUM_TRY(Read(entry, "history", BoolOf, spec.history));
-  PODIUM_TRY(Read(entry, "deleted_when", SqlOf, spec.deleted_when));
+/// The settings that say which row of several is kept need a key.
+Result<void> CheckHasKey(const Yaml& entry, const SilverSpec& spec) {
   for (const Yaml& value : entry.children) {
     const bool needs_key = value.key == "order_by" || value.key == "deleted_when" ||
                            (value.key == "history" && spec.history);
@@ -82,37 +76,29 @@ Result<void> ReadVersioning(const Yaml& entry, SilverSpec& spec) {
     return Invalid(value.place(), Format("`{}` needs a `key`", value.key),
                    "add `key` with the columns that identify a row");
   }
+  return {};
+}
+
+Result<void> ReadPerson(const Yaml& value, SilverSpec& spec) {
+  const ColumnRef name = PODIUM_TRY(ColumnRefOf(value));
+  spec.is_impersonal = name.name == "none";
+  if (spec.is_impersonal) return {};
+  spec.person = PODIUM_TRY(ComparableColumn(spec, name, "person"));
+  if (!spec.identity || spec.person == spec.identity->user) return {};
+  return Invalid(name.place, "`person` is not the `user` of `identity`", "remove `person`");
+}
+
+void FillInDefaults(SilverSpec& spec) {
   if (spec.history && spec.order_by.empty()) {
     spec.order_by = {spec.time.empty() ? kArrivalOrder : spec.time};
   }
-  return {};
+  if (!spec.person.empty() || spec.is_impersonal) return;
+  const ColumnSpec* user = spec.FindColumn(spec.identity ? spec.identity->user : "user_id");
+  if (user != nullptr) spec.person = user->name;
 }
 
-Result<void> ReadPerson(const Yaml& entry, SilverSpec& spec) {
-  if (const Yaml* person = entry.Find("person")) {
-    const ColumnRef name{PODIUM_TRY(TextOf(*person)), person->place()};
-    spec.is_impersonal = name.name == "none";
-    if (spec.is_impersonal) return {};
-    spec.person = PODIUM_TRY(ComparableColumn(spec, name, "person"));
-    if (!spec.identity || spec.person == spec.identity->user) return {};
-    return Invalid(name.place, "`person` is not the `user` of `identity`", "remove `person`");
-  }
-  if (spec.identity) {
-    spec.person = spec.identity->user;
-  } else if (const ColumnSpec* user = spec.FindColumn("user_id")) {
-    spec.person = user->name;
-  }
-  return {};
-}
-
-Result<std::vector<Expectation>> ExpectationsOf(const Yaml& value) {
-  PODIUM_TRY(ExpectMap(value, "not_negative: amount >= 0"));
-  std::vector<Expectation> expectations;
-  expectations.reserve(value.children.size());
-  for (const Yaml& entry : value.children) {
-    expectations.push_back({entry.key, PODIUM_TRY(SqlOf(entry))});
-  }
-  return expectations;
+Result<Expectation> ExpectationOf(const Yaml& entry) {
+  return Expectation{entry.key, PODIUM_TRY(SqlOf(entry))};
 }
 
 Result<OnNewField> OnNewFieldOf(const Yaml& value) {
@@ -192,34 +178,27 @@ Names AllColumnNames(const SilverSpec& spec) {
 }
 
 Result<SilverSpec> ParseSilver(const Yaml& entry) {
-  SilverSpec spec;
-  spec.table = PODIUM_TRY(ParseTableSettings(
-      entry, TableName::Of(TableRole::kSilver, entry.key),
-      {"from", "columns", "key", "order_by", "time", "where", "expect", "deleted_when", "history",
-       "identity", "enrich", "on_new_field", "ignore_fields", "max_quarantined", "person"}));
-  const std::string owner = Format("`silver.{}`", entry.key);
-  const Yaml* from = PODIUM_TRY(Needed(entry, "from", owner, "bronze." + entry.key));
-  spec.from = PODIUM_TRY(TableNameOf(*from));
-  spec.from_place = from->place();
-  const Yaml* columns = PODIUM_TRY(Needed(entry, "columns", owner, "{id: string}"));
-  spec.columns = PODIUM_TRY(ParseColumns(*columns));
-
-  PODIUM_TRY(ReadVersioning(entry, spec));
-  PODIUM_TRY(Read(entry, "where", SqlOf, spec.where));
-  PODIUM_TRY(Read(entry, "expect", ExpectationsOf, spec.expect));
-  PODIUM_TRY(Read(entry, "on_new_field", OnNewFieldOf, spec.on_new_field));
-  PODIUM_TRY(Read(entry, "ignore_fields", TextsOf, spec.ignore_fields));
-  PODIUM_TRY(Read(entry, "max_quarantined", ShareOf, spec.max_quarantined));
-  if (const Yaml* identity = entry.Find("identity")) {
-    spec.identity = PODIUM_TRY(ParseIdentity(*identity, spec));
-  }
-  PODIUM_TRY(ReadPerson(entry, spec));
+  SilverSpec spec{.table = {.name = TableName::Of(TableRole::kSilver, entry.key)}};
+  const Keys keys = {{"from", TableNameOf, spec.from, "bronze." + entry.key},
+                     {"columns", ParseColumns, spec.columns, "{id: string}"},
+                     {"key", ReadKey, spec},
+                     {"order_by", ReadOrder, spec},
+                     {"time", ReadTime, spec},
+                     {"where", SqlOf, spec.where},
+                     {"expect", EachEntry(ExpectationOf, "not_negative: amount >= 0"), spec.expect},
+                     {"deleted_when", SqlOf, spec.deleted_when},
+                     {"history", BoolOf, spec.history},
+                     {"identity", ReadIdentity, spec},
+                     {"enrich", ReadEnrich, spec},
+                     {"on_new_field", OnNewFieldOf, spec.on_new_field},
+                     {"ignore_fields", TextsOf, spec.ignore_fields},
+                     {"max_quarantined", ShareOf, spec.max_quarantined},
+                     {"person", ReadPerson, spec}};
+  PODIUM_TRY(ReadTable(entry, Format("`silver.{}`", entry.key), keys, spec.table));
+  spec.from_place = entry.Find("from")->place();
+  PODIUM_TRY(CheckHasKey(entry, spec));
   PODIUM_TRY(CheckAddedColumns(spec));
-  if (const Yaml* enrich = entry.Find("enrich")) {
-    for (const Yaml* item : ItemsOf(*enrich)) {
-      spec.enrich.push_back(PODIUM_TRY(ParseEnrich(*item, spec)));
-    }
-  }
+  FillInDefaults(spec);
   RespellLayout(spec);
   return spec;
 }

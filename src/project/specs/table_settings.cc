@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "project/specs/table_specs.h"
-#include "project/yaml/byte_size.h"
-#include "project/yaml/source_text.h"
+#include "project/yaml/fields.h"
 
 namespace podium::project {
 namespace {
@@ -79,22 +78,11 @@ Result<Partitioning> PartitioningOf(const Yaml& value) {
 
 Result<Check> CheckOf(const Yaml& entry) {
   if (entry.kind != Yaml::Kind::kMap) return Check{entry.key, PODIUM_TRY(SqlOf(entry))};
-  const std::string owner = Format("check `{}`", entry.key);
-  PODIUM_TRY(CheckKeys(entry, owner, {"sql", "severity"}));
-  const Yaml* sql = PODIUM_TRY(Needed(entry, "sql", owner, "amount >= 0"));
-  Check check{entry.key, PODIUM_TRY(SqlOf(*sql))};
-  if (const Yaml* severity = entry.Find("severity")) {
-    check.warn_only = PODIUM_TRY(ChoiceOf(*severity, {"error", "warn"})) == "warn";
-  }
+  Check check{entry.key};
+  PODIUM_TRY(ReadKeys(entry, Format("check `{}`", entry.key),
+                      {{"sql", SqlOf, check.sql, "amount >= 0"},
+                       {"severity", Either("error", false, "warn", true), check.warn_only}}));
   return check;
-}
-
-Result<std::vector<Check>> ChecksOf(const Yaml& value) {
-  PODIUM_TRY(ExpectMap(value, "not_negative: amount >= 0"));
-  std::vector<Check> checks;
-  checks.reserve(value.children.size());
-  for (const Yaml& entry : value.children) checks.push_back(PODIUM_TRY(CheckOf(entry)));
-  return checks;
 }
 
 Result<Micros> DurationOf(const Yaml& value) {
@@ -112,32 +100,6 @@ Result<void> ReadPublish(const Yaml& value, TableSettings& table) {
   return {};
 }
 
-Result<void> ReadStorageKeys(const Yaml& entry, TableSettings& table) {
-  table.partition_place = table.place;
-  if (const Yaml* partition = entry.Find("partition")) {
-    table.partition = PODIUM_TRY(PartitioningOf(*partition));
-    table.partition_place = partition->place();
-  }
-  PODIUM_TRY(Read(entry, "sort", ColumnRefsOf, table.sort));
-  PODIUM_TRY(Read(entry, "zorder", ColumnRefsOf, table.zorder));
-  if (const Yaml* zorder = entry.Find("zorder"); zorder != nullptr && !table.sort.empty()) {
-    return Invalid(zorder->place(), "a table takes `sort` or `zorder`, not both", "remove one");
-  }
-  if (const Yaml* mode = entry.Find("write_mode")) {
-    table.copy_on_write =
-        PODIUM_TRY(ChoiceOf(*mode, {"merge-on-read", "copy-on-write"})) == "copy-on-write";
-  }
-  if (const Yaml* publish = entry.Find("publish")) PODIUM_TRY(ReadPublish(*publish, table));
-  if (const Yaml* compression = entry.Find("compression")) {
-    table.compression = PODIUM_TRY(ChoiceOf(*compression, {"zstd", "snappy"}));
-  }
-  if (const Yaml* version = entry.Find("format_version")) {
-    table.format_version = PODIUM_TRY(ChoiceOf(*version, {"2", "3"})) == "3" ? 3 : 2;
-  }
-  PODIUM_TRY(Read(entry, "target_file_size", BytesOf, table.target_file_size));
-  return {};
-}
-
 }  // namespace
 
 Result<void> CheckTableName(const std::string& name, const Place& place) {
@@ -150,25 +112,40 @@ Result<void> CheckTableName(const std::string& name, const Place& place) {
                  "use lower-case letters, digits and `_`, and start with a letter");
 }
 
-Result<TableSettings> ParseTableSettings(const Yaml& entry, const TableName& name, Names own_keys) {
+Result<void> ReadTable(const Yaml& entry, std::string_view owner, const Keys& own_keys,
+                       TableSettings& table) {
   PODIUM_TRY(CheckTableName(entry.key, entry.place()));
-  TableSettings table{.name = name, .place = entry.place()};
-  own_keys.insert(own_keys.end(), {"partition", "sort", "zorder", "write_mode", "compression",
-                                   "format_version", "target_file_size", "publish", "checks",
-                                   "freshness", "every", "retain", "owner", "description"});
-  PODIUM_TRY(CheckKeys(entry, Format("`{}`", table.name.ToString()), own_keys));
-  PODIUM_TRY(ReadStorageKeys(entry, table));
-  PODIUM_TRY(Read(entry, "checks", ChecksOf, table.checks));
-  PODIUM_TRY(Read(entry, "freshness", DurationOf, table.freshness));
-  PODIUM_TRY(Read(entry, "every", DurationOf, table.every));
-  PODIUM_TRY(Read(entry, "retain", DurationOf, table.retain));
+  const Keys common = {
+      {"partition", PartitioningOf, table.partition},
+      {"sort", ColumnRefsOf, table.sort},
+      {"zorder", ColumnRefsOf, table.zorder},
+      {"write_mode", Either("merge-on-read", false, "copy-on-write", true), table.copy_on_write},
+      {"compression", OneOf({"zstd", "snappy"}), table.compression},
+      {"format_version", Either("2", 2, "3", 3), table.format_version},
+      {"target_file_size", BytesOf, table.target_file_size},
+      {"publish", ReadPublish, table},
+      {"checks", EachEntry(CheckOf, "not_negative: amount >= 0"), table.checks},
+      {"freshness", DurationOf, table.freshness},
+      {"every", DurationOf, table.every},
+      {"retain", DurationOf, table.retain},
+      {"owner", LiteralOf, table.owner},
+      {"description", LiteralOf, table.description}};
+  Keys all = own_keys;
+  all.append_range(common);
+  PODIUM_TRY(CheckKeys(entry, Format("`{}`", table.name.ToString()), all));
+  PODIUM_TRY(ReadValues(entry, owner, common));
+
+  table.place = table.partition_place = entry.place();
+  if (const Yaml* partition = entry.Find("partition")) table.partition_place = partition->place();
+  if (!table.sort.empty() && !table.zorder.empty()) {
+    return Invalid(entry.Find("zorder")->place(), "a table takes `sort` or `zorder`, not both",
+                   "remove one");
+  }
   if (table.retain == 0) {
     return Invalid(entry.Find("retain")->place(), "`retain` of zero would keep no rows",
                    "leave it out to keep them all");
   }
-  PODIUM_TRY(Read(entry, "owner", LiteralOf, table.owner));
-  PODIUM_TRY(Read(entry, "description", LiteralOf, table.description));
-  return table;
+  return ReadValues(entry, owner, own_keys);
 }
 
 }  // namespace podium::project

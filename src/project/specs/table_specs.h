@@ -13,8 +13,10 @@ namespace podium::project {
 
 Result<void> CheckTableName(const std::string& name, const Place& place);
 
-/// Reads the keys that any table takes, and refuses all others but `own_keys`.
-Result<TableSettings> ParseTableSettings(const Yaml& entry, const TableName& name, Names own_keys);
+/// Reads the keys that any table takes into `table`, which has its name, and then `own_keys`.
+/// `owner` names the table where one of those is missing.
+Result<void> ReadTable(const Yaml& entry, std::string_view owner, const Keys& own_keys,
+                       TableSettings& table);
 
 /// Reads one entry of `bronze:`.
 Result<BronzeSpec> ParseBronze(const Yaml& entry);
@@ -33,11 +35,11 @@ Result<void> CheckColumnName(const std::string& name, const Place& place);
 /// Reads a silver table's `columns`.
 Result<std::vector<ColumnSpec>> ParseColumns(const Yaml& columns);
 
-/// Reads `identity`. `table` already has its columns, key and time.
-Result<IdentitySpec> ParseIdentity(const Yaml& entry, const SilverSpec& table);
+/// Reads `identity` into `table`, which has its columns, key and time already.
+Result<void> ReadIdentity(const Yaml& entry, SilverSpec& table);
 
-/// Reads one item of `enrich`. `table` already has its columns, and the earlier items.
-Result<EnrichSpec> ParseEnrich(const Yaml& entry, const SilverSpec& table);
+/// Likewise for `enrich`.
+Result<void> ReadEnrich(const Yaml& value, SilverSpec& table);
 
 /// Checks `enrich` against its source, which exists, and spells the columns as the source does.
 Result<void> BindEnrich(EnrichSpec& enrich, const SilverSpec& table, const Project& project);

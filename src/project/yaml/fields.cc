@@ -1,16 +1,30 @@
 #include "project/yaml/fields.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/text.h"
 #include "io/storage/local_store.h"
+#include "io/storage/object_service.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
 namespace {
 
 using Kind = Yaml::Kind;
+
+constexpr auto kByteUnits = std::to_array<std::pair<std::string_view, double>>({
+    {"b", 1},
+    {"kb", 1e3},
+    {"mb", 1e6},
+    {"gb", 1e9},
+    {"tb", 1e12},
+    {"kib", 0x1p10},
+    {"mib", 0x1p20},
+    {"gib", 0x1p30},
+    {"tib", 0x1p40},
+});
 
 std::string Describe(const Yaml& value) {
   if (value.kind == Kind::kList) return value.children.empty() ? "an empty list" : "a list";
@@ -22,6 +36,20 @@ Result<Names> EachOf(const Yaml& value, Result<std::string> (*parse)(const Yaml&
   Names texts;
   for (const Yaml* item : ItemsOf(value)) texts.push_back(PODIUM_TRY(parse(*item)));
   return texts;
+}
+
+Result<std::string> LocalPathOf(const Yaml& value) {
+  std::string text = PODIUM_TRY(TextOf(value));
+  if (text.starts_with("file:///")) return storage::LocalPath(text);
+  if (const size_t end = text.find("://"); end != std::string::npos) {
+    return Invalid(value.place(), Format("`{}` cannot be on {}://", value.key, text.substr(0, end)),
+                   "use a local path, or s3://");
+  }
+  if (text.starts_with("~/")) {
+    return Invalid(value.place(), "`~` does not stand for the home folder here",
+                   Format("write `${{HOME}}{}`", text.substr(1)));
+  }
+  return text;
 }
 
 }  // namespace
@@ -42,15 +70,9 @@ Result<void> ExpectMap(const Yaml& value, std::string_view example) {
   return WrongShape(value, "a map", Format("write entries such as `{}`", example));
 }
 
-Result<std::span<const Yaml>> EntriesOf(const Yaml& map, std::string_view key,
-                                        std::string_view example) {
-  const Yaml* value = map.Find(key);
-  if (value == nullptr) return std::span<const Yaml>();
-  PODIUM_TRY(ExpectMap(*value, example));
-  return std::span<const Yaml>(value->children);
-}
-
-Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Names& known) {
+Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Keys& keys) {
+  Names known(keys.size());
+  std::ranges::transform(keys, known.begin(), &Key::name);
   if (map.kind == Kind::kText || map.kind == Kind::kList) {
     return WrongShape(map, "a map",
                       "write `key: value` entries, with keys from: " + Join(known, ", "));
@@ -65,9 +87,23 @@ Result<void> CheckKeys(const Yaml& map, std::string_view owner, const Names& kno
   return {};
 }
 
-Result<const Yaml*> Needed(const Yaml& map, std::string_view key, std::string_view owner,
-                           std::string_view example) {
-  if (const Yaml* value = map.Find(key)) return value;
+Result<void> ReadValues(const Yaml& map, std::string_view owner, const Keys& keys) {
+  for (const Key& key : keys) {
+    const Yaml* value = map.Find(key.name);
+    if (value != nullptr && key.read) PODIUM_TRY(key.read(*value));
+    if (value == nullptr && !key.example.empty())
+      return MissingKey(map, owner, key.name, key.example);
+  }
+  return {};
+}
+
+Result<void> ReadKeys(const Yaml& map, std::string_view owner, const Keys& keys) {
+  PODIUM_TRY(CheckKeys(map, owner, keys));
+  return ReadValues(map, owner, keys);
+}
+
+std::unexpected<Error> MissingKey(const Yaml& map, std::string_view owner, std::string_view key,
+                                  std::string_view example) {
   return Invalid(map.place(), Format("{} has no `{}`", owner, key),
                  Format("add it, as in `{}: {}`", key, example));
 }
@@ -123,6 +159,10 @@ Result<std::string> ChoiceOf(const Yaml& value, const Names& choices) {
                  Suggest(text, choices, "the choices are"));
 }
 
+Result<ColumnRef> ColumnRefOf(const Yaml& value) {
+  return ColumnRef{PODIUM_TRY(TextOf(value)), value.place()};
+}
+
 Result<std::vector<ColumnRef>> ColumnRefsOf(const Yaml& value) {
   const Names names = PODIUM_TRY(TextsOf(value));
   std::vector<ColumnRef> columns;
@@ -146,18 +186,20 @@ Result<TableName> TableNameOf(const Yaml& value) {
   return TableName{text.substr(0, dot), text.substr(dot + 1)};
 }
 
-Result<std::string> LocalPathOf(const Yaml& value) {
-  std::string text = PODIUM_TRY(TextOf(value));
-  if (text.starts_with("file:///")) return storage::LocalPath(text);
-  if (const size_t end = text.find("://"); end != std::string::npos) {
-    return Invalid(value.place(), Format("`{}` cannot be on {}://", value.key, text.substr(0, end)),
-                   "use a local path, or s3://");
+Result<std::string> PathOrUrlOf(const Yaml& value) {
+  const std::string text = PODIUM_TRY(TextOf(value));
+  const storage::ObjectService* service = storage::ServiceOf(text);
+  if (service == nullptr) return LocalPathOf(value);
+  const std::string bucket = ToLower(storage::BucketOf(text));
+  if (bucket.empty() ||
+      bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos) {
+    const storage::ObjectService::Names names = service->names();
+    return Invalid(value.place(),
+                   Format("`{}` must name a bucket after {}://", value.key, names.scheme),
+                   Format("write `{}://BUCKET/PREFIX`; credentials come from {}", names.scheme,
+                          names.credentials));
   }
-  if (text.starts_with("~/")) {
-    return Invalid(value.place(), "`~` does not stand for the home folder here",
-                   Format("write `${{HOME}}{}`", text.substr(1)));
-  }
-  return text;
+  return storage::CanonicalUrl(text);
 }
 
 std::optional<int64_t> ParseCount(std::string_view text, int64_t limit) {
@@ -165,6 +207,22 @@ std::optional<int64_t> ParseCount(std::string_view text, int64_t limit) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   if (error != std::errc() || end != text.end() || count < 0 || count > limit) return std::nullopt;
   return count;
+}
+
+std::optional<int64_t> ParseBytes(std::string_view text) {
+  double number = 0;
+  const char* rest = std::from_chars(text.begin(), text.end(), number).ptr;
+  const std::string written_unit = ToLower(Trim({rest, text.end()}));
+  for (const auto& [unit, size] : kByteUnits) {
+    const double bytes = number * size;
+    if (written_unit == unit && bytes >= 1 && bytes < 0x1p62) return static_cast<int64_t>(bytes);
+  }
+  return {};
+}
+
+Result<int64_t> BytesOf(const Yaml& value) {
+  if (const auto bytes = ParseBytes(PODIUM_TRY(TextOf(value)))) return *bytes;
+  return WrongShape(value, "a size", "write it like `2GB` or `512MiB`");
 }
 
 }  // namespace podium::project

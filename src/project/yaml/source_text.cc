@@ -57,10 +57,6 @@ Result<std::string> ValueOf(std::string_view body, const Place& place) {
 
 }  // namespace
 
-std::unexpected<Error> Invalid(const Place& place, std::string_view message, std::string hint) {
-  return Fail(Code::kInvalidProject, Format("{}: {}", place.ToString(), message), std::move(hint));
-}
-
 Place PlaceIn(const Sql& sql, size_t offset) { return Advance(sql.place, sql.text, offset); }
 
 Result<std::string> ReadSource(const std::string& folder, const std::string& file) {

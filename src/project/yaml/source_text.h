@@ -12,9 +12,6 @@ namespace podium::project {
 
 inline constexpr const char* kProjectFile = "podium.yaml";
 
-/// A kInvalidProject error: "file:line: message".
-std::unexpected<Error> Invalid(const Place& place, std::string_view message, std::string hint);
-
 /// The place of a byte in `sql`.
 Place PlaceIn(const Sql& sql, size_t offset);
 

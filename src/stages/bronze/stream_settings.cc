@@ -28,10 +28,4 @@ Result<void> CheckEachLogHasATable(const project::Project& project) {
   return {};
 }
 
-std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source) {
-  if (!source.stream) return std::nullopt;
-  return streams::SourceSettings{source.stream->kind, source.stream->topics,
-                                 source.stream->properties};
-}
-
 }  // namespace podium::bronze

@@ -14,7 +14,4 @@ std::string LogFolder(const project::Settings& settings, const project::TableNam
 /// An error if records were collected for a table that has since been renamed or removed.
 Result<void> CheckEachLogHasATable(const project::Project& project);
 
-/// Nothing unless the table reads from a back end's streams.
-std::optional<streams::SourceSettings> StreamSettingsOf(const project::BronzeSpec& source);
-
 }  // namespace podium::bronze

@@ -64,7 +64,7 @@ Result<std::shared_ptr<StreamSource>> StreamSource::Open(const step::Context& co
                                                          std::vector<streams::LogFile> log_files) {
   std::shared_ptr<StreamSource> rows(new StreamSource(context, source, head, std::move(log_files)));
   if (table != nullptr) PODIUM_TRY(rows->RecallForgottenStreams(*table));
-  if (const std::optional<streams::SourceSettings> settings = StreamSettingsOf(source)) {
+  if (const auto& settings = source.stream) {
     const streams::Source* backend = PODIUM_TRY(streams::FindSource(settings->kind));
     rows->readers_.push_back(backend->Read(*settings, rows->reading_));
   }

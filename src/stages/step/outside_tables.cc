@@ -9,7 +9,7 @@
 #include "io/sql/analysis/sql_tokens.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "project/specs/table_source.h"
+#include "project/sql_rules.h"
 #include "tables/formats/outside.h"
 #include "tables/lake/views.h"
 

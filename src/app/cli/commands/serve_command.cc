@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "io/storage/scratch_folder.h"
-#include "project/yaml/byte_size.h"
+#include "project/yaml/fields.h"
 
 namespace podium::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "io/storage/disk.h"
 #include "operations/query/changes.h"
 #include "operations/query/query.h"
-#include "project/yaml/byte_size.h"
+#include "project/yaml/fields.h"
 
 namespace podium::cli {
 namespace {
