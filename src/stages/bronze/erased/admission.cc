@@ -9,6 +9,7 @@
 #include "io/sql/temp_table.h"
 #include "io/sql/vector.h"
 #include "stages/bronze/erased/forgotten_filter.h"
+#include "io/sql/executor.h"
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
@@ -52,7 +53,7 @@ class Admission::Batch {
 
  private:
   Result<std::string> Keep(const std::string& query) {
-    const std::string rows = PODIUM_TRY(sql::InTasks(engine_, query));
+    const std::string rows = PODIUM_TRY(engine_.executor().InTasks(query));
     return kept_.emplace_back(PODIUM_TRY(TempTable::Create(engine_, "held", "FROM " + rows)))
         .name();
   }
@@ -124,7 +125,7 @@ Result<step::RowCounts> Admission::Append(lake::TableWriter& table,
           ? query
           : Format("FROM ({}) WHERE NOT {}", query, PODIUM_TRY(filter->Sql(context_.engine())));
   const int64_t written =
-      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(sql::InTasks(context_.engine(), admitted))));
+      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(context_.engine().executor().InTasks(admitted))));
   return step::RowCounts{
       .read = written + filter->matched(), .written = written, .filtered = filter->matched()};
 }

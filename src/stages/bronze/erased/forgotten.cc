@@ -10,7 +10,7 @@
 #include "base/pack.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "io/sql/function.h"
 
 namespace podium::bronze {
@@ -71,7 +71,7 @@ class EntrySource : public sql::RowSource {
 Forgotten::Forgotten() : salt_(RandomUuid()) {}
 
 Result<std::shared_ptr<Forgotten>> Forgotten::Load(lake::Lake& lake) {
-  const sql::Attachment alone(lake.engine(), nullptr);
+  const sql::EmbeddedScope embedded(lake.engine());
   auto forgotten = std::make_shared<Forgotten>();
   const lake::TablePtr table = PODIUM_TRY(lake.Find(Name()));
   if (table == nullptr) return forgotten;
@@ -215,7 +215,7 @@ void Forgotten::PassOn(std::string_view device) {
 }
 
 Result<void> Forgotten::Save(lake::Lake& lake, bool begins_erasure) {
-  const sql::Attachment alone(lake.engine(), nullptr);
+  const sql::EmbeddedScope embedded(lake.engine());
   const lake::Layout layout{.columns = StoredColumns(),
                             .description = "Salted hashes that keep erased people out"};
   const auto writer = PODIUM_TRY(lake.Begin(Name(), layout, lake::WriteMode::kAmend));

@@ -9,7 +9,7 @@
 
 #include "base/pool.h"
 #include "inputs/values/json/decoder.h"
-#include "io/sql/cluster.h"
+#include "io/sql/executor.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
