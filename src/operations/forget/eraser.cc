@@ -5,17 +5,14 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/remains.h"
 #include "operations/forget/silver_rows.h"
-#include "operations/forget/value_test.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/backlog.h"
 #include "stages/silver/judge/new_fields.h"
-#include "stages/step/inputs.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/publish.h"
+#include "stages/step/retention.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::operations {
@@ -74,12 +71,10 @@ class SourceEraser {
  public:
   SourceEraser(Erasure& erasure, lake::TablePtr source, TableSet& with_named_columns)
       : erasure_(erasure),
-        lake_(erasure.context.lake),
         source_(std::move(source)),
         with_named_columns_(with_named_columns) {}
 
   Result<void> Run() {
-    is_their_record_ = PODIUM_TRY(erasure_.IsTheirRecord(source_->name()));
     const bronze::Head head = PODIUM_TRY(bronze::ReadHead(*source_));
     generations_ = GenerationsOf(*source_, head);
     if (lake_.address().environment.empty()) PODIUM_TRY(EraseBronze(head));
@@ -93,70 +88,61 @@ class SourceEraser {
 
  private:
   Result<void> EraseBronze(bronze::Head head) {
-    Revision* revision = PODIUM_TRY(erasure_.Remove(source_, is_their_record_));
-    if (revision != nullptr && LosesRows(*revision)) {
-      const int64_t removed = erasure_.receipt.rows.at(erasure_.Label(source_->name()));
+    const std::string theirs = PODIUM_TRY(erasure_.FilterOf(source_->name()).Sql(lake_.engine()));
+    Revision* revision = PODIUM_TRY(erasure_.Remove(source_, theirs));
+    if (revision == nullptr) return {};
+    if (LosesRows(revision)) {
+      const int64_t removed = erasure_.receipt.rows.at(source_->name().ToString());
       const int64_t ingested = bronze::RowsIngested(*source_).value_or(removed);
       revision->SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - removed));
       head.generation = generations_.emplace_back(RandomUuid());
       revision->SetProperty(kGenerationsProperty, Join(generations_, " "));
     }
-    if (revision == nullptr) return {};
     lake::Progress progress = head.ToProgress();
     progress.merge(source_->progress().value_or(lake::Progress()));
     revision->SetProgress(std::move(progress));
     return {};
   }
 
-  Result<std::string> TheirRowsIn(const lake::Table& companion,
-                                  const std::optional<project::SilverSpec>& spec,
-                                  const lake::Table& table, const TheirRows& rows) {
-    if (companion.name().role() == TableRole::kQuarantine) return is_their_record_;
-    if (companion.name().role() == TableRole::kIdentity)
-      return erasure_.tests.is_user + "(user_id::VARCHAR)";
-    return FindTheirState(erasure_, spec.value_or(project::SilverSpec{.from = source_->name()}),
-                          table, rows, companion);
-  }
-
   Result<void> EraseSilver(const lake::TablePtr& table) {
-    std::optional<project::SilverSpec> spec = DefinitionOf(erasure_.context.project, *table);
-    TheirRows rows{"false"};
-    if (spec) {
-      // After a crash, their records would be matched with the equal rows of others.
-      const bool is_erased = PODIUM_TRY(erasure_.HasLostRows(table->name()));
-      if (!is_erased || !spec->person.empty() || !spec->key.empty()) {
-        rows = PODIUM_TRY(FindTheirRows(erasure_, *spec, *table));
-      }
+    const std::optional<project::SilverSpec> defined = DefinitionOf(erasure_.context.project, *table);
+    const project::SilverSpec spec = defined.value_or(project::SilverSpec{.from = source_->name()});
+    TheirRows rows{"false", IsUntraced(*table)};
+    // After a crash, their records would be matched with the equal rows of others.
+    const bool is_erased = PODIUM_TRY(erasure_.HasLostRows(table->name()));
+    if (defined && (!is_erased || !spec.person.empty() || !spec.key.empty())) {
+      rows = PODIUM_TRY(FindTheirRows(erasure_, spec, *table));
     }
-    std::optional<lake::Progress> progress = table->progress();
-    bool loses_rows = false;
+    step::Checkpoint checkpoint = step::Checkpoint::Of(table.get());
+    // Another's row may now win a key, which only a replay can tell.
+    bool needs_replay = false;
     for (const lake::TableName& name : step::SilverCompanions(table->name())) {
       const lake::TablePtr companion = PODIUM_TRY(lake_.Find(name));
       if (companion == nullptr) continue;
-      const std::string predicate = PODIUM_TRY(TheirRowsIn(*companion, spec, *table, rows));
-      const Revision* revision = PODIUM_TRY(erasure_.Remove(companion, predicate));
-      if (revision == nullptr || !LosesRows(*revision)) continue;
-      loses_rows = true;
-      if (progress) (*progress)[step::VersionKey(name)] = revision->version();
+      const std::string theirs = PODIUM_TRY(
+          name.role() == TableRole::kState ? FindTheirState(erasure_, spec, *table, rows, *companion)
+                                           : FindTheirRecordsOrLinks(erasure_, name, spec.from));
+      const Revision* revision = PODIUM_TRY(erasure_.Remove(companion, theirs));
+      if (!LosesRows(revision)) continue;
+      needs_replay = true;
+      checkpoint.versions[name] = revision->version();
     }
     Revision* revision = PODIUM_TRY(erasure_.Remove(table, rows.predicate));
     if (revision == nullptr) return {};
-    if (rows.has_untraced) NoteUntracedRows(*revision);
-    const bool loses_columns = ForgetFields(*table, *revision);
-    if (!progress) return {};
+    MarkUntraced(*revision, rows.has_untraced);
+    needs_replay |= ForgetFields(*table, *revision) || LosesRows(revision);
+    if (!table->progress()) return {};
 
-    // Another's row may now win a key, which only a replay can tell.
-    const bool needs_replay = loses_rows || LosesRows(*revision) || loses_columns;
-    if (!silver::OutlivesBronze(*table, *source_)) {
-      if (needs_replay) progress->erase("generation");
-    } else if (std::ranges::contains(generations_, lake::ValueOf(*progress, "generation"))) {
-      (*progress)["generation"] = generations_.back();
+    if (!step::OutlivesBronze(*table, *source_)) {
+      if (needs_replay) checkpoint.generation.clear();
+    } else if (std::ranges::contains(generations_, checkpoint.generation)) {
+      checkpoint.generation = generations_.back();
       // A replay carries the other rows over. It is only asked for where it follows at once.
       const bool runs_now = erasure_.context.project.FindSilver(table->name()) != nullptr &&
                             lake_.address().environment.empty() && !lake::IsHeld(*table);
-      if (needs_replay && runs_now && spec && !spec->key.empty()) progress->erase("definition");
+      if (needs_replay && runs_now && !spec.key.empty()) checkpoint.definition.clear();
     }
-    revision->SetProgress(std::move(progress));
+    revision->SetProgress(checkpoint.ToProgress());
     return {};
   }
 
@@ -177,10 +163,9 @@ class SourceEraser {
   }
 
   Erasure& erasure_;
-  lake::Lake& lake_;
+  lake::Lake& lake_ = erasure_.context.lake;
   lake::TablePtr source_;
   TableSet& with_named_columns_;
-  std::string is_their_record_;
   std::vector<std::string> generations_;
 };
 
@@ -198,9 +183,7 @@ Result<TableSet> EraseSourcesAndSilver(Erasure& erasure) {
 
 Result<void> EraseMessages(Erasure& erasure, Micros start) {
   constexpr const char* kErased = "'(erased by `forget`)'";
-  sql::Engine& engine = erasure.context.engine();
-  const std::string mentions =
-      PODIUM_TRY(DefineTextTest(engine, [set = erasure.forgotten](std::string_view text) {
+  const std::string mentions = PODIUM_TRY(DefineTextTest(erasure.context.engine(), [set = erasure.forgotten](auto text) {
         return set->IsMentionedIn(text, Forgotten::Kind::kUser, [](const auto&) { return true; });
       }));
   std::string is_suspect = "false";
@@ -210,19 +193,14 @@ Result<void> EraseMessages(Erasure& erasure, Micros start) {
     }
   }
   for (const auto& [log, message] : {std::pair("runs", "error"), std::pair("checks", "detail")}) {
-    const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find({"meta", log}));
-    if (table == nullptr) continue;
-    const std::string rows = PODIUM_TRY(table->Scan());
+    const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(lake::TableName::Of(TableRole::kMeta, log)));
     const std::string goes =
         PODIUM_SQL("{message} <> {kErased} AND ({mentions}({message}) OR {is_suspect})", message,
                    kErased, mentions, is_suspect);
-    if (PODIUM_TRY(engine.Integer(
-            PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {goes}", rows, goes))) == 0) {
-      continue;
-    }
-    PODIUM_TRY(erasure.Replace(
-        table,
-        PODIUM_SQL("SELECT * REPLACE (if({goes}, {kErased}, {message}) AS {message}) FROM {rows}",
+    if (table == nullptr || !PODIUM_TRY(HasRowWhere(*table, goes))) continue;
+    const sql::Relation rows = PODIUM_TRY(table->Scan());
+    PODIUM_TRY(erasure.Replace(table,
+        PODIUM_RELATION("SELECT * REPLACE (if({goes}, {kErased}, {message}) AS {message}) FROM {rows}",
                    goes, kErased, message, rows)));
   }
   return erasure.Commit();

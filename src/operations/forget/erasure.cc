@@ -2,62 +2,71 @@
 
 #include <charconv>
 
-#include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "operations/forget/owners.h"
 #include "operations/forget/remains.h"
-#include "operations/forget/value_test.h"
-#include "tables/iceberg/table_name.h"
+#include "stages/bronze/table.h"
+#include "stages/step/checkpoint.h"
+#include "stages/step/retention.h"
+#include "tables/lake/changes.h"
 #include "tables/lake/time_travel.h"
 
 namespace podium::operations {
 namespace {
 
+using bronze::Forgotten;
 using upkeep::Revision;
-
-constexpr const char* kBeforeProperty = "podium.version-before-erasure";
 
 /// Null unless the table has lost rows in an erasure that is not finished.
 const iceberg::Snapshot* SnapshotBefore(const lake::Table& table) {
-  const std::string version = lake::ValueOf(table.metadata().properties, kBeforeProperty);
+  const std::string version = lake::ValueOf(table.metadata().properties, kVersionBeforeProperty);
   return version.empty() ? nullptr : table.SnapshotOf(version);
 }
 
-/// `event` is a time in microseconds, if it is known, then a space and a device.
-bool IsTheirEvent(const bronze::Forgotten& forgotten, std::string_view event) {
-  Micros time = 0;
-  const bool has_time = std::from_chars(event.begin(), event.end(), time).ec == std::errc();
-  return forgotten.ClaimOn(event.substr(event.find(' ') + 1),
-                           has_time ? std::optional(time) : std::nullopt) >= bronze::Claim::kForNow;
+Result<Erasure::Functions> DefineFunctions(sql::Engine& engine, const std::shared_ptr<Forgotten>& set) {
+  const auto mentions = [set](std::string_view text) {
+    return set->IsMentionedIn(text, Forgotten::Kind::kUser, IsDistinctiveWord);
+  };
+  const auto is_their_event = [set](std::string_view event) {
+    Micros time = 0;
+    const bool has_time = std::from_chars(event.begin(), event.end(), time).ec == std::errc();
+    return set->ClaimOn(event.substr(event.find(' ') + 1), has_time ? std::optional(time) : std::nullopt) >= bronze::Claim::kProvisional;
+  };
+  const auto embeds = [set](std::string_view bytes) { return set->IsEmbeddedIn(bytes); };
+  return Erasure::Functions{
+      PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
+      PODIUM_TRY(DefineTextTest(engine, mentions)),
+      PODIUM_TRY(DefineTextTest(engine, embeds, sql::Kind::kBlob)),
+      PODIUM_TRY(DefineTextTest(engine, is_their_event))};
+}
+
+/// The records that corrections took out of the source, as far as its snapshots reach.
+Result<sql::Relation> ReplacedRecords(const lake::Table& source) {
+  const std::vector<const iceberg::Snapshot*> ancestry = source.metadata().Ancestry();
+  const auto generation = [&](size_t age) {
+    return step::Checkpoint::Of(lake::AtSnapshot(source, ancestry[age]).get()).generation;
+  };
+  std::string records = sql::EmptyRelation(bronze::Columns()).SelectAll();
+  for (size_t age = 1; age < ancestry.size(); ++age) {
+    if (generation(age) == generation(age - 1)) continue;
+    const auto changes = PODIUM_TRY(lake::ChangesBetween(source, ancestry[age], ancestry[age - 1]));
+    records += " UNION ALL BY NAME " + changes.removed.SelectAll();
+  }
+  return sql::Relation::Query(records);
 }
 
 }  // namespace
 
-Erasure::Erasure(const step::Context& run, const project::Project& whole,
-                 std::shared_ptr<const bronze::Forgotten> hashes, bool apply, Receipt& report)
-    : context(run), readers(whole), forgotten(std::move(hashes)), receipt(report), apply_(apply) {}
-
-Result<std::unique_ptr<Erasure>> Erasure::Begin(const step::Context& context,
-                                                const project::Project& readers,
-                                                std::shared_ptr<const bronze::Forgotten> forgotten,
-                                                bool apply, Receipt& receipt) {
-  std::unique_ptr<Erasure> erasure(
-      new Erasure(context, readers, std::move(forgotten), apply, receipt));
-  sql::Engine& engine = context.engine();
-  const auto& set = erasure->forgotten;
-  erasure->tests = {
-      PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
-      PODIUM_TRY(DefineTextTest(engine, [set](auto text) { return set->IsMentionedIn(text); })),
-      PODIUM_TRY(DefineTextTest(
-          engine, [set](auto bytes) { return set->IsEmbeddedIn(bytes); }, sql::Kind::kBlob))};
-  erasure->is_on_their_device_ =
-      PODIUM_TRY(DefineTextTest(engine, [set](auto event) { return IsTheirEvent(*set, event); }));
+Result<Erasure> Erasure::Begin(const step::Context& context, const project::Project& readers,
+                               const std::shared_ptr<Forgotten>& forgotten,
+                               const ForgetOptions& options, Receipt& receipt) {
+  Erasure erasure(context, readers, options, receipt);
+  erasure.forgotten = forgotten;
+  erasure.functions = PODIUM_TRY(DefineFunctions(context.engine(), forgotten));
   for (const lake::TableName& name : context.lake.List()) {
-    if (!iceberg::IsPipelineSpace(name.space)) continue;
+    if (name.role() == TableRole::kForeign) continue;
     const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
     if (table == nullptr) continue;
     const iceberg::Snapshot* before = SnapshotBefore(*table);
-    erasure->before_[name] = before != nullptr ? lake::AtSnapshot(*table, before) : table;
+    erasure.before_[name] = before != nullptr ? lake::AtSnapshot(*table, before) : table;
   }
   return erasure;
 }
@@ -72,58 +81,73 @@ Result<bool> Erasure::HasLostRows(const lake::TableName& name) const {
   return table != nullptr && SnapshotBefore(*table) != nullptr;
 }
 
-Result<std::string> Erasure::IsTheirRecord(const lake::TableName& source) {
-  std::shared_ptr<bronze::ForgottenFilter>& filter = filters_[source];
+const bronze::ForgottenFilter& Erasure::FilterOf(const lake::TableName& source) {
+  auto& filter = filters_[source];
   if (filter == nullptr) {
-    filter =
-        std::make_shared<bronze::ForgottenFilter>(readers, *readers.FindBronze(source), forgotten);
+    filter = std::make_shared<bronze::ForgottenFilter>(readers, *readers.FindBronze(source), forgotten);
   }
-  return filter->Sql(context.engine());
+  return *filter;
 }
 
-Result<std::string> Erasure::TheirRecords(const lake::TableName& source) {
-  std::string& name = their_records_[source];
-  if (!name.empty()) return name;
-  const std::string records = PODIUM_TRY(RawRecords(context, *Before(source)));
-  name = PODIUM_TRY(Keep(Format("FROM {} WHERE {}", records, PODIUM_TRY(IsTheirRecord(source)))));
-  return name;
+Result<sql::Relation> Erasure::RawRecords(const lake::Table& source) const {
+  sql::Relation rows = PODIUM_TRY(source.Scan(lake::Positions::kInclude));
+  if (step::RowsExpired(source) == 0) return rows;
+  const std::string columns = sql::QuoteNames(sql::NamesOf(bronze::Columns()));
+  std::string refused = sql::EmptyRelation(bronze::Columns()).SelectAll();
+  for (const project::SilverSpec& spec : readers.silver) {
+    const lake::TablePtr table = Before(Companion(TableRole::kQuarantine, spec.table.name));
+    if (spec.from != source.name() || table == nullptr) continue;
+    refused += " UNION SELECT " + columns + " " + PODIUM_TRY(table->Scan()).SelectAll();
+  }
+  return PODIUM_RELATION(R"(
+      FROM {rows} UNION ALL BY NAME
+      SELECT *, -row_number() OVER (ORDER BY _batch_id, _sequence, _data) AS _position
+      FROM ({refused}) AS refused ANTI JOIN {rows} AS kept USING (_batch_id, _sequence))",
+                         rows, refused);
 }
 
-std::string Erasure::IsOnTheirDevice(const std::string& device, const std::string& time) const {
-  return Format("{}(concat(epoch_us({}::TIMESTAMPTZ), ' ') || {})", is_on_their_device_, time,
-                device);
+Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
+  sql::Relation& theirs = their_records_[source];
+  if (!theirs.empty()) return theirs;
+  const sql::Relation records = PODIUM_TRY(RawRecords(*Before(source)));
+  const sql::Relation replaced = PODIUM_TRY(ReplacedRecords(*Before(source)));
+  const std::string is_theirs = PODIUM_TRY(FilterOf(source).Sql(context.engine()));
+  theirs = PODIUM_TRY(Keep(PODIUM_SQL(R"(
+      WITH whole AS MATERIALIZED (FROM {records} WHERE {is_theirs})
+      FROM whole UNION ALL BY NAME
+      FROM (FROM {replaced} AS replaced SEMI JOIN whole USING (_source_file, _offset)) AS start
+      ANTI JOIN {records} AS present USING (_batch_id, _sequence))",
+                                      records, is_theirs, replaced)));
+  return theirs;
 }
 
-Result<std::string> Erasure::Keep(const std::string& query) {
-  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), "kept", query)))
-      .name();
+Result<sql::Relation> Erasure::Keep(const std::string& query) {
+  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), "kept", query))).name();
 }
 
 Result<Revision*> Erasure::Remove(const lake::TablePtr& table, const std::string& predicate) {
   if (table == nullptr || !upkeep::IsOurs(*table)) return nullptr;
   Revision* revision = nullptr;
   int64_t count = 0;
-  if (apply_) {
+  if (options.apply) {
     revision = &revisions_.emplace_back(context.lake, table, "forget");
     count = PODIUM_TRY(revision->Remove(predicate, PODIUM_TRY(table->contents())->live));
   } else {
-    const std::string rows = PODIUM_TRY(table->Scan(lake::Positions::kInclude));
-    count = PODIUM_TRY(context.engine().Integer(
-        PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate)));
+    const sql::Relation rows = PODIUM_TRY(table->Scan(lake::Positions::kInclude));
+    count = PODIUM_TRY(CountWhere(context.engine(), rows, predicate));
   }
-  if (count == 0) return revision;
-  receipt.rows[Label(table->name())] += count;
-  if (revision == nullptr) return nullptr;
-  if (SnapshotBefore(*table) == nullptr) revision->SetProperty(kBeforeProperty, table->version());
-  if (IsToBeMadeAgain(*table)) NoteToBeMadeAgain(*revision);
+  if (count > 0) receipt.rows[LabelOf(context.lake, table->name())] += count;
+  if (!LosesRows(revision)) return revision;
+  if (SnapshotBefore(*table) == nullptr) revision->SetProperty(kVersionBeforeProperty, table->version());
+  if (IsUnerased(*table)) MarkUnerased(*revision);
   return revision;
 }
 
-Result<Revision*> Erasure::Replace(const lake::TablePtr& table, const std::string& query) {
+Result<Revision*> Erasure::Replace(const lake::TablePtr& table, const sql::Relation& rows) {
   Revision& revision = revisions_.emplace_back(context.lake, table, "forget");
   PODIUM_TRY(revision.Remove("true", PODIUM_TRY(table->contents())->live));
-  PODIUM_TRY(revision.Write(query, nullptr));
-  if (IsToBeMadeAgain(*table)) NoteToBeMadeAgain(revision);
+  PODIUM_TRY(revision.Write(rows.SelectAll(), nullptr));
+  if (IsUnerased(*table)) MarkUnerased(revision);
   return &revision;
 }
 
@@ -135,20 +159,11 @@ Result<void> Erasure::Commit() {
   return Revision::CommitAll(all);
 }
 
-std::string Erasure::Label(const lake::TableName& name) const {
-  return LabelOf(context.lake, name);
-}
-
-Result<void> DropVersionBefore(lake::Lake& lake, const lake::TablePtr& table) {
-  Revision revision(lake, table, "forget");
-  revision.SetProperty(kBeforeProperty, "");
-  return revision.Commit();
-}
-
 void AskForRebuild(Revision& revision) {
-  std::optional<lake::Progress> progress = revision.table().progress();
-  if (progress) progress->erase("definition");
-  revision.SetProgress(std::move(progress));
+  if (!revision.table().progress()) return;
+  step::Checkpoint checkpoint = step::Checkpoint::Of(&revision.table());
+  checkpoint.definition.clear();
+  revision.SetProgress(checkpoint.ToProgress());
 }
 
 }  // namespace podium::operations

@@ -10,85 +10,88 @@
 
 #include "io/sql/temp_table.h"
 #include "operations/forget/forget.h"
+#include "operations/forget/predicates.h"
 #include "operations/upkeep/revision.h"
 #include "stages/bronze/erased/forgotten_filter.h"
 
 namespace podium::operations {
 
 /// What the steps of an erasure share, in production or in one environment. They take rows straight
-/// out of tables, past any check or hold.
+/// out of tables, past any check or hold. The relations that it gives last as long as it does.
 class Erasure {
  public:
   /// The names of SQL functions of text.
-  struct Tests {
+  struct Functions {
     std::string is_user;
     std::string mentions;  ///< A distinctive user id is a word of it.
     std::string embeds;    ///< Or is anywhere in a blob.
+    /// It is an anonymous event's time in microseconds, if known, then a space and its device.
+    std::string is_their_event;
   };
 
-  /// `readers` is production's `WithFormerTables`. Without `apply` it only counts.
-  static Result<std::unique_ptr<Erasure>> Begin(const step::Context& context,
-                                                const project::Project& readers,
-                                                std::shared_ptr<const bronze::Forgotten> forgotten,
-                                                bool apply, Receipt& receipt);
+  /// `readers` is production's `WithFormerTables`. Without `options.apply` it only counts.
+  static Result<Erasure> Begin(const step::Context& context, const project::Project& readers,
+                               const std::shared_ptr<bronze::Forgotten>& forgotten,
+                               const ForgetOptions& options, Receipt& receipt);
 
-  /// The table as it was before it lost rows or was made again. Null if there was none.
+  /// The table as it was before it lost rows or was rebuilt. Null if there was none.
   [[nodiscard]] lake::TablePtr Before(const lake::TableName& name) const;
   [[nodiscard]] Result<bool> HasLostRows(const lake::TableName& name) const;
 
-  /// A predicate over bronze's columns, for a source's records that are to go.
-  Result<std::string> IsTheirRecord(const lake::TableName& source);
+  const bronze::ForgottenFilter& FilterOf(const lake::TableName& source);
 
-  /// A temporary table of those among the `RawRecords` that the source had before.
-  Result<std::string> TheirRecords(const lake::TableName& source);
+  /// A source's rows, with positions. Those that `retain` has left in quarantine alone are among
+  /// them, at negative positions.
+  [[nodiscard]] Result<sql::Relation> RawRecords(const lake::Table& source) const;
 
-  /// A predicate for an anonymous event that is on their device in their time.
-  [[nodiscard]] std::string IsOnTheirDevice(const std::string& device,
-                                            const std::string& time) const;
+  /// Theirs among those that the source had before, and any half-written starts of them that a
+  /// table may have read.
+  Result<sql::Relation> TheirRecords(const lake::TableName& source);
 
-  /// Computes `query` once, and names its rows for as long as this object lasts.
-  Result<std::string> Keep(const std::string& query);
+  /// Computes `query` once.
+  Result<sql::Relation> Keep(const std::string& query);
 
   /// Stages the table without the rows for which `predicate` holds, and counts them in the receipt.
   /// Null if the table is missing or another engine's, or if only counting.
   Result<upkeep::Revision*> Remove(const lake::TablePtr& table, const std::string& predicate);
 
-  /// Stages the table with the rows of `query` in place of its own.
-  Result<upkeep::Revision*> Replace(const lake::TablePtr& table, const std::string& query);
+  /// Stages the table with `rows` in place of its own.
+  Result<upkeep::Revision*> Replace(const lake::TablePtr& table, const sql::Relation& rows);
 
   /// Commits all that is staged, or none of it.
   Result<void> Commit();
 
-  /// The table's name in the receipt.
-  [[nodiscard]] std::string Label(const lake::TableName& name) const;
-
   const step::Context& context;
   const project::Project& readers;
-  const std::shared_ptr<const bronze::Forgotten> forgotten;
+  std::shared_ptr<bronze::Forgotten> forgotten;
+  const ForgetOptions& options;
   Receipt& receipt;
-  Tests tests;
+  Functions functions;
 
  private:
-  Erasure(const step::Context& run, const project::Project& whole,
-          std::shared_ptr<const bronze::Forgotten> hashes, bool apply, Receipt& report);
+  Erasure(const step::Context& run, const project::Project& all, const ForgetOptions& request, Receipt& report)
+      : context(run), readers(all), options(request), receipt(report) {}
 
-  bool apply_;
-  std::string is_on_their_device_;
   std::map<lake::TableName, lake::TablePtr> before_;
   std::map<lake::TableName, std::shared_ptr<bronze::ForgottenFilter>> filters_;
-  std::map<lake::TableName, std::string> their_records_;
+  std::map<lake::TableName, sql::Relation> their_records_;
   std::list<sql::TempTable> kept_;
   std::list<upkeep::Revision> revisions_;
 };
 
-/// For a table whose old snapshots must stay, so that a later erasure does not start from them.
-Result<void> DropVersionBefore(lake::Lake& lake, const lake::TablePtr& table);
+/// A table property: its version before an erasure that is not finished.
+inline constexpr const char* kVersionBeforeProperty = "podium.version-before-erasure";
 
 /// A table that no longer knows its definition is rebuilt.
 void AskForRebuild(upkeep::Revision& revision);
 
-inline bool LosesRows(const upkeep::Revision& revision) {
-  return !revision.change().rows_unchanged;
+inline bool LosesRows(const upkeep::Revision* revision) {
+  return revision != nullptr && !revision->change().rows_unchanged;
+}
+
+/// A silver table's quarantine, state or links, or the reverse.
+inline lake::TableName Companion(TableRole role, const lake::TableName& table) {
+  return lake::TableName::Of(role, table.name);
 }
 
 }  // namespace podium::operations

@@ -11,12 +11,12 @@
 #include "operations/forget/past_rows.h"
 #include "operations/forget/purge.h"
 #include "operations/forget/remains.h"
-#include "operations/forget/remake.h"
+#include "operations/forget/rebuild.h"
 #include "operations/forget/search.h"
 #include "operations/run/run_log.h"
 #include "operations/run/upkeep.h"
-#include "stages/bronze/erased/id_words.h"
 #include "stages/bronze/stream_settings.h"
+#include "stages/step/checkpoint.h"
 
 namespace podium::operations {
 namespace {
@@ -75,61 +75,44 @@ void DrainLogs(const step::Context& context, Observer& observer, Receipt& receip
   }
 }
 
-/// Empties those of `labels` that are in this lake.
-Result<void> ClearTables(Erasure& erasure, const std::vector<std::string>& labels) {
-  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(erasure.context.lake))) {
-    const lake::TableName& name = table->name();
-    const bool is_state_of_one =
-        name.role() == TableRole::kState &&
-        std::ranges::contains(labels, erasure.Label({"silver", name.name}));
-    if (!is_state_of_one && !std::ranges::contains(labels, erasure.Label(name))) continue;
-    AskForRebuild(*PODIUM_TRY(erasure.Remove(table, "true")));
+/// What is left to do in one lake once its tables are rebuilt, but for the purge.
+Result<void> Conclude(Erasure& erasure, Micros start) {
+  lake::Lake& lake = erasure.context.lake;
+  PODIUM_TRY(EraseMessages(erasure, start));
+  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(lake))) {
+    lake::TableName name = table->name();
+    if (name.role() == TableRole::kState) name = Companion(TableRole::kSilver, name);
+    if (std::ranges::contains(erasure.options.clear, LabelOf(lake, name))) {
+      AskForRebuild(*PODIUM_TRY(erasure.Remove(table, "true")));
+    } else if (auto remains = PODIUM_TRY(NotedRemains(erasure.context, *table))) {
+      erasure.receipt.remains.push_back(*std::move(remains));
+    }
   }
   return erasure.Commit();
 }
 
-/// What is left to do in one lake once its tables are made again, but for the purge.
-Result<void> Conclude(Erasure& erasure, const ForgetOptions& options, Micros start) {
-  const step::Context& context = erasure.context;
-  PODIUM_TRY(EraseMessages(erasure, start));
-  PODIUM_TRY(ClearTables(erasure, options.clear));
-  for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
-    if (auto remains = PODIUM_TRY(NotedRemains(context, *table))) {
-      erasure.receipt.remains.push_back(*std::move(remains));
-    }
-  }
-  return {};
-}
-
-/// Empty if it is unknown.
-Result<std::string> StoredDefinition(lake::Lake& lake, const lake::TableName& name) {
-  const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-  return table != nullptr && table->progress() ? lake::ValueOf(*table->progress(), "definition")
-                                               : "";
-}
-
 /// An environment may be of another version of the project. So silver is left to its own next run,
-/// and of the rest only what production has just made in the same way is made again.
+/// and of the rest only what production has just made in the same way is rebuilt.
 Result<void> EraseEnvironment(const Where& where, const Erasure& production, const TableSet& fresh,
-                              const ForgetOptions& options, Observer& observer) {
+                              Observer& observer) {
   const std::unique_ptr<Session> session = PODIUM_TRY(Session::OpenProject(where));
-  PODIUM_TRY(session->StartWriting(options.wait, [&](const std::string& holder) {
+  PODIUM_TRY(session->StartWriting(production.options.wait, [&](const std::string& holder) {
     observer.Notice(Format("waiting for process {} to leave `{}`", holder, where.environment));
   }));
   const std::optional<Micros> clock = LastRunClock(session->lake()).value_or(std::nullopt);
   const step::Context context =
       PODIUM_TRY(session->MakeContext(clock.value_or(production.context.now)));
-  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
-      Erasure::Begin(context, production.readers, production.forgotten, true, production.receipt));
+  Erasure erasure = PODIUM_TRY(Erasure::Begin(context, production.readers, production.forgotten,
+                                              production.options, production.receipt));
   const auto may_run = [&](const project::Node& node) -> Result<bool> {
     if (node.kind == project::Node::Kind::kSilver || !fresh.contains(node.name)) return false;
-    const std::string definition = PODIUM_TRY(StoredDefinition(context.lake, node.name));
-    return !definition.empty() &&
-           definition == PODIUM_TRY(StoredDefinition(production.context.lake, node.name)) &&
-           PODIUM_TRY(IsAffected(*erasure, node.name));
+    const lake::TablePtr model = PODIUM_TRY(production.context.lake.Find(node.name));
+    const std::string definition = step::Checkpoint::Of(erasure.Before(node.name).get()).definition;
+    return !definition.empty() && definition == step::Checkpoint::Of(model.get()).definition &&
+           PODIUM_TRY(IsAffected(erasure, node.name));
   };
-  PODIUM_TRY(EraseAndRemake(*erasure, may_run, observer));
-  PODIUM_TRY(Conclude(*erasure, options, WallClock()));
+  PODIUM_TRY(EraseAndRebuild(erasure, may_run, observer));
+  PODIUM_TRY(Conclude(erasure, WallClock()));
   return PurgeAll(*session, production.receipt);
 }
 
@@ -137,12 +120,12 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
                              const ForgetOptions& options, Observer& observer, Receipt& receipt) {
   lake::Lake& lake = context.lake;
   const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, lake));
-  const std::unique_ptr<Erasure> erasure = PODIUM_TRY(
-      Erasure::Begin(context, readers, PODIUM_TRY(Forgotten::Load(lake)), true, receipt));
+  Erasure erasure = PODIUM_TRY(
+      Erasure::Begin(context, readers, PODIUM_TRY(Forgotten::Load(lake)), options, receipt));
   RunReport run{.id = RandomUuid(), .started_at = WallClock(), .now = context.now};
-  run.tables = PODIUM_TRY(EraseAndRemake(*erasure, [](const auto&) { return true; }, observer));
+  run.tables = PODIUM_TRY(EraseAndRebuild(erasure, [](const auto&) { return true; }, observer));
   PODIUM_TRY(LogRun(lake, run));
-  PODIUM_TRY(Conclude(*erasure, options, run.started_at));
+  PODIUM_TRY(Conclude(erasure, run.started_at));
 
   TableSet fresh;
   for (const TableReport& table : run.tables) {
@@ -150,8 +133,7 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
   }
   // They need the bronze records that the purge removes.
   for (const std::string& name : PODIUM_TRY(ListEnvironments(lake))) {
-    const Result<void> erased =
-        EraseEnvironment({session.where().folder, name}, *erasure, fresh, options, observer);
+    const Result<void> erased = EraseEnvironment({session.where().folder, name}, erasure, fresh, observer);
     if (!erased) return Within(Format("environment `{}`", name), erased.error());
   }
   PODIUM_TRY(PurgeAll(session, receipt));
@@ -161,7 +143,8 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
   return finished.Commit();
 }
 
-Result<void> NoteOutsiders(const step::Context& context, Receipt& receipt) {
+/// Notes what Podium cannot erase from, and counts the snapshots that it will remove.
+Result<void> NoteUnreached(const step::Context& context, Receipt& receipt) {
   if (const Result<void> drained = bronze::CheckEachLogHasATable(context.project); !drained) {
     receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
   }
@@ -198,29 +181,26 @@ Result<bool> IsErasureUnfinished(lake::Lake& lake) {
 }
 
 Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
-  const std::string folder = lake.store().Root() + "/env/";
-  const std::vector<storage::StoredFile> files =
-      PODIUM_TRY(lake.store().List(folder.substr(0, folder.size() - 1)));
+  const std::string& root = lake.address().root;
   std::set<std::string> names;
-  for (const storage::StoredFile& file : files) {
-    const size_t end = file.location.find('/', folder.size());
-    if (end != std::string::npos)
-      names.insert(file.location.substr(folder.size(), end - folder.size()));
-  }
-  // A listing does not follow links.
-  std::error_code ignored;
-  for (fs::directory_iterator entry(storage::LocalPath(folder), ignored), end; entry != end;
-       entry.increment(ignored)) {
-    if (entry->is_symlink(ignored) && entry->is_directory(ignored)) {
-      names.insert(entry->path().filename());
+  if (root == lake.address().local_folder) {
+    // Unlike a store's listing, this follows links.
+    std::error_code problem;
+    for (fs::directory_iterator entry(root + "/env", problem), end; entry != end; entry.increment(problem)) {
+      if (std::error_code ignored; entry->is_directory(ignored)) names.insert(entry->path().filename());
     }
+    if (!problem || problem == std::errc::no_such_file_or_directory) return names;
+    return Fail(Code::kIo, Format("cannot list {}/env: {}", root, problem.message()));
   }
-  return names;
-}
-
-Result<void> FinishErasure(Session& session, const step::Context& context, Micros wait,
-                           Observer& observer, Receipt& receipt) {
-  return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
+  // An empty listing of `env/` proves nothing. One of the whole lake must go on to `meta/`.
+  bool is_whole = lake.List().empty();
+  for (const storage::StoredFile& file : PODIUM_TRY(lake.store().List(root))) {
+    const std::vector<std::string> path = Split(file.location.substr(root.size() + 1), "/");
+    if (path.size() > 2 && path[0] == "env") names.insert(path[1]);
+    is_whole |= path[0] == "meta";
+  }
+  if (is_whole) return names;
+  return Fail(Code::kIo, Format("a listing of {} lacks files that are there", root), "try again");
 }
 
 Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,
@@ -228,7 +208,7 @@ Result<void> ResumeErasure(Session& session, const step::Context& context, Micro
   if (!IsErasureUnfinished(context.lake).value_or(false)) return {};
   observer.Notice("finishing a `forget` that was cut short");
   Receipt receipt;
-  return EraseEverywhere(session, context, {.wait = wait}, observer, receipt);
+  return EraseEverywhere(session, context, {.apply = true, .wait = wait}, observer, receipt);
 }
 
 Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer) {
@@ -241,9 +221,12 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer&
   if (options.apply) DrainLogs(context, observer, receipt);
   const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, context.lake));
   const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
-  PODIUM_TRY(SearchForPeople({readers, context.lake, context.meter, context.now}, options,
-                             forgotten, receipt));
-  PODIUM_TRY(NoteOutsiders(context, receipt));
+  {
+    Erasure search = PODIUM_TRY(Erasure::Begin(context, readers, forgotten, options, receipt));
+    PODIUM_TRY(SearchForPeople(search));
+    if (!options.apply) PODIUM_TRY(EraseSourcesAndSilver(search));
+  }
+  PODIUM_TRY(NoteUnreached(context, receipt));
   if (options.apply) {
     PODIUM_TRY(forgotten->Save(context.lake, true));
     if (Result<void> done = EraseEverywhere(session, context, options, observer, receipt); !done) {
@@ -252,13 +235,8 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer&
       hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
       return std::unexpected(done.error());
     }
-  } else {
-    const auto preview = PODIUM_TRY(Erasure::Begin(context, readers, forgotten, false, receipt));
-    PODIUM_TRY(EraseSourcesAndSilver(*preview));
   }
-  receipt.remains.append_range(PODIUM_TRY(UndeclaredHolders(context, readers, options)));
-  if (options.apply)
-    receipt.unreached.append_range(PODIUM_TRY(ModelsThatHoldIds(context, options)));
+  PODIUM_TRY(FindLeftoverIds(context, readers, options, receipt));
   return receipt;
 }
 

@@ -14,10 +14,14 @@
 
 namespace podium::operations {
 
+/// What to do with rows that may be theirs or another's. To stop is to keep them, and fail.
+enum class Unclear { kStop, kKeep, kErase };
+
 struct ForgetOptions {
   std::vector<std::string> users;
   /// Tables that have left the project, to empty. Each is named as in the receipt.
   std::vector<std::string> clear;
+  Unclear unclear = Unclear::kStop;
   bool mentions = false;  ///< Also removes other people's records in which an id occurs.
   bool apply = false;     ///< Otherwise nothing is written.
   Micros wait = 10 * kMinute;
@@ -56,10 +60,6 @@ Result<bool> IsErasureUnfinished(lake::Lake& lake);
 
 /// Those that have files in production's lake.
 Result<std::set<std::string>> ListEnvironments(lake::Lake& lake);
-
-/// The second half. `session` is writing production, and `context` is its own.
-Result<void> FinishErasure(Session& session, const step::Context& context, Micros wait,
-                           Observer& observer, Receipt& receipt);
 
 /// Does the second half if one was cut short. `session` is writing, and `context` is its own.
 Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,

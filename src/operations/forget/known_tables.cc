@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "project/silver_outline.h"
-#include "stages/silver/backlog.h"
+#include "stages/step/checkpoint.h"
 
 namespace podium::operations {
 namespace {
@@ -33,10 +33,8 @@ Result<project::Project> WithFormerTables(const project::Project& project, lake:
 
 std::optional<lake::TableName> SourceOf(const project::Project& project, const lake::Table& table) {
   if (table.name().role() != TableRole::kSilver) return std::nullopt;
-  if (table.progress()) {
-    const std::string source = lake::ValueOf(*table.progress(), silver::kSourceKey);
-    if (!source.empty()) return lake::TableName{"bronze", source};
-  }
+  const std::string source = step::Checkpoint::Of(&table).source;
+  if (!source.empty()) return lake::TableName::Of(TableRole::kBronze, source);
   if (const project::SilverSpec* spec = project.FindSilver(table.name())) return spec->from;
   return std::nullopt;
 }

@@ -1,182 +1,149 @@
 #include "operations/forget/owners.h"
 
+#include <algorithm>
+
 #include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
-#include "stages/bronze/erased/forgotten_filter.h"
+#include "operations/run/users_of.h"
 #include "stages/bronze/table.h"
+#include "stages/identity/logins.h"
+#include "stages/identity/owners.h"
+#include "stages/identity/person.h"
 #include "stages/silver/judge/judge.h"
 #include "stages/silver/keys/deduplicate.h"
+#include "stages/step/retention.h"
 
 namespace podium::operations {
 namespace {
 
 using sql::QuoteName;
-using sql::TempTable;
+using sql::Relation;
 
-/// (device, owner, seen) from what a table keeps of the events that `retain` has dropped.
-Result<std::string> StoredSightings(lake::Lake& lake, const project::SilverSpec& spec) {
-  std::string sightings;
-  if (const lake::TablePtr links = PODIUM_TRY(lake.Find({"identity", spec.table.name.name}))) {
-    sightings += PODIUM_SQL(
-        " UNION ALL BY NAME SELECT anonymous_id AS device, user_id::VARCHAR AS owner, "
-        "unnest([first_seen, last_seen]) AS seen FROM {Scan}",
-        PODIUM_TRY(links->Scan()));
-  }
-  const lake::TablePtr table = PODIUM_TRY(lake.Find(spec.table.name));
-  const auto has = [&](const std::string& name) { return table->schema().Find(name) != nullptr; };
-  if (table != nullptr && has(spec.identity->anonymous) && has(silver::kSentUser) &&
-      has(spec.time)) {
-    sightings += PODIUM_SQL(
-        " UNION ALL BY NAME FROM (SELECT {anonymous} AS device, {kSentUser}::VARCHAR AS owner, "
-        "{time}::TIMESTAMPTZ AS "
-        "seen FROM {Scan}) WHERE device IS NOT NULL AND owner IS NOT NULL",
-        QuoteName(spec.identity->anonymous), silver::kSentUser, QuoteName(spec.time),
-        PODIUM_TRY(table->Scan()));
-  }
-  return sightings;
+/// A query of (_position, owner, is_certain) for the versions of a key that have no user. Such a
+/// version is the next user's if no one else had the key before it, and a closing delete is the
+/// key's only user's. Any other may be that of the user before it or after it.
+std::string OwnersOfVersions(const silver::Plan& plan, const Relation& judged) {
+  const std::string key = sql::QuoteNames(plan.spec.key);
+  std::string has_key = "true";
+  for (const std::string& name : plan.spec.key) has_key += " AND " + QuoteName(name) + " IS NOT NULL";
+  const std::string newest_first = silver::WinnerFirst(plan);
+  return PODIUM_SQL(R"(
+      SELECT _origin, unnest([_next, _previous]),
+        if(_next IS NULL, _ends_sole_user, coalesce(_previous = _next, true)) AS _is_certain
+      FROM (SELECT _origin, _verdict, _user, _device,
+              lag(_user IGNORE NULLS) OVER versions AS _next,
+              lead(_user IGNORE NULLS) OVER versions AS _previous,
+              _verdict = {kDelete} AND lead(_user) OVER versions IS NOT NULL
+                AND min(_user) OVER same_key = max(_user) OVER same_key AS _ends_sole_user
+            FROM {judged}
+            WHERE _verdict <> {kFiltered} AND {has_key} AND hash({key}) IN
+              (SELECT hash({key}) FROM {judged} WHERE _user IS NULL AND _device IS NULL)
+            WINDOW same_key AS (PARTITION BY {key}),
+              versions AS (PARTITION BY {key} ORDER BY {newest_first}))
+      WHERE _user IS NULL AND _device IS NULL AND (_verdict <> {kDelete} OR _is_certain))",
+                    +silver::kDelete, +silver::kFiltered, judged, has_key, key, newest_first);
 }
 
-/// (device, owner, seen, tie) for each event that links a device to a user.
-Result<std::string> Sightings(const step::Context& context, const silver::Plan& plan,
-                              const lake::Table& source, const std::string& judged) {
+/// A query of the logins among the judged records, as silver counts them.
+Result<std::string> LoginsInRecords(Erasure& erasure, const silver::Plan& plan,
+                                    const lake::Table& source, const Relation& judged) {
+  const Relation records = PODIUM_TRY(erasure.RawRecords(source));
+  const std::string is_excluded = bronze::ExcludedSql(plan.source);
+  std::string wins = "true";
+  if (!plan.spec.key.empty() && !plan.spec.history) {
+    const std::string order = silver::WinnerFirst(plan);
+    wins = PODIUM_SQL("row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1",
+                      sql::QuoteNames(plan.spec.key), order);
+  }
+  const Relation events = PODIUM_TRY(erasure.Keep(PODIUM_SQL(R"(
+      WITH counted AS
+        (FROM {judged} WHERE _origin NOT IN (SELECT _position FROM {records} WHERE {is_excluded}))
+      FROM (SELECT *, {wins} AS _wins FROM counted WHERE {kIsValid}
+            UNION ALL SELECT *, true FROM counted WHERE _verdict = {kFiltered})
+      WHERE _wins AND _verdict <> {kDelete} AND _user IS NOT NULL)",
+      judged, records, is_excluded, wins, silver::kIsValid, +silver::kFiltered, +silver::kDelete)));
+  project::SilverSpec by_person = plan.spec;
+  by_person.identity->user = by_person.person;
+  return identity::FilteredLogins(by_person, events);
+}
+
+/// Fills in the devices of a table with `identity`. Gives a query for whose their events are.
+Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
+                               const lake::Table& source, const Relation& judged, Owners& owners) {
   const project::SilverSpec& spec = plan.spec;
-  const std::string counted =
-      Format("(FROM {} WHERE _origin NOT IN (SELECT _position FROM {} WHERE {}))", judged,
-             PODIUM_TRY(RawRecords(context, source)), bronze::ExcludedSql(plan.source));
-  std::string winners = PODIUM_SQL("FROM {counted} WHERE {kIsValid}", counted, silver::kIsValid);
-  const std::string key = sql::QuoteNames(spec.key);
-  if (!spec.key.empty() && !spec.history) {
-    winners += Format(" QUALIFY row_number() OVER (PARTITION BY {} ORDER BY {}) = 1", key,
-                      silver::WinnerFirst(plan));
+  std::string logins = PODIUM_TRY(LoginsInRecords(erasure, plan, source, judged));
+  std::string events = "SELECT _device AS anonymous_id, _time AS seen " + judged.SelectAll();
+  // Silver and its links still know of the events that `retain` has dropped from bronze.
+  const bool has_expired = step::RowsExpired(source) > 0;
+  const lake::TablePtr table = erasure.Before(spec.table.name);
+  if (table && HasColumn(*table, spec.identity->anonymous) && HasColumn(*table, spec.time)) {
+    const Relation rows = PODIUM_TRY(table->Scan());
+    const std::string event = PODIUM_SQL("{anonymous} AS anonymous_id, {time}::TIMESTAMPTZ AS seen",
+                                         QuoteName(spec.identity->anonymous), QuoteName(spec.time));
+    events += PODIUM_SQL(" UNION ALL SELECT {event} FROM {rows}", event, rows);
+    if (has_expired && HasColumn(*table, identity::kSentUser)) {
+      const std::string is_login = identity::IsLogin(spec, identity::kSentUser);
+      logins += PODIUM_SQL(" UNION ALL BY NAME SELECT {event}, {kSentUser} AS user_id FROM {rows} WHERE {is_login}",
+                           event, identity::kSentUser, rows, is_login);
+    }
   }
-  std::vector<std::string> tie = {"key := 0"};
-  for (const std::string& column : spec.key) {
-    tie.push_back(Format("key{} := {}", tie.size(), QuoteName(column)));
+  const lake::TablePtr links = erasure.Before(Companion(TableRole::kIdentity, spec.table.name));
+  if (has_expired && links != nullptr) {
+    const Relation rows = PODIUM_TRY(links->Scan());
+    logins += PODIUM_SQL(R"(
+        UNION ALL BY NAME
+        SELECT anonymous_id, user_id, unnest([first_seen, last_seen]) AS seen FROM {rows})", rows);
   }
-  std::string sightings = PODIUM_SQL(
-      "SELECT _device AS device, _user AS owner, _time AS seen, struct_pack({tie}) AS tie "
-      "FROM (FROM ({winners}) WHERE _verdict = {kKept} UNION ALL FROM {counted} WHERE _verdict = "
-      "{kFiltered}) "
-      "WHERE _device IS NOT NULL AND _user IS NOT NULL",
-      Join(tie, ", "), winners, +silver::kKept, counted, +silver::kFiltered);
-  if (bronze::RowsExpired(source) == 0) return sightings;
-  return sightings + PODIUM_TRY(StoredSightings(context.lake, spec));
-}
-
-Result<std::string> LastSeen(const step::Context& context, const project::SilverSpec& spec,
-                             const std::string& judged) {
-  if (!spec.identity) {
-    return sql::EmptyRelation({{"device", {}}, {"seen", {sql::Kind::kTimestampTz}}});
-  }
-  std::string events = "SELECT _device AS device, _time AS seen FROM " + judged;
-  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
-  const auto has = [&](const std::string& name) { return table->schema().Find(name) != nullptr; };
-  if (table != nullptr && has(spec.identity->anonymous) && has(spec.time)) {
-    events += PODIUM_SQL(" UNION ALL SELECT {anonymous}, {time}::TIMESTAMPTZ FROM {Scan}",
-                         QuoteName(spec.identity->anonymous), QuoteName(spec.time),
-                         PODIUM_TRY(table->Scan()));
-  }
-  return PODIUM_SQL(
-      "SELECT device, max(seen) AS seen FROM ({events}) WHERE seen <= {now} GROUP BY device",
-      events, sql::InstantLiteral(context.now));
-}
-
-/// Over a judged row.
-std::string UserSql(const project::Project& project, const project::SilverSpec& table) {
-  const std::string user = QuoteName(table.person) + "::VARCHAR";
-  return bronze::SharesItsSource(project, table)
-             ? PODIUM_SQL("CASE WHEN _verdict <> {kFiltered} THEN {user} END", +silver::kFiltered,
-                          user)
-             : user;
+  owners.links = PODIUM_TRY(erasure.Keep(
+      PODIUM_SQL("SELECT DISTINCT anonymous_id AS device, user_id::VARCHAR AS owner FROM ({logins})", logins)));
+  owners.last_seen = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      "SELECT anonymous_id AS device, max(seen) AS seen FROM ({events}) WHERE seen <= {now} GROUP BY ALL",
+      events, sql::InstantLiteral(erasure.context.now))));
+  const std::string spans = identity::OwnerSpans(*spec.identity, logins);
+  return PODIUM_SQL(R"(
+      SELECT _origin, span.user_id::VARCHAR, true
+      FROM (SELECT _origin, _device, _time FROM {judged} WHERE _user IS NULL) AS event
+      ASOF JOIN ({spans}) AS span ON _device = anonymous_id AND epoch_us(_time) >= _from)",
+                    judged, spans);
 }
 
 }  // namespace
 
-project::SilverSpec Bare(project::SilverSpec table) {
-  table.enrich.clear();
-  table.table = {.name = table.table.name, .place = table.table.place};
-  // An outline may lack these columns.
-  if (table.identity && (table.FindColumn(table.identity->user) == nullptr ||
-                         table.FindColumn(table.identity->anonymous) == nullptr)) {
-    table.identity.reset();
-  }
-  if (table.FindColumn(table.time) == nullptr) table.time.clear();
-  return table;
+Owners NoOwners() {
+  using enum sql::Kind;
+  return {sql::EmptyRelation({{lake::kPosition, {kBigInt}}, {"owner", {}}, {"is_certain", {kBoolean}}}),
+          sql::EmptyRelation({{"device", {}}, {"owner", {}}}),
+          sql::EmptyRelation({{"device", {}}, {"seen", {kTimestampTz}}})};
 }
 
-Result<std::string> UsersOf(const step::Context& context, const project::SilverSpec& table,
-                            const std::string& rows) {
-  const project::SilverSpec spec = Bare(table);
-  const silver::Plan plan =
-      PODIUM_TRY(silver::MakePlan(context.engine(), context.project, spec, {}, {}));
-  return Format("SELECT _origin AS _position, {} AS _user FROM ({})",
-                UserSql(context.project, table),
-                PODIUM_TRY(silver::MakeJudge(context.engine(), plan, rows)).query);
-}
-
-Result<std::string> RawRecords(const step::Context& context, const lake::Table& source) {
-  std::string rows = PODIUM_TRY(source.Scan(lake::Positions::kInclude));
-  if (bronze::RowsExpired(source) == 0) return rows;
-  std::string refused = sql::EmptyRelation(bronze::Columns());
-  for (const project::SilverSpec& spec : context.project.silver) {
-    if (spec.from != source.name()) continue;
-    const lake::TablePtr table =
-        PODIUM_TRY(context.lake.Find({"quarantine", spec.table.name.name}));
-    if (table == nullptr) continue;
-    refused += Format(" UNION SELECT {} FROM {}", sql::QuoteNames(sql::NamesOf(bronze::Columns())),
-                      PODIUM_TRY(table->Scan()));
-  }
-  return PODIUM_SQL(
-      "(FROM {rows} UNION ALL BY NAME "
-      "SELECT *, -row_number() OVER (ORDER BY _batch_id, _sequence, _data) AS _position "
-      "FROM ({refused}) AS refused ANTI JOIN {rows} AS kept USING (_batch_id, _sequence))",
-      rows, refused);
-}
-
-Result<Owners> FindOwners(const step::Context& context, const project::SilverSpec& table,
+Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
                           const lake::Table& source) {
-  sql::Engine& engine = context.engine();
-  const project::SilverSpec spec = Bare(table);
-  const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, context.project, spec, {}, {}));
-  const silver::Judge judge =
-      PODIUM_TRY(silver::MakeJudge(engine, plan, PODIUM_TRY(RawRecords(context, source))));
-  std::string columns = Format("_origin, _verdict, {} AS _user", UserSql(context.project, table));
+  sql::Engine& engine = erasure.context.engine();
+  const project::SilverSpec spec = ForJudging(table);
+  const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
+  const std::string query =
+      PODIUM_TRY(JudgeWithUsers(engine, erasure.readers, plan, PODIUM_TRY(erasure.RawRecords(source))));
+  std::vector<std::string> kept = silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
+  std::string device = "NULL AS _device";
   if (spec.identity) {
-    std::vector<std::string> ranking =
-        silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
-    columns += PODIUM_SQL(
-        ", {anonymous} AS _device, coalesce({time}::TIMESTAMPTZ, _received_at) AS _time, {ranking}",
-        QuoteName(spec.identity->anonymous), QuoteName(spec.time), sql::QuoteNames(ranking));
+    kept = silver::Distinct({kept, {spec.identity->anonymous, spec.person, spec.time, "_received_at"}});
+    device = PODIUM_SQL("{anonymous} AS _device, coalesce({time}::TIMESTAMPTZ, _received_at) AS _time",
+                        QuoteName(spec.identity->anonymous), QuoteName(spec.time));
   }
-  const TempTable judged = PODIUM_TRY(TempTable::Create(
-      engine, "judged", PODIUM_SQL("SELECT {columns} FROM ({query})", columns, judge.query)));
+  const sql::TempTable judged = PODIUM_TRY(sql::TempTable::Create(
+      engine, "judged", PODIUM_SQL("SELECT _origin, _verdict, _user, {device}, {kept} FROM ({query})", device,
+                 sql::QuoteNames(kept), query)));
 
-  std::string rows =
-      PODIUM_SQL("SELECT _origin AS _position, _user AS owner FROM {name} WHERE _user IS NOT NULL",
-                 judged.name());
-  const TempTable sightings = PODIUM_TRY(
-      TempTable::Create(engine, "sightings",
-                        spec.identity ? PODIUM_TRY(Sightings(context, plan, source, judged.name()))
-                                      : sql::EmptyRelation({{"device", {}}, {"owner", {}}})));
-  if (spec.identity) {
-    rows += Format(
-        " UNION ALL SELECT _origin, coalesce({2}, latest.owner) "
-        "FROM (FROM {0} WHERE _user IS NULL) AS event "
-        "JOIN (FROM {1} QUALIFY row_number() OVER "
-        "(PARTITION BY device ORDER BY seen DESC, tie DESC, owner DESC) = 1) AS latest "
-        "ON event._device = latest.device "
-        "ASOF LEFT JOIN (FROM {1} QUALIFY row_number() OVER "
-        "(PARTITION BY device, seen ORDER BY tie, owner) = 1) AS later "
-        "ON event._device = later.device AND event._time <= later.seen",
-        judged.name(), sightings.name(), spec.identity->last_user_wins ? "NULL" : "later.owner");
+  Owners owners = NoOwners();
+  std::string records = owners.records.SelectAll() + " UNION ALL SELECT _origin, _user, true " +
+                        judged.name().SelectAll();
+  if (!spec.key.empty() && !std::ranges::contains(spec.key, spec.person)) {
+    records += " UNION ALL " + OwnersOfVersions(plan, judged.name());
   }
-  TempTable owned = PODIUM_TRY(TempTable::Create(engine, "owned", rows));
-  return Owners{std::move(owned),
-                PODIUM_TRY(TempTable::Create(
-                    engine, "links", "SELECT DISTINCT device, owner FROM " + sightings.name())),
-                PODIUM_TRY(TempTable::Create(engine, "last_seen",
-                                             PODIUM_TRY(LastSeen(context, spec, judged.name()))))};
+  if (spec.identity) {
+    records += " UNION ALL " + PODIUM_TRY(AddDevices(erasure, plan, source, judged.name(), owners));
+  }
+  owners.records = PODIUM_TRY(erasure.Keep(PODIUM_SQL("FROM ({records}) WHERE owner IS NOT NULL", records)));
+  return owners;
 }
 
 }  // namespace podium::operations

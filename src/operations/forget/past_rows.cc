@@ -1,15 +1,11 @@
 #include "operations/forget/past_rows.h"
 
-#include <algorithm>
-
 #include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/silver_rows.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 #include "stages/step/outside_tables.h"
-#include "tables/iceberg/table_name.h"
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
@@ -17,45 +13,17 @@
 namespace podium::operations {
 namespace {
 
-/// The table whose run writes this one.
-lake::TableName WriterOf(const lake::TableName& name) {
-  constexpr std::string_view kHistorical = "_features_historical";
-  const auto realtime = [](const std::string& group) {
-    return lake::TableName{"gold", group + "_features_realtime"};
-  };
-  if (name.role() == TableRole::kQuarantine || name.role() == TableRole::kState ||
-      name.role() == TableRole::kIdentity) {
-    return {"silver", name.name};
-  }
-  if (name.role() == TableRole::kOnline) return realtime(name.name);
-  if (!name.name.ends_with(kHistorical)) return name;
-  return realtime(name.name.substr(0, name.name.size() - kHistorical.size()));
-}
-
-TableSet RecordedInputs(const lake::Table& table) {
-  // What `VersionKey` puts before the name.
-  const std::string prefix = ReplaceAll(step::VersionKey({"?", "?"}), "?.?", "");
-  TableSet inputs;
-  for (const auto& [name, version] : lake::WithPrefix(*table.progress(), prefix)) {
-    const size_t dot = name.find('.');
-    inputs.insert({name.substr(0, dot), name.substr(dot + 1)});
-  }
-  return inputs;
-}
-
-/// A predicate for their rows in a table that is erased from directly; nothing for any other.
-Result<std::optional<std::string>> TheirRowsIn(Erasure& erasure, const lake::Table& table) {
+/// A predicate for their rows in a table that is erased from directly; empty for any other.
+Result<std::string> TheirRowsIn(Erasure& erasure, const lake::Table& table) {
   const project::Project& project = erasure.context.project;
   const lake::TableName& name = table.name();
-  if (name.role() == TableRole::kBronze) return PODIUM_TRY(erasure.IsTheirRecord(name));
-  if (name.role() == TableRole::kIdentity) return erasure.tests.is_user + "(user_id::VARCHAR)";
-  if (const project::SilverSpec* spec = project.FindSilver(WriterOf(name));
-      spec != nullptr && name.role() == TableRole::kQuarantine) {
-    return PODIUM_TRY(erasure.IsTheirRecord(spec->from));
+  const project::SilverSpec* writer = project.FindSilver(WriterOf(name));
+  if (name.role() == TableRole::kBronze || name.role() == TableRole::kIdentity ||
+      (name.role() == TableRole::kQuarantine && writer != nullptr)) {
+    return FindTheirRecordsOrLinks(erasure, name, writer != nullptr ? writer->from : name);
   }
   const std::optional<project::SilverSpec> spec = DefinitionOf(project, table);
-  if (!spec) return std::nullopt;
-  return PODIUM_TRY(FindTheirRows(erasure, *spec, table)).predicate;
+  return spec ? PODIUM_TRY(FindTheirRows(erasure, *spec, table)).predicate : "";
 }
 
 /// Empty if it is unknown.
@@ -73,9 +41,18 @@ std::vector<std::string> KeyOf(const Erasure& erasure, const lake::TableName& na
 
 }  // namespace
 
+lake::TableName WriterOf(const lake::TableName& name) {
+  using enum TableRole;
+  const TableRole role = name.role();
+  if (role == kQuarantine || role == kState || role == kIdentity) return Companion(kSilver, name);
+  if (role == kOnline) return lake::TableName::Of(kGold, name.name + "_features_realtime");
+  if (!name.name.ends_with("_features_historical")) return name;
+  return lake::TableName::Of(kGold, name.name.substr(0, name.name.rfind('_')) + "_realtime");
+}
+
 TableSet InputsOf(const Erasure& erasure, const lake::TableName& name) {
   const project::Project& project = erasure.context.project;
-  if (name.role() == TableRole::kBronze || !iceberg::IsPipelineSpace(name.space)) return {};
+  if (name.role() == TableRole::kBronze || name.role() == TableRole::kForeign) return {};
   const lake::TablePtr table = erasure.Before(name);
   const project::ModelSpec* model = project.FindModel(name);
   if (model == nullptr && WriterOf(name) != name) return {WriterOf(name)};
@@ -87,7 +64,7 @@ TableSet InputsOf(const Erasure& erasure, const lake::TableName& name) {
     inputs.insert(node->upstream.begin(), node->upstream.end());
   }
   if (table != nullptr && table->progress()) {
-    inputs.merge(RecordedInputs(*table));
+    for (const auto& input : step::Checkpoint::Of(table.get()).versions) inputs.insert(input.first);
     if (const auto source = SourceOf(project, *table)) inputs.insert(*source);
   } else if (project.FindNode(name) == nullptr) {
     for (const lake::TableName& other : erasure.context.lake.List()) {
@@ -124,26 +101,24 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
   if (model != nullptr && model->view) return Recompute(erasure, *model, table);
   lake::TablePtr then = erasure.Before(input);
   if (then == nullptr) then = PODIUM_TRY(erasure.context.lake.Get(input));
-  const std::string version =
-      lake::ValueOf(table.progress().value_or(lake::Progress()), step::VersionKey(input));
+  const std::string version = step::Checkpoint::Of(&table).VersionOf(input);
   if (const iceberg::Snapshot* snapshot = version.empty() ? nullptr : then->SnapshotOf(version)) {
     then = lake::AtSnapshot(*then, snapshot);
   }
-  const std::string rows = PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())));
+  const sql::Relation rows = PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())));
   if (!PODIUM_TRY(IsAffected(erasure, input))) return PastRows{rows, rows};
-  if (const std::optional<std::string> theirs = PODIUM_TRY(TheirRowsIn(erasure, *then))) {
-    const std::string others =
-        Format("(SELECT * EXCLUDE (_position) FROM {} WHERE ({}) IS NOT TRUE)",
-               PODIUM_TRY(then->Scan(lake::Positions::kInclude)), *theirs);
-    return PastRows{rows, PODIUM_TRY(lake::AsDeclared(
-                              *then, PODIUM_TRY(WithoutTheirCopies(erasure, *then, others))))};
+  if (const std::string theirs = PODIUM_TRY(TheirRowsIn(erasure, *then)); !theirs.empty()) {
+    const sql::Relation all = PODIUM_TRY(then->Scan(lake::Positions::kInclude));
+    const sql::Relation others = PODIUM_TRY(WithoutTheirCopies(erasure, *then,
+        PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {all} WHERE ({theirs}) IS NOT TRUE", all, theirs)));
+    return PastRows{rows, PODIUM_TRY(lake::AsDeclared(*then, others))};
   }
   if (model != nullptr) return Recompute(erasure, *model, *then);
   return Fail(Code::kUnsupported, Format("{} cannot be computed as it was", input.ToString()));
 }
 
-Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
-                                       const std::string& rows) {
+Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
+                                       const sql::Relation& rows) {
   const std::optional<project::SilverSpec> spec = DefinitionOf(erasure.context.project, table);
   if (!spec) return rows;
   std::vector<std::string> cleared;
@@ -152,21 +127,20 @@ Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& tabl
       continue;
     }
     const PastRows from = PODIUM_TRY(InputAsRead(erasure, table, enrich.from));
-    const std::string keys = PODIUM_TRY(erasure.Keep(
-        Format("SELECT row({})::VARCHAR AS key FROM (FROM {} EXCEPT ALL FROM {})",
-               sql::QuoteNames(KeyOf(erasure, enrich.from)), from.with_them, from.without_them)));
+    const std::string their_key = sql::QuoteNames(KeyOf(erasure, enrich.from));
+    const sql::Relation keys = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+        "SELECT row({their_key})::VARCHAR AS key FROM (FROM {with_them} EXCEPT ALL FROM {without_them})",
+        their_key, from.with_them, from.without_them)));
     const std::string is_copy =
         PODIUM_SQL("row({key})::VARCHAR IN (FROM {keys})", sql::QuoteNames(enrich.key), keys);
-    const std::string count =
-        PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {is_copy}", rows, is_copy);
-    if (PODIUM_TRY(erasure.context.engine().Integer(count)) == 0) continue;
+    if (PODIUM_TRY(CountWhere(erasure.context.engine(), rows, is_copy)) == 0) continue;
     for (const project::EnrichSpec::Copy& copy : enrich.columns) {
       cleared.push_back(
           PODIUM_SQL("if({is_copy}, NULL, {as}) AS {as}", is_copy, sql::QuoteName(copy.as)));
     }
   }
   if (cleared.empty()) return rows;
-  return PODIUM_SQL("(SELECT * REPLACE ({cleared}) FROM {rows})", Join(cleared, ", "), rows);
+  return PODIUM_RELATION("SELECT * REPLACE ({cleared}) FROM {rows}", Join(cleared, ", "), rows);
 }
 
 Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,
@@ -178,12 +152,12 @@ Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,
   }
   PODIUM_TRY(step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text));
   PastRows result;
-  for (std::string PastRows::* rows : {&PastRows::with_them, &PastRows::without_them}) {
+  for (sql::Relation PastRows::* rows : {&PastRows::with_them, &PastRows::without_them}) {
     for (const auto& [name, past] : inputs) {
       PODIUM_TRY(lake::DefineView(context.engine(), name, past.*rows));
     }
-    const std::string query = "FROM " + PODIUM_TRY(step::RowsOf(context.engine(), model));
-    result.*rows = Format("(FROM {})", PODIUM_TRY(erasure.Keep(query)));
+    const sql::Relation computed = PODIUM_TRY(step::RowsOf(context.engine(), model));
+    result.*rows = sql::Relation::Query(PODIUM_TRY(erasure.Keep(computed.SelectAll())).SelectAll());
   }
   return result;
 }

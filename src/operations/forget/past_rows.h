@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "operations/forget/erasure.h"
 
 namespace podium::operations {
+
+/// The table whose run writes this one.
+lake::TableName WriterOf(const lake::TableName& name);
 
 /// The tables that a table is made from, by the project and by what it recorded when it was made.
 /// Where that is unknown, they are all sources and silver tables.
@@ -19,8 +19,8 @@ Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
 
 /// A table at some time before the erasure, as two relations with its columns.
 struct PastRows {
-  std::string with_them;
-  std::string without_them;
+  sql::Relation with_them;
+  sql::Relation without_them;
 };
 
 /// What an input held when `table` was made, or just before the erasure if that is no longer known.
@@ -30,8 +30,8 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
 
 /// `rows` of a silver table, with nulls for what `enrich` copied into them from their rows. It
 /// gives `rows` itself if there is nothing of the kind.
-Result<std::string> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
-                                       const std::string& rows);
+Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
+                                       const sql::Relation& rows);
 
 /// What a model's SQL gives over those inputs.
 Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,

@@ -130,7 +130,10 @@ Result<void> PurgeAll(Session& session, Receipt& receipt) {
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(lake))) {
     if (table->name() == bronze::Forgotten::Name()) continue;
     if (keep_files.contains(table->name())) {
-      PODIUM_TRY(DropVersionBefore(lake, table));
+      // Its old snapshots stay, and a later erasure must not start from them.
+      upkeep::Revision revision(lake, table, "forget");
+      revision.SetProperty(kVersionBeforeProperty, "");
+      PODIUM_TRY(revision.Commit());
       continue;
     }
     LinkedFolders its = PODIUM_TRY(FindLinkedFolders(lake, *table));

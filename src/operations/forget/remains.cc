@@ -1,21 +1,18 @@
 #include "operations/forget/remains.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
-#include "io/sql/sql_format.h"
+#include "operations/forget/erasure.h"
 #include "operations/forget/known_tables.h"
-#include "operations/forget/value_test.h"
-#include "stages/bronze/erased/id_words.h"
-#include "stages/silver/backlog.h"
+#include "stages/step/retention.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::operations {
 namespace {
 
 /// Its value is the table's version at the time.
-constexpr const char* kToBeMadeAgainProperty = "podium.erasure-awaits-rebuild";
+constexpr const char* kUnerasedProperty = "podium.erasure-awaits-rebuild";
 constexpr const char* kUntracedProperty = "podium.erasure-untraced-rows";
 
 constexpr const char* kDeclarePerson =
@@ -29,7 +26,7 @@ bool IsInProject(const project::Project& project, const lake::TableName& name) {
   return project.FindNode(name) != nullptr || project.FindFeatures(name) != nullptr;
 }
 
-std::string HowToMakeAgain(const step::Context& context, const lake::Table& table) {
+std::string HowToRebuild(const step::Context& context, const lake::Table& table) {
   const std::string name = table.name().ToString();
   const std::string& environment = context.lake.address().environment;
   if (!IsInProject(context.project, table.name())) {
@@ -42,119 +39,81 @@ std::string HowToMakeAgain(const step::Context& context, const lake::Table& tabl
                 name);
 }
 
-Result<bool> HasUntracedRows(const step::Context& context, const lake::Table& table) {
-  if (!table.metadata().properties.contains(kUntracedProperty)) return false;
-  const std::optional<project::SilverSpec> spec = DefinitionOf(context.project, table);
-  if (!spec || !IsUndeclared(*spec)) return false;
-  const lake::TablePtr source = PODIUM_TRY(context.lake.Find(spec->from));
-  return source != nullptr && silver::OutlivesBronze(table, *source);
-}
-
-/// Looks for the ids of one request.
-class IdSearch {
- public:
-  static Result<IdSearch> Make(lake::Lake& lake, const std::vector<std::string>& users) {
-    const std::set<std::string, std::less<>> ids(users.begin(), users.end());
-    std::set<size_t> lengths;
-    for (const std::string& id : ids) lengths.insert(id.size());
-    const auto has_word = [=](bool must_be_distinctive) {
-      return [=](std::string_view text) {
-        return bronze::HasWord(text, lengths, [&](const bronze::Word& word) {
-          return ids.contains(word.text) &&
-                 (bronze::IsDistinctive(word.text) || !must_be_distinctive);
-        });
-      };
-    };
-    IdSearch search(lake);
-    search.equals_ = PODIUM_TRY(DefineValueTest(lake.engine(), [ids](std::string_view text) {
+/// Looks for the ids of one request. Its members name SQL functions.
+struct IdSearch {
+  static Result<IdSearch> Make(lake::Lake& lake, const TextSet& ids) {
+    const auto is_id = [ids](std::string_view text) {
       return ids.contains(text) || ids.contains(bronze::WithoutZeroFraction(Trim(text)));
-    }));
-    search.mentions_ = PODIUM_TRY(DefineTextTest(lake.engine(), has_word(true)));
-    search.has_word_ = PODIUM_TRY(DefineTextTest(lake.engine(), has_word(false)));
-    return search;
+    };
+    return IdSearch{lake, PODIUM_TRY(DefineValueTest(lake.engine(), is_id)),
+                    PODIUM_TRY(DefineWordTest(lake.engine(), ids, IsDistinctiveWord)),
+                    PODIUM_TRY(DefineWordTest(lake.engine(), ids))};
   }
 
-  /// The numbers by which a state orders its rows are no values of a record.
-  [[nodiscard]] Result<bool> IsInColumnsOf(const lake::TableName& name) const {
-    const lake::TablePtr table = PODIUM_TRY(lake_->Find(name));
-    if (table == nullptr) return false;
+  /// In the raw records of a source or a quarantine, or else in a table's columns.
+  [[nodiscard]] Result<bool> IsIn(const lake::TableName& name) const {
+    const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
+    if (table == nullptr || !upkeep::IsOurs(*table)) return false;
+    if (name.role() == TableRole::kBronze || name.role() == TableRole::kQuarantine) {
+      return HasRowWhere(*table, PODIUM_SQL(
+          "{equals}(_data) OR {mentions}(_data) OR (NOT json_valid(_data) AND {has_word}(_data))",
+          equals, mentions, has_word));
+    }
+    // The numbers by which a state orders its rows are no values of a record.
     std::vector<sql::Column> columns = table->columns();
-    std::erase_if(columns, [](const auto& column) {
+    std::erase_if(columns, [](const sql::Column& column) {
       return column.name == "_kind" || column.name == "_batch_id" || column.name == "_sequence";
     });
-    return HasRow(*table, InAnyColumn(columns, equals_, Numbers::kTest));
+    return HasRowWhere(*table, InAnyColumn(columns, equals, Numbers::kTest));
   }
 
-  [[nodiscard]] Result<bool> IsUserIn(const lake::Table& table) const {
-    std::vector<sql::Column> columns = table.columns();
-    std::erase_if(columns, [](const auto& column) { return !IsUsualNameOfUser(column.name); });
-    return HasRow(table, InAnyColumn(columns, equals_, Numbers::kTest));
-  }
-
-  /// The table has bronze's columns, if it exists.
-  [[nodiscard]] Result<bool> IsInRecordsOf(const lake::TableName& name) const {
-    const lake::TablePtr table = PODIUM_TRY(lake_->Find(name));
-    if (table == nullptr || !upkeep::IsOurs(*table)) return false;
-    return HasRow(
-        *table,
-        PODIUM_SQL(
-            "{equals}(_data) OR {mentions}(_data) OR (NOT json_valid(_data) AND {has_word}(_data))",
-            equals_, mentions_, has_word_));
-  }
-
- private:
-  explicit IdSearch(lake::Lake& lake) : lake_(&lake) {}
-
-  [[nodiscard]] Result<bool> HasRow(const lake::Table& table, const std::string& predicate) const {
-    return PODIUM_TRY(
-               lake_->engine().Integer(PODIUM_SQL("SELECT 1 FROM {Scan} WHERE {predicate} LIMIT 1",
-                                                  PODIUM_TRY(table.Scan()), predicate))) > 0;
-  }
-
-  lake::Lake* lake_;
-  std::string equals_;
-  std::string mentions_;
-  std::string has_word_;
+  lake::Lake& lake;
+  std::string equals;
+  std::string mentions;
+  std::string has_word;
 };
 
 }  // namespace
 
-void NoteToBeMadeAgain(upkeep::Revision& revision) {
-  revision.SetProperty(kToBeMadeAgainProperty, revision.version());
+void MarkUnerased(upkeep::Revision& revision, bool is_unerased) {
+  revision.SetProperty(kUnerasedProperty, is_unerased ? revision.version() : "");
 }
 
-bool IsToBeMadeAgain(const lake::Table& table) {
-  const std::string version = lake::ValueOf(table.metadata().properties, kToBeMadeAgainProperty);
+bool IsUnerased(const lake::Table& table) {
+  const std::string version = lake::ValueOf(table.metadata().properties, kUnerasedProperty);
   return !version.empty() && version == table.version();
 }
 
-void NoteUntracedRows(upkeep::Revision& revision) {
-  revision.SetProperty(kUntracedProperty, "true");
+void MarkUntraced(upkeep::Revision& revision, bool is_untraced) {
+  revision.SetProperty(kUntracedProperty, is_untraced ? "true" : "");
+}
+
+bool IsUntraced(const lake::Table& table) {
+  return table.metadata().properties.contains(kUntracedProperty);
 }
 
 Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& context,
                                                      const lake::Table& table) {
+  if ((!IsUnerased(table) && !IsUntraced(table)) || PODIUM_TRY(table.CountRows()) == 0) return std::nullopt;
   const std::string label = LabelOf(context.lake, table.name());
-  const bool is_noted = IsToBeMadeAgain(table) || PODIUM_TRY(HasUntracedRows(context, table));
-  if (!is_noted || PODIUM_TRY(table.CountRows()) == 0) return std::nullopt;
-  if (IsToBeMadeAgain(table)) {
+  const std::optional<project::SilverSpec> spec = DefinitionOf(context.project, table);
+  if (IsUnerased(table)) {
     return Receipt::Remains{
         label, "it could not be made again, so it may still hold or count what came from them",
-        HowToMakeAgain(context, table)};
+        HowToRebuild(context, table) + (spec ? "" : Format("; or {}", kSettleUnclear))};
   }
+  const lake::TablePtr source = spec ? PODIUM_TRY(context.lake.Find(spec->from)) : nullptr;
+  if (!source || spec->is_impersonal || !step::OutlivesBronze(table, *source)) return std::nullopt;
+  const bool can_declare = IsUndeclared(*spec) && IsInProject(context.project, table.name());
   return Receipt::Remains{
-      label,
-      "it has no `person`, and bronze has dropped the records that would tell whose its rows are",
-      IsInProject(context.project, table.name()) ? Format("give it {}", kDeclarePerson)
-                                                 : HowToMakeAgain(context, table)};
+      label, "some rows name no user, and bronze has dropped the records that would tell whose they are",
+      can_declare ? Format("give it {}; or {}", kDeclarePerson, kSettleUnclear) : kSettleUnclear};
 }
 
-Result<std::vector<Receipt::Remains>> UndeclaredHolders(const step::Context& context,
-                                                        const project::Project& readers,
-                                                        const ForgetOptions& options) {
+Result<void> FindLeftoverIds(const step::Context& context, const project::Project& readers,
+                             const ForgetOptions& options, Receipt& receipt) {
   const project::Project& project = context.project;
-  const IdSearch search = PODIUM_TRY(IdSearch::Make(context.lake, options.users));
-  std::vector<Receipt::Remains> holders;
+  const IdSearch search = PODIUM_TRY(IdSearch::Make(context.lake, {options.users.begin(), options.users.end()}));
   std::map<lake::TableName, project::SilverSpec> tables;
   for (const project::SilverSpec& spec : project.silver) tables[spec.table.name] = spec;
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
@@ -166,13 +125,12 @@ Result<std::vector<Receipt::Remains>> UndeclaredHolders(const step::Context& con
     const bool is_traced = NamesPeople(readers, spec.from);
     if (!IsUndeclared(spec) || (is_traced && !(options.apply && is_in_project))) continue;
     // Once bronze has dropped a record, the state or the quarantine may be alone in holding it.
-    const bool holds_id =
-        PODIUM_TRY(search.IsInColumnsOf(name)) ||
-        PODIUM_TRY(search.IsInColumnsOf({"state", name.name})) ||
-        PODIUM_TRY(search.IsInRecordsOf({"quarantine", name.name})) ||
-        (is_in_project && !is_traced && PODIUM_TRY(search.IsInRecordsOf(spec.from)));
+    const bool holds_id = PODIUM_TRY(search.IsIn(name)) ||
+        PODIUM_TRY(search.IsIn(Companion(TableRole::kState, name))) ||
+        PODIUM_TRY(search.IsIn(Companion(TableRole::kQuarantine, name))) ||
+        (is_in_project && !is_traced && PODIUM_TRY(search.IsIn(spec.from)));
     if (!holds_id) continue;
-    holders.push_back(
+    receipt.remains.push_back(
         {name.ToString(), "it has no `person`, and holds a value equal to an id",
          Format("{} {}", is_in_project ? "give it" : "put it back into the project with",
                 kDeclarePerson)});
@@ -183,28 +141,23 @@ Result<std::vector<Receipt::Remains>> UndeclaredHolders(const step::Context& con
     const auto reads_it = [&](const auto& table) {
       return table.second.from == name && table.second.is_impersonal;
     };
-    if (HasSilverTable(readers, name) || std::ranges::any_of(tables, reads_it) ||
-        !PODIUM_TRY(search.IsInRecordsOf(name))) {
-      continue;
-    }
-    holders.push_back({name.ToString(),
+    if (HasSilverTable(readers, name) || std::ranges::any_of(tables, reads_it)) continue;
+    if (!PODIUM_TRY(search.IsIn(name))) continue;
+    receipt.remains.push_back({name.ToString(),
                        "no silver table reads it, and it holds a value equal to an id",
                        Format("declare a silver table on it, with {}", kDeclarePerson)});
   }
-  return holders;
-}
 
-Result<std::vector<Receipt::Unreached>> ModelsThatHoldIds(const step::Context& context,
-                                                          const ForgetOptions& options) {
-  const IdSearch search = PODIUM_TRY(IdSearch::Make(context.lake, options.users));
-  std::vector<Receipt::Unreached> models;
-  for (const project::ModelSpec& model : context.project.models) {
+  for (const project::ModelSpec& model : project.models) {
     const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
-    if (table == nullptr || !PODIUM_TRY(search.IsUserIn(*table))) continue;
-    models.push_back({"table", model.table.name.ToString(),
-                      "its SQL still gives a row for them, from what it reads"});
+    if (!options.apply || table == nullptr) continue;
+    std::vector<sql::Column> columns = table->columns();
+    std::erase_if(columns, [](const auto& column) { return !IsUsualNameOfUser(column.name); });
+    if (!PODIUM_TRY(HasRowWhere(*table, InAnyColumn(columns, search.equals, Numbers::kTest)))) continue;
+    receipt.unreached.push_back({"table", model.table.name.ToString(),
+                                 "its SQL still gives a row for them, from what it reads"});
   }
-  return models;
+  return {};
 }
 
 std::string LabelOf(const lake::Lake& lake, const lake::TableName& name) {

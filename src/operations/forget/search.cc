@@ -1,33 +1,30 @@
 #include "operations/forget/search.h"
 
 #include <algorithm>
-#include <iterator>
-#include <set>
 
 #include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/owners.h"
-#include "operations/forget/value_test.h"
-#include "stages/bronze/erased/forgotten_filter.h"
+#include "operations/forget/remains.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/plan.h"
+#include "stages/identity/person.h"
+#include "stages/step/retention.h"
 
 namespace podium::operations {
 namespace {
 
-using bronze::Forgotten;
 using bronze::ForgottenFilter;
-using MatchKind = Forgotten::Kind;
+using sql::QuoteName;
+using sql::Relation;
+using HashKind = bronze::Forgotten::Kind;
 
 /// Shorter numbers occur in too many records by chance.
 constexpr size_t kShortestSearchableNumber = 6;
 
-/// By `_source_file` and batch.
-using RecordCounts = std::map<std::pair<std::string, int64_t>, int64_t>;
+/// How long after their last event on a device their visit may have gone on.
+constexpr Micros kLongestVisit = kDay;
 
 /// `owner`, without a fraction of zero.
 constexpr const char* kOwner = R"(regexp_replace(owner, '^(-?[0-9]+)\.0+$', '\1'))";
@@ -38,37 +35,38 @@ bool HasNumericPerson(const project::SilverSpec& table) {
   return type == kInt || type == kLong || type == kFloat || type == kDouble || type == kDecimal;
 }
 
+/// A predicate for the last lines of files that had no line break, and so may yet go on.
+std::string IsOpenLine(const bronze::Ledger& ledger) {
+  std::vector<std::string> lines = {""};
+  for (const auto& [key, file] : ledger) {
+    if (file.open_length == 0 || file.open_is_whole != 0 || file.spans.empty()) continue;
+    lines.push_back(Format("{} {} {}", file.batch, file.last_offset, file.spans.back().name));
+  }
+  return PODIUM_SQL("concat_ws(' ', _batch_id, _offset, _source_file) IN ({lines})", sql::QuoteTexts(lines));
+}
+
 class Search {
  public:
-  Search(const step::Context& context, const ForgetOptions& options,
-         std::shared_ptr<Forgotten> forgotten, Receipt& receipt)
-      : context_(context),
-        engine_(context.engine()),
-        options_(options),
-        users_(options.users.begin(), options.users.end()),
-        forgotten_(std::move(forgotten)),
-        receipt_(receipt) {}
+  explicit Search(Erasure& erasure) : erasure_(erasure) {}
 
   Result<void> Run() {
-    receipt_.people = std::ssize(users_);
-    for (const project::SilverSpec& table : context_.project.silver) {
-      const lake::TablePtr source = PODIUM_TRY(context_.lake.Find(table.from));
+    receipt_.people = std::ssize(ids_);
+    for (const project::SilverSpec& table : project_.silver) {
+      const lake::TablePtr source = PODIUM_TRY(erasure_.context.lake.Find(table.from));
       if (table.person.empty() || source == nullptr) continue;
-      const auto added =
-          owners_.emplace(table.from, PODIUM_TRY(FindOwners(context_, table, *source)));
-      if (HasNumericPerson(table)) PODIUM_TRY(AddPlainNumbers(*source, added->second));
+      const auto added = owners_.emplace(table.from, PODIUM_TRY(FindOwners(erasure_, table, *source)));
+      if (HasNumericPerson(table)) PODIUM_TRY(AddUnpaddedNumbers(*source, added->second.records));
     }
-    const std::vector<std::string> ids(users_.begin(), users_.end());
-    people_ = PODIUM_TRY(sql::TempTable::Create(
-        engine_, "people",
-        PODIUM_SQL("SELECT unnest([{ids}]::VARCHAR[]) AS id", sql::QuoteTexts(ids))));
-    is_theirs_ = PODIUM_SQL("(owner IN (FROM {name}) OR {kOwner} IN (FROM {name}))", kOwner,
-                            people_->name());
+    const std::vector<std::string> ids(ids_.begin(), ids_.end());
+    people_ = PODIUM_TRY(erasure_.Keep(PODIUM_SQL("SELECT unnest([{ids}]::VARCHAR[]) AS id", sql::QuoteTexts(ids))));
+    is_theirs_ = PODIUM_SQL("(owner IN (FROM {people}) OR {kOwner} IN (FROM {people}))", kOwner, people_);
     PODIUM_TRY(AddUsers());
     PODIUM_TRY(AddDevices());
-    for (const lake::TableName& name : context_.lake.List()) {
-      if (name.role() == TableRole::kBronze)
-        PODIUM_TRY(AddRecords(*PODIUM_TRY(context_.lake.Get(name))));
+    for (const project::BronzeSpec& source : project_.bronze) {
+      const lake::TablePtr table = PODIUM_TRY(erasure_.context.lake.Find(source.table.name));
+      if (table == nullptr) continue;
+      if (step::RowsExpired(*table) > 0) PODIUM_TRY(AddExpiredEvents(source));
+      PODIUM_TRY(AddRecords(*table));
     }
     return {};
   }
@@ -76,166 +74,102 @@ class Search {
  private:
   /// A column of numbers stores `0042` as 42. If another table keeps ids as text, the two may be
   /// two people, so a record must show that they are one.
-  Result<void> AddPlainNumbers(const lake::Table& source, const Owners& owners) {
-    std::vector<std::string> padded;
-    std::ranges::copy_if(users_, std::back_inserter(padded), [](const std::string& id) {
-      return id.size() > 1 && (id[0] == '0' || id[0] == '+');
-    });
+  Result<void> AddUnpaddedNumbers(const lake::Table& source, const Relation& owned) {
+    std::vector<std::string> padded(ids_.begin(), ids_.end());
+    std::erase_if(padded, [](const auto& id) { return id.size() < 2 || (id[0] != '0' && id[0] != '+'); });
     if (padded.empty()) return {};
-    std::string numbers = Format(
-        R"(SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number FROM unnest([{}]) AS ids(id))",
-        sql::QuoteTexts(padded));
-    const auto has_no_text = [](const auto& it) {
-      return it.person.empty() || HasNumericPerson(it);
-    };
-    if (!std::ranges::all_of(context_.project.silver, has_no_text)) {
-      numbers = Format(
-          "FROM {} JOIN {} USING (_position) JOIN ({}) ON {} = number WHERE contains(_data, id)",
-          PODIUM_TRY(RawRecords(context_, source)), owners.rows.name(), numbers, kOwner);
+    Relation numbers = PODIUM_RELATION(R"(
+        SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number
+        FROM unnest([{padded}]) AS ids(id))", sql::QuoteTexts(padded));
+    const auto has_text_ids = [](const auto& it) { return !it.person.empty() && !HasNumericPerson(it); };
+    if (std::ranges::any_of(project_.silver, has_text_ids)) {
+      const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
+      numbers = PODIUM_RELATION(R"(
+          FROM {records} JOIN {owned} USING (_position) JOIN {numbers} ON {kOwner} = number
+          WHERE contains(_data, id))", records, owned, numbers, kOwner);
     }
-    const sql::TextRows found = PODIUM_TRY(engine_.Texts(
-        PODIUM_SQL("SELECT DISTINCT number FROM ({numbers}) WHERE number <> ''", numbers)));
-    for (const auto& row : found) users_.insert(*row[0]);
+    ids_.merge(PODIUM_TRY(FirstColumn(engine_, PODIUM_SQL("SELECT DISTINCT number FROM {numbers} WHERE number <> ''", numbers))));
     return {};
   }
 
-  /// Of one source, or of all.
-  [[nodiscard]] std::string OwnedRows(const lake::TableName* source) const {
-    std::string rows = sql::EmptyRelation({{lake::kPosition, {sql::Kind::kBigInt}}, {"owner", {}}});
+  /// One part of the `Owners` of one source, or of all.
+  [[nodiscard]] Relation Union(Relation Owners::* part, const lake::TableName* source = nullptr) const {
+    std::string rows = (NoOwners().*part).SelectAll();
     for (const auto& [name, owners] : owners_) {
-      if (source == nullptr || name == *source) rows += " UNION ALL FROM " + owners.rows.name();
+      if (source == nullptr || name == *source) rows += " UNION ALL " + (owners.*part).SelectAll();
     }
-    return Format("({})", rows);
+    return Relation::Query(rows);
   }
 
   Result<void> AddUsers() {
-    std::string known = "SELECT owner FROM " + OwnedRows(nullptr);
+    std::string known = "SELECT owner " + Union(&Owners::records).SelectAll();
     // `retain` may have left them in silver alone.
-    for (const project::SilverSpec& spec : context_.project.silver) {
-      const lake::TablePtr table = PODIUM_TRY(context_.lake.Find(spec.table.name));
-      if (table == nullptr || table->schema().Find(spec.person) == nullptr) continue;
-      known += PODIUM_SQL(" UNION ALL SELECT {person}::VARCHAR FROM {Scan}",
-                          sql::QuoteName(spec.person), PODIUM_TRY(table->Scan()));
+    for (const project::SilverSpec& spec : project_.silver) {
+      const lake::TablePtr table = erasure_.Before(spec.table.name);
+      if (table == nullptr || !HasColumn(*table, spec.person)) continue;
+      const Relation rows = PODIUM_TRY(table->Scan());
+      known += PODIUM_SQL(" UNION ALL SELECT {person}::VARCHAR FROM {rows}", QuoteName(spec.person), rows);
     }
-    const sql::TextRows found = PODIUM_TRY(engine_.Texts(PODIUM_SQL(
+    const TextSet found = PODIUM_TRY(FirstColumn(engine_, PODIUM_SQL(
         "SELECT DISTINCT {kOwner} FROM ({known}) WHERE {is_theirs}", kOwner, known, is_theirs_)));
-    std::set<std::string> seen;
-    for (const auto& row : found) seen.insert(*row[0]);
-    receipt_.people_found = std::min<int64_t>(std::ssize(seen), receipt_.people);
+    receipt_.people_found = std::min<int64_t>(std::ssize(found), receipt_.people);
 
-    for (const std::string& user : users_) {
-      const bool is_number = bronze::IsNumber(user);
+    for (const std::string& id : ids_) {
       // A plain word that no user has is more likely a slip than an id.
-      const bool is_id =
-          seen.contains(user) || user.find_first_of("0123456789@") != std::string::npos;
-      const bool is_searchable = is_id && (!is_number || user.size() >= kShortestSearchableNumber);
-      forgotten_->Add(MatchKind::kUser, user, is_searchable);
-      any_id_->Add(MatchKind::kUser, user, is_id);
-      searchable_id_->Add(MatchKind::kUser, user, is_searchable);
-      known_id_->Add(MatchKind::kUser, user, is_searchable && seen.contains(user));
+      const bool is_id = found.contains(id) || id.find_first_of("0123456789@") != std::string::npos;
+      forgotten_.Add(HashKind::kUser, id, is_id);
+      if (!is_id) continue;
+      plausible_ids_.insert(id);
+      if (!bronze::IsNumber(id) || id.size() >= kShortestSearchableNumber) searchable_ids_.insert(id);
+      if (found.contains(id) && bronze::IsDistinctive(id)) distinctive_users_.insert(id);
     }
     return {};
   }
 
   Result<void> AddDevices() {
-    std::string links = sql::EmptyRelation({{"device", {}}, {"owner", {}}});
-    for (const auto& [name, owners] : owners_) links += " UNION ALL FROM " + owners.links.name();
-    std::string last_seen =
-        sql::EmptyRelation({{"device", {}}, {"seen", {sql::Kind::kTimestampTz}}});
-    for (const auto& [name, owners] : owners_) {
-      last_seen += " UNION ALL FROM " + owners.last_seen.name();
+    const Relation links = Union(&Owners::links);
+    const Relation last_seen = Union(&Owners::last_seen);
+    const std::string devices = PODIUM_SQL(R"(
+        SELECT device, bool_and(is_theirs)::INTEGER, coalesce(epoch_us(max(seen)), {now})
+        FROM (SELECT device, {is_theirs} AS is_theirs FROM {links})
+        LEFT JOIN {last_seen} USING (device)
+        GROUP BY device HAVING bool_or(is_theirs))",
+                                           erasure_.context.now, is_theirs_, links, last_seen);
+    // Whoever uses a device after the erasure is someone new.
+    const Micros now = std::max(WallClock(), erasure_.context.now);
+    for (const auto& row : PODIUM_TRY(engine_.Texts(devices))) {
+      const bool is_theirs_alone = row[1] == "1";
+      ++(is_theirs_alone ? receipt_.devices : receipt_.shared_devices);
+      if (!is_theirs_alone) continue;
+      const Micros seen = std::stoll(*row[2]);
+      const Micros end = unclear_ == Unclear::kKeep ? seen : std::min(seen + kLongestVisit, now);
+      forgotten_.AddDevice(*row[0], {.last_seen = seen, .visit_end = end});
     }
-    const std::string theirs = PODIUM_SQL(
-        "SELECT device, bool_and(is_theirs) AS is_alone FROM (SELECT device, {is_theirs} AS "
-        "is_theirs "
-        "FROM ({links})) GROUP BY device HAVING bool_or(is_theirs)",
-        is_theirs_, links);
-    return engine_.ForEachBatch(
-        PODIUM_SQL(
-            "SELECT device, is_alone, coalesce(epoch_us(max(seen)), {now}) "
-            "FROM ({theirs}) LEFT JOIN ({last_seen}) USING (device) GROUP BY device, is_alone",
-            context_.now, theirs, last_seen),
-        [&](const sql::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) {
-            const bool is_alone = batch[1].Integer(row) != 0;
-            ++(is_alone ? receipt_.devices : receipt_.shared_devices);
-            if (is_alone) forgotten_->AddDevice(batch[0].Text(row), batch[2].At<Micros>(row));
-          }
-        });
-  }
-
-  Result<std::string> Mentions(const std::shared_ptr<Forgotten>& set,
-                               const Forgotten::WordTest& counts) {
-    return DefineTextTest(engine_, [set, counts](std::string_view text) {
-      return set->IsMentionedIn(text, MatchKind::kUser, counts);
-    });
-  }
-
-  /// A predicate for the rows that go although no table gives them to one of the people.
-  Result<std::string> GoesAnyway(const lake::TableName& source) {
-    const project::Project& project = context_.project;
-    std::vector<std::string> user_paths;
-    // Where tables hold other things than people, a record without a user is one of those.
-    bool is_of_people = NamesPeople(project, source) || !HasSilverTable(project, source);
-    for (const project::SilverSpec& table : project.silver) {
-      if (table.from != source || table.person.empty()) continue;
-      user_paths.push_back(table.person);
-      user_paths.append_range(table.FindColumn(table.person)->from);
-      is_of_people &= !bronze::SharesItsSource(project, table);
-    }
-    const auto may_be_user = [user_paths](const bronze::Word& word) {
-      return bronze::MayBeUser(word, user_paths);
-    };
-    std::string predicate =
-        Format("((_problem IS NOT NULL OR NOT json_valid(_data)) AND {}(_data))",
-               PODIUM_TRY(Mentions(any_id_, may_be_user)));
-    if (!is_of_people) return predicate;
-    const auto is_distinctive = [](const auto& word) { return bronze::IsDistinctive(word.text); };
-    return Format("{} OR ({}(_data) AND _position NOT IN (SELECT _position FROM {}))", predicate,
-                  PODIUM_TRY(Mentions(known_id_, is_distinctive)), OwnedRows(&source));
-  }
-
-  /// The rows that go or that mention them.
-  Result<std::string> Candidates(const lake::Table& source, const ForgottenFilter& filter) {
-    const std::string is_owned = Format("_position IN (SELECT _position FROM {} WHERE {})",
-                                        OwnedRows(&source.name()), is_theirs_);
-    const std::string judged =
-        Format("SELECT *, {} OR {} OR {} AS goes, {}(_data) AS is_mentioned FROM {}", is_owned,
-               PODIUM_TRY(filter.Sql(engine_)), PODIUM_TRY(GoesAnyway(source.name())),
-               PODIUM_TRY(Mentions(searchable_id_, [](const auto&) { return true; })),
-               PODIUM_TRY(RawRecords(context_, source)));
-    return Format(
-        "SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL, goes OR {}, "
-        "CASE WHEN _sequence >= {} THEN _source_file END, _batch_id "
-        "FROM ({}) WHERE _data IS NOT NULL AND (goes OR is_mentioned)",
-        options_.mentions, int64_t{1} << bronze::kRecordBits, judged);
+    return {};
   }
 
   /// Of the anonymous events that `retain` has dropped, only silver can tell which were theirs.
-  Result<void> AddExpiredEvents(const project::BronzeSpec& source, const ForgottenFilter& filter) {
-    for (const project::SilverSpec& spec : context_.project.silver) {
-      if (spec.from != source.table.name || !spec.identity) continue;
-      const lake::TablePtr table = PODIUM_TRY(context_.lake.Find(spec.table.name));
-      if (table == nullptr) continue;
-      const project::ColumnSpec* event = filter.EventColumn(spec);
-      const bool has_event = event != nullptr && table->schema().Find(event->name) != nullptr;
-      const std::string query = Format(
-          "SELECT coalesce(event::VARCHAR, ''), device, epoch_us(time::TIMESTAMPTZ) FROM "
-          "(SELECT {} AS event, {} AS device, {} AS time, {}::VARCHAR AS owner FROM {} "
-          "WHERE {} IS NULL) WHERE {} AND device IS NOT NULL AND time IS NOT NULL",
-          has_event ? sql::QuoteName(event->name) : "NULL",
-          sql::QuoteName(spec.identity->anonymous), sql::QuoteName(spec.time),
-          sql::QuoteName(spec.person), PODIUM_TRY(table->Scan()), silver::kSentUser, is_theirs_);
+  Result<void> AddExpiredEvents(const project::BronzeSpec& source) {
+    const ForgottenFilter& filter = erasure_.FilterOf(source.table.name);
+    for (const project::SilverSpec& spec : project_.silver) {
+      const lake::TablePtr table = erasure_.Before(spec.table.name);
+      if (spec.from != source.table.name || !spec.identity || table == nullptr) continue;
+      const project::ColumnSpec* column = filter.EventColumn(spec);
+      const std::string event = column && HasColumn(*table, column->name) ? QuoteName(column->name) : "NULL";
+      const Relation rows = PODIUM_TRY(table->Scan());
+      const std::string events = PODIUM_SQL(R"(
+          SELECT coalesce(event::VARCHAR, ''), device, epoch_us(time::TIMESTAMPTZ)
+          FROM (SELECT {event} AS event, {anonymous} AS device, {time} AS time,
+                  {person}::VARCHAR AS owner
+                FROM {rows} WHERE {kSentUser} IS NULL)
+          WHERE {is_theirs} AND device IS NOT NULL AND time IS NOT NULL)",
+          event, QuoteName(spec.identity->anonymous), QuoteName(spec.time), QuoteName(spec.person),
+          rows, identity::kSentUser, is_theirs_);
       // The table may not have been built with those columns yet.
-      if (!engine_.Describe(query)) continue;
-      PODIUM_TRY(engine_.ForEachBatch(query, [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          filter.Remember(ForgottenFilter::AnonymousEvent{std::string(batch[0].Text(row)),
-                                                          std::string(batch[1].Text(row)),
-                                                          batch[2].At<Micros>(row)},
-                          *forgotten_);
-        }
-      }));
+      if (!engine_.Describe(events)) continue;
+      for (const auto& row : PODIUM_TRY(engine_.Texts(events))) {
+        filter.Remember(ForgottenFilter::AnonymousEvent{*row[0], *row[1], std::stoll(*row[2])}, forgotten_);
+      }
     }
     if (!source.files.empty() || (!source.http && !source.stream && !source.outside_table)) {
       receipt_.unreached.push_back({"files", source.table.name.ToString(),
@@ -245,88 +179,149 @@ class Search {
     return {};
   }
 
-  Result<void> AddRecords(const lake::Table& source) {
-    enum { kData, kDialect, kIsUnreadable, kGoes, kFile, kBatch };
-    const project::BronzeSpec& spec = *context_.project.FindBronze(source.name());
-    const auto filter = std::make_shared<ForgottenFilter>(context_.project, spec, forgotten_);
-    if (bronze::RowsExpired(source) > 0) PODIUM_TRY(AddExpiredEvents(spec, *filter));
-    RecordCounts files;
-    int64_t staying = 0;
-    const auto visit = [&](const sql::Batch& batch, size_t row) {
-      if (batch[kGoes].Integer(row) == 0) {
-        ++staying;
-        return;
-      }
-      filter->Remember(ForgottenFilter::Record{batch[kData].Text(row), batch[kDialect].Text(row),
-                                               batch[kIsUnreadable].Integer(row) != 0},
-                       *forgotten_);
-      if (!batch[kFile].IsNull(row))
-        ++files[{std::string(batch[kFile].Text(row)), batch[kBatch].At<int64_t>(row)}];
-    };
-    PODIUM_TRY(
-        engine_.ForEachBatch(PODIUM_TRY(Candidates(source, *filter)), [&](const sql::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) visit(batch, row);
-        }));
-
-    if (spec.outside_table) files.clear();
-    if (staying > 0) {
-      receipt_.unreached.push_back(
-          {"mention", source.name().ToString(),
-           Format("an id occurs in {} that may be another's; --mentions removes such records too",
-                  Counted(staying, "record"))});
-    }
-    return NoteFiles(source.name(), files);
+  /// A predicate for the records that are theirs. `owned` is the source's `Owners::records`.
+  Result<std::string> IsTheirs(const lake::TableName& source, const Relation& owned) {
+    // Where tables hold other things than people, a record without a user is one of those.
+    const bool is_of_people =
+        (NamesPeople(project_, source) || !HasSilverTable(project_, source)) &&
+        std::ranges::none_of(project_.silver, [&](const project::SilverSpec& table) {
+          return table.from == source && !table.person.empty() && bronze::SharesItsSource(project_, table);
+        });
+    const std::string is_claimed = PODIUM_TRY(erasure_.FilterOf(source).Sql(engine_));
+    const std::string mentions = PODIUM_TRY(DefineWordTest(engine_, distinctive_users_));
+    return PODIUM_SQL(R"(
+        _position IN (SELECT _position FROM {owned} WHERE is_certain AND {is_theirs})
+        OR {is_claimed}
+        OR ({is_of_people} AND {mentions}(_data)
+            AND _position NOT IN (SELECT _position FROM {owned} WHERE is_certain)))",
+                      owned, is_theirs_, is_claimed, is_of_people, mentions);
   }
 
-  Result<void> NoteFiles(const lake::TableName& source, const RecordCounts& files) {
-    const lake::TablePtr table = PODIUM_TRY(context_.lake.Find(bronze::LedgerName(source)));
-    if (table == nullptr) return {};
-    const bronze::Ledger ledger =
-        PODIUM_TRY(bronze::ReadLedger(*table, context_.project.settings.folder));
-    std::map<std::string, int64_t> by_name;
-    for (const auto& [file, records] : files) {
-      for (const std::string& name : bronze::CurrentNames(ledger, file.first, file.second)) {
-        by_name[name] += records;
+  /// A predicate for those that may be: a version of a key that they shared, a broken line with a
+  /// short id, a last line that stops before its user is whole, or one that was unclear before.
+  Result<std::string> MayBeTheirs(const ForgottenFilter& filter, const Relation& owned, const bronze::Ledger& ledger) {
+    const std::vector<std::string>& paths = filter.user_paths();
+    if (paths.empty()) return "false";
+    const std::string may_name_them = PODIUM_TRY(DefineWordTest(
+        engine_, plausible_ids_, [paths, any_key = filter.HasComputedUser()](const bronze::Word& id) {
+          return any_key || bronze::MayBeUserOfLine(id, paths);
+        }));
+    const std::string shows_user = PODIUM_TRY(
+        DefineTextTest(engine_, [paths](auto line) { return bronze::ShowsUser(line, paths); }));
+    const std::string is_unsettled = PODIUM_TRY(DefineTextTest(engine_, [set = erasure_.forgotten](auto record) {
+      return set->Has(HashKind::kUnclear, record) && !set->Has(HashKind::kKept, record);
+    }));
+    const std::string is_open = IsOpenLine(ledger);
+    return PODIUM_SQL(R"(
+        _position IN (SELECT _position FROM {owned} WHERE {is_theirs})
+        OR {is_unsettled}(_data)
+        OR CASE WHEN _problem IS NOT NULL OR NOT json_valid(_data)
+          THEN {may_name_them}(_data) OR ({is_open} AND NOT {shows_user}(_data))
+          ELSE {is_open} AND _position IN (SELECT _position FROM {owned} WHERE owner IN
+            (SELECT left(id, unnest(range(1, length(id)))) FROM {people})) END)",
+                      owned, is_theirs_, is_unsettled, may_name_them, is_open, shows_user, people_);
+  }
+
+  Result<void> AddRecords(const lake::Table& source) {
+    const lake::TableName& name = source.name();
+    const ForgottenFilter& filter = erasure_.FilterOf(name);
+    bronze::Ledger ledger;
+    const lake::TablePtr files = erasure_.Before(bronze::LedgerName(name));
+    if (files != nullptr) ledger = PODIUM_TRY(bronze::ReadLedger(*files, project_.settings.folder));
+
+    const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
+    const Relation owned = Union(&Owners::records, &name);
+    const std::string is_theirs = PODIUM_TRY(IsTheirs(name, owned));
+    const std::string may_be_theirs = PODIUM_TRY(MayBeTheirs(filter, owned, ledger));
+    const std::string has_id = PODIUM_TRY(DefineWordTest(engine_, searchable_ids_));
+    const bool erases_unclear = unclear_ == Unclear::kErase;
+    enum { kData, kDialect, kIsUnreadable, kGoes, kIsUnclear, kPlace, kFile, kBatch };
+    const std::string candidates = PODIUM_SQL(R"(
+        SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL,
+          is_theirs OR (is_mentioned AND {mentions}) OR (is_unclear AND {erases_unclear}),
+          is_unclear, concat_ws(':', _source_file, _offset),
+          CASE WHEN _sequence >= {kFirstFileSequence} THEN _source_file END, _batch_id
+        FROM (SELECT *, ({is_theirs}) IS TRUE AS is_theirs, ({may_be_theirs}) IS TRUE AS is_unclear,
+                {has_id}(_data) AS is_mentioned
+              FROM {records})
+        WHERE _data IS NOT NULL AND (is_theirs OR is_unclear OR is_mentioned))",
+        erasure_.options.mentions, erases_unclear, bronze::kFirstFileSequence, is_theirs,
+        may_be_theirs, has_id, records);
+
+    std::map<std::pair<std::string, int64_t>, int64_t> by_file_and_batch;
+    std::set<std::string> unclear_places;
+    int64_t mentions = 0;
+    PODIUM_TRY(engine_.ForEachBatch(candidates, [&](const sql::Batch& batch) {
+      for (size_t row = 0; row < batch.rows(); ++row) {
+        const std::string_view data = batch[kData].Text(row);
+        if (batch[kGoes].Integer(row) != 0) {
+          filter.Remember(ForgottenFilter::Record{data, batch[kDialect].Text(row), batch[kIsUnreadable].Integer(row) != 0}, forgotten_);
+          if (batch[kFile].IsNull(row)) continue;
+          ++by_file_and_batch[{std::string(batch[kFile].Text(row)), batch[kBatch].At<int64_t>(row)}];
+        } else if (batch[kIsUnclear].Integer(row) != 0) {
+          forgotten_.Add(unclear_ == Unclear::kKeep ? HashKind::kKept : HashKind::kUnclear, data);
+          if (unclear_ == Unclear::kStop) unclear_places.emplace(batch[kPlace].Text(row));
+        } else {
+          ++mentions;
+        }
       }
+    }));
+
+    if (!unclear_places.empty()) {
+      receipt_.remains.push_back({name.ToString(),
+           Format("{} may be theirs or another's, as at {}", Counted(std::ssize(unclear_places), "record"), *unclear_places.begin()),
+           kSettleUnclear});
     }
-    for (const auto& [name, records] : by_name) {
+    if (mentions > 0) {
       receipt_.unreached.push_back(
-          {"file", name, Format("it gave {} of theirs", Counted(records, "record"))});
+          {"mention", name.ToString(),
+           Format("an id occurs in {} that may be another's; --mentions removes such records too",
+                  Counted(mentions, "record"))});
     }
-    // The ledger needs a file's name, or it would be read again.
-    const auto has_id = [&](const auto& file) { return known_id_->IsEmbeddedIn(file.name); };
-    const auto count = std::ranges::count_if(ledger, [&](const auto& file) {
-      return has_id(file.second) || std::ranges::any_of(file.second.spans, has_id);
-    });
-    if (count > 0) {
-      receipt_.unreached.push_back(
-          {"mention", table->name().ToString(),
-           Format("an id occurs in the name of {}", Counted(count, "file"))});
-    }
+    if (!project_.FindBronze(name)->outside_table) ReportFiles(name, ledger, by_file_and_batch);
     return {};
   }
 
-  const step::Context& context_;
-  sql::Engine& engine_;
-  const ForgetOptions& options_;
-  std::set<std::string> users_;
-  std::shared_ptr<Forgotten> forgotten_;
-  Receipt& receipt_;
-  std::optional<sql::TempTable> people_;
-  std::string is_theirs_;                          ///< A predicate on `owner`.
-  std::multimap<lake::TableName, Owners> owners_;  ///< By source.
+  void ReportFiles(const lake::TableName& source, const bronze::Ledger& ledger,
+                   const std::map<std::pair<std::string, int64_t>, int64_t>& by_file_and_batch) {
+    std::map<std::string, int64_t> by_name;
+    for (const auto& [file, records] : by_file_and_batch) {
+      for (const auto& name : bronze::CurrentNames(ledger, file.first, file.second)) by_name[name] += records;
+    }
+    for (const auto& [name, records] : by_name) {
+      receipt_.unreached.push_back({"file", name, Format("it gave {} of theirs", Counted(records, "record"))});
+    }
+    // The ledger needs a file's name, or it would be read again.
+    const auto has_id = [&](const auto& file) {
+      return std::ranges::any_of(distinctive_users_, [&](const auto& id) { return file.name.contains(id); });
+    };
+    const auto count = std::ranges::count_if(ledger, [&](const auto& file) {
+      return has_id(file.second) || std::ranges::any_of(file.second.spans, has_id);
+    });
+    if (count == 0) return;
+    receipt_.unreached.push_back({"mention", bronze::LedgerName(source).ToString(),
+                                  Format("an id occurs in the name of {}", Counted(count, "file"))});
+  }
 
-  // The ids of this request, to search text for.
-  std::shared_ptr<Forgotten> any_id_ = std::make_shared<Forgotten>();
-  std::shared_ptr<Forgotten> searchable_id_ = std::make_shared<Forgotten>();
-  std::shared_ptr<Forgotten> known_id_ = std::make_shared<Forgotten>();
+  Erasure& erasure_;
+  sql::Engine& engine_ = erasure_.context.engine();
+  const project::Project& project_ = erasure_.readers;
+  bronze::Forgotten& forgotten_ = *erasure_.forgotten;
+  Receipt& receipt_ = erasure_.receipt;
+  Unclear unclear_ = erasure_.options.unclear;
+  std::multimap<lake::TableName, Owners> owners_;  ///< By source.
+  Relation people_;                                ///< (id).
+  std::string is_theirs_;                          ///< A predicate on `owner`.
+
+  // The ids of this request, and ever fewer of them.
+  TextSet ids_{erasure_.options.users.begin(), erasure_.options.users.end()};
+  TextSet plausible_ids_;
+  TextSet searchable_ids_;
+  TextSet distinctive_users_;
 };
 
 }  // namespace
 
-Result<void> SearchForPeople(const step::Context& context, const ForgetOptions& options,
-                             const std::shared_ptr<Forgotten>& forgotten, Receipt& receipt) {
-  return Search(context, options, forgotten, receipt).Run();
-}
+Result<void> SearchForPeople(Erasure& erasure) { return Search(erasure).Run(); }
 
 }  // namespace podium::operations

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "operations/forget/known_tables.h"
-#include "operations/forget/owners.h"
-#include "operations/forget/value_test.h"
-#include "stages/bronze/table.h"
+#include "operations/forget/remains.h"
+#include "operations/run/users_of.h"
+#include "stages/identity/person.h"
 #include "stages/silver/judge/judge.h"
+#include "stages/step/checkpoint.h"
+#include "stages/step/retention.h"
 
 namespace podium::operations {
 namespace {
@@ -18,16 +18,11 @@ using lake::Positions;
 using project::ColumnSpec;
 using project::SilverSpec;
 using sql::QuoteName;
-
-bool Has(const lake::Table& table, const std::string& column) {
-  return table.schema().Find(column) != nullptr;
-}
+using sql::Relation;
 
 /// A column as its record had it, before any stitching.
 std::string AsSent(const SilverSpec& spec, const lake::Table& table, const std::string& column) {
-  const bool is_stitched =
-      spec.identity && column == spec.identity->user && Has(table, silver::kSentUser);
-  return is_stitched ? silver::kSentUser : QuoteName(column);
+  return QuoteName(HasColumn(table, identity::kSentUser) ? identity::SentColumn(spec, column) : column);
 }
 
 /// One text for several values. It is null if they all are.
@@ -39,27 +34,26 @@ std::string AsOne(const std::vector<std::string>& values) {
 
 /// By the table's own columns. A row of another known user stays, as it does in bronze.
 std::string NamesThem(const Erasure& erasure, const SilverSpec& spec, const lake::Table& table) {
-  if (!Has(table, spec.person)) return "false";
-  std::string if_no_user = InAnyColumn(table.columns(), erasure.tests.mentions);
-  if (spec.identity && Has(table, spec.identity->anonymous) && Has(table, spec.time)) {
-    if_no_user += " OR ";
-    if_no_user +=
-        erasure.IsOnTheirDevice(QuoteName(spec.identity->anonymous), QuoteName(spec.time));
+  if (!HasColumn(table, spec.person)) return "false";
+  std::string if_no_user = InAnyColumn(table.columns(), erasure.functions.mentions);
+  if (spec.identity && HasColumn(table, spec.identity->anonymous) && HasColumn(table, spec.time)) {
+    if_no_user += PODIUM_SQL(" OR {is_their_event}(concat(epoch_us({time}::TIMESTAMPTZ), ' ') || {anonymous})",
+        erasure.functions.is_their_event, QuoteName(spec.time), QuoteName(spec.identity->anonymous));
   }
   return PODIUM_SQL("({is_user}({person}::VARCHAR) OR ({person} IS NULL AND ({if_no_user})))",
-                    erasure.tests.is_user, QuoteName(spec.person), if_no_user);
+                    erasure.functions.is_user, QuoteName(spec.person), if_no_user);
 }
 
 std::string NamesNoUser(const SilverSpec& spec, const lake::Table& table) {
-  return Has(table, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true";
+  return HasColumn(table, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true";
 }
 
-/// A temporary table of (_position, is_theirs) for the rows that one of `records` gives. Where
-/// another's record gives the same row, a table with a key keeps it.
-Result<std::string> Explain(Erasure& erasure, const SilverSpec& definition,
-                            const lake::Table& table, const std::string& records) {
+/// (_position, is_theirs) for the rows that one of `records` gives. Where another's record gives the
+/// same row, a table with a key keeps it.
+Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const lake::Table& table,
+                           const Relation& records) {
   sql::Engine& engine = erasure.context.engine();
-  const SilverSpec spec = Bare(definition);
+  const SilverSpec spec = ForJudging(definition);
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
   const std::vector<sql::Column> columns = table.columns();
   std::vector<std::string> made;
@@ -70,21 +64,27 @@ Result<std::string> Explain(Erasure& erasure, const SilverSpec& definition,
     stored.push_back(AsSent(definition, table, field.name));
   }
   const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(engine, plan, records));
-  const std::string judged = PODIUM_TRY(erasure.Keep(Format(
-      "SELECT {} AS _values, _origin, _verdict, _batch_id FROM ({})", AsOne(made), judge.query)));
-  const int64_t last_batch =
-      iceberg::FindNumber(table.progress().value_or(lake::Progress()), "batch").value_or(INT64_MAX);
-  const std::string makers = Format(
-      "SELECT _values, count(theirs._position) AS theirs, count(*) AS everyones FROM {} "
-      "LEFT JOIN (SELECT _position FROM {}) AS theirs ON _origin = theirs._position "
-      "WHERE _verdict = {} AND _batch_id <= {} GROUP BY _values",
-      judged, PODIUM_TRY(erasure.TheirRecords(spec.from)), +silver::kKept, last_batch);
-  return erasure.Keep(Format(
-      "SELECT _position, {} AS is_theirs "
-      "FROM (SELECT _position, {} AS _values FROM {}) JOIN ({}) USING (_values)",
-      spec.key.empty() ? "row_number() OVER (PARTITION BY _values ORDER BY _position) <= theirs"
-                       : "theirs = everyones",
-      AsOne(stored), PODIUM_TRY(table.Scan(Positions::kInclude)), makers));
+  const Relation judged = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      "SELECT {made} AS _values, _verdict, _batch_id, _sequence FROM ({query})", AsOne(made), judge.query)));
+  const int64_t last_batch = table.progress() ? step::Checkpoint::Of(&table).batch : INT64_MAX;
+  const Relation theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
+  const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
+  const char* is_theirs = spec.key.empty()
+      ? "row_number() OVER (PARTITION BY _values ORDER BY _position) <= theirs" : "theirs = everyones";
+  return erasure.Keep(PODIUM_SQL(R"(
+      SELECT _position, {is_theirs} AS is_theirs
+      FROM (SELECT _position, {stored} AS _values FROM {rows})
+      JOIN (SELECT _values, count(theirs._batch_id) AS theirs, count(*) AS everyones
+            FROM {judged} AS judged LEFT JOIN {theirs} AS theirs USING (_batch_id, _sequence)
+            WHERE _verdict = {kKept} AND judged._batch_id <= {last_batch}
+            GROUP BY _values) USING (_values))",
+      is_theirs, AsOne(stored), rows, judged, theirs, +silver::kKept, last_batch));
+}
+
+/// A predicate for rows that keep their record's `_batch_id` and `_sequence`.
+Result<std::string> IsOfTheirRecord(Erasure& erasure, const lake::TableName& source) {
+  const Relation theirs = PODIUM_TRY(erasure.TheirRecords(source));
+  return PODIUM_SQL("[_batch_id, _sequence] IN (SELECT [_batch_id, _sequence] FROM {theirs})", theirs);
 }
 
 bool ReadSameField(const ColumnSpec& left, const ColumnSpec& right) {
@@ -101,8 +101,8 @@ bool ReadSameField(const ColumnSpec& left, const ColumnSpec& right) {
 
 /// Columns of a table and of a sibling that hold the same fields of a record.
 struct Link {
-  std::vector<std::string> ours;
-  std::vector<std::string> siblings;
+  std::vector<std::string> ours;  ///< As SQL.
+  std::vector<std::string> siblings;  ///< By name.
   bool is_key = false;  ///< The sibling's.
 };
 
@@ -116,16 +116,16 @@ Link LinkOf(const project::BronzeSpec& source, const SilverSpec& spec, const lak
   bool has_person_or_time = false;
   for (const ColumnSpec& other : sibling.columns) {
     const auto ours = std::ranges::find_if(spec.columns, [&](const ColumnSpec& column) {
-      return ReadSameField(column, other) && Has(table, column.name);
+      return ReadSameField(column, other) && HasColumn(table, column.name);
     });
-    if (ours == spec.columns.end() || !Has(sibling_table, other.name)) continue;
+    if (ours == spec.columns.end() || !HasColumn(sibling_table, other.name)) continue;
     has_event_id |= std::ranges::contains(source.event_id, other.from[0]);
     has_person_or_time |= other.name == sibling.person || other.name == sibling.time ||
                           (sibling.identity && other.name == sibling.identity->anonymous);
     for (Link* link : {&all, &key}) {
       if (link->is_key && !std::ranges::contains(sibling.key, other.name)) continue;
       link->ours.push_back(AsSent(spec, table, ours->name));
-      link->siblings.push_back(AsSent(sibling, sibling_table, other.name));
+      link->siblings.push_back(other.name);
     }
   }
   if (!has_event_id && spec.where && sibling.where) return {};
@@ -133,86 +133,100 @@ Link LinkOf(const project::BronzeSpec& source, const SilverSpec& spec, const lak
   return has_event_id || has_person_or_time ? all : Link();
 }
 
-/// A query for (_values, is_theirs) of what a table with a `person` knows of the source's records,
-/// but for their records that bronze still has.
-Result<std::string> SilverSightings(Erasure& erasure, const SilverSpec& spec,
-                                    const lake::Table& table, const Link& link) {
-  const std::string recent =
-      PODIUM_TRY(Explain(erasure, spec, table, PODIUM_TRY(erasure.TheirRecords(spec.from))));
-  std::string query =
-      Format("SELECT {} AS _values, {} AS is_theirs FROM {} ANTI JOIN {} USING (_position)",
-             AsOne(link.siblings), NamesThem(erasure, spec, table),
-             PODIUM_TRY(table.Scan(Positions::kInclude)), recent);
-  const lake::TablePtr state = erasure.Before({"state", spec.table.name.name});
-  if (!link.is_key || state == nullptr || !Has(*state, spec.person)) return query;
-  const std::string values =
-      ReplaceAll(AsOne(link.siblings), silver::kSentUser, QuoteName(spec.person));
-  return query + Format(
-                     " UNION ALL SELECT {}, {} FROM {} ANTI JOIN {} USING (_batch_id, _sequence) "
-                     "WHERE {} IS NOT NULL",
-                     values, NamesThem(erasure, spec, *state), PODIUM_TRY(state->Scan()),
-                     PODIUM_TRY(erasure.TheirRecords(spec.from)), QuoteName(spec.person));
+/// What a sibling with a `person` knows of the source's records, but for their records that bronze
+/// still has: (_values, by_them, only_them, has_no_user). The last says that one of theirs would
+/// leave the `person` of `spec` null.
+Result<Relation> SiblingRows(Erasure& erasure, const SilverSpec& spec, const SilverSpec& sibling,
+                             const lake::Table& table, const Link& link) {
+  const Relation theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
+  const ColumnSpec* ours = spec.FindColumn(spec.person);
+  const ColumnSpec* its = sibling.FindColumn(sibling.person);
+  const bool has_same_person = ours != nullptr && its != nullptr && ReadSameField(*ours, *its);
+  const auto select = [&](const lake::Table& from) {
+    std::vector<std::string> values = link.siblings;
+    for (std::string& column : values) column = AsSent(sibling, from, column);
+    const std::string is_theirs = NamesThem(erasure, sibling, from);
+    const std::string user = AsSent(sibling, from, sibling.person);
+    return PODIUM_SQL("SELECT {values} AS _values, {is_theirs} AS is_theirs, {user}::VARCHAR AS _user", AsOne(values), is_theirs, user);
+  };
+  const Relation recent = PODIUM_TRY(TraceRows(erasure, sibling, table, theirs));
+  const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
+  std::string known = select(table) + PODIUM_SQL(" FROM {rows} ANTI JOIN {recent} USING (_position)", rows, recent);
+  const lake::TablePtr state = erasure.Before(Companion(TableRole::kState, table.name()));
+  if (link.is_key && state != nullptr && HasColumn(*state, sibling.person)) {
+    const Relation versions = PODIUM_TRY(state->Scan());
+    known += " UNION ALL " + select(*state) + PODIUM_SQL(
+        " FROM {versions} ANTI JOIN {theirs} USING (_batch_id, _sequence) WHERE {person} IS NOT NULL",
+        versions, theirs, QuoteName(sibling.person));
+  }
+  return erasure.Keep(PODIUM_SQL(R"(
+      SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them,
+        bool_or(is_theirs AND (_user IS NULL OR NOT {has_same_person})) AS has_no_user
+      FROM ({known}) GROUP BY _values)", has_same_person, known));
 }
 
-/// For `rows` of a table that name no user, and whose records bronze has dropped.
+/// For `rows` of a table or its state that name no user, and whose records bronze has dropped.
 Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
-                                    const lake::Table& table, const std::string& rows) {
+                                    const lake::Table& table, const Relation& rows) {
   sql::Engine& engine = erasure.context.engine();
   std::string verdicts = "SELECT NULL::BIGINT AS _position, NULL::BOOLEAN AS is_theirs WHERE false";
-  bool had_records = false;
+  // An earlier erasure has taken with it what showed that they had such records.
+  bool may_be_theirs = IsUntraced(*erasure.Before(Companion(TableRole::kSilver, table.name())));
   for (const SilverSpec& declared : erasure.readers.silver) {
     const lake::TablePtr other = erasure.Before(declared.table.name);
     if (other == nullptr || other->name() == spec.table.name) continue;
     const std::optional<SilverSpec> sibling = DefinitionOf(erasure.context.project, *other);
     if (!sibling || sibling->from != spec.from || sibling->person.empty()) continue;
     const Link link = LinkOf(*erasure.readers.FindBronze(spec.from), spec, table, *sibling, *other);
-    const std::string seen = PODIUM_TRY(erasure.Keep(
-        Format("SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them "
-               "FROM ({}) GROUP BY _values",
-               PODIUM_TRY(SilverSightings(erasure, *sibling, *other, link)))));
-    had_records |=
-        PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT count(*) FROM {seen} WHERE by_them", seen))) >
-        0;
-    verdicts += Format(
-        " UNION ALL SELECT _position, only_them FROM (SELECT _position, {} AS _values FROM {}) "
-        "JOIN {} USING (_values) WHERE by_them = only_them",
-        AsOne(link.ours), rows, seen);
+    const Relation known = PODIUM_TRY(SiblingRows(erasure, spec, *sibling, *other, link));
+    may_be_theirs |= PODIUM_TRY(CountWhere(engine, known, "has_no_user")) > 0;
+    verdicts += PODIUM_SQL(R"(
+        UNION ALL SELECT _position, only_them
+        FROM (SELECT _position, {ours} AS _values FROM {rows}) JOIN {known} USING (_values)
+        WHERE by_them = only_them)", AsOne(link.ours), rows, known);
   }
-  if (!had_records) return TheirRows{"false"};
-  const std::string traced = PODIUM_TRY(erasure.Keep(verdicts));
-  const int64_t untraced = PODIUM_TRY(engine.Integer(PODIUM_SQL(
-      "SELECT count(*) FROM {rows} ANTI JOIN {traced} USING (_position)", rows, traced)));
-  return TheirRows{
-      PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced),
-      untraced > 0};
+  const Relation traced = PODIUM_TRY(erasure.Keep(verdicts));
+  TheirRows found{PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced)};
+  // With `identity`, a row's device has told whose it is.
+  if (!may_be_theirs || spec.is_impersonal || spec.identity) return found;
+  const std::string names_them = NamesThem(erasure, spec, table);
+  const Relation untraced = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      "SELECT _position FROM {rows} ANTI JOIN {traced} USING (_position) WHERE {names_them} IS NOT TRUE",
+      rows, traced, names_them)));
+  if (erasure.options.unclear == Unclear::kErase) {
+    found.predicate += PODIUM_SQL(" OR _position IN (FROM {untraced})", untraced);
+  } else if (erasure.options.unclear == Unclear::kStop) {
+    found.has_untraced = PODIUM_TRY(CountWhere(engine, untraced, "true")) > 0;
+  }
+  return found;
 }
 
 }  // namespace
 
 Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
                                 const lake::Table& table) {
-  TheirRows rows{NamesThem(erasure, spec, table)};
+  std::string predicate = NamesThem(erasure, spec, table);
   const lake::TablePtr source = erasure.Before(spec.from);
-  if (source == nullptr) return rows;
-  const std::string theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
-  const bool needs_siblings = bronze::RowsExpired(*source) > 0;
-  if (!needs_siblings &&
-      PODIUM_TRY(erasure.context.engine().Integer("SELECT count(*) FROM " + theirs)) == 0) {
-    return rows;
+  if (source == nullptr) return TheirRows{predicate};
+  Relation records = PODIUM_TRY(erasure.TheirRecords(spec.from));
+  const bool needs_siblings = step::RowsExpired(*source) > 0;
+  if (!needs_siblings && PODIUM_TRY(CountWhere(erasure.context.engine(), records, "true")) == 0) {
+    return TheirRows{predicate};
   }
-  // With a `person`, no one else's record can give the same row.
-  const std::string records =
-      spec.person.empty() ? PODIUM_TRY(RawRecords(erasure.context, *source)) : theirs;
-  const std::string explained = PODIUM_TRY(Explain(erasure, spec, table, records));
-  rows.predicate +=
-      PODIUM_SQL(" OR _position IN (SELECT _position FROM {explained} WHERE is_theirs)", explained);
-  if (!needs_siblings) return rows;
+  // Without a `person`, someone else's record can give the same row.
+  if (spec.person.empty()) {
+    const Relation all = PODIUM_TRY(erasure.RawRecords(*source));
+    records = PODIUM_RELATION("FROM {all} UNION ALL BY NAME FROM {records} WHERE _position IS NULL", all, records);
+  }
+  const Relation traced = PODIUM_TRY(TraceRows(erasure, spec, table, records));
+  predicate += PODIUM_SQL(" OR _position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced);
+  if (!needs_siblings) return TheirRows{predicate};
 
-  const std::string older =
-      Format("(FROM {} ANTI JOIN {} USING (_position) WHERE {})",
-             PODIUM_TRY(table.Scan(Positions::kInclude)), explained, NamesNoUser(spec, table));
-  const TheirRows matched = PODIUM_TRY(MatchWithSiblings(erasure, spec, table, older));
-  return TheirRows{Format("{} OR {}", rows.predicate, matched.predicate), matched.has_untraced};
+  const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
+  const std::string has_no_user = NamesNoUser(spec, table);
+  const TheirRows matched = PODIUM_TRY(MatchWithSiblings(erasure, spec, table,
+      PODIUM_RELATION("FROM {rows} ANTI JOIN {traced} USING (_position) WHERE {has_no_user}", rows, traced, has_no_user)));
+  return TheirRows{predicate + " OR " + matched.predicate, matched.has_untraced};
 }
 
 Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
@@ -221,31 +235,36 @@ Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
   const lake::TablePtr source = erasure.Before(spec.from);
   std::string predicate = NamesThem(erasure, spec, state);
   if (source == nullptr) return predicate;
-  const std::string stored = PODIUM_TRY(state.Scan(Positions::kInclude));
-  predicate += Format(
-      " OR _position IN (SELECT _position FROM {} SEMI JOIN {} USING (_batch_id, _sequence))",
-      stored, PODIUM_TRY(erasure.TheirRecords(spec.from)));
-  if (bronze::RowsExpired(*source) == 0) return predicate;
+  predicate += " OR " + PODIUM_TRY(IsOfTheirRecord(erasure, spec.from));
+  if (step::RowsExpired(*source) == 0) return predicate;
 
-  const std::string older = PODIUM_TRY(
-      erasure.Keep(Format("FROM {} ANTI JOIN {} USING (_batch_id, _sequence) WHERE {}", stored,
-                          PODIUM_TRY(source->Scan()), NamesNoUser(spec, state))));
-  predicate += " OR ";
-  predicate += PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
-  std::vector<std::string> in_table;
-  std::vector<std::string> in_state;
+  const Relation stored = PODIUM_TRY(state.Scan(Positions::kInclude));
+  const Relation records = PODIUM_TRY(source->Scan());
+  const std::string has_no_user = NamesNoUser(spec, state);
+  const Relation older = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      "FROM {stored} ANTI JOIN {records} USING (_batch_id, _sequence) WHERE {has_no_user}", stored, records, has_no_user)));
+  predicate += " OR " + PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
+  std::vector<std::string> table_key;
+  std::vector<std::string> state_key;
   for (const std::string& column : spec.key) {
-    if (!Has(table, column) || !Has(state, column)) return predicate;
-    in_table.push_back(AsSent(spec, table, column));
-    in_state.push_back(QuoteName(column));
+    if (!HasColumn(table, column) || !HasColumn(state, column)) return predicate;
+    table_key.push_back(AsSent(spec, table, column));
+    state_key.push_back(QuoteName(column));
   }
   // Without a `person`, an earlier version of their row may be someone else's.
-  return predicate + Format(
-                         " OR _position IN (SELECT _position FROM {} WHERE {} AND {} IN "
-                         "(SELECT {} FROM {} WHERE {}))",
-                         older, spec.person.empty() ? "_kind <> 'version'" : "true",
-                         AsOne(in_state), AsOne(in_table),
-                         PODIUM_TRY(table.Scan(Positions::kInclude)), rows.predicate);
+  const bool has_person = !spec.person.empty();
+  const Relation shown = PODIUM_TRY(table.Scan(Positions::kInclude));
+  return predicate + PODIUM_SQL(R"(
+      OR _position IN (SELECT _position FROM {older} WHERE ({has_person} OR _kind <> 'version')
+        AND {state_key} IN (SELECT {table_key} FROM {shown} WHERE {predicate})))",
+      older, has_person, AsOne(state_key), AsOne(table_key), shown, rows.predicate);
+}
+
+Result<std::string> FindTheirRecordsOrLinks(Erasure& erasure, const lake::TableName& table,
+                                            const lake::TableName& source) {
+  if (table.role() == TableRole::kIdentity) return erasure.functions.is_user + "(user_id::VARCHAR)";
+  const std::string is_claimed = PODIUM_TRY(erasure.FilterOf(source).Sql(erasure.context.engine()));
+  return is_claimed + " OR " + PODIUM_TRY(IsOfTheirRecord(erasure, source));
 }
 
 }  // namespace podium::operations

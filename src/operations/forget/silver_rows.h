@@ -12,7 +12,8 @@ namespace podium::operations {
 
 struct TheirRows {
   std::string predicate;  ///< Over the table's columns and positions.
-  /// Whether there are also rows that may be theirs, with nothing to tell.
+  /// Whether there are also rows that may be theirs, with nothing to tell, and that
+  /// `--unclear` has not settled.
   bool has_untraced = false;
 };
 
@@ -24,5 +25,9 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const project::SilverSpec& spe
 Result<std::string> FindTheirState(Erasure& erasure, const project::SilverSpec& spec,
                                    const lake::Table& table, const TheirRows& rows,
                                    const lake::Table& state);
+
+/// A predicate for their rows in `source` itself, or in a quarantine or links that come from it.
+Result<std::string> FindTheirRecordsOrLinks(Erasure& erasure, const lake::TableName& table,
+                                            const lake::TableName& source);
 
 }  // namespace podium::operations

@@ -19,10 +19,31 @@ project::SilverSpec ForJudging(project::SilverSpec table) {
   return table;
 }
 
-std::string UserOfJudgedRow(const project::Project& project, const project::SilverSpec& table) {
-  std::string user = sql::QuoteName(table.person) + "::VARCHAR";
-  if (!bronze::SharesItsSource(project, table)) return user;
-  return PODIUM_SQL("CASE WHEN _verdict <> {kFiltered} THEN {user} END", +silver::kFiltered, user);
+Result<std::string> JudgeWithUsers(sql::Engine& engine, const project::Project& project,
+                                   const silver::Plan& plan, const sql::Relation& records) {
+  const project::SilverSpec& table = plan.spec;
+  const bool shares_source = bronze::SharesItsSource(project, table);
+  sql::Relation rows = records;
+  // A change record of a delete has the row under `before`, where the table's SQL does not look.
+  if (shares_source || table.FindColumn(table.person)->sql) {
+    rows = PODIUM_RELATION(R"(
+        SELECT * REPLACE (CASE
+          WHEN NOT contains(_data, '"before"') OR NOT json_valid(_data) THEN _data
+          WHEN json_type(_data, '$.before') = 'OBJECT' AND (_data ->> '$.after') IS NULL
+            THEN json_merge_patch(_data, json_object('after', _data -> '$.before'))::VARCHAR
+          WHEN json_type(_data, '$.payload.before') = 'OBJECT'
+            AND (_data ->> '$.payload.after') IS NULL
+            THEN json_merge_patch(_data, json_object('payload',
+              json_object('after', _data -> '$.payload.before')))::VARCHAR
+          ELSE _data END AS _data)
+        FROM {records})",
+                           records);
+  }
+  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(engine, plan, rows));
+  return PODIUM_SQL(R"(
+      SELECT *, if({shares_source} AND _verdict = {kFiltered}, NULL, {person}::VARCHAR) AS _user
+      FROM ({query}))",
+                    shares_source, +silver::kFiltered, sql::QuoteName(table.person), judge.query);
 }
 
 Result<std::string> UsersOfRecords(const step::Context& context, const project::SilverSpec& table,
@@ -30,10 +51,8 @@ Result<std::string> UsersOfRecords(const step::Context& context, const project::
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan =
       PODIUM_TRY(silver::MakePlan(context.engine(), context.project, spec, {}, {}));
-  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(context.engine(), plan, records));
-  const std::string user = UserOfJudgedRow(context.project, table);
-  return PODIUM_SQL("SELECT _origin AS _position, {user} AS _user FROM ({query})", user,
-                    judge.query);
+  const std::string judged = PODIUM_TRY(JudgeWithUsers(context.engine(), context.project, plan, records));
+  return PODIUM_SQL("SELECT _origin AS _position, _user FROM ({judged})", judged);
 }
 
 }  // namespace podium::operations

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "stages/silver/plan.h"
 #include "stages/step/context.h"
 
 namespace podium::operations {
@@ -13,8 +14,9 @@ namespace podium::operations {
 /// missing.
 project::SilverSpec ForJudging(project::SilverSpec table);
 
-/// An expression over a judged row.
-std::string UserOfJudgedRow(const project::Project& project, const project::SilverSpec& table);
+/// `silver::Judge::query` for a table with a `person`, with `_user` too: whose the record is.
+Result<std::string> JudgeWithUsers(sql::Engine& engine, const project::Project& project,
+                                   const silver::Plan& plan, const sql::Relation& records);
 
 /// A query for (_position, _user). Bronze needs it to keep erased people out.
 Result<std::string> UsersOfRecords(const step::Context& context, const project::SilverSpec& table,

@@ -1,105 +1,85 @@
 #include "stages/bronze/erased/admission.h"
 
-#include <algorithm>
 #include <list>
 
-#include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
-#include "io/sql/vector.h"
 #include "stages/bronze/erased/forgotten_filter.h"
-#include "io/sql/executor.h"
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
-
-using sql::TempTable;
 
 /// Judges a batch as a whole, since one of its rows can decide whose another is.
 class Admission::Batch {
  public:
   Batch(const Admission& admission, Forgotten& forgotten, const ForgottenFilter& filter)
-      : context_(admission.context_),
-        users_of_(admission.users_of_),
-        engine_(context_.engine()),
-        forgotten_(forgotten),
-        filter_(filter) {}
+      : admission_(admission), forgotten_(forgotten), filter_(filter) {}
 
-  /// Gives a query for the rows that may enter. It works for as long as this object.
-  Result<std::string> Judge(const std::string& query,
-                            const std::vector<const project::SilverSpec*>& tables_with_sql) {
-    rows_ = PODIUM_TRY(Keep(
-        Format("SELECT *, {} AS _claim FROM ({})", PODIUM_TRY(filter_.ClaimSql(engine_)), query)));
-    std::string admitted =
-        Format("FROM {} WHERE _claim < {}", rows_, static_cast<int>(Claim::kForNow));
+  /// `tables_with_sql` are those whose `sql` or `where` must run to tell a record's user.
+  Result<step::RowCounts> Append(lake::TableWriter& table, const std::string& query,
+                                 const std::vector<const project::SilverSpec*>& tables_with_sql) {
+    constexpr int kProvisional = static_cast<int>(Claim::kProvisional);
+    const std::string claim = PODIUM_TRY(filter_.ClaimSql(engine_));
+    rows_ = PODIUM_TRY(Keep(PODIUM_SQL("SELECT *, {claim} AS _claim FROM ({query})", claim, query)));
+    std::string admitted = PODIUM_SQL("FROM {rows} WHERE _claim < {kProvisional}", rows_, kProvisional);
     if (PODIUM_TRY(PassDevicesOn())) {
-      const std::string released =
-          Format("FROM (FROM {} WHERE _claim = {}) WHERE NOT {}", rows_,
-                 static_cast<int>(Claim::kForNow), PODIUM_TRY(filter_.Sql(engine_)));
-      admitted += " UNION ALL FROM " + PODIUM_TRY(Keep(released));
+      const std::string is_theirs = PODIUM_TRY(filter_.Sql(engine_));
+      const sql::Relation released = PODIUM_TRY(Keep(PODIUM_SQL(
+          "FROM (FROM {rows} WHERE _claim = {kProvisional}) WHERE NOT {is_theirs}", rows_, kProvisional, is_theirs)));
+      admitted += " UNION ALL " + released.SelectAll();
     }
     std::string is_admitted = "true";
-    for (const project::SilverSpec* table : tables_with_sql) {
-      is_admitted += Format(" AND _sequence NOT IN ({})", PODIUM_TRY(TheirsBySql(*table)));
+    for (const project::SilverSpec* spec : tables_with_sql) {
+      const std::string theirs = PODIUM_TRY(TheirsBySql(*spec));
+      is_admitted += PODIUM_SQL(" AND _sequence NOT IN ({theirs})", theirs);
     }
-    return Format("SELECT {} FROM ({}) WHERE {}", sql::QuoteNames(sql::NamesOf(Columns())),
-                  admitted, is_admitted);
-  }
-
-  [[nodiscard]] Result<int64_t> CountRows() const {
-    return engine_.Integer("SELECT count(*) FROM " + rows_);
+    const int64_t written = PODIUM_TRY(table.Append(
+        PODIUM_SQL("SELECT {columns} FROM ({admitted}) WHERE {is_admitted}", columns_, admitted, is_admitted)));
+    const int64_t read = PODIUM_TRY(engine_.Integer("SELECT count(*) " + rows_.SelectAll()));
+    return step::RowCounts{.read = read, .written = written, .filtered = read - written};
   }
 
  private:
-  Result<std::string> Keep(const std::string& query) {
-    const std::string rows = PODIUM_TRY(engine_.executor().InTasks(query));
-    return kept_.emplace_back(PODIUM_TRY(TempTable::Create(engine_, "held", "FROM " + rows)))
-        .name();
+  Result<sql::Relation> Keep(const std::string& query) {
+    const std::string rows = PODIUM_TRY(engine_.executor().InTasks(query)).SelectAll();
+    return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine_, "held", rows))).name();
   }
 
   /// Says whether any device has a new user. That stays true even if the batch is not committed.
   Result<bool> PassDevicesOn() {
-    bool has_passed = false;
-    PODIUM_TRY(engine_.ForEachBatch(
-        Format("SELECT _data, coalesce(_dialect, '') AS dialect FROM {} WHERE _claim = {}", rows_,
-               static_cast<int>(Claim::kNextUser)),
-        [&](const sql::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) {
-            for (const auto& device : filter_.DevicesOf({batch[0].Text(row), batch[1].Text(row)})) {
-              forgotten_.PassOn(device);
-            }
-            has_passed = true;
-          }
-        }));
-    if (has_passed) PODIUM_TRY(forgotten_.Save(context_.lake, false));
-    return has_passed;
+    const sql::TextRows logins = PODIUM_TRY(engine_.Texts(PODIUM_SQL(
+        "SELECT _data, coalesce(_dialect, '') AS dialect FROM {rows} WHERE _claim = {kNextUser}",
+        rows_, static_cast<int>(Claim::kNextUser))));
+    for (const auto& login : logins) filter_.PassDevicesOn({*login[0], *login[1]}, forgotten_);
+    if (!logins.empty()) PODIUM_TRY(forgotten_.Save(admission_.context_.lake, false));
+    return !logins.empty();
   }
 
   /// A query for the `_sequence` of the rows to which the table's SQL gives an erased user.
   Result<std::string> TheirsBySql(const project::SilverSpec& table) {
-    const std::string rows = Format("(SELECT {}, _sequence AS _position FROM {})",
-                                    sql::QuoteNames(sql::NamesOf(Columns())), rows_);
-    const std::string users = PODIUM_TRY(Keep(PODIUM_TRY(users_of_(context_, table, rows))));
+    const sql::Relation records =
+        PODIUM_RELATION("SELECT {columns}, _sequence AS _position FROM {rows}", columns_, rows_);
+    const sql::Relation users =
+        PODIUM_TRY(Keep(PODIUM_TRY(admission_.users_of_(admission_.context_, table, records))));
     std::vector<std::string> erased;
-    PODIUM_TRY(engine_.ForEachBatch(
-        PODIUM_SQL("SELECT DISTINCT _user FROM {users} WHERE _user IS NOT NULL", users),
-        [&](const sql::Batch& batch) {
-          for (size_t row = 0; row < batch.rows(); ++row) {
-            if (forgotten_.HasUser(batch[0].Text(row))) erased.emplace_back(batch[0].Text(row));
-          }
-        }));
-    return Format("SELECT _position FROM {} WHERE {}", users,
-                  erased.empty() ? "false" : Format("_user IN ({})", sql::QuoteTexts(erased)));
+    for (const auto& user : PODIUM_TRY(engine_.Texts(
+             PODIUM_SQL("SELECT DISTINCT _user FROM {users} WHERE _user IS NOT NULL", users)))) {
+      if (forgotten_.HasUser(*user[0])) erased.push_back(*user[0]);
+    }
+    const std::string is_erased =
+        erased.empty() ? "false" : PODIUM_SQL("_user IN ({erased})", sql::QuoteTexts(erased));
+    return PODIUM_SQL("SELECT _position FROM {users} WHERE {is_erased}", users, is_erased);
   }
 
-  const step::Context& context_;
-  const UsersOf& users_of_;
-  sql::Engine& engine_;
+  const Admission& admission_;
   Forgotten& forgotten_;
   const ForgottenFilter& filter_;
-  std::list<TempTable> kept_;
-  std::string rows_;
+  sql::Engine& engine_ = admission_.context_.engine();
+  std::string columns_ = sql::QuoteNames(sql::NamesOf(Columns()));
+  std::list<sql::TempTable> kept_;
+  sql::Relation rows_;
 };
 
 Result<step::RowCounts> Admission::Append(lake::TableWriter& table,
@@ -109,30 +89,24 @@ Result<step::RowCounts> Admission::Append(lake::TableWriter& table,
   std::vector<const project::SilverSpec*> tables_with_sql;
   bool has_devices = false;
   for (const project::SilverSpec& spec : context_.project.silver) {
-    if (spec.from != source_.table.name || forgotten->empty()) continue;
-    if (NeedsSql(context_.project, spec)) tables_with_sql.push_back(&spec);
+    if (spec.from != source_.table.name || spec.person.empty() || forgotten->empty()) continue;
+    if (spec.FindColumn(spec.person)->sql || SharesItsSource(context_.project, spec)) {
+      tables_with_sql.push_back(&spec);
+    }
     has_devices |= spec.identity && forgotten->HasAny(Forgotten::Kind::kDevice);
   }
   if (has_devices || !tables_with_sql.empty()) {
-    Batch batch(*this, *forgotten, *filter);
-    const std::string admitted = PODIUM_TRY(batch.Judge(query, tables_with_sql));
-    const int64_t written = PODIUM_TRY(table.Append(admitted));
-    const int64_t read = PODIUM_TRY(batch.CountRows());
-    return step::RowCounts{.read = read, .written = written, .filtered = read - written};
+    return Batch(*this, *forgotten, *filter).Append(table, query, tables_with_sql);
   }
-  const std::string admitted =
-      forgotten->empty()
-          ? query
-          : Format("FROM ({}) WHERE NOT {}", query, PODIUM_TRY(filter->Sql(context_.engine())));
-  const int64_t written =
-      PODIUM_TRY(table.Append("FROM " + PODIUM_TRY(context_.engine().executor().InTasks(admitted))));
+  std::string admitted = query;
+  if (!forgotten->empty()) {
+    const std::string is_theirs = PODIUM_TRY(filter->Sql(context_.engine()));
+    admitted = PODIUM_SQL("FROM ({query}) WHERE NOT {is_theirs}", query, is_theirs);
+  }
+  const sql::Relation rows = PODIUM_TRY(context_.engine().executor().InTasks(admitted));
+  const int64_t written = PODIUM_TRY(table.Append(rows.SelectAll()));
   return step::RowCounts{
       .read = written + filter->matched(), .written = written, .filtered = filter->matched()};
-}
-
-Result<step::RowCounts> Admit(const step::Context& context, const project::BronzeSpec& source,
-                              lake::TableWriter& table, const std::string& query) {
-  return Admission(context, source, context.users_of).Append(table, query);
 }
 
 }  // namespace podium::bronze

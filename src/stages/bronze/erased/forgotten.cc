@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <mutex>
 
+#include "base/encoding.h"
 #include "base/pack.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
-#include "io/sql/function.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
 
 namespace podium::bronze {
 namespace {
@@ -20,93 +22,65 @@ using Kind = Forgotten::Kind;
 
 constexpr const char* kSaltProperty = "podium.salt";
 
-/// How long after their last event on a device their visit may have gone on.
-constexpr Micros kLongestVisit = kDay;
-
-constexpr auto kKindNames =
-    std::to_array<std::pair<Kind, std::string_view>>({{Kind::kAnonymousEvent, "anonymous-event"},
-                                                      {Kind::kEvent, "event"},
-                                                      {Kind::kRecord, "record"},
-                                                      {Kind::kUser, "user"},
-                                                      {Kind::kDevice, "device"},
-                                                      {Kind::kPassedOn, "passed-on"}});
+using KindName = std::pair<Kind, std::string_view>;
+constexpr auto kKindNames = std::to_array<KindName>({{Kind::kAnonymousEvent, "anonymous-event"},
+                                                     {Kind::kEvent, "event"},
+                                                     {Kind::kRecord, "record"},
+                                                     {Kind::kUnclear, "unclear"},
+                                                     {Kind::kKept, "kept"},
+                                                     {Kind::kUser, "user"},
+                                                     {Kind::kDevice, "device"},
+                                                     {Kind::kPassedOn, "passed-on"}});
 
 std::vector<sql::Column> StoredColumns() {
   return {{"kind", {}},
           {"hash", {sql::Kind::kBlob}},
           {"length", {sql::Kind::kInteger}},
-          {"last_seen", {sql::Kind::kTimestampTz}}};
+          {"last_seen", {sql::Kind::kTimestampTz}},
+          {"visit_end", {sql::Kind::kTimestampTz}}};
 }
-
-template <typename Entry>
-class EntrySource : public sql::RowSource {
- public:
-  explicit EntrySource(std::vector<Entry> entries) : entries_(std::move(entries)) {}
-
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
-
-  size_t Fill(std::span<sql::VectorWriter> out) override {
-    const std::scoped_lock lock(mutex_);
-    size_t row = 0;
-    for (; row < sql::kBatchRows && !entries_.empty(); ++row, entries_.pop_back()) {
-      const Entry& entry = entries_.back();
-      for (const auto& [kind, name] : kKindNames) {
-        if (kind == entry.kind) out[0].SetText(row, name);
-      }
-      out[1].SetText(row, {reinterpret_cast<const char*>(&entry.hash), sizeof entry.hash});
-      out[2].SetInteger(row, entry.length);
-      entry.last_seen ? out[3].SetInteger(row, *entry.last_seen) : out[3].SetNull(row);
-    }
-    return row;
-  }
-
- private:
-  std::vector<sql::Column> columns_ = StoredColumns();
-  std::vector<Entry> entries_;
-  std::mutex mutex_;
-};
 
 }  // namespace
 
-Forgotten::Forgotten() : salt_(RandomUuid()) {}
-
 Result<std::shared_ptr<Forgotten>> Forgotten::Load(lake::Lake& lake) {
   const sql::EmbeddedScope embedded(lake.engine());
-  auto forgotten = std::make_shared<Forgotten>();
+  auto set = std::make_shared<Forgotten>();
   const lake::TablePtr table = PODIUM_TRY(lake.Find(Name()));
-  if (table == nullptr) return forgotten;
-  forgotten->salt_ = lake::ValueOf(table->metadata().properties, kSaltProperty);
-  if (forgotten->salt_.empty()) {
+  set->salt_ = table ? lake::ValueOf(table->metadata().properties, kSaltProperty) : RandomUuid();
+  if (table == nullptr) return set;
+  if (set->salt_.empty()) {
     return Fail(Code::kCorrupt, "meta.forgotten has lost its salt, so erased people could return",
                 Format("restore its table property `{}`", kSaltProperty));
   }
-  forgotten->hashes_.reserve(PODIUM_TRY(table->CountRows()));
-  const auto insert = [&](const sql::Batch& batch, size_t row) {
-    const auto known = std::ranges::find(kKindNames, batch[0].Text(row),
-                                         &std::pair<Kind, std::string_view>::second);
-    if (known == kKindNames.end()) return;
-    Entry entry{.kind = known->first, .length = static_cast<size_t>(batch[2].Integer(row))};
-    std::memcpy(&entry.hash, batch[1].Text(row).data(), sizeof entry.hash);
-    if (!batch[3].IsNull(row)) entry.last_seen = batch[3].At<Micros>(row);
-    forgotten->Insert(entry);
-  };
-  PODIUM_TRY(lake.engine().ForEachBatch(
-      Format("SELECT kind, hash, length, last_seen FROM ({} UNION ALL BY NAME FROM {}) "
-             "WHERE kind IS NOT NULL AND length IS NOT NULL AND octet_length(hash) = {}",
-             sql::EmptyRelation(StoredColumns()), PODIUM_TRY(table->Scan()), sizeof(Digest)),
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) insert(batch, row);
-      }));
-  return forgotten;
+  set->hashes_.reserve(PODIUM_TRY(table->CountRows()));
+  const sql::Relation all_columns = sql::EmptyRelation(StoredColumns());
+  const sql::Relation stored = PODIUM_TRY(table->Scan());
+  const std::string query = PODIUM_SQL(R"(
+      SELECT kind, hash, length, last_seen, coalesce(visit_end, last_seen)
+      FROM (FROM {all_columns} UNION ALL BY NAME FROM {stored})
+      WHERE kind IS NOT NULL AND length IS NOT NULL AND octet_length(hash) = {Digest})",
+                                       all_columns, stored, sizeof(Digest));
+  PODIUM_TRY(lake.engine().ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      const auto known = std::ranges::find(kKindNames, batch[0].Text(row), &KindName::second);
+      if (known == kKindNames.end()) continue;
+      Digest hash = 0;
+      std::memcpy(&hash, batch[1].Text(row).data(), sizeof hash);
+      std::optional<DeviceUse> use;
+      if (!batch[3].IsNull(row)) use = {batch[3].At<Micros>(row), batch[4].At<Micros>(row)};
+      set->Insert(known->first, hash, static_cast<size_t>(batch[2].Integer(row)), use);
+    }
+  }));
+  return set;
 }
 
 std::string Forgotten::ToBytes() const {
-  return Pack(salt_, hashes_, searchable_, last_seen_, kinds_, lengths_);
+  return Pack(salt_, hashes_, searchable_, device_uses_, kinds_, lengths_);
 }
 
 std::shared_ptr<Forgotten> Forgotten::FromBytes(std::string_view bytes) {
   auto made = std::make_shared<Forgotten>();
-  Unpack(bytes, made->salt_, made->hashes_, made->searchable_, made->last_seen_, made->kinds_,
+  Unpack(bytes, made->salt_, made->hashes_, made->searchable_, made->device_uses_, made->kinds_,
          made->lengths_);
   return made;
 }
@@ -137,38 +111,30 @@ bool Forgotten::HasUser(std::string_view id) const {
   return Has(Kind::kUser, id) || (whole != id && Has(Kind::kUser, whole));
 }
 
-std::optional<Micros> Forgotten::LastSeen(std::string_view device) const {
-  const auto found = last_seen_.find(Hash(Kind::kDevice, device));
-  return found == last_seen_.end() ? std::nullopt : std::optional(found->second);
-}
-
 /// It differs for each erased user of the device, so that it passes on from each in turn.
-std::string Forgotten::Tenure(std::string_view device) const {
-  return Format("{} {}", LastSeen(device).value_or(0), device);
+std::string Forgotten::TenureKey(std::string_view device) const {
+  const auto use = device_uses_.find(Hash(Kind::kDevice, device));
+  return Format("{} {}", use == device_uses_.end() ? 0 : use->second.last_seen, device);
 }
 
 bool Forgotten::HoldsDevice(std::string_view device) const {
-  return Has(Kind::kDevice, device) && !Has(Kind::kPassedOn, Tenure(device));
+  return Has(Kind::kDevice, device) && !Has(Kind::kPassedOn, TenureKey(device));
 }
 
 Claim Forgotten::ClaimOn(std::string_view device, std::optional<Micros> time) const {
   if (!Has(Kind::kDevice, device)) return Claim::kNone;
-  if (const std::optional<Micros> last_seen = LastSeen(device); last_seen && time) {
-    if (*time < *last_seen) return Claim::kForGood;
-    if (*time > *last_seen + kLongestVisit) return Claim::kNone;
+  const auto use = device_uses_.find(Hash(Kind::kDevice, device));
+  if (time && use != device_uses_.end()) {
+    if (*time < use->second.last_seen) return Claim::kFinal;
+    if (*time > use->second.visit_end) return Claim::kNone;
   }
-  return HoldsDevice(device) ? Claim::kForNow : Claim::kNone;
+  return HoldsDevice(device) ? Claim::kProvisional : Claim::kNone;
 }
 
 bool Forgotten::IsMentionedIn(std::string_view text, Kind kind, const WordTest& counts) const {
   return HasAny(kind) && HasWord(text, lengths_, [&](const Word& word) {
            return searchable_.contains(Hash(kind, word.text)) && counts(word);
          });
-}
-
-bool Forgotten::IsMentionedIn(std::string_view text) const {
-  return IsMentionedIn(text, Kind::kUser,
-                       [](const Word& word) { return IsDistinctive(word.text); });
 }
 
 bool Forgotten::IsEmbeddedIn(std::string_view bytes) const {
@@ -184,34 +150,37 @@ bool Forgotten::IsEmbeddedIn(std::string_view bytes) const {
   return false;
 }
 
-bool Forgotten::Insert(const Entry& entry) {
-  kinds_.insert(entry.kind);
-  bool is_new = hashes_.insert(entry.hash).second;
-  if (entry.length > 0) {
-    is_new |= searchable_.insert(entry.hash).second;
-    lengths_.insert(entry.length);
+bool Forgotten::Insert(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use) {
+  kinds_.insert(kind);
+  bool is_new = hashes_.insert(hash).second;
+  if (length > 0) {
+    is_new |= searchable_.insert(hash).second;
+    lengths_.insert(length);
   }
-  if (entry.last_seen) {
-    const auto [known, is_first] = last_seen_.emplace(entry.hash, *entry.last_seen);
-    is_new |= is_first || known->second < *entry.last_seen;
-    known->second = std::max(known->second, *entry.last_seen);
-  }
-  return is_new;
+  if (!use) return is_new;
+  const auto [known, is_first] = device_uses_.emplace(hash, *use);
+  if (known->second.last_seen >= use->last_seen) return is_new || is_first;
+  known->second = *use;
+  return true;
+}
+
+void Forgotten::Stage(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use) {
+  if (!Insert(kind, hash, length, use)) return;
+  unsaved_ += Format("{} {} {}{}\n", std::ranges::find(kKindNames, kind, &KindName::first)->second,
+                     ToHex({reinterpret_cast<const char*>(&hash), sizeof hash}), length,
+                     use ? Format(" {} {}", use->last_seen, use->visit_end) : "");
 }
 
 void Forgotten::Add(Kind kind, std::string_view value, bool is_searchable) {
-  const Entry entry{kind, Hash(kind, value), is_searchable ? value.size() : 0};
-  if (Insert(entry)) added_.push_back(entry);
+  Stage(kind, Hash(kind, value), is_searchable ? value.size() : 0, std::nullopt);
 }
 
-void Forgotten::AddDevice(std::string_view device, Micros last_seen) {
-  const Entry entry{Kind::kDevice, Hash(Kind::kDevice, device),
-                    IsDistinctive(device) ? device.size() : 0, last_seen};
-  if (Insert(entry)) added_.push_back(entry);
+void Forgotten::AddDevice(std::string_view device, DeviceUse use) {
+  Stage(Kind::kDevice, Hash(Kind::kDevice, device), IsDistinctive(device) ? device.size() : 0, use);
 }
 
 void Forgotten::PassOn(std::string_view device) {
-  if (HoldsDevice(device)) Add(Kind::kPassedOn, Tenure(device));
+  if (HoldsDevice(device)) Add(Kind::kPassedOn, TenureKey(device));
 }
 
 Result<void> Forgotten::Save(lake::Lake& lake, bool begins_erasure) {
@@ -219,8 +188,14 @@ Result<void> Forgotten::Save(lake::Lake& lake, bool begins_erasure) {
   const lake::Layout layout{.columns = StoredColumns(),
                             .description = "Salted hashes that keep erased people out"};
   const auto writer = PODIUM_TRY(lake.Begin(Name(), layout, lake::WriteMode::kAmend));
-  const auto entries = std::make_shared<EntrySource<Entry>>(std::exchange(added_, {}));
-  PODIUM_TRY(writer->Append("FROM " + PODIUM_TRY(lake.engine().Define(entries))));
+  const std::string lines = sql::QuoteText(std::exchange(unsaved_, {}));
+  PODIUM_TRY(writer->Append(PODIUM_SQL(R"(
+      SELECT part[1] AS kind, unhex(part[2]) AS hash, part[3]::INTEGER AS length,
+        make_timestamp(part[4]::BIGINT)::TIMESTAMPTZ AS last_seen,
+        make_timestamp(part[5]::BIGINT)::TIMESTAMPTZ AS visit_end
+      FROM (SELECT string_split(line, ' ') AS part
+            FROM unnest(string_split({lines}, chr(10))) AS lines(line) WHERE line <> ''))",
+                                       lines)));
   writer->SetProperty(kSaltProperty, salt_);
   if (begins_erasure) writer->SetProperty(kUnfinishedProperty, "true");
   writer->Note("reason", begins_erasure ? "forget" : "a device has a new user");

@@ -2,14 +2,12 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/decimal.h"
 #include "base/result.h"
@@ -22,8 +20,8 @@ namespace podium::bronze {
 enum class Claim : int8_t {
   kNone,
   kNextUser,  ///< It is another user's, and shows that one of their devices has passed on.
-  kForNow,    ///< Theirs until another user is seen on its device.
-  kForGood,
+  kProvisional,    ///< Theirs until another user is seen on its device.
+  kFinal,
 };
 
 /// `meta.forgotten`: all that stays of the people who were erased, as salted SHA-256 hashes.
@@ -37,16 +35,19 @@ class Forgotten {
     kAnonymousEvent = 'a',  ///< A source and a device, with an event id or a time.
     kEvent = 'e',           ///< A source and an event id, as release 0.1.0 stored them.
     kRecord = 'r',
+    kUnclear = '?',  ///< A record that may be theirs or another's.
+    kKept = 'k',     ///< Such a record, once `--unclear keep` has settled it.
   };
 
-  using WordTest = std::function<bool(const Word&)>;
+  /// When they used a device. Release 0.1.0 stored neither time.
+  struct DeviceUse {
+    Micros last_seen = 0;
+    Micros visit_end = 0;  ///< How long their last visit may have gone on.
+  };
 
   static lake::TableName Name() { return {"meta", "forgotten"}; }
 
-  /// An empty set, with a new salt.
-  Forgotten();
-
-  /// Empty if the lake has no such table.
+  /// Empty, with a new salt, if the lake has no such table.
   static Result<std::shared_ptr<Forgotten>> Load(lake::Lake& lake);
 
   /// Its hashes, for a cluster's task.
@@ -64,21 +65,18 @@ class Forgotten {
   [[nodiscard]] bool HoldsDevice(std::string_view device) const;
 
   /// For an anonymous event. A device is theirs up to the last time that they were seen on it, and
-  /// for a day more unless it passes on.
+  /// to the end of that visit unless it passes on.
   [[nodiscard]] Claim ClaimOn(std::string_view device, std::optional<Micros> time) const;
 
   /// Whether a searchable id of this kind is a whole word of `text`, for which `counts` holds.
   [[nodiscard]] bool IsMentionedIn(std::string_view text, Kind kind, const WordTest& counts) const;
 
-  /// Likewise for a distinctive user id.
-  [[nodiscard]] bool IsMentionedIn(std::string_view text) const;
-
-  /// Likewise anywhere in `bytes`, which have no words.
+  /// Whether a distinctive user id is anywhere in `bytes`, which have no words.
   [[nodiscard]] bool IsEmbeddedIn(std::string_view bytes) const;
 
   /// A searchable value has its length stored too.
   void Add(Kind kind, std::string_view value, bool is_searchable = false);
-  void AddDevice(std::string_view device, Micros last_seen);
+  void AddDevice(std::string_view device, DeviceUse use);
   void PassOn(std::string_view device);
 
   /// Commits what was added. With `begins_erasure` it also sets `kUnfinishedProperty`.
@@ -90,25 +88,19 @@ class Forgotten {
  private:
   using Digest = Int128;
 
-  struct Entry {
-    Kind kind;
-    Digest hash;
-    size_t length = 0;  ///< 0 unless searchable.
-    std::optional<Micros> last_seen;
-  };
-
   [[nodiscard]] Digest Hash(Kind kind, std::string_view value) const;
-  [[nodiscard]] std::optional<Micros> LastSeen(std::string_view device) const;
-  [[nodiscard]] std::string Tenure(std::string_view device) const;
-  bool Insert(const Entry& entry);
+  [[nodiscard]] std::string TenureKey(std::string_view device) const;
+  /// Says whether anything was new. `length` is 0 unless the value is searchable.
+  bool Insert(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use);
+  void Stage(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use);
 
   std::string salt_;
   boost::unordered_flat_set<Digest> hashes_;
   boost::unordered_flat_set<Digest> searchable_;
-  std::map<Digest, Micros> last_seen_;  ///< By device. Release 0.1.0 stored none.
+  std::map<Digest, DeviceUse> device_uses_;
   std::set<Kind> kinds_;
   std::set<size_t> lengths_;
-  std::vector<Entry> added_;
+  std::string unsaved_;  ///< A line for each row, with spaces between its values.
 };
 
 }  // namespace podium::bronze

@@ -5,6 +5,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "io/sql/function.h"
+#include "io/sql/sql_format.h"
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
@@ -50,32 +51,28 @@ void AddPathsOfDeletes(std::vector<std::string>& paths) {
 /// The engine keeps its functions for ever, which must not keep the hashes too.
 class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable {
  public:
-  explicit Function(std::weak_ptr<const ForgottenFilter> filter)
+  Function(const std::shared_ptr<const ForgottenFilter>& filter, bool owns_filter)
       : RowFunction({.parameters = {{}, {}, {}}, .result = {sql::Kind::kInteger}}),
-        filter_(std::move(filter)) {}
+        filter_(filter),
+        kept_(owns_filter ? filter : nullptr) {}
 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     for (size_t row = 0; row < arguments.rows(); ++row) {
-      const Claim claim =
-          arguments[0].IsNull(row)
-              ? Claim::kNone
-              : filter->ClaimOn(Record{arguments[0].Text(row),
-                                       arguments[1].IsNull(row) ? "" : arguments[1].Text(row),
-                                       !arguments[2].IsNull(row)});
-      if (claim >= Claim::kForNow) ++filter->matched_;
+      const auto text = [&](size_t i) { return arguments[i].IsNull(row) ? "" : arguments[i].Text(row); };
+      const Record record{text(0), text(1), !arguments[2].IsNull(row)};
+      const Claim claim = arguments[0].IsNull(row) ? Claim::kNone : filter->ClaimOn(record);
+      if (claim >= Claim::kProvisional) ++filter->matched_;
       result.SetInteger(row, static_cast<int>(claim));
     }
   }
-
-  void KeepFilter() { kept_ = Filter(); }
 
   [[nodiscard]] std::string_view kind() const override { return kKind; }
 
   [[nodiscard]] std::vector<std::string> Recipes(int64_t /*bytes_per_task*/) const override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     return {Pack(filter->source_name_, filter->read_, filter->readers_, filter->requests_,
-                 filter->forgotten_->ToBytes())};
+ filter->user_paths_, filter->forgotten_->ToBytes())};
   }
 
   [[nodiscard]] Result<std::string> Report() override { return Pack(kept_->matched()); }
@@ -100,11 +97,9 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
 Result<sql::Made> ForgottenFilter::Make(sql::Engine& /*engine*/, std::string_view recipe) {
   const std::shared_ptr<ForgottenFilter> filter(new ForgottenFilter());
   std::string hashes;
-  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_, hashes);
+  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_, filter->user_paths_, hashes);
   filter->forgotten_ = Forgotten::FromBytes(hashes);
-  auto function = std::make_shared<Function>(filter);
-  function->KeepFilter();
-  return function;
+  return std::make_shared<Function>(filter, true);
 }
 
 ForgottenFilter::ForgottenFilter()
@@ -138,7 +133,8 @@ void ForgottenFilter::AddReader(const project::Project& project, const project::
   const Scalar type = table.FindColumn(table.person)->cast.type.scalar;
   Reader& reader = readers_.emplace_back();
   reader.user = request(table.person, type == Scalar::kInt || type == Scalar::kLong);
-  if (reader.user && table.deleted_when) AddPathsOfDeletes(requests_[*reader.user].paths);
+  if (reader.user) AddPathsOfDeletes(requests_[*reader.user].paths);
+  user_paths_.append_range(reader.user ? requests_[*reader.user].paths : std::vector{table.person});
   reader.shares_source = SharesItsSource(project, table);
   if (!table.identity) return;
   reader.junk = table.identity->blocked;
@@ -177,13 +173,9 @@ bool ForgottenFilter::HasComputedUser() const {
 }
 
 bool ForgottenFilter::NamesThem(std::string_view unreadable) const {
-  std::vector<std::string> paths;
-  for (const Reader& reader : readers_) {
-    if (reader.user) paths.append_range(requests_[*reader.user].paths);
-  }
-  const auto may_be_user = [&](const Word& word) { return MayBeUser(word, paths); };
+  const auto is_user = [&](const Word& word) { return IsUserOfLine(word, user_paths_); };
   const auto is_held = [&](const Word& word) { return forgotten_->HoldsDevice(word.text); };
-  return forgotten_->IsMentionedIn(unreadable, Kind::kUser, may_be_user) ||
+  return forgotten_->IsMentionedIn(unreadable, Kind::kUser, is_user) ||
          forgotten_->IsMentionedIn(unreadable, Kind::kDevice, is_held);
 }
 
@@ -197,17 +189,17 @@ Claim ForgottenFilter::ClaimOn(const AnonymousEvent& event) const {
       (!event.id.empty() && (forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, false)) ||
                              forgotten_->Has(Kind::kEvent, source_name_ + " " + event.id))) ||
       (event.time && forgotten_->Has(Kind::kAnonymousEvent, KeyOf(event, true)));
-  if (is_known) return Claim::kForGood;
+  if (is_known) return Claim::kFinal;
   // With no telling who the user is, a device must not decide.
   return HasComputedUser() ? Claim::kNone : forgotten_->ClaimOn(event.device, event.time);
 }
 
 Claim ForgottenFilter::ClaimOn(const Record& record) const {
-  if (forgotten_->Has(Kind::kRecord, record.data)) return Claim::kForGood;
+  if (forgotten_->Has(Kind::kRecord, record.data)) return Claim::kFinal;
   const Ids ids = IdsIn(record);
-  if (ids.is_unreadable) return NamesThem(record.data) ? Claim::kForGood : Claim::kNone;
+  if (ids.is_unreadable) return NamesThem(record.data) ? Claim::kFinal : Claim::kNone;
   const auto is_theirs = [&](const std::string& user) { return forgotten_->HasUser(user); };
-  if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kForGood;
+  if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kFinal;
   Claim claim = Claim::kNone;
   for (const AnonymousEvent& event : ids.events) {
     if (ids.users.empty()) {
@@ -221,14 +213,14 @@ Claim ForgottenFilter::ClaimOn(const Record& record) const {
 
 bool ForgottenFilter::Matches(std::string_view json) const {
   if (forgotten_->empty()) return false;
-  if (HasComputedUser() || ClaimOn(Record{json}) >= Claim::kForNow) return true;
+  if (HasComputedUser() || ClaimOn(Record{json}) >= Claim::kProvisional) return true;
   return std::ranges::contains(readers_, true, &Reader::shares_source) &&
          std::ranges::any_of(IdsIn({json}).possible_users,
                              [&](const std::string& user) { return forgotten_->HasUser(user); });
 }
 
 void ForgottenFilter::Remember(const Record& record, Forgotten& forgotten) const {
-  if (ClaimOn(record) == Claim::kForGood) return;
+  if (ClaimOn(record) == Claim::kFinal) return;
   const Ids ids = IdsIn(record);
   const bool is_anonymous_event = !ids.is_unreadable && ids.users.empty() &&
                                   !ids.events[0].id.empty() && !ids.events[0].device.empty();
@@ -237,16 +229,12 @@ void ForgottenFilter::Remember(const Record& record, Forgotten& forgotten) const
 }
 
 void ForgottenFilter::Remember(const AnonymousEvent& event, Forgotten& forgotten) const {
-  if (ClaimOn(event) == Claim::kForGood) return;
+  if (ClaimOn(event) == Claim::kFinal) return;
   forgotten.Add(Kind::kAnonymousEvent, KeyOf(event, event.id.empty()));
 }
 
-std::vector<std::string> ForgottenFilter::DevicesOf(const Record& record) const {
-  std::vector<AnonymousEvent> events = IdsIn(record).events;
-  std::vector<std::string> devices;
-  devices.reserve(events.size());
-  for (AnonymousEvent& event : events) devices.push_back(std::move(event.device));
-  return devices;
+void ForgottenFilter::PassDevicesOn(const Record& record, Forgotten& forgotten) const {
+  for (const AnonymousEvent& event : IdsIn(record).events) forgotten.PassOn(event.device);
 }
 
 const project::ColumnSpec* ForgottenFilter::EventColumn(const project::SilverSpec& table) const {
@@ -260,12 +248,13 @@ const project::ColumnSpec* ForgottenFilter::EventColumn(const project::SilverSpe
 }
 
 Result<std::string> ForgottenFilter::ClaimSql(sql::Engine& engine) const {
-  return PODIUM_TRY(engine.Define(std::make_shared<Function>(weak_from_this()))) +
+  return PODIUM_TRY(engine.Define(std::make_shared<Function>(shared_from_this(), false))) +
          "(_data, _dialect, _problem)";
 }
 
 Result<std::string> ForgottenFilter::Sql(sql::Engine& engine) const {
-  return Format("({} >= {})", PODIUM_TRY(ClaimSql(engine)), static_cast<int>(Claim::kForNow));
+  const std::string claim = PODIUM_TRY(ClaimSql(engine));
+  return PODIUM_SQL("({claim} >= {kProvisional})", claim, static_cast<int>(Claim::kProvisional));
 }
 
 bool SharesItsSource(const project::Project& project, const project::SilverSpec& table) {
@@ -275,17 +264,6 @@ bool SharesItsSource(const project::Project& project, const project::SilverSpec&
            (other.person.empty() ||
             other.FindColumn(other.person)->from != table.FindColumn(table.person)->from);
   });
-}
-
-bool NeedsSql(const project::Project& project, const project::SilverSpec& table) {
-  return !table.person.empty() &&
-         (table.FindColumn(table.person)->sql || SharesItsSource(project, table));
-}
-
-bool MayBeUser(const Word& word, const std::vector<std::string>& user_paths) {
-  return IsDistinctive(word.text) || std::ranges::any_of(user_paths, [&](const std::string& path) {
-           return word.key.empty() || path == word.key || path.ends_with(Format(".{}", word.key));
-         });
 }
 
 }  // namespace podium::bronze

@@ -9,10 +9,9 @@
 
 #include "base/pool.h"
 #include "inputs/values/json/decoder.h"
-#include "io/sql/executor.h"
+#include "io/sql/portable.h"
+#include "project/project.h"
 #include "stages/bronze/erased/forgotten.h"
-#include "stages/step/context.h"
-#include "stages/step/outcome.h"
 
 namespace podium::bronze {
 
@@ -41,18 +40,22 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
                   std::shared_ptr<const Forgotten> forgotten);
 
   /// Another known user's record is never theirs, whatever its device and event id. It cannot see a
-  /// user that `NeedsSql`.
+  /// user that takes `sql` or `where` to tell.
   [[nodiscard]] Claim ClaimOn(const Record& record) const;
 
-  /// Whether a streamed record may be theirs, and so must wait for `Admit` before it is served.
+  /// Whether a streamed record may be theirs, and so must pass `Admission` before it is served.
   [[nodiscard]] bool Matches(std::string_view json) const;
 
-  /// Adds to `forgotten` the least that makes the claim on the record or event `kForGood`.
+  /// Adds to `forgotten` the least that makes the claim on the record or event `kFinal`.
   void Remember(const Record& record, Forgotten& forgotten) const;
   void Remember(const AnonymousEvent& event, Forgotten& forgotten) const;
 
-  /// The devices on which a record shows its user.
-  [[nodiscard]] std::vector<std::string> DevicesOf(const Record& record) const;
+  /// Notes that the devices of a `kNextUser` record have passed on.
+  void PassDevicesOn(const Record& record, Forgotten& forgotten) const;
+
+  /// Where the source's records have their users, as far as is known without running SQL.
+  [[nodiscard]] const std::vector<std::string>& user_paths() const { return user_paths_; }
+  [[nodiscard]] bool HasComputedUser() const;
 
   /// The table's column for the event id; null if it has none.
   [[nodiscard]] const project::ColumnSpec* EventColumn(const project::SilverSpec& table) const;
@@ -88,7 +91,6 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
 
   void AddReader(const project::Project& project, const project::SilverSpec& table);
   [[nodiscard]] Ids IdsIn(const Record& record) const;
-  [[nodiscard]] bool HasComputedUser() const;
   [[nodiscard]] bool NamesThem(std::string_view unreadable) const;
   [[nodiscard]] Claim ClaimOn(const AnonymousEvent& event) const;
   [[nodiscard]] std::string KeyOf(const AnonymousEvent& event, bool by_time) const;
@@ -97,6 +99,7 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
   files::ReadOptions read_;
   std::shared_ptr<const Forgotten> forgotten_;
   std::vector<Reader> readers_;
+  std::vector<std::string> user_paths_;
   std::vector<values::FieldRequest> requests_;  ///< The last is for the event id.
   mutable Pool<values::Decoder> decoders_;
   mutable std::atomic<int64_t> matched_ = 0;
@@ -105,17 +108,5 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
 /// Whether the source's other tables hold other things, so that this one's `person` field names
 /// a person only in the rows that its `where` selects.
 bool SharesItsSource(const project::Project& project, const project::SilverSpec& table);
-
-/// Whether it takes the table's `where` or `sql` to tell whose a record is.
-bool NeedsSql(const project::Project& project, const project::SilverSpec& table);
-
-/// Whether a word of a record that cannot be parsed may be its user's id. A short id does not count
-/// as the value of some other key, nor at all in a source without users.
-bool MayBeUser(const Word& word, const std::vector<std::string>& user_paths);
-
-/// The one way into bronze. Appends the rows of `query`, but for those of people who were erased,
-/// and counts them: `read`, `written` and `filtered`.
-Result<step::RowCounts> Admit(const step::Context& context, const project::BronzeSpec& source,
-                              lake::TableWriter& table, const std::string& query);
 
 }  // namespace podium::bronze

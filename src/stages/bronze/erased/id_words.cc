@@ -1,9 +1,12 @@
 #include "stages/bronze/erased/id_words.h"
 
+#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdint>
 #include <optional>
+
+#include "base/text.h"
 
 namespace podium::bronze {
 namespace {
@@ -17,9 +20,7 @@ constexpr int kMostEscapeLayers = 3;
 bool IsPartOfWord(std::string_view text, size_t at) {
   if (at >= text.size()) return false;
   const auto byte = static_cast<unsigned char>(text[at]);
-  const auto is_digit = [&](size_t i) {
-    return i < text.size() && text[i] >= '0' && text[i] <= '9';
-  };
+  const auto is_digit = [&](size_t i) { return i < text.size() && IsDigit(text[i]); };
   if (byte == ':') return is_digit(at - 1) && is_digit(at + 1);
   if (byte == '.')
     return at + 1 < text.size() && std::isalnum(static_cast<unsigned char>(text[at + 1])) != 0;
@@ -83,17 +84,20 @@ std::string Unescape(std::string_view text) {
   return plain;
 }
 
-bool HasWordAsWritten(std::string_view text, const std::set<size_t>& lengths,
-                      const std::function<bool(const Word&)>& test) {
+bool HasWordAsWritten(std::string_view text, const std::set<size_t>& lengths, const WordTest& test) {
   for (size_t start = 0; start < text.size(); ++start) {
     if (start > 0 && IsPartOfWord(text, start - 1)) continue;
     for (const size_t length : lengths) {
       if (start + length > text.size() || IsPartOfWord(text, start + length)) continue;
-      if (test({text.substr(start, length), KeyAtEnd(text.substr(0, start))})) return true;
+      if (test({text.substr(start, length), KeyAtEnd(text.substr(0, start)), text})) return true;
     }
   }
   return false;
 }
+
+std::string_view LastKey(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+
+std::string AsJsonKey(std::string_view key) { return Format("\"{}\":", key); }
 
 }  // namespace
 
@@ -112,8 +116,7 @@ std::string_view WithoutZeroFraction(std::string_view id) {
   return has_one ? id.substr(0, point) : id;
 }
 
-bool HasWord(std::string_view text, const std::set<size_t>& lengths,
-             const std::function<bool(const Word&)>& test) {
+bool HasWord(std::string_view text, const std::set<size_t>& lengths, const WordTest& test) {
   if (lengths.empty()) return false;
   std::string plain;
   for (int layer = 0; !HasWordAsWritten(text, lengths, test); ++layer) {
@@ -124,6 +127,27 @@ bool HasWord(std::string_view text, const std::set<size_t>& lengths,
     text = plain;
   }
   return true;
+}
+
+bool IsUserOfLine(const Word& id, const std::vector<std::string>& paths) {
+  if (IsDistinctive(id.text)) return true;
+  const std::string key = AsJsonKey(id.key);
+  if (id.text.end() == id.line.end() || id.line.find(key) != id.line.rfind(key)) return false;
+  const std::string_view before(id.line.begin(), id.text.begin());
+  const auto is_before = [&](const std::string& part) { return before.contains(part + '"'); };
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return LastKey(path) == id.key && std::ranges::all_of(Split(path, "."), is_before);
+  });
+}
+
+bool MayBeUserOfLine(const Word& id, const std::vector<std::string>& paths) {
+  return id.key.empty() ? !ShowsUser(id.line, paths) : std::ranges::contains(paths, LastKey(id.key), LastKey);
+}
+
+bool ShowsUser(std::string_view line, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return line.find(',', line.find(AsJsonKey(LastKey(path)))) != std::string_view::npos;
+  });
 }
 
 }  // namespace podium::bronze

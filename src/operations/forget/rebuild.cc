@@ -1,4 +1,4 @@
-#include "operations/forget/remake.h"
+#include "operations/forget/rebuild.h"
 
 #include "operations/forget/eraser.h"
 #include "operations/forget/known_tables.h"
@@ -10,40 +10,38 @@
 namespace podium::operations {
 namespace {
 
-/// For a table that was not made again.
+/// For a table that was not rebuilt.
 Result<void> EraseInPlace(Erasure& erasure, const lake::TableName& name,
                           const TableSet& with_named_columns) {
   const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(name));
   if (table == nullptr) return {};
   if (!DefinitionOf(erasure.context.project, *table)) return EraseFromStaleTable(erasure, name);
-  const std::string rows = PODIUM_TRY(table->Scan());
-  const Result<std::string> cleared = WithoutTheirCopies(erasure, *table, rows);
+  const sql::Relation rows = PODIUM_TRY(table->Scan());
+  const Result<sql::Relation> cleared = WithoutTheirCopies(erasure, *table, rows);
   upkeep::Revision* revision =
-      PODIUM_TRY(cleared && *cleared != rows ? erasure.Replace(table, "FROM " + *cleared)
+      PODIUM_TRY(cleared && *cleared != rows ? erasure.Replace(table, *cleared)
                                              : erasure.Remove(table, "false"));
   if (revision != nullptr && (!cleared || with_named_columns.contains(name))) {
-    NoteToBeMadeAgain(*revision);
+    MarkUnerased(*revision);
   }
   return erasure.Commit();
 }
 
 /// Whether the table's rows are erased with those of a source, or are not made from records.
 bool IsSettledElsewhere(const Erasure& erasure, const lake::TableName& name) {
-  if (name.role() == TableRole::kBronze || name.role() == TableRole::kLedger ||
-      name.role() == TableRole::kMeta)
-    return true;
-  if (name.role() != TableRole::kQuarantine && name.role() != TableRole::kState &&
-      name.role() != TableRole::kIdentity)
-    return false;
-  const lake::TablePtr table = erasure.Before({"silver", name.name});
+  using enum TableRole;
+  const TableRole role = name.role();
+  if (role == kBronze || role == kLedger || role == kMeta) return true;
+  if (role != kQuarantine && role != kState && role != kIdentity) return false;
+  const lake::TablePtr table = erasure.Before(Companion(kSilver, name));
   const project::Project& project = erasure.context.project;
   if (table == nullptr || !SourceOf(project, *table)) return false;
-  return name.role() != TableRole::kState || DefinitionOf(project, *table).has_value();
+  return role != kState || DefinitionOf(project, *table).has_value();
 }
 
 }  // namespace
 
-Result<std::vector<TableReport>> EraseAndRemake(
+Result<std::vector<TableReport>> EraseAndRebuild(
     Erasure& erasure, const std::function<Result<bool>(const project::Node&)>& may_run,
     Observer& observer) {
   const step::Context& context = erasure.context;
@@ -61,7 +59,7 @@ Result<std::vector<TableReport>> EraseAndRemake(
           RunInTurn(context, node, must_run ? std::vector<TableReport>() : reports, {}, observer));
       if (report.status == TableReport::Status::kDone) {
         if (report.outcome.work.action != step::Action::kNone) {
-          erasure.receipt.rebuilt.push_back(erasure.Label(node.name));
+          erasure.receipt.rebuilt.push_back(LabelOf(context.lake, node.name));
         }
         continue;
       }

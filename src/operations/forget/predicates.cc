@@ -1,4 +1,4 @@
-#include "operations/forget/value_test.h"
+#include "operations/forget/predicates.h"
 
 #include <algorithm>
 #include <span>
@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "inputs/values/json/json.h"
 #include "io/sql/function.h"
-#include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 
 namespace podium::operations {
 namespace {
@@ -31,12 +29,12 @@ class TextTest : public sql::RowFunction {
 };
 
 bool MayBeJson(std::string_view text) {
-  return text.starts_with('{') || text.starts_with('[') || text.starts_with('"');
+  return Trim(text).substr(0, 1).find_first_of("{[\"") == 0;
 }
 
 bool HoldsValue(std::string_view text, const TextPredicate& test) {
   if (test(text)) return true;
-  if (!MayBeJson(Trim(text))) return false;
+  if (!MayBeJson(text)) return false;
   thread_local values::JsonParser parser;
   const values::JsonNode* root = parser.Parse(text);
   if (root == nullptr) return false;
@@ -46,7 +44,7 @@ bool HoldsValue(std::string_view text, const TextPredicate& test) {
     if (!node.key.empty() && test(node.key)) return true;
     if (node.is_container()) continue;
     if (test(node.text)) return true;
-    if (MayBeJson(Trim(node.text))) documents.emplace_back(node.text);
+    if (MayBeJson(node.text)) documents.emplace_back(node.text);
   }
   return std::ranges::any_of(documents, [&](const auto& each) { return HoldsValue(each, test); });
 }
@@ -67,6 +65,16 @@ Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test) {
       engine, [test = std::move(test)](std::string_view text) { return HoldsValue(text, test); });
 }
 
+Result<std::string> DefineWordTest(sql::Engine& engine, const TextSet& ids, const bronze::WordTest& counts) {
+  std::set<size_t> lengths;
+  for (const std::string& id : ids) lengths.insert(id.size());
+  return DefineTextTest(engine, [=](std::string_view text) {
+    return bronze::HasWord(text, lengths, [&](const bronze::Word& word) {
+      return ids.contains(word.text) && (!counts || counts(word));
+    });
+  });
+}
+
 std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::string& test,
                         Numbers numbers) {
   std::string predicate = "false";
@@ -78,7 +86,21 @@ std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::stri
       predicate += PODIUM_SQL(" OR {test}({name}::VARCHAR)", test, sql::QuoteName(name));
     }
   }
-  return Format("({})", predicate);
+  return "(" + predicate + ")";
+}
+
+Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows, const std::string& predicate) {
+  return engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
+}
+
+Result<bool> HasRowWhere(const lake::Table& table, const std::string& predicate) {
+  return PODIUM_TRY(CountWhere(table.services().engine, PODIUM_TRY(table.Scan()), predicate)) > 0;
+}
+
+Result<TextSet> FirstColumn(sql::Engine& engine, const std::string& query) {
+  TextSet texts;
+  for (auto& row : PODIUM_TRY(engine.Texts(query))) texts.insert(*std::move(row[0]));
+  return texts;
 }
 
 }  // namespace podium::operations
