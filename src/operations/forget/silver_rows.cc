@@ -171,7 +171,8 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
   sql::Engine& engine = erasure.context.engine();
   std::string verdicts = "SELECT NULL::BIGINT AS _position, NULL::BOOLEAN AS is_theirs WHERE false";
   // An earlier erasure has taken with it what showed that they had such records.
-  bool may_be_theirs = IsUntraced(*erasure.Before(Companion(TableRole::kSilver, table.name())));
+  const lake::TablePtr before = erasure.Before(spec.table.name);
+  bool may_be_theirs = before != nullptr && IsUntraced(*before);
   for (const SilverSpec& declared : erasure.readers.silver) {
     const lake::TablePtr other = erasure.Before(declared.table.name);
     if (other == nullptr || other->name() == spec.table.name) continue;

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "app/cli/follow_up.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
@@ -107,8 +105,10 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
 }
 
 Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
+  using enum operations::Unclear;
   const operations::ForgetOptions options{.users = PODIUM_TRY(UsersOf(arguments)),
                                           .clear = arguments.clear,
+.unclear = arguments.unclear.empty() ? kStop : arguments.unclear == "keep" ? kKeep : kErase,
                                           .mentions = arguments.mentions,
                                           .apply = arguments.yes,
                                           .wait = common.wait};
