@@ -70,9 +70,7 @@ bool IsMentionedInPath(const Forgotten& forgotten, const std::string& path, bool
 class SourceEraser {
  public:
   SourceEraser(Erasure& erasure, lake::TablePtr source, TableSet& with_named_columns)
-      : erasure_(erasure),
-        source_(std::move(source)),
-        with_named_columns_(with_named_columns) {}
+      : erasure_(erasure), source_(std::move(source)), with_named_columns_(with_named_columns) {}
 
   Result<void> Run() {
     const bronze::Head head = PODIUM_TRY(bronze::ReadHead(*source_));
@@ -105,7 +103,8 @@ class SourceEraser {
   }
 
   Result<void> EraseSilver(const lake::TablePtr& table) {
-    const std::optional<project::SilverSpec> defined = DefinitionOf(erasure_.context.project, *table);
+    const std::optional<project::SilverSpec> defined =
+        DefinitionOf(erasure_.context.project, *table);
     const project::SilverSpec spec = defined.value_or(project::SilverSpec{.from = source_->name()});
     TheirRows rows{"false", IsUntraced(*table)};
     // After a crash, their records would be matched with the equal rows of others.
@@ -119,9 +118,10 @@ class SourceEraser {
     for (const lake::TableName& name : step::SilverCompanions(table->name())) {
       const lake::TablePtr companion = PODIUM_TRY(lake_.Find(name));
       if (companion == nullptr) continue;
-      const std::string theirs = PODIUM_TRY(
-          name.role() == TableRole::kState ? FindTheirState(erasure_, spec, *table, rows, *companion)
-                                           : FindTheirRecordsOrLinks(erasure_, name, spec.from));
+      const std::string theirs =
+          PODIUM_TRY(name.role() == TableRole::kState
+                         ? FindTheirState(erasure_, spec, *table, rows, *companion)
+                         : FindTheirRecordsOrLinks(erasure_, name, spec.from));
       const Revision* revision = PODIUM_TRY(erasure_.Remove(companion, theirs));
       if (!LosesRows(revision)) continue;
       needs_replay = true;
@@ -183,7 +183,8 @@ Result<TableSet> EraseSourcesAndSilver(Erasure& erasure) {
 
 Result<void> EraseMessages(Erasure& erasure, Micros start) {
   constexpr const char* kErased = "'(erased by `forget`)'";
-  const std::string mentions = PODIUM_TRY(DefineTextTest(erasure.context.engine(), [set = erasure.forgotten](auto text) {
+  const std::string mentions =
+      PODIUM_TRY(DefineTextTest(erasure.context.engine(), [set = erasure.forgotten](auto text) {
         return set->IsMentionedIn(text, Forgotten::Kind::kUser, [](const auto&) { return true; });
       }));
   std::string is_suspect = "false";
@@ -193,14 +194,16 @@ Result<void> EraseMessages(Erasure& erasure, Micros start) {
     }
   }
   for (const auto& [log, message] : {std::pair("runs", "error"), std::pair("checks", "detail")}) {
-    const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(lake::TableName::Of(TableRole::kMeta, log)));
+    const lake::TablePtr table =
+        PODIUM_TRY(erasure.context.lake.Find(lake::TableName::Of(TableRole::kMeta, log)));
     const std::string goes =
         PODIUM_SQL("{message} <> {kErased} AND ({mentions}({message}) OR {is_suspect})", message,
                    kErased, mentions, is_suspect);
     if (table == nullptr || !PODIUM_TRY(HasRowWhere(*table, goes))) continue;
     const sql::Relation rows = PODIUM_TRY(table->Scan());
-    PODIUM_TRY(erasure.Replace(table,
-        PODIUM_RELATION("SELECT * REPLACE (if({goes}, {kErased}, {message}) AS {message}) FROM {rows}",
+    PODIUM_TRY(erasure.Replace(
+        table, PODIUM_RELATION(
+                   "SELECT * REPLACE (if({goes}, {kErased}, {message}) AS {message}) FROM {rows}",
                    goes, kErased, message, rows)));
   }
   return erasure.Commit();

@@ -21,14 +21,17 @@ const iceberg::Snapshot* SnapshotBefore(const lake::Table& table) {
   return version.empty() ? nullptr : table.SnapshotOf(version);
 }
 
-Result<Erasure::Functions> DefineFunctions(sql::Engine& engine, const std::shared_ptr<Forgotten>& set) {
+Result<Erasure::Functions> DefineFunctions(sql::Engine& engine,
+                                           const std::shared_ptr<Forgotten>& set) {
   const auto mentions = [set](std::string_view text) {
     return set->IsMentionedIn(text, Forgotten::Kind::kUser, IsDistinctiveWord);
   };
   const auto is_their_event = [set](std::string_view event) {
     Micros time = 0;
     const bool has_time = std::from_chars(event.begin(), event.end(), time).ec == std::errc();
-    return set->ClaimOn(event.substr(event.find(' ') + 1), has_time ? std::optional(time) : std::nullopt) >= bronze::Claim::kProvisional;
+    return set->ClaimOn(event.substr(event.find(' ') + 1),
+                        has_time ? std::optional(time) : std::nullopt) >=
+           bronze::Claim::kProvisional;
   };
   const auto embeds = [set](std::string_view bytes) { return set->IsEmbeddedIn(bytes); };
   return Erasure::Functions{
@@ -84,7 +87,8 @@ Result<bool> Erasure::HasLostRows(const lake::TableName& name) const {
 const bronze::ForgottenFilter& Erasure::FilterOf(const lake::TableName& source) {
   auto& filter = filters_[source];
   if (filter == nullptr) {
-    filter = std::make_shared<bronze::ForgottenFilter>(readers, *readers.FindBronze(source), forgotten);
+    filter =
+        std::make_shared<bronze::ForgottenFilter>(readers, *readers.FindBronze(source), forgotten);
   }
   return *filter;
 }
@@ -122,7 +126,8 @@ Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
 }
 
 Result<sql::Relation> Erasure::Keep(const std::string& query) {
-  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), "kept", query))).name();
+  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), "kept", query)))
+      .name();
 }
 
 Result<Revision*> Erasure::Remove(const lake::TablePtr& table, const std::string& predicate) {
@@ -138,7 +143,8 @@ Result<Revision*> Erasure::Remove(const lake::TablePtr& table, const std::string
   }
   if (count > 0) receipt.rows[LabelOf(context.lake, table->name())] += count;
   if (!LosesRows(revision)) return revision;
-  if (SnapshotBefore(*table) == nullptr) revision->SetProperty(kVersionBeforeProperty, table->version());
+  if (SnapshotBefore(*table) == nullptr)
+    revision->SetProperty(kVersionBeforeProperty, table->version());
   if (IsUnerased(*table)) MarkUnerased(*revision);
   return revision;
 }

@@ -69,7 +69,8 @@ class Erasure {
   Functions functions;
 
  private:
-  Erasure(const step::Context& run, const project::Project& all, const ForgetOptions& request, Receipt& report)
+  Erasure(const step::Context& run, const project::Project& all, const ForgetOptions& request,
+          Receipt& report)
       : context(run), readers(all), options(request), receipt(report) {}
 
   std::map<lake::TableName, lake::TablePtr> before_;

@@ -10,8 +10,8 @@
 #include "operations/forget/known_tables.h"
 #include "operations/forget/past_rows.h"
 #include "operations/forget/purge.h"
-#include "operations/forget/remains.h"
 #include "operations/forget/rebuild.h"
+#include "operations/forget/remains.h"
 #include "operations/forget/search.h"
 #include "operations/run/run_log.h"
 #include "operations/run/upkeep.h"
@@ -133,7 +133,8 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
   }
   // They need the bronze records that the purge removes.
   for (const std::string& name : PODIUM_TRY(ListEnvironments(lake))) {
-    const Result<void> erased = EraseEnvironment({session.where().folder, name}, erasure, fresh, observer);
+    const Result<void> erased =
+        EraseEnvironment({session.where().folder, name}, erasure, fresh, observer);
     if (!erased) return Within(Format("environment `{}`", name), erased.error());
   }
   PODIUM_TRY(PurgeAll(session, receipt));
@@ -186,8 +187,10 @@ Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
   if (root == lake.address().local_folder) {
     // Unlike a store's listing, this follows links.
     std::error_code problem;
-    for (fs::directory_iterator entry(root + "/env", problem), end; entry != end; entry.increment(problem)) {
-      if (std::error_code ignored; entry->is_directory(ignored)) names.insert(entry->path().filename());
+    for (fs::directory_iterator entry(root + "/env", problem), end; entry != end;
+         entry.increment(problem)) {
+      if (std::error_code ignored; entry->is_directory(ignored))
+        names.insert(entry->path().filename());
     }
     if (!problem || problem == std::errc::no_such_file_or_directory) return names;
     return Fail(Code::kIo, Format("cannot list {}/env: {}", root, problem.message()));

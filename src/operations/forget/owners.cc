@@ -24,7 +24,8 @@ using sql::Relation;
 std::string OwnersOfVersions(const silver::Plan& plan, const Relation& judged) {
   const std::string key = sql::QuoteNames(plan.spec.key);
   std::string has_key = "true";
-  for (const std::string& name : plan.spec.key) has_key += " AND " + QuoteName(name) + " IS NOT NULL";
+  for (const std::string& name : plan.spec.key)
+    has_key += " AND " + QuoteName(name) + " IS NOT NULL";
   const std::string newest_first = silver::WinnerFirst(plan);
   return PODIUM_SQL(R"(
       SELECT _origin, unnest([_next, _previous]),
@@ -54,7 +55,8 @@ Result<std::string> LoginsInRecords(Erasure& erasure, const silver::Plan& plan,
     wins = PODIUM_SQL("row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1",
                       sql::QuoteNames(plan.spec.key), order);
   }
-  const Relation events = PODIUM_TRY(erasure.Keep(PODIUM_SQL(R"(
+  const Relation events = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      R"(
       WITH counted AS
         (FROM {judged} WHERE _origin NOT IN (SELECT _position FROM {records} WHERE {is_excluded}))
       FROM (SELECT *, {wins} AS _wins FROM counted WHERE {kIsValid}
@@ -82,8 +84,9 @@ Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
     events += PODIUM_SQL(" UNION ALL SELECT {event} FROM {rows}", event, rows);
     if (has_expired && HasColumn(*table, identity::kSentUser)) {
       const std::string is_login = identity::IsLogin(spec, identity::kSentUser);
-      logins += PODIUM_SQL(" UNION ALL BY NAME SELECT {event}, {kSentUser} AS user_id FROM {rows} WHERE {is_login}",
-                           event, identity::kSentUser, rows, is_login);
+      logins += PODIUM_SQL(
+          " UNION ALL BY NAME SELECT {event}, {kSentUser} AS user_id FROM {rows} WHERE {is_login}",
+          event, identity::kSentUser, rows, is_login);
     }
   }
   const lake::TablePtr links = erasure.Before(Companion(TableRole::kIdentity, spec.table.name));
@@ -91,13 +94,16 @@ Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
     const Relation rows = PODIUM_TRY(links->Scan());
     logins += PODIUM_SQL(R"(
         UNION ALL BY NAME
-        SELECT anonymous_id, user_id, unnest([first_seen, last_seen]) AS seen FROM {rows})", rows);
+        SELECT anonymous_id, user_id, unnest([first_seen, last_seen]) AS seen FROM {rows})",
+                         rows);
   }
-  owners.links = PODIUM_TRY(erasure.Keep(
-      PODIUM_SQL("SELECT DISTINCT anonymous_id AS device, user_id::VARCHAR AS owner FROM ({logins})", logins)));
-  owners.last_seen = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      "SELECT anonymous_id AS device, max(seen) AS seen FROM ({events}) WHERE seen <= {now} GROUP BY ALL",
-      events, sql::InstantLiteral(erasure.context.now))));
+  owners.links = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
+      "SELECT DISTINCT anonymous_id AS device, user_id::VARCHAR AS owner FROM ({logins})",
+      logins)));
+  owners.last_seen =
+      PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT anonymous_id AS device, max(seen) AS seen FROM "
+                                         "({events}) WHERE seen <= {now} GROUP BY ALL",
+                                         events, sql::InstantLiteral(erasure.context.now))));
   const std::string spans = identity::OwnerSpans(*spec.identity, logins);
   return PODIUM_SQL(R"(
       SELECT _origin, span.user_id::VARCHAR, true
@@ -110,9 +116,10 @@ Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
 
 Owners NoOwners() {
   using enum sql::Kind;
-  return {sql::EmptyRelation({{lake::kPosition, {kBigInt}}, {"owner", {}}, {"is_certain", {kBoolean}}}),
-          sql::EmptyRelation({{"device", {}}, {"owner", {}}}),
-          sql::EmptyRelation({{"device", {}}, {"seen", {kTimestampTz}}})};
+  return {
+      sql::EmptyRelation({{lake::kPosition, {kBigInt}}, {"owner", {}}, {"is_certain", {kBoolean}}}),
+      sql::EmptyRelation({{"device", {}}, {"owner", {}}}),
+      sql::EmptyRelation({{"device", {}}, {"seen", {kTimestampTz}}})};
 }
 
 Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
@@ -120,17 +127,21 @@ Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
   sql::Engine& engine = erasure.context.engine();
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
-  const std::string query =
-      PODIUM_TRY(JudgeWithUsers(engine, erasure.readers, plan, PODIUM_TRY(erasure.RawRecords(source))));
-  std::vector<std::string> kept = silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
+  const std::string query = PODIUM_TRY(
+      JudgeWithUsers(engine, erasure.readers, plan, PODIUM_TRY(erasure.RawRecords(source))));
+  std::vector<std::string> kept =
+      silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
   std::string device = "NULL AS _device";
   if (spec.identity) {
-    kept = silver::Distinct({kept, {spec.identity->anonymous, spec.person, spec.time, "_received_at"}});
-    device = PODIUM_SQL("{anonymous} AS _device, coalesce({time}::TIMESTAMPTZ, _received_at) AS _time",
-                        QuoteName(spec.identity->anonymous), QuoteName(spec.time));
+    kept = silver::Distinct(
+        {kept, {spec.identity->anonymous, spec.person, spec.time, "_received_at"}});
+    device =
+        PODIUM_SQL("{anonymous} AS _device, coalesce({time}::TIMESTAMPTZ, _received_at) AS _time",
+                   QuoteName(spec.identity->anonymous), QuoteName(spec.time));
   }
   const sql::TempTable judged = PODIUM_TRY(sql::TempTable::Create(
-      engine, "judged", PODIUM_SQL("SELECT _origin, _verdict, _user, {device}, {kept} FROM ({query})", device,
+      engine, "judged",
+      PODIUM_SQL("SELECT _origin, _verdict, _user, {device}, {kept} FROM ({query})", device,
                  sql::QuoteNames(kept), query)));
 
   Owners owners = NoOwners();
@@ -142,7 +153,8 @@ Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
   if (spec.identity) {
     records += " UNION ALL " + PODIUM_TRY(AddDevices(erasure, plan, source, judged.name(), owners));
   }
-  owners.records = PODIUM_TRY(erasure.Keep(PODIUM_SQL("FROM ({records}) WHERE owner IS NOT NULL", records)));
+  owners.records =
+      PODIUM_TRY(erasure.Keep(PODIUM_SQL("FROM ({records}) WHERE owner IS NOT NULL", records)));
   return owners;
 }
 

@@ -109,8 +109,10 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
   if (!PODIUM_TRY(IsAffected(erasure, input))) return PastRows{rows, rows};
   if (const std::string theirs = PODIUM_TRY(TheirRowsIn(erasure, *then)); !theirs.empty()) {
     const sql::Relation all = PODIUM_TRY(then->Scan(lake::Positions::kInclude));
-    const sql::Relation others = PODIUM_TRY(WithoutTheirCopies(erasure, *then,
-        PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {all} WHERE ({theirs}) IS NOT TRUE", all, theirs)));
+    const sql::Relation others = PODIUM_TRY(WithoutTheirCopies(
+        erasure, *then,
+        PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {all} WHERE ({theirs}) IS NOT TRUE", all,
+                        theirs)));
     return PastRows{rows, PODIUM_TRY(lake::AsDeclared(*then, others))};
   }
   if (model != nullptr) return Recompute(erasure, *model, *then);
@@ -118,7 +120,7 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
 }
 
 Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
-                                       const sql::Relation& rows) {
+                                         const sql::Relation& rows) {
   const std::optional<project::SilverSpec> spec = DefinitionOf(erasure.context.project, table);
   if (!spec) return rows;
   std::vector<std::string> cleared;
@@ -128,9 +130,10 @@ Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& ta
     }
     const PastRows from = PODIUM_TRY(InputAsRead(erasure, table, enrich.from));
     const std::string their_key = sql::QuoteNames(KeyOf(erasure, enrich.from));
-    const sql::Relation keys = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-        "SELECT row({their_key})::VARCHAR AS key FROM (FROM {with_them} EXCEPT ALL FROM {without_them})",
-        their_key, from.with_them, from.without_them)));
+    const sql::Relation keys =
+        PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT row({their_key})::VARCHAR AS key FROM (FROM "
+                                           "{with_them} EXCEPT ALL FROM {without_them})",
+                                           their_key, from.with_them, from.without_them)));
     const std::string is_copy =
         PODIUM_SQL("row({key})::VARCHAR IN (FROM {keys})", sql::QuoteNames(enrich.key), keys);
     if (PODIUM_TRY(CountWhere(erasure.context.engine(), rows, is_copy)) == 0) continue;

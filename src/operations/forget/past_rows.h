@@ -31,7 +31,7 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
 /// `rows` of a silver table, with nulls for what `enrich` copied into them from their rows. It
 /// gives `rows` itself if there is nothing of the kind.
 Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& table,
-                                       const sql::Relation& rows);
+                                         const sql::Relation& rows);
 
 /// What a model's SQL gives over those inputs.
 Result<PastRows> Recompute(Erasure& erasure, const project::ModelSpec& model,

@@ -28,9 +28,7 @@ class TextTest : public sql::RowFunction {
   TextPredicate test_;
 };
 
-bool MayBeJson(std::string_view text) {
-  return Trim(text).substr(0, 1).find_first_of("{[\"") == 0;
-}
+bool MayBeJson(std::string_view text) { return Trim(text).substr(0, 1).find_first_of("{[\"") == 0; }
 
 bool HoldsValue(std::string_view text, const TextPredicate& test) {
   if (test(text)) return true;
@@ -65,7 +63,8 @@ Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test) {
       engine, [test = std::move(test)](std::string_view text) { return HoldsValue(text, test); });
 }
 
-Result<std::string> DefineWordTest(sql::Engine& engine, const TextSet& ids, const bronze::WordTest& counts) {
+Result<std::string> DefineWordTest(sql::Engine& engine, const TextSet& ids,
+                                   const bronze::WordTest& counts) {
   std::set<size_t> lengths;
   for (const std::string& id : ids) lengths.insert(id.size());
   return DefineTextTest(engine, [=](std::string_view text) {
@@ -89,8 +88,10 @@ std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::stri
   return "(" + predicate + ")";
 }
 
-Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows, const std::string& predicate) {
-  return engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
+Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows,
+                           const std::string& predicate) {
+  return engine.Integer(
+      PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
 }
 
 Result<bool> HasRowWhere(const lake::Table& table, const std::string& predicate) {

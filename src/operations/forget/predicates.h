@@ -26,7 +26,8 @@ Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test,
 Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test);
 
 /// Likewise for whether one of `ids` is a word of the text, for which `counts` holds if given.
-Result<std::string> DefineWordTest(sql::Engine& engine, const TextSet& ids, const bronze::WordTest& counts = {});
+Result<std::string> DefineWordTest(sql::Engine& engine, const TextSet& ids,
+                                   const bronze::WordTest& counts = {});
 
 inline bool IsDistinctiveWord(const bronze::Word& word) { return bronze::IsDistinctive(word.text); }
 
@@ -36,7 +37,8 @@ enum class Numbers { kSkip, kTest };
 std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::string& test,
                         Numbers numbers = Numbers::kSkip);
 
-Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows, const std::string& predicate);
+Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows,
+                           const std::string& predicate);
 Result<bool> HasRowWhere(const lake::Table& table, const std::string& predicate);
 
 /// The values that `query` gives, which are texts and not null.

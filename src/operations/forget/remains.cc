@@ -55,9 +55,9 @@ struct IdSearch {
     const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
     if (table == nullptr || !upkeep::IsOurs(*table)) return false;
     if (name.role() == TableRole::kBronze || name.role() == TableRole::kQuarantine) {
-      return HasRowWhere(*table, PODIUM_SQL(
-          "{equals}(_data) OR {mentions}(_data) OR (NOT json_valid(_data) AND {has_word}(_data))",
-          equals, mentions, has_word));
+      return HasRowWhere(*table, PODIUM_SQL("{equals}(_data) OR {mentions}(_data) OR (NOT "
+                                            "json_valid(_data) AND {has_word}(_data))",
+                                            equals, mentions, has_word));
     }
     // The numbers by which a state orders its rows are no values of a record.
     std::vector<sql::Column> columns = table->columns();
@@ -94,7 +94,8 @@ bool IsUntraced(const lake::Table& table) {
 
 Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& context,
                                                      const lake::Table& table) {
-  if ((!IsUnerased(table) && !IsUntraced(table)) || PODIUM_TRY(table.CountRows()) == 0) return std::nullopt;
+  if ((!IsUnerased(table) && !IsUntraced(table)) || PODIUM_TRY(table.CountRows()) == 0)
+    return std::nullopt;
   const std::string label = LabelOf(context.lake, table.name());
   const std::optional<project::SilverSpec> spec = DefinitionOf(context.project, table);
   if (IsUnerased(table)) {
@@ -106,14 +107,16 @@ Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& contex
   if (!source || spec->is_impersonal || !step::OutlivesBronze(table, *source)) return std::nullopt;
   const bool can_declare = IsUndeclared(*spec) && IsInProject(context.project, table.name());
   return Receipt::Remains{
-      label, "some rows name no user, and bronze has dropped the records that would tell whose they are",
+      label,
+      "some rows name no user, and bronze has dropped the records that would tell whose they are",
       can_declare ? Format("give it {}; or {}", kDeclarePerson, kSettleUnclear) : kSettleUnclear};
 }
 
 Result<void> FindLeftoverIds(const step::Context& context, const project::Project& readers,
                              const ForgetOptions& options, Receipt& receipt) {
   const project::Project& project = context.project;
-  const IdSearch search = PODIUM_TRY(IdSearch::Make(context.lake, {options.users.begin(), options.users.end()}));
+  const IdSearch search =
+      PODIUM_TRY(IdSearch::Make(context.lake, {options.users.begin(), options.users.end()}));
   std::map<lake::TableName, project::SilverSpec> tables;
   for (const project::SilverSpec& spec : project.silver) tables[spec.table.name] = spec;
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
@@ -126,9 +129,9 @@ Result<void> FindLeftoverIds(const step::Context& context, const project::Projec
     if (!IsUndeclared(spec) || (is_traced && !(options.apply && is_in_project))) continue;
     // Once bronze has dropped a record, the state or the quarantine may be alone in holding it.
     const bool holds_id = PODIUM_TRY(search.IsIn(name)) ||
-        PODIUM_TRY(search.IsIn(Companion(TableRole::kState, name))) ||
-        PODIUM_TRY(search.IsIn(Companion(TableRole::kQuarantine, name))) ||
-        (is_in_project && !is_traced && PODIUM_TRY(search.IsIn(spec.from)));
+                          PODIUM_TRY(search.IsIn(Companion(TableRole::kState, name))) ||
+                          PODIUM_TRY(search.IsIn(Companion(TableRole::kQuarantine, name))) ||
+                          (is_in_project && !is_traced && PODIUM_TRY(search.IsIn(spec.from)));
     if (!holds_id) continue;
     receipt.remains.push_back(
         {name.ToString(), "it has no `person`, and holds a value equal to an id",
@@ -144,8 +147,8 @@ Result<void> FindLeftoverIds(const step::Context& context, const project::Projec
     if (HasSilverTable(readers, name) || std::ranges::any_of(tables, reads_it)) continue;
     if (!PODIUM_TRY(search.IsIn(name))) continue;
     receipt.remains.push_back({name.ToString(),
-                       "no silver table reads it, and it holds a value equal to an id",
-                       Format("declare a silver table on it, with {}", kDeclarePerson)});
+                               "no silver table reads it, and it holds a value equal to an id",
+                               Format("declare a silver table on it, with {}", kDeclarePerson)});
   }
 
   for (const project::ModelSpec& model : project.models) {
@@ -153,7 +156,8 @@ Result<void> FindLeftoverIds(const step::Context& context, const project::Projec
     if (!options.apply || table == nullptr) continue;
     std::vector<sql::Column> columns = table->columns();
     std::erase_if(columns, [](const auto& column) { return !IsUsualNameOfUser(column.name); });
-    if (!PODIUM_TRY(HasRowWhere(*table, InAnyColumn(columns, search.equals, Numbers::kTest)))) continue;
+    if (!PODIUM_TRY(HasRowWhere(*table, InAnyColumn(columns, search.equals, Numbers::kTest))))
+      continue;
     receipt.unreached.push_back({"table", model.table.name.ToString(),
                                  "its SQL still gives a row for them, from what it reads"});
   }

@@ -42,7 +42,8 @@ std::string IsOpenLine(const bronze::Ledger& ledger) {
     if (file.open_length == 0 || file.open_is_whole != 0 || file.spans.empty()) continue;
     lines.push_back(Format("{} {} {}", file.batch, file.last_offset, file.spans.back().name));
   }
-  return PODIUM_SQL("concat_ws(' ', _batch_id, _offset, _source_file) IN ({lines})", sql::QuoteTexts(lines));
+  return PODIUM_SQL("concat_ws(' ', _batch_id, _offset, _source_file) IN ({lines})",
+                    sql::QuoteTexts(lines));
 }
 
 class Search {
@@ -54,12 +55,15 @@ class Search {
     for (const project::SilverSpec& table : project_.silver) {
       const lake::TablePtr source = PODIUM_TRY(erasure_.context.lake.Find(table.from));
       if (table.person.empty() || source == nullptr) continue;
-      const auto added = owners_.emplace(table.from, PODIUM_TRY(FindOwners(erasure_, table, *source)));
+      const auto added =
+          owners_.emplace(table.from, PODIUM_TRY(FindOwners(erasure_, table, *source)));
       if (HasNumericPerson(table)) PODIUM_TRY(AddUnpaddedNumbers(*source, added->second.records));
     }
     const std::vector<std::string> ids(ids_.begin(), ids_.end());
-    people_ = PODIUM_TRY(erasure_.Keep(PODIUM_SQL("SELECT unnest([{ids}]::VARCHAR[]) AS id", sql::QuoteTexts(ids))));
-    is_theirs_ = PODIUM_SQL("(owner IN (FROM {people}) OR {kOwner} IN (FROM {people}))", kOwner, people_);
+    people_ = PODIUM_TRY(
+        erasure_.Keep(PODIUM_SQL("SELECT unnest([{ids}]::VARCHAR[]) AS id", sql::QuoteTexts(ids))));
+    is_theirs_ =
+        PODIUM_SQL("(owner IN (FROM {people}) OR {kOwner} IN (FROM {people}))", kOwner, people_);
     PODIUM_TRY(AddUsers());
     PODIUM_TRY(AddDevices());
     for (const project::BronzeSpec& source : project_.bronze) {
@@ -76,24 +80,31 @@ class Search {
   /// two people, so a record must show that they are one.
   Result<void> AddUnpaddedNumbers(const lake::Table& source, const Relation& owned) {
     std::vector<std::string> padded(ids_.begin(), ids_.end());
-    std::erase_if(padded, [](const auto& id) { return id.size() < 2 || (id[0] != '0' && id[0] != '+'); });
+    std::erase_if(padded,
+                  [](const auto& id) { return id.size() < 2 || (id[0] != '0' && id[0] != '+'); });
     if (padded.empty()) return {};
     Relation numbers = PODIUM_RELATION(R"(
         SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number
-        FROM unnest([{padded}]) AS ids(id))", sql::QuoteTexts(padded));
-    const auto has_text_ids = [](const auto& it) { return !it.person.empty() && !HasNumericPerson(it); };
+        FROM unnest([{padded}]) AS ids(id))",
+                                       sql::QuoteTexts(padded));
+    const auto has_text_ids = [](const auto& it) {
+      return !it.person.empty() && !HasNumericPerson(it);
+    };
     if (std::ranges::any_of(project_.silver, has_text_ids)) {
       const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
       numbers = PODIUM_RELATION(R"(
           FROM {records} JOIN {owned} USING (_position) JOIN {numbers} ON {kOwner} = number
-          WHERE contains(_data, id))", records, owned, numbers, kOwner);
+          WHERE contains(_data, id))",
+                                records, owned, numbers, kOwner);
     }
-    ids_.merge(PODIUM_TRY(FirstColumn(engine_, PODIUM_SQL("SELECT DISTINCT number FROM {numbers} WHERE number <> ''", numbers))));
+    ids_.merge(PODIUM_TRY(FirstColumn(
+        engine_, PODIUM_SQL("SELECT DISTINCT number FROM {numbers} WHERE number <> ''", numbers))));
     return {};
   }
 
   /// One part of the `Owners` of one source, or of all.
-  [[nodiscard]] Relation Union(Relation Owners::* part, const lake::TableName* source = nullptr) const {
+  [[nodiscard]] Relation Union(Relation Owners::* part,
+                               const lake::TableName* source = nullptr) const {
     std::string rows = (NoOwners().*part).SelectAll();
     for (const auto& [name, owners] : owners_) {
       if (source == nullptr || name == *source) rows += " UNION ALL " + (owners.*part).SelectAll();
@@ -108,10 +119,12 @@ class Search {
       const lake::TablePtr table = erasure_.Before(spec.table.name);
       if (table == nullptr || !HasColumn(*table, spec.person)) continue;
       const Relation rows = PODIUM_TRY(table->Scan());
-      known += PODIUM_SQL(" UNION ALL SELECT {person}::VARCHAR FROM {rows}", QuoteName(spec.person), rows);
+      known += PODIUM_SQL(" UNION ALL SELECT {person}::VARCHAR FROM {rows}", QuoteName(spec.person),
+                          rows);
     }
-    const TextSet found = PODIUM_TRY(FirstColumn(engine_, PODIUM_SQL(
-        "SELECT DISTINCT {kOwner} FROM ({known}) WHERE {is_theirs}", kOwner, known, is_theirs_)));
+    const TextSet found = PODIUM_TRY(
+        FirstColumn(engine_, PODIUM_SQL("SELECT DISTINCT {kOwner} FROM ({known}) WHERE {is_theirs}",
+                                        kOwner, known, is_theirs_)));
     receipt_.people_found = std::min<int64_t>(std::ssize(found), receipt_.people);
 
     for (const std::string& id : ids_) {
@@ -120,7 +133,8 @@ class Search {
       forgotten_.Add(HashKind::kUser, id, is_id);
       if (!is_id) continue;
       plausible_ids_.insert(id);
-      if (!bronze::IsNumber(id) || id.size() >= kShortestSearchableNumber) searchable_ids_.insert(id);
+      if (!bronze::IsNumber(id) || id.size() >= kShortestSearchableNumber)
+        searchable_ids_.insert(id);
       if (found.contains(id) && bronze::IsDistinctive(id)) distinctive_users_.insert(id);
     }
     return {};
@@ -155,20 +169,23 @@ class Search {
       const lake::TablePtr table = erasure_.Before(spec.table.name);
       if (spec.from != source.table.name || !spec.identity || table == nullptr) continue;
       const project::ColumnSpec* column = filter.EventColumn(spec);
-      const std::string event = column && HasColumn(*table, column->name) ? QuoteName(column->name) : "NULL";
+      const std::string event =
+          column && HasColumn(*table, column->name) ? QuoteName(column->name) : "NULL";
       const Relation rows = PODIUM_TRY(table->Scan());
-      const std::string events = PODIUM_SQL(R"(
+      const std::string events =
+          PODIUM_SQL(R"(
           SELECT coalesce(event::VARCHAR, ''), device, epoch_us(time::TIMESTAMPTZ)
           FROM (SELECT {event} AS event, {anonymous} AS device, {time} AS time,
                   {person}::VARCHAR AS owner
                 FROM {rows} WHERE {kSentUser} IS NULL)
           WHERE {is_theirs} AND device IS NOT NULL AND time IS NOT NULL)",
-          event, QuoteName(spec.identity->anonymous), QuoteName(spec.time), QuoteName(spec.person),
-          rows, identity::kSentUser, is_theirs_);
+                     event, QuoteName(spec.identity->anonymous), QuoteName(spec.time),
+                     QuoteName(spec.person), rows, identity::kSentUser, is_theirs_);
       // The table may not have been built with those columns yet.
       if (!engine_.Describe(events)) continue;
       for (const auto& row : PODIUM_TRY(engine_.Texts(events))) {
-        filter.Remember(ForgottenFilter::AnonymousEvent{*row[0], *row[1], std::stoll(*row[2])}, forgotten_);
+        filter.Remember(ForgottenFilter::AnonymousEvent{*row[0], *row[1], std::stoll(*row[2])},
+                        forgotten_);
       }
     }
     if (!source.files.empty() || (!source.http && !source.stream && !source.outside_table)) {
@@ -185,7 +202,8 @@ class Search {
     const bool is_of_people =
         (NamesPeople(project_, source) || !HasSilverTable(project_, source)) &&
         std::ranges::none_of(project_.silver, [&](const project::SilverSpec& table) {
-          return table.from == source && !table.person.empty() && bronze::SharesItsSource(project_, table);
+          return table.from == source && !table.person.empty() &&
+                 bronze::SharesItsSource(project_, table);
         });
     const std::string is_claimed = PODIUM_TRY(erasure_.FilterOf(source).Sql(engine_));
     const std::string mentions = PODIUM_TRY(DefineWordTest(engine_, distinctive_users_));
@@ -199,18 +217,21 @@ class Search {
 
   /// A predicate for those that may be: a version of a key that they shared, a broken line with a
   /// short id, a last line that stops before its user is whole, or one that was unclear before.
-  Result<std::string> MayBeTheirs(const ForgottenFilter& filter, const Relation& owned, const bronze::Ledger& ledger) {
+  Result<std::string> MayBeTheirs(const ForgottenFilter& filter, const Relation& owned,
+                                  const bronze::Ledger& ledger) {
     const std::vector<std::string>& paths = filter.user_paths();
     if (paths.empty()) return "false";
-    const std::string may_name_them = PODIUM_TRY(DefineWordTest(
-        engine_, plausible_ids_, [paths, any_key = filter.HasComputedUser()](const bronze::Word& id) {
-          return any_key || bronze::MayBeUserOfLine(id, paths);
-        }));
+    const std::string may_name_them = PODIUM_TRY(
+        DefineWordTest(engine_, plausible_ids_,
+                       [paths, any_key = filter.HasComputedUser()](const bronze::Word& id) {
+                         return any_key || bronze::MayBeUserOfLine(id, paths);
+                       }));
     const std::string shows_user = PODIUM_TRY(
         DefineTextTest(engine_, [paths](auto line) { return bronze::ShowsUser(line, paths); }));
-    const std::string is_unsettled = PODIUM_TRY(DefineTextTest(engine_, [set = erasure_.forgotten](auto record) {
-      return set->Has(HashKind::kUnclear, record) && !set->Has(HashKind::kKept, record);
-    }));
+    const std::string is_unsettled =
+        PODIUM_TRY(DefineTextTest(engine_, [set = erasure_.forgotten](auto record) {
+          return set->Has(HashKind::kUnclear, record) && !set->Has(HashKind::kKept, record);
+        }));
     const std::string is_open = IsOpenLine(ledger);
     return PODIUM_SQL(R"(
         _position IN (SELECT _position FROM {owned} WHERE {is_theirs})
@@ -236,7 +257,8 @@ class Search {
     const std::string has_id = PODIUM_TRY(DefineWordTest(engine_, searchable_ids_));
     const bool erases_unclear = unclear_ == Unclear::kErase;
     enum { kData, kDialect, kIsUnreadable, kGoes, kIsUnclear, kPlace, kFile, kBatch };
-    const std::string candidates = PODIUM_SQL(R"(
+    const std::string candidates =
+        PODIUM_SQL(R"(
         SELECT _data, coalesce(_dialect, ''), _problem IS NOT NULL,
           is_theirs OR (is_mentioned AND {mentions}) OR (is_unclear AND {erases_unclear}),
           is_unclear, concat_ws(':', _source_file, _offset),
@@ -245,8 +267,8 @@ class Search {
                 {has_id}(_data) AS is_mentioned
               FROM {records})
         WHERE _data IS NOT NULL AND (is_theirs OR is_unclear OR is_mentioned))",
-        erasure_.options.mentions, erases_unclear, bronze::kFirstFileSequence, is_theirs,
-        may_be_theirs, has_id, records);
+                   erasure_.options.mentions, erases_unclear, bronze::kFirstFileSequence, is_theirs,
+                   may_be_theirs, has_id, records);
 
     std::map<std::pair<std::string, int64_t>, int64_t> by_file_and_batch;
     std::set<std::string> unclear_places;
@@ -255,9 +277,12 @@ class Search {
       for (size_t row = 0; row < batch.rows(); ++row) {
         const std::string_view data = batch[kData].Text(row);
         if (batch[kGoes].Integer(row) != 0) {
-          filter.Remember(ForgottenFilter::Record{data, batch[kDialect].Text(row), batch[kIsUnreadable].Integer(row) != 0}, forgotten_);
+          filter.Remember(ForgottenFilter::Record{data, batch[kDialect].Text(row),
+                                                  batch[kIsUnreadable].Integer(row) != 0},
+                          forgotten_);
           if (batch[kFile].IsNull(row)) continue;
-          ++by_file_and_batch[{std::string(batch[kFile].Text(row)), batch[kBatch].At<int64_t>(row)}];
+          ++by_file_and_batch[{std::string(batch[kFile].Text(row)),
+                               batch[kBatch].At<int64_t>(row)}];
         } else if (batch[kIsUnclear].Integer(row) != 0) {
           forgotten_.Add(unclear_ == Unclear::kKeep ? HashKind::kKept : HashKind::kUnclear, data);
           if (unclear_ == Unclear::kStop) unclear_places.emplace(batch[kPlace].Text(row));
@@ -268,8 +293,10 @@ class Search {
     }));
 
     if (!unclear_places.empty()) {
-      receipt_.remains.push_back({name.ToString(),
-           Format("{} may be theirs or another's, as at {}", Counted(std::ssize(unclear_places), "record"), *unclear_places.begin()),
+      receipt_.remains.push_back(
+          {name.ToString(),
+           Format("{} may be theirs or another's, as at {}",
+                  Counted(std::ssize(unclear_places), "record"), *unclear_places.begin()),
            kSettleUnclear});
     }
     if (mentions > 0) {
@@ -286,21 +313,25 @@ class Search {
                    const std::map<std::pair<std::string, int64_t>, int64_t>& by_file_and_batch) {
     std::map<std::string, int64_t> by_name;
     for (const auto& [file, records] : by_file_and_batch) {
-      for (const auto& name : bronze::CurrentNames(ledger, file.first, file.second)) by_name[name] += records;
+      for (const auto& name : bronze::CurrentNames(ledger, file.first, file.second))
+        by_name[name] += records;
     }
     for (const auto& [name, records] : by_name) {
-      receipt_.unreached.push_back({"file", name, Format("it gave {} of theirs", Counted(records, "record"))});
+      receipt_.unreached.push_back(
+          {"file", name, Format("it gave {} of theirs", Counted(records, "record"))});
     }
     // The ledger needs a file's name, or it would be read again.
     const auto has_id = [&](const auto& file) {
-      return std::ranges::any_of(distinctive_users_, [&](const auto& id) { return file.name.contains(id); });
+      return std::ranges::any_of(distinctive_users_,
+                                 [&](const auto& id) { return file.name.contains(id); });
     };
     const auto count = std::ranges::count_if(ledger, [&](const auto& file) {
       return has_id(file.second) || std::ranges::any_of(file.second.spans, has_id);
     });
     if (count == 0) return;
-    receipt_.unreached.push_back({"mention", bronze::LedgerName(source).ToString(),
-                                  Format("an id occurs in the name of {}", Counted(count, "file"))});
+    receipt_.unreached.push_back(
+        {"mention", bronze::LedgerName(source).ToString(),
+         Format("an id occurs in the name of {}", Counted(count, "file"))});
   }
 
   Erasure& erasure_;

@@ -22,7 +22,8 @@ using sql::Relation;
 
 /// A column as its record had it, before any stitching.
 std::string AsSent(const SilverSpec& spec, const lake::Table& table, const std::string& column) {
-  return QuoteName(HasColumn(table, identity::kSentUser) ? identity::SentColumn(spec, column) : column);
+  return QuoteName(HasColumn(table, identity::kSentUser) ? identity::SentColumn(spec, column)
+                                                         : column);
 }
 
 /// One text for several values. It is null if they all are.
@@ -37,8 +38,10 @@ std::string NamesThem(const Erasure& erasure, const SilverSpec& spec, const lake
   if (!HasColumn(table, spec.person)) return "false";
   std::string if_no_user = InAnyColumn(table.columns(), erasure.functions.mentions);
   if (spec.identity && HasColumn(table, spec.identity->anonymous) && HasColumn(table, spec.time)) {
-    if_no_user += PODIUM_SQL(" OR {is_their_event}(concat(epoch_us({time}::TIMESTAMPTZ), ' ') || {anonymous})",
-        erasure.functions.is_their_event, QuoteName(spec.time), QuoteName(spec.identity->anonymous));
+    if_no_user += PODIUM_SQL(
+        " OR {is_their_event}(concat(epoch_us({time}::TIMESTAMPTZ), ' ') || {anonymous})",
+        erasure.functions.is_their_event, QuoteName(spec.time),
+        QuoteName(spec.identity->anonymous));
   }
   return PODIUM_SQL("({is_user}({person}::VARCHAR) OR ({person} IS NULL AND ({if_no_user})))",
                     erasure.functions.is_user, QuoteName(spec.person), if_no_user);
@@ -48,8 +51,8 @@ std::string NamesNoUser(const SilverSpec& spec, const lake::Table& table) {
   return HasColumn(table, spec.person) ? QuoteName(spec.person) + " IS NULL" : "true";
 }
 
-/// (_position, is_theirs) for the rows that one of `records` gives. Where another's record gives the
-/// same row, a table with a key keeps it.
+/// (_position, is_theirs) for the rows that one of `records` gives. Where another's record gives
+/// the same row, a table with a key keeps it.
 Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const lake::Table& table,
                            const Relation& records) {
   sql::Engine& engine = erasure.context.engine();
@@ -64,13 +67,15 @@ Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const
     stored.push_back(AsSent(definition, table, field.name));
   }
   const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(engine, plan, records));
-  const Relation judged = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      "SELECT {made} AS _values, _verdict, _batch_id, _sequence FROM ({query})", AsOne(made), judge.query)));
+  const Relation judged = PODIUM_TRY(erasure.Keep(
+      PODIUM_SQL("SELECT {made} AS _values, _verdict, _batch_id, _sequence FROM ({query})",
+                 AsOne(made), judge.query)));
   const int64_t last_batch = table.progress() ? step::Checkpoint::Of(&table).batch : INT64_MAX;
   const Relation theirs = PODIUM_TRY(erasure.TheirRecords(spec.from));
   const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
-  const char* is_theirs = spec.key.empty()
-      ? "row_number() OVER (PARTITION BY _values ORDER BY _position) <= theirs" : "theirs = everyones";
+  const char* is_theirs =
+      spec.key.empty() ? "row_number() OVER (PARTITION BY _values ORDER BY _position) <= theirs"
+                       : "theirs = everyones";
   return erasure.Keep(PODIUM_SQL(R"(
       SELECT _position, {is_theirs} AS is_theirs
       FROM (SELECT _position, {stored} AS _values FROM {rows})
@@ -78,13 +83,15 @@ Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const
             FROM {judged} AS judged LEFT JOIN {theirs} AS theirs USING (_batch_id, _sequence)
             WHERE _verdict = {kKept} AND judged._batch_id <= {last_batch}
             GROUP BY _values) USING (_values))",
-      is_theirs, AsOne(stored), rows, judged, theirs, +silver::kKept, last_batch));
+                                 is_theirs, AsOne(stored), rows, judged, theirs, +silver::kKept,
+                                 last_batch));
 }
 
 /// A predicate for rows that keep their record's `_batch_id` and `_sequence`.
 Result<std::string> IsOfTheirRecord(Erasure& erasure, const lake::TableName& source) {
   const Relation theirs = PODIUM_TRY(erasure.TheirRecords(source));
-  return PODIUM_SQL("[_batch_id, _sequence] IN (SELECT [_batch_id, _sequence] FROM {theirs})", theirs);
+  return PODIUM_SQL("[_batch_id, _sequence] IN (SELECT [_batch_id, _sequence] FROM {theirs})",
+                    theirs);
 }
 
 bool ReadSameField(const ColumnSpec& left, const ColumnSpec& right) {
@@ -101,9 +108,9 @@ bool ReadSameField(const ColumnSpec& left, const ColumnSpec& right) {
 
 /// Columns of a table and of a sibling that hold the same fields of a record.
 struct Link {
-  std::vector<std::string> ours;  ///< As SQL.
+  std::vector<std::string> ours;      ///< As SQL.
   std::vector<std::string> siblings;  ///< By name.
-  bool is_key = false;  ///< The sibling's.
+  bool is_key = false;                ///< The sibling's.
 };
 
 /// It has no columns unless they tell one record from another. An item's id does not, nor does a
@@ -147,22 +154,28 @@ Result<Relation> SiblingRows(Erasure& erasure, const SilverSpec& spec, const Sil
     for (std::string& column : values) column = AsSent(sibling, from, column);
     const std::string is_theirs = NamesThem(erasure, sibling, from);
     const std::string user = AsSent(sibling, from, sibling.person);
-    return PODIUM_SQL("SELECT {values} AS _values, {is_theirs} AS is_theirs, {user}::VARCHAR AS _user", AsOne(values), is_theirs, user);
+    return PODIUM_SQL(
+        "SELECT {values} AS _values, {is_theirs} AS is_theirs, {user}::VARCHAR AS _user",
+        AsOne(values), is_theirs, user);
   };
   const Relation recent = PODIUM_TRY(TraceRows(erasure, sibling, table, theirs));
   const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
-  std::string known = select(table) + PODIUM_SQL(" FROM {rows} ANTI JOIN {recent} USING (_position)", rows, recent);
+  std::string known =
+      select(table) + PODIUM_SQL(" FROM {rows} ANTI JOIN {recent} USING (_position)", rows, recent);
   const lake::TablePtr state = erasure.Before(Companion(TableRole::kState, table.name()));
   if (link.is_key && state != nullptr && HasColumn(*state, sibling.person)) {
     const Relation versions = PODIUM_TRY(state->Scan());
-    known += " UNION ALL " + select(*state) + PODIUM_SQL(
-        " FROM {versions} ANTI JOIN {theirs} USING (_batch_id, _sequence) WHERE {person} IS NOT NULL",
-        versions, theirs, QuoteName(sibling.person));
+    known += " UNION ALL " + select(*state) +
+             PODIUM_SQL(
+                 " FROM {versions} ANTI JOIN {theirs} USING (_batch_id, _sequence) WHERE {person} "
+                 "IS NOT NULL",
+                 versions, theirs, QuoteName(sibling.person));
   }
   return erasure.Keep(PODIUM_SQL(R"(
       SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them,
         bool_or(is_theirs AND (_user IS NULL OR NOT {has_same_person})) AS has_no_user
-      FROM ({known}) GROUP BY _values)", has_same_person, known));
+      FROM ({known}) GROUP BY _values)",
+                                 has_same_person, known));
 }
 
 /// For `rows` of a table or its state that name no user, and whose records bronze has dropped.
@@ -184,16 +197,19 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
     verdicts += PODIUM_SQL(R"(
         UNION ALL SELECT _position, only_them
         FROM (SELECT _position, {ours} AS _values FROM {rows}) JOIN {known} USING (_values)
-        WHERE by_them = only_them)", AsOne(link.ours), rows, known);
+        WHERE by_them = only_them)",
+                           AsOne(link.ours), rows, known);
   }
   const Relation traced = PODIUM_TRY(erasure.Keep(verdicts));
-  TheirRows found{PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced)};
+  TheirRows found{
+      PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced)};
   // With `identity`, a row's device has told whose it is.
   if (!may_be_theirs || spec.is_impersonal || spec.identity) return found;
   const std::string names_them = NamesThem(erasure, spec, table);
-  const Relation untraced = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      "SELECT _position FROM {rows} ANTI JOIN {traced} USING (_position) WHERE {names_them} IS NOT TRUE",
-      rows, traced, names_them)));
+  const Relation untraced =
+      PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT _position FROM {rows} ANTI JOIN {traced} USING "
+                                         "(_position) WHERE {names_them} IS NOT TRUE",
+                                         rows, traced, names_them)));
   if (erasure.options.unclear == Unclear::kErase) {
     found.predicate += PODIUM_SQL(" OR _position IN (FROM {untraced})", untraced);
   } else if (erasure.options.unclear == Unclear::kStop) {
@@ -217,16 +233,20 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
   // Without a `person`, someone else's record can give the same row.
   if (spec.person.empty()) {
     const Relation all = PODIUM_TRY(erasure.RawRecords(*source));
-    records = PODIUM_RELATION("FROM {all} UNION ALL BY NAME FROM {records} WHERE _position IS NULL", all, records);
+    records = PODIUM_RELATION("FROM {all} UNION ALL BY NAME FROM {records} WHERE _position IS NULL",
+                              all, records);
   }
   const Relation traced = PODIUM_TRY(TraceRows(erasure, spec, table, records));
-  predicate += PODIUM_SQL(" OR _position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced);
+  predicate +=
+      PODIUM_SQL(" OR _position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced);
   if (!needs_siblings) return TheirRows{predicate};
 
   const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
   const std::string has_no_user = NamesNoUser(spec, table);
-  const TheirRows matched = PODIUM_TRY(MatchWithSiblings(erasure, spec, table,
-      PODIUM_RELATION("FROM {rows} ANTI JOIN {traced} USING (_position) WHERE {has_no_user}", rows, traced, has_no_user)));
+  const TheirRows matched = PODIUM_TRY(MatchWithSiblings(
+      erasure, spec, table,
+      PODIUM_RELATION("FROM {rows} ANTI JOIN {traced} USING (_position) WHERE {has_no_user}", rows,
+                      traced, has_no_user)));
   return TheirRows{predicate + " OR " + matched.predicate, matched.has_untraced};
 }
 
@@ -243,7 +263,8 @@ Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
   const Relation records = PODIUM_TRY(source->Scan());
   const std::string has_no_user = NamesNoUser(spec, state);
   const Relation older = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      "FROM {stored} ANTI JOIN {records} USING (_batch_id, _sequence) WHERE {has_no_user}", stored, records, has_no_user)));
+      "FROM {stored} ANTI JOIN {records} USING (_batch_id, _sequence) WHERE {has_no_user}", stored,
+      records, has_no_user)));
   predicate += " OR " + PODIUM_TRY(MatchWithSiblings(erasure, spec, state, older)).predicate;
   std::vector<std::string> table_key;
   std::vector<std::string> state_key;
@@ -258,7 +279,8 @@ Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
   return predicate + PODIUM_SQL(R"(
       OR _position IN (SELECT _position FROM {older} WHERE ({has_person} OR _kind <> 'version')
         AND {state_key} IN (SELECT {table_key} FROM {shown} WHERE {predicate})))",
-      older, has_person, AsOne(state_key), AsOne(table_key), shown, rows.predicate);
+                                older, has_person, AsOne(state_key), AsOne(table_key), shown,
+                                rows.predicate);
 }
 
 Result<std::string> FindTheirRecordsOrLinks(Erasure& erasure, const lake::TableName& table,

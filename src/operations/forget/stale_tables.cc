@@ -29,13 +29,14 @@ Result<bool> HasJustTheseRows(const lake::Table& table, const Relation& rows) {
       WITH stored AS (FROM {stored}), made AS (SELECT {casts} FROM {rows})
       SELECT count(*)
       FROM ((FROM stored EXCEPT ALL FROM made) UNION ALL (FROM made EXCEPT ALL FROM stored)))",
-      stored, Join(casts, ", "), rows))) == 0;
+                                                               stored, Join(casts, ", "), rows))) ==
+         0;
 }
 
 /// Makes a model's table what it would have been without them. False unless its SQL still gives the
 /// stored rows from the inputs that it read, which shows that neither has changed.
 Result<bool> RecomputeWithoutThem(Erasure& erasure, const project::ModelSpec& model,
-                               const lake::TablePtr& table) {
+                                  const lake::TablePtr& table) {
   const Result<PastRows> rows = Recompute(erasure, model, *table);
   if (!rows) return false;
   const lake::DeclaredTypes types = PODIUM_TRY(lake::DeclaredTypes::Of(*table));
@@ -85,7 +86,8 @@ class Scrubber {
       const std::vector<sql::Column> columns = OwnColumns(spec, *ancestor);
       for (const auto& [name, type] : columns) {
         if (type.kind != sql::Kind::kVarchar) continue;
-        texts += PODIUM_SQL(" UNION ALL SELECT {name}, _is_theirs FROM {rows}", QuoteName(name), rows);
+        texts +=
+            PODIUM_SQL(" UNION ALL SELECT {name}, _is_theirs FROM {rows}", QuoteName(name), rows);
       }
       if (!PODIUM_TRY(erasure_.HasLostRows(ancestor->name()))) continue;
       const std::string our_key = PODIUM_TRY(KeyOf(spec, *ancestor));
@@ -93,15 +95,20 @@ class Scrubber {
       const Relation keyed = PODIUM_RELATION(
           "SELECT row({key})::VARCHAR AS _key, {columns} AS _values, _is_theirs FROM {rows}",
           sql::QuoteNames(spec.key), AsTexts(columns), rows);
-      predicate += PODIUM_SQL(" OR row({our_key})::VARCHAR IN (SELECT _key FROM {keyed} WHERE _is_theirs)", our_key, keyed);
+      predicate +=
+          PODIUM_SQL(" OR row({our_key})::VARCHAR IN (SELECT _key FROM {keyed} WHERE _is_theirs)",
+                     our_key, keyed);
       is_copy_ = is_copy_ || PODIUM_TRY(IsCopyOf(keyed, our_key));
     }
     const auto only_theirs = PODIUM_TRY(FirstColumn(erasure_.context.engine(), PODIUM_SQL(R"(
         SELECT text FROM ({texts}) WHERE text <> '' AND try_cast(text AS DOUBLE) IS NULL
-        GROUP BY text HAVING bool_and(is_theirs))", texts)));
-    const std::string is_only_theirs = PODIUM_TRY(DefineValueTest(erasure_.context.engine(), [only_theirs](auto text) {
-      return only_theirs.contains(text) || only_theirs.contains(identity::WithoutAnonymousPrefix(text));
-    }));
+        GROUP BY text HAVING bool_and(is_theirs))",
+                                                                                          texts)));
+    const std::string is_only_theirs =
+        PODIUM_TRY(DefineValueTest(erasure_.context.engine(), [only_theirs](auto text) {
+          return only_theirs.contains(text) ||
+                 only_theirs.contains(identity::WithoutAnonymousPrefix(text));
+        }));
     return predicate + " OR " + InAnyColumn(table_.columns(), is_only_theirs);
   }
 
@@ -154,7 +161,8 @@ class Scrubber {
       if (type.kind == sql::Kind::kBlob) {
         predicate += PODIUM_SQL(" OR {embeds}({name})", functions.embeds, QuoteName(name));
       } else if (IsPersonColumn(name)) {
-        predicate += PODIUM_SQL(" OR {is_user}({name}::VARCHAR)", functions.is_user, QuoteName(name));
+        predicate +=
+            PODIUM_SQL(" OR {is_user}({name}::VARCHAR)", functions.is_user, QuoteName(name));
       }
     }
     return predicate;
@@ -167,14 +175,17 @@ class Scrubber {
     return PODIUM_TRY(erasure_.context.engine().Integer(PODIUM_SQL(R"(
         SELECT count(*) FROM (SELECT row({key})::VARCHAR AS _key, {ours} AS _ours FROM {rows})
         LEFT JOIN {input} USING (_key)
-        WHERE (_is_theirs OR list_has_all(_values, _ours)) IS NOT TRUE)", key, ours, rows, input))) == 0;
+        WHERE (_is_theirs OR list_has_all(_values, _ours)) IS NOT TRUE)",
+                                                                   key, ours, rows, input))) == 0;
   }
 
   /// The table's columns for the key of one of its inputs: those with the key's names, or a column
   /// of text that shares values with it. Empty if it has none.
   Result<std::string> KeyOf(const project::SilverSpec& spec, const lake::Table& input) {
     if (spec.key.empty() || !inputs_.contains(input.name())) return "";
-    const auto has_it = [&](const auto& name) { return HasColumn(table_, name) && HasColumn(input, name); };
+    const auto has_it = [&](const auto& name) {
+      return HasColumn(table_, name) && HasColumn(input, name);
+    };
     if (std::ranges::all_of(spec.key, has_it)) return sql::QuoteNames(spec.key);
     const std::vector<sql::Column> columns = input.columns();
     if (spec.key.size() > 1 || !std::ranges::contains(columns, sql::Column{spec.key[0], {}})) {
@@ -182,9 +193,11 @@ class Scrubber {
     }
     const Relation rows = PODIUM_TRY(input.Scan());
     for (const auto& [name, type] : table_.columns()) {
-      const std::string is_key = PODIUM_SQL("try_cast({name} AS DOUBLE) IS NULL AND {name} IN (SELECT {key} FROM {rows})",
-          QuoteName(name), sql::QuoteNames(spec.key), rows);
-      if (type.kind == sql::Kind::kVarchar && PODIUM_TRY(HasRowWhere(table_, is_key))) return QuoteName(name);
+      const std::string is_key =
+          PODIUM_SQL("try_cast({name} AS DOUBLE) IS NULL AND {name} IN (SELECT {key} FROM {rows})",
+                     QuoteName(name), sql::QuoteNames(spec.key), rows);
+      if (type.kind == sql::Kind::kVarchar && PODIUM_TRY(HasRowWhere(table_, is_key)))
+        return QuoteName(name);
     }
     return "";
   }
@@ -205,7 +218,8 @@ Result<void> Scrub(Erasure& erasure, const lake::TablePtr& table, bool is_affect
   const std::string theirs = PODIUM_TRY(scrubber.TheirRows(is_affected));
   const bool is_unclear = IsUnerased(*table) || (is_affected && !scrubber.HasIndependentRows());
   const Unclear choice = erasure.options.unclear;
-  Revision* revision = PODIUM_TRY(erasure.Remove(table, is_unclear && choice == Unclear::kErase ? "true" : theirs));
+  Revision* revision =
+      PODIUM_TRY(erasure.Remove(table, is_unclear && choice == Unclear::kErase ? "true" : theirs));
   if (revision == nullptr) return {};
   // A silver table that was declared by its columns knows what it needs.
   if (LosesRows(revision) && !SourceOf(erasure.context.project, *table)) AskForRebuild(*revision);
@@ -215,20 +229,21 @@ Result<void> Scrub(Erasure& erasure, const lake::TablePtr& table, bool is_affect
 
 /// The entities, as text, whose values their rows went into.
 Result<Relation> EntitiesOfTheirRows(Erasure& erasure, const project::FeatureSpec& group,
-                                        const lake::Table& table) {
+                                     const lake::Table& table) {
   const project::Project& project = erasure.context.project;
   std::vector<std::string> queries;
   const auto add = [&](const lake::TableName& input, const std::string& entity) -> Result<void> {
     const PastRows rows = PODIUM_TRY(InputAsRead(erasure, table, input));
     queries.push_back(PODIUM_SQL(
-        "SELECT {entity} AS entity FROM (FROM {with_them} EXCEPT ALL FROM {without_them})",
-        entity, rows.with_them, rows.without_them));
+        "SELECT {entity} AS entity FROM (FROM {with_them} EXCEPT ALL FROM {without_them})", entity,
+        rows.with_them, rows.without_them));
     return {};
   };
   std::string entity = QuoteName(group.entity.name) + "::VARCHAR";
   const project::SilverSpec* events = project.FindSilver(group.from);
   if (events != nullptr && events->identity && events->identity->user == group.entity.name) {
-    entity = identity::PersonSql(entity, QuoteName(events->identity->anonymous), features::kHiddenDevicePrefix);
+    entity = identity::PersonSql(entity, QuoteName(events->identity->anonymous),
+                                 features::kHiddenDevicePrefix);
   }
   PODIUM_TRY(add(group.from, entity));
   for (const project::AttributeSpec& attributes : group.attributes) {

@@ -51,7 +51,8 @@ Result<std::string> UsersOfRecords(const step::Context& context, const project::
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan =
       PODIUM_TRY(silver::MakePlan(context.engine(), context.project, spec, {}, {}));
-  const std::string judged = PODIUM_TRY(JudgeWithUsers(context.engine(), context.project, plan, records));
+  const std::string judged =
+      PODIUM_TRY(JudgeWithUsers(context.engine(), context.project, plan, records));
   return PODIUM_SQL("SELECT _origin AS _position, _user FROM ({judged})", judged);
 }
 

@@ -108,7 +108,9 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
   using enum operations::Unclear;
   const operations::ForgetOptions options{.users = PODIUM_TRY(UsersOf(arguments)),
                                           .clear = arguments.clear,
-.unclear = arguments.unclear.empty() ? kStop : arguments.unclear == "keep" ? kKeep : kErase,
+                                          .unclear = arguments.unclear.empty()     ? kStop
+                                                     : arguments.unclear == "keep" ? kKeep
+                                                                                   : kErase,
                                           .mentions = arguments.mentions,
                                           .apply = arguments.yes,
                                           .wait = common.wait};

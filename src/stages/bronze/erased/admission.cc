@@ -22,12 +22,15 @@ class Admission::Batch {
                                  const std::vector<const project::SilverSpec*>& tables_with_sql) {
     constexpr int kProvisional = static_cast<int>(Claim::kProvisional);
     const std::string claim = PODIUM_TRY(filter_.ClaimSql(engine_));
-    rows_ = PODIUM_TRY(Keep(PODIUM_SQL("SELECT *, {claim} AS _claim FROM ({query})", claim, query)));
-    std::string admitted = PODIUM_SQL("FROM {rows} WHERE _claim < {kProvisional}", rows_, kProvisional);
+    rows_ =
+        PODIUM_TRY(Keep(PODIUM_SQL("SELECT *, {claim} AS _claim FROM ({query})", claim, query)));
+    std::string admitted =
+        PODIUM_SQL("FROM {rows} WHERE _claim < {kProvisional}", rows_, kProvisional);
     if (PODIUM_TRY(PassDevicesOn())) {
       const std::string is_theirs = PODIUM_TRY(filter_.Sql(engine_));
-      const sql::Relation released = PODIUM_TRY(Keep(PODIUM_SQL(
-          "FROM (FROM {rows} WHERE _claim = {kProvisional}) WHERE NOT {is_theirs}", rows_, kProvisional, is_theirs)));
+      const sql::Relation released = PODIUM_TRY(
+          Keep(PODIUM_SQL("FROM (FROM {rows} WHERE _claim = {kProvisional}) WHERE NOT {is_theirs}",
+                          rows_, kProvisional, is_theirs)));
       admitted += " UNION ALL " + released.SelectAll();
     }
     std::string is_admitted = "true";
@@ -35,8 +38,9 @@ class Admission::Batch {
       const std::string theirs = PODIUM_TRY(TheirsBySql(*spec));
       is_admitted += PODIUM_SQL(" AND _sequence NOT IN ({theirs})", theirs);
     }
-    const int64_t written = PODIUM_TRY(table.Append(
-        PODIUM_SQL("SELECT {columns} FROM ({admitted}) WHERE {is_admitted}", columns_, admitted, is_admitted)));
+    const int64_t written =
+        PODIUM_TRY(table.Append(PODIUM_SQL("SELECT {columns} FROM ({admitted}) WHERE {is_admitted}",
+                                           columns_, admitted, is_admitted)));
     const int64_t read = PODIUM_TRY(engine_.Integer("SELECT count(*) " + rows_.SelectAll()));
     return step::RowCounts{.read = read, .written = written, .filtered = read - written};
   }

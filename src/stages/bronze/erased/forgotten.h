@@ -19,8 +19,8 @@ namespace podium::bronze {
 /// How surely a record is of someone who was erased.
 enum class Claim : int8_t {
   kNone,
-  kNextUser,  ///< It is another user's, and shows that one of their devices has passed on.
-  kProvisional,    ///< Theirs until another user is seen on its device.
+  kNextUser,     ///< It is another user's, and shows that one of their devices has passed on.
+  kProvisional,  ///< Theirs until another user is seen on its device.
   kFinal,
 };
 

@@ -59,7 +59,9 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     for (size_t row = 0; row < arguments.rows(); ++row) {
-      const auto text = [&](size_t i) { return arguments[i].IsNull(row) ? "" : arguments[i].Text(row); };
+      const auto text = [&](size_t i) {
+        return arguments[i].IsNull(row) ? "" : arguments[i].Text(row);
+      };
       const Record record{text(0), text(1), !arguments[2].IsNull(row)};
       const Claim claim = arguments[0].IsNull(row) ? Claim::kNone : filter->ClaimOn(record);
       if (claim >= Claim::kProvisional) ++filter->matched_;
@@ -72,7 +74,7 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
   [[nodiscard]] std::vector<std::string> Recipes(int64_t /*bytes_per_task*/) const override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     return {Pack(filter->source_name_, filter->read_, filter->readers_, filter->requests_,
- filter->user_paths_, filter->forgotten_->ToBytes())};
+                 filter->user_paths_, filter->forgotten_->ToBytes())};
   }
 
   [[nodiscard]] Result<std::string> Report() override { return Pack(kept_->matched()); }
@@ -97,7 +99,8 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
 Result<sql::Made> ForgottenFilter::Make(sql::Engine& /*engine*/, std::string_view recipe) {
   const std::shared_ptr<ForgottenFilter> filter(new ForgottenFilter());
   std::string hashes;
-  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_, filter->user_paths_, hashes);
+  Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_,
+         filter->user_paths_, hashes);
   filter->forgotten_ = Forgotten::FromBytes(hashes);
   return std::make_shared<Function>(filter, true);
 }

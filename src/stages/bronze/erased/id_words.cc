@@ -84,7 +84,8 @@ std::string Unescape(std::string_view text) {
   return plain;
 }
 
-bool HasWordAsWritten(std::string_view text, const std::set<size_t>& lengths, const WordTest& test) {
+bool HasWordAsWritten(std::string_view text, const std::set<size_t>& lengths,
+                      const WordTest& test) {
   for (size_t start = 0; start < text.size(); ++start) {
     if (start > 0 && IsPartOfWord(text, start - 1)) continue;
     for (const size_t length : lengths) {
@@ -141,7 +142,8 @@ bool IsUserOfLine(const Word& id, const std::vector<std::string>& paths) {
 }
 
 bool MayBeUserOfLine(const Word& id, const std::vector<std::string>& paths) {
-  return id.key.empty() ? !ShowsUser(id.line, paths) : std::ranges::contains(paths, LastKey(id.key), LastKey);
+  return id.key.empty() ? !ShowsUser(id.line, paths)
+                        : std::ranges::contains(paths, LastKey(id.key), LastKey);
 }
 
 bool ShowsUser(std::string_view line, const std::vector<std::string>& paths) {

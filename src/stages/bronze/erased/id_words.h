@@ -32,7 +32,8 @@ bool HasWord(std::string_view text, const std::set<size_t>& lengths, const WordT
 
 // The rest is for records that cannot be parsed. `paths` are where their source has its users.
 
-/// Whether an id is plainly the record's user: it is distinctive, or is whole and under such a path.
+/// Whether an id is plainly the record's user: it is distinctive, or is whole and under such a
+/// path.
 bool IsUserOfLine(const Word& id, const std::vector<std::string>& paths);
 
 /// Whether it may be: it has the last key of such a path, or no key in a line that shows no user.
