@@ -5,19 +5,28 @@
 
 #include "base/text.h"
 #include "io/sql/handles.h"
+#include "io/sql/executor.h"
 
 namespace podium::sql {
+namespace {
 
-struct Cursor::State {
+struct StreamingCursor : Cursor {
+  [[nodiscard]] const std::vector<Column>& columns() const override { return outputs; }
+
+  Result<const Batch*> Next() override {
+    chunk = Chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() != nullptr) return &batch.emplace(chunk.get(), outputs);
+    if (const char* report = duckdb_result_error(result.address())) return SqlError(report);
+    return nullptr;
+  }
+
   Connection connection;
   Prepared statement;
   QueryResult result;
-  std::vector<Column> columns;
+  std::vector<Column> outputs;
   Chunk chunk;
   std::optional<Batch> batch;
 };
-
-namespace {
 
 /// Prepares the last statement of `sql` after running those before it: PIVOT expands to several.
 Result<Prepared> PrepareLast(duckdb_connection connection, const std::string& sql) {
@@ -35,11 +44,8 @@ Result<Prepared> PrepareLast(duckdb_connection connection, const std::string& sq
     if (duckdb_prepared_statement_type(statement.get()) == DUCKDB_STATEMENT_TYPE_LOAD) {
       return Fail(Code::kUsage, "a query cannot load or install extensions");
     }
-    QueryResult result;
-    if (duckdb_execute_prepared(statement.get(), result.address()) == DuckDBError) {
-      return SqlError(duckdb_result_error(result.address()));
-    }
-  }
+    PODIUM_TRY(RunPrepared(statement));
+}
   return Fail(Code::kUsage, "the query is empty");
 }
 
@@ -58,40 +64,27 @@ bool OnlyReads(const Prepared& statement) {
 
 }  // namespace
 
-Result<std::unique_ptr<Cursor>> Cursor::Open(void* database, const std::string& sql) {
-  auto state = std::make_unique<State>();
-  state->connection = PODIUM_TRY(Connect(static_cast<duckdb_database>(database)));
-  Result<Prepared> statement = PrepareLast(state->connection.get(), sql);
+Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& given) {
+  const std::string sql = PODIUM_TRY(executor().Localize(given));
+  auto cursor = std::make_unique<StreamingCursor>();
+  cursor->connection = PODIUM_TRY(Connect(database()));
+Result<Prepared> statement = PrepareLast(cursor->connection.get(), sql);
   if (statement ? !OnlyReads(*statement) : StartsLikeAChange(sql)) {
     return Fail(Code::kUsage, "only queries can run here",
                 "tables are defined by podium.yaml and models/, and changed by `podium run`");
   }
-  state->statement = PODIUM_TRY(std::move(statement));
-  if (duckdb_execute_prepared_streaming(state->statement.get(), state->result.address()) ==
+  cursor->statement = PODIUM_TRY(std::move(statement));
+  if (duckdb_execute_prepared_streaming(cursor->statement.get(), cursor->result.address()) ==
       DuckDBError) {
-    return SqlError(duckdb_result_error(state->result.address()));
+    return SqlError(duckdb_result_error(cursor->result.address()));
   }
-  state->columns = ResultColumns(state->result);
-  for (const Column& column : state->columns) {
+  cursor->outputs = ResultColumns(cursor->result);
+  for (const Column& column : cursor->outputs) {
     if (column.type.IsReadable()) continue;
     return Fail(Code::kUnsupported, Format("cannot show the type of column `{}`", column.name),
                 "cast it to VARCHAR");
   }
-  return std::make_unique<Cursor>(std::move(state));
-}
-
-Cursor::Cursor(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Cursor::~Cursor() = default;
-
-const std::vector<Column>& Cursor::columns() const { return state_->columns; }
-
-Result<const Batch*> Cursor::Next() {
-  state_->chunk = Chunk(duckdb_fetch_chunk(state_->result.get()));
-  if (state_->chunk.get() != nullptr) {
-    return &state_->batch.emplace(state_->chunk.get(), state_->columns);
-  }
-  if (const char* report = duckdb_result_error(state_->result.address())) return SqlError(report);
-  return nullptr;
+  return cursor;
 }
 
 }  // namespace podium::sql

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "base/result.h"
@@ -11,21 +10,12 @@ namespace podium::sql {
 /// A result that is computed as it is read. One thread at a time; its engine must outlive it.
 class Cursor {
  public:
-  struct State;
+  virtual ~Cursor() = default;
 
-  /// Starts `sql` on a new connection to `database`.
-  static Result<std::unique_ptr<Cursor>> Open(void* database, const std::string& sql);
-
-  explicit Cursor(std::unique_ptr<State> state);
-  ~Cursor();
-
-  [[nodiscard]] const std::vector<Column>& columns() const;
+  [[nodiscard]] virtual const std::vector<Column>& columns() const = 0;
 
   /// Null at the end. A batch lasts until the next call.
-  [[nodiscard]] Result<const Batch*> Next();
-
- private:
-  std::unique_ptr<State> state_;
+  [[nodiscard]] virtual Result<const Batch*> Next() = 0;
 };
 
 }  // namespace podium::sql

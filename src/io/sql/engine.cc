@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
-#include "io/sql/cursor.h"
 #include "io/sql/embedded_executor.h"
 #include "io/sql/handles.h"
 #include "io/sql/sql_format.h"
@@ -28,49 +27,32 @@ struct Engine::State {
   Result<QueryResult> Query(const std::string& statement) {
     const std::string sql = PODIUM_TRY(executor->Localize(statement));
     const Micros start = WallClock();
-    QueryResult result;
-    const duckdb_state outcome = duckdb_query(connection.get(), sql.c_str(), result.address());
-    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
-    if (outcome == DuckDBError)
-      return SqlError(duckdb_result_error(result.address()), &error_offset);
+    Result<QueryResult> result = RunSql(connection, sql, &error_offset);
+if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
     return result;
   }
 };
 
-Result<Connection> Connect(duckdb_database database) {
-  Connection connection;
-  QueryResult result;
-  if (duckdb_connect(database, connection.address()) == DuckDBError) {
-    return Fail(Code::kSql, "cannot connect to DuckDB");
-  }
-  if (duckdb_query(connection.get(),
-                   "SET errors_as_json = true; SET enable_progress_bar_print = false",
-                   result.address()) == DuckDBError) {
-    return SqlError(duckdb_result_error(result.address()));
-  }
-  return connection;
-}
+
 
 Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
   duckdb_create_config(config.address());
-  duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
-  duckdb_set_config(config.get(), "autoload_known_extensions", "false");
-  // For `LoadExtension`. It can be turned off later, but not on.
-  duckdb_set_config(config.get(), "allow_unsigned_extensions", "true");
-  duckdb_set_config(config.get(), "allow_persistent_secrets", "false");
-  duckdb_set_config(config.get(), "temp_directory", options.spill_folder.c_str());
-  // Local files are already in the page cache.
-  duckdb_set_config(config.get(), "enable_external_file_cache", "false");
+  const auto set = [&](const char* name, const std::string& value) {
+    duckdb_set_config(config.get(), name, value.c_str());
+  };
+  set("autoinstall_known_extensions", "false");
+  set("autoload_known_extensions", "false");
+  set("allow_unsigned_extensions", "true");  // For `LoadExtension`. It cannot be turned on later.
+  set("allow_persistent_secrets", "false");
+  set("temp_directory", options.spill_folder);
+  set("enable_external_file_cache", "false");  // Local files are already in the page cache.
   // In DuckDB 1.5.1, a join on strings whose filter is pushed into a Parquet scan loses rows at
   // random.
-  duckdb_set_config(config.get(), "disabled_optimizers", "join_filter_pushdown");
-  if (options.memory_limit_bytes) {
-    duckdb_set_config(config.get(), "memory_limit",
-                      Format("{}B", *options.memory_limit_bytes).c_str());
-  }
+  set("disabled_optimizers", "join_filter_pushdown");
+  if (options.memory_limit_bytes) set("memory_limit", Format("{}B", *options.memory_limit_bytes));
 
-  auto state = std::make_unique<State>();
+auto state = std::make_unique<State>();
   char* report = nullptr;
   if (duckdb_open_ext(nullptr, state->database.address(), config.get(), &report) == DuckDBError) {
     const std::unexpected<Error> error = SqlError(report);
@@ -97,10 +79,8 @@ Result<void> Engine::Execute(const std::string& sql) {
 }
 
 Result<void> Engine::Configure(const std::string& sql) {
-  const Connection connection = PODIUM_TRY(Connect(state_->database.get()));
-  QueryResult result;
-  if (duckdb_query(connection.get(), sql.c_str(), result.address()) != DuckDBError) return {};
-  return SqlError(duckdb_result_error(result.address()));
+  PODIUM_TRY(RunSql(PODIUM_TRY(Connect(database())), sql));
+  return {};
 }
 
 Result<int64_t> Engine::Integer(const std::string& sql) {
@@ -135,16 +115,11 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
   }
 }
 
-Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& sql) {
-  return Cursor::Open(state_->database.get(), PODIUM_TRY(executor().Localize(sql)));
-}
+
 
 Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
-  Prepared statement;
-  if (duckdb_prepare(state_->connection.get(), sql.c_str(), statement.address()) == DuckDBError) {
-    return SqlError(duckdb_prepare_error(statement.get()), &state_->error_offset);
-  }
-  if (duckdb_nparams(statement.get()) > 0) {
+  const Prepared statement = PODIUM_TRY(PrepareSql(state_->connection, sql, &state_->error_offset));
+if (duckdb_nparams(statement.get()) > 0) {
     state_->error_offset.reset();
     return Fail(Code::kSql, "the query has a parameter, such as `?` or `$name`, with no value");
   }
@@ -171,20 +146,6 @@ std::string Engine::MakeReadable(const std::string& query) {
 
 std::optional<size_t> Engine::LastErrorOffset() const { return state_->error_offset; }
 
-Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::string name) {
-  if (name.empty()) name = UniqueName("function");
-  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
-  PODIUM_TRY(Register(state_->connection.get(), name, std::move(function)));
-  return name;
-}
-
-Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
-  if (name.empty()) name = UniqueName("source");
-  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
-  PODIUM_TRY(Register(state_->connection.get(), name, std::move(source)));
-  return Relation::Named(name + "()");
-}
-
 Executor& Engine::executor() const { return *state_->executor; }
 
 Executor& Engine::embedded() const { return *state_->embedded; }
@@ -208,6 +169,8 @@ std::optional<double> Engine::Progress() const {
 }
 
 void* Engine::database() const { return state_->database.get(); }
+
+void* Engine::connection() const { return state_->connection.get(); }
 
 std::string Engine::Version() { return duckdb_library_version(); }
 

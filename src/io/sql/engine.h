@@ -51,7 +51,7 @@ class Engine {
 
   /// Streams a result on a connection of its own, so it may be read while others run. The
   /// statement may read or export, but not define or change anything. Any thread may call it.
-  [[nodiscard]] Result<std::unique_ptr<Cursor>> OpenCursor(const std::string& sql);
+  [[nodiscard]] Result<std::unique_ptr<Cursor>> OpenCursor(const std::string& given);
 
   /// Binds a query without running it.
   [[nodiscard]] Result<std::vector<Column>> Describe(const std::string& sql);
@@ -91,6 +91,7 @@ class Engine {
   struct State;
   explicit Engine(std::unique_ptr<State> state);
   Executor& ExchangeExecutor(Executor& next);
+[[nodiscard]] void* connection() const;
 
   std::unique_ptr<State> state_;
 };

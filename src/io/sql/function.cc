@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "io/sql/handles.h"
+#include <mutex>
+#include "io/sql/executor.h"
 
 namespace podium::sql {
 namespace {
@@ -46,15 +48,33 @@ void FillFromSource(duckdb_function_info info, duckdb_data_chunk output) {
   duckdb_data_chunk_set_size(output, source->Fill(writers));
 }
 
-Result<void> Registered(duckdb_state state, const std::string& name) {
-  if (state == DuckDBSuccess) return {};
+Result<void> Register(auto add, void* connection, const auto& function, const std::string& name) {
+  if (add(static_cast<duckdb_connection>(connection), function.get()) == DuckDBSuccess) return {};
   return Fail(Code::kSql, Format("cannot define the SQL function {}", name));
 }
 
+class SerialSource : public RowSource {
+ public:
+  SerialSource(std::vector<Column> columns, FillRows fill) : columns_(std::move(columns)), fill_(std::move(fill)) {}
+
+  [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
+
+  size_t Fill(std::span<VectorWriter> out) override {
+    const std::scoped_lock lock(mutex_);
+    return fill_(out);
+  }
+
+ private:
+  std::vector<Column> columns_;
+  FillRows fill_;
+  std::mutex mutex_;
+};
+
 }  // namespace
 
-Result<void> Register(duckdb_connection connection, const std::string& name,
-                      std::shared_ptr<RowFunction> function) {
+Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::string name) {
+  if (name.empty()) name = UniqueName("function");
+  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
   const Owned<duckdb_scalar_function, duckdb_destroy_scalar_function> scalar(
       duckdb_create_scalar_function());
   const RowFunction::Signature& signature = function->signature();
@@ -69,11 +89,13 @@ Result<void> Register(duckdb_connection connection, const std::string& name,
   if (!signature.movable) duckdb_scalar_function_set_volatile(scalar.get());
   duckdb_scalar_function_set_extra_info(scalar.get(), bound.release(), Delete<BoundFunction>);
   duckdb_scalar_function_set_function(scalar.get(), RunFunction);
-  return Registered(duckdb_register_scalar_function(connection, scalar.get()), name);
+  PODIUM_TRY(Register(duckdb_register_scalar_function, connection(), scalar, name));
+return name;
 }
 
-Result<void> Register(duckdb_connection connection, const std::string& name,
-                      std::shared_ptr<RowSource> source) {
+Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
+  if (name.empty()) name = UniqueName("source");
+  executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
   const Owned<duckdb_table_function, duckdb_destroy_table_function> table(
       duckdb_create_table_function());
   duckdb_table_function_set_name(table.get(), name.c_str());
@@ -82,7 +104,12 @@ Result<void> Register(duckdb_connection connection, const std::string& name,
   duckdb_table_function_set_bind(table.get(), BindSource);
   duckdb_table_function_set_init(table.get(), StartSource);
   duckdb_table_function_set_function(table.get(), FillFromSource);
-  return Registered(duckdb_register_table_function(connection, table.get()), name);
+  PODIUM_TRY(Register(duckdb_register_table_function, connection(), table, name));
+return Relation::Named(name + "()");
+}
+
+Result<Relation> DefineRows(Engine& engine, std::vector<Column> columns, FillRows fill) {
+  return engine.Define(std::make_shared<SerialSource>(std::move(columns), std::move(fill)));
 }
 
 }  // namespace podium::sql

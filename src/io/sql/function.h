@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "io/sql/vector.h"
+#include "io/sql/engine.h"
 
 namespace podium::sql {
 
@@ -41,5 +42,11 @@ class RowSource {
   /// Writes up to `kBatchRows` rows and counts them. Zero tells this thread to stop asking.
   virtual size_t Fill(std::span<VectorWriter> columns) = 0;
 };
+
+/// As `RowSource::Fill`, but on one thread at a time.
+using FillRows = std::function<size_t(std::span<VectorWriter> columns)>;
+
+/// A table of the rows that `fill` gives. What that refers to need only last while they are read.
+Result<Relation> DefineRows(Engine& engine, std::vector<Column> columns, FillRows fill);
 
 }  // namespace podium::sql

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/result.h"
-#include "io/sql/function.h"
+#include "io/sql/type.h"
 
 namespace podium::sql {
 
@@ -47,11 +47,11 @@ std::vector<Column> ResultColumns(QueryResult& result);
 std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offset = nullptr);
 
 /// A connection with Podium's session settings.
-Result<Connection> Connect(duckdb_database database);
+Result<Connection> Connect(void* database);
 
-Result<void> Register(duckdb_connection connection, const std::string& name,
-                      std::shared_ptr<RowFunction> function);
-Result<void> Register(duckdb_connection connection, const std::string& name,
-                      std::shared_ptr<RowSource> source);
+/// A failure's byte goes to `offset`, as above.
+Result<QueryResult> RunSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset = nullptr);
+Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset = nullptr);
+Result<QueryResult> RunPrepared(const Prepared& statement);
 
 }  // namespace podium::sql

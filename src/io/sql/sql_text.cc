@@ -1,33 +1,27 @@
 #include "io/sql/sql_text.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
 #include "io/sql/analysis/sql_tokens.h"
+#include "base/encoding.h"
 
 namespace podium::sql {
 
 std::string QuoteName(std::string_view name) { return '"' + ReplaceAll(name, "\"", "\"\"") + '"'; }
 
 std::string QuoteNames(std::span<const std::string> names, std::string_view prefix) {
-  std::vector<std::string> quoted;
-  for (const std::string& name : names) quoted.push_back(std::string(prefix) + QuoteName(name));
-  return Join(quoted, ", ");
+  return JoinEach(names, ", ", [&](auto& name) { return std::string(prefix) + QuoteName(name); });
 }
 
 std::string QuoteText(std::string_view text) {
   // A statement is a C string, so it cannot hold a NUL.
-  if (text.contains('\0')) return Format("decode({})", BlobLiteral(text));
+  if (text.contains('\0')) return Format("decode(unhex('{}'))", ToHex(text));
   return '\'' + ReplaceAll(text, "'", "''") + '\'';
 }
 
-std::string QuoteTexts(std::span<const std::string> texts) {
-  std::vector<std::string> quoted;
-  for (const std::string& text : texts) quoted.push_back(QuoteText(text));
-  return Join(quoted, ", ");
-}
+std::string QuoteTexts(std::span<const std::string> texts) { return JoinEach(texts, ", ", QuoteText); }
 
 std::string QuotePath(std::string_view path) {
   std::string literal;
@@ -37,17 +31,9 @@ std::string QuotePath(std::string_view path) {
   return QuoteText(literal);
 }
 
-std::string QuotePaths(std::span<const std::string> paths) {
-  std::vector<std::string> quoted;
-  for (const std::string& path : paths) quoted.push_back(QuotePath(path));
-  return "[" + Join(quoted, ", ") + "]";
-}
+std::string QuotePaths(std::span<const std::string> paths) { return "[" + JoinEach(paths, ", ", QuotePath) + "]"; }
 
-std::string BlobLiteral(std::string_view bytes) {
-  std::string digits;
-  for (const char byte : bytes) digits += Format("{:02x}", static_cast<unsigned char>(byte));
-  return Format("unhex('{}')", digits);
-}
+
 
 std::string InstantLiteral(Micros instant) {
   return Format("TIMESTAMPTZ '{}'", FormatInstant(instant));

@@ -27,7 +27,6 @@ std::string QuotePath(std::string_view path);
 /// Likewise a list of them, with its brackets.
 std::string QuotePaths(std::span<const std::string> paths);
 
-std::string BlobLiteral(std::string_view bytes);
 std::string InstantLiteral(Micros instant);
 
 /// A user's expression or query in parentheses, safe against a closing comment or semicolon.

@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "io/sql/engine.h"
+#include <memory>
 
 namespace podium::sql {
 
@@ -13,21 +14,21 @@ class TempTable {
  public:
   static Result<TempTable> Create(Engine& engine, std::string_view stem, const std::string& query);
 
-  TempTable(TempTable&& other) noexcept;
-  TempTable& operator=(TempTable&& other) noexcept;
-  ~TempTable();
+  [[nodiscard]] const Relation& name() const { return owner_.get_deleter().name; }
 
-  [[nodiscard]] const Relation& name() const { return name_; }
-
-  /// As created.
+/// As created.
   [[nodiscard]] int64_t rows() const { return rows_; }
 
  private:
-  TempTable(Engine& engine, Relation name, int64_t rows);
+  struct Drop {
+    Relation name;
+    void operator()(Engine* engine) const;
+  };
 
-  Engine* engine_;
-  Relation name_;
-  int64_t rows_;
+  TempTable(Engine& engine, const Relation& name, int64_t rows) : owner_(&engine, {name}), rows_(rows) {}
+
+  std::unique_ptr<Engine, Drop> owner_;
+int64_t rows_;
 };
 
 }  // namespace podium::sql

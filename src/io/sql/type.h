@@ -73,6 +73,16 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
+inline bool IsNumber(Kind kind) { return kind >= Kind::kTinyInt && kind <= Kind::kDecimal; }
+
+/// The integers that a table can store.
+inline bool IsIntOrLong(Kind kind) { return kind == Kind::kInteger || kind == Kind::kBigInt; }
+
+/// Whether keys of these types can be compared without changing either.
+inline bool CanMatch(const Type& left, const Type& right) {
+  return left == right || (IsIntOrLong(left.kind) && IsIntOrLong(right.kind));
+}
+
 std::vector<std::string> NamesOf(const std::vector<Column>& columns);
 
 /// Ignores case, as SQL does. Null if there is none.

@@ -163,7 +163,7 @@ void WriteObject(std::string& out, const std::vector<Column>& members, CellAt ce
 template <typename Cell>
 void WriteJson(std::string& out, const Cell& cell) {
   const Kind kind = cell.type().kind;
-  const bool is_real = kind == Kind::kFloat || kind == Kind::kDouble;
+  const bool is_real = IsReal(cell.type());
   if (kind == Kind::kNull || cell.IsNull()) {
     out += "null";
   } else if (kind == Kind::kVarchar) {
@@ -184,7 +184,7 @@ void WriteJson(std::string& out, const Cell& cell) {
 
 }  // namespace
 
-bool IsNumber(Kind kind) { return kind >= Kind::kTinyInt && kind <= Kind::kDecimal; }
+
 
 void AppendText(std::string& out, const Vector& vector, size_t row) {
   WriteText(out, VectorCell{vector, row});

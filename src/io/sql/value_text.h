@@ -22,14 +22,6 @@ void AppendJson(std::string& out, const Value& value, const Type& type);
 void AppendJsonRow(std::string& out, const std::vector<Column>& columns, const Batch& batch,
                    size_t row);
 
-bool IsNumber(Kind kind);
 
-/// The integers that a table can store.
-inline bool IsIntOrLong(Kind kind) { return kind == Kind::kInteger || kind == Kind::kBigInt; }
-
-/// Whether keys of these types can be compared without changing either.
-inline bool CanMatch(const Type& left, const Type& right) {
-  return left == right || (IsIntOrLong(left.kind) && IsIntOrLong(right.kind));
-}
 
 }  // namespace podium::sql

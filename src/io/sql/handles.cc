@@ -1,7 +1,8 @@
+#include "io/sql/handles.h"
+
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "io/sql/handles.h"
 
 namespace podium::sql {
 
@@ -27,6 +28,33 @@ std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offse
   if (type == "Out of Memory") hint = "raise `memory_limit` in podium.yaml";
   if (text.contains("No space left on device")) hint = "free some disk space and run again";
   return Fail(Code::kSql, text.substr(0, line_end), Abbreviate(hint, 600));
+}
+
+Result<Connection> Connect(void* database) {
+  Connection connection;
+  if (duckdb_connect(static_cast<duckdb_database>(database), connection.address()) == DuckDBError) {
+    return Fail(Code::kSql, "cannot connect to DuckDB");
+  }
+  PODIUM_TRY(RunSql(connection, "SET errors_as_json = true; SET enable_progress_bar_print = false"));
+  return connection;
+}
+
+Result<QueryResult> RunSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset) {
+  QueryResult result;
+  if (duckdb_query(connection.get(), sql.c_str(), result.address()) != DuckDBError) return result;
+  return SqlError(duckdb_result_error(result.address()), offset);
+}
+
+Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset) {
+  Prepared prepared;
+  if (duckdb_prepare(connection.get(), sql.c_str(), prepared.address()) != DuckDBError) return prepared;
+  return SqlError(duckdb_prepare_error(prepared.get()), offset);
+}
+
+Result<QueryResult> RunPrepared(const Prepared& statement) {
+  QueryResult result;
+  if (duckdb_execute_prepared(statement.get(), result.address()) != DuckDBError) return result;
+  return SqlError(duckdb_result_error(result.address()));
 }
 
 }  // namespace podium::sql
