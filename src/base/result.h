@@ -37,6 +37,13 @@ std::unexpected<Error> Fail(Code code, std::string message, std::string hint = {
 /// Prefixes the message with where it happened: "context: message".
 std::unexpected<Error> Within(std::string_view context, Error error);
 
+/// Likewise if `result` is an error.
+template <typename T>
+Result<T> Within(std::string_view context, Result<T> result) {
+  if (!result) return Within(context, std::move(result.error()));
+  return result;
+}
+
 [[noreturn]] void AbortOnBug(const char* condition, const char* file, int line);
 
 }  // namespace podium

@@ -45,7 +45,7 @@ std::vector<std::string> Seeds() {
                   kind, vector.ToJson());
   };
   const VectorRef stored = VectorFile().Add(Blob(), 3);
-  return {metadata(testing::Must(SchemaString(schema)), "none"),
+  return {metadata(testing::Must(SchemaString(schema.fields)), "none"),
           metadata(R"({"type":"struct","fields":[{"name":"d","type":"long","metadata":)"
                    R"({"delta.columnMapping.id":1,"delta.columnMapping.physicalName":"c"}}]})",
                    "id"),

@@ -1,5 +1,6 @@
 #include "io/process/child.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -23,7 +24,8 @@ Child::~Child() {
   waitpid(pid_, nullptr, 0);
 }
 
-Result<void> Child::Start(std::string_view argument) {
+Result<void> Child::Start(std::string program, std::string argument,
+                          const storage::Descriptor* log) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return storage::SystemError("create", "a socket");
@@ -32,14 +34,23 @@ Result<void> Child::Start(std::string_view argument) {
   const storage::Descriptor theirs(ends[1]);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
-  std::string program = "podium";
-  std::string word(argument);
-  const std::array<char*, 3> arguments = {program.data(), word.data(), nullptr};
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (log == nullptr) {
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, log->get(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, log->get(), STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), 3);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  }
+  const std::array<char*, 3> arguments = {program.data(), argument.data(), nullptr};
   // This path stays the running program, even after an upgrade has replaced its file.
-  const int problem =
-      posix_spawn(&pid_, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  const char* const path = log == nullptr ? "/proc/self/exe" : program.c_str();
+  const int problem = posix_spawnp(&pid_, path, &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (problem == 0) return {};
   pid_ = 0;

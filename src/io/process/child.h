@@ -11,7 +11,7 @@
 
 namespace podium::process {
 
-/// A copy of this program, whose stdin and stdout are one socket. It is killed when this ends.
+/// Another process, which is reached through a socket. It is killed when this object ends.
 class Child {
  public:
   /// `name` is for errors, as in "the process that reads the lake".
@@ -20,8 +20,16 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// `argument` tells `main` what it is for.
-  [[nodiscard]] Result<void> Start(std::string_view argument);
+  /// Starts a copy of this program, whose stdin and stdout are the socket. `argument` tells `main`
+  /// what it is for.
+  [[nodiscard]] Result<void> Start(std::string_view argument) {
+    return Start("podium", std::string(argument), nullptr);
+  }
+
+  /// With a `log`, starts another program, which prints there and has the socket as descriptor 3.
+  /// It has a process group of its own, so the terminal's Ctrl-C does not reach it.
+  [[nodiscard]] Result<void> Start(std::string program, std::string argument,
+                                   const storage::Descriptor* log);
 
   [[nodiscard]] Result<void> Send(std::string_view input) const;
   void EndInput() const;

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "io/sql/handles.h"
 #include "io/sql/executor.h"
+#include "io/sql/handles.h"
 
 namespace podium::sql {
 namespace {
@@ -45,7 +45,7 @@ Result<Prepared> PrepareLast(duckdb_connection connection, const std::string& sq
       return Fail(Code::kUsage, "a query cannot load or install extensions");
     }
     PODIUM_TRY(RunPrepared(statement));
-}
+  }
   return Fail(Code::kUsage, "the query is empty");
 }
 
@@ -68,7 +68,7 @@ Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& given) {
   const std::string sql = PODIUM_TRY(executor().Localize(given));
   auto cursor = std::make_unique<StreamingCursor>();
   cursor->connection = PODIUM_TRY(Connect(database()));
-Result<Prepared> statement = PrepareLast(cursor->connection.get(), sql);
+  Result<Prepared> statement = PrepareLast(cursor->connection.get(), sql);
   if (statement ? !OnlyReads(*statement) : StartsLikeAChange(sql)) {
     return Fail(Code::kUsage, "only queries can run here",
                 "tables are defined by podium.yaml and models/, and changed by `podium run`");

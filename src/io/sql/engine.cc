@@ -28,12 +28,10 @@ struct Engine::State {
     const std::string sql = PODIUM_TRY(executor->Localize(statement));
     const Micros start = WallClock();
     Result<QueryResult> result = RunSql(connection, sql, &error_offset);
-if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
+    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
     return result;
   }
 };
-
-
 
 Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
@@ -52,7 +50,7 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   set("disabled_optimizers", "join_filter_pushdown");
   if (options.memory_limit_bytes) set("memory_limit", Format("{}B", *options.memory_limit_bytes));
 
-auto state = std::make_unique<State>();
+  auto state = std::make_unique<State>();
   char* report = nullptr;
   if (duckdb_open_ext(nullptr, state->database.address(), config.get(), &report) == DuckDBError) {
     const std::unexpected<Error> error = SqlError(report);
@@ -115,11 +113,9 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
   }
 }
 
-
-
 Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
   const Prepared statement = PODIUM_TRY(PrepareSql(state_->connection, sql, &state_->error_offset));
-if (duckdb_nparams(statement.get()) > 0) {
+  if (duckdb_nparams(statement.get()) > 0) {
     state_->error_offset.reset();
     return Fail(Code::kSql, "the query has a parameter, such as `?` or `$name`, with no value");
   }

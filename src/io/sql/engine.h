@@ -91,7 +91,7 @@ class Engine {
   struct State;
   explicit Engine(std::unique_ptr<State> state);
   Executor& ExchangeExecutor(Executor& next);
-[[nodiscard]] void* connection() const;
+  [[nodiscard]] void* connection() const;
 
   std::unique_ptr<State> state_;
 };

@@ -1,11 +1,11 @@
 #include "io/sql/function.h"
 
+#include <mutex>
 #include <thread>
 
 #include "base/text.h"
-#include "io/sql/handles.h"
-#include <mutex>
 #include "io/sql/executor.h"
+#include "io/sql/handles.h"
 
 namespace podium::sql {
 namespace {
@@ -55,7 +55,8 @@ Result<void> Register(auto add, void* connection, const auto& function, const st
 
 class SerialSource : public RowSource {
  public:
-  SerialSource(std::vector<Column> columns, FillRows fill) : columns_(std::move(columns)), fill_(std::move(fill)) {}
+  SerialSource(std::vector<Column> columns, FillRows fill)
+      : columns_(std::move(columns)), fill_(std::move(fill)) {}
 
   [[nodiscard]] const std::vector<Column>& columns() const override { return columns_; }
 
@@ -90,7 +91,7 @@ Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::s
   duckdb_scalar_function_set_extra_info(scalar.get(), bound.release(), Delete<BoundFunction>);
   duckdb_scalar_function_set_function(scalar.get(), RunFunction);
   PODIUM_TRY(Register(duckdb_register_scalar_function, connection(), scalar, name));
-return name;
+  return name;
 }
 
 Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
@@ -105,7 +106,7 @@ Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string n
   duckdb_table_function_set_init(table.get(), StartSource);
   duckdb_table_function_set_function(table.get(), FillFromSource);
   PODIUM_TRY(Register(duckdb_register_table_function, connection(), table, name));
-return Relation::Named(name + "()");
+  return Relation::Named(name + "()");
 }
 
 Result<Relation> DefineRows(Engine& engine, std::vector<Column> columns, FillRows fill) {

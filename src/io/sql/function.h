@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "io/sql/vector.h"
 #include "io/sql/engine.h"
+#include "io/sql/vector.h"
 
 namespace podium::sql {
 

@@ -35,19 +35,23 @@ Result<Connection> Connect(void* database) {
   if (duckdb_connect(static_cast<duckdb_database>(database), connection.address()) == DuckDBError) {
     return Fail(Code::kSql, "cannot connect to DuckDB");
   }
-  PODIUM_TRY(RunSql(connection, "SET errors_as_json = true; SET enable_progress_bar_print = false"));
+  PODIUM_TRY(
+      RunSql(connection, "SET errors_as_json = true; SET enable_progress_bar_print = false"));
   return connection;
 }
 
-Result<QueryResult> RunSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset) {
+Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
+                           std::optional<size_t>* offset) {
   QueryResult result;
   if (duckdb_query(connection.get(), sql.c_str(), result.address()) != DuckDBError) return result;
   return SqlError(duckdb_result_error(result.address()), offset);
 }
 
-Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset) {
+Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql,
+                            std::optional<size_t>* offset) {
   Prepared prepared;
-  if (duckdb_prepare(connection.get(), sql.c_str(), prepared.address()) != DuckDBError) return prepared;
+  if (duckdb_prepare(connection.get(), sql.c_str(), prepared.address()) != DuckDBError)
+    return prepared;
   return SqlError(duckdb_prepare_error(prepared.get()), offset);
 }
 

@@ -50,8 +50,10 @@ std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offse
 Result<Connection> Connect(void* database);
 
 /// A failure's byte goes to `offset`, as above.
-Result<QueryResult> RunSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset = nullptr);
-Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql, std::optional<size_t>* offset = nullptr);
+Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
+                           std::optional<size_t>* offset = nullptr);
+Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql,
+                            std::optional<size_t>* offset = nullptr);
 Result<QueryResult> RunPrepared(const Prepared& statement);
 
 }  // namespace podium::sql

@@ -9,8 +9,8 @@ namespace podium::sql {
 
 struct RowQuery::State {
   size_t next = 0;  ///< Of the `rows` that `write` has for this run.
-size_t rows = 0;
-const Write* write = nullptr;
+  size_t rows = 0;
+  const Write* write = nullptr;
   Connection connection;
   Prepared statement;
   std::vector<Column> outputs;  ///< Known after the first run.
@@ -29,7 +29,7 @@ Result<std::unique_ptr<RowQuery>> RowQuery::Prepare(
   const Relation rows = PODIUM_TRY(DefineRows(engine, std::move(inputs), fill));
   state->connection = PODIUM_TRY(Connect(engine.database()));
   state->statement = PODIUM_TRY(PrepareSql(state->connection, PODIUM_TRY(make_sql(rows))));
-return std::unique_ptr<RowQuery>(new RowQuery(std::move(state)));
+  return std::unique_ptr<RowQuery>(new RowQuery(std::move(state)));
 }
 
 RowQuery::RowQuery(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -37,10 +37,10 @@ RowQuery::~RowQuery() = default;
 
 Result<void> RowQuery::Run(size_t rows, const Write& write, const Visit& visit) {
   state_->next = 0;
-state_->rows = rows;
-state_->write = &write;
-QueryResult result = PODIUM_TRY(RunPrepared(state_->statement));
-if (state_->outputs.empty()) state_->outputs = ResultColumns(result);
+  state_->rows = rows;
+  state_->write = &write;
+  QueryResult result = PODIUM_TRY(RunPrepared(state_->statement));
+  if (state_->outputs.empty()) state_->outputs = ResultColumns(result);
   for (size_t first = 0; first < rows;) {
     const Chunk chunk(duckdb_fetch_chunk(result.get()));
     if (chunk.get() == nullptr) return Fail(Code::kSql, "the query lost a row");

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
 #include "io/sql/analysis/sql_tokens.h"
-#include "base/encoding.h"
 
 namespace podium::sql {
 
@@ -21,7 +21,9 @@ std::string QuoteText(std::string_view text) {
   return '\'' + ReplaceAll(text, "'", "''") + '\'';
 }
 
-std::string QuoteTexts(std::span<const std::string> texts) { return JoinEach(texts, ", ", QuoteText); }
+std::string QuoteTexts(std::span<const std::string> texts) {
+  return JoinEach(texts, ", ", QuoteText);
+}
 
 std::string QuotePath(std::string_view path) {
   std::string literal;
@@ -31,9 +33,9 @@ std::string QuotePath(std::string_view path) {
   return QuoteText(literal);
 }
 
-std::string QuotePaths(std::span<const std::string> paths) { return "[" + JoinEach(paths, ", ", QuotePath) + "]"; }
-
-
+std::string QuotePaths(std::span<const std::string> paths) {
+  return "[" + JoinEach(paths, ", ", QuotePath) + "]";
+}
 
 std::string InstantLiteral(Micros instant) {
   return Format("TIMESTAMPTZ '{}'", FormatInstant(instant));

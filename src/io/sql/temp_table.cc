@@ -7,7 +7,8 @@ namespace podium::sql {
 Result<TempTable> TempTable::Create(Engine& engine, std::string_view stem,
                                     const std::string& query) {
   const Relation name = Relation::Named(engine.UniqueName(stem));
-  const int64_t rows = PODIUM_TRY(engine.executor().CreateTable(name, query, Visibility::kEngineOnly));
+  const int64_t rows =
+      PODIUM_TRY(engine.executor().CreateTable(name, query, Visibility::kEngineOnly));
   return TempTable(engine, name, rows);
 }
 

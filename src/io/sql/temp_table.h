@@ -1,10 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/result.h"
 #include "io/sql/engine.h"
-#include <memory>
 
 namespace podium::sql {
 
@@ -16,7 +16,7 @@ class TempTable {
 
   [[nodiscard]] const Relation& name() const { return owner_.get_deleter().name; }
 
-/// As created.
+  /// As created.
   [[nodiscard]] int64_t rows() const { return rows_; }
 
  private:
@@ -25,10 +25,11 @@ class TempTable {
     void operator()(Engine* engine) const;
   };
 
-  TempTable(Engine& engine, const Relation& name, int64_t rows) : owner_(&engine, {name}), rows_(rows) {}
+  TempTable(Engine& engine, const Relation& name, int64_t rows)
+      : owner_(&engine, {name}), rows_(rows) {}
 
   std::unique_ptr<Engine, Drop> owner_;
-int64_t rows_;
+  int64_t rows_;
 };
 
 }  // namespace podium::sql

@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/text.h"
+#include "io/sql/handles.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/handles.h"
-#include <ranges>
 
 namespace podium::sql {
 namespace {
-
 
 struct KindName {
   duckdb_type id;
@@ -69,7 +68,6 @@ LogicalType StructType(const Type& type) {
   return LogicalType(duckdb_create_struct_type(members.data(), names.data(), names.size()));
 }
 
-
 }  // namespace
 
 Type Type::ListOf(Type element) {
@@ -96,8 +94,8 @@ std::string Type::ToSql() const {
     }
     default:
       const auto* known = std::ranges::find(kKinds, kind, &KindName::kind);
-return known != kKinds.end() ? known->sql : "VARCHAR";
-}
+      return known != kKinds.end() ? known->sql : "VARCHAR";
+  }
 }
 
 bool Type::IsTime() const {
@@ -135,7 +133,6 @@ Relation EmptyRelation(const std::vector<Column>& columns) {
   });
   return PODIUM_RELATION("SELECT {nulls} WHERE false", nulls);
 }
-
 
 Type FromLogicalType(const LogicalType& logical) {
   duckdb_logical_type handle = logical.get();

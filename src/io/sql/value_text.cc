@@ -184,8 +184,6 @@ void WriteJson(std::string& out, const Cell& cell) {
 
 }  // namespace
 
-
-
 void AppendText(std::string& out, const Vector& vector, size_t row) {
   WriteText(out, VectorCell{vector, row});
 }

@@ -22,6 +22,4 @@ void AppendJson(std::string& out, const Value& value, const Type& type);
 void AppendJsonRow(std::string& out, const std::vector<Column>& columns, const Batch& batch,
                    size_t row);
 
-
-
 }  // namespace podium::sql

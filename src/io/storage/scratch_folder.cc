@@ -6,6 +6,11 @@
 
 namespace podium::storage {
 
+std::string TemporaryFolder() {
+  std::error_code ignored;
+  return std::filesystem::temp_directory_path(ignored);
+}
+
 ScratchFolder::ScratchFolder(const std::string& parent)
     : path_(parent + "/.podium-" + RandomUuid()) {}
 

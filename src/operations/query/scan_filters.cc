@@ -4,10 +4,8 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
-#include "io/sql/analysis/stand_in.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/predicate.h"
-#include "tables/lake/types/types.h"
 
 namespace podium::query {
 namespace {
@@ -105,8 +103,6 @@ Result<std::string> PlanWithFilters(sql::Engine& engine, const std::string& sql)
 }
 
 }  // namespace
-
-sql::Relation StandIn::Rows() const { return sql::StandIn(marker, lake::EngineColumns(*schema)); }
 
 Result<ScanFilters> FindScanFilters(sql::Engine& engine, const std::string& sql,
                                     const std::vector<StandIn>& stand_ins) {

@@ -18,9 +18,6 @@ namespace podium::query {
 struct StandIn {
   std::string marker;  ///< Tells it from the others in a plan.
   const iceberg::Schema* schema;
-
-  /// To be planned but never run.
-  [[nodiscard]] sql::Relation Rows() const;
 };
 
 struct ScanFilters {

@@ -1,10 +1,8 @@
 #include "tables/delta/actions.h"
 
-#include <cctype>
-
 #include "base/text.h"
+#include "io/http/percent.h"
 #include "tables/formats/common.h"
-#include "tables/iceberg/bytes.h"
 #include "tables/iceberg/json.h"
 
 namespace podium::formats::delta {
@@ -14,17 +12,7 @@ using iceberg::Json;
 
 std::string TextOrEmpty(const Json& json) { return json.exists() ? json.String() : ""; }
 
-std::string DecodePath(const Json& json) {
-  const std::string uri = json.String();
-  std::string path;
-  for (size_t i = 0; i < uri.size(); ++i) {
-    const auto byte =
-        uri[i] == '%' && i + 2 < uri.size() ? FromHex(uri.substr(i + 1, 2)) : std::nullopt;
-    path += byte.value_or(std::string(1, uri[i]));
-    if (byte) i += 2;
-  }
-  return path;
-}
+std::string DecodePath(const Json& json) { return http::PercentDecode(json.String()); }
 
 iceberg::Properties ReadTexts(const Json& object) {
   iceberg::Properties texts;
@@ -127,15 +115,7 @@ Result<void> ApplyActions(std::string_view lines, State& state, Extras& extras) 
   return {};
 }
 
-std::string EncodePath(std::string_view path) {
-  std::string uri;
-  for (const char c : path) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = std::isalnum(byte) != 0 || std::string_view("/:=-_.~").contains(c);
-    uri += is_plain ? std::string(1, c) : Format("%{:02X}", byte);
-  }
-  return uri;
-}
+std::string EncodePath(std::string_view path) { return http::PercentEncode(path, "/:="); }
 
 std::string Locate(const std::string& table, const std::string& path) {
   const bool has_scheme = path.contains(":/") && path.find(":/") + 1 == path.find('/') &&

@@ -1,21 +1,104 @@
 #include "tables/delta/commit.h"
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "base/utf8.h"
 #include "tables/delta/schema.h"
-#include "tables/delta/stats.h"
 #include "tables/formats/common.h"
+#include "tables/iceberg/bounds.h"
 #include "tables/iceberg/json.h"
+#include "tables/iceberg/schema.h"
 #include "tables/lake/read/deletion_vector.h"
+#include "tables/lake/slice.h"
+#include "tables/lake/types/types.h"
 
 namespace podium::formats::delta {
 namespace {
 
 using iceberg::JsonObject;
 using iceberg::JsonString;
+using iceberg::Kind;
+
+enum class End { kLower, kUpper };
+
+/// The days of the years 1600 to 9998. Readers disagree on the calendar before them.
+bool IsPlainDay(int64_t days) { return days >= -135'140 && days < 2'932'532; }
+
+/// Bounds are in milliseconds, so they are rounded outwards.
+std::optional<std::string> InstantJson(Kind kind, Micros instant, End end) {
+  if (!IsPlainDay(FloorDiv(instant, kDay))) return {};
+  const int64_t millis = FloorDiv(instant + (end == End::kUpper ? 999 : 0), 1000);
+  const int64_t seconds = FloorDiv(millis, 1000);
+  std::string text = FormatInstant(seconds * kSecond);
+  text.pop_back();
+  return Format("\"{}.{:03}{}\"", text, millis - (seconds * 1000),
+                kind == Kind::kTimestampTz ? "Z" : "");
+}
+
+std::optional<std::string> BoundJson(const iceberg::Field& field, const iceberg::DataFile& file,
+                                     End end) {
+  const auto& bounds = end == End::kLower ? file.lower_bounds : file.upper_bounds;
+  if (field.type.IsNested() || !bounds.contains(field.id)) return {};
+  const Result<iceberg::Literal> value = iceberg::DecodeLiteral(field.type, bounds.at(field.id));
+  if (!value) return {};
+  switch (field.type.kind) {
+    case Kind::kFloat:
+    case Kind::kDouble: {
+      // Delta sorts NaN above all numbers, and Iceberg's bounds leave it out.
+      const auto nans = file.nan_counts.find(field.id);
+      if (nans == file.nan_counts.end() || nans->second != 0) return {};
+      if (!std::isfinite(std::get<double>(*value))) return {};
+      return lake::LiteralText(field.type, *value);
+    }
+    case Kind::kInt:
+    case Kind::kLong:
+    case Kind::kDecimal:
+      return lake::LiteralText(field.type, *value);
+    case Kind::kDate:
+      if (!IsPlainDay(std::get<int64_t>(*value))) return {};
+      return iceberg::JsonString(lake::LiteralText(field.type, *value));
+    case Kind::kTimestamp:
+    case Kind::kTimestampTz:
+      return InstantJson(field.type.kind, std::get<int64_t>(*value), end);
+    case Kind::kString: {
+      const auto& text = std::get<std::string>(*value);
+      if (!IsUtf8(text)) return {};
+      return iceberg::JsonString(text);
+    }
+    default:
+      return {};
+  }
+}
+
+/// A file's Iceberg counts and bounds as Delta's `stats`. What Delta's readers might take for a
+/// narrower range is left out.
+std::string StatsJson(const iceberg::Schema& schema, const lake::Slice& slice) {
+  const iceberg::DataFile& file = *slice.file;
+  iceberg::JsonObject least;
+  iceberg::JsonObject greatest;
+  iceberg::JsonObject nulls;
+  for (const iceberg::Field& field : schema.fields) {
+    const std::optional<std::string> lower = BoundJson(field, file, End::kLower);
+    const std::optional<std::string> upper = BoundJson(field, file, End::kUpper);
+    if (lower && upper) {
+      least.Raw(field.name, *lower);
+      greatest.Raw(field.name, *upper);
+    }
+    if (!field.type.IsNested() && file.null_counts.contains(field.id)) {
+      nulls.Number(field.name, file.null_counts.at(field.id));
+    }
+  }
+  iceberg::JsonObject stats;
+  stats.Number("numRecords", file.record_count).Raw("minValues", least.Close());
+  stats.Raw("maxValues", greatest.Close()).Raw("nullCount", nulls.Close());
+  if (!slice.IsWholeFile()) stats.Bool("tightBounds", false);
+  return stats.Close();
+}
 
 /// No other engine knows this writer feature, so none writes to the table or vacuums it.
 constexpr const char* kReadOnlyFeature = "podiumReadOnly";
@@ -57,7 +140,7 @@ Result<std::string> TableActions(const State& shown, const lake::Table& table,
   const bool protocol_changes = shown.version < 0 || features != shown.protocol.reader_features;
   std::string actions = protocol_changes ? Line("protocol", ProtocolJson(features)) : "";
 
-  const std::string schema = PODIUM_TRY(SchemaString(table.schema()));
+  const std::string schema = PODIUM_TRY(SchemaString(table.schema().fields));
   const std::string description = lake::ValueOf(table.metadata().properties, "comment");
   if (!protocol_changes && schema == shown.metadata.schema &&
       description == shown.metadata.description) {

@@ -1,6 +1,5 @@
 #include "tables/delta/log.h"
 
-#include <filesystem>
 #include <utility>
 
 #include "base/text.h"
@@ -49,8 +48,7 @@ Result<void> ApplyParquetFile(lake::Services services, const std::string& locati
       applied = ApplyActions(batch[0].Text(row), state, extras);
     }
   });
-  if (!read || !applied) return Within(NameOf(location), read ? applied.error() : read.error());
-  return {};
+  return Within(NameOf(location), read ? applied : read);
 }
 
 Result<void> ApplyCheckpoint(lake::Services services, const Log& log,
@@ -105,9 +103,7 @@ Result<void> ApplyJsonFile(storage::ObjectStore& store, const std::string& locat
                            Extras& extras) {
   const std::string actions = PODIUM_TRY(store.Read(location));
   if (actions.empty()) return Fail(Code::kCorrupt, Format("{} is empty", NameOf(location)));
-  const Result<void> applied = ApplyActions(actions, state, extras);
-  if (!applied) return Within(NameOf(location), applied.error());
-  return {};
+  return Within(NameOf(location), ApplyActions(actions, state, extras));
 }
 
 Result<State> Replay(lake::Services services, const Log& log) {
@@ -134,10 +130,8 @@ Result<void> WriteCheckpoint(lake::Services services, Log& log, const State& sta
                                state.metadata.json);
   for (const auto& [key, file] : state.files) actions += Format("{{\"add\":{}}}\n", file.json);
 
-  std::error_code ignored;
-  const std::string temporary = std::filesystem::temp_directory_path(ignored);
-  const storage::ScratchFolder json(temporary);
-  const storage::ScratchFolder parquet(temporary);
+  const storage::ScratchFolder json;
+  const storage::ScratchFolder parquet;
   PODIUM_TRY(storage::Disk::Real().CreateFile(json.path(), actions));
   const std::string source = sql::QuotePath(json.path());
   const std::string target = sql::QuoteText(parquet.path());

@@ -6,8 +6,8 @@
 #include "tables/delta/schema.h"
 #include "tables/delta/vectors.h"
 #include "tables/formats/common.h"
-#include "tables/formats/readers.h"
-#include "tables/lake/types/literal_text.h"
+#include "tables/formats/outside.h"
+#include "tables/lake/types/types.h"
 
 namespace podium::formats {
 namespace {
@@ -20,15 +20,14 @@ constexpr auto kReaderFeatures = std::to_array<std::string_view>(
 
 Result<void> CheckReadable(const delta::State& state) {
   if (state.protocol.reader_version > 3) {
-    return std::unexpected(
-        Unsupported(Format("Delta reader version {}", state.protocol.reader_version)));
+    return Unsupported(Format("Delta reader version {}", state.protocol.reader_version));
   }
   for (const std::string& feature : state.protocol.reader_features) {
     if (std::ranges::contains(kReaderFeatures, feature)) continue;
-    return std::unexpected(Unsupported(Format("the Delta feature `{}`", Abbreviate(feature, 60))));
+    return Unsupported(Format("the Delta feature `{}`", Abbreviate(feature, 60)));
   }
   if (state.metadata.provider == "parquet") return {};
-  return std::unexpected(Unsupported(Format("{} files", Abbreviate(state.metadata.provider, 60))));
+  return Unsupported(Format("{} files", Abbreviate(state.metadata.provider, 60)));
 }
 
 Result<std::set<int>> PartitionIds(const delta::Metadata& metadata,

@@ -69,7 +69,8 @@ class SchemaReader {
     if (name == "map")
       return {.kind = Kind::kMap, .fields = {Part("key", json), Part("value", json)}};
     const std::optional<Type> primitive = ParsePrimitive(name);
-    if (!primitive) json.Reject(Unsupported(Format("a column of type `{}`", Abbreviate(name, 60))));
+    if (!primitive)
+      json.Reject(Unsupported(Format("a column of type `{}`", Abbreviate(name, 60))).error());
     return primitive.value_or(Type());
   }
 
@@ -94,19 +95,17 @@ class SchemaReader {
   int next_id_ = kFirstMadeUpId;
 };
 
-Result<std::string> StructJson(const std::vector<Field>& fields);
-
-Result<std::string> TypeJson(const Field& field) {
+Result<std::string> TypeJson(const Field& field, bool with_ids) {
   const Type& type = field.type;
-  if (type.kind == Kind::kStruct) return StructJson(type.fields);
+  if (type.kind == Kind::kStruct) return SchemaString(type.fields, with_ids);
   JsonObject json;
   if (type.kind == Kind::kList) {
-    json.String("type", "array").Raw("elementType", PODIUM_TRY(TypeJson(type.fields[0])));
+    json.String("type", "array").Raw("elementType", PODIUM_TRY(TypeJson(type.fields[0], with_ids)));
     return json.Bool("containsNull", true).Close();
   }
   if (type.kind == Kind::kMap) {
-    json.String("type", "map").Raw("keyType", PODIUM_TRY(TypeJson(type.fields[0])));
-    json.Raw("valueType", PODIUM_TRY(TypeJson(type.fields[1])));
+    json.String("type", "map").Raw("keyType", PODIUM_TRY(TypeJson(type.fields[0], with_ids)));
+    json.Raw("valueType", PODIUM_TRY(TypeJson(type.fields[1], with_ids)));
     return json.Bool("valueContainsNull", true).Close();
   }
   if (type.kind == Kind::kDecimal) return Format("\"decimal({},{})\"", type.precision, type.scale);
@@ -117,26 +116,13 @@ Result<std::string> TypeJson(const Field& field) {
               "cast it to a string");
 }
 
-Result<std::string> StructJson(const std::vector<Field>& fields) {
-  std::vector<std::string> members;
-  members.reserve(fields.size());
-  for (const Field& field : fields) {
-    JsonObject metadata;
-    if (!field.doc.empty()) metadata.String("comment", field.doc);
-    JsonObject json;
-    json.String("name", field.name).Raw("type", PODIUM_TRY(TypeJson(field)));
-    members.push_back(json.Bool("nullable", true).Raw("metadata", metadata.Close()).Close());
-  }
-  return Format(R"({{"type":"struct","fields":[{}]}})", Join(members, ","));
-}
-
 }  // namespace
 
 Result<MappedSchema> ReadSchema(const Metadata& metadata) {
   std::string mode = ToLower(lake::ValueOf(metadata.configuration, "delta.columnMapping.mode"));
   if (mode.empty()) mode = "none";
   if (mode != "none" && mode != "name" && mode != "id") {
-    return std::unexpected(Unsupported(Format("column mapping by `{}`", Abbreviate(mode, 60))));
+    return Unsupported(Format("column mapping by `{}`", Abbreviate(mode, 60)));
   }
   MappedSchema mapped{.mapping = {.overrides_ids = mode != "id"}};
   PODIUM_TRY(iceberg::ReadJson(metadata.schema, [&](Json& root) {
@@ -148,8 +134,18 @@ Result<MappedSchema> ReadSchema(const Metadata& metadata) {
   return mapped;
 }
 
-Result<std::string> SchemaString(const iceberg::Schema& schema) {
-  return StructJson(schema.fields);
+Result<std::string> SchemaString(const std::vector<Field>& fields, bool with_ids) {
+  std::vector<std::string> members;
+  members.reserve(fields.size());
+  for (const Field& field : fields) {
+    JsonObject metadata;
+    if (with_ids) metadata.Number("parquet.field.id", field.id);
+    if (!field.doc.empty()) metadata.String("comment", field.doc);
+    JsonObject json;
+    json.String("name", field.name).Raw("type", PODIUM_TRY(TypeJson(field, with_ids)));
+    members.push_back(json.Bool("nullable", true).Raw("metadata", metadata.Close()).Close());
+  }
+  return Format(R"({{"type":"struct","fields":[{}]}})", Join(members, ","));
 }
 
 }  // namespace podium::formats::delta

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "tables/delta/actions.h"
 #include "tables/iceberg/schema.h"
-#include "tables/lake/read/name_mapping.h"
+#include "tables/lake/read/file_fields.h"
 
 namespace podium::formats::delta {
 
@@ -18,7 +18,8 @@ struct MappedSchema {
 
 Result<MappedSchema> ReadSchema(const Metadata& metadata);
 
-/// With no column mapping. kUnsupported names a column whose type Delta lacks.
-Result<std::string> SchemaString(const iceberg::Schema& schema);
+/// As Spark spells a struct's type, with no column mapping. `with_ids` has Spark find the fields in
+/// Parquet files by their ids. kUnsupported names a column whose type it lacks.
+Result<std::string> SchemaString(const std::vector<iceberg::Field>& fields, bool with_ids = false);
 
 }  // namespace podium::formats::delta

@@ -21,8 +21,6 @@ constexpr int64_t kFrameBytes = 8;
 
 std::unexpected<Error> Damaged() { return Fail(Code::kCorrupt, "a deletion vector is damaged"); }
 
-std::string BigEndian(uint32_t number) { return iceberg::ToLittleEndian(std::byteswap(number)); }
-
 /// Four bytes to five characters.
 std::string ToZ85(std::string_view bytes) {
   std::string text;
@@ -43,7 +41,7 @@ Result<std::string> FromZ85(std::string_view text) {
   for (; !text.empty(); text.remove_prefix(5)) {
     uint64_t group = 0;
     for (const char digit : text.substr(0, 5)) group = (group * kZ85.size()) + kZ85.find(digit);
-    bytes += BigEndian(static_cast<uint32_t>(group));
+    bytes += iceberg::ToLittleEndian(std::byteswap(static_cast<uint32_t>(group)));
   }
   return bytes;
 }
@@ -54,8 +52,8 @@ Result<std::string> VectorLocation(const std::string& table, const VectorRef& ve
   const std::string& place = vector.path_or_inline;
   if (vector.storage_type == "p") return Locate(table, place);
   if (vector.storage_type != "u") {
-    return std::unexpected(
-        Unsupported(Format("deletion vectors stored as `{}`", Abbreviate(vector.storage_type, 9))));
+    return Unsupported(
+        Format("deletion vectors stored as `{}`", Abbreviate(vector.storage_type, 9)));
   }
   if (place.size() < kUuidCharacters) return Damaged();
   const std::string prefix = place.substr(0, place.size() - kUuidCharacters);
@@ -64,24 +62,23 @@ Result<std::string> VectorLocation(const std::string& table, const VectorRef& ve
   return Format("{}/{}{}deletion_vector_{}.bin", table, prefix, prefix.empty() ? "" : "/", uuid);
 }
 
-Result<std::string> VectorReader::ReadBlob(const VectorRef& vector) {
+Result<lake::RowSet> VectorReader::Decode(const VectorRef& vector) {
   if (vector.size_bytes < 0) return Damaged();
   if (vector.storage_type == "i") {
-    std::string bytes = PODIUM_TRY(FromZ85(vector.path_or_inline));
+    const std::string bytes = PODIUM_TRY(FromZ85(vector.path_or_inline));
     if (std::ssize(bytes) < vector.size_bytes) return Damaged();
-    bytes.resize(vector.size_bytes);
-    return BigEndian(static_cast<uint32_t>(bytes.size())) + bytes + BigEndian(Crc32(bytes));
+    return PODIUM_TRY(lake::DecodePositions(bytes.substr(0, vector.size_bytes)))[0];
   }
   const std::string location = PODIUM_TRY(VectorLocation(table_, vector));
   if (!files_.contains(location)) files_[location] = PODIUM_TRY(store_.Read(location));
   const std::string& file = files_[location];
   const int64_t offset = vector.offset.value_or(1);
   if (offset < 0 || offset + vector.size_bytes + kFrameBytes > std::ssize(file)) return Damaged();
-  return file.substr(offset, vector.size_bytes + kFrameBytes);
+  return lake::DecodeDeletionVector(file.substr(offset, vector.size_bytes + kFrameBytes));
 }
 
 Result<lake::RowSet> VectorReader::Read(const VectorRef& vector) {
-  lake::RowSet rows = PODIUM_TRY(lake::DecodeDeletionVector(PODIUM_TRY(ReadBlob(vector))));
+  lake::RowSet rows = PODIUM_TRY(Decode(vector));
   if (rows.size() != vector.cardinality) return Damaged();
   return rows;
 }

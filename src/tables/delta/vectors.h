@@ -27,7 +27,7 @@ class VectorReader {
   Result<lake::RowSet> Read(const VectorRef& vector);
 
  private:
-  Result<std::string> ReadBlob(const VectorRef& vector);
+  Result<lake::RowSet> Decode(const VectorRef& vector);
 
   storage::ObjectStore& store_;
   std::string table_;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "tables/delta/commit.h"
 #include "tables/delta/log.h"
+#include "tables/formats/common.h"
 
 namespace podium::formats {
 namespace {

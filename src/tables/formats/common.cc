@@ -1,7 +1,5 @@
 #include "tables/formats/common.h"
 
-#include <zlib.h>
-
 #include <charconv>
 #include <map>
 #include <set>
@@ -10,6 +8,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/storage/local_store.h"
 
 namespace podium::formats {
 namespace {
@@ -35,11 +34,6 @@ Result<void> CountRows(lake::Services services, std::vector<iceberg::DataFile>& 
 
 }  // namespace
 
-Error Unsupported(std::string_view feature) {
-  return {Code::kUnsupported, Format("it has {}, which Podium cannot read", feature),
-          "copy it into a table without that, with the engine that wrote it"};
-}
-
 std::string_view NameOf(std::string_view location) {
   return location.substr(location.rfind('/') + 1);
 }
@@ -61,19 +55,14 @@ std::optional<int64_t> ParseDigits(std::string_view text) {
   return number;
 }
 
-uint32_t Crc32(std::string_view bytes) {
-  return static_cast<uint32_t>(
-      crc32_z(0, reinterpret_cast<const unsigned char*>(bytes.begin()), bytes.size()));
-}
-
 Result<void> CheckFieldNames(const std::vector<iceberg::Field>& fields) {
-  if (fields.empty()) return std::unexpected(Unsupported("a row or struct with no fields"));
+  if (fields.empty()) return Unsupported("a row or struct with no fields");
   std::set<std::string> seen;
   for (const iceberg::Field& field : fields) {
     if (field.name.empty() || field.name.contains('\0') ||
         !seen.insert(ToLower(field.name)).second) {
-      return std::unexpected(Unsupported(
-          Format("an empty or repeated column name, `{}`", Abbreviate(field.name, 60))));
+      return Unsupported(
+          Format("an empty or repeated column name, `{}`", Abbreviate(field.name, 60)));
     }
     if (field.type.IsNested()) PODIUM_TRY(CheckFieldNames(field.type.fields));
   }
@@ -88,12 +77,24 @@ Result<lake::Slices> WholeFiles(lake::Services services, std::vector<iceberg::Da
   for (iceberg::DataFile& file : files) {
     if (file.record_count < 0) return Fail(Code::kCorrupt, "cannot count the rows of " + file.path);
     if (!std::in_range<uint32_t>(file.record_count)) {
-      return std::unexpected(Unsupported("a file of over 4 billion rows"));
+      return Unsupported("a file of over 4 billion rows");
     }
     slices.push_back(lake::Slice::Whole(std::move(file), slices.size()));
     slices.back().mapping = mapping;
   }
   return slices;
+}
+
+Result<void> SyncFolder(std::string_view location) {
+  const std::string path = storage::LocalPath(location);
+  if (!path.starts_with('/')) return {};
+  Result<void> synced = storage::Disk::Real().Sync(path);
+  return !synced && synced.error().code == Code::kNotFound ? Result<void>() : synced;
+}
+
+Result<void> RemoveDurably(storage::ObjectStore& store, const std::string& location) {
+  PODIUM_TRY(store.Remove(location));
+  return SyncFolder(FolderOf(location));
 }
 
 }  // namespace podium::formats

@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "base/result.h"
-#include "tables/lake/scan.h"
+#include "tables/lake/contents.h"
 
 namespace podium::formats {
 
-/// Refuses a table for a feature, which the text names: "ORC files".
-Error Unsupported(std::string_view feature);
+using lake::Unsupported;
 
 /// What follows the last slash, and what precedes it.
 std::string_view NameOf(std::string_view location);
@@ -26,7 +25,12 @@ std::optional<std::string_view> PathUnder(std::string_view folder, std::string_v
 /// Up to 18 digits after any zeros, and nothing else.
 std::optional<int64_t> ParseDigits(std::string_view text);
 
-uint32_t Crc32(std::string_view bytes);
+/// Makes the names in a local folder durable, if there is one. A view acts on what it lists, which
+/// a process that died, or a removal, may have left unsynced.
+Result<void> SyncFolder(std::string_view location);
+
+/// For removals that must take effect in order.
+Result<void> RemoveDurably(storage::ObjectStore& store, const std::string& location);
 
 /// Refuses what the engine cannot hold: no fields, or two whose names differ only in case.
 Result<void> CheckFieldNames(const std::vector<iceberg::Field>& fields);

@@ -3,9 +3,11 @@
 
 #include "base/text.h"
 #include "tables/formats/common.h"
-#include "tables/formats/readers.h"
+#include "tables/formats/outside.h"
 #include "tables/iceberg/commit.h"
 #include "tables/lake/contents.h"
+#include "tables/lake/integrity/catalog_check.h"
+#include "tables/lake/integrity/commit_marks.h"
 #include "tables/lake/stores/moved_store.h"
 
 namespace podium::formats {
@@ -15,6 +17,24 @@ namespace {
 std::optional<int64_t> NumberOf(std::string_view name) {
   if (name.starts_with('v')) name.remove_prefix(1);
   return ParseDigits(name.substr(0, name.find_first_of(".-")));
+}
+
+constexpr const char* kNameTheFile =
+    "give the path of the metadata file that the table's catalog names";
+
+/// A commit that fails leaves its metadata file behind, so of Podium's own tables only the files
+/// that it has marked as committed count.
+Result<void> KeepCommitted(storage::ObjectStore& store, const std::string& table,
+                           std::vector<std::string>& files) {
+  const std::string first = files.front();
+  if (!lake::IsMadeByPodium(PODIUM_TRY(iceberg::LoadVersion(store, first)).metadata)) return {};
+  const std::vector<std::string> marked = PODIUM_TRY(lake::MarkedMetadataFiles(store, table));
+  if (marked.empty()) return {};
+  std::erase_if(files,
+                [&](const auto& file) { return !std::ranges::contains(marked, NameOf(file)); });
+  if (!files.empty()) return {};
+  return Fail(Code::kUnsupported, Format("{} may be of a commit that failed", NameOf(first)),
+              kNameTheFile);
 }
 
 /// A table with no catalog has `vN` files, and the greatest is current whatever its hint says.
@@ -35,11 +55,12 @@ Result<std::string> FindMetadataFile(storage::ObjectStore& store, const std::str
     const std::string_view name = NameOf(file.location);
     if (name == hint || name == hint + ".metadata.json") return file.location;
   }
-  const std::vector<std::string>& newest = by_number.rbegin()->second;
+  std::vector<std::string>& newest = by_number.rbegin()->second;
+  PODIUM_TRY(KeepCommitted(store, location, newest));
   if (newest.size() == 1) return newest[0];
   return Fail(Code::kUnsupported,
               Format("either {} or {} may be current", NameOf(newest[0]), NameOf(newest[1])),
-              "give the path of the metadata file that the table's catalog names");
+              kNameTheFile);
 }
 
 /// Reads a table's files from where its metadata file now is, as after a copy or a download.

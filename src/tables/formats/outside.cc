@@ -7,7 +7,6 @@
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/storage/local_store.h"
-#include "tables/formats/readers.h"
 
 namespace podium::formats {
 namespace {
@@ -49,11 +48,12 @@ Result<const Reader*> FindReader(storage::ObjectStore& store, const Outside& tab
 template <typename T>
 Result<T> Call(Result<T> (*Reader::*function)(lake::Services, const std::string&),
                lake::Services services, const Outside& table) {
-  Result<T> result = FindReader(services.store, table).and_then([&](const Reader* reader) {
+  const sql::EmbeddedScope embedded(services.engine);
+  const auto call = [&](const Reader* reader) {
     return (reader->*function)(services, table.location);
-  });
-  if (!result) return Within("cannot read " + storage::LocalPath(table.location), result.error());
-  return result;
+  };
+  return Within("cannot read " + storage::LocalPath(table.location),
+                FindReader(services.store, table).and_then(call));
 }
 
 }  // namespace
@@ -76,12 +76,10 @@ Result<sql::Relation> OutsideRows::Scan(lake::Services services) const {
 }
 
 Result<std::string> OutsideVersion(lake::Services services, const Outside& table) {
-  const sql::EmbeddedScope embedded(services.engine);
   return Call(&Reader::version, services, table);
 }
 
 Result<OutsideRows> ReadOutside(lake::Services services, const Outside& table) {
-  const sql::EmbeddedScope embedded(services.engine);
   return Call(&Reader::read, services, table);
 }
 

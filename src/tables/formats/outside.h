@@ -37,4 +37,16 @@ Result<std::string> OutsideVersion(lake::Services services, const Outside& table
 
 Result<OutsideRows> ReadOutside(lake::Services services, const Outside& table);
 
+// Each format's side of those two.
+
+bool IsIcebergMetadataFile(std::string_view location);
+Result<std::string> IcebergVersion(lake::Services services, const std::string& location);
+Result<OutsideRows> ReadIceberg(lake::Services services, const std::string& location);
+
+Result<std::string> DeltaVersion(lake::Services services, const std::string& location);
+Result<OutsideRows> ReadDelta(lake::Services services, const std::string& location);
+
+Result<std::string> HudiVersion(lake::Services services, const std::string& location);
+Result<OutsideRows> ReadHudi(lake::Services services, const std::string& location);
+
 }  // namespace podium::formats

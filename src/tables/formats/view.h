@@ -17,7 +17,13 @@ class View {
   /// The stamp of the last `Update` that finished; empty if there is none, or in doubt.
   [[nodiscard]] virtual Result<std::string> Stamp() = 0;
 
-  /// Shows the table's current rows. Its files must fit the format: see fit.h.
+  /// Adds the files that must be written again, with `misfits`, for `Update` to take one step.
+  [[nodiscard]] virtual Result<void> AddMisfits(const lake::Table& /*table*/,
+                                                lake::Slices& /*misfits*/) {
+    return {};
+  }
+
+  /// Shows the table's current rows. No file may be a misfit: see publish/fit.h.
   [[nodiscard]] virtual Result<void> Update(const lake::Table& table, const std::string& stamp) = 0;
 
   /// Keeps nothing of earlier versions. The view is up to date, under `stamp`.
@@ -27,13 +33,6 @@ class View {
   /// Removes the view's own files, and no data file.
   [[nodiscard]] virtual Result<void> Remove() = 0;
 };
-
-/// Makes the names in a local folder durable, if there is one. A view acts on what it lists, which
-/// a process that died, or a removal, may have left unsynced.
-Result<void> SyncFolder(std::string_view location);
-
-/// For removals that must take effect in order.
-Result<void> RemoveDurably(storage::ObjectStore& store, const std::string& location);
 
 /// A stamp names a table, its columns and a snapshot. A space and `Table::version` follow.
 inline bool ShowSameRows(const std::string& stamp, const std::string& other) {

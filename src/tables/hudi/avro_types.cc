@@ -55,8 +55,7 @@ Result<Type> PrimitiveTypeOf(const std::string& name, const Node& node) {
   }
   std::string type = node.kind == AvroKind::kUnion ? "a union" : "null";
   if (!node.logical_type.empty()) type = Format("`{}`", Abbreviate(node.logical_type, 60));
-  return std::unexpected(
-      Unsupported(Format("a column `{}` whose type is {}", Abbreviate(name, 60), type)));
+  return Unsupported(Format("a column `{}` whose type is {}", Abbreviate(name, 60), type));
 }
 
 Result<Field> ReadField(const std::string& name, const Node& declared, int& last_id) {

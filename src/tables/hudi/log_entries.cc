@@ -1,9 +1,6 @@
 #include "tables/hudi/log_entries.h"
 
-#include <algorithm>
-#include <filesystem>
 #include <map>
-#include <mutex>
 
 #include "base/text.h"
 #include "io/sql/executor.h"
@@ -19,112 +16,79 @@
 namespace podium::formats::hudi {
 namespace {
 
-using iceberg::avro::Node;
-
 struct Record {
   int64_t group;
   int64_t sequence;
   std::string bytes;
 };
 
-/// Records that share an Avro schema, as (grp, seq, record). It lets go of each as it is read.
-class RecordSource : public sql::RowSource {
- public:
-  RecordSource(std::shared_ptr<const Node> schema, std::vector<sql::Column> fields,
-               std::vector<Record> records)
-      : schema_(std::move(schema)),
-        columns_{{"grp", {sql::Kind::kBigInt}},
-                 {"seq", {sql::Kind::kBigInt}},
-                 {"record", {.kind = sql::Kind::kStruct, .children = std::move(fields)}}},
-        records_(std::move(records)) {}
+/// `rows` has `grp`, `seq`, and `record`, a struct of `fields`.
+Result<void> InsertRecords(sql::Engine& engine, const sql::Relation& table, const sql::Type& type,
+                           const sql::Relation& rows, const std::vector<sql::Column>& fields) {
+  if (sql::FindColumn(fields, kRecordKey) == nullptr)
+    return Fail(Code::kCorrupt, "a log block has no record keys");
+  std::string deletes = "false";
+  if (sql::FindColumn(fields, "_hoodie_is_deleted") != nullptr) {
+    deletes += " OR record._hoodie_is_deleted::VARCHAR = 'true'";
+  }
+  if (sql::FindColumn(fields, "_hoodie_operation") != nullptr) {
+    deletes += " OR record._hoodie_operation IN ('D', '-U')";
+  }
+  // The cast matches members by name, and makes those that an older record lacks null.
+  const std::string whole = type.ToSql();
+  const std::string query = PODIUM_SQL(R"(
+      SELECT grp, seq, record.{kRecordKey}, ({deletes}) IS TRUE, NULL, record::{whole}
+      FROM {rows})",
+                                       kRecordKey, deletes, whole, rows);
+  PODIUM_TRY(engine.executor().Insert(table, query));
+  return {};
+}
 
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
-  [[nodiscard]] const Result<void>& status() const { return status_; }
-
-  size_t Fill(std::span<sql::VectorWriter> out) override {
-    const std::scoped_lock lock(mutex_);
+/// Lets go of each record as it is read.
+Result<void> InsertAvro(sql::Engine& engine, const sql::Relation& table, const sql::Type& type,
+                        const std::string& schema_text, std::vector<Record> records) {
+  const auto schema = PODIUM_TRY(iceberg::avro::ParseSchema(schema_text));
+  const auto fields = lake::EngineColumns(PODIUM_TRY(FromAvro(*schema)));
+  Result<void> status;
+  const auto fill = [&](std::span<sql::VectorWriter> out) {
     size_t count = 0;
-    for (; count < sql::kBatchRows && !records_.empty() && status_; ++count) {
-      const Record& record = records_.back();
-      out[0].SetInteger(count, record.group);
-      out[1].SetInteger(count, record.sequence);
-      iceberg::avro::Decoder decoder(record.bytes);
-      ReadAvroInto(out[2], count, decoder, *schema_);
+    for (; count < sql::kBatchRows && !records.empty() && status; ++count, records.pop_back()) {
+      out[0].SetInteger(count, records.back().group);
+      out[1].SetInteger(count, records.back().sequence);
+      iceberg::avro::Decoder decoder(records.back().bytes);
+      ReadAvroInto(out[2], count, decoder, *schema);
       if (!decoder.at_end()) decoder.Reject("bytes follow a record");
-      status_ = decoder.status();
-      records_.pop_back();
+      status = decoder.status();
     }
-    if (records_.empty()) records_.shrink_to_fit();
-    return status_ ? count : 0;
+    return status ? count : 0;
+  };
+  const sql::Type record{.kind = sql::Kind::kStruct, .children = fields};
+  const sql::Relation rows = PODIUM_TRY(sql::DefineRows(
+      engine, {{"grp", {sql::Kind::kBigInt}}, {"seq", {sql::Kind::kBigInt}}, {"record", record}},
+      fill));
+  if (schema_text == kDeleteSchema) {
+    PODIUM_TRY(engine.executor().Insert(
+        table,
+        PODIUM_SQL("SELECT grp, seq, record.key, true, record.ordering, NULL FROM {rows}", rows)));
+  } else {
+    PODIUM_TRY(InsertRecords(engine, table, type, rows, fields));
   }
+  return status;
+}
 
- private:
-  std::shared_ptr<const Node> schema_;
-  std::vector<sql::Column> columns_;
-  std::mutex mutex_;
-  std::vector<Record> records_;
-  Result<void> status_;
-};
-
-class Loader {
- public:
-  Loader(sql::Engine& engine, const sql::Relation& table, const sql::Type& record)
-      : engine_(engine), table_(table), record_type_(record.ToSql()) {}
-
-  Result<void> AddAvro(const std::string& schema_text, std::vector<Record> records) {
-    const auto schema = PODIUM_TRY(iceberg::avro::ParseSchema(schema_text));
-    const auto fields = lake::EngineColumns(PODIUM_TRY(FromAvro(*schema)));
-    const auto source = std::make_shared<RecordSource>(schema, fields, std::move(records));
-    const sql::Relation rows = PODIUM_TRY(engine_.Define(source));
-    if (schema_text == kDeleteSchema) {
-      PODIUM_TRY(engine_.executor().Insert(
-          table_, PODIUM_SQL("SELECT grp, seq, record.key, true, record.ordering, NULL FROM {rows}",
-                             rows)));
-    } else {
-      PODIUM_TRY(Insert(rows, fields));
-    }
-    return source->status();
-  }
-
-  /// The engine reads Parquet only from files.
-  Result<void> AddParquet(const Record& file) {
-    std::error_code ignored;
-    const storage::ScratchFolder scratch(std::filesystem::temp_directory_path(ignored));
-    PODIUM_TRY(storage::Disk::Real().CreateFile(scratch.path(), file.bytes));
-    const std::string stored =
-        Format("read_parquet({}, hive_partitioning = false)", sql::QuotePath(scratch.path()));
-    return Insert(PODIUM_RELATION(R"(
-            SELECT {group} AS grp, {sequence} + file_row_number AS seq, podium_row AS record
-            FROM {stored} podium_row)",
-                                  file.group, file.sequence, stored),
-                  PODIUM_TRY(engine_.Describe("FROM " + stored)));
-  }
-
- private:
-  Result<void> Insert(const sql::Relation& rows, const std::vector<sql::Column>& fields) {
-    if (sql::FindColumn(fields, kRecordKey) == nullptr) {
-      return Fail(Code::kCorrupt, "a log block has no record keys");
-    }
-    std::string deletes = "false";
-    if (sql::FindColumn(fields, "_hoodie_is_deleted") != nullptr) {
-      deletes += " OR record._hoodie_is_deleted::VARCHAR = 'true'";
-    }
-    if (sql::FindColumn(fields, "_hoodie_operation") != nullptr) {
-      deletes += " OR record._hoodie_operation IN ('D', '-U')";
-    }
-    // The cast matches members by name, and makes those that an older record lacks null.
-    PODIUM_TRY(
-        engine_.executor().Insert(table_, PODIUM_SQL(R"(
-        SELECT grp, seq, record.{kRecordKey}, ({deletes}) IS TRUE, NULL, record::{record_type}
-        FROM {rows})",
-                                                     kRecordKey, deletes, record_type_, rows)));
-    return {};
-  }
-
-  sql::Engine& engine_;
-  const sql::Relation& table_;
-  std::string record_type_;
-};
+/// The engine reads Parquet only from files.
+Result<void> InsertParquet(sql::Engine& engine, const sql::Relation& table, const sql::Type& type,
+                           const Record& file) {
+  const storage::ScratchFolder scratch;
+  PODIUM_TRY(storage::Disk::Real().CreateFile(scratch.path(), file.bytes));
+  const std::string stored = PODIUM_SQL("FROM read_parquet({path}, hive_partitioning = false)",
+                                        sql::QuotePath(scratch.path()));
+  const sql::Relation rows = PODIUM_RELATION(R"(
+      SELECT {group} AS grp, {sequence} + file_row_number AS seq, podium_row AS record
+      {stored} AS podium_row)",
+                                             file.group, file.sequence, stored);
+  return InsertRecords(engine, table, type, rows, PODIUM_TRY(engine.Describe(stored)));
+}
 
 }  // namespace
 
@@ -138,7 +102,7 @@ Result<sql::TempTable> LoadLogEntries(sql::Engine& engine, std::vector<GroupBloc
                                                     {"ordering", {sql::Kind::kVarchar}},
                                                     {"record", record}});
   sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(engine, "log", no_rows.SelectAll()));
-  Loader loader(engine, table.name(), record);
+
   std::map<std::string, std::vector<Record>> by_schema;
   for (size_t number = 0; number < blocks.size(); ++number) {
     auto& [group, block] = blocks[number];
@@ -146,13 +110,15 @@ Result<sql::TempTable> LoadLogEntries(sql::Engine& engine, std::vector<GroupBloc
     for (std::string& bytes : block.records) {
       Record entry{group, sequence++, std::move(bytes)};
       if (block.kind == Block::Kind::kParquet) {
-        PODIUM_TRY(loader.AddParquet(entry));
+        PODIUM_TRY(InsertParquet(engine, table.name(), record, entry));
       } else {
         by_schema[block.schema].push_back(std::move(entry));
       }
     }
   }
-  for (auto& [schema, records] : by_schema) PODIUM_TRY(loader.AddAvro(schema, std::move(records)));
+  for (auto& [schema, records] : by_schema) {
+    PODIUM_TRY(InsertAvro(engine, table.name(), record, schema, std::move(records)));
+  }
   return table;
 }
 

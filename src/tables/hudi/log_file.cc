@@ -63,7 +63,7 @@ Result<size_t> ReadFrame(std::string_view bytes, Frame& frame) {
   if (in.RawFixed(kMagic.size()) != kMagic) in.Reject("a block does not begin as it should");
   const auto size = BigEndian<uint64_t>(in);
   if (const auto version = BigEndian<int32_t>(in); in.ok() && version != 1) {
-    return std::unexpected(Unsupported(Format("log files of version {}", version)));
+    return Unsupported(Format("log files of version {}", version));
   }
   frame.type = BigEndian<int32_t>(in);
   frame.header = ReadEntries(in);
@@ -103,7 +103,8 @@ std::optional<std::string> ReadOrderingValue(Decoder& in) {
     case kDecimalBranch:
       return FormatDecimal(iceberg::FromBigEndian(in.RawBytes()).value_or(0), kOrderingScale);
     default: {
-      const Error error = Unsupported("deletes ordered by bytes, a boolean or several columns");
+      const Error error =
+          Unsupported("deletes ordered by bytes, a boolean or several columns").error();
       in.Reject(error.message, error.code, error.hint);
       return {};
     }
@@ -113,7 +114,7 @@ std::optional<std::string> ReadOrderingValue(Decoder& in) {
 Result<void> ReadDeletes(std::string_view content, Block& block) {
   Decoder framing(content);
   if (const auto version = BigEndian<int32_t>(framing); framing.ok() && version != 3) {
-    return std::unexpected(Unsupported("delete blocks from before Hudi 0.14"));
+    return Unsupported("delete blocks from before Hudi 0.14");
   }
   Decoder in(framing.RawFixed(BigEndian<int32_t>(framing)));
   PODIUM_TRY(framing.status());
@@ -142,7 +143,7 @@ Result<void> ReadRecords(std::string_view content, Block& block) {
 
 Result<Block> ReadBlock(Frame& frame) {
   if (frame.header[kIsPartial] == "true") {
-    return std::unexpected(Unsupported("log blocks with partial updates"));
+    return Unsupported("log blocks with partial updates");
   }
   Block block{.instant = frame.header[kInstant], .schema = frame.header[kSchema]};
   if (frame.type == kAvroData) {
@@ -155,9 +156,8 @@ Result<Block> ReadBlock(Frame& frame) {
     block.schema = kDeleteSchema;
     PODIUM_TRY(ReadDeletes(frame.content, block));
   } else {
-    return std::unexpected(Unsupported(frame.type == kHfileData
-                                           ? "HFile log blocks"
-                                           : Format("log blocks of type {}", frame.type)));
+    return Unsupported(frame.type == kHfileData ? "HFile log blocks"
+                                                : Format("log blocks of type {}", frame.type));
   }
   return block;
 }

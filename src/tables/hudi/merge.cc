@@ -25,8 +25,8 @@ Result<Order> OrderBy(const MergeRules& rules, const iceberg::Schema& schema,
                       const std::string& name) {
   const iceberg::Field* column = schema.Find(name);
   if (column == nullptr || column->type.IsNested()) {
-    return std::unexpected(Unsupported(
-        Format("logs ordered by `{}`, which is not a plain column", Abbreviate(name, 60))));
+    return Unsupported(
+        Format("logs ordered by `{}`, which is not a plain column", Abbreviate(name, 60)));
   }
   const auto field = std::ranges::find(rules.schema.children, name, &iceberg::avro::Child::name);
   const std::string& logical = WithoutNull(*field->node).logical_type;

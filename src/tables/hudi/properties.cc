@@ -1,5 +1,7 @@
 #include "tables/hudi/properties.h"
 
+#include <zlib.h>
+
 #include "base/text.h"
 #include "tables/formats/common.h"
 #include "tables/lake/table.h"
@@ -30,8 +32,8 @@ iceberg::Properties Parse(std::string_view text) {
 }
 
 std::unexpected<Error> Refuse(std::string_view feature, std::string_view value = "") {
-  return std::unexpected(Unsupported(
-      value.empty() ? std::string(feature) : Format("{} `{}`", feature, Abbreviate(value, 100))));
+  return Unsupported(value.empty() ? std::string(feature)
+                                   : Format("{} `{}`", feature, Abbreviate(value, 100)));
 }
 
 /// Before table version 8 a Java class says how to merge.
@@ -89,6 +91,8 @@ Result<Ordering> ReadOrdering(const iceberg::Properties& properties) {
 }
 
 std::string PropertiesText(const iceberg::TableName& name) {
+  const std::string whole = name.ToString();
+  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(whole.data()), whole.size());
   return Format(R"(hoodie.database.name={}
 hoodie.table.name={}
 hoodie.table.checksum={}
@@ -105,7 +109,7 @@ hoodie.timeline.history.path=history
 hoodie.record.merge.mode=COMMIT_TIME_ORDERING
 hoodie.populate.meta.fields=false
 )",
-                name.space, name.name, Crc32(name.ToString()));
+                name.space, name.name, checksum);
 }
 
 }  // namespace podium::formats::hudi

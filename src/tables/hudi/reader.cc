@@ -3,13 +3,13 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "tables/formats/common.h"
-#include "tables/formats/readers.h"
+#include "tables/formats/outside.h"
 #include "tables/hudi/avro_types.h"
 #include "tables/hudi/file_groups.h"
 #include "tables/hudi/file_names.h"
 #include "tables/hudi/merge.h"
 #include "tables/hudi/properties.h"
-#include "tables/lake/read/name_mapping.h"
+#include "tables/lake/read/file_fields.h"
 #include "tables/lake/table.h"
 
 namespace podium::formats {
@@ -41,7 +41,7 @@ Result<std::string> FindSchema(storage::ObjectStore& store, const Head& head) {
   for (const hudi::Instant* instant : head.timeline.ByCompletion()) {
     hudi::Commit commit = PODIUM_TRY(hudi::ReadCommit(store, *instant));
     if (commit.extra.contains("latest_schema")) {
-      return std::unexpected(Unsupported("schema on read (`hoodie.schema.on.read.enable`)"));
+      return Unsupported("schema on read (`hoodie.schema.on.read.enable`)");
     }
     if (commit.extra["schema"].starts_with('{')) return commit.extra["schema"];
   }
@@ -65,7 +65,7 @@ Result<void> CheckListing(storage::ObjectStore& store, const std::string& table,
   for (const hudi::Commit::Written& file : last.written) {
     const std::string_view name = NameOf(file.path);
     if (!hudi::ParseBaseFileName(name) && !hudi::ParseLogFileName(name)) {
-      return std::unexpected(Unsupported("files that only its metadata table names, as XTable's"));
+      return Unsupported("files that only its metadata table names, as XTable's");
     }
     if (!paths.contains(file.path) || !partitions.contains(FolderOf(file.path))) {
       return Fail(Code::kCorrupt,
@@ -105,8 +105,8 @@ Result<std::vector<hudi::GroupBlock>> ReadLogs(storage::ObjectStore& store,
   for (int64_t number = 0; number < std::ssize(groups); ++number) {
     std::vector<hudi::Block> blocks;
     for (const std::string& log : groups[number].logs) {
-      const Result<void> read = hudi::ReadLogFile(PODIUM_TRY(store.Read(log)), timeline, blocks);
-      if (!read) return Within(NameOf(log), read.error());
+      const std::string bytes = PODIUM_TRY(store.Read(log));
+      PODIUM_TRY(Within(NameOf(log), hudi::ReadLogFile(bytes, timeline, blocks)));
     }
     for (hudi::Block& block : blocks) all.push_back({number, std::move(block)});
   }

@@ -29,6 +29,10 @@ constexpr size_t kKeptInstants = 20;
 
 constexpr const char* kStampKey = "podium.stamp";
 
+hudi::FileName NameParts(const lake::Slice& slice) {
+  return hudi::ParseBaseFileName(NameOf(slice.file->path)).value_or(hudi::FileName());
+}
+
 class HudiView : public View {
  public:
   HudiView(storage::ObjectStore& store, std::string base) : store_(store), base_(std::move(base)) {}
@@ -44,8 +48,32 @@ class HudiView : public View {
     return last ? last->extra[kStampKey] : "";
   }
 
-  Result<void> Update(const lake::Table& table, const std::string& stamp) override {
+  /// Readers list the timeline and then read it, so only one new instant changes what they see at
+  /// once. It cannot bring back a replaced file, as a rollback would, nor show the files of several
+  /// commits in the place of others.
+  Result<void> AddMisfits(const lake::Table& table, lake::Slices& misfits) override {
     PODIUM_TRY(Load(table));
+    FileIds hidden;
+    for (const auto& [requested, ids] : replaced_) hidden.insert(ids.begin(), ids.end());
+    std::set<std::string> new_instants;
+    lake::Slices unseen;
+    bool revives = false;
+    for (const lake::Slice& slice : PODIUM_TRY(table.contents())->live) {
+      const hudi::FileName name = NameParts(slice);
+      revives |= hidden.contains(name.file_id);
+      if (instants_.contains(name.instant) && !hidden.contains(name.file_id)) continue;
+      new_instants.insert(name.instant);
+      if (!std::ranges::contains(misfits, slice.number, &lake::Slice::number))
+        unseen.push_back(slice);
+    }
+    // Misfits get an instant of their own.
+    const bool takes_steps = !misfits.empty() || (new_instants.size() > 1 && !Leaving().empty());
+    if (revives || (has_properties_ && takes_steps)) misfits.append_range(unseen);
+    return {};
+  }
+
+  Result<void> Update(const lake::Table& table, const std::string& stamp) override {
+    if (loaded_ != table.stored().metadata_location) PODIUM_TRY(Load(table));
     if (!instants_.contains(kFirstInstant)) PODIUM_TRY(Add(kFirstInstant, {}, ""));
     PODIUM_TRY(CatchUp(stamp));
     PODIUM_TRY(Prune(kKeptInstants));
@@ -100,12 +128,13 @@ class HudiView : public View {
   }
 
   Result<void> Load(const lake::Table& table) {
+    loaded_ = table.stored().metadata_location;
     schema_ = PODIUM_TRY(hudi::ToAvro(table.schema()));
     live_.clear();
     live_ids_.clear();
     for (const lake::Slice& slice : PODIUM_TRY(table.contents())->live) {
       const std::string name(NameOf(slice.file->path));
-      const hudi::FileName parts = hudi::ParseBaseFileName(name).value_or(hudi::FileName());
+      const hudi::FileName parts = NameParts(slice);
       live_[parts.instant].push_back({name, slice.file->record_count, slice.file->size_bytes});
       live_ids_.insert(parts.file_id);
     }
@@ -148,34 +177,25 @@ class HudiView : public View {
     return {};
   }
 
-  /// One commit of the table takes one instant. After a rollback or several commits it takes more,
-  /// and between them a reader may miss rows, but sees none twice.
-  Result<void> CatchUp(const std::string& stamp) {
+  /// The files that readers see, or would, and that are not live.
+  [[nodiscard]] FileIds Leaving() const {
     FileIds leaving;
     for (const auto& [id, requested] : dead_) {
       if (WouldShow(id)) leaving.insert(id);
     }
-    std::vector<std::string> hiding_live;
     for (const auto& [requested, ids] : replaced_) {
       for (const std::string& id : ids) leaving.erase(id);
-      if (std::ranges::any_of(ids, [&](const auto& id) { return live_ids_.contains(id); })) {
-        hiding_live.push_back(requested);
-      }
     }
+    return leaving;
+  }
+
+  Result<void> CatchUp(const std::string& stamp) {
+    FileIds leaving = Leaving();
     for (const auto& [requested, files] : live_) {
       if (instants_.contains(requested)) continue;
-      const bool is_last =
-          hiding_live.empty() && requested == live_.rbegin()->first && requested > Last();
+      const bool is_last = requested == live_.rbegin()->first && requested > Last();
       PODIUM_TRY(Add(requested, std::exchange(leaving, {}), is_last ? stamp : ""));
       if (is_last) return {};
-    }
-    if (!leaving.empty() && !hiding_live.empty()) {
-      PODIUM_TRY(Add(NextInstant(), std::exchange(leaving, {}), ""));
-    }
-    for (const std::string& requested : hiding_live) {
-      FileIds replaced = replaced_[requested];
-      std::erase_if(replaced, [&](const std::string& id) { return live_ids_.contains(id); });
-      PODIUM_TRY(Write(instants_.at(requested), replaced, ""));
     }
     return Add(NextInstant(), leaving, stamp);
   }
@@ -230,6 +250,7 @@ class HudiView : public View {
   std::string base_;
   std::string folder_ = base_ + "/.hoodie/timeline";
 
+  std::string loaded_;  ///< The metadata file that the members below were loaded for.
   std::string schema_;
   std::map<std::string, std::vector<hudi::Commit::Written>> live_;  ///< By instant.
   FileIds live_ids_;

@@ -47,19 +47,6 @@ std::string IntegerText(const Transform& transform, const Type& type, int64_t va
   }
 }
 
-std::string ValueText(const Transform& transform, const Type& type, const Literal& value) {
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  if (const auto* integer = std::get_if<int64_t>(&value))
-    return IntegerText(transform, type, *integer);
-  if (const auto* number = std::get_if<double>(&value)) return Format("{}", *number);
-  if (const auto* unscaled = std::get_if<Int128>(&value))
-    return FormatDecimal(*unscaled, type.scale);
-  if (const auto* bytes = std::get_if<std::string>(&value)) {
-    return type.kind == Kind::kString ? *bytes : ToHex(*bytes);
-  }
-  return "null";
-}
-
 struct KeyBytes {
   std::string operator()(std::monostate /*null*/) const { return {}; }
   std::string operator()(double number) const {
@@ -72,6 +59,19 @@ struct KeyBytes {
 };
 
 }  // namespace
+
+std::string ValueText(const Transform& transform, const Type& type, const Literal& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* integer = std::get_if<int64_t>(&value))
+    return IntegerText(transform, type, *integer);
+  if (const auto* number = std::get_if<double>(&value)) return Format("{}", *number);
+  if (const auto* unscaled = std::get_if<Int128>(&value))
+    return FormatDecimal(*unscaled, type.scale);
+  if (const auto* bytes = std::get_if<std::string>(&value)) {
+    return type.kind == Kind::kString ? *bytes : ToHex(*bytes);
+  }
+  return "null";
+}
 
 bool PartitionSpec::BindsTo(const Schema& schema) const {
   return std::ranges::all_of(fields, [&](const PartitionField& field) {

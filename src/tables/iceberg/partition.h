@@ -57,6 +57,9 @@ struct PartitionSpec {
   bool operator==(const PartitionSpec&) const = default;
 };
 
+/// A value of `type` that `transform` gave, as people read it. Bytes are in hexadecimal.
+std::string ValueText(const Transform& transform, const Type& type, const Literal& value);
+
 /// One value per field of a spec.
 using Partition = std::vector<Literal>;
 

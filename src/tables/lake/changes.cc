@@ -29,10 +29,10 @@ Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
   return PODIUM_TRY(ReadContents(table.services(), table.metadata(), snapshot)).live;
 }
 
-/// If `to` is the current snapshot, `version` may give that of `from`, to spare reading removed
-/// rows.
-Result<Changes> Compare(const Table& table, const iceberg::Snapshot* from,
-                        const iceberg::Snapshot* to, const std::string& version = "") {
+}  // namespace
+
+Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
+                               const iceberg::Snapshot* to, const std::string& version) {
   const Slices before = PODIUM_TRY(LiveRows(table, from));
   const Slices after = PODIUM_TRY(LiveRows(table, to));
   const Slices written = Difference(after, before);
@@ -61,17 +61,10 @@ Result<Changes> Compare(const Table& table, const iceberg::Snapshot* from,
   return changes;
 }
 
-}  // namespace
-
-Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
-                               const iceberg::Snapshot* to) {
-  return Compare(table, from, to);
-}
-
 Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version) {
   const iceberg::Snapshot* from = table.SnapshotOf(version);
   if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
-  return PODIUM_TRY(Compare(table, from, table.metadata().CurrentSnapshot(), version));
+  return PODIUM_TRY(ChangesBetween(table, from, table.metadata().CurrentSnapshot(), version));
 }
 
 }  // namespace podium::lake

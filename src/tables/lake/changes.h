@@ -26,9 +26,10 @@ struct Changes {
   sql::Relation went = gross_removed;
 };
 
-/// Reads only the rows whose files or deletes differ. A null `from` is the empty table.
+/// Reads only the rows whose files or deletes differ. A null `from` is the empty table. If `to` is
+/// current, the `version` of `from` may spare reading the removed rows.
 Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
-                               const iceberg::Snapshot* to);
+                               const iceberg::Snapshot* to, const std::string& version = "");
 
 /// From an earlier `Table::version` to now. Nothing if that version has expired or had other
 /// columns; whatever was made from it must then be rebuilt.

@@ -3,27 +3,125 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "base/text.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "tables/iceberg/puffin.h"
+#include "tables/iceberg/scan.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/deletion_vector.h"
-#include "tables/lake/read/equality_deletes.h"
-#include "tables/lake/read/name_mapping.h"
+#include "tables/lake/read/file_fields.h"
+#include "tables/lake/scan.h"
 #include "tables/lake/stored_keys.h"
-#include "tables/lake/types/literal_text.h"
+#include "tables/lake/types/types.h"
 
 namespace podium::lake {
 namespace {
 
 using iceberg::DataFile;
+using iceberg::Field;
 
-std::unexpected<Error> Unsupported(std::string_view feature) {
-  return Fail(Code::kUnsupported, Format("it has {}, which Podium cannot read", feature),
-              "copy it into a new table with the engine that wrote it");
+/// The delete files that compare the same columns, and the data files that they may apply to.
+struct Comparison {
+  std::set<size_t> delete_files;
+  std::set<size_t> data_files;
+};
+
+/// The SQL that leads from the struct or row that has `fields` to the field `id`; empty if none.
+std::string PathTo(const std::vector<Field>& fields, int id) {
+  for (const Field& field : fields) {
+    std::string step = "." + sql::QuoteName(field.name);
+    if (field.id == id) return step;
+    if (field.type.kind != iceberg::Kind::kStruct) continue;
+    if (const std::string rest = PathTo(field.type.fields, id); !rest.empty()) return step + rest;
+  }
+  return "";
+}
+
+/// One column for each id, which is or holds that field. A dropped field still takes part.
+Result<iceberg::Schema> ComparedColumns(const iceberg::TableMetadata& table,
+                                        const std::vector<int>& ids) {
+  std::vector<const iceberg::Schema*> schemas = {&table.CurrentSchema()};
+  for (auto old = table.schemas.rbegin(); old != table.schemas.rend(); ++old) {
+    schemas.push_back(&*old);
+  }
+  iceberg::Schema compared;
+  for (const int id : ids) {
+    for (const iceberg::Schema* schema : schemas) {
+      for (Field column : schema->fields) {
+        if (compared.FindById(column.id) != nullptr || PathTo({column}, id).empty()) continue;
+        column.name = Format("column_{}", column.id);
+        compared.fields.push_back(std::move(column));
+      }
+    }
+    if (PathTo(compared.fields, id).empty()) {
+      return Fail(Code::kUnsupported,
+                  Format("its equality deletes compare field {}, which Podium cannot find", id));
+    }
+  }
+  if (ids.empty()) return Fail(Code::kCorrupt, "an equality delete file compares no column");
+  return compared;
+}
+
+Result<void> ApplyComparison(Services services, const iceberg::TableMetadata& table,
+                             const iceberg::ScanPlan& plan, const std::vector<int>& ids,
+                             const Comparison& comparison, Slices& live) {
+  const iceberg::Schema schema = PODIUM_TRY(ComparedColumns(table, ids));
+  Slices rows;
+  for (const size_t number : comparison.data_files) rows.push_back(live[number]);
+  Slices deletes;
+  for (const size_t number : comparison.delete_files) {
+    deletes.push_back(Slice::Whole(plan.delete_files[number], number));
+    deletes.back().mapping = rows.front().mapping;
+  }
+  const std::string same = JoinEach(ids, " AND ", [&](int id) {
+    const std::string path = PathTo(schema.fields, id);
+    return PODIUM_SQL("stored{path} IS NOT DISTINCT FROM removal{path}", path);
+  });
+  const sql::Relation stored = PODIUM_TRY(ScanSql(services, schema, rows, Positions::kInclude));
+  const sql::Relation removals =
+      PODIUM_TRY(ScanSql(services, schema, deletes, Positions::kInclude));
+  const std::string query = PODIUM_SQL(R"(
+      SELECT DISTINCT stored._position, removal._position >> 32
+      FROM {stored} AS stored JOIN {removals} AS removal ON {same})",
+                                       stored, removals, same);
+
+  RowsByFile deleted;
+  PODIUM_TRY(services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      const auto position = batch[0].At<uint64_t>(row);
+      if (std::ranges::binary_search(plan.tasks[position >> 32].deletes,
+                                     batch[1].At<uint64_t>(row))) {
+        deleted[position >> 32].Add(static_cast<uint32_t>(position));
+      }
+    }
+  }));
+  for (const auto& [number, matched] : deleted) live[number].rows -= matched;
+  return {};
+}
+
+/// Reads the compared columns of each file that they may apply to. `live` has one slice per task.
+Result<void> ApplyEqualityDeletes(Services services, const iceberg::TableMetadata& table,
+                                  const iceberg::ScanPlan& plan, Slices& live) {
+  const sql::EmbeddedScope embedded(services.engine);
+  std::map<std::vector<int>, Comparison> comparisons;
+  for (size_t task = 0; task < plan.tasks.size(); ++task) {
+    for (const size_t number : plan.tasks[task].deletes) {
+      const DataFile& file = plan.delete_files[number];
+      if (file.content != DataFile::Content::kEqualityDeletes) continue;
+      Comparison& comparison = comparisons[file.equality_ids];
+      comparison.delete_files.insert(number);
+      comparison.data_files.insert(task);
+    }
+  }
+  for (const auto& [ids, comparison] : comparisons) {
+    PODIUM_TRY(ApplyComparison(services, table, plan, ids, comparison, live));
+  }
+  return {};
 }
 
 Result<void> CheckFile(const DataFile& file) {
@@ -66,16 +164,15 @@ Result<void> ApplyVectors(Services services, const iceberg::ScanPlan& plan, Slic
       if (!vector.IsDeletionVector()) continue;
       std::string& bytes = puffin_files[vector.path];
       if (bytes.empty()) bytes = PODIUM_TRY(services.store.Read(vector.path));
-      const Result<RowSet> deleted =
-          iceberg::UnwrapDeletionVector(bytes, vector).and_then(DecodeDeletionVector);
-      if (!deleted) return Within(vector.path, deleted.error());
-      slice.rows -= *deleted;
+      slice.rows -= PODIUM_TRY(
+          Within(vector.path,
+                 iceberg::UnwrapDeletionVector(bytes, vector).and_then(DecodeDeletionVector)));
     }
   }
   return {};
 }
 
-Result<void> ApplyDeletes(Services services, const iceberg::ScanPlan& plan, Slices& live) {
+Result<void> ApplyPositionDeletes(Services services, const iceberg::ScanPlan& plan, Slices& live) {
   std::vector<std::string> paths;
   std::vector<size_t> indexes;  // Into the plan, for each path.
   for (size_t i = 0; i < plan.delete_files.size(); ++i) {
@@ -111,6 +208,11 @@ Result<void> ApplyDeletes(Services services, const iceberg::ScanPlan& plan, Slic
 
 }  // namespace
 
+std::unexpected<Error> Unsupported(std::string_view feature) {
+  return Fail(Code::kUnsupported, Format("it has {}, which Podium cannot read", feature),
+              "copy it into a table without that, with the engine that wrote it");
+}
+
 Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& table,
                               const iceberg::Snapshot* snapshot) {
   return ReadContents(services, table,
@@ -132,7 +234,7 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
     PODIUM_TRY(CheckFile(file));
     PODIUM_TRY(CheckForDamage(services.store, file));
   }
-  PODIUM_TRY(ApplyDeletes(services, plan, contents.live));
+  PODIUM_TRY(ApplyPositionDeletes(services, plan, contents.live));
   PODIUM_TRY(ApplyVectors(services, plan, contents.live));
   PODIUM_TRY(ApplyEqualityDeletes(services, table, plan, contents.live));
   contents.delete_files = std::move(plan.delete_files);

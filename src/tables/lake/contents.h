@@ -15,6 +15,9 @@ struct Contents {
   std::vector<iceberg::DataFile> delete_files;
 };
 
+/// Refuses a table for a feature, which the text names: "ORC files".
+std::unexpected<Error> Unsupported(std::string_view feature);
+
 /// A null `snapshot` is the empty table. What Podium would misread is kUnsupported.
 Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& table,
                               const iceberg::Snapshot* snapshot);

@@ -155,11 +155,10 @@ Result<TablePtr> Lake::Find(const TableName& name) {
 
   if (location->second.empty()) location->second = PODIUM_TRY(catalog_->Find(name)).value_or("");
   if (location->second.empty()) return nullptr;
-  Result<iceberg::TableVersion> stored = iceberg::LoadVersion(store(), location->second);
-  const Result<void> usable =
-      stored ? CheckFormatVersion(stored->metadata) : Result<void>(std::unexpected(stored.error()));
-  if (!usable) return Within(Format("cannot open {}", name.ToString()), usable.error());
-  table = std::make_shared<const Table>(services(), name, *std::move(stored));
+  const std::string doing = "cannot open " + name.ToString();
+  auto stored = PODIUM_TRY(Within(doing, iceberg::LoadVersion(store(), location->second)));
+  PODIUM_TRY(Within(doing, CheckFormatVersion(stored.metadata)));
+  table = std::make_shared<const Table>(services(), name, std::move(stored));
   return table;
 }
 

@@ -10,11 +10,9 @@
 #include "io/sql/vector.h"
 #include "tables/lake/distributed_files.h"
 #include "tables/lake/integrity/damage.h"
+#include "tables/lake/read/file_fields.h"
 #include "tables/lake/read/legacy_calendar.h"
-#include "tables/lake/read/name_mapping.h"
-#include "tables/lake/read/nested_fields.h"
 #include "tables/lake/read/row_filter.h"
-#include "tables/lake/types/literal_text.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::lake {
@@ -108,14 +106,12 @@ class ScanWriter {
   }
 
   [[nodiscard]] std::string Select(std::span<const Slice> slices) const {
-    std::vector<std::string> numbers;
-    for (const Slice& slice : slices)
-      numbers.push_back(std::to_string(int64_t{slice.number} << 32));
     std::string outputs = Outputs(slices);
     if (positions_ == Positions::kInclude) {
-      const std::string file = slices.size() == 1
-                                   ? numbers[0]
-                                   : Format("[{}][file_index::BIGINT + 1]", Join(numbers, ", "));
+      std::string file = JoinEach(slices, ", ", [](const Slice& slice) {
+        return std::to_string(int64_t{slice.number} << 32);
+      });
+      if (slices.size() > 1) file = PODIUM_SQL("[{file}][file_index::BIGINT + 1]", file);
       outputs += PODIUM_SQL(", {file} + file_row_number AS {kPosition}", file, kPosition);
     }
     const std::string files = FileListSql(services_.store, slices);
@@ -154,13 +150,13 @@ class ScanWriter {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const iceberg::Field& field = schema_.fields[i];
       if (looked_up_.contains(field.id)) {
-        std::vector<std::string> by_file;
-        for (const Slice& slice : slices) by_file.push_back(IfAbsentSql(field, slice.if_absent));
+        const std::string by_file = JoinEach(
+            slices, ", ", [&](const Slice& slice) { return IfAbsentSql(field, slice.if_absent); });
         const std::string type = EngineType(field.type).ToSql();
         const std::string& output = outputs[i];
         outputs[i] =
             PODIUM_SQL("coalesce({output}, ([{by_file}]::{type}[])[file_index::BIGINT + 1])",
-                       output, Join(by_file, ", "), type);
+                       output, by_file, type);
       }
       outputs[i] += " AS " + sql::QuoteName(field.name);
     }

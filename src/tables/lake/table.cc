@@ -49,9 +49,9 @@ const iceberg::Snapshot* Table::SnapshotOf(const std::string& version) const {
 
 Result<const Contents*> Table::contents() const {
   if (!contents_) {
-    Result<Contents> read = ReadContents(services_, metadata(), metadata().CurrentSnapshot());
-    if (!read) return Within(Format("cannot read {}", name_.ToString()), read.error());
-    contents_ = *std::move(read);
+    contents_ =
+        PODIUM_TRY(Within("cannot read " + name_.ToString(),
+                          ReadContents(services_, metadata(), metadata().CurrentSnapshot())));
   }
   return &*contents_;
 }

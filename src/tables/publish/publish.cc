@@ -71,7 +71,9 @@ Result<void> UpdateViews(lake::Lake& lake, lake::TablePtr table, bool forced) {
     views.push_back(std::move(view));
   }
   if (are_current) return {};
-  if (const lake::Slices misfits = PODIUM_TRY(FindMisfits(*table, fitting)); !misfits.empty()) {
+  lake::Slices misfits = PODIUM_TRY(FindMisfits(*table, fitting));
+  for (const std::unique_ptr<View>& view : views) PODIUM_TRY(view->AddMisfits(*table, misfits));
+  if (!misfits.empty()) {
     PODIUM_TRY(Rewrite(lake, *table, misfits));
     table = PODIUM_TRY(lake.Get(table->name()));
   }
@@ -100,11 +102,9 @@ Result<void> UpdateAmongRivals(lake::Lake& lake, const lake::TableName& name) {
 Result<void> Publish(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(FindPublished(lake, name));
   if (table == nullptr) return {};
-  const Result<void> updated =
-      lake.address().IsShared() ? UpdateAmongRivals(lake, name) : UpdateViews(lake, table, false);
-  if (updated) return {};
-  return Within(Format("cannot update the Delta or Hudi view of {}", name.ToString()),
-                updated.error());
+  return Within(
+      "cannot update the Delta or Hudi view of " + name.ToString(),
+      lake.address().IsShared() ? UpdateAmongRivals(lake, name) : UpdateViews(lake, table, false));
 }
 
 Result<void> DropHistory(lake::Lake& lake, const lake::TableName& name) {
@@ -140,7 +140,7 @@ std::string ViewLocation(const lake::Lake& lake, const lake::Table& table,
 Result<void> CheckColumns(std::string_view format, const std::vector<sql::Column>& columns) {
   const iceberg::Schema schema{
       .fields = lake::StoredType({.kind = sql::Kind::kStruct, .children = columns}).fields};
-  PODIUM_TRY(format == "hudi" ? hudi::ToAvro(schema) : delta::SchemaString(schema));
+  PODIUM_TRY(format == "hudi" ? hudi::ToAvro(schema) : delta::SchemaString(schema.fields));
   return {};
 }
 

@@ -108,8 +108,7 @@ Result<void> RecordIndex::Update() {
       PODIUM_TRY(AddRun(std::exchange(pending, {})));
     }
     // Deleted rows too: a rollback could bring them back.
-    pending.push_back({slice.file, static_cast<uint32_t>(pending.size()),
-                       RowSet::All(static_cast<uint32_t>(slice.file->record_count))});
+    pending.push_back(Slice::Whole(*slice.file, pending.size()));
   }
   if (!pending.empty()) PODIUM_TRY(AddRun(pending));
   return MergeSmallRuns();
@@ -188,7 +187,7 @@ Result<void> RecordIndex::MergeSmallRuns() {
 
 Result<Slices> RecordIndex::FindHashes(const std::vector<uint64_t>& hashes) {
   PODIUM_TRY(Update());
-  std::map<uint32_t, RowSet> found;
+  RowsByFile found;
   for (const IndexRun& run : runs_) {
     Result<std::vector<uint32_t>> rows = run.Find(hashes);
     if (!rows) {
@@ -243,13 +242,10 @@ Result<sql::Relation> RecordIndex::Candidates(const sql::Relation& wanted) {
 
 std::string SameValues(const std::vector<std::string>& columns, std::string_view left,
                        std::string_view right) {
-  std::vector<std::string> comparisons;
-  comparisons.reserve(columns.size());
-  for (const std::string& column : columns) {
-    comparisons.push_back(PODIUM_SQL("{left}.{column} IS NOT DISTINCT FROM {right}.{column}", left,
-                                     right, sql::QuoteName(column)));
-  }
-  return Join(comparisons, " AND ");
+  return JoinEach(columns, " AND ", [&](const std::string& column) {
+    return PODIUM_SQL("{left}.{column} IS NOT DISTINCT FROM {right}.{column}", left, right,
+                      sql::QuoteName(column));
+  });
 }
 
 }  // namespace podium::lake

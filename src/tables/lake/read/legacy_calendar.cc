@@ -35,16 +35,32 @@ std::string DaysToAdd(const std::string& date) {
 
 std::string RebasedInstant(const std::string& value, const LegacyCalendar& calendar) {
   if (!calendar.is_utc) {
-    return PODIUM_SQL(
-        "if(year({value}) < 1900, error('Spark wrote a time before 1900 in its legacy calendar and "
-        "a "
-        "zone other than UTC; write it again with the rebase modes set to CORRECTED'), {value})",
-        value);
+    const std::string problem = sql::QuoteText(
+        "Spark wrote a time before 1900 in its legacy calendar and a zone other than UTC; "
+        "write it again with the rebase modes set to CORRECTED");
+    return PODIUM_SQL("if(year({value}) < 1900, error({problem}), {value})", value, problem);
   }
   const std::string days = DaysToAdd(value + "::DATE");
   return PODIUM_SQL(
       "if({value}::DATE < DATE '1582-10-15', {value} + to_hours(24::BIGINT * {days}), {value})",
       value, days);
+}
+
+}  // namespace
+
+Result<std::map<std::string, LegacyCalendar>> FindLegacyCalendars(
+    sql::Engine& engine, const std::vector<std::string>& paths) {
+  std::map<std::string, LegacyCalendar> calendars;
+  if (paths.empty()) return calendars;
+  for (const auto& row : PODIUM_TRY(engine.Texts(WritersSql(paths)))) {
+    const bool has_int96 = row[3] == "true";
+    const LegacyCalendar calendar{.dates = row[1] == "true",
+                                  .instants = row[has_int96 ? 2 : 1] == "true",
+                                  .has_int96 = has_int96,
+                                  .is_utc = row[4] == "true"};
+    if (calendar.dates || calendar.instants) calendars[*row[0]] = calendar;
+  }
+  return calendars;
 }
 
 std::string Rebased(const std::string& value, const sql::Type& type, const LegacyCalendar& calendar,
@@ -82,28 +98,6 @@ std::string Rebased(const std::string& value, const sql::Type& type, const Legac
   return PODIUM_SQL(
       "map_from_entries(list_transform(map_entries({value}), lambda {item}: {members}))", value,
       item, members);
-}
-
-}  // namespace
-
-Result<std::map<std::string, LegacyCalendar>> FindLegacyCalendars(
-    sql::Engine& engine, const std::vector<std::string>& paths) {
-  std::map<std::string, LegacyCalendar> calendars;
-  if (paths.empty()) return calendars;
-  for (const auto& row : PODIUM_TRY(engine.Texts(WritersSql(paths)))) {
-    const bool has_int96 = row[3] == "true";
-    const LegacyCalendar calendar{.dates = row[1] == "true",
-                                  .instants = row[has_int96 ? 2 : 1] == "true",
-                                  .has_int96 = has_int96,
-                                  .is_utc = row[4] == "true"};
-    if (calendar.dates || calendar.instants) calendars[*row[0]] = calendar;
-  }
-  return calendars;
-}
-
-std::string Rebased(const std::string& value, const sql::Type& type,
-                    const LegacyCalendar& calendar) {
-  return Rebased(value, type, calendar, 0);
 }
 
 }  // namespace podium::lake

@@ -28,7 +28,7 @@ Result<std::map<std::string, LegacyCalendar>> FindLegacyCalendars(
 
 /// An expression that gives `value` the dates that its writer meant. It raises an error for an
 /// instant before 1900 in another zone, whose offset Spark's two calendars disagree on.
-std::string Rebased(const std::string& value, const sql::Type& type,
-                    const LegacyCalendar& calendar);
+std::string Rebased(const std::string& value, const sql::Type& type, const LegacyCalendar& calendar,
+                    int depth = 0);
 
 }  // namespace podium::lake

@@ -1,5 +1,7 @@
 #include "tables/lake/types/declared_types.h"
 
+#include <functional>
+
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
 #include "io/sql/sql_format.h"
@@ -17,17 +19,14 @@ using sql::QuoteName;
 template <typename Convert>
 sql::Relation Converted(const sql::Relation& rows, const std::vector<Column>& columns,
                         Convert convert) {
-  std::vector<std::string> outputs;
-  outputs.reserve(columns.size());
   bool changes = false;
-  for (const Column& column : columns) {
+  const std::string outputs = JoinEach(columns, ", ", [&](const Column& column) {
     const std::string name = QuoteName(column.name);
     const std::string value = convert(column.name, name);
     changes |= value != name;
-    outputs.push_back(value == name ? name : PODIUM_SQL("{value} AS {name}", value, name));
-  }
-  return changes ? PODIUM_RELATION("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows)
-                 : rows;
+    return PODIUM_SQL("{value} AS {name}", value, name);
+  });
+  return changes ? PODIUM_RELATION("SELECT {outputs} FROM {rows}", outputs, rows) : rows;
 }
 
 }  // namespace
@@ -57,9 +56,8 @@ Result<DeclaredTypes> DeclaredTypes::Of(sql::Engine& engine, const sql::Relation
 Result<DeclaredTypes> DeclaredTypes::Of(const Table& table) {
   iceberg::Properties properties;
   RestoreRowProperties(table, properties);
-  Result<DeclaredTypes> types = FromJson(ValueOf(properties, kDeclaredTypesProperty));
-  if (!types) return Within("the column types of " + table.name().ToString(), types.error());
-  return types;
+  return Within("the column types of " + table.name().ToString(),
+                FromJson(ValueOf(properties, kDeclaredTypesProperty)));
 }
 
 Result<DeclaredTypes> DeclaredTypes::FromJson(const std::string& json) {
@@ -97,9 +95,7 @@ bool DeclaredTypes::SortsAsStored(const std::string& column) const {
 
 sql::Relation DeclaredTypes::Encode(const sql::Relation& rows,
                                     const std::vector<Column>& columns) const {
-  return Converted(rows, columns, [&](const std::string& column, const std::string& value) {
-    return EncodeValue(column, value);
-  });
+  return Converted(rows, columns, std::bind_front(&DeclaredTypes::EncodeValue, this));
 }
 
 sql::Relation DeclaredTypes::Guard(const sql::Relation& rows,
@@ -129,9 +125,7 @@ sql::Relation DeclaredTypes::Guard(const sql::Relation& rows,
 
 sql::Relation DeclaredTypes::Restore(const sql::Relation& rows,
                                      const std::vector<Column>& stored) const {
-  return Converted(rows, stored, [&](const std::string& column, const std::string& value) {
-    return RestoreValue(column, value);
-  });
+  return Converted(rows, stored, std::bind_front(&DeclaredTypes::RestoreValue, this));
 }
 
 std::string DeclaredTypes::RestoreValue(const std::string& column, const std::string& value) const {

@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
+#include "base/text.h"
+#include "io/sql/sql_text.h"
+#include "tables/iceberg/partition.h"
+
 namespace podium::lake {
 namespace {
 
@@ -97,6 +102,18 @@ iceberg::Literal ReadLiteral(const sql::Vector& vector, size_t row) {
     default:
       return static_cast<int64_t>(vector.Integer(row));
   }
+}
+
+std::string LiteralText(const iceberg::Type& type, const iceberg::Literal& value) {
+  if (type.kind != iceberg::Kind::kFixed && type.kind != iceberg::Kind::kBinary)
+    return iceberg::ValueText({}, type, value);
+  return JoinEach(std::get<std::string>(value), "",
+                  [](char byte) { return "\\x" + ToHex({&byte, 1}); });
+}
+
+std::string DefaultSql(const iceberg::Field& field) {
+  if (field.initial_default.index() == 0) return "NULL";
+  return sql::QuoteText(LiteralText(field.type, field.initial_default));
 }
 
 }  // namespace podium::lake

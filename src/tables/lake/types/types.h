@@ -2,6 +2,7 @@
 
 // Between the engine's types and values and Iceberg's.
 
+#include <string>
 #include <vector>
 
 #include "io/sql/vector.h"
@@ -21,5 +22,11 @@ std::vector<sql::Column> AsStored(std::vector<sql::Column> columns);
 
 /// A primitive value of a stored type.
 iceberg::Literal ReadLiteral(const sql::Vector& vector, size_t row);
+
+/// A primitive value that is not null, as text that the engine casts back to it.
+std::string LiteralText(const iceberg::Type& type, const iceberg::Literal& value);
+
+/// SQL for what a field reads as in the files that were written before it existed.
+std::string DefaultSql(const iceberg::Field& field);
 
 }  // namespace podium::lake

@@ -44,16 +44,15 @@ int64_t MostThatCanStay(const Slices& staged, const iceberg::Schema& before,
 Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema,
                               const Slices& slices) {
   // Without a text among its parts, a short key is a number and not bytes.
-  std::vector<std::string> keys = {"'', 'ASC NULLS LAST'"};
-  keys.reserve(schema.fields.size() + 1);
-  for (const iceberg::Field& field : schema.fields) {
-    keys.push_back(sql::QuoteName(field.name) + ", 'ASC NULLS LAST'");
-  }
+  const std::string keys =
+      "'', 'ASC NULLS LAST'" + JoinEach(schema.fields, "", [](const auto& field) {
+        return ", " + sql::QuoteName(field.name) + ", 'ASC NULLS LAST'";
+      });
   const sql::Relation rows = PODIUM_TRY(ScanSql(services, schema, slices, Positions::kInclude));
   return PODIUM_RELATION(R"(
       SELECT *, row_number() OVER (PARTITION BY digest ORDER BY place) AS nth
       FROM (SELECT _position AS place, md5_number(create_sort_key({keys})) AS digest FROM {rows}))",
-                         Join(keys, ", "), rows);
+                         keys, rows);
 }
 
 /// The positions that have no equal row on the other side: `removed` of `stored`, and `added` of

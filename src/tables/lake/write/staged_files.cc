@@ -1,7 +1,6 @@
 #include "tables/lake/write/staged_files.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/random.h"
 #include "base/text.h"
@@ -12,7 +11,6 @@
 #include "io/storage/scratch_folder.h"
 #include "tables/iceberg/evolution.h"
 #include "tables/iceberg/puffin.h"
-#include "tables/lake/distributed_files.h"
 #include "tables/lake/published_as.h"
 #include "tables/lake/read/deletion_vector.h"
 #include "tables/lake/table.h"
@@ -34,43 +32,12 @@ std::string Compression(const iceberg::TableMetadata& table) {
                                                                                   : "zstd";
 }
 
-/// The rows of a position delete file.
-class DeleteSource : public sql::RowSource {
- public:
-  explicit DeleteSource(Slices deleted) : deleted_(std::move(deleted)) {}
-
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
-
-  size_t Fill(std::span<sql::VectorWriter> out) override {
-    const std::scoped_lock lock(mutex_);
-    size_t count = 0;
-    while (count < sql::kBatchRows && (!rows_.empty() || next_slice_ < deleted_.size())) {
-      if (rows_.empty()) {
-        rows_ = deleted_[next_slice_++].rows.Sorted();
-        continue;
-      }
-      out[0].SetInteger(count, next_slice_);
-      out[1].SetInteger(count++, rows_.back());
-      rows_.pop_back();
-    }
-    return count;
-  }
-
- private:
-  std::vector<sql::Column> columns_{{"slice", {sql::Kind::kBigInt}}, {"pos", {sql::Kind::kBigInt}}};
-  Slices deleted_;
-  std::mutex mutex_;
-  size_t next_slice_ = 0;
-  std::vector<uint32_t> rows_;
-};
-
 std::string CastToSchema(const iceberg::Schema& schema, const std::string& query) {
-  std::vector<std::string> casts;
-  for (const sql::Column& column : EngineColumns(schema)) {
+  const std::string casts = JoinEach(EngineColumns(schema), ", ", [](const sql::Column& column) {
     const std::string type = column.type.ToSql();
-    casts.push_back(PODIUM_SQL("{name}::{type} AS {name}", sql::QuoteName(column.name), type));
-  }
-  return PODIUM_SQL("SELECT {casts} FROM ({query})", Join(casts, ", "), query);
+    return PODIUM_SQL("{name}::{type} AS {name}", sql::QuoteName(column.name), type);
+  });
+  return PODIUM_SQL("SELECT {casts} FROM ({query})", casts, query);
 }
 
 Result<iceberg::Schema> SchemaInFiles(sql::Engine& engine, const iceberg::TableMetadata& table,
@@ -97,7 +64,9 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
                                                      bool automatic_layout,
                                                      const DataFile* sibling) {
   if (services_.engine.executor().Distributes(query)) {
-    return WriteInTasks(table, query, automatic_layout, sibling);
+    WriteOrder order{iceberg::SerializeMetadata(table), instant_, automatic_layout};
+    if (sibling != nullptr) order.sibling = *sibling;
+    return WriteInTasks(table, query, order);
   }
   const iceberg::Schema schema = PODIUM_TRY(SchemaInFiles(services_.engine, table, query));
   const iceberg::PartitionSpec spec =
@@ -108,11 +77,10 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
       spec, schema, automatic_layout ? kMostAutomaticPartitions : kMostDeclaredPartitions);
   job.one_ordered_file = sibling != nullptr;
   if (!spec.fields.empty() && sibling == nullptr) {
-    std::vector<std::string> sources;
-    sources.reserve(spec.fields.size());
-    for (const auto& field : spec.fields) sources.push_back(schema.FindById(field.source_id)->name);
-    const std::string function = PODIUM_TRY(services_.engine.Define(partitioner));
-    job.group_by = Format("{}({})", function, sql::QuoteNames(sources));
+    const std::string sources = JoinEach(spec.fields, ", ", [&](const auto& field) {
+      return sql::QuoteName(schema.FindById(field.source_id)->name);
+    });
+    job.group_by = PODIUM_TRY(services_.engine.Define(partitioner)) + "(" + sources + ")";
     job.many_groups = !automatic_layout;
   }
 
@@ -140,10 +108,7 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
 
 Result<std::vector<DataFile>> StagedFiles::WriteInTasks(iceberg::TableMetadata& table,
                                                         const std::string& query,
-                                                        bool automatic_layout,
-                                                        const DataFile* sibling) {
-  WriteOrder order{iceberg::SerializeMetadata(table), instant_, automatic_layout};
-  if (sibling != nullptr) order.sibling = *sibling;
+                                                        const WriteOrder& order) {
   auto& distributed = dynamic_cast<DistributedFiles&>(services_.engine.executor());
   std::vector<DataFile> files = PODIUM_TRY(distributed.Write(table, query, order));
   for (const DataFile& file : files) {
@@ -165,10 +130,22 @@ Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, 
   std::vector<std::string> paths;
   paths.reserve(deleted.size());
   for (const Slice& slice : deleted) paths.push_back(slice.file->path);
-  const std::shared_ptr<const DataFile> sibling = deleted.front().file;
+  const DataFile& sibling = *deleted.front().file;
 
-  const sql::Relation source =
-      PODIUM_TRY(services_.engine.Define(std::make_shared<DeleteSource>(std::move(deleted))));
+  size_t slice_number = 0;  // Counted from 1, as SQL counts a list's items.
+  std::vector<uint32_t> rows;
+  const auto fill = [&](std::span<sql::VectorWriter> out) {
+    while (rows.empty() && slice_number < deleted.size())
+      rows = deleted[slice_number++].rows.Sorted();
+    size_t count = 0;
+    for (; count < sql::kBatchRows && !rows.empty(); ++count, rows.pop_back()) {
+      out[0].SetInteger(count, slice_number);
+      out[1].SetInteger(count, rows.back());
+    }
+    return count;
+  };
+  const sql::Relation source = PODIUM_TRY(sql::DefineRows(
+      services_.engine, {{"slice", {sql::Kind::kBigInt}}, {"pos", {sql::Kind::kBigInt}}}, fill));
   const storage::ScratchFolder folder(scratch_);
   ParquetJob job{
       PODIUM_SQL("SELECT [{paths}][slice] AS file_path, pos FROM {source} ORDER BY slice, pos",
@@ -181,8 +158,8 @@ Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, 
   file.content = DataFile::Content::kPositionDeletes;
   file.path = Format("{}/deletes/{}-deletes.parquet", table.location,
                      PODIUM_TRY(storage::UuidForFile(written.local_path)));
-  file.spec_id = sibling->spec_id;
-  file.partition = sibling->partition;
+  file.spec_id = sibling.spec_id;
+  file.partition = sibling.partition;
   // Whole paths as bounds tell readers which data files it can apply to.
   file.lower_bounds[iceberg::kDeleteFilePathId] = paths.front();
   file.upper_bounds[iceberg::kDeleteFilePathId] = paths.back();

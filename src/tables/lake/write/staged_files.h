@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "tables/iceberg/metadata.h"
-#include "tables/lake/scan.h"
+#include "tables/lake/distributed_files.h"
 
 namespace podium::lake {
 
@@ -41,8 +41,7 @@ class StagedFiles {
  private:
   Result<std::vector<iceberg::DataFile>> WriteInTasks(iceberg::TableMetadata& table,
                                                       const std::string& query,
-                                                      bool automatic_layout,
-                                                      const iceberg::DataFile* sibling);
+                                                      const WriteOrder& order);
   Result<void> Place(const std::string& local_path, const std::string& location);
 
   Services services_;

@@ -1,12 +1,17 @@
 #pragma once
 
-// The engine finds a file's columns by field id, but the members of its structs by name. Those
-// names may be old ones, or respelled by the file's writer, as `post code` is to `post_x20code`.
+// Finds a table's fields in a Parquet file. The engine finds columns by field id, but the members
+// of structs by name. Those names may be old ones, or respelled by the file's writer, as `post
+// code` is to `post_x20code`.
 
 #include <map>
+#include <memory>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
+#include "tables/iceberg/metadata.h"
 #include "tables/lake/scan.h"
 
 namespace podium::lake {
@@ -39,5 +44,17 @@ sql::Type TypeInFile(const iceberg::Field& field, const FileNames& names);
 /// An expression that turns `value`, of that type, into the field's own.
 std::string FromFileType(const std::string& value, const iceberg::Field& field,
                          const FileNames& names);
+
+/// How to find a table's fields in Parquet files that have no field ids.
+struct NameMapping {
+  std::map<int, std::vector<std::string>> names;  ///< By field id.
+  /// Go by the names, in any case, even if a file has ids. Each field then has one name.
+  bool overrides_ids = false;
+  /// The columns that are never read from a file, even if it has them. See `Slice::if_absent`.
+  std::set<int> not_in_files;
+};
+
+/// Null if the table has none.
+Result<std::shared_ptr<const NameMapping>> ReadNameMapping(const iceberg::TableMetadata& table);
 
 }  // namespace podium::lake

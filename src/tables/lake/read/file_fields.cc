@@ -1,12 +1,11 @@
-#include "tables/lake/read/nested_fields.h"
+#include "tables/lake/read/file_fields.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "tables/lake/read/name_mapping.h"
-#include "tables/lake/types/literal_text.h"
+#include "tables/iceberg/json.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::lake {
@@ -72,6 +71,15 @@ void AddMapped(const iceberg::Type& owner, const NameMapping& mapping,
     const std::vector<sql::Column>& parts = column->type.children;
     names[field.id] = {column->name, parts.empty() ? "" : parts[0].name};
     AddMapped(field.type, mapping, parts, names);
+  }
+}
+
+void AddMappedNames(const iceberg::Json& fields, NameMapping& mapping) {
+  for (const iceberg::Json& field : fields.Items()) {
+    if (const iceberg::Json id = field.Peek("field-id"); id.exists()) {
+      mapping.names[id.Int()] = field.Peek("names").Each(&iceberg::Json::String);
+    }
+    AddMappedNames(field.Peek("fields"), mapping);
   }
 }
 
@@ -147,6 +155,17 @@ std::string FromFileType(const std::string& value, const iceberg::Field& field,
   }
   return PODIUM_SQL("CASE WHEN {value} IS NOT NULL THEN struct_pack({members}) END", value,
                     Join(members, ", "));
+}
+
+Result<std::shared_ptr<const NameMapping>> ReadNameMapping(const iceberg::TableMetadata& table) {
+  const auto property = table.properties.find("schema.name-mapping.default");
+  if (property == table.properties.end()) return nullptr;
+  auto mapping = std::make_shared<NameMapping>();
+  PODIUM_TRY(
+      Within("its name mapping", iceberg::ReadJson(property->second, [&](iceberg::Json& root) {
+               AddMappedNames(root.is_array() ? root : root.Peek("fields"), *mapping);
+             })));
+  return mapping;
 }
 
 }  // namespace podium::lake
