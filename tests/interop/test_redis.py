@@ -1,5 +1,6 @@
 """The online store on real Redis and Valkey servers."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -17,7 +18,7 @@ from support.online import (
     shop,
     view,
 )
-from support.podium import Project
+from support.podium import BINARY, Project
 from support.server import Server, wait_for
 
 
@@ -199,6 +200,45 @@ def test_a_redis_that_goes_back_to_a_snapshot_is_mended(redis, tmp_path):
             wait_for(lambda: spend_of(server, "ann") == 3, "the lost write")
             project.run()
         assert "Redis gives gold's values" in project.podium("verify").stdout
+
+
+def test_a_replica_refuses_a_snapshot_from_before_an_erasure(redis, tmp_path):
+    project = shop_on(redis, tmp_path)
+    project.run()
+    redis.call("SAVE")
+    with replica_of(project, tmp_path / "replica") as replica:
+        project.podium("forget", "ann", "--yes")
+        assert served(replica, "user", "ann") is None
+        redis.restore()
+        assert "gone back" in replica.get("/v1/features/user/ann", status=503).json()["message"]
+
+    redis.stop()
+    redis.start()
+    wait_for(lambda: redis.call("KEYS", "*:values:user:*"), "the snapshot")
+    with replica_of(project, tmp_path / "new replica") as replica:
+        assert "restarted" in replica.get("/v1/features/user/ann", status=503).json()["message"]
+        project.run()
+        assert served(replica, "user", "ann") is None
+        assert served(replica, "user", "anon:phone")["views_1h"] == 1
+
+
+def test_a_redis_whose_restarts_are_trusted_is_served_at_once(redis, tmp_path):
+    redis.url += "&restarts=trusted"
+    project = shop_on(redis, tmp_path)
+    project.run()
+    redis.call("SAVE")
+    redis.stop()
+    redis.start()
+    with replica_of(project, tmp_path / "replica") as replica:
+        assert served(replica, "user", "ann")["views_1h"] == 1
+        replica.project.edit("podium.yaml", "    score:", "    filter: item.id = 'boot'\n    score:")
+        wait_for(lambda: rank(replica, items=["kettle", "boot"]) == [("boot", 1)], "the filter")
+
+
+def test_redis_keeps_the_contract_of_every_store(redis):
+    environment = {**os.environ, "PODIUM_TEST_ONLINE": redis.url}
+    command = [BINARY.parent / "tests/store_test", "--gtest_filter=*StoreContract*"]
+    subprocess.run(command, env=environment, check=True)
 
 
 def test_a_group_whose_table_is_missing_keeps_its_records(redis, tmp_path):

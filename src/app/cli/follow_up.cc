@@ -2,8 +2,7 @@
 
 #include "app/cli/output/terminal.h"
 #include "operations/run/alerts/alerts.h"
-#include "serving/api/environments.h"
-#include "serving/api/tier.h"
+#include "serving/sync/shared_store.h"
 
 namespace podium::cli {
 

@@ -16,7 +16,7 @@ constexpr int kPausePerAttempt = 5;
 }  // namespace
 
 void Alerter::Replace(std::vector<Trouble>& known, std::vector<Trouble> current) {
-  has_news_ |= std::ranges::any_of(current, [&](const Trouble& trouble) {
+  has_unsent_ |= std::ranges::any_of(current, [&](const Trouble& trouble) {
     return !std::ranges::contains(known, trouble.Key(), &Trouble::Key);
   });
   known = std::move(current);
@@ -30,7 +30,7 @@ void Alerter::Note(const operations::RunReport& report) {
   }
   Note(Task::kUpkeep, operations::UpkeepOf(report));
   // A command, or an earlier server, may have left one undelivered.
-  has_news_ |= operations::HasFailed(where_, Task::kAlert);
+  has_unsent_ |= operations::HasFailed(where_, Task::kAlert);
 }
 
 void Alerter::Note(Task task, const Result<void>& result) {
@@ -45,7 +45,7 @@ void Alerter::NoteProject(const project::Project& project) {
                 [&](const auto& entry) { return project.FindNode(entry.first) == nullptr; });
 }
 
-bool Alerter::IsDue() const { return has_news_ && http::SteadyClock() >= next_attempt_; }
+bool Alerter::IsDue() const { return has_unsent_ && http::SteadyClock() >= next_attempt_; }
 
 Result<void> Alerter::Send(Micros now) {
   operations::Alert alert{last_run_id_, now};
@@ -54,7 +54,7 @@ Result<void> Alerter::Send(Micros now) {
   const Micros start = http::SteadyClock();
   Result<void> sent = operations::SendAlert(where_, alert);
   const Micros end = http::SteadyClock();
-  has_news_ = !sent;
+  has_unsent_ = !sent;
   if (!sent) next_attempt_ = end + std::max(kPausePerAttempt * (end - start), 5 * kSecond);
   return sent;
 }

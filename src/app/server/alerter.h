@@ -32,7 +32,7 @@ class Alerter {
   std::map<lake::TableName, std::vector<operations::Trouble>> of_tables_;
   std::map<operations::Task, std::vector<operations::Trouble>> of_tasks_;
   std::string last_run_id_;
-  bool has_news_ = false;
+  bool has_unsent_ = false;
   Micros next_attempt_ = 0;
 };
 

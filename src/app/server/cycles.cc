@@ -26,28 +26,19 @@ using operations::Task;
 /// How often it looks for a command that wants the lock.
 constexpr Micros kPause = 20'000;
 
-/// An exception, as for a lack of memory, must not take the collector down.
-Result<void> Guarded(const std::function<Result<void>()>& work) {
-  try {
-    return work();
-  } catch (const std::exception& problem) {
-    return Fail(Code::kIo, problem.what());
-  }
-}
-
 }  // namespace
 
 Cycles::Cycles(Options options, const project::Project& project, uint64_t project_stamp,
                lake::ServerLock lock, Intake& intake, LakeStatus& status,
-               console::Activity& activity, Console console, Sync sync)
+               console::Activity& activity, serving::FeatureServer& features, Console console)
     : options_(std::move(options)),
       project_(project),
       lock_(std::move(lock)),
       intake_(intake),
       status_(status),
       activity_(activity),
+      features_(features),
       reporter_(std::move(console)),
-      sync_(std::move(sync)),
       schedule_(project, options_.interval),
       project_stamp_(project_stamp) {}
 
@@ -69,7 +60,7 @@ void Cycles::Run(const std::stop_token& stop) {
 bool Cycles::TakeLock(const std::stop_token& stop) {
   for (; !stop.stop_requested(); usleep(kPause)) {
     const Result<bool> taken = lock_.TryToTake();
-    reporter_.Tell("the lake's lock", taken.transform([](bool) {}));
+    reporter_.Report("the lake's lock", taken.transform([](bool) {}));
     if (taken.value_or(false)) return true;
   }
   return false;
@@ -77,24 +68,22 @@ bool Cycles::TakeLock(const std::stop_token& stop) {
 
 bool Cycles::LendLock(const std::stop_token& stop) {
   for (const project::BronzeSpec& source : project_.bronze) intake_.Seal(source.table.name);
-  reporter_.Tell("the lake's lock", lock_.Lend());
+  reporter_.Report("the lake's lock", lock_.Lend());
   if (!TakeLock(stop)) return false;
-  InBackground([&] {
-    const auto survey = [&](const std::unique_ptr<Session>& session) { return Survey(*session); };
-    reporter_.Tell("cannot read the lake", OpenSession().and_then(survey));
-  });
+  const auto read_status = [&]() -> Result<void> { return ReadStatus(*PODIUM_TRY(OpenSession())); };
+  reporter_.Report("cannot read the lake", InBackground(read_status));
   SyncOnline();
   activity_.NoteCommand();
   lock_.EndLoan();
   schedule_.TouchAll();
   // The command may have mended them.
-  for (const lake::TableName& table : status_.Stopped()) schedule_.Hasten(table);
+  for (const lake::TableName& table : status_.Stopped()) schedule_.MakeDue(table);
   return true;
 }
 
 void Cycles::Tick() {
   const Result<void> followed = FollowProject();
-  reporter_.Tell("the lake waits for a project that loads", followed);
+  reporter_.Report("the lake waits for a project that loads", followed);
   if (followed) TouchChangedSources();
   const TableSet due = schedule_.TakeDue(Elapsed(), status_.Stopped());
   if (!followed) {
@@ -119,7 +108,7 @@ void Cycles::WatchCollector() {
     if (source.http) collected += intake_.Count(source.table.name);
   }
   if (!failures.empty()) {
-    reporter_.TellNowAndThen(failures.front());
+    reporter_.ReportThrottled(failures.front());
     alerter_.Note(Task::kCollector, std::unexpected(failures.front()));
     collected_at_failure_ = collected;
   } else if (collected != collected_at_failure_) {
@@ -130,22 +119,19 @@ void Cycles::WatchCollector() {
 
 void Cycles::SendDueAlert() {
   if (alerter_.IsDue())
-    reporter_.Tell("alerts are waiting", alerter_.Send(options_.now.value_or(WallClock())));
+    reporter_.Report("alerts are waiting", alerter_.Send(options_.now.value_or(WallClock())));
 }
 
 Result<void> Cycles::FollowProject() {
   const uint64_t stamp = ProjectStamp(options_.where.folder);
   if (stamp == project_stamp_) return {};
   project_stamp_.reset();
-  const auto load = [&]() -> Result<project::Project> {
+  std::optional<project::Project> loaded;
+  PODIUM_TRY(InBackground([&]() -> Result<void> {
     const auto session = PODIUM_TRY(OpenSession());
-    PODIUM_TRY(
-        operations::Validate(PODIUM_TRY(session->MakeContext(options_.now.value_or(WallClock())))));
-    return session->project();
-  };
-  Result<project::Project> loaded;
-  InBackground([&] { loaded = load(); });
-  if (!loaded) return std::unexpected(loaded.error());
+    loaded = session->project();
+    return session->MakeContext(options_.now.value_or(WallClock())).and_then(operations::Validate);
+  }));
   if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
   project_ = *std::move(loaded);
   activity_.NoteProject(project_);
@@ -169,7 +155,7 @@ void Cycles::TouchChangedSources() {
     const lake::TableName& name = source.table.name;
     std::pair stamp(intake_.Count(name), uint64_t{0});
     if (!source.files.empty())
-      InBackground([&] { stamp.second = FilesStamp(project_.settings, source); });
+      RunAtLowPriority([&] { stamp.second = FilesStamp(project_.settings, source); });
     if (std::exchange(source_stamps_[name], stamp) != stamp || source.outside_table) {
       schedule_.Touch(name);
     }
@@ -178,9 +164,8 @@ void Cycles::TouchChangedSources() {
 
 void Cycles::RunCycle(const TableSet& tables) {
   for (const lake::TableName& table : tables) intake_.Seal(table);
-  Result<void> ran;
-  InBackground([&] { ran = Guarded([&] { return RunTables(tables); }); });
-  reporter_.Tell("the cycle failed", ran);
+  const Result<void> ran = InBackground([&] { return RunTables(tables); });
+  reporter_.Report("the cycle failed", ran);
   activity_.NoteAttempt(ran);
   alerter_.Note(Task::kRun, ran);
   if (ran) return;
@@ -197,7 +182,7 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   for (const lake::TableName& table : tables) run.select.push_back(table.ToString());
   const operations::RunReport report =
       PODIUM_TRY(operations::Run(*session, run, reporter_, operations::ResumeErasure));
-  reporter_.Tell(report);
+  reporter_.Report(report);
   alerter_.Note(report);
   status_.NoteCycle(&report);
   activity_.NoteRun(report);
@@ -206,7 +191,7 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
     const bool has_failed = table.status == operations::TableReport::Status::kFailed;
     if (has_failed || !table.outcome.problems.empty()) schedule_.Touch(table.name);
   }
-  reporter_.Tell("cannot read the lake", Survey(*session));
+  reporter_.Report("cannot read the lake", ReadStatus(*session));
   return {};
 }
 
@@ -216,7 +201,7 @@ Result<std::unique_ptr<Session>> Cycles::OpenSession() const {
   return session;
 }
 
-Result<void> Cycles::Survey(Session& session) {
+Result<void> Cycles::ReadStatus(Session& session) {
   for (const project::BronzeSpec& source : session.project().bronze) {
     if (!source.http && !source.stream) continue;
     const lake::TablePtr table = PODIUM_TRY(session.lake().Find(source.table.name));
@@ -228,13 +213,12 @@ Result<void> Cycles::Survey(Session& session) {
 
 /// The intake is told here, on this thread: it starts threads that must not have a low priority.
 void Cycles::SyncOnline() {
-  Result<void> synced;
-  InBackground([&] { synced = Guarded([&] { return sync_(status_.Unpublished()); }); });
-  reporter_.Tell("cannot sync the online store", synced);
+  const Result<void> synced = InBackground([&] { return features_.Sync(status_.Unpublished()); });
+  reporter_.Report("cannot sync the online store", synced);
   alerter_.Note(Task::kOnline, synced);
   is_synced_ = synced.has_value();
   for (const auto& [table, positions] : std::exchange(ingested_, {})) {
-    reporter_.Tell(table.ToString(), intake_.NoteIngested(table, positions));
+    reporter_.Report(table.ToString(), intake_.NoteIngested(table, positions));
   }
 }
 
@@ -247,12 +231,15 @@ void Cycles::DrainLogs() {
         streams::ListLogFiles(bronze::LogFolder(project_.settings, source.table.name));
     if (files && !files->empty()) waiting.insert(source.table.name);
   }
-  if (!waiting.empty()) reporter_.Tell("the log stays for the next run", RunTables(waiting));
+  if (!waiting.empty()) reporter_.Report("the log stays for the next run", RunTables(waiting));
 }
 
 /// Before the first cycle has ended, little is being served that the work could delay.
-void Cycles::InBackground(const std::function<void()>& work) const {
-  has_cycled_ ? RunAtLowPriority(work) : work();
+Result<void> Cycles::InBackground(const std::function<Result<void>()>& work) const {
+  if (!has_cycled_) return serving::CatchExceptions(work);
+  Result<void> result;
+  RunAtLowPriority([&] { result = serving::CatchExceptions(work); });
+  return result;
 }
 
 }  // namespace podium::server

@@ -12,22 +12,20 @@
 #include "app/server/lake_status.h"
 #include "app/server/reporter.h"
 #include "app/server/schedule.h"
+#include "serving/api/feature_server.h"
 #include "tables/lake/locks/writer_lock.h"
 
 namespace podium::server {
 
 /// Keeps a server's lake up to date, and lends its lock to writing commands in between.
-/// Nothing that goes wrong ends it: the trouble is told, and the work is tried again.
+/// Nothing that goes wrong ends it: the trouble is reported, and the work is tried again.
 class Cycles {
  public:
-  /// Brings the online tier up to the lake. It is given the tables that are not being published.
-  using Sync = std::function<Result<void>(const operations::TableSet&)>;
-
   /// `intake` is configured for `project`, which was loaded after `project_stamp` was taken.
-  /// `intake`, `status` and `activity` must outlive this.
+  /// `intake`, `status`, `activity` and `features` must outlive this.
   Cycles(Options options, const project::Project& project, uint64_t project_stamp,
          lake::ServerLock lock, Intake& intake, LakeStatus& status, console::Activity& activity,
-         Console console, Sync sync);
+         serving::FeatureServer& features, Console console);
 
   /// Until it is asked to stop. It then moves what the log holds into bronze.
   void Run(const std::stop_token& stop);
@@ -48,10 +46,10 @@ class Cycles {
   void RunCycle(const operations::TableSet& tables);
   Result<void> RunTables(const operations::TableSet& tables);
   Result<std::unique_ptr<operations::Session>> OpenSession() const;
-  Result<void> Survey(operations::Session& session);
+  Result<void> ReadStatus(operations::Session& session);
   void SyncOnline();
   void DrainLogs();
-  void InBackground(const std::function<void()>& work) const;
+  Result<void> InBackground(const std::function<Result<void>()>& work) const;
   [[nodiscard]] Micros Elapsed() const { return http::SteadyClock() - started_at_; }
 
   Options options_;
@@ -60,9 +58,9 @@ class Cycles {
   Intake& intake_;
   LakeStatus& status_;
   console::Activity& activity_;
+  serving::FeatureServer& features_;
   Reporter reporter_;
   Alerter alerter_{options_.where};
-  Sync sync_;
 
   Micros started_at_ = http::SteadyClock();
   Schedule schedule_;

@@ -40,7 +40,7 @@ bool Reporter::ShouldRecord(const operations::RunReport& report) const {
   });
 }
 
-void Reporter::TellTroubles(const TableReport& table) {
+void Reporter::ReportTroubles(const TableReport& table) {
   if (table.status == TableReport::Status::kSkipped) return;
   std::set<std::string> current;
   for (const operations::Trouble& trouble : operations::TroublesOf(table)) {
@@ -53,7 +53,7 @@ void Reporter::TellTroubles(const TableReport& table) {
   known = std::move(current);
 }
 
-void Reporter::Tell(const operations::RunReport& report) {
+void Reporter::Report(const operations::RunReport& report) {
   std::vector<std::string> changes;
   std::vector<std::string> remarks = report.warnings;
   for (const TableReport& table : report.tables) {
@@ -77,16 +77,16 @@ void Reporter::Tell(const operations::RunReport& report) {
     remarks_.insert(WithoutDigits(remark));
     if (!made.contains(WithoutDigits(remark))) console_.warn(remark);
   }
-  for (const TableReport& table : report.tables) TellTroubles(table);
+  for (const TableReport& table : report.tables) ReportTroubles(table);
 }
 
-void Reporter::Tell(const std::string& task, const Result<void>& result) {
+void Reporter::Report(const std::string& task, const Result<void>& result) {
   const std::string cause = result ? "" : WithoutDigits(result.error().message);
   if (std::exchange(last_errors_[task], cause) == cause || result) return;
   console_.complain(Within(task, result.error()).error());
 }
 
-void Reporter::TellNowAndThen(const Error& error) {
+void Reporter::ReportThrottled(const Error& error) {
   if (http::SteadyClock() < quiet_until_) return;
   quiet_until_ = http::SteadyClock() + kMinute;
   console_.complain(error);

@@ -10,7 +10,7 @@
 
 namespace podium::server {
 
-/// Tells of each cycle that changed something, and of each trouble when it begins and ends.
+/// Reports each cycle that changed something, and each trouble when it begins and ends.
 class Reporter : public operations::Observer {
  public:
   explicit Reporter(Console console) : console_(std::move(console)) {}
@@ -18,17 +18,17 @@ class Reporter : public operations::Observer {
   void Notice(const std::string& text) override { console_.say(text); }
   [[nodiscard]] bool ShouldRecord(const operations::RunReport& report) const override;
 
-  void Tell(const operations::RunReport& report);
+  void Report(const operations::RunReport& report);
 
-  /// Tells of an error unless it is what `task` gave last time too.
-  void Tell(const std::string& task, const Result<void>& result);
+  /// Reports an error unless it is what `task` gave last time too.
+  void Report(const std::string& task, const Result<void>& result);
 
-  /// For an error that may come with every request: tells of one a minute.
-  void TellNowAndThen(const Error& error);
+  /// For an error that may come with every request: reports one a minute.
+  void ReportThrottled(const Error& error);
 
  private:
   [[nodiscard]] bool Knows(const lake::TableName& table, const operations::Trouble& trouble) const;
-  void TellTroubles(const operations::TableReport& table);
+  void ReportTroubles(const operations::TableReport& table);
 
   Console console_;
   std::map<lake::TableName, std::set<std::string>> troubles_;  ///< Their keys.

@@ -31,7 +31,7 @@ void Schedule::TouchAll() {
   for (auto& [name, entry] : entries_) entry.is_touched = true;
 }
 
-void Schedule::Hasten(const lake::TableName& table) {
+void Schedule::MakeDue(const lake::TableName& table) {
   if (!entries_.contains(table)) return;
   entries_.at(table).due_at = 0;
   for (const lake::TableName& reader : entries_.at(table).downstream)
@@ -51,7 +51,7 @@ operations::TableSet Schedule::TakeDue(Micros now, const operations::TableSet& s
     for (const lake::TableName& reader : entry.downstream) due.erase(reader);
   }
   const auto may_have_changed = [&](const lake::TableName& name) {
-    return entries_.at(name).is_touched || now - entries_.at(name).ran_at >= kLongestRest;
+    return entries_.at(name).is_touched || now - entries_.at(name).ran_at >= kMostIdleTime;
   };
   if (std::ranges::none_of(due, may_have_changed)) return {};
   for (const lake::TableName& name : due) {

@@ -14,7 +14,7 @@ class Schedule {
  public:
   /// Even with no new input a table is looked at this often: the clock and other engines change
   /// things too.
-  static constexpr Micros kLongestRest = kMinute;
+  static constexpr Micros kMostIdleTime = kMinute;
 
   /// All are due at once. A table without `every` takes `interval`, or the shorter period of a
   /// table that reads it.
@@ -27,7 +27,7 @@ class Schedule {
   void TouchAll();
 
   /// Makes the table due at once, with those that read it.
-  void Hasten(const lake::TableName& table);
+  void MakeDue(const lake::TableName& table);
 
   /// Starts the next period of the tables that are due. Gives those that should run: none if none
   /// can have changed. A table stays out while one that it reads is `stopped` and not due.

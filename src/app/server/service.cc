@@ -7,14 +7,18 @@
 #include "app/console/page.h"
 #include "app/console/site.h"
 #include "app/server/cycles.h"
-#include "app/server/lake_catalog.h"
 #include "app/server/stamps.h"
 #include "app/server/token.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "io/http/server.h"
+#include "io/storage/local_store.h"
+#include "io/storage/open_store.h"
 #include "operations/run/validate.h"
-#include "serving/api/tier.h"
+#include "serving/api/feature_server.h"
+#include "tables/catalog/backends.h"
+#include "tables/catalog/rest_server/served_lake.h"
+#include "tables/lake/stores/open_catalog.h"
 
 namespace podium::server {
 namespace {
@@ -32,160 +36,164 @@ void WarnOfKeys(const project::Project& project, const Console& console) {
   }
 }
 
-}  // namespace
+/// The lake's catalog, for other engines. Nothing if it is a REST catalog itself, which they can
+/// ask directly, or if a server that only reads finds no lake yet. An environment's is read-only.
+Result<std::optional<catalog::ServedLake>> OpenServedLake(const operations::Session& session,
+                                                          const Options& options) {
+  using catalog::Access;
+  const lake::Address address = session.LakeAddress();
+  if (!catalog::IsSql(address.catalog)) return std::nullopt;
+  if (!options.read_only) {
+    PODIUM_TRY(storage::LocalStore(address.local_folder).CreateFolders(address.local_folder));
+  }
+  auto opened =
+      lake::OpenSqlCatalog(address, options.read_only ? Access::kReadOnly : Access::kReadWrite);
+  if (!opened && opened.error().code == Code::kNotFound) return std::nullopt;
+  return catalog::ServedLake{.catalog = PODIUM_TRY(std::move(opened)),
+                             .store = storage::OpenStore(address.root),
+                             .allow_writes = session.project().settings.allow_writes,
+                             .read_only = options.read_only || !address.environment.empty()};
+}
 
-struct Service::State {
-  explicit State(Options given) : options(std::move(given)) {}
+class RunningService : public Service {
+ public:
+  explicit RunningService(Options options) : options_(std::move(options)) {}
 
-  Result<void> Prepare(const Console& console);
-  [[nodiscard]] http::Routes MakeRoutes();
-  void AddOwnRoutes(http::Routes& routes);
-  [[nodiscard]] Response Metrics() const;
-  [[nodiscard]] bool IsReady() const;
-  void Accept(const project::TableName& table, std::span<const streams::Record> records);
+  ~RunningService() override {
+    if (!is_listening_) return;
+    demo_ = {};
+    site_->Stop();
+    listener_->Stop();
+    features_->Stop();
+  }
 
+  [[nodiscard]] std::string Url() const override { return listener_->Url(); }
+  [[nodiscard]] std::string ConsoleLink() const override {
+    return token_.empty() ? Url() : console::SignInLink(Url(), token_);
+  }
+
+  Result<void> Run(const Console& console) {
+    const uint64_t stamp = ProjectStamp(options_.where.folder);
+    const auto session = PODIUM_TRY(operations::Session::OpenProject(options_.where));
+    const project::Project& project = session->project();
+    PODIUM_TRY(session->MakeContext(clock_.Now()).and_then(operations::Validate));
+    const bool is_open =
+        options_.is_open || (options_.demo == Demo::kInScratch && http::IsLoopback(options_.host));
+    if (!is_open) token_ = PODIUM_TRY(TokenOf(project.settings.folder));
+    listener_ = PODIUM_TRY(http::Server::Listen({options_.host, options_.port, token_}));
+    if (!is_open && Collects()) WarnOfKeys(project, console);
+    features_ = PODIUM_TRY(
+        serving::FeatureServer::Open({options_.where, clock_, options_.read_only, console.complain,
+                                      std::bind_front(ProjectStamp, options_.where.folder)}));
+    auto served_lake = PODIUM_TRY(OpenServedLake(*session, options_));
+    std::string demo_key;
+    if (options_.demo != Demo::kNone) {
+      if (!Collects()) return Fail(Code::kUsage, "--demo needs the collector", "leave out --env");
+      demo_key = PODIUM_TRY(console::DemoKey(project, options_.demo == Demo::kInScratch));
+    }
+    site_.emplace(console::SiteOptions{.where = options_.where,
+                                       .interval = options_.interval,
+                                       .now = options_.now,
+                                       .sql_limits = options_.sql_limits,
+                                       .is_demo = options_.demo != Demo::kNone,
+                                       .is_read_only = options_.read_only});
+    site_->activity().NoteProject(project);
+    if (!options_.read_only) {
+      lake::ServerLock lock = PODIUM_TRY(lake::ServerLock::Claim(session->LakeFolder()));
+      intake_.emplace(options_.now, std::bind_front(&RunningService::Accept, this));
+      if (Collects()) PODIUM_TRY(intake_->Configure(project));
+      cycles_.emplace(options_, project, stamp, std::move(lock), *intake_, status_,
+                      site_->activity(), *features_, console);
+    }
+
+    const http::Routes routes = MakeRoutes(std::move(served_lake));
+    listener_->Start(routes);
+    is_listening_ = true;
+    if (options_.demo != Demo::kNone) {
+      demo_ = std::jthread([=, now = options_.now](const std::stop_token& stop) {
+        console::SendDemoTraffic(routes, demo_key, now, console.warn, stop);
+      });
+    }
+    if (cycles_) cycle_thread_ = std::jthread(std::bind_front(&Cycles::Run, &*cycles_));
+    return {};
+  }
+
+ private:
   [[nodiscard]] bool Collects() const {
-    return !options.read_only && options.where.environment.empty();
+    return !options_.read_only && options_.where.environment.empty();
+  }
+
+  void Accept(const project::TableName& table, std::span<const streams::Record> records) {
+    const Micros now = clock_.Now();
+    std::vector<serving::Arrival> arrivals;
+    arrivals.reserve(records.size());
+    for (const streams::Record& record : records) {
+      if (!record.problem.empty() || !IsUtf8(record.data)) continue;
+      arrivals.push_back({std::string(record.stream), record.offset, record.cursor,
+                          std::string(record.data), record.received_at.value_or(now)});
+    }
+    features_->Accept(table, std::move(arrivals));
+    site_->arrivals().Note(table, std::ssize(records), WallClock());
+  }
+
+  [[nodiscard]] Response Readiness() const {
+    if (features_->directory() != nullptr && (!cycles_ || cycles_->has_cycled()))
+      return {.body = R"({"status":"ready"})"};
+    return Response::Error(503, "warming", "the server is still loading the lake");
+  }
+
+  [[nodiscard]] Response Metrics() const {
+    std::string text;
+    listener_->AppendMetrics(text);
+    features_->AppendMetrics(text);
+    if (cycles_) {
+      intake_->AppendMetrics(text);
+      status_.AppendMetrics(text, clock_.Now());
+    }
+    return {.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  }
+
+  http::Routes MakeRoutes(std::optional<catalog::ServedLake> served_lake) {
+    http::Routes routes;
+    features_->AddRoutes(routes);
+    if (Collects()) intake_->AddRoutes(routes);
+    if (served_lake) catalog::AddRestRoutes(routes, *std::move(served_lake));
+    site_->AddRoutes(routes);
+    routes.Add({"GET", "/healthz", http::Access::kProbe, "Whether the server is up"},
+               [](const Request&) { return Response{.body = R"({"status":"ok"})"}; });
+    routes.Add(
+        {"GET", "/readyz", http::Access::kProbe, "Whether it has loaded the lake's features"},
+        [this](const Request&) { return Readiness(); });
+    routes.AddSlow({.method = "GET", .path = "/metrics", .summary = "Metrics for Prometheus"},
+                   [this](const Request&) { return Metrics(); });
+    routes.Add({.method = "GET", .path = "/openapi.json", .summary = "This description"},
+               [this](const Request&) { return Response{.body = open_api_}; });
+    open_api_ = routes.OpenApi("Podium", options_.version);
+    return routes;
   }
 
   // They end in the opposite order: the logs, which hold replies, before the server.
-  Options options;
-  std::string token;  ///< Empty if it is open.
-  std::string open_api;
-  LakeStatus status;
-  std::unique_ptr<serving::Tier> tier;
-  std::optional<catalog::ServedLake> served_lake;  ///< Until the routes take it.
-  std::unique_ptr<http::Server> listener;
-  std::optional<console::Site> site;
-  std::optional<Intake> intake;
-  std::optional<Cycles> cycles;  ///< Unless it only reads.
-  std::jthread thread;
-  std::string demo_key;
-  std::jthread demo;
+  Options options_;
+  serving::Clock clock_{options_.now};
+  std::string token_;  ///< Empty if it is open.
+  std::string open_api_;
+  bool is_listening_ = false;
+  LakeStatus status_;
+  std::unique_ptr<serving::FeatureServer> features_;
+  std::unique_ptr<http::Server> listener_;
+  std::optional<console::Site> site_;
+  std::optional<Intake> intake_;
+  std::optional<Cycles> cycles_;  ///< Unless it only reads.
+  std::jthread cycle_thread_;
+  std::jthread demo_;
 };
 
-Result<void> Service::State::Prepare(const Console& console) {
-  const uint64_t stamp = ProjectStamp(options.where.folder);
-  const auto session = PODIUM_TRY(operations::Session::OpenProject(options.where));
-  const project::Project& project = session->project();
-  PODIUM_TRY(
-      operations::Validate(PODIUM_TRY(session->MakeContext(options.now.value_or(WallClock())))));
-  const bool is_open =
-      options.is_open || (options.demo == Demo::kInScratch && http::IsLoopback(options.host));
-  if (!is_open) token = PODIUM_TRY(TokenOf(project.settings.folder));
-  listener = PODIUM_TRY(http::Server::Listen({options.host, options.port, token}));
-  if (!is_open && Collects()) WarnOfKeys(project, console);
-  tier = PODIUM_TRY(
-      serving::Tier::Open(options.where, {options.now, options.read_only, console.complain,
-                                          std::bind_front(ProjectStamp, options.where.folder)}));
-  served_lake = PODIUM_TRY(OpenServedLake(*session, options));
-  if (options.demo != Demo::kNone) {
-    if (!Collects()) return Fail(Code::kUsage, "--demo needs the collector", "leave out --env");
-    demo_key = PODIUM_TRY(console::DemoKey(project, options.demo == Demo::kInScratch));
-  }
-  site.emplace(console::SiteOptions{.where = options.where,
-                                    .interval = options.interval,
-                                    .now = options.now,
-                                    .sql_limits = options.sql_limits,
-                                    .is_demo = options.demo != Demo::kNone,
-                                    .is_read_only = options.read_only});
-  site->activity().NoteProject(project);
-  if (options.read_only) return {};
-
-  lake::ServerLock lock = PODIUM_TRY(lake::ServerLock::Claim(session->LakeFolder()));
-  intake.emplace(options.now, std::bind_front(&State::Accept, this));
-  if (Collects()) PODIUM_TRY(intake->Configure(project));
-  cycles.emplace(options, project, stamp, std::move(lock), *intake, status, site->activity(),
-                 console, std::bind_front(&serving::Tier::Sync, tier.get()));
-  return {};
-}
-
-void Service::State::Accept(const project::TableName& table,
-                            std::span<const streams::Record> records) {
-  const Micros now = options.now.value_or(WallClock());
-  std::vector<serving::Arrival> arrivals;
-  arrivals.reserve(records.size());
-  for (const streams::Record& record : records) {
-    if (!record.problem.empty() || !IsUtf8(record.data)) continue;
-    arrivals.push_back({std::string(record.stream), record.offset, record.cursor,
-                        std::string(record.data), record.received_at.value_or(now)});
-  }
-  tier->Accept(table, std::move(arrivals));
-  site->arrivals().Note(table, std::ssize(records), WallClock());
-}
-
-bool Service::State::IsReady() const { return tier->IsWarm() && (!cycles || cycles->has_cycled()); }
-
-Response Service::State::Metrics() const {
-  std::string text;
-  listener->AppendMetrics(text);
-  tier->AppendMetrics(text);
-  if (cycles) {
-    intake->AppendMetrics(text);
-    status.AppendMetrics(text, options.now.value_or(WallClock()));
-  }
-  return {.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
-}
-
-void Service::State::AddOwnRoutes(http::Routes& routes) {
-  routes.Add({.method = "GET",
-              .path = "/healthz",
-              .access = http::Access::kProbe,
-              .summary = "Whether the server is up"},
-             [](const Request&) { return Response{.body = R"({"status":"ok"})"}; });
-  routes.Add({.method = "GET",
-              .path = "/readyz",
-              .access = http::Access::kProbe,
-              .summary = "Whether it has loaded the lake's features"},
-             [this](const Request&) {
-               return IsReady()
-                          ? Response{.body = R"({"status":"ready"})"}
-                          : Response::Error(503, "warming", "the server is still loading the lake");
-             });
-  routes.AddSlow({.method = "GET", .path = "/metrics", .summary = "Metrics for Prometheus"},
-                 [this](const Request&) { return Metrics(); });
-  routes.Add({.method = "GET", .path = "/openapi.json", .summary = "This description"},
-             [this](const Request&) { return Response{.body = open_api}; });
-}
-
-http::Routes Service::State::MakeRoutes() {
-  http::Routes routes;
-  tier->AddRoutes(routes);
-  if (Collects()) intake->AddRoutes(routes);
-  if (served_lake) catalog::AddRestRoutes(routes, *std::move(served_lake));
-  site->AddRoutes(routes);
-  AddOwnRoutes(routes);
-  open_api = routes.OpenApi("Podium", options.version);
-  return routes;
-}
-
-Service::Service(std::unique_ptr<State> state) : state_(std::move(state)) {}
+}  // namespace
 
 Result<std::unique_ptr<Service>> Service::Start(const Options& options, const Console& console) {
-  auto state = std::make_unique<State>(options);
-  PODIUM_TRY(state->Prepare(console));
-  const http::Routes routes = state->MakeRoutes();
-  state->listener->Start(routes);
-  if (options.demo != Demo::kNone) {
-    state->demo = std::jthread([=, key = state->demo_key](const std::stop_token& stop) {
-      console::SendDemoTraffic(routes, key, options.now, console.warn, stop);
-    });
-  }
-  if (state->cycles) state->thread = std::jthread(std::bind_front(&Cycles::Run, &*state->cycles));
-  return std::unique_ptr<Service>(new Service(std::move(state)));
-}
-
-Service::~Service() {
-  state_->demo = {};
-  state_->site->Stop();
-  state_->listener->Stop();
-  state_->tier->Stop();
-}
-
-std::string Service::Url() const { return state_->listener->Url(); }
-
-std::string Service::ConsoleLink() const {
-  return state_->token.empty() ? Url() : console::SignInLink(Url(), state_->token);
+  auto service = std::make_unique<RunningService>(options);
+  PODIUM_TRY(service->Run(console));
+  return service;
 }
 
 }  // namespace podium::server

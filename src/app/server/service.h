@@ -14,17 +14,12 @@ class Service {
  public:
   /// Returns once requests are being answered, which is before the first cycle.
   static Result<std::unique_ptr<Service>> Start(const Options& options, const Console& console);
-  ~Service();
+  virtual ~Service() = default;
 
-  [[nodiscard]] std::string Url() const;
+  [[nodiscard]] virtual std::string Url() const = 0;
 
   /// It holds the token, if there is one.
-  [[nodiscard]] std::string ConsoleLink() const;
-
- private:
-  struct State;
-  explicit Service(std::unique_ptr<State> state);
-  std::unique_ptr<State> state_;
+  [[nodiscard]] virtual std::string ConsoleLink() const = 0;
 };
 
 }  // namespace podium::server

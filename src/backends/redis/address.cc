@@ -26,11 +26,14 @@ Result<void> ReadOptions(std::string_view query, Address& address) {
       address.prefix = value;
     } else if (name == "ca_file") {
       address.ca_file = value;
+    } else if (name == "restarts" && value == "trusted") {
+      address.trusts_restarts = true;
     } else if (const auto millis = project::ParseCount(value, 60'000);
                name == "timeout_ms" && millis > 0) {
       address.read_timeout = *millis * (kSecond / 1000);
     } else {
-      return Malformed("takes only `prefix`, `timeout_ms` (1 to 60000) and `ca_file`");
+      return Malformed(
+          "takes only `prefix`, `timeout_ms` (1 to 60000), `ca_file` and `restarts=trusted`");
     }
   }
   return {};

@@ -17,12 +17,13 @@ struct Address {
   std::string database = "0";
   std::string prefix = "podium";
   Micros read_timeout = kSecond / 4;
+  bool trusts_restarts = false;  ///< The server loses no write when it restarts.
 
   /// `host:port`, which is safe to show.
   [[nodiscard]] std::string Name() const { return host + ":" + std::to_string(port); }
 };
 
-/// `redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?prefix=…&timeout_ms=…&ca_file=…]`.
+/// `redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?OPTION=VALUE&…]`.
 /// Errors never repeat the URL.
 Result<Address> ParseAddress(std::string_view url);
 

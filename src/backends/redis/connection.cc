@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
 
@@ -59,7 +60,25 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Address& address, Mic
     const std::array<std::string_view, 2> select = {"SELECT", address.database};
     PODIUM_TRY(connection->Configure(select, deadline));
   }
+  if (!address.trusts_restarts) PODIUM_TRY(connection->ReadEpoch(deadline));
   return connection;
+}
+
+/// A proxy or an ACL may withhold INFO. A Redis replica has its primary's data, whenever it
+/// started.
+Result<void> Connection::ReadEpoch(Micros deadline) {
+  const Result<Reply> reply =
+      Call(std::array<std::string_view, 1>{"INFO"}, deadline - SteadyClock());
+  if (!reply) {
+    const std::string& cause = reply.error().message;
+    return cause.starts_with("ERR") || cause.starts_with("NOPERM") ? Result<void>() : Broken(cause);
+  }
+  if ((*reply)->type != REDIS_REPLY_STRING) return Broken("its answer does not fit INFO");
+  const std::string_view info((*reply)->str, (*reply)->len);
+  const size_t id = info.find("\nrun_id:");
+  if (id == std::string_view::npos || info.contains("\nrole:slave")) return {};
+  epoch_ = static_cast<int64_t>(Hash64(info.substr(id, info.find('\r', id) - id)));
+  return {};
 }
 
 Result<void> Connection::Configure(std::span<const std::string_view> words, Micros deadline) {

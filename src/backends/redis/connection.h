@@ -27,6 +27,9 @@ class Connection {
 
   [[nodiscard]] Result<Reply> Call(std::span<const std::string_view> words, Micros timeout);
 
+  /// Of the server's process, as `Store::epoch` has it.
+  [[nodiscard]] int64_t epoch() const { return epoch_; }
+
   /// Whether the server has hung up, as it does when it restarts or finds a client idle.
   [[nodiscard]] bool IsClosed() const;
 
@@ -34,6 +37,8 @@ class Connection {
   explicit Connection(redisContext* context) : context_(context) {}
 
   Result<void> StartTls(const Address& address, Micros deadline);
+
+  Result<void> ReadEpoch(Micros deadline);
 
   /// Sends a command that Redis confirms with OK.
   Result<void> Configure(std::span<const std::string_view> words, Micros deadline);
@@ -44,6 +49,7 @@ class Connection {
 
   redisContext* context_;
   ssl_st* tls_ = nullptr;
+  int64_t epoch_ = 0;
 };
 
 }  // namespace podium::redis

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <functional>
 #include <mutex>
+#include <ranges>
 
 #include "backends/redis/connection.h"
 #include "base/stored_format.h"
@@ -91,22 +92,15 @@ bool IsPage(const redisReply* reply) {
          reply->element[1]->elements % 2 == 0;
 }
 
-/// The number that follows `label` in `text`.
-std::optional<int64_t> NumberAfter(std::string_view label, std::string_view text) {
-  const size_t at = text.find(label);
-  if (at == std::string_view::npos) return std::nullopt;
-  int64_t number = 0;
-  std::from_chars(text.begin() + at + label.size(), text.end(), number);
-  return number;
-}
-
 /// Whether `held` is a lease that this version can use, and is `wanted` unless that is empty.
 Result<void> CheckLease(const std::string& space, const redisReply* held,
                         std::string_view wanted = {}) {
   const std::string_view lease(held->str, held->len);
-  const std::optional<int64_t> format = NumberAfter(kFormatLabel, lease);
-  if (!format) return serving::NoSuchSpace(space);
-  if (const Result<void> known = CheckStoredFormat(*format, serving::kRecordFormat); !known) {
+  const size_t label = lease.find(kFormatLabel);
+  if (label == std::string_view::npos) return serving::NoSuchSpace(space);
+  int64_t format = 0;
+  std::from_chars(lease.begin() + label + kFormatLabel.size(), lease.end(), format);
+  if (const Result<void> known = CheckStoredFormat(format, serving::kRecordFormat); !known) {
     return Within(Format("cannot use `{}` in Redis", space), known.error());
   }
   if (!wanted.empty() && lease != wanted) return serving::LeaseLost(space);
@@ -116,13 +110,15 @@ Result<void> CheckLease(const std::string& space, const redisReply* held,
 class RedisStore : public serving::Store {
  public:
   explicit RedisStore(Address address)
-      : address_(std::move(address)), index_(address_.prefix + ":spaces") {}
+      : Store(
+            {"Redis",
+             "give this one its own `prefix` in the URL of `online`; or, if it replaces that lake "
+             "as a later version or a restored backup, delete the key `PREFIX:space:owner`",
+             true}),
+        address_(std::move(address)),
+        index_(address_.prefix + ":spaces") {}
 
-  [[nodiscard]] Wording wording() const override {
-    return {"Redis",
-            "give this one its own `prefix` in the URL of `online`; or, if it replaces that lake "
-            "as a later version or a restored backup, delete the key `PREFIX:space:owner`"};
-  }
+  [[nodiscard]] int64_t epoch() const override { return epoch_; }
 
   Result<std::vector<Record>> Get(const std::string& space,
                                   std::span<const std::string_view> keys) override {
@@ -189,10 +185,7 @@ class RedisStore : public serving::Store {
 
   Result<std::vector<std::string>> Spaces() override {
     const Reply reply = PODIUM_TRY(Call({"SMEMBERS", index_}, IsTexts));
-    std::vector<std::string> names;
-    names.reserve(reply->elements);
-    for (const redisReply* item : ItemsOf(reply.get())) names.push_back(TextOf(item));
-    return names;
+    return ItemsOf(reply.get()) | std::views::transform(TextOf) | std::ranges::to<std::vector>();
   }
 
   Result<void> Drop(const std::string& space) override {
@@ -253,6 +246,7 @@ class RedisStore : public serving::Store {
     const std::scoped_lock lock(mutex_);
     if (reply) {
       backoff_until_ = 0;
+      epoch_ = connection->epoch();
       idle_.push_back(std::move(connection));
       return reply;
     }
@@ -284,6 +278,7 @@ class RedisStore : public serving::Store {
   std::vector<std::unique_ptr<Connection>> idle_;
   Micros backoff_until_ = 0;
   Error failure_{};
+  std::atomic<int64_t> epoch_ = 0;
 };
 
 }  // namespace

@@ -4,36 +4,31 @@
 #include "project/yaml/fields.h"
 
 namespace podium::serving {
-namespace {
 
-/// A library that throws on one request must not end the server.
-Triage Guarded(const std::function<Triage()>& answer) {
-  try {
-    return answer();
-  } catch (const std::exception& problem) {
-    return http::Response::Error(500, "internal", problem.what());
-  }
-}
-
-}  // namespace
-
-void AddTriaged(http::Routes& routes, const Api& api, http::Route route,
-                Triage (*answer)(const Api&, const http::Request&, bool)) {
-  routes.AddDeferring(
-      std::move(route), [api, answer](const http::Request& request, http::Reply reply) {
-        Triage first = Guarded([&] { return answer(api, request, false); });
-        if (auto* response = std::get_if<http::Response>(&first))
-          return reply(std::move(*response));
-        api.lanes.Post(
-            std::get<std::string>(first),
-            [api, answer, &request, later = std::move(reply)](bool is_refused) mutable {
-              if (is_refused) {
-                return later(http::Response::Error(
-                    503, "overloaded", "too many such requests are waiting; try again shortly"));
-              }
-              later(std::get<http::Response>(Guarded([&] { return answer(api, request, true); })));
-            });
-      });
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
+                    ResponseOrQueue (*answer)(const Directory&, const http::Request&, Clock,
+                                              bool)) {
+  const auto attempt = [api, answer](const http::Request& request,
+                                     bool may_be_slow) -> ResponseOrQueue {
+    const std::shared_ptr<const Directory> directory = api.directory();
+    if (directory == nullptr) return NotWarm();
+    Result<ResponseOrQueue> made = CatchExceptions([&] {
+      return Result<ResponseOrQueue>(answer(*directory, request, api.clock, may_be_slow));
+    });
+    return made ? *std::move(made) : http::Response::Error(500, "internal", made.error().message);
+  };
+  const auto handle = [attempt, &queues = api.queues](const http::Request& request,
+                                                      http::Reply reply) {
+    ResponseOrQueue first = attempt(request, false);
+    if (auto* response = std::get_if<http::Response>(&first)) return reply(std::move(*response));
+    queues.Post(std::get<std::string>(first),
+                [attempt, &request, later = std::move(reply)](bool is_refused) mutable {
+                  if (!is_refused) return later(std::get<http::Response>(attempt(request, true)));
+                  later(http::Response::Error(
+                      503, "overloaded", "too many such requests are waiting; try again shortly"));
+                });
+  };
+  routes.AddDeferring(std::move(route), handle);
 }
 
 std::string Describe(const Error& error) {

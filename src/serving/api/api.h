@@ -4,11 +4,12 @@
 
 #include <functional>
 #include <memory>
+#include <ranges>
 #include <variant>
 
 #include "io/http/routes.h"
+#include "serving/groups/clock.h"
 #include "serving/ranking/directory.h"
-#include "serving/store/clock.h"
 
 namespace podium::serving {
 
@@ -20,21 +21,21 @@ struct Api {
   /// Null until the store is warm.
   std::function<std::shared_ptr<const Directory>()> directory;
   Clock clock;
-  Lanes& lanes;
+  WorkQueues& queues;
 };
 
 void AddFeatureRoute(http::Routes& routes, const Api& api);
 void AddFeastRoute(http::Routes& routes, const Api& api);
 void AddRankRoute(http::Routes& routes, const Api& api);
 
-/// What a route makes of a request on a thread that answers lookups: its response, or the name of
-/// the lane in which it must be made.
-using Triage = std::variant<http::Response, std::string>;
+/// A response, or the name of the queue in which it must be made.
+using ResponseOrQueue = std::variant<http::Response, std::string>;
 
 /// Adds a route whose slow requests leave the threads that answer lookups. `answer` is called there
-/// first, and if it names a lane, again in that lane with `may_be_slow`, where it must respond.
-void AddTriaged(http::Routes& routes, const Api& api, http::Route route,
-                Triage (*answer)(const Api&, const http::Request&, bool may_be_slow));
+/// first, and if it names a queue, again in that queue with `may_be_slow`, where it must respond.
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
+                    ResponseOrQueue (*answer)(const Directory&, const http::Request&, Clock,
+                                              bool may_be_slow));
 
 /// "message; hint".
 std::string Describe(const Error& error);
@@ -49,10 +50,7 @@ std::string NoSuchAmong(std::string_view kind, std::string_view name,
 
 template <typename Map>
 std::string NoSuch(std::string_view kind, std::string_view name, const Map& known) {
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const auto& entry : known) names.push_back(entry.first);
-  return NoSuchAmong(kind, name, names);
+  return NoSuchAmong(kind, name, known | std::views::keys | std::ranges::to<std::vector>());
 }
 
 }  // namespace podium::serving

@@ -1,7 +1,10 @@
+#include <algorithm>
+
+#include "base/json.h"
 #include "base/text.h"
 #include "io/sql/value_text.h"
 #include "serving/api/api.h"
-#include "serving/api/feast_request.h"
+#include "serving/api/ids.h"
 
 namespace podium::serving {
 namespace {
@@ -21,6 +24,144 @@ constexpr const char* kResponseSchema =
     "event_timestamps": {"type": "array", "items": {"type": "string", "format": "date-time"}}}}}}})";
 
 constexpr std::string_view kNoTime = R"("1970-01-01T00:00:00Z")";
+
+using simdjson::SUCCESS;
+using Refusal = std::unexpected<http::Response>;
+template <typename T>
+using Parsed = std::expected<T, http::Response>;
+
+Refusal Malformed(const std::string& message) {
+  const Json problem =
+      Json::Object({{"type", "value_error"}, {"loc", Json::Texts({"body"})}, {"msg", message}});
+  return Refusal(http::Response{422, Json::Object({{"detail", Json::List({problem})}}).text()});
+}
+
+/// Feast's client raises the class that a JSON string of JSON names.
+Refusal Raise(int status, const char* exception, const std::string& message) {
+  const Json error =
+      Json::Object({{"module", "feast.errors"}, {"class", exception}, {"message", message}});
+  return Refusal(http::Response{status, Json(error.text()).text()});
+}
+
+/// A request, with its names resolved. A feature view or a feature service is a group. It refers to
+/// the directory, and to `ParseBody`'s memory.
+class FeastRequest {
+ public:
+  struct JoinKey {
+    std::string_view name;
+    Ids ids;
+  };
+  struct View {
+    Group* group;
+    size_t entity;
+  };
+  struct Feature {
+    std::string name;  ///< As the answer spells it.
+    size_t view;
+    size_t value;
+  };
+
+  explicit FeastRequest(const Directory& directory) : directory_(directory) {}
+
+  Parsed<void> Parse(const std::string& body) {
+    const Result<simdjson::dom::object> fields = ParseBody(body);
+    if (!fields) return Malformed(fields.error().message);
+    uses_full_names_ =
+        (*fields)["full_feature_names"].get(uses_full_names_) == SUCCESS && uses_full_names_;
+    PODIUM_TRY(AddEntities((*fields)["entities"]));
+    if (std::string_view name; (*fields)["feature_service"].get(name) == SUCCESS)
+      return AddService(name);
+    simdjson::dom::array list;
+    if ((*fields)["features"].get(list) != SUCCESS || list.size() == 0) {
+      return Malformed("give a list of `features`, or a group's name as `feature_service`");
+    }
+    for (const simdjson::dom::element reference : list) PODIUM_TRY(AddFeature(reference));
+    return {};
+  }
+
+  std::vector<JoinKey> entities;  ///< All of one length.
+  std::vector<View> views;
+  std::vector<Feature> features;
+
+ private:
+  Parsed<void> AddEntities(simdjson::simdjson_result<simdjson::dom::element> field) {
+    simdjson::dom::object lists;
+    if (field.get(lists) != SUCCESS || lists.size() == 0) {
+      return Malformed(R"(`entities` is required, as in {"item_id": ["a", "b"]})");
+    }
+    for (const auto [name, list] : lists) {
+      Ids& ids = entities.emplace_back(name).ids;
+      if (const Result<void> added = ids.AddAll(list, name); !added)
+        return Malformed(added.error().message);
+      if (ids.texts().size() != entities[0].ids.texts().size()) {
+        return Malformed("the lists in `entities` must be equally long");
+      }
+    }
+    return {};
+  }
+
+  Parsed<void> AddService(std::string_view name) {
+    const size_t view = PODIUM_TRY(FindView(name, "FeatureServiceNotFoundException"));
+    for (size_t value = 0; value < views[view].group->shape().values.size(); ++value) {
+      PODIUM_TRY(Add(view, value));
+    }
+    return {};
+  }
+
+  Parsed<void> AddFeature(simdjson::dom::element reference) {
+    std::string_view text;
+    if (reference.get(text) != SUCCESS || !text.contains(':')) {
+      return Malformed("write each of `features` as GROUP:VALUE");
+    }
+    const size_t view =
+        PODIUM_TRY(FindView(text.substr(0, text.find(':')), "FeatureViewNotFoundException"));
+    const std::string_view name = text.substr(text.find(':') + 1);
+    const std::vector<sql::Column>& values = views[view].group->shape().values;
+    const auto value = std::ranges::find(values, name, &sql::Column::name);
+    if (value != values.end()) return Add(view, value - values.begin());
+    return Raise(404, "FeastObjectNotFoundException",
+                 NoSuchAmong("published feature", name, sql::NamesOf(values)));
+  }
+
+  Parsed<size_t> FindView(std::string_view name, const char* exception) {
+    const auto entry = directory_.groups.find(name);
+    if (entry == directory_.groups.end()) {
+      return Raise(404, exception, NoSuch("feature group", name, directory_.groups));
+    }
+    if (!entry->second) return Refusal(Unavailable(entry->second.error()));
+    Group* group = entry->second->get();
+    const size_t index = std::ranges::find(views, group, &View::group) - views.begin();
+    if (index == views.size()) views.push_back({group, PODIUM_TRY(FindEntity(*group))});
+    return index;
+  }
+
+  /// By the entity's column, or else as `GROUP_id` or `GROUP`.
+  [[nodiscard]] Parsed<size_t> FindEntity(const Group& group) const {
+    const std::string& column = group.shape().entity.name;
+    for (const std::string& name : {column, group.name() + "_id", group.name()}) {
+      const auto found = std::ranges::find(entities, name, &JoinKey::name);
+      if (found != entities.end()) return found - entities.begin();
+    }
+    return Malformed(Format("`entities` needs `{}` for the group `{}`", column, group.name()));
+  }
+
+  Parsed<void> Add(size_t view, size_t value) {
+    const Group& group = *views[view].group;
+    std::string name =
+        (uses_full_names_ ? group.name() + "__" : "") + group.shape().values[value].name;
+    if (std::ranges::contains(features, name, &Feature::name)) {
+      return Raise(
+          400, "FeatureNameCollisionError",
+          Format("two features are named `{}`; set `full_feature_names`, and ask for each once",
+                 name));
+    }
+    features.push_back({std::move(name), view, value});
+    return {};
+  }
+
+  const Directory& directory_;
+  bool uses_full_names_ = false;
+};
 
 template <typename AppendItem>
 void AppendList(std::string& out, size_t count, AppendItem append) {
@@ -69,7 +210,7 @@ std::string FeastAnswer(const FeastRequest& request, const std::vector<std::vect
     AppendJsonString(out, i < keys ? request.entities[i].name : request.features[i - keys].name);
   });
   out += R"(},"results":[)";
-  for (const FeastRequest::Entity& entity : request.entities) {
+  for (const FeastRequest::JoinKey& entity : request.entities) {
     AppendList(out += R"({"values":)", count, [&](size_t i) { entity.ids.AppendJson(out, i); });
     out += ColumnEnd(count, kNoTime, [](size_t) { return true; });
   }
@@ -92,26 +233,25 @@ std::string FeastAnswer(const FeastRequest& request, const std::vector<std::vect
   return out;
 }
 
-Triage GetOnlineFeatures(const Api& api, const http::Request& sent, bool may_be_slow) {
-  const std::shared_ptr<const Directory> directory = api.directory();
-  if (directory == nullptr) return NotWarm();
-  const auto request = FeastRequest::Parse(sent.body, *directory);
-  if (!request) return request.error();
-  if (!may_be_slow && request->entities[0].ids.texts().size() > kMostQuickIds) return "feast";
-  const Micros at = api.clock();
+ResponseOrQueue GetOnlineFeatures(const Directory& directory, const http::Request& sent,
+                                  Clock clock, bool may_be_slow) {
+  FeastRequest request(directory);
+  if (Parsed<void> parsed = request.Parse(sent.body); !parsed) return std::move(parsed).error();
+  if (!may_be_slow && request.entities[0].ids.texts().size() > kMostQuickIds) return "feast";
+  const Micros at = clock.Now();
   std::vector<std::vector<RowPtr>> rows;
-  for (const auto& [group, entity] : request->views) {
-    Result<std::vector<RowPtr>> read = group->Read(request->entities[entity].ids.texts(), at);
+  for (const auto& [group, entity] : request.views) {
+    Result<std::vector<RowPtr>> read = group->Read(request.entities[entity].ids.texts(), at);
     if (!read) return Unavailable(read.error());
     rows.push_back(*std::move(read));
   }
-  return http::Response{.body = FeastAnswer(*request, rows, at)};
+  return http::Response{.body = FeastAnswer(request, rows, at)};
 }
 
 }  // namespace
 
 void AddFeastRoute(http::Routes& routes, const Api& api) {
-  AddTriaged(
+  AddQueuedRoute(
       routes, api,
       {.method = "POST",
        .path = "/get-online-features",

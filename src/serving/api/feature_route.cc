@@ -20,13 +20,13 @@ Response GetFeatures(const Api& api, const http::Request& request) {
   if (!IsUtf8(id)) return Response::Error(400, "bad_request", "the id is not UTF-8");
 
   Group& group = **entry->second;
-  const Result<std::vector<RowPtr>> rows = group.Read({&id, 1}, api.clock());
+  const Result<std::vector<RowPtr>> rows = group.Read({&id, 1}, api.clock.Now());
   if (!rows) return Unavailable(rows.error());
   Response response{.body = R"({"id":)"};
   AppendJsonString(response.body, id);
   response.body +=
       rows->front()->is_found ? R"(,"found":true,"features":)" : R"(,"found":false,"features":)";
-  group.AppendJson(response.body, *rows->front());
+  AppendValues(response.body, *rows->front(), group.shape());
   response.body += '}';
   return response;
 }

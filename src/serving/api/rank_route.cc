@@ -59,23 +59,16 @@ Result<Query> ParseQuery(const std::string& body) {
   return query;
 }
 
-RankRequest RequestOf(const Query& query, const Candidates& candidates) {
-  RankRequest request{.skips_unknown_items = !query.items, .k = query.k};
-  if (!query.user.texts().empty()) request.user_id = query.user.texts().back();
-  if (!query.device.texts().empty()) request.anonymous_id = query.device.texts().back();
-  if (query.items) {
-    request.items = query.items->texts();
-  } else {
-    request.items.assign(candidates.ids.begin(), candidates.ids.end());
-  }
-  return request;
+Visitor VisitorOf(const Query& query) {
+  Visitor visitor;
+  if (!query.user.texts().empty()) visitor.user_id = query.user.texts().back();
+  if (!query.device.texts().empty()) visitor.anonymous_id = query.device.texts().back();
+  return visitor;
 }
 
-void AppendInputs(std::string& out, const Ranker& ranker, const Subject& user,
-                  const Subject& item) {
-  out += R"(,"inputs":{"item":)";
-  ranker.item_group().AppendJson(out, *item.row);
-  if (const Group* users = ranker.user_group()) users->AppendJson(out += R"(,"user":)", *user.row);
+void AppendInputs(std::string& out, const Inputs& inputs, const Entity& user, const Entity& item) {
+  AppendValues(out += R"(,"inputs":{"item":)", *item.row, inputs.items->shape());
+  if (inputs.users) AppendValues(out += R"(,"user":)", *user.row, inputs.users->shape());
   out += '}';
 }
 
@@ -92,12 +85,12 @@ std::string ReasonFor(const Query& query, const Directory::RankingEntry& entry,
   if (ranking.filtered_out > 0) return "`filter` dropped every candidate";
   if (query.items) return "";
   const Ranker& ranker = **entry.ranker;
-  return Format("the feature group `{}` has no items{}", ranker.item_group().name(),
+  return Format("the feature group `{}` has no items{}", ranker.inputs().items->name(),
                 ranker.filter() != nullptr ? " that pass `filter`" : "");
 }
 
 Response Answer(const Query& query, const Directory::RankingEntry& entry, const Ranking& ranking) {
-  const Ranker& ranker = **entry.ranker;
+  const Inputs& inputs = (*entry.ranker)->inputs();
   const sql::Type score_type{sql::Kind::kDouble};
   std::string out = R"({"items":[)";
   for (const auto& [item, score] : ranking.entries) {
@@ -105,13 +98,13 @@ Response Answer(const Query& query, const Directory::RankingEntry& entry, const 
     if (query.items) {
       query.items->AppendJson(out, item);
     } else if (const sql::Value& id = ranking.items[item].id; id.text.empty()) {
-      sql::AppendJson(out, id, ranker.item_group().shape().entity.type);
+      sql::AppendJson(out, id, inputs.items->shape().entity.type);
     } else {
       AppendJsonString(out, id.text);
     }
     sql::AppendJson(out += R"(,"score":)", score ? sql::Value::OfReal(*score) : sql::Value(),
                     score_type);
-    if (query.explains) AppendInputs(out, ranker, ranking.user, ranking.items[item]);
+    if (query.explains) AppendInputs(out, inputs, ranking.user, ranking.items[item]);
     out += '}';
     if (out.size() > kMostExplainedBytes) {
       return Response::Error(400, "bad_request",
@@ -132,36 +125,37 @@ Response ErrorResponse(const Error& error) {
   return Unavailable(error);
 }
 
-Triage Rank(const Api& api, const http::Request& request, bool may_be_slow) {
-  const std::shared_ptr<const Directory> directory = api.directory();
-  if (directory == nullptr) return NotWarm();
-  const auto entry = directory->rankings.find(request.Parameter("name"));
-  if (entry == directory->rankings.end()) {
+ResponseOrQueue Rank(const Directory& directory, const http::Request& request, Clock clock,
+                     bool may_be_slow) {
+  const auto entry = directory.rankings.find(request.Parameter("name"));
+  if (entry == directory.rankings.end()) {
     return Response::Error(404, "not_found",
-                           NoSuch("ranking", request.Parameter("name"), directory->rankings));
+                           NoSuch("ranking", request.Parameter("name"), directory.rankings));
   }
   const Result<Query> query = ParseQuery(request.body);
   if (!query) return Response::Error(400, "bad_request", query.error().message);
   if (!entry->second.ranker) return Unavailable(entry->second.ranker.error());
 
   Ranker& ranker = **entry->second.ranker;
-  static const auto none = std::make_shared<const Candidates>();
-  const DefaultCandidates::Choice candidates =
-      query->items
-          ? none
-          : entry->second.candidates->Get(may_be_slow ? kPatience : std::chrono::seconds());
-  if (!may_be_slow) {
-    if (query->items && !ranker.IsQuick(query->items->texts().size()))
+  RankRequest wanted{.visitor = VisitorOf(*query), .k = query->k};
+  CandidateSource::Proposal proposed;
+  if (query->items) {
+    if (!may_be_slow && !ranker.IsQuick(query->items->texts().size()))
       return "rank items " + ranker.name();
-    if (!query->items && (!candidates || !ranker.IsQuick((*candidates)->ids.size())))
+    wanted.items = query->items->texts();
+  } else {
+    proposed = entry->second.candidates->Propose(wanted.visitor,
+                                                 may_be_slow ? kPatience : std::chrono::seconds());
+    if (!may_be_slow && (!proposed || !ranker.IsQuick((*proposed)->ids.size())))
       return "rank all " + ranker.name();
+    if (!proposed) return ErrorResponse(proposed.error());
+    wanted.items.assign((*proposed)->ids.begin(), (*proposed)->ids.end());
+    wanted.skips_unknown_items = true;
   }
-  if (!candidates) return ErrorResponse(candidates.error());
-
-  const Result<Ranking> ranking = ranker.Rank(RequestOf(*query, **candidates), api.clock());
+  const Result<Ranking> ranking = ranker.Rank(wanted, clock.Now());
   if (!ranking) return ErrorResponse(ranking.error());
-  const size_t wanted = query->k == SIZE_MAX ? 1 : query->k;
-  if ((*candidates)->may_run_short && ranking->entries.size() < wanted) {
+  const size_t least = query->k == SIZE_MAX ? 1 : query->k;
+  if (!query->items && (*proposed)->may_run_short && ranking->entries.size() < least) {
     return ErrorResponse(NeedsCandidates(ranker, "`filter` leaves too few of the best").error());
   }
   return Answer(*query, entry->second, *ranking);
@@ -170,7 +164,7 @@ Triage Rank(const Api& api, const http::Request& request, bool may_be_slow) {
 }  // namespace
 
 void AddRankRoute(http::Routes& routes, const Api& api) {
-  AddTriaged(
+  AddQueuedRoute(
       routes, api,
       {.method = "POST",
        .path = "/v1/rank/{name}",

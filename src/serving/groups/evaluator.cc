@@ -6,7 +6,9 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/try_sql.h"
+#include "io/sql/value_text.h"
 #include "serving/store/layout.h"
+#include "stages/features/plan.h"
 #include "stages/features/summary/reading.h"
 
 namespace podium::serving {
@@ -60,6 +62,21 @@ std::optional<std::vector<Value>> TakeAttributes(ByteReader& record, const Shape
     values.push_back(sql::DecodeValue(record, column.type));
   }
   return values;
+}
+
+bool IsHiddenDevice(std::string_view key, const Shape& shape) {
+  return shape.device_prefix == features::kHiddenDevicePrefix &&
+         key.starts_with(shape.device_prefix);
+}
+
+void AppendValues(std::string& out, const Row& row, const Shape& shape) {
+  out += '{';
+  for (size_t i = 0; i < row.values.size(); ++i) {
+    if (i > 0) out += ',';
+    AppendJsonString(out, shape.values[i].name);
+    sql::AppendJson(out += ':', row.values[i], shape.values[i].type);
+  }
+  out += '}';
 }
 
 Evaluator::Evaluator(Shape shape, Sandbox& sandbox)

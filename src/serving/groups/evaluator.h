@@ -53,4 +53,10 @@ class Evaluator {
 std::optional<std::vector<sql::Value>> TakeAttributes(ByteReader& record,
                                                       const features::Shape& shape);
 
+/// Whether a record is kept only for its device's first login, and is no entity.
+bool IsHiddenDevice(std::string_view key, const features::Shape& shape);
+
+/// Appends the row's values as a JSON object.
+void AppendValues(std::string& out, const Row& row, const features::Shape& shape);
+
 }  // namespace podium::serving

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "io/sql/value_text.h"
 #include "serving/store/layout.h"
-#include "serving/store/text_map.h"
-#include "stages/features/plan.h"
 #include "stages/identity/person.h"
 
 namespace podium::serving {
 namespace {
 
-constexpr int64_t kMostRememberedBytes = 256'000'000;
+constexpr int64_t kMostCachedBytes = 256'000'000;
 
 int64_t BytesOf(const sql::Value& value) {
   auto bytes = static_cast<int64_t>(sizeof value + value.text.size());
@@ -20,8 +16,9 @@ int64_t BytesOf(const sql::Value& value) {
   return bytes;
 }
 
-int64_t BytesOf(const Row& row) {
-  auto bytes = static_cast<int64_t>((2 * sizeof row) + (row.record ? row.record->size() : 0));
+int64_t BytesOf(std::string_view id, const Row& row) {
+  auto bytes =
+      static_cast<int64_t>(id.size() + (2 * sizeof row) + (row.record ? row.record->size() : 0));
   for (const sql::Value& value : row.values) bytes += BytesOf(value);
   return bytes;
 }
@@ -33,15 +30,11 @@ bool IsCurrent(const RowPtr& row, const Record& record, Micros at) {
 
 }  // namespace
 
-struct Group::Memory {
-  TextMap<RowPtr> rows;
-  std::atomic<int64_t> bytes = 0;
-};
-
 Result<std::shared_ptr<Group>> Group::Open(std::string name, std::string_view shape_json,
-                                           Store& store, Sandbox& sandbox) {
+                                           Store& store, Sandbox& sandbox, const Group* earlier) {
   auto group = std::make_shared<Group>(
       std::move(name), PODIUM_TRY(features::ParseShape(shape_json)), store, sandbox);
+  if (earlier != nullptr) group->newest_sync_ = earlier->newest_sync_.load();
   const std::string_view id;
   const Record nothing;
   group->empty_row_ = std::make_shared<const Row>(
@@ -53,30 +46,20 @@ Group::Group(std::string name, features::Shape shape, Store& store, Sandbox& san
     : name_(std::move(name)),
       space_(ValuesSpace(name_, shape.definition)),
       store_(store),
-      evaluator_(std::move(shape), sandbox),
-      memory_(std::make_unique<Memory>()) {}
+      evaluator_(std::move(shape), sandbox) {}
 
-Group::~Group() = default;
-
-Result<std::vector<RowPtr>> Group::Read(std::span<const std::string_view> ids, Micros at) {
-  return Fetch(ids, at, true);
-}
-
-Result<std::vector<RowPtr>> Group::ReadOnce(std::span<const std::string_view> ids, Micros at) {
-  return Fetch(ids, at, memory_->bytes < kMostRememberedBytes / 2);
-}
-
-Result<std::vector<RowPtr>> Group::Fetch(std::span<const std::string_view> ids, Micros at,
-                                         bool remembers) {
-  std::vector<Record> records = PODIUM_TRY(GetIfFilled(store_, space_, ids));
-  std::vector<RowPtr> rows = FindAll(memory_->rows, ids);
+Result<std::vector<RowPtr>> Group::Read(std::span<const std::string_view> ids, Micros at,
+                                        Purpose purpose) {
+  const bool caches = purpose == Purpose::kRequest || cached_bytes_ < kMostCachedBytes / 2;
+  std::vector<Record> records = PODIUM_TRY(GetIfFilled(store_, space_, ids, &newest_sync_));
+  std::vector<RowPtr> rows = FindAll(cache_, ids);
   std::vector<size_t> stale;
   std::vector<std::string_view> stale_ids;
   std::vector<Record> stale_records;
   for (size_t i = 0; i < ids.size(); ++i) {
     if (IsCurrent(rows[i], records[i], at)) continue;
     if (records[i] == nullptr && !evaluator_.ReadsId()) {
-      if (rows[i] != nullptr) Remember(ids[i], nullptr);
+      if (rows[i] != nullptr) Cache(ids[i], nullptr);
       rows[i] = empty_row_;
       continue;
     }
@@ -87,43 +70,38 @@ Result<std::vector<RowPtr>> Group::Fetch(std::span<const std::string_view> ids, 
   std::vector<Row> fresh = PODIUM_TRY(evaluator_.Evaluate(stale_ids, stale_records, at));
   for (size_t i = 0; i < stale.size(); ++i) {
     rows[stale[i]] = std::make_shared<const Row>(std::move(fresh[i]));
-    if (remembers) Remember(stale_ids[i], rows[stale[i]]);
+    if (caches) Cache(stale_ids[i], rows[stale[i]]);
   }
   return rows;
 }
 
-/// Null forgets the entity.
-void Group::Remember(std::string_view id, const RowPtr& row) {
-  const auto size = [&](const RowPtr& each) { return BytesOf(*each) + std::ssize(id); };
-  memory_->rows.erase_if(id, [&](const auto& entry) {
-    memory_->bytes -= size(entry.second);
+/// Null evicts the entity.
+void Group::Cache(std::string_view id, const RowPtr& row) {
+  cache_.erase_if(id, [&](const auto& entry) {
+    cached_bytes_ -= BytesOf(id, *entry.second);
     return true;
   });
-  if (row == nullptr || memory_->bytes > kMostRememberedBytes) return;
-  if (memory_->rows.try_emplace(id, row)) memory_->bytes += size(row);
+  if (row == nullptr || cached_bytes_ > kMostCachedBytes) return;
+  if (cache_.try_emplace(id, row)) cached_bytes_ += BytesOf(id, *row);
 }
 
-void Group::MakeRoom() {
-  if (memory_->bytes <= kMostRememberedBytes) return;
+void Group::TrimCache() {
+  if (cached_bytes_ <= kMostCachedBytes) return;
   int count = 0;
-  memory_->rows.erase_if([&](const auto& entry) {
+  cache_.erase_if([&](const auto& entry) {
     if (++count % 4 != 0) return false;
-    memory_->bytes -= BytesOf(*entry.second) + std::ssize(entry.first);
+    cached_bytes_ -= BytesOf(entry.first, *entry.second);
     return true;
   });
 }
 
-Result<std::vector<std::string>> Group::Ids() const {
-  PODIUM_TRY(GetIfFilled(store_, space_, {}));
+Result<std::vector<std::string>> Group::Ids() {
+  PODIUM_TRY(Read({}, 0));
   std::vector<std::string> ids = PODIUM_TRY(store_.Keys(space_));
-  std::erase_if(ids, [&](const std::string& id) { return IsReserved(id) || Hides(id); });
+  std::erase_if(
+      ids, [&](const std::string& id) { return IsReserved(id) || IsHiddenDevice(id, shape()); });
   std::ranges::sort(ids);
   return ids;
-}
-
-bool Group::Hides(std::string_view key) const {
-  return shape().device_prefix == features::kHiddenDevicePrefix &&
-         key.starts_with(features::kHiddenDevicePrefix);
 }
 
 Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
@@ -137,17 +115,6 @@ Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {
 std::string Group::DeviceEntity(std::string_view anonymous_id) const {
   return shape().linked_by.empty() ? std::string(anonymous_id)
                                    : identity::AnonymousPerson(anonymous_id);
-}
-
-void Group::AppendJson(std::string& out, const Row& row) const {
-  out += '{';
-  for (size_t i = 0; i < row.values.size(); ++i) {
-    if (i > 0) out += ',';
-    AppendJsonString(out, shape().values[i].name);
-    out += ':';
-    sql::AppendJson(out, row.values[i], shape().values[i].type);
-  }
-  out += '}';
 }
 
 }  // namespace podium::serving

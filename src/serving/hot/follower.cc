@@ -17,10 +17,10 @@ Result<std::string> PublishedDefinition(lake::Lake& lake, const lake::TableName&
 
 }  // namespace
 
-Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
-                                                   const project::SilverSpec& spec,
-                                                   const std::set<lake::TableName>& unpublished,
-                                                   const Clock& clock) {
+Result<std::optional<LakeUpdate>> LakeFollower::Follow(const step::Context& context,
+                                                       const project::SilverSpec& spec,
+                                                       const std::set<lake::TableName>& unpublished,
+                                                       const Clock& clock) {
   const project::BronzeSpec& source = *context.project.FindBronze(spec.from);
   std::string definitions = PODIUM_TRY(PublishedDefinition(context.lake, spec.table.name));
   if ((!source.http && !source.stream) || spec.history || definitions.empty()) {
@@ -31,10 +31,10 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
     if (group.from != spec.table.name) continue;
     definitions += group.name + PODIUM_TRY(PublishedDefinition(context.lake, group.table.name));
   }
-  if (definitions != definitions_ || state_.intake == nullptr) {
+  if (definitions != definitions_ || state_.transform == nullptr) {
     *this = {};
     PODIUM_TRY(Restart(context, spec));
-    if (state_.intake == nullptr) return std::nullopt;
+    if (state_.transform == nullptr) return std::nullopt;
     definitions_ = definitions;
   }
 
@@ -47,9 +47,9 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
   PODIUM_TRY(FollowKeys(context, spec, *table));
   PODIUM_TRY(FollowErasures(context, source));
   PODIUM_TRY(FollowGroups(context, *table, unpublished));
-  FeedUpdate update{state_};
+  LakeUpdate update{state_};
   for (size_t i = 0; i < lookup_versions_.size(); ++i) {
-    const EnrichLookup& catalogue = *state_.intake->lookups()[i];
+    const EnrichLookup& catalogue = *state_.transform->lookups()[i];
     const lake::TablePtr theirs = PODIUM_TRY(context.lake.Get(catalogue.table()));
     update.lookups.push_back(
         PODIUM_TRY(ReadDelta(*theirs, lookup_versions_[i], catalogue.projection())));
@@ -58,7 +58,7 @@ Result<std::optional<FeedUpdate>> Follower::Follow(const step::Context& context,
   return update;
 }
 
-Result<void> Follower::Restart(const step::Context& context, const project::SilverSpec& spec) {
+Result<void> LakeFollower::Restart(const step::Context& context, const project::SilverSpec& spec) {
   // A plan that does not bind is reported by the run.
   const auto is_published = [&](const auto& plan, const lake::TableName& name) {
     return plan && PublishedDefinition(context.lake, name) == plan->Fingerprint();
@@ -74,7 +74,7 @@ Result<void> Follower::Restart(const step::Context& context, const project::Silv
   if (groups.empty()) return {};
   state_ = {.table = spec.table.name,
             .source = spec.from,
-            .intake = PODIUM_TRY(Intake::Make(*table, groups)),
+            .transform = PODIUM_TRY(Transform::Make(*table, groups)),
             .replaces_rows = spec.ReplacesRows(),
             .groups = std::vector<Watermark>(groups.size())};
   lookup_versions_.resize(spec.enrich.size());
@@ -82,24 +82,21 @@ Result<void> Follower::Restart(const step::Context& context, const project::Silv
   return {};
 }
 
-Result<void> Follower::FollowKeys(const step::Context& context, const project::SilverSpec& spec,
-                                  const lake::Table& table) {
+Result<void> LakeFollower::FollowKeys(const step::Context& context, const project::SilverSpec& spec,
+                                      const lake::Table& table) {
   if (spec.table.retain) state_.retained_from = context.now - *spec.table.retain;
   if (spec.key.empty()) return {};
-  PODIUM_TRY(keys_.Follow(table, state_.intake->key_sql()));
-  state_.keys = keys_.keys();
+  PODIUM_TRY(state_.keys.Follow(table, state_.transform->key_sql()));
   if (!spec.deleted_when) return {};
   const lake::TablePtr hidden =
       PODIUM_TRY(context.lake.Find(lake::TableName::Of(TableRole::kState, spec.table.name.name)));
   if (hidden == nullptr) return {};
-  PODIUM_TRY(deleted_keys_.Follow(*hidden, PODIUM_SQL("hash({key})", sql::QuoteNames(spec.key)),
-                                  "_kind = 'delete'"));
-  state_.deleted_keys = deleted_keys_.keys();
-  return {};
+  const std::string hash = PODIUM_SQL("hash({key})", sql::QuoteNames(spec.key));
+  return state_.deleted_keys.Follow(*hidden, hash, "_kind = 'delete'");
 }
 
-Result<void> Follower::FollowErasures(const step::Context& context,
-                                      const project::BronzeSpec& source) {
+Result<void> LakeFollower::FollowErasures(const step::Context& context,
+                                          const project::BronzeSpec& source) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name()));
   if (table == nullptr || table->version() == state_.erasures) return {};
   const auto filter = std::make_shared<bronze::ForgottenFilter>(
@@ -110,8 +107,8 @@ Result<void> Follower::FollowErasures(const step::Context& context,
 }
 
 /// A group that is behind its table has not moved since it last was not.
-Result<void> Follower::FollowGroups(const step::Context& context, const lake::Table& table,
-                                    const std::set<lake::TableName>& unpublished) {
+Result<void> LakeFollower::FollowGroups(const step::Context& context, const lake::Table& table,
+                                        const std::set<lake::TableName>& unpublished) {
   // A command may have published a table since the cycle that could not.
   const auto is_stopped = [&](const lake::Table& which, std::string& seen, const std::string& now) {
     const bool has_moved = !seen.empty() && seen != now;
@@ -120,14 +117,14 @@ Result<void> Follower::FollowGroups(const step::Context& context, const lake::Ta
   };
   const bool is_table_stopped = is_stopped(table, table_version_, table.version());
   for (size_t i = 0; i < state_.groups.size(); ++i) {
-    const auto group = std::ranges::find(context.project.features, state_.intake->groups()[i]->name,
-                                         &project::FeatureSpec::name);
+    const auto group = std::ranges::find(
+        context.project.features, state_.transform->groups()[i]->name, &project::FeatureSpec::name);
     Watermark& watermark = state_.groups[i];
     const lake::TablePtr values = PODIUM_TRY(context.lake.Get(group->table.name));
     const step::Checkpoint checkpoint = step::Checkpoint::Of(values.get());
     const std::string input = checkpoint.VersionOf(table.name());
     watermark.is_paused = is_stopped(*values, group_inputs_[i], input) || is_table_stopped ||
-                          !state_.intake->CanJudge(*state_.intake->groups()[i]);
+                          !state_.transform->CanCheck(*state_.transform->groups()[i]);
     watermark.clock = ParseIsoInstant(checkpoint.clock).value_or(0);
     if (input == table.version()) watermark.positions = state_.watermark.positions;
   }

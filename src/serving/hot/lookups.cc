@@ -4,7 +4,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
-#include "serving/store/layout.h"
 #include "stages/step/spans.h"
 
 namespace podium::serving {
@@ -22,10 +21,10 @@ sql::Type CopiedType(const silver::Plan& plan, const silver::Enrichment& enrichm
 }
 
 sql::Type LoginType() {
-  sql::Type login{Kind::kStruct};
-  login.children = {
-      {"id", {Kind::kVarchar}}, {"seen", {Kind::kBigInt}}, {"shared_until", {Kind::kBigInt}}};
-  return login;
+  return {
+      .kind = Kind::kStruct,
+      .children = {
+          {"id", {Kind::kVarchar}}, {"seen", {Kind::kBigInt}}, {"shared_until", {Kind::kBigInt}}}};
 }
 
 void AppendVersion(const sql::Batch& versions, size_t row, std::string& bytes) {

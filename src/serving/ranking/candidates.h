@@ -1,58 +1,43 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 
-#include "serving/ranking/lanes.h"
 #include "serving/ranking/ranker.h"
+#include "serving/ranking/work_queues.h"
 
 namespace podium::serving {
 
 struct Candidates {
-  std::vector<std::string> ids;  ///< In order.
+  std::vector<std::string> ids;  ///< Ties keep this order.
   /// They are only the best of the catalogue, and a filter may leave a user too few of them.
   bool may_run_short = false;
 };
 
-/// What `ranker` ranks for a request that names no items: those that its `candidates` name, or else
-/// the whole catalogue, or else the `most` that score best for an unknown user. kUsage if those
-/// would be an arbitrary part of it. It gives up once `is_wanted` is false.
-Result<Candidates> ChooseCandidates(Ranker& ranker, size_t most, Micros at,
-                                    const std::function<bool()>& is_wanted);
+/// Proposes what to rank for a request that names no items. Thread-safe.
+class CandidateSource {
+ public:
+  using Proposal = Result<std::shared_ptr<const Candidates>>;
+
+  virtual ~CandidateSource() = default;
+
+  /// Starts to prepare for this `version` of the items in one of `queues`, so that neither a sync
+  /// nor another ranking waits for it. After a failure it proposes as before, and the next call
+  /// tries again.
+  virtual void Refresh(const std::string& version, Micros at, WorkQueues& queues) = 0;
+
+  /// Waits for a refresh to end, but only until it has run for `patience`.
+  virtual void AwaitRefresh(std::chrono::seconds patience) = 0;
+
+  /// Waits up to `patience` for the first refresh.
+  [[nodiscard]] virtual Proposal Propose(const Visitor& visitor, std::chrono::seconds patience) = 0;
+};
+
+/// The same items for everyone: those that `tops` name, or else the whole catalogue, or else the
+/// many that score best for an unknown user. kUsage if those would be an arbitrary part of it.
+std::shared_ptr<CandidateSource> MakeTopItems(std::shared_ptr<Ranker> ranker,
+                                              std::span<const project::CandidateSpec> tops);
 
 /// kUsage: only the request or the project can say what to rank.
 std::unexpected<Error> NeedsCandidates(const Ranker& ranker, std::string_view cause);
-
-/// One ranking's latest candidates. They are chosen in a lane of their own, so that neither a sync
-/// nor another ranking waits for a slow score. Thread-safe.
-class DefaultCandidates : public std::enable_shared_from_this<DefaultCandidates> {
- public:
-  using Choice = Result<std::shared_ptr<const Candidates>>;
-
-  explicit DefaultCandidates(std::shared_ptr<Ranker> ranker) : ranker_(std::move(ranker)) {}
-
-  /// Starts to choose anew, unless the choice is of this `version` of the items. After a failure
-  /// the earlier choice stays, and the next call tries again. `lanes` outlives its jobs.
-  void Refresh(const std::string& version, Micros at, Lanes& lanes);
-
-  /// Waits for a refresh to end, but only until it has run for `patience`.
-  void AwaitRefresh(std::chrono::seconds patience);
-
-  /// Waits up to `patience` if none has been made yet.
-  [[nodiscard]] Choice Get(std::chrono::seconds patience = {});
-
- private:
-  void Choose(const Lanes& lanes);
-
-  std::shared_ptr<Ranker> ranker_;
-  std::mutex mutex_;
-  std::condition_variable has_changed_;
-  std::string wanted_version_;
-  Micros wanted_at_ = 0;
-  std::optional<std::string> chosen_version_;
-  std::optional<std::chrono::steady_clock::time_point> running_since_;
-  Choice choice_ = Fail(Code::kBusy, "the ranking's candidates are still being chosen");
-};
 
 }  // namespace podium::serving

@@ -12,57 +12,70 @@ Result<std::shared_ptr<Group>> GroupOf(const Directory& directory, const std::st
   return Fail(Code::kNotFound, Format("there is no feature group `{}`", name));
 }
 
-Result<std::shared_ptr<Ranker>> MakeRanker(const project::RankingSpec& spec,
-                                           const Directory& directory, Sandbox& sandbox) {
-  std::shared_ptr<Group> user;
-  if (!spec.user.empty()) user = PODIUM_TRY(GroupOf(directory, spec.user));
-  return Ranker::Make(spec, user, PODIUM_TRY(GroupOf(directory, spec.item)), sandbox);
+Result<Inputs> InputsOf(const project::RankingSpec& spec, const Directory& directory) {
+  Inputs inputs;
+  if (!spec.user.empty()) inputs.users = PODIUM_TRY(GroupOf(directory, spec.user));
+  inputs.items = PODIUM_TRY(GroupOf(directory, spec.item));
+  return inputs;
 }
 
 /// Serves `spec` over the directory's groups.
 Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& directory,
                              const Directory& earlier, Sandbox& sandbox) {
-  const std::string definition = EncodeRanking(spec) + directory.erasures +
-                                 lake::ValueOf(directory.shapes, spec.user) +
-                                 lake::ValueOf(directory.shapes, spec.item);
+  const Directory::Published& published = directory.published;
+  const std::string definition = EncodeRanking(spec) + published.erasures +
+                                 lake::ValueOf(published.shapes, spec.user) +
+                                 lake::ValueOf(published.shapes, spec.item);
   const auto before = earlier.rankings.find(spec.name);
   if (before != earlier.rankings.end() && before->second.ranker &&
       before->second.definition == definition) {
     return {before->second.ranker, before->second.candidates, definition};
   }
-  Directory::RankingEntry entry{MakeRanker(spec, directory, sandbox), nullptr, definition};
-  if (entry.ranker) entry.candidates = std::make_shared<DefaultCandidates>(*entry.ranker);
-  return entry;
+  const auto ranker = InputsOf(spec, directory).and_then([&](Inputs inputs) {
+    return Ranker::Make(spec, std::move(inputs), sandbox);
+  });
+  return {ranker, ranker ? MakeTopItems(*ranker, spec.candidates) : nullptr, definition};
+}
+
+/// What may stand in for an edited ranking that does not fit the groups yet. It never shows an item
+/// that the edited `filter` would drop, and that means nothing over other groups.
+std::optional<project::RankingSpec> StandIn(project::RankingSpec last_good,
+                                            const project::RankingSpec& edited) {
+  if (!edited.filter) return last_good;
+  if (edited.item != last_good.item || edited.user != last_good.user) return std::nullopt;
+  last_good.filter = edited.filter;
+  return last_good;
 }
 
 }  // namespace
 
-Directory Directory::Make(const project::Project& project, const Published& published,
+Directory Directory::Make(const project::Project& project, Published published,
                           const Directory& earlier, Store& store, Sandbox& sandbox) {
-  Directory directory{
-      .shapes = published.shapes, .versions = published.versions, .erasures = published.erasures};
+  RankingSpecs last_good = earlier.published.rankings;
+  last_good.merge(std::exchange(published.rankings, {}));
+  Directory directory{.published = published};
   for (const project::FeatureSpec& spec : project.features) {
     const std::string shape = lake::ValueOf(published.shapes, spec.name);
+    const std::shared_ptr<Group> before = GroupOf(earlier, spec.name).value_or(nullptr);
     if (shape.empty()) {
       directory.groups[spec.name] = Fail(
           Code::kNotFound, Format("the feature group `{}` has not been published yet", spec.name));
-    } else if (shape == lake::ValueOf(earlier.shapes, spec.name) &&
-               earlier.erasures == published.erasures && earlier.groups.contains(spec.name)) {
-      directory.groups[spec.name] = earlier.groups.at(spec.name);
+    } else if (before != nullptr && shape == lake::ValueOf(earlier.published.shapes, spec.name) &&
+               earlier.published.erasures == published.erasures) {
+      directory.groups[spec.name] = before;
     } else {
-      directory.groups[spec.name] = Group::Open(spec.name, shape, store, sandbox);
+      directory.groups[spec.name] = Group::Open(spec.name, shape, store, sandbox, before.get());
     }
   }
-  RankingSpecs last_good = earlier.last_good;
-  last_good.insert(published.rankings.begin(), published.rankings.end());
   for (const project::RankingSpec& spec : project.rankings) {
     RankingEntry& entry = directory.rankings[spec.name] = Bind(spec, directory, earlier, sandbox);
     if (entry.ranker) last_good[spec.name] = spec;
     const auto good = last_good.find(spec.name);
     if (good == last_good.end()) continue;
-    directory.last_good.insert(*good);
-    if (entry.ranker) continue;
-    RankingEntry unedited = Bind(good->second, directory, earlier, sandbox);
+    directory.published.rankings.insert(*good);
+    const std::optional<project::RankingSpec> stand_in = StandIn(good->second, spec);
+    if (entry.ranker || !stand_in) continue;
+    RankingEntry unedited = Bind(*stand_in, directory, earlier, sandbox);
     unedited.outdated = entry.ranker.error();
     if (unedited.ranker) entry = std::move(unedited);
   }

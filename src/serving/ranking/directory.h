@@ -14,32 +14,29 @@ struct Directory {
   using ByGroup = std::map<std::string, std::string>;
 
   struct Published {
-    ByGroup shapes;    ///< As stored, for each group that has one.
-    ByGroup versions;  ///< Each changes with its group's values.
-    RankingSpecs rankings;
-    std::string erasures;  ///< When it changes, nothing that is remembered of anyone is kept.
+    ByGroup shapes;         ///< As stored, for each group that has one.
+    ByGroup versions;       ///< Each changes with its group's values.
+    RankingSpecs rankings;  ///< Each as it last fitted the groups.
+    std::string erasures;   ///< When it changes, nothing that is cached of anyone is kept.
   };
 
   struct RankingEntry {
     Result<std::shared_ptr<Ranker>> ranker;
-    std::shared_ptr<DefaultCandidates> candidates;  ///< Null without a ranker.
-    std::string definition;                         ///< Differs whenever the ranker would.
+    std::shared_ptr<CandidateSource> candidates;  ///< Null without a ranker.
+    std::string definition;                       ///< Differs whenever the ranker would.
     /// Why the ranker is not the project's, but the last one that fitted the published groups.
     std::optional<Error> outdated;
   };
 
-  /// Whatever has not changed is taken over from `earlier`, with what it remembers. `store` and
+  /// Whatever has not changed is taken over from `earlier`, with its caches. `store` and
   /// `sandbox` outlive the directory.
-  static Directory Make(const project::Project& project, const Published& published,
+  static Directory Make(const project::Project& project, Published published,
                         const Directory& earlier, Store& store, Sandbox& sandbox);
 
   /// An entry that cannot be served holds the reason.
   std::map<std::string, Result<std::shared_ptr<Group>>, std::less<>> groups;
   std::map<std::string, RankingEntry, std::less<>> rankings;
-  ByGroup shapes;
-  ByGroup versions;
-  std::string erasures;
-  RankingSpecs last_good;
+  Published published;
 };
 
 }  // namespace podium::serving

@@ -1,16 +1,8 @@
 #include "serving/ranking/saved_rankings.h"
 
 #include "base/bytes.h"
-#include "io/storage/local_store.h"
 
 namespace podium::serving {
-namespace {
-
-std::string FileIn(const std::string& state_folder) {
-  return storage::FileUri(state_folder + "/rankings");
-}
-
-}  // namespace
 
 std::string EncodeRanking(const project::RankingSpec& spec) {
   std::string bytes;
@@ -48,14 +40,6 @@ RankingSpecs DecodeRankings(std::string_view bytes) {
     rankings[spec.name] = spec;
   }
   return rankings;
-}
-
-std::string ReadSavedRankings(const std::string& state_folder) {
-  return storage::LocalStore(state_folder).Read(FileIn(state_folder)).value_or("");
-}
-
-Result<void> SaveRankings(const std::string& state_folder, std::string_view bytes) {
-  return storage::LocalStore(state_folder).Replace(FileIn(state_folder), bytes);
 }
 
 }  // namespace podium::serving

@@ -6,7 +6,6 @@
 #include <map>
 #include <string>
 
-#include "base/result.h"
 #include "project/spec.h"
 
 namespace podium::serving {
@@ -20,9 +19,5 @@ std::string EncodeRankings(const RankingSpecs& rankings);
 
 /// None if the bytes are damaged.
 RankingSpecs DecodeRankings(std::string_view bytes);
-
-/// These keep the bytes in a project's state folder. They are empty if none can be read.
-std::string ReadSavedRankings(const std::string& state_folder);
-Result<void> SaveRankings(const std::string& state_folder, std::string_view bytes);
 
 }  // namespace podium::serving

@@ -1,40 +1,36 @@
 #pragma once
 
-#include "serving/ranking/formula.h"
+#include "serving/ranking/inputs.h"
 
 namespace podium::serving {
 
-/// One SQL expression over `user.*` and `item.*`, in double precision. Thread-safe.
+/// Gives each item a number for a user. A ranking's score, filter and `top`s are these.
+/// Thread-safe.
 class Scorer {
  public:
-  enum class Method { kQuickest, kDuckDb };
-  using Results = std::vector<std::optional<double>>;
+  using Scores = std::vector<std::optional<double>>;
 
-  /// `sql` binds over `inputs`, from `features::ScoreInputs`. `sandbox` outlives the scorer.
-  Scorer(Sandbox& sandbox, const std::string& sql, const std::vector<sql::Column>& inputs,
-         Method method = Method::kQuickest);
+  struct Traits {
+    bool is_quick = false;  ///< It may run on a thread that answers lookups.
+    bool reads_user = true;
+    bool is_volatile = false;  ///< The same inputs may give another number, as with `random()`.
+  };
 
-  [[nodiscard]] bool UsesDuckDb() const { return !formula_; }
-  [[nodiscard]] bool ReadsUser() const { return reads_user_; }
+  virtual ~Scorer() = default;
 
-  /// Whether it calls a function such as `random()`.
-  [[nodiscard]] bool IsVolatile() const { return is_volatile_; }
+  [[nodiscard]] virtual Traits traits() const = 0;
 
   /// One for each item; true is 1. Null, an error and what is not finite all give nothing.
-  [[nodiscard]] Result<Results> Compute(const Subject& user, std::span<const Subject> items) const;
+  [[nodiscard]] virtual Result<Scores> Compute(const Entity& user,
+                                               std::span<const Entity> items) const = 0;
 
-  /// Fails with the error that it raises on one of the items, if it does.
-  [[nodiscard]] Result<void> Check(const Subject& user, std::span<const Subject> items) const;
-
- private:
-  void ComputeAroundErrors(const Subject& user, std::span<const Subject> items,
-                           std::span<std::optional<double>> results) const;
-
-  std::optional<Formula> formula_;
-  bool reads_user_ = false;
-  bool is_volatile_ = false;
-  mutable SharedQuery guarded_;  ///< Gives null for an error.
-  mutable SharedQuery plain_;
+  /// Fails with the error that `Compute` meets on one of the items, if it does.
+  [[nodiscard]] virtual Result<void> Check(const Entity& user,
+                                           std::span<const Entity> items) const = 0;
 };
+
+/// One SQL expression over `inputs`, in double precision. `sandbox` outlives the scorer.
+std::unique_ptr<Scorer> MakeSqlScorer(Sandbox& sandbox, const std::string& sql,
+                                      const std::vector<sql::Column>& inputs);
 
 }  // namespace podium::serving

@@ -8,6 +8,7 @@
 //   owner                     at `kOnlyKey`, the lake that all of this came from
 //   erasures                  at `kOnlyKey`, the last erasure that has reached every environment
 
+#include <atomic>
 #include <string>
 
 #include "base/bytes.h"
@@ -33,13 +34,18 @@ inline constexpr std::string_view kVersionKey = "version";
 /// lake's table, at times when the records are exactly that table's.
 inline constexpr std::string_view kOnlyKey = "\xff";
 
-/// Among values and links: it is there once they have been filled.
+/// Among values and links: the `SyncStamp`, which is there once they have been filled.
 inline constexpr std::string_view kFilledKey = "\xfe";
+
+/// Among them too, in a store that cannot list its keys: those that the lake has.
+inline constexpr std::string_view kKeyListKey = "\xfe\xfe";
 
 /// The most records in one write. New events wait while they are written.
 inline constexpr size_t kRecordsAtOnce = 256;
 
-inline bool IsReserved(std::string_view key) { return key == kOnlyKey || key == kFilledKey; }
+inline bool IsReserved(std::string_view key) {
+  return key.starts_with(kOnlyKey) || key.starts_with(kFilledKey);
+}
 
 /// Writes a space's few records at once, whoever has leased it.
 inline Result<void> PutWhole(Store& store, const std::string& space, std::vector<Change> records) {
@@ -48,15 +54,51 @@ inline Result<void> PutWhole(Store& store, const std::string& space, std::vector
   return store.Put(space, lease, std::move(records));
 }
 
-/// Like `Store::Get`, but a space that is missing, or still being filled, is kNotFound.
+/// Written at the end of each sync. By it a reader knows a store that has gone back to a snapshot,
+/// whose records may be those of people who have been forgotten since.
+struct SyncStamp {
+  Micros at = 0;      ///< By the machine's clock.
+  int64_t epoch = 0;  ///< The store's.
+
+  static SyncStamp Of(const Record& record) {
+    // Release 0.1.0 wrote only this word.
+    if (record == nullptr || *record == "yes") return {};
+    ByteReader in(*record);
+    return {static_cast<Micros>(in.Varint()), static_cast<int64_t>(in.Varint())};
+  }
+
+  [[nodiscard]] std::string Encode() const {
+    std::string record;
+    AppendVarint(record, at);
+    AppendVarint(record, epoch);
+    return record;
+  }
+};
+
+/// Like `Store::Get`, but kNotFound for a space that is missing or still being filled, or was last
+/// synced before the store restarted or before `newest_sync`, which this keeps up to date.
 inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& space,
-                                               std::span<const std::string_view> ids) {
+                                               std::span<const std::string_view> ids,
+                                               std::atomic<Micros>* newest_sync = nullptr) {
+  const Micros seen = newest_sync != nullptr ? newest_sync->load() : 0;
   std::vector<std::string_view> keys;
   keys.reserve(ids.size() + 1);
   keys.append_range(ids);
   keys.push_back(kFilledKey);
   std::vector<Record> records = PODIUM_TRY(store.Get(space, keys));
   if (records.back() == nullptr) return NoSuchSpace(space);
+  const SyncStamp stamp = SyncStamp::Of(records.back());
+  const bool has_restarted = stamp.epoch != 0 && store.epoch() != 0 && stamp.epoch != store.epoch();
+  if (has_restarted || stamp.at < seen) {
+    return Fail(Code::kNotFound,
+                store.traits().name +
+                    (has_restarted ? " has restarted since the last sync, and may have lost writes"
+                                   : " has gone back to an earlier state"),
+                has_restarted ? "`podium serve` or `podium run` mends it; if it keeps every write, "
+                                "add `restarts=trusted` to the URL in `online`"
+                              : "`podium serve` or `podium run` mends it");
+  }
+  if (newest_sync != nullptr && stamp.at > seen) *newest_sync = stamp.at;
   records.pop_back();
   return records;
 }
@@ -100,14 +142,14 @@ struct Layers {
     return {in.Sized(), in.Varint() != 0, in.rest()};
   }
 
-  /// Nothing if there is nothing to keep.
-  [[nodiscard]] std::optional<std::string> Encode() const {
-    if (lake.empty() && hot.empty()) return std::nullopt;
+  /// Null if there is nothing to keep.
+  [[nodiscard]] Record ToRecord() const {
+    if (lake.empty() && hot.empty()) return nullptr;
     std::string record;
     AppendSized(record, lake);
     AppendVarint(record, is_hidden ? 1 : 0);
     record += hot;
-    return record;
+    return std::make_shared<const std::string>(std::move(record));
   }
 
   /// Of a record of links. Only the lake can order its login and another of the same instant.

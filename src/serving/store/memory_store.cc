@@ -1,5 +1,6 @@
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "serving/store/store.h"
 #include "serving/store/text_map.h"
@@ -9,6 +10,8 @@ namespace {
 
 class MemoryStore : public Store {
  public:
+  MemoryStore() : Store({.lists_keys = true}) {}
+
   Result<std::vector<Record>> Get(const std::string& name,
                                   std::span<const std::string_view> keys) override {
     const Result<std::shared_ptr<Space>> space = Find(name);
@@ -62,10 +65,7 @@ class MemoryStore : public Store {
 
   Result<std::vector<std::string>> Spaces() override {
     const std::scoped_lock lock(mutex_);
-    std::vector<std::string> names;
-    names.reserve(spaces_.size());
-    for (const auto& [name, space] : spaces_) names.push_back(name);
-    return names;
+    return spaces_ | std::views::keys | std::ranges::to<std::vector>();
   }
 
   Result<void> Drop(const std::string& space) override {

@@ -1,24 +1,14 @@
 #include "serving/store/mirror.h"
 
 #include <array>
-
-#include "base/random.h"
-#include "serving/store/layout.h"
+#include <ranges>
+#include <set>
 
 namespace podium::serving {
-namespace {
 
-Record RecordOf(const Layers& layers) {
-  std::optional<std::string> bytes = layers.Encode();
-  return bytes ? std::make_shared<const std::string>(*std::move(bytes)) : nullptr;
+bool Mirror::IsIntact() {
+  return is_leased_ && Put({}) && !version_.empty() && stamp_.epoch == store_.epoch();
 }
-
-}  // namespace
-
-Mirror::Mirror(Store& store, std::string space, SummaryOf summary_of)
-    : store_(store), space_(std::move(space)), summary_of_(std::move(summary_of)) {}
-
-bool Mirror::IsIntact() { return is_leased_ && Put({}) && !version_.empty(); }
 
 Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
   if (!overrides && IsIntact()) {
@@ -33,7 +23,8 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
   const std::vector<Record> marks =
       PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, std::array{kOnlyKey, kFilledKey})));
   is_marked_ = marks[0] != nullptr;
-  is_filled_ = marks[1] != nullptr;
+  stamp_ = {SyncStamp::Of(marks[1]).at, store_.epoch()};
+  is_stamped_ = false;
   version_ = is_marked_ && !overrides ? *marks[0] : "";
   unwritten_.clear();
   is_leased_ = true;
@@ -42,22 +33,41 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
 
 Result<void> Mirror::Begin(Delta delta) {
   if (!is_leased_ || delta.version == version_) return {};
-  if (delta.is_whole) {
+  if (!store_.traits().lists_keys) {
+    PODIUM_TRY(Checked(UpdateKeyList(delta)));
+  } else if (delta.is_whole) {
     for (std::string& key : PODIUM_TRY(Checked(store_.Keys(space_)))) {
       if (!IsReserved(key)) delta.entries.try_emplace(std::move(key));
     }
   }
-  PODIUM_TRY(Send({}));
+  PODIUM_TRY(UnmarkAndPut({}));
   version_ = std::move(delta.version);
+  is_stamped_ = false;
   delta.entries.merge(unwritten_);
   unwritten_ = std::move(delta.entries);
+  return {};
+}
+
+Result<void> Mirror::UpdateKeyList(Delta& delta) {
+  if (delta.is_whole) {
+    PODIUM_TRY(store_.Drop(space_));
+    lease_.writes = 0;
+    PODIUM_TRY(store_.Acquire(space_, lease_));
+  }
+  std::set<std::string> keys(std::from_range, PODIUM_TRY(store_.Keys(space_)));
+  for (const auto& [key, record] : delta.entries) {
+    keys.erase(key);
+    if (record) keys.insert(key);
+  }
+  std::string& list = delta.entries[std::string(kKeyListKey)].emplace();
+  for (const std::string& key : keys) AppendSized(list, key);
   return {};
 }
 
 HotPart& Mirror::Touch(const std::string& key) {
   touched_.insert(key);
   HotPart& part = hot_[key];
-  if (!part.adopter.empty()) touched_.insert(part.adopter);
+  if (!part.merged_into.empty()) touched_.insert(part.merged_into);
   return part;
 }
 
@@ -82,10 +92,13 @@ Result<bool> Mirror::Flush() {
   }
   if (!keys.empty()) return Write(keys).transform([] { return true; });
   std::vector<Change> marks;
-  if (!is_filled_) marks.push_back({std::string(kFilledKey), "yes"});
+  if (!is_stamped_) {
+    stamp_.at = std::max(stamp_.at + 1, WallClock());
+    marks.push_back({std::string(kFilledKey), stamp_.Encode()});
+  }
   if (hot_.empty() && !is_marked_) marks.push_back({std::string(kOnlyKey), version_});
   if (!marks.empty()) PODIUM_TRY(Put(std::move(marks)));
-  is_filled_ = true;
+  is_stamped_ = true;
   is_marked_ |= hot_.empty();
   return false;
 }
@@ -105,7 +118,7 @@ Result<std::vector<Mirror::Rewrite>> Mirror::Compose(std::span<const std::string
   std::vector<std::string_view> needed;
   for (const std::string_view key : keys) {
     needed.push_back(key);
-    needed.append_range(hot_part(std::string(key)).adopted);
+    needed.append_range(hot_part(std::string(key)).merged_devices);
   }
   const std::vector<Record> stored = PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, needed)));
   auto next = stored.begin();
@@ -122,10 +135,11 @@ Result<std::vector<Mirror::Rewrite>> Mirror::Compose(std::span<const std::string
     const Record& old = *next++;
     const HotPart& part = hot_part(key);
     std::string hot = part.bytes;
-    for (const std::string& device : part.adopted) {
+    for (const std::string& device : part.merged_devices) {
       hot.append(summary_of_(from_lake(device, *next++))).append(hot_part(device).bytes);
     }
-    rewrites.push_back({old, RecordOf({from_lake(key, old), !part.adopter.empty(), hot})});
+    rewrites.push_back(
+        {old, Layers{from_lake(key, old), !part.merged_into.empty(), hot}.ToRecord()});
   }
   return rewrites;
 }
@@ -144,17 +158,14 @@ void Mirror::HoldBackRefused(std::span<const std::string_view> keys,
   if (hot.empty()) return;
   const std::vector<bool> passes = gate_(hot_keys, records);
   for (size_t i = 0; i < hot.size(); ++i) {
-    if (!passes[i]) hot[i]->wanted = RecordOf({Layers::Of(records[i]).lake});
+    if (!passes[i]) hot[i]->wanted = Layers{Layers::Of(records[i]).lake}.ToRecord();
   }
 }
 
 Result<std::vector<Record>> Mirror::Read(std::span<const std::string_view> keys) {
   if (!is_leased_ || version_.empty()) return NoSuchSpace(space_);
-  std::vector<Rewrite> rewrites = PODIUM_TRY(Compose(keys));
-  std::vector<Record> records;
-  records.reserve(rewrites.size());
-  for (Rewrite& rewrite : rewrites) records.push_back(std::move(rewrite.wanted));
-  return records;
+  const std::vector<Rewrite> rewrites = PODIUM_TRY(Compose(keys));
+  return rewrites | std::views::transform(&Rewrite::wanted) | std::ranges::to<std::vector>();
 }
 
 Result<void> Mirror::Write(const std::vector<std::string>& keys) {
@@ -169,7 +180,7 @@ Result<void> Mirror::Write(const std::vector<std::string>& keys) {
     changes.push_back({keys[i], wanted ? std::optional(*wanted) : std::nullopt});
   }
   records_sent_ += std::ssize(changes);
-  return changes.empty() ? Result<void>() : Send(std::move(changes));
+  return changes.empty() ? Result<void>() : UnmarkAndPut(std::move(changes));
 }
 
 Result<void> Mirror::Put(std::vector<Change> changes) {
@@ -179,7 +190,7 @@ Result<void> Mirror::Put(std::vector<Change> changes) {
   return {};
 }
 
-Result<void> Mirror::Send(std::vector<Change> changes) {
+Result<void> Mirror::UnmarkAndPut(std::vector<Change> changes) {
   if (is_marked_) PODIUM_TRY(Put({{std::string(kOnlyKey)}}));
   is_marked_ = false;
   return Put(std::move(changes));

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "serving/store/delta.h"
-#include "serving/store/store.h"
+#include "serving/store/layout.h"
 
 namespace podium::serving {
 
@@ -14,18 +14,18 @@ namespace podium::serving {
 struct HotPart {
   std::string bytes;
   size_t compacted_size = 0;
-  std::vector<std::string> adopted;  ///< The devices whose events are now this user's.
-  std::string adopter;               ///< Of such a device.
+  std::vector<std::string> merged_devices;  ///< Whose events are now this user's.
+  std::string merged_into;                  ///< The user of such a device.
 };
 
-/// Keeps one space of a store equal to a table of the lake plus the hot parts. One thread at a
-/// time.
+/// Keeps one space equal to a table of the lake plus the hot parts. One thread at a time.
 ///
 /// A record is always written whole, from the newest delta and the current hot parts. So if both
 /// change together, no reader sees an event counted twice or not at all.
 ///
-/// After any failure the mirror writes nothing until it is prepared again, and then compares every
-/// record, since the store no longer carries the mark of a version.
+/// The table's version is removed before any record changes, and written last. After a failure the
+/// mirror writes nothing until it is prepared again; if the version is then missing, it compares
+/// every record. A store that cannot list its keys is emptied and filled again instead.
 class Mirror {
  public:
   /// Gives the summary within a record from the lake.
@@ -36,7 +36,8 @@ class Mirror {
                                                std::span<const Record> records)>;
 
   /// `store` outlives it.
-  Mirror(Store& store, std::string space, SummaryOf summary_of);
+  Mirror(Store& store, std::string space, SummaryOf summary_of)
+      : store_(store), space_(std::move(space)), summary_of_(std::move(summary_of)) {}
 
   /// Leases the space for a table of this age, and gives the version that it holds, if any.
   /// If it `overrides`, the store's version counts for nothing, and every record is compared.
@@ -78,11 +79,12 @@ class Mirror {
     Record wanted;
   };
 
+  [[nodiscard]] Result<void> UpdateKeyList(Delta& delta);
   [[nodiscard]] Result<std::vector<Rewrite>> Compose(std::span<const std::string_view> keys);
   void HoldBackRefused(std::span<const std::string_view> keys, std::span<Rewrite> rewrites) const;
   [[nodiscard]] Result<void> Write(const std::vector<std::string>& keys);
   [[nodiscard]] Result<void> Put(std::vector<Change> changes);
-  [[nodiscard]] Result<void> Send(std::vector<Change> changes);
+  [[nodiscard]] Result<void> UnmarkAndPut(std::vector<Change> changes);
 
   /// Passes a result on, and notes a failure.
   template <typename T>
@@ -97,8 +99,9 @@ class Mirror {
   Gate gate_;
   Lease lease_;
   bool is_leased_ = false;
-  bool is_filled_ = false;
-  bool is_marked_ = false;  ///< The store says that it holds exactly `version_`.
+  SyncStamp stamp_;
+  bool is_stamped_ = false;  ///< Under this lease, and for `version_`.
+  bool is_marked_ = false;   ///< The store says that it holds exactly `version_`.
   std::string version_;
   decltype(Delta::entries) unwritten_;
   std::unordered_map<std::string, HotPart> hot_;

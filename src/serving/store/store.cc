@@ -1,8 +1,16 @@
 #include "serving/store/store.h"
 
 #include "base/text.h"
+#include "serving/store/layout.h"
 
 namespace podium::serving {
+
+Result<std::vector<std::string>> Store::Keys(const std::string& space) {
+  const Record list = PODIUM_TRY(GetOne(space, kKeyListKey));
+  std::vector<std::string> keys;
+  for (ByteReader in(Layers::Of(list).lake); !in.rest().empty();) keys.emplace_back(in.Sized());
+  return keys;
+}
 
 Registry<StoreOpener>& StoreBackends() {
   static Registry<StoreOpener> backends;
@@ -11,7 +19,7 @@ Registry<StoreOpener>& StoreBackends() {
 
 Result<std::unique_ptr<Store>> OpenStore(const std::string& url, const std::string& environment) {
   if (url.empty()) return MakeMemoryStore();
-  const StoreOpener* open = StoreBackends().Find(url.substr(0, url.find("://")));
+  const StoreOpener* open = StoreBackends().FindByScheme(url);
   if (open != nullptr) return (*open)(url, environment);
   return Fail(Code::kInvalidProject, "podium.yaml: the URL in `online` names no kind of store",
               Format("start it with `{}://`", Join(StoreBackends().Names(), "://` or `")));

@@ -35,24 +35,27 @@ inline constexpr int kRecordFormat = 2;
 
 /// Opaque records by key, in named spaces. It knows nothing of features. Thread-safe.
 ///
-/// A back end need only implement the two calls of item_store.h, from which all of these are made.
-/// One that has atomic batches and can list its keys may implement these itself, to be quicker.
-///
-/// Each record changes atomically, but a batch of them need not. A space exists from its first
-/// lease until it is dropped; if its data is lost, so is its lease. A missing space has no records
-/// for readers, and is kNotFound for writers and `Keys`. A store out of reach gives kIo within its
-/// deadline.
+/// A back end needs no atomic batch: each record is written on its own, on the condition that its
+/// writer's lease still holds. A space exists from its first lease until it is dropped; if its data
+/// is lost, so is its lease. A missing space has no records for readers, and is kNotFound for
+/// writers. A store out of reach gives kIo within its deadline.
+/// tests/unit/serving/store/contract_test.cc holds every store to this.
 class Store {
  public:
-  /// For messages.
-  struct Wording {
-    std::string name = "the online store";
+  struct Traits {
+    std::string name = "the online store";  ///< These two are for messages.
     std::string handover_hint = "give this one a store of its own";  ///< If it is another lake's.
+    bool lists_keys = false;                                         ///< It overrides `Keys`.
   };
 
+  explicit Store(Traits traits) : traits_(std::move(traits)) {}
   virtual ~Store() = default;
 
-  [[nodiscard]] virtual Wording wording() const { return {}; }
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+
+  /// As of the last call. It changes when the store restarts, and so may have gone back to what it
+  /// had saved. 0 if it never loses writes that way, or cannot tell.
+  [[nodiscard]] virtual int64_t epoch() const { return 0; }
 
   /// One for each key, in order.
   [[nodiscard]] virtual Result<std::vector<Record>> Get(const std::string& space,
@@ -72,14 +75,18 @@ class Store {
   [[nodiscard]] virtual Result<void> Put(const std::string& space, const Lease& lease,
                                          std::vector<Change> changes) = 0;
 
-  /// Each once, in no order.
-  [[nodiscard]] virtual Result<std::vector<std::string>> Keys(const std::string& space) = 0;
+  /// Each once, in no order. By default they come from a record in which `Mirror` lists them.
+  [[nodiscard]] virtual Result<std::vector<std::string>> Keys(const std::string& space);
+
   [[nodiscard]] virtual Result<std::vector<std::string>> Spaces() = 0;
   [[nodiscard]] virtual Result<void> Drop(const std::string& space) = 0;
 
   [[nodiscard]] Result<Record> GetOne(const std::string& space, std::string_view key) {
     return PODIUM_TRY(Get(space, {&key, 1})).front();
   }
+
+ private:
+  Traits traits_;
 };
 
 std::unique_ptr<Store> MakeMemoryStore();

@@ -7,7 +7,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
-#include "serving/groups/group.h"
+#include "serving/groups/evaluator.h"
 #include "serving/store/delta.h"
 #include "serving/store/layout.h"
 #include "stages/features/online_table.h"
@@ -50,28 +50,22 @@ Result<std::unordered_map<std::string, std::string>> ReadGold(const lake::Table&
   return rows;
 }
 
-/// Serves the records from a store of its own.
-Result<Differences> CompareWithGold(const lake::Table& gold, const std::string& shape_text,
+Result<Differences> CompareWithGold(const lake::Table& gold, const features::Shape& shape,
                                     const Delta& records, Micros clock) {
-  const std::unique_ptr<Store> store = MakeMemoryStore();
   Sandbox sandbox{PODIUM_TRY(sql::OpenSandbox())};
-  const std::shared_ptr<Group> group = PODIUM_TRY(Group::Open("", shape_text, *store, sandbox));
-  const features::Shape& shape = group->shape();
-  std::vector<Change> changes = {{std::string(kFilledKey), "yes"}};
-  std::vector<std::string_view> ids;
-  for (const auto& [id, record] : records.entries) {
-    changes.push_back({id, Layers{*record}.Encode()});
-    if (!group->Hides(id)) ids.emplace_back(id);
-  }
-  PODIUM_TRY(PutWhole(*store, group->space(), std::move(changes)));
-
+  const Evaluator evaluator(shape, sandbox);
+  std::vector<std::string_view> ids(std::from_range, records.entries | std::views::keys);
+  std::erase_if(ids, [&](std::string_view id) { return IsHiddenDevice(id, shape); });
   auto expected = PODIUM_TRY(ReadGold(gold, shape));
   Differences differences;
   for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
-    const std::vector<RowPtr> rows = PODIUM_TRY(group->ReadOnce(some, clock));
+    std::vector<Record> stored;
+    for (const std::string_view id : some)
+      stored.push_back(Layers{*records.entries.at(std::string(id))}.ToRecord());
+    const std::vector<Row> rows = PODIUM_TRY(evaluator.Evaluate(some, stored, clock));
     for (size_t i = 0; i < rows.size(); ++i) {
-      std::string served = rows[i]->is_found ? "" : "nothing";
-      if (rows[i]->is_found) group->AppendJson(served, *rows[i]);
+      std::string served = rows[i].is_found ? "" : "nothing";
+      if (rows[i].is_found) AppendValues(served, rows[i], shape);
       const auto entry = expected.extract(std::string(some[i]));
       const std::string in_gold = entry ? entry.mapped() : "nothing";
       if (served != in_gold)
@@ -96,7 +90,7 @@ Result<Differences> CompareWithStore(Store& store, const std::string& space, con
     for (size_t i = 0; i < held.size(); ++i) {
       const auto wanted = records.entries.find(std::string(some[i]));
       if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {
-        differences.Add(Format("{}: {} has {} record", some[i], store.wording().name,
+        differences.Add(Format("{}: {} has {} record", some[i], store.traits().name,
                                held[i] ? "another" : "no"));
       }
     }
@@ -111,7 +105,7 @@ Result<Finding> AuditSharedStore(const operations::Session& session, const std::
   const Result<Differences> differences = CompareWithStore(*store, space, records);
   if (!differences)
     return Finding{.status = Status::kNotTested, .detail = differences.error().message};
-  const std::string name = store->wording().name;
+  const std::string name = store->traits().name;
   if (differences->count == 0) return Finding{.detail = name + " gives gold's values"};
   const Record mark = PODIUM_TRY(store->GetOne(space, kOnlyKey));
   if (mark == nullptr || *mark != records.version) {
@@ -129,7 +123,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   if (gold == nullptr || online == nullptr || !gold->progress()) {
     return Finding{.status = Status::kNotTested, .detail = "it is waiting for a run"};
   }
-  const std::string shape = features::StoredShape(*online);
+  const features::Shape shape = PODIUM_TRY(features::ParseShape(features::StoredShape(*online)));
   const Delta records = PODIUM_TRY(ReadDelta(*online, "", ValuesProjection()));
   const Micros clock = ParseIsoInstant(step::Checkpoint::Of(gold.get()).clock).value_or(0);
   const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, records, clock));
@@ -140,8 +134,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   }
   if (session.project().settings.online.empty())
     return Finding{.detail = "its records give gold's values"};
-  return AuditSharedStore(
-      session, ValuesSpace(spec.name, PODIUM_TRY(features::ParseShape(shape)).definition), records);
+  return AuditSharedStore(session, ValuesSpace(spec.name, shape.definition), records);
 }
 
 }  // namespace

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "serving/ranking/saved_rankings.h"
-#include "serving/store/layout.h"
-#include "serving/store/owner.h"
+#include "io/storage/local_store.h"
 #include "serving/sync/links.h"
+#include "serving/sync/owner.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "stages/features/online_table.h"
 
@@ -23,29 +22,26 @@ Result<Publisher::Sources> Publisher::FindSources(const step::Context& context) 
     // Gold's rows also change when a window moves past an event.
     const lake::TablePtr gold = PODIUM_TRY(lake.Find(spec.table.name));
     sources[ValuesSpace(spec.name, shape->definition)] = {
-        values,
-        {values->metadata().last_updated_ms, *shape},
-        spec.name,
-        values->version() + (gold != nullptr ? gold->version() : "")};
+        values, *shape, spec.name, values->version() + (gold != nullptr ? gold->version() : "")};
     if (shape->linked_by.empty()) continue;
     if (const lake::TablePtr links =
             PODIUM_TRY(lake.Find(lake::TableName::Of(TableRole::kIdentity, shape->linked_by)))) {
-      sources[LinksSpace(shape->linked_by)] = {links, {links->metadata().last_updated_ms}};
+      sources[LinksSpace(shape->linked_by)] = {links};
     }
   }
   return sources;
 }
 
-Result<std::vector<FeedUpdate>> Publisher::FollowFeeds(const Attempt& attempt) {
-  std::vector<FeedUpdate> updates;
-  if (!options_.has_hot_path) return updates;
+Result<std::vector<LakeUpdate>> Publisher::FollowTables(const Attempt& attempt) {
+  std::vector<LakeUpdate> updates;
+  if (role_ != Role::kServer) return updates;
   // After a failure they start afresh, since their updates are lost.
-  std::map<lake::TableName, Follower> earlier = std::exchange(followers_, {});
-  std::map<lake::TableName, Follower> later;
+  std::map<lake::TableName, LakeFollower> earlier = std::exchange(followers_, {});
+  std::map<lake::TableName, LakeFollower> later;
   for (const project::SilverSpec& spec : attempt.context.project.silver) {
-    Follower& follower = later[spec.table.name] = std::move(earlier[spec.table.name]);
-    if (auto update = PODIUM_TRY(
-            follower.Follow(attempt.context, spec, attempt.unpublished, options_.clock))) {
+    LakeFollower& follower = later[spec.table.name] = std::move(earlier[spec.table.name]);
+    if (auto update =
+            PODIUM_TRY(follower.Follow(attempt.context, spec, attempt.unpublished, clock_))) {
       updates.push_back(*std::move(update));
     }
   }
@@ -59,20 +55,21 @@ Result<void> Publisher::SendRecords(Attempt& attempt) {
   for (const auto& [space, source] : attempt.sources) {
     std::optional<Delta>& delta = deltas[space];
     if (attempt.access == Access::kNone) {
-      writer_.Call([&](Writer& writer) { writer.Suspend(space, source.target); });
+      writer_.Call([&](Writer& writer) { writer.MirrorOf(space, source.shape).Suspend(); });
       continue;
     }
     const Result<std::string> held = writer_.Call([&](Writer& writer) {
-      return writer.Prepare(space, source.target, attempt.access == Access::kOverride);
+      return writer.MirrorOf(space, source.shape)
+          .Prepare(source.table->metadata().last_updated_ms, attempt.access == Access::kOverride);
     });
     if (!attempt.Note(held)) continue;
     delta = PODIUM_TRY(source.group.empty()
                            ? ReadLinks(context.lake, context.project, *source.table, *held)
                            : ReadDelta(*source.table, *held, ValuesProjection()));
   }
-  std::vector<FeedUpdate> feeds = PODIUM_TRY(FollowFeeds(attempt));
+  std::vector<LakeUpdate> updates = PODIUM_TRY(FollowTables(attempt));
   attempt.Note(writer_.Call([&](Writer& writer) {
-    return writer.Rebase(std::move(deltas), std::move(feeds), options_.clock());
+    return writer.Rebase(std::move(deltas), std::move(updates), clock_.Now());
   }));
   writer_.Open();
   // A space that fails takes no more writes, and the others go on.
@@ -90,7 +87,7 @@ Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
   PODIUM_TRY(attempt.context.lake.Reload());
   Sources latest = PODIUM_TRY(FindSources(attempt.context));
   const auto age = [](const Sources::value_type& entry) {
-    return entry.second.target.publish_version;
+    return entry.second.table->metadata().last_updated_ms;
   };
   const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age);
   attempt.sources = std::move(latest);
@@ -124,7 +121,7 @@ Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string&
         SendWhole(GroupSpace(source.group), {{only, features::StoredShape(*source.table)},
                                              {std::string(kVersionKey), source.values_version}}));
   }
-  return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->last_good)}});
+  return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->published.rankings)}});
 }
 
 /// A group of the project whose table the lake does not give now keeps all that it has.
@@ -133,13 +130,13 @@ Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
   std::set<std::string> kept = {kOwnerSpace, kRankingsSpace, kErasuresSpace};
   for (const project::FeatureSpec& spec : attempt.context.project.features) {
     kept.insert(GroupSpace(spec.name));
-    if (directory_->shapes.contains(spec.name)) continue;
+    if (directory_->published.shapes.contains(spec.name)) continue;
     kept_prefixes.push_back(ValuesSpace(spec.name, ""));
     kept.insert(LinksSpace(spec.from.name));
   }
   for (const auto& [space, source] : attempt.sources) {
     kept.insert(space);
-    if (source.target.shape) kept.insert(LinksSpace(source.target.shape->linked_by));
+    if (source.shape) kept.insert(LinksSpace(source.shape->linked_by));
   }
   for (const std::string& space : PODIUM_TRY(store_.Spaces())) {
     const auto begins_it = [&](const std::string& prefix) { return space.starts_with(prefix); };
@@ -153,10 +150,10 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
                              const std::set<lake::TableName>& unpublished, const Serve& serve) {
   has_synced_ = false;
   step::Meter meter;
-  const step::Context context{project, session.lake(), meter, options_.clock()};
+  const step::Context context{project, session.lake(), meter, clock_.Now()};
   Attempt attempt{context, unpublished, PODIUM_TRY(FindSources(context))};
   const bool is_shared = !project.settings.online.empty();
-  const Owner owner = is_shared ? PODIUM_TRY(Owner::Of(context.lake, project)) : Owner();
+  const std::string owner = is_shared ? PODIUM_TRY(OwnerRecord(context.lake, project)) : "";
   const Result<bool> has_owner = CheckOwner(store_, owner);
   if (attempt.Note(has_owner)) attempt.access = *has_owner ? Access::kUpdate : Access::kOverride;
   PODIUM_TRY(SendRecords(attempt));
@@ -168,8 +165,10 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
     PODIUM_TRY(SendAfterConflict(attempt));
   }
 
-  const std::string saved = ReadSavedRankings(session.StateFolder());
-  Directory::Published published{.versions = directory_->versions,
+  storage::LocalStore state(session.StateFolder());
+  const std::string rankings_file = storage::FileUri(session.StateFolder() + "/rankings");
+  const std::string saved = state.Read(rankings_file).value_or("");
+  Directory::Published published{.versions = directory_->published.versions,
                                  .rankings = DecodeRankings(saved)};
   if (const lake::TablePtr erasures = PODIUM_TRY(context.lake.Find(bronze::Forgotten::Name())))
     published.erasures = erasures->version();
@@ -180,15 +179,14 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
   }
   directory_ = std::make_shared<const Directory>(
       Directory::Make(project, published, *directory_, store_, sandbox_));
-  if (attempt.sent) attempt.Note(SendDirectory(attempt, owner.Encode()));
+  if (attempt.sent) attempt.Note(SendDirectory(attempt, owner));
   serve(directory_);
   if (attempt.sent) attempt.Note(RemoveOtherSpaces(attempt));
   has_synced_ = attempt.sent.has_value();
 
-  const std::string rankings = EncodeRankings(directory_->last_good);
-  if (rankings != saved && !options_.read_only) {
-    attempt.Note(SaveRankings(session.StateFolder(), rankings));
-  }
+  const std::string rankings = EncodeRankings(directory_->published.rankings);
+  if (rankings != saved && role_ != Role::kReplica)
+    attempt.Note(state.Replace(rankings_file, rankings));
   return attempt.sent;
 }
 
@@ -198,21 +196,6 @@ bool Publisher::IsIntact() {
   };
   return has_synced_ && std::ranges::all_of(sent_whole_, is_held) &&
          writer_.Call([](Writer& writer) { return writer.IsIntact(); });
-}
-
-Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
-                                Store& store, Sandbox& sandbox) {
-  Directory::Published published{earlier.shapes, earlier.versions};
-  for (const project::FeatureSpec& spec : project.features) {
-    const std::string space = GroupSpace(spec.name);
-    if (const Record shape = PODIUM_TRY(store.GetOne(space, kOnlyKey)))
-      published.shapes[spec.name] = *shape;
-    if (const Record version = PODIUM_TRY(store.GetOne(space, kVersionKey)))
-      published.versions[spec.name] = *version;
-  }
-  if (const Record rankings = PODIUM_TRY(store.GetOne(kRankingsSpace, kOnlyKey)))
-    published.rankings = DecodeRankings(*rankings);
-  return Directory::Make(project, published, earlier, store, sandbox);
 }
 
 }  // namespace podium::serving

@@ -11,16 +11,16 @@ namespace podium::serving {
 /// Brings a store up to a lake. One thread at a time.
 class Publisher {
  public:
-  struct Options {
-    Clock clock;
-    bool has_hot_path = false;
-    bool read_only = false;  ///< It then writes no file.
-  };
+  /// A replica publishes only to a store of its own, and writes no file. Only a server has a hot
+  /// path.
+  enum class Role { kCommand, kServer, kReplica };
   using Serve = std::function<void(std::shared_ptr<const Directory>)>;
 
-  /// `store`, `sandbox` and `writer` outlive it.
-  Publisher(Store& store, Sandbox& sandbox, WriterThread& writer, Options options)
-      : store_(store), sandbox_(sandbox), writer_(writer), options_(std::move(options)) {}
+  /// `store` and `sandbox` outlive it.
+  Publisher(Store& store, Sandbox& sandbox, Clock clock, Role role)
+      : store_(store), sandbox_(sandbox), clock_(clock), role_(role), writer_(store, clock) {}
+
+  [[nodiscard]] WriterThread& writer() { return writer_; }
 
   /// Sends what has changed, and removes what has left the project. `serve` is given the directory
   /// before anything that an earlier one names is removed, even if the store is out of reach; it is
@@ -38,8 +38,8 @@ class Publisher {
  private:
   struct Source {
     lake::TablePtr table;
-    Writer::Target target;
-    std::string group;  ///< Empty for links.
+    std::optional<features::Shape> shape;  ///< These three are empty for links.
+    std::string group;
     std::string values_version;
   };
   using Sources = std::map<std::string, Source>;  ///< By space.
@@ -63,7 +63,7 @@ class Publisher {
   };
 
   static Result<Sources> FindSources(const step::Context& context);
-  Result<std::vector<FeedUpdate>> FollowFeeds(const Attempt& attempt);
+  Result<std::vector<LakeUpdate>> FollowTables(const Attempt& attempt);
   Result<void> SendRecords(Attempt& attempt);
   Result<void> SendAfterConflict(Attempt& attempt);
   Result<void> SendDirectory(const Attempt& attempt, const std::string& owner);
@@ -73,16 +73,13 @@ class Publisher {
 
   Store& store_;
   Sandbox& sandbox_;
-  WriterThread& writer_;
-  Options options_;
-  std::map<lake::TableName, Follower> followers_;
+  Clock clock_;
+  Role role_;
+  WriterThread writer_;
+  std::map<lake::TableName, LakeFollower> followers_;
   std::shared_ptr<const Directory> directory_ = std::make_shared<Directory>();
   std::map<std::string, std::vector<Change>> sent_whole_;  ///< By space.
   bool has_synced_ = false;
 };
-
-/// What a publisher has left in a store for replicas. They need no lake.
-Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
-                                Store& store, Sandbox& sandbox);
 
 }  // namespace podium::serving

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "serving/groups/evaluator.h"
-#include "serving/store/layout.h"
-
 namespace podium::serving {
 
-Mirror& Writer::MirrorOf(const std::string& space, const Target& target) {
-  const auto summary_of = [shape = target.shape](std::string_view record) {
+Mirror& Writer::MirrorOf(const std::string& space, const std::optional<features::Shape>& shape) {
+  const auto summary_of = [shape](std::string_view record) {
     ByteReader in(record);
     TakeAttributes(in, shape.value());
     return in.rest();
@@ -17,13 +14,8 @@ Mirror& Writer::MirrorOf(const std::string& space, const Target& target) {
   return mirrors_.try_emplace(space, store_, space, summary_of).first->second;
 }
 
-Result<std::string> Writer::Prepare(const std::string& space, const Target& target,
-                                    bool overrides) {
-  return MirrorOf(space, target).Prepare(target.publish_version, overrides);
-}
-
 Result<void> Writer::Rebase(std::map<std::string, std::optional<Delta>> deltas,
-                            std::vector<FeedUpdate> feeds, Micros now) {
+                            std::vector<LakeUpdate> updates, Micros now) {
   std::erase_if(mirrors_, [&](const auto& entry) { return !deltas.contains(entry.first); });
   Result<void> outcome;
   for (auto& [space, mirror] : mirrors_) {
@@ -32,21 +24,21 @@ Result<void> Writer::Rebase(std::map<std::string, std::optional<Delta>> deltas,
     if (Result<void> begun = mirror.Begin(*std::move(deltas[space])); !begun) outcome = begun;
   }
 
-  std::map<lake::TableName, Feed> earlier = std::exchange(feeds_, {});
-  for (auto& [state, lookups] : feeds) {
+  std::map<lake::TableName, HotBuffer> earlier = std::exchange(buffers_, {});
+  for (auto& [state, lookups] : updates) {
     for (size_t i = 0; i < lookups.size(); ++i) {
-      state.intake->lookups()[i]->Apply(std::move(lookups[i]));
+      state.transform->lookups()[i]->Apply(std::move(lookups[i]));
     }
     const auto find = [&](const std::string& space) {
       return mirrors_.contains(space) ? &mirrors_.at(space) : nullptr;
     };
-    Feed::Mirrors mirrors{.links = find(LinksSpace(state.table.name))};
-    for (const auto& group : state.intake->groups()) {
+    HotBuffer::Mirrors mirrors{.links = find(LinksSpace(state.table.name))};
+    for (const auto& group : state.transform->groups()) {
       mirrors.groups.push_back(find(ValuesSpace(group->name, group->shape.definition)));
     }
     if (std::ranges::contains(mirrors.groups, nullptr)) continue;
-    Feed& feed = feeds_[state.table] = std::move(earlier[state.table]);
-    feed.Rebase(std::move(state), std::move(mirrors), now);
+    HotBuffer& buffer = buffers_[state.table] = std::move(earlier[state.table]);
+    buffer.Rebase(std::move(state), std::move(mirrors), now);
   }
   for (Mirror& mirror : mirrors_ | std::views::values) mirror.DeferTouched();
   WriteTouched();
@@ -64,20 +56,17 @@ Result<bool> Writer::Flush() {
 }
 
 void Writer::Take(const lake::TableName& source, std::span<const Arrival> arrivals, Micros now) {
-  for (Feed& feed : feeds_ | std::views::values) {
-    if (feed.source() != source) continue;
-    const int64_t applied = feed.IsFull() ? -1 : feed.Take(arrivals, now).value_or(-1);
-    if (applied < 0) {
-      counts_.events_deferred += std::ssize(arrivals);
-    } else {
-      counts_.events_applied += applied;
-    }
+  for (HotBuffer& buffer : buffers_ | std::views::values) {
+    if (buffer.source() != source) continue;
+    const Result<int64_t> applied = buffer.Take(arrivals, now);
+    counts_.events_applied += applied.value_or(0);
+    if (!applied) counts_.events_deferred += std::ssize(arrivals);
   }
   WriteTouched();
 }
 
 void Writer::Tick(Micros now) {
-  for (Feed& feed : feeds_ | std::views::values) feed.Tick(now);
+  for (HotBuffer& buffer : buffers_ | std::views::values) buffer.Tick(now);
   WriteTouched();
 }
 
@@ -88,9 +77,9 @@ void Writer::WriteTouched() {
   }
   int64_t held = 0;
   int64_t keys = 0;
-  for (const Feed& feed : feeds_ | std::views::values) {
-    held += static_cast<int64_t>(feed.size());
-    keys += static_cast<int64_t>(feed.known_keys());
+  for (const HotBuffer& buffer : buffers_ | std::views::values) {
+    held += static_cast<int64_t>(buffer.size());
+    keys += static_cast<int64_t>(buffer.known_keys());
   }
   counts_.keys_held = keys;
   counts_.events_held = held;

@@ -11,8 +11,7 @@ namespace podium::serving {
 /// Any thread may read them.
 struct WriterCounts {
   std::atomic<int64_t> events_applied = 0;
-  std::atomic<int64_t> events_deferred =
-      0;  ///< Left to the lake, for lack of room or by a failure.
+  std::atomic<int64_t> events_deferred = 0;  ///< Left to the lake: no room, or a failure.
   std::atomic<int64_t> events_held = 0;
   std::atomic<int64_t> keys_held = 0;
   std::atomic<int64_t> records_synced = 0;
@@ -22,28 +21,16 @@ struct WriterCounts {
 /// Everything that changes a store's values and links. One thread at a time.
 class Writer {
  public:
-  /// A table of the lake that a space is to follow.
-  struct Target {
-    int64_t publish_version = 0;
-    std::optional<features::Shape> shape;  ///< Nothing for links.
-  };
-
   /// Both outlive it.
   Writer(Store& store, WriterCounts& counts) : store_(store), counts_(counts) {}
 
-  /// Leases the space, and gives the version that it holds, if any.
-  [[nodiscard]] Result<std::string> Prepare(const std::string& space, const Target& target,
-                                            bool overrides);
-
-  /// In place of `Prepare`: the space takes hot events, but nothing is written to it.
-  void Suspend(const std::string& space, const Target& target) {
-    MirrorOf(space, target).Suspend();
-  }
+  /// Makes it at the first call. `shape` is that of the space's values; links have none.
+  Mirror& MirrorOf(const std::string& space, const std::optional<features::Shape>& shape);
 
   /// Moves the lake's part and the hot part of every record in one step. `deltas` names each space
   /// that is still wanted, all prepared or suspended; one without a lease has none.
   [[nodiscard]] Result<void> Rebase(std::map<std::string, std::optional<Delta>> deltas,
-                                    std::vector<FeedUpdate> feeds, Micros now);
+                                    std::vector<LakeUpdate> updates, Micros now);
 
   /// Writes a few of the records that `Rebase` made due. False once all have been.
   [[nodiscard]] Result<bool> Flush();
@@ -55,13 +42,12 @@ class Writer {
   [[nodiscard]] bool IsIntact();
 
  private:
-  Mirror& MirrorOf(const std::string& space, const Target& target);
   void WriteTouched();
 
   Store& store_;
   WriterCounts& counts_;
   std::map<std::string, Mirror> mirrors_;
-  std::map<lake::TableName, Feed> feeds_;
+  std::map<lake::TableName, HotBuffer> buffers_;
 };
 
 }  // namespace podium::serving

@@ -9,7 +9,7 @@ constexpr std::chrono::milliseconds kTick(50);
 }  // namespace
 
 WriterThread::WriterThread(Store& store, Clock clock)
-    : clock_(std::move(clock)), writer_(store, counts_), thread_([this] { Loop(); }) {}
+    : clock_(clock), writer_(store, counts_), thread_([this] { Loop(); }) {}
 
 WriterThread::~WriterThread() {
   const std::scoped_lock lock(mutex_);
@@ -74,10 +74,10 @@ void WriterThread::Loop() {
     lock.unlock();
 
     if (delivery) {
-      writer_.Take(delivery->source, delivery->arrivals, clock_());
+      writer_.Take(delivery->source, delivery->arrivals, clock_.Now());
       counts_.delay.Add(http::SteadyClock() - delivery->accepted_at);
     }
-    writer_.Tick(clock_());
+    writer_.Tick(clock_.Now());
     for (auto& call : calls) call();
   }
 }

@@ -207,6 +207,20 @@ def test_a_blocked_edit_leaves_the_ranking_as_it_was(project):
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 15)]
 
 
+def test_a_blocked_edit_never_serves_what_its_filter_drops(project):
+    body = {"user_id": "ann", "items": ["kettle", "boot"]}
+    with Server(project, interval="1h") as server:
+        score = "    score:"
+        project.edit("podium.yaml", score, "    filter: item.id <> 'kettle'\n" + score)
+        block_an_edit_of_the_ranking(project)
+        assert [item for item, _ in rank(server, **body)] == ["boot"]
+
+        project.edit("podium.yaml", "item.id <> 'kettle'", "item.events > 0")
+        project.run(code=3)
+        refusal = server.post("/v1/rank/home", body, status=503).json()
+        assert "has no feature `events`" in refusal["message"]
+
+
 def test_a_login_that_a_group_lacks_does_not_make_its_device_a_stranger(project):
     project.edit(
         "podium.yaml", "entity: person_id", "entity: person_id\n    checks: {sane: spend < 100}"

@@ -52,7 +52,7 @@ TEST(Schedule, ATableWaitsWithAStoppedInputThatIsNotDue) {
   EXPECT_EQ(DueAt(schedule, 0), "abc");
   schedule.TouchAll();
   EXPECT_EQ(DueAt(schedule, 1, {{"gold", "b"}}), "a");
-  schedule.Hasten({"gold", "b"});
+  schedule.MakeDue({"gold", "b"});
   EXPECT_EQ(DueAt(schedule, 1, {{"gold", "b"}}), "bc");
 }
 

@@ -64,7 +64,7 @@ inline Value Nested(std::vector<Value> parts) {
 /// Users and items with a member of each type.
 class ScoreWorld {
  protected:
-  Subject MakeSubject() {
+  Entity MakeEntity() {
     const auto pick = [&](std::vector<Value> choices) { return choices[dice_() % choices.size()]; };
     const auto real = [](double number) { return Value::OfReal(number); };
     const auto whole = [](Int128 number) { return Value::OfInteger(number, {Kind::kBigInt}); };

@@ -1,11 +1,12 @@
-// What every online store must do. A new back end joins `INSTANTIATE_TEST_SUITE_P`.
+// What every online store must do. PODIUM_TEST_ONLINE, a URL as in `online`, adds a back end's
+// store.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <ranges>
+#include <cstdlib>
 
-#include "serving/store/item_store.h"
+#include "test_store.h"
 #include "versions.h"
 
 namespace podium::serving {
@@ -15,58 +16,22 @@ using ::testing::IsEmpty;
 using testing::Must;
 using ::testing::UnorderedElementsAre;
 
-/// Has only the required calls. It can time out partway through a batch, whose rest is then late.
-class MinimalStore : public ItemStore {
- public:
-  Result<std::vector<Held>> Get(std::span<const std::string> names) override {
-    std::vector<Held> found;
-    found.reserve(names.size());
-    for (const std::string& name : names)
-      found.push_back(held.contains(name) ? held[name] : Held());
-    return found;
-  }
+constexpr const char* kWithoutListing = "without listing";
 
-  Result<void> Put(int64_t fence, std::vector<Item> items) override {
-    Result<void> outcome;
-    for (const Item& item : items | std::views::reverse) {
-      if (items_left-- <= 0) {
-        late_.emplace_back(fence, item);
-        outcome = Fail(Code::kIo, "timed out");
-      } else if (!Write(fence, item)) {
-        outcome = Fail(Code::kConflict, "fenced");
-      }
-    }
-    return outcome;
-  }
-
-  void DeliverLateItems() {
-    for (const auto& [fence, item] : std::exchange(late_, {})) Write(fence, item);
-  }
-
-  std::map<std::string, Held> held;
-  int items_left = INT32_MAX;
-
- private:
-  bool Write(int64_t fence, const Item& item) {
-    if (held[item.name].fence >= fence) return false;
-    held[item.name] = {fence, item.bytes};
-    return true;
-  }
-
-  std::vector<std::pair<int64_t, Item>> late_;
-};
-
-class StoreContract : public ::testing::TestWithParam<std::unique_ptr<Store> (*)()> {
- protected:
-  std::unique_ptr<Store> store_ = GetParam()();
-};
-
-std::unique_ptr<Store> MakeMinimalStore() {
-  return MakeStoreOver(std::make_unique<MinimalStore>(), {});
+std::vector<std::string> StoreUrls() {
+  const char* url = std::getenv("PODIUM_TEST_ONLINE");
+  if (url != nullptr) return {url};
+  return {"", kWithoutListing};
 }
 
-INSTANTIATE_TEST_SUITE_P(Memory, StoreContract, ::testing::Values(MakeMemoryStore));
-INSTANTIATE_TEST_SUITE_P(Minimal, StoreContract, ::testing::Values(MakeMinimalStore));
+class StoreContract : public ::testing::TestWithParam<std::string> {
+ protected:
+  std::unique_ptr<Store> store_ = GetParam() == kWithoutListing
+                                      ? std::make_unique<TestStore>(Store::Traits())
+                                      : Must(OpenStore(GetParam(), RandomUuid()));
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, StoreContract, ::testing::ValuesIn(StoreUrls()));
 
 TEST_P(StoreContract, OrdersWritersByVersion) {
   EXPECT_EQ(store_->Put("s", {1, "a"}, {}).error().code, Code::kNotFound);
@@ -102,6 +67,7 @@ TEST_P(StoreContract, GivesRecordsInTheOrderOfTheirKeys) {
 }
 
 TEST_P(StoreContract, ListsEachKeyThatHasARecordOnce) {
+  if (!store_->traits().lists_keys) GTEST_SKIP() << "the mirror lists its keys";
   ASSERT_TRUE(PutWhole(*store_, "s", {{"a", "1"}, {"b", "1"}, {"c", "1"}}));
   ASSERT_TRUE(PutWhole(*store_, "s", {{"a"}, {"b"}, {"never"}}));
   ASSERT_TRUE(PutWhole(*store_, "s", {{"a", "2"}, {"c", "2"}}));
@@ -116,7 +82,7 @@ TEST_P(StoreContract, DropsASpaceWithItsLease) {
   ASSERT_TRUE(store_->Drop("s"));
   EXPECT_THAT(Must(store_->Spaces()), UnorderedElementsAre("kept"));
   EXPECT_EQ(Must(store_->GetOne("s", "1")), nullptr);
-  EXPECT_EQ(store_->Keys("s").error().code, Code::kNotFound);
+  EXPECT_EQ(store_->Put("s", {5, "a"}, {}).error().code, Code::kNotFound);
   ASSERT_TRUE(store_->Acquire("s", {1, "a"}));
   EXPECT_THAT(Must(store_->Keys("s")), IsEmpty());
 }
@@ -125,57 +91,15 @@ TEST_P(StoreContract, LosesStaleRecordsToAWriterThatNeverSawThem) {
   ASSERT_TRUE(PutWhole(*store_, "s", {{"stale", "1"}}));
   ASSERT_TRUE(SyncTo(*store_, 1));
   EXPECT_EQ(ContentsOf(*store_), Version(1));
+  EXPECT_EQ(Must(store_->GetOne("s", "stale")), nullptr);
 }
 
-class StoreOverItemsTest : public ::testing::Test {
- protected:
-  void Empty() {
-    auto items = std::make_unique<MinimalStore>();
-    items_ = items.get();
-    store_ = MakeStoreOver(std::move(items), {});
-  }
-  void SetUp() override { Empty(); }
-
-  MinimalStore* items_ = nullptr;
-  std::unique_ptr<Store> store_;
-};
-
-TEST_F(StoreOverItemsTest, RefusesItemsThatArriveAfterALaterSync) {
-  // Every step at the start and at the end, and some within the batches.
-  for (int step = 0; step < 715; step += step < 8 || step > 700 ? 1 : 63) {
-    SCOPED_TRACE(step);
-    Empty();
-    ASSERT_TRUE(SyncTo(*store_, 1));
-    items_->items_left = step;
-    std::ignore = SyncTo(*store_, 2);
-    items_->items_left = INT32_MAX;
-    ASSERT_TRUE(SyncTo(*store_, 3));
-    items_->DeliverLateItems();
-    EXPECT_EQ(ContentsOf(*store_), Version(3));
-    EXPECT_EQ(Must(store_->GetOne("s", "0")), nullptr);
+TEST_P(StoreContract, FollowsATablesChanges) {
+  for (const int version : {0, 1, 2}) {
+    ASSERT_TRUE(SyncTo(*store_, version));
+    EXPECT_EQ(ContentsOf(*store_), Version(version));
     EXPECT_TRUE(GetIfFilled(*store_, "s", {}));
   }
-}
-
-TEST_F(StoreOverItemsTest, KeepsNoTraceOfAKeyWhereverItsWriterStopped) {
-  for (int step = 0; step < 10; ++step) {
-    SCOPED_TRACE(step);
-    Empty();
-    items_->items_left = step;
-    std::ignore = PutWhole(*store_, "s", {{"erased person", "x"}, {"erased device", "x"}});
-    items_->items_left = INT32_MAX;
-    ASSERT_TRUE(SyncTo(*store_, 1));
-    items_->DeliverLateItems();
-    for (const auto& [name, item] : items_->held) ASSERT_FALSE(item.bytes.contains("erased"));
-  }
-}
-
-TEST_F(StoreOverItemsTest, EndsALeaseWhoseWritesABackupLacks) {
-  ASSERT_TRUE(store_->Acquire("s", {1, "a"}));
-  const std::map<std::string, ItemStore::Held> backup = items_->held;
-  ASSERT_TRUE(store_->Put("s", {1, "a"}, {{"k", "lost"}}));
-  items_->held = backup;
-  EXPECT_EQ(store_->Put("s", {1, "a", 1}, {}).error().code, Code::kConflict);
 }
 
 }  // namespace

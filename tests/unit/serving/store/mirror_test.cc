@@ -1,44 +1,14 @@
 #include <gtest/gtest.h>
 
+#include "test_store.h"
 #include "versions.h"
 
 namespace podium::serving {
 namespace {
 
-/// Refuses every `Put` from some point on.
-class FailingStore : public Store {
- public:
-  Result<std::vector<Record>> Get(const std::string& space,
-                                  std::span<const std::string_view> keys) override {
-    return store_->Get(space, keys);
-  }
-  Result<std::vector<Record>> GetLeased(const std::string& space, const Lease& lease,
-                                        std::span<const std::string_view> keys) override {
-    return store_->GetLeased(space, lease, keys);
-  }
-  Result<void> Acquire(const std::string& space, const Lease& lease) override {
-    return store_->Acquire(space, lease);
-  }
-  Result<void> Put(const std::string& space, const Lease& lease,
-                   std::vector<Change> changes) override {
-    if (puts_left-- <= 0) return Fail(Code::kIo, "down");
-    return store_->Put(space, lease, std::move(changes));
-  }
-  Result<std::vector<std::string>> Keys(const std::string& space) override {
-    return store_->Keys(space);
-  }
-  Result<std::vector<std::string>> Spaces() override { return store_->Spaces(); }
-  Result<void> Drop(const std::string& space) override { return store_->Drop(space); }
-
-  int puts_left = INT32_MAX;
-
- private:
-  std::unique_ptr<Store> store_ = MakeMemoryStore();
-};
-
 TEST(Mirror, IsNotReadUntilItHasBeenFilled) {
   for (int step = 0; step < 8; ++step) {
-    FailingStore store;
+    TestStore store;
     store.puts_left = step;
     const bool is_done = SyncTo(store, 0).has_value();
     EXPECT_EQ(GetIfFilled(store, "s", {}).has_value(), is_done) << step;
@@ -48,7 +18,7 @@ TEST(Mirror, IsNotReadUntilItHasBeenFilled) {
 TEST(Mirror, MendsASyncThatStoppedAtAnyStep) {
   for (int step = 0; step < 8; ++step) {
     SCOPED_TRACE(step);
-    FailingStore store;
+    TestStore store;
     ASSERT_TRUE(SyncTo(store, 0));
     store.puts_left = step;
     EXPECT_EQ(SyncTo(store, 1).has_value(), step >= 6);
@@ -57,6 +27,42 @@ TEST(Mirror, MendsASyncThatStoppedAtAnyStep) {
 
     EXPECT_EQ(ContentsOf(store), Version(2));
   }
+}
+
+TEST(Mirror, MendsAStoreThatCannotListItsKeysWhereverASyncStopped) {
+  for (int step = 0; step < 8; ++step) {
+    SCOPED_TRACE(step);
+    TestStore store({.lists_keys = false});
+    ASSERT_TRUE(SyncTo(store, 1));
+    store.puts_left = step;
+    std::ignore = SyncTo(store, 2);
+    store.puts_left = INT32_MAX;
+    ASSERT_TRUE(SyncTo(store, 3));
+
+    EXPECT_EQ(ContentsOf(store), Version(3));
+    EXPECT_EQ(testing::Must(store.GetOne("s", "0")), nullptr);
+  }
+}
+
+TEST(Mirror, IsNotReadAfterARestartUntilTheNextSync) {
+  TestStore store;
+  ASSERT_TRUE(SyncTo(store, 0));
+  ++store.restarts;
+  EXPECT_FALSE(GetIfFilled(store, "s", {}));
+  ASSERT_TRUE(SyncTo(store, 0));
+  EXPECT_TRUE(GetIfFilled(store, "s", {}));
+}
+
+TEST(Mirror, IsNotReadOnceItHasGoneBackPastASync) {
+  TestStore snapshot;
+  TestStore store;
+  std::atomic<Micros> newest_sync = 0;
+  ASSERT_TRUE(SyncTo(snapshot, 0));
+  ASSERT_TRUE(SyncTo(store, 1));
+  EXPECT_TRUE(GetIfFilled(store, "s", {}, &newest_sync));
+  EXPECT_FALSE(GetIfFilled(snapshot, "s", {}, &newest_sync));
+  ASSERT_TRUE(SyncTo(snapshot, 1));
+  EXPECT_TRUE(GetIfFilled(snapshot, "s", {}, &newest_sync));
 }
 
 }  // namespace

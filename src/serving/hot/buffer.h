@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_set>
 
-#include "serving/hot/intake.h"
+#include "serving/groups/clock.h"
 #include "serving/hot/known_keys.h"
-#include "serving/store/clock.h"
+#include "serving/hot/transform.h"
 #include "serving/store/mirror.h"
 
 namespace podium::serving {
@@ -19,16 +19,16 @@ struct Watermark {
   /// It takes no hot events: it was not published, or only the lake can judge its checks.
   bool is_paused = false;
 
-  [[nodiscard]] bool HasTakenIn(const Arrival& arrival) const {
+  [[nodiscard]] bool HasPassed(const Arrival& arrival) const {
     return streams::HasPassed(positions, arrival.stream, arrival.cursor);
   }
 };
 
 /// Where the lake stands, for one silver table and its feature groups.
-struct FeedState {
+struct LakeState {
   lake::TableName table;
   lake::TableName source;
-  std::shared_ptr<Intake> intake;
+  std::shared_ptr<Transform> transform;
   std::function<bool(std::string_view)> is_forgotten;  ///< Of a raw record. May be empty.
   std::string erasures;                                ///< Changes whenever `is_forgotten` does.
   std::string generation;                              ///< Of the source.
@@ -39,7 +39,7 @@ struct FeedState {
   Micros retained_from = INT64_MIN;
   Clock clock;
   Watermark watermark;
-  std::vector<Watermark> groups;  ///< In the intake's order.
+  std::vector<Watermark> groups;  ///< In the transform's order.
 
   [[nodiscard]] bool HasSeen(uint64_t key) const {
     return keys.Contains(key) || deleted_keys.Contains(key);
@@ -47,48 +47,43 @@ struct FeedState {
 };
 
 /// The events of one silver table that the lake does not show yet. One thread at a time.
-class Feed {
+class HotBuffer {
  public:
   struct Mirrors {
     Mirror* links = nullptr;
-    std::vector<Mirror*> groups;  ///< In the intake's order.
+    std::vector<Mirror*> groups;  ///< In the transform's order.
   };
 
   /// Lets go of the events that the lake has taken in, and adds the rest to the mirrors, which have
   /// no hot parts and last until the next call.
-  void Rebase(FeedState state, Mirrors mirrors, Micros now);
+  void Rebase(LakeState state, Mirrors mirrors, Micros now);
 
   [[nodiscard]] const lake::TableName& source() const { return state_.source; }
-  [[nodiscard]] size_t size() const { return events_.size() + unjudged_.size(); }
+  [[nodiscard]] size_t size() const { return events_.size() + postponed_.size(); }
   [[nodiscard]] size_t known_keys() const {
     return state_.keys.size() + state_.deleted_keys.size();
   }
 
-  /// Further events are then served once the lake has them.
-  [[nodiscard]] bool IsFull() const { return bytes_ > kMostBytes; }
-
   /// Adds the new events among `arrivals` to the mirrors, and counts them. While the links cannot
-  /// be read, they are kept for the next `Rebase`.
+  /// be read, they are kept for the next `Rebase`. After an error, as when the buffer is full, they
+  /// are served once the lake has them.
   [[nodiscard]] Result<int64_t> Take(std::span<const Arrival> arrivals, Micros now);
 
   /// Applies the links whose time has come.
   void Tick(Micros now);
 
  private:
-  static constexpr size_t kMostBytes = 256 << 20;
-
   [[nodiscard]] bool Counts(const HotEvent& event, size_t group) const;
   void NoteLogin(const HotEvent& event);
-  [[nodiscard]] bool MayBeAnothers(const HotEvent& event) const;
+  [[nodiscard]] bool MayBelongToAnother(const HotEvent& event) const;
   bool Admit(HotEvent event, Micros now);
-  void Postpone(std::span<const Arrival> arrivals);
   void SetGates();
   void Link(const HotEvent& event);
 
-  FeedState state_;
+  LakeState state_;
   Mirrors mirrors_;
   std::deque<HotEvent> events_;
-  std::vector<Arrival> unjudged_;
+  std::vector<Arrival> postponed_;
   size_t bytes_ = 0;
   std::unordered_set<uint64_t> keys_;
   std::unordered_map<std::string_view, const HotEvent*> latest_logins_;  ///< By device.

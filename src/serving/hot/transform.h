@@ -16,7 +16,7 @@ namespace podium::serving {
 /// An arrival that matters to features: a valid row, or a filtered one that links two ids.
 struct HotEvent {
   /// What it adds to one feature group.
-  struct Share {
+  struct Contribution {
     std::string entity;
     std::string terms;
   };
@@ -29,7 +29,7 @@ struct HotEvent {
     Micros shared_until = 0;
   };
 
-  Arrival arrival;  ///< To be judged again if the definitions change.
+  Arrival arrival;  ///< To be transformed again if the definitions change.
   Micros time = 0;
   Micros dated_at = 0;          ///< The latest of its time and its timestamps in `order_by`.
   std::optional<uint64_t> key;  ///< Its hash, if it takes part in deduplication.
@@ -38,12 +38,13 @@ struct HotEvent {
   std::string login_order;     ///< Bytes that sort as silver orders a device's logins.
   bool is_first_link = false;  ///< The device had no user before.
   std::optional<Attribution> attribution;
-  std::vector<Share> shares;  ///< By group; none if it is filtered, or left to the lake.
+  std::vector<Contribution>
+      contributions;  ///< By group; none if it is filtered, or left to the lake.
 };
 
 /// Takes arrivals through a silver table's own rules, its identity and enrichment, and its feature
 /// groups' own SQL, as one statement that is planned once. One thread at a time.
-class Intake {
+class Transform {
  public:
   struct Group {
     std::string name;
@@ -54,10 +55,10 @@ class Intake {
   };
 
   /// `groups` are made from `table`.
-  static Result<std::unique_ptr<Intake>> Make(const silver::Plan& table,
-                                              const std::vector<features::Plan>& groups);
+  static Result<std::unique_ptr<Transform>> Make(const silver::Plan& table,
+                                                 const std::vector<features::Plan>& groups);
 
-  Intake(project::SilverSpec table, project::BronzeSpec source)
+  Transform(project::SilverSpec table, project::BronzeSpec source)
       : table_(std::move(table)), source_(std::move(source)), envelope_(source_) {}
 
   /// SQL for the hash of a stored row's key; empty if the table has none.
@@ -70,21 +71,21 @@ class Intake {
   }
 
   /// Whether an event can be held to every check between the source and the group.
-  [[nodiscard]] bool CanJudge(const Group& group) const {
-    return can_judge_rows_ && (!group.has_checks || group.checks != nullptr);
+  [[nodiscard]] bool CanCheck(const Group& group) const {
+    return can_check_rows_ && (!group.has_checks || group.checks != nullptr);
   }
 
   /// Those that pass the checks, in their order. Duplicates are among them. An error other than
   /// kSql is that of reading `links`, which may be null.
-  [[nodiscard]] Result<std::vector<HotEvent>> Judge(std::span<const Arrival> arrivals,
+  [[nodiscard]] Result<std::vector<HotEvent>> Apply(std::span<const Arrival> arrivals,
                                                     Mirror* links);
 
  private:
   Result<std::string> WriteSql(const silver::Plan& table, const std::vector<features::Plan>& groups,
                                const sql::Relation& arrivals);
-  Result<std::vector<Arrival>> PassSourceChecks(std::span<const Arrival> arrivals);
   [[nodiscard]] bool HasMetRefusedField() const;
-  void WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorWriter> out);
+  Result<void> Run(sql::RowQuery& query, std::span<const Arrival> arrivals,
+                   const sql::RowQuery::Visit& visit);
   void ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
                 std::vector<HotEvent>& events) const;
 
@@ -96,7 +97,7 @@ class Intake {
   std::vector<std::shared_ptr<EnrichLookup>> lookups_;
   std::shared_ptr<LatestUser> latest_user_ = std::make_shared<LatestUser>();
   std::shared_ptr<const silver::DecodeFunction> decoder_;
-  bool can_judge_rows_ = true;
+  bool can_check_rows_ = true;
   std::unique_ptr<sql::Engine> engine_;
   std::unique_ptr<sql::RowQuery> source_checks_;  ///< Null if there are none.
   std::unique_ptr<sql::RowQuery> query_;

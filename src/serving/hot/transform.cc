@@ -1,4 +1,4 @@
-#include "serving/hot/intake.h"
+#include "serving/hot/transform.h"
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
@@ -67,39 +67,39 @@ sql::Relation Enrich(const project::EnrichSpec& spec, const std::string& lookup,
 
 }  // namespace
 
-Result<std::unique_ptr<Intake>> Intake::Make(const silver::Plan& table,
-                                             const std::vector<features::Plan>& groups) {
-  auto intake = std::make_unique<Intake>(table.spec, table.source);
+Result<std::unique_ptr<Transform>> Transform::Make(const silver::Plan& table,
+                                                   const std::vector<features::Plan>& groups) {
+  auto transform = std::make_unique<Transform>(table.spec, table.source);
   if (!table.spec.key.empty()) {
     const std::string key = sql::QuoteNames(identity::StoredKey(table.spec));
-    intake->key_sql_ = PODIUM_SQL("hash({key})", key);
+    transform->key_sql_ = PODIUM_SQL("hash({key})", key);
   }
   for (const features::Plan& plan : groups) {
     auto group = std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan),
                                          HasBlockingChecks(plan.spec.table));
     if (group->has_checks) group->checks = PODIUM_TRY(GroupChecks::Make(plan));
-    intake->groups_.push_back(std::move(group));
+    transform->groups_.push_back(std::move(group));
   }
   std::vector<sql::Column> inputs = bronze::Columns();
   inputs.push_back({lake::kPosition, {sql::Kind::kBigInt}});
-  intake->engine_ = PODIUM_TRY(sql::OpenSandbox());
-  intake->query_ = PODIUM_TRY(sql::RowQuery::Prepare(
-      *intake->engine_, inputs,
-      [&](const sql::Relation& arrivals) { return intake->WriteSql(table, groups, arrivals); }));
-  const auto passes = PassesChecksSql(*intake->engine_, table.source.table, bronze::Columns());
-  intake->can_judge_rows_ &= passes.has_value();
+  transform->engine_ = PODIUM_TRY(sql::OpenSandbox());
+  transform->query_ = PODIUM_TRY(sql::RowQuery::Prepare(
+      *transform->engine_, inputs,
+      [&](const sql::Relation& arrivals) { return transform->WriteSql(table, groups, arrivals); }));
+  const auto passes = PassesChecksSql(*transform->engine_, table.source.table, bronze::Columns());
+  transform->can_check_rows_ &= passes.has_value();
   if (passes && HasBlockingChecks(table.source.table)) {
-    intake->source_checks_ = PODIUM_TRY(
-        sql::RowQuery::Prepare(*intake->engine_, inputs, [&](const sql::Relation& arrivals) {
+    transform->source_checks_ = PODIUM_TRY(
+        sql::RowQuery::Prepare(*transform->engine_, inputs, [&](const sql::Relation& arrivals) {
           return PODIUM_SQL("SELECT {passes} FROM {arrivals}", *passes, arrivals);
         }));
   }
-  return intake;
+  return transform;
 }
 
-Result<std::string> Intake::WriteSql(const silver::Plan& table,
-                                     const std::vector<features::Plan>& groups,
-                                     const sql::Relation& arrivals) {
+Result<std::string> Transform::WriteSql(const silver::Plan& table,
+                                        const std::vector<features::Plan>& groups,
+                                        const sql::Relation& arrivals) {
   const project::SilverSpec& spec = table.spec;
   const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(*engine_, table, arrivals));
   decoder_ = judge.decoder;
@@ -120,7 +120,7 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
     rows = Enrich(enrichment.spec, PODIUM_TRY(engine_->Define(lookups_.back())), rows);
   }
   const std::optional<std::string> passes = PassesChecksSql(*engine_, spec.table, table.columns);
-  can_judge_rows_ = passes.has_value();
+  can_check_rows_ = passes.has_value();
   std::string outputs =
       Join(std::vector<std::string>{"_verdict", passes.value_or("false"), "_time", DatedAt(table),
                                     key_sql_.empty() ? "NULL::UBIGINT" : key_sql_, device, login},
@@ -134,24 +134,8 @@ Result<std::string> Intake::WriteSql(const silver::Plan& table,
   return PODIUM_SQL("SELECT {outputs} FROM {rows}", outputs, rows);
 }
 
-void Intake::WriteRows(std::span<const Arrival> arrivals, std::span<sql::VectorWriter> out) {
-  for (size_t row = 0; row < arrivals.size(); ++row) {
-    out[bronze::kData].SetText(row, arrivals[row].data);
-    out[bronze::kSourceFile].SetText(row, arrivals[row].stream);
-    out[bronze::kOffset].SetInteger(row, arrivals[row].offset);
-    out[bronze::kReceivedAt].SetInteger(row, arrivals[row].received_at);
-    for (const auto unknown :
-         {bronze::kBatchId, bronze::kSequence, bronze::kProblem, bronze::kRawBytes}) {
-      out[unknown].SetNull(row);
-    }
-    out.back().SetNull(row);
-  }
-  out[bronze::kDialect].FillText(arrivals.size(), bronze::kStreamDialect);
-  envelope_.Fill(out, arrivals.size(), bronze::kStreamDialect);
-}
-
-void Intake::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
-                      std::vector<HotEvent>& events) const {
+void Transform::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals,
+                         std::vector<HotEvent>& events) const {
   for (size_t row = 0; row < batch.rows(); ++row) {
     const Int128 verdict = batch[kVerdict].Integer(row);
     const bool links = !batch[kDevice].IsNull(row) && !batch[kSentUser].IsNull(row);
@@ -176,48 +160,56 @@ void Intake::ReadRows(const sql::Batch& batch, std::span<const Arrival> arrivals
       const std::span columns(&batch[first],
                               Event::kFirstInput + group->shape.program.inputs.size());
       first += columns.size();
-      HotEvent::Share& share = event.shares.emplace_back();
+      HotEvent::Contribution& contribution = event.contributions.emplace_back();
       if (columns[Event::kEntity].IsNull(row)) continue;
-      share = {std::string(columns[Event::kEntity].Text(row)),
-               group->summarizer.OfEvent(columns, row)};
+      contribution = {std::string(columns[Event::kEntity].Text(row)),
+                      group->summarizer.OfEvent(columns, row)};
     }
   }
 }
 
-Result<std::vector<Arrival>> Intake::PassSourceChecks(std::span<const Arrival> arrivals) {
-  std::vector<Arrival> passed;
-  PODIUM_TRY(source_checks_->Run(
-      arrivals.size(),
-      [&](std::span<sql::VectorWriter> out, size_t first, size_t count) {
-        WriteRows(arrivals.subspan(first, count), out);
-      },
-      [&](const sql::Batch& batch, size_t first) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          if (batch[0].At<bool>(row)) passed.push_back(arrivals[first + row]);
-        }
-      }));
-  return passed;
+Result<void> Transform::Run(sql::RowQuery& query, std::span<const Arrival> arrivals,
+                            const sql::RowQuery::Visit& visit) {
+  const auto write = [&](std::span<sql::VectorWriter> out, size_t first, size_t count) {
+    for (size_t row = 0; row < count; ++row) {
+      const Arrival& arrival = arrivals[first + row];
+      out[bronze::kData].SetText(row, arrival.data);
+      out[bronze::kSourceFile].SetText(row, arrival.stream);
+      out[bronze::kOffset].SetInteger(row, arrival.offset);
+      out[bronze::kReceivedAt].SetInteger(row, arrival.received_at);
+      for (const auto unknown :
+           {bronze::kBatchId, bronze::kSequence, bronze::kProblem, bronze::kRawBytes}) {
+        out[unknown].SetNull(row);
+      }
+      out.back().SetNull(row);
+    }
+    out[bronze::kDialect].FillText(count, bronze::kStreamDialect);
+    envelope_.Fill(out, count, bronze::kStreamDialect);
+  };
+  return query.Run(arrivals.size(), write, visit);
 }
 
-/// The table then stays blocked until the project is edited, which makes a new intake.
-bool Intake::HasMetRefusedField() const {
+/// The table then stays blocked until the project is edited, which makes a new transform.
+bool Transform::HasMetRefusedField() const {
   return table_.on_new_field == project::OnNewField::kFail &&
          !silver::WithoutIgnored({table_, source_}, decoder_->UnreadFields()).empty();
 }
 
-Result<std::vector<HotEvent>> Intake::Judge(std::span<const Arrival> arrivals, Mirror* links) {
+Result<std::vector<HotEvent>> Transform::Apply(std::span<const Arrival> arrivals, Mirror* links) {
   std::vector<Arrival> passed;
-  if (source_checks_ != nullptr) arrivals = passed = PODIUM_TRY(PassSourceChecks(arrivals));
+  if (source_checks_ != nullptr) {
+    PODIUM_TRY(Run(*source_checks_, arrivals, [&](const sql::Batch& batch, size_t first) {
+      for (size_t row = 0; row < batch.rows(); ++row) {
+        if (batch[0].At<bool>(row)) passed.push_back(arrivals[first + row]);
+      }
+    }));
+    arrivals = passed;
+  }
   latest_user_->ReadFrom(links);
   std::vector<HotEvent> events;
-  PODIUM_TRY(query_->Run(
-      arrivals.size(),
-      [&](std::span<sql::VectorWriter> out, size_t first, size_t count) {
-        WriteRows(arrivals.subspan(first, count), out);
-      },
-      [&](const sql::Batch& batch, size_t first) {
-        ReadRows(batch, arrivals.subspan(first), events);
-      }));
+  PODIUM_TRY(Run(*query_, arrivals, [&](const sql::Batch& batch, size_t first) {
+    ReadRows(batch, arrivals.subspan(first), events);
+  }));
   PODIUM_TRY(latest_user_->outcome());
   if (HasMetRefusedField()) events.clear();
   return events;

@@ -1,8 +1,7 @@
-#include "serving/hot/feed.h"
+#include "serving/hot/buffer.h"
 
 #include <algorithm>
 
-#include "serving/store/layout.h"
 #include "stages/identity/owners.h"
 
 namespace podium::serving {
@@ -11,6 +10,7 @@ namespace {
 /// An event that is further ahead of the lake's clock waits there for its time.
 constexpr Micros kMostLead = kHour;
 
+constexpr size_t kMostBufferedBytes = 256 << 20;
 constexpr size_t kLeastBytesToCompact = 256;
 
 void AddTerms(HotPart& part, const std::string& terms, const features::Summarizer& summarizer,
@@ -23,20 +23,20 @@ void AddTerms(HotPart& part, const std::string& terms, const features::Summarize
 
 }  // namespace
 
-void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
+void HotBuffer::Rebase(LakeState state, Mirrors mirrors, Micros now) {
   std::deque<HotEvent> events = std::exchange(events_, {});
-  std::vector<Arrival> unjudged = std::exchange(unjudged_, {});
-  const bool has_new_rules = state.intake != state_.intake;
+  std::vector<Arrival> postponed = std::exchange(postponed_, {});
+  const bool has_new_rules = state.transform != state_.transform;
   // With another generation, rows have left bronze, perhaps some of these.
   const auto is_gone = [&](const Arrival& arrival) {
-    return (state.generation != state_.generation && state.watermark.HasTakenIn(arrival)) ||
+    return (state.generation != state_.generation && state.watermark.HasPassed(arrival)) ||
            (state.erasures != state_.erasures && state.is_forgotten &&
             state.is_forgotten(arrival.data));
   };
   std::erase_if(events, [&](const HotEvent& event) { return is_gone(event.arrival); });
-  std::erase_if(unjudged, [&](const Arrival& arrival) {
+  std::erase_if(postponed, [&](const Arrival& arrival) {
     return is_gone(arrival) || std::ranges::all_of(state.groups, [&](const Watermark& group) {
-             return group.HasTakenIn(arrival);
+             return group.HasPassed(arrival);
            });
   });
   state_ = std::move(state);
@@ -51,7 +51,7 @@ void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
   std::vector<Arrival> arrivals;
   for (HotEvent& event : events) {
     const bool is_duplicate =
-        event.key && !state_.watermark.HasTakenIn(event.arrival) && state_.HasSeen(*event.key);
+        event.key && !state_.watermark.HasPassed(event.arrival) && state_.HasSeen(*event.key);
     if (has_new_rules) {
       arrivals.push_back(std::move(event.arrival));
     } else if (!is_duplicate) {
@@ -59,27 +59,23 @@ void Feed::Rebase(FeedState state, Mirrors mirrors, Micros now) {
       Admit(std::move(event), now);
     }
   }
-  std::ranges::move(unjudged, std::back_inserter(arrivals));
+  std::ranges::move(postponed, std::back_inserter(arrivals));
   // After a failure they wait for the lake.
   if (!arrivals.empty()) std::ignore = Take(arrivals, now);
 }
 
-void Feed::SetGates() {
+void HotBuffer::SetGates() {
   for (size_t group = 0; group < mirrors_.groups.size(); ++group) {
-    if (state_.intake->groups()[group]->checks == nullptr) continue;
+    if (state_.transform->groups()[group]->checks == nullptr) continue;
     mirrors_.groups[group]->SetGate(
-        [intake = state_.intake, clock = state_.clock, group](auto ids, auto records) {
-          return intake->groups()[group]->checks->Pass(ids, records, clock());
+        [transform = state_.transform, clock = state_.clock, group](auto ids, auto records) {
+          return transform->groups()[group]->checks->Pass(ids, records, clock.Now());
         });
   }
 }
 
-void Feed::Postpone(std::span<const Arrival> arrivals) {
-  unjudged_.append_range(arrivals);
-  for (const Arrival& arrival : arrivals) bytes_ += sizeof arrival + arrival.data.size();
-}
-
-Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
+Result<int64_t> HotBuffer::Take(std::span<const Arrival> arrivals, Micros now) {
+  if (bytes_ > kMostBufferedBytes) return Fail(Code::kBusy, "the hot path is full");
   if (std::ranges::all_of(state_.groups, &Watermark::is_paused)) return 0;
   std::vector<Arrival> remembered;
   if (state_.is_forgotten) {
@@ -89,10 +85,11 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
     arrivals = remembered;
   }
   Result<std::vector<HotEvent>> events;
-  if (unjudged_.empty()) events = state_.intake->Judge(arrivals, mirrors_.links);
+  if (postponed_.empty()) events = state_.transform->Apply(arrivals, mirrors_.links);
   if (!events && events.error().code == Code::kSql) return std::unexpected(events.error());
-  if (!events || !unjudged_.empty()) {
-    Postpone(arrivals);
+  if (!events || !postponed_.empty()) {
+    postponed_.append_range(arrivals);
+    for (const Arrival& arrival : arrivals) bytes_ += sizeof arrival + arrival.data.size();
     return 0;
   }
   for (const HotEvent& event : *events) NoteLogin(event);
@@ -102,7 +99,7 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
     if (is_not_due || event.time < state_.retained_from) continue;
     // With `order_by`, a second row for a key may replace the first. The lake decides that.
     if (event.key && (keys_.contains(*event.key) || state_.HasSeen(*event.key))) continue;
-    if (MayBeAnothers(event)) event.shares.clear();
+    if (MayBelongToAnother(event)) event.contributions.clear();
     // Only the lake can share a device's history out between two users.
     if (event.is_first_link) event.is_first_link = last_seen_[event.device].size() == 1;
     admitted += Admit(std::move(event), now) ? 1 : 0;
@@ -110,15 +107,14 @@ Result<int64_t> Feed::Take(std::span<const Arrival> arrivals, Micros now) {
   return admitted;
 }
 
-void Feed::NoteLogin(const HotEvent& event) {
+void HotBuffer::NoteLogin(const HotEvent& event) {
   if (event.device.empty()) return;
   Micros& last = last_seen_[event.device].try_emplace(event.user, event.time).first->second;
   last = std::max(last, event.time);
 }
 
-/// Whether silver may give an anonymous event to someone other than the user whom it was judged
-/// for.
-bool Feed::MayBeAnothers(const HotEvent& event) const {
+/// Whether silver may give an anonymous event to someone other than the user that it was given to.
+bool HotBuffer::MayBelongToAnother(const HotEvent& event) const {
   if (!event.attribution) return false;
   const HotEvent::Attribution& given = *event.attribution;
   const auto is_contested_by = [&](Micros others_login) {
@@ -133,26 +129,26 @@ bool Feed::MayBeAnothers(const HotEvent& event) const {
   });
 }
 
-bool Feed::Counts(const HotEvent& event, size_t group) const {
+bool HotBuffer::Counts(const HotEvent& event, size_t group) const {
   const Watermark& watermark = state_.groups[group];
   if (watermark.is_paused) return false;
-  if (!watermark.HasTakenIn(event.arrival)) return true;
+  if (!watermark.HasPassed(event.arrival)) return true;
   // Only the lake knows whether the event still stands.
   if (state_.replaces_rows) return false;
   return event.time >= watermark.clock && event.time < watermark.clock + kMostLead;
 }
 
 /// False if no group needs the event.
-bool Feed::Admit(HotEvent event, Micros now) {
+bool HotBuffer::Admit(HotEvent event, Micros now) {
   bool is_needed = false;
   for (size_t group = 0; group < state_.groups.size(); ++group) {
     if (!Counts(event, group)) continue;
     is_needed = true;
-    if (event.shares.empty() || event.shares[group].terms.empty()) continue;
+    if (event.contributions.empty() || event.contributions[group].terms.empty()) continue;
     // A group's checks see only the events whose time has come.
-    if (state_.intake->groups()[group]->has_checks && event.time >= now) continue;
-    AddTerms(mirrors_.groups[group]->Touch(event.shares[group].entity), event.shares[group].terms,
-             state_.intake->groups()[group]->summarizer, now);
+    if (state_.transform->groups()[group]->has_checks && event.time >= now) continue;
+    AddTerms(mirrors_.groups[group]->Touch(event.contributions[group].entity),
+             event.contributions[group].terms, state_.transform->groups()[group]->summarizer, now);
   }
   if (!is_needed) return false;
   const HotEvent& kept = events_.emplace_back(std::move(event));
@@ -168,7 +164,7 @@ bool Feed::Admit(HotEvent event, Micros now) {
   return true;
 }
 
-void Feed::Tick(Micros now) {
+void HotBuffer::Tick(Micros now) {
   for (auto link = future_links_.begin(); link != future_links_.end() && link->first < now;
        link = future_links_.erase(link)) {
     Link(*link->second);
@@ -177,20 +173,20 @@ void Feed::Tick(Micros now) {
 
 /// A device's first user takes its anonymous history. A later one takes only what follows, until
 /// the lake has shared the rest out.
-void Feed::Link(const HotEvent& event) {
-  if (!state_.watermark.HasTakenIn(event.arrival)) {
+void HotBuffer::Link(const HotEvent& event) {
+  if (!state_.watermark.HasPassed(event.arrival)) {
     const HotEvent*& latest = latest_logins_[event.device];
     if (latest == nullptr || latest->login_order < event.login_order) latest = &event;
     mirrors_.links->Touch(event.device).bytes = Login{latest->user, latest->time}.Encode();
   }
   for (size_t group = 0; event.is_first_link && group < state_.groups.size(); ++group) {
-    const features::Shape& shape = state_.intake->groups()[group]->shape;
+    const features::Shape& shape = state_.transform->groups()[group]->shape;
     if (shape.linked_by.empty() || !Counts(event, group)) continue;
     const std::string device_entity = shape.device_prefix + event.device;
     HotPart& part = mirrors_.groups[group]->Touch(device_entity);
-    if (!part.adopter.empty() || device_entity == event.user) continue;
-    part.adopter = event.user;
-    mirrors_.groups[group]->Touch(event.user).adopted.push_back(device_entity);
+    if (!part.merged_into.empty() || device_entity == event.user) continue;
+    part.merged_into = event.user;
+    mirrors_.groups[group]->Touch(event.user).merged_devices.push_back(device_entity);
   }
 }
 
