@@ -231,7 +231,9 @@ def test_a_redis_whose_restarts_are_trusted_is_served_at_once(redis, tmp_path):
     redis.start()
     with replica_of(project, tmp_path / "replica") as replica:
         assert served(replica, "user", "ann")["views_1h"] == 1
-        replica.project.edit("podium.yaml", "    score:", "    filter: item.id = 'boot'\n    score:")
+        replica.project.edit(
+            "podium.yaml", "    score:", "    filter: item.id = 'boot'\n    score:"
+        )
         wait_for(lambda: rank(replica, items=["kettle", "boot"]) == [("boot", 1)], "the filter")
 
 

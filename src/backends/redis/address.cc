@@ -1,6 +1,7 @@
 #include "backends/redis/address.h"
 
 #include "base/text.h"
+#include "io/http/message.h"
 #include "io/http/percent.h"
 #include "project/yaml/fields.h"
 
