@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/result.h"
-#include "io/http/signing.h"
+#include "io/http/client.h"
 
 namespace Aws::Auth {
 class AWSCredentialsProvider;

@@ -46,7 +46,7 @@ Dispatcher::Dispatcher(Routes routes, Guard guard, const Limits& limits)
     : routes_(std::move(routes)),
       guard_(std::move(guard)),
       limits_(limits),
-      tallies_(routes_.entries().size() + 1) {
+      stats_(routes_.entries().size() + 1) {
   workers_.reserve(kWorkers);
   for (int i = 0; i < kWorkers; ++i) {
     workers_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
@@ -152,15 +152,15 @@ void Dispatcher::Conclude(const Exchange& exchange, Response& response) {
     response.headers.emplace_back("Access-Control-Allow-Origin", "*");
     response.headers.emplace_back("Access-Control-Expose-Headers", "Retry-After");
   }
-  Tally& tally = exchange.entry == nullptr ? tallies_.back()
-                                           : tallies_[exchange.entry - routes_.entries().data()];
-  tally.by_status.at(response.status).fetch_add(1, std::memory_order_relaxed);
-  if (exchange.started_at != 0) tally.latency.Add(SteadyClock() - exchange.started_at);
+  RouteStats& stats = exchange.entry == nullptr ? stats_.back()
+                                           : stats_[exchange.entry - routes_.entries().data()];
+  stats.by_status.at(response.status).fetch_add(1, std::memory_order_relaxed);
+  if (exchange.started_at != 0) stats.latency.Add(SteadyClock() - exchange.started_at);
 }
 
-Pairs Dispatcher::LabelsOf(size_t tally) const {
-  if (tally == routes_.entries().size()) return {{"method", "other"}, {"route", "other"}};
-  const Route& route = routes_.entries()[tally].route;
+Pairs Dispatcher::LabelsOf(size_t route_index) const {
+  if (route_index == routes_.entries().size()) return {{"method", "other"}, {"route", "other"}};
+  const Route& route = routes_.entries()[route_index].route;
   return {{"method", route.method}, {"route", ReplaceAll(route.path, "...}", "}")}};
 }
 
@@ -168,9 +168,9 @@ void Dispatcher::AppendMetrics(std::string& out) const {
   constexpr std::string_view kRequests = "podium_http_requests_total";
   constexpr std::string_view kLatency = "podium_http_request_duration_seconds";
   AppendMetric(out, kRequests, "counter", "Responses, by route and status.");
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    for (size_t status = 0; status < tallies_[i].by_status.size(); ++status) {
-      const int64_t count = tallies_[i].by_status[status];
+  for (size_t i = 0; i < stats_.size(); ++i) {
+    for (size_t status = 0; status < stats_[i].by_status.size(); ++status) {
+      const int64_t count = stats_[i].by_status[status];
       if (count == 0) continue;
       Pairs labels = LabelsOf(i);
       labels.emplace_back("status", std::to_string(status));
@@ -178,8 +178,8 @@ void Dispatcher::AppendMetrics(std::string& out) const {
     }
   }
   AppendMetric(out, kLatency, "histogram", "From a request's last byte to its response's first.");
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    tallies_[i].latency.AppendSamples(out, kLatency, LabelsOf(i));
+  for (size_t i = 0; i < stats_.size(); ++i) {
+    stats_[i].latency.AppendSamples(out, kLatency, LabelsOf(i));
   }
 }
 

@@ -48,22 +48,23 @@ class Dispatcher {
   void StopWorkers() { workers_.clear(); }
 
   void AppendMetrics(std::string& out) const;
+  [[nodiscard]] const Limits& limits() const { return limits_; }
 
  private:
-  struct Tally {
+  struct RouteStats {
     Histogram latency;
     std::array<std::atomic<int64_t>, 600> by_status{};
   };
 
   [[nodiscard]] Response AnswerUnmatched(Exchange& exchange) const;
   [[nodiscard]] std::optional<Response> Unpack(Exchange& exchange);
-  [[nodiscard]] Pairs LabelsOf(size_t tally) const;
+  [[nodiscard]] Pairs LabelsOf(size_t route_index) const;
   void Work(const std::stop_token& stop);
 
   Routes routes_;
   Guard guard_;
   Limits limits_;
-  std::vector<Tally> tallies_;  ///< One per route, then one for the rest.
+  std::vector<RouteStats> stats_;  ///< One per route, then one for the rest.
   std::atomic<size_t> held_bytes_ = 0;
 
   std::mutex mutex_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/beast/http/status.hpp>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -24,6 +25,13 @@ std::array<unsigned char, SHA256_DIGEST_LENGTH> Digest(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
   return digest;
+}
+
+void AppendHeader(std::string& out, std::string_view name, std::string_view value) {
+  out += name;
+  out += ": ";
+  for (const char letter : value) out += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  out += "\r\n";
 }
 
 }  // namespace
@@ -61,6 +69,22 @@ Response Response::Error(int status, std::string_view code, std::string_view mes
       .body = Json::Object({{"success", false}, {"code", code}, {"message", message}}).text()};
   if (status == 429 || status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;
+}
+
+std::string FormatHead(const Response& response, bool keep_alive) {
+  const std::string_view reason =
+      boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(response.status));
+  std::string head = Format("HTTP/1.1 {} {}\r\n", response.status, reason);
+  head.reserve(256);
+  if (response.status != 204 && response.status != 304) {
+    AppendHeader(head, "Content-Type", response.content_type);
+    AppendHeader(head, "Content-Length", std::to_string(response.body.size()));
+  }
+  AppendHeader(head, "Connection", keep_alive ? "keep-alive" : "close");
+  AppendHeader(head, "X-Content-Type-Options", "nosniff");
+  for (const auto& [name, value] : response.headers) AppendHeader(head, name, value);
+  head += "\r\n";
+  return head;
 }
 
 bool SecretsMatch(std::string_view left, std::string_view right) {

@@ -40,6 +40,9 @@ struct Response {
   static Response Error(int status, std::string_view code, std::string_view message);
 };
 
+/// The status line and headers, with the blank line that ends them.
+std::string FormatHead(const Response& response, bool keep_alive);
+
 /// Takes a time that tells nothing of where the two differ, or of their lengths.
 bool SecretsMatch(std::string_view left, std::string_view right);
 

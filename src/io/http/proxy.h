@@ -10,7 +10,7 @@
 
 namespace podium::http {
 
-/// Whether a `Host` is `localhost` or a loopback address. Any other name could be a stranger's,
+/// Whether a `Host` is `localhost` or a loopback address. Any other name could be an attacker's,
 /// made to resolve to this machine.
 bool NamesLoopback(std::string_view authority);
 

@@ -27,16 +27,10 @@ bool Fits(const std::vector<std::string>& segments, std::string_view path, Pairs
 
 }  // namespace
 
-Routes::Entry& Routes::NewEntry(Route route) {
-  PODIUM_CHECK(route.path.starts_with('/'));
-  Entry& entry = entries_.emplace_back();
-  if (route.path != "/") entry.segments = Split(route.path.substr(1), "/");
-  entry.route = std::move(route);
-  return entry;
-}
-
 void Routes::Add(Route route, Handler handler) {
-  NewEntry(std::move(route)).handler = std::move(handler);
+  PODIUM_CHECK(route.path.starts_with('/'));
+  Entry& entry = entries_.emplace_back(std::move(route), std::move(handler));
+  if (entry.route.path != "/") entry.segments = Split(entry.route.path.substr(1), "/");
 }
 
 void Routes::AddSlow(Route route, Handler handler) {
@@ -45,7 +39,8 @@ void Routes::AddSlow(Route route, Handler handler) {
 }
 
 void Routes::AddDeferring(Route route, DeferringHandler handler) {
-  NewEntry(std::move(route)).deferring_handler = std::move(handler);
+  Add(std::move(route), nullptr);
+  entries_.back().deferring_handler = std::move(handler);
 }
 
 const Routes::Entry* Routes::Match(std::string_view method, std::string_view path,

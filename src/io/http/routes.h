@@ -70,8 +70,6 @@ class Routes {
   [[nodiscard]] std::string OpenApi(std::string_view title, std::string_view version) const;
 
  private:
-  Entry& NewEntry(Route route);
-
   std::vector<Entry> entries_;
 };
 

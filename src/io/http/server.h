@@ -36,25 +36,20 @@ class Server {
  public:
   /// Takes the port. Connections wait until `Start`.
   static Result<std::unique_ptr<Server>> Listen(const ServerOptions& options);
-  ~Server();
+  virtual ~Server() = default;
 
   /// `http://127.0.0.1:8080`.
-  [[nodiscard]] std::string Url() const;
-  [[nodiscard]] int port() const;
+  [[nodiscard]] virtual std::string Url() const = 0;
+  [[nodiscard]] virtual int port() const = 0;
 
   /// Answers on threads of its own.
-  void Start(Routes routes);
+  virtual void Start(Routes routes) = 0;
 
   /// Takes no more connections, and waits for the requests that have begun.
-  void Stop();
+  virtual void Stop() = 0;
 
   /// Thread-safe, once it has started.
-  void AppendMetrics(std::string& out) const;
-
- private:
-  struct State;
-  explicit Server(std::unique_ptr<State> state);
-  std::unique_ptr<State> state_;
+  virtual void AppendMetrics(std::string& out) const = 0;
 };
 
 }  // namespace podium::http

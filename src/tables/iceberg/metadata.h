@@ -75,6 +75,7 @@ struct StatisticsFile {
   OtherMembers other;
 };
 
+inline constexpr int kNewestFormatVersion = 3;
 inline constexpr int kFirstPartitionFieldId = 1000;
 
 /// One version of a table's metadata file. A value: copies are independent.

@@ -6,8 +6,6 @@
 namespace podium::iceberg {
 namespace {
 
-constexpr int kNewestReadableVersion = 3;
-
 Properties ReadProperties(const Json& json) {
   Properties properties;
   for (const auto& [key, value] : json.Members()) {
@@ -115,7 +113,7 @@ void ReadHistory(Json& json, TableMetadata& table) {
 
 void ReadTable(Json& json, TableMetadata& table) {
   table.format_version = json.Take("format-version").Int();
-  if (table.format_version < 1 || table.format_version > kNewestReadableVersion) {
+  if (table.format_version < 1 || table.format_version > kNewestFormatVersion) {
     json.Reject({Code::kUnsupported,
                  Format("Iceberg format version {} is not supported", table.format_version)});
   }

@@ -6,7 +6,7 @@
 #include "tables/catalog/rest_client/table_diff.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/iceberg/evolution.h"
-#include "tables/iceberg/manifests/manifest_list.h"
+#include "tables/iceberg/manifests/manifest.h"
 
 namespace podium::catalog {
 namespace {

@@ -54,13 +54,6 @@ std::optional<int64_t> Decoder::Long(const Node& node) {
   return {};
 }
 
-std::optional<int> Decoder::Int(const Node& node) {
-  const std::optional<int64_t> value = Long(node);
-  if (!value) return {};
-  if (!std::in_range<int>(*value)) Reject("an int is out of range");
-  return static_cast<int>(*value);
-}
-
 std::optional<std::string> Decoder::Bytes(const Node& node) {
   const Node& type = Resolve(node);
   if (type.kind == kBytes || type.kind == kString) return std::string(RawBytes());

@@ -28,9 +28,11 @@ class Decoder {
   std::string_view RawBytes() { return RawFixed(RawLong()); }
   std::string_view RawFixed(int64_t size);
 
+  /// The type of the next value: `node`, or the branch that its union takes.
+  const Node& Resolve(const Node& node);
+
   /// These read a value of type `node`, which may be a union. Null gives nothing.
   std::optional<int64_t> Long(const Node& node);
-  std::optional<int> Int(const Node& node);
   std::optional<std::string> Bytes(const Node& node);
   Literal Primitive(const Node& node);
   void Skip(const Node& node);
@@ -59,9 +61,6 @@ class Decoder {
   }
 
  private:
-  /// The type of the next value: `node`, or the branch that its union takes.
-  const Node& Resolve(const Node& node);
-
   /// The type of the next value if it is of `kind`; null if the value is null.
   const Node* Enter(const Node& node, Node::Kind kind);
 

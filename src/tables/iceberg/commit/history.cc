@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "tables/iceberg/manifests/manifest_list.h"
+#include "tables/iceberg/manifests/manifest.h"
 
 namespace podium::iceberg {
 namespace {

@@ -1,223 +1,66 @@
-#include <algorithm>
+#include <cctype>
 
 #include "base/text.h"
 #include "io/storage/checksum.h"
 #include "tables/iceberg/avro/container.h"
 #include "tables/iceberg/manifests/manifest.h"
-#include "tables/iceberg/manifests/manifest_fields.h"
+#include "tables/iceberg/manifests/records.h"
 
 namespace podium::iceberg {
 namespace {
 
-using namespace field_id;
 using avro::Node;
 
-std::string ToUpper(std::string text) {
-  for (char& c : text) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+/// An unknown transform may give values of any type.
+bool FitsSpec(const Partition& partition, const PartitionSpec& spec, std::span<const Field> tuple) {
+  if (partition.size() != tuple.size()) return false;
+  for (size_t i = 0; i < tuple.size(); ++i) {
+    const bool is_known = spec.fields[i].transform.kind != Transform::Kind::kUnknown;
+    if (is_known && !IsValueOf(tuple[i].type, partition[i])) return false;
   }
-  return text;
+  return true;
 }
 
-/// Decodes the entries of one manifest.
-class EntryReader {
- public:
-  EntryReader(avro::Decoder& in, const ManifestFile& manifest, const PartitionSpec& spec,
-              std::span<const Field> tuple)
-      : in_(in), manifest_(manifest), spec_(spec), tuple_(tuple) {}
-
-  ManifestEntry Read(const Node& record) {
-    ManifestEntry entry{.file = {.spec_id = spec_.id, .record_count = -1, .size_bytes = -1}};
-    int status = -1;
-    std::optional<int64_t> snapshot_id;
-    std::optional<int64_t> sequence_number;
-    in_.Fields(record, [&](int id, const Node& type) {
-      switch (id) {
-        case kStatus:
-          status = in_.Int(type).value_or(-1);
-          break;
-        case kSnapshotId:
-          snapshot_id = in_.Long(type);
-          break;
-        case kSequenceNumber:
-          sequence_number = in_.Long(type);
-          break;
-        case kFileSequenceNumber:
-          entry.file_sequence_number = in_.Long(type);
-          break;
-        case kDataFile:
-          in_.Fields(type,
-                     [&](int part, const Node& node) { ReadFileField(part, node, entry.file); });
-          break;
-        default:
-          in_.Skip(type);
-      }
-    });
-    entry.status = Enumerated(status, ManifestEntry::Status::kDeleted, "status");
-    entry.snapshot_id = snapshot_id.value_or(manifest_.added_snapshot_id);
-    if (entry.status == ManifestEntry::Status::kDeleted) return entry;
-
-    // Everything in a manifest of format version 1 has sequence number 0.
-    if (entry.status == ManifestEntry::Status::kAdded || manifest_.sequence_number == 0) {
-      sequence_number = sequence_number.value_or(manifest_.sequence_number);
-      entry.file_sequence_number = entry.file_sequence_number.value_or(manifest_.sequence_number);
-    }
-    if (!sequence_number) in_.Reject("an existing file has no sequence number");
-    entry.file.sequence_number = sequence_number.value_or(0);
-    Check(entry.file);
-    return entry;
+void CheckLiveFile(avro::Decoder& in, const DataFile& file, const ManifestFile& manifest) {
+  using enum DataFile::Content;
+  if (file.content < kData || file.content > kEqualityDeletes) in.Reject("an entry has no valid content");
+  if (file.path.empty() || file.record_count < 0 || file.size_bytes < 0) {
+    in.Reject("a file has no path, no row count or no size");
   }
-
- private:
-  template <typename Enum>
-  Enum Enumerated(int value, Enum last, std::string_view what) {
-    if (value >= 0 && value <= static_cast<int>(last)) return static_cast<Enum>(value);
-    in_.Reject(Format("an entry has no valid {}", what));
-    return last;
+  if ((file.content != kData) != manifest.holds_deletes) in.Reject("it mixes data files and delete files");
+  if (file.content == kEqualityDeletes && file.equality_ids.empty()) {
+    in.Reject("an equality delete file names no columns");
   }
-
-  void ReadFileField(int id, const Node& type, DataFile& file) {
-    switch (id) {
-      case kContent:
-        file.content =
-            Enumerated(in_.Int(type).value_or(0), DataFile::Content::kEqualityDeletes, "content");
-        break;
-      case kFilePath:
-        file.path = in_.Bytes(type).value_or("");
-        break;
-      case kFileFormat:
-        file.format = ToUpper(in_.Bytes(type).value_or(""));
-        break;
-      case kPartition:
-        file.partition = ReadPartition(type);
-        break;
-      case kRecordCount:
-        file.record_count = in_.Long(type).value_or(-1);
-        break;
-      case kFileSize:
-        file.size_bytes = in_.Long(type).value_or(-1);
-        break;
-      case kColumnSizes:
-        ReadMetric(type, file.column_sizes, &avro::Decoder::Long);
-        break;
-      case kValueCounts:
-        ReadMetric(type, file.value_counts, &avro::Decoder::Long);
-        break;
-      case kNullCounts:
-        ReadMetric(type, file.null_counts, &avro::Decoder::Long);
-        break;
-      case kNanCounts:
-        ReadMetric(type, file.nan_counts, &avro::Decoder::Long);
-        break;
-      case kLowerBounds:
-        ReadMetric(type, file.lower_bounds, &avro::Decoder::Bytes);
-        break;
-      case kUpperBounds:
-        ReadMetric(type, file.upper_bounds, &avro::Decoder::Bytes);
-        break;
-      case kSplitOffsets:
-        in_.Items(type, [&](const Node& item) {
-          file.split_offsets.push_back(in_.Long(item).value_or(0));
-        });
-        break;
-      case kEqualityIds:
-        in_.Items(type, [&](const Node& item) {
-          file.equality_ids.push_back(in_.Int(item).value_or(0));
-        });
-        break;
-      case kSortOrderId:
-        file.sort_order_id = in_.Int(type);
-        break;
-      case kReferencedDataFile:
-        file.referenced_data_file = in_.Bytes(type);
-        break;
-      case kFirstRowId:
-        file.first_row_id = in_.Long(type);
-        break;
-      case kContentOffset:
-        file.content_offset = in_.Long(type);
-        break;
-      case kContentSize:
-        file.content_size = in_.Long(type);
-        break;
-      case kKeyMetadata:
-        if (!in_.Bytes(type).value_or("").empty()) {
-          in_.Reject("encrypted files are not supported", Code::kUnsupported);
-        }
-        break;
-      default:
-        in_.Skip(type);
-    }
+  if (file.IsDeletionVector() && (file.content != kPositionDeletes || !file.referenced_data_file ||
+       file.content_offset < 0 || file.content_size < 0)) {
+    in.Reject("a deletion vector names no data file or no place in its own");
   }
+}
 
-  /// An array of records that hold a column's id and then its value.
-  template <typename T>
-  void ReadMetric(const Node& array, std::map<int, T>& metric,
-                  std::optional<T> (avro::Decoder::*read)(const Node&)) {
-    in_.Items(array, [&](const Node& pair) {
-      if (pair.kind != Node::Kind::kRecord || pair.children.size() != 2) {
-        in_.Reject("a column metric is not a key and a value");
-        return;
-      }
-      const std::optional<int> column = in_.Int(*pair.children[0].node);
-      std::optional<T> value = (in_.*read)(*pair.children[1].node);
-      if (column && value) metric.emplace_hint(metric.end(), *column, *std::move(value));
-    });
+/// Nothing for an entry that records a deletion.
+std::optional<ManifestEntry> ReadEntry(RecordReader reader, const Node& record,
+                                       const ManifestFile& manifest, const PartitionSpec& spec) {
+  using enum ManifestEntry::Status;
+  avro::Decoder& in = reader.in;
+  DataFile file{.spec_id = spec.id, .record_count = -1, .size_bytes = -1};
+  StoredEntry<DataFile> stored{.status = ManifestEntry::Status{-1}, .file = file};
+  reader.Read(record, stored);
+  if (stored.status == kDeleted) return {};
+  if (stored.status != kAdded && stored.status != kExisting) in.Reject("an entry has no valid status");
+
+  // Everything in a manifest of format version 1 has sequence number 0.
+  if (stored.status == kAdded || manifest.sequence_number == 0) {
+    stored.sequence_number = stored.sequence_number.value_or(manifest.sequence_number);
+    stored.file_sequence_number = stored.file_sequence_number.value_or(manifest.sequence_number);
   }
-
-  Partition ReadPartition(const Node& record) {
-    Partition partition(tuple_.size());
-    size_t position = 0;
-    size_t found = 0;
-    in_.Fields(record, [&](int id, const Node& type) {
-      // The oldest writers gave these fields no ids.
-      const size_t index =
-          id < 0 ? position : std::ranges::find(tuple_, id, &Field::id) - tuple_.begin();
-      ++position;
-      if (index >= tuple_.size()) {
-        in_.Skip(type);
-        return;
-      }
-      partition[index] = in_.Primitive(type);
-      ++found;
-    });
-    if (found != tuple_.size()) in_.Reject("a partition lacks a field of its spec");
-    return partition;
-  }
-
-  /// An unknown transform may give values of any type.
-  [[nodiscard]] bool FitsSpec(const Partition& partition) const {
-    if (partition.size() != tuple_.size()) return false;
-    for (size_t i = 0; i < tuple_.size(); ++i) {
-      const bool is_known = spec_.fields[i].transform.kind != Transform::Kind::kUnknown;
-      if (is_known && !IsValueOf(tuple_[i].type, partition[i])) return false;
-    }
-    return true;
-  }
-
-  void Check(const DataFile& file) {
-    if (file.path.empty() || file.record_count < 0 || file.size_bytes < 0) {
-      in_.Reject("a file has no path, no row count or no size");
-    }
-    if ((file.content != DataFile::Content::kData) != manifest_.holds_deletes) {
-      in_.Reject("it mixes data files and delete files");
-    }
-    if (file.content == DataFile::Content::kEqualityDeletes && file.equality_ids.empty()) {
-      in_.Reject("an equality delete file names no columns");
-    }
-    if (!FitsSpec(file.partition)) in_.Reject("a partition does not fit its spec");
-    if (file.IsDeletionVector() &&
-        (file.content != DataFile::Content::kPositionDeletes || !file.referenced_data_file ||
-         file.content_offset < 0 || file.content_size < 0)) {
-      in_.Reject("a deletion vector names no data file or no place in its own");
-    }
-  }
-
-  avro::Decoder& in_;
-  const ManifestFile& manifest_;
-  const PartitionSpec& spec_;
-  std::span<const Field> tuple_;
-};
+  if (!stored.sequence_number) in.Reject("an existing file has no sequence number");
+  file.sequence_number = stored.sequence_number.value_or(0);
+  for (char& c : file.format) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  CheckLiveFile(in, file, manifest);
+  if (!FitsSpec(file.partition, spec, reader.tuple)) in.Reject("a partition does not fit its spec");
+  return ManifestEntry{stored.status, stored.snapshot_id.value_or(manifest.added_snapshot_id),
+                       stored.file_sequence_number, std::move(file)};
+}
 
 void InheritRowIds(int64_t next_id, std::vector<ManifestEntry>& entries) {
   for (ManifestEntry& entry : entries) {
@@ -243,8 +86,7 @@ Result<std::vector<ManifestEntry>> Decode(std::string_view bytes, const TableMet
   const std::vector<Field> tuple = PartitionTupleFields(table, *spec);
   std::vector<ManifestEntry> entries;
   PODIUM_TRY(container.ForEach([&](avro::Decoder& in, const Node& record) {
-    ManifestEntry entry = EntryReader(in, manifest, *spec, tuple).Read(record);
-    if (entry.status != ManifestEntry::Status::kDeleted) entries.push_back(std::move(entry));
+    if (auto entry = ReadEntry({in, tuple}, record, manifest, *spec)) entries.push_back(*std::move(entry));
   }));
   if (manifest.first_row_id && !manifest.holds_deletes)
     InheritRowIds(*manifest.first_row_id, entries);

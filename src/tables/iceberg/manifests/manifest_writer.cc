@@ -2,12 +2,9 @@
 #include <cmath>
 
 #include "tables/iceberg/avro/container.h"
-#include "tables/iceberg/avro/encoder.h"
-#include "tables/iceberg/avro/schema.h"
 #include "tables/iceberg/bounds.h"
-#include "tables/iceberg/bytes.h"
 #include "tables/iceberg/manifests/manifest.h"
-#include "tables/iceberg/manifests/manifest_fields.h"
+#include "tables/iceberg/manifests/records.h"
 #include "tables/iceberg/schema_json.h"
 
 namespace podium::iceberg {
@@ -18,68 +15,11 @@ using Status = ManifestEntry::Status;
 /// Before compression. Keeps every manifest well inside the limits on reading.
 constexpr size_t kMaxManifestBytes = size_t{16} << 20;
 
-void EncodeValue(avro::Encoder& out, const Type& type, const Literal& value) {
-  if (!out.Optional(!std::holds_alternative<std::monostate>(value))) return;
-  if (const auto* integer = std::get_if<int64_t>(&value)) {
-    out.Long(*integer);
-  } else if (const auto* unscaled = std::get_if<Int128>(&value)) {
-    out.Fixed(ToBigEndian(*unscaled, avro::DecimalBytes(type.precision)));
-  } else if (type.kind == Kind::kString || type.kind == Kind::kBinary) {
-    out.Bytes(std::get<std::string>(value));
-  } else {
-    out.Fixed(EncodeLiteral(type, value));
-  }
-}
-
-template <typename T, typename Write>
-void EncodeMetric(avro::Encoder& out, const std::map<int, T>& metric, Write write) {
-  if (!out.Optional(!metric.empty())) return;
-  out.Items(metric, [&](const auto& entry) {
-    out.Long(entry.first);
-    (out.*write)(entry.second);
-  });
-}
-
-template <typename T>
-void EncodeNumbers(avro::Encoder& out, const std::vector<T>& numbers) {
-  if (out.Optional(!numbers.empty())) out.Items(numbers, [&](T number) { out.Long(number); });
-}
-
-void EncodeFile(avro::Encoder& out, const DataFile& file, std::span<const Field> tuple) {
-  out.Long(static_cast<int>(file.content));
-  out.Bytes(file.path);
-  out.Bytes(file.format);
-  for (size_t i = 0; i < tuple.size(); ++i) EncodeValue(out, tuple[i].type, file.partition[i]);
-  out.Long(file.record_count);
-  out.Long(file.size_bytes);
-  for (const auto* counts :
-       {&file.column_sizes, &file.value_counts, &file.null_counts, &file.nan_counts}) {
-    EncodeMetric(out, *counts, &avro::Encoder::Long);
-  }
-  EncodeMetric(out, file.lower_bounds, &avro::Encoder::Bytes);
-  EncodeMetric(out, file.upper_bounds, &avro::Encoder::Bytes);
-  out.Optional(false);  // No key metadata.
-  EncodeNumbers(out, file.split_offsets);
-  EncodeNumbers(out, file.equality_ids);
-  if (out.Optional(file.sort_order_id.has_value())) out.Long(*file.sort_order_id);
-  if (out.Optional(file.referenced_data_file.has_value())) out.Bytes(*file.referenced_data_file);
-}
-
-void EncodeEntry(avro::Encoder& out, const ManifestEntry& entry, std::span<const Field> tuple) {
-  const bool inherits = entry.status == Status::kAdded;
-  out.Long(static_cast<int>(entry.status));
-  out.Optional(true);
-  out.Long(entry.snapshot_id);
-  if (out.Optional(!inherits)) out.Long(entry.file.sequence_number);
-  if (out.Optional(!inherits && entry.file_sequence_number)) out.Long(*entry.file_sequence_number);
-  EncodeFile(out, entry.file, tuple);
-}
-
-/// The last fields of an entry's file, from format version 3.
-void EncodeRowIdAndRange(avro::Encoder& out, const DataFile& file) {
-  out.OptionalLong(file.first_row_id);
-  out.OptionalLong(file.content_offset);
-  out.OptionalLong(file.content_size);
+void WriteEntry(RecordWriter& writer, const ManifestEntry& entry) {
+  StoredEntry<const DataFile> stored{entry.status, entry.snapshot_id, entry.file.sequence_number,
+                                     entry.file_sequence_number, entry.file};
+  if (entry.status == Status::kAdded) stored.sequence_number = stored.file_sequence_number = {};
+  writer.Write(stored);
 }
 
 /// Iceberg's order, in which -0 comes before +0.
@@ -90,7 +30,7 @@ bool Precedes(const Literal& left, const Literal& right) {
 }
 
 PartitionSummary Summarise(std::span<const ManifestEntry> entries, size_t index, const Type& type) {
-  PartitionSummary summary{.contains_nan = false};
+  PartitionSummary summary{.contains_null = false, .contains_nan = false};
   const Literal* least = nullptr;
   const Literal* greatest = nullptr;
   for (const ManifestEntry& entry : entries) {
@@ -149,7 +89,7 @@ const Schema& SchemaFor(const TableMetadata& table, const PartitionSpec& spec) {
   return found != table.schemas.end() ? *found : table.CurrentSchema();
 }
 
-std::unexpected<Error> Misfit(const DataFile& file) {
+std::unexpected<Error> PartitionMismatch(const DataFile& file) {
   return Fail(Code::kUnsupported,
               Format("the partition of {} does not fit the table's partition spec {}", file.path,
                      file.spec_id));
@@ -164,22 +104,22 @@ Result<std::vector<EncodedManifest>> EncodeManifests(const TableMetadata& table,
   std::vector<EncodedManifest> manifests;
   while (!entries.empty()) {
     const PartitionSpec* spec = table.FindSpec(entries.front().file.spec_id);
-    if (spec == nullptr) return Misfit(entries.front().file);
+    if (spec == nullptr) return PartitionMismatch(entries.front().file);
     const std::vector<Field> tuple = PartitionTupleFields(table, *spec);
-    avro::Encoder out;
+    RecordWriter writer{version, tuple};
     size_t count = 0;
-    for (; count < entries.size() && out.bytes().size() < kMaxManifestBytes; ++count) {
+    for (; count < entries.size() && writer.out.bytes().size() < kMaxManifestBytes; ++count) {
       const DataFile& file = entries[count].file;
-      if (!std::ranges::equal(tuple, file.partition, IsValueOf, &Field::type)) return Misfit(file);
-      EncodeEntry(out, entries[count], tuple);
-      if (version >= 3) EncodeRowIdAndRange(out, file);
+      if (!std::ranges::equal(tuple, file.partition, IsValueOf, &Field::type)) return PartitionMismatch(file);
+      WriteEntry(writer, entries[count]);
     }
     EncodedManifest& manifest =
         manifests.emplace_back(Describe(snapshot, entries.first(count), tuple));
+    DataFile sample;
     manifest.bytes = avro::WriteContainer(
-        ManifestSchema(tuple, version),
+        writer.Schema("manifest_entry", StoredEntry<DataFile>{Status::kAdded, {}, {}, {}, sample}),
         HeaderFor(SchemaFor(table, *spec), *spec, manifest.description, version),
-        static_cast<int64_t>(count), out.bytes());
+        static_cast<int64_t>(count), writer.out.bytes());
     manifest.description.length = std::ssize(manifest.bytes);
     entries = entries.subspan(count);
   }

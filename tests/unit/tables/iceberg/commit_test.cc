@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "fixtures.h"
-#include "tables/iceberg/manifests/manifest_list.h"
+#include "tables/iceberg/manifests/manifest.h"
 
 namespace podium::iceberg {
 namespace {
