@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/text.h"
+
 namespace podium {
 
 std::unexpected<Error> Fail(Code code, std::string message, std::string hint) {
@@ -12,6 +14,14 @@ std::unexpected<Error> Fail(Code code, std::string message, std::string hint) {
 std::unexpected<Error> Within(std::string_view context, Error error) {
   error.message = std::string(context) + ": " + error.message;
   return std::unexpected(std::move(error));
+}
+
+Result<void> CheckStoredFormat(int64_t found, int64_t known) {
+  if (found <= known) return {};
+  return Fail(
+      Code::kUnsupported,
+      Format("a newer Podium wrote it, in format {}; this one knows up to {}", found, known),
+      "upgrade Podium");
 }
 
 void AbortOnBug(const char* condition, const char* file, int line) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <expected>
 #include <string>
 #include <string_view>
@@ -43,6 +44,9 @@ Result<T> Within(std::string_view context, Result<T> result) {
   if (!result) return Within(context, std::move(result.error()));
   return result;
 }
+
+/// Each kind of stored state numbers its format from 1. kUnsupported if `found` is past `known`.
+Result<void> CheckStoredFormat(int64_t found, int64_t known);
 
 [[noreturn]] void AbortOnBug(const char* condition, const char* file, int line);
 

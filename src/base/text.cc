@@ -5,6 +5,8 @@
 #include <bit>
 #include <numeric>
 
+#include "base/utf8.h"
+
 namespace podium {
 namespace {
 
@@ -29,22 +31,6 @@ size_t EditDistance(std::string_view left, std::string_view right) {
     last.swap(row);
   }
   return last.back();
-}
-
-/// The length of the UTF-8 character that `bytes` starts with, or 0 if it starts with none.
-size_t CharacterLength(std::string_view bytes) {
-  constexpr std::array<uint32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length == 0) return 1;
-  if (length == 1 || length > 4 || length > bytes.size()) return 0;
-  uint32_t code = lead & (0x7FU >> length);
-  for (const char byte : bytes.substr(1, length - 1)) {
-    if ((byte & 0xC0) != 0x80) return 0;
-    code = (code << 6) | (byte & 0x3F);
-  }
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kLeastOfLength[length] || code > 0x10FFFF || is_surrogate ? 0 : length;
 }
 
 }  // namespace
@@ -114,17 +100,21 @@ std::string Abbreviate(std::string_view text, size_t limit) {
 }
 
 std::string EscapeInvalidUtf8(std::string_view bytes) {
+  if (IsUtf8(bytes)) return std::string(bytes);
   std::string text;
   while (!bytes.empty()) {
-    const size_t length = CharacterLength(bytes);
-    text += length > 0 ? std::string(bytes.substr(0, length))
-                       : Format("\\x{:02X}", static_cast<unsigned char>(bytes[0]));
-    bytes.remove_prefix(std::max<size_t>(length, 1));
+    const auto lead = static_cast<unsigned char>(bytes[0]);
+    const std::string_view character = bytes.substr(0, std::max(std::countl_one(lead), 1));
+    const bool is_valid = lead < 0x80 || IsUtf8(character);
+    text += is_valid ? std::string(character) : Format("\\x{:02X}", lead);
+    bytes.remove_prefix(is_valid ? character.size() : 1);
   }
   return text;
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {
+  constexpr std::string_view kEscaped = "\"\\\n\r\t";
+  constexpr std::string_view kLetters = "\"\\nrt";
   out += '"';
   size_t copied = 0;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -132,24 +122,10 @@ void AppendJsonString(std::string& out, std::string_view text) {
     if (c >= 0x20 && c != '"' && c != '\\') continue;
     out += text.substr(copied, i - copied);
     copied = i + 1;
-    switch (c) {
-      case '"':
-        out += "\\\"";
-        break;
-      case '\\':
-        out += "\\\\";
-        break;
-      case '\n':
-        out += "\\n";
-        break;
-      case '\r':
-        out += "\\r";
-        break;
-      case '\t':
-        out += "\\t";
-        break;
-      default:
-        out += Format("\\u{:04x}", static_cast<unsigned>(c));
+    if (const size_t known = kEscaped.find(text[i]); known != std::string_view::npos) {
+      out += {'\\', kLetters[known]};
+    } else {
+      out += Format("\\u{:04x}", static_cast<unsigned>(c));
     }
   }
   out += text.substr(copied);

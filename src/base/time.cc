@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <ctime>
 
 #include "base/text.h"
@@ -9,25 +10,10 @@
 namespace podium {
 namespace {
 
+// The years of <chrono> end at 32767, and other engines' timestamps reach 294247. So dates are
+// counted within the 400 years after which the calendar repeats.
 constexpr int64_t kDaysPer400Years = 146'097;
-constexpr std::array kDaysBeforeMonth = {0,   31,  59,  90,  120, 151, 181,
-                                         212, 243, 273, 304, 334, 365};
 constexpr std::array<Micros, 6> kFractionUnits = {100'000, 10'000, 1000, 100, 10, 1};
-
-bool IsLeap(int64_t year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
-
-// Not <chrono>: its years end at 32767, and other engines' timestamps reach 294247.
-int64_t FirstDayOfYear(int64_t year) {
-  const auto leap_years_before = [](int64_t y) {
-    return FloorDiv(y - 1, 4) - FloorDiv(y - 1, 100) + FloorDiv(y - 1, 400);
-  };
-  return (365 * (year - 1970)) + leap_years_before(year) - leap_years_before(1970);
-}
-
-/// Month 13 gives the length of the year.
-int DaysBeforeMonth(int64_t year, int month) {
-  return kDaysBeforeMonth[month - 1] + (month > 2 && IsLeap(year) ? 1 : 0);
-}
 
 bool Take(std::string_view& text, char expected) {
   if (text.empty() || text.front() != expected) return false;
@@ -88,20 +74,18 @@ Micros WallClock() {
 }
 
 std::optional<int32_t> DaysFromCivil(CivilDate date) {
-  if (date.month < 1 || date.month > 12 || date.day < 1) return {};
-  const int day_of_year = DaysBeforeMonth(date.year, date.month) + date.day - 1;
-  if (day_of_year >= DaysBeforeMonth(date.year, date.month + 1)) return {};
-  return static_cast<int32_t>(FirstDayOfYear(date.year) + day_of_year);
+  if (date.month < 1 || date.month > 12 || date.day < 1 || date.day > 31) return {};
+  const auto in_cycle = std::chrono::year(date.year % 400) / date.month / date.day;
+  if (!in_cycle.ok()) return {};
+  const int64_t days = std::chrono::sys_days(in_cycle).time_since_epoch().count();
+  return static_cast<int32_t>(days + (date.year / 400 * kDaysPer400Years));
 }
 
 CivilDate CivilFromDays(int64_t days) {
-  int64_t year = 1970 + FloorDiv(days * 400, kDaysPer400Years);
-  while (FirstDayOfYear(year) > days) --year;
-  while (FirstDayOfYear(year + 1) <= days) ++year;
-  const auto day_of_year = static_cast<int>(days - FirstDayOfYear(year));
-  int month = (day_of_year / 31) + 1;
-  if (DaysBeforeMonth(year, month + 1) <= day_of_year) ++month;
-  return {static_cast<int>(year), month, day_of_year - DaysBeforeMonth(year, month) + 1};
+  const std::chrono::year_month_day date(
+      std::chrono::sys_days(std::chrono::days(days % kDaysPer400Years)));
+  return {static_cast<int>(date.year()) + static_cast<int>(days / kDaysPer400Years * 400),
+          static_cast<int>(unsigned{date.month()}), static_cast<int>(unsigned{date.day()})};
 }
 
 // Flattened because it runs for every record.

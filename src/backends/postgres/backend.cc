@@ -5,7 +5,7 @@
 #include <array>
 #include <tuple>
 
-#include "base/backoff.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "tables/catalog/backends.h"
 

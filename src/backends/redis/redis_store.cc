@@ -7,7 +7,7 @@
 #include <ranges>
 
 #include "backends/redis/connection.h"
-#include "base/stored_format.h"
+#include "base/result.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
 

@@ -18,7 +18,7 @@
 #include <sstream>
 
 #include "backends/s3/sdk.h"
-#include "base/backoff.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "io/storage/disk.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/hash.h"
-#include "base/stored_format.h"
+#include "base/result.h"
 #include "base/text.h"
 
 namespace podium::streams {

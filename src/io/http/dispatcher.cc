@@ -152,8 +152,8 @@ void Dispatcher::Conclude(const Exchange& exchange, Response& response) {
     response.headers.emplace_back("Access-Control-Allow-Origin", "*");
     response.headers.emplace_back("Access-Control-Expose-Headers", "Retry-After");
   }
-  RouteStats& stats = exchange.entry == nullptr ? stats_.back()
-                                           : stats_[exchange.entry - routes_.entries().data()];
+  RouteStats& stats =
+      exchange.entry == nullptr ? stats_.back() : stats_[exchange.entry - routes_.entries().data()];
   stats.by_status.at(response.status).fetch_add(1, std::memory_order_relaxed);
   if (exchange.started_at != 0) stats.latency.Add(SteadyClock() - exchange.started_at);
 }

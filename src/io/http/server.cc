@@ -63,7 +63,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
     if (is_within_limit) return Read();
-    Respond(Response::Error(503, "too_many_connections", "the server has too many connections open"));
+    Respond(
+        Response::Error(503, "too_many_connections", "the server has too many connections open"));
   }
 
   void CloseIfLate(Micros now) {
@@ -119,8 +120,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       const size_t taken = parser_->put(asio::buffer(&input_[begin_], end_ - begin_), problem);
       if (problem == RequestParser::ParseError::header_limit) return Respond(HeadersTooLarge());
       if (problem && problem != RequestParser::ParseError::need_more) {
-        return Respond(
-            Response::Error(400, "bad_request", "this is not plain HTTP/1.1: " + problem.message()));
+        return Respond(Response::Error(400, "bad_request",
+                                       "this is not plain HTTP/1.1: " + problem.message()));
       }
       begin_ += taken;
       if (had_headers) {
@@ -241,29 +242,30 @@ class AsioServer final : public Server {
     }
   }
 
-Result<void> Bind() {
-  Problem problem;
-  const std::string& host = options_.host;
-  endpoint_ = {AddressOf(host, problem), static_cast<uint16_t>(options_.port)};
-  if (problem) {
-    return Fail(Code::kUsage, Format("`{}` is not an IP address", host),
-                "give 127.0.0.1 for this machine alone, or 0.0.0.0 for every network");
+  Result<void> Bind() {
+    Problem problem;
+    const std::string& host = options_.host;
+    endpoint_ = {AddressOf(host, problem), static_cast<uint16_t>(options_.port)};
+    if (problem) {
+      return Fail(Code::kUsage, Format("`{}` is not an IP address", host),
+                  "give 127.0.0.1 for this machine alone, or 0.0.0.0 for every network");
+    }
+    if (!endpoint_.address().is_loopback() && options_.token.empty()) {
+      return Fail(Code::kUsage, Format("--open works on loopback alone, not on {}", host),
+                  "leave it out, and give clients the token that `podium token` prints");
+    }
+    if (acceptor_.open(endpoint_.protocol(), problem) ||
+        acceptor_.set_option(tcp::acceptor::reuse_address(true), problem) ||
+        acceptor_.bind(endpoint_, problem) ||
+        acceptor_.listen(tcp::acceptor::max_listen_connections, problem)) {
+      return Fail(
+          Code::kIo,
+          Format("cannot listen on port {} of {}: {}", options_.port, host, problem.message()),
+          "choose another --port or --host");
+    }
+    endpoint_ = acceptor_.local_endpoint(problem);
+    return {};
   }
-  if (!endpoint_.address().is_loopback() && options_.token.empty()) {
-    return Fail(Code::kUsage, Format("--open works on loopback alone, not on {}", host),
-                "leave it out, and give clients the token that `podium token` prints");
-  }
-  if (acceptor_.open(endpoint_.protocol(), problem) ||
-      acceptor_.set_option(tcp::acceptor::reuse_address(true), problem) ||
-      acceptor_.bind(endpoint_, problem) ||
-      acceptor_.listen(tcp::acceptor::max_listen_connections, problem)) {
-    return Fail(Code::kIo,
-                Format("cannot listen on port {} of {}: {}", options_.port, host, problem.message()),
-                "choose another --port or --host");
-  }
-  endpoint_ = acceptor_.local_endpoint(problem);
-  return {};
-}
 
   [[nodiscard]] std::string Url() const override {
     const asio::ip::address address = endpoint_.address();

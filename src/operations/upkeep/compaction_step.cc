@@ -71,7 +71,7 @@ class Step {
   [[nodiscard]] bool MayBeDue() const {
     const iceberg::Snapshot* snapshot = table_->metadata().CurrentSnapshot();
     if (snapshot == nullptr) return false;
-    const std::optional<iceberg::Tally> totals = iceberg::RecordedTotals(*snapshot);
+    const std::optional<iceberg::FileTotals> totals = iceberg::RecordedTotals(*snapshot);
     return !totals || std::cmp_greater_equal(totals->data_files, kFilesPerMerge) ||
            totals->position_deletes >= kFewestDeletesToFold || totals->bytes >= target_ ||
            (!ordering_.empty() && totals->bytes >= kTinyBytes);

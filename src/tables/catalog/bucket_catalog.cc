@@ -1,4 +1,3 @@
-#include "base/backoff.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/storage/object_service.h"

@@ -1,19 +1,12 @@
 #include "tables/catalog/document.h"
 
 #include "tables/iceberg/compression.h"
-#include "tables/iceberg/json.h"
 
 namespace podium::catalog {
 
-Result<Document> ParseDocument(std::string_view text) {
-  // This bounds the depth, which copying and printing need.
-  PODIUM_TRY(iceberg::ReadJson(text, [](iceberg::Json&) {}));
-  return Document::parse(text, nullptr, false);
-}
-
 Result<Document> ReadDocument(storage::ObjectStore& store, const std::string& location) {
   const std::string text = PODIUM_TRY(iceberg::GunzipIfPacked(PODIUM_TRY(store.Read(location))));
-  Result<Document> document = ParseDocument(text);
+  Result<Document> document = ParseJson(text);
   if (document && document->contains("format-version")) return document;
   return Fail(Code::kCorrupt, location + " is not an Iceberg metadata file");
 }

@@ -6,6 +6,8 @@
 
 #include "base/result.h"
 #include "io/storage/object_store.h"
+#include "tables/iceberg/json.h"
+#include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {
 
@@ -13,7 +15,7 @@ namespace podium::catalog {
 /// Asking one for what it lacks throws; `Checked` turns that into an error.
 using Document = nlohmann::json;
 
-Result<Document> ParseDocument(std::string_view text);
+using iceberg::ParseJson;
 
 /// Reads a metadata file, plain or gzipped.
 Result<Document> ReadDocument(storage::ObjectStore& store, const std::string& location);
@@ -26,6 +28,32 @@ const Document& Member(const Document& object, std::string_view key);
 
 /// The item of `list` whose `key` is `value`; null if there is none.
 const Document* FindItem(const Document& list, std::string_view key, const Document& value);
+
+/// One table's change, as the protocol spells it.
+struct RestChange {
+  iceberg::TableName name;
+  Document requirements;
+  Document updates;
+};
+
+/// One of a table's lists, of which one item is in use, and the protocol's updates to it.
+struct IdList {
+  const char* list;
+  const char* id;
+  const char* in_use;
+  const char* add_action;
+  const char* item;
+  const char* use_action;
+  const char* use_id;
+};
+
+inline constexpr IdList kSchemas{"schemas", "schema-id",          "current-schema-id", "add-schema",
+                                 "schema",  "set-current-schema", "schema-id"};
+inline constexpr IdList kSpecs{"partition-specs",  "spec-id", "default-spec-id", "add-spec", "spec",
+                               "set-default-spec", "spec-id"};
+inline constexpr IdList kOrders{"sort-orders",    "order-id",   "default-sort-order-id",
+                                "add-sort-order", "sort-order", "set-default-sort-order",
+                                "sort-order-id"};
 
 /// Each branch and tag, by name. Older files leave `main` out.
 Document RefsOf(const Document& table);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "base/stored_format.h"
+#include "base/result.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 
 namespace podium::catalog {
 namespace {
@@ -54,22 +55,14 @@ std::string_view OnlyTables(Layout layout) {
 
 Result<void> CheckFormat(Statements& sql, const std::string& catalog) {
   if (PODIUM_TRY(sql.ColumnsOf("iceberg_namespace_properties")).empty()) return {};
-  const Rows rows =
-      PODIUM_TRY(sql.Run("SELECT property_value FROM iceberg_namespace_properties "
-                         "WHERE catalog_name = ?1 AND namespace = ?2 AND property_key = 'version'",
-                         {kFormatCatalog, catalog}));
+  const Rows rows = PODIUM_TRY(sql.Run(R"(
+    SELECT property_value FROM iceberg_namespace_properties
+    WHERE catalog_name = ?1 AND namespace = ?2 AND property_key = 'version')",
+                                       {kFormatCatalog, catalog}));
   if (rows.empty()) return {};
   const Result<void> known =
       CheckStoredFormat(std::strtol(rows[0][0].c_str(), nullptr, 10), kFormat);
   return known ? known : Within("cannot open the catalog", known.error());
-}
-
-Result<void> RecordFormat(Statements& sql, const std::string& catalog) {
-  PODIUM_TRY(
-      sql.Run("INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "
-              "property_value) VALUES (?1, ?2, 'version', ?3) ON CONFLICT DO NOTHING",
-              {kFormatCatalog, catalog, std::to_string(kFormat)}));
-  return {};
 }
 
 Result<void> CreateMissingTables(Database& database) {
@@ -91,53 +84,62 @@ Result<void> CreateMissingTables(Database& database) {
   return created;
 }
 
-/// Whether the namespace lacked the mark.
-Result<bool> MarkNamespace(Statements& sql, const std::string& catalog, const std::string& space) {
-  return !PODIUM_TRY(sql.Run("INSERT INTO iceberg_namespace_properties (catalog_name, namespace, "
-                             "property_key, property_value) VALUES (?1, ?2, ?3, 'true') "
-                             "ON CONFLICT DO NOTHING RETURNING 1",
-                             {catalog, space, kExistsKey}))
-              .empty();
+enum class IfPresent { kKeep, kReplace };
+
+/// Whether it wrote the property.
+Result<bool> PutProperty(Statements& sql, std::string_view catalog, std::string_view space,
+                         std::string_view key, std::string_view value, IfPresent rule) {
+  const char* action =
+      rule == IfPresent::kKeep ? "NOTHING" : "UPDATE SET property_value = excluded.property_value";
+  const std::string statement = PODIUM_SQL(R"(
+    INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)
+    VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT (catalog_name, namespace, property_key) DO {action} RETURNING 1)",
+                                           action);
+  return !PODIUM_TRY(sql.Run(statement, {catalog, space, key, value})).empty();
 }
 
-Result<void> SetProperties(Statements& sql, const std::string& catalog, const std::string& space,
-                           const SqlCatalog::Properties& properties) {
+/// Creates the namespace if need be, and tells whether it did.
+Result<bool> PutNamespace(Statements& sql, const std::string& catalog, const std::string& space,
+                          const SqlCatalog::Properties& properties) {
+  const bool is_new =
+      PODIUM_TRY(PutProperty(sql, catalog, space, kExistsKey, "true", IfPresent::kKeep));
   for (const auto& [key, value] : properties) {
-    PODIUM_TRY(
-        sql.Run("INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "
-                "property_value) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (catalog_name, namespace, "
-                "property_key) DO UPDATE SET property_value = excluded.property_value",
-                {catalog, space, key, value}));
+    PODIUM_TRY(PutProperty(sql, catalog, space, key, value, IfPresent::kReplace));
   }
-  return {};
+  return is_new;
 }
 
 Result<void> Move(Statements& sql, const std::string& catalog, const Swap& swap, Layout layout) {
   const char* action = swap.next.empty() ? "DELETE FROM iceberg_tables WHERE ?5 = '' AND"
                                          : "UPDATE iceberg_tables SET metadata_location = ?5, "
                                            "previous_metadata_location = metadata_location WHERE";
-  const Rows changed = PODIUM_TRY(
-      sql.Run(Format("{} catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 "
-                     "AND metadata_location = ?4 {} RETURNING 1",
-                     action, OnlyTables(layout)),
-              {catalog, swap.name.space, swap.name.name, swap.base.value_or(""), swap.next}));
-  if (changed.size() == 1) return {};
-  return Fail(Code::kConflict, Format("another writer changed `{}`", swap.name.ToString()),
-              "run again");
+  const std::string_view only_tables = OnlyTables(layout);
+  const std::string statement = PODIUM_SQL(R"(
+    {action} catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3
+      AND metadata_location = ?4 {only_tables} RETURNING 1)",
+                                           action, only_tables);
+  const Rows changed = PODIUM_TRY(sql.Run(
+      statement, {catalog, swap.name.space, swap.name.name, swap.base.value_or(""), swap.next}));
+  if (changed.size() != 1) return ChangedByAnother(swap.name);
+  return {};
 }
 
 Result<void> Insert(Statements& sql, const std::string& catalog, const Swap& swap, Layout layout) {
-  const bool typed = layout == Layout::kTyped;
-  const Rows inserted = PODIUM_TRY(sql.Run(
-      Format("INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
-             "metadata_location{}) VALUES (?1, ?2, ?3, ?4{}) ON CONFLICT DO NOTHING RETURNING 1",
-             typed ? ", iceberg_type" : "", typed ? ", 'TABLE'" : ""),
-      {catalog, swap.name.space, swap.name.name, swap.next}));
+  const char* type_column = layout == Layout::kTyped ? ", iceberg_type" : "";
+  const char* type = layout == Layout::kTyped ? ", 'TABLE'" : "";
+  const std::string statement = PODIUM_SQL(R"(
+    INSERT INTO iceberg_tables
+      (catalog_name, table_namespace, table_name, metadata_location{type_column})
+    VALUES (?1, ?2, ?3, ?4{type}) ON CONFLICT DO NOTHING RETURNING 1)",
+                                           type_column, type);
+  const Rows inserted =
+      PODIUM_TRY(sql.Run(statement, {catalog, swap.name.space, swap.name.name, swap.next}));
   if (inserted.empty()) {
     return Fail(Code::kConflict,
                 Format("a table or view named `{}` already exists", swap.name.ToString()));
   }
-  PODIUM_TRY(MarkNamespace(sql, catalog, swap.name.space));
+  PODIUM_TRY(PutNamespace(sql, catalog, swap.name.space, {}));
   return {};
 }
 
@@ -171,8 +173,10 @@ Result<void> SqlCatalog::Apply(std::span<const Swap> swaps) {
   std::ranges::stable_sort(ordered, {}, &Swap::name);
   return Write([&](Statements& sql) -> Result<void> {
     const Layout layout = PODIUM_TRY(ReadLayout(sql));
-    const bool creates = std::ranges::any_of(ordered, [](const Swap& swap) { return !swap.base; });
-    if (creates) PODIUM_TRY(RecordFormat(sql, name_));
+    if (std::ranges::any_of(ordered, [](const Swap& swap) { return !swap.base; })) {
+      PODIUM_TRY(PutProperty(sql, kFormatCatalog, name_, "version", std::to_string(kFormat),
+                             IfPresent::kKeep));
+    }
     for (const Swap& swap : ordered) {
       PODIUM_TRY(swap.base ? Move(sql, name_, swap, layout) : Insert(sql, name_, swap, layout));
     }
@@ -185,11 +189,11 @@ Result<std::map<std::string, SqlCatalog::Properties>> SqlCatalog::ListNamespaces
   const std::scoped_lock lock(mutex_);
   PODIUM_TRY(database_->Read([&](Statements& sql) -> Result<void> {
     if (PODIUM_TRY(ReadLayout(sql)) == Layout::kMissing) return {};
-    rows = PODIUM_TRY(sql.Run(
-        "SELECT namespace, property_key, property_value FROM iceberg_namespace_properties "
-        "WHERE catalog_name = ?1 UNION "
-        "SELECT table_namespace, 'exists', 'true' FROM iceberg_tables WHERE catalog_name = ?1",
-        {name_}));
+    rows = PODIUM_TRY(sql.Run(R"(
+      SELECT namespace, property_key, property_value FROM iceberg_namespace_properties
+      WHERE catalog_name = ?1
+      UNION SELECT table_namespace, 'exists', 'true' FROM iceberg_tables WHERE catalog_name = ?1)",
+                              {name_}));
     return {};
   }));
   std::map<std::string, Properties> spaces;
@@ -202,10 +206,8 @@ Result<std::map<std::string, SqlCatalog::Properties>> SqlCatalog::ListNamespaces
 
 Result<void> SqlCatalog::CreateNamespace(const std::string& space, const Properties& properties) {
   return Write([&](Statements& sql) -> Result<void> {
-    if (!PODIUM_TRY(MarkNamespace(sql, name_, space))) {
-      return Fail(Code::kConflict, Format("the namespace `{}` already exists", space));
-    }
-    return SetProperties(sql, name_, space, properties);
+    if (PODIUM_TRY(PutNamespace(sql, name_, space, properties))) return {};
+    return Fail(Code::kConflict, Format("the namespace `{}` already exists", space));
   });
 }
 
@@ -218,8 +220,8 @@ Result<void> SqlCatalog::UpdateNamespace(const std::string& space, const Propert
                   "WHERE catalog_name = ?1 AND namespace = ?2 AND property_key = ?3",
                   {name_, space, key}));
     }
-    PODIUM_TRY(MarkNamespace(sql, name_, space));
-    return SetProperties(sql, name_, space, set);
+    PODIUM_TRY(PutNamespace(sql, name_, space, set));
+    return {};
   });
 }
 
@@ -246,11 +248,12 @@ Result<Rows> SqlCatalog::SelectTables(std::string_view rest,
     PODIUM_TRY(CheckFormat(sql, name_));
     const Layout layout = PODIUM_TRY(ReadLayout(sql));
     if (layout == Layout::kMissing) return {};
-    rows = PODIUM_TRY(
-        sql.Run(Format("SELECT table_namespace, table_name, metadata_location FROM iceberg_tables "
-                       "WHERE catalog_name = ?1 AND metadata_location IS NOT NULL {} {}",
-                       OnlyTables(layout), rest),
-                parameters));
+    const std::string_view only_tables = OnlyTables(layout);
+    const std::string query = PODIUM_SQL(R"(
+      SELECT table_namespace, table_name, metadata_location FROM iceberg_tables
+      WHERE catalog_name = ?1 AND metadata_location IS NOT NULL {only_tables} {rest})",
+                                         only_tables, rest);
+    rows = PODIUM_TRY(sql.Run(query, parameters));
     return {};
   }));
   return rows;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "tables/catalog/database.h"
+#include "tables/catalog/sql_catalog.h"
 
 struct sqlite3;
 

@@ -48,4 +48,9 @@ class Catalog {
   [[nodiscard]] virtual Result<bool> AllowsGc(const TableName& /*name*/) { return true; }
 };
 
+/// For a swap whose table is no longer at its base.
+inline std::unexpected<Error> ChangedByAnother(const TableName& name) {
+  return Fail(Code::kConflict, "another writer changed `" + name.ToString() + "`", "run again");
+}
+
 }  // namespace podium::iceberg

@@ -60,7 +60,7 @@ class Transaction {
   Result<std::vector<TableVersion>> Run() {
     for (int number = 1;; ++number) {
       const Micros start = WallClock();
-      Attempt attempt(store_, catalog_);
+      Attempt attempt(store_, catalog_.KeepsMetadataAsWritten());
       Result<std::vector<TableVersion>> staged = Stage(attempt);
       if (!staged) {
         attempt.Discard();

@@ -1,7 +1,6 @@
-#include "tables/iceberg/default_value.h"
-
 #include "base/time.h"
 #include "tables/iceberg/bytes.h"
+#include "tables/iceberg/schema_json.h"
 
 namespace podium::iceberg {
 namespace {

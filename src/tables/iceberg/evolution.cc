@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "tables/iceberg/partition_binding.h"
 
 namespace podium::iceberg {
 namespace {

@@ -101,18 +101,21 @@ bool Json::Expect(bool matches, std::string_view what) const {
   return matches;
 }
 
-Result<void> ReadJson(std::string_view text, const std::function<void(Json&)>& read) {
+Result<nlohmann::json> ParseJson(std::string_view text) {
   if (NestsTooDeeply(text)) {
     return Fail(Code::kUnsupported, Format("the JSON nests more than {} deep", kMaxJsonDepth));
   }
-  nlohmann::json document;
   try {
-    document = nlohmann::json::parse(text.begin(), text.end());
+    return nlohmann::json::parse(text.begin(), text.end());
   } catch (const nlohmann::json::parse_error& problem) {
     return Fail(Code::kCorrupt, Format("invalid JSON at byte {}", problem.byte));
   } catch (const nlohmann::json::exception&) {
     return Fail(Code::kCorrupt, "invalid JSON: a number is too large");
   }
+}
+
+Result<void> ReadJson(std::string_view text, const std::function<void(Json&)>& read) {
+  const nlohmann::json document = PODIUM_TRY(ParseJson(text));
   std::optional<Error> error;
   Json root(&document, "the document", &error);
   read(root);

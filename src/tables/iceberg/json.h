@@ -70,6 +70,9 @@ class Json {
   std::vector<std::string_view> taken_;
 };
 
+/// Bounds the depth, which copying and printing the result need.
+Result<nlohmann::json> ParseJson(std::string_view text);
+
 /// Parses `text` and hands its root to `read`.
 Result<void> ReadJson(std::string_view text, const std::function<void(Json&)>& read);
 

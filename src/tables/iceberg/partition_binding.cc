@@ -1,8 +1,7 @@
-#include "tables/iceberg/partition_binding.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "tables/iceberg/evolution.h"
 
 namespace podium::iceberg {
 namespace {

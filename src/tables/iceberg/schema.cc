@@ -1,6 +1,7 @@
 #include "tables/iceberg/schema.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <utility>
 
@@ -9,21 +10,17 @@
 namespace podium::iceberg {
 namespace {
 
+/// In the order of `Kind`.
+constexpr std::array<std::string_view, 17> kTypeNames = {
+    "boolean",     "int",    "long", "float", "double", "decimal", "date", "time", "timestamp",
+    "timestamptz", "string", "uuid", "fixed", "binary", "struct",  "list", "map"};
+
 const Field* FindAmong(std::span<const Field> fields, int field_id) {
   for (const Field& field : fields) {
     if (field.id == field_id) return &field;
     if (const Field* nested = FindAmong(field.type.fields, field_id)) return nested;
   }
   return nullptr;
-}
-
-std::string NestedTypeName(std::string_view word, const Type& type) {
-  std::vector<std::string> parts;
-  parts.reserve(type.fields.size());
-  for (const Field& field : type.fields) {
-    parts.push_back((type.kind == Kind::kStruct ? field.name + ": " : "") + TypeName(field.type));
-  }
-  return Format("{}<{}>", word, Join(parts, ", "));
 }
 
 bool HasAtMostDigits(Int128 value, int digits) {
@@ -51,43 +48,14 @@ const Field* Schema::Find(std::string_view name) const {
 const Field* Schema::FindById(int field_id) const { return FindAmong(fields, field_id); }
 
 std::string TypeName(const Type& type) {
-  switch (type.kind) {
-    case Kind::kBoolean:
-      return "boolean";
-    case Kind::kInt:
-      return "int";
-    case Kind::kLong:
-      return "long";
-    case Kind::kFloat:
-      return "float";
-    case Kind::kDouble:
-      return "double";
-    case Kind::kDecimal:
-      return Format("decimal({}, {})", type.precision, type.scale);
-    case Kind::kDate:
-      return "date";
-    case Kind::kTime:
-      return "time";
-    case Kind::kTimestamp:
-      return "timestamp";
-    case Kind::kTimestampTz:
-      return "timestamptz";
-    case Kind::kString:
-      return "string";
-    case Kind::kUuid:
-      return "uuid";
-    case Kind::kFixed:
-      return Format("fixed[{}]", type.length);
-    case Kind::kBinary:
-      return "binary";
-    case Kind::kStruct:
-      return NestedTypeName("struct", type);
-    case Kind::kList:
-      return NestedTypeName("list", type);
-    case Kind::kMap:
-      return NestedTypeName("map", type);
-  }
-  std::unreachable();
+  const std::string_view word = kTypeNames.at(std::to_underlying(type.kind));
+  if (type.kind == Kind::kDecimal) return Format("{}({}, {})", word, type.precision, type.scale);
+  if (type.kind == Kind::kFixed) return Format("{}[{}]", word, type.length);
+  if (!type.IsNested()) return std::string(word);
+  return Format("{}<{}>", word, JoinEach(type.fields, ", ", [&](const Field& field) {
+                  return (type.kind == Kind::kStruct ? field.name + ": " : "") +
+                         TypeName(field.type);
+                }));
 }
 
 bool IsValueOf(const Type& type, const Literal& value) {

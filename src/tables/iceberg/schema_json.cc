@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "tables/iceberg/default_value.h"
 #include "tables/iceberg/metadata.h"
 
 namespace podium::iceberg {

@@ -15,4 +15,7 @@ std::string SchemaJson(const Schema& schema);
 std::vector<PartitionField> ReadPartitionFields(const Json& json);
 std::string PartitionFieldsJson(const PartitionSpec& spec);
 
+/// Reads a default of `field` in the specification's JSON spelling; null if there is none.
+Literal ReadDefaultValue(const Field& field, const Json& json);
+
 }  // namespace podium::iceberg

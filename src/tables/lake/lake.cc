@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/stored_format.h"
+#include "base/result.h"
 #include "base/text.h"
 #include "io/storage/open_store.h"
 #include "tables/iceberg/table_name.h"

@@ -1,7 +1,7 @@
 #include "tables/lake/time_travel.h"
 
 #include "base/text.h"
-#include "tables/iceberg/commit/times.h"
+#include "tables/iceberg/commit/history.h"
 
 namespace podium::lake {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/backoff.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "io/http/percent.h"
 
@@ -24,7 +24,7 @@ http::SigningKeys AwsKeys() {
 
 /// Iceberg, OAuth2 and AWS each put it elsewhere.
 std::string MessageIn(const std::string& body) {
-  const Document reply = ParseDocument(body).value_or(Document());
+  const Document reply = ParseJson(body).value_or(Document());
   for (const Document* message :
        {&Member(Member(reply, "error"), "message"), &Member(reply, "error_description"),
         &Member(reply, "error"), &Member(reply, "message")}) {
@@ -77,7 +77,7 @@ Result<http::ClientReply> RestConnection::Send(const std::string& method, const 
 
 Result<Document> RestConnection::BodyOf(const http::ClientReply& reply) const {
   if (!reply.succeeded()) return Refusal(reply);
-  Result<Document> body = ParseDocument(reply.body);
+  Result<Document> body = ParseJson(reply.body);
   if (body && body->is_object()) return body;
   return Fail(Code::kIo, Format("the catalog at {} did not answer with JSON", address_.url));
 }
@@ -105,14 +105,9 @@ std::unexpected<Error> RestConnection::Refusal(const http::ClientReply& reply) c
 }
 
 Result<http::ClientReply> RestConnection::SendSignedIn(http::ClientRequest request) {
-  PODIUM_TRY(SignIn(request));
-  return SendPatiently(request);
-}
-
-Result<void> RestConnection::SignIn(http::ClientRequest& request) {
   if (!address_.client_secret.empty() && WallClock() >= renew_at_) PODIUM_TRY(RenewToken());
   if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
-  if (address_.sigv4_service.empty()) return {};
+  if (address_.sigv4_service.empty()) return SendWithRetries(request);
 
   http::SigningKeys keys = AwsKeys();
   if (keys.key_id.empty()) {
@@ -121,7 +116,7 @@ Result<void> RestConnection::SignIn(http::ClientRequest& request) {
   }
   if (!address_.sigv4_region.empty()) keys.region = address_.sigv4_region;
   request.signature = http::SigV4{address_.sigv4_service, std::move(keys)};
-  return {};
+  return SendWithRetries(request);
 }
 
 Result<void> RestConnection::RenewToken() {
@@ -130,7 +125,7 @@ Result<void> RestConnection::RenewToken() {
              http::PercentEncode(address_.client_secret),
              http::PercentEncode(address_.scope.empty() ? "catalog" : address_.scope));
   if (!address_.client_id.empty()) form += "&client_id=" + http::PercentEncode(address_.client_id);
-  const Result<Document> grant = BodyOf(PODIUM_TRY(SendPatiently(
+  const Result<Document> grant = BodyOf(PODIUM_TRY(SendWithRetries(
       {.method = "POST",
        .url = address_.oauth2_url.empty() ? address_.url + "/v1/oauth/tokens" : address_.oauth2_url,
        .body = std::move(form)})));
@@ -147,7 +142,7 @@ Result<void> RestConnection::RenewToken() {
   return {};
 }
 
-Result<http::ClientReply> RestConnection::SendPatiently(const http::ClientRequest& request) {
+Result<http::ClientReply> RestConnection::SendWithRetries(const http::ClientRequest& request) {
   for (int attempt = 1;; ++attempt) {
     Result<http::ClientReply> reply = client_.Send(request);
     if (reply && (!MayPassLater(reply->status) || attempt == kMostAttempts)) return reply;

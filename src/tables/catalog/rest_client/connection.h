@@ -33,9 +33,8 @@ class RestConnection {
   explicit RestConnection(Address address);
 
   Result<http::ClientReply> SendSignedIn(http::ClientRequest request);
-  Result<void> SignIn(http::ClientRequest& request);
   Result<void> RenewToken();
-  Result<http::ClientReply> SendPatiently(const http::ClientRequest& request);
+  Result<http::ClientReply> SendWithRetries(const http::ClientRequest& request);
 
   Address address_;
   http::Client client_;

@@ -1,7 +1,7 @@
 #include "tables/catalog/rest_client/journal.h"
 
 #include "base/random.h"
-#include "base/stored_format.h"
+#include "base/result.h"
 #include "base/text.h"
 #include "tables/catalog/rest_client/table_diff.h"
 #include "tables/iceberg/commit/history.h"
@@ -29,7 +29,7 @@ std::string Encode(const JournalEntry& entry) {
 }
 
 Result<JournalEntry> Decode(const std::string& text) {
-  const Document stored = PODIUM_TRY(ParseDocument(text));
+  const Document stored = PODIUM_TRY(ParseJson(text));
   const Result<void> known = CheckStoredFormat(stored.at("format"), kEntryFormat);
   if (!known) return Within("cannot read the catalog's journal, meta.commits", known.error());
   JournalEntry entry{.number = stored.at("number")};
@@ -137,7 +137,7 @@ Result<Document> Journal::Draft(const JournalHead& head, const JournalEntry& ent
   }
   iceberg::MakeCurrent(table, std::move(snapshot));
   PODIUM_TRY(iceberg::ApplyRetention(table));
-  return ParseDocument(iceberg::SerializeMetadata(table));
+  return ParseJson(iceberg::SerializeMetadata(table));
 }
 
 }  // namespace podium::catalog

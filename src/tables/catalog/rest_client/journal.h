@@ -39,6 +39,14 @@ class Journal {
   /// kConflict if another entry followed `head` first. kOutcomeUnknown if it cannot be told.
   [[nodiscard]] Result<void> Append(const JournalHead& head, const JournalEntry& entry);
 
+  /// Carries out what is left of `entry`. Any number of writers may do so at once, at any later
+  /// time. `current` holds its tables as last loaded, in order, and is kept up to date.
+  ///
+  /// kConflict or kUnsupported: the leading table was changed by another engine, or the catalog
+  /// refused it, so none of the entry applies. After kOutcomeUnknown it is still to be done.
+  /// Once the leader has changed, the others follow, on top of any other engine's commit.
+  [[nodiscard]] Result<void> Apply(const JournalEntry& entry, std::vector<RemoteTable>& current);
+
  private:
   Result<JournalEntry> NewestEntryInTables();
   Result<Document> Draft(const JournalHead& head, const JournalEntry& entry);
@@ -46,5 +54,9 @@ class Journal {
   RemoteTables& tables_;
   storage::ObjectStore& store_;
 };
+
+/// Whether the table is as `swap` expects it.
+Result<bool> IsBaseOf(const iceberg::Swap& swap, const RemoteTable& table,
+                      storage::ObjectStore& store);
 
 }  // namespace podium::catalog

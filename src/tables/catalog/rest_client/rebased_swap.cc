@@ -76,7 +76,7 @@ std::unexpected<Error> CannotMerge(const iceberg::Swap& swap, const TableMetadat
 }  // namespace
 
 Result<iceberg::Swap> RebaseSwap(const iceberg::Swap& swap, const std::string& current,
-                                 storage::ObjectStore& store, const iceberg::Catalog& catalog) {
+                                 storage::ObjectStore& store) {
   const TableVersion base = PODIUM_TRY(iceberg::LoadVersion(store, swap.base.value_or("")));
   const TableVersion ours = PODIUM_TRY(iceberg::LoadVersion(store, swap.next));
   const TableVersion theirs = PODIUM_TRY(iceberg::LoadVersion(store, current));
@@ -110,7 +110,8 @@ Result<iceberg::Swap> RebaseSwap(const iceberg::Swap& swap, const std::string& c
   if (has_same_rows) change.summary = snapshot->summary;
   return iceberg::Swap{
       swap.name, current,
-      PODIUM_TRY(iceberg::Attempt(store, catalog).Stage(change, &theirs)).metadata_location};
+      PODIUM_TRY(iceberg::Attempt(store, /*may_redate=*/false).Stage(change, &theirs))
+          .metadata_location};
 }
 
 }  // namespace podium::catalog

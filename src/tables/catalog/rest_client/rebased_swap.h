@@ -12,6 +12,6 @@ namespace podium::catalog {
 /// another engine committed after the swap's base. That engine's rows are all kept.
 /// kConflict if both took rows out or both changed the columns.
 Result<iceberg::Swap> RebaseSwap(const iceberg::Swap& swap, const std::string& current,
-                                 storage::ObjectStore& store, const iceberg::Catalog& catalog);
+                                 storage::ObjectStore& store);
 
 }  // namespace podium::catalog

@@ -40,7 +40,7 @@ bool RemoteTable::IsGcEnabled() const {
   return iceberg::IsGcEnabled(metadata.value("properties", iceberg::Properties()));
 }
 
-RemoteChange ChangeOf(const TableName& name, const RemoteTable& current, Document updates) {
+RestChange ChangeOf(const TableName& name, const RemoteTable& current, Document updates) {
   if (!current.IsGcEnabled()) {
     std::erase_if(updates.get_ref<Document::array_t&>(), [](const Document& update) {
       return update.at("action") == "remove-snapshots" || update.at("action") == "remove-schemas";
@@ -132,16 +132,16 @@ Result<RemoteTable> RemoteTables::CreateInSpace(const TableName& name, const Doc
   return Commit({name, RequirementsOf(empty->metadata), UpdatesBetween(empty->metadata, metadata)});
 }
 
-Result<RemoteTable> RemoteTables::Commit(const RemoteChange& change) {
+Result<RemoteTable> RemoteTables::Commit(const RestChange& change) {
   return TableIn(PODIUM_TRY(connection_.Send("POST", PathOf(change.name), RequestFor(change))));
 }
 
-Result<void> RemoteTables::CommitTogether(const std::vector<RemoteChange>& changes) {
+Result<void> RemoteTables::CommitTogether(const std::vector<RestChange>& changes) {
   if (!connection_.offers_transactions()) {
     return Fail(Code::kUnsupported, "the catalog has no multi-table commit");
   }
   Document requests = Document::array();
-  for (const RemoteChange& change : changes) requests.push_back(RequestFor(change));
+  for (const RestChange& change : changes) requests.push_back(RequestFor(change));
   const http::ClientReply reply =
       PODIUM_TRY(connection_.Send("POST", "transactions/commit", {{"table-changes", requests}}));
   if (!reply.succeeded()) return connection_.Refusal(reply);
@@ -217,7 +217,7 @@ Result<RemoteTable> RemoteTables::Register(const TableName& name, const Document
       connection_.Send("POST", path, {{"name", name.name}, {"metadata-location", file}})));
 }
 
-Document RemoteTables::RequestFor(const RemoteChange& change) const {
+Document RemoteTables::RequestFor(const RestChange& change) const {
   return {{"identifier",
            {{"namespace", Document::array({space_prefix_ + change.name.space})},
             {"name", change.name.name}}},

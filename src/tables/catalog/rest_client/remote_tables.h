@@ -19,17 +19,10 @@ struct RemoteTable {
   [[nodiscard]] bool IsGcEnabled() const;
 };
 
-/// One table's change, as the protocol spells it.
-struct RemoteChange {
-  iceberg::TableName name;
-  Document requirements;
-  Document updates;
-};
-
 /// `updates`, on the condition that the table is still `current`. If its `gc.enabled` is false, the
 /// catalog keeps the history itself, so those that remove history are left out: Nessie refuses
 /// them.
-RemoteChange ChangeOf(const iceberg::TableName& name, const RemoteTable& current, Document updates);
+RestChange ChangeOf(const iceberg::TableName& name, const RemoteTable& current, Document updates);
 
 /// The tables of one lake in a REST catalog, one at a time. An environment's namespaces are
 /// called `env_NAME__silver` and so on there. Errors are as `RestConnection::Refusal` gives them,
@@ -49,10 +42,10 @@ class RemoteTables {
   /// Also creates its namespace, if need be.
   Result<RemoteTable> Create(const iceberg::TableName& name, const Document& metadata);
 
-  Result<RemoteTable> Commit(const RemoteChange& change);
+  Result<RemoteTable> Commit(const RestChange& change);
 
   /// In one request, if the catalog has one for it. Not every catalog makes that atomic.
-  [[nodiscard]] Result<void> CommitTogether(const std::vector<RemoteChange>& changes);
+  [[nodiscard]] Result<void> CommitTogether(const std::vector<RestChange>& changes);
 
   /// Its files stay.
   [[nodiscard]] Result<void> Drop(const iceberg::TableName& name);
@@ -66,7 +59,7 @@ class RemoteTables {
   Result<RemoteTable> CreateInSpace(const iceberg::TableName& name, const Document& metadata);
   Result<RemoteTable> CreateUnfinished(const iceberg::TableName& name, Document request);
   Result<RemoteTable> Register(const iceberg::TableName& name, const Document& metadata);
-  [[nodiscard]] Document RequestFor(const RemoteChange& change) const;
+  [[nodiscard]] Document RequestFor(const RestChange& change) const;
   [[nodiscard]] std::optional<std::string> OwnSpace(const std::string& remote_space) const;
   [[nodiscard]] std::string SpacePath(const std::string& space) const;
   [[nodiscard]] std::string TablesPath(const std::string& space) const;

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <ranges>
 
-#include "base/backoff.h"
+#include "base/random.h"
 #include "base/text.h"
-#include "tables/catalog/rest_client/entry_applier.h"
+#include "tables/catalog/rest_client/journal.h"
 #include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {
@@ -117,7 +117,7 @@ class RestCatalog : public iceberg::Catalog {
     const std::vector<Swap>& swaps = head.entry.swaps;
     if (swaps.empty() || landed_.contains(swaps.front().next)) return {};
     std::vector<RemoteTable> current = PODIUM_TRY(LoadAll(swaps));
-    const Result<void> applied = ApplyEntry(head.entry, current, tables_, store_, *this);
+    const Result<void> applied = journal_.Apply(head.entry, current);
     if (applied || applied.error().code != Code::kOutcomeUnknown) return {};
     return Fail(Code::kIo, "cannot complete an earlier commit: " + applied.error().message,
                 applied.error().hint);
@@ -131,10 +131,7 @@ class RestCatalog : public iceberg::Catalog {
     std::vector<RemoteTable> current;
     for (const Swap& swap : swaps | std::views::reverse) {
       RemoteTable table = PODIUM_TRY(tables_.Load(swap.name));
-      if (!PODIUM_TRY(IsBaseOf(swap, table, store_))) {
-        return Fail(Code::kConflict, Format("another writer changed `{}`", swap.name.ToString()),
-                    "run again");
-      }
+      if (!PODIUM_TRY(IsBaseOf(swap, table, store_))) return ChangedByAnother(swap.name);
       entry.number = std::max(entry.number, LastEntryOf(table) + 1);
       if (swap.next.empty()) continue;
       entry.swaps.push_back(swap);
@@ -142,7 +139,7 @@ class RestCatalog : public iceberg::Catalog {
     }
     // A drop gets an entry too, so that the one before cannot bring its table back.
     PODIUM_TRY(journal_.Append(head, entry));
-    if (Result<void> applied = ApplyEntry(entry, current, tables_, store_, *this); !applied) {
+    if (Result<void> applied = journal_.Apply(entry, current); !applied) {
       if (applied.error().code == Code::kUnsupported && !Withdraw(entry)) {
         applied.error().code = Code::kOutcomeUnknown;
       }

@@ -3,25 +3,6 @@
 namespace podium::catalog {
 namespace {
 
-/// One of a table's lists, of which one item is in use.
-struct Versioned {
-  const char* list;
-  const char* id;
-  const char* in_use;
-  const char* add_action;
-  const char* item;
-  const char* use_action;
-  const char* use_id;
-};
-
-constexpr Versioned kSchemas{"schemas", "schema-id",          "current-schema-id", "add-schema",
-                             "schema",  "set-current-schema", "schema-id"};
-constexpr Versioned kSpecs{"partition-specs",  "spec-id", "default-spec-id", "add-spec", "spec",
-                           "set-default-spec", "spec-id"};
-constexpr Versioned kOrders{"sort-orders",    "order-id",   "default-sort-order-id",
-                            "add-sort-order", "sort-order", "set-default-sort-order",
-                            "sort-order-id"};
-
 class Differ {
  public:
   Differ(const Document& base, const Document& next) : base_(base), next_(next) {}
@@ -29,7 +10,7 @@ class Differ {
   Document Run() && {
     if (base_.is_null()) Add("assign-uuid", {{"uuid", next_.at("table-uuid")}});
     SetIfChanged("upgrade-format-version", "format-version");
-    for (const Versioned& kind : {kSchemas, kSpecs, kOrders}) AddAndUse(kind);
+    for (const IdList& kind : {kSchemas, kSpecs, kOrders}) AddAndUse(kind);
     SetIfChanged("set-location", "location");
     ChangeProperties();
     for (const Document& snapshot : Member(next_, "snapshots")) {
@@ -65,7 +46,7 @@ class Differ {
     if (Member(base_, key) != next_.at(key)) Add(action, {{key, next_.at(key)}});
   }
 
-  void AddAndUse(const Versioned& kind) {
+  void AddAndUse(const IdList& kind) {
     Document last_added;
     for (const Document& item : Member(next_, kind.list)) {
       if (Lists(base_, kind.list, kind.id, item)) continue;

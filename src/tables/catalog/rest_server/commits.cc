@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "tables/catalog/rest_server/namespaces.h"
+#include "tables/catalog/rest_server/calls.h"
 #include "tables/catalog/rest_server/table_updates.h"
 #include "tables/catalog/rest_server/write_rules.h"
 #include "tables/iceberg/commit.h"
@@ -48,14 +48,14 @@ class Attempt {
     for (const Swap& swap : swaps_) std::ignore = lake_.store->Remove(swap.next);
   }
 
-  Outcome<Document> Stage(const RequestedChange& change) {
+  Outcome<Document> Stage(const RestChange& change) {
     const std::optional<std::string> location = PODIUM_TRY(lake_.catalog->Find(change.name));
     if (!location) {
       if (FindItem(change.requirements, "type", "assert-create") == nullptr) {
         return NoSuchTable(change.name);
       }
       PODIUM_TRY(CheckName(change.name.name));
-      PODIUM_TRY(LoadNamespace(lake_, change.name.space));
+      PODIUM_TRY(DescribeNamespace(lake_, change.name.space));
     }
     const Document base = location ? PODIUM_TRY(ReadDocument(*lake_.store, *location)) : Document();
     PODIUM_TRY(CheckRequirements(base, change.requirements));
@@ -83,33 +83,31 @@ Outcome<Document> DraftTable(const ServedLake& lake, const TableName& name, cons
                              const Document& updates) {
   Document next = PODIUM_TRY(ApplyUpdates(base, updates));
   if (!base.is_null() && Member(base, "table-uuid") != Member(next, "table-uuid")) {
-    return Refuse(400, "BadRequestException", "a table's UUID cannot change");
+    return BadRequest("a table's UUID cannot change");
   }
   PODIUM_TRY(CheckLocation(lake, name, next.at("location")));
   // What is valid but beyond Podium is still served to the engines that know it.
   const Result<iceberg::TableMetadata> read = iceberg::ParseMetadata(TextOf(next));
   if (!read && read.error().code != Code::kUnsupported) {
-    return Refuse(400, "BadRequestException",
-                  "the table would be invalid: " + read.error().message);
+    return BadRequest("the table would be invalid: " + read.error().message);
   }
   return next;
 }
 
 Outcome<std::vector<Document>> CommitChanges(const ServedLake& lake,
-                                             const std::vector<RequestedChange>& changes) {
+                                             const std::vector<RestChange>& changes) {
   std::set<TableName> names;
-  for (const RequestedChange& change : changes) {
+  for (const RestChange& change : changes) {
     PODIUM_TRY(CheckMayWrite(lake, change.name));
     if (!names.insert(change.name).second) {
-      return Refuse(400, "BadRequestException", "one commit changes a table twice");
+      return BadRequest("one commit changes a table twice");
     }
   }
   for (int number = 1;; ++number) {
     Attempt attempt(lake);
     std::vector<Document> tables;
     tables.reserve(changes.size());
-    for (const RequestedChange& change : changes)
-      tables.push_back(PODIUM_TRY(attempt.Stage(change)));
+    for (const RestChange& change : changes) tables.push_back(PODIUM_TRY(attempt.Stage(change)));
     const Result<void> applied = attempt.Apply();
     if (applied) return tables;
     if (applied.error().code != Code::kConflict || number == iceberg::kMaxCommitAttempts) {

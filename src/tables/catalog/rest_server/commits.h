@@ -7,12 +7,6 @@
 
 namespace podium::catalog {
 
-struct RequestedChange {
-  iceberg::TableName name;
-  Document requirements;
-  Document updates;
-};
-
 /// The table after `updates`, if it is one that may be stored. Nothing is written.
 Outcome<Document> DraftTable(const ServedLake& lake, const iceberg::TableName& name,
                              const Document& base, const Document& updates);
@@ -20,7 +14,7 @@ Outcome<Document> DraftTable(const ServedLake& lake, const iceberg::TableName& n
 /// Commits the changes together, and gives each table's `metadata-location` and `metadata`.
 /// If another writer gets in first, the requirements are checked against its version.
 Outcome<std::vector<Document>> CommitChanges(const ServedLake& lake,
-                                             const std::vector<RequestedChange>& changes);
+                                             const std::vector<RestChange>& changes);
 
 std::unexpected<Refusal> NoSuchTable(const iceberg::TableName& name);
 

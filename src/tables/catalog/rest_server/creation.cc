@@ -1,9 +1,8 @@
-#include "tables/catalog/rest_server/creation.h"
-
 #include <cstdlib>
 #include <map>
 
 #include "base/text.h"
+#include "tables/catalog/rest_server/table_updates.h"
 
 namespace podium::catalog {
 namespace {

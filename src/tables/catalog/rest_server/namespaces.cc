@@ -1,8 +1,7 @@
-#include "tables/catalog/rest_server/namespaces.h"
-
 #include <set>
 
 #include "base/text.h"
+#include "tables/catalog/rest_server/calls.h"
 #include "tables/catalog/rest_server/write_rules.h"
 
 namespace podium::catalog {
@@ -17,8 +16,7 @@ Outcome<Properties> PropertiesIn(const Document& given) {
   for (const auto& [key, value] : properties) {
     PODIUM_TRY(CheckName(key));
     if (value.size() > kLongestValue) {
-      return Refuse(400, "BadRequestException",
-                    Format("the property `{}` is longer than {} bytes", key, kLongestValue));
+      return BadRequest(Format("the property `{}` is longer than {} bytes", key, kLongestValue));
     }
   }
   return properties;
@@ -41,7 +39,7 @@ Outcome<std::string> JoinLevels(const Document& levels) {
   const auto names = levels.get<std::vector<std::string>>();
   for (const std::string& level : names) {
     if (level.empty() || level.contains('.')) {
-      return Refuse(400, "BadRequestException", "a level of a namespace is empty, or holds a dot");
+      return BadRequest("a level of a namespace is empty, or holds a dot");
     }
   }
   std::string space = Join(names, ".");
@@ -49,47 +47,53 @@ Outcome<std::string> JoinLevels(const Document& levels) {
   return space;
 }
 
-Document LevelsOf(const std::string& space) { return Split(space, "."); }
+// In a URL, the levels are joined with the unit separator.
+std::string SpaceInUrl(std::string_view text) { return ReplaceAll(text, "\x1f", "."); }
 
-Outcome<Document> ListNamespaces(const ServedLake& lake, const std::string& parent) {
-  if (!parent.empty()) PODIUM_TRY(LoadNamespace(lake, parent));
+Outcome<Document> ListNamespaces(const Call& call) {
+  const std::string parent = SpaceInUrl(call.request.Query("parent").value_or(""));
+  if (!parent.empty()) PODIUM_TRY(DescribeNamespace(call.lake, parent));
   Document listed = Document::array();
   const std::set<std::string> children =
-      ChildrenOf(PODIUM_TRY(lake.catalog->ListNamespaces()), parent);
-  for (const std::string& child : children) listed.push_back(LevelsOf(child));
+      ChildrenOf(PODIUM_TRY(call.lake.catalog->ListNamespaces()), parent);
+  for (const std::string& child : children) listed.push_back(Split(child, "."));
   return Document{{"namespaces", listed}};
 }
 
-Outcome<Document> LoadNamespace(const ServedLake& lake, const std::string& space) {
+Outcome<Document> DescribeNamespace(const ServedLake& lake, const std::string& space) {
   auto spaces = PODIUM_TRY(lake.catalog->ListNamespaces());
   if (!spaces.contains(space) && ChildrenOf(spaces, space).empty()) {
     return Refuse(404, "NoSuchNamespaceException", Format("there is no namespace `{}`", space));
   }
   // Trino chooses a new table's folder from this.
   spaces[space].try_emplace("location", SpaceLocation(lake, space));
-  return Document{{"namespace", LevelsOf(space)}, {"properties", spaces[space]}};
+  return Document{{"namespace", Split(space, ".")}, {"properties", spaces[space]}};
 }
 
-Outcome<Document> CreateNamespace(const ServedLake& lake, const Document& request) {
-  const std::string space = PODIUM_TRY(JoinLevels(request.at("namespace")));
-  const Properties properties = PODIUM_TRY(PropertiesIn(Member(request, "properties")));
-  if (!PODIUM_TRY(lake.catalog->ListNamespaces()).contains(space)) {
-    PODIUM_TRY(CheckMayChangeSpace(lake, space));
-    const Result<void> created = lake.catalog->CreateNamespace(space, properties);
-    if (created) return LoadNamespace(lake, space);
+Outcome<Document> LoadNamespace(const Call& call) {
+  return DescribeNamespace(call.lake, call.name.space);
+}
+
+Outcome<Document> CreateNamespace(const Call& call) {
+  const std::string space = PODIUM_TRY(JoinLevels(call.body.at("namespace")));
+  const Properties properties = PODIUM_TRY(PropertiesIn(Member(call.body, "properties")));
+  if (!PODIUM_TRY(call.lake.catalog->ListNamespaces()).contains(space)) {
+    PODIUM_TRY(CheckMayChangeSpace(call.lake, space));
+    const Result<void> created = call.lake.catalog->CreateNamespace(space, properties);
+    if (created) return DescribeNamespace(call.lake, space);
     if (created.error().code != Code::kConflict) return std::unexpected(created.error());
   }
   return Refuse(409, "AlreadyExistsException", Format("the namespace `{}` already exists", space));
 }
 
-Outcome<Document> UpdateNamespace(const ServedLake& lake, const std::string& space,
-                                  const Document& request) {
-  const Document before = PODIUM_TRY(LoadNamespace(lake, space)).at("properties");
-  PODIUM_TRY(CheckMayChangeSpace(lake, space));
-  const Properties updates = PODIUM_TRY(PropertiesIn(Member(request, "updates")));
+Outcome<Document> UpdateNamespace(const Call& call) {
+  const std::string& space = call.name.space;
+  const Document before = PODIUM_TRY(DescribeNamespace(call.lake, space)).at("properties");
+  PODIUM_TRY(CheckMayChangeSpace(call.lake, space));
+  const Properties updates = PODIUM_TRY(PropertiesIn(Member(call.body, "updates")));
   std::vector<std::string> removed;
   std::vector<std::string> missing;
-  for (const Document& removal : Member(request, "removals")) {
+  for (const Document& removal : Member(call.body, "removals")) {
     std::string key = removal;
     if (updates.contains(key)) {
       return Refuse(422, "UnprocessableEntityException",
@@ -97,17 +101,18 @@ Outcome<Document> UpdateNamespace(const ServedLake& lake, const std::string& spa
     }
     (before.contains(key) ? removed : missing).push_back(std::move(key));
   }
-  PODIUM_TRY(lake.catalog->UpdateNamespace(space, updates, removed));
+  PODIUM_TRY(call.lake.catalog->UpdateNamespace(space, updates, removed));
   Document updated = Document::array();
   for (const auto& [key, value] : updates) updated.push_back(key);
   return Document{{"updated", updated}, {"removed", removed}, {"missing", missing}};
 }
 
-Outcome<Document> DropNamespace(const ServedLake& lake, const std::string& space) {
-  PODIUM_TRY(LoadNamespace(lake, space));
-  PODIUM_TRY(CheckMayChangeSpace(lake, space));
-  if (ChildrenOf(PODIUM_TRY(lake.catalog->ListNamespaces()), space).empty()) {
-    const Result<void> dropped = lake.catalog->DropNamespace(space);
+Outcome<Document> DropNamespace(const Call& call) {
+  const std::string& space = call.name.space;
+  PODIUM_TRY(DescribeNamespace(call.lake, space));
+  PODIUM_TRY(CheckMayChangeSpace(call.lake, space));
+  if (ChildrenOf(PODIUM_TRY(call.lake.catalog->ListNamespaces()), space).empty()) {
+    const Result<void> dropped = call.lake.catalog->DropNamespace(space);
     if (dropped) return Document();
     if (dropped.error().code != Code::kConflict) return std::unexpected(dropped.error());
   }

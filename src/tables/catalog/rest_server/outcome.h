@@ -10,7 +10,11 @@ namespace podium::catalog {
 /// An error as the REST protocol reports it. Clients choose their exception by `type`.
 struct Refusal {
   /// Lets `PODIUM_TRY` pass up a failure of the store, the catalog or a commit's updates.
-  Refusal(const Error& error);
+  Refusal(const Error& error) : message(error.message) {
+    if (error.code == Code::kBadInput) *this = {400, "BadRequestException", message};
+    if (error.code == Code::kConflict) *this = {409, "CommitFailedException", message};
+    if (error.code == Code::kOutcomeUnknown) type = "CommitStateUnknownException";
+  }
   Refusal(int http_status, std::string error_type, std::string text)
       : status(http_status), type(std::move(error_type)), message(std::move(text)) {}
 
@@ -26,16 +30,8 @@ inline std::unexpected<Refusal> Refuse(int status, std::string type, std::string
   return std::unexpected(Refusal(status, std::move(type), std::move(message)));
 }
 
-inline Refusal::Refusal(const Error& error) : message(error.message) {
-  if (error.code == Code::kBadInput) {
-    status = 400;
-    type = "BadRequestException";
-  } else if (error.code == Code::kConflict) {
-    status = 409;
-    type = "CommitFailedException";
-  } else if (error.code == Code::kOutcomeUnknown) {
-    type = "CommitStateUnknownException";
-  }
+inline std::unexpected<Refusal> BadRequest(std::string message) {
+  return Refuse(400, "BadRequestException", std::move(message));
 }
 
 }  // namespace podium::catalog

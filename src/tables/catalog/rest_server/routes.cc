@@ -1,31 +1,12 @@
 #include <array>
 
 #include "base/text.h"
-#include "tables/catalog/rest_server/namespaces.h"
-#include "tables/catalog/rest_server/served_lake.h"
-#include "tables/catalog/rest_server/tables.h"
+#include "tables/catalog/rest_server/calls.h"
 
 namespace podium::catalog {
 namespace {
 
 constexpr size_t kMostBodyBytes = 16 << 20;
-
-/// In a URL, the levels of a namespace are joined with the unit separator.
-std::string SpaceIn(std::string_view text) { return ReplaceAll(text, "\x1f", "."); }
-
-struct Call {
-  const ServedLake& lake;
-  const http::Request& request;
-  Document body;
-
-  [[nodiscard]] std::string space() const { return SpaceIn(request.Parameter("namespace")); }
-  [[nodiscard]] iceberg::TableName table() const {
-    return {space(), std::string(request.Parameter("table"))};
-  }
-  [[nodiscard]] std::string Query(std::string_view name) const {
-    return request.Query(name).value_or("");
-  }
-};
 
 struct Endpoint {
   const char* method;
@@ -38,32 +19,23 @@ constexpr const char* kTables = "namespaces/{namespace}/tables";
 constexpr const char* kTable = "namespaces/{namespace}/tables/{table}";
 
 constexpr auto kEndpoints = std::to_array<Endpoint>({
-    {"GET", "namespaces",
-     [](const Call& call) { return ListNamespaces(call.lake, SpaceIn(call.Query("parent"))); }},
-    {"POST", "namespaces", [](const Call& call) { return CreateNamespace(call.lake, call.body); }},
-    {"HEAD", kSpace, [](const Call& call) { return LoadNamespace(call.lake, call.space()); }},
-    {"GET", kSpace, [](const Call& call) { return LoadNamespace(call.lake, call.space()); }},
-    {"DELETE", kSpace, [](const Call& call) { return DropNamespace(call.lake, call.space()); }},
-    {"POST", "namespaces/{namespace}/properties",
-     [](const Call& call) { return UpdateNamespace(call.lake, call.space(), call.body); }},
-    {"POST", "namespaces/{namespace}/register",
-     [](const Call& call) { return RegisterTable(call.lake, call.space(), call.body); }},
-    {"GET", kTables, [](const Call& call) { return ListTables(call.lake, call.space()); }},
-    {"POST", kTables,
-     [](const Call& call) { return CreateTable(call.lake, call.space(), call.body); }},
-    {"HEAD", kTable, [](const Call& call) { return LoadTable(call.lake, call.table()); }},
-    {"GET", kTable, [](const Call& call) { return LoadTable(call.lake, call.table()); }},
-    {"POST", kTable,
-     [](const Call& call) { return UpdateTable(call.lake, call.table(), call.body); }},
-    {"DELETE", kTable,
-     [](const Call& call) {
-       return DropTable(call.lake, call.table(), ToLower(call.Query("purgeRequested")) == "true");
-     }},
+    {"GET", "namespaces", ListNamespaces},
+    {"POST", "namespaces", CreateNamespace},
+    {"HEAD", kSpace, LoadNamespace},
+    {"GET", kSpace, LoadNamespace},
+    {"DELETE", kSpace, DropNamespace},
+    {"POST", "namespaces/{namespace}/properties", UpdateNamespace},
+    {"POST", "namespaces/{namespace}/register", RegisterTable},
+    {"GET", kTables, ListTables},
+    {"POST", kTables, CreateTable},
+    {"HEAD", kTable, LoadTable},
+    {"GET", kTable, LoadTable},
+    {"POST", kTable, UpdateTable},
+    {"DELETE", kTable, DropTable},
     {"POST", "namespaces/{namespace}/tables/{table}/metrics",
      [](const Call&) { return Outcome<Document>(); }},
-    {"POST", "tables/rename", [](const Call& call) { return RenameTable(call.lake, call.body); }},
-    {"POST", "transactions/commit",
-     [](const Call& call) { return CommitTransaction(call.lake, call.body); }},
+    {"POST", "tables/rename", RenameTable},
+    {"POST", "transactions/commit", CommitTransaction},
 });
 
 http::Response ResponseOf(const Refusal& refusal) {
@@ -74,15 +46,16 @@ http::Response ResponseOf(const Refusal& refusal) {
 
 http::Response Answer(const Endpoint& endpoint, const ServedLake& lake,
                       const http::Request& request) {
-  Result<Outcome<Document>> answer =
-      Checked("the request is malformed", [&]() -> Result<Outcome<Document>> {
-        Document body;
-        if (request.method == "POST") body = PODIUM_TRY(ParseDocument(request.body));
-        return Result<Outcome<Document>>(std::in_place,
-                                         endpoint.answer({lake, request, std::move(body)}));
-      });
-  if (!answer) return ResponseOf({400, "BadRequestException", answer.error().message});
-  const Outcome<Document>& outcome = *answer;
+  Call call{lake,
+            request,
+            {SpaceInUrl(request.Parameter("namespace")), std::string(request.Parameter("table"))}};
+  Outcome<Document> outcome;
+  const Result<void> is_well_formed = Checked("the request is malformed", [&]() -> Result<void> {
+    if (request.method == "POST") call.body = PODIUM_TRY(ParseJson(request.body));
+    outcome = endpoint.answer(call);
+    return {};
+  });
+  if (!is_well_formed) outcome = BadRequest(is_well_formed.error().message);
   if (!outcome) return ResponseOf(outcome.error());
   if (outcome->is_null() || request.method == "HEAD") return {.status = 204};
   return {.body = TextOf(*outcome)};

@@ -11,8 +11,6 @@
 namespace podium::catalog {
 namespace {
 
-constexpr int kNewestFormatVersion = 3;
-
 std::unexpected<Error> Bad(std::string message) {
   return Fail(Code::kBadInput, std::move(message));
 }
@@ -49,42 +47,23 @@ class Editor {
 
   Result<void> Apply(const Document& update) {
     const std::string action = update.at("action");
-    if (action == "assign-uuid") return Set("table-uuid", update.at("uuid").get<std::string>());
-    if (action == "set-location") return SetLocation(update.at("location"));
     if (action == "upgrade-format-version") return Upgrade(update.at("format-version"));
-    if (action == "add-schema") return AddSchema(update.at("schema"));
-    if (action == "add-spec") return AddSpec(update.at("spec"));
-    if (action == "add-sort-order") return AddSortOrder(update.at("sort-order"));
-    if (action == "set-current-schema") {
-      return Use("current-schema-id", "schemas", "schema-id", update.at("schema-id"));
-    }
-    if (action == "set-default-spec") {
-      return Use("default-spec-id", "partition-specs", "spec-id", update.at("spec-id"));
-    }
-    if (action == "set-default-sort-order") {
-      return Use("default-sort-order-id", "sort-orders", "order-id", update.at("sort-order-id"));
-    }
     if (action == "add-snapshot") return AddSnapshot(update.at("snapshot"));
     if (action == "set-snapshot-ref") return SetRef(update);
-    if (action == "set-properties") return SetProperties(update.at("updates"));
-    if (action == "set-statistics")
-      return Put("statistics", "snapshot-id", update.at("statistics"));
-    if (action == "set-partition-statistics") {
-      return Put("partition-statistics", "snapshot-id", update.at("partition-statistics"));
+    for (const IdList& kind : {kSchemas, kSpecs, kOrders}) {
+      if (action == kind.use_action) return Use(kind, update.at(kind.use_id));
     }
-    if (action == "add-encryption-key") {
-      return Put("encryption-keys", "key-id", update.at("encryption-key"));
-    }
-    return Remove(action, update);
+    if (Add(action, update) || Remove(action, update)) return {};
+    return Bad(Format("unknown update `{}`", action));
   }
 
   Result<Document> Finish() && {
     if (!table_.contains("sort-orders")) {
-      PODIUM_TRY(AddSortOrder({{"fields", Document::array()}}));
+      Intern(kOrders, {{"fields", Document::array()}}, 1);
       table_["default-sort-order-id"] = 0;
     }
-    const Document* schema = InUse("current-schema-id", "schemas", "schema-id");
-    const Document* spec = InUse("default-spec-id", "partition-specs", "spec-id");
+    const Document* schema = InUse(kSchemas);
+    const Document* spec = InUse(kSpecs);
     if (schema == nullptr || spec == nullptr)
       return Bad("a table needs a schema and a spec in use");
     if (Number("format-version") == 1) {
@@ -107,73 +86,43 @@ class Editor {
   [[nodiscard]] int64_t Number(const char* key) const { return table_.value(key, int64_t{0}); }
   void Raise(const char* key, int64_t value) { table_[key] = std::max(Number(key), value); }
 
-  [[nodiscard]] const Document* InUse(const char* key, const char* list, const char* id) const {
-    return FindItem(Member(table_, list), id, Member(table_, key));
+  [[nodiscard]] const Document* InUse(const IdList& kind) const {
+    return FindItem(Member(table_, kind.list), kind.id, Member(table_, kind.in_use));
   }
 
   [[nodiscard]] const Document* FindSnapshot(const Document& id) const {
     return FindItem(Member(table_, "snapshots"), "snapshot-id", id);
   }
 
-  Result<void> Set(const char* key, Document value) {
-    table_[key] = std::move(value);
-    return {};
-  }
-
-  Result<void> SetLocation(std::string location) {
-    while (location.ends_with('/')) location.pop_back();
-    return Set("location", location);
-  }
-
   Result<void> Upgrade(int version) {
-    if (version >= std::max<int64_t>(Number("format-version"), 1) &&
-        version <= kNewestFormatVersion)
-      return Set("format-version", version);
-    return Bad(Format("the table cannot have format version {}", version));
+    if (version < std::max<int64_t>(Number("format-version"), 1) ||
+        version > iceberg::kNewestFormatVersion) {
+      return Bad(Format("the table cannot have format version {}", version));
+    }
+    table_["format-version"] = version;
+    return {};
   }
 
   /// Gives `item` the id of one that equals it, or else the next from `first_id`, and lists it.
-  Result<void> Intern(const char* list, const char* id, Document item, int64_t first_id = 0) {
-    item[id] = first_id;
-    for (const Document& known : Member(table_, list)) {
-      const auto identifiers = [](const Document& schema) {
-        return schema.value("identifier-field-ids", std::vector<int>());
-      };
-      if (known.at("fields") == item.at("fields") && identifiers(known) == identifiers(item)) {
-        last_added_[list] = known.at(id);
-        return {};
-      }
-      item[id] = std::max(item[id].get<int64_t>(), known.at(id).get<int64_t>() + 1);
+  void Intern(const IdList& kind, Document item, int64_t first_id = 0) {
+    const auto contents = [](const Document& of) {
+      return std::pair(of.at("fields"), of.value("identifier-field-ids", std::vector<int>()));
+    };
+    int64_t id = first_id;
+    for (const Document& known : Member(table_, kind.list)) {
+      last_added_[kind.list] = known.at(kind.id);
+      if (contents(known) == contents(item)) return;
+      id = std::max(id, known.at(kind.id).get<int64_t>() + 1);
     }
-    if (item.at("fields").empty() && first_id > 0) item[id] = 0;
-    last_added_[list] = item[id];
-    table_[list].push_back(std::move(item));
-    return {};
-  }
-
-  Result<void> AddSchema(const Document& schema) {
-    Raise("last-column-id", HighestId(schema));
-    return Intern("schemas", "schema-id", schema);
-  }
-
-  Result<void> AddSpec(Document spec) {
-    for (Document& field : spec.at("fields")) {
-      if (!field.contains("field-id")) field["field-id"] = Number("last-partition-id") + 1;
-      Raise("last-partition-id", field.at("field-id"));
-    }
-    return Intern("partition-specs", "spec-id", std::move(spec));
-  }
-
-  /// Id 0 is kept for no order.
-  Result<void> AddSortOrder(const Document& order) {
-    return Intern("sort-orders", "order-id", order, 1);
+    last_added_[kind.list] = item[kind.id] = item.at("fields").empty() && first_id > 0 ? 0 : id;
+    table_[kind.list].push_back(std::move(item));
   }
 
   /// -1 means the one that this commit added last.
-  Result<void> Use(const char* key, const char* list, const char* id, const Document& wanted) {
-    table_[key] = wanted == -1 ? last_added_[list] : wanted;
-    if (InUse(key, list, id) != nullptr) return {};
-    return Bad(Format("the table has no {} {}", id, TextOf(wanted)));
+  Result<void> Use(const IdList& kind, const Document& wanted) {
+    table_[kind.in_use] = wanted == -1 ? last_added_[kind.list] : wanted;
+    if (InUse(kind) != nullptr) return {};
+    return Bad(Format("the table has no {} {}", kind.id, TextOf(wanted)));
   }
 
   Result<void> AddSnapshot(const Document& snapshot) {
@@ -221,16 +170,42 @@ class Editor {
     return {};
   }
 
-  Result<void> SetProperties(const std::map<std::string, std::string>& properties) {
-    for (const auto& [key, value] : properties) table_["properties"][key] = value;
-    return {};
+  /// False if `action` is not one that adds or sets something.
+  bool Add(const std::string& action, const Document& update) {
+    if (action == "assign-uuid") {
+      table_["table-uuid"] = update.at("uuid").get<std::string>();
+    } else if (action == "set-location") {
+      const std::string location = update.at("location");
+      table_["location"] = location.substr(0, location.find_last_not_of('/') + 1);
+    } else if (action == "set-properties") {
+      table_["properties"].update(update.at("updates").get<iceberg::Properties>());
+    } else if (action == kSchemas.add_action) {
+      Raise("last-column-id", HighestId(update.at("schema")));
+      Intern(kSchemas, update.at("schema"));
+    } else if (action == kSpecs.add_action) {
+      Document spec = update.at("spec");
+      for (Document& field : spec.at("fields")) {
+        if (!field.contains("field-id")) field["field-id"] = Number("last-partition-id") + 1;
+        Raise("last-partition-id", field.at("field-id"));
+      }
+      Intern(kSpecs, std::move(spec));
+    } else if (action == kOrders.add_action) {
+      Intern(kOrders, update.at("sort-order"), 1);  // Id 0 is kept for no order.
+    } else if (action == "set-statistics" || action == "set-partition-statistics") {
+      const std::string list = action.substr(action.find('-') + 1);
+      Put(list.c_str(), "snapshot-id", update.at(list));
+    } else if (action == "add-encryption-key") {
+      Put("encryption-keys", "key-id", update.at("encryption-key"));
+    } else {
+      return false;
+    }
+    return true;
   }
 
   /// Adds `item` in place of any with its id.
-  Result<void> Put(const char* list, const char* id, const Document& item) {
+  void Put(const char* list, const char* id, const Document& item) {
     Erase(list, id, item.at(id));
     table_[list].push_back(item);
-    return {};
   }
 
   void Erase(const char* list, const char* id, const Document& value) {
@@ -252,19 +227,18 @@ class Editor {
     log.erase(log.begin(), std::find_if(log.rbegin(), log.rend(), names_it).base());
   }
 
-  Result<void> Remove(const std::string& action, const Document& update) {
+  /// False if `action` is not one that removes something.
+  bool Remove(const std::string& action, const Document& update) {
     if (action == "remove-snapshots") {
       for (const Document& id : update.at("snapshot-ids")) EraseSnapshot(id);
     } else if (action == "remove-snapshot-ref") {
       table_["refs"].erase(update.at("ref-name").get<std::string>());
     } else if (action == "remove-properties") {
-      if (!Member(table_, "properties").is_object()) return {};
+      if (!Member(table_, "properties").is_object()) return true;
       for (const Document& key : update.at("removals"))
         table_["properties"].erase(key.get<std::string>());
-    } else if (action == "remove-statistics") {
-      Erase("statistics", "snapshot-id", update.at("snapshot-id"));
-    } else if (action == "remove-partition-statistics") {
-      Erase("partition-statistics", "snapshot-id", update.at("snapshot-id"));
+    } else if (action == "remove-statistics" || action == "remove-partition-statistics") {
+      Erase(action.substr(action.find('-') + 1).c_str(), "snapshot-id", update.at("snapshot-id"));
     } else if (action == "remove-partition-specs") {
       for (const Document& id : update.at("spec-ids")) Erase("partition-specs", "spec-id", id);
     } else if (action == "remove-schemas") {
@@ -272,9 +246,9 @@ class Editor {
     } else if (action == "remove-encryption-key") {
       Erase("encryption-keys", "key-id", update.at("key-id"));
     } else {
-      return Bad(Format("unknown update `{}`", action));
+      return false;
     }
-    return {};
+    return true;
   }
 
   Document table_;

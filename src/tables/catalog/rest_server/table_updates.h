@@ -12,4 +12,8 @@ Result<void> CheckRequirements(const Document& table, const Document& requiremen
 /// and kConflict if they were made for an older version.
 Result<Document> ApplyUpdates(Document table, const Document& updates);
 
+/// The updates that build the table which a request to create one describes. Its fields are
+/// numbered afresh, as the protocol leaves that to the catalog.
+Result<Document> UpdatesToCreate(const Document& request, const std::string& location);
+
 }  // namespace podium::catalog

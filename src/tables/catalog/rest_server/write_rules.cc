@@ -58,8 +58,7 @@ Outcome<void> CheckMayChangeSpace(const ServedLake& lake, const std::string& spa
 Outcome<void> CheckName(const std::string& name) {
   const bool is_plain = std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
   if (is_plain && !name.empty() && name.size() <= kLongestName) return {};
-  return Refuse(400, "BadRequestException",
-                Format("a name has 1 to {} bytes, and no control characters", kLongestName));
+  return BadRequest(Format("a name has 1 to {} bytes, and no control characters", kLongestName));
 }
 
 Outcome<void> CheckLocation(const ServedLake& lake, const TableName& name,

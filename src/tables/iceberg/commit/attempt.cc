@@ -8,7 +8,6 @@
 #include "io/storage/checksum.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/iceberg/commit/rebase.h"
-#include "tables/iceberg/commit/times.h"
 
 namespace podium::iceberg {
 namespace {
@@ -82,10 +81,9 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   if (current != nullptr) LogPreviousVersion(next, *current);
   if (may_redate_) RedateFutureCommits(next, WallClock() / 1000);
 
-  const std::set<int> stranded_specs = StrandedSpecs(before, next);
+  const std::set<int> unbound_specs = UnboundSpecs(before, next);
   Snapshot snapshot = NextSnapshot(next);
-  FileChanges files =
-      PODIUM_TRY(PlanFileChanges(store_, next, change, snapshot.id, stranded_specs));
+  FileChanges files = PODIUM_TRY(PlanFileChanges(store_, next, change, snapshot.id, unbound_specs));
   PODIUM_TRY(WriteSnapshot(next, std::move(files), snapshot));
   MakeCurrent(next, std::move(snapshot));
 
@@ -93,7 +91,7 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
     ExpireSnapshots(next, left_out);
     ForgetVersionsBeforeSnapshots(next);
   }
-  PODIUM_TRY(DropSpecs(store_, next, stranded_specs));
+  PODIUM_TRY(DropSpecs(store_, next, unbound_specs));
   PODIUM_TRY(ApplyRetention(next));
 
   // Text that is not UTF-8, for one, must fail here and not in every later reader.

@@ -15,8 +15,8 @@ namespace podium::iceberg {
 /// the catalog names them.
 class Attempt {
  public:
-  Attempt(storage::ObjectStore& store, const Catalog& catalog)
-      : store_(store), may_redate_(catalog.KeepsMetadataAsWritten()) {}
+  /// `may_redate` is the catalog's `KeepsMetadataAsWritten`.
+  Attempt(storage::ObjectStore& store, bool may_redate) : store_(store), may_redate_(may_redate) {}
 
   /// The durable version that applies `change` to `current`, which is null for a new table.
   Result<TableVersion> Stage(const TableChange& change, const TableVersion* current);

@@ -41,23 +41,23 @@ class Planner {
     for (const DataFile& file : change.added) added_.insert(file.path);
   }
 
-  Result<FileChanges> Plan(int64_t snapshot_id, const std::set<int>& stranded_specs) {
+  Result<FileChanges> Plan(int64_t snapshot_id, const std::set<int>& unbound_specs) {
     PODIUM_TRY(ListManifests());
     const Snapshot* parent = table_.CurrentSnapshot();
-    std::optional<Tally> before = parent != nullptr ? RecordedTotals(*parent) : Tally{};
+    std::optional<FileTotals> before = parent != nullptr ? RecordedTotals(*parent) : FileTotals{};
     if (!before || change_.remove_all || !change_.removed.empty() ||
         !change_.delete_targets.empty()) {
       for (ParentManifest& manifest : manifests_) PODIUM_TRY(Load(manifest));
-      before = Tally{};
+      before = FileTotals{};
       for (const ManifestEntry* entry : entries_) before->Add(entry->file);
       PODIUM_TRY(MarkRemoved());
     }
-    Tally removed;
+    FileTotals removed;
     for (const ManifestEntry* entry : entries_) {
       if (entry->status == Status::kDeleted) removed.Add(entry->file);
     }
     ChooseRewrites();
-    FileChanges changes = PODIUM_TRY(Collect(snapshot_id, stranded_specs));
+    FileChanges changes = PODIUM_TRY(Collect(snapshot_id, unbound_specs));
     changes.summary = Summarise(change_, *before, removed);
     return changes;
   }
@@ -168,12 +168,12 @@ class Planner {
   /// Other engines delete the file of a deleted entry when its snapshot expires. So none is
   /// written for a file that comes back, or for one at the place that the table has moved from.
   [[nodiscard]] bool RecordsDeletion(const DataFile& file,
-                                     const std::set<int>& stranded_specs) const {
+                                     const std::set<int>& unbound_specs) const {
     const bool moved = change_.base && change_.base->metadata.location != table_.location;
-    return !moved && !added_.contains(file.path) && !stranded_specs.contains(file.spec_id);
+    return !moved && !added_.contains(file.path) && !unbound_specs.contains(file.spec_id);
   }
 
-  Result<FileChanges> Collect(int64_t snapshot_id, const std::set<int>& stranded_specs) {
+  Result<FileChanges> Collect(int64_t snapshot_id, const std::set<int>& unbound_specs) {
     FileChanges changes;
     std::map<ManifestKind, std::vector<ManifestEntry>> groups;
     for (const DataFile& file : change_.added) {
@@ -187,7 +187,7 @@ class Planner {
       PODIUM_TRY(Load(manifest));
       for (ManifestEntry& entry : *manifest.entries) {
         if (entry.status == Status::kDeleted) {
-          if (!RecordsDeletion(entry.file, stranded_specs)) continue;
+          if (!RecordsDeletion(entry.file, unbound_specs)) continue;
           entry.snapshot_id = snapshot_id;
         }
         const ManifestKind kind = KindOf(entry.file);
@@ -210,8 +210,8 @@ class Planner {
 
 Result<FileChanges> PlanFileChanges(storage::ObjectStore& store, const TableMetadata& table,
                                     const TableChange& change, int64_t snapshot_id,
-                                    const std::set<int>& stranded_specs) {
-  return Planner(store, table, change).Plan(snapshot_id, stranded_specs);
+                                    const std::set<int>& unbound_specs) {
+  return Planner(store, table, change).Plan(snapshot_id, unbound_specs);
 }
 
 }  // namespace podium::iceberg

@@ -26,6 +26,6 @@ struct FileChanges {
 /// live, or if one that it removes has new deletes.
 Result<FileChanges> PlanFileChanges(storage::ObjectStore& store, const TableMetadata& table,
                                     const TableChange& change, int64_t snapshot_id,
-                                    const std::set<int>& stranded_specs);
+                                    const std::set<int>& unbound_specs);
 
 }  // namespace podium::iceberg

@@ -112,7 +112,7 @@ Result<void> ApplyRetention(TableMetadata& table) {
   return {};
 }
 
-std::set<int> StrandedSpecs(const TableMetadata& before, const TableMetadata& next) {
+std::set<int> UnboundSpecs(const TableMetadata& before, const TableMetadata& next) {
   std::set<int> ids;
   for (const PartitionSpec& spec : next.specs) {
     const bool already_was =

@@ -6,24 +6,25 @@ namespace podium::iceberg {
 namespace {
 
 struct Measure {
-  int64_t Tally::* member;
+  int64_t FileTotals::* member;
   const char* added;
   const char* removed;
   const char* total;
 };
 
 constexpr std::array<Measure, 6> kMeasures = {{
-    {&Tally::data_files, "added-data-files", "deleted-data-files", "total-data-files"},
-    {&Tally::delete_files, "added-delete-files", "removed-delete-files", "total-delete-files"},
-    {&Tally::records, "added-records", "deleted-records", "total-records"},
-    {&Tally::bytes, "added-files-size", "removed-files-size", "total-files-size"},
-    {&Tally::position_deletes, "added-position-deletes", "removed-position-deletes",
+    {&FileTotals::data_files, "added-data-files", "deleted-data-files", "total-data-files"},
+    {&FileTotals::delete_files, "added-delete-files", "removed-delete-files", "total-delete-files"},
+    {&FileTotals::records, "added-records", "deleted-records", "total-records"},
+    {&FileTotals::bytes, "added-files-size", "removed-files-size", "total-files-size"},
+    {&FileTotals::position_deletes, "added-position-deletes", "removed-position-deletes",
      "total-position-deletes"},
-    {&Tally::equality_deletes, "added-equality-deletes", "removed-equality-deletes",
+    {&FileTotals::equality_deletes, "added-equality-deletes", "removed-equality-deletes",
      "total-equality-deletes"},
 }};
 
-const char* Operation(const TableChange& change, const Tally& added, const Tally& removed) {
+const char* Operation(const TableChange& change, const FileTotals& added,
+                      const FileTotals& removed) {
   if (change.rows_unchanged) return "replace";
   if (removed.data_files > 0 || added.delete_files > 0) {
     return added.data_files > 0 ? "overwrite" : "delete";
@@ -34,7 +35,7 @@ const char* Operation(const TableChange& change, const Tally& added, const Tally
 
 }  // namespace
 
-void Tally::Add(const DataFile& file) {
+void FileTotals::Add(const DataFile& file) {
   bytes += file.content_size.value_or(file.size_bytes);
   if (file.content == DataFile::Content::kData) {
     ++data_files;
@@ -46,8 +47,8 @@ void Tally::Add(const DataFile& file) {
   }
 }
 
-std::optional<Tally> RecordedTotals(const Snapshot& snapshot) {
-  Tally totals;
+std::optional<FileTotals> RecordedTotals(const Snapshot& snapshot) {
+  FileTotals totals;
   for (const Measure& measure : kMeasures) {
     const std::optional<int64_t> total = FindNumber(snapshot.summary, measure.total);
     if (!total || *total < 0) return {};
@@ -56,8 +57,9 @@ std::optional<Tally> RecordedTotals(const Snapshot& snapshot) {
   return totals;
 }
 
-Properties Summarise(const TableChange& change, const Tally& before, const Tally& removed) {
-  Tally added;
+Properties Summarise(const TableChange& change, const FileTotals& before,
+                     const FileTotals& removed) {
+  FileTotals added;
   for (const DataFile& file : change.added) added.Add(file);
   Properties summary = change.summary;
   const auto set_unless_zero = [&](const char* key, int64_t count) {

@@ -8,7 +8,7 @@
 namespace podium::iceberg {
 
 /// The size of a set of files.
-struct Tally {
+struct FileTotals {
   int64_t data_files = 0;
   int64_t delete_files = 0;
   int64_t records = 0;
@@ -20,9 +20,10 @@ struct Tally {
 };
 
 /// The totals in a snapshot's summary; nothing unless its writer recorded all of them.
-std::optional<Tally> RecordedTotals(const Snapshot& snapshot);
+std::optional<FileTotals> RecordedTotals(const Snapshot& snapshot);
 
 /// The change's own summary with the operation and the standard counts.
-Properties Summarise(const TableChange& change, const Tally& before, const Tally& removed);
+Properties Summarise(const TableChange& change, const FileTotals& before,
+                     const FileTotals& removed);
 
 }  // namespace podium::iceberg

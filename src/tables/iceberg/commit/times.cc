@@ -1,6 +1,6 @@
-#include "tables/iceberg/commit/times.h"
-
 #include <algorithm>
+
+#include "tables/iceberg/commit/history.h"
 
 namespace podium::iceberg {
 namespace {

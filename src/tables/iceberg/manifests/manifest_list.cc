@@ -6,7 +6,6 @@
 namespace podium::iceberg {
 namespace {
 
-
 ManifestFile DecodeManifestFile(avro::Decoder& in, const avro::Node& record) {
   constexpr ManifestFile::Count kUnread{-1, -1};
   ManifestFile file{.added = kUnread, .existing = kUnread, .deleted = kUnread};
@@ -65,8 +64,8 @@ std::string EncodeManifestList(const Snapshot& snapshot, std::span<const Manifes
       {"sequence-number", std::to_string(snapshot.sequence_number)},
   };
   if (snapshot.first_row_id) header["first-row-id"] = std::to_string(*snapshot.first_row_id);
-  return avro::WriteContainer(writer.Schema("manifest_file", ManifestFile()), std::move(header), std::ssize(manifests),
-                              writer.out.bytes());
+  return avro::WriteContainer(writer.Schema("manifest_file", ManifestFile()), std::move(header),
+                              std::ssize(manifests), writer.out.bytes());
 }
 
 }  // namespace podium::iceberg

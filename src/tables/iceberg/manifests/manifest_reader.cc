@@ -23,16 +23,18 @@ bool FitsSpec(const Partition& partition, const PartitionSpec& spec, std::span<c
 
 void CheckLiveFile(avro::Decoder& in, const DataFile& file, const ManifestFile& manifest) {
   using enum DataFile::Content;
-  if (file.content < kData || file.content > kEqualityDeletes) in.Reject("an entry has no valid content");
+  if (file.content < kData || file.content > kEqualityDeletes)
+    in.Reject("an entry has no valid content");
   if (file.path.empty() || file.record_count < 0 || file.size_bytes < 0) {
     in.Reject("a file has no path, no row count or no size");
   }
-  if ((file.content != kData) != manifest.holds_deletes) in.Reject("it mixes data files and delete files");
+  if ((file.content != kData) != manifest.holds_deletes)
+    in.Reject("it mixes data files and delete files");
   if (file.content == kEqualityDeletes && file.equality_ids.empty()) {
     in.Reject("an equality delete file names no columns");
   }
   if (file.IsDeletionVector() && (file.content != kPositionDeletes || !file.referenced_data_file ||
-       file.content_offset < 0 || file.content_size < 0)) {
+                                  file.content_offset < 0 || file.content_size < 0)) {
     in.Reject("a deletion vector names no data file or no place in its own");
   }
 }
@@ -46,7 +48,8 @@ std::optional<ManifestEntry> ReadEntry(RecordReader reader, const Node& record,
   StoredEntry<DataFile> stored{.status = ManifestEntry::Status{-1}, .file = file};
   reader.Read(record, stored);
   if (stored.status == kDeleted) return {};
-  if (stored.status != kAdded && stored.status != kExisting) in.Reject("an entry has no valid status");
+  if (stored.status != kAdded && stored.status != kExisting)
+    in.Reject("an entry has no valid status");
 
   // Everything in a manifest of format version 1 has sequence number 0.
   if (stored.status == kAdded || manifest.sequence_number == 0) {
@@ -86,7 +89,8 @@ Result<std::vector<ManifestEntry>> Decode(std::string_view bytes, const TableMet
   const std::vector<Field> tuple = PartitionTupleFields(table, *spec);
   std::vector<ManifestEntry> entries;
   PODIUM_TRY(container.ForEach([&](avro::Decoder& in, const Node& record) {
-    if (auto entry = ReadEntry({in, tuple}, record, manifest, *spec)) entries.push_back(*std::move(entry));
+    if (auto entry = ReadEntry({in, tuple}, record, manifest, *spec))
+      entries.push_back(*std::move(entry));
   }));
   if (manifest.first_row_id && !manifest.holds_deletes)
     InheritRowIds(*manifest.first_row_id, entries);

@@ -110,7 +110,8 @@ Result<std::vector<EncodedManifest>> EncodeManifests(const TableMetadata& table,
     size_t count = 0;
     for (; count < entries.size() && writer.out.bytes().size() < kMaxManifestBytes; ++count) {
       const DataFile& file = entries[count].file;
-      if (!std::ranges::equal(tuple, file.partition, IsValueOf, &Field::type)) return PartitionMismatch(file);
+      if (!std::ranges::equal(tuple, file.partition, IsValueOf, &Field::type))
+        return PartitionMismatch(file);
       WriteEntry(writer, entries[count]);
     }
     EncodedManifest& manifest =

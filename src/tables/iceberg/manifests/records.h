@@ -128,7 +128,8 @@ struct RecordWriter {
       out.Items(value, [&](const auto& item) { Write(item, kind); });
     } else if constexpr (!std::same_as<Plain, NoKey>) {
       VisitFields(value, format_version, [&](const Slot& slot, auto& member) {
-        if (slot.presence == Slot::kRequired || out.Optional(IsPresent(member))) Write(member, slot.kind);
+        if (slot.presence == Slot::kRequired || out.Optional(IsPresent(member)))
+          Write(member, slot.kind);
       });
     }
   }
@@ -145,13 +146,15 @@ struct RecordWriter {
       type.fields.assign(tuple.begin(), tuple.end());
     } else if constexpr (MetricMap<T>) {
       return {.kind = Kind::kMap,
-              .fields = {{slot.key_id, "key", {Kind::kInt}, true}, {slot.key_id + 1, "value", type, true}}};
+              .fields = {{slot.key_id, "key", {Kind::kInt}, true},
+                         {slot.key_id + 1, "value", type, true}}};
     } else if constexpr (ListValue<T>) {
       return {.kind = Kind::kList,
               .fields = {{slot.id + 1, "element", TypeOf(slot, value.emplace_back()), true}}};
     } else if constexpr (requires { VisitFields(value, 0, [](const Slot&, auto&) {}); }) {
       VisitFields(value, format_version, [&](const Slot& part, auto& member) {
-        type.fields.push_back({part.id, part.name, TypeOf(part, member), part.presence == Slot::kRequired});
+        type.fields.push_back(
+            {part.id, part.name, TypeOf(part, member), part.presence == Slot::kRequired});
       });
     }
     return type;
@@ -164,18 +167,18 @@ struct RecordWriter {
     return false;
   }
 
-void WritePartitionValue(const Type& type, const Literal& value) {
-  if (!out.Optional(!std::holds_alternative<std::monostate>(value))) return;
-  if (const auto* integer = std::get_if<int64_t>(&value)) {
-    out.Long(*integer);
-  } else if (const auto* unscaled = std::get_if<Int128>(&value)) {
-    out.Fixed(ToBigEndian(*unscaled, avro::DecimalBytes(type.precision)));
-  } else if (type.kind == Kind::kString || type.kind == Kind::kBinary) {
-    out.Bytes(std::get<std::string>(value));
-  } else {
-    out.Fixed(EncodeLiteral(type, value));
+  void WritePartitionValue(const Type& type, const Literal& value) {
+    if (!out.Optional(!std::holds_alternative<std::monostate>(value))) return;
+    if (const auto* integer = std::get_if<int64_t>(&value)) {
+      out.Long(*integer);
+    } else if (const auto* unscaled = std::get_if<Int128>(&value)) {
+      out.Fixed(ToBigEndian(*unscaled, avro::DecimalBytes(type.precision)));
+    } else if (type.kind == Kind::kString || type.kind == Kind::kBinary) {
+      out.Bytes(std::get<std::string>(value));
+    } else {
+      out.Fixed(EncodeLiteral(type, value));
+    }
   }
-}
 };
 
 }  // namespace podium::iceberg
