@@ -28,9 +28,16 @@ constexpr auto kEqualities = std::to_array<std::string_view>(
 
 /// Gives its operand, or one of them, as it is.
 constexpr auto kPassages = std::to_array<std::string_view>(
-    {"OPERATOR_COALESCE", "ifnull", "nullif", "CASE_EXPR", "list_value"});
+    {"OPERATOR_COALESCE", "ifnull", "nullif", "CASE_EXPR", "list_value", "ARRAY_EXTRACT",
+     "ARRAY_SLICE", "list_extract", "safe_try"});
 
 enum class Use { kOther, kEquality, kOrder };
+
+/// Equal values of an enum have equal text.
+bool IsEnum(const sql::Type& type) {
+  return type.kind == sql::Kind::kList ? IsEnum(type.children[0].type)
+                                       : type.kind == sql::Kind::kEnum;
+}
 
 struct Copies {
   lake::DeclaredTypes types;
@@ -42,7 +49,7 @@ struct Copies {
     if (use == Use::kOther || !name.starts_with(prefix)) return false;
     const sql::Column* column = sql::FindColumn(columns, name.substr(prefix.size()));
     if (column == nullptr || types.SortsAsStored(column->name)) return false;
-    return use == Use::kOrder || column->type.kind != sql::Kind::kEnum;
+    return use == Use::kOrder || !IsEnum(column->type);
   }
 };
 
@@ -99,17 +106,20 @@ Result<void> Refuse(sql::Engine& engine, const std::optional<project::Sql>& sql,
 }
 
 /// An aggregate's argument is stored before it is compared.
-Result<void> RefuseExtreme(sql::Engine& engine, const project::Sql& argument,
-                           const lake::TableName& source, const Copies& copies) {
-  PODIUM_TRY(Refuse(engine, argument, copies, Use::kOrder));
-  if (sql::FindColumn(copies.columns, argument.text) != nullptr) return {};
+Result<void> RefuseArgument(sql::Engine& engine, const std::optional<project::Sql>& argument,
+                            const lake::TableName& source, const Copies& copies, Use use) {
+  PODIUM_TRY(Refuse(engine, argument, copies, use));
+  if (!argument || use == Use::kOther || sql::FindColumn(copies.columns, argument->text) != nullptr)
+    return {};
   const sql::Relation rows = lake::QuoteTable(source);
-  const Result<lake::DeclaredTypes> type = lake::DeclaredTypes::Of(
-      engine,
-      PODIUM_RELATION("SELECT {text} AS argument FROM {rows}", sql::Enclose(argument.text), rows));
+  const sql::Relation computed =
+      PODIUM_RELATION("SELECT {text} AS argument FROM {rows}", sql::Enclose(argument->text), rows);
+  const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, computed);
   // Binding the group reports an argument that is wrong.
-  if (!type || type->SortsAsStored("argument")) return {};
-  return ComparesText(argument.place, Abbreviate(Trim(argument.text), 60));
+  if (!types) return {};
+  const Copies result{*types, PODIUM_TRY(engine.Describe(computed.SelectAll()))};
+  if (!result.IsWrong("argument", use)) return {};
+  return ComparesText(argument->place, Abbreviate(Trim(argument->text), 60));
 }
 
 }  // namespace
@@ -123,10 +133,10 @@ Result<void> RefuseTextOrder(sql::Engine& engine, const project::Project& projec
     const bool is_extreme =
         value.aggregate == Aggregate::kMin || value.aggregate == Aggregate::kMax;
     const Use use = value.aggregate == Aggregate::kCountDistinct ? Use::kEquality : Use::kOther;
-    PODIUM_TRY(is_extreme ? RefuseExtreme(engine, *value.argument, group.from, copies)
-                          : Refuse(engine, value.argument, copies, use));
+    PODIUM_TRY(
+        RefuseArgument(engine, value.argument, group.from, copies, is_extreme ? Use::kOrder : use));
     PODIUM_TRY(Refuse(engine, value.where, copies));
-    PODIUM_TRY(Refuse(engine, value.by, copies));
+    PODIUM_TRY(RefuseArgument(engine, value.by, group.from, copies, Use::kEquality));
   }
   return {};
 }

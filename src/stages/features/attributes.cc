@@ -4,8 +4,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/versions/copies.h"
-#include "tables/lake/types/declared_types.h"
-#include "tables/lake/views.h"
 
 namespace podium::features {
 namespace {
@@ -30,9 +28,7 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
     values += PODIUM_SQL(", {value}::{type} AS _value{i}", value, type, i);
   }
   if (!HasVersions(origin)) {
-    const Relation rows =
-        Where(PODIUM_TRY(lake::Encoded(work.context.engine(), lake::QuoteTable(origin.table))),
-              is_wanted);
+    const Relation rows = Where(PODIUM_TRY(StoredRows(work.context, origin.table)), is_wanted);
     const Micros from = origin.shows == Origin::Shows::kToday ? kAlways : work.context.now;
     return PODIUM_SQL(R"(
         SELECT {key}::VARCHAR AS _entity{values}, {from} AS _from, {kNever} AS _until

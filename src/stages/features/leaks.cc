@@ -1,8 +1,39 @@
 #include "stages/features/leaks.h"
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "stages/step/checkpoint.h"
+#include "stages/step/publish.h"
 
 namespace podium::features {
+namespace {
+
+/// When the last record that `name` is made from was received, if runs with later clocks than this
+/// one have seen it; `last_run` is one such clock. A time that is yet to come was a wrong clock's.
+Result<Micros> LastReceipt(const step::Context& context, const lake::TableName& name,
+                           Micros last_run) {
+  Micros last = kAlways;
+  const project::Node* node = context.project.FindNode(name);
+  // Another group's rows are as of the run's clock.
+  if (node == nullptr || node->kind == project::Node::Kind::kFeatures) return last;
+  if (node->kind != project::Node::Kind::kBronze) {
+    for (const lake::TableName& input : node->upstream) {
+      last = std::max(last, PODIUM_TRY(LastReceipt(context, input, last_run)));
+    }
+    return last;
+  }
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
+  const Micros until = std::max(last_run, step::LastChanged(*table).value_or(kAlways));
+  if (until <= context.now || until > WallClock()) return last;
+  const sql::Relation rows = PODIUM_TRY(table->Scan());
+  return context.engine().Integer(PODIUM_SQL(
+      "SELECT max(epoch_us(received_at)) FROM {rows} WHERE epoch_us(received_at) <= {until}", rows,
+      until));
+}
+
+}  // namespace
 
 Result<void> RefuseUnversioned(const Plan& plan) {
   for (const Origin* origin : plan.AllOrigins()) {
@@ -22,6 +53,26 @@ Result<void> RefuseUnversioned(const Plan& plan) {
                   "leave it out, since `attributes` and `enrich` already take the version of the "
                   "time, or add --allow-unversioned");
     }
+  }
+  return {};
+}
+
+Result<void> RefuseEarlierClock(const step::Context& context, const Plan& plan) {
+  if (plan.spec.allow_unversioned || context.original != nullptr) return {};
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
+  const Micros last_run =
+      ParseIsoInstant(step::Checkpoint::Of(table.get()).clock).value_or(kAlways);
+  for (const Origin* origin : plan.AllOrigins()) {
+    if (origin->shows == Origin::Shows::kVersions) continue;
+    const Micros received = PODIUM_TRY(LastReceipt(context, origin->table, last_run));
+    if (received <= context.now) continue;
+    return Fail(
+        Code::kUsage,
+        Format("{} cannot tell what `{}` was at {}: it is made from records received until {}",
+               origin->table.ToString(), origin->copies[0].column, FormatInstant(context.now),
+               FormatInstant(received)),
+        "run with a later --now, or take it from a silver table with `history: true`; if it "
+        "never changes, set `snapshots: {allow_unversioned: true}`");
   }
   return {};
 }

@@ -2,7 +2,7 @@
 
 #include "base/pack.h"
 #include "base/text.h"
-#include "io/sql/function.h"
+#include "io/sql/lambda_function.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
 
@@ -17,25 +17,17 @@ std::vector<sql::Column> AttributeColumns(const Plan& plan) {
   return {plan.values.begin(), plan.values.end() - std::ssize(plan.spec.values)};
 }
 
-class SummaryInRecord : public sql::RowFunction {
- public:
-  explicit SummaryInRecord(std::vector<sql::Column> attributes)
-      : RowFunction({{{Kind::kBlob}}, {Kind::kBlob}}), attributes_(std::move(attributes)) {}
-
-  void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
-    constexpr std::string_view kUnfinishedNumber = "\x80";
-    for (size_t row = 0; row < arguments.rows(); ++row) {
-      ByteReader record(arguments[0].IsNull(row) ? "" : arguments[0].Text(row));
-      if (record.Varint() != 0) {
-        for (const sql::Column& column : attributes_) DecodeValue(record, column.type);
-      }
-      result.SetText(row, record.ok() ? record.rest() : kUnfinishedNumber);
+void SkipAttributes(const std::vector<sql::Column>& attributes, const sql::Batch& records,
+                    sql::VectorWriter& summaries) {
+  constexpr std::string_view kUnfinishedNumber = "\x80";
+  for (size_t row = 0; row < records.rows(); ++row) {
+    ByteReader record(records[0].IsNull(row) ? "" : records[0].Text(row));
+    if (record.Varint() != 0) {
+      for (const sql::Column& column : attributes) DecodeValue(record, column.type);
     }
+    summaries.SetText(row, record.ok() ? record.rest() : kUnfinishedNumber);
   }
-
- private:
-  std::vector<sql::Column> attributes_;
-};
+}
 
 }  // namespace
 
@@ -105,8 +97,8 @@ Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
 }
 
 Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan) {
-  return PODIUM_TRY(engine.Define(std::make_shared<SummaryInRecord>(AttributeColumns(plan)))) +
-         "(record)";
+  const auto skip = std::bind_front(SkipAttributes, AttributeColumns(plan));
+  return PODIUM_TRY(sql::DefineLambda(engine, {{{Kind::kBlob}}, {Kind::kBlob}}, skip)) + "(record)";
 }
 
 }  // namespace podium::features

@@ -7,8 +7,10 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/features/bind_values.h"
+#include "stages/step/copied_types.h"
 #include "stages/step/inputs.h"
 #include "stages/step/user_sql.h"
+#include "tables/lake/types/declared_types.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/views.h"
 
@@ -178,13 +180,20 @@ Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSp
     if (context.project.FindView(name) == nullptr) {
       return PODIUM_TRY(context.lake.Get(name))->columns();
     }
-    return lake::AsStored(
-        PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll())));
+    const sql::Relation rows = PODIUM_TRY(StoredRows(context, name));
+    return lake::AsStored(PODIUM_TRY(context.engine().Describe(rows.SelectAll())));
   };
+  if (step::ReadsSourceTypes(spec))
+    PODIUM_TRY(step::Expose(context.project, context.lake, {&spec.from, 1}));
   for (const project::AttributeSpec& attributes : spec.attributes) {
     PODIUM_TRY(step::Expose(context.project, context.lake, {&attributes.from, 1}));
   }
   return MakePlan(context.engine(), context.project, spec, columns_of);
+}
+
+Result<sql::Relation> StoredRows(const step::Context& context, const lake::TableName& name) {
+  if (context.project.FindView(name) == nullptr) return PODIUM_TRY(context.lake.Get(name))->Scan();
+  return lake::Encoded(context.engine(), lake::QuoteTable(name));
 }
 
 }  // namespace podium::features

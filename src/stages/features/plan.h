@@ -97,4 +97,7 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
 /// The plan of a group whose inputs are in the lake. It exposes its attribute tables by name.
 Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSpec& spec);
 
+/// The rows of a table, or those of an exposed view as a table would store them.
+Result<sql::Relation> StoredRows(const step::Context& context, const lake::TableName& name);
+
 }  // namespace podium::features

@@ -9,6 +9,7 @@
 #include "stages/features/advance.h"
 #include "stages/features/backlog.h"
 #include "stages/features/compute.h"
+#include "stages/features/leaks.h"
 #include "stages/features/online_table.h"
 #include "stages/step/publish.h"
 #include "tables/state/keyed_table.h"
@@ -280,6 +281,7 @@ Result<void> Refresh(const step::Context& context, const project::FeatureSpec& s
   Workspace work(context, plan);
   const Backlog backlog = PODIUM_TRY(FindBacklog(work));
   outcome.work = backlog.work;
+  if (backlog.work.action != step::Action::kNone) PODIUM_TRY(RefuseEarlierClock(context, plan));
   PODIUM_TRY(Refresher(work, backlog, outcome).Run());
   if (!backlog.work.FromScratch()) return {};
   if (const Origin* hidden = plan.FindHiddenOrigin()) {

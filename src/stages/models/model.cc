@@ -136,9 +136,10 @@ Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
         Format("the column name `{}` is {}", column.name, is_reserved ? "reserved" : "used twice"),
         "rename the column with AS, or leave it out with EXCLUDE");
   }
-  if (model.view) return Shape{lake::AsStored(columns)};
   const sql::Relation rows = sql::EncloseQuery(model.query.text);
   const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, rows);
+  // A view may have types that no table could store.
+  if (!types && model.view) return Shape{lake::AsStored(columns)};
   if (!types) {
     return step::ProjectError(model.query.place, types.error().message, types.error().hint);
   }

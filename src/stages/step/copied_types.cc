@@ -10,6 +10,7 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "stages/step/inputs.h"
+#include "tables/lake/types/types.h"
 #include "tables/lake/views.h"
 
 namespace podium::step {
@@ -47,19 +48,34 @@ struct GroupTypes {
   const project::FeatureSpec& group;
   const std::vector<sql::Column>& columns;
   TypesOf types_of;
+  sql::Relation source;  ///< The group's, with its declared types.
 
-  /// Empty unless it is a `sql` value whose stored text has another order than its type.
+  /// Empty unless it is a `sql` or `last` value whose stored text has another order than its type.
   [[nodiscard]] Result<DeclaredTypes> Of(const project::FeatureValue& value) const {
     DeclaredTypes type;
     if (!IsComputedText(value)) return type;
-    const std::string expression = sql::Enclose(PODIUM_TRY(Restore(value.argument->text)));
-    const sql::Relation rows = sql::EmptyRelation(columns);
-    const DeclaredTypes given = PODIUM_TRY(DeclaredTypes::Of(
-        engine, PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows)));
+    const DeclaredTypes given = PODIUM_TRY(DeclaredTypes::Of(engine, PODIUM_TRY(Computed(value))));
     if (!given.SortsAsStored("computed") && !given.IsEncoded("computed")) {
       type.Copy(given, "computed", value.name);
     }
     return type;
+  }
+
+  /// Has the value as `computed`, before it is stored.
+  [[nodiscard]] Result<sql::Relation> Computed(const project::FeatureValue& value) const {
+    const std::string& written = value.argument->text;
+    sql::Relation rows = sql::EmptyRelation(columns);
+    std::string expression;
+    if (value.aggregate == project::Aggregate::kSql) {
+      expression = sql::Enclose(PODIUM_TRY(Restore(written)));
+    } else {
+      // A column keeps its type, but an expression reads the stored ones.
+      const std::vector<sql::Column> theirs = PODIUM_TRY(engine.Describe(source.SelectAll()));
+      const bool is_column = sql::FindColumn(theirs, written) != nullptr;
+      rows = is_column ? source : sql::EmptyRelation(lake::AsStored(theirs));
+      expression = Format("[{}]", is_column ? sql::QuoteName(written) : sql::Enclose(written));
+    }
+    return PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows);
   }
 
   [[nodiscard]] Result<std::string> Restore(const std::string& written) const {
@@ -86,8 +102,9 @@ struct GroupTypes {
 
   [[nodiscard]] bool IsComputedText(const project::FeatureValue& value) const {
     const sql::Column* stored = sql::FindColumn(columns, value.name);
-    return value.aggregate == project::Aggregate::kSql && stored != nullptr &&
-           HoldsText(stored->type);
+    return (value.aggregate == project::Aggregate::kSql ||
+            value.aggregate == project::Aggregate::kLast) &&
+           stored != nullptr && HoldsText(stored->type);
   }
 
   [[nodiscard]] bool Reads(const std::string& expression, const std::string& name) const {
@@ -101,19 +118,20 @@ struct GroupTypes {
 
 Result<DeclaredTypes> Gather(sql::Engine& engine, const project::Project& project,
                              const lake::TableName& node, const std::vector<sql::Column>& columns,
-                             const TypesOf& types_of) {
+                             const TypesOf& types_of, const sql::Relation& source = {}) {
   DeclaredTypes types;
   if (const project::SilverSpec* table = project.FindSilver(node)) {
     for (const project::EnrichSpec& enrich : table->enrich) {
-      const DeclaredTypes source = PODIUM_TRY(types_of(enrich.from));
-      for (const auto& copy : enrich.columns) types.Copy(source, copy.column, copy.as);
+      const DeclaredTypes theirs = PODIUM_TRY(types_of(enrich.from));
+      for (const auto& copy : enrich.columns) types.Copy(theirs, copy.column, copy.as);
     }
   } else if (const project::FeatureSpec* group = project.FindFeatures(node)) {
     for (const project::AttributeSpec& attributes : group->attributes) {
-      const DeclaredTypes source = PODIUM_TRY(types_of(attributes.from));
-      for (const auto& copy : attributes.columns) types.Copy(source, copy.column.name, copy.as);
+      const DeclaredTypes theirs = PODIUM_TRY(types_of(attributes.from));
+      for (const auto& copy : attributes.columns) types.Copy(theirs, copy.column.name, copy.as);
     }
-    const GroupTypes own{engine, *group, columns, types_of};
+    const GroupTypes own{engine, *group, columns, types_of,
+                         source.empty() ? lake::QuoteTable(group->from) : source};
     for (const project::FeatureValue& value : group->values) {
       types.Copy(PODIUM_TRY(own.Of(value)), value.name, value.name);
     }
@@ -139,19 +157,23 @@ Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table
                                 std::vector<lake::TableWriter*> companions) {
   const lake::TableName& node = table.name();
   if (context.project.FindModel(node) != nullptr) return {};
-  const auto types_of = [&](const lake::TableName& source) -> Result<DeclaredTypes> {
-    if (context.project.FindView(source) == nullptr) {
-      return DeclaredTypes::Of(*PODIUM_TRY(context.lake.Get(source)));
+  const auto types_of = [&](const lake::TableName& name) -> Result<DeclaredTypes> {
+    if (context.project.FindView(name) == nullptr) {
+      return DeclaredTypes::Of(*PODIUM_TRY(context.lake.Get(name)));
     }
-    PODIUM_TRY(Expose(context.project, context.lake, {&source, 1}));
-    return DeclaredTypes::Of(context.engine(), lake::QuoteTable(source));
+    PODIUM_TRY(Expose(context.project, context.lake, {&name, 1}));
+    return DeclaredTypes::Of(context.engine(), lake::QuoteTable(name));
   };
   std::vector<sql::Column> columns;
-  if (context.project.FindFeatures(node) != nullptr) {
+  sql::Relation source;
+  if (const project::FeatureSpec* group = context.project.FindFeatures(node)) {
+    const lake::TablePtr events = PODIUM_TRY(context.lake.Get(group->from));
+    source = PODIUM_TRY(lake::AsDeclared(*events, sql::EmptyRelation(events->columns())));
     columns = PODIUM_TRY(StagedColumns(context.engine(), table));
   }
   const std::string json =
-      PODIUM_TRY(Gather(context.engine(), context.project, node, columns, types_of)).ToJson();
+      PODIUM_TRY(Gather(context.engine(), context.project, node, columns, types_of, source))
+          .ToJson();
   companions.push_back(&table);
   for (lake::TableWriter* writer : companions) {
     if (writer == nullptr || writer->name().space != node.space) continue;
@@ -162,10 +184,22 @@ Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table
   return {};
 }
 
+bool ReadsSourceTypes(const project::FeatureSpec& group) {
+  for (const project::FeatureValue& value : group.values) {
+    if (value.aggregate != project::Aggregate::kSql) continue;
+    const std::string text = ToLower(value.argument->text);
+    for (const project::FeatureValue& other : group.values) {
+      if (other.aggregate == project::Aggregate::kLast && text.contains(ToLower(other.name)))
+        return true;
+    }
+  }
+  return false;
+}
+
 Result<project::Sql> WithAttributeTypes(sql::Engine& engine, const project::FeatureSpec& group,
                                         const std::vector<sql::Column>& values,
                                         project::Sql expression) {
-  const GroupTypes types{engine, group, values, KnownTo(engine)};
+  const GroupTypes types{engine, group, values, KnownTo(engine), lake::QuoteTable(group.from)};
   expression.text = PODIUM_TRY(types.Restore(expression.text));
   return expression;
 }

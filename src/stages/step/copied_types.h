@@ -1,7 +1,7 @@
 #pragma once
 
 // A column that `enrich` or `attributes` copies keeps the `lake::DeclaredTypes` of its source, and
-// a feature group's `sql` value keeps a type whose text has another order.
+// a feature group's `sql` or `last` value keeps a type whose text has another order.
 
 #include <vector>
 
@@ -21,8 +21,11 @@ Result<lake::DeclaredTypes> CopiedTypes(sql::Engine& engine, const project::Proj
 Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table,
                                 std::vector<lake::TableWriter*> companions);
 
+/// Whether a `sql` value may read a `last` one, whose type comes from the group's source.
+bool ReadsSourceTypes(const project::FeatureSpec& group);
+
 /// An expression over a group's stored `values`, made to see them with those types. The engine
-/// must know the attributes' sources.
+/// must know the attributes' sources and, if `ReadsSourceTypes`, the group's.
 Result<project::Sql> WithAttributeTypes(sql::Engine& engine, const project::FeatureSpec& group,
                                         const std::vector<sql::Column>& values,
                                         project::Sql expression);

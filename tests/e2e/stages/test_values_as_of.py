@@ -151,8 +151,23 @@ def test_rows_that_silvers_retain_drops_do_not_come_back_as_versions(tmp_path):
     deliver(project, 22, orders=[order(day, key=day, day=day) for day in (20, 21)])
     assert project.column("SELECT id FROM silver.orders ORDER BY id") == [20, 21]
     assert realtime(project) == [("ada", 2, 0)]
-    assert "may lack events for 1 label" in train(project, [4, 22])
+    assert "may lack events for 1 label" in train(project, [4, 22], code=2)
+    assert "counts only recent events" in train(project, [22])
     project.podium("verify")
+
+
+def test_a_window_that_reaches_past_silvers_retain_stops_training(tmp_path):
+    config = ORDERS.replace("key: id", "key: id\n    retain: 5d")
+    project = Project(tmp_path, config.replace('{count: "*"', '{window: 8d, count: "*"'))
+    deliver(project, 22, orders=[order(day, key=day, day=day) for day in (15, 17, 20, 21)])
+    assert project.column("SELECT id FROM silver.orders ORDER BY id") == [17, 20, 21]
+    assert "use labels from 2026-05-24" in train(project, [23, 24], code=2)
+    assert not (project.folder / "out.jsonl").exists()
+    assert trained(project, [24, 26]) == [(3, 0), (2, 0)]
+
+    project.edit("podium.yaml", "retain: 5d", "retain: 9d")
+    project.run(now=may(22))
+    assert trained(project, [23]) == [(4, 0)]
 
 
 def test_a_first_version_shows_once_it_is_dated_or_received(tmp_path):
@@ -210,3 +225,22 @@ def test_snapshots_leave_out_what_a_model_says_today(tmp_path):
     assert snapshots(project, [2, 6, 7, 8]) == [(None, None)] * 4
     assert realtime(project) == [("ada", 3, 3)]
     project.podium("verify")
+
+
+def test_an_earlier_clock_does_not_show_what_a_model_says_today(tmp_path):
+    config = SCORES.replace("from: silver.scores", "from: silver.latest")
+    project = Project(tmp_path, config.replace("  views:\n", "  latest: {key: who}\n  views:\n"))
+    project.model("silver.latest", "SELECT who, score FROM silver.scores WHERE is_current")
+    deliver(project, 6, views=[{"who": "ada", "ts": may(1)}], scores=[score(5, 7)])
+    deliver(project, 20, scores=[score(15, 3)])
+    deliver(project, 25)
+    project.run(now=may(21))
+    for arguments in ([], ["--full-refresh"]):
+        stopped = project.run(*arguments, now=may(10), code=1)
+        assert "silver.latest cannot tell what `score` was at 2026-05-10" in stopped.stderr
+    assert project.column("SELECT max(snapshot_date) FROM gold.g_features_historical") == [
+        "2026-05-21"
+    ]
+    project.edit("podium.yaml", "40d", "40d, allow_unversioned: true")
+    project.run(now=may(10))
+    assert realtime(project) == [("ada", 3, 3)]

@@ -42,11 +42,6 @@ Value ReadMeasure(const Operation& operation, std::vector<Term>& terms, Micros a
   return nested;
 }
 
-/// The first time at which the window no longer holds `time`.
-Micros LeavesAt(const Window& window, Micros time) {
-  return ((FloorDiv(time, window.hop) + 1) * window.hop) + window.length;
-}
-
 }  // namespace
 
 Reading ReadTerms(const Summarizer& summarizer, std::span<const Term> terms, Micros at) {
@@ -69,7 +64,7 @@ Reading ReadTerms(const Summarizer& summarizer, std::span<const Term> terms, Mic
       }
     }
     if (window && !counted.empty())
-      reading.until = std::min(reading.until, LeavesAt(*window, oldest));
+      reading.until = std::min(reading.until, window->LeavesAt(oldest));
     if (measure == measures.size()) {
       reading.is_active = !counted.empty();
       break;

@@ -30,9 +30,8 @@ struct Summarizer::Fields {
   bool has_events = false;
 };
 
-Summarizer::Summarizer(const Program& program) : program_(program) {
-  operations_.reserve(program.measures.size());
-  for (const Measure& measure : program.measures) operations_.emplace_back(program, measure);
+Summarizer::Summarizer(const Program& program) : program_(std::make_shared<Program>(program)) {
+  for (const Measure& measure : program_->measures) operations_.emplace_back(*program_, measure);
 }
 
 void Summarizer::AddTerms(size_t measure, const Event& event, std::vector<Term>& terms) const {
@@ -48,7 +47,7 @@ void Summarizer::AddTerms(size_t measure, const Event& event, std::vector<Term>&
     });
   }
   if (operation.measure->aggregate == Aggregate::kLast) {
-    term.key = event.input(*program_.tie).Read(program_.inputs[*program_.tie]);
+    term.key = event.input(*program_->tie).Read(program_->inputs[*program_->tie]);
   }
   terms.push_back(term);
 }
@@ -56,7 +55,7 @@ void Summarizer::AddTerms(size_t measure, const Event& event, std::vector<Term>&
 /// If only a measure's newest terms matter, how many; otherwise 0.
 size_t Summarizer::MostTerms(size_t measure) const {
   if (measure == operations_.size()) return 1;
-  const Measure& described = program_.measures[measure];
+  const Measure& described = program_->measures[measure];
   return described.aggregate == Aggregate::kLast ? described.length : 0;
 }
 
@@ -133,7 +132,7 @@ Summarizer::Fields Summarizer::FieldsOf(size_t measure) const {
   static const sql::Type time{sql::Kind::kBigInt};
   const sql::Type* argument = operation.argument != nullptr ? operation.argument : &time;
   return {.hop = operation.measure->window ? operation.measure->window->hop : 1,
-          .key = aggregate == Aggregate::kLast ? &program_.inputs[*program_.tie] : operation.key,
+          .key = aggregate == Aggregate::kLast ? &program_->inputs[*program_->tie] : operation.key,
           .value = aggregate == Aggregate::kCount ? nullptr : argument,
           .has_events = aggregate == Aggregate::kCount || operation.IsSum()};
 }

@@ -4,6 +4,7 @@
 // string of terms, each of which stands for some events of one measure, so two summaries merge by
 // concatenation. Lakes and online stores keep these bytes.
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,12 +23,12 @@ struct Term {
   int64_t events = 1;
 };
 
-/// Makes and reads the summaries of one program, which must outlive it. Thread-safe.
+/// Makes and reads the summaries of one program. Thread-safe.
 class Summarizer {
  public:
   explicit Summarizer(const Program& program);
 
-  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] const Operation& operation(size_t measure) const { return operations_[measure]; }
 
   /// Of the events that count at `at`. The same events always give the same bytes.
@@ -44,7 +45,7 @@ class Summarizer {
 
   /// Null if the measure's events count for ever.
   [[nodiscard]] const std::optional<Window>& WindowOf(size_t measure) const {
-    return measure < operations_.size() ? program_.measures[measure].window : program_.activity;
+    return measure < operations_.size() ? program_->measures[measure].window : program_->activity;
   }
 
  private:
@@ -57,7 +58,7 @@ class Summarizer {
   [[nodiscard]] Fields FieldsOf(size_t measure) const;
   void Encode(const Term& term, std::string& out) const;
 
-  const Program& program_;
+  std::shared_ptr<const Program> program_;  ///< Copies share it, since `operations_` refer to it.
   std::vector<Operation> operations_;
 };
 

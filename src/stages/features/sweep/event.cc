@@ -88,6 +88,11 @@ Scalar Cell::Read(const sql::Type& type) const {
   return scalar;
 }
 
+std::vector<sql::Type> Event::ColumnTypes(std::vector<sql::Type> inputs) {
+  inputs.insert(inputs.begin(), {{}, {Kind::kBigInt}, {Kind::kBigInt}, {Kind::kBigInt}});
+  return inputs;
+}
+
 void Event::Append(std::span<const sql::Vector> columns, size_t row, std::string& records) {
   const auto count = static_cast<uint32_t>(columns.size() - kFirstInput);
   const size_t start = records.size();

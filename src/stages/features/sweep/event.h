@@ -63,6 +63,8 @@ struct Event {
   uint32_t inputs;
   uint32_t size;  ///< Of the whole record, in bytes.
 
+  static std::vector<sql::Type> ColumnTypes(std::vector<sql::Type> inputs);
+
   /// Appends the record of a row to `records`, which holds nothing but records.
   static void Append(std::span<const sql::Vector> columns, size_t row, std::string& records);
   static const Event& FirstOf(std::string_view records) {

@@ -1,14 +1,13 @@
 #include "stages/features/sweep/event_store.h"
 
 #include <algorithm>
-#include <functional>
 #include <memory_resource>
 #include <numeric>
 #include <unordered_map>
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "io/sql/function.h"
+#include "io/sql/lambda_function.h"
 #include "io/sql/sql_format.h"
 #include "stages/features/sweep/sweep.h"
 
@@ -25,21 +24,6 @@ constexpr int64_t kMostWaitingBytes = 16 << 20;
 
 /// Records are kept in blocks of about this size, since one growing buffer would waste half of it.
 constexpr size_t kBlockBytes = 16 << 10;
-
-/// Hands a query's rows to C++ on DuckDB's own threads, with no copy of the result.
-class Sink : public sql::RowFunction {
- public:
-  Sink(std::vector<sql::Type> parameters, std::function<void(const sql::Batch&)> take)
-      : RowFunction({std::move(parameters), {Kind::kBoolean}}), take_(std::move(take)) {}
-
-  void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
-    take_(arguments);
-    for (size_t row = 0; row < arguments.rows(); ++row) result.SetInteger(row, 1);
-  }
-
- private:
-  std::function<void(const sql::Batch&)> take_;
-};
 
 }  // namespace
 
@@ -63,12 +47,15 @@ Result<void> EventStore::AddRequests(sql::Engine& engine, const std::string& que
 
 Result<int64_t> EventStore::Add(sql::Engine& engine, const std::string& query,
                                 const std::vector<sql::Type>& inputs) {
-  std::vector<sql::Type> types = {{}, {Kind::kBigInt}, {Kind::kBigInt}, {Kind::kBigInt}};
-  types.append_range(inputs);
+  const std::vector<sql::Type> types = Event::ColumnTypes(inputs);
   std::string arguments = "#1";
   for (size_t column = 2; column <= types.size(); ++column) arguments += Format(", #{}", column);
-  const std::string sink = PODIUM_TRY(engine.Define(
-      std::make_shared<Sink>(std::move(types), std::bind_front(&EventStore::AddBatch, this))));
+  // A function gets the rows on DuckDB's own threads, with no copy of the result.
+  const auto take = [this](const sql::Batch& batch, sql::VectorWriter& result) {
+    AddBatch(batch);
+    for (size_t row = 0; row < batch.rows(); ++row) result.SetInteger(row, 1);
+  };
+  const std::string sink = PODIUM_TRY(sql::DefineLambda(engine, {types, {Kind::kBoolean}}, take));
   const int64_t rows = PODIUM_TRY(engine.Integer(
       PODIUM_SQL("SELECT count({sink}({arguments})) FROM ({query})", sink, arguments, query)));
   if (error_) return std::unexpected(*error_);

@@ -31,6 +31,11 @@ struct Window {
   }
 
   [[nodiscard]] constexpr Micros Start(Micros at) const { return FloorDiv(at - length, hop) * hop; }
+
+  /// The first time at which it no longer holds `time`.
+  [[nodiscard]] constexpr Micros LeavesAt(Micros time) const {
+    return ((FloorDiv(time, hop) + 1) * hop) + length;
+  }
 };
 
 /// One aggregate. It skips an event in which one of the inputs that it numbers is null.

@@ -10,14 +10,7 @@ namespace {
 
 using sql::Kind;
 
-enum OutputColumn {
-  kEntityColumn,
-  kAtColumn,
-  kRowColumn,
-  kActiveColumn,
-  kSummaryColumn,
-  kFirstMeasureColumn
-};
+enum OutputColumn { kName, kAt, kRow, kIsActive, kSummary, kFirstMeasure };
 
 /// The indexes of the schedule's times, or of the entity's requests, that give rows.
 std::pair<size_t, size_t> StepsOf(const Schedule& schedule, const Entity& entity) {
@@ -54,7 +47,7 @@ SweepSource::SweepSource(EventStore& store, Schedule schedule)
                {"_summary", {Kind::kBlob}}},
       next_shard_(store.first_shard()) {
   for (const Measure& measure : store.program().measures) {
-    columns_.push_back({Format("_measure{}", columns_.size() - kFirstMeasureColumn), measure.type});
+    columns_.push_back({Format("_measure{}", columns_.size() - kFirstMeasure), measure.type});
   }
 }
 
@@ -105,30 +98,25 @@ bool SweepSource::WriteNext(Walker& walker, std::span<sql::VectorWriter> out, si
   walker.sweep.AdvanceTo(at);
   const std::string summary = schedule_.summarizes ? summarizer_.Summarize(entity.events, at) : "";
   if (entity.requests.empty() && !walker.sweep.IsActive() && summary.empty()) return false;
-  out[kSummaryColumn].SetText(row, summary);
+  out[kSummary].SetText(row, summary);
 
   if (entity.name == Event::kNoEntity) {
-    out[kEntityColumn].SetNull(row);
+    out[kName].SetNull(row);
   } else {
-    out[kEntityColumn].SetText(row, entity.name);
+    out[kName].SetText(row, entity.name);
   }
-  out[kAtColumn].SetInteger(row, at);
-  out[kRowColumn].SetInteger(row, request != nullptr ? request->input(0).number() : 0);
-  out[kActiveColumn].SetInteger(row, walker.sweep.IsActive() ? 1 : 0);
-  if (const Measure* overflowed = walker.sweep.Write(out.subspan(kFirstMeasureColumn), row)) {
+  out[kAt].SetInteger(row, at);
+  out[kRow].SetInteger(row, request != nullptr ? request->input(0).number() : 0);
+  out[kIsActive].SetInteger(row, walker.sweep.IsActive() ? 1 : 0);
+  if (const Measure* overflowed = walker.sweep.Write(out.subspan(kFirstMeasure), row)) {
     const std::scoped_lock lock(mutex_);
-    error_ =
-        Error{Code::kBadInput,
-              Format("the sum `{}` is too large for its type, for `{}`", overflowed->name,
-                     Abbreviate(entity.name, 80)),
-              "sum it as a double, as in `sum: amount::DOUBLE`, or refuse such rows with `expect`"};
+    status_ =
+        Fail(Code::kBadInput,
+             Format("the sum `{}` is too large for its type, for `{}`", overflowed->name,
+                    Abbreviate(entity.name, 80)),
+             "sum it as a double, as in `sum: amount::DOUBLE`, or refuse such rows with `expect`");
   }
   return true;
-}
-
-Result<void> SweepSource::Status() const {
-  if (error_) return std::unexpected(*error_);
-  return {};
 }
 
 }  // namespace podium::features

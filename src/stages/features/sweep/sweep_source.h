@@ -3,7 +3,6 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "base/result.h"
@@ -40,7 +39,7 @@ class SweepSource : public sql::RowSource {
   size_t Fill(std::span<sql::VectorWriter> out) override;
 
   /// After the statement: whether its rows can be trusted.
-  [[nodiscard]] Result<void> Status() const;
+  [[nodiscard]] Result<void> Status() const { return status_; }
 
  private:
   struct Walker;
@@ -56,7 +55,7 @@ class SweepSource : public sql::RowSource {
   std::atomic<size_t> next_shard_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Walker>> paused_;
-  std::optional<Error> error_;
+  Result<void> status_;
 };
 
 }  // namespace podium::features

@@ -27,8 +27,6 @@ TaskSweep::TaskSweep(Program program, StoreQueries queries, Schedule schedule)
       store_(program_, INT64_MAX, ""),
       source_(store_, schedule_) {}
 
-const std::vector<sql::Column>& TaskSweep::columns() const { return source_.columns(); }
-
 std::vector<std::string> TaskSweep::Recipes(int64_t /*bytes_per_task*/) const {
   return {Pack(program_, queries_, schedule_)};
 }
@@ -39,13 +37,7 @@ std::string TaskSweep::Reads() const {
 
 Result<std::string> TaskSweep::Report() {
   PODIUM_TRY(source_.Status());
-  return Pack(store_.CountEvents());
-}
-
-void TaskSweep::Absorb(std::string_view report) {
-  int64_t events = 0;
-  Unpack(report, events);
-  events_in_tasks_ += events;
+  return std::to_string(store_.CountEvents());
 }
 
 }  // namespace podium::features

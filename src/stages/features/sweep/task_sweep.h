@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +26,9 @@ class TaskSweep : public sql::RowSource, public sql::Portable {
   /// `queries` read relations that are sharded by entity.
   TaskSweep(Program program, StoreQueries queries, Schedule schedule);
 
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override;
+  [[nodiscard]] const std::vector<sql::Column>& columns() const override {
+    return source_.columns();
+  }
   size_t Fill(std::span<sql::VectorWriter> out) override { return source_.Fill(out); }
 
   /// Of the tasks that have reported.
@@ -38,7 +38,9 @@ class TaskSweep : public sql::RowSource, public sql::Portable {
   [[nodiscard]] std::vector<std::string> Recipes(int64_t bytes_per_task) const override;
   [[nodiscard]] std::string Reads() const override;
   [[nodiscard]] Result<std::string> Report() override;
-  void Absorb(std::string_view report) override;
+  void Absorb(std::string_view report) override {
+    events_in_tasks_ += std::stoll(std::string(report));
+  }
 
  private:
   Program program_;

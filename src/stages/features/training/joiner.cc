@@ -9,7 +9,7 @@
 #include "io/sql/vector.h"
 #include "stages/features/compute.h"
 #include "stages/features/training/arrivals.h"
-#include "stages/features/training/shortfalls.h"
+#include "stages/features/training/coverage.h"
 
 namespace podium::features {
 namespace {
@@ -70,13 +70,14 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
     }
   }
   if (!nested.empty())
-    stored.push_back(PODIUM_TRY(PutSql(engine_, nested_, nested)) + " AS _place");
+    stored.push_back(PODIUM_TRY(nested_->StoreSql(engine_, nested)) + " AS _place");
 
   Workspace work(context_, plan);
   work.known_at = known_at_;
   const std::string id = EntityText(labels_.NameOf(entity), entity.type, plan.entity.type);
   const Relation requests =
       PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
+  notes_.append_range(PODIUM_TRY(CheckCoverage(work, requests)));
   const Relation table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
   PODIUM_TRY(nested_->Status());
 
@@ -85,7 +86,7 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
   if (!nested.empty()) {
     const std::string place = engine_.UniqueName("place");
     joined_.push_back(PODIUM_SQL("{table}._place AS {place}", table, place));
-    const std::string get = PODIUM_TRY(GetSql(engine_, nested_, nested, place));
+    const std::string get = PODIUM_TRY(nested_->FetchSql(engine_, nested, place));
     fetched_.push_back(PODIUM_SQL("{get} AS {row}", get, row));
     problems_.push_back(row + "._problem");
   }
@@ -99,7 +100,6 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
     }
   }
 
-  notes_.append_range(PODIUM_TRY(DescribeShortfalls(work, requests)));
   const int64_t unknown = PODIUM_TRY(work.CountWhere(table, "NOT _exists"));
   if (unknown == 0) return {};
   notes_.push_back(

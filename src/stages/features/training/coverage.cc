@@ -1,4 +1,4 @@
-#include "stages/features/training/shortfalls.h"
+#include "stages/features/training/coverage.h"
 
 #include <algorithm>
 
@@ -43,37 +43,46 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
                                                   requests, entity, events));
 }
 
-/// Those for which a value reaches further back than silver's `retain` has left events.
-Result<int64_t> CountPastRetain(Workspace& work, const Relation& requests) {
-  const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(work.plan.spec.from));
-  const std::optional<Micros> cutoff = step::RetainedFrom(*source);
-  if (!cutoff) return 0;
-  Micros reach = 0;
-  for (const Measure& measure : work.plan.program.measures) {
-    reach = std::max(reach, measure.window ? measure.window->length : kNever);
-  }
-  // Served values reach no further than `retain` either.
-  reach = std::min(reach, work.plan.source.table.retain.value_or(0));
-  return work.CountWhere(requests, Format("_at < {}", *cutoff + reach));
+/// The first time as of which the events from `cutoff` on give the value that is served. A value
+/// without a window is served from no more than `retain` keeps.
+Micros FirstCoveredTime(const Plan& plan, const Measure& measure, Micros cutoff) {
+  if (measure.window) return measure.window->LeavesAt(cutoff - 1);
+  return cutoff + plan.source.table.retain.value_or(0);
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> DescribeShortfalls(Workspace& work, const Relation& requests) {
-  const std::string& group = work.plan.spec.name;
-  const std::string source = work.plan.spec.from.ToString();
+Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& requests) {
+  const Plan& plan = work.plan;
+  const std::string source = plan.spec.from.ToString();
   std::vector<std::string> notes;
-  if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests)); labels > 0) {
+  const auto cutoff = step::RetainedFrom(*PODIUM_TRY(work.context.lake.Get(plan.spec.from)));
+  if (const std::vector<Measure>& measures = plan.program.measures; cutoff && !measures.empty()) {
+    const auto first_covered = [&](const Measure& each) {
+      return FirstCoveredTime(plan, each, *cutoff);
+    };
+    const Measure& longest = *std::ranges::max_element(measures, {}, first_covered);
+    const Micros first = first_covered(longest);
+    const std::string cause =
+        Format("the `retain` of {} has dropped those before {}", source, FormatInstant(*cutoff));
+    if (const int64_t labels = PODIUM_TRY(work.CountWhere(requests, Format("_at < {}", first)))) {
+      return Fail(Code::kUsage,
+                  Format("`{}` of `{}` may lack events for {}: {}", longest.name, plan.spec.name,
+                         Counted(labels, "label"), cause),
+                  Format("use labels from {} on, or lengthen that `retain` and run `podium run`",
+                         FormatInstant(first)));
+    }
+    if (std::ranges::contains(measures, false,
+                              [](auto& each) { return each.window.has_value(); })) {
+      notes.push_back(
+          Format("as when served, `{}` counts only recent events: {}", plan.spec.name, cause));
+    }
+  }
+  if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests))) {
     notes.push_back(
         Format("`{}` leaves out events for {}: {} has no earlier row of them, only ones that are "
                "dated after the label",
-               group, Counted(labels, "label"), source));
-  }
-  if (const int64_t labels = PODIUM_TRY(CountPastRetain(work, requests)); labels > 0) {
-    notes.push_back(
-        Format("`{}` may lack events for {}: the `retain` of {} has dropped rows that "
-               "their values reach back to",
-               group, Counted(labels, "label"), source));
+               plan.spec.name, Counted(labels, "label"), source));
   }
   return notes;
 }
