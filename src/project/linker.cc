@@ -146,13 +146,13 @@ class Linker {
   }
 
   /// SQL may also read other engines' tables, which only the lake knows. A misspelt layer before
-  /// one of the project's own names is taken for the slip that it most likely is.
+  /// one of the project's own names is taken for the typo that it most likely is.
   [[nodiscard]] Result<void> CheckUseInSql(const TableUse& use, const Reader& reader) const {
-    const bool is_slip = std::ranges::any_of(tables_, [&](const TableName& table) {
+    const bool is_typo = std::ranges::any_of(tables_, [&](const TableName& table) {
       return table.name == use.name.name && !DidYouMean(use.name.space, {&table.space, 1}).empty();
     });
     const bool is_outside = !use.name.space.empty() && use.name.role() == kForeign;
-    return is_outside && !is_slip ? Result<void>() : CheckUse(use, reader);
+    return is_outside && !is_typo ? Result<void>() : CheckUse(use, reader);
   }
 
   Result<std::vector<TableUse>> LinkSilver(SilverSpec& spec) {

@@ -12,8 +12,8 @@
 #include "inputs/files/read_options.h"
 #include "inputs/streams/source.h"
 #include "inputs/values/cast.h"
-#include "tables/iceberg/catalog.h"
 #include "tables/iceberg/partition.h"
+#include "tables/iceberg/table_name.h"
 
 namespace podium::project {
 

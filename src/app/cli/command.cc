@@ -1,7 +1,10 @@
 #include "app/cli/command.h"
 
+#include "app/cli/output/terminal.h"
 #include "base/text.h"
+#include "operations/run/alerts/alerts.h"
 #include "operations/run/executors.h"
+#include "serving/sync/shared_store.h"
 
 namespace podium::cli {
 
@@ -37,6 +40,26 @@ Result<Micros> DurationOption(std::string_view option, const std::string& text) 
   if (const std::optional<Micros> duration = ParseDuration(text)) return *duration;
   return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
               "write it as 90s, 10m or 7d");
+}
+
+void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error) {
+  const Result<void> announced = operations::AnnounceFailure(where, task, error);
+  if (!announced) Warn(announced.error().message);
+}
+
+int SyncOnlineStore(const Common& common, int code, bool with_environments) {
+  Result<void> synced = serving::SyncSharedStore(common.where, common.now);
+  if (with_environments) {
+    Result<void> others = serving::SyncEnvironments(common.where, common.now);
+    if (!others) synced = std::move(others);
+  }
+  if (synced) {
+    operations::MarkTask(common.where, operations::Task::kOnline, false);
+    return code;
+  }
+  RaiseAlert(common.where, operations::Task::kOnline, synced.error());
+  PrintError(Within("the lake is written, but not the online store", synced.error()).error());
+  return code != 0 ? code : ExitCodeFor(synced.error().code);
 }
 
 }  // namespace podium::cli

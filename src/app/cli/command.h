@@ -5,13 +5,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/result.h"
-#include "operations/run/session.h"
+#include "operations/run/alerts/tasks.h"
 
 namespace podium::cli {
 
@@ -40,14 +41,6 @@ struct Option {
   [[nodiscard]] std::string Value() const;
 };
 
-struct Command {
-  std::string name;
-  std::string summary;
-  std::function<Result<int>()> run;  ///< Gives the exit code, or an error to print.
-  std::vector<Option> options;
-  bool has_project = true;  ///< Whether it takes `-C` and `--env`.
-};
-
 /// The options that several commands take, and their values.
 class Common {
  public:
@@ -63,6 +56,7 @@ class Common {
   Result<void> Parse();
 
   operations::Where where;
+  std::string table;  ///< The argument `TABLE`.
   bool json = false;
   std::optional<Micros> now;
   Micros wait = 0;
@@ -72,8 +66,29 @@ class Common {
   std::string wait_text_ = "10m";
 };
 
+struct Command {
+  std::string name;
+  std::string summary;
+  std::function<Result<int>(const Common&)> run;  ///< Gives the exit code, or an error to print.
+  std::vector<Option> options;
+  bool has_project = true;  ///< Whether it takes `-C` and `--env`.
+};
+
+/// A command's `run`, which owns the targets of its options and passes them to `function`.
+template <typename Function, typename... Arguments>
+auto Calling(Function function, std::shared_ptr<Arguments>... arguments) {
+  return [=](const Common& common) { return function(common, *arguments...); };
+}
+
 /// An option's value, such as `90s`, `7d` or `0`.
 Result<Micros> DurationOption(std::string_view option, const std::string& text);
+
+/// Tells `health` and `on_failure` of a failed task, and warns if the alert is not delivered.
+void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error);
+
+/// Brings a shared online store up to date after a command that ended with `code` and has closed
+/// its session; `with_environments`, theirs too. Gives the exit code of the whole.
+int SyncOnlineStore(const Common& common, int code, bool with_environments = false);
 
 /// Every command, in the order of the help. `common` must outlive them.
 std::vector<Command> AllCommands(Common& common);

@@ -94,7 +94,7 @@ Result<int> Execute(int argc, char** argv) {
   }
   PODIUM_TRY(common.Parse());
   return std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name)
-      ->run();
+      ->run(common);
 }
 
 }  // namespace

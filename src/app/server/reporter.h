@@ -5,7 +5,7 @@
 #include <string>
 
 #include "app/server/options.h"
-#include "operations/run/alerts/trouble.h"
+#include "operations/run/alerts/alerts.h"
 #include "operations/run/run.h"
 
 namespace podium::server {

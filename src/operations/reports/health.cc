@@ -9,8 +9,7 @@
 #include "operations/forget/forget.h"
 #include "operations/forget/remains.h"
 #include "operations/reports/table_facts.h"
-#include "operations/run/alerts/freshness.h"
-#include "operations/run/alerts/outages.h"
+#include "operations/run/alerts/monitors.h"
 #include "operations/run/alerts/tasks.h"
 #include "operations/run/run_log.h"
 #include "stages/bronze/erased/forgotten.h"
@@ -94,8 +93,8 @@ void JudgeChecks(const project::Project& project, const project::Node& node,
       AddBroken(health, "check", detail + "; mend the data or the check, or let it through",
                 "podium run --accept " + name);
     } else if (check.status != "passed") {
-      health.issues.push_back(
-          {"check", false, detail, "podium run --full-refresh --select " + name, kWarningPenalty});
+      health.AddIssue("check", kWarningPenalty, detail,
+                      "podium run --full-refresh --select " + name);
     }
   }
 }
@@ -112,8 +111,8 @@ void JudgeLastRun(const project::Project& project, const project::Node& node,
   } else if (has_error && status != "blocked") {
     AddBroken(health, "file", "its last run had problems: " + explanation, fix);
   } else if (status == "skipped") {
-    health.issues.push_back(
-        {"run", false, "it keeps its last good version: " + explanation, fix, 2 * kWarningPenalty});
+    health.AddIssue("run", 2 * kWarningPenalty, "it keeps its last good version: " + explanation,
+                    fix);
   }
 }
 
@@ -132,8 +131,8 @@ Result<void> Examine(const step::Context& context, const project::Node* node, Ta
   }
   PODIUM_TRY(ExamineStorage(context, *table, health));
   if (lake::IsHeld(*table)) {
-    health.issues.push_back({"held", false, "it was rolled back, and runs leave it alone",
-                             "podium run --resume", 2 * kWarningPenalty});
+    health.AddIssue("held", 2 * kWarningPenalty, "it was rolled back, and runs leave it alone",
+                    "podium run --resume");
   }
   if (health.name == bronze::Forgotten::Name() && PODIUM_TRY(IsErasureUnfinished(context.lake))) {
     AddBroken(health, "erasure", "a `forget` was cut short", "podium run");

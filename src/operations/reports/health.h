@@ -49,6 +49,10 @@ struct TableHealth {
 
   std::vector<HealthIssue> issues;
 
+  void AddIssue(std::string kind, int penalty, std::string detail, std::string fix) {
+    issues.push_back({std::move(kind), false, std::move(detail), std::move(fix), penalty});
+  }
+
   /// From 0 to 100.
   [[nodiscard]] int Score() const;
   [[nodiscard]] bool BreaksPromise() const;

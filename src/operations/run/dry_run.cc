@@ -1,8 +1,4 @@
-#include "operations/run/dry_run.h"
 
-#include <algorithm>
-
-#include "base/text.h"
 #include "operations/run/rollback.h"
 #include "operations/run/stages.h"
 #include "stages/models/model.h"

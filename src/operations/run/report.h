@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "stages/step/outcome.h"
-#include "tables/iceberg/catalog.h"
+#include "tables/iceberg/table_name.h"
 
 namespace podium::operations {
 

@@ -141,7 +141,6 @@ Result<RollbackReport> Rollback(Session& session, const std::string& table, quer
   if (after->metadata().FindSnapshot(report.undo_snapshot_id.value_or(0)) == nullptr) {
     report.undo_snapshot_id.reset();
   }
-  report.tables.reserve(changes.size());
   for (const iceberg::TableChange& change : changes) report.tables.push_back(change.name);
   report.downstream = RefreshDownstream(context, node->name, observer);
   return report;

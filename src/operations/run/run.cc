@@ -5,10 +5,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "operations/run/alerts/freshness.h"
-#include "operations/run/alerts/outages.h"
+#include "operations/run/alerts/alerts.h"
+#include "operations/run/alerts/monitors.h"
 #include "operations/run/alerts/webhook.h"
-#include "operations/run/dry_run.h"
 #include "operations/run/rollback.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
@@ -101,17 +100,9 @@ void FollowUp(const step::Context& context, const Observer& observer, RunReport&
   report.WarnIfFailed("cannot withdraw deleted views", RetryOnConflict(context.lake, [&] {
                         return step::WithdrawDeletedViews(context);
                       }));
-  report.WarnIfFailed("cannot check freshness", CheckFreshness(context, report.tables));
+  MonitorTables(context, report);
   report.WarnIfFailed("collected events are waiting",
                       bronze::CheckEachLogHasATable(context.project));
-  for (TableReport& table : report.tables) {
-    table.owner = context.project.FindSettings(table.name)->owner;
-    if (table.error) continue;
-    const Result<void> found = FindOutages(context, table.name).transform([&](auto outages) {
-      table.outages = std::move(outages);
-    });
-    report.WarnIfFailed("cannot check the deliveries of " + table.name.ToString(), found);
-  }
   if (observer.ShouldRecord(report) || ChangesFailingTables(context.lake, report)) {
     const sql::EmbeddedScope embedded(context.engine());
     report.WarnIfFailed("cannot record the run", RetryOnConflict(context.lake, [&] {
@@ -206,8 +197,12 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(options.now.value_or(WallClock())))));
 
   const auto executor = PODIUM_TRY(StartExecutor(session, options, selected, observer, report));
+  std::optional<RunningMark> running;
   if (!options.dry_run) {
     PODIUM_TRY(session.StartWriting(options.wait, observer.TellOfWait()));
+    // One that is not delivered is marked, and the alert at the end of this run says so.
+    std::ignore = AnnounceKilledRun(session.where());
+    running.emplace(session.where());
     if (session.lake().relocated_tables() > 0) {
       observer.Notice("this lake was copied or moved here; its tables now point at this folder");
     }
@@ -215,17 +210,17 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   // The clock is read after the wait, so that it does not run behind the other run's.
   report.now =
       options.now.value_or(lake::FrozenServerClock(session.LakeFolder()).value_or(WallClock()));
-  step::Context context = PODIUM_TRY(session.MakeContext(report.now));
-  if (!options.dry_run) {
-    // A failure must not stop the pipeline for good; `health` reports it too.
-    report.WarnIfFailed("cannot finish the erasure",
-                        resume_erasure(session, context, options.wait, observer));
-  }
+  const step::Context plain = PODIUM_TRY(session.MakeContext(report.now));
+  step::Context context = plain;
   context.full_refresh = options.full_refresh;
   context.accepted = accepted;
+
   if (options.dry_run) {
     report.tables = PODIUM_TRY(PlanRun(context, selected, options.resume));
   } else {
+    // A failure must not stop the pipeline for good; `health` reports it too.
+    report.WarnIfFailed("cannot finish the erasure",
+                        resume_erasure(session, plain, options.wait, observer));
     if (options.resume) PODIUM_TRY(Resume(context, selected));
     executor->NoteClock(report.now);
     const sql::ExecutorScope scope(session.engine(), *executor);

@@ -58,6 +58,10 @@ using ErasureResumer =
 Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer,
                       const ErasureResumer& resume_erasure);
 
+/// The part of a dry run that says what each table needs; with `resume`, also those that are held.
+Result<std::vector<TableReport>> PlanRun(const step::Context& context, const TableSet& selected,
+                                         bool resume);
+
 /// The part of `Run` that goes through the graph. `context.lake` is open for writing.
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
                                   const std::set<std::string>& mark_read, Observer& observer);

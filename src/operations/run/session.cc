@@ -1,6 +1,5 @@
 #include "operations/run/session.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <set>
@@ -142,19 +141,17 @@ Result<lake::TableName> Session::ResolveName(const std::string& typed) const {
   }
 
   std::vector<std::string> all;
-  std::vector<lake::TableName> namesakes;
+  std::vector<lake::TableName> matches;
   for (const lake::TableName& name : known) {
     if (EqualsIgnoringCase(name.ToString(), typed)) return name;
     if (IsInternal(name)) continue;
     all.push_back(name.ToString());
-    if (EqualsIgnoringCase(name.name, typed)) namesakes.push_back(name);
+    if (EqualsIgnoringCase(name.name, typed)) matches.push_back(name);
   }
-  if (namesakes.size() == 1) return namesakes[0];
-  if (!namesakes.empty()) {
-    all.clear();
-    for (const lake::TableName& name : namesakes) all.push_back(name.ToString());
+  if (matches.size() == 1) return matches[0];
+  if (!matches.empty()) {
     return Fail(Code::kUsage, Format("several tables are named `{}`", typed),
-                "say which: " + Join(all, ", "));
+                "say which: " + Join(project::NamesOf(matches), ", "));
   }
   std::string hint = all.empty() ? "the lake is empty: run `podium run`" : DidYouMean(typed, all);
   return Fail(Code::kUsage, Format("there is no table `{}`", typed),

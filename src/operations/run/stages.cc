@@ -40,13 +40,6 @@ Result<ColumnsByTable> BindFeatures(const step::Context& context, const project:
   return tables;
 }
 
-std::vector<Output> FeatureOutputs(const project::FeatureSpec& spec) {
-  std::vector<Output> outputs = {{spec.table.name, {project::kComputedAt}},
-                                 {features::OnlineTableOf(spec)}};
-  if (spec.snapshot_days > 0) outputs.push_back({spec.Historical()});
-  return outputs;
-}
-
 Result<void> RunStage(const step::Context& context, const project::Node& node,
                       const std::set<std::string>& mark_read, step::Outcome& outcome) {
   const project::Project& project = context.project;
@@ -133,35 +126,22 @@ Result<void> RunNode(const step::Context& context, const project::Node& node,
 }
 
 std::vector<Output> OutputsOf(const project::Project& project, const project::Node& node) {
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      return {{node.name}};
-    case project::Node::Kind::kSilver:
-      return {{node.name},
-              {lake::TableName::Of(TableRole::kQuarantine, node.name.name)},
-              {lake::TableName::Of(TableRole::kIdentity, node.name.name)},
-              {lake::TableName::Of(TableRole::kState, node.name.name)}};
-    case project::Node::Kind::kFeatures:
-      return FeatureOutputs(project.features[node.index]);
-    case project::Node::Kind::kModel:
-      if (project.models[node.index].view) return {};
-      return {{node.name}};
+  if (project.FindView(node.name) != nullptr) return {};
+  std::vector<Output> outputs = {{node.name}};
+  if (node.kind == project::Node::Kind::kSilver) {
+    for (const TableRole role : {TableRole::kQuarantine, TableRole::kIdentity, TableRole::kState}) {
+      outputs.push_back({lake::TableName::Of(role, node.name.name)});
+    }
+  } else if (const project::FeatureSpec* group = project.FindFeatures(node.name)) {
+    outputs = {{node.name, {project::kComputedAt}}, {features::OnlineTableOf(*group)}};
+    if (group->snapshot_days > 0) outputs.push_back({group->Historical()});
   }
-  std::unreachable();
+  return outputs;
 }
 
 std::string KindOf(const project::Project& project, const project::Node& node) {
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      return "source";
-    case project::Node::Kind::kSilver:
-      return "table";
-    case project::Node::Kind::kFeatures:
-      return "features";
-    case project::Node::Kind::kModel:
-      return project.models[node.index].view ? "view" : "model";
-  }
-  std::unreachable();
+  if (project.FindView(node.name) != nullptr) return "view";
+  return std::array{"source", "table", "model", "features"}.at(std::to_underlying(node.kind));
 }
 
 }  // namespace podium::operations

@@ -36,7 +36,7 @@ struct Output {
 /// The tables that the node may store.
 std::vector<Output> OutputsOf(const project::Project& project, const project::Node& node);
 
-/// `source`, `table`, `model` or `view`.
+/// `source`, `table`, `model`, `view` or `features`.
 std::string KindOf(const project::Project& project, const project::Node& node);
 
 }  // namespace podium::operations

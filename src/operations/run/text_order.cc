@@ -1,5 +1,3 @@
-#include "operations/run/text_order.h"
-
 #include <algorithm>
 #include <array>
 
@@ -8,6 +6,7 @@
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "operations/run/validate.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/user_sql.h"
 #include "tables/lake/views.h"
@@ -27,7 +26,7 @@ constexpr auto kEqualities = std::to_array<std::string_view>(
      "COMPARE_NOT_DISTINCT_FROM", "nullif", "~~", "!~~"});
 
 /// Gives its operand, or one of them, as it is.
-constexpr auto kPassages = std::to_array<std::string_view>(
+constexpr auto kPassThroughs = std::to_array<std::string_view>(
     {"OPERATOR_COALESCE", "ifnull", "nullif", "CASE_EXPR", "list_value", "ARRAY_EXTRACT",
      "ARRAY_SLICE", "list_extract", "safe_try"});
 
@@ -69,7 +68,7 @@ std::string FindCompared(const ExpressionTree& tree, const Copies& copies, Use u
   if (tree.form == ExpressionTree::Form::kColumn) {
     return copies.IsWrong(tree.text, use) ? tree.text : "";
   }
-  if (!std::ranges::contains(kPassages, tree.text)) use = Use::kOther;
+  if (!std::ranges::contains(kPassThroughs, tree.text)) use = Use::kOther;
   if (std::ranges::contains(kEqualities, tree.text)) use = std::max(use, Use::kEquality);
   if (std::ranges::contains(kOrderings, tree.text)) use = Use::kOrder;
   for (const ExpressionTree& operand : tree.operands) {

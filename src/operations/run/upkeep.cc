@@ -1,7 +1,7 @@
 #include "operations/run/upkeep.h"
 
-#include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 #include "base/text.h"
 #include "operations/run/run_log.h"
@@ -56,17 +56,17 @@ Result<std::vector<Optimized>> Optimize(Session& session, const std::string& tab
   if (!table.empty()) only = PODIUM_TRY(session.ResolveName(table));
   const bool has_tables = !session.lake().List().empty();
   const step::Context context = PODIUM_TRY(BeginUpkeep(session, has_tables, wait, observer));
-  std::vector<lake::TablePtr> tables = PODIUM_TRY(upkeep::OwnTables(context.lake));
-  if (only) {
-    std::erase_if(tables, [&](const lake::TablePtr& each) { return each->name() != *only; });
-    if (tables.empty()) {
-      return Fail(Code::kUsage, Format("{} has no files that Podium may rewrite", only->ToString()),
-                  "it is a view, not yet built, another engine's, or production's");
-    }
+  const auto [tables, unreadable] = upkeep::TakeInventory(context.lake);
+  TableSet names = unreadable | std::views::keys | std::ranges::to<TableSet>();
+  for (const lake::TablePtr& each : tables) names.insert(each->name());
+  if (only && !names.contains(*only)) {
+    return Fail(Code::kUsage, Format("{} has no files that Podium may rewrite", only->ToString()),
+                "it is a view, not yet built, another engine's, or production's");
   }
+
   std::vector<Optimized> results;
-  for (const lake::TablePtr& each : tables) {
-    Optimized& result = results.emplace_back(each->name());
+  for (const lake::TableName& name : only ? TableSet{*only} : names) {
+    Optimized& result = results.emplace_back(name);
     observer.Start(context, result.name);
     if (const Result<void> done = OptimizeTable(context, result); !done)
       result.error = done.error();
@@ -82,7 +82,7 @@ Result<std::vector<upkeep::Vacuumed>> Vacuum(Session& session, const upkeep::Vac
   if (options.apply && IsDiskFull(session)) {
     PODIUM_TRY(session.Lock(wait, observer.TellOfWait()));
     PODIUM_TRY(session.lake().Reload());
-    freed = PODIUM_TRY(upkeep::MakeRoom(PODIUM_TRY(session.MakeContext(WallClock())), options));
+    freed = upkeep::MakeRoom(PODIUM_TRY(session.MakeContext(WallClock())), options);
   }
   const step::Context context = PODIUM_TRY(BeginUpkeep(session, options.apply, wait, observer));
   std::map<lake::TableName, Result<int64_t>> dropped;

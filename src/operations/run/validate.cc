@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "operations/run/stages.h"
-#include "operations/run/text_order.h"
 #include "project/yaml/source_text.h"
 #include "stages/features/score_inputs.h"
 #include "stages/step/copied_types.h"
@@ -60,9 +59,8 @@ std::unexpected<Error> UnknownTable(const step::Context& context, const project:
       place = project::PlaceIn(model.query, table.offset);
     }
   }
-  std::vector<std::string> known;
-  for (const lake::TableName& table : context.lake.List()) known.push_back(table.ToString());
-  for (const project::Node& node : context.project.graph) known.push_back(node.name.ToString());
+  std::vector<std::string> known = project::NamesOf(context.lake.List());
+  known.append_range(project::NamesOf(context.project.graph, &project::Node::name));
   const std::string hint = DidYouMean(name.ToString(), known);
   return project::Invalid(
       place, Format("unknown table `{}`", name.ToString()),

@@ -12,6 +12,15 @@ namespace podium::operations {
 /// does not bind, it is left for the run to judge.
 Result<void> Validate(const step::Context& context);
 
+/// Aggregates and rankings read a copied column as it is stored. Where that is text, as for an
+/// INTERVAL or an enum, comparing it could give a wrong result, so that is refused. So is `min` or
+/// `max` of an expression of such a type.
+/// The engine must know the tables that the group or the ranking's groups copy from, at any remove.
+Result<void> RefuseTextOrder(sql::Engine& engine, const project::Project& project,
+                             const project::FeatureSpec& group);
+Result<void> RefuseTextOrder(sql::Engine& engine, const project::Project& project,
+                             const project::RankingSpec& ranking);
+
 /// Whether a server that started with `before` can take up an edited project.
 Result<void> CheckSamePlaces(const project::Settings& before, const project::Settings& after);
 

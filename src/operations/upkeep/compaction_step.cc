@@ -1,5 +1,3 @@
-#include "operations/upkeep/compaction_step.h"
-
 #include <algorithm>
 #include <map>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <ranges>
 
 #include "base/text.h"
 #include "operations/upkeep/garbage.h"

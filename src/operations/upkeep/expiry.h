@@ -6,7 +6,6 @@
 #include <set>
 #include <vector>
 
-#include "base/result.h"
 #include "operations/upkeep/revision.h"
 #include "project/project.h"
 

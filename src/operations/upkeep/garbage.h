@@ -4,15 +4,25 @@
 
 #include <map>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "base/result.h"
-#include "operations/upkeep/reachable.h"
 #include "stages/step/context.h"
 
 namespace podium::upkeep {
 
 using StoredFiles = std::vector<storage::StoredFile>;
+
+/// Files go by their names alone, which are unique. So no other spelling of a folder, as after a
+/// move or through a link, can make a needed file look unused.
+using FileNames = std::unordered_set<std::string>;
+
+std::string FileNameOf(std::string_view location);
+
+/// Every file that the version or one of its snapshots names. It fails if any manifest cannot be
+/// read, as nothing is then known to be unused.
+Result<FileNames> ReachableFiles(storage::ObjectStore& store, const iceberg::TableVersion& version);
 
 struct GracePeriod {
   /// For other engines' queries, whose readers leave no mark.

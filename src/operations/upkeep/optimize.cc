@@ -133,11 +133,9 @@ Result<void> PackAll(const step::Context& context, const lake::TablePtr& table) 
   Revision revision(context.lake, table, "optimize");
   const Ordering ordering(context.project, *table);
   Packer packer(revision, ordering);
-  double done = 0;
-  for (const auto& [key, files] : partitions) {
-    const double share = 1.0 / static_cast<double>(partitions.size());
+  for (double packed = 0; const auto& [key, files] : partitions) {
+    const double done = packed++ / static_cast<double>(partitions.size());
     context.meter.Phase(done, done);
-    done += share;
     PODIUM_TRY(packer.Pack(files));
   }
   PODIUM_TRY(ordering.Record(revision));

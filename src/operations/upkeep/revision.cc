@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/random.h"
-#include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
 #include "tables/lake/row_properties.h"
@@ -183,16 +182,23 @@ bool IsOurs(const lake::Table& table) {
   return table.metadata().properties.contains(lake::kFormatVersionProperty);
 }
 
-Result<std::vector<lake::TablePtr>> OwnTables(lake::Lake& lake) {
-  std::vector<lake::TablePtr> tables;
+Inventory TakeInventory(lake::Lake& lake) {
+  Inventory inventory;
   for (const lake::TableName& name : lake.List()) {
     const bool is_borrowed =
         name.role() == TableRole::kBronze && !lake.address().environment.empty();
     if (is_borrowed || name.role() == TableRole::kForeign) continue;
-    lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-    if (table != nullptr && IsOurs(*table)) tables.push_back(std::move(table));
+    const Result<lake::TablePtr> table = lake.Find(name);
+    if (!table) inventory.unreadable[name] = table.error();
+    if (table && *table != nullptr && IsOurs(**table)) inventory.tables.push_back(*table);
   }
-  return tables;
+  return inventory;
+}
+
+Result<std::vector<lake::TablePtr>> OwnTables(lake::Lake& lake) {
+  Inventory inventory = TakeInventory(lake);
+  if (!inventory.unreadable.empty()) return std::unexpected(inventory.unreadable.begin()->second);
+  return std::move(inventory.tables);
 }
 
 }  // namespace podium::upkeep

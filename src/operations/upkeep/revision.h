@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -87,6 +88,13 @@ std::string PartitionOf(const iceberg::DataFile& file);
 bool IsOurs(const lake::Table& table);
 
 /// The tables that Podium made in this lake, without those that an environment borrows.
+struct Inventory {
+  std::vector<lake::TablePtr> tables;
+  std::map<lake::TableName, Error> unreadable;
+};
+Inventory TakeInventory(lake::Lake& lake);
+
+/// Those tables, for work that must miss none: it fails if one is unreadable.
 Result<std::vector<lake::TablePtr>> OwnTables(lake::Lake& lake);
 
 }  // namespace podium::upkeep

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "operations/upkeep/compaction_step.h"
 #include "operations/upkeep/expiry.h"
 #include "operations/upkeep/garbage.h"
 #include "operations/upkeep/notes.h"
 #include "operations/upkeep/old_records.h"
+#include "operations/upkeep/optimize.h"
 #include "stages/step/retention.h"
 #include "tables/iceberg/commit/history.h"
 
@@ -27,60 +27,91 @@ constexpr const char* kSnapshotsOfLogs = "10";
 /// When all tables were last looked at.
 constexpr const char* kLastRoundNote = "last-round";
 
-bool IsRoundDue(const step::Context& context) {
-  Micros last = 0;
-  ReadNote(context, kLastRoundNote) >> last;
-  return std::abs(WallClock() - last) >= kRoundInterval;
+/// Expiring takes a commit of its own, so it waits for a day's worth, and for one that has
+/// other files than the current snapshot.
+bool HasOverdueSnapshots(const lake::Table& table, Micros age,
+                         const std::vector<const iceberg::Snapshot*>& in_use) {
+  const std::set<int64_t> overdue = ExpiredSnapshots(table, age + kDay, in_use);
+  return std::ranges::any_of(table.metadata().snapshots, [&](const iceberg::Snapshot& next) {
+    return next.parent_id && overdue.contains(*next.parent_id) &&
+           (next.summary.contains("added-files-size") ||
+            next.summary.contains("removed-files-size"));
+  });
 }
 
-std::string Warning(const std::string& task, const Error& error) {
-  return Format("{}: {}{}{}", task, error.message, error.hint.empty() ? "" : "; ", error.hint);
-}
-
+/// The upkeep of one run. A round looks at all tables, and not only at those that the run changed.
 class Routine {
  public:
-  Routine(const step::Context& context, Micros run_start, bool is_round, Micros snapshot_age,
-          std::vector<lake::TablePtr> tables)
-      : context_(context),
-        start_ms_(run_start / 1000),
-        is_round_(is_round),
-        snapshot_age_(snapshot_age),
-        tables_(std::move(tables)) {}
+  Routine(const step::Context& context, Micros run_start)
+      : context_(context), start_ms_(run_start / 1000) {}
 
-  [[nodiscard]] bool has_work_left() const { return budget_.ran_out || has_garbage_left_; }
-
-  Result<void> Tend(const lake::Table& seen) {
-    const lake::TableName& name = seen.name();
-    const int64_t commits = std::ranges::count_if(
-        seen.metadata().snapshots,
-        [&](const iceberg::Snapshot& snapshot) { return snapshot.timestamp_ms >= start_ms_; });
-    if (name.role() == TableRole::kBronze && (is_round_ || commits > 0)) {
-      PODIUM_TRY(DropOldRecords(context_, name));
+  std::vector<std::string> Run() {
+    Micros last_round = 0;
+    ReadNote(context_, kLastRoundNote) >> last_round;
+    const Micros now = WallClock();
+    is_round_ = std::abs(now - last_round) >= kRoundInterval;
+    if (is_round_) {
+      const auto set_age = [&](Micros trusted) {
+        snapshot_age_ = kDefaultSnapshotAge + now - trusted;
+      };
+      Note("upkeep", step::TrustedClock(context_, now, kDay).transform(set_age));
     }
-    // The next run repairs a table that another engine has changed.
-    if ((commits == 0 && !is_round_) || !seen.progress()) return {};
+    for (const lake::TablePtr& table : inventory_.tables) Maintain(*table);
 
-    PODIUM_TRY(Compact(PODIUM_TRY(context_.lake.Get(name))));
-    PODIUM_TRY(Expire(PODIUM_TRY(context_.lake.Get(name))));
-    const lake::TablePtr table = PODIUM_TRY(context_.lake.Get(name));
-    const int64_t before = seen.metadata().last_sequence_number - commits;
-    const bool is_cleaning_due =
-        table->metadata().last_sequence_number / kCommitsPerCleaning > before / kCommitsPerCleaning;
-    return is_round_ || is_cleaning_due ? Clean(*table) : Result<void>();
+    if (budget_.ran_out || has_garbage_left_ || !warnings_.empty()) {
+      WriteNote(context_, kLastRoundNote, "");
+    } else if (is_round_) {
+      WriteNote(context_, kLastRoundNote, Format("{}\n", WallClock()));
+    }
+    for (const auto& [name, error] : inventory_.unreadable) Note("upkeep", std::unexpected(error));
+    return warnings_;
   }
 
  private:
-  Result<void> Compact(const lake::TablePtr& table) {
+  void Note(const std::string& task, const Result<void>& result) {
+    // Whoever got in first has left the table sound, and a later run tries again.
+    if (result || result.error().code == Code::kConflict) return;
+    const auto& [code, message, hint] = result.error();
+    warnings_.push_back(Format("{}: {}{}{}", task, message, hint.empty() ? "" : "; ", hint));
+  }
+
+  void Maintain(const lake::Table& seen) {
+    const int64_t commits = std::ranges::count_if(
+        seen.metadata().snapshots,
+        [&](const iceberg::Snapshot& snapshot) { return snapshot.timestamp_ms >= start_ms_; });
+    if (commits == 0 && !is_round_) return;
+    const std::string task = "upkeep of " + seen.name().ToString();
+    if (seen.name().role() == TableRole::kBronze) {
+      Note(task, DropOldRecords(context_, seen.name()).transform([](int64_t) {}));
+    }
+    // The next run repairs a table that another engine has changed.
+    if (seen.progress())
+      Note(task, CompactAndClean(seen.name(), seen.metadata().last_sequence_number - commits));
+  }
+
+  /// `before` is the table's sequence number before the run.
+  Result<void> CompactAndClean(const lake::TableName& name, int64_t before) {
+    lake::TablePtr table = PODIUM_TRY(context_.lake.Get(name));
     int64_t spared = 0;
-    for (const iceberg::Snapshot* snapshot : SnapshotsInUse(context_.project, tables_, *table)) {
+    for (const iceberg::Snapshot* snapshot :
+         SnapshotsInUse(context_.project, inventory_.tables, *table)) {
       spared = std::max(spared, snapshot->sequence_number);
     }
-    return CompactStep(context_, table, spared, budget_);
+    PODIUM_TRY(CompactStep(context_, table, spared, budget_));
+    PODIUM_TRY(Expire(PODIUM_TRY(context_.lake.Get(name))));
+
+    table = PODIUM_TRY(context_.lake.Get(name));
+    const int64_t after = table->metadata().last_sequence_number;
+    if (!is_round_ && after / kCommitsPerCleaning == before / kCommitsPerCleaning) return {};
+    Garbage garbage = PODIUM_TRY(FindGarbage(context_, name, table->stored(), {}));
+    has_garbage_left_ |= garbage.due.size() > kMostFilesRemoved;
+    garbage.due.resize(std::min(garbage.due.size(), kMostFilesRemoved));
+    return Collect(context_, name, garbage);
   }
 
   Result<void> Expire(const lake::TablePtr& table) {
     const iceberg::TableMetadata& metadata = table->metadata();
-    const auto in_use = SnapshotsInUse(context_.project, tables_, *table);
+    const auto in_use = SnapshotsInUse(context_.project, inventory_.tables, *table);
     iceberg::Properties wanted = {{iceberg::kKeptAlsoProperty, SnapshotsToPin(*table, in_use)}};
     const std::string limit(iceberg::kKeptSnapshotsProperty);
     const bool is_log =
@@ -91,67 +122,29 @@ class Routine {
     std::erase_if(wanted, [&](const auto& property) {
       return lake::ValueOf(metadata.properties, property.first) == property.second;
     });
-    const bool has_overdue = is_round_ && HasOverdueSnapshots(*table, snapshot_age_, in_use);
+    const bool has_overdue = snapshot_age_ && HasOverdueSnapshots(*table, *snapshot_age_, in_use);
     if (wanted.empty() && !has_overdue) return {};
 
     Revision revision(context_.lake, table, "upkeep");
     for (const auto& [name, value] : wanted) revision.SetProperty(name, value);
-    if (has_overdue) revision.Expire(ExpiredSnapshots(*table, snapshot_age_, in_use));
+    if (has_overdue) revision.Expire(ExpiredSnapshots(*table, *snapshot_age_, in_use));
     return revision.Commit();
-  }
-
-  /// Expiring takes a commit of its own, so it waits for a day's worth, and for one that has
-  /// other files than the current snapshot.
-  static bool HasOverdueSnapshots(const lake::Table& table, Micros age,
-                                  const std::vector<const iceberg::Snapshot*>& in_use) {
-    const std::set<int64_t> overdue = ExpiredSnapshots(table, age + kDay, in_use);
-    return std::ranges::any_of(table.metadata().snapshots, [&](const iceberg::Snapshot& next) {
-      return next.parent_id && overdue.contains(*next.parent_id) &&
-             (next.summary.contains("added-files-size") ||
-              next.summary.contains("removed-files-size"));
-    });
-  }
-
-  Result<void> Clean(const lake::Table& table) {
-    Garbage garbage = PODIUM_TRY(FindGarbage(context_, table.name(), table.stored(), {}));
-    has_garbage_left_ |= garbage.due.size() > kMostFilesRemoved;
-    garbage.due.resize(std::min(garbage.due.size(), kMostFilesRemoved));
-    return Collect(context_, table.name(), garbage);
   }
 
   const step::Context& context_;
   int64_t start_ms_;
-  bool is_round_;
-  Micros snapshot_age_;
-  std::vector<lake::TablePtr> tables_;
+  Inventory inventory_ = TakeInventory(context_.lake);
+  bool is_round_ = false;
+  std::optional<Micros> snapshot_age_;  ///< Only in a round, and if the clock can be checked.
   Budget budget_{kBytesPerRun};
   bool has_garbage_left_ = false;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace
 
 std::vector<std::string> RunRoutine(const step::Context& context, Micros run_start) {
-  const Result<std::vector<lake::TablePtr>> tables = OwnTables(context.lake);
-  if (!tables) return {Warning("upkeep", tables.error())};
-  const bool is_round = IsRoundDue(context);
-  const Micros now = WallClock();
-  const Result<Micros> trusted = is_round ? step::TrustedClock(context, now, kDay) : now;
-  if (!trusted) return {Warning("upkeep", trusted.error())};
-  Routine routine(context, run_start, is_round, kDefaultSnapshotAge + now - *trusted, *tables);
-  std::vector<std::string> warnings;
-  for (const lake::TablePtr& table : *tables) {
-    const Result<void> tended = routine.Tend(*table);
-    // Whoever got in first has left the table sound, and a later run tries again.
-    if (!tended && tended.error().code != Code::kConflict) {
-      warnings.push_back(Warning("upkeep of " + table->name().ToString(), tended.error()));
-    }
-  }
-  if (routine.has_work_left() || !warnings.empty()) {
-    WriteNote(context, kLastRoundNote, "");
-  } else if (is_round) {
-    WriteNote(context, kLastRoundNote, Format("{}\n", WallClock()));
-  }
-  return warnings;
+  return Routine(context, run_start).Run();
 }
 
 }  // namespace podium::upkeep

@@ -33,9 +33,9 @@ struct Expiry {
   FileNames once_committed;
 };
 
-Result<Expiry> PlanExpiry(const step::Context& context, const lake::Table& table,
-                          const VacuumOptions& options) {
-  const auto in_use = SnapshotsInUse(context.project, PODIUM_TRY(OwnTables(context.lake)), table);
+Expiry PlanExpiry(const step::Context& context, const lake::Table& table,
+                  const VacuumOptions& options) {
+  const auto in_use = SnapshotsInUse(context.project, TakeInventory(context.lake).tables, table);
   Expiry expiry{ExpiredSnapshots(table, options.retain, in_use)};
   if (!expiry.snapshots.empty()) {
     // Expiring a damaged snapshot must work.
@@ -47,7 +47,7 @@ Result<Expiry> PlanExpiry(const step::Context& context, const lake::Table& table
 
 Result<StoredFiles> RemoveAheadOfExpiry(const step::Context& context, const lake::Table& table,
                                         const VacuumOptions& options) {
-  const auto [expired, once_committed] = PODIUM_TRY(PlanExpiry(context, table, options));
+  const auto [expired, once_committed] = PlanExpiry(context, table, options);
   StoredFiles files =
       PODIUM_TRY(FindGarbage(context, table.name(), Without(table.stored(), expired),
                              GracePeriodFor(options), once_committed))
@@ -67,11 +67,13 @@ Result<void> VacuumTable(const step::Context& context, const VacuumOptions& opti
                          Vacuumed& result) {
   lake::Lake& lake = context.lake;
   if (result.name.role() == TableRole::kBronze) {
-    result.rows = PODIUM_TRY(options.apply ? DropOldRecords(context, result.name)
-                                           : CountOldRows(context, result.name));
+    const Result<int64_t> rows =
+        (options.apply ? DropOldRecords : CountOldRows)(context, result.name);
+    result.rows = rows.value_or(0);
+    if (!rows) result.error = rows.error();
   }
   const lake::TablePtr table = PODIUM_TRY(lake.Get(result.name));
-  const auto [expired, once_committed] = PODIUM_TRY(PlanExpiry(context, *table, options));
+  const auto [expired, once_committed] = PlanExpiry(context, *table, options);
   iceberg::TableVersion after = Without(table->stored(), expired);
   if (options.apply) {
     Revision revision(lake, table, "vacuum");
@@ -153,7 +155,7 @@ Result<void> FenceOffOtherMachines(lake::Lake& lake, const lake::TableName& name
 }  // namespace
 
 Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumOptions& options) {
-  const std::vector<lake::TablePtr> tables = PODIUM_TRY(OwnTables(context.lake));
+  const auto [tables, unreadable] = TakeInventory(context.lake);
   std::vector<Vacuumed> results;
   for (const lake::TablePtr& table : tables) {
     if (table->metadata().CurrentSnapshot() == nullptr) continue;
@@ -162,14 +164,16 @@ Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumO
       result.error = done.error();
     }
   }
-  PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
+  for (const auto& [name, error] : unreadable) results.push_back({.name = name, .error = error});
+  // A folder that seems to have no table could be an unreadable one's.
+  if (unreadable.empty()) PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
   return results;
 }
 
-Result<std::map<lake::TableName, StoredFiles>> MakeRoom(const step::Context& context,
-                                                        const VacuumOptions& options) {
+std::map<lake::TableName, StoredFiles> MakeRoom(const step::Context& context,
+                                                const VacuumOptions& options) {
   std::map<lake::TableName, StoredFiles> removed;
-  for (const lake::TablePtr& table : PODIUM_TRY(OwnTables(context.lake))) {
+  for (const lake::TablePtr& table : TakeInventory(context.lake).tables) {
     // `Vacuum` meets the same error, and reports it.
     removed[table->name()] = RemoveAheadOfExpiry(context, *table, options).value_or(StoredFiles());
   }

@@ -30,8 +30,8 @@ Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumO
 
 /// For a full disk, where not even an expiry can be committed: removes the files that `Vacuum`
 /// would remove after it, and writes nothing. The lake is local, and the caller holds its lock.
-Result<std::map<lake::TableName, StoredFiles>> MakeRoom(const step::Context& context,
-                                                        const VacuumOptions& options);
+std::map<lake::TableName, StoredFiles> MakeRoom(const step::Context& context,
+                                                const VacuumOptions& options);
 
 /// Leaves the table with one snapshot, and with no trace of any row that is not in it: no deleted
 /// row, old statistic, old schema, tag, branch or unused file. It waits for no reader or writer.

@@ -17,11 +17,6 @@ namespace {
 
 using Status = Finding::Status;
 
-/// Whether the table differs from a rebuild for a good reason. Another engine's change is none.
-bool IsWaiting(const step::Work& work) {
-  return work.action != step::Action::kNone && !work.is_repair;
-}
-
 bool OutlivesBronze(const step::Context& context, const lake::TableName& name) {
   const project::SilverSpec* spec = context.project.FindSilver(name);
   if (spec == nullptr) return false;
@@ -119,7 +114,10 @@ class Verifier {
     }
     // A table that cannot even be planned is damaged, which the comparison then reports.
     const step::Work work = PlanNode(published_, node).value_or(step::Work());
-    return IsWaiting(work) ? "it is waiting for a run: " + work.reason : "";
+    // Another engine's change is no good reason to differ from a rebuild.
+    return work.action != step::Action::kNone && !work.is_repair
+               ? "it is waiting for a run: " + work.reason
+               : "";
   }
 
   void Add(const lake::TableName& table, std::string test, const TestResult& result) {

@@ -35,10 +35,7 @@ Result<void> CheckColumnName(const std::string& name, const Place& place);
 /// Reads a silver table's `columns`.
 Result<std::vector<ColumnSpec>> ParseColumns(const Yaml& columns);
 
-/// Reads `identity` into `table`, which has its columns, key and time already.
-Result<void> ReadIdentity(const Yaml& entry, SilverSpec& table);
-
-/// Likewise for `enrich`.
+/// Reads `enrich` into `table`, which has its columns already.
 Result<void> ReadEnrich(const Yaml& value, SilverSpec& table);
 
 /// Checks `enrich` against its source, which exists, and spells the columns as the source does.

@@ -18,7 +18,7 @@ Place Advance(const Place& start, std::string_view text, size_t offset) {
 }
 
 /// The first byte that is NUL or is not UTF-8.
-size_t FindForeignByte(std::string_view text) {
+size_t FindInvalidByte(std::string_view text) {
   const std::string escaped = EscapeInvalidUtf8(text);
   const size_t same = std::ranges::mismatch(text, escaped).in1 - text.begin();
   return std::min(text.find('\0'), same < text.size() ? same : kNowhere);
@@ -63,7 +63,7 @@ Result<std::string> ReadSource(const std::string& folder, const std::string& fil
   const Result<std::string> bytes = storage::ReadFile(folder + "/" + file);
   if (!bytes) return Invalid({file}, bytes.error().message, "make it a file that you can read");
   std::string_view text = *bytes;
-  if (const size_t at = FindForeignByte(text); at != kNowhere) {
+  if (const size_t at = FindInvalidByte(text); at != kNowhere) {
     return Invalid(Advance({file}, text, at), "this is not UTF-8 text", "save the file as UTF-8");
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";

@@ -61,20 +61,6 @@ std::string StampOf(const project::Check& check, const iceberg::Properties& vers
   return Fingerprint(check) + ":" + HashHex(seen);
 }
 
-/// Whether each failing row is one of the table's rows or keys, and so can be told from a new one.
-bool NamesItsRows(const project::Check& check) { return !check.is_query || check.is_key; }
-
-/// Names the checks that have failed, and marks them as accepted if the run `accepts` them.
-std::vector<std::string> SettleFailures(Outcome& outcome, bool accepts) {
-  std::vector<std::string> failed;
-  for (CheckResult& result : outcome.checks) {
-    if (result.status != Status::kFailed) continue;
-    failed.push_back(result.name);
-    if (accepts) result.status = Status::kAccepted;
-  }
-  return failed;
-}
-
 /// The staged rows, with their declared types.
 Result<sql::Relation> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
   sql::Relation rows = PODIUM_TRY(table.ScanStaged());
@@ -104,11 +90,12 @@ Result<bool> ExposeAsChecked(const Context& context, const lake::Table& checked,
 }
 
 /// The rows that were once accepted past the check, which must not block every later batch.
-Result<std::optional<sql::TempTable>> ExcusedRows(const Context& context,
-                                                  const project::Check& check,
-                                                  const lake::TableWriter& table) {
+Result<std::optional<sql::TempTable>> AcceptedViolations(const Context& context,
+                                                         const project::Check& check,
+                                                         const lake::TableWriter& table) {
   const lake::Table* published = table.published();
-  if (published == nullptr || !NamesItsRows(check) || table.ChangesColumns() ||
+  // Only a failing row that is one of the table's rows or keys can be told from a new one.
+  if (published == nullptr || (check.is_query && !check.is_key) || table.ChangesColumns() ||
       !table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
     return std::nullopt;
   }
@@ -127,7 +114,8 @@ Result<std::optional<sql::TempTable>> ExcusedRows(const Context& context,
 Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
                              const lake::TableWriter& table, const Writers& companions) {
   sql::Engine& engine = context.engine();
-  const std::optional<sql::TempTable> excused = PODIUM_TRY(ExcusedRows(context, check, table));
+  const std::optional<sql::TempTable> excused =
+      PODIUM_TRY(AcceptedViolations(context, check, table));
   for (const lake::TableName& input : check.inputs) {
     if (const lake::TableWriter* staged = FindStaged(companions, input)) {
       PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(StagedRows(engine, *staged))));
@@ -243,13 +231,16 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
   }
   if (checked != table.Property(kCheckedProperty)) table.SetProperty(kCheckedProperty, checked);
 
-  const std::vector<std::string> failed = SettleFailures(outcome, accepts);
-  if (failed.empty()) return {};
-  if (accepts) {
-    table.Note("accepted-checks", Join(failed, ", "));
-    return {};
+  std::vector<std::string> failed;
+  for (CheckResult& result : outcome.checks) {
+    if (result.status != Status::kFailed) continue;
+    failed.push_back(result.name);
+    if (accepts) result.status = Status::kAccepted;
   }
-  return Blocked(table, failed, others);
+  if (failed.empty()) return {};
+  if (!accepts) return Blocked(table, failed, others);
+  table.Note("accepted-checks", Join(failed, ", "));
+  return {};
 }
 
 }  // namespace podium::step

@@ -235,6 +235,26 @@ def test_a_step_after_the_tables_that_fails(project, hook):
     assert broken(project) == set()
 
 
+def test_a_killed_run_is_told_as_the_next_one_starts(project, hook):
+    project.model("gold.slow", "SELECT sum(hash(range)) AS n FROM silver.o, range(${ROWS:-1})")
+    project.env["ROWS"] = str(10**13)
+    for id_, expected in (2, []), (3, [(None, "killed")]):
+        project.land(f"{id_}.jsonl", [{"id": id_}])
+        with project.start("run") as process:
+            try:
+                wait_for(lambda rows=id_: project.count("silver.o") == rows)
+                assert (told(hook), broken(project)) == (expected, set())
+            finally:
+                process.kill()
+        assert broken(project) == {(None, "killed")}
+
+    del project.env["ROWS"]
+    project.run()
+    assert (told(hook), broken(project)) == ([(None, "killed")], set())
+    project.run()
+    assert told(hook) == []
+
+
 def test_a_collector_that_cannot_write(project, hook):
     with Server(project, interval="1h") as server:
         usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)

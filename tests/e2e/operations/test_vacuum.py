@@ -248,3 +248,23 @@ def test_retain_needs_a_time(project):
     assert "add `time`" in project.run(code=2).stderr
     silver_project(project, TIMED)
     assert "not a duration" in project.podium("vacuum", "--retain", "soon", code=2).stderr
+
+
+@pytest.mark.parametrize("lost", ["silver/t", "meta/runs"])
+def test_a_lost_table_does_not_halt_the_upkeep_of_the_others(aged, lost):
+    aged.edit("podium.yaml", "bronze:\n", "bronze:\n  other: {files: other/*}\n")
+    shutil.rmtree(aged.folder / "lake" / lost / "metadata")
+    kept = sorted(aged.folder.glob(f"lake/{lost}/**/*"))
+    for number in range(8):
+        aged.write(f"other/{number}.jsonl", f'{{"id": {number}}}\n')
+        result = aged.run("--select", "bronze.other")
+    name = lost.replace("/", ".")
+    assert f"upkeep: cannot open {name}" in result.stderr
+    assert aged.report("describe", "bronze.other")["data_files"] == 1
+
+    for command in ("optimize",), EVERYTHING:
+        tables = aged.report(*command, code=1)["tables"]
+        assert [table["name"] for table in tables if table["error"]] == [name]
+    assert aged.report("describe", "bronze.t")["data_files"] == 1
+    assert len(gold_files(aged)) == 1
+    assert sorted(aged.folder.glob(f"lake/{lost}/**/*")) == kept

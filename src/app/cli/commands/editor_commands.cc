@@ -22,7 +22,7 @@ Command CompletionsCommand(Common& /*common*/) {
   const auto shell = std::make_shared<std::string>();
   return {.name = "completions",
           .summary = "Print a shell's completion script",
-          .run = [shell] { return PrintSharedFile("completions/podium." + *shell); },
+          .run = [shell](const Common&) { return PrintSharedFile("completions/podium." + *shell); },
           .options = {{"SHELL bash|zsh|fish", shell.get()}},
           .has_project = false};
 }
@@ -30,7 +30,7 @@ Command CompletionsCommand(Common& /*common*/) {
 Command SchemaCommand(Common& /*common*/) {
   return {.name = "schema",
           .summary = "Print the JSON Schema of podium.yaml",
-          .run = [] { return PrintSharedFile("podium.schema.json"); },
+          .run = [](const Common&) { return PrintSharedFile("podium.schema.json"); },
           .has_project = false};
 }
 

@@ -1,4 +1,4 @@
-#include "app/cli/follow_up.h"
+#include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
@@ -137,8 +137,8 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
 
 Command ForgetCommand(Common& common) {
   const auto given = std::make_shared<ForgetArguments>();
-  const auto run = [&common, given]() -> Result<int> {
-    return SyncOnlineStore(common, PODIUM_TRY(Forget(common, *given)), given->yes);
+  const auto run = [given](const Common& parsed) -> Result<int> {
+    return SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given)), given->yes);
   };
   return {
       "forget",

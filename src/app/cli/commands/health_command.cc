@@ -5,7 +5,7 @@
 #include "app/cli/output/text_table.h"
 #include "base/text.h"
 #include "operations/reports/health.h"
-#include "operations/run/alerts/freshness.h"
+#include "operations/run/alerts/monitors.h"
 #include "operations/run/validate.h"
 
 namespace podium::cli {
@@ -76,10 +76,10 @@ Result<void> CheckProject(operations::Session& session, operations::HealthReport
   return {};
 }
 
-Result<int> Health(const Common& common, const std::string& name, bool all) {
+Result<int> Health(const Common& common, bool all) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   std::optional<lake::TableName> only;
-  if (!name.empty()) only = PODIUM_TRY(session->ResolveName(name));
+  if (!common.table.empty()) only = PODIUM_TRY(session->ResolveName(common.table));
   operations::HealthReport report =
       PODIUM_TRY(operations::Health(*session, common.now, all || only));
   PODIUM_TRY(CheckProject(*session, report));
@@ -95,13 +95,12 @@ Result<int> Health(const Common& common, const std::string& name, bool all) {
 }  // namespace
 
 Command HealthCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   const auto all = std::make_shared<bool>();
   return {"health",
           "Show each table's freshness, checks, layout and cost",
-          [&common, table, all] { return Health(common, *table, *all); },
+          Calling(Health, all),
           {common.JsonOption(),
-           {"[TABLE]", table.get(), "Only this table"},
+           {"[TABLE]", &common.table, "Only this table"},
            {"--all", all.get(), "Include Podium's own bookkeeping tables"},
            common.NowOption("The clock to judge freshness by")}};
 }

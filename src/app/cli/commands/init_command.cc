@@ -61,7 +61,7 @@ Command InitCommand(Common& common) {
   const Option::Rules for_samples{.excludes = "--from"};
   return {"init",
           "Make a project, with sample data or from a file of yours",
-          [&common, given] { return Init(common, *given); },
+          Calling(Init, given),
           {{"[DIR]", &given->folder, "Where to make it; the current folder by default"},
            {"--from FILE", &given->from, "Infer the project from this file"},
            {"--encoding NAME",

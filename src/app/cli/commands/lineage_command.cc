@@ -42,12 +42,12 @@ void PrintMermaid(const Nodes& nodes) {
   }
 }
 
-Result<int> Lineage(const Common& common, const std::string& table, const std::string& format) {
+Result<int> Lineage(const Common& common, const std::string& format) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   const project::Project& project = session->project();
   Nodes nodes = project.graph;
-  if (!table.empty()) {
-    const lake::TableName name = PODIUM_TRY(operations::NodeOf(*session, table))->name;
+  if (!common.table.empty()) {
+    const lake::TableName name = PODIUM_TRY(operations::NodeOf(*session, common.table))->name;
     operations::TableSet shown = operations::Upstream(project, name);
     shown.merge(operations::Downstream(project, name));
     shown.insert(name);
@@ -68,13 +68,12 @@ Result<int> Lineage(const Common& common, const std::string& table, const std::s
 }  // namespace
 
 Command LineageCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   const auto format = std::make_shared<std::string>("text");
   return {"lineage",
           "Show which tables are made from which",
-          [&common, table, format] { return Lineage(common, *table, *format); },
+          Calling(Lineage, format),
           {common.JsonOption(),
-           {"[TABLE]", table.get(), "Only this table, with its upstream and downstream"},
+           {"[TABLE]", &common.table, "Only this table, with its upstream and downstream"},
            {"--format text|json|mermaid", format.get()}}};
 }
 

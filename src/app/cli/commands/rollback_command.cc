@@ -1,4 +1,4 @@
-#include "app/cli/follow_up.h"
+#include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
@@ -8,12 +8,12 @@
 namespace podium::cli {
 namespace {
 
-Result<int> Rollback(const Common& common, const std::string& table, const std::string& snapshot) {
+Result<int> Rollback(const Common& common, const std::string& snapshot) {
   const query::Moment target = PODIUM_TRY(query::Moment::Parse(snapshot));
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
   const operations::RollbackReport report =
-      PODIUM_TRY(operations::Rollback(*session, table, target, display));
+      PODIUM_TRY(operations::Rollback(*session, common.table, target, display));
 
   const std::vector<std::string> names = project::NamesOf(report.tables);
   Say(Format("Rolled {} back to snapshot {}{}", names[0], report.snapshot_id,
@@ -36,16 +36,15 @@ Result<int> Rollback(const Common& common, const std::string& table, const std::
 }  // namespace
 
 Command RollbackCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   const auto snapshot = std::make_shared<std::string>();
-  const auto run = [&common, table, snapshot]() -> Result<int> {
-    return SyncOnlineStore(common, PODIUM_TRY(Rollback(common, *table, *snapshot)));
+  const auto run = [snapshot](const Common& parsed) -> Result<int> {
+    return SyncOnlineStore(parsed, PODIUM_TRY(Rollback(parsed, *snapshot)));
   };
   return {"rollback",
           "Take a table back to a snapshot, and hold it there",
           run,
           {common.JsonOption(),
-           {"TABLE", table.get()},
+           {"TABLE", &common.table},
            {"SNAPSHOT", snapshot.get(), "An id from `podium history`, or a time"}}};
 }
 

@@ -1,9 +1,8 @@
-#include "app/cli/follow_up.h"
+#include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
-#include "base/text.h"
 #include "operations/forget/forget.h"
 #include "operations/run/alerts/alerts.h"
 
@@ -67,7 +66,7 @@ Command RunCommand(Common& common) {
   const auto given = std::make_shared<operations::RunOptions>();
   return {"run",
           "Bring every table up to date",
-          [&common, given] { return Run(common, *given); },
+          Calling(Run, given),
           {common.JsonOption(),
            common.NowOption("The run's clock, as in 2026-05-01T12:00:00Z"),
            {"-s,--select TABLE",

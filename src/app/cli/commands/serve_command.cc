@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "app/cli/follow_up.h"
+#include "app/cli/command.h"
 #include "app/cli/output/terminal.h"
 #include "app/init/starter.h"
 #include "app/server/service.h"
@@ -99,6 +99,11 @@ void ShowConsoleLink(const server::Service& service) {
   }
 }
 
+Result<int> PrintToken(const Common& common) {
+  PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
+  return 0;
+}
+
 Result<int> Serve(const Common& common, const ServeArguments& arguments) {
   const std::string usual_interval = arguments.demo ? "5s" : "1m";
   const Micros interval = PODIUM_TRY(
@@ -149,7 +154,7 @@ Command ServeCommand(Common& common) {
   const auto given = std::make_shared<ServeArguments>();
   return {"serve",
           "Collect events, keep the lake up to date, and serve features",
-          [&common, given] { return Serve(common, *given); },
+          Calling(Serve, given),
           {{"--host ADDRESS", &given->host, "The address to listen on"},
            {"--port", &given->port, "0 picks a free one", {.range = {{0, 65535}}}},
            {"--interval DURATION", &given->interval,
@@ -170,11 +175,8 @@ Command ServeCommand(Common& common) {
            common.NowOption("Freeze the clock at this time")}};
 }
 
-Command TokenCommand(Common& common) {
-  return {"token", "Print the token that the server's clients send", [&common]() -> Result<int> {
-            PrintLine(PODIUM_TRY(server::TokenOf(common.where.folder)));
-            return 0;
-          }};
+Command TokenCommand(Common& /*common*/) {
+  return {"token", "Print the token that the server's clients send", PrintToken};
 }
 
 }  // namespace podium::cli

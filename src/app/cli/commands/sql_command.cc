@@ -55,7 +55,6 @@ struct SqlArguments {
 };
 
 struct ChangesArguments {
-  std::string table;
   std::string from;  ///< A snapshot or a time, as `to` is. Either may be empty.
   std::string to;
   RowOutput output;
@@ -120,7 +119,7 @@ Result<int> Changes(const Common& common, ChangesArguments arguments) {
 
   const auto session = PODIUM_TRY(operations::Session::Open(common.where));
   const lake::TablePtr table =
-      PODIUM_TRY(session->lake().Get(PODIUM_TRY(session->ResolveName(arguments.table))));
+      PODIUM_TRY(session->lake().Get(PODIUM_TRY(session->ResolveName(common.table))));
   const std::string sql = PODIUM_TRY(query::ChangesQuery(*table, from, to));
   PODIUM_TRY(arguments.output.Write(session->engine(), sql));
   return 0;
@@ -138,19 +137,18 @@ Command SqlCommand(Common& common) {
       {"--as-of WHEN", &given->as_of, "Read the tables as they were at a time or snapshot"},
       common.NowOption("What now() gives")};
   options.insert_range(options.begin(), given->output.Options());
-  return {"sql", "Query the lake in DuckDB's SQL", [&common, given] { return Sql(common, *given); },
-          options};
+  return {"sql", "Query the lake in DuckDB's SQL", Calling(Sql, given), options};
 }
 
 Command ChangesCommand(Common& common) {
   const auto given = std::make_shared<ChangesArguments>();
   std::vector<Option> options = {
-      {"TABLE", &given->table},
+      {"TABLE", &common.table},
       {"[FROM]", &given->from, "A snapshot or time; before the last change by default"},
       {"[TO]", &given->to, "A snapshot or time; the present by default"}};
   options.append_range(given->output.Options());
-  return {"changes", "List the rows that differ between two snapshots",
-          [&common, given] { return Changes(common, *given); }, options};
+  return {"changes", "List the rows that differ between two snapshots", Calling(Changes, given),
+          options};
 }
 
 }  // namespace podium::cli

@@ -95,17 +95,17 @@ Result<int> Tables(const Common& common, bool all) {
   return code;
 }
 
-Result<int> Describe(const Common& common, const std::string& table) {
+Result<int> Describe(const Common& common) {
   const auto session = PODIUM_TRY(OpenForReport(common));
   const TableFacts facts =
-      PODIUM_TRY(operations::Inspect(*session, PODIUM_TRY(session->ResolveName(table))));
+      PODIUM_TRY(operations::Inspect(*session, PODIUM_TRY(session->ResolveName(common.table))));
   common.json ? PrintJson(operations::DescriptionJson(facts)) : PrintDescription(facts);
   return 0;
 }
 
-Result<int> History(const Common& common, const std::string& table) {
+Result<int> History(const Common& common) {
   const auto session = PODIUM_TRY(OpenForReport(common));
-  const lake::TableName name = PODIUM_TRY(session->ResolveName(table));
+  const lake::TableName name = PODIUM_TRY(session->ResolveName(common.table));
   if (session->project().FindView(name) != nullptr) {
     return Fail(Code::kUsage, Format("{} is a view, which has no snapshots", name.ToString()));
   }
@@ -137,24 +137,22 @@ Command TablesCommand(Common& common) {
   const auto all = std::make_shared<bool>();
   return {"tables",
           "List the lake's tables",
-          [&common, all] { return Tables(common, *all); },
+          Calling(Tables, all),
           {common.JsonOption(), {"--all", all.get(), "Include Podium's own bookkeeping tables"}}};
 }
 
 Command DescribeCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   return {"describe",
           "Show a table's columns and storage",
-          [&common, table] { return Describe(common, *table); },
-          {common.JsonOption(), {"TABLE", table.get()}}};
+          Describe,
+          {common.JsonOption(), {"TABLE", &common.table}}};
 }
 
 Command HistoryCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   return {"history",
           "List a table's snapshots",
-          [&common, table] { return History(common, *table); },
-          {common.JsonOption(), {"TABLE", table.get()}}};
+          History,
+          {common.JsonOption(), {"TABLE", &common.table}}};
 }
 
 }  // namespace podium::cli

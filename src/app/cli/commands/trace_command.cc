@@ -49,10 +49,9 @@ void PrintTrace(const operations::Trace& trace) {
   PrintSection("Used by", project::NamesOf(trace.downstream));
 }
 
-Result<int> Trace(const Common& common, const std::string& table,
-                  const std::vector<std::string>& key) {
+Result<int> Trace(const Common& common, const std::vector<std::string>& key) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
-  const operations::Trace trace = PODIUM_TRY(operations::TraceKey(*session, table, key));
+  const operations::Trace trace = PODIUM_TRY(operations::TraceKey(*session, common.table, key));
   if (trace.records.empty() && trace.rows.empty()) {
     return Fail(
         Code::kNotFound,
@@ -77,13 +76,12 @@ Result<int> Trace(const Common& common, const std::string& table,
 }  // namespace
 
 Command TraceCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
   const auto key = std::make_shared<std::vector<std::string>>();
   return {"trace",
           "Show what was sent for a key, and what became of it",
-          [&common, table, key] { return Trace(common, *table, *key); },
+          Calling(Trace, key),
           {common.JsonOption(),
-           {"TABLE", table.get()},
+           {"TABLE", &common.table},
            {"KEY", key.get(), "A value for each key column"}}};
 }
 

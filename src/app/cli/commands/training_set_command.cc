@@ -102,7 +102,7 @@ Command TrainingSetCommand(Common& common) {
   const Option::Rules required{.is_required = true};
   return {"training-set",
           "Join labels to features as of each label's time",
-          [&common, given] { return TrainingSet(common, *given); },
+          Calling(TrainingSet, given),
           {{"LABELS FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
            {"--time COLUMN", &options.time_column, "The labels' time column", required},
            {"--features GROUPS",

@@ -110,10 +110,11 @@ void PrintVacuumed(const std::vector<Vacuumed>& tables, bool applied) {
   }
 }
 
-Result<int> Optimize(const Common& common, const std::string& table) {
+Result<int> Optimize(const Common& common) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
-  const auto tables = PODIUM_TRY(operations::Optimize(*session, table, common.wait, display));
+  const auto tables =
+      PODIUM_TRY(operations::Optimize(*session, common.table, common.wait, display));
   if (common.json) {
     PrintJson(Json::Object({{"tables", Json::List(tables, OptimizedJson)}}));
   } else {
@@ -139,11 +140,11 @@ Result<int> Vacuum(const Common& common, const std::string& retain, bool apply) 
 }  // namespace
 
 Command OptimizeCommand(Common& common) {
-  const auto table = std::make_shared<std::string>();
-  return {"optimize",
-          "Pack, sort and fold deletes into tables' files",
-          [&common, table] { return Optimize(common, *table); },
-          {common.JsonOption(), {"[TABLE]", table.get(), "Only this table"}, common.WaitOption()}};
+  return {
+      "optimize",
+      "Pack, sort and fold deletes into tables' files",
+      Optimize,
+      {common.JsonOption(), {"[TABLE]", &common.table, "Only this table"}, common.WaitOption()}};
 }
 
 Command VacuumCommand(Common& common) {
@@ -151,7 +152,7 @@ Command VacuumCommand(Common& common) {
   const auto yes = std::make_shared<bool>();
   return {"vacuum",
           "Remove old snapshots, old rows and unused files",
-          [&common, retain, yes] { return Vacuum(common, *retain, *yes); },
+          Calling(Vacuum, retain, yes),
           {common.JsonOption(),
            {"--retain DURATION", retain.get(), "How far back time travel must go on working"},
            {"-y,--yes", yes.get(), "Do it; without this it only shows what would go"},

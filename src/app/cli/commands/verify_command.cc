@@ -64,7 +64,7 @@ Result<int> Verify(const Common& common) {
 Command VerifyCommand(Common& common) {
   return {"verify",
           "Test the guarantees on this lake, changing nothing",
-          [&common] { return Verify(common); },
+          Verify,
           {common.JsonOption(),
            common.NowOption("The clock to rebuild with; the last run's by default")}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <thread>
 
 #include "operations/run/run.h"
 
@@ -10,15 +10,13 @@ namespace podium::cli {
 class ProgressDisplay : public operations::Observer {
  public:
   explicit ProgressDisplay(sql::Engine& engine);
-  ~ProgressDisplay() override;
 
   void Notice(const std::string& text) override;
   void Started(const lake::TableName& table, const std::function<double()>& progress) override;
   void Finished(const operations::TableReport& report) override;
 
  private:
-  class Bar;
-  std::unique_ptr<Bar> bar_;
+  std::jthread bar_;
 };
 
 }  // namespace podium::cli

@@ -32,12 +32,6 @@ constexpr int64_t kRowsPerGroup = 122'880;
 
 void Write(FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }
 
-std::string TextAt(const sql::Vector& vector, size_t row) {
-  std::string text;
-  sql::AppendText(text, vector, row);
-  return text;
-}
-
 template <typename WriteRow>
 Result<int64_t> ForEachRow(sql::Cursor& cursor, FILE* out, WriteRow write_row) {
   int64_t rows = 0;
@@ -68,10 +62,13 @@ Result<int64_t> WriteTable(sql::Cursor& cursor, FILE* out) {
   const int64_t rows = PODIUM_TRY(
       ForEachRow(cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
         if (table.pending_rows() == kRowsPerLayout) text += table.Render() + "\n";
-        std::vector<std::string> cells;
-        cells.reserve(batch.columns());
-        for (size_t i = 0; i < batch.columns(); ++i) {
-          cells.push_back(batch[i].IsNull(row) ? "NULL" : TextAt(batch[i], row));
+        std::vector<std::string> cells(batch.columns());
+        for (size_t i = 0; i < cells.size(); ++i) {
+          if (batch[i].IsNull(row)) {
+            cells[i] = "NULL";
+          } else {
+            sql::AppendText(cells[i], batch[i], row);
+          }
         }
         table.AddRow(std::move(cells));
       }));
@@ -105,21 +102,18 @@ Result<int64_t> WriteText(sql::Engine& engine, const std::string& query, const R
 /// The columns get the types that they would have in a table.
 Result<int64_t> WriteParquet(sql::Engine& engine, const std::string& query,
                              const ResultFormat& format, const std::string& path) {
-  std::vector<std::string> casts;
-  const std::vector<sql::Column> columns = lake::AsStored(PODIUM_TRY(engine.Describe(query)));
-  casts.reserve(columns.size());
-  for (const auto& [name, type] : columns) {
-    const size_t number = casts.size() + 1;
-    const std::string stored = type.ToSql();
-    casts.push_back(
-        PODIUM_SQL("#{number}::{stored} AS {name}", number, stored, sql::QuoteName(name)));
-  }
+  size_t number = 0;
+  const std::string casts = JoinEach(lake::AsStored(PODIUM_TRY(engine.Describe(query))), ", ",
+                                     [&](const sql::Column& column) {
+                                       const std::string type = column.type.ToSql();
+                                       return PODIUM_SQL("#{number}::{type} AS {name}", ++number,
+                                                         type, sql::QuoteName(column.name));
+                                     });
   const int64_t group = std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup);
   return engine.Integer(PODIUM_SQL(R"(
       COPY (SELECT {casts} FROM {query}) TO {path}
       (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}))",
-                                   Join(casts, ", "), sql::Enclose(query), sql::QuoteText(path),
-                                   group));
+                                   casts, sql::Enclose(query), sql::QuoteText(path), group));
 }
 
 Result<int64_t> WriteFile(sql::Engine& engine, const std::string& query, const ResultFormat& format,

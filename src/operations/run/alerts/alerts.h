@@ -7,9 +7,29 @@
 #include <vector>
 
 #include "base/result.h"
-#include "operations/run/alerts/trouble.h"
+#include "operations/run/alerts/tasks.h"
+#include "operations/run/report.h"
 
 namespace podium::operations {
+
+/// Something that needs a person.
+struct Trouble {
+  std::string kind;
+  Error error;
+  std::string check;  ///< These three may be empty.
+  std::string table;
+  std::string owner;
+
+  /// Tells it from its table's other troubles, and stays the same while it lasts.
+  [[nodiscard]] std::string Key() const;
+};
+
+std::vector<Trouble> TroublesOf(const TableReport& table);
+
+Trouble TroubleOf(Task task, const Error& error);
+
+/// An error if the run has warnings.
+Result<void> UpkeepOf(const RunReport& report);
 
 struct Alert {
   std::string run_id;  ///< Empty if no run took place.
@@ -24,7 +44,11 @@ Result<void> SendAlert(const Where& where, const Alert& alert);
 /// For a command: marks the tasks of a run that has ended, and sends its troubles.
 Result<void> AnnounceRun(const Where& where, const RunReport& report);
 
-/// Likewise for a task that has failed. A mistyped command and a lake that is taken are no trouble.
+/// For a run that has just taken the lock: tells of the last one, if that was killed. This cannot
+/// wait for the end of the run, which may be killed too.
+Result<void> AnnounceKilledRun(const Where& where);
+
+/// For a task that has failed. A mistyped command and a lake that is taken are no trouble.
 Result<void> AnnounceFailure(const Where& where, Task task, const Error& error);
 
 }  // namespace podium::operations

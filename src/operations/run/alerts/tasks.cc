@@ -1,5 +1,9 @@
 #include "operations/run/alerts/tasks.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -16,15 +20,16 @@ constexpr auto kWordings = std::to_array<TaskWording>({
     {"online", "the online store could not be synced, so it may serve old values", "podium run"},
     {"collector", "the collector cannot write its log, and refuses events", "podium serve"},
     {"alert", "an alert could not be delivered to `on_failure`", "podium run"},
+    {"killed", "the last run was killed, or its machine stopped, before it ended", "podium run"},
 });
 
 fs::path MarkOf(const Where& where, Task task) {
-  return fs::path(where.folder) / ".podium/failed" / NameOf(task);
+  return fs::path(where.folder) / ".podium/failed" / WordingOf(task).name;
 }
 
 }  // namespace
 
-std::string_view NameOf(Task task) { return kWordings.at(std::to_underlying(task)).name; }
+const TaskWording& WordingOf(Task task) { return kWordings.at(std::to_underlying(task)); }
 
 void MarkTask(const Where& where, Task task, bool has_failed) {
   if (!where.environment.empty()) return;
@@ -41,8 +46,12 @@ void MarkTask(const Where& where, Task task, bool has_failed) {
 }
 
 bool HasFailed(const Where& where, Task task) {
-  std::error_code ignored;
-  return where.environment.empty() && fs::exists(MarkOf(where, task), ignored);
+  if (!where.environment.empty()) return false;
+  const fs::path mark = MarkOf(where, task);
+  const storage::Descriptor file(open(mark.c_str(), O_RDONLY | O_CLOEXEC));
+  const bool is_locked = flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  // A run that ends removes its mark before it frees the lock.
+  return file.is_open() && !is_locked && access(mark.c_str(), F_OK) == 0;
 }
 
 std::vector<TaskWording> FailedTasks(const Where& where) {
@@ -51,6 +60,17 @@ std::vector<TaskWording> FailedTasks(const Where& where) {
     if (HasFailed(where, static_cast<Task>(i))) failed.push_back(kWordings[i]);
   }
   return failed;
+}
+
+RunningMark::RunningMark(Where where) : where_(std::move(where)) {
+  if (!where_.environment.empty()) return;
+  const fs::path mark = MarkOf(where_, Task::kKilled);
+  std::error_code ignored;
+  fs::create_directory(mark.parent_path(), ignored);
+  // It gets its name only once it is locked.
+  const std::string draft = mark.string() + ".new";
+  lock_ = storage::Descriptor(open(draft.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) fs::rename(draft, mark, ignored);
 }
 
 }  // namespace podium::operations

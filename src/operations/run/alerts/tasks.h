@@ -4,7 +4,6 @@
 // what failed, so an empty file in `.podium/failed/` marks each. A cause could quote someone's
 // data, so none is kept. Environments keep no marks.
 
-#include <string_view>
 #include <vector>
 
 #include "operations/run/session.h"
@@ -17,14 +16,8 @@ enum class Task {
   kOnline,
   kCollector,
   kAlert,
+  kKilled,  ///< Reaching the end of a run; see `RunningMark`.
 };
-
-std::string_view NameOf(Task task);
-
-/// A mark that cannot be written is passed over: the failure itself is still told.
-void MarkTask(const Where& where, Task task, bool has_failed);
-
-bool HasFailed(const Where& where, Task task);
 
 struct TaskWording {
   const char* name;
@@ -32,6 +25,24 @@ struct TaskWording {
   const char* command;  ///< The one to try.
 };
 
+const TaskWording& WordingOf(Task task);
+
+/// A mark that cannot be written is passed over: the failure itself is still told.
+void MarkTask(const Where& where, Task task, bool has_failed);
+
+bool HasFailed(const Where& where, Task task);
 std::vector<TaskWording> FailedTasks(const Where& where);
+
+/// Marks `kKilled` for as long as it lasts, and locks the mark so that it does not count. The
+/// kernel frees that lock if the process dies. The caller holds the lake's lock.
+class RunningMark {
+ public:
+  explicit RunningMark(Where where);
+  ~RunningMark() { MarkTask(where_, Task::kKilled, false); }
+
+ private:
+  Where where_;
+  storage::Descriptor lock_{-1};
+};
 
 }  // namespace podium::operations

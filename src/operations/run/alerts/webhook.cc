@@ -1,12 +1,11 @@
 #include "operations/run/alerts/webhook.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <memory>
 
 #include "base/text.h"
+#include "io/http/client.h"
 #include "io/storage/disk.h"
 #include "project/specs/settings.h"
 #include "project/yaml/source_text.h"
@@ -33,28 +32,6 @@ std::string UrlOf(const std::string& setting) {
   return url.starts_with("http://") || url.starts_with("https://") ? url : "";
 }
 
-/// Gives the reply's status.
-Result<long> Post(const std::string& url, const std::string& body) {
-  const std::unique_ptr<CURL, void (*)(CURL*)> request(curl_easy_init(), curl_easy_cleanup);
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      curl_slist_append(nullptr, "Content-Type: application/json"), curl_slist_free_all);
-  curl_easy_setopt(request.get(), CURLOPT_URL, url.c_str());
-  curl_easy_setopt(request.get(), CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(request.get(), CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(request.get(), CURLOPT_POSTFIELDS, body.c_str());
-  curl_easy_setopt(request.get(), CURLOPT_TIMEOUT, kSecondsPerAttempt);
-  curl_easy_setopt(request.get(), CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(
-      request.get(), CURLOPT_WRITEFUNCTION,
-      +[](char*, size_t size, size_t count, void*) { return size * count; });
-  if (const CURLcode code = curl_easy_perform(request.get()); code != CURLE_OK) {
-    return Fail(Code::kIo, Format("`on_failure`: {}", curl_easy_strerror(code)));
-  }
-  long status = 0;
-  curl_easy_getinfo(request.get(), CURLINFO_RESPONSE_CODE, &status);
-  return status;
-}
-
 }  // namespace
 
 Result<void> RememberWebhook(const std::string& folder) {
@@ -77,15 +54,17 @@ std::string FindWebhook(const std::string& folder) {
 }
 
 Result<void> PostToWebhook(const std::string& url, const std::string& json) {
+  const http::ClientRequest request{
+      "POST", url, json, {"Content-Type: application/json"}, kSecondsPerAttempt};
   for (int attempt = 1;; ++attempt) {
-    const Result<long> status = Post(url, json);
-    const bool may_pass_later = !status || *status == 429 || *status >= 500;
-    if (may_pass_later && attempt < kAttempts) {
-      usleep(200'000 * attempt);
-      continue;
+    const Result<http::ClientReply> reply = http::Client().Send(request);
+    if (reply && reply->succeeded()) return {};
+    const bool may_pass_later = !reply || reply->status == 429 || reply->status >= 500;
+    if (!may_pass_later || attempt == kAttempts) {
+      if (!reply) return Within("`on_failure`", reply.error());
+      return Fail(Code::kIo, Format("`on_failure` answered with status {}", reply->status));
     }
-    if (PODIUM_TRY(status) / 100 == 2) return {};
-    return Fail(Code::kIo, Format("`on_failure` answered with status {}", *status));
+    usleep(200'000 * attempt);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "operations/upkeep/compaction_step.h"
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/routine.h"
 #include "operations/upkeep/vacuum.h"
@@ -34,8 +33,8 @@ class Upkeep : public ::testing::Test {
     const auto writer = Must(lake.Begin(name_, layout_, lake::WriteMode::kAmend));
     Must(writer->Append(Format("SELECT unnest({}) AS id", added)));
     if (writer->base() != nullptr) {
-      const std::string rows = Must(writer->base()->Scan(lake::Positions::kInclude));
-      Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows, deleted)));
+      const sql::Relation rows = Must(writer->base()->Scan(lake::Positions::kInclude));
+      Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows.text(), deleted)));
     }
     writer->SetProperty(std::string(iceberg::kKeptSnapshotsProperty), "6");
     Must(lake.Commit({writer.get()}));
@@ -57,8 +56,8 @@ class Upkeep : public ::testing::Test {
 
   lake::TablePtr Table() { return Must(lake_->Get(name_)); }
 
-  std::string Ids(const std::string& rows) {
-    return Must(engine_->Texts("SELECT string_agg(id, ' ' ORDER BY id) FROM " + rows))[0][0]
+  std::string Ids(const sql::Relation& rows) {
+    return Must(engine_->Texts("SELECT string_agg(id, ' ' ORDER BY id) FROM " + rows.text()))[0][0]
         .value_or("");
   }
 
@@ -126,7 +125,7 @@ TEST_F(Upkeep, AReaderThatIsFarBehindStillGetsOnlyWhatIsNew) {
   const std::optional<lake::Changes> changes = Must(lake::ChangesSince(*Table(), seen));
   ASSERT_TRUE(changes);
   EXPECT_EQ(Ids(changes->added), "1 2 3 4 5 6 7 8 9 10 11 12");
-  EXPECT_THAT(changes->touched, ::testing::Not(::testing::HasSubstr("EXCEPT")));
+  EXPECT_THAT(changes->touched.text(), ::testing::Not(::testing::HasSubstr("EXCEPT")));
 
   RefreshModel();
   AddAndTend(13);
