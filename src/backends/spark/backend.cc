@@ -24,7 +24,7 @@ Jobs& JobsOf(const step::Context& context) {
 
 Result<std::any> ParseSettings(const project::Yaml& block) {
   using project::TextOf;
-  SparkSettings spark;
+  Setup spark;
   PODIUM_TRY(ReadKeys(
       block, "`spark`",
       {{"master", TextOf, spark.master},
@@ -35,10 +35,15 @@ Result<std::any> ParseSettings(const project::Yaml& block) {
 }
 
 Result<std::unique_ptr<sql::Executor>> Start(Session& session) {
-  Setup setup{session.project().settings, session.LakeAddress().root, LogOf(session)};
-  const std::any& given = setup.settings.sections.at("spark");
-  if (given.has_value()) setup.spark = std::any_cast<SparkSettings>(given);
-  return SparkExecutor::Start(setup, session.engine());
+  const project::Settings& settings = session.project().settings;
+  const std::any& given = settings.sections.at("spark");
+  Setup setup = given.has_value() ? std::any_cast<Setup>(given) : Setup();
+  setup.lake_root = session.LakeAddress().root;
+  setup.log = LogOf(session);
+  setup.memory_limit_bytes = settings.memory_limit_bytes;
+  auto executor = std::make_unique<SparkExecutor>(std::move(setup), session.engine());
+  PODIUM_TRY(executor->jobs().Open());
+  return executor;
 }
 
 /// Fails with kInvalidProject, naming each model and check of `tables` that Spark cannot run with

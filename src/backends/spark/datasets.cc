@@ -1,10 +1,11 @@
 #include "backends/spark/datasets.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_tokens.h"
-#include "tables/lake/types/types.h"
 
 namespace podium::spark {
 namespace {
@@ -33,26 +34,21 @@ std::vector<std::string> Mentions(const std::string& sql, const Map& known) {
 
 }  // namespace
 
-Dataset& Datasets::Add(Dataset dataset) {
-  const std::string name = dataset.name;
-  return datasets_[name] = std::move(dataset);
+void Datasets::Add(Dataset dataset) {
+  std::unique_ptr<Dataset>& place = datasets_[dataset.name];
+  place = std::make_unique<Dataset>(std::move(dataset));
 }
 
 void Datasets::AddFunction(const std::string& name, std::weak_ptr<sql::Portable> function) {
   if (!function.expired()) functions_[name] = std::move(function);
 }
 
-void Datasets::Clear() {
-  datasets_.clear();
-  functions_.clear();
-}
-
-Dataset* Datasets::Find(const std::string& name) {
+Dataset* Datasets::Find(const std::string& name) const {
   const auto found = datasets_.find(name);
-  return found == datasets_.end() ? nullptr : &found->second;
+  return found == datasets_.end() ? nullptr : found->second.get();
 }
 
-Dataset* Datasets::Whole(const std::string& query) {
+Dataset* Datasets::Whole(const std::string& query) const {
   std::vector<sql::Token> tokens = sql::Tokenize(query);
   std::erase_if(tokens, [](const sql::Token& token) {
     return token.Is("FROM") || token.Is("(") || token.Is(")");
@@ -60,34 +56,23 @@ Dataset* Datasets::Whole(const std::string& query) {
   return tokens.size() == 1 ? Find(tokens[0].Name()) : nullptr;
 }
 
-void Datasets::CollectNames(const std::string& sql, std::vector<std::string>& seen,
-                            std::vector<std::string>& in_order) const {
-  for (const std::string& name : Mentions(sql, datasets_)) {
-    if (std::ranges::contains(seen, name)) continue;
-    seen.push_back(name);
-    CollectNames(datasets_.at(name).view.text(), seen, in_order);
-    in_order.push_back(name);
-  }
-}
-
-std::vector<std::string> Datasets::NamesReadBy(const std::string& sql) const {
-  std::vector<std::string> seen;
-  std::vector<std::string> in_order;
-  CollectNames(sql, seen, in_order);
+std::vector<Dataset*> Datasets::ReadBy(const std::string& sql) const {
+  std::set<std::string> seen;
+  std::vector<Dataset*> in_order;
+  const std::function<void(const std::string&)> visit = [&](const std::string& reader) {
+    for (const std::string& name : Mentions(reader, datasets_)) {
+      if (!seen.insert(name).second) continue;
+      visit(Find(name)->view.text());
+      in_order.push_back(Find(name));
+    }
+  };
+  visit(sql);
   return in_order;
 }
 
-std::vector<Dataset*> Datasets::ReadBy(const std::string& sql) {
-  std::vector<Dataset*> datasets;
-  for (const std::string& name : NamesReadBy(sql)) datasets.push_back(Find(name));
-  return datasets;
-}
-
 bool Datasets::HasRowsFor(const std::string& sql) const {
-  return std::ranges::any_of(NamesReadBy(sql), [&](const std::string& name) {
-    const Dataset& dataset = datasets_.at(name);
-    return dataset.scan || !dataset.parts.empty();
-  });
+  return std::ranges::any_of(ReadBy(sql),
+                             [](auto* read) { return read->scan || !read->parts.empty(); });
 }
 
 std::map<std::string, std::shared_ptr<sql::Portable>> Datasets::CalledBy(
@@ -96,10 +81,6 @@ std::map<std::string, std::shared_ptr<sql::Portable>> Datasets::CalledBy(
   for (const std::string& name : Mentions(sql, functions_))
     called[name] = functions_.at(name).lock();
   return called;
-}
-
-Json ColumnsJson(const std::vector<sql::Column>& columns) {
-  return FieldsJson(lake::StoredType({.kind = sql::Kind::kStruct, .children = columns}).fields);
 }
 
 }  // namespace podium::spark

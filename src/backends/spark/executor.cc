@@ -7,8 +7,6 @@
 namespace podium::spark {
 namespace {
 
-using Kind = Dataset::Kind;
-
 /// A task that only writes takes this many times the rows, so that files are large enough.
 constexpr int64_t kWriteTaskFactor = 4;
 
@@ -41,21 +39,14 @@ Arrangement ByPartition(const iceberg::TableMetadata& table) {
 
 }  // namespace
 
-Result<std::unique_ptr<SparkExecutor>> SparkExecutor::Start(const Setup& setup,
-                                                            sql::Engine& engine) {
-  std::unique_ptr<SparkExecutor> executor(new SparkExecutor(engine));
-  executor->jobs_ = PODIUM_TRY(Jobs::Start(setup, engine, executor->datasets_));
-  return executor;
-}
-
 Result<Dataset> SparkExecutor::Stage(const std::string& query, const Arrangement& arrangement) {
   Dataset staged{.columns = PODIUM_TRY(engine_.Describe(query))};
   const Dataset* whole = datasets_.Whole(query);
-  if (whole != nullptr && whole->kind == Kind::kStaged) {
+  if (whole != nullptr && whole->IsStaged()) {
     staged.parts = whole->parts;
     for (Part& part : staged.parts) part.shard = 0;
   } else {
-    staged.parts = PODIUM_TRY(jobs_->Run(query, staged.columns, arrangement));
+    staged.parts = PODIUM_TRY(jobs_.Run(query, staged.columns, arrangement));
   }
   return staged;
 }
@@ -66,11 +57,9 @@ Result<sql::Relation> SparkExecutor::Define(Dataset dataset, const sql::Relation
       rows.empty() ? ReadSql(dataset.parts, dataset.columns) : rows.SelectAll();
   PODIUM_TRY(
       engine_.Execute(PODIUM_SQL("CREATE OR REPLACE VIEW {name} AS {query}", dataset.name, query)));
-  return sql::Relation::Query("FROM " + datasets_.Add(std::move(dataset)).name);
-}
-
-bool SparkExecutor::Distributes(const std::string& query) const {
-  return datasets_.HasRowsFor(query);
+  sql::Relation named = PODIUM_RELATION("FROM {name}", dataset.name);
+  datasets_.Add(std::move(dataset));
+  return named;
 }
 
 Result<std::string> SparkExecutor::Localize(const std::string& statement) {
@@ -91,9 +80,9 @@ Result<int64_t> SparkExecutor::CreateTable(const sql::Relation& table, const std
 Result<int64_t> SparkExecutor::Insert(const sql::Relation& table, const std::string& query) {
   const Dataset* kept = datasets_.Find(ToLower(table.text()));
   if (kept == nullptr) return engine_.embedded().Insert(table, query);
-  PODIUM_CHECK(kept->kind == Kind::kStaged);
+  PODIUM_CHECK(kept->IsStaged());
   Dataset grown = *kept;
-  const Parts added = PODIUM_TRY(jobs_->Run(query, grown.columns));
+  const Parts added = PODIUM_TRY(jobs_.Run(query, grown.columns));
   grown.parts.append_range(added);
   PODIUM_TRY(Define(std::move(grown)));
   return CountRows(added);
@@ -111,7 +100,7 @@ Result<int64_t> SparkExecutor::Delete(const sql::Relation& table, const std::str
   const sql::Relation before = PODIUM_TRY(Define(std::move(unnamed), kept->view));
   const sql::Relation rest =
       PODIUM_RELATION("FROM {before} WHERE ({predicate}) IS NOT TRUE", before, predicate);
-  PODIUM_TRY(Define({.kind = Kind::kView, .name = kept->name, .view = rest}, rest));
+  PODIUM_TRY(Define({.name = kept->name, .view = rest}, rest));
   return rows;
 }
 
@@ -125,48 +114,44 @@ void SparkExecutor::NoteFunction(const std::string& name, std::weak_ptr<sql::Por
 }
 
 void SparkExecutor::NoteView(const std::string& qualified_name, const sql::Relation& rows) {
-  datasets_.Add({.kind = Kind::kView, .name = ToLower(qualified_name), .view = rows});
+  datasets_.Add({.name = ToLower(qualified_name), .view = rows});
 }
 
 Result<sql::Relation> SparkExecutor::Shard(const sql::Relation& rows, const std::string& key,
                                            int64_t total) {
-  const int64_t count = key.empty() ? 0 : (total / jobs_->rows_per_task()) + 1;
+  const int64_t count = key.empty() ? 0 : (total / jobs_.rows_per_task()) + 1;
   std::string query = rows.SelectAll();
   // Every shard must come from Spark's hash, which is not the engine's.
   if (count > 1 && !Distributes(query)) {
     query = PODIUM_TRY(Define(PODIUM_TRY(Stage(query)))).SelectAll();
   }
-  Dataset sharded;
-  if (count > 1 && Distributes(query)) {
-    sharded = PODIUM_TRY(Stage(
-        PODIUM_SQL("SELECT *, hash(({key})::VARCHAR) % {count} AS podium_shard FROM ({query})", key,
-                   count, query),
-        {.by_last_column = true}));
-    sharded.columns.pop_back();
-  } else {
-    sharded = PODIUM_TRY(Stage(query));
+  const bool deals = count > 1 && Distributes(query);
+  if (deals) {
+    query = PODIUM_SQL("SELECT *, hash(({key})::VARCHAR) % {count} AS podium_shard FROM ({query})",
+                       key, count, query);
   }
+  Dataset sharded = PODIUM_TRY(Stage(query, {.by_last_column = deals}));
+  if (deals) sharded.columns.pop_back();
   sharded.shards = static_cast<int>(count);
   return Define(std::move(sharded));
 }
 
 Result<sql::Relation> SparkExecutor::InTasks(const std::string& query) {
   std::vector<sql::Column> columns = PODIUM_TRY(engine_.Describe(query));
-  std::optional<TaskResult> result = PODIUM_TRY(jobs_->RunInTasks(query, jobs_->rows_per_task()));
+  std::optional<TaskResult> result = PODIUM_TRY(jobs_.RunInTasks(query, jobs_.rows_per_task()));
   if (!result) return sql::Relation::Query(query);
   return Define({.columns = std::move(columns), .parts = std::move(result->parts)});
 }
 
 Result<sql::Relation> SparkExecutor::Substitute(const sql::Relation& rows,
                                                 const std::string& own_dialect) {
-  return Define({.kind = Kind::kView, .view = rows, .spark_query = own_dialect}, rows);
+  return Define({.view = rows, .spark_query = own_dialect}, rows);
 }
 
 Result<sql::Relation> SparkExecutor::Scan(lake::Services services, const iceberg::Schema& schema,
                                           const lake::Slices& slices, lake::Positions positions) {
   const sql::Relation rows = PODIUM_TRY(lake::ScanFilesSql(services, schema, slices, positions));
-  return Define({.kind = Kind::kScan,
-                 .columns = PODIUM_TRY(engine_.Describe(rows.SelectAll())),
+  return Define({.columns = PODIUM_TRY(engine_.Describe(rows.SelectAll())),
                  .scan = TableScan(services, schema, slices, positions)},
                 rows);
 }
@@ -175,10 +160,10 @@ Result<std::vector<iceberg::DataFile>> SparkExecutor::Write(const iceberg::Table
                                                             const std::string& query,
                                                             const lake::WriteOrder& order) {
   // A compaction's one ordered file takes one task.
-  if (order.sibling) return PODIUM_TRY(jobs_->RunInTasks(query, INT64_MAX, order)).value().files;
+  if (order.sibling) return PODIUM_TRY(jobs_.RunInTasks(query, INT64_MAX, order)).value().files;
   const sql::Relation rows = PODIUM_TRY(Define(PODIUM_TRY(Stage(query, ByPartition(table)))));
-  const int64_t rows_per_task = jobs_->rows_per_task() * kWriteTaskFactor;
-  return PODIUM_TRY(jobs_->RunInTasks(rows.SelectAll(), rows_per_task, order)).value().files;
+  const int64_t rows_per_task = jobs_.rows_per_task() * kWriteTaskFactor;
+  return PODIUM_TRY(jobs_.RunInTasks(rows.SelectAll(), rows_per_task, order)).value().files;
 }
 
 }  // namespace podium::spark

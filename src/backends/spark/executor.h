@@ -12,13 +12,16 @@ namespace podium::spark {
 /// Has Spark read and write the rows. Nothing that it writes is published until a commit names it.
 class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
  public:
-  /// Starts a Spark session, which lasts as long as the object. `engine` must outlive it.
-  static Result<std::unique_ptr<SparkExecutor>> Start(const Setup& setup, sql::Engine& engine);
+  /// `engine` must outlive it. Open its `jobs` before it is used.
+  SparkExecutor(Setup setup, sql::Engine& engine)
+      : engine_(engine), jobs_(std::move(setup), engine, datasets_) {}
 
-  [[nodiscard]] Jobs& jobs() { return *jobs_; }
+  [[nodiscard]] Jobs& jobs() { return jobs_; }
 
   [[nodiscard]] sql::Capabilities capabilities() const override { return {}; }
-  [[nodiscard]] bool Distributes(const std::string& query) const override;
+  [[nodiscard]] bool Distributes(const std::string& query) const override {
+    return datasets_.HasRowsFor(query);
+  }
   Result<std::string> Localize(const std::string& statement) override;
 
   Result<int64_t> CreateTable(const sql::Relation& table, const std::string& query,
@@ -35,8 +38,8 @@ class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
 
   void NoteFunction(const std::string& name, std::weak_ptr<sql::Portable> function) override;
   void NoteView(const std::string& qualified_name, const sql::Relation& rows) override;
-  void NoteClock(Micros now) override { jobs_->SetClock(now); }
-  void Release() override { jobs_->Release(); }
+  void NoteClock(Micros now) override { jobs_.SetClock(now); }
+  void Release() override { jobs_.Release(); }
 
   Result<sql::Relation> Scan(lake::Services services, const iceberg::Schema& schema,
                              const lake::Slices& slices, lake::Positions positions) override;
@@ -45,8 +48,6 @@ class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
                                                const lake::WriteOrder& order) override;
 
  private:
-  explicit SparkExecutor(sql::Engine& engine) : engine_(engine) {}
-
   /// The rows of `query` as a dataset with no name yet.
   Result<Dataset> Stage(const std::string& query, const Arrangement& arrangement = {});
 
@@ -55,7 +56,7 @@ class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
 
   sql::Engine& engine_;
   Datasets datasets_;
-  std::unique_ptr<Jobs> jobs_;
+  Jobs jobs_;
 };
 
 }  // namespace podium::spark

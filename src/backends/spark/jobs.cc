@@ -5,8 +5,9 @@
 #include "backends/spark/task_plan.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/sql_text.h"
 #include "io/storage/open_store.h"
+#include "tables/delta/schema.h"
+#include "tables/lake/types/types.h"
 
 namespace podium::spark {
 namespace {
@@ -16,43 +17,35 @@ constexpr int64_t kDefaultTaskMemory = 2'000'000'000;
 /// No command is thought to need what it staged after this long, so it must have died.
 constexpr Micros kLongestCommand = 7 * kDay;
 
-std::string ExecutorProgram(const SparkSettings& settings) {
-  if (!settings.executor_podium.empty()) return settings.executor_podium;
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+/// Columns as the driver reads them, with the types that a table would store.
+Result<Json> ColumnsJson(const std::vector<sql::Column>& columns) {
+  const iceberg::Type row = lake::StoredType({.kind = sql::Kind::kStruct, .children = columns});
+  return formats::delta::SchemaString(row.fields).transform(Json::Raw);
 }
 
 }  // namespace
 
-Jobs::Jobs(const Setup& setup, sql::Engine& engine, Datasets& datasets)
-    : engine_(engine),
+Jobs::Jobs(Setup setup, sql::Engine& engine, Datasets& datasets)
+    : setup_(std::move(setup)),
+      engine_(engine),
       datasets_(datasets),
-      root_store_(storage::OpenStore(setup.lake_root)),
+      root_store_(storage::OpenStore(setup_.lake_root)),
       store_(*root_store_, engine),
       folder_(Format("{}/{}", StagingRoot(store_), RandomUuid())),
-      model_{.lake_root = setup.lake_root,
-             .memory_limit_bytes = setup.settings.memory_limit_bytes.value_or(kDefaultTaskMemory)} {
-}
+      model_{.lake_root = setup_.lake_root,
+             .memory_limit_bytes = setup_.memory_limit_bytes.value_or(kDefaultTaskMemory)} {}
 
-Result<std::unique_ptr<Jobs>> Jobs::Start(const Setup& setup, sql::Engine& engine,
-                                          Datasets& datasets) {
-  std::unique_ptr<Jobs> jobs(new Jobs(setup, engine, datasets));
-  PODIUM_TRY(jobs->Open(setup));
-  return jobs;
-}
-
-Result<void> Jobs::Open(const Setup& setup) {
-  const SparkSettings& spark = setup.spark;
-  driver_ = PODIUM_TRY(Driver::Start(spark.python, setup.log));
-  std::vector<Json::Member> conf;
-  conf.reserve(spark.conf.size());
-  for (const auto& [key, value] : spark.conf) conf.emplace_back(key, value);
-  const std::vector<std::string> facts = PODIUM_TRY(driver_->Ask(Json::Object(
-      {{"action", "start"},
-       {"master", Json::TextOrNull(spark.master)},
-       {"conf", Json::Object(conf)},
-       {"staging", root_store_->EnginePath(folder_)},
-       {"task_command", Json::Texts({ExecutorProgram(spark), std::string(kTaskArgument)})}})));
+Result<void> Jobs::Open() {
+  PODIUM_TRY(driver_.emplace(setup_.python, setup_.log).Start());
+  std::string program = setup_.executor_podium;
+  std::error_code ignored;
+  if (program.empty()) program = std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const std::vector<std::string> facts = PODIUM_TRY(driver_->Ask(
+      Json::Object({{"action", "start"},
+                    {"master", Json::TextOrNull(setup_.master)},
+                    {"conf", Json::Object({setup_.conf.begin(), setup_.conf.end()})},
+                    {"staging", root_store_->EnginePath(folder_)},
+                    {"task_command", Json::Texts({program, std::string(kTaskArgument)})}})));
   rows_per_task_ = std::stoll(facts.at(0));
   model_.threads = std::stoi(facts.at(1));
   return {};
@@ -72,7 +65,7 @@ std::string Jobs::NewFolder() {
 }
 
 void Jobs::Release() {
-  datasets_.Clear();
+  datasets_ = {};
   model_.witness.clear();
   if (std::exchange(has_staged_, false)) {
     std::ignore = driver_->Ask(Json::Object({{"action", "release"}}));
@@ -82,11 +75,10 @@ void Jobs::Release() {
 Result<Json> Jobs::Describe(Dataset& dataset) {
   if (dataset.scan && !dataset.scan->SuitsSpark()) {
     dataset.parts = PODIUM_TRY(RunInTasks("FROM " + dataset.name, rows_per_task_))->parts;
-    dataset.kind = Dataset::Kind::kStaged;
     dataset.scan.reset();
   }
   std::vector<Json::Member> members = {{"name", dataset.name}};
-  if (dataset.kind == Dataset::Kind::kView) {
+  if (!dataset.view.empty()) {
     dataset.columns = PODIUM_TRY(engine_.Describe(dataset.view.SelectAll()));
     members.emplace_back("query", dataset.view.SelectAll());
     members.emplace_back("reads_tables", !datasets_.ReadBy(dataset.view.text()).empty());
@@ -94,10 +86,9 @@ Result<Json> Jobs::Describe(Dataset& dataset) {
   } else if (dataset.scan) {
     members.emplace_back("scan", PODIUM_TRY(dataset.scan->Describe(NewFolder())));
   } else {
-    members.emplace_back("parts",
-                         Json::List(dataset.parts, [](const Part& part) { return part.path; }));
+    members.emplace_back("parts", Json::List(dataset.parts, std::mem_fn(&Part::path)));
   }
-  members.emplace_back("columns", ColumnsJson(dataset.columns));
+  members.emplace_back("columns", PODIUM_TRY(ColumnsJson(dataset.columns)));
   return Json::Object(members);
 }
 
@@ -107,10 +98,11 @@ Result<void> Jobs::Send(std::string_view action, const std::string& query,
   for (Dataset* dataset : datasets_.ReadBy(query)) {
     read.push_back(PODIUM_TRY(Describe(*dataset)));
   }
+  more.emplace_back("columns", PODIUM_TRY(ColumnsJson(columns)));
   more.insert(more.end(), {{"action", action},
                            {"query", query},
                            {"now", FormatInstant(model_.now)},
-                           {"columns", ColumnsJson(columns)},
+
                            {"relations", Json::List(read)}});
   PODIUM_TRY(driver_->Ask(Json::Object(more)));
   return {};

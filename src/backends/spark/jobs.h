@@ -7,24 +7,20 @@
 #include "backends/spark/datasets.h"
 #include "backends/spark/driver.h"
 #include "backends/spark/task.h"
-#include "project/project.h"
 #include "tables/lake/stores/engine_store.h"
 
 namespace podium::spark {
 
-/// How `--engine spark` reaches Spark.
-struct SparkSettings {
+struct Setup {
+  std::string lake_root;  ///< Of the environment, if there is one.
+  std::string log;
+  std::optional<int64_t> memory_limit_bytes;
+
+  // The `spark` block of podium.yaml.
   std::string master;  ///< Empty leaves it to Spark's own configuration.
   std::vector<std::pair<std::string, std::string>> conf;
   std::string python = "python3";
   std::string executor_podium;  ///< Empty if executors find this program where it is here.
-};
-
-struct Setup {
-  const project::Settings& settings;
-  std::string lake_root;  ///< Of the environment, if there is one.
-  std::string log;
-  SparkSettings spark;
 };
 
 /// How Spark arranges the rows that it writes.
@@ -36,13 +32,14 @@ struct Arrangement {
 /// A Spark session, and the jobs that it can be given. One thread at a time.
 class Jobs {
  public:
-  /// Waits until Spark has an executor. `engine` and `relations` must outlive the object.
-  static Result<std::unique_ptr<Jobs>> Start(const Setup& setup, sql::Engine& engine,
-                                             Datasets& datasets);
-
+  /// `engine` and `datasets` must outlive it.
+  Jobs(Setup setup, sql::Engine& engine, Datasets& datasets);
   Jobs(const Jobs&) = delete;
   Jobs& operator=(const Jobs&) = delete;
   ~Jobs();
+
+  /// Starts Spark, and waits until it has an executor.
+  [[nodiscard]] Result<void> Open();
 
   /// What `now()` gives from here on.
   void SetClock(Micros now) { model_.now = now; }
@@ -67,14 +64,12 @@ class Jobs {
   void Release();
 
  private:
-  Jobs(const Setup& setup, sql::Engine& engine, Datasets& datasets);
-
-  Result<void> Open(const Setup& setup);
   Result<Json> Describe(Dataset& dataset);
   Result<void> Send(std::string_view action, const std::string& query,
                     const std::vector<sql::Column>& columns, std::vector<Json::Member> more);
   std::string NewFolder();
 
+  Setup setup_;
   sql::Engine& engine_;
   Datasets& datasets_;
   std::unique_ptr<storage::ObjectStore> root_store_;
@@ -84,7 +79,7 @@ class Jobs {
   bool has_staged_ = false;
   int64_t rows_per_task_ = 0;
   Task model_;  ///< What all tasks have in common.
-  std::unique_ptr<Driver> driver_;
+  std::optional<Driver> driver_;
 };
 
 }  // namespace podium::spark

@@ -19,9 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kShardFolder = "/podium_shard=";
 
 std::string PathList(std::span<const Part> parts) {
-  std::vector<std::string> paths;
-  for (const Part& part : parts) paths.push_back(part.path);
-  return sql::QuotePaths(paths);
+  return "[" + JoinEach(parts, ", ", [](auto& part) { return sql::QuotePath(part.path); }) + "]";
 }
 
 }  // namespace

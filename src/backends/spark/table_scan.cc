@@ -1,12 +1,12 @@
 #include "backends/spark/table_scan.h"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
 #include "backends/spark/staging.h"
-#include "base/text.h"
 #include "io/sql/function.h"
+#include "tables/delta/schema.h"
+#include "tables/formats/common.h"
 
 namespace podium::spark {
 namespace {
@@ -21,39 +21,31 @@ bool NamesKeptRows(const Slice& slice) { return slice.rows.size() < slice.file->
 
 /// The named rows of each slice, 64 to a word. A word's number is that of its first row, shifted
 /// down, with the slice's place in the list above the row's 32 bits.
-class WordSource : public sql::RowSource {
- public:
-  explicit WordSource(const lake::Slices& slices) {
-    for (int64_t place = 0; const Slice& slice : slices) {
-      const int64_t first = place++ << 32;
-      if (slice.IsWholeFile()) continue;
-      for (const uint32_t row : (NamesKeptRows(slice) ? slice.rows : slice.OtherRows()).Sorted()) {
-        const int64_t number = (first + row) / kBitsPerWord;
-        if (words_.empty() || words_.back().first != number) words_.emplace_back(number, 0);
-        words_.back().second |= uint64_t{1} << (row % kBitsPerWord);
-      }
+Result<Parts> StageWords(lake::Services services, const lake::Slices& slices,
+                         const std::string& folder) {
+  std::vector<std::pair<int64_t, uint64_t>> words;
+  for (int64_t place = 0; const Slice& slice : slices) {
+    const int64_t first = place++ << 32;
+    if (slice.IsWholeFile()) continue;
+    for (const uint32_t row : (NamesKeptRows(slice) ? slice.rows : slice.OtherRows()).Sorted()) {
+      const int64_t number = (first + row) / kBitsPerWord;
+      if (words.empty() || words.back().first != number) words.emplace_back(number, 0);
+      words.back().second |= uint64_t{1} << (row % kBitsPerWord);
     }
   }
-
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
-
-  size_t Fill(std::span<sql::VectorWriter> out) override {
-    const std::scoped_lock lock(mutex_);
+  if (words.empty()) return Parts();
+  const auto fill = [&](std::span<sql::VectorWriter> out) {
     size_t row = 0;
-    for (; row < sql::kBatchRows && !words_.empty(); ++row, words_.pop_back()) {
-      out[0].SetInteger(row, words_.back().first);
-      out[1].SetInteger(row, static_cast<int64_t>(words_.back().second));
+    for (; row < sql::kBatchRows && !words.empty(); ++row, words.pop_back()) {
+      out[0].SetInteger(row, words.back().first);
+      out[1].SetInteger(row, static_cast<int64_t>(words.back().second));
     }
-    if (words_.empty()) words_.shrink_to_fit();
     return row;
-  }
-
- private:
-  std::vector<sql::Column> columns_{{"number", {sql::Kind::kBigInt}},
-                                    {"bits", {sql::Kind::kBigInt}}};
-  std::vector<std::pair<int64_t, uint64_t>> words_;
-  std::mutex mutex_;
-};
+  };
+  const sql::Relation rows = PODIUM_TRY(sql::DefineRows(
+      services.engine, {{"number", {sql::Kind::kBigInt}}, {"bits", {sql::Kind::kBigInt}}}, fill));
+  return StageHere(services, rows.SelectAll(), folder);
+}
 
 bool SparkReads(const iceberg::Field& field) {
   using enum iceberg::Kind;
@@ -87,8 +79,7 @@ bool TableScan::SuitsSpark() const {
   std::set<std::string_view> names;
   return std::ranges::all_of(schema_.fields, SparkReads) &&
          std::ranges::all_of(slices_, [&](const Slice& slice) {
-           const std::string_view path = slice.file->path;
-           const std::string_view name = path.substr(path.rfind('/') + 1);
+           const std::string_view name = formats::NameOf(slice.file->path);
            return slice.mapping == nullptr && slice.if_absent.empty() && IsPlainName(name) &&
                   names.insert(name).second;
          });
@@ -96,21 +87,17 @@ bool TableScan::SuitsSpark() const {
 
 Result<Json> TableScan::Describe(const std::string& folder) {
   if (description_) return *description_;
-  Parts words;
-  if (!std::ranges::all_of(slices_, &Slice::IsWholeFile)) {
-    const sql::Relation source = PODIUM_TRY(engine_->Define(std::make_shared<WordSource>(slices_)));
-    words = PODIUM_TRY(StageHere({*engine_, *store_}, source.SelectAll(), folder));
-  }
+  const Parts words = PODIUM_TRY(StageWords({*engine_, *store_}, slices_, folder));
+  const std::string fields = PODIUM_TRY(formats::delta::SchemaString(schema_.fields, true));
   const auto file_json = [&](const Slice& slice) {
     return Json::Object({{"path", store_->EnginePath(slice.file->path)},
                          {"first_position", int64_t{slice.number} << 32},
                          {"words_keep", slice.IsWholeFile() ? Json() : NamesKeptRows(slice)}});
   };
-  description_ =
-      Json::Object({{"fields", FieldsJson(schema_.fields)},
-                    {"positions", positions_ == lake::Positions::kInclude},
-                    {"files", Json::List(slices_, file_json)},
-                    {"words", Json::List(words, [](const Part& part) { return part.path; })}});
+  description_ = Json::Object({{"fields", Json::Raw(fields)},
+                               {"positions", positions_ == lake::Positions::kInclude},
+                               {"files", Json::List(slices_, file_json)},
+                               {"words", Json::List(words, std::mem_fn(&Part::path))}});
   return *description_;
 }
 
@@ -144,19 +131,6 @@ Result<std::vector<std::string>> TableScan::Split(int64_t rows_per_task) const {
             .SelectAll());
   }
   return queries;
-}
-
-Json FieldsJson(const std::vector<iceberg::Field>& fields) {
-  return Json::List(fields, [](const iceberg::Field& field) {
-    using enum iceberg::Kind;
-    const iceberg::Kind kind = field.type.kind;
-    std::string type = kind == kStruct ? "struct" : kind == kList ? "list" : "map";
-    if (field.type.fields.empty()) type = iceberg::TypeName(field.type);
-    return Json::Object({{"id", field.id},
-                         {"name", field.name},
-                         {"type", type},
-                         {"fields", FieldsJson(field.type.fields)}});
-  });
 }
 
 }  // namespace podium::spark

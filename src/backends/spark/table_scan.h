@@ -34,6 +34,4 @@ class TableScan {
   std::optional<Json> description_;
 };
 
-Json FieldsJson(const std::vector<iceberg::Field>& fields);
-
 }  // namespace podium::spark

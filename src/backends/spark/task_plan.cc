@@ -47,7 +47,7 @@ std::vector<Views> ByShard(const std::vector<Dataset*>& read) {
 
 Result<std::vector<Views>> Shares(const std::vector<Dataset*>& read, int64_t rows_per_task) {
   if (read.front()->shards > 0) return ByShard(read);
-  if (std::ranges::contains(read, Dataset::Kind::kView, &Dataset::kind) || read.size() > 1) {
+  if (read.size() > 1 || !read.front()->view.empty()) {
     return Fail(Code::kUnsupported, "this step cannot be shared out among Spark's tasks",
                 "run it without `--engine spark`");
   }
@@ -60,7 +60,7 @@ Result<std::vector<Views>> Shares(const std::vector<Dataset*>& read, int64_t row
 
 }  // namespace
 
-Result<std::optional<std::vector<Task>>> PlanTasks(Datasets& datasets, const Task& model,
+Result<std::optional<std::vector<Task>>> PlanTasks(const Datasets& datasets, const Task& model,
                                                    int64_t rows_per_task) {
   const int64_t bytes_per_task = std::min(rows_per_task, INT64_MAX / kBytesPerRow) * kBytesPerRow;
   Task common = model;

@@ -1,4 +1,4 @@
-"""The requests of src/spark/jobs.h, as Spark jobs."""
+"""The requests of jobs.h, as Spark jobs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, types
 
 from podium_spark import sources
 from podium_spark.casts import REFUSAL
-from podium_spark.fields import Field, spark_type, type_sql
+from podium_spark.fields import fields_of, type_sql
 from podium_spark.problems import Failed, Problem, Untranslatable
 from podium_spark.session import Session, root_cause, spark_path
 from podium_spark.translate import Translator, View, screen
@@ -21,32 +21,32 @@ from podium_spark.translate import Translator, View, screen
 Request = dict[str, Any]
 
 
-def _conformed(rows: DataFrame, columns: list[Field]) -> DataFrame:
+def _conformed(rows: DataFrame, columns: list[types.StructField]) -> DataFrame:
     """With the types that DuckDB gives the same query, and named as in a staged file."""
     given = rows.schema.fields
     if len(given) != len(columns):
         raise Untranslatable(f"it has {len(given)} columns on Spark, and {len(columns)} on DuckDB")
     names = [field.name.lower() for field in given]
-    wanted = [column["name"].lower() for column in columns]
+    wanted = [column.name.lower() for column in columns]
     by_name = len(set(names)) == len(names) and set(names) == set(wanted)
     casts = []
     for number, column in enumerate(columns):
         place = names.index(wanted[number]) if by_name else number
-        if _cast_alters(given[place].dataType, spark_type(column)):
+        if _cast_alters(given[place].dataType, column.dataType):
             raise Untranslatable(
-                f"column `{column['name']}` is {given[place].dataType.simpleString()} on Spark, "
-                f"and is stored as {column['type']}"
+                f"column `{column.name}` is {given[place].dataType.simpleString()} on Spark, "
+                f"and is stored as {column.dataType.simpleString()}"
             )
-        casts.append(f"CAST(given{place} AS {type_sql(column)}) AS c{number}")
+        casts.append(f"CAST(given{place} AS {type_sql(column.dataType)}) AS c{number}")
     return rows.toDF(*(f"given{place}" for place in range(len(given)))).selectExpr(*casts)
 
 
-def _check_names(rows: DataFrame, columns: list[Field]) -> None:
+def _check_names(rows: DataFrame, columns: list[types.StructField]) -> None:
     """A user's own query may order its columns otherwise, so only their names can match them."""
     given = {name.lower() for name in rows.columns}
     for column in columns:
-        if column["name"].lower() not in given:
-            raise Untranslatable(f"it has no column `{column['name']}`, as the model's .sql has")
+        if column.name.lower() not in given:
+            raise Untranslatable(f"it has no column `{column.name}`, as the model's .sql has")
 
 
 def _cast_alters(given: types.DataType, wanted: types.DataType) -> bool:
@@ -56,9 +56,11 @@ def _cast_alters(given: types.DataType, wanted: types.DataType) -> bool:
     return isinstance(wanted, types.IntegralType) and has_fraction
 
 
-def _gathered(rows: DataFrame, columns: list[Field], terms: list[dict[str, str]]) -> DataFrame:
+def _gathered(
+    rows: DataFrame, columns: list[types.StructField], terms: list[dict[str, str]]
+) -> DataFrame:
     """Brings the rows of each partition together, in pieces of a useful size."""
-    names = [column["name"].lower() for column in columns]
+    names = [column.name.lower() for column in columns]
     keys = []
     for term in terms:
         column = f"c{names.index(term['column'].lower())}"
@@ -108,7 +110,7 @@ class Jobs:
     def _stage(self, request: Request) -> None:
         rows = self._rows(request)
         if request["together"]:
-            rows = _gathered(rows, request["columns"], request["together"])
+            rows = _gathered(rows, fields_of(request["columns"]), request["together"])
         writer = rows.write
         if request["by_last_column"]:
             rows = rows.withColumnRenamed(rows.columns[-1], "podium_shard")
@@ -116,7 +118,7 @@ class Jobs:
         writer.parquet(spark_path(request["folder"]))
 
     def _export(self, request: Request) -> None:
-        rows = self._rows(request).toDF(*(column["name"] for column in request["columns"]))
+        rows = self._rows(request).toDF(*(column.name for column in fields_of(request["columns"])))
         rows.write.parquet(spark_path(request["folder"]), compression="zstd")
 
     def _release(self, _: Request) -> None:
@@ -131,16 +133,17 @@ class Jobs:
             # A view's meaning follows that of the relations before it.
             reads = [view.name for view in translator.views.values()] if "query" in relation else []
             identity = json.dumps([relation, reads, lineage]).encode()
-            view = View("podium_" + hashlib.sha256(identity).hexdigest()[:20], relation["columns"])
+            digest = hashlib.sha256(identity).hexdigest()[:20]
+            view = View(f"podium_{digest}", fields_of(relation["columns"]))
             if view.name not in self._views:
                 rows = self._relation(relation, translator)
-                rows.toDF(*(column["name"] for column in view.columns)).createTempView(view.name)
+                rows.toDF(*(column.name for column in view.columns)).createTempView(view.name)
                 self._views.add(view.name)
             translator.views[relation["name"]] = view
-        return self._query(translator.translate(request["query"]), request["columns"])
+        return self._query(translator.translate(request["query"]), fields_of(request["columns"]))
 
     def _relation(self, relation: Request, translator: Translator) -> DataFrame:
-        columns = relation["columns"]
+        columns = fields_of(relation["columns"])
         if "scan" in relation:
             return sources.read_table(self._spark, relation["scan"])
         if "parts" in relation:
@@ -151,7 +154,9 @@ class Jobs:
             return sources.unknown_rows(self._spark, columns)
         return self._query(translator.translate(relation["query"]), columns)
 
-    def _query(self, sql: str, columns: list[Field], *, is_own: bool = False) -> DataFrame:
+    def _query(
+        self, sql: str, columns: list[types.StructField], *, is_own: bool = False
+    ) -> DataFrame:
         print(sql, flush=True)
         rows = self._spark.sql(sql)
         if is_own:

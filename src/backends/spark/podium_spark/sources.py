@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession, types
 
-from podium_spark.fields import Field, numbered, struct_of, type_sql
+from podium_spark.fields import fields_of, numbered, type_sql
 from podium_spark.session import spark_path
 
 
@@ -17,21 +17,25 @@ def _read(spark: SparkSession, paths: list[str], schema: types.StructType | str)
     return reader.schema(schema).parquet(*map(spark_path, paths))
 
 
-def read_staged(spark: SparkSession, paths: list[str], columns: list[Field]) -> DataFrame:
+def read_staged(
+    spark: SparkSession, paths: list[str], columns: list[types.StructField]
+) -> DataFrame:
     if paths:
-        return _read(spark, paths, struct_of(numbered(columns)))
-    nulls = (f"CAST(NULL AS {type_sql(field)}) AS {field['name']}" for field in numbered(columns))
+        return _read(spark, paths, numbered(columns))
+    nulls = (
+        f"CAST(NULL AS {type_sql(field.dataType)}) AS {field.name}" for field in numbered(columns)
+    )
     return spark.sql(f"SELECT {', '.join(nulls)} WHERE false")
 
 
-def unknown_rows(spark: SparkSession, columns: list[Field]) -> DataFrame:
+def unknown_rows(spark: SparkSession, columns: list[types.StructField]) -> DataFrame:
     """For planning alone: Spark cannot tell that it is empty."""
-    return spark.createDataFrame(spark.sparkContext.emptyRDD(), struct_of(numbered(columns)))
+    return spark.createDataFrame(spark.sparkContext.emptyRDD(), numbered(columns))
 
 
 def read_table(spark: SparkSession, scan: dict[str, Any]) -> DataFrame:
-    """The rows of src/spark/table_scan.h, by field id and less those that are deleted."""
-    schema = struct_of(numbered(scan["fields"]), with_ids=True)
+    """The rows of table_scan.h, by field id and less those that are deleted."""
+    schema = numbered(fields_of(scan["fields"]))
     outputs = [*schema.names, *(["first_position + row_index"] if scan["positions"] else [])]
     frames = []
     for is_whole in (True, False):

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlglot
+from pyspark.sql.types import StructField, TimestampType
 from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 from sqlglot.optimizer.qualify import qualify
 
 from podium_spark.expressions import render
-from podium_spark.fields import Field, type_sql
+from podium_spark.fields import type_sql
 from podium_spark.functions import OWN_RULES
 from podium_spark.problems import Untranslatable
 
@@ -24,7 +25,7 @@ _OUTSIDE_SCANS = ("iceberg_scan", "delta_scan", "hudi_scan")
 @dataclass
 class View:
     name: str  # In Spark.
-    columns: list[Field]
+    columns: list[StructField]
 
 
 @dataclass
@@ -77,7 +78,7 @@ class Translator:
                     table.set(key, value)
                 table.set("this", exp.to_identifier(view.name))
                 schema[view.name] = {
-                    exp.to_identifier(column["name"], quoted=True).sql("duckdb"): _type_of(column)
+                    exp.to_identifier(column.name, quoted=True).sql("duckdb"): _type_of(column)
                     for column in view.columns
                 }
             elif table.db:
@@ -117,8 +118,8 @@ def _name_of(table: exp.Table) -> str:
     return f"{table.db}.{table.name}".lstrip(".").lower()
 
 
-def _type_of(column: Field) -> Any:
-    name = "timestamptz" if column["type"] == "timestamptz" else type_sql(column)
+def _type_of(column: StructField) -> Any:
+    name = "timestamptz" if column.dataType == TimestampType() else type_sql(column.dataType)
     return exp.DataType.build(name, dialect="spark")
 
 
