@@ -9,7 +9,6 @@
 #include "stages/identity/owners.h"
 #include "stages/identity/person.h"
 #include "stages/silver/judge/judge.h"
-#include "stages/silver/keys/deduplicate.h"
 #include "stages/step/retention.h"
 
 namespace podium::operations {

@@ -4,7 +4,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/query.h"
-#include "stages/silver/workspace.h"
+#include "stages/identity/person.h"
 #include "stages/step/inputs.h"
 #include "tables/lake/views.h"
 
@@ -30,7 +30,7 @@ Result<sql::Relation> RowsOfKey(Session& session, const Trace& trace,
   const sql::Relation all = lake::QuoteTable(trace.table);
   const std::vector<sql::Column> columns = PODIUM_TRY(session.engine().Describe(all.SelectAll()));
   std::vector<sql::Column> key;
-  for (const std::string& name : spec != nullptr ? silver::StoredKey(*spec) : trace.key_columns) {
+  for (const std::string& name : spec != nullptr ? identity::StoredKey(*spec) : trace.key_columns) {
     const sql::Column* column = sql::FindColumn(columns, name);
     if (column == nullptr) {
       return Fail(Code::kNotFound,

@@ -6,8 +6,8 @@
 #include "stages/features/plan.h"
 #include "stages/features/refresh.h"
 #include "stages/models/model.h"
-#include "stages/silver/identity.h"
 #include "stages/silver/judge/judge.h"
+#include "stages/silver/links.h"
 #include "stages/silver/refresh.h"
 #include "stages/step/retention.h"
 #include "stages/step/user_sql.h"
@@ -63,7 +63,7 @@ Result<bool> BringOldRowsBack(const step::Context& context, const project::Node&
   const std::string reason = "`retain` keeps rows that it had dropped";
   outcome = {};
   if (const project::SilverSpec* spec = context.project.FindSilver(node.name)) {
-    PODIUM_TRY(silver::Replay(context, *spec, reason, outcome));
+    PODIUM_TRY(silver::Refresh(context, *spec, outcome, reason));
     return true;
   }
   step::Context refreshing = context;

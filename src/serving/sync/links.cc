@@ -36,8 +36,7 @@ Result<std::vector<LoginSource>> FindLogins(lake::Lake& lake, const project::Sil
   const lake::TablePtr events = PODIUM_TRY(lake.Find(spec->table.name));
   const lake::TablePtr state =
       PODIUM_TRY(lake.Find(lake::TableName::Of(TableRole::kState, spec->table.name.name)));
-  const bool keeps_keys =
-      events != nullptr && events->progress() && silver::StateKinds::In(*events->progress()).keys;
+  const bool keeps_keys = silver::StateKinds::In(step::Checkpoint::Of(events.get())).keys;
   sources.push_back({keeps_keys ? state : events, keeps_keys ? "key" : "", spec});
   if (spec->where) sources.push_back({state, "link", spec});
   std::erase_if(sources, [](const LoginSource& source) { return source.table == nullptr; });

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <utility>
 
 #include "base/text.h"
-#include "stages/silver/carry_over/earlier_plan.h"
+#include "io/sql/analysis/safe_try.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
 #include "stages/silver/refresh.h"
 
 namespace podium::silver {
@@ -14,79 +15,81 @@ namespace {
 using nlohmann::json;
 using project::OnNewField;
 
-std::string TextOf(const std::optional<project::Sql>& sql) { return sql ? sql->text : ""; }
+/// Copies a definition to JSON or from it, so that its members are listed once. Reading throws on
+/// what writing did not give.
+struct Archive {
+  json& node;
+  bool is_reading;
 
-std::optional<project::Sql> SqlOf(const json& text) {
-  if (text.get<std::string>().empty()) return std::nullopt;
-  return project::Sql{text.get<std::string>()};
-}
+  template <typename T>
+  Archive& Member(const char* name, T& value) {
+    Archive{is_reading ? node.at(name) : node[name], is_reading}.Copy(value);
+    return *this;
+  }
 
-json ColumnJson(const project::ColumnSpec& column) {
-  return {{"name", column.name},
-          {"type", column.cast.type.ToString()},
-          {"format", column.cast.format},
-          {"timezone", column.cast.timezone},
-          {"split", column.cast.split},
-          {"from", column.from},
-          {"sql", TextOf(column.sql)},
-          {"required", column.required},
-          {"values", column.allowed_values}};
-}
+  template <typename T>
+  void Copy(T& value) {
+    if (!is_reading) node = value;
+    if (is_reading) node.get_to(value);
+  }
 
-/// These two throw on what `DefinitionText` did not write.
-Result<project::ColumnSpec> ColumnOf(const json& stored) {
-  project::ColumnSpec column{.sql = SqlOf(stored.at("sql"))};
-  column.cast.type = PODIUM_TRY(values::ColumnType::Parse(stored.at("type").get<std::string>()));
-  stored.at("name").get_to(column.name);
-  stored.at("format").get_to(column.cast.format);
-  stored.at("timezone").get_to(column.cast.timezone);
-  stored.at("split").get_to(column.cast.split);
-  stored.at("from").get_to(column.from);
-  stored.at("required").get_to(column.required);
-  stored.at("values").get_to(column.allowed_values);
-  return column;
-}
+  template <typename T>
+  void Copy(std::vector<T>& items) {
+    if (is_reading) items.resize(node.size());
+    for (size_t i = 0; i < items.size(); ++i) Archive{node[i], is_reading}.Copy(items[i]);
+  }
 
-Result<Definition> DefinitionOf(const json& stored, const Plan& plan) {
+  template <typename T>
+  void Copy(std::optional<T>& value) {
+    if (is_reading && !node.is_null()) value.emplace();
+    if (value) Copy(*value);
+  }
+
+  void Copy(values::ColumnType& type) {
+    std::string name = type.ToString();
+    Copy(name);
+    const Result<values::ColumnType> parsed = values::ColumnType::Parse(name);
+    if (!parsed) throw std::invalid_argument(parsed.error().message);
+    type = *parsed;
+  }
+
+  void Copy(project::Sql& sql) { Copy(sql.text); }
+  void Copy(project::Expectation& rule) { Member("name", rule.name).Member("sql", rule.predicate); }
+  void Copy(project::EnrichSpec& enrich) { Copy(enrich.columns); }
+  void Copy(project::EnrichSpec::Copy& copy) { Copy(copy.as); }
+
+  void Copy(project::IdentitySpec& ids) {
+    Member("user", ids.user).Member("anonymous", ids.anonymous).Member("blocked", ids.blocked);
+  }
+
+  void Copy(project::ColumnSpec& column) {
+    Member("name", column.name).Member("from", column.from).Member("sql", column.sql);
+    Member("type", column.cast.type).Member("format", column.cast.format);
+    Member("timezone", column.cast.timezone).Member("split", column.cast.split);
+    Member("required", column.required).Member("values", column.allowed_values);
+  }
+
+  void Copy(Definition& definition) {
+    auto& [spec, source] = definition;
+    Member("columns", spec.columns).Member("time", spec.time).Member("history", spec.history);
+    Member("key", spec.key).Member("row_hash", spec.row_hash).Member("order_by", spec.order_by);
+    Member("on_new_field", spec.on_new_field).Member("ignore_fields", spec.ignore_fields);
+    Member("where", spec.where).Member("deleted_when", spec.deleted_when);
+    Member("expect", spec.expect).Member("enrich", spec.enrich).Member("identity", spec.identity);
+    Member("excluded_files", source.excluded_files);
+    Member("excluded_batches", source.excluded_batches);
+    Member("date_order", source.read.date_order).Member("decimal", source.read.decimal_mark);
+  }
+};
+
+Result<Definition> ParseDefinition(const std::string& text, const Plan& plan) {
   Definition definition{{.table = {.name = plan.spec.table.name}, .from = plan.spec.from},
                         plan.source};
-  project::SilverSpec& spec = definition.spec;
-  for (const json& column : stored.at("columns")) {
-    spec.columns.push_back(PODIUM_TRY(ColumnOf(column)));
-  }
-  stored.at("key").get_to(spec.key);
-  stored.at("row_hash").get_to(spec.row_hash);
-  stored.at("order_by").get_to(spec.order_by);
-  stored.at("time").get_to(spec.time);
-  stored.at("history").get_to(spec.history);
-  stored.at("on_new_field").get_to(spec.on_new_field);
-  stored.at("ignore_fields").get_to(spec.ignore_fields);
-  spec.where = SqlOf(stored.at("where"));
-  spec.deleted_when = SqlOf(stored.at("deleted_when"));
-  for (const json& rule : stored.at("expect")) {
-    spec.expect.push_back(
-        {rule.at("name").get<std::string>(), {rule.at("sql").get<std::string>()}});
-  }
-  for (const json& name : stored.at("copies")) {
-    spec.enrich.push_back({.columns = {{.as = name.get<std::string>()}}});
-  }
-  if (stored.contains("identity")) {
-    project::IdentitySpec& identity = spec.identity.emplace();
-    stored.at("identity").at("user").get_to(identity.user);
-    stored.at("identity").at("anonymous").get_to(identity.anonymous);
-    stored.at("identity").at("blocked").get_to(identity.blocked);
-  }
-  stored.at("excluded_files").get_to(definition.source.excluded_files);
-  stored.at("excluded_batches").get_to(definition.source.excluded_batches);
-  stored.at("date_order").get_to(definition.source.read.date_order);
-  stored.at("decimal").get_to(definition.source.read.decimal_mark);
-  return definition;
-}
-
-Result<Definition> Parse(const std::string& text, const Plan& plan) {
   try {
-    return DefinitionOf(json::parse(text), plan);
-  } catch (const json::exception& problem) {
+    json stored = json::parse(text);
+    Archive{stored, true}.Copy(definition);
+    return definition;
+  } catch (const std::exception& problem) {
     return Fail(Code::kCorrupt, Format("its recorded definition is damaged: {}", problem.what()),
                 "restore the table's metadata from a backup");
   }
@@ -110,73 +113,70 @@ bool HasFingerprint(const step::Context& context, const project::SilverSpec& spe
   if (!plan) return false;
   // What it copies from other tables may have changed its type since. So may an added column that
   // several fields share, which under the first rules fitted only the last of them.
+  const std::vector<sql::Column> stored = table.columns();
   for (sql::Column& column : plan->columns) {
-    const std::vector<sql::Column> stored = table.columns();
     const sql::Column* was = sql::FindColumn(stored, column.name);
     if (was != nullptr && spec.FindColumn(column.name) == nullptr) column = *was;
   }
-  for (int rules = 1; rules <= kRulesVersion; ++rules) {
-    if (FingerprintUnder(*plan, rules) == fingerprint) return true;
+  return plan->Fingerprint() == fingerprint || plan->Fingerprint(kFirstRules) == fingerprint;
+}
+
+/// Under the first rules, two-digit years from 40 to 68 were read as years of this century.
+Result<bool> MayHaveGuessedCentury(const Plan& plan, const lake::Table& table) {
+  std::string is_late = "false";
+  for (const project::ColumnSpec& column : plan.spec.columns) {
+    const values::ColumnType& type = column.cast.type;
+    if (type.scalar != values::Scalar::kDate && type.scalar != values::Scalar::kTimestamp) continue;
+    if (type.list_depth > 0) return true;
+    // The bounds allow for any zone.
+    is_late += PODIUM_SQL(" OR {name} BETWEEN DATE '2039-12-30' AND DATE '2069-01-02'",
+                          sql::QuoteName(column.name));
   }
-  return false;
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
+  const std::string count =
+      PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {is_late}", rows, is_late);
+  return PODIUM_TRY(table.services().engine.Integer(count)) > 0;
 }
 
 }  // namespace
 
 std::string DefinitionText(const Plan& plan) {
-  const project::SilverSpec& spec = plan.spec;
-  json stored = {{"columns", json::array()},
-                 {"key", spec.key},
-                 {"row_hash", spec.row_hash},
-                 {"order_by", spec.order_by},
-                 {"time", spec.time},
-                 {"history", spec.history},
-                 {"on_new_field", spec.on_new_field},
-                 {"ignore_fields", spec.ignore_fields},
-                 {"where", TextOf(spec.where)},
-                 {"deleted_when", TextOf(spec.deleted_when)},
-                 {"expect", json::array()},
-                 {"copies", json::array()},
-                 {"excluded_files", plan.source.excluded_files},
-                 {"excluded_batches", plan.source.excluded_batches},
-                 {"date_order", plan.source.read.date_order},
-                 {"decimal", plan.source.read.decimal_mark}};
-  for (const project::ColumnSpec& column : spec.columns) {
-    stored["columns"].push_back(ColumnJson(column));
-  }
-  for (const auto& [name, predicate] : spec.expect) {
-    stored["expect"].push_back({{"name", name}, {"sql", predicate.text}});
-  }
-  for (const project::EnrichSpec& enrich : spec.enrich) {
-    for (const auto& copy : enrich.columns) stored["copies"].push_back(copy.as);
-  }
-  if (const auto& identity = spec.identity) {
-    stored["identity"] = {{"user", identity->user},
-                          {"anonymous", identity->anonymous},
-                          {"blocked", identity->blocked}};
-  }
+  Definition definition{plan.spec, plan.source};
+  json stored;
+  Archive{stored, false}.Copy(definition);
   return stored.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 Result<std::optional<Definition>> EarlierDefinition(const step::Context& context, const Plan& plan,
                                                     const lake::Table& table,
-                                                    const lake::Progress& done) {
-  if (done.contains(kDefinitionTextKey)) {
-    return PODIUM_TRY(Parse(done.at(kDefinitionTextKey), plan));
-  }
-  // `forget` asks for a replay by taking the fingerprint away.
-  if (!done.contains("definition")) return Definition{plan.spec, plan.source};
+                                                    const step::Checkpoint& done) {
+  if (!done.definition_text.empty()) return PODIUM_TRY(ParseDefinition(done.definition_text, plan));
+  // `forget` asks for a rebuild by taking the fingerprint away.
+  if (done.definition.empty()) return Definition{plan.spec, plan.source};
 
   project::SilverSpec spec = WithStoredColumns(plan.spec, table);
   for (;; spec.ignore_fields.pop_back()) {
     for (const OnNewField policy : {OnNewField::kReport, OnNewField::kAdd, OnNewField::kFail}) {
       spec.on_new_field = policy;
-      if (HasFingerprint(context, spec, table, done.at("definition"))) {
+      if (HasFingerprint(context, spec, table, done.definition))
         return Definition{spec, plan.source};
-      }
     }
     if (spec.ignore_fields.empty()) return std::nullopt;
   }
+}
+
+bool HasTry(const std::optional<project::Sql>& sql) {
+  return sql && sql::WithSafeTry(sql->text) != sql->text;
+}
+
+bool MayHaveWrongRows(const Plan& plan, const lake::Table& table) {
+  const project::SilverSpec& spec = plan.spec;
+  // Versions could overlap, and added columns could round or lose values.
+  return spec.history || !plan.added_fields.empty() || HasTry(spec.where) ||
+         HasTry(spec.deleted_when) ||
+         std::ranges::any_of(spec.columns, HasTry, &project::ColumnSpec::sql) ||
+         std::ranges::any_of(spec.expect, HasTry, &project::Expectation::predicate) ||
+         MayHaveGuessedCentury(plan, table).value_or(true);
 }
 
 }  // namespace podium::silver

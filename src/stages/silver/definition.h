@@ -1,15 +1,15 @@
 #pragma once
 
-// A table whose source drops rows records the definition that its rows were made by. A replay then
-// knows which stored rows bronze can still give, and what an edit means for the others.
+// What a stored table's rows were made by. A table whose source drops records keeps its definition
+// in its checkpoint, so that a rebuild knows which stored rows bronze can still give, and what an
+// edit means for the others. Release 0.1.0 kept only a fingerprint, and had `kFirstRules`.
 
 #include <optional>
 #include <string>
 
 #include "base/result.h"
-#include "stages/silver/judge/new_fields.h"
 #include "stages/silver/plan.h"
-#include "stages/step/context.h"
+#include "stages/step/checkpoint.h"
 
 namespace podium::silver {
 
@@ -19,15 +19,18 @@ struct Definition {
   project::BronzeSpec source;
 };
 
-/// The entry of a table's progress that holds `DefinitionText`.
-inline constexpr const char* kDefinitionTextKey = "definition-text";
-
 std::string DefinitionText(const Plan& plan);
 
-/// The definition of the rows of `table`, whose progress is `done`. Where none is recorded, it is
+/// The definition of the rows of `table`, whose checkpoint is `done`. Where none is recorded, it is
 /// `plan`'s without the edits that a new field calls for, if that has the recorded fingerprint.
 Result<std::optional<Definition>> EarlierDefinition(const step::Context& context, const Plan& plan,
                                                     const lake::Table& table,
-                                                    const lake::Progress& done);
+                                                    const step::Checkpoint& done);
+
+/// Whether the SQL has a TRY, which under the first rules could give another row's value.
+bool HasTry(const std::optional<project::Sql>& sql);
+
+/// Whether a table that `plan` made under the first rules may hold a row that today's do not give.
+bool MayHaveWrongRows(const Plan& plan, const lake::Table& table);
 
 }  // namespace podium::silver

@@ -5,9 +5,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "stages/silver/judge/judge.h"
 #include "stages/silver/keys/versions.h"
-#include "tables/state/record_index.h"
 
 namespace podium::silver {
 namespace {
@@ -15,12 +13,16 @@ namespace {
 using sql::QuoteName;
 using sql::QuoteNames;
 
-Result<void> ReportConflicts(Workspace& work, const std::string& log) {
+Result<void> ReportConflicts(Workspace& work, const sql::Relation& log) {
   if (work.plan.ordered_by_arrival) return {};
-  const sql::TextRows found = PODIUM_TRY(work.context.engine().Texts(Format(
-      "SELECT count(*), min(_key) FROM (SELECT concat_ws(', ', {0}) AS _key FROM {1} GROUP BY {2} "
-      "HAVING bool_or(_is_new) AND min(hash({3})) <> max(hash({3})))",
-      QuoteNames(work.plan.spec.key), log, VersionPlace(work.plan), VersionContent(work.plan))));
+  const std::string place = VersionPlace(work.plan);
+  const std::string content = VersionContent(work.plan);
+  const std::string conflicts = PODIUM_SQL(R"(
+      SELECT count(*), min(_key)
+      FROM (SELECT concat_ws(', ', {key}) AS _key FROM {log} GROUP BY {place}
+            HAVING bool_or(_is_new) AND min(hash({content})) <> max(hash({content}))))",
+                                           QuoteNames(work.plan.spec.key), log, place, content);
+  const sql::TextRows found = PODIUM_TRY(work.engine.Texts(conflicts));
   if (const int64_t count = std::stoll(*found[0][0]); count > 0) {
     work.outcome.notes.push_back(Format(
         "{}: rows with the same key and `order_by` differ, as for key {}; the later arrival wins",
@@ -46,75 +48,61 @@ std::string VersionPlace(const Plan& plan) {
 }
 
 std::string EffectiveFrom(const Plan& plan) {
-  std::string choices;
+  std::string times;
   for (const std::string& name : Distinct({{plan.spec.time}, plan.order})) {
     const sql::Column* column = sql::FindColumn(plan.fields, name);
-    if (column != nullptr &&
-        (column->type.kind == sql::Kind::kTimestampTz || column->type.kind == sql::Kind::kDate)) {
-      choices += QuoteName(name) + "::TIMESTAMPTZ, ";
-    }
+    if (column != nullptr && column->type.IsTime()) times += QuoteName(name) + "::TIMESTAMPTZ, ";
   }
   // A resent row must not move its version to the time of the resend.
-  return Format("coalesce({}min(_received_at) OVER (PARTITION BY {}))", choices,
-                VersionPlace(plan));
+  const std::string place = VersionPlace(plan);
+  return PODIUM_SQL("coalesce({times}min(_received_at) OVER (PARTITION BY {place}))", times, place);
 }
 
-std::string TurningPoints(const Plan& plan, const std::string& log) {
-  const std::string placed = Format(
-      "SELECT *, {} AS effective_from FROM {} "
-      "QUALIFY row_number() OVER (PARTITION BY {} ORDER BY _batch_id DESC, _sequence DESC) = 1",
-      EffectiveFrom(plan), log, VersionPlace(plan));
+sql::Relation TurningPoints(const Plan& plan, const sql::Relation& log) {
+  const std::string start = EffectiveFrom(plan);
+  const std::string place = VersionPlace(plan);
+  const std::string content = VersionContent(plan);
   const std::string in_order =
-      Format("PARTITION BY {} ORDER BY {}", QuoteNames(plan.spec.key), VersionPlace(plan));
-  const std::string turns = Format("FROM ({0}) QUALIFY ({1}) IS DISTINCT FROM lag({1}) OVER ({2})",
-                                   placed, VersionContent(plan), in_order);
+      PODIUM_SQL("PARTITION BY {key} ORDER BY {place}", QuoteNames(plan.spec.key), place);
   // A later version may take effect earlier than the next, and versions must not overlap.
-  const std::string ended = PODIUM_SQL(
+  const std::string end = PODIUM_SQL(
       "min(effective_from) OVER ({in_order} ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)",
       in_order);
-  return PODIUM_SQL(
-      "SELECT *, CASE WHEN {ended} < effective_from THEN effective_from ELSE {ended} END AS "
-      "effective_to "
-      "FROM ({turns})",
-      ended, turns);
+  return PODIUM_RELATION(R"(
+      SELECT *, CASE WHEN {end} < effective_from THEN effective_from ELSE {end} END AS effective_to
+      FROM (
+        FROM (
+          SELECT *, {start} AS effective_from FROM {log}
+          QUALIFY row_number() OVER (PARTITION BY {place} ORDER BY _batch_id DESC, _sequence DESC) = 1)
+        QUALIFY ({content}) IS DISTINCT FROM lag({content}) OVER ({in_order})))",
+                         end, start, log, place, content, in_order);
 }
 
 Result<Resolution> ResolveHistory(Workspace& work) {
-  const Plan& plan = work.plan;
-  const std::string arrived = PODIUM_SQL("(FROM {judged} WHERE {kIsValid})", work.judged, kIsValid);
-  const std::string log = PODIUM_TRY(LogVersions(work));
+  const sql::Relation arrived = ValidRows(work.judged);
+  const sql::Relation log = PODIUM_TRY(LogVersions(work));
   PODIUM_TRY(ReportConflicts(work, log));
-
-  const std::string turns = PODIUM_TRY(work.Keep("turns", TurningPoints(plan, log)));
-  work.outcome.rows.duplicate = PODIUM_TRY(work.context.engine().Integer(
+  const sql::Relation turns =
+      PODIUM_TRY(work.Keep("turns", TurningPoints(work.plan, log).SelectAll()));
+  work.outcome.rows.duplicate = PODIUM_TRY(work.engine.Integer(
       PODIUM_SQL("SELECT (SELECT count(*) FROM {arrived}) - count(*) FROM {turns} WHERE _is_new",
                  arrived, turns)));
+  work.outcome.rows.delete_records = PODIUM_TRY(
+      work.Count(PODIUM_RELATION("FROM {turns} WHERE _is_new AND _kind = 'delete'", turns)));
 
-  work.outcome.rows.delete_records = PODIUM_TRY(work.context.engine().Integer(
-      PODIUM_SQL("SELECT count(*) FROM {turns} WHERE _is_new AND _kind = 'delete'", turns)));
-
-  // Versions that come out as they are stored stay where they are. Equal ones pair off in turn.
-  std::vector<std::string> compared = sql::NamesOf(plan.base_columns);
-  const std::string base = QuoteNames(compared);
-  const auto numbered = [&](const std::string& rows) {
-    return PODIUM_SQL("(SELECT *, row_number() OVER (PARTITION BY {base}) AS _copy FROM ({rows}))",
-                      base, rows);
-  };
-  const std::string versions = numbered(PODIUM_SQL(
-      "SELECT *, effective_to IS NULL AS is_current FROM {turns} WHERE _kind = 'version'", turns));
-  const std::string stored =
-      PODIUM_TRY(work.Keep("stored", "FROM " + numbered(PODIUM_TRY(work.FindByKey(arrived)))));
-  compared.emplace_back("_copy");
-  const std::string same = lake::SameValues(compared, "later", "earlier");
-  Resolution resolution{.standing = PODIUM_SQL("(FROM {turns} WHERE _kind = 'version')", turns)};
-  resolution.fresh = PODIUM_TRY(work.Keep(
-      "fresh",
-      PODIUM_SQL("SELECT {base} FROM {versions} AS later ANTI JOIN {stored} AS earlier ON {same}",
-                 base, versions, stored, same)));
-  resolution.removed = PODIUM_TRY(work.Keep(
-      "removed", PODIUM_SQL("FROM {stored} AS earlier ANTI JOIN {versions} AS later ON {same}",
-                            stored, versions, same)));
-  return resolution;
+  // Versions that come out as they are stored stay where they are.
+  const std::vector<std::string> base = sql::NamesOf(work.plan.base_columns);
+  const sql::Relation versions = PODIUM_RELATION(
+      "SELECT *, effective_to IS NULL AS is_current FROM {turns} WHERE _kind = 'version'", turns);
+  const sql::Relation stored = PODIUM_TRY(
+      work.Keep("stored", NumberCopies(PODIUM_TRY(work.FindByKey(arrived)), base).SelectAll()));
+  const lake::RowDifference* difference = PODIUM_TRY(
+      work.Compare(stored, NumberCopies(versions, base), Distinct({base, {"_copy"}}), {}));
+  return Resolution{
+      .added = PODIUM_RELATION("SELECT {base} FROM {added}", QuoteNames(base), difference->added()),
+      .removed = PODIUM_RELATION("FROM {stored} WHERE _position IN {removed}", stored,
+                                 difference->removed()),
+      .winners = versions};
 }
 
 }  // namespace podium::silver

@@ -19,8 +19,8 @@ std::string VersionPlace(const Plan& plan);
 /// Over the state's rows, with a window: when a row takes effect.
 std::string EffectiveFrom(const Plan& plan);
 
-/// A query for the rows of `log`, a relation with the state table's columns, that open or close a
-/// version, with `effective_from` and `effective_to` added.
-std::string TurningPoints(const Plan& plan, const std::string& log);
+/// The rows of `log`, which has the state's columns, that open or close a version, with
+/// `effective_from` and `effective_to` added.
+sql::Relation TurningPoints(const Plan& plan, const sql::Relation& log);
 
 }  // namespace podium::silver

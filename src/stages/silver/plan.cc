@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/value_text.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/carry_over/earlier_plan.h"
+#include "stages/identity/person.h"
 #include "stages/step/user_sql.h"
 
 namespace podium::silver {
@@ -30,7 +31,7 @@ std::string ColumnNameFor(std::string_view path) {
 
 bool IsTaken(const Plan& plan, const std::string& name) {
   constexpr auto kGenerated = std::to_array<std::string_view>(
-      {"person_id", "effective_from", "effective_to", "is_current"});
+      {identity::kPerson, "effective_from", "effective_to", "is_current"});
   for (const project::EnrichSpec& enrich : plan.spec.enrich) {
     for (const auto& copy : enrich.columns) {
       if (EqualsIgnoringCase(copy.as, name)) return true;
@@ -40,7 +41,7 @@ bool IsTaken(const Plan& plan, const std::string& name) {
 }
 
 /// Paths that give one name share one column, so a later field never takes another's away.
-void AddUnreadFields(Plan& plan, const std::map<std::string, values::UnreadField>& unread) {
+void AddUnreadFields(Plan& plan, const UnreadFields& unread) {
   std::map<std::string, values::FieldRequest> columns;
   for (const auto& [path, field] : unread) {
     std::string name = ColumnNameFor(path);
@@ -48,7 +49,7 @@ void AddUnreadFields(Plan& plan, const std::map<std::string, values::UnreadField
       name = Format("{}_{}", ColumnNameFor(path), suffix);
     values::FieldRequest& request =
         columns.try_emplace(name, values::FieldRequest{name, {}, {field.type}}).first->second;
-    std::map<std::string, values::UnreadField> widest = {{name, {request.rule.type, 1}}};
+    UnreadFields widest = {{name, {request.rule.type, 1}}};
     values::MergeUnreadFields(widest, {{name, field}});
     request.rule.type = widest[name].type;
     request.paths.push_back(path);
@@ -61,11 +62,10 @@ void AddUnreadFields(Plan& plan, const std::map<std::string, values::UnreadField
 
 Result<void> BindAllowedValues(sql::Engine& engine, const project::ColumnSpec& column) {
   if (column.allowed_values.empty()) return {};
+  const Result<void> cast = engine.Execute("SELECT " + AllowedValuesSql(column));
+  if (cast) return {};
   values::ColumnType element = column.cast.type;
   element.list_depth = 0;
-  const Result<void> cast = engine.Execute(Format(
-      "SELECT [{}]::{}[]", sql::QuoteTexts(column.allowed_values), EngineType(element).ToSql()));
-  if (cast) return {};
   return step::ProjectError(column.place,
                             Format("the `values` of `{}` must be of its type, {}: {}", column.name,
                                    element.ToString(), cast.error().message));
@@ -115,6 +115,7 @@ Result<void> AddEnrichment(Plan& plan, const project::Project& project,
                  spec.from.ToString(), their.type.ToSql()),
           "declare both with the same type");
     }
+    enrichment.our_key.push_back(our);
     enrichment.their_key.push_back(their);
   }
   for (const auto& copy : spec.columns) {
@@ -153,8 +154,7 @@ std::vector<Column> VisibleColumns(const Plan& plan, size_t count) {
 }
 
 Result<Plan> PlanRows(sql::Engine& engine, const project::SilverSpec& spec,
-                      const project::BronzeSpec& source,
-                      const std::map<std::string, values::UnreadField>& unread) {
+                      const project::BronzeSpec& source, const UnreadFields& unread) {
   Plan plan{spec, source};
   for (const project::ColumnSpec& column : spec.columns) {
     plan.fields.push_back({column.name, EngineType(column.cast.type)});
@@ -178,31 +178,71 @@ Result<Plan> PlanRows(sql::Engine& engine, const project::SilverSpec& spec,
 
 Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
                       const project::SilverSpec& spec, const ColumnsOf& columns_of,
-                      const std::map<std::string, values::UnreadField>& unread) {
+                      const UnreadFields& unread) {
   Plan plan = PODIUM_TRY(PlanRows(engine, spec, *project.FindBronze(spec.from), unread));
   plan.columns = plan.base_columns;
   if (spec.identity) {
-    plan.columns.push_back({"person_id", {Kind::kVarchar}});
-    plan.derived = {spec.identity->user, "person_id"};
+    plan.columns.push_back({identity::kPerson, {Kind::kVarchar}});
+    plan.derived = {spec.identity->user, identity::kPerson};
   }
   for (const project::EnrichSpec& enrich : spec.enrich) {
     PODIUM_TRY(AddEnrichment(plan, project, enrich, PODIUM_TRY(columns_of(enrich.from))));
   }
   if (spec.identity) {
-    plan.columns.push_back({kSentUser, sql::FindColumn(plan.fields, spec.identity->user)->type});
+    plan.columns.push_back(
+        {identity::kSentUser, sql::FindColumn(plan.fields, spec.identity->user)->type});
   }
   PODIUM_TRY(step::BindSettings(spec.table, plan.columns));
   return plan;
 }
 
-std::string Plan::Fingerprint() const { return FingerprintUnder(*this, kRulesVersion); }
+step::Spans Enrichment::SpansOf(const sql::Relation& their_rows) const {
+  std::vector<std::string> copied;
+  for (const auto& copy : spec.columns) copied.push_back(copy.column);
+  return step::Spans::OfTable(their_rows, sql::NamesOf(their_key), copied, has_history);
+}
 
-std::string FingerprintUnder(const Plan& plan, int rules_version) {
+std::string TryCast(const std::string& value, const sql::Type& type) {
+  const std::string name = type.ToSql();
+  return PODIUM_SQL("TRY_CAST({value} AS {name})", value, name);
+}
+
+std::string AllowedValuesSql(const project::ColumnSpec& column) {
+  values::ColumnType list = column.cast.type;
+  list.list_depth = 1;
+  const std::string type = EngineType(list).ToSql();
+  return PODIUM_SQL("[{allowed_values}]::{type}", sql::QuoteTexts(column.allowed_values), type);
+}
+
+std::string WinnerFirst(const Plan& plan) {
+  if (!plan.LatestWins()) return "_batch_id, _sequence, _origin";
+  std::string order;
+  for (const std::string& column : plan.order) order += sql::QuoteName(column) + " DESC, ";
+  return order + "_batch_id DESC, _sequence DESC, _origin DESC";
+}
+
+std::string Rivals(const Plan& plan) {
+  const std::string order = WinnerFirst(plan);
+  return PODIUM_SQL("PARTITION BY {key} ORDER BY {order}", sql::QuoteNames(plan.spec.key), order);
+}
+
+sql::Relation Winners(const Plan& plan, const sql::Relation& rows) {
+  const std::string rivals = Rivals(plan);
+  return PODIUM_RELATION("FROM {rows} QUALIFY row_number() OVER ({rivals}) = 1", rows, rivals);
+}
+
+std::vector<std::string> Distinct(std::initializer_list<std::vector<std::string>> names) {
+  std::vector<std::string> distinct;
+  for (const std::string& name : std::views::join(names)) {
+    if (!std::ranges::contains(distinct, name)) distinct.push_back(name);
+  }
+  return distinct;
+}
+
+std::string Plan::Fingerprint(int rules) const {
   using sql::QuoteTexts;
-  const project::SilverSpec& spec = plan.spec;
-  const project::BronzeSpec& source = plan.source;
   std::vector<std::string> parts = {
-      Format("{} {} {} {} {}", rules_version, spec.from.ToString(), bronze::ExcludedSql(source),
+      Format("{} {} {} {} {}", rules, spec.from.ToString(), bronze::ExcludedSql(source),
              std::to_underlying(source.read.date_order),
              std::to_underlying(source.read.decimal_mark)),
       Format("key {} {} order {} time {} history {}", QuoteTexts(spec.key), spec.row_hash,
@@ -216,16 +256,14 @@ std::string FingerprintUnder(const Plan& plan, int rules_version) {
                            QuoteTexts(column.allowed_values)));
     parts.insert(parts.end(), {column.cast.format, column.cast.timezone, column.cast.split});
   }
-  for (const values::FieldRequest& field : plan.added_fields)
-    parts.push_back(QuoteTexts(field.paths));
-  for (const Column& column : plan.columns)
-    parts.push_back(column.name + " " + column.type.ToSql());
+  for (const values::FieldRequest& field : added_fields) parts.push_back(QuoteTexts(field.paths));
+  for (const Column& column : columns) parts.push_back(column.name + " " + column.type.ToSql());
   for (const auto& [name, predicate] : spec.expect) parts.push_back(name + Describe(predicate));
   if (const auto& identity = spec.identity) {
     parts.push_back(Format("identity {} {} {} {}", identity->user, identity->anonymous,
                            identity->last_user_wins, QuoteTexts(identity->blocked)));
   }
-  for (const Enrichment& enrichment : plan.enrichments) {
+  for (const Enrichment& enrichment : enrichments) {
     parts.push_back(Format("enrich {} {} {} {}", enrichment.spec.from.ToString(),
                            QuoteTexts(enrichment.spec.key),
                            QuoteTexts(sql::NamesOf(enrichment.their_key)), enrichment.has_history));

@@ -9,17 +9,27 @@
 #include "inputs/values/json/decoder.h"
 #include "io/sql/engine.h"
 #include "project/project.h"
+#include "stages/step/spans.h"
 
 namespace podium::silver {
 
-/// Beside a stitched user column: its value as the source sent it.
-inline constexpr const char* kSentUser = "_sent_user_id";
+/// Raised when a fix changes what the same definition gives, so that tables are rebuilt. See also
+/// `MayHaveWrongRows`.
+inline constexpr int kRules = 2;
+inline constexpr int kFirstRules = 1;
+
+/// Fields of the source that no column reads, by path.
+using UnreadFields = std::map<std::string, values::UnreadField>;
 
 /// One `enrich` entry, with what it needs to know of the table that it copies from.
 struct Enrichment {
   const project::EnrichSpec& spec;
   std::vector<sql::Column> their_key;
   bool has_history = false;
+  std::vector<sql::Column> our_key;
+
+  /// The copied columns of some of its rows. See `step::Spans::OfTable`.
+  [[nodiscard]] step::Spans SpansOf(const sql::Relation& their_rows) const;
 };
 
 /// A silver table with every type known and all of its SQL bound.
@@ -47,21 +57,42 @@ struct Plan {
   [[nodiscard]] bool LatestWins() const { return !order.empty() || ordered_by_arrival; }
 
   /// Differs whenever the same bronze rows could give other rows.
-  [[nodiscard]] std::string Fingerprint() const;
+  [[nodiscard]] std::string Fingerprint(int rules = kRules) const;
 };
 
 /// The columns of another table of the project.
 using ColumnsOf = std::function<Result<std::vector<sql::Column>>(const project::TableName&)>;
 
-/// `unread` are the source's fields that no column reads, by path. Errors are kInvalidProject.
+/// Errors are kInvalidProject.
 Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
                       const project::SilverSpec& spec, const ColumnsOf& columns_of,
-                      const std::map<std::string, values::UnreadField>& unread);
+                      const UnreadFields& unread);
+
+/// A plan as far as its `base_columns`: enough to judge rows, and to resolve their keys.
+Result<Plan> PlanRows(sql::Engine& engine, const project::SilverSpec& spec,
+                      const project::BronzeSpec& source, const UnreadFields& unread);
 
 sql::Type EngineType(const values::ColumnType& type);
 
 /// What the SQL of a rule, or of the declared column at `count`, can name: the first `count`
 /// fields, then the bronze columns that they do not hide.
 std::vector<sql::Column> VisibleColumns(const Plan& plan, size_t count);
+
+std::string TryCast(const std::string& value, const sql::Type& type);
+
+/// SQL for the list of a column's `values`.
+std::string AllowedValuesSql(const project::ColumnSpec& column);
+
+/// An ORDER BY list that puts a key's winning row first. The rows have their arrival and `_origin`.
+std::string WinnerFirst(const Plan& plan);
+
+/// A window over the rows of a key, in that order.
+std::string Rivals(const Plan& plan);
+
+/// The winner of each key among `rows`.
+sql::Relation Winners(const Plan& plan, const sql::Relation& rows);
+
+/// `names` without repeats, in their order.
+std::vector<std::string> Distinct(std::initializer_list<std::vector<std::string>> names);
 
 }  // namespace podium::silver

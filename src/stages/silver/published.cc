@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <utility>
 
-#include "stages/step/inputs.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/time_travel.h"
 
@@ -37,48 +35,44 @@ lake::TablePtr AsLeft(const lake::TablePtr& table, bool& is_intact) {
 
 }  // namespace
 
-std::optional<lake::Progress> LastProgress(const lake::Table& table) {
-  if (table.progress()) return table.progress();
+std::optional<step::Checkpoint> LastCheckpoint(const lake::Table& table) {
+  if (table.progress()) return step::Checkpoint::Of(&table);
   if (const iceberg::Snapshot* snapshot = LastOwnSnapshot(table)) {
-    return lake::WithPrefix(snapshot->summary, lake::kProgressPrefix);
+    return step::Checkpoint::From(lake::WithPrefix(snapshot->summary, lake::kProgressPrefix));
   }
   const auto copy = nlohmann::json::parse(
       lake::ValueOf(table.metadata().properties, kProgressCopyProperty), nullptr, false);
-  if (!copy.is_object()) return std::nullopt;
-  lake::Progress progress;
-  for (const auto& [name, value] : copy.items()) {
-    if (value.is_string()) progress[name] = value.get<std::string>();
-  }
-  return progress;
+  if (!copy.is_object() || !std::ranges::all_of(copy, &nlohmann::json::is_string)) return {};
+  return step::Checkpoint::From(copy.get<lake::Progress>());
 }
 
 Result<std::optional<Published>> FindPublished(lake::Lake& lake, const lake::TablePtr& table) {
-  std::optional<lake::Progress> progress = LastProgress(*table);
-  if (!progress) return std::nullopt;
-  Published published{.progress = *std::move(progress)};
+  const std::optional<step::Checkpoint> checkpoint = LastCheckpoint(*table);
+  if (!checkpoint) return std::nullopt;
+  Published published{.checkpoint = *checkpoint};
   published.table = AsLeft(table, published.is_intact);
-  const auto companion = [&](const char* space) -> Result<lake::TablePtr> {
-    const lake::TableName name{space, table->name().name};
-    if (!published.progress.contains(step::VersionKey(name))) return nullptr;
+  const auto companion = [&](TableRole role) -> Result<lake::TablePtr> {
+    const auto name = lake::TableName::Of(role, table->name().name);
+    if (!checkpoint->versions.contains(name)) return nullptr;
     const lake::TablePtr found = PODIUM_TRY(lake.Find(name));
     if (found != nullptr) return AsLeft(found, published.is_intact);
     published.is_intact = false;
     return nullptr;
   };
-  published.quarantine = PODIUM_TRY(companion("quarantine"));
-  published.state = PODIUM_TRY(companion("state"));
+  published.quarantine = PODIUM_TRY(companion(TableRole::kQuarantine));
+  published.state = PODIUM_TRY(companion(TableRole::kState));
   return published;
 }
 
-void RecordProgress(lake::TableWriter& table, lake::Progress progress, bool needs_copy) {
-  if (needs_copy) {
-    table.SetProperty(
-        kProgressCopyProperty,
-        nlohmann::json(progress).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+void RecordCheckpoint(lake::TableWriter& table, const step::Checkpoint& checkpoint) {
+  table.SetProgress(checkpoint.ToProgress());
+  if (!checkpoint.definition_text.empty()) {
+    const nlohmann::json copy = checkpoint.ToProgress();
+    table.SetProperty(kProgressCopyProperty,
+                      copy.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   } else if (!table.Property(kProgressCopyProperty).empty()) {
     table.SetProperty(kProgressCopyProperty, "");
   }
-  table.SetProgress(std::move(progress));
 }
 
 }  // namespace podium::silver

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "base/result.h"
 #include "stages/silver/plan.h"
@@ -19,14 +19,11 @@ Result<Plan> Check(const step::Context& context, const project::SilverSpec& spec
 /// What `Refresh` would do if its inputs, which must exist, stayed as they are. Writes nothing.
 Result<step::Work> PlanRefresh(const step::Context& context, const project::SilverSpec& spec);
 
-/// Brings the table, its quarantine, state and links up to date in one transaction.
+/// Brings the table, its quarantine, state and links up to date in one transaction. Given a
+/// `replay_reason` it rebuilds them, but unlike a full refresh carries over the rows that have
+/// outlived their records.
 Result<void> Refresh(const step::Context& context, const project::SilverSpec& spec,
-                     step::Outcome& outcome);
-
-/// Likewise, but by a rebuild. Unlike a full refresh, it carries over the rows that have outlived
-/// their records.
-Result<void> Replay(const step::Context& context, const project::SilverSpec& spec,
-                    const std::string& reason, step::Outcome& outcome);
+                     step::Outcome& outcome, const std::string& replay_reason = "");
 
 /// Indexes the table's new files now, so that the next run finds them ready.
 Result<void> UpdateIndexes(const step::Context& context, const project::SilverSpec& spec);

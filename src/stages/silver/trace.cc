@@ -1,81 +1,80 @@
 #include "stages/silver/trace.h"
 
+#include <ranges>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/temp_table.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/backlog.h"
 #include "stages/silver/history.h"
-#include "stages/silver/judge/judge.h"
-#include "stages/silver/keys/deduplicate.h"
 #include "stages/silver/refresh.h"
 
 namespace podium::silver {
 namespace {
 
+using sql::QuoteName;
 using sql::QuoteText;
 
-/// (_origin, fate, reason) for the valid rows of `valid`.
-std::string FatesOfValidRows(const Plan& plan, const std::string& valid) {
+/// (_origin, _fate, _why) for each of the `valid` rows.
+sql::Relation FatesOfValidRows(const Plan& plan, const sql::Relation& valid) {
   if (plan.spec.history) {
-    const std::string log = PODIUM_SQL(
-        "(SELECT *, if(_verdict = {kDelete}, 'delete', 'version') AS _kind FROM {valid})", +kDelete,
-        valid);
-    return Format(
-        "SELECT _origin, CASE turn._kind WHEN 'version' THEN 'kept' WHEN 'delete' THEN 'deleted' "
-        "ELSE 'unchanged' END AS _fate, coalesce(if(turn._kind = 'version', 'opens a version', "
-        "'closes the last version') || ' at ' || turn.effective_from, 'it changes nothing, or a "
-        "later "
-        "arrival has the same `order_by`') AS _why FROM {} LEFT JOIN ({}) AS turn USING (_origin)",
-        valid, TurningPoints(plan, log));
+    const sql::Relation turns = TurningPoints(
+        plan, PODIUM_RELATION(
+                  "SELECT *, if(_verdict = {kDelete}, 'delete', 'version') AS _kind FROM {valid}",
+                  +kDelete, valid));
+    return PODIUM_RELATION(R"(
+        SELECT _origin,
+          CASE turn._kind WHEN 'version' THEN 'kept' WHEN 'delete' THEN 'deleted' ELSE 'unchanged'
+            END AS _fate,
+          coalesce(if(turn._kind = 'version', 'opens a version', 'closes the last version')
+                     || ' at ' || turn.effective_from,
+                   'it changes nothing, or a later arrival has the same `order_by`') AS _why
+        FROM {valid} LEFT JOIN {turns} AS turn USING (_origin))",
+                           valid, turns);
   }
-  const std::string why =
-      !plan.LatestWins() ? "the first valid arrival wins: "
-      : plan.order.empty()
-          ? "the latest arrival wins: "
-          : Format("the greatest {} wins, then the latest arrival: ", Join(plan.order, ", "));
-  return Format(
-      "SELECT _origin, CASE WHEN row_number() OVER rivals > 1 THEN '{}' WHEN _verdict = {} THEN "
-      "'deleted' ELSE 'kept' END AS _fate, CASE WHEN row_number() OVER rivals > 1 THEN {} || "
-      "first(_source_file || ':' || _offset) OVER rivals WHEN _verdict = {} THEN '`deleted_when` "
-      "holds' "
-      "END AS _why FROM {} WINDOW rivals AS (PARTITION BY {} ORDER BY {})",
-      plan.LatestWins() ? "superseded" : "duplicate", +kDelete, QuoteText(why), +kDelete, valid,
-      sql::QuoteNames(plan.spec.key), WinnerFirst(plan));
-}
-
-Result<int64_t> LastBatchTaken(const step::Context& context, const Plan& plan) {
-  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(plan.spec.table.name));
-  if (table == nullptr || !table->progress()) return 0;
-  return BatchOf(*table->progress());
+  const char* const loser = plan.LatestWins() ? "superseded" : "duplicate";
+  std::string why =
+      plan.LatestWins() ? "the latest arrival wins: " : "the first valid arrival wins: ";
+  if (!plan.order.empty()) {
+    why = Format("the greatest {} wins, then the latest arrival: ", Join(plan.order, ", "));
+  }
+  const std::string rivals = Rivals(plan);
+  return PODIUM_RELATION(R"(
+      SELECT _origin,
+        CASE WHEN row_number() OVER rivals > 1 THEN '{loser}'
+          WHEN _verdict = {kDelete} THEN 'deleted' ELSE 'kept' END AS _fate,
+        CASE WHEN row_number() OVER rivals > 1
+          THEN {why} || first(_source_file || ':' || _offset) OVER rivals
+          WHEN _verdict = {kDelete} THEN '`deleted_when` holds' END AS _why
+      FROM {valid} WINDOW rivals AS ({rivals}))",
+                         loser, +kDelete, QuoteText(why), valid, rivals);
 }
 
 /// The judged rows of the key, with `_source_file`, `_offset`, `_data` and `_is_excluded`.
-Result<sql::TempTable> FindRecords(const step::Context& context, const Plan& plan,
-                                   const std::vector<std::string>& key) {
+Result<sql::Relation> FindRecords(Workspace& work, const std::vector<std::string>& key) {
+  const Plan& plan = work.plan;
   std::vector<sql::Column> columns;
   std::string is_unreadable = "false";
   std::string mentions_key = "true";
-  for (size_t i = 0; i < key.size(); ++i) {
-    columns.push_back(*sql::FindColumn(plan.fields, plan.spec.key[i]));
-    is_unreadable += Format(" OR {} IS NULL", sql::QuoteName(plan.spec.key[i]));
-    mentions_key += Format(" AND contains(_rejected[1]._data, {})", QuoteText(key[i]));
+  for (const auto& [name, value] : std::views::zip(plan.spec.key, key)) {
+    columns.push_back(*sql::FindColumn(plan.fields, name));
+    is_unreadable += PODIUM_SQL(" OR {name} IS NULL", QuoteName(name));
+    mentions_key += PODIUM_SQL(" AND contains(_rejected[1]._data, {value})", QuoteText(value));
   }
-  const lake::TablePtr source = PODIUM_TRY(context.lake.Get(plan.spec.from));
-  const std::string rows = PODIUM_TRY(source->Scan(lake::Positions::kInclude));
-  const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, rows));
-  const sql::TempTable judged =
-      PODIUM_TRY(sql::TempTable::Create(context.engine(), "judged", judge.query));
-  const sql::TempTable found = PODIUM_TRY(
-      sql::TempTable::Create(context.engine(), "found",
-                             Format("FROM {} WHERE {} OR (({}) AND {})", judged.name(),
-                                    KeyMatches(columns, key), is_unreadable, mentions_key)));
-  return sql::TempTable::Create(
-      context.engine(), "records",
-      Format("FROM {} JOIN (SELECT _position AS _origin, _source_file, _offset, _data, {} AS "
-             "_is_excluded FROM {}) USING (_origin)",
-             found.name(), bronze::ExcludedSql(plan.source), rows));
+  const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(plan.spec.from));
+  const sql::Relation rows = PODIUM_TRY(source->Scan(lake::Positions::kInclude));
+  const sql::Relation judged =
+      PODIUM_TRY(work.Keep("judged", PODIUM_TRY(MakeJudge(work.engine, plan, rows))));
+  const std::string has_key = KeyMatches(columns, key);
+  const sql::Relation found = PODIUM_TRY(work.Keep(
+      "found", PODIUM_SQL("FROM {judged} WHERE {has_key} OR (({is_unreadable}) AND {mentions_key})",
+                          judged, has_key, is_unreadable, mentions_key)));
+  const std::string is_excluded = bronze::ExcludedSql(plan.source);
+  return work.Keep("records", PODIUM_SQL(R"(
+      FROM {found}
+      JOIN (SELECT _position AS _origin, _source_file, _offset, _data, {is_excluded} AS _is_excluded
+            FROM {rows}) USING (_origin))",
+                                         found, is_excluded, rows));
 }
 
 }  // namespace
@@ -83,11 +82,10 @@ Result<sql::TempTable> FindRecords(const step::Context& context, const Plan& pla
 std::string KeyMatches(const std::vector<sql::Column>& columns,
                        const std::vector<std::string>& values) {
   std::vector<std::string> tests;
-  tests.reserve(columns.size());
-  for (size_t i = 0; i < columns.size(); ++i) {
-    tests.push_back(Format("({0} = TRY_CAST({1} AS {2}) OR ({0} IS NULL AND {1} = ''))",
-                           sql::QuoteName(columns[i].name), QuoteText(values[i]),
-                           columns[i].type.ToSql()));
+  for (const auto& [column, value] : std::views::zip(columns, values)) {
+    const std::string cast = TryCast(QuoteText(value), column.type);
+    tests.push_back(PODIUM_SQL("({name} = {cast} OR ({name} IS NULL AND {value} = ''))",
+                               QuoteName(column.name), cast, QuoteText(value)));
   }
   return "(" + Join(tests, " AND ") + ")";
 }
@@ -96,22 +94,26 @@ Result<std::vector<TracedRecord>> TraceRecords(const step::Context& context,
                                                const project::SilverSpec& spec,
                                                const std::vector<std::string>& key) {
   const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
-  const sql::TempTable records = PODIUM_TRY(FindRecords(context, plan, key));
-  const int64_t last_batch = PODIUM_TRY(LastBatchTaken(context, plan));
-  const std::string valid = PODIUM_SQL(
-      "(FROM {name} WHERE {kIsValid} AND NOT _is_excluded AND _batch_id <= {last_batch})",
-      records.name(), kIsValid, last_batch);
-  const sql::TextRows rows = PODIUM_TRY(context.engine().Texts(Format(
-      "SELECT _source_file, _offset, _batch_id, _received_at, _data, unnest(CASE "
-      "WHEN _is_excluded THEN {{fate: 'excluded', why: 'the source''s `exclude` names it'}} "
-      "WHEN _batch_id > {} THEN {{fate: 'pending', why: 'the table has not taken its batch in "
-      "yet'}} "
-      "WHEN _verdict = {} THEN {{fate: 'quarantined', why: _rejected[1].rule || ': ' || "
-      "_rejected[1].reason}} "
-      "WHEN _verdict = {} THEN {{fate: 'filtered', why: '`where` does not select it'}} "
-      "ELSE {{fate: _fate, why: _why}} END) "
-      "FROM {} LEFT JOIN ({}) USING (_origin) ORDER BY _batch_id, _sequence",
-      last_batch, +kQuarantined, +kFiltered, records.name(), FatesOfValidRows(plan, valid))));
+  step::Outcome unused;
+  Workspace work(context, plan, {}, unused);
+  const sql::Relation records = PODIUM_TRY(FindRecords(work, key));
+  const auto done = step::Checkpoint::Of(PODIUM_TRY(context.lake.Find(spec.table.name)).get());
+  const sql::Relation fates = FatesOfValidRows(
+      plan, PODIUM_RELATION("FROM {records} WHERE NOT _is_excluded AND _batch_id <= {batch}",
+                            ValidRows(records), done.batch));
+  const sql::TextRows rows = PODIUM_TRY(
+      work.engine.Texts(PODIUM_SQL(R"(
+      SELECT _source_file, _offset, _batch_id, _received_at, _data, unnest(CASE
+        WHEN _is_excluded THEN {{fate: 'excluded', why: 'the source''s `exclude` names it'}}
+        WHEN _batch_id > {batch}
+          THEN {{fate: 'pending', why: 'the table has not taken its batch in yet'}}
+        WHEN _verdict = {kQuarantined}
+          THEN {{fate: 'quarantined', why: _rejected[1].rule || ': ' || _rejected[1].reason}}
+        WHEN _verdict = {kFiltered} THEN {{fate: 'filtered', why: '`where` does not select it'}}
+        ELSE {{fate: _fate, why: _why}} END)
+      FROM {records} LEFT JOIN {fates} USING (_origin)
+      ORDER BY _batch_id, _sequence)",
+                                   done.batch, +kQuarantined, +kFiltered, records, fates)));
 
   std::vector<TracedRecord> traced;
   for (const auto& row : rows) {

@@ -1,83 +1,91 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
 #include "io/sql/temp_table.h"
+#include "stages/silver/judge/judge.h"
 #include "stages/silver/keys/state.h"
-#include "stages/silver/plan.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
+#include "tables/state/keyed_table.h"
 
 namespace podium::silver {
 
-/// A table that a refresh changes.
-struct Target {
-  std::unique_ptr<lake::TableWriter> writer;  ///< Null if the plan needs no such table.
-  std::vector<sql::Column> columns;
-};
-
-/// What the steps of one refresh share. A rebuild takes the same steps as an update; its targets
-/// just start with no rows.
+/// What the steps of one refresh share. A rebuild takes the same steps as an update; its writers
+/// just start with no rows. The relations that it gives last as long as it does.
 class Workspace {
  public:
-  Workspace(const step::Context& run, const Plan& bound, step::Outcome& report)
-      : context(run), plan(bound), outcome(report) {}
+  Workspace(const step::Context& run, const Plan& bound, StateKinds kept, step::Outcome& report)
+      : context(run), engine(run.engine()), plan(bound), kinds(kept), outcome(report) {}
 
-  /// Computes `query` once, and names its rows for as long as the workspace lasts.
-  Result<std::string> Keep(std::string_view stem, const std::string& query);
+  /// Computes `query` once.
+  Result<sql::Relation> Keep(std::string_view stem, const std::string& query);
+  Result<sql::Relation> Keep(std::string_view stem, const Judge& judge);
 
-  /// A relation of the target's earlier rows, with positions, that match a row of `wanted` in
-  /// `columns`. If there are no earlier rows, `wanted` is not even computed.
-  [[nodiscard]] Result<std::string> Find(const Target& target,
-                                         const std::vector<std::string>& columns,
-                                         const std::string& wanted) const;
+  /// See `RowDifference::Of`.
+  Result<const lake::RowDifference*> Compare(const sql::Relation& stored,
+                                             const sql::Relation& wanted,
+                                             const std::vector<std::string>& key,
+                                             const std::vector<std::string>& values);
+
+  [[nodiscard]] Result<int64_t> Count(const sql::Relation& rows) const;
+
+  /// The writer's earlier rows, with positions, that match a row of `wanted` in `columns`. If there
+  /// are no earlier rows, `wanted` is not even computed.
+  [[nodiscard]] Result<sql::Relation> Find(lake::TableWriter& writer,
+                                           const std::vector<std::string>& columns,
+                                           const sql::Relation& wanted) const;
 
   /// Likewise for the table, by its key. The rows have their base columns, with the user as sent.
-  [[nodiscard]] Result<std::string> FindByKey(const std::string& wanted) const;
+  [[nodiscard]] Result<sql::Relation> FindByKey(const sql::Relation& wanted) const;
 
-  /// Adds rows to a target. The columns that `query` lacks are null.
-  static Result<int64_t> Append(Target& target, const std::string& query);
+  /// Adds rows to the state. The columns that `query` lacks are null.
+  Result<int64_t> AppendState(const std::string& query) const;
+
+  /// Whether the run names the table after `--accept`.
+  [[nodiscard]] bool IsAccepted() const { return context.accepted.contains(plan.spec.table.name); }
 
   const step::Context& context;
+  sql::Engine& engine;
   const Plan& plan;
+  const StateKinds kinds;
   step::Outcome& outcome;
 
-  Target table;
-  Target quarantine;
-  Target state;
-  Target links;  ///< See `LinkColumns`.
-  StateKinds kinds;
+  std::unique_ptr<lake::TableWriter> table;
+  std::unique_ptr<lake::TableWriter> quarantine;
+  std::unique_ptr<lake::TableWriter> state;  ///< These two are null if the plan needs none.
+  std::unique_ptr<lake::TableWriter> links;
 
-  /// The temporary table of `Judge::query`.
-  std::string judged;
+  sql::Relation judged;  ///< The rows of `Judge::query`.
 
  private:
   std::vector<sql::TempTable> kept_;
+  std::deque<lake::RowDifference> differences_;
 };
 
-/// What the new bronze rows do to the table, before identity and enrichment. All are relations.
+/// What the new bronze rows do to the table, before identity and enrichment.
 struct Resolution {
-  std::string fresh;  ///< The rows to add, with the plan's base columns.
+  sql::Relation added;  ///< With the plan's base columns.
   /// The earlier rows that go: their positions and, if any can go from a table with identity,
-  /// their anonymous id and `kSentUser`.
-  std::string removed;
-  /// The rows that now stand for the keys of the judged rows, with the state's columns less
-  /// `_kind`.
-  std::string standing;
+  /// their anonymous id and sent user id.
+  sql::Relation removed;
+  /// The rows that now win the keys of the judged rows, with the state's columns less `_kind`.
+  sql::Relation winners;
   /// If the state has keys, those of its rows that they replace.
-  std::string replaced_keys;
+  sql::Relation replaced_keys;
 };
+
+/// A relation of `_position` with no rows.
+sql::Relation NoPositions();
 
 /// A select list that takes a stored row back to its base columns, with the user as sent.
 std::string AsSent(const Plan& plan);
 
-/// The key's columns in the stored table, where a stitched user is not the one that was sent.
-std::vector<std::string> StoredKey(const project::SilverSpec& spec);
-
-/// `names` without repeats, in their order.
-std::vector<std::string> Distinct(std::initializer_list<std::vector<std::string>> names);
+/// `rows` with `_copy`, which numbers those that are equal in `columns` so that they can pair off.
+sql::Relation NumberCopies(const sql::Relation& rows, const std::vector<std::string>& columns);
 
 }  // namespace podium::silver

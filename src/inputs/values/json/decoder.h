@@ -20,6 +20,7 @@ struct FieldRequest {
 struct UnreadField {
   ColumnType type;  ///< The narrowest of boolean, long, double, string, json that held them all.
   int64_t records = 0;
+  int64_t first_batch = 0;  ///< Set by silver: no earlier batch had it.
 };
 
 struct DecodedRecord {

@@ -10,8 +10,8 @@
 #include "base/result.h"
 #include "stages/silver/backlog.h"
 #include "stages/silver/carry_over/conversion.h"
+#include "stages/silver/carry_over/withdrawn.h"
 #include "stages/silver/definition.h"
-#include "stages/silver/keys/withdrawn.h"
 #include "stages/silver/published.h"
 #include "stages/silver/workspace.h"
 
@@ -23,29 +23,33 @@ class CarryOver {
   /// if what becomes of them cannot be known. The arguments must outlive the result.
   static Result<std::unique_ptr<CarryOver>> Begin(Workspace& work, const Backlog& backlog);
 
-  CarryOver(Workspace& work, const Backlog& backlog, Published published, Definition definition);
+  CarryOver(Workspace& work, const Backlog& backlog, Published published, Definition definition)
+      : work_(work),
+        backlog_(backlog),
+        published_(std::move(published)),
+        definition_(std::move(definition)) {}
 
-  /// `bronze_rows`, with positions, and the records that only the quarantine still has.
-  [[nodiscard]] Result<std::string> WithQuarantined(const std::string& bronze_rows) const;
+  /// Bronze's `records`, with positions, and those that only the quarantine still has.
+  [[nodiscard]] Result<sql::Relation> WithQuarantined(const sql::Relation& records) const;
 
-  /// Adds the carried rows to `work.judged`.
+  /// Adds the carried rows to `work.judged`. An error if a row or a value would be lost or unknown.
   [[nodiscard]] Result<void> AddRows();
 
   /// Tells of them, if there were any.
   void Report() const;
 
  private:
-  Result<void> BindEarlierPlan();
   Result<void> FindRecordsLeft();
-  [[nodiscard]] Result<void> StopUnlessAccepted(const std::string& doubt) const;
-  [[nodiscard]] std::string WithoutRecord(const std::string& rows) const;
-  [[nodiscard]] Result<std::string> ForTasks(const std::string& records) const;
-  [[nodiscard]] Result<std::string> StoredRows() const;
-  Result<std::string> RowsThatRecordsGave();
-  Result<std::string> WithoutResentRows(const std::string& rows, const std::string& records);
-  Result<std::string> RowsOfTable();
+  Result<void> StopUnlessAccepted(const std::string& doubt) const;
+  Result<sql::Relation> ForTasks(const sql::Relation& records) const;
+  Result<sql::Relation> StoredRows() const;
+  Result<sql::Relation> RowsThatRecordsGave();
+  Result<sql::Relation> WithoutResentRows(const sql::Relation& rows, const sql::Relation& excluded);
+  Result<sql::Relation> RowsOfTable();
   Result<std::string> RowsOfState();
   Result<std::string> WithDroppedLogins(const std::string& rows);
+  Result<sql::Relation> EarlierRows();
+  Result<void> CheckNoValueIsLost(const sql::Relation& earlier) const;
 
   Workspace& work_;
   const Backlog& backlog_;
@@ -54,7 +58,7 @@ class CarryOver {
   std::optional<Plan> earlier_;
   Conversion conversion_;
   Withdrawn withdrawn_;
-  std::string arrivals_;  ///< The batch and sequence of each record in bronze or `withdrawn_`.
+  sql::Relation arrivals_;  ///< The batch and sequence of each record in bronze or `withdrawn_`.
   int64_t carried_ = 0;
 };
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/silver/judge/new_fields.h"
 #include "stages/step/user_sql.h"
 
 namespace podium::silver {
@@ -28,7 +30,6 @@ std::string TextOf(const std::optional<project::Sql>& sql) {
 /// The declared columns, then the added ones.
 std::vector<ColumnSpec> ColumnsOfFields(const Plan& plan) {
   std::vector<ColumnSpec> columns = plan.spec.columns;
-  columns.reserve(plan.fields.size());
   for (const values::FieldRequest& field : plan.added_fields) {
     columns.push_back({.name = field.name, .cast = field.rule, .from = field.paths});
   }
@@ -73,12 +74,11 @@ class Converter {
 
   Result<Conversion> Run() {
     std::vector<std::string> fields;
-    fields.reserve(after_.size());
     for (size_t i = 0; i < after_.size(); ++i) {
-      fields.push_back(Format("{} AS {}", PODIUM_TRY(ValueOf(i)), QuoteName(after_[i].name)));
+      fields.push_back(PODIUM_TRY(ValueOf(i)) + " AS " + QuoteName(after_[i].name));
     }
     conversion_.fields = Join(fields, ", ");
-    PODIUM_TRY(CheckDroppedColumns());
+    NoteDroppedColumns();
     PODIUM_TRY(CheckSameRowsStand());
     PODIUM_TRY(KeepRulesThatNeedNoRecord());
     return std::move(conversion_);
@@ -96,9 +96,9 @@ class Converter {
   }
 
   /// Whether SQL at the declared column `number`, or after all of them, reads nothing but columns.
-  bool NeedsNoRecord(const project::Sql& sql, size_t number) {
-    const auto end = later_.fields.begin() + static_cast<ptrdiff_t>(number);
-    return step::BindExpression(engine_, sql, {later_.fields.begin(), end}).has_value();
+  bool NeedsNoRecord(const Plan& plan, const project::Sql& sql, size_t number) {
+    const auto end = plan.fields.begin() + static_cast<ptrdiff_t>(number);
+    return step::BindExpression(engine_, sql, {plan.fields.begin(), end}).has_value();
   }
 
   bool Reads(const std::optional<project::Sql>& sql, const std::set<std::string>& columns) {
@@ -110,21 +110,30 @@ class Converter {
     });
   }
 
-  [[nodiscard]] bool MayHaveBeenSent(const ColumnSpec& column) const {
+  /// Whether the records may have had a value at `path` that the column at `number` lacks.
+  [[nodiscard]] bool MayHaveBeenSent(const std::string& path, size_t number) const {
     std::vector<std::string> sent = IgnoredPaths(earlier_);
-    for (const auto& [path, field] : seen_) sent.push_back(path);
+    // An added column reads one field, and under `add` every field that was seen has its column.
+    if (!IsDeclared(number)) {
+      const bool was_unread = earlier_.spec.on_new_field != project::OnNewField::kAdd;
+      return (was_unread && seen_.contains(path)) || IsCovered(path, sent);
+    }
+    sent.append_range(std::views::keys(seen_));
     for (const ColumnSpec& other : before_) sent.append_range(other.from);
-    return std::ranges::any_of(column.from, [&](const std::string& path) {
-      return std::ranges::any_of(sent, [&](const std::string& other) {
-        return Covers(path, other) || Covers(other, path);
-      });
-    });
+    return IsCovered(path, sent) ||
+           std::ranges::any_of(sent, [&](const auto& field) { return IsCovered(field, {path}); });
+  }
+
+  void NoteUnknown(const std::string& column, std::string rows) {
+    conversion_.losses.push_back({std::move(rows),
+                                  Format("only the record could tell the value of `{}`", column),
+                                  "undo the change"});
   }
 
   Result<std::string> ValueOf(size_t number) {
     const ColumnSpec& column = after_[number];
     const ColumnSpec* namesake = IsDeclared(number) ? Namesake(column) : nullptr;
-    const bool is_computed = column.sql && NeedsNoRecord(*column.sql, number);
+    const bool is_computed = column.sql && NeedsNoRecord(later_, *column.sql, number);
     if (column.sql && !is_computed) conversion_.rules.columns[number].sql.reset();
     const auto gives_it = [&](const ColumnSpec& other) {
       return ReadsAlike(other, column) && !Reads(column.sql, changed_) &&
@@ -139,7 +148,6 @@ class Converter {
             Format("`{}` is now read in another way", column.name),
             "undo the change, and add a column instead, or one more path to its `from`");
       }
-      used_.insert(namesake->name);
       changed_.insert(column.name);
       return null;
     }
@@ -148,11 +156,11 @@ class Converter {
     }
     changed_.insert(column.name);
     if (is_computed && !Reads(column.sql, unknown_)) return null;
-    if (!IsDeclared(number)) return null;
-    new_columns_.push_back(column.name);
-    if (column.sql || MayHaveBeenSent(column)) {
-      unknown_.insert(column.name);
+    const auto was_sent = [&](const std::string& path) { return MayHaveBeenSent(path, number); };
+    if (column.sql || std::ranges::any_of(column.from, was_sent)) {
+      if (IsDeclared(number)) unknown_.insert(column.name);
       conversion_.unknown.push_back(column.name);
+      NoteUnknown(column.name, "true");
     }
     return null;
   }
@@ -162,51 +170,58 @@ class Converter {
     used_.insert(from.name);
     copied_from_[to.name] = from.name;
     std::string value = QuoteName(from.name);
+    // The first path that has a value gives it.
+    for (const auto& [place, path] : std::views::enumerate(to.from)) {
+      if (std::ranges::contains(from.from, path) || !MayHaveBeenSent(path, number)) continue;
+      NoteUnknown(to.name, place < std::ssize(from.from) ? "true" : value + " IS NULL");
+      break;
+    }
     if (from.cast.type == to.cast.type) return value;
     const bool becomes_json = to.cast.type.scalar == Scalar::kJson;
     const bool becomes_text = becomes_json || to.cast.type.scalar == Scalar::kString;
     // Text sorts and compares otherwise than numbers.
     if (becomes_text) changed_.insert(to.name);
     if (becomes_text && from.cast.type == values::ColumnType{Scalar::kDouble}) {
-      return Format("if({0} = {1}, {0}::VARCHAR, {1}::VARCHAR)",
-                    PODIUM_SQL("TRY_CAST({value} AS BIGINT)", value), value);
+      const std::string integer = TryCast(value, {sql::Kind::kBigInt});
+      return PODIUM_SQL("if({integer} = {value}, {integer}::VARCHAR, {value}::VARCHAR)", integer,
+                        value);
     }
-    if (becomes_json) return Format("to_json({})::VARCHAR", value);
+    if (becomes_json) return PODIUM_SQL("to_json({value})::VARCHAR", value);
     // A float's shortest digits are the likeliest to have been sent.
-    std::string cast = Format("TRY_CAST({}{} AS {})", value,
-                              from.cast.type.scalar == Scalar::kFloat ? "::VARCHAR" : "",
-                              later_.fields[number].type.ToSql());
+    std::string cast =
+        TryCast(from.cast.type.scalar == Scalar::kFloat ? value + "::VARCHAR" : value,
+                later_.fields[number].type);
     if (IsDeclared(number)) {
-      conversion_.fits += Format(" AND TRY_CAST({} AS {}) IS NOT DISTINCT FROM {}", cast,
-                                 EngineType(from.cast.type).ToSql(), value);
+      const std::string back = TryCast(cast, EngineType(from.cast.type));
+      conversion_.fits += PODIUM_SQL(" AND {back} IS NOT DISTINCT FROM {value}", back, value);
     }
     return cast;
   }
 
-  /// A column's values go only if that is plainly what the user means.
-  [[nodiscard]] Result<void> CheckDroppedColumns() const {
+  /// A column's values go only if they can be computed again, or the user has said so.
+  void NoteDroppedColumns() {
     const std::vector<std::string> ignored = IgnoredPaths(later_);
-    for (const ColumnSpec& column : before_) {
-      if (used_.contains(column.name)) continue;
-      if (earlier_.spec.FindColumn(column.name) == nullptr) {
-        const auto is_ignored = [&](const std::string& field) {
-          return std::ranges::any_of(ignored,
-                                     [&](const auto& path) { return Covers(path, field); });
-        };
-        if (std::ranges::all_of(column.from, is_ignored)) continue;
-        return Unknowable(
-            Format("no column takes the values of the added column `{}`", column.name),
-            Format("declare a column of type {} from `{}`, or list that under `ignore_fields`",
-                   column.cast.type.ToString(), column.from[0]));
+    const auto is_ignored = [&](const std::string& field) { return IsCovered(field, ignored); };
+    for (const auto& [number, column] : std::views::enumerate(before_)) {
+      const bool was_added = earlier_.spec.FindColumn(column.name) == nullptr;
+      if (used_.contains(column.name) ||
+          (was_added && std::ranges::all_of(column.from, is_ignored)) ||
+          (column.sql && NeedsNoRecord(earlier_, *column.sql, number))) {
+        continue;
       }
-      if (new_columns_.empty()) continue;
-      return Unknowable(
-          Format("`{}` goes with its values while `{}` is new", column.name, new_columns_[0]),
-          Format("if they are one column, give it `renamed_from: {}`; if not, make the two changes "
-                 "in two runs",
-                 column.name));
+      ValueLoss loss{
+          QuoteName(column.name) + " IS NOT NULL",
+          Format("the values of the {}column `{}` would be lost for good",
+                 was_added ? "added " : "", column.name),
+          Format("keep the column or, if it has a new name, give that `renamed_from: {}`",
+                 column.name)};
+      if (was_added) {
+        loss.hint =
+            Format("declare a column of type {} from `{}`, or list that under `ignore_fields`",
+                   column.cast.type.ToString(), column.from[0]);
+      }
+      conversion_.losses.insert(conversion_.losses.begin(), std::move(loss));
     }
-    return {};
   }
 
   /// The rows that lost their key or were filtered out are gone, so these settings must stay.
@@ -254,7 +269,7 @@ class Converter {
       const auto is_same = [&](const project::Expectation& other) {
         return TextOf(other.predicate) == TextOf(rule.predicate);
       };
-      if (NeedsNoRecord(rule.predicate, later_.spec.columns.size())) {
+      if (NeedsNoRecord(later_, rule.predicate, later_.spec.columns.size())) {
         conversion_.rules.expect.push_back(rule);
       } else if (std::ranges::none_of(earlier_.spec.expect, is_same)) {
         return Unknowable(Format("the expectation `{}` reads bronze's columns", rule.name));
@@ -276,7 +291,6 @@ class Converter {
   std::map<std::string, std::string> copied_from_;
   std::set<std::string> changed_;  ///< Their values are not just the earlier ones.
   std::set<std::string> unknown_;
-  std::vector<std::string> new_columns_;  ///< Declared, and with no values for the earlier rows.
 };
 
 }  // namespace

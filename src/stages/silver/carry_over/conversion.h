@@ -6,10 +6,16 @@
 #include <vector>
 
 #include "base/result.h"
-#include "stages/silver/judge/new_fields.h"
 #include "stages/silver/plan.h"
 
 namespace podium::silver {
+
+/// Values that the edit would lose for good, or that only the records could give.
+struct ValueLoss {
+  std::string rows;  ///< A predicate on rows with the earlier fields: those that it concerns.
+  std::string what;
+  std::string hint;
+};
 
 struct Conversion {
   /// A select list over a row with the earlier fields, which gives the later ones.
@@ -20,10 +26,11 @@ struct Conversion {
   project::SilverSpec rules;
   /// The new columns that stay null, though the records may have had values for them.
   std::vector<std::string> unknown;
+  std::vector<ValueLoss> losses;
 };
 
-/// `seen` are the fields that `earlier` left unread. An error says what only the records could
-/// tell.
+/// `seen` are the fields that `earlier` left unread, and that those records may have had. An error
+/// says why the rows cannot be carried at all.
 Result<Conversion> PlanConversion(sql::Engine& engine, const Plan& earlier, const Plan& later,
                                   const UnreadFields& seen);
 

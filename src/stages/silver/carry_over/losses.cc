@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "stages/silver/published.h"
+#include "stages/step/retention.h"
 
 namespace podium::silver {
 namespace {
@@ -10,12 +11,12 @@ namespace {
 Result<void> CheckNoSourceIsLeftBehind(const step::Context& context, const lake::TableName& name,
                                        const Backlog& backlog) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
-  const lake::Progress done = LastProgress(*table).value_or(lake::Progress());
-  const lake::TableName before{"bronze", lake::ValueOf(done, kSourceKey)};
+  const auto before = lake::TableName::Of(
+      TableRole::kBronze, LastCheckpoint(*table).value_or(step::Checkpoint()).source);
   if (before.name.empty() || before == backlog.bronze->name()) return {};
   const lake::TablePtr left = PODIUM_TRY(context.lake.Find(before));
   if (left == nullptr) return {};
-  if (OutlivesBronze(*table, *left)) {
+  if (step::OutlivesBronze(*table, *left)) {
     return Fail(
         Code::kUnsupported,
         Format("it holds the only copy of rows that `retain` has dropped from {}; a rebuild "
@@ -40,9 +41,9 @@ Result<void> CheckNoSourceIsLeftBehind(const step::Context& context, const lake:
 }  // namespace
 
 Result<void> CheckCanCatchUp(const step::Context& context, const lake::TableName& name,
-                             const lake::Progress& done, const lake::Table& source) {
+                             int64_t last_batch, const lake::Table& source) {
   // Bronze waits only for production's tables, and only while they are in the project.
-  if (BatchOf(done) >= LastBatchExpired(source) || context.accepted.contains(name)) return {};
+  if (last_batch >= step::LastBatchExpired(source) || context.accepted.contains(name)) return {};
   const std::string& environment = context.lake.address().environment;
   return Fail(Code::kUnsupported,
               Format("it cannot catch up: `retain` has dropped rows from {} that it had not read",
@@ -55,8 +56,7 @@ Result<void> RefuseToLoseRows(const step::Context& context, const lake::TableNam
                               const Backlog& backlog) {
   if (backlog.work.action == step::Action::kCreate || context.accepted.contains(name)) return {};
   if (backlog.work.FromScratch()) return CheckNoSourceIsLeftBehind(context, name, backlog);
-  return CheckCanCatchUp(context, name, *PODIUM_TRY(context.lake.Get(name))->progress(),
-                         *backlog.bronze);
+  return CheckCanCatchUp(context, name, backlog.last_batch.value_or(0), *backlog.bronze);
 }
 
 std::unexpected<Error> RefuseRebuild(const lake::TableName& name, const Backlog& backlog,

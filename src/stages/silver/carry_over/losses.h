@@ -14,10 +14,9 @@ namespace podium::silver {
 Result<void> RefuseToLoseRows(const step::Context& context, const lake::TableName& name,
                               const Backlog& backlog);
 
-/// An error if `retain` has dropped rows from `source` that a table with this progress had not
-/// read.
+/// An error if `retain` has dropped rows from `source` that came after `last_batch`.
 Result<void> CheckCanCatchUp(const step::Context& context, const lake::TableName& name,
-                             const lake::Progress& done, const lake::Table& source);
+                             int64_t last_batch, const lake::Table& source);
 
 /// For rows that have outlived their records and cannot be carried over. `obstacle` may be empty.
 std::unexpected<Error> RefuseRebuild(const lake::TableName& name, const Backlog& backlog,

@@ -2,23 +2,24 @@
 
 #include <algorithm>
 
+#include "base/pack.h"
 #include "base/text.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/plan.h"
 
 namespace podium::silver {
 namespace {
 
 using sql::Kind;
 
-void WriteCell(sql::VectorWriter& out, size_t row, const values::Cell& cell, JunkIds* junk) {
-  const Kind kind = out.type().kind;
-  if (cell.is_null || (junk != nullptr && junk->Blocks(cell, kind))) return out.SetNull(row);
-  if (kind == Kind::kVarchar) return out.SetText(row, cell.text);
-  if (kind == Kind::kFloat || kind == Kind::kDouble) return out.SetReal(row, cell.real);
-  if (kind != Kind::kList) return out.SetInteger(row, cell.integer);
-  size_t at = out.AddItems(row, cell.items.size());
-  for (const values::Cell& item : cell.items) WriteCell(out.child(0), at++, item, nullptr);
+bool IsJunk(const values::Cell& cell, Kind kind, const JunkIds& junk) {
+  const std::string digits = kind == Kind::kVarchar ? "" : FormatDecimal(cell.integer, 0);
+  std::string_view id = Trim(kind == Kind::kVarchar ? cell.text : digits);
+  while (id.size() >= 2 && (id.front() == '"' || id.front() == '\'') && id.back() == id.front()) {
+    id = Trim(id.substr(1, id.size() - 2));
+  }
+  return std::ranges::any_of(junk, [&](const std::string& other) {
+    return other.size() == id.size() && EqualsIgnoringCase(other, id);
+  });
 }
 
 /// Neighbouring rows nearly always come from one file, so the last dialect is remembered.
@@ -55,26 +56,27 @@ sql::Type DecodedType(const std::vector<values::FieldRequest>& requests) {
 
 }  // namespace
 
-bool JunkIds::Blocks(const values::Cell& cell, Kind kind) {
-  const std::string digits = kind == Kind::kVarchar ? "" : FormatDecimal(cell.integer, 0);
-  std::string_view id = Trim(kind == Kind::kVarchar ? cell.text : digits);
-  while (id.size() >= 2 && (id.front() == '"' || id.front() == '\'') && id.back() == id.front()) {
-    id = Trim(id.substr(1, id.size() - 2));
+void ValueFunction::Write(sql::VectorWriter& out, size_t row, const values::Cell& cell,
+                          const JunkIds& junk) {
+  const Kind kind = out.type().kind;
+  if (cell.is_null) return out.SetNull(row);
+  if (!junk.empty() && IsJunk(cell, kind, junk)) {
+    ++junk_count_;
+    return out.SetNull(row);
   }
-  const bool is_junk = std::ranges::any_of(ids_, [&](const std::string& junk) {
-    return junk.size() == id.size() && EqualsIgnoringCase(junk, id);
-  });
-  if (is_junk) ++blocked_;
-  return is_junk;
+  if (kind == Kind::kVarchar) return out.SetText(row, cell.text);
+  if (kind == Kind::kFloat || kind == Kind::kDouble) return out.SetReal(row, cell.real);
+  if (kind != Kind::kList) return out.SetInteger(row, cell.integer);
+  size_t at = out.AddItems(row, cell.items.size());
+  for (const values::Cell& item : cell.items) Write(out.child(0), at++, item, {});
 }
 
 DecodeFunction::DecodeFunction(const std::vector<values::FieldRequest>& requests,
-                               std::vector<std::shared_ptr<JunkIds>> junk,
-                               files::ReadOptions options)
-    : RowFunction({.parameters = {{}, {}, {}}, .result = DecodedType(requests)}),
+                               files::ReadOptions options, std::vector<JunkIds> junk)
+    : ValueFunction({.parameters = {{}, {}, {}}, .result = DecodedType(requests)}),
       requests_(requests),
-      junk_(std::move(junk)),
       options_(std::move(options)),
+      junk_(std::move(junk)),
       decoders_([requests] { return std::make_unique<values::Decoder>(requests, true); }) {}
 
 void DecodeFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
@@ -92,28 +94,48 @@ void DecodeFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result)
     } else {
       unreadable.reason = problems.Text(row);
     }
-    for (size_t i = 0; i < count; ++i)
-      WriteCell(result.child(i), row, record->cells[i], junk_[i].get());
+    for (size_t i = 0; i < count; ++i) Write(result.child(i), row, record->cells[i], junk_[i]);
     result.child(count).SetTextOrNull(row, record->rule);
     result.child(count + 1).SetTextOrNull(row, record->reason);
   }
 }
 
-std::map<std::string, values::UnreadField> DecodeFunction::UnreadFields() const {
-  std::map<std::string, values::UnreadField> fields = unread_in_tasks_;
+UnreadFields DecodeFunction::UnreadFields() const {
+  auto fields = unread_in_tasks_;
   for (const auto& decoder : decoders_.all())
     values::MergeUnreadFields(fields, decoder->UnreadFields());
   return fields;
 }
 
-CastFunction::CastFunction(const values::CastRule& rule, std::shared_ptr<JunkIds> junk,
-                           files::ReadOptions options)
-    : RowFunction({.parameters = {{}, {}},
-                   .result = {.kind = Kind::kStruct,
-                              .children = {{"value", EngineType(rule.type)}, {"problem", {}}}}}),
+std::vector<std::string> DecodeFunction::Recipes(int64_t /*bytes_per_task*/) const {
+  return {Pack(requests_, options_, junk_)};
+}
+
+Result<sql::Made> DecodeFunction::Make(sql::Engine& /*engine*/, std::string_view recipe) {
+  std::vector<values::FieldRequest> requests;
+  files::ReadOptions options;
+  std::vector<JunkIds> junk;
+  Unpack(recipe, requests, options, junk);
+  return std::make_shared<DecodeFunction>(requests, options, junk);
+}
+
+Result<std::string> DecodeFunction::Report() { return Pack(UnreadFields(), junk_count()); }
+
+void DecodeFunction::Absorb(std::string_view report) {
+  silver::UnreadFields unread;
+  int64_t junk_count = 0;
+  Unpack(report, unread, junk_count);
+  values::MergeUnreadFields(unread_in_tasks_, unread);
+  junk_count_ += junk_count;
+}
+
+CastFunction::CastFunction(const values::CastRule& rule, files::ReadOptions options, JunkIds junk)
+    : ValueFunction({.parameters = {{}, {}},
+                     .result = {.kind = Kind::kStruct,
+                                .children = {{"value", EngineType(rule.type)}, {"problem", {}}}}}),
       rule_(rule),
-      junk_(std::move(junk)),
       options_(std::move(options)),
+      junk_(std::move(junk)),
       casters_([rule] { return std::make_unique<values::Caster>(rule); }) {}
 
 void CastFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
@@ -127,9 +149,21 @@ void CastFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
         !caster->Cast(arguments[0].Text(row), dialects.At(row), cell, problem)) {
       cell.is_null = true;
     }
-    WriteCell(result.child(0), row, cell, junk_.get());
+    Write(result.child(0), row, cell, junk_);
     result.child(1).SetTextOrNull(row, problem);
   }
+}
+
+std::vector<std::string> CastFunction::Recipes(int64_t /*bytes_per_task*/) const {
+  return {Pack(rule_, options_, junk_)};
+}
+
+Result<sql::Made> CastFunction::Make(sql::Engine& /*engine*/, std::string_view recipe) {
+  values::CastRule rule;
+  files::ReadOptions options;
+  JunkIds junk;
+  Unpack(recipe, rule, options, junk);
+  return std::make_shared<CastFunction>(rule, options, junk);
 }
 
 }  // namespace podium::silver

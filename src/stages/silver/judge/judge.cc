@@ -1,6 +1,6 @@
 // The query is built in layers, each selecting from the last. Between layers, columns go by names
-// that no user can give: `_bronze3`, `_field0`. A user's SQL runs in a layer that adds the names
-// which it may see. `_rule` and `_reason` hold the first failure so far.
+// that no user can give: `_bronze_event_id`, `_field0`. A user's SQL runs in a layer that adds the
+// names which it may see. `_rule` and `_reason` hold the first failure so far.
 
 #include "stages/silver/judge/judge.h"
 
@@ -17,216 +17,213 @@ using sql::Kind;
 using sql::QuoteName;
 using sql::QuoteText;
 
-std::string BronzeName(size_t number) { return Format("_bronze{}", number); }
+std::string FieldName(size_t number) { return Format("_field{}", number); }
+std::string BronzeName(const std::string& column) { return "_bronze_" + column; }
 
 /// A value as the text that the casts read.
 std::string AsText(const std::string& value, const sql::Type& type,
                    const values::ColumnType& target) {
   const bool wants_json = target.scalar == values::Scalar::kJson || target.list_depth > 0;
-  if (type.kind == Kind::kJson && !wants_json) return Format("({} ->> '$')", value);
+  if (type.kind == Kind::kJson && !wants_json) return PODIUM_SQL("({value} ->> '$')", value);
   if (type.kind != Kind::kVarchar && (wants_json || !type.children.empty())) {
-    return Format("to_json({})::VARCHAR", value);
+    return PODIUM_SQL("to_json({value})::VARCHAR", value);
   }
   return value + "::VARCHAR";
 }
 
 class JudgeWriter {
  public:
-  JudgeWriter(sql::Engine& engine, const Plan& plan) : engine_(engine), plan_(plan) {
-    if (plan.spec.identity) junk_ = std::make_shared<JunkIds>(plan.spec.identity->blocked);
-  }
+  JudgeWriter(sql::Engine& engine, const Plan& plan, const sql::Relation& rows)
+      : engine_(engine), plan_(plan), spec_(plan.spec), judge_{rows.SelectAll()} {}
 
-  Result<Judge> OfRecords(const std::string& rows) {
-    PODIUM_TRY(Decode(rows));
-    return Write();
-  }
-
-  Result<Judge> OfFields(const std::string& rows) {
-    std::vector<std::string> outputs = {"_origin", "NULL::VARCHAR AS _rule",
-                                        "NULL::VARCHAR AS _reason"};
-    for (size_t i = 0; i < plan_.fields.size(); ++i) {
-      if (i < plan_.spec.columns.size() && plan_.spec.columns[i].sql) continue;
-      outputs.push_back(Format("{} AS _field{}", QuoteName(plan_.fields[i].name), i));
-    }
-    for (size_t i = 0; i < bronze::Columns().size(); ++i) {
-      const sql::Column& column = bronze::Columns()[i];
-      std::string value = "NULL::" + column.type.ToSql();
-      if (i == bronze::kBatchId || i == bronze::kSequence) value = column.name;
-      if (i == bronze::kReceivedAt) value = "_received_at";
-      outputs.push_back(Format("{} AS {}", value, BronzeName(i)));
-    }
-    query_ = PODIUM_SQL("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows);
-    return Write();
-  }
-
- private:
-  Result<Judge> Write() {
-    for (size_t i = 0; i < plan_.spec.columns.size(); ++i) {
-      if (plan_.spec.columns[i].sql) PODIUM_TRY(Compute(i));
-    }
-    ApplyRules();
-    return Judge{std::move(query_), decoder_, junk_};
-  }
-
-  void Select(const std::string& outputs) {
-    query_ = PODIUM_SQL("SELECT {outputs} FROM ({query})", outputs, query_);
-  }
-
-  [[nodiscard]] std::shared_ptr<JunkIds> JunkOf(const std::string& column) const {
-    const auto& identity = plan_.spec.identity;
-    return identity && (column == identity->user || column == identity->anonymous) ? junk_
-                                                                                   : nullptr;
-  }
-
-  Result<void> Decode(const std::string& rows) {
+  Result<Judge> OfRecords() {
     std::vector<values::FieldRequest> requests;
-    std::vector<std::shared_ptr<JunkIds>> junk;
-    std::vector<std::string> outputs = {"_origin", "_declared.rule AS _rule",
-                                        "_declared.reason AS _reason"};
-    for (size_t i = 0; i < plan_.spec.columns.size(); ++i) {
-      const project::ColumnSpec& column = plan_.spec.columns[i];
+    std::vector<JunkIds> junk;
+    std::string outputs =
+        "_position AS _origin, _declared.rule AS _rule, _declared.reason AS _reason";
+    for (size_t i = 0; i < spec_.columns.size(); ++i) {
+      const project::ColumnSpec& column = spec_.columns[i];
       if (column.sql) continue;
-      outputs.push_back(Format("_declared.field{} AS _field{}", requests.size(), i));
+      outputs += Format(", _declared.field{} AS ", requests.size()) + FieldName(i);
       requests.push_back({column.name, column.from, column.cast});
-      junk.push_back(JunkOf(column.name));
+      junk.push_back(IsId(column) ? spec_.identity->blocked : JunkIds());
     }
-    decoder_ = std::make_shared<DecodeFunction>(requests, std::move(junk), plan_.source.read);
-    std::string calls =
-        PODIUM_TRY(engine_.Define(decoder_)) + "(_data, _dialect, _problem) AS _declared";
+    const auto decoder = std::make_shared<DecodeFunction>(requests, plan_.source.read, junk);
+    judge_.decoder = decoder;
+    std::string calls = PODIUM_TRY(Define(decoder)) + "(_data, _dialect, _problem) AS _declared";
 
     // No one declared the added fields, so their failures reject no row.
     if (const size_t count = plan_.added_fields.size(); count > 0) {
-      const std::string decode = PODIUM_TRY(engine_.Define(std::make_shared<DecodeFunction>(
-          plan_.added_fields, std::vector<std::shared_ptr<JunkIds>>(count), plan_.source.read)));
+      const std::string decode = PODIUM_TRY(Define(std::make_shared<DecodeFunction>(
+          plan_.added_fields, plan_.source.read, std::vector<JunkIds>(count))));
       calls += PODIUM_SQL(", {decode}(_data, _dialect, _problem) AS _added", decode);
       for (size_t i = 0; i < count; ++i) {
-        outputs.push_back(Format("_added.field{} AS _field{}", i, plan_.spec.columns.size() + i));
+        outputs += Format(", _added.field{} AS ", i) + FieldName(spec_.columns.size() + i);
       }
     }
-    for (size_t i = 0; i < bronze::Columns().size(); ++i) {
-      outputs.push_back(Format("{} AS {}", bronze::Columns()[i].name, BronzeName(i)));
+    for (const auto& [name, type] : bronze::Columns())
+      outputs += ", " + name + " AS " + BronzeName(name);
+    Select("*, " + calls);
+    return Finish(outputs);
+  }
+
+  Result<Judge> OfFields() {
+    std::string outputs = "_origin, NULL::VARCHAR AS _rule, NULL::VARCHAR AS _reason";
+    for (size_t i = 0; i < plan_.fields.size(); ++i) {
+      if (i < spec_.columns.size() && spec_.columns[i].sql) continue;
+      outputs += ", " + QuoteName(plan_.fields[i].name) + " AS " + FieldName(i);
     }
-    query_ = PODIUM_SQL("SELECT *, {kPosition} AS _origin, {calls} FROM {rows}", lake::kPosition,
-                        calls, rows);
-    Select(Join(outputs, ", "));
-    return {};
+    for (const auto& [name, type] : bronze::Columns()) {
+      std::string value =
+          name == "_batch_id" || name == "_sequence" ? name : "NULL::" + type.ToSql();
+      if (name == "received_at") value = "_received_at";
+      outputs += ", " + value + " AS " + BronzeName(name);
+    }
+    return Finish(outputs);
+  }
+
+ private:
+  /// `first_layer` selects the fields that are read, and the bronze columns.
+  Result<Judge> Finish(const std::string& first_layer) {
+    Select(first_layer);
+    for (size_t i = 0; i < spec_.columns.size(); ++i) {
+      if (spec_.columns[i].sql) PODIUM_TRY(Compute(i));
+    }
+    SelectVerdict(ApplyRules());
+    return std::move(judge_);
+  }
+
+  void Select(const std::string& outputs) {
+    judge_.query = PODIUM_SQL("SELECT {outputs} FROM ({query})", outputs, judge_.query);
+  }
+
+  Result<std::string> Define(const std::shared_ptr<ValueFunction>& function) {
+    judge_.functions.push_back(function);
+    return engine_.Define(function);
+  }
+
+  [[nodiscard]] bool IsId(const project::ColumnSpec& column) const {
+    const auto& ids = spec_.identity;
+    return ids && (column.name == ids->user || column.name == ids->anonymous);
   }
 
   /// Adds the names that users' SQL sees, and gives them.
   std::vector<std::string> Reveal(size_t field_count) {
-    const std::vector<std::string> names = sql::NamesOf(VisibleColumns(plan_, field_count));
+    std::vector<std::string> names = sql::NamesOf(VisibleColumns(plan_, field_count));
     std::string outputs = "*";
     for (size_t i = 0; i < names.size(); ++i) {
-      const auto& bronze = bronze::Columns();
-      const std::string hidden =
-          i < field_count ? Format("_field{}", i)
-                          : BronzeName(sql::FindColumn(bronze, names[i]) - bronze.data());
-      outputs += Format(", {} AS {}", hidden, QuoteName(names[i]));
+      const std::string hidden = i < field_count ? FieldName(i) : BronzeName(names[i]);
+      outputs += ", " + hidden + " AS " + QuoteName(names[i]);
     }
     Select(outputs);
     return names;
   }
 
   Result<void> Compute(size_t number) {
-    const project::ColumnSpec& column = plan_.spec.columns[number];
+    const project::ColumnSpec& column = spec_.columns[number];
     const sql::Type& type = plan_.sql_types.at(column.name);
+    const std::string names = sql::QuoteNames(Reveal(number));
     // The struct tells a null result from a failure.
-    const std::vector<std::string> names = Reveal(number);
-    Select(Format("* EXCLUDE ({}), {} AS _tried", sql::QuoteNames(names),
-                  TryWhere("_rule IS NULL",
-                           Format("struct_pack(value := {})", sql::Enclose(column.sql->text)))));
+    const std::string tried = TryWhere("_rule IS NULL", PODIUM_SQL("struct_pack(value := {text})",
+                                                                   sql::Enclose(column.sql->text)));
+    Select(PODIUM_SQL("* EXCLUDE ({names}), {tried} AS _tried", names, tried));
 
-    const bool needs_cast = type != plan_.fields[number].type || JunkOf(column.name) != nullptr ||
-                            column.cast.type.scalar == values::Scalar::kJson;
-    if (needs_cast) {
-      const std::string cast = PODIUM_TRY(engine_.Define(
-          std::make_shared<CastFunction>(column.cast, JunkOf(column.name), plan_.source.read)));
-      Select(Format("*, {}({}, {}) AS _cast", cast, AsText("_tried.value", type, column.cast.type),
-                    type.kind == Kind::kVarchar ? BronzeName(bronze::kDialect) : "NULL"));
+    if (type != plan_.fields[number].type || IsId(column) ||
+        column.cast.type.scalar == values::Scalar::kJson) {
+      const std::string cast = PODIUM_TRY(Define(std::make_shared<CastFunction>(
+          column.cast, plan_.source.read, IsId(column) ? spec_.identity->blocked : JunkIds())));
+      const std::string text = AsText("_tried.value", type, column.cast.type);
+      const std::string dialect = type.kind == Kind::kVarchar ? BronzeName("_dialect") : "NULL";
+      Select(PODIUM_SQL("*, {cast}({text}, {dialect}) AS _cast", cast, text, dialect));
     } else {
       Select("*, {value: _tried.value, problem: NULL::VARCHAR} AS _cast");
     }
-    const auto first_failure = [](std::string_view so_far, const std::string& of_sql,
-                                  const std::string& of_cast) {
-      return PODIUM_SQL(
-          "coalesce({so_far}, CASE WHEN _tried IS NULL THEN {of_sql} WHEN _cast.problem IS NOT "
-          "NULL THEN {of_cast} "
-          "END) AS {so_far}",
-          so_far, of_sql, of_cast);
-    };
-    const std::string label = Format("`{}`: ", column.name);
-    Select(Format(
-        "* EXCLUDE (_tried, _cast, _rule, _reason), _cast.value AS _field{}, {}, {}", number,
-        first_failure("_rule", QuoteText("sql:" + column.name), QuoteText("cast:" + column.name)),
-        first_failure("_reason", QuoteText(label + FailsOnThisRow(*column.sql)),
-                      QuoteText(label) + " || _cast.problem")));
+    const std::string field = FieldName(number);
+    Select(PODIUM_SQL(R"(* EXCLUDE (_tried, _cast, _rule, _reason), _cast.value AS {field},
+        coalesce(_rule, CASE WHEN _tried IS NULL THEN 'sql:' || {name}
+          WHEN _cast.problem IS NOT NULL THEN 'cast:' || {name} END) AS _rule,
+        coalesce(_reason, '`' || {name} || '`: ' ||
+          CASE WHEN _tried IS NULL THEN {sql} ELSE _cast.problem END) AS _reason)",
+                      field, QuoteText(column.name), QuoteText(FailsOnThisRow(*column.sql))));
     return {};
   }
 
-  void ApplyRules() {
-    const project::SilverSpec& spec = plan_.spec;
-    const auto guarded = [](const std::optional<project::Sql>& predicate, std::string_view if_null,
-                            std::string_view if_absent) {
-      if (!predicate) return std::string(if_absent);
-      return TryWhere("_rule IS NULL",
-                      Format("coalesce({}, {})", sql::Enclose(predicate->text), if_null));
+  /// Adds `_broken`, the number of the first rule that a row breaks. Gives the members `rule` and
+  /// `reason` of its quarantine row.
+  std::string ApplyRules() {
+    const auto guarded = [](const project::Sql& predicate, std::string_view if_null) {
+      return TryWhere("_rule IS NULL", PODIUM_SQL("coalesce({text}, {if_null})",
+                                                  sql::Enclose(predicate.text), if_null));
     };
-    Reveal(spec.columns.size());
-    Select("*, " + guarded(spec.deleted_when, "false", "false") + " AS _is_delete");
+    Reveal(spec_.columns.size());
+    Select("*, " + (spec_.deleted_when ? guarded(*spec_.deleted_when, "false") : "false") +
+           " AS _is_delete");
     // A delete may carry nothing but its key, so `where` drops it only when it is plainly false.
-    Select("*, " + guarded(spec.where, "_is_delete IS TRUE", "true") + " AS _is_selected");
+    Select("*, " + (spec_.where ? guarded(*spec_.where, "_is_delete IS TRUE") : "true") +
+           " AS _is_selected");
 
-    std::string broken = "WHEN _rule IS NOT NULL THEN 0 WHEN NOT _is_selected THEN NULL";
-    std::string rule = "WHEN 0 THEN _rule";
-    std::string reason = "WHEN 0 THEN _reason";
     std::string tests = "*";
-    int number = 0;
-    for (const RowRule& each : RowRules(engine_, plan_)) {
-      tests += Format(", {} AS _breaks{}", each.is_broken, ++number);
-      broken += Format(" WHEN _breaks{0} THEN {0}", number);
-      rule += Format(" WHEN {} THEN {}", number, QuoteText(each.name));
-      reason += Format(" WHEN {} THEN {}", number, each.reason);
+    std::string broken = "WHEN _rule IS NOT NULL THEN 0 WHEN NOT _is_selected THEN NULL";
+    std::string rules = "WHEN 0 THEN _rule";
+    std::string reasons = "WHEN 0 THEN _reason";
+    for (int number = 0; const RowRule& rule : RowRules(engine_, plan_)) {
+      tests += PODIUM_SQL(", {is_broken} AS _breaks{number}", rule.is_broken, ++number);
+      broken += PODIUM_SQL(" WHEN _breaks{number} THEN {number}", number);
+      rules += PODIUM_SQL(" WHEN {number} THEN {name}", number, QuoteText(rule.name));
+      reasons += PODIUM_SQL(" WHEN {number} THEN {reason}", number, rule.reason);
     }
     Select(tests);
     Select(PODIUM_SQL("*, CASE {broken} END AS _broken", broken));
-    Finish(Format("rule: CASE _broken {} END, reason: CASE _broken {} END", rule, reason));
+    return PODIUM_SQL("rule: CASE _broken {rules} END, reason: CASE _broken {reasons} END", rules,
+                      reasons);
   }
 
-  void Finish(const std::string& rule_and_reason) {
-    std::vector<std::string> outputs;
-    outputs.reserve(plan_.fields.size());
+  void SelectVerdict(const std::string& rule_and_reason) {
+    std::string fields;
     for (size_t i = 0; i < plan_.fields.size(); ++i) {
-      outputs.push_back(Format("_field{} AS {}", i, QuoteName(plan_.fields[i].name)));
+      fields += FieldName(i) + " AS " + QuoteName(plan_.fields[i].name) + ", ";
     }
     std::string record;
-    for (size_t i = 0; i < bronze::Columns().size(); ++i) {
-      record += Format("{}: {}, ", bronze::Columns()[i].name, BronzeName(i));
-    }
+    for (const auto& [name, type] : bronze::Columns())
+      record += name + ": " + BronzeName(name) + ", ";
     // As a list, the quarantine row takes no room in the rows that have none.
-    Select(Format(
-        "{}, CASE WHEN _broken IS NOT NULL THEN {} WHEN NOT _is_selected THEN {} WHEN _is_delete "
-        "THEN {} ELSE {} END::TINYINT AS _verdict, _batch_id, _sequence, {} AS _received_at, "
-        "_origin, "
-        "CASE WHEN _broken IS NOT NULL THEN [{{{}{}}}] END AS _rejected",
-        Join(outputs, ", "), +kQuarantined, +kFiltered, +kDelete, +kKept,
-        BronzeName(bronze::kReceivedAt), record, rule_and_reason));
+    Select(PODIUM_SQL(R"({fields}
+        CASE WHEN _broken IS NOT NULL THEN {kQuarantined} WHEN NOT _is_selected THEN {kFiltered}
+          WHEN _is_delete THEN {kDelete} ELSE {kKept} END::TINYINT AS _verdict,
+        _batch_id, _sequence, _bronze_received_at AS _received_at, _origin,
+        CASE WHEN _broken IS NOT NULL THEN [{{{record}{rule_and_reason}}}] END AS _rejected)",
+                      fields, +kQuarantined, +kFiltered, +kDelete, +kKept, record,
+                      rule_and_reason));
   }
 
   sql::Engine& engine_;
   const Plan& plan_;
-  std::shared_ptr<JunkIds> junk_;
-  std::shared_ptr<DecodeFunction> decoder_;
-  std::string query_;
+  const project::SilverSpec& spec_;
+  Judge judge_;
 };
 
 }  // namespace
 
-Result<Judge> MakeJudge(sql::Engine& engine, const Plan& plan, const std::string& rows) {
-  return JudgeWriter(engine, plan).OfRecords(rows);
+sql::Relation ValidRows(const sql::Relation& judged) {
+  return PODIUM_RELATION("FROM {judged} WHERE {kIsValid}", judged, kIsValid);
 }
 
-Result<Judge> MakeJudgeOfFields(sql::Engine& engine, const Plan& plan, const std::string& rows) {
-  return JudgeWriter(engine, plan).OfFields(rows);
+sql::Relation WithVerdict(const sql::Relation& judged, Verdict verdict) {
+  return PODIUM_RELATION("FROM {judged} WHERE _verdict = {verdict}", judged, +verdict);
+}
+
+int64_t Judge::CountJunkIds() const {
+  int64_t count = 0;
+  for (const auto& function : functions) count += function->junk_count();
+  return count;
+}
+
+Result<Judge> MakeJudge(sql::Engine& engine, const Plan& plan, const sql::Relation& rows) {
+  return JudgeWriter(engine, plan, rows).OfRecords();
+}
+
+Result<Judge> MakeJudgeOfFields(sql::Engine& engine, const Plan& plan, const sql::Relation& rows) {
+  return JudgeWriter(engine, plan, rows).OfFields();
 }
 
 std::vector<sql::Column> QuarantineColumns() {

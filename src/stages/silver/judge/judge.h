@@ -1,21 +1,25 @@
 #pragma once
 
+// Judging takes each bronze row alone: it casts the fields, and applies the table's row rules.
+
 #include <memory>
 #include <string>
 
 #include "base/result.h"
 #include "stages/silver/judge/cast_functions.h"
-#include "stages/silver/plan.h"
 
 namespace podium::silver {
 
-/// What the row rules make of a bronze row, taken alone. They never give `kExpired`: a replay gives
-/// it to a row of which `retain` has left only the key.
+/// What the row rules make of a bronze row, taken alone. They never give `kExpired`: a rebuild
+/// gives it to a row of which `retain` has left only the key.
 enum Verdict { kExpired = -1, kKept, kDelete, kFiltered, kQuarantined };
 
 /// A predicate on judged rows: those that take part in deduplication.
 inline constexpr const char* kIsValid = "_verdict <= 1";
 static_assert(kKept == 0 && kDelete == 1);
+
+sql::Relation ValidRows(const sql::Relation& judged);
+sql::Relation WithVerdict(const sql::Relation& judged, Verdict verdict);
 
 struct Judge {
   /// One row per bronze row, with the plan's fields and:
@@ -26,15 +30,18 @@ struct Judge {
   /// Store it before filtering it: a filter would be pushed into its layers. See `TryWhere`.
   std::string query;
   std::shared_ptr<const DecodeFunction> decoder;  ///< Of the declared columns.
-  std::shared_ptr<const JunkIds> junk_ids;        ///< Null without `identity`.
+  std::vector<std::shared_ptr<const ValueFunction>> functions;
+
+  /// How many the query has met.
+  [[nodiscard]] int64_t CountJunkIds() const;
 };
 
-/// `rows` is a relation with the bronze columns and positions.
-Result<Judge> MakeJudge(sql::Engine& engine, const Plan& plan, const std::string& rows);
+/// `rows` has the bronze columns and positions.
+Result<Judge> MakeJudge(sql::Engine& engine, const Plan& plan, const sql::Relation& rows);
 
 /// For rows that were cast before. `rows` has the plan's fields, of which the `sql` ones are
 /// computed again, and `_batch_id`, `_sequence`, `_received_at` and `_origin`.
-Result<Judge> MakeJudgeOfFields(sql::Engine& engine, const Plan& plan, const std::string& rows);
+Result<Judge> MakeJudgeOfFields(sql::Engine& engine, const Plan& plan, const sql::Relation& rows);
 
 /// The bronze columns, `rule` and `reason`.
 std::vector<sql::Column> QuarantineColumns();

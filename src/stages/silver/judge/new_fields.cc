@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "stages/silver/judge/judge.h"
 
 namespace podium::silver {
 namespace {
+
+/// A stored field is its type, and perhaps this and its `first_batch`.
+constexpr const char* kFromBatch = " from batch ";
 
 std::string Listed(std::vector<std::string> paths) {
   constexpr size_t kMostListed = 8;
@@ -21,9 +24,7 @@ std::string Listed(std::vector<std::string> paths) {
 }
 
 UnreadFields Without(UnreadFields fields, const std::vector<std::string>& paths) {
-  std::erase_if(fields, [&](const auto& field) {
-    return std::ranges::any_of(paths, [&](const auto& path) { return Covers(path, field.first); });
-  });
+  std::erase_if(fields, [&](const auto& field) { return IsCovered(field.first, paths); });
   return fields;
 }
 
@@ -52,23 +53,30 @@ UnreadFields StoredUnreadFields(const lake::Table* table) {
   const auto stored = nlohmann::json::parse(
       lake::ValueOf(table->metadata().properties, kUnreadFieldsProperty), nullptr, false);
   if (!stored.is_object()) return fields;
-  for (const auto& [path, type] : stored.items()) {
-    if (!type.is_string()) continue;
+  for (const auto& [path, entry] : stored.items()) {
+    if (!entry.is_string()) continue;
+    const std::vector<std::string> words = Split(entry.get<std::string>(), kFromBatch);
     // With no records, a merge would replace the type and not widen it.
-    fields[path] = {
-        values::ColumnType::Parse(type.get<std::string>()).value_or(values::ColumnType()), 1};
+    fields[path] = {values::ColumnType::Parse(words[0]).value_or(values::ColumnType()), 1,
+                    words.size() > 1 ? std::strtoll(words[1].c_str(), nullptr, 10) : 0};
   }
   return fields;
 }
 
 std::string SerializeUnreadFields(const UnreadFields& fields) {
-  nlohmann::json types = nlohmann::json::object();
-  for (const auto& [path, field] : fields) types[path] = field.type.ToString();
-  return types.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  nlohmann::json entries = nlohmann::json::object();
+  for (const auto& [path, field] : fields) {
+    const std::string since =
+        field.first_batch > 0 ? Format("{}{}", kFromBatch, field.first_batch) : "";
+    entries[path] = field.type.ToString() + since;
+  }
+  return entries.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-bool Covers(const std::string& path, const std::string& field) {
-  return field == path || field.starts_with(path + ".");
+bool IsCovered(const std::string& field, const std::vector<std::string>& paths) {
+  return std::ranges::any_of(paths, [&](const std::string& path) {
+    return field == path || field.starts_with(path + ".");
+  });
 }
 
 std::vector<std::string> IgnoredPaths(const Plan& plan) {
@@ -80,26 +88,37 @@ UnreadFields WithoutIgnored(const Plan& plan, UnreadFields found) {
   return Without(std::move(found), IgnoredPaths(plan));
 }
 
-UnreadFields StillUnread(const Plan& plan, UnreadFields fields) {
-  std::vector<std::string> paths = IgnoredPaths(plan);
-  for (const project::ColumnSpec& column : plan.spec.columns) paths.append_range(column.from);
-  return Without(std::move(fields), paths);
+bool FieldSearch::Update(const Plan& plan, const UnreadFields& found, bool reads_all,
+                         std::optional<int64_t> last_batch) {
+  std::vector<std::string> covered = IgnoredPaths(plan);
+  for (const project::ColumnSpec& column : plan.spec.columns) covered.append_range(column.from);
+  const UnreadFields before = fields;
+  fields = reads_all ? UnreadFields() : Without(before, covered);
+  values::MergeUnreadFields(fields, found);
+  values::MergeUnreadFields(fields, rounded);
+  for (auto& [path, field] : fields) {
+    if (last_batch && !before.contains(path)) field.first_batch = *last_batch + 1;
+  }
+  return !std::ranges::equal(fields, before, [](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.type == right.second.type;
+  });
 }
 
-Result<bool> FindRoundedFields(Workspace& work, UnreadFields& rounded) {
+Result<bool> FieldSearch::FindRounded(const Workspace& work) {
   // From here on a double no longer holds every integer. An integer past the longs is a string
   // from the start, so a greater value was sent with a fraction or an exponent.
   constexpr const char* kMayBeRounded = "BETWEEN 9007199254740992e0 AND 9223372036854775808e0";
   bool is_any = false;
   for (const values::FieldRequest& field : work.plan.added_fields) {
     if (field.rule.type.scalar != values::Scalar::kDouble) continue;
-    const int64_t count = PODIUM_TRY(work.context.engine().Integer(
-        PODIUM_SQL("SELECT count(*) FROM {judged} WHERE abs({name}) {kMayBeRounded}", work.judged,
-                   sql::QuoteName(field.name), kMayBeRounded)));
+    const int64_t count = PODIUM_TRY(
+        work.Count(PODIUM_RELATION("FROM {judged} WHERE abs({name}) {kMayBeRounded}", work.judged,
+                                   sql::QuoteName(field.name), kMayBeRounded)));
     if (count == 0) continue;
     for (const std::string& path : field.paths) rounded[path] = {{values::Scalar::kString}, count};
     is_any = true;
   }
+  if (is_any) values::MergeUnreadFields(fields, rounded);
   return is_any;
 }
 
@@ -126,22 +145,20 @@ Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const 
 }
 
 Result<void> ReportEmptyColumns(Workspace& work, const UnreadFields& found, bool has_new_fields) {
-  const lake::Table* stored = work.table.writer->base();
+  const lake::Table* stored = work.table->base();
   if (stored == nullptr && !has_new_fields) return {};
   std::vector<const project::ColumnSpec*> columns;
   std::string counts = "count(*)";
   for (const project::ColumnSpec& column : work.plan.spec.columns) {
     if (column.sql) continue;
     columns.push_back(&column);
-    counts += Format(", count({})", sql::QuoteName(column.name));
+    counts += PODIUM_SQL(", count({name})", sql::QuoteName(column.name));
   }
-  const auto row = PODIUM_TRY(work.context.engine().Texts(PODIUM_SQL(
-                                  "SELECT {counts} FROM {judged} WHERE _verdict = {kKept}", counts,
-                                  work.judged, +kKept)))
-                       .at(0);
+  const sql::Relation kept = WithVerdict(work.judged, kKept);
+  const auto row =
+      PODIUM_TRY(work.engine.Texts(PODIUM_SQL("SELECT {counts} FROM {kept}", counts, kept))).at(0);
   const double rows = std::stod(row[0].value_or("0"));
-  std::vector<std::string> paths;
-  for (const auto& [path, field] : found) paths.push_back(path);
+  const auto paths = std::ranges::to<std::vector<std::string>>(std::views::keys(found));
   for (size_t i = 0; i < columns.size() && rows > 0; ++i) {
     if (row[i + 1] != "0") continue;
     const project::ColumnSpec& column = *columns[i];

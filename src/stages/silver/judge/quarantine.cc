@@ -4,7 +4,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/table.h"
-#include "stages/silver/judge/judge.h"
 #include "stages/step/gates.h"
 
 namespace podium::silver {
@@ -23,10 +22,12 @@ struct Window {
 /// The latest batches that together hold `kRowsJudged` rows, or all of them.
 Result<Window> LatestBatches(const Workspace& work, const lake::Table& source, int64_t last_batch) {
   for (int64_t reach = 1;; reach *= 32) {
-    const std::string rows = PODIUM_TRY(bronze::ScanAfterBatch(source, last_batch - reach));
-    const sql::TextRows batches = PODIUM_TRY(work.context.engine().Texts(
-        Format("SELECT _batch_id, count(*) FROM {} WHERE NOT {} GROUP BY ALL ORDER BY 1 DESC", rows,
-               bronze::ExcludedSql(work.plan.source))));
+    const sql::Relation rows = PODIUM_TRY(bronze::ScanAfterBatch(source, last_batch - reach));
+    const std::string is_excluded = bronze::ExcludedSql(work.plan.source);
+    const sql::TextRows batches =
+        PODIUM_TRY(work.engine.Texts(PODIUM_SQL("SELECT _batch_id, count(*) FROM {rows} WHERE NOT "
+                                                "{is_excluded} GROUP BY ALL ORDER BY 1 DESC",
+                                                rows, is_excluded)));
     Window window;
     for (const auto& batch : batches) {
       window = {std::stoll(*batch[0]), window.rows + std::stoll(*batch[1])};
@@ -40,9 +41,8 @@ Result<Window> LatestBatches(const Workspace& work, const lake::Table& source, i
 
 Result<void> CountAndQuarantine(Workspace& work) {
   constexpr size_t kMostRulesNamed = 5;
-  sql::Engine& engine = work.context.engine();
   step::RowCounts& rows = work.outcome.rows;
-  const sql::TextRows counts = PODIUM_TRY(engine.Texts(
+  const sql::TextRows counts = PODIUM_TRY(work.engine.Texts(
       PODIUM_SQL("SELECT _verdict, count(*) FROM {judged} GROUP BY ALL", work.judged)));
   for (const auto& row : counts) {
     const int64_t count = std::stoll(*row[1]);
@@ -52,16 +52,17 @@ Result<void> CountAndQuarantine(Workspace& work) {
   }
   if (rows.quarantined == 0) return {};
 
-  const std::string rejected = PODIUM_TRY(work.Keep(
-      "rejected", Format("SELECT {} FROM (SELECT _rejected[1] AS _row FROM {} WHERE _verdict = {})",
-                         sql::QuoteNames(sql::NamesOf(QuarantineColumns()), "_row."), work.judged,
-                         +kQuarantined)));
-  PODIUM_TRY(work.quarantine.writer->Append("FROM " + rejected));
-  const sql::TextRows rules = PODIUM_TRY(engine.Texts(
-      PODIUM_SQL("SELECT count(*), rule, arg_min(_source_file || ':' || _offset || ': ' || reason, "
-                 "(_batch_id, _sequence)) FROM {rejected} GROUP BY rule ORDER BY 1 DESC, 2 LIMIT "
-                 "{kMostRulesNamed}",
-                 rejected, kMostRulesNamed)));
+  const std::string members = sql::QuoteNames(sql::NamesOf(QuarantineColumns()), "_row.");
+  const sql::Relation bad = WithVerdict(work.judged, kQuarantined);
+  const sql::Relation rejected = PODIUM_TRY(work.Keep(
+      "rejected",
+      PODIUM_SQL("SELECT {members} FROM (SELECT _rejected[1] AS _row FROM {bad})", members, bad)));
+  PODIUM_TRY(work.quarantine->Append(rejected.SelectAll()));
+  const sql::TextRows rules = PODIUM_TRY(work.engine.Texts(PODIUM_SQL(R"(
+      SELECT count(*), rule,
+        arg_min(_source_file || ':' || _offset || ': ' || reason, (_batch_id, _sequence))
+      FROM {rejected} GROUP BY rule ORDER BY 1 DESC, 2 LIMIT {kMostRulesNamed})",
+                                                                      rejected, kMostRulesNamed)));
   for (const auto& rule : rules) {
     work.outcome.notes.push_back(Format("{} quarantined by {}, first {}",
                                         WithThousands(std::stoll(*rule[0])), *rule[1],
@@ -70,26 +71,25 @@ Result<void> CountAndQuarantine(Workspace& work) {
   return {};
 }
 
-Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source) {
+Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, int64_t last_batch) {
   const std::optional<double> limit = work.plan.spec.max_quarantined;
   if (!limit) return {};
-  lake::TableWriter& table = *work.table.writer;
-  const int64_t last_batch = PODIUM_TRY(bronze::ReadHead(source)).last_batch;
+  lake::TableWriter& table = *work.table;
   Window window = PODIUM_TRY(LatestBatches(work, source, last_batch));
   const int64_t accepted =
       std::strtoll(table.Property(kAcceptedBatchProperty).c_str(), nullptr, 10);
-  const std::string in_window =
-      PODIUM_SQL("FROM {ScanStaged} WHERE _batch_id >= {first_batch}",
-                 PODIUM_TRY(work.quarantine.writer->ScanStaged()), window.first_batch);
+  const sql::Relation quarantine = PODIUM_TRY(work.quarantine->ScanStaged());
+  const std::string in_window = PODIUM_SQL("FROM {quarantine} WHERE _batch_id >= {first_batch}",
+                                           quarantine, window.first_batch);
   // Rows that were accepted count neither as bad nor as good.
-  window.rows -= PODIUM_TRY(work.context.engine().Integer(
-      PODIUM_SQL("SELECT count(*) {in_window} AND _batch_id <= {accepted}", in_window, accepted)));
+  window.rows -= PODIUM_TRY(
+      work.Count(PODIUM_RELATION("{in_window} AND _batch_id <= {accepted}", in_window, accepted)));
   const std::string refused = PODIUM_SQL(
       "SELECT _source_file, _offset, rule, reason {in_window} AND _batch_id > {accepted}",
       in_window, accepted);
 
   step::CheckResult result =
-      PODIUM_TRY(step::CountViolations(work.context.engine(), "max_quarantined", refused));
+      PODIUM_TRY(step::CountViolations(work.engine, "max_quarantined", refused));
   const double share = static_cast<double>(result.failing_rows) /
                        static_cast<double>(std::max<int64_t>(window.rows, 1));
   if (share <= *limit + 1e-12) {

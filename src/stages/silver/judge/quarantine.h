@@ -9,6 +9,6 @@ namespace podium::silver {
 Result<void> CountAndQuarantine(Workspace& work);
 
 /// Adds the result of `max_quarantined`, if it is set, to the outcome's checks.
-Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source);
+Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, int64_t last_batch);
 
 }  // namespace podium::silver

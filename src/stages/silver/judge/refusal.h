@@ -19,7 +19,7 @@ struct Refusal {
 };
 
 /// Stages the table's refusal, once the judged rows are counted.
-Result<void> NoteRefusal(Workspace& work, bool from_scratch);
+Result<void> NoteRefusal(Workspace& work);
 
 /// Nothing if there is none, or it is only a stray event or two.
 std::optional<Refusal> RefusalOf(const lake::Table& table);

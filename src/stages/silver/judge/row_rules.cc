@@ -21,32 +21,30 @@ std::string Quoted(const project::Sql& sql) {
 }
 
 std::string ShownValue(const std::string& column) {
-  return Format("coalesce(left({}::VARCHAR, {}), 'null')", QuoteName(column), kLongestQuote);
+  return PODIUM_SQL("coalesce(left({column}::VARCHAR, {kLongestQuote}), 'null')", QuoteName(column),
+                    kLongestQuote);
 }
 
 RowRule Required(const project::ColumnSpec& column, std::string_view role, bool spares_deletes) {
   const std::string origin =
       column.sql ? "its `sql` gave null" : Format("`{}` has no value", Join(column.from, "` or `"));
-  return {
-      "required:" + column.name,
-      Format("{} IS NULL{}", QuoteName(column.name), spares_deletes ? " AND NOT _is_delete" : ""),
-      QuoteText(Format("`{}` is {}, but {}", column.name, role, origin))};
+  return {"required:" + column.name,
+          QuoteName(column.name) + (spares_deletes ? " IS NULL AND NOT _is_delete" : " IS NULL"),
+          QuoteText(Format("`{}` is {}, but {}", column.name, role, origin))};
 }
 
 RowRule AllowedValues(const project::ColumnSpec& column) {
-  values::ColumnType element = column.cast.type;
-  const int depth = std::exchange(element.list_depth, 0);
-  const std::string allowed =
-      Format("[{}]::{}[]", sql::QuoteTexts(column.allowed_values), EngineType(element).ToSql());
+  const int depth = column.cast.type.list_depth;
   std::string value = QuoteName(column.name);
-  for (int level = 1; level < depth; ++level) value = Format("flatten({})", value);
+  for (int level = 1; level < depth; ++level) value = PODIUM_SQL("flatten({value})", value);
+  const std::string allowed = AllowedValuesSql(column);
+  const char* const has = depth > 0 ? "list_has_all" : "list_contains";
+  const std::string before = QuoteText(Format("`{}` is \"", column.name));
+  const std::string after = QuoteText("\", which is not one of " +
+                                      Abbreviate(Join(column.allowed_values, ", "), kLongestQuote));
   return {"values:" + column.name,
-          Format("NOT _is_delete AND NOT {}({}, {})", depth > 0 ? "list_has_all" : "list_contains",
-                 allowed, value),
-          Format("{} || {} || {}", QuoteText(Format("`{}` is \"", column.name)),
-                 ShownValue(column.name),
-                 QuoteText("\", which is not one of " +
-                           Abbreviate(Join(column.allowed_values, ", "), kLongestQuote)))};
+          PODIUM_SQL("NOT _is_delete AND NOT {has}({allowed}, {value})", has, allowed, value),
+          PODIUM_SQL("{before} || {name} || {after}", before, ShownValue(column.name), after)};
 }
 
 RowRule Expectation(sql::Engine& engine, const Plan& plan,
@@ -58,17 +56,14 @@ RowRule Expectation(sql::Engine& engine, const Plan& plan,
   for (const sql::Mention& mention : facts.columns) {
     const project::ColumnSpec* column = plan.spec.FindColumn(mention.name);
     if (column == nullptr || std::ranges::contains(shown, column->name)) continue;
-    reason += Format(" || {} || {}",
-                     QuoteText(Format("{} {} = ", shown.empty() ? ":" : ",", column->name)),
-                     ShownValue(column->name));
+    const std::string label = Format("{} {} = ", shown.empty() ? ":" : ",", column->name);
+    reason += PODIUM_SQL(" || {label} || {name}", QuoteText(label), ShownValue(column->name));
     shown.push_back(column->name);
   }
-  return {
-      expectation.name,
-      TryWhere("_is_selected", Format("CASE WHEN _is_delete THEN true ELSE coalesce({}, true) END",
-                                      sql::Enclose(expectation.predicate.text))) +
-          " IS NOT TRUE",
-      reason};
+  const std::string holds =
+      PODIUM_SQL("CASE WHEN _is_delete THEN true ELSE coalesce({text}, true) END",
+                 sql::Enclose(expectation.predicate.text));
+  return {expectation.name, TryWhere("_is_selected", holds) + " IS NOT TRUE", reason};
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "base/result.h"
 #include "stages/silver/workspace.h"
 
@@ -10,8 +8,5 @@ namespace podium::silver {
 /// Leaves one row per key, among the judged rows, the table's rows and earlier deletes.
 /// Takes the judged rows that lose out of their table.
 Result<Resolution> Deduplicate(Workspace& work);
-
-/// An ORDER BY list that puts a key's winning row first.
-std::string WinnerFirst(const Plan& plan);
 
 }  // namespace podium::silver

@@ -2,28 +2,48 @@
 
 #include <algorithm>
 
-#include "stages/silver/keys/versions.h"
-#include "stages/silver/workspace.h"
+#include "io/sql/sql_format.h"
 
 namespace podium::silver {
 namespace {
 
-constexpr const char* kVersionsKey = "state-versions";
-constexpr const char* kKeysKey = "state-keys";
+/// Whether `table` copies columns from `source` by `enrich`, at any remove.
+bool CopiesFrom(const project::Project& project, const lake::TableName& table,
+                const lake::TableName& source) {
+  const project::SilverSpec* spec = project.FindSilver(table);
+  return spec != nullptr && std::ranges::any_of(spec->enrich, [&](const auto& enrich) {
+           return enrich.from == source || CopiesFrom(project, enrich.from, source);
+         });
+}
 
 }  // namespace
 
-StateKinds StateKinds::In(const lake::Progress& progress) {
-  StateKinds kinds{.keys = progress.contains(kKeysKey)};
-  if (const auto versions = progress.find(kVersionsKey); versions != progress.end()) {
-    kinds.versions = versions->second == "all" ? Versions::kAll : Versions::kRecent;
-  }
+sql::Relation OfKind(const sql::Relation& state, std::string_view kind) {
+  return PODIUM_RELATION("FROM {state} WHERE _kind = '{kind}'", state, kind);
+}
+
+StateKinds StateKinds::In(const step::Checkpoint& checkpoint) {
+  StateKinds kinds{.keys = !checkpoint.state_keys.empty()};
+  if (checkpoint.state_versions == "all") kinds.versions = Versions::kAll;
+  if (checkpoint.state_versions == "recent") kinds.versions = Versions::kRecent;
   return kinds;
 }
 
-void StateKinds::RecordIn(lake::Progress& progress) const {
-  if (HasVersions()) progress[kVersionsKey] = versions == Versions::kAll ? "all" : "recent";
-  if (keys) progress[kKeysKey] = "all";
+void StateKinds::RecordIn(step::Checkpoint& checkpoint) const {
+  if (HasVersions()) checkpoint.state_versions = versions == Versions::kAll ? "all" : "recent";
+  if (keys) checkpoint.state_keys = "all";
+}
+
+bool KeepsVersions(const project::Project& project, const project::SilverSpec& spec) {
+  if (spec.history) return true;
+  if (spec.key.empty()) return false;
+  const lake::TableName& name = spec.table.name;
+  return std::ranges::any_of(project.features, [&](const project::FeatureSpec& group) {
+    return (group.from == name && spec.ReplacesRows()) || CopiesFrom(project, group.from, name) ||
+           std::ranges::any_of(group.attributes, [&](const project::AttributeSpec& attributes) {
+             return attributes.from == name || CopiesFrom(project, attributes.from, name);
+           });
+  });
 }
 
 StateKinds NeededKinds(const project::Project& project, const Plan& plan, const StateKinds& kept) {

@@ -4,17 +4,22 @@
 // of an earlier time can need. Beside the plan's fields, with the user as sent, a row has the
 // `_batch_id`, `_sequence` and `_received_at` of its record, and a `_kind`:
 //   version    a valid row, whether or not the table shows it
-//   delete     a delete; in a table without versions, only the key and order of one that stands
+//   delete     a delete; in a table without versions, only the key and order of one that wins
 //   link       the ids of a row that `where` filtered out
-//   key        the `KeyColumns` of a row that stands, also once the table's `retain` has dropped it
+//   key        the `KeyColumns` of a row that wins, also once the table's `retain` has dropped it
 
 #include <string>
 #include <vector>
 
 #include "stages/silver/plan.h"
-#include "tables/lake/table.h"
+#include "stages/step/checkpoint.h"
 
 namespace podium::silver {
+
+inline constexpr const char* kArrival = "_batch_id, _sequence, _received_at";
+inline constexpr const char* kIsVersion = "_kind IN ('version', 'delete')";
+
+sql::Relation OfKind(const sql::Relation& state, std::string_view kind);
 
 /// Which of the optional kinds a table's state holds.
 struct StateKinds {
@@ -29,12 +34,15 @@ struct StateKinds {
 
   [[nodiscard]] bool HasVersions() const { return versions != Versions::kNone; }
 
-  /// As a table's progress records them.
-  static StateKinds In(const lake::Progress& progress);
-  void RecordIn(lake::Progress& progress) const;
+  static StateKinds In(const step::Checkpoint& checkpoint);
+  void RecordIn(step::Checkpoint& checkpoint) const;
 
   bool operator==(const StateKinds&) const = default;
 };
+
+/// Whether the table keeps all versions: it has history, or feature groups must know what it held
+/// at an earlier time.
+bool KeepsVersions(const project::Project& project, const project::SilverSpec& spec);
 
 /// What the table needs. `kept` is what it must go on holding, since bronze no longer can give it.
 StateKinds NeededKinds(const project::Project& project, const Plan& plan, const StateKinds& kept);

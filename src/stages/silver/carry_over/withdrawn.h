@@ -11,15 +11,9 @@
 
 namespace podium::silver {
 
-/// The entry of a table's progress that holds `CountRecords` of the source as it was read.
-inline constexpr const char* kRecordsKey = "records";
-
-/// Counts its rows, and those that `retain` has dropped.
-Result<int64_t> CountRecords(const lake::Table& source);
-
 struct Withdrawn {
-  /// A relation with the bronze columns. A record that was corrected is there as it was before.
-  std::string records;
+  /// With the bronze columns. A record that was corrected is there as it was before.
+  sql::Relation records;
   /// A predicate on bronze rows: those that `exclude` names now and did not then.
   std::string is_newly_excluded;
   /// Why there may be more of them; empty if these are all.
@@ -28,6 +22,6 @@ struct Withdrawn {
 
 /// Since a table read `source` as far as `done`, with the settings `then`.
 Result<Withdrawn> FindWithdrawn(Workspace& work, const lake::Table& source,
-                                const lake::Progress& done, const project::BronzeSpec& then);
+                                const step::Checkpoint& done, const project::BronzeSpec& then);
 
 }  // namespace podium::silver
