@@ -30,7 +30,5 @@ class Driver {
   storage::ScratchFolder folder_;  ///< Private, for the package and Spark's settings.
   process::Child process_;
 };
-pid_t pid_ = 0;
-};
 
 }  // namespace podium::spark
