@@ -36,8 +36,7 @@ std::optional<std::string> PassesChecksSql(sql::Engine& engine, const project::T
 }
 
 Result<std::unique_ptr<GroupChecks>> GroupChecks::Make(const features::Plan& plan) {
-  auto checks =
-      std::make_unique<GroupChecks>(PODIUM_TRY(sql::OpenSandbox()), features::ShapeOf(plan));
+  auto checks = std::make_unique<GroupChecks>(PODIUM_TRY(sql::OpenSandbox()), plan);
   sql::Engine& engine = *checks->sandbox_.engine;
   std::vector<sql::Column> inputs = plan.RealtimeColumns();
   const std::optional<std::string> passes = PassesChecksSql(engine, plan.spec.table, inputs);

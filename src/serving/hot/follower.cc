@@ -60,16 +60,15 @@ Result<std::optional<LakeUpdate>> LakeFollower::Follow(const step::Context& cont
 
 Result<void> LakeFollower::Restart(const step::Context& context, const project::SilverSpec& spec) {
   // A plan that does not bind is reported by the run.
-  const auto is_published = [&](const auto& plan, const lake::TableName& name) {
-    return plan && PublishedDefinition(context.lake, name) == plan->Fingerprint();
-  };
   const Result<silver::Plan> table = silver::PlanFromLake(context, spec);
-  if (!is_published(table, spec.table.name)) return {};
+  if (!table || PublishedDefinition(context.lake, spec.table.name) != table->Fingerprint())
+    return {};
   std::vector<features::Plan> groups;
   for (const project::FeatureSpec& group : context.project.features) {
     if (group.from != spec.table.name) continue;
     Result<features::Plan> plan = features::PlanFromLake(context, group);
-    if (is_published(plan, group.table.name)) groups.push_back(*std::move(plan));
+    if (!plan || PublishedDefinition(context.lake, group.table.name) != plan->definition) continue;
+    groups.push_back(*std::move(plan));
   }
   if (groups.empty()) return {};
   state_ = {.table = spec.table.name,

@@ -75,8 +75,7 @@ Result<std::unique_ptr<Transform>> Transform::Make(const silver::Plan& table,
     transform->key_sql_ = PODIUM_SQL("hash({key})", key);
   }
   for (const features::Plan& plan : groups) {
-    auto group = std::make_unique<Group>(plan.spec.name, features::ShapeOf(plan),
-                                         HasBlockingChecks(plan.spec.table));
+    auto group = std::make_unique<Group>(plan.spec.name, plan, HasBlockingChecks(plan.spec.table));
     if (group->has_checks) group->checks = PODIUM_TRY(GroupChecks::Make(plan));
     transform->groups_.push_back(std::move(group));
   }

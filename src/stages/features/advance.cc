@@ -40,21 +40,15 @@ class Advancer {
  public:
   Advancer(Workspace& work, const Backlog& backlog, Relation records)
       : work_(work),
-        plan_(work.plan),
-        engine_(work.context.engine()),
         changed_(backlog.changed),
         is_for_all_(backlog.all_realtime),
-        records_(std::move(records)),
-        prefix_(QuoteText(plan_.DevicePrefix())) {}
+        records_(std::move(records)) {}
 
-  Result<std::optional<Advanced>> Run(const std::vector<Micros>& times, Micros settled) {
+  Result<std::optional<Advanced>> Run(const std::vector<Micros>& times, Micros last_snapshot) {
     if (plan_.IsOfPeople() && PODIUM_TRY(MayMistakeUserForDevice())) return std::nullopt;
     const Relation& changed = changed_.entities;
-    const Relation others = PODIUM_TRY(work_.Keep(
-        "others",
-        PODIUM_SQL(
-            "SELECT _entity, _since FROM {changed} WHERE _needs_history OR _since < {settled}",
-            changed, settled)));
+    const std::string needs_sweep = Format("_needs_history OR _since < {}", last_snapshot);
+    const Relation others = PODIUM_TRY(work_.Keep("others", Where(changed, needs_sweep)));
     std::string wanted = PODIUM_SQL("SELECT _entity FROM {changed}", changed);
     if (is_for_all_) wanted += PODIUM_SQL(" UNION SELECT entity FROM {records}", records_);
 
@@ -65,7 +59,9 @@ class Advancer {
         "SELECT entity AS _entity, {summary} AS _terms FROM {records}", summary, records_);
     Relation readings;
     for (const Micros at : times) {
-      const Relation own = Own(summaries, at);
+      Relation own = summaries;
+      if (plan_.IsOfPeople())
+        own = Where(own, Format("NOT ({})", IsIn("_entity", "_entity", OwnedDevices(at))));
       const Relation gained = Gained(summaries, events, at);
       const std::string reading = PODIUM_SQL(R"(
           SELECT _entity, {at}::BIGINT AS _at, _reading.*
@@ -96,13 +92,10 @@ class Advancer {
 
   /// A user whose id is spelt like a device's entity shares that summary, which then cannot move.
   Result<bool> MayMistakeUserForDevice() {
-    const Relation owned = OwnedDevices(kNever);
-    const Relation moving = PODIUM_RELATION(
-        "SELECT 1 FROM {owned} AS owned JOIN {records} AS stored ON _entity = entity", owned,
-        records_);
-    if (plan_.entity.type.kind != sql::Kind::kVarchar || !PODIUM_TRY(work_.Exists(moving)))
-      return false;
-    std::string after_prefix = plan_.DevicePrefix();
+    if (plan_.entity.type.kind != sql::Kind::kVarchar) return false;
+    const Relation moving = Where(records_, IsIn("entity", "_entity", OwnedDevices(kNever)));
+    if (!PODIUM_TRY(work_.Exists(moving))) return false;
+    std::string after_prefix = plan_.device_prefix;
     ++after_prefix.back();
     const Relation rows = PODIUM_TRY(EveryRow(work_));
     const Relation users =
@@ -131,14 +124,6 @@ class Advancer {
     return work_.Keep("terms", terms);
   }
 
-  /// The stored summaries that stay with their entities.
-  [[nodiscard]] Relation Own(const Relation& summaries, Micros at) const {
-    if (!plan_.IsOfPeople()) return summaries;
-    const Relation owned = OwnedDevices(at);
-    return PODIUM_RELATION("FROM {summaries} AS stored ANTI JOIN {owned} AS owned USING (_entity)",
-                           summaries, owned);
-  }
-
   /// Each entity's list of further summaries: its new events', and its newly linked devices'.
   [[nodiscard]] Relation Gained(const Relation& summaries, const Relation& events,
                                 Micros at) const {
@@ -157,19 +142,19 @@ class Advancer {
   }
 
   Workspace& work_;
-  const Plan& plan_;
-  sql::Engine& engine_;
+  const Plan& plan_ = work_.plan;
+  sql::Engine& engine_ = work_.context.engine();
   const Changed& changed_;
   bool is_for_all_;
   Relation records_;
-  std::string prefix_;
+  std::string prefix_ = QuoteText(plan_.device_prefix);
 };
 
 }  // namespace
 
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
                                         const Relation& records, const std::vector<Micros>& times,
-                                        Micros settled) {
+                                        Micros last_snapshot) {
   const Relation& events = backlog.changed.events;
   // Summaries hold the copies that snapshots leave out.
   if (times.size() > 1 && work.plan.FindHiddenOrigin() != nullptr) return std::nullopt;
@@ -178,7 +163,7 @@ Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
       !TermsIgnoreIdentity(work.plan)) {
     return std::nullopt;
   }
-  return Advancer(work, backlog, records).Run(times, settled);
+  return Advancer(work, backlog, records).Run(times, last_snapshot);
 }
 
 }  // namespace podium::features

@@ -18,11 +18,11 @@ struct Advanced {
 };
 
 /// For the changed entities, or with `all_realtime` for all. `records` has the stored `entity` and
-/// `record` of those, and `times` are in order. An entity whose `_since` is before `settled` is
-/// left out. Nothing if summaries cannot serve, because of the definition, the clock or the
+/// `record` of those, and `times` are in order. An entity whose `_since` is before `last_snapshot`
+/// is left out. Nothing if summaries cannot serve, because of the definition, the clock or the
 /// number of new events.
 Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
                                         const Relation& records, const std::vector<Micros>& times,
-                                        Micros settled);
+                                        Micros last_snapshot);
 
 }  // namespace podium::features

@@ -45,7 +45,7 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
                     values, spans);
 }
 
-Result<void> RequireUnique(sql::Engine& engine, const Attributes& attributes,
+Result<void> RequireUnique(sql::Engine& engine, const AttributeTable& attributes,
                            const Relation& rows) {
   const sql::TextRows repeated = PODIUM_TRY(engine.Texts(PODIUM_SQL(
       "SELECT _entity FROM {rows} GROUP BY ALL HAVING count(*) > 1 ORDER BY ALL LIMIT 1", rows)));
@@ -61,7 +61,7 @@ Result<void> RequireUnique(sql::Engine& engine, const Attributes& attributes,
 
 Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const Relation& wanted) {
   AttributeVersions loaded;
-  for (const Attributes& attributes : work.plan.attributes) {
+  for (const AttributeTable& attributes : work.plan.attribute_tables) {
     const Origin& origin = attributes.origin;
     step::Spans spans{
         .rows = PODIUM_TRY(work.Keep("attributes", PODIUM_TRY(SpansQuery(work, origin, wanted)))),

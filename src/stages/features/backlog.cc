@@ -35,7 +35,7 @@ Result<step::Checkpoint> Goal(const Workspace& work) {
     if (origin->shows != Origin::Shows::kVersions) continue;
     PODIUM_TRY(silver::RequireVersions(work.context, *origin->spec));
   }
-  step::Checkpoint goal{.definition = plan.Fingerprint(),
+  step::Checkpoint goal{.definition = plan.definition,
                         .clock = FormatInstant(work.context.now),
                         .snapshot_days = plan.spec.snapshot_days};
   for (const lake::TableName& input : InputsOf(plan)) {

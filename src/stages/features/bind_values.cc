@@ -79,10 +79,9 @@ class Binder {
       plan_.program.tie = Input(parts[0]);
       return;
     }
-    std::vector<std::string> terms;
-    terms.reserve(parts.size());
-    for (const Expression& part : parts) terms.push_back(part.sql + ", 'ASC NULLS LAST'");
-    plan_.program.tie = Input({Format("create_sort_key({})", Join(terms, ", ")), {Kind::kBlob}});
+    const std::string terms =
+        JoinEach(parts, ", ", [](const auto& part) { return part.sql + ", 'ASC NULLS LAST'"; });
+    plan_.program.tie = Input({PODIUM_SQL("create_sort_key({terms})", terms), {Kind::kBlob}});
   }
 
   /// Notes that a column is read. Null if the source has none of that name.
@@ -212,7 +211,7 @@ Result<void> BindAggregates(sql::Engine& engine, const std::vector<Column>& colu
 }
 
 Result<void> BindDerived(sql::Engine& engine, Plan& plan) {
-  std::vector<Column> visible = plan.values;
+  std::vector<Column> visible = plan.attributes;
   visible.push_back(plan.entity);
   for (const Output& output : plan.measured) visible.push_back(output.column);
   std::vector<const FeatureValue*> waiting;
@@ -236,6 +235,7 @@ Result<void> BindDerived(sql::Engine& engine, Plan& plan) {
     plan.derived.push_back({visible.back(), stored.sql});
     waiting.erase(ready);
   }
+  plan.values = plan.attributes;
   for (const FeatureValue& value : plan.spec.values) {
     plan.values.push_back(*sql::FindColumn(visible, value.name));
   }

@@ -11,7 +11,7 @@ namespace podium::features {
 Result<void> BindAggregates(sql::Engine& engine, const std::vector<sql::Column>& columns,
                             Plan& plan);
 
-/// Fills `derived`, and completes `values`, which holds the attributes.
+/// Fills `derived` and `values`, once it has those and `attributes`.
 Result<void> BindDerived(sql::Engine& engine, Plan& plan);
 
 }  // namespace podium::features

@@ -41,7 +41,7 @@ class ChangeFinder {
 
     std::vector<std::string> lists;
     if (Relation rows = UnionAll(touched_); !rows.empty()) {
-      if (plan_.follows_identity) rows = PODIUM_TRY(work_.Keep("touched", rows.SelectAll()));
+      if (plan_.follows_identity) rows = PODIUM_TRY(work_.Keep("touched", rows));
       lists.push_back(PODIUM_SQL(
           "SELECT _entity, _since, _touch = {kLost} AS _needs_history FROM {rows}", kLost, rows));
       if (plan_.follows_identity) {
@@ -49,7 +49,7 @@ class ChangeFinder {
             PODIUM_TRY(plan_.IsOfPeople() ? PeopleOfDevices(rows) : EntitiesOfDevices(rows)));
       }
     }
-    for (const Attributes& attributes : plan_.attributes) {
+    for (const AttributeTable& attributes : plan_.attribute_tables) {
       const Relation keys = PODIUM_TRY(TouchedKeys(work_, since_, attributes.origin));
       if (keys.empty()) continue;
       lists.push_back(PODIUM_SQL(
@@ -179,10 +179,10 @@ class ChangeFinder {
   /// Any row of a device can matter to anyone who has used it. On a shared one, a row that it gains
   /// can take events away from another user.
   Result<std::string> PeopleOfDevices(const Relation& touched) {
-    const Relation devices = PODIUM_RELATION(
-        "SELECT _device, min(_since) AS _since, max(_touch) AS _touch FROM {touched} GROUP BY "
-        "_device",
-        touched);
+    const Relation devices = PODIUM_RELATION(R"(
+        SELECT _device, min(_since) AS _since, max(_touch) AS _touch
+        FROM {touched} GROUP BY _device)",
+                                             touched);
     const Relation links = PODIUM_TRY(LinksOfDevices(touched));
     const std::string touched_links = PODIUM_SQL(R"(
         SELECT _device, _user::VARCHAR AS _user, _from AS _first_seen, _since, _touch,
@@ -193,7 +193,7 @@ class ChangeFinder {
     changed_.links = PODIUM_TRY(work_.Keep("touched_links", touched_links));
     const std::string may_lose_events =
         PODIUM_SQL("_touch = {kLost} OR (_is_shared AND _touch = {kGained})", kLost, kGained);
-    const std::string prefix = sql::QuoteText(plan_.DevicePrefix());
+    const std::string prefix = sql::QuoteText(plan_.device_prefix);
     return PODIUM_SQL(R"(
         SELECT _user, _since, {may_lose_events} FROM {links}
         UNION ALL SELECT {prefix} || _device, _since, true FROM {links} WHERE {may_lose_events}

@@ -40,7 +40,7 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
   const Relation net = NetRows(PODIUM_TRY(EventVersions(work, columns, is_touched)),
                                PODIUM_TRY(EventVersions(then, columns, is_touched)),
                                QuoteNames(columns) + ", _time, _from, _until, _is_kept");
-  return work.Keep("edited", net.SelectAll());
+  return work.Keep("edited", net);
 }
 
 /// At least the events whose `_from` or `_until` the clock has passed over.
@@ -95,7 +95,7 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
     if (plan.source.ReplacesRows()) add("_until", -1);
   }
   if (lists.empty()) return Relation();
-  return work.Keep("altered", UnionAll(lists).SelectAll());
+  return work.Keep("altered", UnionAll(lists));
 }
 
 }  // namespace podium::features

@@ -1,6 +1,5 @@
 #include "stages/features/compute.h"
 
-#include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/sweep/task_sweep.h"
@@ -31,9 +30,9 @@ int64_t BudgetBytes(const step::Context& context) {
 }
 
 Relation ValuesOf(const Plan& plan, const Relation& swept) {
-  const std::string is_shown = plan.HidesDevices() ? Format("NOT starts_with(_entity, {})",
-                                                            sql::QuoteText(plan.DevicePrefix()))
-                                                   : "true";
+  const std::string prefix = sql::QuoteText(plan.device_prefix);
+  const std::string is_shown =
+      plan.HidesDevices() ? PODIUM_SQL("NOT starts_with(_entity, {prefix})", prefix) : "true";
   std::string measures;
   for (size_t i = 0; i < plan.measured.size(); ++i) {
     auto [column, value] = plan.measured[i];

@@ -1,7 +1,5 @@
 #include "stages/features/events.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -48,12 +46,7 @@ std::string MayBeOfWantedEntity(const Plan& plan, const Scope& scope) {
 class Stitcher {
  public:
   Stitcher(Workspace& work, const Scope& scope, Owners& owners)
-      : work_(work),
-        plan_(work.plan),
-        scope_(scope),
-        owners_(owners),
-        device_(QuoteName(plan_.source.identity->anonymous)),
-        columns_(silver::Distinct({StoredColumns(plan_), LoginColumns(plan_)})) {}
+      : work_(work), scope_(scope), owners_(owners) {}
 
   /// The columns that the plan reads before any copying, with `_device`, `_time`, `_from` and
   /// `_until`. `owners_of` names `owners_` in SQL.
@@ -70,9 +63,9 @@ class Stitcher {
     const Relation rows = PODIUM_TRY(
         work_.Shard(Where(events, "_is_kept"), Format("coalesce({}, _time::VARCHAR)", anonymous)));
     const std::string stitched = PODIUM_SQL(R"(
-        SELECT _time, _owner.since AS _from, least(_owner.until, _lasts) AS _until,
+        SELECT _time, _owner.since AS _from, least(_owner.until, _row_until) AS _until,
                {device} AS _device{columns}
-        FROM (SELECT *, _until AS _lasts, unnest({owners_of}({anonymous}, _time, _from)) AS _owner
+        FROM (SELECT *, _until AS _row_until, unnest({owners_of}({anonymous}, _time, _from)) AS _owner
               FROM {rows}))",
                                             device_, columns, owners_of, anonymous, rows);
     return work_.executor().InTasks(stitched);
@@ -118,7 +111,7 @@ class Stitcher {
   /// Those that the wanted people have used, as `_device`.
   Result<Relation> KeepWantedDevices() {
     const Relation links = PODIUM_TRY(EverLinked(work_));
-    const std::string prefix = plan_.DevicePrefix();
+    const std::string prefix = plan_.device_prefix;
     const size_t id_start = prefix.size() + 1;
     const std::string devices =
         PODIUM_SQL(R"(
@@ -140,16 +133,16 @@ class Stitcher {
     const Relation events =
         PODIUM_TRY(scope_.may_use_indexes ? LookUp(devices)
                                           : WantedEvents(work_, scope_, columns_, is_wanted));
-    return work_.Keep("events", events.SelectAll());
+    return work_.Keep("events", events);
   }
 
   /// By index: the events on `devices`, and the wanted people's that have no device.
   Result<Relation> LookUp(const Relation& devices) {
     const lake::TablePtr source = PODIUM_TRY(work_.context.lake.Get(plan_.spec.from));
-    const Relation on_devices = PODIUM_TRY(
-        lake::RecordIndex(work_.context.index_folder, *source, {plan_.source.identity->anonymous})
-            .Lookup(
-                PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
+    lake::RecordIndex index(work_.context.index_folder, *source,
+                            {plan_.source.identity->anonymous});
+    const Relation on_devices = PODIUM_TRY(index.Lookup(
+        PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
     const std::string type = sql::FindColumn(source->columns(), kSentUser)->type.ToSql();
     const Relation users = PODIUM_RELATION(R"(
         FROM (SELECT TRY_CAST(_entity AS {type}) AS {kSentUser}, NULL::VARCHAR AS {device}
@@ -194,19 +187,18 @@ class Stitcher {
   }
 
   Result<void> Load(const Relation& logins, std::string_view order) {
-    const Relation sharded = PODIUM_TRY(work_.Shard(logins, "_device"));
-    return owners_.Load(
-        work_.context.engine(),
-        PODIUM_SQL("SELECT _device, _user::VARCHAR, _time, _from, _until FROM {sharded} {order}",
-                   sharded, order));
+    const Relation rows = PODIUM_TRY(work_.Shard(logins, "_device"));
+    const std::string query = PODIUM_SQL(
+        "SELECT _device, _user::VARCHAR, _time, _from, _until FROM {rows} {order}", rows, order);
+    return owners_.Load(work_.context.engine(), query);
   }
 
   Workspace& work_;
-  const Plan& plan_;
+  const Plan& plan_ = work_.plan;
   const Scope& scope_;
   Owners& owners_;
-  std::string device_;
-  std::vector<std::string> columns_;
+  std::string device_ = QuoteName(plan_.source.identity->anonymous);
+  std::vector<std::string> columns_ = silver::Distinct({StoredColumns(plan_), LoginColumns(plan_)});
 };
 
 }  // namespace
@@ -226,7 +218,7 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   }
   const bool is_update = scope.may_use_indexes && !scope.entities.empty();
   const bool has_few = is_update && !plan.origins.empty() && plan.FindOriginOfEntity() == nullptr;
-  if (has_few) rows = PODIUM_TRY(work.Keep("events", rows.SelectAll()));
+  if (has_few) rows = PODIUM_TRY(work.Keep("events", rows));
   rows = PODIUM_TRY(WithCopies(work, rows, has_few ? Rows::kFew : Rows::kMany));
   if (!plan.IsOfPeople() && is_wanted.empty()) {
     rows = Where(rows, IsIn(plan.EntityText(), "_entity", scope.entities));

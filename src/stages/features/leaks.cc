@@ -45,7 +45,7 @@ Result<void> RefuseUnversioned(const Plan& plan) {
                   "take it from a silver table with `history: true`, or add --allow-unversioned if "
                   "it never changes");
     }
-    if (const Origin::Copy* copy = origin->FindLaterKnowledge()) {
+    if (const Origin::Copy* copy = origin->FindLeakingCopy()) {
       return Fail(Code::kUsage,
                   Format("feature group `{}` reads `{}` of {}, which tells whether a later version "
                          "came or a user logged in, so the future would leak into past rows",

@@ -13,10 +13,6 @@ using sql::Kind;
 
 constexpr const char* kShapePrefix = "podium.shape.";
 
-std::vector<sql::Column> AttributeColumns(const Plan& plan) {
-  return {plan.values.begin(), plan.values.end() - std::ssize(plan.spec.values)};
-}
-
 void SkipAttributes(const std::vector<sql::Column>& attributes, const sql::Batch& records,
                     sql::VectorWriter& summaries) {
   constexpr std::string_view kUnfinishedNumber = "\x80";
@@ -31,20 +27,7 @@ void SkipAttributes(const std::vector<sql::Column>& attributes, const sql::Batch
 
 }  // namespace
 
-Shape ShapeOf(const Plan& plan) {
-  return {.definition = plan.Fingerprint(),
-          .entity = plan.entity,
-          .program = plan.program,
-          .attributes = AttributeColumns(plan),
-          .measured = plan.measured,
-          .derived = plan.derived,
-          .values = plan.values,
-          .linked_by = plan.IsOfPeople() ? plan.spec.from.name : "",
-          .device_prefix = plan.IsOfPeople() ? plan.DevicePrefix() : ""};
-}
-
-void RecordShape(const Plan& plan, lake::TableWriter& table) {
-  const Shape shape = ShapeOf(plan);
+void RecordShape(const Shape& shape, lake::TableWriter& table) {
   table.SetProgress({{"shape", shape.definition}});
   table.SetProperty(kShapePrefix + shape.definition, SerializeShape(shape));
 }
@@ -88,7 +71,7 @@ void RecordFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result)
 Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
   sql::RowFunction::Signature signature{{{Kind::kBlob}, {Kind::kBoolean}}, {Kind::kBlob}};
   std::string arguments = "_summary, _is_listed";
-  for (const sql::Column& column : AttributeColumns(plan)) {
+  for (const sql::Column& column : plan.attributes) {
     signature.parameters.push_back(column.type);
     arguments += ", " + sql::QuoteName(column.name);
   }
@@ -97,7 +80,7 @@ Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
 }
 
 Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan) {
-  const auto skip = std::bind_front(SkipAttributes, AttributeColumns(plan));
+  const auto skip = std::bind_front(SkipAttributes, plan.attributes);
   return PODIUM_TRY(sql::DefineLambda(engine, {{{Kind::kBlob}}, {Kind::kBlob}}, skip)) + "(record)";
 }
 

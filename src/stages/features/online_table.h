@@ -9,15 +9,12 @@
 #include "io/sql/function.h"
 #include "io/sql/portable.h"
 #include "stages/features/plan.h"
-#include "stages/features/summary/shape.h"
 
 namespace podium::features {
 
-Shape ShapeOf(const Plan& plan);
-
 /// A snapshot names its definition, and the table keeps each definition's shape, so that a rollback
 /// restores the one that fits its records.
-void RecordShape(const Plan& plan, lake::TableWriter& table);
+void RecordShape(const Shape& shape, lake::TableWriter& table);
 
 /// For `ParseShape`. Empty if another engine has changed the table.
 std::string StoredShape(const lake::Table& table);

@@ -24,12 +24,12 @@ std::string Numbered(std::string_view stem, size_t count) {
 
 bool LogHasCopies(const Origin& origin) {
   return origin.spec != nullptr && origin.spec->key == sql::NamesOf(origin.key) &&
-         origin.FindLaterKnowledge() == nullptr;
+         origin.FindLeakingCopy() == nullptr;
 }
 
 }  // namespace
 
-bool TellsOfLaterVersions(const project::SilverSpec& table, const std::string& column) {
+bool DependsOnLaterVersions(const project::SilverSpec& table, const std::string& column) {
   return table.history && (column == "is_current" || column == "effective_to");
 }
 
@@ -41,7 +41,7 @@ std::string Origin::KeyColumns() const { return Numbered("_key", key.size()); }
 
 std::string Origin::ValueColumns() const { return Numbered("_value", copies.size()); }
 
-const Origin::Copy* Origin::FindLaterKnowledge() const {
+const Origin::Copy* Origin::FindLeakingCopy() const {
   if (spec == nullptr) return nullptr;
   const auto found = std::ranges::find_if(copies, [&](const Copy& copy) {
     const std::string& column = copy.column;
@@ -49,7 +49,7 @@ const Origin::Copy* Origin::FindLaterKnowledge() const {
       return std::ranges::contains(enrich.columns, column, &Copy::as) &&
              std::ranges::any_of(enrich.key, std::bind_front(IsStitched, std::cref(*spec)));
     };
-    return TellsOfLaterVersions(*spec, column) || IsStitched(*spec, column) ||
+    return DependsOnLaterVersions(*spec, column) || IsStitched(*spec, column) ||
            std::ranges::any_of(spec->enrich, is_copied_by_user);
   });
   return found != copies.end() ? &*found : nullptr;

@@ -16,7 +16,7 @@ inline project::TableName LogOf(const project::SilverSpec& table) {
 }
 
 /// Whether it is a column of history that says what became of a version later.
-bool TellsOfLaterVersions(const project::SilverSpec& table, const std::string& column);
+bool DependsOnLaterVersions(const project::SilverSpec& table, const std::string& column);
 
 struct Origin {
   using Copy = project::EnrichSpec::Copy;
@@ -43,8 +43,8 @@ struct Origin {
   [[nodiscard]] std::string KeyColumns() const;
   [[nodiscard]] std::string ValueColumns() const;
 
-  /// The first copy that tells of a time after its version's; null if there is none.
-  [[nodiscard]] const Copy* FindLaterKnowledge() const;
+  /// The first copy that a later version or login can change; null if there is none.
+  [[nodiscard]] const Copy* FindLeakingCopy() const;
 
   /// Those whose changes can change it, leaving its own `origins` aside.
   [[nodiscard]] std::vector<project::TableName> Tables() const;

@@ -49,11 +49,12 @@ Result<void> AddAttributes(Plan& plan, const project::Project& project, const Or
   for (const auto& copy : spec.columns) {
     const Column copied = PODIUM_TRY(step::BindColumn(copy.column, spec.from, theirs));
     origin.copies.push_back({copied.name, copy.as});
-    plan.values.push_back({copy.as, copied.type});
+    plan.attributes.push_back({copy.as, copied.type});
   }
   // `run --accept` can let a model's key repeat.
   const bool is_unique = is_their_key && project.FindModel(spec.from) == nullptr;
-  plan.attributes.push_back({spec, PODIUM_TRY(tracer.Complete(std::move(origin))), is_unique});
+  plan.attribute_tables.push_back(
+      {spec, PODIUM_TRY(tracer.Complete(std::move(origin))), is_unique});
   return {};
 }
 
@@ -76,9 +77,30 @@ std::string Describe(const std::optional<project::Sql>& sql) {
   return sql ? sql::QuoteText(Trim(sql->text)) : "";
 }
 
-}  // namespace
+std::string Fingerprint(const Plan& plan) {
+  const project::FeatureSpec& spec = plan.spec;
+  std::string text = Format("{} {} {} ttl {} snapshots {}{}", kRulesVersion, spec.from.ToString(),
+                            sql::EmptyRelation(plan.RealtimeColumns()).text(), spec.ttl.value_or(0),
+                            spec.snapshot_days > 0, Describe(plan.source));
+  if (plan.follows_identity) {
+    const project::IdentitySpec& identity = *plan.source.identity;
+    text += Format(" identity {} {} {} {}", identity.user, identity.anonymous,
+                   identity.last_user_wins, plan.source.where.has_value());
+  }
+  for (const project::FeatureValue& value : spec.values) {
+    text += Format(" value {} {} where {} by {} {} {}", std::to_underlying(value.aggregate),
+                   Describe(value.argument), Describe(value.where), Describe(value.by),
+                   value.window.value_or(0), value.length);
+  }
+  for (const Output& output : plan.derived) text += " derived " + sql::QuoteText(output.sql);
+  for (const Origin* origin : plan.AllOrigins()) {
+    text += Describe(*origin);
+    if (origin->shows == Origin::Shows::kVersions) text += Describe(*origin->spec);
+  }
+  return HashHex(text);
+}
 
-bool Plan::IsOfPeople() const { return identity::IsStitched(source, entity.name); }
+}  // namespace
 
 bool Plan::CopiesByUser(const Origin& origin) const {
   return source.identity && std::ranges::contains(origin.by, source.identity->user);
@@ -93,8 +115,8 @@ const Origin* Plan::FindOriginOfEntity() const {
 
 std::vector<const Origin*> Plan::AllOrigins() const {
   std::vector<const Origin*> all;
-  all.reserve(attributes.size() + origins.size());
-  for (const Attributes& each : attributes) all.push_back(&each.origin);
+  all.reserve(attribute_tables.size() + origins.size());
+  for (const AttributeTable& each : attribute_tables) all.push_back(&each.origin);
   for (const Origin& origin : origins) all.push_back(&origin);
   for (size_t i = 0; i < all.size(); ++i) {
     for (const Origin& next : all[i]->origins) all.push_back(&next);
@@ -111,7 +133,7 @@ const Origin* Plan::FindHiddenOrigin() const {
 std::string Plan::EntityText() const { return sql::QuoteName(entity.name) + "::VARCHAR"; }
 
 std::string Plan::EntitySql(const std::string& device) const {
-  return HidesDevices() ? identity::PersonSql(EntityText(), device, DevicePrefix()) : EntityText();
+  return HidesDevices() ? identity::PersonSql(EntityText(), device, device_prefix) : EntityText();
 }
 
 std::vector<Column> Plan::RealtimeColumns() const {
@@ -127,38 +149,21 @@ std::vector<Column> Plan::HistoricalColumns() const {
   return columns;
 }
 
-std::string Plan::Fingerprint() const {
-  std::string text = Format("{} {} {} ttl {} snapshots {}{}", kRulesVersion, spec.from.ToString(),
-                            sql::EmptyRelation(RealtimeColumns()).text(), spec.ttl.value_or(0),
-                            spec.snapshot_days > 0, Describe(source));
-  if (follows_identity) {
-    const project::IdentitySpec& identity = *source.identity;
-    text += Format(" identity {} {} {} {}", identity.user, identity.anonymous,
-                   identity.last_user_wins, source.where.has_value());
-  }
-  for (const project::FeatureValue& value : spec.values) {
-    text += Format(" value {} {} where {} by {} {} {}", std::to_underlying(value.aggregate),
-                   Describe(value.argument), Describe(value.where), Describe(value.by),
-                   value.window.value_or(0), value.length);
-  }
-  for (const Output& output : derived) text += " derived " + sql::QuoteText(output.sql);
-  for (const Origin* origin : AllOrigins()) {
-    text += Describe(*origin);
-    if (origin->shows == Origin::Shows::kVersions) text += Describe(*origin->spec);
-  }
-  return HashHex(text);
-}
-
 Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
                       const project::FeatureSpec& spec, const silver::ColumnsOf& columns_of) {
   const std::vector<Column> columns = PODIUM_TRY(columns_of(spec.from));
-  Plan plan{spec, *project.FindSilver(spec.from),
-            PODIUM_TRY(step::BindColumn(spec.entity, spec.from, columns))};
+  Plan plan{{}, spec, *project.FindSilver(spec.from)};
+  plan.entity = PODIUM_TRY(step::BindColumn(spec.entity, spec.from, columns));
   if (!plan.entity.type.children.empty()) {
     return step::ProjectError(spec.entity.place,
                               Format("the entity `{}` is {}, not a single value", plan.entity.name,
                                      plan.entity.type.ToSql()),
                               "name a column that holds one id");
+  }
+  if (identity::IsStitched(plan.source, plan.entity.name)) {
+    plan.linked_by = spec.from.name;
+    plan.device_prefix =
+        plan.entity.name == kPerson ? identity::kAnonymousPrefix : kHiddenDevicePrefix;
   }
   const OriginTracer tracer(project, spec, columns_of);
   for (const project::AttributeSpec& attributes : spec.attributes) {
@@ -172,6 +177,7 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
       BeforeCopying(sql::NamesOf(plan.read), plan.origins),
       [&](const std::string& column) { return identity::IsStitched(plan.source, column); });
   PODIUM_TRY(step::BindSettings(spec.table, plan.RealtimeColumns()));
+  plan.definition = Fingerprint(plan);
   return plan;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,8 @@ namespace podium::features {
 using identity::kPerson;
 using identity::kSentUser;
 
-/// See `Plan::DevicePrefix`.
+/// The `device_prefix` of a group by user. Only `person_id` shows a device as an entity, but a
+/// login needs the summary of its device either way.
 inline constexpr const char* kHiddenDevicePrefix = "\1anon:";
 
 inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
@@ -24,27 +24,20 @@ inline lake::TableName OnlineTableOf(const project::FeatureSpec& spec) {
 }
 
 /// One `attributes` entry.
-struct Attributes {
+struct AttributeTable {
   const project::AttributeSpec& spec;
   Origin origin;
   bool is_unique = false;  ///< Whether its table's own key keeps it to a row per entity.
 };
 
-/// A feature group with every type known and all of its SQL bound.
-struct Plan {
+/// A feature group with every type known and all of its SQL bound: its shape, and where its events
+/// and attributes come from.
+struct Plan : Shape {
   const project::FeatureSpec& spec;
   const project::SilverSpec& source;
-  sql::Column entity;
-
-  Program program;
   std::vector<std::string> inputs;  ///< The SQL of the program's, over the source's columns.
   std::vector<sql::Column> read;    ///< The source's columns that these and the entity name.
-
-  std::vector<Attributes> attributes;
-  std::vector<Output> measured;  ///< Over the columns of `SweepSource`.
-  std::vector<Output> derived;   ///< Over the attributes, the measured and earlier derived values.
-  std::vector<sql::Column> values;  ///< The attributes, then the values as they are declared.
-
+  std::vector<AttributeTable> attribute_tables;
   std::vector<Origin> origins;  ///< Of those of `read` that `enrich` copies.
   /// Whether any of `read` depends on identity links.
   bool follows_identity = false;
@@ -55,27 +48,22 @@ struct Plan {
   /// Null unless the entity is itself a copy.
   [[nodiscard]] const Origin* FindOriginOfEntity() const;
 
-  /// Those of the attributes and of the events, at any remove.
+  /// Those of the attributes and of the events, and those that they copy from in turn.
   [[nodiscard]] std::vector<const Origin*> AllOrigins() const;
 
   /// The first of these whose copies the snapshots leave out; null if there is none.
   [[nodiscard]] const Origin* FindHiddenOrigin() const;
 
   /// Whether the entity is `person_id` or the stitched user.
-  [[nodiscard]] bool IsOfPeople() const;
+  [[nodiscard]] bool IsOfPeople() const { return !linked_by.empty(); }
 
   /// Whether it is one of the columns that `history` adds, which the log lacks.
   [[nodiscard]] bool IsOfHistory() const {
-    return TellsOfLaterVersions(source, entity.name) ||
+    return DependsOnLaterVersions(source, entity.name) ||
            (source.history && entity.name == "effective_from");
   }
 
-  /// In a group of people, the events of a device with no user belong to this and its id. Only
-  /// `person_id` shows such an entity, but a login needs its summary either way.
-  [[nodiscard]] std::string DevicePrefix() const {
-    return std::string(entity.name == kPerson ? identity::kAnonymousPrefix : kHiddenDevicePrefix);
-  }
-  [[nodiscard]] bool HidesDevices() const { return IsOfPeople() && entity.name != kPerson; }
+  [[nodiscard]] bool HidesDevices() const { return device_prefix == kHiddenDevicePrefix; }
 
   [[nodiscard]] std::vector<sql::Column> RealtimeColumns() const;
   [[nodiscard]] std::vector<sql::Column> HistoricalColumns() const;
@@ -85,9 +73,6 @@ struct Plan {
 
   /// Likewise, but a device with no user is an entity too. `device` is SQL for its id.
   [[nodiscard]] std::string EntitySql(const std::string& device) const;
-
-  /// Differs whenever the same inputs could give other rows.
-  [[nodiscard]] std::string Fingerprint() const;
 };
 
 /// Errors are kInvalidProject.

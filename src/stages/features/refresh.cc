@@ -52,13 +52,7 @@ std::string DateLiteral(int64_t day) { return Format("DATE '{}'", FormatDate(day
 class Refresher {
  public:
   Refresher(Workspace& work, const Backlog& backlog, step::Outcome& outcome)
-      : work_(work),
-        plan_(work.plan),
-        backlog_(backlog),
-        changed_(backlog.changed.entities),
-        outcome_(outcome),
-        columns_(QuoteName(plan_.entity.name) + ", " +
-                 sql::QuoteNames(sql::NamesOf(plan_.values))) {
+      : work_(work), backlog_(backlog), outcome_(outcome) {
     const Micros since = backlog.all_snapshots ? kAlways : backlog.earliest_change;
     for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
       if (!backlog.stored.Contains(day)) {
@@ -91,7 +85,7 @@ class Refresher {
     Relation records = PODIUM_TRY(OfChangedEntities(*online_, "entity"));
     std::optional<Advanced> advanced;
     if (!records.empty() && !backlog_.all_realtime) {
-      records = PODIUM_TRY(work_.Keep("records", records.SelectAll()));
+      records = PODIUM_TRY(work_.Keep("records", records));
     }
     // Summaries can be advanced only in this process.
     if (!records.empty() && work_.executor().capabilities().shares_memory) {
@@ -253,11 +247,12 @@ class Refresher {
   }
 
   Workspace& work_;
-  const Plan& plan_;
+  const Plan& plan_ = work_.plan;
   const Backlog& backlog_;
-  const Relation& changed_;
+  const Relation& changed_ = backlog_.changed.entities;
   step::Outcome& outcome_;
-  std::string columns_;  ///< The entity and the values, as a select list.
+  std::string columns_ =
+      QuoteName(plan_.entity.name) + ", " + sql::QuoteNames(sql::NamesOf(plan_.values));
   std::vector<Micros> new_snapshots_;
   std::vector<Micros> stale_snapshots_;  ///< Stored ones that may be wrong for some entity.
   std::unique_ptr<lake::TableWriter> realtime_;

@@ -41,6 +41,9 @@ class Workspace {
 
   /// Computes `query` once, and keeps its rows for as long as the workspace lasts.
   Result<Relation> Keep(std::string_view stem, const std::string& query);
+  Result<Relation> Keep(std::string_view stem, const Relation& rows) {
+    return Keep(stem, rows.SelectAll());
+  }
 
   /// The number of rows that `Keep` kept; 0 for no relation.
   [[nodiscard]] int64_t Count(const Relation& kept) const;

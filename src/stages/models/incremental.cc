@@ -1,7 +1,5 @@
 #include "stages/models/incremental.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
@@ -62,11 +60,7 @@ class Days {
     };
     std::string test = "false";
     if (!ranges_.empty()) test = within({ranges_.front().first, ranges_.back().end});
-    if (ranges_.size() > 1) {
-      std::vector<std::string> tests;
-      std::ranges::transform(ranges_, std::back_inserter(tests), within);
-      test += PODIUM_SQL(" AND (({tests}))", Join(tests, ") OR ("));
-    }
+    if (ranges_.size() > 1) test += Format(" AND (({}))", JoinEach(ranges_, ") OR (", within));
     const std::string day = DayNumber(time);
     if (has_gaps_) test += " AND " + step::IsAmong(day, table_.SelectAll());
     return has_null_ ? PODIUM_SQL("(({test}) OR ({day}) IS NULL)", test, day) : test;

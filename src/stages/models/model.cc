@@ -37,16 +37,13 @@ struct Backlog {
 };
 
 /// A model's columns, as they are stored and as its SELECT gives them.
-struct Shape {
+struct Schema {
   std::vector<sql::Column> stored;
   lake::DeclaredTypes types;
 };
 
 std::string Listed(const std::vector<lake::TableName>& tables) {
-  std::vector<std::string> names;
-  names.reserve(tables.size());
-  for (const lake::TableName& table : tables) names.push_back(table.ToString());
-  return Join(names, " and ");
+  return JoinEach(tables, " and ", [](const lake::TableName& table) { return table.ToString(); });
 }
 
 Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& model) {
@@ -122,7 +119,7 @@ lake::Layout LayoutOf(const ModelSpec& model, const std::vector<sql::Column>& co
   return layout;
 }
 
-Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
+Result<Schema> BindSchema(const step::Context& context, const ModelSpec& model) {
   sql::Engine& engine = context.engine();
   const Result<void> exposed =
       step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text);
@@ -139,12 +136,12 @@ Result<Shape> BindShape(const step::Context& context, const ModelSpec& model) {
   const sql::Relation rows = sql::EncloseQuery(model.query.text);
   const Result<lake::DeclaredTypes> types = lake::DeclaredTypes::Of(engine, rows);
   // A view may have types that no table could store.
-  if (!types && model.view) return Shape{lake::AsStored(columns)};
+  if (!types && model.view) return Schema{lake::AsStored(columns)};
   if (!types) {
     return step::ProjectError(model.query.place, types.error().message, types.error().hint);
   }
   const sql::Relation encoded = types->Encode(rows, columns);
-  return Shape{
+  return Schema{
       lake::AsStored(encoded == rows ? columns : PODIUM_TRY(engine.Describe(encoded.SelectAll()))),
       *types};
 }
@@ -162,14 +159,14 @@ Result<void> BindSettings(const step::Context& context, const ModelSpec& model,
   return step::BindSettings(model.table, columns);
 }
 
-Result<void> StageRows(const step::Context& context, const ModelSpec& model, const Shape& shape,
+Result<void> StageRows(const step::Context& context, const ModelSpec& model, const Schema& schema,
                        const Backlog& backlog, lake::TableWriter& table, step::Outcome& outcome) {
   PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs));
   sql::Relation rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
   // Other engines have none of the types that need a guard, and their casts fail on overflow.
   if (!context.engine().executor().Distributes(rows.SelectAll()))
-    rows = shape.types.Guard(rows, shape.stored);
-  rows = shape.types.Encode(rows, shape.stored);
+    rows = schema.types.Guard(rows, schema.stored);
+  rows = schema.types.Encode(rows, schema.stored);
   if (backlog.changes) {
     return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);
   }
@@ -184,15 +181,15 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, const B
                             *backlog.why_not_incremental);
   }
   PODIUM_TRY(step::ExposeColumns(context.project, context.lake, model.inputs));
-  const Shape shape = PODIUM_TRY(BindShape(context, model));
-  PODIUM_TRY(BindSettings(context, model, shape.stored));
-  lake::Layout layout = LayoutOf(model, shape.stored);
-  layout.properties[lake::kDeclaredTypesProperty] = shape.types.ToJson();
+  const Schema schema = PODIUM_TRY(BindSchema(context, model));
+  PODIUM_TRY(BindSettings(context, model, schema.stored));
+  lake::Layout layout = LayoutOf(model, schema.stored);
+  layout.properties[lake::kDeclaredTypesProperty] = schema.types.ToJson();
   const auto table = PODIUM_TRY(
       context.lake.Begin(model.table.name, layout,
                          backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
   context.meter.Phase(0, 0.95);
-  const Result<void> staged = StageRows(context, model, shape, backlog, *table, outcome);
+  const Result<void> staged = StageRows(context, model, schema, backlog, *table, outcome);
   if (!staged) {
     return staged.error().code == Code::kSql ? Within(model.query.place.file, staged.error())
                                              : std::unexpected(staged.error());
@@ -214,13 +211,13 @@ Result<void> RefreshTable(const step::Context& context, const ModelSpec& model,
 }  // namespace
 
 Result<std::vector<sql::Column>> Bind(const step::Context& context, const ModelSpec& model) {
-  const Shape shape = PODIUM_TRY(BindShape(context, model));
-  PODIUM_TRY(BindSettings(context, model, shape.stored));
+  const Schema schema = PODIUM_TRY(BindSchema(context, model));
+  PODIUM_TRY(BindSettings(context, model, schema.stored));
   PODIUM_TRY(lake::DefineView(
       context.engine(), model.table.name,
       model.view ? sql::EncloseQuery(model.query.text)
-                 : shape.types.Restore(sql::EmptyRelation(shape.stored), shape.stored)));
-  return shape.stored;
+                 : schema.types.Restore(sql::EmptyRelation(schema.stored), schema.stored)));
+  return schema.stored;
 }
 
 std::string WillChange(const std::vector<lake::TableName>& changing) {

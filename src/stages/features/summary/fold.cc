@@ -77,7 +77,7 @@ void KeepLatestOfEachValue(Terms& terms) {
 }
 
 /// An older term matters only if it beats every newer one.
-void KeepRecords(Terms& terms, bool least_wins) {
+void KeepRunningExtremes(Terms& terms, bool least_wins) {
   const auto beats = [&](const Term& left, const Term& right) {
     return least_wins ? left.value < right.value : left.value > right.value;
   };
@@ -107,7 +107,7 @@ void MergeTerms(const Operation& operation, Terms& terms) {
   const Aggregate aggregate = operation.measure->aggregate;
   if (aggregate == Aggregate::kCount || operation.IsSum()) return MergeByHop(operation, terms);
   if (aggregate == Aggregate::kCountDistinct) return KeepLatestOfEachValue(terms);
-  KeepRecords(terms, aggregate == Aggregate::kMin);
+  KeepRunningExtremes(terms, aggregate == Aggregate::kMin);
 }
 
 }  // namespace podium::features

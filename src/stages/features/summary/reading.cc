@@ -15,9 +15,9 @@ Value ValueOf(const Scalar& scalar, const sql::Type& type) {
   return sql::IsReal(type) ? Value::OfReal(scalar.ToReal()) : Value::OfInteger(scalar.number, type);
 }
 
-Value ValueOf(const Tally& tally, const Operation& operation, Micros at) {
+Value ValueOf(const AggregateState& state, const Operation& operation, Micros at) {
   bool fits = true;
-  const std::optional<Scalar> scalar = tally.Read(operation, at, fits);
+  const std::optional<Scalar> scalar = state.Read(operation, at, fits);
   return scalar && fits ? ValueOf(*scalar, *operation.result) : Value();
 }
 
@@ -29,15 +29,15 @@ Value ReadMeasure(const Operation& operation, std::vector<Term>& terms, Micros a
     return nested;
   }
   if (operation.key == nullptr) {
-    Tally whole;
+    AggregateState whole;
     for (const Term& term : terms) whole.Change(operation, term.value, 1, term.events);
     return ValueOf(whole, operation, at);
   }
-  std::map<Scalar, Tally> by_key;
+  std::map<Scalar, AggregateState> by_key;
   for (const Term& term : terms) by_key[term.key].Change(operation, term.value, 1, term.events);
-  for (const auto& [key, tally] : by_key) {
+  for (const auto& [key, state] : by_key) {
     nested.parts.push_back(ValueOf(key, *operation.key));
-    nested.parts.push_back(ValueOf(tally, operation, at));
+    nested.parts.push_back(ValueOf(state, operation, at));
   }
   return nested;
 }

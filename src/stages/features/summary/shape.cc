@@ -3,29 +3,14 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-namespace nlohmann {
-
-template <>
-struct adl_serializer<std::optional<podium::features::Window>> {
-  static void to_json(json& out, const std::optional<podium::features::Window>& window) {
-    out = window ? json::array({window->length, window->hop}) : json();
-  }
-  static void from_json(const json& in, std::optional<podium::features::Window>& window) {
-    if (!in.is_null()) window = {in.at(0), std::max(in.at(1).get<int64_t>(), int64_t{1})};
+template <typename T>
+  requires std::same_as<T, size_t> || std::same_as<T, podium::features::Window>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& in) { out = in ? json(*in) : json(); }
+  static void from_json(const json& in, std::optional<T>& out) {
+    if (!in.is_null()) out = in.get<T>();
   }
 };
-
-template <>
-struct adl_serializer<std::optional<size_t>> {
-  static void to_json(json& out, const std::optional<size_t>& input) {
-    out = input ? json(*input) : json();
-  }
-  static void from_json(const json& in, std::optional<size_t>& input) {
-    if (!in.is_null()) input = in.get<size_t>();
-  }
-};
-
-}  // namespace nlohmann
 
 // NOLINTBEGIN(readability-identifier-naming): the library's macros choose the names.
 namespace podium::sql {
@@ -46,17 +31,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Kind, {{Kind::kOther, nullptr},
                                     {Kind::kList, "list"},
                                     {Kind::kMap, "map"}})
 
-void to_json(nlohmann::json& out, const Column& column);
-void from_json(const nlohmann::json& in, Column& column);
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, precision, scale, children)
-
-void to_json(nlohmann::json& out, const Column& column) {
-  out = {{"name", column.name}, {"type", column.type}};
-}
-
-void from_json(const nlohmann::json& in, Column& column) {
-  column = {in.at("name"), in.at("type")};
-}
 
 }  // namespace podium::sql
 
@@ -75,6 +51,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Aggregate, {{Aggregate::kSql, nullptr},
 }  // namespace podium::project
 
 namespace podium::features {
+
+void to_json(nlohmann::json& out, const Window& window) { out = {window.length, window.hop}; }
+void from_json(const nlohmann::json& in, Window& window) {
+  window = {in.at(0), std::max(in.at(1).get<Micros>(), Micros{1})};
+}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measure, name, aggregate, filter, argument, by, window, length,
                                    type)

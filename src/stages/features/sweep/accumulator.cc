@@ -34,8 +34,8 @@ void Accumulator::Change(size_t index, int sign) {
 
 bool Accumulator::Write(Micros at, sql::VectorWriter& out, size_t row) const {
   bool fits = true;
-  const auto write = [&](const Tally& tally, sql::VectorWriter& values, size_t place) {
-    const std::optional<Scalar> value = tally.Read(operation_, at, fits);
+  const auto write = [&](const AggregateState& state, sql::VectorWriter& values, size_t place) {
+    const std::optional<Scalar> value = state.Read(operation_, at, fits);
     value ? value->WriteTo(values, place) : values.SetNull(place);
   };
   if (operation_.measure->aggregate == Aggregate::kLast) {
@@ -44,9 +44,9 @@ bool Accumulator::Write(Micros at, sql::VectorWriter& out, size_t row) const {
     write(whole_, out, row);
   } else {
     size_t item = out.AddItems(row, by_key_.size());
-    for (const auto& [key, tally] : by_key_) {
+    for (const auto& [key, state] : by_key_) {
       key.WriteTo(out.child(0), item);
-      write(tally, out.child(1), item++);
+      write(state, out.child(1), item++);
     }
   }
   return fits;

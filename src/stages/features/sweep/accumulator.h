@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "stages/features/sweep/tally.h"
+#include "stages/features/sweep/aggregate_state.h"
 
 namespace podium::features {
 
@@ -31,8 +31,8 @@ class Accumulator {
 
   Operation operation_;
   Events events_;
-  Tally whole_;
-  std::map<Scalar, Tally> by_key_;
+  AggregateState whole_;
+  std::map<Scalar, AggregateState> by_key_;
   std::vector<uint64_t> members_;  ///< For `last`: a bit per event. The last word is never zero.
   int64_t member_count_ = 0;
 };

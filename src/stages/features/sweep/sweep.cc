@@ -79,8 +79,6 @@ void Sweep::SetCounted(uint32_t index, bool is_counted) {
   }
 }
 
-bool Sweep::IsActive() const { return active_events_ > 0; }
-
 const Measure* Sweep::Write(std::span<sql::VectorWriter> columns, size_t row) const {
   const Measure* overflowed = nullptr;
   for (size_t i = 0; i < tracks_.size(); ++i) {

@@ -23,7 +23,7 @@ class Sweep {
   /// `at` never goes back.
   void AdvanceTo(Micros at);
 
-  [[nodiscard]] bool IsActive() const;
+  [[nodiscard]] bool IsActive() const { return active_events_ > 0; }
 
   /// Writes each measure to its column. Gives a measure whose sum does not fit, or null.
   [[nodiscard]] const Measure* Write(std::span<sql::VectorWriter> columns, size_t row) const;

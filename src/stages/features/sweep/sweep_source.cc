@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "stages/features/sweep/sweep.h"
 
 namespace podium::features {
 namespace {
@@ -27,15 +26,6 @@ std::pair<size_t, size_t> StepsOf(const Schedule& schedule, const Entity& entity
 
 }  // namespace
 
-/// A place in a shard, at which any thread can carry on.
-struct SweepSource::Walker {
-  Sweep sweep;
-  std::span<const Entity> waiting;
-  const Entity* entity = nullptr;
-  size_t step = 0;
-  size_t end_step = 0;
-};
-
 SweepSource::SweepSource(EventStore& store, Schedule schedule)
     : store_(store),
       schedule_(std::move(schedule)),
@@ -51,53 +41,51 @@ SweepSource::SweepSource(EventStore& store, Schedule schedule)
   }
 }
 
-SweepSource::~SweepSource() = default;
-
 size_t SweepSource::Fill(std::span<sql::VectorWriter> out) {
-  std::unique_ptr<Walker> walker = TakeWalker();
+  std::unique_ptr<Position> position = TakePosition();
   size_t rows = 0;
   while (rows < sql::kBatchRows) {
-    if (walker->step == walker->end_step && !NextEntity(*walker)) return rows;
-    if (WriteNext(*walker, out, rows)) ++rows;
+    if (position->step == position->end_step && !NextEntity(*position)) return rows;
+    if (WriteNext(*position, out, rows)) ++rows;
   }
-  // This thread will call again, so no paused walker is left behind.
+  // This thread will call again, so no paused position is left behind.
   const std::scoped_lock lock(mutex_);
-  paused_.push_back(std::move(walker));
+  paused_.push_back(std::move(position));
   return rows;
 }
 
-std::unique_ptr<SweepSource::Walker> SweepSource::TakeWalker() {
+std::unique_ptr<SweepSource::Position> SweepSource::TakePosition() {
   const std::scoped_lock lock(mutex_);
-  if (paused_.empty()) return std::make_unique<Walker>(Sweep(store_.program()));
-  std::unique_ptr<Walker> walker = std::move(paused_.back());
+  if (paused_.empty()) return std::make_unique<Position>(Sweep(store_.program()));
+  std::unique_ptr<Position> position = std::move(paused_.back());
   paused_.pop_back();
-  return walker;
+  return position;
 }
 
-bool SweepSource::NextEntity(Walker& walker) {
-  while (walker.step == walker.end_step) {
-    while (walker.waiting.empty()) {
+bool SweepSource::NextEntity(Position& position) {
+  while (position.step == position.end_step) {
+    while (position.waiting.empty()) {
       const size_t shard = next_shard_++;
       if (shard >= store_.end_shard()) return false;
-      walker.waiting = store_.Entities(shard);
+      position.waiting = store_.Entities(shard);
     }
-    walker.entity = &walker.waiting.front();
-    walker.waiting = walker.waiting.subspan(1);
-    std::tie(walker.step, walker.end_step) = StepsOf(schedule_, *walker.entity);
+    position.entity = &position.waiting.front();
+    position.waiting = position.waiting.subspan(1);
+    std::tie(position.step, position.end_step) = StepsOf(schedule_, *position.entity);
   }
-  walker.sweep.Start(walker.entity->events);
+  position.sweep.Start(position.entity->events);
   return true;
 }
 
-bool SweepSource::WriteNext(Walker& walker, std::span<sql::VectorWriter> out, size_t row) {
-  const Entity& entity = *walker.entity;
-  const size_t step = walker.step++;
+bool SweepSource::WriteNext(Position& position, std::span<sql::VectorWriter> out, size_t row) {
+  const Entity& entity = *position.entity;
+  const size_t step = position.step++;
   const Event* request =
       schedule_.kind == Schedule::Kind::kOwnTimes ? entity.requests[step] : nullptr;
   const Micros at = request != nullptr ? request->time : schedule_.times[step];
-  walker.sweep.AdvanceTo(at);
+  position.sweep.AdvanceTo(at);
   const std::string summary = schedule_.summarizes ? summarizer_.Summarize(entity.events, at) : "";
-  if (entity.requests.empty() && !walker.sweep.IsActive() && summary.empty()) return false;
+  if (entity.requests.empty() && !position.sweep.IsActive() && summary.empty()) return false;
   out[kSummary].SetText(row, summary);
 
   if (entity.name == Event::kNoEntity) {
@@ -107,8 +95,8 @@ bool SweepSource::WriteNext(Walker& walker, std::span<sql::VectorWriter> out, si
   }
   out[kAt].SetInteger(row, at);
   out[kRow].SetInteger(row, request != nullptr ? request->input(0).number() : 0);
-  out[kIsActive].SetInteger(row, walker.sweep.IsActive() ? 1 : 0);
-  if (const Measure* overflowed = walker.sweep.Write(out.subspan(kFirstMeasure), row)) {
+  out[kIsActive].SetInteger(row, position.sweep.IsActive() ? 1 : 0);
+  if (const Measure* overflowed = position.sweep.Write(out.subspan(kFirstMeasure), row)) {
     const std::scoped_lock lock(mutex_);
     status_ =
         Fail(Code::kBadInput,

@@ -9,6 +9,7 @@
 #include "io/sql/function.h"
 #include "stages/features/summary/terms.h"
 #include "stages/features/sweep/event_store.h"
+#include "stages/features/sweep/sweep.h"
 
 namespace podium::features {
 
@@ -33,7 +34,6 @@ class SweepSource : public sql::RowSource {
  public:
   /// `store` must outlive the statement that reads this.
   SweepSource(EventStore& store, Schedule schedule);
-  ~SweepSource() override;
 
   [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
   size_t Fill(std::span<sql::VectorWriter> out) override;
@@ -42,11 +42,18 @@ class SweepSource : public sql::RowSource {
   [[nodiscard]] Result<void> Status() const { return status_; }
 
  private:
-  struct Walker;
+  /// A place in a shard, at which any thread can carry on.
+  struct Position {
+    Sweep sweep;
+    std::span<const Entity> waiting;
+    const Entity* entity = nullptr;
+    size_t step = 0;
+    size_t end_step = 0;
+  };
 
-  std::unique_ptr<Walker> TakeWalker();
-  bool NextEntity(Walker& walker);
-  bool WriteNext(Walker& walker, std::span<sql::VectorWriter> out, size_t row);
+  std::unique_ptr<Position> TakePosition();
+  bool NextEntity(Position& position);
+  bool WriteNext(Position& position, std::span<sql::VectorWriter> out, size_t row);
 
   EventStore& store_;
   Schedule schedule_;
@@ -54,7 +61,7 @@ class SweepSource : public sql::RowSource {
   std::vector<sql::Column> columns_;
   std::atomic<size_t> next_shard_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Walker>> paused_;
+  std::vector<std::unique_ptr<Position>> paused_;
   Result<void> status_;
 };
 

@@ -32,7 +32,7 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
           ON {kSentUser} IS NULL AND {device} = _device)",
                              events, links, kSentUser, device);
     const std::string user = Format("coalesce({}::VARCHAR, _user::VARCHAR)", kSentUser);
-    entity = identity::PersonSql(user, device, plan.DevicePrefix());
+    entity = identity::PersonSql(user, device, plan.device_prefix);
   } else if (plan.FindOriginOfEntity() != nullptr) {
     events = PODIUM_TRY(WithCopies(work, events, Rows::kMany));
   }

@@ -47,10 +47,8 @@ std::string OutputName(const Plan& plan, const Column& value) {
 
 Joiner::Joiner(const step::Context& context, const StoredLabels& labels, bool known_at)
     : context_(context),
-      engine_(context.engine()),
       labels_(labels),
       known_at_(known_at),
-      shares_memory_(engine_.executor().capabilities().shares_memory),
       nested_(std::make_shared<NestedValues>(BudgetBytes(context) / kNestedShares,
                                              context.scratch_folder)) {}
 

@@ -35,10 +35,10 @@ class Joiner {
   Result<std::vector<Micros>> LabelTimes();
 
   const step::Context& context_;
-  sql::Engine& engine_;
+  sql::Engine& engine_ = context_.engine();
   const StoredLabels& labels_;
   bool known_at_;
-  bool shares_memory_;  ///< Whether the executor does.
+  bool shares_memory_ = engine_.executor().capabilities().shares_memory;
   std::vector<Micros> times_;
   std::map<lake::TableName, sql::TempTable> arrivals_;
   std::shared_ptr<NestedValues> nested_;

@@ -1,6 +1,5 @@
 #include "stages/features/training/labels.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -107,11 +106,9 @@ Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
   StoredLabels stored{sql::Relation::Named(engine.UniqueName("labels")),
                       PODIUM_TRY(engine.Describe(labels.rows.SelectAll()))};
   const Column* time = PODIUM_TRY(FindLabelColumn(stored.columns, time_column, "--time"));
-  std::vector<std::string> renamed;
-  renamed.reserve(stored.columns.size());
-  for (const Column& column : stored.columns) {
-    renamed.push_back(Format("#{} AS {}", renamed.size() + 1, stored.NameOf(column)));
-  }
+  const std::string renamed = JoinEach(stored.columns, ", ", [&](const Column& column) {
+    return Format("#{} AS {}", &column - stored.columns.data() + 1, stored.NameOf(column));
+  });
   const std::string time_name = stored.NameOf(*time);
   PODIUM_TRY(engine.Execute("SET preserve_insertion_order = true"));
   const std::string read_time = PODIUM_TRY(ReadTime(engine, time_name, time->type));
@@ -125,7 +122,7 @@ Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
             FROM (SELECT {renamed}, row_number() OVER ()
                          + (coalesce(getvariable('podium_task'), 0)::BIGINT << 32) AS _row
                   FROM {sharded})))",
-                                          time_name, read_time, Join(renamed, ", "), sharded);
+                                          time_name, read_time, renamed, sharded);
   const std::string rows = PODIUM_TRY(executor.InTasks(numbered)).SelectAll();
   stored.count = PODIUM_TRY(executor.CreateTable(stored.table, rows, sql::Visibility::kCursorsToo));
   stored.columns[time - stored.columns.data()].type = {Kind::kTimestampTz};
@@ -142,23 +139,18 @@ Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
                      Counted(std::stoll(*bad[0][2]), "row")));
 }
 
-Result<std::vector<std::string>> TypedLabels(sql::Engine& engine, const StoredLabels& labels,
-                                             const std::vector<std::string>& ids) {
-  std::vector<std::string> outputs;
-  for (const Column& column : labels.columns) {
-    std::string& output = outputs.emplace_back(labels.NameOf(column));
-    if (column.type.kind != Kind::kVarchar || std::ranges::contains(ids, column.name)) continue;
-    for (const auto& [type, pattern] : kTextTypes) {
-      const std::string all_fit = PODIUM_SQL(R"(
-          SELECT EXISTS (FROM {table} WHERE {output} IS NOT NULL)
-            AND NOT EXISTS (FROM {table} WHERE NOT regexp_full_match({output}, {pattern}) LIMIT 1))",
-                                             labels.table, output, sql::QuoteText(pattern));
-      if (PODIUM_TRY(engine.Integer(all_fit)) == 0) continue;
-      output += Format("::{}", type);
-      break;
-    }
+Result<std::string> TypedLabel(sql::Engine& engine, const StoredLabels& labels,
+                               const Column& column) {
+  std::string name = labels.NameOf(column);
+  if (column.type.kind != Kind::kVarchar) return name;
+  for (const auto& [type, pattern] : kTextTypes) {
+    const std::string all_fit = PODIUM_SQL(R"(
+        SELECT EXISTS (FROM {table} WHERE {name} IS NOT NULL)
+          AND NOT EXISTS (FROM {table} WHERE NOT regexp_full_match({name}, {pattern}) LIMIT 1))",
+                                           labels.table, name, sql::QuoteText(pattern));
+    if (PODIUM_TRY(engine.Integer(all_fit)) != 0) return PODIUM_SQL("{name}::{type}", name, type);
   }
-  return outputs;
+  return name;
 }
 
 }  // namespace podium::features

@@ -36,9 +36,8 @@ Result<const sql::Column*> FindLabelColumn(const std::vector<sql::Column>& colum
 Result<StoredLabels> StoreLabels(sql::Engine& engine, const Labels& labels,
                                  const std::string& time_column);
 
-/// An expression for each column. Text becomes numbers or booleans where that loses nothing, but
-/// not in the columns named `ids`.
-Result<std::vector<std::string>> TypedLabels(sql::Engine& engine, const StoredLabels& labels,
-                                             const std::vector<std::string>& ids);
+/// SQL for one of the columns, in which text becomes numbers or booleans where that loses nothing.
+Result<std::string> TypedLabel(sql::Engine& engine, const StoredLabels& labels,
+                               const sql::Column& column);
 
 }  // namespace podium::features

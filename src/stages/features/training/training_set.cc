@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "base/text.h"
 #include "stages/features/compute.h"
@@ -19,9 +20,8 @@ Result<Plan> PlanGroup(const step::Context& context, const std::string& name,
   const std::vector<project::FeatureSpec>& groups = context.project.features;
   const auto spec = std::ranges::find(groups, name, &project::FeatureSpec::name);
   if (spec == groups.end()) {
-    std::vector<std::string> names;
-    names.reserve(groups.size());
-    for (const project::FeatureSpec& group : groups) names.push_back(group.name);
+    const std::vector<std::string> names(
+        std::from_range, groups | std::views::transform(&project::FeatureSpec::name));
     const std::string nearest = DidYouMean(name, names);
     const std::string list = names.empty() ? "declare one under `features` in podium.yaml"
                                            : "the groups are " + Join(names, ", ");
@@ -102,12 +102,12 @@ Result<TrainingSet> MakeTrainingSet(const step::Context& context, const Labels& 
   const StoredLabels stored = PODIUM_TRY(StoreLabels(engine, labels, options.time_column));
   const std::vector<std::string> ids = PODIUM_TRY(MatchLabels(plans, stored.columns, options));
 
-  std::vector<std::string> typed;
-  if (labels.is_all_text) typed = PODIUM_TRY(TypedLabels(engine, stored, ids));
   Joiner joiner(context, stored, options.known_at);
-  for (size_t i = 0; i < stored.columns.size(); ++i) {
-    const Column& column = stored.columns[i];
-    joiner.AddColumn(labels.is_all_text ? typed[i] : stored.NameOf(column), column.name);
+  for (const Column& column : stored.columns) {
+    const bool is_typed = !labels.is_all_text || std::ranges::contains(ids, column.name);
+    joiner.AddColumn(
+        is_typed ? stored.NameOf(column) : PODIUM_TRY(TypedLabel(engine, stored, column)),
+        column.name);
   }
   for (size_t i = 0; i < plans.size(); ++i) {
     PODIUM_TRY(joiner.AddGroup(plans[i], *sql::FindColumn(stored.columns, ids[i])));

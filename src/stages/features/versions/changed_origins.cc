@@ -1,6 +1,5 @@
 #include "stages/features/versions/changed_origins.h"
 
-#include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/versions/copies.h"
@@ -61,15 +60,15 @@ Result<Relation> TouchedKeys(Workspace& work, const InputChanges& since, const O
 
 Result<Relation> ChangedLookups(Workspace& work, const InputChanges& since, const Origin& origin) {
   Relation keys = PODIUM_TRY(TouchedKeys(work, since, origin));
-  if (!keys.empty()) keys = PODIUM_TRY(work.Keep("touched_keys", keys.SelectAll()));
+  if (!keys.empty()) keys = PODIUM_TRY(work.Keep("touched_keys", keys));
   if (work.Count(keys) == 0) return Relation();
 
   const std::string is_wanted = IsIn(QuoteName(origin.key[0].name), "_key", keys);
   Workspace then(work.context, work.plan, &since.done);
   const Relation before =
-      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(then, origin, is_wanted)).SelectAll()));
+      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(then, origin, is_wanted))));
   const Relation after =
-      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted)).SelectAll()));
+      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted))));
   const std::string compared = origin.KeyColumns() + ", " + origin.ValueColumns();
   const Relation edges = UnionAll({Edges(after, compared, 1), Edges(before, compared, -1)});
   // A span that the clock has ended gives way to something else.

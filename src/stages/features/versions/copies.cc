@@ -86,7 +86,7 @@ Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string&
   Relation rows = PODIUM_TRY(
       LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), is_wanted, mode));
   for (const Origin& next : origin.origins) {
-    rows = PODIUM_TRY(work.Keep("spans", rows.SelectAll()));
+    rows = PODIUM_TRY(work.Keep("spans", rows));
     // A first version can show before its own time, which strips leave out.
     rows = JoinCopies(
         rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0", next,
@@ -117,7 +117,7 @@ Result<Relation> WithCopies(Workspace& work, const Relation& events, Rows how_ma
   for (const Origin& origin : work.plan.origins) {
     const std::string is_wanted = how_many == Rows::kFew ? IsUsedBy(events, origin) : "";
     const Relation spans =
-        PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted)).SelectAll()));
+        PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted))));
     rows = JoinCopies(rows, "row_._time", origin, spans, PODIUM_TRY(IsDeep(work, origin, spans)));
   }
   return rows;

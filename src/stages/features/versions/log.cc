@@ -1,7 +1,5 @@
 #include "stages/features/versions/log.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -199,7 +197,7 @@ Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& 
       SELECT {columns}, {time} AS _time, greatest({time}, _from) AS _from, _until, _is_kept
       FROM {versions} AS _version WHERE greatest({time}, _version._from) < _until)",
                  QuoteNames(columns), Microseconds(table.spec.time), versions);
-  return work.Keep("versions", PODIUM_TRY(work.executor().InTasks(events)).SelectAll());
+  return work.Keep("versions", PODIUM_TRY(work.executor().InTasks(events)));
 }
 
 Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::string>& columns) {

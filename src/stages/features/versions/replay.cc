@@ -26,31 +26,31 @@ class History {
       if (holder.rank < row.rank) holder = row;
       first_place = std::min(first_place, row.place);
     }
-    kept = std::ranges::lower_bound(turns, first_place, {}, &LoggedRow::place) - turns.begin();
+    kept = std::ranges::lower_bound(changes, first_place, {}, &LoggedRow::place) - changes.begin();
     least_moved = kNever;
-    for (; turns.size() > kept; turns.pop_back()) {
-      least_moved = std::min(least_moved, turns.back().opens);
+    for (; changes.size() > kept; changes.pop_back()) {
+      least_moved = std::min(least_moved, changes.back().opens);
     }
     for (auto place = places_.find(first_place); place != places_.end(); ++place) {
       const LoggedRow& row = place->second;
-      if (row.content == (turns.empty() ? 0 : turns.back().content)) continue;
-      turns.push_back(row);
+      if (row.content == (changes.empty() ? 0 : changes.back().content)) continue;
+      changes.push_back(row);
       least_moved = std::min(least_moved, row.opens);
     }
     return true;
   }
 
   Micros now = kAlways;
-  std::vector<LoggedRow> turns;  ///< In order. The first is never a delete.
-  size_t kept = 0;               ///< How many of them the last step left alone.
-  Micros least_moved = kNever;   ///< The least `opens` of those that it added or removed.
+  std::vector<LoggedRow> changes;  ///< Those rows, in order. The first is never a delete.
+  size_t kept = 0;                 ///< How many of them the last step left alone.
+  Micros least_moved = kNever;     ///< The least `opens` of those that it added or removed.
 
  private:
   std::vector<LoggedRow> waiting_;
   std::map<int64_t, LoggedRow> places_;
 };
 
-int64_t VersionOf(const LoggedRow& turn) { return turn.content == 0 ? 0 : turn.rank; }
+int64_t VersionOf(const LoggedRow& change) { return change.content == 0 ? 0 : change.rank; }
 
 /// Which row is valid at each time, and the periods that this has had so far.
 class Validity {
@@ -96,21 +96,21 @@ class Validity {
 
 std::vector<Period> ReplayVersions(std::span<const LoggedRow> log) {
   std::vector<Period> periods;
-  std::vector<Period> open;     // One for each turn.
+  std::vector<Period> open;     // One for each change.
   std::vector<Micros> soonest;  // For each, the least `opens` of those after it.
   for (History history(log); history.Step();) {
-    const std::vector<LoggedRow>& turns = history.turns;
+    const std::vector<LoggedRow>& changes = history.changes;
     std::map<int64_t, Period> earlier;
     for (size_t i = history.kept; i < open.size(); ++i) earlier.emplace(open[i].rank, open[i]);
-    open.resize(turns.size());
-    soonest.resize(turns.size());
+    open.resize(changes.size());
+    soonest.resize(changes.size());
     Micros next = kNever;
-    for (size_t i = turns.size(); i-- > 0; next = std::min(next, turns[i].opens)) {
+    for (size_t i = changes.size(); i-- > 0; next = std::min(next, changes[i].opens)) {
       if (i < history.kept && soonest[i] == next) break;
       if (i < history.kept) earlier.emplace(open[i].rank, open[i]);
       soonest[i] = next;
-      const Micros opens = turns[i].opens;
-      open[i] = {VersionOf(turns[i]), opens, std::max(opens, next), history.now, kNever};
+      const Micros opens = changes[i].opens;
+      open[i] = {VersionOf(changes[i]), opens, std::max(opens, next), history.now, kNever};
       if (const auto same = earlier.find(open[i].rank);
           same != earlier.end() && same->second.closes == open[i].closes) {
         open[i].from = earlier.extract(same).mapped().from;
@@ -129,14 +129,15 @@ std::vector<Period> ReplayVersions(std::span<const LoggedRow> log) {
 std::vector<Period> ReplayLookups(std::span<const LoggedRow> log) {
   Validity validity;
   for (History history(log); history.Step();) {
-    const bool keeps_first = history.kept > 0 && history.turns[0].opens <= history.least_moved;
+    const bool keeps_first = history.kept > 0 && history.changes[0].opens <= history.least_moved;
     const LoggedRow* first = nullptr;
     Micros closes = kNever;
-    for (const LoggedRow& turn : history.turns | std::views::reverse) {
+    for (const LoggedRow& change : history.changes | std::views::reverse) {
       if (keeps_first && closes <= history.least_moved) break;
-      validity.Assign(turn.opens, closes, VersionOf(turn), history.now);
-      closes = std::min(closes, turn.opens);
-      if (turn.content != 0 && (first == nullptr || turn.opens <= first->opens)) first = &turn;
+      validity.Assign(change.opens, closes, VersionOf(change), history.now);
+      closes = std::min(closes, change.opens);
+      if (change.content != 0 && (first == nullptr || change.opens <= first->opens))
+        first = &change;
     }
     if (!keeps_first) {
       validity.Assign(kAlways, closes, first != nullptr ? first->rank : 0, history.now);

@@ -21,11 +21,11 @@ void AddEquality(const Json& comparison, const std::string& type, size_t right_o
 }
 
 /// The equalities between a column of the left side and one of the right.
-Equalities ConditionsOf(const Json& step, const Demands& demands, size_t left_width, size_t width,
-                        Grain::Kind kind) {
+Equalities ConditionsOf(const Json& step, const FilterAbove& filter, size_t left_width,
+                        size_t width, Grain::Kind kind) {
   Equalities equalities;
   if (step.Peek("type").String() == "LOGICAL_CROSS_PRODUCT") {
-    equalities = demands.equalities;
+    equalities = filter.equalities;
   } else if (step.Peek("condition").exists()) {
     equalities = EqualitiesIn({step.Peek("condition")}, kind);
   }
@@ -38,7 +38,7 @@ Equalities ConditionsOf(const Json& step, const Demands& demands, size_t left_wi
   return equalities;
 }
 
-void Recast(Lineage& side, Role carriers_become) {
+void ReplaceCarriers(Lineage& side, Role carriers_become) {
   for (Role& role : side.columns) role = role == Role::kCarrier ? carriers_become : Role::kNone;
 }
 
@@ -85,20 +85,20 @@ void SpreadCarriers(const Equalities& equalities, Lineage& rows) {
   }
 }
 
-Proof FollowJoin(const Json& step, Lineage left, Lineage right, const Demands& demands,
+Proof FollowJoin(const Json& step, Lineage left, Lineage right, const FilterAbove& filter,
                  Grain::Kind kind) {
   const std::string name = step.Peek("type").String();
   const std::string type =
       name == "LOGICAL_CROSS_PRODUCT" ? "INNER" : step.Peek("join_type").String();
   const size_t left_width = left.columns.size();
   Equalities equalities =
-      ConditionsOf(step, demands, left_width, left_width + right.columns.size(), kind);
+      ConditionsOf(step, filter, left_width, left_width + right.columns.size(), kind);
   // Between false and null, IN decides by all rows of its subquery. A filter drops both.
-  if (type == "MARK" && !std::ranges::contains(demands.true_columns, left_width)) {
+  if (type == "MARK" && !std::ranges::contains(filter.true_columns, left_width)) {
     std::erase_if(equalities, [](const Equality& equality) { return !equality.matches_nulls; });
   }
-  Recast(left, Role::kCarrier);
-  Recast(right, Role::kCarrier);
+  ReplaceCarriers(left, Role::kCarrier);
+  ReplaceCarriers(right, Role::kCarrier);
 
   // In any other join, a left row's outcome also depends on which right rows are not there.
   const bool is_inner = type == "INNER" && name != "LOGICAL_ASOF_JOIN";
@@ -113,10 +113,10 @@ Proof FollowJoin(const Json& step, Lineage left, Lineage right, const Demands& d
   }
 
   if (is_full) {
-    Recast(left, Role::kLeftHalf);
-    Recast(right, Role::kRightHalf);
+    ReplaceCarriers(left, Role::kLeftHalf);
+    ReplaceCarriers(right, Role::kRightHalf);
   } else if (type == "LEFT" || type == "SINGLE") {
-    Recast(right, Role::kNone);
+    ReplaceCarriers(right, Role::kNone);
   } else if (type == "SEMI" || type == "ANTI" || type == "MARK") {
     right.columns.assign(type == "MARK" ? 1 : 0, Role::kNone);
   } else if (type != "INNER") {

@@ -22,14 +22,14 @@ Equalities EqualitiesIn(const std::vector<iceberg::Json>& predicates, Grain::Kin
 /// Where `equalities` hold of every row, a column that equals a carrier is one too.
 void SpreadCarriers(const Equalities& equalities, Lineage& rows);
 
-/// What the filter directly above a join demands of its rows.
-struct Demands {
+/// What the filter directly above a join requires of its rows.
+struct FilterAbove {
   Equalities equalities;
   std::vector<size_t> true_columns;
 };
 
 /// Follows a join or a cross product of the plan, which is also what a subquery becomes.
-Proof FollowJoin(const iceberg::Json& step, Lineage left, Lineage right, const Demands& demands,
+Proof FollowJoin(const iceberg::Json& step, Lineage left, Lineage right, const FilterAbove& filter,
                  Grain::Kind kind);
 
 }  // namespace podium::models::locality

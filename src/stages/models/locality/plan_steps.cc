@@ -17,7 +17,7 @@ constexpr auto kJoins = std::to_array<std::string_view>(
      "LOGICAL_ASOF_JOIN"});
 
 /// Aggregates that give one of their group's values.
-constexpr auto kPickers =
+constexpr auto kChoosingAggregates =
     std::to_array<std::string_view>({"min", "max", "first", "last", "any_value"});
 
 size_t CountOf(const Json& step, std::string_view list) { return step.Peek(list).Items().size(); }
@@ -34,7 +34,7 @@ class PlanFollower {
  public:
   explicit PlanFollower(const Input& input) : input_(input) {}
 
-  Proof Visit(const Json& step, const Demands& demands = {}) {
+  Proof Visit(const Json& step, const FilterAbove& filter = {}) {
     const std::string type = step.Peek("type").String();
     const std::vector<Json> children = step.Peek("children").Items();
     if (type == "LOGICAL_GET") return Get(step, children);
@@ -55,9 +55,9 @@ class PlanFollower {
     if (!std::ranges::contains(kJoins, type)) return std::unexpected(kUnknownStep);
     // `FROM a, b, c WHERE …` is a filter above cross products that nest to the left.
     Lineage left =
-        PODIUM_TRY(Visit(children[0], type == "LOGICAL_CROSS_PRODUCT" ? demands : Demands()));
+        PODIUM_TRY(Visit(children[0], type == "LOGICAL_CROSS_PRODUCT" ? filter : FilterAbove()));
     Lineage right = PODIUM_TRY(Visit(children[1]));
-    return FollowJoin(step, std::move(left), std::move(right), demands, input_.kind);
+    return FollowJoin(step, std::move(left), std::move(right), filter, input_.kind);
   }
 
  private:
@@ -100,14 +100,14 @@ class PlanFollower {
 
   Proof Filter(const Json& step, const Json& child) {
     const std::vector<Json> predicates = step.Peek("expressions").Items();
-    Demands demands{EqualitiesIn(predicates, input_.kind)};
+    FilterAbove filter{EqualitiesIn(predicates, input_.kind)};
     for (const Json& predicate : predicates) {
       if (const auto column = SourceColumn(predicate, input_.kind)) {
-        demands.true_columns.push_back(*column);
+        filter.true_columns.push_back(*column);
       }
     }
-    Lineage rows = PODIUM_TRY(Visit(child, demands));
-    SpreadCarriers(demands.equalities, rows);
+    Lineage rows = PODIUM_TRY(Visit(child, filter));
+    SpreadCarriers(filter.equalities, rows);
     return rows;
   }
 
@@ -157,7 +157,7 @@ class PlanFollower {
     }
     const bool keeps_parts = std::ranges::contains(grouped.columns, Role::kCarrier);
     for (const Json& call : step.Peek("expressions").Items()) {
-      const bool picks = std::ranges::contains(kPickers, call.Peek("name").String()) &&
+      const bool picks = std::ranges::contains(kChoosingAggregates, call.Peek("name").String()) &&
                          CountOf(call, "children") == 1 && !call.Peek("filter").exists();
       grouped.columns.push_back(CarrierIf(picks && AnyCarries(call.Peek("children"), rows)));
     }

@@ -1,4 +1,4 @@
-#include "stages/features/sweep/tally.h"
+#include "stages/features/sweep/aggregate_state.h"
 
 #include "io/sql/value.h"
 
@@ -27,7 +27,8 @@ Operation::Operation(const Program& program, const Measure& its_measure)
   has_many_keys = !program.inputs[*measure->by].children.empty();
 }
 
-void Tally::Change(const Operation& operation, const Scalar& argument, int sign, int64_t events) {
+void AggregateState::Change(const Operation& operation, const Scalar& argument, int sign,
+                            int64_t events) {
   events_ += sign * events;
   if (operation.measure->aggregate == Aggregate::kCount) return;
   if (!operation.IsSum()) {
@@ -42,7 +43,8 @@ void Tally::Change(const Operation& operation, const Scalar& argument, int sign,
   }
 }
 
-std::optional<Scalar> Tally::Read(const Operation& operation, Micros at, bool& fits) const {
+std::optional<Scalar> AggregateState::Read(const Operation& operation, Micros at,
+                                           bool& fits) const {
   const Aggregate aggregate = operation.measure->aggregate;
   if (aggregate == Aggregate::kSum) return ReadSum(operation, fits);
   if (aggregate == Aggregate::kCount) return Scalar{events_};
@@ -62,7 +64,7 @@ std::optional<Scalar> Tally::Read(const Operation& operation, Micros at, bool& f
   return Scalar{Scalar::FromReal(static_cast<double>(at - greatest.number) / kSecond)};
 }
 
-Scalar Tally::ReadSum(const Operation& operation, bool& fits) const {
+Scalar AggregateState::ReadSum(const Operation& operation, bool& fits) const {
   if (sql::IsReal(*operation.argument)) {
     return {Scalar::FromReal(static_cast<double>(reals_.Total()))};
   }

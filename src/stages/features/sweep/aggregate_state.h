@@ -46,7 +46,7 @@ struct Operation {
 };
 
 /// The state of a value, or of one key of its map. Gold and served values both come from here.
-class Tally {
+class AggregateState {
  public:
   /// Adds `events` that have this argument, or whose sum it is. A `sign` of -1 takes them out.
   void Change(const Operation& operation, const Scalar& argument, int sign, int64_t events = 1);
