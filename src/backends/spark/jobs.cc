@@ -5,6 +5,7 @@
 #include "backends/spark/task_plan.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/storage/object_service.h"
 #include "io/storage/open_store.h"
 #include "tables/delta/schema.h"
 #include "tables/lake/types/types.h"
@@ -16,6 +17,15 @@ constexpr int64_t kDefaultTaskMemory = 2'000'000'000;
 
 /// No command is thought to need what it staged after this long, so it must have died.
 constexpr Micros kLongestCommand = 7 * kDay;
+
+Json StoreJson(const std::string& scheme) {
+  const storage::HadoopAccess access = (*storage::ObjectServices().Find(scheme))->AccessForHadoop();
+  return Json::Object({{"scheme", scheme},
+                       {"hadoop_scheme", access.scheme},
+                       {"settings", Json::Object({access.settings.begin(), access.settings.end()})},
+                       {"variables", Json::Texts(access.variables)},
+                       {"hint", access.hint}});
+}
 
 /// Columns as the driver reads them, with the types that a table would store.
 Result<Json> ColumnsJson(const std::vector<sql::Column>& columns) {
@@ -44,6 +54,7 @@ Result<void> Jobs::Open() {
       Json::Object({{"action", "start"},
                     {"master", Json::TextOrNull(setup_.master)},
                     {"conf", Json::Object({setup_.conf.begin(), setup_.conf.end()})},
+                    {"stores", Json::List(storage::ObjectServices().Names(), StoreJson)},
                     {"staging", root_store_->EnginePath(folder_)},
                     {"task_command", Json::Texts({program, std::string(kTaskArgument)})}})));
   rows_per_task_ = std::stoll(facts.at(0));

@@ -78,7 +78,7 @@ Result<TaskResult> Run(const Task& task) {
   const storage::ScratchFolder spill(scratch);
   const auto engine = PODIUM_TRY(sql::Engine::Open({task.memory_limit_bytes, spill.path()}));
   lake::EngineStore store(*root, *engine);
-  std::ignore = store.EnginePath(task.folder);  // Readies the engine for a lake on S3.
+  std::ignore = store.EnginePath(task.folder);  // Readies the engine for a lake in a bucket.
   PODIUM_TRY(engine->Execute(
       PODIUM_SQL("SET threads = {threads}; SET VARIABLE podium_task = {number}::BIGINT",
                  task.threads, task.number)));
@@ -87,8 +87,8 @@ Result<TaskResult> Run(const Task& task) {
   Portables portables(task.functions.size());
   PODIUM_TRY(DefineFunctions(*engine, task, false, portables));
   for (const auto& [name, query] : task.views) {
-    // Another engine's table may be on S3 although the lake is not.
-    if (query.contains("'s3://")) std::ignore = store.EnginePath("s3://bucket/key");
+    // Another engine's table may be in a bucket although the lake is not.
+    PODIUM_TRY(store.ReadyEngineForQuery(query));
     PODIUM_TRY(engine->Execute(PODIUM_SQL("CREATE VIEW {name} AS {query}", name, query)));
   }
   PODIUM_TRY(DefineFunctions(*engine, task, true, portables));

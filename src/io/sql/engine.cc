@@ -1,8 +1,11 @@
 #include "io/sql/engine.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "base/text.h"
@@ -146,10 +149,6 @@ Executor& Engine::executor() const { return *state_->executor; }
 
 Executor& Engine::embedded() const { return *state_->embedded; }
 
-Executor* Engine::cluster() const {
-  return executor().capabilities().shares_memory ? nullptr : &executor();
-}
-
 Executor& Engine::ExchangeExecutor(Executor& next) {
   return *std::exchange(state_->executor, &next);
 }
@@ -169,5 +168,25 @@ void* Engine::database() const { return state_->database.get(); }
 void* Engine::connection() const { return state_->connection.get(); }
 
 std::string Engine::Version() { return duckdb_library_version(); }
+
+Result<void> LoadExtension(Engine& engine, const std::string& name) {
+  namespace fs = std::filesystem;
+  // The library's version is a constant inside it, so its address tells where the library is.
+  Dl_info library{};
+  PODIUM_CHECK(dladdr(duckdb_library_version(), &library) != 0);
+  const fs::path platforms =
+      fs::path(library.dli_fname).parent_path() / "../duckdb/extensions" / Engine::Version();
+  std::error_code problem;
+  for (fs::directory_iterator platform(platforms, problem), end; !problem && platform != end;
+       platform.increment(problem)) {
+    const fs::path file = platform->path() / (name + ".duckdb_extension");
+    if (!fs::exists(file, problem)) continue;
+    return engine.Configure(
+        Format("LOAD {}; SET allow_unsigned_extensions = false", QuoteText(file.string())));
+  }
+  return Fail(Code::kUnsupported,
+              Format("DuckDB's {} extension is not in {}", name, platforms.string()),
+              Format("install the package duckdb-extension-{} beside libduckdb", name));
+}
 
 }  // namespace podium::sql

@@ -73,7 +73,6 @@ class Engine {
   /// What works on the rows: `embedded()`, except within an `ExecutorScope`.
   [[nodiscard]] Executor& executor() const;
   [[nodiscard]] Executor& embedded() const;
-  [[nodiscard]] Executor* cluster() const;
 
   /// A name that no other table or function of this engine has.
   [[nodiscard]] std::string UniqueName(std::string_view stem);
@@ -95,5 +94,9 @@ class Engine {
 
   std::unique_ptr<State> state_;
 };
+
+/// Loads an extension that was installed with DuckDB's library, unless it is loaded. Packaged
+/// extensions are unsigned; after this one, the engine accepts no other. Any thread may call it.
+Result<void> LoadExtension(Engine& engine, const std::string& name);
 
 }  // namespace podium::sql

@@ -53,6 +53,14 @@ Result<void> Register(auto add, void* connection, const auto& function, const st
   return Fail(Code::kSql, Format("cannot define the SQL function {}", name));
 }
 
+struct Lambda : RowFunction {
+  Lambda(Signature signature, RunRows given)
+      : RowFunction(std::move(signature)), run(std::move(given)) {}
+  void Run(const Batch& arguments, VectorWriter& result) override { run(arguments, result); }
+
+  RunRows run;
+};
+
 class SerialSource : public RowSource {
  public:
   SerialSource(std::vector<Column> columns, FillRows fill)
@@ -107,6 +115,10 @@ Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string n
   duckdb_table_function_set_function(table.get(), FillFromSource);
   PODIUM_TRY(Register(duckdb_register_table_function, connection(), table, name));
   return Relation::Named(name + "()");
+}
+
+Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run) {
+  return engine.Define(std::make_shared<Lambda>(std::move(signature), std::move(run)));
 }
 
 Result<Relation> DefineRows(Engine& engine, std::vector<Column> columns, FillRows fill) {

@@ -43,6 +43,11 @@ class RowSource {
   virtual size_t Fill(std::span<VectorWriter> columns) = 0;
 };
 
+using RunRows = std::function<void(const Batch& arguments, VectorWriter& result)>;
+
+/// Defines a `RowFunction` that calls `run`, and names it. The engine keeps `run` for its life.
+Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run);
+
 /// As `RowSource::Fill`, but on one thread at a time.
 using FillRows = std::function<size_t(std::span<VectorWriter> columns)>;
 

@@ -7,7 +7,6 @@ namespace podium::sql {
 
 /// Rows that can follow FROM or JOIN, and take an alias. A query is a plain string; making it a
 /// relation encloses it, so neither can be taken for the other.
-#ifdef PODIUM_STRICT
 class Relation {
  public:
   /// No relation yet.
@@ -30,22 +29,5 @@ class Relation {
 
   std::string text_;
 };
-#else
-class Relation : public std::string {
- public:
-  Relation() = default;
-  Relation(std::string text) : std::string(std::move(text)) {}
-  Relation(const char* text) : std::string(text) {}
-  static Relation Named(std::string name) { return Relation(std::move(name)); }
-  static Relation Query(const std::string& query) { return Relation("(" + query + ")"); }
-  [[nodiscard]] const std::string& text() const { return *this; }
-  [[nodiscard]] std::string SelectAll() const { return "FROM " + text(); }
-};
-}  // namespace podium::sql
-#include <format>
-template <>
-struct std::formatter<podium::sql::Relation> : std::formatter<std::string> {};
-namespace podium::sql {
-#endif
 
 }  // namespace podium::sql

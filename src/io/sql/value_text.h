@@ -22,4 +22,9 @@ void AppendJson(std::string& out, const Value& value, const Type& type);
 void AppendJsonRow(std::string& out, const std::vector<Column>& columns, const Batch& batch,
                    size_t row);
 
+/// Lines of CSV. Empty text is quoted, which tells it from null. With `escape_formulas`, text that
+/// a spreadsheet would run starts with an apostrophe.
+void AppendCsvHeader(std::string& out, const std::vector<Column>& columns, bool escape_formulas);
+void AppendCsvRow(std::string& out, const Batch& batch, size_t row, bool escape_formulas);
+
 }  // namespace podium::sql

@@ -17,7 +17,7 @@
 namespace podium::operations {
 namespace {
 
-using query::Moment;
+using lake::Moment;
 
 /// It has none if their record cannot be opened, which matters only to a query that names one.
 step::Views ViewsOf(const Session& session) {

@@ -9,14 +9,14 @@
 #include "operations/query/scan_stats.h"
 #include "operations/query/travel_clauses.h"
 #include "operations/run/session.h"
-#include "tables/lake/moment.h"
+#include "tables/lake/time_travel.h"
 
 namespace podium::operations {
 
 struct QueryOptions {
   /// For the tables that name no moment. A snapshot, of any table, stands for when it was
   /// committed.
-  query::Moment as_of;
+  lake::Moment as_of;
   std::optional<int64_t> max_scan_bytes;  ///< In place of the project's `max_scan`.
   query::Vet vet;
 };

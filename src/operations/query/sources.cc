@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "io/sql/analysis/stand_in.h"
+#include "io/sql/analysis/query_plan.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/travel_clauses.h"
 #include "stages/step/outside_tables.h"

@@ -8,9 +8,9 @@
 #include "base/result.h"
 #include "operations/query/scan_filters.h"
 #include "operations/query/scan_stats.h"
+#include "operations/query/travel_clauses.h"
 #include "project/project.h"
-#include "tables/lake/lake.h"
-#include "tables/lake/moment.h"
+#include "tables/lake/time_travel.h"
 
 namespace podium::query {
 

@@ -10,9 +10,11 @@
 
 #include "base/result.h"
 #include "io/sql/engine.h"
-#include "tables/lake/moment.h"
+#include "tables/lake/time_travel.h"
 
 namespace podium::query {
+
+using lake::Moment;
 
 /// Such as `silver@v123`; for the present, `space` itself.
 std::string SpaceAt(const std::string& space, Moment moment);

@@ -110,7 +110,7 @@ RunReport RefreshDownstream(const step::Context& context, const lake::TableName&
 
 }  // namespace
 
-Result<RollbackReport> Rollback(Session& session, const std::string& table, query::Moment target,
+Result<RollbackReport> Rollback(Session& session, const std::string& table, lake::Moment target,
                                 Observer& observer) {
   const project::Node* node = PODIUM_TRY(NodeToRollBack(session, table));
   PODIUM_TRY(CheckLakeIsInPlace(session.lake(), *PODIUM_TRY(session.lake().Get(node->name))));

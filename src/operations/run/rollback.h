@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 #include "operations/run/run.h"
-#include "tables/lake/moment.h"
+#include "tables/lake/time_travel.h"
 
 namespace podium::operations {
 
@@ -21,7 +21,7 @@ struct RollbackReport {
 /// Takes a table and those that are committed with it back to a snapshot, in one transaction, and
 /// holds them. Then brings what is made from them up to date, at the last run's clock. After an
 /// error nothing was rolled back; trouble downstream is in the report.
-Result<RollbackReport> Rollback(Session& session, const std::string& table, query::Moment target,
+Result<RollbackReport> Rollback(Session& session, const std::string& table, lake::Moment target,
                                 Observer& observer);
 
 /// What a run reports of a node in place of running it; nothing unless it is held.

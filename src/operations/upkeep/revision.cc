@@ -6,7 +6,6 @@
 #include "base/random.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
-#include "tables/lake/row_properties.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/write/row_lineage.h"
 #include "tables/publish/publish.h"

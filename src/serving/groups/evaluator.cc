@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/sql/analysis/safe_try.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/try_sql.h"
 #include "io/sql/value_text.h"
 #include "serving/store/layout.h"
 #include "stages/features/plan.h"

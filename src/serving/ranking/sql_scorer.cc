@@ -1,8 +1,8 @@
 #include <cmath>
 
+#include "io/sql/analysis/safe_try.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/try_sql.h"
 #include "project/specs/ranking_spec.h"
 #include "serving/ranking/formula.h"
 #include "serving/ranking/scorer.h"

@@ -2,7 +2,7 @@
 
 #include "base/pack.h"
 #include "base/text.h"
-#include "io/sql/lambda_function.h"
+#include "io/sql/function.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
 

@@ -5,7 +5,6 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
-#include "io/sql/analysis/stand_in.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "project/sql_rules.h"

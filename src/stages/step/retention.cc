@@ -12,7 +12,7 @@
 #include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/rollback.h"
-#include "tables/lake/row_properties.h"
+#include "tables/lake/stored_keys.h"
 
 namespace podium::step {
 namespace {

@@ -22,8 +22,6 @@ struct Changes {
   /// no row left its place.
   sql::Relation gross_added;
   sql::Relation gross_removed;
-  sql::Relation came = gross_added;
-  sql::Relation went = gross_removed;
 };
 
 /// Reads only the rows whose files or deletes differ. A null `from` is the empty table. If `to` is

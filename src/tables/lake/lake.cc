@@ -10,7 +10,7 @@
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/stores/engine_store.h"
 #include "tables/lake/stores/open_catalog.h"
-#include "tables/lake/write/auto_partition.h"
+#include "tables/lake/write/layout.h"
 
 namespace podium::lake {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "tables/iceberg/evolution.h"
-#include "tables/lake/row_properties.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/time_travel.h"
 

@@ -4,6 +4,9 @@
 
 #include <string_view>
 
+#include "tables/iceberg/commit.h"
+#include "tables/lake/table.h"
+
 namespace podium::lake {
 
 /// A table property: the version of Podium's own conventions. It marks the tables that it made.
@@ -18,5 +21,22 @@ inline constexpr std::string_view kProgressPrefix = "podium.progress.";
 
 /// In a snapshot's summary, before each name of `TableWriter::Note`.
 inline constexpr std::string_view kNotePrefix = "podium.note.";
+
+// The table properties below describe the rows, and so must roll back with them. Each snapshot's
+// summary holds a copy.
+
+/// The time before which `retain` last dropped rows, and `retain` as it then was.
+inline constexpr const char* kRetainedFromProperty = "podium.retained-from";
+inline constexpr const char* kRetainedForProperty = "podium.retained-for";
+
+/// How many rows a silver table's source had lost to `retain` when the table was last built from
+/// scratch.
+inline constexpr const char* kBuiltWithoutProperty = "podium.built-without-rows";
+
+/// Copies them from the change's draft into its summary.
+void RecordRowProperties(iceberg::TableChange& change);
+
+/// Sets them in `properties` as they were when the rows of `then` were current.
+void RestoreRowProperties(const Table& then, iceberg::Properties& properties);
 
 }  // namespace podium::lake

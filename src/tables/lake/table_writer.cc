@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "io/sql/sql_format.h"
-#include "tables/lake/row_properties.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/write/row_lineage.h"

@@ -1,5 +1,7 @@
 #include "tables/lake/time_travel.h"
 
+#include <charconv>
+
 #include "base/text.h"
 #include "tables/iceberg/commit/history.h"
 
@@ -10,8 +12,6 @@ std::string HistoryHint(const Table& table) {
   return Format("`podium history {}` lists the snapshots that are kept", table.name().ToString());
 }
 
-}  // namespace
-
 Result<const iceberg::Snapshot*> GetSnapshot(const Table& table, int64_t snapshot_id) {
   if (const iceberg::Snapshot* snapshot = table.metadata().FindSnapshot(snapshot_id))
     return snapshot;
@@ -19,6 +19,8 @@ Result<const iceberg::Snapshot*> GetSnapshot(const Table& table, int64_t snapsho
               Format("{} has no snapshot {}", table.name().ToString(), snapshot_id),
               HistoryHint(table));
 }
+
+}  // namespace
 
 Result<const iceberg::Snapshot*> SnapshotAt(const Table& table, Micros time) {
   const std::vector<iceberg::SnapshotLogEntry>& log = table.metadata().snapshot_log;
@@ -42,6 +44,22 @@ TablePtr AtSnapshot(const Table& table, const iceberg::Snapshot* snapshot) {
     then.metadata.current_schema_id = *snapshot->schema_id;
   }
   return std::make_shared<const Table>(table.services(), table.name(), std::move(then));
+}
+
+Result<Moment> Moment::Parse(const std::string& text) {
+  int64_t id = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, id) == std::from_chars_result{end, std::errc()}) {
+    return Moment{Kind::kSnapshot, id};
+  }
+  if (const std::optional<Micros> time = ParseIsoInstant(text)) return Moment{Kind::kTime, *time};
+  return Fail(Code::kUsage, Format("`{}` is neither a snapshot nor a time", text),
+              "give an id from `podium history TABLE`, or a time such as 2026-05-01T12:00:00Z");
+}
+
+Result<const iceberg::Snapshot*> Moment::In(const Table& table) const {
+  if (kind == Kind::kNow) return table.metadata().CurrentSnapshot();
+  return kind == Kind::kTime ? SnapshotAt(table, value) : GetSnapshot(table, value);
 }
 
 }  // namespace podium::lake

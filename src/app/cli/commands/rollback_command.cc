@@ -9,7 +9,7 @@ namespace podium::cli {
 namespace {
 
 Result<int> Rollback(const Common& common, const std::string& snapshot) {
-  const query::Moment target = PODIUM_TRY(query::Moment::Parse(snapshot));
+  const lake::Moment target = PODIUM_TRY(lake::Moment::Parse(snapshot));
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
   const operations::RollbackReport report =

@@ -13,7 +13,7 @@
 namespace podium::cli {
 namespace {
 
-using query::Moment;
+using lake::Moment;
 
 /// Where rows go, and how.
 struct RowOutput {

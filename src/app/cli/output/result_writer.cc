@@ -9,7 +9,6 @@
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "base/text.h"
-#include "io/sql/csv_text.h"
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"

@@ -5,8 +5,8 @@
 #include "app/console/answers/rows.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
-#include "io/sql/csv_text.h"
 #include "io/sql/cursor.h"
+#include "io/sql/value_text.h"
 #include "operations/query/query.h"
 #include "tables/iceberg/json.h"
 

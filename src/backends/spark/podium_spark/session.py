@@ -58,21 +58,13 @@ ON_ONE_MACHINE = {
     "spark.driver.bindAddress": "127.0.0.1",
 }
 
-# Tasks get these. Credentials from anywhere else, such as a role, are each machine's own affair.
-AWS_VARIABLES = (
-    "AWS_ACCESS_KEY_ID",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN",
-    "AWS_REGION",
-    "AWS_DEFAULT_REGION",
-    "AWS_ENDPOINT_URL",
-    "AWS_ENDPOINT_URL_S3",
-    "AWS_EC2_METADATA_DISABLED",
-)
+# How Hadoop reaches each of Podium's object stores, by scheme. The session fills it in.
+_STORES: dict[str, dict[str, Any]] = {}
 
 
 def spark_path(path: str) -> str:
-    return "s3a" + path[2:] if path.startswith("s3://") else "file:" + path
+    scheme, _, rest = path.partition("://")
+    return f"{_STORES[scheme]['hadoop_scheme']}://{rest}" if scheme in _STORES else "file:" + path
 
 
 def root_cause(error: BaseException) -> str:
@@ -82,16 +74,6 @@ def root_cause(error: BaseException) -> str:
     line = causes[-1] if causes else text.strip().split("\n")[0]
     line = re.sub(r"^.*most recent failure: .*?\): ", "", line)
     return re.sub(r"^(\w+\.)+|\s*SQLSTATE: .*", "", line)[:500]
-
-
-def _s3_defaults() -> dict[str, str]:
-    """Spark itself passes on the keys that are in the environment."""
-    settings = {}
-    if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
-        settings = {"endpoint": endpoint, "path.style.access": "true"}
-    if region := os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"):
-        settings["endpoint.region"] = region
-    return {f"spark.hadoop.fs.s3a.{key}": value for key, value in settings.items()}
 
 
 def _check_java() -> None:
@@ -127,7 +109,9 @@ def _settings(master: str | None, own: dict[str, str]) -> dict[str, str]:
             r"[1-9]\d{0,11}", own.get(key, "1")
         ):
             raise Problem(f"`{key}` must be a whole number above 0", "correct it in podium.yaml")
-    settings = DEFAULTS | _s3_defaults()
+    settings = dict(DEFAULTS)
+    for store in _STORES.values():
+        settings |= {f"spark.hadoop.{key}": value for key, value in store["settings"].items()}
     if master is not None:
         settings["spark.master"] = master
         settings |= ON_ONE_MACHINE if master.startswith("local") else {}
@@ -153,6 +137,7 @@ class Session:
     def __init__(self, request: dict[str, Any], private_folder: Path) -> None:
         if int(pyspark.__version__.split(".")[0]) < 4:
             raise Problem(f"Podium needs Spark 4, not {pyspark.__version__}", "upgrade pyspark")
+        _STORES.update({store["scheme"]: store for store in request["stores"]})
         self._settings = _settings(request["master"], request["conf"])
         self._staging = spark_path(request["staging"])
         self._task_command = request["task_command"]
@@ -170,10 +155,8 @@ class Session:
         try:
             self._file_system()
         except Exception as error:
-            raise Problem(
-                f"Spark cannot open the lake: {root_cause(error)}",
-                "for S3, set `spark.jars.packages: org.apache.hadoop:hadoop-aws:3.4.2`",
-            ) from error
+            hint = "; ".join(sorted({store["hint"] for store in _STORES.values()}))
+            raise Problem(f"Spark cannot open the lake: {root_cause(error)}", hint) from error
         conf = self.spark.conf
         patience = int(self._settings["spark.podium.executorWaitSeconds"])
         deadline = time.monotonic() + patience
@@ -192,7 +175,9 @@ class Session:
 
     def run_tasks(self, tasks: list[str]) -> list[str]:
         """Gives each line to the podium program on an executor, and gives the answers in order."""
-        variables = {name: os.environ[name] for name in AWS_VARIABLES if name in os.environ}
+        # Credentials from anywhere else, such as a role, are each machine's own affair.
+        names = {name for store in _STORES.values() for name in store["variables"]}
+        variables = {name: os.environ[name] for name in names if name in os.environ}
         lines = self._context._jsc.parallelize(tasks, len(tasks))
         answers = lines.pipe(self._task_command, variables).collect()
         return str(self._context._jvm.java.lang.String.join("\t", answers)).split("\t")

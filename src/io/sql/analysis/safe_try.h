@@ -17,4 +17,13 @@ inline constexpr const char* kDefineSafeTry =
 /// `sql` with `safe_try(…)` for each `TRY(…)`.
 std::string WithSafeTry(std::string_view sql);
 
+/// For Podium's own SQL: `expression`, or null where it raises an error. It must stand in a select
+/// list outside any CASE, AND or OR, where TRY gets only some rows of a vector.
+///
+/// After an error, TRY gives its operand room for one row, which CASE and COALESCE write past.
+/// A function's argument has a whole vector.
+inline std::string Try(const std::string& expression) {
+  return "(TRY(struct_pack(tried := " + expression + "))).tried";
+}
+
 }  // namespace podium::sql

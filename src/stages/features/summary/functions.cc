@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "io/sql/lambda_function.h"
+#include "io/sql/function.h"
 #include "stages/features/summary/reading.h"
 
 namespace podium::features {

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "io/sql/lambda_function.h"
+#include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "stages/features/sweep/sweep.h"
 

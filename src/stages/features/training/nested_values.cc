@@ -1,7 +1,7 @@
 #include "stages/features/training/nested_values.h"
 
 #include "base/text.h"
-#include "io/sql/lambda_function.h"
+#include "io/sql/function.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "io/sql/analysis/safe_try.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/try_sql.h"
 
 namespace podium::silver {
 namespace {

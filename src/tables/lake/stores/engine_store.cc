@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "io/sql/extensions.h"
+#include "io/sql/engine.h"
 #include "io/storage/object_service.h"
 
 namespace podium::lake {

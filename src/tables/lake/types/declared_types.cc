@@ -6,7 +6,7 @@
 #include "io/sql/analysis/query_plan.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "tables/lake/row_properties.h"
+#include "tables/lake/stored_keys.h"
 
 namespace podium::lake {
 namespace {

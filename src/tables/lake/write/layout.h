@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "io/sql/type.h"
 #include "tables/iceberg/metadata.h"
+#include "tables/lake/table.h"
 
 namespace podium::lake {
 
@@ -42,5 +43,12 @@ int64_t TargetFileSize(const iceberg::TableMetadata& table);
 /// `base` with the layout applied, or a new table at `location` if `base` is null.
 Result<iceberg::TableMetadata> ApplyLayout(const Layout& layout, const iceberg::TableMetadata* base,
                                            const std::string& location);
+
+/// Settles an automatic layout for the next write to `base`, which is null for a new table.
+///
+/// A table goes from months to days, and then to hours, once at least half of its bytes lie in days
+/// or hours that each hold its target file size. Buckets double while each would still hold that.
+/// It never goes back, and its files stay as they are.
+Layout SettlePartitioning(Layout layout, const Table* base);
 
 }  // namespace podium::lake

@@ -1,8 +1,7 @@
-#include "tables/lake/row_properties.h"
+#include "tables/lake/stored_keys.h"
 
 #include <array>
 
-#include "tables/lake/stored_keys.h"
 #include "tables/lake/types/declared_types.h"
 
 namespace podium::lake {
