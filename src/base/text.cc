@@ -1,11 +1,11 @@
 #include "base/text.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
-
-#include "base/utf8.h"
 
 namespace podium {
 namespace {
@@ -98,6 +98,8 @@ std::string Abbreviate(std::string_view text, size_t limit) {
   while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80) --limit;
   return std::string(text.substr(0, limit)) + "…";
 }
+
+bool IsUtf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
 
 std::string EscapeInvalidUtf8(std::string_view bytes) {
   if (IsUtf8(bytes)) return std::string(bytes);

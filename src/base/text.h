@@ -46,6 +46,11 @@ std::string DidYouMean(std::string_view word, std::span<const std::string> candi
 /// At most `limit` bytes, cut between UTF-8 characters, with "…" if anything was cut.
 std::string Abbreviate(std::string_view text, size_t limit);
 
+bool IsUtf8(std::string_view bytes);
+
+/// UTF-8 without NUL, which is what SQL and C libraries can be given.
+inline bool IsPlainText(std::string_view bytes) { return !bytes.contains('\0') && IsUtf8(bytes); }
+
 /// Spells each byte that is not part of a UTF-8 character as `\xNN`.
 std::string EscapeInvalidUtf8(std::string_view bytes);
 

@@ -1,6 +1,6 @@
 // A landing file of any kind. Its records are UTF-8, in order, and the same for any buffer.
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "target.h"
 #include "unit/inputs/files/files.h"
 

@@ -1,6 +1,6 @@
 // An Avro type, a line break and a value, which go from a Hudi log block into DuckDB's vectors.
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "target.h"
 #include "unit/tables/hudi/hudi_records.h"
 

@@ -1,6 +1,6 @@
 // A ranking's score, compiled and computed without DuckDB, whether or not it would bind.
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "target.h"
 #include "unit/serving/ranking/scores.h"
 

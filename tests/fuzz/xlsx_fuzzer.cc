@@ -1,7 +1,6 @@
 // A workbook's parts, which NULs separate. They are zipped here, so that mutations reach the XML.
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "target.h"
 #include "unit/inputs/files/files.h"
 

@@ -7,7 +7,6 @@
 #include "app/console/page.h"
 #include "app/console/schemas.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "io/http/metrics.h"
 
 namespace podium::console {

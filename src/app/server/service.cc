@@ -10,7 +10,6 @@
 #include "app/server/stamps.h"
 #include "app/server/token.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "io/http/server.h"
 #include "io/storage/local_store.h"
 #include "io/storage/open_store.h"

@@ -14,17 +14,6 @@ namespace {
 
 constexpr int kMostAttempts = 4;
 
-/// libpq's own complaint would quote the URL, with its password.
-Result<void> CheckUrl(const std::string& url) {
-  PQconninfoOption* options = PQconninfoParse(url.c_str(), nullptr);
-  const bool is_valid = options != nullptr;
-  PQconninfoFree(options);
-  if (is_valid) return {};
-  return Fail(Code::kInvalidProject, "`catalog` is not a valid PostgreSQL URL",
-              "write `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, with symbols in the password "
-              "percent-encoded");
-}
-
 /// A lost connection is opened again.
 class Postgres : public catalog::Database, private catalog::Statements {
  public:
@@ -111,10 +100,15 @@ class Postgres : public catalog::Database, private catalog::Statements {
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
 };
 
-/// `url` is any that libpq takes.
+/// `url` is any that libpq takes. Its own complaint would quote the URL, with its password.
 Result<std::unique_ptr<catalog::Database>> OpenDatabase(const std::string& url) {
-  PODIUM_TRY(CheckUrl(url));
-  return std::make_unique<Postgres>(url);
+  if (PQconninfoOption* options = PQconninfoParse(url.c_str(), nullptr)) {
+    PQconninfoFree(options);
+    return std::make_unique<Postgres>(url);
+  }
+  return Fail(Code::kInvalidProject, "`catalog` is not a valid PostgreSQL URL",
+              "write `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, with symbols in the password "
+              "percent-encoded");
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // How DuckDB and Spark reach S3 with the settings that Podium itself found.
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -28,13 +27,6 @@ Result<Endpoint> CachedEndpointOf(const std::string& bucket) {
   const std::scoped_lock lock(mutex);
   if (!known.contains(bucket)) known.emplace(bucket, PODIUM_TRY(EndpointOf(bucket)));
   return known.at(bucket);
-}
-
-/// The first of the two that is set; empty if neither is.
-std::string VariableOr(const char* name, const char* other) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0') value = std::getenv(other);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace
@@ -75,11 +67,11 @@ storage::HadoopAccess S3::AccessForHadoop() {
                     "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3",
                     "AWS_EC2_METADATA_DISABLED"},
       .hint = "for S3, set `spark.jars.packages: org.apache.hadoop:hadoop-aws:3.4.2`"};
-  const std::string endpoint = VariableOr("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
+  const std::string endpoint = FirstVariable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
   if (!endpoint.empty()) {
     access.settings = {{"fs.s3a.endpoint", endpoint}, {"fs.s3a.path.style.access", "true"}};
   }
-  const std::string region = VariableOr("AWS_REGION", "AWS_DEFAULT_REGION");
+  const std::string region = FirstVariable({"AWS_REGION", "AWS_DEFAULT_REGION"});
   if (!region.empty()) access.settings["fs.s3a.endpoint.region"] = region;
   return access;
 }

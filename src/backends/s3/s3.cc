@@ -1,7 +1,6 @@
 #include "backends/s3/s3.h"
 
 #include <aws/core/utils/HashingUtils.h>
-#include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
 #include <aws/s3/model/CreateMultipartUploadRequest.h>
@@ -104,9 +103,9 @@ std::unexpected<Error> Failure(std::string_view action, const std::string& locat
 }
 
 /// For a success that lacks what S3 always sends with one, as a proxy's page does.
-std::unexpected<Error> NotFromS3(std::string_view action, const std::string& location) {
-  return Fail(Code::kIo,
-              Format("cannot {} {}: the reply is not a whole one of S3's", action, location),
+std::unexpected<Error> NotFromS3(std::string_view action, const std::string& location,
+                                 Code code = Code::kIo) {
+  return Fail(code, Format("cannot {} {}: the reply is not a whole one of S3's", action, location),
               "check AWS_ENDPOINT_URL and any proxy, and run again");
 }
 
@@ -236,11 +235,7 @@ Result<bool> S3::PutIf(const std::string& location, std::string_view bytes,
     return Client().PutObject(WithBody(request, bytes));
   });
   if (put.IsSuccess() && !put.GetResult().GetETag().empty()) return true;
-  if (put.IsSuccess()) {
-    std::unexpected<Error> doubt = NotFromS3("write", location);
-    doubt.error().code = Code::kOutcomeUnknown;
-    return doubt;
-  }
+  if (put.IsSuccess()) return NotFromS3("write", location, Code::kOutcomeUnknown);
   if (StatusOf(put.GetError()) == 412) return false;
   std::unexpected<Error> failure = Failure("write", location, put.GetError());
   if (requests > 1 || MayPassLater(put.GetError())) failure.error().code = Code::kOutcomeUnknown;

@@ -5,7 +5,6 @@
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/config/EndpointResolver.h>
-#include <aws/s3/S3Client.h>
 
 #include <algorithm>
 #include <chrono>
@@ -60,17 +59,14 @@ class RenewedCredentials : public Aws::Auth::AWSCredentialsProvider {
 
 /// From the environment, else from the profile.
 std::string Setting(const char* variable, const char* profile_key) {
-  const char* value = std::getenv(variable);
-  if (value != nullptr && *value != '\0') return value;
+  if (std::string value = FirstVariable({variable}); !value.empty()) return value;
   return Aws::Config::GetCachedConfigValue(Aws::Auth::GetConfigProfileName(), profile_key);
 }
 
 Aws::S3::S3ClientConfiguration Configuration() {
   // Asking EC2 for its region would cost every other machine seconds.
   Aws::S3::S3ClientConfiguration config({.shouldDisableIMDS = true});
-  if (const char* region = std::getenv("AWS_REGION"); region != nullptr && *region != '\0') {
-    config.region = region;
-  }
+  if (std::string region = FirstVariable({"AWS_REGION"}); !region.empty()) config.region = region;
   config.endpointOverride =
       Aws::Config::EndpointResolver::EndpointSource("s3", Aws::Auth::GetConfigProfileName());
   config.useVirtualAddressing = config.endpointOverride.empty();
@@ -101,6 +97,13 @@ Sdk StartSdk() {
 }
 
 }  // namespace
+
+std::string FirstVariable(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
+  }
+  return "";
+}
 
 const Sdk& TheSdk() {
   // Never destroyed, since other threads may use it until the process ends.

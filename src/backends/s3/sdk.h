@@ -1,17 +1,12 @@
 #pragma once
 
+#include <aws/s3/S3Client.h>
+
 #include <memory>
 #include <string>
 
 #include "base/result.h"
 #include "io/http/client.h"
-
-namespace Aws::Auth {
-class AWSCredentialsProvider;
-}
-namespace Aws::S3 {
-class S3Client;
-}
 
 namespace podium::s3 {
 
@@ -23,6 +18,9 @@ struct Sdk {
   int attempts = 10;
   std::shared_ptr<Aws::S3::S3Client> client;
 };
+
+/// The first of these environment variables that is set; empty if none is.
+std::string FirstVariable(std::initializer_list<const char*> names);
 
 /// Starts it on the first call. Thread-safe.
 const Sdk& TheSdk();

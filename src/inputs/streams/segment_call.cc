@@ -7,7 +7,6 @@
 #include "base/json.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "inputs/streams/batch_members.h"
 
 namespace podium::streams {

@@ -9,7 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "io/http/guard.h"
 #include "io/http/metrics.h"
 #include "io/http/routes.h"
 #include "io/http/server.h"

@@ -1,7 +1,6 @@
-#include "io/http/guard.h"
-
 #include "base/text.h"
 #include "io/http/proxy.h"
+#include "io/http/routes.h"
 
 namespace podium::http {
 namespace {

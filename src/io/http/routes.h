@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,18 @@ enum class Access {
   kToken,      ///< Whoever has the token or, if the server is open, is on its machine.
   kProbe,      ///< Needs no token.
   kCollector,  ///< Anyone, from any page. The handler checks the write key.
+};
+
+/// Decides who gets in.
+struct Guard {
+  /// Empty for an open server, which listens on loopback alone.
+  std::string token;
+
+  /// Whether the request bears the token or, on an open server, shows no sign of a proxy.
+  [[nodiscard]] bool Trusts(const Request& request) const;
+
+  /// The refusal, if the request may not call a route of that class.
+  [[nodiscard]] std::optional<Response> Check(const Request& request, Access access) const;
 };
 
 struct Route {

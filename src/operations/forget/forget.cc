@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "operations/forget/eraser.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/past_rows.h"

@@ -3,7 +3,7 @@
 
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/ordering.h"
-#include "tables/iceberg/commit/summary.h"
+#include "tables/iceberg/commit/file_changes.h"
 #include "tables/iceberg/scan.h"
 
 namespace podium::upkeep {

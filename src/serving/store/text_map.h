@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text_hash.h"
+#include "base/hash.h"
 
 namespace podium::serving {
 

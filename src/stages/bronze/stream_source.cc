@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/stream_settings.h"

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/hash.h"
 #include "base/result.h"
-#include "base/text_hash.h"
 #include "io/sql/function.h"
 #include "io/sql/portable.h"
 #include "stages/identity/timeline.h"

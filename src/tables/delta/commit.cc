@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "base/utf8.h"
 #include "tables/delta/schema.h"
 #include "tables/formats/common.h"
 #include "tables/iceberg/bounds.h"

@@ -18,10 +18,6 @@ namespace {
 constexpr uint64_t kFirstPauseMicros = 1'000;
 constexpr uint64_t kLongestPauseMicros = 200'000;
 
-Result<TableMetadata> DecodeMetadata(std::string bytes) {
-  return ParseMetadata(PODIUM_TRY(GunzipIfPacked(std::move(bytes))));
-}
-
 std::unexpected<Error> CannotCommit(const TableChange& change, Error error) {
   return Within(Format("cannot commit to `{}`", change.name.ToString()), std::move(error));
 }
@@ -160,9 +156,9 @@ class Transaction {
 Result<TableVersion> LoadVersion(storage::ObjectStore& store,
                                  const std::string& metadata_location) {
   std::string bytes = PODIUM_TRY(storage::ReadChecked(store, metadata_location));
-  Result<TableMetadata> metadata = DecodeMetadata(std::move(bytes));
-  if (!metadata) return Within(Format("cannot read {}", metadata_location), metadata.error());
-  return TableVersion{metadata_location, *std::move(metadata)};
+  return TableVersion{metadata_location,
+                      PODIUM_TRY(Within("cannot read " + metadata_location,
+                                        GunzipIfPacked(std::move(bytes)).and_then(ParseMetadata)))};
 }
 
 Result<std::vector<TableVersion>> Commit(storage::ObjectStore& store, Catalog& catalog,

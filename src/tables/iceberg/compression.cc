@@ -9,14 +9,10 @@
 #include "tables/iceberg/bytes.h"
 
 namespace podium::iceberg {
-namespace {
-
-constexpr int kRawWindow = -MAX_WBITS;
-constexpr int kDefaultMemoryLevel = 8;
-
-}  // namespace
 
 std::string Deflate(std::string_view bytes) {
+  constexpr int kRawWindow = -MAX_WBITS;
+  constexpr int kDefaultMemoryLevel = 8;
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
                   .avail_in = static_cast<uInt>(bytes.size())};
   PODIUM_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kRawWindow, kDefaultMemoryLevel,

@@ -11,26 +11,14 @@ namespace {
 
 constexpr std::string_view kMagic = "PFA1";
 
-/// The field id of `_pos`, which is what a deletion vector's blob is computed from.
-constexpr int kRowPositionId = 2147483645;
-
+/// Field 2147483645 is `_pos`. The snapshot is not known yet, which the specification spells -1.
 std::string Footer(std::string_view blob, int64_t deleted_rows, const DataFile& target) {
-  const std::string properties = JsonObject()
-                                     .String("referenced-data-file", target.path)
-                                     .String("cardinality", std::to_string(deleted_rows))
-                                     .Close();
-  // The snapshot is not known yet, and the specification spells that -1.
-  const std::string entry = JsonObject()
-                                .String("type", "deletion-vector-v1")
-                                .Raw("fields", Format("[{}]", kRowPositionId))
-                                .Number("snapshot-id", -1)
-                                .Number("sequence-number", -1)
-                                .Number("offset", std::ssize(kMagic))
-                                .Number("length", std::ssize(blob))
-                                .Raw("properties", properties)
-                                .Close();
   const std::string payload =
-      Format(R"({{"blobs":[{}],"properties":{{"created-by":"Podium"}}}})", entry);
+      Format(R"({{"blobs":[{{"type":"deletion-vector-v1","fields":[2147483645],)"
+             R"("snapshot-id":-1,"sequence-number":-1,"offset":{},"length":{},)"
+             R"("properties":{{"referenced-data-file":{},"cardinality":"{}"}}}}],)"
+             R"("properties":{{"created-by":"Podium"}}}})",
+             kMagic.size(), blob.size(), JsonString(target.path), deleted_rows);
   constexpr uint32_t kNoFlags = 0;
   return Format("{0}{1}{2}{3}{0}", kMagic, payload,
                 ToLittleEndian(static_cast<uint32_t>(payload.size())), ToLittleEndian(kNoFlags));

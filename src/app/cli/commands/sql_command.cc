@@ -4,7 +4,6 @@
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "io/storage/disk.h"
 #include "operations/query/changes.h"
 #include "operations/query/query.h"

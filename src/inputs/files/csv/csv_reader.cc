@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "base/utf8.h"
 #include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/table/columns.h"

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "base/utf8.h"
 #include "inputs/files/text/encoding.h"
 
 namespace podium::files {

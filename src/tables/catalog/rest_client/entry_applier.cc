@@ -1,8 +1,6 @@
 #include <tuple>
 
-#include "base/text.h"
 #include "tables/catalog/rest_client/journal.h"
-#include "tables/catalog/rest_client/rebased_swap.h"
 #include "tables/catalog/rest_client/table_diff.h"
 
 namespace podium::catalog {

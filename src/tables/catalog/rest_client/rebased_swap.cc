@@ -1,9 +1,8 @@
-#include "tables/catalog/rest_client/rebased_swap.h"
-
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
+#include "tables/catalog/rest_client/journal.h"
 #include "tables/iceberg/commit/attempt.h"
 #include "tables/iceberg/commit/rebase.h"
 #include "tables/iceberg/scan.h"

@@ -8,7 +8,6 @@
 #include "io/storage/checksum.h"
 #include "tables/catalog/rest_client/table_diff.h"
 #include "tables/iceberg/metadata.h"
-#include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {
 namespace {

@@ -6,9 +6,7 @@
 #include <ranges>
 
 #include "base/random.h"
-#include "base/text.h"
 #include "tables/catalog/rest_client/journal.h"
-#include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {
 namespace {

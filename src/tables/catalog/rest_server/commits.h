@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "tables/catalog/rest_server/outcome.h"
-#include "tables/catalog/rest_server/served_lake.h"
+#include "tables/catalog/rest_server/calls.h"
 
 namespace podium::catalog {
 

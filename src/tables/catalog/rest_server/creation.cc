@@ -1,56 +1,26 @@
 #include <cstdlib>
 #include <map>
 
-#include "base/text.h"
 #include "tables/catalog/rest_server/table_updates.h"
 
 namespace podium::catalog {
 namespace {
 
-/// Numbers one level before the levels below it, as the reference implementation does.
-class Numbering {
- public:
-  void Renumber(Document& type) {
-    if (!type.is_object()) return;
-    if (type.at("type") == "struct") {
-      for (Document& field : type.at("fields")) Assign(field.at("id"));
-      for (Document& field : type.at("fields")) Renumber(field.at("type"));
-    } else if (type.at("type") == "list") {
-      Assign(type.at("element-id"));
-      Renumber(type.at("element"));
-    } else {
-      Assign(type.at("key-id"));
-      Assign(type.at("value-id"));
-      Renumber(type.at("key"));
-      Renumber(type.at("value"));
-    }
-  }
+using NewIds = std::map<int64_t, int64_t>;
 
-  /// Replaces an id that the request gave with its new one.
-  Result<void> Translate(Document& id) const {
-    const auto found = new_ids_.find(id.get<int64_t>());
-    if (found == new_ids_.end()) {
-      return Fail(Code::kBadInput, Format("the schema has no field {}", TextOf(id)));
-    }
-    id = found->second;
-    return {};
-  }
-
- private:
-  void Assign(Document& id) {
-    new_ids_[id.get<int64_t>()] = ++last_id_;
-    id = last_id_;
-  }
-
-  std::map<int64_t, int64_t> new_ids_;
-  int64_t last_id_ = 0;
-};
+/// Replaces an id that the request gave with its new one.
+Result<void> Translate(Document& id, const NewIds& new_ids) {
+  const auto found = new_ids.find(id.get<int64_t>());
+  if (found == new_ids.end()) return Fail(Code::kBadInput, "the schema has no field " + TextOf(id));
+  id = found->second;
+  return {};
+}
 
 /// A spec or a sort order, which the request may leave out.
-Result<Document> Translated(const Document& given, const Numbering& numbering) {
+Result<Document> Translated(const Document& given, const NewIds& new_ids) {
   Document fields = Document::array();
   for (Document field : Member(given, "fields")) {
-    PODIUM_TRY(numbering.Translate(field.at("source-id")));
+    PODIUM_TRY(Translate(field.at("source-id"), new_ids));
     field.erase("field-id");
     fields.push_back(std::move(field));
   }
@@ -59,15 +29,34 @@ Result<Document> Translated(const Document& given, const Numbering& numbering) {
 
 }  // namespace
 
-Result<Document> UpdatesToCreate(const Document& request, const std::string& location) {
-  Numbering numbering;
-  Document schema = request.at("schema");
-  numbering.Renumber(schema);
-  if (schema.contains("identifier-field-ids")) {
-    for (Document& id : schema["identifier-field-ids"]) PODIUM_TRY(numbering.Translate(id));
+std::vector<Document*> FieldIdsIn(Document& type) {
+  std::vector<Document*> ids;
+  if (!type.is_object()) return ids;
+  if (type.contains("fields")) {
+    for (Document& field : type["fields"]) ids.push_back(&field.at("id"));
+    for (Document& field : type["fields"]) ids.append_range(FieldIdsIn(field.at("type")));
   }
-  const Document spec = PODIUM_TRY(Translated(Member(request, "partition-spec"), numbering));
-  const Document order = PODIUM_TRY(Translated(Member(request, "write-order"), numbering));
+  for (const char* key : {"element-id", "key-id", "value-id"}) {
+    if (type.contains(key)) ids.push_back(&type[key]);
+  }
+  for (const char* key : {"element", "key", "value"}) {
+    if (type.contains(key)) ids.append_range(FieldIdsIn(type[key]));
+  }
+  return ids;
+}
+
+Result<Document> UpdatesToCreate(const Document& request, const std::string& location) {
+  Document schema = request.at("schema");
+  NewIds new_ids;
+  for (int64_t last_id = 0; Document* id : FieldIdsIn(schema)) {
+    new_ids[id->get<int64_t>()] = ++last_id;
+    *id = last_id;
+  }
+  if (schema.contains("identifier-field-ids")) {
+    for (Document& id : schema["identifier-field-ids"]) PODIUM_TRY(Translate(id, new_ids));
+  }
+  const Document spec = PODIUM_TRY(Translated(Member(request, "partition-spec"), new_ids));
+  const Document order = PODIUM_TRY(Translated(Member(request, "write-order"), new_ids));
 
   Document properties = Member(request, "properties");
   if (properties.is_null()) properties = Document::object();

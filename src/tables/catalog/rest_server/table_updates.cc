@@ -24,20 +24,6 @@ Document EmptyTable(const Document& updates) {
           {"properties", Document::object()}};
 }
 
-/// The highest field id in a schema or a type.
-int64_t HighestId(const Document& type) {
-  int64_t highest = 0;
-  for (const char* key : {"id", "element-id", "key-id", "value-id"}) {
-    if (type.contains(key)) highest = std::max(highest, type.at(key).get<int64_t>());
-  }
-  for (const char* key : {"type", "element", "key", "value"}) {
-    if (type.contains(key)) highest = std::max(highest, HighestId(type.at(key)));
-  }
-  for (const Document& field : Member(type, "fields"))
-    highest = std::max(highest, HighestId(field));
-  return highest;
-}
-
 class Editor {
  public:
   explicit Editor(Document table)
@@ -180,8 +166,9 @@ class Editor {
     } else if (action == "set-properties") {
       table_["properties"].update(update.at("updates").get<iceberg::Properties>());
     } else if (action == kSchemas.add_action) {
-      Raise("last-column-id", HighestId(update.at("schema")));
-      Intern(kSchemas, update.at("schema"));
+      Document schema = update.at("schema");
+      for (const Document* id : FieldIdsIn(schema)) Raise("last-column-id", *id);
+      Intern(kSchemas, std::move(schema));
     } else if (action == kSpecs.add_action) {
       Document spec = update.at("spec");
       for (Document& field : spec.at("fields")) {

@@ -16,4 +16,8 @@ Result<Document> ApplyUpdates(Document table, const Document& updates);
 /// numbered afresh, as the protocol leaves that to the catalog.
 Result<Document> UpdatesToCreate(const Document& request, const std::string& location);
 
+/// The ids in a schema or a type, one level before those below it, which is the order in which the
+/// reference implementation numbers them.
+std::vector<Document*> FieldIdsIn(Document& type);
+
 }  // namespace podium::catalog

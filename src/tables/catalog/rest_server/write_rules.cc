@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "tables/iceberg/table_name.h"
 
 namespace podium::catalog {
 namespace {
@@ -13,6 +12,7 @@ namespace {
 using iceberg::TableName;
 
 constexpr size_t kLongestName = 255;
+constexpr const char* kReadOnly = "this server's catalog is read-only";
 
 /// SQL ignores case, and so do some file systems. `env` is the folder of environments.
 bool IsReserved(const std::string& space) {
@@ -21,11 +21,6 @@ bool IsReserved(const std::string& space) {
 
 std::unexpected<Refusal> Forbidden(std::string message) {
   return Refuse(403, "ForbiddenException", std::move(message));
-}
-
-Outcome<void> CheckIsWritable(const ServedLake& lake) {
-  if (lake.read_only) return Forbidden("this server's catalog is read-only");
-  return {};
 }
 
 std::string FolderName(std::string name) {
@@ -37,7 +32,7 @@ std::string FolderName(std::string name) {
 }  // namespace
 
 Outcome<void> CheckMayWrite(const ServedLake& lake, const TableName& name) {
-  PODIUM_TRY(CheckIsWritable(lake));
+  if (lake.read_only) return Forbidden(kReadOnly);
   if (!IsReserved(name.space) || std::ranges::contains(lake.allow_writes, name) ||
       std::ranges::contains(lake.allow_writes, TableName{name.space, "*"})) {
     return {};
@@ -49,7 +44,7 @@ Outcome<void> CheckMayWrite(const ServedLake& lake, const TableName& name) {
 }
 
 Outcome<void> CheckMayChangeSpace(const ServedLake& lake, const std::string& space) {
-  PODIUM_TRY(CheckIsWritable(lake));
+  if (lake.read_only) return Forbidden(kReadOnly);
   if (!IsReserved(space) || std::ranges::contains(lake.allow_writes, TableName{space, "*"}))
     return {};
   return Forbidden(Format("the namespace `{}` belongs to Podium's pipeline", space));

@@ -4,8 +4,7 @@
 
 #include <string>
 
-#include "tables/catalog/rest_server/outcome.h"
-#include "tables/catalog/rest_server/served_lake.h"
+#include "tables/catalog/rest_server/calls.h"
 
 namespace podium::catalog {
 

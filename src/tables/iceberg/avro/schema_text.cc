@@ -8,54 +8,40 @@
 namespace podium::iceberg::avro {
 namespace {
 
-JsonObject Logical(std::string_view base, std::string_view logical_type) {
-  return JsonObject().String("type", base).String("logicalType", logical_type);
-}
-
-/// The name holds the field's id, because Avro lets each name be defined only once.
-JsonObject Fixed(const Field& field, int64_t size) {
-  return JsonObject()
-      .String("type", "fixed")
-      .String("name", Format("fixed_{}", field.id))
-      .Number("size", size);
-}
-
 std::string TypeSchema(const Field& field) {
   const Type& type = field.type;
+  // The name holds the field's id, because Avro lets each name be defined only once.
+  const auto fixed = [&](int64_t size, std::string_view more) {
+    return Format(R"({{"type":"fixed","name":"fixed_{}","size":{}{}}})", field.id, size, more);
+  };
   switch (type.kind) {
     case Kind::kBinary:
       return JsonString("bytes");
     case Kind::kDate:
-      return Logical("int", "date").Close();
+      return R"({"type":"int","logicalType":"date"})";
     case Kind::kTime:
-      return Logical("long", "time-micros").Close();
+      return R"({"type":"long","logicalType":"time-micros"})";
     case Kind::kTimestamp:
     case Kind::kTimestampTz:
-      return Logical("long", "timestamp-micros")
-          .Bool("adjust-to-utc", type.kind == Kind::kTimestampTz)
-          .Close();
+      return Format(R"({{"type":"long","logicalType":"timestamp-micros","adjust-to-utc":{}}})",
+                    type.kind == Kind::kTimestampTz);
     case Kind::kUuid:
-      return Fixed(field, kUuidBytes).String("logicalType", "uuid").Close();
+      return fixed(kUuidBytes, R"(,"logicalType":"uuid")");
     case Kind::kFixed:
-      return Fixed(field, type.length).Close();
+      return fixed(type.length, "");
     case Kind::kDecimal:
-      return Fixed(field, DecimalBytes(type.precision))
-          .String("logicalType", "decimal")
-          .Number("precision", type.precision)
-          .Number("scale", type.scale)
-          .Close();
+      return fixed(DecimalBytes(type.precision),
+                   Format(R"(,"logicalType":"decimal","precision":{},"scale":{})", type.precision,
+                          type.scale));
     case Kind::kStruct:
       return RecordSchema(Format("r{}", field.id), type.fields);
     case Kind::kList:
-      return JsonObject()
-          .String("type", "array")
-          .Raw("items", TypeSchema(type.fields[0]))
-          .Number("element-id", type.fields[0].id)
-          .Close();
-    case Kind::kMap: {
-      const std::string name = Format("k{}_v{}", type.fields[0].id, type.fields[1].id);
-      return Logical("array", "map").Raw("items", RecordSchema(name, type.fields)).Close();
-    }
+      return Format(R"({{"type":"array","items":{},"element-id":{}}})", TypeSchema(type.fields[0]),
+                    type.fields[0].id);
+    case Kind::kMap:
+      return Format(
+          R"({{"type":"array","logicalType":"map","items":{}}})",
+          RecordSchema(Format("k{}_v{}", type.fields[0].id, type.fields[1].id), type.fields));
     default:
       return JsonString(TypeName(type));
   }

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "tables/iceberg/commit/summary.h"
 #include "tables/iceberg/delete_index.h"
 
 namespace podium::iceberg {

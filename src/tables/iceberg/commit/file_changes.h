@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -13,6 +14,25 @@ namespace podium::iceberg {
 /// Small manifests of one spec and content are merged when there would be more than this many.
 inline constexpr int kMaxSmallManifests = 16;
 inline constexpr int64_t kSmallManifestBytes = int64_t{1} << 20;
+
+/// The size of a set of files.
+struct FileTotals {
+  int64_t data_files = 0;
+  int64_t delete_files = 0;
+  int64_t records = 0;
+  int64_t bytes = 0;
+  int64_t position_deletes = 0;
+  int64_t equality_deletes = 0;
+
+  void Add(const DataFile& file);
+};
+
+/// The totals in a snapshot's summary; nothing unless its writer recorded all of them.
+std::optional<FileTotals> RecordedTotals(const Snapshot& snapshot);
+
+/// The change's own summary with the operation and the standard counts.
+Properties Summarise(const TableChange& change, const FileTotals& before,
+                     const FileTotals& removed);
 
 /// The files of a new snapshot.
 struct FileChanges {

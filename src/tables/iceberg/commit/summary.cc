@@ -1,6 +1,6 @@
-#include "tables/iceberg/commit/summary.h"
-
 #include <array>
+
+#include "tables/iceberg/commit/file_changes.h"
 
 namespace podium::iceberg {
 namespace {

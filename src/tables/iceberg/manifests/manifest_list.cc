@@ -44,10 +44,8 @@ Result<std::vector<ManifestFile>> ReadManifestList(storage::ObjectStore& store,
     return manifests;
   }
   const std::string bytes = PODIUM_TRY(storage::ReadChecked(store, snapshot.manifest_list));
-  auto manifests = DecodeList(bytes, snapshot);
-  if (manifests) return manifests;
-  return Within(Format("cannot read the manifest list {}", snapshot.manifest_list),
-                manifests.error());
+  return Within("cannot read the manifest list " + snapshot.manifest_list,
+                DecodeList(bytes, snapshot));
 }
 
 std::string EncodeManifestList(const Snapshot& snapshot, std::span<const ManifestFile> manifests) {

@@ -114,9 +114,7 @@ Result<std::vector<ManifestEntry>> ReadManifest(storage::ObjectStore& store,
                                                 const TableMetadata& table,
                                                 const ManifestFile& manifest) {
   const std::string bytes = PODIUM_TRY(storage::ReadChecked(store, manifest.path));
-  auto entries = Decode(bytes, table, manifest);
-  if (entries) return entries;
-  return Within(Format("cannot read the manifest {}", manifest.path), entries.error());
+  return Within("cannot read the manifest " + manifest.path, Decode(bytes, table, manifest));
 }
 
 }  // namespace podium::iceberg

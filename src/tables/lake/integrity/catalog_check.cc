@@ -1,6 +1,5 @@
 #include "tables/lake/integrity/catalog_check.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <ranges>
 
@@ -161,8 +160,8 @@ Result<CheckedListing> ListChecked(iceberg::Catalog& catalog, storage::ObjectSto
 
 Result<bool> HasLaterCommit(storage::ObjectStore& store, const TableName& table,
                             const TableVersion& version) {
-  const std::vector<CommitMark> marks = PODIUM_TRY(ReadCommitMarks(store, table));
-  for (const CommitMark& mark : marks) {
+  CommitMarks marks = PODIUM_TRY(ReadCommitMarks(store, table));
+  for (const CommitMark& mark : marks[table]) {
     if (fs::path(version.metadata_location).filename() == mark.metadata_file) continue;
     const auto marked = PODIUM_TRY(IfReadable(LoadFromOwnFolder(store, table, mark.metadata_file)));
     if (marked && IsOlder(version.metadata, marked->metadata)) return true;

@@ -4,6 +4,7 @@
 // restored from a backup, is another lake's, or sits behind a proxy that answers wrongly.
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "base/result.h"
@@ -25,6 +26,14 @@ struct CheckedListing {
 /// make all of its rows again and nothing else is amiss.
 Result<CheckedListing> ListChecked(iceberg::Catalog& catalog, storage::ObjectStore& store,
                                    const CommitMarks& marks);
+
+/// A writer's view of `catalog`: it leaves a `CommitMark` for each commit and drop, and holds each
+/// listing against the marks. A table that the catalog has lost, or has in an older version, is
+/// still listed, and `Find` gives kCorrupt for it. So nothing starts it anew, builds on the old
+/// version, or takes its later files for garbage.
+/// `store` is the lake's, and must outlive the result.
+std::unique_ptr<iceberg::Catalog> WithCommitMarks(std::unique_ptr<iceberg::Catalog> catalog,
+                                                  storage::ObjectStore& store);
 
 /// Whether the table has a marked commit that `version` lacks.
 Result<bool> HasLaterCommit(storage::ObjectStore& store, const iceberg::TableName& table,

@@ -21,9 +21,13 @@ std::string LocationOf(const storage::ObjectStore& store, const iceberg::TableNa
   return Format("{}/{}{}", MarkFolder(store, table), mark.metadata_file, EndingOf(mark.kind));
 }
 
-Result<CommitMarks> MarksUnder(storage::ObjectStore& store, const std::string& folder) {
+}  // namespace
+
+Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store,
+                                    const std::optional<iceberg::TableName>& table) {
   const size_t prefix = FolderOfAll(store).size() + 1;
-  const std::vector<storage::StoredFile> files = PODIUM_TRY(store.List(folder));
+  const std::vector<storage::StoredFile> files =
+      PODIUM_TRY(store.List(table ? MarkFolder(store, *table) : FolderOfAll(store)));
   CommitMarks marks;
   for (const storage::StoredFile& file : files) {
     const std::vector<std::string> parts = Split(file.location.substr(prefix), "/");
@@ -33,18 +37,6 @@ Result<CommitMarks> MarksUnder(storage::ObjectStore& store, const std::string& f
     }
   }
   return marks;
-}
-
-}  // namespace
-
-Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store) {
-  return MarksUnder(store, FolderOfAll(store));
-}
-
-Result<std::vector<CommitMark>> ReadCommitMarks(storage::ObjectStore& store,
-                                                const iceberg::TableName& table) {
-  CommitMarks marks = PODIUM_TRY(MarksUnder(store, MarkFolder(store, table)));
-  return std::move(marks[table]);
 }
 
 Result<std::vector<std::string>> MarkedMetadataFiles(storage::ObjectStore& store,

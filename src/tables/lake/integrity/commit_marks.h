@@ -26,9 +26,9 @@ struct CommitMark {
 
 using CommitMarks = std::map<iceberg::TableName, std::vector<CommitMark>>;
 
-Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store);
-Result<std::vector<CommitMark>> ReadCommitMarks(storage::ObjectStore& store,
-                                                const iceberg::TableName& table);
+/// Those of every table, or else of one.
+Result<CommitMarks> ReadCommitMarks(storage::ObjectStore& store,
+                                    const std::optional<iceberg::TableName>& table = {});
 
 /// The names of the metadata files that are marked as committed, for a table's folder in any lake.
 Result<std::vector<std::string>> MarkedMetadataFiles(storage::ObjectStore& store,

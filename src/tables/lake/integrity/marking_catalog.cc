@@ -1,13 +1,8 @@
-#include "tables/lake/integrity/marking_catalog.h"
-
-#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <tuple>
 
-#include "tables/iceberg/table_name.h"
 #include "tables/lake/integrity/catalog_check.h"
-#include "tables/lake/integrity/commit_marks.h"
 
 namespace podium::lake {
 namespace {

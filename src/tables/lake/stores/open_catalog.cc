@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "tables/catalog/backends.h"
 #include "tables/catalog/sqlite_catalog.h"
-#include "tables/iceberg/table_name.h"
-#include "tables/lake/integrity/marking_catalog.h"
+#include "tables/lake/integrity/catalog_check.h"
 
 namespace podium::lake {
 namespace {
@@ -33,14 +32,10 @@ const catalog::Backend& BackendOf(const catalog::Address& address) {
   return *backend;
 }
 
-Result<bool> KnowsRunLog(iceberg::Catalog& catalog) {
-  return PODIUM_TRY(catalog.Find(iceberg::TableName::Of(TableRole::kMeta, "runs"))).has_value();
-}
-
 Result<void> CheckCatalogKnowsLake(const Address& address, iceberg::Catalog& catalog,
                                    storage::ObjectStore& store) {
   // A run writes its log last, so files there mean that tables were committed before.
-  if (PODIUM_TRY(KnowsRunLog(catalog)) ||
+  if (PODIUM_TRY(catalog.Find(iceberg::TableName::Of(TableRole::kMeta, "runs"))) ||
       PODIUM_TRY(store.List(store.Root() + "/meta/runs")).empty()) {
     return {};
   }

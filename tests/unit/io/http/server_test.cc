@@ -11,7 +11,7 @@
 #include <future>
 
 #include "base/text.h"
-#include "io/http/guard.h"
+#include "io/http/routes.h"
 #include "support/expect.h"
 
 namespace podium::http {
