@@ -12,7 +12,7 @@
 namespace podium::postgres {
 namespace {
 
-constexpr int kMostAttempts = 4;
+constexpr int kMaxAttempts = 4;
 
 /// A lost connection is opened again.
 class Postgres : public catalog::Database, private catalog::Statements {
@@ -70,7 +70,7 @@ class Postgres : public catalog::Database, private catalog::Statements {
     for (int attempt = 1;; ++attempt) {
       if (!IsConnected()) Connect();
       Result<void> result = IsConnected() ? step() : LastError();
-      if (result || IsConnected() || attempt == kMostAttempts) return result;
+      if (result || IsConnected() || attempt == kMaxAttempts) return result;
       PauseBeforeRetry(attempt);
     }
   }

@@ -1,8 +1,5 @@
 // How DuckDB and Spark reach S3 with the settings that Podium itself found.
 
-#include <map>
-#include <mutex>
-
 #include "backends/s3/s3.h"
 #include "backends/s3/sdk.h"
 #include "io/sql/sql_format.h"
@@ -20,20 +17,11 @@ constexpr const char* kEngineSettings = R"(
   SET GLOBAL http_retries = 9; SET GLOBAL http_retry_wait_ms = 50; SET GLOBAL http_retry_backoff = 2;
   SET GLOBAL enable_external_file_cache = true; SET GLOBAL enable_http_metadata_cache = true;)";
 
-/// The rules are slow to apply, and every file of a scan asks.
-Result<Endpoint> CachedEndpointOf(const std::string& bucket) {
-  static std::mutex mutex;
-  static std::map<std::string, Endpoint> known;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(bucket)) known.emplace(bucket, PODIUM_TRY(EndpointOf(bucket)));
-  return known.at(bucket);
-}
-
 }  // namespace
 
 // One secret for each bucket, since its name decides how it is addressed.
 Result<storage::EngineAccess> S3::AccessForEngine(const std::string& bucket) {
-  const Endpoint endpoint = PODIUM_TRY(CachedEndpointOf(bucket));
+  const Endpoint endpoint = PODIUM_TRY(EndpointOf(bucket));
   const http::SigningKeys keys = CurrentKeys();
   const std::string name = sql::QuoteName("podium " + bucket);
   const std::string scope = "s3://" + bucket + "/";

@@ -40,16 +40,9 @@ std::string KeyOf(const std::string& location) {
 
 /// No request can be made before the library has started, which this sees to.
 template <typename Request>
-Request RequestIn(const std::string& location) {
-  TheSdk();
-  Request request;
-  request.SetBucket(BucketOf(location));
-  return request;
-}
-
-template <typename Request>
 Request RequestFor(const std::string& location) {
-  return RequestIn<Request>(location).WithKey(KeyOf(location));
+  TheSdk();
+  return Request().WithBucket(BucketOf(location)).WithKey(KeyOf(location));
 }
 
 Aws::S3::S3Client& Client() { return *TheSdk().client; }
@@ -109,34 +102,9 @@ std::unexpected<Error> NotFromS3(std::string_view action, const std::string& loc
               "check AWS_ENDPOINT_URL and any proxy, and run again");
 }
 
-Result<std::vector<StoredFile>> ListObjects(const std::string& prefix) {
-  const std::string bucket_uri =
-      Format("{}://{}/", prefix.substr(0, prefix.find(':')), BucketOf(prefix));
-  auto request = RequestIn<model::ListObjectsV2Request>(prefix).WithPrefix(KeyOf(prefix));
-  std::vector<StoredFile> files;
-  while (true) {
-    const auto page = Send([&] { return Client().ListObjectsV2(request); });
-    if (!page.IsSuccess()) return Failure("list", prefix, page.GetError());
-    for (const model::Object& object : page.GetResult().GetContents()) {
-      if (object.GetKey().ends_with('/')) continue;  // A console's mark for a folder.
-      files.push_back({bucket_uri + object.GetKey(), object.GetSize(),
-                       object.GetLastModified().Millis() * 1000, object.GetETag()});
-    }
-    if (page.GetResult().GetName().empty() && page.GetResult().GetContents().empty()) {
-      return NotFromS3("list", prefix);
-    }
-    if (!page.GetResult().GetIsTruncated()) break;
-    const std::string& token = page.GetResult().GetNextContinuationToken();
-    if (token.empty() || token == request.GetContinuationToken()) return NotFromS3("list", prefix);
-    request.SetContinuationToken(token);
-  }
-  std::ranges::sort(files, {}, &StoredFile::location);
-  return files;
-}
-
 /// Nothing if a listing does not show the object.
 Result<std::optional<int64_t>> ListedSize(const std::string& location) {
-  const std::vector<StoredFile> found = PODIUM_TRY(ListObjects(location));
+  const std::vector<StoredFile> found = PODIUM_TRY(S3().List(location));
   if (found.empty() || found[0].location != location) return std::nullopt;
   return found[0].size;
 }
@@ -216,7 +184,32 @@ Result<void> S3::Download(const std::string& location, const std::string& local_
   return Confirm(got.GetResult().GetETag(), "read", location, got.GetResult().GetBody().tellp());
 }
 
-Result<std::vector<StoredFile>> S3::List(const std::string& prefix) { return ListObjects(prefix); }
+Result<std::vector<StoredFile>> S3::List(const std::string& prefix) {
+  const std::string bucket_uri =
+      Format("{}://{}/", prefix.substr(0, prefix.find(':')), BucketOf(prefix));
+  Aws::S3::S3Client& client = Client();
+  auto request =
+      model::ListObjectsV2Request().WithBucket(BucketOf(prefix)).WithPrefix(KeyOf(prefix));
+  std::vector<StoredFile> files;
+  while (true) {
+    const auto page = Send([&] { return client.ListObjectsV2(request); });
+    if (!page.IsSuccess()) return Failure("list", prefix, page.GetError());
+    for (const model::Object& object : page.GetResult().GetContents()) {
+      if (object.GetKey().ends_with('/')) continue;  // A console's mark for a folder.
+      files.push_back({bucket_uri + object.GetKey(), object.GetSize(),
+                       object.GetLastModified().Millis() * 1000, object.GetETag()});
+    }
+    if (page.GetResult().GetName().empty() && page.GetResult().GetContents().empty()) {
+      return NotFromS3("list", prefix);
+    }
+    if (!page.GetResult().GetIsTruncated()) break;
+    const std::string& token = page.GetResult().GetNextContinuationToken();
+    if (token.empty() || token == request.GetContinuationToken()) return NotFromS3("list", prefix);
+    request.SetContinuationToken(token);
+  }
+  std::ranges::sort(files, {}, &StoredFile::location);
+  return files;
+}
 
 Result<void> S3::Put(const std::string& location, std::string_view bytes) {
   const auto request = RequestFor<model::PutObjectRequest>(location);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
 #include "base/text.h"
@@ -118,6 +119,11 @@ http::SigningKeys CurrentKeys() {
 }
 
 Result<Endpoint> EndpointOf(const std::string& bucket) {
+  // The rules are slow to apply, and every file of a scan asks.
+  static std::mutex mutex;
+  static std::map<std::string, Endpoint> known;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = known.find(bucket); found != known.end()) return found->second;
   const auto resolved =
       TheSdk().client->accessEndpointProvider()->ResolveEndpoint({{"Bucket", bucket}});
   if (!resolved.IsSuccess()) {
@@ -135,7 +141,7 @@ Result<Endpoint> EndpointOf(const std::string& bucket) {
   } else {
     endpoint.host.erase(0, bucket.size() + 1);
   }
-  return endpoint;
+  return known[bucket] = endpoint;
 }
 
 }  // namespace podium::s3

@@ -10,12 +10,12 @@ namespace podium::http {
 namespace {
 
 constexpr long kConnectSeconds = 10;
-constexpr size_t kMostReplyBytes = size_t{256} << 20;
+constexpr size_t kMaxReplyBytes = size_t{256} << 20;
 
 size_t Collect(char* bytes, size_t size, size_t count, void* target) {
   auto& body = *static_cast<std::string*>(target);
   body.append(bytes, size * count);
-  return body.size() <= kMostReplyBytes ? size * count : 0;
+  return body.size() <= kMaxReplyBytes ? size * count : 0;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace podium::catalog {
 namespace {
 
-constexpr int kMostAttempts = 20;
+constexpr int kMaxAttempts = 20;
 
 /// Whether two writes to the object `probe` are refused, as their conditions demand.
 Result<bool> HonoursConditions(storage::ObjectService& service, const std::string& probe) {
@@ -32,11 +32,6 @@ Result<void> CheckConditionalPuts(storage::ObjectService& service, const std::st
               "set `catalog` to a PostgreSQL or Iceberg REST URL");
 }
 
-std::unexpected<Error> Unknown(Error cause) {
-  cause.code = Code::kOutcomeUnknown;
-  return std::unexpected(std::move(cause));
-}
-
 /// The table `podium_commits` numbers the last 100 commits, so that a writer whose reply was lost
 /// can tell whether its own is among them.
 class BucketFile : public Database {
@@ -51,7 +46,7 @@ class BucketFile : public Database {
 
   Result<void> Write(const Work& work) override {
     const std::string id = RandomUuid();
-    for (int attempt = 1; attempt <= kMostAttempts; ++attempt) {
+    for (int attempt = 1; attempt <= kMaxAttempts; ++attempt) {
       Copy copy = PODIUM_TRY(Fetch());
       PODIUM_TRY(work(copy.sql));
       const std::string number = PODIUM_TRY(RecordCommit(copy.sql, id));
@@ -61,11 +56,14 @@ class BucketFile : public Database {
       // Even a refusal may come from a proxy that passed the request on.
       const Result<std::optional<std::string>> winner = CommitAt(number);
       if (winner && *winner == id) return {};
-      if (!winner) return Unknown(written ? winner.error() : written.error());
-      if (!written) return std::unexpected(written.error());
-      if (!*winner) {
-        return Unknown({Code::kIo, location_ + " was replaced during a commit", "run again"});
+      if (!winner) {
+        const Error& cause = written ? winner.error() : written.error();
+        return Fail(Code::kOutcomeUnknown, cause.message, cause.hint);
       }
+      if (!written) return std::unexpected(written.error());
+      if (!*winner)
+        return Fail(Code::kOutcomeUnknown, location_ + " was replaced during a commit",
+                    "run again");
       PauseBeforeRetry((attempt + 3) / 4);
     }
     return Fail(Code::kBusy, Format("other writers keep changing {}", location_), "run again");

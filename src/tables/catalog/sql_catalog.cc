@@ -60,9 +60,8 @@ Result<void> CheckFormat(Statements& sql, const std::string& catalog) {
     WHERE catalog_name = ?1 AND namespace = ?2 AND property_key = 'version')",
                                        {kFormatCatalog, catalog}));
   if (rows.empty()) return {};
-  const Result<void> known =
-      CheckStoredFormat(std::strtol(rows[0][0].c_str(), nullptr, 10), kFormat);
-  return known ? known : Within("cannot open the catalog", known.error());
+  return Within("cannot open the catalog",
+                CheckStoredFormat(std::strtol(rows[0][0].c_str(), nullptr, 10), kFormat));
 }
 
 Result<void> CreateMissingTables(Database& database) {
@@ -151,12 +150,10 @@ Result<std::unique_ptr<SqlCatalog>> SqlCatalog::Open(std::unique_ptr<Database> d
   return std::unique_ptr<SqlCatalog>(new SqlCatalog(std::move(database), std::move(name)));
 }
 
-Result<std::vector<iceberg::CatalogEntry>> SqlCatalog::List() {
+Result<iceberg::Listing> SqlCatalog::List() {
   const Rows rows = PODIUM_TRY(SelectTables("", {name_}));
-  std::vector<iceberg::CatalogEntry> entries;
-  entries.reserve(rows.size());
-  for (const auto& row : rows) entries.push_back({{row[0], row[1]}, row[2]});
-  std::ranges::sort(entries, {}, &iceberg::CatalogEntry::name);
+  iceberg::Listing entries;
+  for (const auto& row : rows) entries[{row[0], row[1]}] = row[2];
   return entries;
 }
 

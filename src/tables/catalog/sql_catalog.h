@@ -53,7 +53,7 @@ class SqlCatalog : public iceberg::Catalog {
   static Result<std::unique_ptr<SqlCatalog>> Open(std::unique_ptr<Database> database,
                                                   std::string name, Access access);
 
-  Result<std::vector<iceberg::CatalogEntry>> List() override;
+  Result<iceberg::Listing> List() override;
   Result<std::optional<std::string>> Find(const iceberg::TableName& name) override;
   Result<void> Apply(std::span<const iceberg::Swap> swaps) override;
 

@@ -29,21 +29,18 @@ class SqliteFile : public Database {
     if (!writer_) return Fail(Code::kIo, Format("the catalog {} is open only for reading", path_));
     PODIUM_TRY(writer_->Run("BEGIN IMMEDIATE"));
     Result<void> result = work(*writer_);
-    if (result) result = Commit(*writer_);
+    if (result) {
+      result = writer_->Run("COMMIT").transform([](const auto&) {});
+      // After a failed sync the transaction may still be whole in the log, and be recovered.
+      if (!result && result.error().code != Code::kBusy)
+        result.error().code = Code::kOutcomeUnknown;
+    }
     // This fails, harmlessly, where SQLite has rolled back already.
     if (!result) std::ignore = writer_->Run("ROLLBACK");
     return result;
   }
 
  private:
-  static Result<void> Commit(SqliteConnection& writer) {
-    Result<Statements::Rows> committed = writer.Run("COMMIT");
-    if (committed) return {};
-    // After a failed sync the transaction may still be whole in the log, and be recovered.
-    if (committed.error().code != Code::kBusy) committed.error().code = Code::kOutcomeUnknown;
-    return std::unexpected(committed.error());
-  }
-
   std::string path_;
   std::optional<SqliteConnection> writer_;
 };

@@ -14,37 +14,19 @@ enum class End { kLower, kUpper };
 std::optional<Literal> Decode(const Type& type, std::string_view bytes) {
   const bool narrow = bytes.size() == 4;
   const bool wide = bytes.size() == 8;
-  switch (type.kind) {
-    case Kind::kBoolean:
-      if (bytes.size() == 1) return bytes[0] != 0;
-      return {};
-    case Kind::kInt:
-    case Kind::kDate:
-    case Kind::kLong:
-    case Kind::kTime:
-      if (narrow && type.kind != Kind::kTime) return int64_t{FromLittleEndian<int32_t>(bytes)};
-      if (wide) return FromLittleEndian<int64_t>(bytes);
-      return {};
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      if (wide) return FromLittleEndian<int64_t>(bytes);
-      // Format version 3 lets a date become a timestamp.
-      if (int64_t micros = 0;
-          narrow && !__builtin_mul_overflow(FromLittleEndian<int32_t>(bytes), kDay, &micros)) {
-        return micros;
-      }
-      return {};
-    case Kind::kFloat:
-    case Kind::kDouble:
-      if (narrow) return double{FromLittleEndian<float>(bytes)};
-      if (wide) return FromLittleEndian<double>(bytes);
-      return {};
-    case Kind::kDecimal:
-      return FromBigEndian(bytes);
-    default:
-      if (type.IsNested() || (type.kind == Kind::kUuid && bytes.size() != kUuidBytes)) return {};
-      return std::string(bytes);
+  if (type.kind == Kind::kDecimal) return FromBigEndian(bytes);
+  if (type.kind == Kind::kBoolean && bytes.size() == 1) return bytes[0] != 0;
+  if (type.IsFloatingPoint() && narrow) return double{FromLittleEndian<float>(bytes)};
+  if (type.IsFloatingPoint() && wide) return FromLittleEndian<double>(bytes);
+  if (type.IsInteger() && wide) return FromLittleEndian<int64_t>(bytes);
+  if (type.IsInteger() && narrow && type.kind != Kind::kTime) {
+    // Format version 3 lets a date become a timestamp.
+    const int64_t unit = type.IsTimestamp() ? kDay : 1;
+    int64_t number = 0;
+    if (!__builtin_mul_overflow(FromLittleEndian<int32_t>(bytes), unit, &number)) return number;
   }
+  if (!type.IsBytes() || (type.kind == Kind::kUuid && bytes.size() != kUuidBytes)) return {};
+  return std::string(bytes);
 }
 
 /// The character after the one in `encoded`; nothing after the last.
@@ -103,26 +85,16 @@ void Store(std::map<int, std::string>& bounds, int field_id, std::optional<std::
 
 std::string EncodeLiteral(const Type& type, const Literal& value) {
   PODIUM_CHECK(!type.IsNested());
-  switch (type.kind) {
-    case Kind::kBoolean:
-      return ToLittleEndian(std::get<bool>(value));
-    case Kind::kInt:
-    case Kind::kDate:
-      return ToLittleEndian(static_cast<int32_t>(std::get<int64_t>(value)));
-    case Kind::kLong:
-    case Kind::kTime:
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      return ToLittleEndian(std::get<int64_t>(value));
-    case Kind::kFloat:
-      return ToLittleEndian(static_cast<float>(std::get<double>(value)));
-    case Kind::kDouble:
-      return ToLittleEndian(std::get<double>(value));
-    case Kind::kDecimal:
-      return ToBigEndian(std::get<Int128>(value));
-    default:
-      return std::get<std::string>(value);
+  if (const auto* flag = std::get_if<bool>(&value)) return ToLittleEndian(*flag);
+  if (const auto* unscaled = std::get_if<Int128>(&value)) return ToBigEndian(*unscaled);
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    return type.Is32Bit() ? ToLittleEndian(static_cast<int32_t>(*integer))
+                          : ToLittleEndian(*integer);
   }
+  if (const auto* number = std::get_if<double>(&value)) {
+    return type.Is32Bit() ? ToLittleEndian(static_cast<float>(*number)) : ToLittleEndian(*number);
+  }
+  return std::get<std::string>(value);
 }
 
 Result<Literal> DecodeLiteral(const Type& type, std::string_view bytes) {

@@ -1,19 +1,17 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "tables/iceberg/table_name.h"
 
 namespace podium::iceberg {
 
-struct CatalogEntry {
-  TableName name;
-  std::string metadata_location;  ///< Empty where it costs a request, which `Find` makes.
-};
+/// Each table's metadata file; empty where that costs a request, which `Find` makes.
+using Listing = std::map<TableName, std::string>;
 
 struct Swap {
   TableName name;
@@ -26,8 +24,8 @@ class Catalog {
  public:
   virtual ~Catalog() = default;
 
-  /// Every table as of one instant, ordered by name.
-  [[nodiscard]] virtual Result<std::vector<CatalogEntry>> List() = 0;
+  /// Every table as of one instant.
+  [[nodiscard]] virtual Result<Listing> List() = 0;
 
   [[nodiscard]] virtual Result<std::optional<std::string>> Find(const TableName& name) = 0;
 
@@ -47,9 +45,13 @@ class Catalog {
   [[nodiscard]] virtual Result<bool> AllowsGc(const TableName& /*name*/) { return true; }
 };
 
-/// For a swap whose table is no longer at its base.
+/// For a commit that lost to another, of which nothing was applied.
+inline std::unexpected<Error> Conflict(std::string cause) {
+  return Fail(Code::kConflict, std::move(cause), "run again");
+}
+
 inline std::unexpected<Error> ChangedByAnother(const TableName& name) {
-  return Fail(Code::kConflict, "another writer changed `" + name.ToString() + "`", "run again");
+  return Conflict("another writer changed `" + name.ToString() + "`");
 }
 
 }  // namespace podium::iceberg

@@ -44,11 +44,11 @@ Micros StartOf(Unit unit, int64_t number) {
 }
 
 void NarrowToTime(ColumnRange& range, const Type& type, Unit unit, int64_t number) {
-  constexpr int64_t kMostMonths = 8000;
-  constexpr int64_t kMostHours = 8'000'000;
+  constexpr int64_t kMaxMonths = 8000;
+  constexpr int64_t kMaxHours = 8'000'000;
   const bool is_calendar = unit == Unit::kYear || unit == Unit::kMonth;
   // Early writers put times before 1970 one unit late.
-  if (number <= 0 || number > (is_calendar ? kMostMonths : kMostHours)) return;
+  if (number <= 0 || number > (is_calendar ? kMaxMonths : kMaxHours)) return;
   const Micros step = type.kind == Kind::kDate ? kDay : 1;
   Narrow(range, StartOf(unit, number) / step, (StartOf(unit, number + 1) / step) - 1);
 }
@@ -90,11 +90,11 @@ void NarrowToPartition(ColumnRange& range, const Type& type, const Transform& tr
 }  // namespace
 
 ColumnRange RangeOf(const Field& column, const TableMetadata& table, const DataFile& file) {
-  const bool is_real = column.type.kind == Kind::kFloat || column.type.kind == Kind::kDouble;
   const std::optional<int64_t> nulls = Count(file.null_counts, column);
   const bool all_null = nulls == file.record_count;
   ColumnRange range{.may_have_null = nulls != 0,
-                    .may_have_nan = is_real && !all_null && Count(file.nan_counts, column) != 0,
+                    .may_have_nan = column.type.IsFloatingPoint() && !all_null &&
+                                    Count(file.nan_counts, column) != 0,
                     .may_have_value = !all_null,
                     .least = Bound(file.lower_bounds, column),
                     .greatest = Bound(file.upper_bounds, column)};

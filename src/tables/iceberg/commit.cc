@@ -57,12 +57,13 @@ class Transaction {
     for (int number = 1;; ++number) {
       const Micros start = WallClock();
       Attempt attempt(store_, catalog_.KeepsMetadataAsWritten());
-      Result<std::vector<TableVersion>> staged = Stage(attempt);
+      std::vector<Swap> swaps;
+      Result<std::vector<TableVersion>> staged = Stage(attempt, swaps);
       if (!staged) {
         attempt.Discard();
         return staged;
       }
-      const Result<void> applied = catalog_.Apply(Swaps(*staged));
+      const Result<void> applied = catalog_.Apply(swaps);
       if (applied) return AsLanded(*std::move(staged));
       if (applied.error().code == Code::kOutcomeUnknown) {
         if (HasLanded(*staged)) return staged;
@@ -88,23 +89,16 @@ class Transaction {
     return version ? &*version : nullptr;
   }
 
-  Result<std::vector<TableVersion>> Stage(Attempt& attempt) const {
+  Result<std::vector<TableVersion>> Stage(Attempt& attempt, std::vector<Swap>& swaps) const {
     std::vector<TableVersion> versions;
     for (size_t i = 0; i < changes_.size(); ++i) {
       Result<TableVersion> version = attempt.Stage(changes_[i], Current(i));
       if (!version) return CannotCommit(changes_[i], version.error());
+      swaps.push_back({.name = changes_[i].name, .next = version->metadata_location});
+      if (const TableVersion* current = Current(i)) swaps.back().base = current->metadata_location;
       versions.push_back(*std::move(version));
     }
     return versions;
-  }
-
-  [[nodiscard]] std::vector<Swap> Swaps(const std::vector<TableVersion>& staged) const {
-    std::vector<Swap> swaps;
-    for (size_t i = 0; i < changes_.size(); ++i) {
-      swaps.push_back({.name = changes_[i].name, .next = staged[i].metadata_location});
-      if (const TableVersion* current = Current(i)) swaps.back().base = current->metadata_location;
-    }
-    return swaps;
   }
 
   /// A version that cannot be read stays as drafted, which has the same contents.
@@ -135,9 +129,7 @@ class Transaction {
     const std::optional<std::string> location = PODIUM_TRY(catalog_.Find(changes_[i].name));
     const TableVersion* current = Current(i);
     if (location.has_value() != (current != nullptr)) {
-      return Fail(Code::kConflict,
-                  Format("another writer {} the table", location ? "created" : "dropped"),
-                  "run again");
+      return Conflict(Format("another writer {} the table", location ? "created" : "dropped"));
     }
     if (location && *location != current->metadata_location) {
       reloaded_[i] = PODIUM_TRY(LoadVersion(store_, *location));

@@ -28,6 +28,9 @@ struct TableVersion {
 /// Reads a metadata file, plain or gzipped.
 Result<TableVersion> LoadVersion(storage::ObjectStore& store, const std::string& metadata_location);
 
+/// Counts on from the location of `00007-UUID.metadata.json` or `v7.metadata.json`, or starts at 0.
+std::string NextMetadataName(std::string_view previous, std::string_view uuid);
+
 /// One new snapshot of one table. Its files are already written and durable.
 struct TableChange {
   /// What may have been committed since `base` without failing this change. In every case the

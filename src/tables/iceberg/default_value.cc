@@ -1,5 +1,5 @@
+#include "base/encoding.h"
 #include "base/time.h"
-#include "tables/iceberg/bytes.h"
 #include "tables/iceberg/schema_json.h"
 
 namespace podium::iceberg {
@@ -22,35 +22,20 @@ std::optional<Int128> ParseDecimal(std::string_view text, int scale) {
 }
 
 std::optional<Literal> ReadValue(const Type& type, const Json& json) {
-  switch (type.kind) {
-    case Kind::kBoolean:
-      return json.Bool();
-    case Kind::kInt:
-    case Kind::kLong:
-      return json.Long();
-    case Kind::kFloat:
-      return double{static_cast<float>(json.Double())};
-    case Kind::kDouble:
-      return json.Double();
-    case Kind::kDecimal:
-      return ParseDecimal(json.String(), type.scale);
-    case Kind::kDate:
-      return ParseIsoInstant(json.String()).transform([](Micros at) { return FloorDiv(at, kDay); });
-    case Kind::kTime:
-      return ParseIsoInstant("1970-01-01T" + json.String());
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      return ParseIsoInstant(json.String());
-    case Kind::kString:
-      return json.String();
-    case Kind::kUuid:
-      return FromHex(ReplaceAll(json.String(), "-", ""));
-    case Kind::kFixed:
-    case Kind::kBinary:
-      return FromHex(json.String());
-    default:
-      return {};
-  }
+  if (type.kind == Kind::kBoolean) return json.Bool();
+  if (type.kind == Kind::kInt || type.kind == Kind::kLong) return json.Long();
+  if (type.kind == Kind::kFloat) return double{static_cast<float>(json.Double())};
+  if (type.kind == Kind::kDouble) return json.Double();
+  if (type.IsNested()) return {};
+
+  const std::string text = json.String();
+  if (type.kind == Kind::kString) return text;
+  if (type.kind == Kind::kDecimal) return ParseDecimal(text, type.scale);
+  if (type.IsBytes()) return FromHex(type.kind == Kind::kUuid ? ReplaceAll(text, "-", "") : text);
+  const std::optional<Micros> at =
+      ParseIsoInstant((type.kind == Kind::kTime ? "1970-01-01T" : "") + text);
+  if (at && type.kind == Kind::kDate) return FloorDiv(*at, kDay);
+  return at;
 }
 
 }  // namespace

@@ -34,31 +34,10 @@ std::string IntegerText(const Transform& transform, const Type& type, int64_t va
     const int64_t days = FloorDiv(value, 24);
     return Format("{}-{:02}", FormatDate(days), value - (days * 24));
   }
-  switch (type.kind) {
-    case Kind::kDate:
-      return FormatDate(value);
-    case Kind::kTime:
-      return FormatTimeOfDay(value);
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      return FormatInstant(value);
-    default:
-      return std::to_string(value);
-  }
+  if (type.kind == Kind::kDate) return FormatDate(value);
+  if (type.kind == Kind::kTime) return FormatTimeOfDay(value);
+  return type.IsTimestamp() ? FormatInstant(value) : std::to_string(value);
 }
-
-struct KeyBytes {
-  std::string operator()(std::monostate /*null*/) const { return {}; }
-  std::string operator()(double number) const {
-    return ToLittleEndian(std::isnan(number) ? std::nan("") : number);
-  }
-  std::string operator()(const std::string& bytes) const {
-    return ToLittleEndian(bytes.size()) + bytes;
-  }
-  std::string operator()(auto fixed_width) const { return ToLittleEndian(fixed_width); }
-};
-
-}  // namespace
 
 std::string ValueText(const Transform& transform, const Type& type, const Literal& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "tables/iceberg/evolution.h"
@@ -43,18 +44,10 @@ std::vector<PartitionField> FieldsOfAllSpecs(const TableMetadata& table) {
 }
 
 std::string UsualName(const PartitionTerm& term) {
-  switch (term.transform.kind) {
-    case Transform::Kind::kIdentity:
-      return term.column;
-    case Transform::Kind::kBucket:
-      return term.column + "_bucket";
-    case Transform::Kind::kTruncate:
-      return term.column + "_trunc";
-    case Transform::Kind::kVoid:
-      return term.column + "_null";
-    default:
-      return term.column + "_" + term.transform.ToString();
-  }
+  // In the order of `Transform::Kind`.
+  constexpr std::array kSuffixes = {"",       "_bucket", "_trunc", "_year",
+                                    "_month", "_day",    "_hour",  "_null"};
+  return term.column + kSuffixes.at(std::to_underlying(term.transform.kind));
 }
 
 Result<int> SourceId(const Schema& schema, const PartitionTerm& term) {

@@ -31,8 +31,9 @@ bool HasAtMostDigits(Int128 value, int digits) {
 
 }  // namespace
 
-bool Type::IsNested() const {
-  return kind == Kind::kStruct || kind == Kind::kList || kind == Kind::kMap;
+bool Type::IsInteger() const {
+  return kind == Kind::kInt || kind == Kind::kLong ||
+         (kind >= Kind::kDate && kind <= Kind::kTimestampTz);
 }
 
 bool Type::operator==(const Type& that) const {
@@ -59,36 +60,18 @@ std::string TypeName(const Type& type) {
 }
 
 bool IsValueOf(const Type& type, const Literal& value) {
-  if (std::holds_alternative<std::monostate>(value)) return true;
-  const auto* integer = std::get_if<int64_t>(&value);
-  const auto* unscaled = std::get_if<Int128>(&value);
-  const auto* bytes = std::get_if<std::string>(&value);
-  switch (type.kind) {
-    case Kind::kBoolean:
-      return std::holds_alternative<bool>(value);
-    case Kind::kInt:
-    case Kind::kDate:
-      return integer != nullptr && std::in_range<int32_t>(*integer);
-    case Kind::kLong:
-    case Kind::kTime:
-    case Kind::kTimestamp:
-    case Kind::kTimestampTz:
-      return integer != nullptr;
-    case Kind::kFloat:
-    case Kind::kDouble:
-      return std::holds_alternative<double>(value);
-    case Kind::kDecimal:
-      return unscaled != nullptr && HasAtMostDigits(*unscaled, type.precision);
-    case Kind::kString:
-    case Kind::kBinary:
-      return bytes != nullptr;
-    case Kind::kUuid:
-      return bytes != nullptr && bytes->size() == kUuidBytes;
-    case Kind::kFixed:
-      return bytes != nullptr && std::cmp_equal(bytes->size(), type.length);
-    default:
-      return false;
+  if (std::holds_alternative<bool>(value)) return type.kind == Kind::kBoolean;
+  if (std::holds_alternative<double>(value)) return type.IsFloatingPoint();
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    return type.IsInteger() && (!type.Is32Bit() || std::in_range<int32_t>(*integer));
   }
+  if (const auto* unscaled = std::get_if<Int128>(&value)) {
+    return type.kind == Kind::kDecimal && HasAtMostDigits(*unscaled, type.precision);
+  }
+  const auto* bytes = std::get_if<std::string>(&value);
+  if (bytes == nullptr) return true;
+  if (type.kind == Kind::kUuid) return bytes->size() == kUuidBytes;
+  return type.kind == Kind::kFixed ? std::cmp_equal(bytes->size(), type.length) : type.IsBytes();
 }
 
 }  // namespace podium::iceberg

@@ -52,7 +52,20 @@ struct Type {
   std::vector<Field> fields;
   OtherMembers other;
 
-  [[nodiscard]] bool IsNested() const;
+  [[nodiscard]] bool IsNested() const { return kind >= Kind::kStruct; }
+  [[nodiscard]] bool IsTimestamp() const {
+    return kind == Kind::kTimestamp || kind == Kind::kTimestampTz;
+  }
+
+  /// How a `Literal` holds its values.
+  [[nodiscard]] bool IsInteger() const;
+  [[nodiscard]] bool IsFloatingPoint() const {
+    return kind == Kind::kFloat || kind == Kind::kDouble;
+  }
+  [[nodiscard]] bool IsBytes() const { return kind >= Kind::kString && kind <= Kind::kBinary; }
+  [[nodiscard]] bool Is32Bit() const {
+    return kind == Kind::kInt || kind == Kind::kDate || kind == Kind::kFloat;
+  }
 
   bool operator==(const Type&) const;
 };

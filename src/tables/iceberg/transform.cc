@@ -24,10 +24,6 @@ int ParseWidth(std::string_view text) {
   return std::from_chars(&text[1], &text.back(), width).ptr == &text.back() ? width : 0;
 }
 
-bool IsTimestamp(const Type& type) {
-  return type.kind == Kind::kTimestamp || type.kind == Kind::kTimestampTz;
-}
-
 int64_t Bucket(const Literal& value, int count) {
   uint32_t hash = 0;
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -95,16 +91,16 @@ bool Transform::Accepts(const Type& source) const {
   if (kind == Kind::kUnknown || source.IsNested() || (HasWidth(kind) && width <= 0)) return false;
   switch (kind) {
     case Kind::kBucket:
-      return source.kind != kBoolean && source.kind != kFloat && source.kind != kDouble;
+      return source.kind != kBoolean && !source.IsFloatingPoint();
     case Kind::kTruncate:
       return source.kind == kInt || source.kind == kLong || source.kind == kDecimal ||
              source.kind == kString || source.kind == kBinary;
     case Kind::kYear:
     case Kind::kMonth:
     case Kind::kDay:
-      return source.kind == kDate || IsTimestamp(source);
+      return source.kind == kDate || source.IsTimestamp();
     case Kind::kHour:
-      return IsTimestamp(source);
+      return source.IsTimestamp();
     default:
       return true;
   }

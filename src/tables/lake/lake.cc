@@ -84,7 +84,7 @@ Result<std::unique_ptr<Lake>> Lake::OpenForWriting(const Address& address, sql::
 }
 
 Result<void> Lake::ReadCatalog() {
-  const std::vector<iceberg::CatalogEntry> entries = PODIUM_TRY(catalog_->List());
+  const iceberg::Listing entries = PODIUM_TRY(catalog_->List());
   std::map<TableName, std::string> known = std::exchange(locations_, {});
   for (const auto& [name, location] : entries) {
     locations_[name] = location;

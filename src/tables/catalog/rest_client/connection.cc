@@ -9,7 +9,7 @@
 namespace podium::catalog {
 namespace {
 
-constexpr int kMostAttempts = 7;
+constexpr int kMaxAttempts = 7;
 
 bool MayPassLater(long status) {
   return status == 408 || status == 429 || (status >= 500 && status != 501);
@@ -145,8 +145,8 @@ Result<void> RestConnection::RenewToken() {
 Result<http::ClientReply> RestConnection::SendWithRetries(const http::ClientRequest& request) {
   for (int attempt = 1;; ++attempt) {
     Result<http::ClientReply> reply = client_.Send(request);
-    if (reply && (!MayPassLater(reply->status) || attempt == kMostAttempts)) return reply;
-    if (attempt == kMostAttempts) {
+    if (reply && (!MayPassLater(reply->status) || attempt == kMaxAttempts)) return reply;
+    if (attempt == kMaxAttempts) {
       return Fail(Code::kIo,
                   Format("cannot reach the catalog at {}: {}", address_.url, reply.error().message),
                   "check `catalog` in podium.yaml and the network, and run again");

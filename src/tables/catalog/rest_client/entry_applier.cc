@@ -1,5 +1,3 @@
-#include <tuple>
-
 #include "tables/catalog/rest_client/journal.h"
 #include "tables/catalog/rest_client/table_diff.h"
 
@@ -8,7 +6,7 @@ namespace {
 
 using iceberg::Swap;
 
-constexpr int kMostApplyAttempts = 4;
+constexpr int kMaxApplyAttempts = 4;
 
 struct Applier {
   const JournalEntry& entry;
@@ -29,8 +27,7 @@ struct Applier {
       if (!change) return {};
       changes.push_back(*std::move(change));
     }
-    // The tables themselves then show what it did.
-    std::ignore = tables.CommitTogether(changes);
+    tables.TryToCommitTogether(changes);
     for (size_t i = 0; i < entry.swaps.size(); ++i) PODIUM_TRY(Reload(i));
     return {};
   }
@@ -50,7 +47,7 @@ struct Applier {
       if (IsApplied(i)) break;
 
       Error error = Within("cannot commit " + swap.name.ToString(), sent.error()).error();
-      if (error.code == Code::kConflict && attempt < kMostApplyAttempts) continue;
+      if (error.code == Code::kConflict && attempt < kMaxApplyAttempts) continue;
       if (error.code == Code::kIo || !leads) return std::unexpected(std::move(error));
       return Error{Code::kUnsupported, error.message, error.hint};
     }

@@ -30,8 +30,8 @@ std::string Encode(const JournalEntry& entry) {
 
 Result<JournalEntry> Decode(const std::string& text) {
   const Document stored = PODIUM_TRY(ParseJson(text));
-  const Result<void> known = CheckStoredFormat(stored.at("format"), kEntryFormat);
-  if (!known) return Within("cannot read the catalog's journal, meta.commits", known.error());
+  PODIUM_TRY(Within("cannot read the catalog's journal, meta.commits",
+                    CheckStoredFormat(stored.at("format"), kEntryFormat)));
   JournalEntry entry{.number = stored.at("number")};
   for (const Document& swap : stored.at("swaps")) {
     entry.swaps.push_back({{swap.at("namespace"), swap.at("table")}, {}, swap.at("next")});
@@ -111,7 +111,7 @@ Result<void> Journal::Append(const JournalHead& head, const JournalEntry& entry)
                                : nullptr;
   if (winner != nullptr) {
     if (winner->at("snapshot-id") == next.at("current-snapshot-id")) return {};
-    return Fail(Code::kConflict, "another writer committed first", "run again");
+    return iceberg::Conflict("another writer committed first");
   }
   const bool was_refused = error.code != Code::kIo && now && now->location == head.table.location;
   if (!was_refused) error.code = Code::kOutcomeUnknown;

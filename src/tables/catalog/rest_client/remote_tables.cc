@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/text.h"
 #include "io/http/percent.h"
@@ -135,16 +136,11 @@ Result<RemoteTable> RemoteTables::Commit(const RestChange& change) {
   return TableIn(PODIUM_TRY(connection_.Send("POST", PathOf(change.name), RequestFor(change))));
 }
 
-Result<void> RemoteTables::CommitTogether(const std::vector<RestChange>& changes) {
-  if (!connection_.offers_transactions()) {
-    return Fail(Code::kUnsupported, "the catalog has no multi-table commit");
-  }
+void RemoteTables::TryToCommitTogether(const std::vector<RestChange>& changes) {
+  if (!connection_.offers_transactions()) return;
   Document requests = Document::array();
   for (const RestChange& change : changes) requests.push_back(RequestFor(change));
-  const http::ClientReply reply =
-      PODIUM_TRY(connection_.Send("POST", "transactions/commit", {{"table-changes", requests}}));
-  if (!reply.succeeded()) return connection_.Refusal(reply);
-  return {};
+  std::ignore = connection_.Send("POST", "transactions/commit", {{"table-changes", requests}});
 }
 
 Result<void> RemoteTables::Drop(const TableName& name) {

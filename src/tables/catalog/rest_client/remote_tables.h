@@ -44,8 +44,9 @@ class RemoteTables {
 
   Result<RemoteTable> Commit(const RestChange& change);
 
-  /// In one request, if the catalog has one for it. Not every catalog makes that atomic.
-  [[nodiscard]] Result<void> CommitTogether(const std::vector<RestChange>& changes);
+  /// In one request, if the catalog has one for it. Not every catalog makes that atomic, so only
+  /// the tables themselves show what it did.
+  void TryToCommitTogether(const std::vector<RestChange>& changes);
 
   /// Its files stay.
   [[nodiscard]] Result<void> Drop(const iceberg::TableName& name);

@@ -11,11 +11,11 @@
 namespace podium::catalog {
 namespace {
 
-using iceberg::CatalogEntry;
+using iceberg::Listing;
 using iceberg::Swap;
 using iceberg::TableName;
 
-constexpr int kMostListings = 30;
+constexpr int kMaxListings = 30;
 constexpr std::string_view kMalformed = "the catalog's reply is malformed";
 
 class RestCatalog : public iceberg::Catalog {
@@ -23,7 +23,7 @@ class RestCatalog : public iceberg::Catalog {
   RestCatalog(RemoteTables tables, storage::ObjectStore& store, Access access)
       : tables_(std::move(tables)), store_(store), access_(access) {}
 
-  Result<std::vector<CatalogEntry>> List() override {
+  Result<Listing> List() override {
     const std::scoped_lock lock(mutex_);
     return Checked(kMalformed, [&] { return ListAtOneInstant(); });
   }
@@ -65,19 +65,19 @@ class RestCatalog : public iceberg::Catalog {
   }
 
  private:
-  Result<std::vector<CatalogEntry>> ListAtOneInstant() {
-    for (int attempt = 1; attempt <= kMostListings; ++attempt) {
+  Result<Listing> ListAtOneInstant() {
+    for (int attempt = 1; attempt <= kMaxListings; ++attempt) {
       const JournalHead head = PODIUM_TRY(journal_.Read());
       if (access_ == Access::kReadWrite) PODIUM_TRY(Complete(head));
-      std::vector<CatalogEntry> entries = PODIUM_TRY(ListWith(head.entry));
+      Listing entries = PODIUM_TRY(ListWith(head.entry));
       if (PODIUM_TRY(journal_.Read()).table.location == head.table.location) return entries;
       PauseBeforeRetry(attempt);
     }
     return Fail(Code::kBusy, "the catalog keeps changing while it is read", "run again");
   }
 
-  Result<std::vector<CatalogEntry>> ListWith(const JournalEntry& newest) {
-    std::map<TableName, std::string> locations;
+  Result<Listing> ListWith(const JournalEntry& newest) {
+    Listing locations;
     std::map<TableName, int64_t> last_entries;
     const std::vector<TableName> names = PODIUM_TRY(tables_.Names());
     for (const TableName& name : names) {
@@ -97,10 +97,7 @@ class RestCatalog : public iceberg::Catalog {
         if (!is_applied(swap) && !was_dropped) locations[swap.name] = swap.next;
       }
     }
-    std::vector<CatalogEntry> entries;
-    entries.reserve(locations.size());
-    for (auto& [name, location] : locations) entries.push_back({name, std::move(location)});
-    return entries;
+    return locations;
   }
 
   Result<std::vector<RemoteTable>> LoadAll(std::span<const Swap> swaps) {

@@ -3,109 +3,90 @@
 namespace podium::catalog {
 namespace {
 
-class Differ {
- public:
-  Differ(const Document& base, const Document& next) : base_(base), next_(next) {}
+void AddUpdate(Document& updates, const char* action, Document update) {
+  update["action"] = action;
+  updates.push_back(std::move(update));
+}
 
-  Document Run() && {
-    if (base_.is_null()) Add("assign-uuid", {{"uuid", next_.at("table-uuid")}});
-    SetIfChanged("upgrade-format-version", "format-version");
-    for (const IdList& kind : {kSchemas, kSpecs, kOrders}) AddAndUse(kind);
-    SetIfChanged("set-location", "location");
-    ChangeProperties();
-    for (const Document& snapshot : Member(next_, "snapshots")) {
-      if (!Lists(base_, "snapshots", "snapshot-id", snapshot)) {
-        Add("add-snapshot", {{"snapshot", snapshot}});
-      }
-    }
-    MoveRefs();
-    // One at a time, since catalogs built on Iceberg before 1.9 take no more.
-    for (const Document& id : IdsGone("snapshots", "snapshot-id")) {
-      Add("remove-snapshots", {{"snapshot-ids", Document::array({id})}});
-    }
-    if (const Document ids = IdsGone(kSpecs.list, kSpecs.id); !ids.empty()) {
-      Add("remove-partition-specs", {{"spec-ids", ids}});
-    }
-    if (const Document ids = IdsGone(kSchemas.list, kSchemas.id); !ids.empty()) {
-      Add("remove-schemas", {{"schema-ids", ids}});
-    }
-    return std::move(updates_);
+/// The items of `table`'s list that `other` lacks.
+Document ItemsOnlyIn(const Document& table, const Document& other, const char* list,
+                     const char* id) {
+  Document items = Document::array();
+  for (const Document& item : Member(table, list)) {
+    if (FindItem(Member(other, list), id, item.at(id)) == nullptr) items.push_back(item);
   }
+  return items;
+}
 
- private:
-  static bool Lists(const Document& table, const char* list, const char* id, const Document& item) {
-    return FindItem(Member(table, list), id, item.at(id)) != nullptr;
+void AddAndUse(const IdList& kind, const Document& base, const Document& next, Document& updates) {
+  Document last_added;
+  for (const Document& item : ItemsOnlyIn(next, base, kind.list, kind.id)) {
+    Document update = {{kind.item, item}};
+    if (kind.list == std::string_view(kSchemas.list))
+      update["last-column-id"] = next.at("last-column-id");
+    AddUpdate(updates, kind.add_action, std::move(update));
+    last_added = item.at(kind.id);
   }
+  const Document& wanted = next.at(kind.in_use);
+  if (Member(base, kind.in_use) == wanted) return;
+  AddUpdate(updates, kind.use_action,
+            {{kind.use_id, wanted == last_added ? Document(-1) : wanted}});
+}
 
-  void Add(const char* action, Document update) {
-    update["action"] = action;
-    updates_.push_back(std::move(update));
+void ChangeProperties(const Document& before, const Document& after, Document& updates) {
+  Document set;
+  Document removed;
+  for (const auto& [key, value] : after.items()) {
+    if (Member(before, key) != value) set[key] = value;
   }
-
-  void SetIfChanged(const char* action, const char* key) {
-    if (Member(base_, key) != next_.at(key)) Add(action, {{key, next_.at(key)}});
+  for (const auto& [key, value] : before.items()) {
+    if (!after.contains(key)) removed.push_back(key);
   }
+  if (!set.empty()) AddUpdate(updates, "set-properties", {{"updates", set}});
+  if (!removed.empty()) AddUpdate(updates, "remove-properties", {{"removals", removed}});
+}
 
-  void AddAndUse(const IdList& kind) {
-    Document last_added;
-    for (const Document& item : Member(next_, kind.list)) {
-      if (Lists(base_, kind.list, kind.id, item)) continue;
-      Document update = {{kind.item, item}};
-      if (kind.list == kSchemas.list) update["last-column-id"] = next_.at("last-column-id");
-      Add(kind.add_action, std::move(update));
-      last_added = item.at(kind.id);
-    }
-    const Document& wanted = next_.at(kind.in_use);
-    if (Member(base_, kind.in_use) == wanted) return;
-    Add(kind.use_action, {{kind.use_id, wanted == last_added ? Document(-1) : wanted}});
+void MoveRefs(const Document& before, const Document& after, Document& updates) {
+  for (const auto& [name, ref] : after.items()) {
+    if (Member(before, name) == ref) continue;
+    Document update = ref;
+    update["ref-name"] = name;
+    AddUpdate(updates, "set-snapshot-ref", std::move(update));
   }
-
-  void ChangeProperties() {
-    const Document& before = Member(base_, "properties");
-    const Document& after = Member(next_, "properties");
-    Document set;
-    Document removed;
-    for (const auto& [key, value] : after.items()) {
-      if (Member(before, key) != value) set[key] = value;
-    }
-    for (const auto& [key, value] : before.items()) {
-      if (!after.contains(key)) removed.push_back(key);
-    }
-    if (!set.empty()) Add("set-properties", {{"updates", set}});
-    if (!removed.empty()) Add("remove-properties", {{"removals", removed}});
+  for (const auto& [name, ref] : before.items()) {
+    if (!after.contains(name)) AddUpdate(updates, "remove-snapshot-ref", {{"ref-name", name}});
   }
-
-  void MoveRefs() {
-    const Document before = RefsOf(base_);
-    const Document after = RefsOf(next_);
-    for (const auto& [name, ref] : after.items()) {
-      if (Member(before, name) == ref) continue;
-      Document update = ref;
-      update["ref-name"] = name;
-      Add("set-snapshot-ref", std::move(update));
-    }
-    for (const auto& [name, ref] : before.items()) {
-      if (!after.contains(name)) Add("remove-snapshot-ref", {{"ref-name", name}});
-    }
-  }
-
-  [[nodiscard]] Document IdsGone(const char* list, const char* id) const {
-    Document ids = Document::array();
-    for (const Document& item : Member(base_, list)) {
-      if (!Lists(next_, list, id, item)) ids.push_back(item.at(id));
-    }
-    return ids;
-  }
-
-  const Document& base_;
-  const Document& next_;
-  Document updates_ = Document::array();
-};
+}
 
 }  // namespace
 
 Document UpdatesBetween(const Document& base, const Document& next) {
-  return Differ(base, next).Run();
+  Document updates = Document::array();
+  const auto set_if_changed = [&](const char* action, const char* key) {
+    if (Member(base, key) != next.at(key)) AddUpdate(updates, action, {{key, next.at(key)}});
+  };
+  const auto remove_unlisted = [&](const char* action, const char* key, const IdList& kind) {
+    Document ids = ItemsOnlyIn(base, next, kind.list, kind.id);
+    for (Document& item : ids) item = Document(item.at(kind.id));
+    if (!ids.empty()) AddUpdate(updates, action, {{key, ids}});
+  };
+  if (base.is_null()) AddUpdate(updates, "assign-uuid", {{"uuid", next.at("table-uuid")}});
+  set_if_changed("upgrade-format-version", "format-version");
+  for (const IdList& kind : {kSchemas, kSpecs, kOrders}) AddAndUse(kind, base, next, updates);
+  set_if_changed("set-location", "location");
+  ChangeProperties(Member(base, "properties"), Member(next, "properties"), updates);
+  for (const Document& snapshot : ItemsOnlyIn(next, base, "snapshots", "snapshot-id")) {
+    AddUpdate(updates, "add-snapshot", {{"snapshot", snapshot}});
+  }
+  MoveRefs(RefsOf(base), RefsOf(next), updates);
+  // One at a time, since catalogs built on Iceberg before 1.9 take no more.
+  for (const Document& gone : ItemsOnlyIn(base, next, "snapshots", "snapshot-id")) {
+    AddUpdate(updates, "remove-snapshots",
+              {{"snapshot-ids", Document::array({gone.at("snapshot-id")})}});
+  }
+  remove_unlisted("remove-partition-specs", "spec-ids", kSpecs);
+  remove_unlisted("remove-schemas", "schema-ids", kSchemas);
+  return updates;
 }
 
 Document RequirementsOf(const Document& current) {

@@ -31,51 +31,36 @@ void LogPreviousVersion(Document& next, const Document& base, const std::string&
   while (std::ssize(log) > kept) log.erase(0);
 }
 
-std::string NextLocation(const Document& next, const std::optional<std::string>& base) {
-  const unsigned long number =
-      base ? std::strtoul(base->c_str() + (base->rfind('/') + 1), nullptr, 10) + 1 : 0;
-  return Format("{}/metadata/{:05}-{}.metadata.json", next.at("location").get<std::string>(),
-                number, RandomUuid());
-}
-
-/// One try at a commit. Its metadata files are removed with it, unless they may be in use.
-class Attempt {
- public:
-  explicit Attempt(const ServedLake& lake) : lake_(lake) {}
-  Attempt(const Attempt&) = delete;
-  Attempt& operator=(const Attempt&) = delete;
-  ~Attempt() {
-    for (const Swap& swap : swaps_) std::ignore = lake_.store->Remove(swap.next);
+/// The swaps of one try at a commit. Their metadata files are removed with it.
+struct Unapplied {
+  ~Unapplied() {
+    for (const Swap& swap : swaps) std::ignore = store.Remove(swap.next);
   }
 
-  Outcome<Document> Stage(const RestChange& change) {
-    const std::optional<std::string> location = PODIUM_TRY(lake_.catalog->Find(change.name));
-    if (!location) {
-      if (FindItem(change.requirements, "type", "assert-create") == nullptr) {
-        return NoSuchTable(change.name);
-      }
-      PODIUM_TRY(CheckName(change.name.name));
-      PODIUM_TRY(DescribeNamespace(lake_, change.name.space));
-    }
-    const Document base = location ? PODIUM_TRY(ReadDocument(*lake_.store, *location)) : Document();
-    PODIUM_TRY(CheckRequirements(base, change.requirements));
-    Document next = PODIUM_TRY(DraftTable(lake_, change.name, base, change.updates));
-    if (location) LogPreviousVersion(next, base, *location);
-    swaps_.push_back({change.name, location, NextLocation(next, location)});
-    PODIUM_TRY(lake_.store->Write(swaps_.back().next, TextOf(next)));
-    return Document{{"metadata-location", swaps_.back().next}, {"metadata", std::move(next)}};
-  }
-
-  Result<void> Apply() {
-    Result<void> applied = lake_.catalog->Apply(swaps_);
-    if (applied || applied.error().code == Code::kOutcomeUnknown) swaps_.clear();
-    return applied;
-  }
-
- private:
-  const ServedLake& lake_;
-  std::vector<Swap> swaps_;
+  storage::ObjectStore& store;
+  std::vector<Swap> swaps;
 };
+
+Outcome<Document> Stage(const ServedLake& lake, const RestChange& change,
+                        std::vector<Swap>& swaps) {
+  const std::optional<std::string> location = PODIUM_TRY(lake.catalog->Find(change.name));
+  if (!location) {
+    if (FindItem(change.requirements, "type", "assert-create") == nullptr) {
+      return NoSuchTable(change.name);
+    }
+    PODIUM_TRY(CheckName(change.name.name));
+    PODIUM_TRY(DescribeNamespace(lake, change.name.space));
+  }
+  const Document base = location ? PODIUM_TRY(ReadDocument(*lake.store, *location)) : Document();
+  PODIUM_TRY(CheckRequirements(base, change.requirements));
+  Document next = PODIUM_TRY(DraftTable(lake, change.name, base, change.updates));
+  if (location) LogPreviousVersion(next, base, *location);
+  const std::string file = iceberg::NextMetadataName(location.value_or(""), RandomUuid());
+  swaps.push_back(
+      {change.name, location, next.at("location").get<std::string>() + "/metadata/" + file});
+  PODIUM_TRY(lake.store->Write(swaps.back().next, TextOf(next)));
+  return Document{{"metadata-location", swaps.back().next}, {"metadata", std::move(next)}};
+}
 
 }  // namespace
 
@@ -104,11 +89,13 @@ Outcome<std::vector<Document>> CommitChanges(const ServedLake& lake,
     }
   }
   for (int number = 1;; ++number) {
-    Attempt attempt(lake);
+    Unapplied attempt{*lake.store};
     std::vector<Document> tables;
     tables.reserve(changes.size());
-    for (const RestChange& change : changes) tables.push_back(PODIUM_TRY(attempt.Stage(change)));
-    const Result<void> applied = attempt.Apply();
+    for (const RestChange& change : changes)
+      tables.push_back(PODIUM_TRY(Stage(lake, change, attempt.swaps)));
+    const Result<void> applied = lake.catalog->Apply(attempt.swaps);
+    if (applied || applied.error().code == Code::kOutcomeUnknown) attempt.swaps.clear();
     if (applied) return tables;
     if (applied.error().code != Code::kConflict || number == iceberg::kMaxCommitAttempts) {
       return std::unexpected(applied.error());

@@ -6,7 +6,7 @@
 namespace podium::catalog {
 namespace {
 
-constexpr size_t kMostBodyBytes = 16 << 20;
+constexpr size_t kMaxBodyBytes = 16 << 20;
 
 struct Endpoint {
   const char* method;
@@ -70,7 +70,7 @@ void AddRestRoutes(http::Routes& routes, ServedLake lake) {
     offered.push_back(Format("{} /v1/{{prefix}}/{}", endpoint.method, endpoint.path));
     routes.AddSlow({.method = endpoint.method,
                     .path = Format("/iceberg/v1/{}", endpoint.path),
-                    .most_body_bytes = kMostBodyBytes},
+                    .most_body_bytes = kMaxBodyBytes},
                    [shared, &endpoint](const http::Request& request) {
                      return Answer(endpoint, *shared, request);
                    });

@@ -36,9 +36,9 @@ Outcome<void> CheckMayCreate(const ServedLake& lake, const TableName& name) {
 /// Whether any table's own folder is inside `folder`, or around it.
 Outcome<bool> IsInUse(const ServedLake& lake, const std::string& folder) {
   const std::string ours = lake.store->EnginePath(folder) + "/";
-  const std::vector<iceberg::CatalogEntry> tables = PODIUM_TRY(lake.catalog->List());
-  for (const iceberg::CatalogEntry& table : tables) {
-    const std::string file = lake.store->EnginePath(table.metadata_location);
+  const iceberg::Listing tables = PODIUM_TRY(lake.catalog->List());
+  for (const auto& [name, location] : tables) {
+    const std::string file = lake.store->EnginePath(location);
     const std::string theirs = file.substr(0, file.rfind("/metadata/")) + "/";
     if (theirs.starts_with(ours) || ours.starts_with(theirs)) return true;
   }
@@ -51,7 +51,7 @@ Outcome<Document> ListTables(const Call& call) {
   const std::string& space = call.name.space;
   PODIUM_TRY(DescribeNamespace(call.lake, space));
   Document listed = Document::array();
-  const std::vector<iceberg::CatalogEntry> tables = PODIUM_TRY(call.lake.catalog->List());
+  const iceberg::Listing tables = PODIUM_TRY(call.lake.catalog->List());
   for (const auto& [name, location] : tables) {
     if (name.space == space)
       listed.push_back({{"namespace", Split(space, ".")}, {"name", name.name}});

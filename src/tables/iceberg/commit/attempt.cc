@@ -42,17 +42,6 @@ void AssignRowIds(const TableMetadata& table, std::vector<ManifestFile>& manifes
   snapshot.added_rows = next_id - table.next_row_id;
 }
 
-/// Counts on from `00007-uuid.metadata.json` or `v7.metadata.json`.
-int64_t NextVersionNumber(const TableVersion* current) {
-  if (current == nullptr) return 0;
-  const std::string& location = current->metadata_location;
-  size_t start = location.rfind('/') + 1;
-  if (location[start] == 'v') ++start;
-  uint32_t number = 0;
-  std::from_chars(location.data() + start, location.data() + location.size(), number);
-  return int64_t{number} + 1;
-}
-
 std::set<int64_t> SnapshotsLeftOutOfDraft(const TableChange& change) {
   std::set<int64_t> ids;
   if (!change.base) return ids;
@@ -71,6 +60,14 @@ void LogPreviousVersion(TableMetadata& next, const TableVersion& previous) {
 }
 
 }  // namespace
+
+std::string NextMetadataName(std::string_view previous, std::string_view uuid) {
+  std::string_view name = previous.substr(previous.rfind('/') + 1);
+  if (name.starts_with('v')) name.remove_prefix(1);
+  uint32_t number = 0;
+  std::from_chars(name.begin(), name.end(), number);
+  return Format("{:05}-{}.metadata.json", previous.empty() ? 0 : int64_t{number} + 1, uuid);
+}
 
 Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersion* current) {
   const TableMetadata& before = current != nullptr ? current->metadata : change.draft;
@@ -98,8 +95,8 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   const std::string json = SerializeMetadata(next);
   Result<TableMetadata> reread = ParseMetadata(json);
   if (!reread) return Within("the new metadata would be unreadable", reread.error());
-  const std::string name =
-      Format("{:05}-{}.metadata.json", NextVersionNumber(current), storage::UuidForBytes(json));
+  const std::string name = NextMetadataName(current != nullptr ? current->metadata_location : "",
+                                            storage::UuidForBytes(json));
   std::string location = PODIUM_TRY(Write(next, name, json));
   return TableVersion{std::move(location), *std::move(reread)};
 }

@@ -21,10 +21,6 @@ ManifestKind KindOf(const ManifestFile& file) {
   return {file.holds_deletes, file.spec_id.value_or(0)};
 }
 
-std::unexpected<Error> RivalDeletes(const std::string& path) {
-  return Fail(Code::kConflict, Format("another writer deleted rows of {}", path), "run again");
-}
-
 struct ParentManifest {
   ManifestFile file;
   std::optional<std::vector<ManifestEntry>> entries;  ///< Read only if needed.
@@ -41,8 +37,12 @@ class Planner {
   }
 
   Result<FileChanges> Plan(int64_t snapshot_id, const std::set<int>& unbound_specs) {
-    PODIUM_TRY(ListManifests());
     const Snapshot* parent = table_.CurrentSnapshot();
+    std::vector<ManifestFile> listed;
+    if (parent != nullptr) listed = PODIUM_TRY(ReadManifestList(store_, *parent));
+    for (ManifestFile& file : listed) {
+      if (file.MayHaveLiveFiles()) manifests_.push_back({.file = std::move(file)});
+    }
     std::optional<FileTotals> before = parent != nullptr ? RecordedTotals(*parent) : FileTotals{};
     if (!before || change_.remove_all || !change_.removed.empty() ||
         !change_.delete_targets.empty()) {
@@ -62,16 +62,6 @@ class Planner {
   }
 
  private:
-  Result<void> ListManifests() {
-    if (table_.CurrentSnapshot() == nullptr) return {};
-    std::vector<ManifestFile> listed =
-        PODIUM_TRY(ReadManifestList(store_, *table_.CurrentSnapshot()));
-    for (ManifestFile& file : listed) {
-      if (file.MayHaveLiveFiles()) manifests_.push_back({.file = std::move(file)});
-    }
-    return {};
-  }
-
   Result<void> Load(ParentManifest& manifest) {
     if (manifest.entries) return {};
     manifest.entries = PODIUM_TRY(ReadManifest(store_, table_, manifest.file));
@@ -94,8 +84,7 @@ class Planner {
       if (change_.remove_all || is_named) entry->status = Status::kDeleted;
     }
     if (!missing.empty()) {
-      return Fail(Code::kConflict, Format("{} is no longer in the table", *missing.begin()),
-                  "run again");
+      return Conflict(Format("{} is no longer in the table", *missing.begin()));
     }
     PODIUM_TRY(ReplaceVectors());
     return removed.empty() ? Result<void>() : FollowDeletes(removed);
@@ -115,7 +104,8 @@ class Planner {
     for (ManifestEntry* entry : entries_) {
       const DataFile& file = entry->file;
       if (!file.IsDeletionVector() || !targets.contains(*file.referenced_data_file)) continue;
-      if (IsNew(file)) return RivalDeletes(*file.referenced_data_file);
+      if (IsNew(file))
+        return Conflict("another writer deleted rows of " + *file.referenced_data_file);
       entry->status = Status::kDeleted;
     }
     return {};
@@ -136,7 +126,7 @@ class Planner {
         if (!removed.contains(path)) {
           still_applies = true;
         } else if (IsNew(entry->file)) {
-          return RivalDeletes(path);
+          return Conflict("another writer deleted rows of " + path);
         }
       }
       if (!still_applies) entry->status = Status::kDeleted;

@@ -14,10 +14,6 @@ auto Layout(Table& table) {
                   table.default_sort_order_id);
 }
 
-std::unexpected<Error> Conflict(std::string message) {
-  return Fail(Code::kConflict, std::move(message), "run again");
-}
-
 Result<void> CheckIsolation(const TableChange& change, const TableMetadata& current) {
   // A rewrite of the whole table would lose any rows that it has not seen.
   const bool serializable = change.isolation == TableChange::Isolation::kSerializable ||

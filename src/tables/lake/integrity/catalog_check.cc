@@ -1,7 +1,9 @@
 #include "tables/lake/integrity/catalog_check.h"
 
 #include <filesystem>
+#include <mutex>
 #include <ranges>
+#include <tuple>
 
 #include "base/text.h"
 #include "tables/lake/stored_keys.h"
@@ -10,6 +12,8 @@ namespace podium::lake {
 namespace {
 
 namespace fs = std::filesystem;
+using MarkKind = CommitMark::Kind;
+using iceberg::Swap;
 using iceberg::TableMetadata;
 using iceberg::TableName;
 using iceberg::TableVersion;
@@ -26,18 +30,84 @@ bool IsOlder(const TableMetadata& left, const TableMetadata& right) {
                                  : left.last_updated_ms < right.last_updated_ms;
 }
 
-class Checker {
- public:
-  Checker(iceberg::Catalog& catalog, storage::ObjectStore& store)
-      : catalog_(catalog), store_(store) {}
+CommitMark MarkFor(MarkKind kind, const std::string& metadata_location) {
+  return {kind, fs::path(metadata_location).filename()};
+}
 
-  Result<CheckedListing> Run(const CommitMarks& all_marks) && {
-    std::vector<iceberg::CatalogEntry> entries = PODIUM_TRY(catalog_.List());
-    for (auto& [name, location] : entries) listing_.locations[name] = std::move(location);
-    for (const auto& [name, marks] : all_marks) {
+class MarkingCatalog : public iceberg::Catalog {
+ public:
+  MarkingCatalog(std::unique_ptr<iceberg::Catalog> inner, storage::ObjectStore& store)
+      : inner_(std::move(inner)), store_(store) {}
+
+  Result<iceberg::Listing> List() override {
+    const std::scoped_lock lock(mutex_);
+    // In this order, no other machine's commit can make the catalog look behind.
+    marks_ = PODIUM_TRY(ReadCommitMarks(store_));
+    listing_ = PODIUM_TRY(inner_->List());
+    missing_.clear();
+    stopping_.clear();
+    PODIUM_TRY(CheckAll());
+    stopped_ = stopping_;
+    if (marks_.empty()) MarkExisting();
+    return listing_;
+  }
+
+  Result<std::optional<std::string>> Find(const TableName& name) override {
+    const std::scoped_lock lock(mutex_);
+    if (const auto stopped = stopped_.find(name); stopped != stopped_.end()) {
+      return std::unexpected(stopped->second);
+    }
+    return inner_->Find(name);
+  }
+
+  Result<void> Apply(std::span<const Swap> swaps) override {
+    const std::scoped_lock lock(mutex_);
+    // A drop is marked first, since after a crash nothing would tell it from a lost table.
+    for (const Swap& swap : swaps) {
+      if (!swap.next.empty()) continue;
+      const CommitMark mark = MarkFor(MarkKind::kDropped, swap.base.value_or(""));
+      PODIUM_TRY(WriteMark(store_, swap.name, mark));
+      marks_[swap.name].push_back(mark);
+    }
+    PODIUM_TRY(inner_->Apply(swaps));
+    for (const Swap& swap : swaps) {
+      if (!swap.next.empty()) MarkCommit(swap.name, inner_->Landed(swap.next));
+    }
+    return {};
+  }
+
+  std::string Landed(const std::string& next) override { return inner_->Landed(next); }
+
+  [[nodiscard]] bool KeepsMetadataAsWritten() const override {
+    return inner_->KeepsMetadataAsWritten();
+  }
+
+  Result<bool> AllowsGc(const TableName& name) override { return inner_->AllowsGc(name); }
+
+ private:
+  /// The commit stands whether or not this works.
+  void MarkCommit(const TableName& name, const std::string& metadata_location) {
+    const CommitMark mark = MarkFor(MarkKind::kCommitted, metadata_location);
+    if (!WriteMark(store_, name, mark)) return;
+    for (const CommitMark& earlier : std::exchange(marks_[name], {mark})) {
+      if (earlier != mark) std::ignore = RemoveMark(store_, name, earlier);
+    }
+  }
+
+  /// For a lake that was stored, or copied, without marks.
+  void MarkExisting() {
+    for (const auto& [name, location] : listing_) {
+      if (!iceberg::IsPipelineSpace(name.space)) continue;
+      const Result<iceberg::TableVersion> version = LoadFromOwnFolder(store_, name, location);
+      if (version && IsMadeByPodium(version->metadata)) MarkCommit(name, location);
+    }
+  }
+
+  Result<void> CheckAll() {
+    for (const auto& [name, marks] : marks_) {
       if (!IsDropped(marks)) PODIUM_TRY(Check(name, marks));
     }
-    if (PODIUM_TRY(CanMakeAgain())) return std::move(listing_);
+    if (PODIUM_TRY(CanMakeAgain())) return {};
     for (const auto& [name, file] : missing_) {
       Stop(name,
            Format("{} is missing from the catalog, but its files are in the lake", name.ToString()),
@@ -45,34 +115,33 @@ class Checker {
                   "table up, move {} out of the lake",
                   FolderOf(name), file, FolderOf(name)));
     }
-    return std::move(listing_);
+    return {};
   }
 
- private:
   [[nodiscard]] std::string FolderOf(const TableName& name) const {
     return Format("{}/{}/{}", store_.Root(), name.space, name.name);
   }
 
   void Stop(const TableName& name, std::string cause, std::string hint) {
-    listing_.locations[name] = "";
-    listing_.stopped[name] = {Code::kCorrupt, std::move(cause), std::move(hint)};
+    listing_[name] = "";
+    stopping_[name] = {Code::kCorrupt, std::move(cause), std::move(hint)};
   }
 
   Result<void> Check(const TableName& name, const std::vector<CommitMark>& marks) {
-    const auto listed = listing_.locations.find(name);
-    if (listed != listing_.locations.end() && !PODIUM_TRY(NewerThan(listed->second, name, marks))) {
+    const auto listed = listing_.find(name);
+    if (listed != listing_.end() && !PODIUM_TRY(NewerThan(listed->second, name, marks))) {
       return {};
     }
     // One wrong answer need not stop a table.
-    const std::optional<std::string> location = PODIUM_TRY(catalog_.Find(name));
+    const std::optional<std::string> location = PODIUM_TRY(inner_->Find(name));
     if (!location) {
-      listing_.locations.erase(name);
+      listing_.erase(name);
       if (!PODIUM_TRY(store_.List(FolderOf(name) + "/metadata")).empty()) {
         missing_[name] = marks.back().metadata_file;
       }
       return {};
     }
-    listing_.locations[name] = *location;
+    listing_[name] = *location;
     if (const std::optional<std::string> newer = PODIUM_TRY(NewerThan(*location, name, marks))) {
       Stop(name,
            Format("the catalog does not have the last commit to {}: it names {}", name.ToString(),
@@ -111,7 +180,7 @@ class Checker {
 
   /// Whether the missing tables may be started anew.
   Result<bool> CanMakeAgain() {
-    if (!listing_.stopped.empty()) return false;
+    if (!stopping_.empty()) return false;
     for (const auto& [name, file] : missing_) {
       using enum TableRole;
       const TableRole role = name.role();
@@ -124,7 +193,7 @@ class Checker {
   }
 
   Result<bool> HasBronzeDroppedRows() {
-    for (const auto& [name, location] : listing_.locations) {
+    for (const auto& [name, location] : listing_) {
       if (name.role() != TableRole::kBronze) continue;
       const auto table = PODIUM_TRY(IfReadable(LoadFromOwnFolder(store_, name, location)));
       if (table && iceberg::FindNumber(table->metadata.properties, kRowsExpiredProperty) > 0) {
@@ -137,25 +206,31 @@ class Checker {
   /// A renamed table keeps its folder, where a new one would take its files for garbage.
   Result<bool> WasRenamed(const TableName& name) {
     const std::string folder = store_.EnginePath(FolderOf(name)) + "/";
-    for (const auto& [other, listed] : listing_.locations) {
+    for (const auto& [other, listed] : listing_) {
       const std::string location =
-          listed.empty() ? PODIUM_TRY(catalog_.Find(other)).value_or("") : listed;
+          listed.empty() ? PODIUM_TRY(inner_->Find(other)).value_or("") : listed;
       if (store_.EnginePath(location).starts_with(folder)) return true;
     }
     return false;
   }
 
-  iceberg::Catalog& catalog_;
+  std::mutex mutex_;
+  std::unique_ptr<iceberg::Catalog> inner_;
   storage::ObjectStore& store_;
-  CheckedListing listing_;
-  std::map<TableName, std::string> missing_;  ///< Each one's last marked metadata file.
+  CommitMarks marks_;
+  std::map<TableName, Error> stopped_;  ///< By the last `List` that succeeded.
+
+  /// What the current `List` has found. A missing table has its last marked metadata file.
+  iceberg::Listing listing_;
+  std::map<TableName, std::string> missing_;
+  std::map<TableName, Error> stopping_;
 };
 
 }  // namespace
 
-Result<CheckedListing> ListChecked(iceberg::Catalog& catalog, storage::ObjectStore& store,
-                                   const CommitMarks& marks) {
-  return Checker(catalog, store).Run(marks);
+std::unique_ptr<iceberg::Catalog> WithCommitMarks(std::unique_ptr<iceberg::Catalog> catalog,
+                                                  storage::ObjectStore& store) {
+  return std::make_unique<MarkingCatalog>(std::move(catalog), store);
 }
 
 Result<bool> HasLaterCommit(storage::ObjectStore& store, const TableName& table,

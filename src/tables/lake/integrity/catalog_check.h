@@ -3,7 +3,6 @@
 // Finds the tables that a catalog has lost, or has in an older version than the lake: it was
 // restored from a backup, is another lake's, or sits behind a proxy that answers wrongly.
 
-#include <map>
 #include <memory>
 #include <string>
 
@@ -16,21 +15,11 @@ namespace podium::lake {
 /// A property of a bronze table: how many rows `retain` has dropped.
 inline constexpr const char* kRowsExpiredProperty = "podium.rows-expired";
 
-struct CheckedListing {
-  /// Each table's metadata file; empty as in `CatalogEntry`, and for the stopped ones.
-  std::map<iceberg::TableName, std::string> locations;
-  std::map<iceberg::TableName, Error> stopped;
-};
-
-/// `marks` were read before this call. A missing table is left out, and not stopped, if a run can
-/// make all of its rows again and nothing else is amiss.
-Result<CheckedListing> ListChecked(iceberg::Catalog& catalog, storage::ObjectStore& store,
-                                   const CommitMarks& marks);
-
 /// A writer's view of `catalog`: it leaves a `CommitMark` for each commit and drop, and holds each
 /// listing against the marks. A table that the catalog has lost, or has in an older version, is
 /// still listed, and `Find` gives kCorrupt for it. So nothing starts it anew, builds on the old
 /// version, or takes its later files for garbage.
+/// Only a missing table of which a run can make every row again is left out.
 /// `store` is the lake's, and must outlive the result.
 std::unique_ptr<iceberg::Catalog> WithCommitMarks(std::unique_ptr<iceberg::Catalog> catalog,
                                                   storage::ObjectStore& store);

@@ -39,8 +39,10 @@ Result<void> CheckCatalogKnowsLake(const Address& address, iceberg::Catalog& cat
       PODIUM_TRY(store.List(store.Root() + "/meta/runs")).empty()) {
     return {};
   }
-  const std::vector<iceberg::CatalogEntry> tables = PODIUM_TRY(catalog.List());
-  const auto is_ours = [](const auto& table) { return iceberg::IsPipelineSpace(table.name.space); };
+  const iceberg::Listing tables = PODIUM_TRY(catalog.List());
+  const auto is_ours = [](const auto& table) {
+    return iceberg::IsPipelineSpace(table.first.space);
+  };
   if (std::ranges::any_of(tables, is_ours)) return {};
   return Fail(Code::kCorrupt,
               Format("{} holds tables, but the catalog knows none of them", address.root),

@@ -180,8 +180,8 @@ TEST(Commit, IsAllOrNothingAcrossPowerLoss) {
     disk.DropUnsynced();
     catalog = Open(folder.path() + "/catalog.db");
     Strings files;
-    for (const CatalogEntry& entry : Must(catalog->List())) {
-      files.append_range(LiveFiles(store, Load(store, *catalog, entry.name.name).metadata));
+    for (const auto& [name, location] : Must(catalog->List())) {
+      files.append_range(LiveFiles(store, Load(store, *catalog, name.name).metadata));
     }
     ASSERT_EQ(files, acked ? (Strings{"b-x", "c", "u"}) : (Strings{"a", "b"}));
     if (acked) {

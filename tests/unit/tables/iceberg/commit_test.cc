@@ -13,12 +13,7 @@ using enum TableChange::Isolation;
 /// A catalog in memory whose next answers a test can script.
 class ScriptedCatalog : public Catalog {
  public:
-  Result<std::vector<CatalogEntry>> List() override {
-    std::vector<CatalogEntry> entries;
-    entries.reserve(tables.size());
-    for (const auto& [name, location] : tables) entries.push_back({name, location});
-    return entries;
-  }
+  Result<Listing> List() override { return tables; }
   Result<std::optional<std::string>> Find(const TableName& name) override {
     if (!tables.contains(name)) return std::nullopt;
     return tables[name];
