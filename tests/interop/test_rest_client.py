@@ -159,6 +159,15 @@ def crash_before_the_ledger(folder, proxy, catalog):
     return project, RestCatalog("r", uri=catalog).load_table("ledger.orders")
 
 
+def test_a_half_done_commit_outlives_its_journal(tmp_path, reference_catalog):
+    with Proxy(reference_catalog, like_glue) as proxy:
+        project, _ = crash_before_the_ledger(tmp_path, proxy, reference_catalog)
+        RestCatalog("r", uri=reference_catalog).drop_table("meta.commits")
+        assert project.rows("SELECT records FROM ledger.orders") == [(6,)]
+        project.run()
+        assert_holds_batches(project, 2)
+
+
 def test_rows_that_another_engine_adds_behind_the_journal_stay(tmp_path, reference_catalog):
     with Proxy(reference_catalog, like_glue) as proxy:
         project, theirs = crash_before_the_ledger(tmp_path, proxy, reference_catalog)

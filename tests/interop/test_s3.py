@@ -239,6 +239,21 @@ def test_an_object_that_has_changed_is_not_made_into_other_tables(tmp_path, buck
     assert_holds_batches(project, 1)
 
 
+def test_a_changed_object_gives_no_answer_to_a_query_or_a_model(tmp_path, bucket):
+    project = on_s3(tmp_path, bucket)
+    land(project, 1)
+    project.run("--select", "+silver.orders")
+    [key] = bucket.objects("lake/silver/orders/data/")
+    written = bucket.get(key)
+    bucket.put(key, written.replace(b"DuckDB", b"DuckDC"))
+    assert f"{key} is damaged" in project.podium("sql", "FROM silver.orders", code=1).stderr
+    assert f"{key} is damaged" in project.run("--select", "gold.total", code=1).stderr
+    assert not bucket.objects("lake/gold/")
+    bucket.put(key, written)
+    project.run()
+    assert_holds_batches(project, 1)
+
+
 def test_a_profile_gives_credentials_and_endpoint(tmp_path, bucket):
     project = on_s3(tmp_path, bucket, files=bucket.url("in/*"))
     config = f"[profile lake]\nregion = us-east-1\nendpoint_url = {bucket.endpoint}\n"

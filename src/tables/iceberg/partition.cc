@@ -39,6 +39,19 @@ std::string IntegerText(const Transform& transform, const Type& type, int64_t va
   return type.IsTimestamp() ? FormatInstant(value) : std::to_string(value);
 }
 
+struct KeyBytes {
+  std::string operator()(std::monostate /*null*/) const { return {}; }
+  std::string operator()(double number) const {
+    return ToLittleEndian(std::isnan(number) ? std::nan("") : number);
+  }
+  std::string operator()(const std::string& bytes) const {
+    return ToLittleEndian(bytes.size()) + bytes;
+  }
+  std::string operator()(auto fixed_width) const { return ToLittleEndian(fixed_width); }
+};
+
+}  // namespace
+
 std::string ValueText(const Transform& transform, const Type& type, const Literal& value) {
   if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
   if (const auto* integer = std::get_if<int64_t>(&value))
