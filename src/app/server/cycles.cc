@@ -38,23 +38,23 @@ Cycles::Cycles(Options options, const project::Project& project, uint64_t projec
       status_(status),
       activity_(activity),
       features_(features),
-      reporter_(std::move(console)),
+      reporter_(std::move(console), options_.where),
       schedule_(project, options_.interval),
       project_stamp_(project_stamp) {}
 
 void Cycles::Run(const std::stop_token& stop) {
   if (!lock_.TryToTake().value_or(true)) reporter_.Notice("the lake waits for another run to end");
   if (!TakeLock(stop)) return;
-  alerter_.Note(Task::kCollector, {});
+  reporter_.NoteTask(Task::kCollector, {});
   while (!stop.stop_requested()) {
     if (Elapsed() >= std::min(schedule_.NextTime(), next_sync_)) Tick();
     if (lock_.IsWanted() && !LendLock(stop)) return;
     WatchCollector();
-    SendDueAlert();
+    reporter_.SendDueAlert(clock_.Now());
     usleep(kPause);
   }
   DrainLogs();
-  SendDueAlert();
+  reporter_.SendDueAlert(clock_.Now());
 }
 
 bool Cycles::TakeLock(const std::stop_token& stop) {
@@ -89,7 +89,7 @@ void Cycles::Tick() {
   if (!followed) {
     status_.NoteCycle(nullptr);
     activity_.NoteAttempt(followed);
-    alerter_.Note(Task::kRun, followed);
+    reporter_.NoteTask(Task::kRun, followed);
   } else if (!due.empty()) {
     RunCycle(due);
   }
@@ -101,25 +101,20 @@ void Cycles::Tick() {
 }
 
 void Cycles::WatchCollector() {
-  const std::vector<Error> failures = intake_.TakeFailures();
-  if (failures.empty() && !collected_at_failure_) return;
+  const std::optional<Error> failure = intake_.TakeFailure();
+  if (!failure && !collected_at_failure_) return;
   int64_t collected = 0;
   for (const project::BronzeSpec& source : project_.bronze) {
     if (source.http) collected += intake_.Count(source.table.name);
   }
-  if (!failures.empty()) {
-    reporter_.ReportThrottled(failures.front());
-    alerter_.Note(Task::kCollector, std::unexpected(failures.front()));
+  if (failure) {
+    reporter_.ReportThrottled(*failure);
+    reporter_.NoteTask(Task::kCollector, std::unexpected(*failure));
     collected_at_failure_ = collected;
   } else if (collected != collected_at_failure_) {
-    alerter_.Note(Task::kCollector, {});
+    reporter_.NoteTask(Task::kCollector, {});
     collected_at_failure_.reset();
   }
-}
-
-void Cycles::SendDueAlert() {
-  if (alerter_.IsDue())
-    reporter_.Report("alerts are waiting", alerter_.Send(options_.now.value_or(WallClock())));
 }
 
 Result<void> Cycles::FollowProject() {
@@ -130,12 +125,12 @@ Result<void> Cycles::FollowProject() {
   PODIUM_TRY(InBackground([&]() -> Result<void> {
     const auto session = PODIUM_TRY(OpenSession());
     loaded = session->project();
-    return session->MakeContext(options_.now.value_or(WallClock())).and_then(operations::Validate);
+    return session->MakeContext(clock_.Now()).and_then(operations::Validate);
   }));
   if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
   project_ = *std::move(loaded);
   activity_.NoteProject(project_);
-  alerter_.NoteProject(project_);
+  reporter_.NoteProject(project_);
   project_stamp_ = stamp;
   schedule_ = Schedule(project_, options_.interval);
   reporter_.Notice("loaded the changed project");
@@ -167,7 +162,7 @@ void Cycles::RunCycle(const TableSet& tables) {
   const Result<void> ran = InBackground([&] { return RunTables(tables); });
   reporter_.Report("the cycle failed", ran);
   activity_.NoteAttempt(ran);
-  alerter_.Note(Task::kRun, ran);
+  reporter_.NoteTask(Task::kRun, ran);
   if (ran) return;
   status_.NoteCycle(nullptr);
   schedule_.TouchAll();
@@ -177,13 +172,10 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   const std::unique_ptr<Session> session = PODIUM_TRY(OpenSession());
   session->AssumeLock();
   lake::ShareServerClock(session->LakeFolder(), options_.now);
-  operations::RunOptions run{.now = options_.now};
-  run.select.reserve(tables.size());
-  for (const lake::TableName& table : tables) run.select.push_back(table.ToString());
+  const operations::RunOptions run{.select = project::NamesOf(tables), .now = options_.now};
   const operations::RunReport report =
       PODIUM_TRY(operations::Run(*session, run, reporter_, operations::ResumeErasure));
   reporter_.Report(report);
-  alerter_.Note(report);
   status_.NoteCycle(&report);
   activity_.NoteRun(report);
   for (const operations::TableReport& table : report.tables) {
@@ -215,7 +207,7 @@ Result<void> Cycles::ReadStatus(Session& session) {
 void Cycles::SyncOnline() {
   const Result<void> synced = InBackground([&] { return features_.Sync(status_.Unpublished()); });
   reporter_.Report("cannot sync the online store", synced);
-  alerter_.Note(Task::kOnline, synced);
+  reporter_.NoteTask(Task::kOnline, synced);
   is_synced_ = synced.has_value();
   for (const auto& [table, positions] : std::exchange(ingested_, {})) {
     reporter_.Report(table.ToString(), intake_.NoteIngested(table, positions));

@@ -7,7 +7,6 @@
 #include <stop_token>
 
 #include "app/console/activity.h"
-#include "app/server/alerter.h"
 #include "app/server/intake.h"
 #include "app/server/lake_status.h"
 #include "app/server/reporter.h"
@@ -40,7 +39,6 @@ class Cycles {
 
   void Tick();
   void WatchCollector();
-  void SendDueAlert();
   Result<void> FollowProject();
   void TouchChangedSources();
   void RunCycle(const operations::TableSet& tables);
@@ -53,6 +51,7 @@ class Cycles {
   [[nodiscard]] Micros Elapsed() const { return http::SteadyClock() - started_at_; }
 
   Options options_;
+  serving::Clock clock_{options_.now};
   project::Project project_;
   lake::ServerLock lock_;
   Intake& intake_;
@@ -60,7 +59,6 @@ class Cycles {
   console::Activity& activity_;
   serving::FeatureServer& features_;
   Reporter reporter_;
-  Alerter alerter_{options_.where};
 
   Micros started_at_ = http::SteadyClock();
   Schedule schedule_;

@@ -64,45 +64,37 @@ Result<void> Intake::Configure(const project::Project& project) {
   }
   collector_.SetKeys(std::move(keys));
   for (auto& [name, source] : sources_) {
-    ConfigureStream(source, project.FindBronze(name));
     Seal(name);
+    const project::BronzeSpec* spec = project.FindBronze(name);
+    const std::optional<streams::SourceSettings> wanted = spec ? spec->stream : std::nullopt;
+    if (wanted == source.stream) continue;
+    // The old subscription's thread needs the lock in order to end.
+    std::unique_ptr<streams::Subscription> old;
+    const std::scoped_lock lock(mutex_);
+    old = std::move(source.subscription);
+    source.stream = wanted;
   }
   return {};
-}
-
-void Intake::ConfigureStream(Source& source, const project::BronzeSpec* spec) {
-  const std::optional<streams::SourceSettings> wanted =
-      spec != nullptr ? spec->stream : std::nullopt;
-  if (wanted == source.stream) return;
-  // The old subscription's thread needs the lock in order to end.
-  std::unique_ptr<streams::Subscription> old;
-  const std::scoped_lock lock(mutex_);
-  old = std::move(source.subscription);
-  source.stream = wanted;
 }
 
 streams::Listener Intake::ListenerFor(const project::TableName& table) {
   return [this, table, &source = sources_.at(table)](std::span<const streams::Record> records) {
     listener_(table, records);
-    Note(source, records);
+    const Micros now = http::SteadyClock();
+    const std::scoped_lock lock(mutex_);
+    source.count += std::ssize(records);
+    for (const streams::Record& record : records) {
+      auto found = source.pending.find(record.stream);
+      if (found == source.pending.end())
+        found = source.pending.try_emplace(std::string(record.stream)).first;
+      std::deque<Mark>& marks = found->second;
+      const bool is_closed =
+          marks.empty() || now - marks.back().at >= kSecond || marks.back().seals != source.seals;
+      if (is_closed && marks.size() < kMostMarks) marks.push_back({now, source.seals});
+      ++marks.back().records;
+      marks.back().last = record.cursor;
+    }
   };
-}
-
-void Intake::Note(Source& source, std::span<const streams::Record> records) {
-  const Micros now = http::SteadyClock();
-  const std::scoped_lock lock(mutex_);
-  source.count += std::ssize(records);
-  for (const streams::Record& record : records) {
-    auto found = source.pending.find(record.stream);
-    if (found == source.pending.end())
-      found = source.pending.try_emplace(std::string(record.stream)).first;
-    std::deque<Mark>& marks = found->second;
-    const bool is_closed =
-        marks.empty() || now - marks.back().at >= kSecond || marks.back().seals != source.seals;
-    if (is_closed && marks.size() < kMostMarks) marks.push_back({now, source.seals});
-    ++marks.back().records;
-    marks.back().last = record.cursor;
-  }
 }
 
 int64_t Intake::Count(const project::TableName& table) const {
@@ -137,15 +129,13 @@ Result<void> Intake::NoteIngested(const project::TableName& table,
   return {};
 }
 
-std::vector<Error> Intake::TakeFailures() {
-  std::vector<Error> failures;
+std::optional<Error> Intake::TakeFailure() {
+  std::optional<Error> first;
   for (auto& [name, source] : sources_) {
-    if (source.log == nullptr) continue;
-    if (std::optional<Error> failure = source.log->TakeFailure()) {
-      failures.push_back(Within("events are being refused", *std::move(failure)).error());
-    }
+    const std::optional<Error> failure = source.log ? source.log->TakeFailure() : std::nullopt;
+    if (failure && !first) first = Within("events are being refused", *failure).error();
   }
-  return failures;
+  return first;
 }
 
 void Intake::AppendMetrics(std::string& out) const {

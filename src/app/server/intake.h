@@ -6,7 +6,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "inputs/streams/collector.h"
 #include "inputs/streams/source.h"
@@ -39,8 +38,8 @@ class Intake {
   [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
                                           const streams::Positions& positions);
 
-  /// Why logs could not be written, since the last call.
-  [[nodiscard]] std::vector<Error> TakeFailures();
+  /// Why a log could not be written, if one could not since the last call.
+  [[nodiscard]] std::optional<Error> TakeFailure();
 
   void AppendMetrics(std::string& out) const;
 
@@ -66,8 +65,6 @@ class Intake {
   };
 
   streams::Listener ListenerFor(const project::TableName& table);
-  void Note(Source& source, std::span<const streams::Record> records);
-  void ConfigureStream(Source& source, const project::BronzeSpec* spec);
 
   streams::Collector collector_;
   Listener listener_;

@@ -4,8 +4,19 @@
 #include "stages/step/publish.h"
 
 namespace podium::server {
+namespace {
 
 using Status = operations::TableReport::Status;
+
+Result<double> QuarantineRate(lake::Lake& lake, const project::SilverSpec& silver) {
+  const int64_t arrived = bronze::RowsIngested(*PODIUM_TRY(lake.Get(silver.from))).value_or(0);
+  const lake::TablePtr quarantine =
+      PODIUM_TRY(lake.Find(lake::TableName::Of(TableRole::kQuarantine, silver.table.name.name)));
+  if (arrived == 0 || quarantine == nullptr) return 0;
+  return static_cast<double>(PODIUM_TRY(quarantine->CountRows())) / static_cast<double>(arrived);
+}
+
+}  // namespace
 
 void LakeStatus::NoteCycle(const operations::RunReport* report) {
   const std::scoped_lock lock(mutex_);
@@ -23,31 +34,20 @@ void LakeStatus::NoteCycle(const operations::RunReport* report) {
   }
 }
 
-Result<LakeStatus::Facts> LakeStatus::ReadFacts(operations::Session& session,
-                                                const lake::TableName& name) {
-  const lake::TablePtr table = PODIUM_TRY(session.lake().Find(name));
-  if (table == nullptr) return Facts();
-  Facts facts{step::LastChanged(*table)};
-  const project::SilverSpec* silver = session.project().FindSilver(name);
-  if (silver == nullptr) return facts;
-  const lake::TablePtr source = PODIUM_TRY(session.lake().Get(silver->from));
-  const lake::TablePtr quarantine =
-      PODIUM_TRY(session.lake().Find(lake::TableName::Of(TableRole::kQuarantine, name.name)));
-  const int64_t arrived = bronze::RowsIngested(*source).value_or(0);
-  const int64_t rejected = quarantine != nullptr ? PODIUM_TRY(quarantine->CountRows()) : 0;
-  facts.quarantine_rate =
-      arrived == 0 ? 0 : static_cast<double>(rejected) / static_cast<double>(arrived);
-  return facts;
-}
-
 Result<void> LakeStatus::NoteTables(operations::Session& session) {
-  std::map<lake::TableName, Facts> found;
-  for (const project::Node& node : session.project().graph) {
-    found[node.name] = PODIUM_TRY(ReadFacts(session, node.name));
+  const project::Project& project = session.project();
+  for (const project::Node& node : project.graph) {
+    const lake::TablePtr table = PODIUM_TRY(session.lake().Find(node.name));
+    const project::SilverSpec* silver = project.FindSilver(node.name);
+    std::optional<double> rate;
+    if (table != nullptr && silver != nullptr)
+      rate = PODIUM_TRY(QuarantineRate(session.lake(), *silver));
+    const std::scoped_lock lock(mutex_);
+    tables_[node.name].changed_at = table != nullptr ? step::LastChanged(*table) : std::nullopt;
+    tables_[node.name].quarantine_rate = rate;
   }
   const std::scoped_lock lock(mutex_);
-  std::erase_if(tables_, [&](const auto& entry) { return !found.contains(entry.first); });
-  for (const auto& [name, facts] : found) tables_[name].facts = facts;
+  std::erase_if(tables_, [&](const auto& entry) { return !project.FindNode(entry.first); });
   return {};
 }
 
@@ -89,12 +89,12 @@ void LakeStatus::AppendMetrics(std::string& out, Micros now) const {
   append("podium_table_published", "0 if its last cycle failed, was blocked or passed it over.",
          [](const Table& table) { return table.status == Status::kDone; });
   append("podium_table_freshness_seconds", "Since its rows last changed.", [&](const Table& table) {
-    return table.facts.changed_at.transform([&](Micros at) { return http::InSeconds(now - at); });
+    return table.changed_at.transform([&](Micros at) { return http::InSeconds(now - at); });
   });
   append("podium_table_stale", "1 if it breaks its `freshness` promise.",
          [](const Table& table) { return table.is_stale; });
   append("podium_table_quarantine_rate", "The share of its bronze rows that are in quarantine.",
-         [](const Table& table) { return table.facts.quarantine_rate; });
+         [](const Table& table) { return table.quarantine_rate; });
   append("podium_table_rows_read_total", "Rows that this server's cycles read for it.",
          [](const Table& table) { return table.rows_read; });
   append("podium_table_rows_quarantined_total", "Those of them that were quarantined.",

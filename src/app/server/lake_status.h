@@ -30,20 +30,14 @@ class LakeStatus {
   void AppendMetrics(std::string& out, Micros now) const;
 
  private:
-  struct Facts {
+  struct Table {
     std::optional<Micros> changed_at;
     std::optional<double> quarantine_rate;
-  };
-
-  struct Table {
-    Facts facts;
     operations::TableReport::Status status = operations::TableReport::Status::kDone;
     bool is_stale = false;
     int64_t rows_read = 0;
     int64_t rows_quarantined = 0;
   };
-
-  static Result<Facts> ReadFacts(operations::Session& session, const lake::TableName& name);
 
   mutable std::mutex mutex_;
   std::map<lake::TableName, Table> tables_;

@@ -9,6 +9,15 @@ namespace podium::server {
 namespace {
 
 using operations::TableReport;
+using operations::Task;
+using operations::Trouble;
+
+/// After a failed alert it pauses this many times as long, so a dead webhook delays few cycles.
+constexpr int kPausePerAttempt = 5;
+
+bool IsAmong(const Trouble& trouble, const std::vector<Trouble>& known) {
+  return std::ranges::contains(known, trouble.Key(), &Trouble::Key);
+}
 
 bool HasChanged(const TableReport& table) {
   return table.status == TableReport::Status::kDone &&
@@ -29,26 +38,24 @@ std::string Summary(const TableReport& table) {
 
 }  // namespace
 
-bool Reporter::Knows(const lake::TableName& table, const operations::Trouble& trouble) const {
-  return troubles_.contains(table) && troubles_.at(table).contains(trouble.Key());
-}
-
 bool Reporter::ShouldRecord(const operations::RunReport& report) const {
   return std::ranges::any_of(report.tables, [&](const TableReport& table) {
-    const auto is_known = [&](const operations::Trouble& each) { return Knows(table.name, each); };
+    const auto is_known = [&](const Trouble& trouble) {
+      return of_tables_.contains(table.name) && IsAmong(trouble, of_tables_.at(table.name));
+    };
     return HasChanged(table) || !std::ranges::all_of(operations::TroublesOf(table), is_known);
   });
 }
 
 void Reporter::ReportTroubles(const TableReport& table) {
   if (table.status == TableReport::Status::kSkipped) return;
-  std::set<std::string> current;
-  for (const operations::Trouble& trouble : operations::TroublesOf(table)) {
-    current.insert(trouble.Key());
-    if (!Knows(table.name, trouble))
-      console_.complain(Within(trouble.table, trouble.error).error());
+  Troubles current = operations::TroublesOf(table);
+  Troubles& known = of_tables_[table.name];
+  for (const Trouble& trouble : current) {
+    if (IsAmong(trouble, known)) continue;
+    console_.complain(Within(trouble.table, trouble.error).error());
+    has_unsent_alert_ = true;
   }
-  std::set<std::string>& known = troubles_[table.name];
   if (current.empty() && !known.empty()) console_.say(table.name.ToString() + " is well again");
   known = std::move(current);
 }
@@ -78,18 +85,47 @@ void Reporter::Report(const operations::RunReport& report) {
     if (!made.contains(WithoutDigits(remark))) console_.warn(remark);
   }
   for (const TableReport& table : report.tables) ReportTroubles(table);
+  last_run_id_ = report.id;
+  NoteTask(Task::kUpkeep, operations::UpkeepOf(report));
+  // A command, or an earlier server, may have left one undelivered.
+  has_unsent_alert_ |= operations::HasFailed(where_, Task::kAlert);
 }
 
-void Reporter::Report(const std::string& task, const Result<void>& result) {
+void Reporter::Report(const std::string& subject, const Result<void>& result) {
   const std::string cause = result ? "" : WithoutDigits(result.error().message);
-  if (std::exchange(last_errors_[task], cause) == cause || result) return;
-  console_.complain(Within(task, result.error()).error());
+  if (std::exchange(last_errors_[subject], cause) == cause || result) return;
+  console_.complain(Within(subject, result.error()).error());
 }
 
 void Reporter::ReportThrottled(const Error& error) {
   if (http::SteadyClock() < quiet_until_) return;
   quiet_until_ = http::SteadyClock() + kMinute;
   console_.complain(error);
+}
+
+void Reporter::NoteTask(Task task, const Result<void>& result) {
+  operations::MarkTask(where_, task, !result);
+  const Troubles known = std::exchange(of_tasks_[task], {});
+  if (result) return;
+  has_unsent_alert_ |=
+      !IsAmong(of_tasks_[task].emplace_back(operations::TroubleOf(task, result.error())), known);
+}
+
+void Reporter::NoteProject(const project::Project& project) {
+  std::erase_if(of_tables_, [&](const auto& entry) { return !project.FindNode(entry.first); });
+}
+
+void Reporter::SendDueAlert(Micros now) {
+  const Micros start = http::SteadyClock();
+  if (!has_unsent_alert_ || start < next_alert_at_) return;
+  operations::Alert alert{last_run_id_, now};
+  for (const auto& [task, troubles] : of_tasks_) alert.troubles.append_range(troubles);
+  for (const auto& [table, troubles] : of_tables_) alert.troubles.append_range(troubles);
+  const Result<void> sent = operations::SendAlert(where_, alert);
+  const Micros end = http::SteadyClock();
+  has_unsent_alert_ = !sent;
+  if (!sent) next_alert_at_ = end + std::max(kPausePerAttempt * (end - start), 5 * kSecond);
+  Report("alerts are waiting", sent);
 }
 
 }  // namespace podium::server

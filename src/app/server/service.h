@@ -1,12 +1,37 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "app/server/options.h"
-#include "base/result.h"
+#include "app/console/limits.h"
+#include "operations/run/session.h"
 
 namespace podium::server {
+
+/// Whether it feeds itself made-up traffic, and whether the project was made just for that.
+enum class Demo { kNone, kInProject, kInScratch };
+
+struct Options {
+  operations::Where where;
+  std::string host;
+  int port = 0;
+  bool is_open = false;  ///< It needs no token.
+  Micros interval = kMinute;
+  std::optional<Micros> now;  ///< Freezes the clock.
+  bool read_only = false;
+  std::string version;
+  console::Limits sql_limits;
+  Demo demo = Demo::kNone;
+};
+
+/// Where a server tells a person what is going on. Called from one thread at a time.
+struct Console {
+  std::function<void(const std::string&)> say;
+  std::function<void(const std::string&)> warn;
+  std::function<void(const Error&)> complain;
+};
 
 /// A running `podium serve`. Destroying it answers the requests that have begun, lets a cycle end,
 /// and moves the log into bronze.

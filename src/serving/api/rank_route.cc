@@ -29,10 +29,9 @@ constexpr size_t kMostExplainedBytes = 32 << 20;
 constexpr std::chrono::seconds kPatience(30);
 
 struct Query {
-  Ids user;
-  Ids device;
+  Ids people;  ///< Holds the text of the visitor's ids.
   std::optional<Ids> items;
-  uint64_t k = SIZE_MAX;
+  RankRequest request;
   bool explains = false;
 };
 
@@ -41,11 +40,13 @@ Result<Query> ParseQuery(const std::string& body) {
   for (const auto [name, value] : PODIUM_TRY(ParseBody(body.empty() ? "{}" : body))) {
     if (value.is_null()) continue;
     if (name == "user_id" || name == "anonymous_id") {
-      PODIUM_TRY((name == "user_id" ? query.user : query.device).Add(value, name));
+      PODIUM_TRY(query.people.Add(value, name));
+      Visitor& visitor = query.request.visitor;
+      (name == "user_id" ? visitor.user_id : visitor.anonymous_id) = query.people.texts().back();
     } else if (name == "items") {
       PODIUM_TRY(query.items.emplace().AddAll(value, name));
     } else if (name == "k") {
-      if (value.get(query.k) != simdjson::SUCCESS)
+      if (value.get(query.request.k) != simdjson::SUCCESS)
         return Fail(Code::kUsage, "`k` must be a whole number, 0 or more");
     } else if (name == "explain") {
       if (value.get(query.explains) != simdjson::SUCCESS)
@@ -57,13 +58,6 @@ Result<Query> ParseQuery(const std::string& body) {
     }
   }
   return query;
-}
-
-Visitor VisitorOf(const Query& query) {
-  Visitor visitor;
-  if (!query.user.texts().empty()) visitor.user_id = query.user.texts().back();
-  if (!query.device.texts().empty()) visitor.anonymous_id = query.device.texts().back();
-  return visitor;
 }
 
 void AppendInputs(std::string& out, const Inputs& inputs, const Entity& user, const Entity& item) {
@@ -81,7 +75,7 @@ std::string ReasonFor(const Query& query, const Directory::RankingEntry& entry,
            "features: " +
            entry.outdated->message;
   }
-  if (!ranking.entries.empty() || query.k == 0) return "";
+  if (!ranking.entries.empty() || query.request.k == 0) return "";
   if (ranking.filtered_out > 0) return "`filter` dropped every candidate";
   if (query.items) return "";
   const Ranker& ranker = **entry.ranker;
@@ -132,12 +126,12 @@ ResponseOrQueue Rank(const Directory& directory, const http::Request& request, C
     return Response::Error(404, "not_found",
                            NoSuch("ranking", request.Parameter("name"), directory.rankings));
   }
-  const Result<Query> query = ParseQuery(request.body);
+  Result<Query> query = ParseQuery(request.body);
   if (!query) return Response::Error(400, "bad_request", query.error().message);
   if (!entry->second.ranker) return Unavailable(entry->second.ranker.error());
 
   Ranker& ranker = **entry->second.ranker;
-  RankRequest wanted{.visitor = VisitorOf(*query), .k = query->k};
+  RankRequest& wanted = query->request;
   CandidateSource::Proposal proposed;
   if (query->items) {
     if (!may_be_slow && !ranker.IsQuick(query->items->texts().size()))
@@ -154,7 +148,7 @@ ResponseOrQueue Rank(const Directory& directory, const http::Request& request, C
   }
   const Result<Ranking> ranking = ranker.Rank(wanted, clock.Now());
   if (!ranking) return ErrorResponse(ranking.error());
-  const size_t least = query->k == SIZE_MAX ? 1 : query->k;
+  const size_t least = wanted.k == SIZE_MAX ? 1 : wanted.k;
   if (!query->items && (*proposed)->may_run_short && ranking->entries.size() < least) {
     return ErrorResponse(NeedsCandidates(ranker, "`filter` leaves too few of the best").error());
   }

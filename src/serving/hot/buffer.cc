@@ -46,7 +46,13 @@ void HotBuffer::Rebase(LakeState state, Mirrors mirrors, Micros now) {
   last_seen_.clear();
   future_links_.clear();
   bytes_ = 0;
-  SetGates();
+  for (size_t group = 0; group < mirrors_.groups.size(); ++group) {
+    if (state_.transform->groups()[group]->checks == nullptr) continue;
+    mirrors_.groups[group]->SetGate(
+        [transform = state_.transform, clock = state_.clock, group](auto ids, auto records) {
+          return transform->groups()[group]->checks->Pass(ids, records, clock.Now());
+        });
+  }
 
   std::vector<Arrival> arrivals;
   for (HotEvent& event : events) {
@@ -62,16 +68,6 @@ void HotBuffer::Rebase(LakeState state, Mirrors mirrors, Micros now) {
   std::ranges::move(postponed, std::back_inserter(arrivals));
   // After a failure they wait for the lake.
   if (!arrivals.empty()) std::ignore = Take(arrivals, now);
-}
-
-void HotBuffer::SetGates() {
-  for (size_t group = 0; group < mirrors_.groups.size(); ++group) {
-    if (state_.transform->groups()[group]->checks == nullptr) continue;
-    mirrors_.groups[group]->SetGate(
-        [transform = state_.transform, clock = state_.clock, group](auto ids, auto records) {
-          return transform->groups()[group]->checks->Pass(ids, records, clock.Now());
-        });
-  }
 }
 
 Result<int64_t> HotBuffer::Take(std::span<const Arrival> arrivals, Micros now) {

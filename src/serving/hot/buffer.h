@@ -77,7 +77,6 @@ class HotBuffer {
   void NoteLogin(const HotEvent& event);
   [[nodiscard]] bool MayBelongToAnother(const HotEvent& event) const;
   bool Admit(HotEvent event, Micros now);
-  void SetGates();
   void Link(const HotEvent& event);
 
   LakeState state_;

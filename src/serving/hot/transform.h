@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "inputs/streams/cursor.h"
 #include "io/sql/row_query.h"
-#include "serving/hot/arrival.h"
 #include "serving/hot/checks.h"
 #include "serving/hot/lookups.h"
 #include "stages/bronze/envelope.h"
@@ -12,6 +12,15 @@
 #include "stages/silver/judge/cast_functions.h"
 
 namespace podium::serving {
+
+/// A streamed record that is durable, and not yet in the lake.
+struct Arrival {
+  std::string stream;  ///< These three are as in `streams::Record`.
+  int64_t offset = 0;
+  streams::Cursor cursor;
+  std::string data;  ///< UTF-8.
+  Micros received_at = 0;
+};
 
 /// An arrival that matters to features: a valid row, or a filtered one that links two ids.
 struct HotEvent {

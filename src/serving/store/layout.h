@@ -85,7 +85,7 @@ inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& 
   keys.reserve(ids.size() + 1);
   keys.append_range(ids);
   keys.push_back(kFilledKey);
-  std::vector<Record> records = PODIUM_TRY(store.Get(space, keys));
+  std::vector<Record> records = PODIUM_TRY(store.Get(space, keys, nullptr));
   if (records.back() == nullptr) return NoSuchSpace(space);
   const SyncStamp stamp = SyncStamp::Of(records.back());
   const bool has_restarted = stamp.epoch != 0 && store.epoch() != 0 && stamp.epoch != store.epoch();

@@ -12,18 +12,14 @@ class MemoryStore : public Store {
  public:
   MemoryStore() : Store({.lists_keys = true}) {}
 
-  Result<std::vector<Record>> Get(const std::string& name,
-                                  std::span<const std::string_view> keys) override {
+  Result<std::vector<Record>> Get(const std::string& name, std::span<const std::string_view> keys,
+                                  const Lease* lease) override {
     const Result<std::shared_ptr<Space>> space = Find(name);
-    return space ? FindAll((*space)->records, keys) : std::vector<Record>(keys.size());
-  }
-
-  Result<std::vector<Record>> GetLeased(const std::string& name, const Lease& lease,
-                                        std::span<const std::string_view> keys) override {
-    const std::shared_ptr<Space> space = PODIUM_TRY(Find(name));
-    const std::scoped_lock lock(space->writing);
-    if (space->lease.writer != lease.writer) return LeaseLost(name);
-    return FindAll(space->records, keys);
+    if (lease == nullptr)
+      return space ? FindAll((*space)->records, keys) : std::vector<Record>(keys.size());
+    const std::scoped_lock lock(PODIUM_TRY(space)->writing);
+    if ((*space)->lease.writer != lease->writer) return LeaseLost(name);
+    return FindAll((*space)->records, keys);
   }
 
   Result<void> Acquire(const std::string& name, const Lease& lease) override {

@@ -21,7 +21,7 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
   PODIUM_TRY(Checked(store_.Acquire(space_, lease_)));
   lease_.overrides = false;
   const std::vector<Record> marks =
-      PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, std::array{kOnlyKey, kFilledKey})));
+      PODIUM_TRY(Checked(store_.Get(space_, std::array{kOnlyKey, kFilledKey}, &lease_)));
   is_marked_ = marks[0] != nullptr;
   stamp_ = {SyncStamp::Of(marks[1]).at, store_.epoch()};
   is_stamped_ = false;
@@ -120,7 +120,7 @@ Result<std::vector<Mirror::Rewrite>> Mirror::Compose(std::span<const std::string
     needed.push_back(key);
     needed.append_range(hot_part(std::string(key)).merged_devices);
   }
-  const std::vector<Record> stored = PODIUM_TRY(Checked(store_.GetLeased(space_, lease_, needed)));
+  const std::vector<Record> stored = PODIUM_TRY(Checked(store_.Get(space_, needed, &lease_)));
   auto next = stored.begin();
   const auto from_lake = [&](const std::string& key, const Record& record) -> std::string_view {
     const auto newer = unwritten_.find(key);

@@ -57,13 +57,11 @@ class Store {
   /// had saved. 0 if it never loses writes that way, or cannot tell.
   [[nodiscard]] virtual int64_t epoch() const { return 0; }
 
-  /// One for each key, in order.
+  /// One for each key, in order. A reader gives no `lease`. For a writer it is kConflict unless the
+  /// records are as its lease left them.
   [[nodiscard]] virtual Result<std::vector<Record>> Get(const std::string& space,
-                                                        std::span<const std::string_view> keys) = 0;
-
-  /// Like `Get`, for the writer: kConflict unless the records are as `lease` left them.
-  [[nodiscard]] virtual Result<std::vector<Record>> GetLeased(
-      const std::string& space, const Lease& lease, std::span<const std::string_view> keys) = 0;
+                                                        std::span<const std::string_view> keys,
+                                                        const Lease* lease) = 0;
 
   /// Ends any earlier lease, unless that has a greater version: kConflict. No write under an
   /// earlier lease lands after it returns. A lease that has made writes only changes its version,
@@ -82,7 +80,7 @@ class Store {
   [[nodiscard]] virtual Result<void> Drop(const std::string& space) = 0;
 
   [[nodiscard]] Result<Record> GetOne(const std::string& space, std::string_view key) {
-    return PODIUM_TRY(Get(space, {&key, 1})).front();
+    return PODIUM_TRY(Get(space, {&key, 1}, nullptr)).front();
   }
 
  private:

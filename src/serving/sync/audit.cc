@@ -86,7 +86,7 @@ Result<Differences> CompareWithStore(Store& store, const std::string& space, con
   ids.append_range(records.entries | std::views::keys);
   Differences differences;
   for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
-    const std::vector<Record> held = PODIUM_TRY(store.Get(space, some));
+    const std::vector<Record> held = PODIUM_TRY(store.Get(space, some, nullptr));
     for (size_t i = 0; i < held.size(); ++i) {
       const auto wanted = records.entries.find(std::string(some[i]));
       if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {

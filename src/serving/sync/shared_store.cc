@@ -53,7 +53,7 @@ Result<Directory> ReadDirectory(const project::Project& project, const Directory
   Directory::Published published{earlier.published.shapes, earlier.published.versions};
   for (const project::FeatureSpec& spec : project.features) {
     const auto records =
-        PODIUM_TRY(store.Get(GroupSpace(spec.name), std::array{kOnlyKey, kVersionKey}));
+        PODIUM_TRY(store.Get(GroupSpace(spec.name), std::array{kOnlyKey, kVersionKey}, nullptr));
     if (records[0] != nullptr) published.shapes[spec.name] = *records[0];
     if (records[1] != nullptr) published.versions[spec.name] = *records[1];
   }

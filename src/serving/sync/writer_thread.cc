@@ -8,15 +8,6 @@ constexpr std::chrono::milliseconds kTick(50);
 
 }  // namespace
 
-WriterThread::WriterThread(Store& store, Clock clock)
-    : clock_(clock), writer_(store, counts_), thread_([this] { Loop(); }) {}
-
-WriterThread::~WriterThread() {
-  const std::scoped_lock lock(mutex_);
-  is_ending_ = true;
-  woken_.notify_one();
-}
-
 void WriterThread::Accept(const lake::TableName& source, std::vector<Arrival> arrivals) {
   size_t bytes = 0;
   for (const Arrival& arrival : arrivals)
@@ -62,13 +53,11 @@ std::optional<WriterThread::Delivery> WriterThread::TakeDelivery() {
   return joined;
 }
 
-void WriterThread::Loop() {
-  while (true) {
+void WriterThread::Loop(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
     std::unique_lock lock(mutex_);
-    woken_.wait_for(lock, kTick, [&] {
-      return is_ending_ || !calls_.empty() || (is_open_ && !deliveries_.empty());
-    });
-    if (is_ending_) return;
+    woken_.wait_for(lock, stop, kTick,
+                    [&] { return !calls_.empty() || (is_open_ && !deliveries_.empty()); });
     const std::optional<Delivery> delivery = TakeDelivery();
     auto calls = std::exchange(calls_, {});
     lock.unlock();

@@ -19,8 +19,7 @@ class WriterThread {
   static constexpr size_t kMostWaitingBytes = 64 << 20;
 
   /// `store` outlives it.
-  WriterThread(Store& store, Clock clock);
-  ~WriterThread();
+  WriterThread(Store& store, Clock clock) : clock_(clock), writer_(store, counts_) {}
 
   [[nodiscard]] const WriterCounts& counts() const { return counts_; }
 
@@ -46,20 +45,19 @@ class WriterThread {
   };
 
   void Post(std::move_only_function<void()> call);
-  void Loop();
+  void Loop(const std::stop_token& stop);
   std::optional<Delivery> TakeDelivery();
 
   Clock clock_;
   WriterCounts counts_;
   Writer writer_;
   std::mutex mutex_;
-  std::condition_variable woken_;
+  std::condition_variable_any woken_;
   std::deque<Delivery> deliveries_;
   size_t waiting_bytes_ = 0;
   std::deque<std::move_only_function<void()>> calls_;
   bool is_open_ = false;
-  bool is_ending_ = false;
-  std::jthread thread_;
+  std::jthread thread_{std::bind_front(&WriterThread::Loop, this)};
 };
 
 }  // namespace podium::serving

@@ -38,7 +38,8 @@ TEST_P(StoreContract, OrdersWritersByVersion) {
   ASSERT_TRUE(store_->Acquire("s", {1, "a"}));
   ASSERT_TRUE(store_->Acquire("s", {2, "b"}));
   EXPECT_EQ(store_->Put("s", {1, "a"}, {{"k", "old"}}).error().code, Code::kConflict);
-  EXPECT_EQ(store_->GetLeased("s", {1, "a"}, {}).error().code, Code::kConflict);
+  const Lease ended{1, "a"};
+  EXPECT_EQ(store_->Get("s", {}, &ended).error().code, Code::kConflict);
   EXPECT_EQ(store_->Acquire("s", {1, "a"}).error().code, Code::kConflict);
   EXPECT_EQ(Must(store_->GetOne("s", "k")), nullptr);
 }
@@ -60,7 +61,7 @@ TEST_P(StoreContract, GivesRecordsInTheOrderOfTheirKeys) {
   ASSERT_TRUE(PutWhole(*store_, "sa", {{"", "another's"}}));
   std::vector<std::string> found;
   for (const Record& record :
-       Must(store_->Get("s", std::vector<std::string_view>{"a", "b", "", "a"}))) {
+       Must(store_->Get("s", std::vector<std::string_view>{"a", "b", "", "a"}, nullptr))) {
     found.emplace_back(record ? *record : "none");
   }
   EXPECT_THAT(found, ::testing::ElementsAre(bytes, "none", "", bytes));

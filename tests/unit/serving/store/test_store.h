@@ -12,13 +12,9 @@ class TestStore : public Store {
 
   [[nodiscard]] int64_t epoch() const override { return 1 + restarts; }
 
-  Result<std::vector<Record>> Get(const std::string& space,
-                                  std::span<const std::string_view> keys) override {
-    return store_->Get(space, keys);
-  }
-  Result<std::vector<Record>> GetLeased(const std::string& space, const Lease& lease,
-                                        std::span<const std::string_view> keys) override {
-    return store_->GetLeased(space, lease, keys);
+  Result<std::vector<Record>> Get(const std::string& space, std::span<const std::string_view> keys,
+                                  const Lease* lease) override {
+    return store_->Get(space, keys, lease);
   }
   Result<void> Acquire(const std::string& space, const Lease& lease) override {
     return store_->Acquire(space, lease);
