@@ -172,7 +172,7 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   const std::unique_ptr<Session> session = PODIUM_TRY(OpenSession());
   session->AssumeLock();
   lake::ShareServerClock(session->LakeFolder(), options_.now);
-  const operations::RunOptions run{.select = project::NamesOf(tables), .now = options_.now};
+  const operations::RunOptions run{.now = options_.now, .select = project::NamesOf(tables)};
   const operations::RunReport report =
       PODIUM_TRY(operations::Run(*session, run, reporter_, operations::ResumeErasure));
   reporter_.Report(report);
