@@ -9,7 +9,6 @@
 #include <array>
 #include <csignal>
 #include <system_error>
-#include <vector>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -56,10 +55,8 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Address& address, Mic
     if (!address.user.empty()) login.insert(login.begin() + 1, address.user);
     PODIUM_TRY(connection->Configure(login, deadline));
   }
-  if (address.database != "0") {
-    const std::array<std::string_view, 2> select = {"SELECT", address.database};
-    PODIUM_TRY(connection->Configure(select, deadline));
-  }
+  if (address.database != "0")
+    PODIUM_TRY(connection->Configure({"SELECT", address.database}, deadline));
   if (!address.trusts_restarts) PODIUM_TRY(connection->ReadEpoch(deadline));
   return connection;
 }
@@ -81,7 +78,7 @@ Result<void> Connection::ReadEpoch(Micros deadline) {
   return {};
 }
 
-Result<void> Connection::Configure(std::span<const std::string_view> words, Micros deadline) {
+Result<void> Connection::Configure(const std::vector<std::string_view>& words, Micros deadline) {
   const Reply reply = PODIUM_TRY(Call(words, deadline - SteadyClock()));
   if (reply->type == REDIS_REPLY_STATUS) return {};
   return Broken(Format("its answer does not fit {}", words.front()));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "backends/redis/address.h"
 
@@ -41,7 +42,7 @@ class Connection {
   Result<void> ReadEpoch(Micros deadline);
 
   /// Sends a command that Redis confirms with OK.
-  Result<void> Configure(std::span<const std::string_view> words, Micros deadline);
+  Result<void> Configure(const std::vector<std::string_view>& words, Micros deadline);
 
   /// Repeats one read, write or handshake until it has moved something, and counts the bytes.
   template <typename Step>

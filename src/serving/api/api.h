@@ -8,7 +8,6 @@
 #include <variant>
 
 #include "io/http/routes.h"
-#include "serving/groups/clock.h"
 #include "serving/ranking/directory.h"
 
 namespace podium::serving {

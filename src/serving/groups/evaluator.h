@@ -11,6 +11,13 @@
 
 namespace podium::serving {
 
+/// The time as of which values are served.
+struct Clock {
+  std::optional<Micros> frozen;  ///< By `--now`.
+
+  [[nodiscard]] Micros Now() const { return frozen ? *frozen : WallClock(); }
+};
+
 /// An entity's values, as gold's row has them. One that is not found has the empty values.
 struct Row {
   bool is_found = false;

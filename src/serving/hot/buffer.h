@@ -4,7 +4,6 @@
 #include <map>
 #include <unordered_set>
 
-#include "serving/groups/clock.h"
 #include "serving/hot/known_keys.h"
 #include "serving/hot/transform.h"
 #include "serving/store/mirror.h"

@@ -5,9 +5,10 @@
 
 #include "project/project.h"
 #include "serving/ranking/candidates.h"
-#include "serving/ranking/saved_rankings.h"
 
 namespace podium::serving {
+
+using RankingSpecs = std::map<std::string, project::RankingSpec>;  ///< By name.
 
 /// What requests can name, at one moment. It does not change once it is in use.
 struct Directory {
@@ -38,5 +39,10 @@ struct Directory {
   std::map<std::string, RankingEntry, std::less<>> rankings;
   Published published;
 };
+
+/// `Published::rankings` are saved, so that a server that starts while an edit does not fit the
+/// groups yet answers with them. Damaged bytes give none.
+std::string EncodeRankings(const RankingSpecs& rankings);
+RankingSpecs DecodeRankings(std::string_view bytes);
 
 }  // namespace podium::serving

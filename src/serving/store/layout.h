@@ -88,15 +88,14 @@ inline Result<std::vector<Record>> GetIfFilled(Store& store, const std::string& 
   std::vector<Record> records = PODIUM_TRY(store.Get(space, keys, nullptr));
   if (records.back() == nullptr) return NoSuchSpace(space);
   const SyncStamp stamp = SyncStamp::Of(records.back());
-  const bool has_restarted = stamp.epoch != 0 && store.epoch() != 0 && stamp.epoch != store.epoch();
-  if (has_restarted || stamp.at < seen) {
-    return Fail(Code::kNotFound,
-                store.traits().name +
-                    (has_restarted ? " has restarted since the last sync, and may have lost writes"
-                                   : " has gone back to an earlier state"),
-                has_restarted ? "`podium serve` or `podium run` mends it; if it keeps every write, "
-                                "add `restarts=trusted` to the URL in `online`"
-                              : "`podium serve` or `podium run` mends it");
+  if (stamp.epoch != 0 && store.epoch() != 0 && stamp.epoch != store.epoch()) {
+    return Fail(Code::kNotFound, store.traits().name + " has restarted, and may have lost writes",
+                "`podium serve` or `podium run` mends it; if it keeps every write, add "
+                "`restarts=trusted` to the URL in `online`");
+  }
+  if (stamp.at < seen) {
+    return Fail(Code::kNotFound, store.traits().name + " has gone back to an earlier state",
+                "`podium serve` or `podium run` mends it");
   }
   if (newest_sync != nullptr && stamp.at > seen) *newest_sync = stamp.at;
   records.pop_back();

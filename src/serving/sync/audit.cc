@@ -1,6 +1,5 @@
 #include "serving/sync/audit.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
