@@ -72,19 +72,18 @@ void LatestUser::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
 EnrichLookup::EnrichLookup(const silver::Plan& plan, const silver::Enrichment& enrichment)
     : RowFunction({{{Kind::kVarchar}, {Kind::kBigInt}}, CopiedType(plan, enrichment)}),
       table_(enrichment.spec.from) {
-  const std::vector<std::string> key = sql::NamesOf(enrichment.their_key);
-  std::vector<std::string> columns;
   std::vector<std::string> members;
-  for (const auto& [column, as] : enrichment.spec.columns) {
-    members.push_back(PODIUM_SQL("value{size}: _value{size}", columns.size()));
-    columns.push_back(column);
+  while (members.size() < enrichment.spec.columns.size()) {
+    const size_t i = members.size();
+    members.push_back(PODIUM_SQL("value{i}: _value{i}", i));
   }
-  const auto query = [=, has_history = enrichment.has_history](const sql::Relation& table) {
-    const step::Spans spans = step::Spans::OfTable(table, key, columns, has_history);
-    return PODIUM_SQL("SELECT {key}, _from, _until, {{{members}}} FROM {rows}", KeySql(spans.key),
-                      Join(members, ", "), spans.rows);
+  const step::Spans spans = enrichment.SpansOf(sql::Relation::Named("_theirs"));
+  const std::string versions = PODIUM_SQL("SELECT {key}, _from, _until, {{{members}}} FROM {rows}",
+                                          KeySql(spans.key), Join(members, ", "), spans.rows);
+  const auto query = [versions](const sql::Relation& rows) {
+    return PODIUM_SQL("WITH _theirs AS (FROM {rows}) {versions}", rows, versions);
   };
-  projection_ = {KeySql(key), query, AppendVersion};
+  projection_ = {KeySql(sql::NamesOf(enrichment.their_key)), query, AppendVersion};
 }
 
 std::string EnrichLookup::KeySql(const std::vector<std::string>& columns) {
