@@ -1,7 +1,6 @@
 #include "backends/kafka/consumer.h"
 
-#include <librdkafka/rdkafka.h>
-
+#include <algorithm>
 #include <array>
 #include <span>
 #include <thread>
@@ -10,9 +9,6 @@
 
 namespace podium::kafka {
 namespace {
-
-template <typename T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 using Property = std::pair<const char*, const char*>;
 
@@ -23,7 +19,7 @@ constexpr auto kDefaults = std::to_array<Property>({{"client.id", "podium"},
                                                     {"queued.max.messages.kbytes", "16384"},
                                                     {"reconnect.backoff.max.ms", "2000"}});
 
-/// streams::Reading each record once rests on these.
+/// Reading each record once rests on these.
 constexpr auto kFixed = std::to_array<Property>({{"enable.auto.commit", "false"},
                                                  {"enable.auto.offset.store", "false"},
                                                  {"enable.partition.eof", "true"},
@@ -101,96 +97,96 @@ rd_kafka_resp_err_t AskForId(rd_kafka_t* client, int32_t broker, const char* top
 
 }  // namespace
 
-struct Consumer::State {
-  static void OnError(rd_kafka_t*, int code, const char* reason, void* opaque) {
-    State& state = *static_cast<State*>(opaque);
-    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-      state.was_refused = true;
-    } else if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || !state.was_denied) {
-      state.last_error = reason;
-      state.was_denied = code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
-    }
-  }
+std::string StreamSuffix(const std::string& topic, const std::string& id,
+                         streams::Positions& positions) {
+  const std::string prefix = Format("kafka/{}/", topic);
+  const std::string as_first = Format("{}@{}", prefix, id);
+  if (id.empty() || positions.contains(as_first)) return "";
+  // Positions that were recovered from rows lack the first topic's id, but may have a later one's.
+  const bool knows_an_id = std::ranges::any_of(positions, [&](const auto& entry) {
+    return entry.first.starts_with(prefix) && entry.first.contains('@');
+  });
+  if (knows_an_id) return "@" + id;
+  positions[as_first] = streams::Cursor::AtOffset(0);
+  return "";
+}
 
-  /// Calls `ask` with a time limit in milliseconds, again and again until the brokers answer.
-  template <typename Ask>
-  Result<void> Retry(Ask ask) {
-    rd_kafka_poll(client.get(), 0);
-    was_refused = was_denied = false;
-    last_error.clear();
-    for (int wait = kFirstWaitMs;; wait *= 2) {
-      const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(wait);
-      const rd_kafka_resp_err_t code = ask(wait);
-      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
-      rd_kafka_poll(client.get(), 0);
-      if (wait >= (was_refused ? kLastWaitOnceRefusedMs : kLastWaitMs)) {
-        return Fail(
-            Code::kIo,
-            "cannot read from Kafka: " + (last_error.empty() ? rd_kafka_err2str(code) : last_error),
-            "check `brokers` and `properties`; the records stay in Kafka until it answers");
-      }
-      std::this_thread::sleep_until(deadline);
-    }
+void Consumer::OnError(rd_kafka_t* /*client*/, int code, const char* reason, void* consumer) {
+  Consumer& self = *static_cast<Consumer*>(consumer);
+  if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+    self.was_refused_ = true;
+  } else if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || !self.was_denied_) {
+    self.last_error_ = reason;
+    self.was_denied_ = code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
   }
+}
 
-  Result<rd_kafka_topic_t*> Topic(const std::string& name) {
-    if (!topics.contains(name)) {
-      rd_kafka_topic_t* topic = rd_kafka_topic_new(client.get(), name.c_str(), nullptr);
-      if (topic == nullptr)
-        return Fail(Code::kInvalidProject, Format("`{}` cannot be a topic", name));
-      topics.emplace(name, Owned<rd_kafka_topic_t>(topic, rd_kafka_topic_destroy));
+/// Calls `ask` with a time limit in milliseconds, again and again until the brokers answer.
+Result<void> Consumer::Retry(const std::function<rd_kafka_resp_err_t(int)>& ask) {
+  rd_kafka_poll(client_.get(), 0);
+  was_refused_ = was_denied_ = false;
+  last_error_.clear();
+  for (int wait = kFirstWaitMs;; wait *= 2) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(wait);
+    const rd_kafka_resp_err_t code = ask(wait);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
+    rd_kafka_poll(client_.get(), 0);
+    if (wait >= (was_refused_ ? kLastWaitOnceRefusedMs : kLastWaitMs)) {
+      return Fail(
+          Code::kIo,
+          "cannot read from Kafka: " + (last_error_.empty() ? rd_kafka_err2str(code) : last_error_),
+          "check `brokers` and `properties`; the records stay in Kafka until it answers");
     }
-    return topics.at(name).get();
+    std::this_thread::sleep_until(deadline);
   }
+}
 
-  std::string last_error;
-  bool was_refused = false;
-  bool was_denied = false;
-  Owned<rd_kafka_t> client{nullptr, rd_kafka_destroy};
-  std::map<std::string, Owned<rd_kafka_topic_t>> topics;
-  Owned<rd_kafka_queue_t> queue{nullptr, rd_kafka_queue_destroy};
-  std::map<std::pair<rd_kafka_topic_t*, int32_t>, std::string> started;  ///< To their streams.
-  Owned<rd_kafka_message_t> message{nullptr, rd_kafka_message_destroy};
-};
+Result<rd_kafka_topic_t*> Consumer::Topic(const std::string& name) {
+  if (!topics_.contains(name)) {
+    rd_kafka_topic_t* topic = rd_kafka_topic_new(client_.get(), name.c_str(), nullptr);
+    if (topic == nullptr)
+      return Fail(Code::kInvalidProject, Format("`{}` cannot be a topic", name));
+    topics_.emplace(name, Owned<rd_kafka_topic_t>(topic, rd_kafka_topic_destroy));
+  }
+  return topics_.at(name).get();
+}
 
 std::string Consumer::Partition::Stream() const {
   return Format("kafka/{}/{}{}", topic, number, suffix);
 }
 
-Consumer::Consumer(std::unique_ptr<State> state) : state_(std::move(state)) {}
-
 Result<std::unique_ptr<Consumer>> Consumer::Open(const streams::SourceSettings& settings,
                                                  OutOfRange out_of_range) {
-  auto state = std::make_unique<State>();
+  std::unique_ptr<Consumer> consumer(new Consumer);
   Owned<rd_kafka_conf_t> config(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   PODIUM_TRY(Configure(config.get(), settings, out_of_range));
-  rd_kafka_conf_set_opaque(config.get(), state.get());
-  rd_kafka_conf_set_error_cb(config.get(), State::OnError);
+  rd_kafka_conf_set_opaque(config.get(), consumer.get());
+  rd_kafka_conf_set_error_cb(config.get(), OnError);
   rd_kafka_conf_set_log_cb(config.get(), [](const rd_kafka_t*, int, const char*, const char*) {});
 
   std::array<char, 512> report{};
-  state->client.reset(rd_kafka_new(RD_KAFKA_CONSUMER, config.get(), report.data(), report.size()));
-  if (state->client == nullptr) {
+  consumer->client_.reset(
+      rd_kafka_new(RD_KAFKA_CONSUMER, config.get(), report.data(), report.size()));
+  if (consumer->client_ == nullptr) {
     return Fail(Code::kInvalidProject, Format("librdkafka cannot start: {}", report.data()),
                 "check the `properties` of `kafka`");
   }
   std::ignore = config.release();  // NOLINT(bugprone-unused-return-value): the client owns it.
-  state->queue.reset(rd_kafka_queue_new(state->client.get()));
-  return std::unique_ptr<Consumer>(new Consumer(std::move(state)));
+  consumer->queue_.reset(rd_kafka_queue_new(consumer->client_.get()));
+  return consumer;
 }
 
 Consumer::~Consumer() {
-  state_->message.reset();
-  for (const auto& [where, stream] : state_->started)
-    rd_kafka_consume_stop(where.first, where.second);
+  message_.reset();
+  for (const auto& [where, stream] : started_) rd_kafka_consume_stop(where.first, where.second);
 }
 
 Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::string& topic,
-                                                                  Offsets& offsets) {
-  rd_kafka_topic_t* handle = PODIUM_TRY(state_->Topic(topic));
+                                                                  streams::Positions& positions) {
+  rd_kafka_topic_t* handle = PODIUM_TRY(Topic(topic));
   const rd_kafka_metadata_t* found = nullptr;
-  PODIUM_TRY(state_->Retry(
-      [&](int wait) { return rd_kafka_metadata(state_->client.get(), 0, handle, &found, wait); }));
+  PODIUM_TRY(
+      Retry([&](int wait) { return rd_kafka_metadata(client_.get(), 0, handle, &found, wait); }));
   const Owned<const rd_kafka_metadata_t> metadata(found, rd_kafka_metadata_destroy);
 
   std::vector<Partition> partitions;
@@ -202,15 +198,15 @@ Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::str
     }
     std::string id;
     int attempt = 0;
-    PODIUM_TRY(state_->Retry([&](int wait) {
+    PODIUM_TRY(Retry([&](int wait) {
       if (found->broker_cnt == 0) return RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
       const int32_t broker = found->brokers[attempt++ % found->broker_cnt].id;
-      return AskForId(state_->client.get(), broker, topic.c_str(), wait, id);
+      return AskForId(client_.get(), broker, topic.c_str(), wait, id);
     }));
-    const std::string suffix = StreamSuffix(topic, id, offsets);
+    const std::string suffix = StreamSuffix(topic, id, positions);
     partitions.reserve(described.partition_cnt);
     for (const auto& each : std::span(described.partitions, described.partition_cnt)) {
-      partitions.push_back({topic, each.id, suffix, each.leader, !id.empty()});
+      partitions.push_back({topic, each.id, suffix, each.leader});
     }
   }
   return partitions;
@@ -218,45 +214,43 @@ Result<std::vector<Consumer::Partition>> Consumer::ListPartitions(const std::str
 
 Result<Consumer::Range> Consumer::RangeOf(const Partition& partition) {
   Range range;
-  PODIUM_TRY(state_->Retry([&](int wait) {
-    return rd_kafka_query_watermark_offsets(state_->client.get(), partition.topic.c_str(),
+  PODIUM_TRY(Retry([&](int wait) {
+    return rd_kafka_query_watermark_offsets(client_.get(), partition.topic.c_str(),
                                             partition.number, &range.begin, &range.end, wait);
   }));
   return range;
 }
 
 Result<void> Consumer::Start(const Partition& partition, int64_t offset) {
-  rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
-  const auto old = state_->started.find({topic, partition.number});
-  if (old != state_->started.end() && old->second == partition.Stream()) return {};
+  rd_kafka_topic_t* topic = PODIUM_TRY(Topic(partition.topic));
+  const auto old = started_.find({topic, partition.number});
+  if (old != started_.end() && old->second == partition.Stream()) return {};
   return Restart(partition, offset);
 }
 
 Result<void> Consumer::Restart(const Partition& partition, int64_t offset) {
-  rd_kafka_topic_t* topic = PODIUM_TRY(state_->Topic(partition.topic));
-  if (state_->started.erase({topic, partition.number}) > 0) {
+  rd_kafka_topic_t* topic = PODIUM_TRY(Topic(partition.topic));
+  if (started_.erase({topic, partition.number}) > 0) {
     rd_kafka_consume_stop(topic, partition.number);
   }
-  if (rd_kafka_consume_start_queue(topic, partition.number, offset, state_->queue.get()) != 0) {
+  if (rd_kafka_consume_start_queue(topic, partition.number, offset, queue_.get()) != 0) {
     return Fail(Code::kIo, Format("cannot read {}: {}", partition.Stream(),
                                   rd_kafka_err2str(rd_kafka_last_error())));
   }
-  state_->started[{topic, partition.number}] = partition.Stream();
+  started_[{topic, partition.number}] = partition.Stream();
   return {};
 }
 
 Result<std::optional<Consumer::Message>> Consumer::Poll(Micros patience) {
-  state_->message.reset(
-      rd_kafka_consume_queue(state_->queue.get(), static_cast<int>(patience / 1000)));
-  const rd_kafka_message_t* got = state_->message.get();
+  message_.reset(rd_kafka_consume_queue(queue_.get(), static_cast<int>(patience / 1000)));
+  const rd_kafka_message_t* got = message_.get();
   if (got == nullptr) return std::nullopt;
   const bool is_end = got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
   const bool is_out_of_range = got->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET;
   if (got->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_end && !is_out_of_range) {
     return Fail(Code::kIo, Format("cannot read from Kafka: {}", rd_kafka_message_errstr(got)));
   }
-  Message message{Message::Kind::kRecord,
-                  {state_->started[{got->rkt, got->partition}], got->offset}};
+  Message message{Message::Kind::kRecord, {started_[{got->rkt, got->partition}], got->offset}};
   if (is_end || is_out_of_range) {
     message.kind = is_end ? Message::Kind::kEnd : Message::Kind::kOutOfRange;
     return message;

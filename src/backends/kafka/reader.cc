@@ -1,8 +1,9 @@
 #include "backends/kafka/reader.h"
 
 #include <algorithm>
+#include <sstream>
 
-#include "backends/kafka/positions.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
 
@@ -14,7 +15,27 @@ using Kind = Consumer::Message::Kind;
 constexpr const char* kReadsOn =
     "the records read so far are loaded, and the next run reads on from there";
 
+constexpr const char* kHistorySuffix = "#history";
+
+std::string TopicPrefix(const std::string& topic) { return Format("kafka/{}/", topic); }
+
 }  // namespace
+
+Reader::History Reader::History::Parse(const streams::Cursor& stored) {
+  History history;
+  std::istringstream(stored.text()) >> history.last_offset >> history.last_hash >>
+      history.newest_time >> history.rewound_at;
+  return history;
+}
+
+void Reader::StorePosition(const Unread& unread) {
+  const std::string stream = unread.partition.Stream();
+  const History& history = unread.history;
+  reading_.next[stream] = streams::Cursor::AtOffset(unread.next);
+  reading_.next[stream + kHistorySuffix] =
+      streams::Cursor(Format("{} {} {} {}", history.last_offset, history.last_hash,
+                             history.newest_time, history.rewound_at));
+}
 
 Result<void> Reader::Connect() {
   consumer_ = PODIUM_TRY(Consumer::Open(settings_));
@@ -24,128 +45,130 @@ Result<void> Reader::Connect() {
     if (!surveyed && !failure_) failure_ = surveyed.error();
   }
   for (const auto& [stream, unread] : unread_) {
-    const bool checks_last_record = offsets_.contains(unread.last_time_key);
-    PODIUM_TRY(
-        consumer_->Start(unread.partition, offsets_.at(stream) - (checks_last_record ? 1 : 0)));
+    const int64_t last = unread.history.last_offset;
+    PODIUM_TRY(consumer_->Start(unread.partition, last < 0 ? unread.next : last));
   }
   return {};
 }
 
 Result<void> Reader::SurveyTopic(const std::string& topic) {
-  const auto partitions = PODIUM_TRY(consumer_->ListPartitions(topic, offsets_));
-  const bool is_known = std::ranges::any_of(
-      partitions, [&](const auto& partition) { return offsets_.contains(partition.Stream()); });
-  if (!partitions.empty() && !partitions[0].suffix.empty() && !is_known) {
+  const auto partitions = PODIUM_TRY(consumer_->ListPartitions(topic, reading_.next));
+  if (partitions.empty()) return {};
+  const bool is_known = std::ranges::any_of(partitions, [&](const auto& partition) {
+    return reading_.next.contains(partition.Stream());
+  });
+  if (!partitions[0].suffix.empty() && !is_known) {
     reading_.notes.push_back(
-        Format("topic `{}` was made anew, so it is read from its start; what the old one still "
-               "held unread is gone",
+        Format("topic `{}` was made anew or mirrored, so it is read from its start; what only the "
+               "old one still held unread is gone",
                topic));
+  }
+  int64_t other_topics_time = -1;
+  const std::string prefix = TopicPrefix(topic);
+  for (const auto& [name, cursor] : reading_.next) {
+    if (name.starts_with(prefix) && name.ends_with(kHistorySuffix) &&
+        name.substr(name.find_first_of("@#")) != partitions[0].suffix + kHistorySuffix) {
+      other_topics_time = std::max(other_topics_time, History::Parse(cursor).newest_time);
+    }
   }
   Result<void> outcome;
   for (const Consumer::Partition& partition : partitions) {
-    Result<void> surveyed = SurveyPartition(partition, is_known);
+    Result<void> surveyed =
+        SurveyPartition({.partition = partition, .other_topics_time = other_topics_time}, is_known);
     if (outcome) outcome = std::move(surveyed);
   }
   return outcome;
 }
 
-Result<void> Reader::SurveyPartition(const Consumer::Partition& partition, bool is_topic_known) {
-  const std::string stream = partition.Stream();
-  if (partition.leader < 0 || silent_brokers_.contains(partition.leader)) {
+Result<void> Reader::SurveyPartition(Unread unread, bool is_topic_known) {
+  const std::string stream = unread.partition.Stream();
+  const int32_t leader = unread.partition.leader;
+  if (leader < 0 || !silent_brokers_.insert(leader).second) {
     return Fail(Code::kIo, Format("cannot read from Kafka: {} has no leader that answers", stream),
                 kReadsOn);
   }
-  const Result<Consumer::Range> range = consumer_->RangeOf(partition);
-  if (!range) {
-    silent_brokers_.insert(partition.leader);
-    return std::unexpected(range.error());
-  }
+  unread.range = PODIUM_TRY(consumer_->RangeOf(unread.partition));
+  silent_brokers_.erase(leader);
   // A partition that was added since the last run is owed from its very first record.
-  offsets_.try_emplace(stream, is_topic_known ? 0 : range->begin);
-  MoveInto(stream, *range);
-  if (offsets_.at(stream) < range->end || offsets_.contains(LastTimeKey(stream))) {
-    unread_[stream] = {partition, range->begin, range->end, LastTimeKey(stream)};
+  const auto start = streams::Cursor::AtOffset(is_topic_known ? 0 : unread.range.begin);
+  unread.next = reading_.next.try_emplace(stream, start).first->second.ToOffset();
+  if (const auto stored = reading_.next.find(stream + kHistorySuffix);
+      stored != reading_.next.end()) {
+    unread.history = History::Parse(stored->second);
+  }
+  MoveIntoRange(unread);
+  if (unread.next < unread.range.end || unread.history.last_offset >= 0) {
+    unread_[stream] = std::move(unread);
+  } else if (unread.next != reading_.next[stream].ToOffset()) {
+    StorePosition(unread);
   }
   return {};
 }
 
 /// Brings a stream's position within what its partition holds.
-void Reader::MoveInto(const std::string& stream, const Consumer::Range& range) {
-  int64_t& next = offsets_.at(stream);
-  if (next < range.begin) {
+void Reader::MoveIntoRange(Unread& unread) {
+  const auto [begin, end] = unread.range;
+  if (unread.next < begin) {
     reading_.losses.push_back(
         {Code::kIo,
-         Format("Kafka dropped offsets {} to {} of {} before they were read", next, range.begin - 1,
-                stream),
+         Format("Kafka dropped offsets {} to {} of {} before they were read", unread.next,
+                begin - 1, unread.partition.Stream()),
          "run more often, or raise the topic's retention; later records are loaded"});
-    next = range.begin;
-  } else if (next > range.end) {
-    Rewind(stream, range.begin);
+    unread.next = begin;
+  } else if (unread.next > end) {
+    Rewind(unread);
   }
-  if (next == range.begin) offsets_.erase(LastTimeKey(stream));
+  if (unread.history.last_offset < begin) unread.history.last_offset = -1;
 }
 
-void Reader::Rewind(const std::string& stream, int64_t begin) {
-  int64_t& next = offsets_.at(stream);
+void Reader::Rewind(Unread& unread) {
   reading_.losses.push_back(
       {Code::kIo,
        Format("{} no longer has the record that was read at offset {}, so it is read again from "
               "its start",
-              stream, next - 1),
-       "it was made anew or cut back; a silver table's `key` removes records that land twice"});
-  next = begin;
-  offsets_.erase(LastTimeKey(stream));
-}
-
-/// For a partition whose records have moved from under the read.
-Result<void> Reader::Relocate(const Consumer::Partition& partition) {
-  const std::string stream = partition.Stream();
-  Unread& unread = unread_.at(stream);
-  const Consumer::Range range = PODIUM_TRY(consumer_->RangeOf(partition));
-  MoveInto(stream, range);
-  unread.end = std::min(unread.end, range.end);
-  const int64_t next = offsets_.at(stream);
-  if (next < unread.end) return consumer_->Restart(partition, next);
-  unread_.erase(stream);
-  return {};
+              unread.partition.Stream(), unread.next - 1),
+       "it was made anew or cut back; the records that bronze lacks are loaded"});
+  unread.next = unread.range.begin;
+  unread.history.last_offset = -1;
+  unread.history.rewound_at = unread.history.newest_time;
 }
 
 /// False for a message that is no record between its stream's position and its end.
-Result<bool> Reader::Advance(const Consumer::Message& message) {
-  const auto found = unread_.find(message.record.stream);
-  if (found == unread_.end()) return false;
-  const auto& [stream, unread] = *found;
-  if (message.kind == Kind::kOutOfRange) {
-    PODIUM_TRY(Relocate(unread.partition));
-    return false;
-  }
-  int64_t& next = offsets_.at(stream);
+Result<bool> Reader::Advance(Unread& unread, Consumer::Message& message) {
+  History& history = unread.history;
   const int64_t offset = message.record.offset;
-  const bool is_end = message.kind == Kind::kEnd;
-  const bool is_within = !is_end && offset >= next && offset < unread.end;
-
-  const auto last_time = offsets_.find(unread.last_time_key);
-  if (last_time != offsets_.end()) {
-    if (!is_end && offset == next - 1 && message.timestamp != last_time->second) {
-      Rewind(stream, unread.begin);
-      PODIUM_TRY(consumer_->Restart(unread.partition, next));
-      return false;
+  const uint64_t hash = Hash64(message.record.data, message.timestamp);
+  if (message.kind == Kind::kOutOfRange) {
+    const int64_t end = unread.range.end;
+    unread.range = PODIUM_TRY(consumer_->RangeOf(unread.partition));
+    MoveIntoRange(unread);
+    unread.range.end = std::min(unread.range.end, end);
+  } else if (message.kind == Kind::kEnd || offset >= unread.range.end) {
+    // Compaction and transactions leave offsets that no record has.
+    unread.range.end = unread.next = std::max(unread.next, offset);
+    return false;
+  } else if (offset >= unread.next) {
+    const int64_t read_until = std::max(unread.other_topics_time, history.rewound_at);
+    if (read_until >= 0 && message.timestamp <= read_until) {
+      message.record.may_repeat = topic_prefix_ = TopicPrefix(unread.partition.topic);
     }
-    if (is_within || offset > next) offsets_.erase(last_time);
+    unread.next = offset + 1;
+    history = {offset, hash, std::max(history.newest_time, message.timestamp), history.rewound_at};
+    return true;
+  } else if (history.last_offset < 0 ||
+             (offset == history.last_offset && hash == history.last_hash)) {
+    return false;
+  } else {
+    Rewind(unread);
   }
-  if (is_within && !unread.partition.has_topic_id) {
-    offsets_[unread.last_time_key] = message.timestamp;
-  }
-  // Compaction and transactions leave offsets that no record has.
-  next = std::max(next, is_within ? offset + 1 : offset);
-  if (next >= unread.end || is_end) unread_.erase(found);
-  return is_within;
+  if (unread.next < unread.range.end) PODIUM_TRY(consumer_->Restart(unread.partition, unread.next));
+  return false;
 }
 
 Result<bool> Reader::Next(streams::Record& record) {
-  if (consumer_ == nullptr) offsets_ = OffsetsIn(reading_.next);
   Result<bool> found = Fetch(record);
-  if (!found.value_or(false)) StoreOffsets(offsets_, reading_.next);
+  if (found.value_or(false)) return true;
+  for (const auto& [stream, unread] : unread_) StorePosition(unread);
   return found;
 }
 
@@ -159,8 +182,16 @@ Result<bool> Reader::Fetch(streams::Record& record) {
       return Fail(Code::kIo, Format("Kafka stopped answering for {}", unread_.begin()->first),
                   kReadsOn);
     }
-    const std::optional<Consumer::Message> message = PODIUM_TRY(consumer_->Poll(left));
-    if (!message || !PODIUM_TRY(Advance(*message))) continue;
+    std::optional<Consumer::Message> message = PODIUM_TRY(consumer_->Poll(left));
+    const auto found = message ? unread_.find(message->record.stream) : unread_.end();
+    if (found == unread_.end()) continue;
+    Unread& unread = found->second;
+    const bool is_new = PODIUM_TRY(Advance(unread, *message));
+    if (unread.next >= unread.range.end) {
+      StorePosition(unread);
+      unread_.erase(found);
+    }
+    if (!is_new) continue;
     record = message->record;
     if (message->kind == Kind::kRecord) return true;
     ++tombstones_;

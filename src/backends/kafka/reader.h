@@ -23,31 +23,44 @@ class Reader : public streams::Reader {
   [[nodiscard]] Result<bool> Next(streams::Record& record) override;
 
  private:
+  /// Stored beside a stream's position, as `STREAM#history`. Times are Kafka's timestamps.
+  struct History {
+    /// Of the last record read. It is fetched again, to tell a partition that was cut back and has
+    /// grown again, or made anew on brokers that give no topic ids.
+    int64_t last_offset = -1;
+    uint64_t last_hash = 0;
+    int64_t newest_time = -1;
+    int64_t rewound_at = -1;  ///< `newest_time` when it was last read again from its start.
+
+    static History Parse(const streams::Cursor& stored);
+  };
+
   /// A partition that has more to read.
   struct Unread {
     Consumer::Partition partition;
-    int64_t begin = 0;
-    int64_t end = 0;
-    std::string last_time_key;
+    Consumer::Range range;
+    int64_t next = 0;
+    History history;
+    int64_t other_topics_time = -1;  ///< The newest that was read from other topics of its name.
   };
 
   Result<bool> Fetch(streams::Record& record);
   Result<void> Connect();
   Result<void> SurveyTopic(const std::string& topic);
-  Result<void> SurveyPartition(const Consumer::Partition& partition, bool is_topic_known);
-  void MoveInto(const std::string& stream, const Consumer::Range& range);
-  void Rewind(const std::string& stream, int64_t begin);
-  Result<void> Relocate(const Consumer::Partition& partition);
-  Result<bool> Advance(const Consumer::Message& message);
+  Result<void> SurveyPartition(Unread unread, bool is_topic_known);
+  void MoveIntoRange(Unread& unread);
+  void Rewind(Unread& unread);
+  Result<bool> Advance(Unread& unread, Consumer::Message& message);
+  void StorePosition(const Unread& unread);
 
   streams::SourceSettings settings_;
   streams::Reading& reading_;
   Micros patience_;
-  Offsets offsets_;  ///< They go back into the reading when it ends.
   std::unique_ptr<Consumer> consumer_;
   std::map<std::string, Unread, std::less<>> unread_;  ///< By stream.
   std::set<int32_t> silent_brokers_;                   ///< Each is waited for only once.
   std::optional<Error> failure_;                       ///< The first.
+  std::string topic_prefix_;                           ///< The last record may view it.
   int64_t tombstones_ = 0;
 };
 

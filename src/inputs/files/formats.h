@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "inputs/files/csv/layout.h"
 #include "inputs/files/reader.h"
@@ -24,5 +25,14 @@ Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& l
 
 /// Each row of one sheet is a record: a JSON object of strings.
 Result<std::unique_ptr<Reader>> OpenXlsx(const std::string& path, const ReadOptions& options);
+
+enum class JsonShape {
+  kNotJson,
+  kLines,     ///< One record on each line.
+  kDocument,  ///< Arrays of records, or objects laid out in any way.
+};
+
+/// Judges by many lines, so that a broken one, even the first, does not decide.
+JsonShape DetectJsonShape(std::string_view sample);
 
 }  // namespace podium::files

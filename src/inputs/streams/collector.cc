@@ -1,15 +1,74 @@
 #include "inputs/streams/collector.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <string>
 
+#include "base/encoding.h"
 #include "base/json.h"
+#include "base/result.h"
 #include "base/text.h"
-#include "inputs/streams/pixel.h"
 #include "inputs/streams/segment_call.h"
+#include "io/http/message.h"
 #include "io/http/proxy.h"
 
 namespace podium::streams {
 namespace {
+
+/// Either alphabet, with or without padding. Nothing if it is not base64.
+std::optional<std::string> DecodeBase64(std::string_view text) {
+  std::string standard(text.substr(0, text.find('=')));
+  std::ranges::replace(standard, '_', '/');
+  // In a query, a `+` has become a space.
+  std::ranges::replace_if(
+      standard, [](char letter) { return letter == '-' || letter == ' '; }, '+');
+  return FromBase64(standard);
+}
+
+constexpr int kMostDots = 16;
+
+struct Tree {
+  std::string text;
+  std::map<std::string, Tree> children;
+
+  [[nodiscard]] Json ToJson() const {
+    if (children.empty()) return text;
+    std::vector<Json::Member> members;
+    members.reserve(children.size());
+    for (const auto& [name, child] : children) members.emplace_back(name, child.ToJson());
+    return Json::Object(members);
+  }
+};
+
+/// The call in the query of Segment's tracking pixel, as JSON: `data` in base64, or names such as
+/// `properties.plan`.
+Result<std::string> PixelBody(const http::Request& request) {
+  if (const std::optional<std::string> data = request.Query("data")) {
+    if (std::optional<std::string> body = DecodeBase64(*data)) return *std::move(body);
+    return Fail(Code::kBadInput, "`data` is not base64");
+  }
+  Tree call;
+  for (const auto& [name, value] : request.QueryPairs()) {
+    if (std::ranges::count(name, '.') > kMostDots) {
+      return Fail(Code::kBadInput, Format("a name may have at most {} dots", kMostDots));
+    }
+    Tree* node = &call;
+    for (const std::string& part : Split(name, ".")) node = &node->children[part];
+    node->text = value;
+  }
+  return call.ToJson().text();
+}
+
+/// One transparent pixel, which no cache keeps.
+http::Response PixelImage() {
+  using namespace std::string_literals;
+  return {
+      .body =
+          "GIF89a\1\0\1\0\x80\0\0\0\0\0\xFF\xFF\xFF!\xF9\4\1\0\0\0\0,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"s,
+      .content_type = "image/gif",
+      .headers = {{"Cache-Control", "no-store"}}};
+}
 
 using http::Request;
 using http::Response;
@@ -67,18 +126,15 @@ http::Route CollectorRoute(std::string method, std::string path, std::string sum
 }  // namespace
 
 void Collector::SetKeys(std::vector<Key> keys) {
-  auto replacement = std::make_shared<const std::vector<Key>>(std::move(keys));
   const std::scoped_lock lock(mutex_);
-  keys_.swap(replacement);
+  keys_ = std::move(keys);
 }
 
 std::expected<Collector::Key, Response> Collector::FindKey(std::string_view secret) const {
   if (secret.empty())
     return RefuseKey("send a write key, as `writeKey` or as Basic authentication");
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<const std::vector<Key>> keys = keys_;
-  lock.unlock();
-  for (const Key& key : *keys) {
+  const std::scoped_lock lock(mutex_);
+  for (const Key& key : keys_) {
     if (http::SecretsMatch(secret, key.secret)) return key;
   }
   return RefuseKey("no source's `write_keys` in podium.yaml has this key");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -48,7 +47,7 @@ class Collector {
 
   std::optional<Micros> now_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const std::vector<Key>> keys_ = std::make_shared<std::vector<Key>>();
+  std::vector<Key> keys_;
 };
 
 }  // namespace podium::streams

@@ -133,4 +133,15 @@ std::optional<Frame> TakeFrame(std::string_view& bytes, std::string_view stream)
   return {};
 }
 
+bool IsCutShort(std::string_view tail, std::string_view stream) {
+  if (tail.size() <= kBodyAt + sizeof(int64_t) + sizeof(Micros)) return true;
+  std::string_view body = tail.substr(kLengthAt);
+  const auto stated_length = Take<uint32_t>(body);
+  if (!tail.starts_with(kFrameMarker) || stated_length <= body.size()) return false;
+  // The frame may be whole, with damage to its length.
+  std::string mended(tail.substr(0, kLengthAt));
+  PutText(mended, body);
+  return !CheckedBody(mended, stream);
+}
+
 }  // namespace podium::streams

@@ -58,4 +58,8 @@ struct Frame {
 /// Takes the next frame whose checksum is right, and all before it. Takes nothing if there is none.
 std::optional<Frame> TakeFrame(std::string_view& bytes, std::string_view stream);
 
+/// Whether `tail`, in which `TakeFrame` finds nothing, is only the start of a frame or too short
+/// for a record. Otherwise it is damage, to records that may have been acknowledged.
+bool IsCutShort(std::string_view tail, std::string_view stream);
+
 }  // namespace podium::streams

@@ -90,6 +90,7 @@ Result<void> LogReader::OpenFile() {
     return Within("cannot read " + file.path, header.error());
   }
   is_open_ = true;
+  has_end_ = false;
   expected_ = file.name.first_offset;
   next_ = reading_.next[file.name.stream].ToOffset();
   if (next_ >= expected_) return {};
@@ -106,7 +107,10 @@ Result<void> LogReader::OpenFile() {
 void LogReader::ReadFrame() {
   const LogFile& file = files_[finished_];
   std::optional<Frame> frame = TakeFrame(rest_, file.name.stream);
-  if (!frame) return FinishFile();
+  const bool is_tail = !frame;
+  if (is_tail && (has_end_ || IsCutShort(rest_, file.name.stream))) return FinishFile();
+  if (is_tail) frame = Frame{.skipped = std::exchange(rest_, {}), .first_offset = expected_ + 1};
+  has_end_ = frame->records.empty();
   const int64_t missing_from =
       std::exchange(expected_, frame->first_offset + std::ssize(frame->records));
   records_.assign(frame->records.rbegin(), frame->records.rend());
@@ -115,8 +119,8 @@ void LogReader::ReadFrame() {
                                "these bytes of the log are damaged", {}));
   reading_.losses.push_back(
       {Code::kCorrupt,
-       Format("{} is damaged, where it held {}", file.path,
-              Counted(frame->first_offset - missing_from, "record")),
+       Format("{} is damaged, where it held {}{}", file.path,
+              Counted(frame->first_offset - missing_from, "record"), is_tail ? " or more" : ""),
        "check the disk; those bytes are kept as one bronze row, and the other records are loaded"});
 }
 

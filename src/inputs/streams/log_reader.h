@@ -46,6 +46,7 @@ class LogReader : public Reader {
   Reading& reading_;
   size_t finished_ = 0;
   bool is_open_ = false;
+  bool has_end_ = false;  ///< The last frame marks the end of its file.
   std::string bytes_;
   std::string_view rest_;
   int64_t expected_ = 0;         ///< The offset that the next frame should have.

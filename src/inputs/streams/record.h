@@ -21,6 +21,9 @@ struct Record {
   std::string_view data;     ///< Any bytes at all.
   std::string_view problem;  ///< Why it cannot be a row, if that is known already.
   std::optional<Micros> received_at;
+  /// Set if it may have been read before under another cursor, as from a mirror: how the names of
+  /// those streams start. Bronze then passes over it if they gave an equal record.
+  std::string_view may_repeat;
 };
 
 /// Hears of records in their stream's order. They last for the call.

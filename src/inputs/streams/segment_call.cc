@@ -2,26 +2,63 @@
 
 #include <algorithm>
 #include <set>
+#include <string_view>
+#include <vector>
 
-#include "base/encoding.h"
 #include "base/json.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "inputs/streams/batch_members.h"
 
 namespace podium::streams {
 namespace {
 
+/// The place of the quote that ends the string opened at `start`, or past the end of `text`.
+size_t EndOfString(std::string_view text, size_t start) {
+  size_t place = start + 1;
+  while (place < text.size() && text[place] != '"') place += text[place] == '\\' ? 2 : 1;
+  return place;
+}
+
+/// What lies between the commas of the object or array that `text` starts with.
+std::vector<std::string_view> SplitContainer(std::string_view text) {
+  std::vector<std::string_view> parts;
+  size_t start = 1;
+  int depth = 0;
+  for (size_t place = 0; place < text.size(); ++place) {
+    const char letter = text[place];
+    if (letter == '"') place = EndOfString(text, place);
+    if (letter == '{' || letter == '[') ++depth;
+    if (letter == '}' || letter == ']') --depth;
+    if (depth > 1 || (depth == 1 && letter != ',')) continue;
+    const std::string_view part = Trim(text.substr(start, place - start));
+    if (!part.empty()) parts.push_back(part);
+    if (depth == 0) return parts;
+    start = place + 1;
+  }
+  return {};
+}
+
+/// The members of a body's list `batch`, told apart by quotes and brackets alone, so that they need
+/// not be valid JSON. None if there is no such list, or it does not end.
+std::vector<std::string_view> SplitBatch(std::string_view body) {
+  constexpr std::string_view kKey = R"("batch")";
+  body = Trim(body);
+  if (!body.starts_with('{')) return {};
+  for (const std::string_view entry : SplitContainer(body)) {
+    if (!entry.starts_with(kKey)) continue;
+    const size_t value = entry.find_first_not_of(": \t\r\n", kKey.size());
+    if (value != std::string_view::npos && entry[value] == '[') {
+      return SplitContainer(entry.substr(value));
+    }
+  }
+  return {};
+}
+
 using values::JsonKind;
 using values::JsonNode;
 
-/// Null if it is missing or null.
 const JsonNode* Find(const JsonNode* object, std::string_view key) {
-  if (object == nullptr || object->kind != JsonKind::kObject) return nullptr;
-  for (const JsonNode& member : *object) {
-    if (member.key == key && member.kind != JsonKind::kNull) return &member;
-  }
-  return nullptr;
+  return object != nullptr ? object->Find(key) : nullptr;
 }
 
 const JsonNode* MembersOf(const JsonNode* root) {
@@ -113,7 +150,7 @@ Batch::Entry ToEntry(const JsonNode& call, const JsonNode* envelope, std::string
   if (Find(&call, "writeKey") != nullptr) changes.emplace_back("writeKey", "");
   if (!type.empty() && Find(&call, "type") == nullptr)
     changes.emplace_back("type", Json(type).text());
-  if (const JsonNode* id = Find(&call, "messageId"); id == nullptr || id->text.empty()) {
+  if (call.TextAt("messageId").empty()) {
     changes.emplace_back("messageId", Json(RandomUuid()).text());
   }
   SettleTime(call, envelope, request, changes);
@@ -154,11 +191,6 @@ const JsonNode* SegmentCall::ParseAroundBadMembers(std::string_view body) {
   return parser_.Parse(mended);
 }
 
-std::string_view SegmentCall::write_key() const {
-  const JsonNode* key = Find(root_, "writeKey");
-  return key == nullptr ? "" : key->text;
-}
-
 Result<Batch> SegmentCall::ToBatch(const RequestContext& request) const {
   Batch batch{.received_at = request.now};
   if (!type_.empty()) {
@@ -185,15 +217,6 @@ Result<Batch> SegmentCall::ToBatch(const RequestContext& request) const {
                 "the batch is too large once each call has its `context`; send fewer at a time");
   }
   return batch;
-}
-
-std::optional<std::string> DecodeBase64(std::string_view text) {
-  std::string standard(text.substr(0, text.find('=')));
-  std::ranges::replace(standard, '_', '/');
-  // In a query, a `+` has become a space.
-  std::ranges::replace_if(
-      standard, [](char letter) { return letter == '-' || letter == ' '; }, '+');
-  return FromBase64(standard);
 }
 
 }  // namespace podium::streams

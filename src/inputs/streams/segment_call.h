@@ -2,8 +2,7 @@
 
 // The bodies of Segment's tracking API.
 
-#include <optional>
-#include <string>
+#include <map>
 #include <string_view>
 
 #include "base/result.h"
@@ -30,7 +29,7 @@ class SegmentCall {
   [[nodiscard]] Result<void> Parse(std::string_view body, std::string_view type);
 
   /// Empty if the body has none.
-  [[nodiscard]] std::string_view write_key() const;
+  [[nodiscard]] std::string_view write_key() const { return root_->TextAt("writeKey"); }
 
   /// Each call as it came, less its key, plus what Segment would fill in. kUnsupported if they
   /// pass `kMostExpandedBytes`.
@@ -44,8 +43,5 @@ class SegmentCall {
   const values::JsonNode* root_ = nullptr;
   std::map<size_t, Batch::Entry> unreadable_;  ///< Members that are not JSON, by their place.
 };
-
-/// Either alphabet, with or without padding. Nothing if it is not base64.
-std::optional<std::string> DecodeBase64(std::string_view text);
 
 }  // namespace podium::streams

@@ -50,9 +50,15 @@ class Source {
       const SourceSettings& settings, const Positions& from, Listener listener) const = 0;
 };
 
-Registry<std::unique_ptr<Source>>& Sources();
+inline Registry<std::unique_ptr<Source>>& Sources() {
+  static Registry<std::unique_ptr<Source>> sources;
+  return sources;
+}
 
 /// kUnsupported if no back end has registered that kind.
-Result<const Source*> FindSource(std::string_view kind);
+inline Result<const Source*> FindSource(const std::string& kind) {
+  if (const std::unique_ptr<Source>* source = Sources().Find(kind)) return source->get();
+  return Fail(Code::kUnsupported, "this build of Podium cannot read from `" + kind + "`");
+}
 
 }  // namespace podium::streams

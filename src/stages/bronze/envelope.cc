@@ -41,4 +41,45 @@ void EnvelopeFiller::Fill(std::span<sql::VectorWriter> out, size_t count,
   }
 }
 
+const std::vector<sql::Column>& RecordRows::columns() const { return Columns(); }
+
+size_t RecordRows::Fill(std::span<sql::VectorWriter> out) {
+  std::unique_lock lock(mutex_);
+  std::string dialect;
+  size_t count = 0;
+  for (size_t bytes = 0; count < sql::kBatchRows && bytes < kMostBytesPerFill && Advance();
+       ++count) {
+    if (count == 0) dialect = current_.dialect;
+    is_pending_ = current_.dialect != dialect;
+    if (is_pending_) break;
+    const files::Record& record = current_.record;
+    out[kData].SetText(count, record.data);
+    out[kOffset].SetInteger(count, record.position);
+    out[kSequence].SetInteger(count, current_.sequence);
+    out[kProblem].SetTextOrNull(count, record.problem);
+    out[kRawBytes].SetTextOrNull(count, record.lost_bytes);
+    out[kSourceFile].SetTextOrNull(count, current_.source_file);
+    out[kBatchId].SetInteger(count, current_.batch);
+    out[kReceivedAt].SetInteger(count, current_.received_at);
+    bytes += record.data.size();
+  }
+  lock.unlock();
+  if (count == 0) return 0;
+  out[kDialect].FillText(count, dialect);
+  envelope_.Fill(out, count, dialect);
+  return count;
+}
+
+Result<void> RecordRows::Finish() {
+  next_ = nullptr;
+  PODIUM_TRY(has_more_);
+  return {};
+}
+
+bool RecordRows::Advance() {
+  if (is_pending_) return true;
+  if (has_more_.value_or(false)) has_more_ = next_(current_);
+  return has_more_.value_or(false);
+}
+
 }  // namespace podium::bronze

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <mutex>
 #include <span>
 #include <string>
 
 #include "base/pool.h"
+#include "inputs/files/reader.h"
 #include "inputs/values/json/decoder.h"
+#include "io/sql/function.h"
 #include "io/sql/vector.h"
 #include "project/spec.h"
 
@@ -27,6 +31,43 @@ class EnvelopeFiller {
  private:
   const project::BronzeSpec& source_;
   Pool<values::Decoder> decoders_;
+};
+
+/// A record on its way into bronze. The views last until the next is asked for.
+struct Row {
+  files::Record record;
+  std::string dialect;
+  int64_t sequence = 0;
+  std::string_view source_file;
+  int64_t batch = 0;
+  Micros received_at = 0;
+};
+
+/// Records that come one by one, as rows with bronze's columns.
+class RecordRows : public sql::RowSource {
+ public:
+  /// Gives the next record, or false at the end.
+  using Next = std::function<Result<bool>(Row&)>;
+
+  /// `source` must outlive the reading.
+  RecordRows(const project::BronzeSpec& source, Next next)
+      : envelope_(source), next_(std::move(next)) {}
+
+  [[nodiscard]] const std::vector<sql::Column>& columns() const override;
+  size_t Fill(std::span<sql::VectorWriter> out) override;
+
+  /// Lets go of what `next` holds, and tells whether it ended without an error.
+  [[nodiscard]] Result<void> Finish();
+
+ private:
+  bool Advance();
+
+  EnvelopeFiller envelope_;
+  std::mutex mutex_;
+  Next next_;
+  Row current_;
+  bool is_pending_ = false;
+  Result<bool> has_more_ = true;
 };
 
 }  // namespace podium::bronze

@@ -5,21 +5,22 @@
 #include <thread>
 #include <unordered_set>
 
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "io/sql/cursor.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/batch_source.h"
 #include "stages/bronze/files/corrector.h"
-#include "stages/bronze/files/file_activity.h"
+#include "stages/bronze/files/file_match.h"
 #include "stages/bronze/files/parquet_records.h"
 #include "stages/bronze/files/recognition.h"
-#include "stages/bronze/files/redecode.h"
+#include "stages/bronze/files/source_files.h"
+#include "stages/bronze/ingest_context.h"
 #include "stages/bronze/stream_settings.h"
-#include "stages/bronze/stream_source.h"
 #include "stages/bronze/table.h"
-#include "stages/bronze/table_ingest.h"
 #include "stages/step/publish.h"
 
 namespace podium::bronze {
@@ -104,29 +105,28 @@ Result<Survey> SurveySource(const step::Context& context, const project::BronzeS
 
 class Ingestion {
  public:
-  Ingestion(const step::Context& context, const project::BronzeSpec& source,
-            const Admission& admission, Survey survey, step::Outcome& outcome)
-      : context_(context),
-        source_(source),
-        admission_(admission),
-        survey_(std::move(survey)),
-        outcome_(outcome) {}
+  Ingestion(const IngestContext& context, Survey survey)
+      : context_(context), survey_(std::move(survey)) {}
 
   Result<void> Run(const std::set<std::string>& mark_read) {
-    Recognition recognition =
-        Recognize(context_, source_, survey_.table.get(), open_context_, survey_.listing, ledger_);
+    Recognition recognition = Recognize(context_, survey_.listing, ledger_);
     for (const auto& [file, cause] : recognition.unreadable) ReportUnreadable(file, cause);
     outcome_.notes.append_range(recognition.notes);
     candidates_ = std::move(recognition.candidates);
     std::erase_if(candidates_, [&](const Candidate& candidate) {
       const bool is_marked = mark_read.contains(candidate.file.path);
-      if (is_marked) MarkRead(candidate);
-      return is_marked;
+      const Result<void> done = is_marked ? MarkRead(candidate) : CheckNewFile(candidate);
+      if (!done) ReportUnreadable(candidate.file, done.error());
+      return is_marked || !done;
     });
     while (!PODIUM_TRY(WriteBatch())) {
     }
     for (const Copy& copy : recognition.copies) RecordCopy(copy);
-    PODIUM_TRY(WriteStreams());
+    std::function<void()> acknowledge = [] {};
+    if (!survey_.log_files.empty() || source_.stream) {
+      acknowledge = PODIUM_TRY(AppendStreams(context_, survey_.log_files, survey_.head, *writer_));
+      NoteUpdate("its topics had new records");
+    }
     PODIUM_TRY(CorrectRows(survey_.has_new_encoding || recognition.found_other_settings));
     if (outcome_.rows.read > 0 || !misjudged_.empty()) ++survey_.head.last_batch;
     if (outcome_.rows.filtered > 0) {
@@ -146,42 +146,30 @@ class Ingestion {
     if (survey_.table != nullptr && !writer_->ChangesRows() && outcome_.rows.read == 0)
       outcome_.work = {};
     PODIUM_TRY(step::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_));
-    for (const std::unique_ptr<streams::Reader>& reader : stream_readers_) {
-      if (Result<void> told = reader->Acknowledge(); !told) {
-        outcome_.problems.push_back(std::move(told).error());
-      }
-    }
+    acknowledge();
     return {};
   }
 
  private:
-  Result<void> WriteStreams() {
-    if (survey_.log_files.empty() && !source_.stream) return {};
-    streams_ = PODIUM_TRY(StreamSource::Open(context_, source_, survey_.table.get(), survey_.head,
-                                             survey_.log_files));
-    const step::RowCounts rows = PODIUM_TRY(
-        admission_.Append(*writer_, PODIUM_TRY(context_.engine().Define(streams_)).SelectAll()));
-    stream_readers_ = streams_->Conclude(survey_.head, outcome_);
-    outcome_.rows.read += rows.read;
-    outcome_.rows.written += rows.written;
-    outcome_.rows.filtered += rows.filtered;
-    if (outcome_.work.action == step::Action::kNone) {
-      outcome_.work = {step::Action::kUpdate, "its topics had new records"};
+  void NoteUpdate(const char* reason) {
+    if (outcome_.work.action == step::Action::kNone)
+      outcome_.work = {step::Action::kUpdate, reason};
+  }
+
+  Result<void> MarkRead(const Candidate& candidate) {
+    Arrival arrival(candidate, 0);
+    PODIUM_TRY(arrival.Open(source_.read, context_.open_context));
+    while (PODIUM_TRY(arrival.Next()) != nullptr) {
     }
+    ledger_[KeyOf(candidate.file)] = arrival.reading().entry;
+    outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
     return {};
   }
 
-  void MarkRead(const Candidate& candidate) {
-    Arrival arrival(candidate, 0);
-    const Result<void> read = [&]() -> Result<void> {
-      PODIUM_TRY(arrival.Open(source_.read, open_context_));
-      while (PODIUM_TRY(arrival.Next()) != nullptr) {
-      }
-      return {};
-    }();
-    if (!read) return ReportUnreadable(candidate.file, read.error());
-    ledger_[KeyOf(candidate.file)] = arrival.reading().entry;
-    outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
+  [[nodiscard]] Result<void> CheckNewFile(const Candidate& candidate) const {
+    const LedgerEntry* earlier = FindReplaced(ledger_, KeyOf(candidate.file));
+    if (candidate.before || earlier == nullptr) return {};
+    return CheckIsNoEdit(context_, candidate.file, *earlier);
   }
 
   /// False if a file failed after some of its rows were written: the batch must be written again.
@@ -190,22 +178,22 @@ class Ingestion {
         context_.lake.Begin(source_.table.name, LayoutOf(source_), lake::WriteMode::kAmend));
     if (candidates_.empty()) return true;
     const auto rows =
-        std::make_shared<BatchSource>(context_.meter, source_, open_context_, candidates_,
+        std::make_shared<BatchSource>(context_.meter, source_, context_.open_context, candidates_,
                                       Stamp{survey_.head.last_batch + 1, context_.now});
     const Result<step::RowCounts> written =
-        admission_.Append(*writer_, PODIUM_TRY(context_.engine().Define(rows)).SelectAll());
+        context_.admission.Append(*writer_, PODIUM_TRY(context_.engine().Define(rows)).SelectAll());
     const std::vector<FileReading> readings = rows->TakeReadings();
     PODIUM_TRY(written);
 
     std::set<std::string> failed;
-    bool is_spoiled = false;
+    bool has_partial_file = false;
     for (size_t i = 0; i < readings.size(); ++i) {
       if (!readings[i].failure) continue;
       ReportUnreadable(candidates_[i].file, *readings[i].failure);
       failed.insert(candidates_[i].file.path);
-      is_spoiled |= readings[i].rows > 0;
+      has_partial_file |= readings[i].rows > 0;
     }
-    if (is_spoiled) {
+    if (has_partial_file) {
       std::erase_if(candidates_, [&](const Candidate& candidate) {
         return failed.contains(candidate.file.path);
       });
@@ -223,7 +211,10 @@ class Ingestion {
     LedgerEntry entry = reading.entry;
     if (reading.rows > 0 || reading.misjudged_until) {
       const int64_t batch = survey_.head.last_batch + 1;
-      if (entry.spans.empty() || entry.spans.back().name != candidate.label) {
+      // A span must not cover the batches of another file that had the name in between.
+      const LedgerEntry* other = FindReplaced(ledger_, KeyOf(candidate.file));
+      if (entry.spans.empty() || entry.spans.back().name != candidate.label ||
+          (other != nullptr && other->batch > entry.spans.back().last_batch)) {
         entry.spans.push_back({candidate.label, batch});
       }
       entry.spans.back().last_batch = batch;
@@ -287,7 +278,7 @@ class Ingestion {
   Result<void> CorrectRows(bool checks_encoding) {
     if (survey_.table == nullptr) return {};
     const sql::EmbeddedScope embedded(context_.engine());
-    Corrector corrector(context_, source_, admission_, open_context_, *survey_.table, *writer_);
+    Corrector corrector(context_, *writer_);
     if (!fragments_.empty()) {
       const sql::Relation rows = PODIUM_TRY(corrector.Rows());
       PODIUM_TRY(corrector.Replace(
@@ -302,7 +293,7 @@ class Ingestion {
                                                  std::ssize(candidates_))),
            "the rest of a growing file shows how to read its start");
     if (checks_encoding) {
-      report(PODIUM_TRY(Redecode(corrector, source_, LoadedFiles())),
+      report(PODIUM_TRY(Redecode(context_, corrector, LoadedFiles())),
              "`encoding` gives the letters");
     }
     if (corrector.rows_removed() == 0) {
@@ -312,9 +303,7 @@ class Ingestion {
     outcome_.rows.deleted = corrector.rows_removed();
     if (corrector.rows_removed() == 0) return {};
     survey_.head.generation = RandomUuid();
-    if (outcome_.work.action == step::Action::kNone) {
-      outcome_.work = {step::Action::kUpdate, "its settings changed"};
-    }
+    NoteUpdate("its settings changed");
     return {};
   }
 
@@ -341,15 +330,11 @@ class Ingestion {
     outcome_.problems.push_back(std::move(problem));
   }
 
-  const step::Context& context_;
-  const project::BronzeSpec& source_;
-  const Admission& admission_;
+  const IngestContext& context_;
+  const project::BronzeSpec& source_ = context_.source;
+  step::Outcome& outcome_ = context_.outcome;
   Survey survey_;
-  step::Outcome& outcome_;
-  files::OpenContext open_context_ = MakeOpenContext(context_.scratch_folder);
   std::unique_ptr<lake::TableWriter> writer_;
-  std::shared_ptr<StreamSource> streams_;
-  std::vector<std::unique_ptr<streams::Reader>> stream_readers_;
   Ledger ledger_ = survey_.ledger;  ///< As it will be committed.
   std::vector<Candidate> candidates_;
   std::vector<std::string> fragments_;  ///< Predicates for rows that were read half-written.
@@ -357,6 +342,18 @@ class Ingestion {
 };
 
 }  // namespace
+
+Result<RecordCounts> CountRecords(const IngestContext& context, const std::string& predicate) {
+  const sql::EmbeddedScope embedded(context.engine());
+  const sql::Relation rows = PODIUM_TRY(context.table->Scan());
+  const auto cursor = PODIUM_TRY(context.engine().OpenCursor(PODIUM_SQL(
+      "SELECT _data FROM {rows} WHERE ({predicate}) AND _data IS NOT NULL", rows, predicate)));
+  RecordCounts counts;
+  while (const sql::Batch* batch = PODIUM_TRY(cursor->Next())) {
+    for (size_t row = 0; row < batch->rows(); ++row) ++counts[Hash64((*batch)[0].Text(row))];
+  }
+  return counts;
+}
 
 Result<step::Work> PlanIngest(const step::Context& context, const project::BronzeSpec& source) {
   if (source.outside_table) return PlanTableIngest(context, source);
@@ -367,7 +364,13 @@ Result<void> Ingest(const step::Context& context, const project::BronzeSpec& sou
                     const std::set<std::string>& mark_read, const Admission::UsersOf& users_of,
                     step::Outcome& outcome) {
   const Admission admission(context, source, users_of);
-  if (source.outside_table) return IngestTable(context, source, admission, outcome);
+  const IngestContext ingest{context,
+                             source,
+                             admission,
+                             PODIUM_TRY(context.lake.Find(source.table.name)),
+                             MakeOpenContext(context.scratch_folder),
+                             outcome};
+  if (source.outside_table) return IngestTable(ingest);
   Survey survey = PODIUM_TRY(SurveySource(context, source));
   const project::Settings& settings = context.project.settings;
   if (survey.HasFreshCopy(settings.folder)) {
@@ -379,7 +382,7 @@ Result<void> Ingest(const step::Context& context, const project::BronzeSpec& sou
   if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
     outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
   }
-  return Ingestion(context, source, admission, std::move(survey), outcome).Run(mark_read);
+  return Ingestion(ingest, std::move(survey)).Run(mark_read);
 }
 
 }  // namespace podium::bronze

@@ -1,5 +1,3 @@
-#include "stages/bronze/table_ingest.h"
-
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
@@ -8,6 +6,7 @@
 #include "io/sql/sql_text.h"
 #include "stages/bronze/envelope.h"
 #include "stages/bronze/files/ledger.h"
+#include "stages/bronze/ingest_context.h"
 #include "stages/bronze/row_ledger.h"
 #include "stages/bronze/table.h"
 #include "stages/step/publish.h"
@@ -69,11 +68,10 @@ Result<TableSurvey> SurveyTable(const step::Context& context, const project::Bro
 }
 
 /// (data, record) for the rows that have left the source, as they once arrived, numbered up to -1.
-Result<std::string> DeletesSql(const step::Context& context, const lake::Table& table,
-                               const sql::TempTable& removed) {
+Result<std::string> DeletesSql(const IngestContext& context, const sql::TempTable& removed) {
   const int64_t first_batch = PODIUM_TRY(context.engine().Integer(
       PODIUM_SQL("SELECT min(batch) FROM {removed} WHERE NOT moved", removed)));
-  const sql::Relation bronze = PODIUM_TRY(ScanAfterBatch(table, first_batch - 1));
+  const sql::Relation bronze = PODIUM_TRY(ScanAfterBatch(*context.table, first_batch - 1));
   return PODIUM_SQL(R"(
       SELECT '{{"_deleted":true,' || _data[2:],
              -row_number() OVER (ORDER BY batch DESC, record DESC)
@@ -84,10 +82,10 @@ Result<std::string> DeletesSql(const step::Context& context, const lake::Table& 
 
 /// A query for the batch, with bronze's columns. Deletes have numbers below zero, so they arrive
 /// first.
-Result<std::string> BatchSql(const step::Context& context, const project::BronzeSpec& source,
-                             const std::string& records, int64_t batch) {
+Result<std::string> BatchSql(const IngestContext& context, const std::string& records,
+                             int64_t batch) {
   const std::string envelope =
-      PODIUM_TRY(context.engine().Define(std::make_shared<Enveloper>(source)));
+      PODIUM_TRY(context.engine().Define(std::make_shared<Enveloper>(context.source)));
   const std::string dialect = sql::QuoteText(Dialect());
   return PODIUM_SQL(R"(
       SELECT data AS _data, {location} AS _source_file, record AS _offset, {batch} AS _batch_id,
@@ -95,17 +93,16 @@ Result<std::string> BatchSql(const step::Context& context, const project::Bronze
              envelope.producer_version, {kFirstFileSequence} + record AS _sequence,
              {dialect} AS _dialect, NULL::VARCHAR AS _problem, NULL::BLOB AS _raw_bytes
       FROM (SELECT *, {envelope}(data) AS envelope FROM ({records})))",
-                    sql::QuoteText(source.outside_table->location), batch,
+                    sql::QuoteText(context.source.outside_table->location), batch,
                     sql::InstantLiteral(context.now), kFirstFileSequence, dialect, envelope,
                     records);
 }
 
-Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& context,
-                                                          const project::BronzeSpec& source,
+Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const IngestContext& context,
                                                           const TableSurvey& survey,
                                                           const SourceChanges& changes) {
   std::unique_ptr<lake::TableWriter> ledger = PODIUM_TRY(
-      context.lake.Begin(RowLedgerName(source.table.name), RowLedgerLayout(),
+      context.lake.Begin(RowLedgerName(context.source.table.name), RowLedgerLayout(),
                          survey.ledger ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
   PODIUM_TRY(ledger->Delete(PODIUM_SQL("SELECT _position FROM {removed}", changes.removed)));
   PODIUM_TRY(ledger->Append(changes.added.name().SelectAll()));
@@ -114,20 +111,20 @@ Result<std::unique_ptr<lake::TableWriter>> WriteRowLedger(const step::Context& c
 }
 
 /// Appends the batch, and counts it in `outcome`.
-Result<void> AppendChanges(const step::Context& context, const project::BronzeSpec& source,
-                           const Admission& admission, const TableSurvey& survey,
-                           const SourceChanges& changes, int64_t batch, lake::TableWriter& writer,
-                           step::Outcome& outcome) {
+Result<void> AppendChanges(const IngestContext& context, const SourceChanges& changes,
+                           int64_t batch, lake::TableWriter& writer) {
+  step::Outcome& outcome = context.outcome;
+  const bool records_deletes = context.source.outside_table->deletes;
   std::string records =
       PODIUM_SQL("SELECT data, record FROM {added} WHERE batch = {batch}", changes.added, batch);
   const int64_t lost = PODIUM_TRY(context.engine().Integer(
       PODIUM_SQL("SELECT count(*) FROM {removed} WHERE NOT moved", changes.removed)));
-  if (lost > 0 && source.outside_table->deletes) {
-    records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, *survey.table, changes.removed));
+  if (lost > 0 && records_deletes) {
+    records += " UNION ALL " + PODIUM_TRY(DeletesSql(context, changes.removed));
   }
   outcome.rows =
-      PODIUM_TRY(admission.Append(writer, PODIUM_TRY(BatchSql(context, source, records, batch))));
-  if (lost > outcome.rows.read && !source.outside_table->deletes) {
+      PODIUM_TRY(context.admission.Append(writer, PODIUM_TRY(BatchSql(context, records, batch))));
+  if (lost > outcome.rows.read && !records_deletes) {
     outcome.notes.push_back(
         Format("the source lost {} more than it gained; `deletes: true` would record deletes",
                Counted(lost - outcome.rows.read, "row")));
@@ -142,8 +139,9 @@ Result<step::Work> PlanTableIngest(const step::Context& context,
   return PODIUM_TRY(SurveyTable(context, source)).Work();
 }
 
-Result<void> IngestTable(const step::Context& context, const project::BronzeSpec& source,
-                         const Admission& admission, step::Outcome& outcome) {
+Result<void> IngestTable(const IngestContext& context) {
+  const project::BronzeSpec& source = context.source;
+  step::Outcome& outcome = context.outcome;
   const sql::EmbeddedScope embedded(context.engine());
   const TableSurvey survey = PODIUM_TRY(SurveyTable(context, source));
   outcome.work = survey.Work();
@@ -168,10 +166,10 @@ Result<void> IngestTable(const step::Context& context, const project::BronzeSpec
 
   const auto writer =
       PODIUM_TRY(context.lake.Begin(source.table.name, layout, lake::WriteMode::kAmend));
-  PODIUM_TRY(AppendChanges(context, source, admission, survey, changes, batch, *writer, outcome));
+  PODIUM_TRY(AppendChanges(context, changes, batch, *writer));
   if (outcome.rows.read > 0) head.last_batch = batch;
   RecordIngestion(*writer, head, outcome.rows.written);
-  const auto rows = PODIUM_TRY(WriteRowLedger(context, source, survey, changes));
+  const auto rows = PODIUM_TRY(WriteRowLedger(context, survey, changes));
   // Every bronze table has a ledger of files, should its source become files one day.
   std::unique_ptr<lake::TableWriter> files;
   if (survey.table == nullptr) {

@@ -1,9 +1,8 @@
-#include "inputs/files/json/json_shape.h"
-
 #include <algorithm>
 #include <vector>
 
 #include "base/text.h"
+#include "inputs/files/formats.h"
 #include "inputs/files/json/value_scanner.h"
 #include "inputs/files/text/lines.h"
 

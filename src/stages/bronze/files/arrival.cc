@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "stages/bronze/files/file_activity.h"
+#include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
 
@@ -11,7 +11,7 @@ Arrival::Arrival(const Candidate& candidate, int64_t batch)
 
 Result<void> Arrival::Open(const files::ReadOptions& options, const files::OpenContext& context) {
   const SourceFile& file = candidate_.file;
-  auto opened = std::make_unique<OpenFile>(PODIUM_TRY(LocalFile::Fetch(file.path, context)));
+  auto opened = std::make_unique<OpenFile>(LocalFile(file, context));
   opened->reader = PODIUM_TRY(opened->local.Open(options, &opened->digester));
   file_ = std::move(opened);
   LedgerEntry& entry = reading_.entry;

@@ -17,48 +17,29 @@ namespace {
 using sql::QuoteText;
 using sql::TempTable;
 
-/// The records of some files in turn, each up to its `last_offset`.
+/// A file's records up to its `last_offset`, provided that it is still the file that gave them.
 class Rereader {
  public:
-  Rereader(const std::vector<LoadedFile>& files, const files::ReadOptions& options,
-           const files::OpenContext& context, Corrector::OnUnreadable on_unreadable)
-      : files_(files), options_(options), context_(context), on_unreadable_(on_unreadable) {}
+  Rereader(const IngestContext& context, const LoadedFile& loaded)
+      : options_(context.source.read), loaded_(loaded), local_(loaded.file, context.open_context) {}
 
-  Result<bool> Next(Reread& next) {
-    for (; index_ < files_.size(); ++index_) {
-      const Result<bool> has_more = NextOfFile(next);
-      if (has_more.value_or(false)) return true;
-      if (!has_more && on_unreadable_ == Corrector::OnUnreadable::kFail) {
-        return Within("cannot read " + files_[index_].file.name, has_more.error());
-      }
-      reader_.reset();
+  Result<bool> Next(Row& next) {
+    if (reader_ == nullptr) {
+      const bool is_same =
+          loaded_.entry.content_size == 0
+              ? loaded_.entry.fingerprint == loaded_.file.fingerprint
+              : PODIUM_TRY(local_.Compare(loaded_.entry)) != LocalFile::Overlap::kNone;
+      if (!is_same) return Fail(Code::kBadInput, "it was rewritten while it was being read");
+      reader_ = PODIUM_TRY(local_.Open(options_));
+      next.dialect = reader_->dialect();
     }
-    return false;
+    return PODIUM_TRY(reader_->Next(next.record)) && next.record.position <= loaded_.last_offset;
   }
 
  private:
-  Result<bool> NextOfFile(Reread& next) {
-    const LoadedFile& loaded = files_[index_];
-    if (reader_ == nullptr) {
-      local_ = PODIUM_TRY(LocalFile::Fetch(loaded.file.path, context_));
-      const bool is_same =
-          loaded.entry.content_size == 0
-              ? loaded.entry.fingerprint == loaded.file.fingerprint
-              : PODIUM_TRY(local_->Compare(loaded.entry)) != LocalFile::Overlap::kNone;
-      if (!is_same) return Fail(Code::kBadInput, "it was rewritten while it was being read");
-      reader_ = PODIUM_TRY(local_->Open(options_));
-      next.dialect = reader_->dialect();
-      next.tag = static_cast<int64_t>(index_);
-    }
-    return PODIUM_TRY(reader_->Next(next.record)) && next.record.position <= loaded.last_offset;
-  }
-
-  const std::vector<LoadedFile>& files_;
   const files::ReadOptions& options_;
-  const files::OpenContext& context_;
-  Corrector::OnUnreadable on_unreadable_;
-  size_t index_ = 0;
-  std::optional<LocalFile> local_;
+  const LoadedFile& loaded_;
+  LocalFile local_;
   std::unique_ptr<files::Reader> reader_;
 };
 
@@ -86,7 +67,7 @@ int64_t FirstBatchOf(const LedgerEntry& entry, const std::vector<BatchPart>& par
 }  // namespace
 
 Result<sql::Relation> Corrector::Rows() const {
-  sql::Relation rows = PODIUM_TRY(table_.Scan(lake::Positions::kInclude));
+  sql::Relation rows = PODIUM_TRY(context_.table->Scan(lake::Positions::kInclude));
   for (const TempTable& replaced : replaced_) {
     rows = PODIUM_RELATION("FROM {rows} ANTI JOIN {replaced} USING (_position)", rows, replaced);
   }
@@ -102,12 +83,12 @@ Result<int64_t> Corrector::Replace(const std::string& query) {
   const std::string columns = sql::QuoteNames(sql::NamesOf(Columns()));
   const std::string added =
       PODIUM_SQL("SELECT {columns} FROM {rows} WHERE _data IS NOT NULL", columns, rows);
-  rows_added_ += PODIUM_TRY(admission_.Append(writer_, added)).written;
+  rows_added_ += PODIUM_TRY(context_.admission.Append(writer_, added)).written;
   return rows.rows();
 }
 
 Result<TempTable> Corrector::Keep(RecordRows::Next next) const {
-  const auto rows = std::make_shared<RecordRows>(source_, std::move(next));
+  const auto rows = std::make_shared<RecordRows>(context_.source, std::move(next));
   Result<TempTable> kept =
       TempTable::Create(engine(), "fresh", PODIUM_TRY(engine().Define(rows)).SelectAll());
   PODIUM_TRY(rows->Finish());
@@ -120,7 +101,7 @@ Result<void> Corrector::FindFirstBatches(std::vector<LoadedFile>& files) const {
   };
   if (std::ranges::none_of(files, lacks_it)) return {};
   std::map<std::string, std::vector<BatchPart>> parts;
-  const sql::Relation rows = PODIUM_TRY(table_.Scan());
+  const sql::Relation rows = PODIUM_TRY(context_.table->Scan());
   const std::string query = PODIUM_SQL(R"(
       SELECT _source_file, _batch_id, count(*), min(_offset), max(_offset) FROM {rows}
       WHERE _source_file IS NOT NULL GROUP BY 1, 2 ORDER BY 2 DESC)",
@@ -165,8 +146,17 @@ Result<std::string> Corrector::RowsOf(std::vector<LoadedFile>& files) const {
 Result<Corrector::Comparison> Corrector::ReadAgain(std::vector<LoadedFile> files,
                                                    OnUnreadable on_unreadable) const {
   TempTable stored = PODIUM_TRY(TempTable::Create(engine(), "stored", PODIUM_TRY(RowsOf(files))));
-  Rereader reader(files, source_.read, open_context_, on_unreadable);
-  TempTable fresh = PODIUM_TRY(Keep([&](Reread& next) { return reader.Next(next); }));
+  std::optional<Rereader> reader;
+  TempTable fresh = PODIUM_TRY(Keep([&](Row& next) -> Result<bool> {
+    for (int64_t& index = next.sequence; index < std::ssize(files); ++index, reader.reset()) {
+      if (!reader) reader.emplace(context_, files[index]);
+      const Result<bool> has_more = reader->Next(next);
+      if (has_more.value_or(false)) return true;
+      if (!has_more && on_unreadable == OnUnreadable::kFail)
+        return Within("cannot read " + files[index].file.name, has_more.error());
+    }
+    return false;
+  }));
   return Comparison{std::move(stored), std::move(fresh)};
 }
 
@@ -203,12 +193,14 @@ Result<int64_t> Corrector::CorrectMisjudged(const std::vector<LoadedFile>& files
 }
 
 Result<int64_t> Corrector::FollowExclusions(Ledger& ledger) {
-  if (source_.excluded_files.empty()) return 0;
+  if (context_.source.excluded_files.empty()) return 0;
   std::vector<LoadedFile> files;
   std::vector<std::string> names;
   for (auto& [key, entry] : ledger) {
-    const std::string name = ExcludedName(source_, entry);
-    const auto is_left_in = [&](const Span& span) { return !IsNameExcluded(source_, span.name); };
+    const std::string name = ExcludedName(context_.source, entry);
+    const auto is_left_in = [&](const Span& span) {
+      return !IsNameExcluded(context_.source, span.name);
+    };
     if (name.empty() || std::ranges::none_of(entry.spans, is_left_in)) continue;
     // To exclude a copy is not to exclude its original.
     const Span& first = entry.spans.front();

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "io/sql/temp_table.h"
-#include "stages/bronze/erased/admission.h"
+#include "stages/bronze/envelope.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/files/source_files.h"
-#include "stages/bronze/record_rows.h"
-#include "stages/step/context.h"
+#include "stages/bronze/ingest_context.h"
 
 namespace podium::bronze {
 
@@ -28,16 +27,9 @@ struct LoadedFile {
 /// executor.
 class Corrector {
  public:
-  /// `writer` started from `table`.
-  Corrector(const step::Context& context, const project::BronzeSpec& source,
-            const Admission& admission, const files::OpenContext& open_context,
-            const lake::Table& table, lake::TableWriter& writer)
-      : context_(context),
-        source_(source),
-        admission_(admission),
-        open_context_(open_context),
-        table_(table),
-        writer_(writer) {}
+  /// `writer` started from the context's table.
+  Corrector(const IngestContext& context, lake::TableWriter& writer)
+      : context_(context), writer_(writer) {}
 
   /// With positions, the rows that have not been corrected.
   [[nodiscard]] Result<sql::Relation> Rows() const;
@@ -46,6 +38,7 @@ class Corrector {
   /// place, or a null `_data` for none. A row with a null position is added. Counts those rows.
   [[nodiscard]] Result<int64_t> Replace(const std::string& query);
 
+  /// Records that are read again, each with its origin in `_sequence`.
   [[nodiscard]] Result<sql::TempTable> Keep(RecordRows::Next next) const;
 
   /// The rows of some files beside their records as they read now, in tables that pair up by
@@ -73,7 +66,6 @@ class Corrector {
   [[nodiscard]] Result<int64_t> FollowExclusions(Ledger& ledger);
 
   [[nodiscard]] sql::Engine& engine() const { return context_.engine(); }
-  [[nodiscard]] const lake::Table& table() const { return table_; }
   [[nodiscard]] int64_t rows_added() const { return rows_added_; }
   [[nodiscard]] int64_t rows_removed() const { return rows_removed_; }
 
@@ -82,15 +74,21 @@ class Corrector {
   Result<std::string> RowsOf(std::vector<LoadedFile>& files) const;
   Result<void> FindFirstBatches(std::vector<LoadedFile>& files) const;
 
-  const step::Context& context_;
-  const project::BronzeSpec& source_;
-  const Admission& admission_;
-  const files::OpenContext& open_context_;
-  const lake::Table& table_;
+  const IngestContext& context_;
   lake::TableWriter& writer_;
   std::vector<sql::TempTable> replaced_;
   int64_t rows_added_ = 0;
   int64_t rows_removed_ = 0;
 };
+
+/// A table property: the source's `encoding` when its rows were last decoded.
+inline constexpr const char* kEncodingProperty = "podium.encoding";
+
+/// Decodes by the source's `encoding`, if that is a code page, the rows that were not valid UTF-8
+/// or were read in another code page, and counts them. It reads their files if `listed` has them,
+/// and else works from bronze alone, which is enough for all but the table rows that were not
+/// valid.
+Result<int64_t> Redecode(const IngestContext& context, Corrector& corrector,
+                         std::vector<LoadedFile> listed);
 
 }  // namespace podium::bronze

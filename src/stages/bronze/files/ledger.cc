@@ -1,12 +1,13 @@
 #include "stages/bronze/files/ledger.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <ranges>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "inputs/values/json/json.h"
+#include "inputs/values/scanner.h"
 #include "io/sql/executor.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
@@ -16,90 +17,73 @@
 namespace podium::bronze {
 namespace {
 
-template <typename T>
-struct Member {
-  const char* column;
-  T LedgerEntry::* value;
-};
+/// Visits the stored columns, then the position. A column can only be added after the stored ones.
+template <typename Entry, typename Visit>
+void ForEachColumn(Entry& entry, Visit visit) {
+  visit("file", entry.name);
+  visit("fingerprint", entry.fingerprint);
+  visit("dialect", entry.dialect);
+  visit("batch_id", entry.batch);
+  visit("records", entry.records);
+  visit("records_hash", entry.hash);
+  visit("open_length", entry.open_length);
+  visit("open_hash", entry.open_hash);
+  visit("hash_before_open", entry.hash_before_open);
+  visit("open_is_whole", entry.open_is_whole);
+  visit("last_offset", entry.last_offset);
+  visit("content_size", entry.content_size);
+  visit("content_hash", entry.content_hash);
+  visit("head_hash", entry.head_hash);
+  visit("lines_moved", entry.lines_moved);
+  visit("inode", entry.inode);
+  visit("settings", entry.settings);
+  visit("status", entry.status);
+  visit("spans", entry.spans);
+  visit(lake::kPosition, entry.position);
+}
 
-constexpr auto kTexts = std::to_array<Member<std::string>>({
-    {"file", &LedgerEntry::name},
-    {"fingerprint", &LedgerEntry::fingerprint},
-    {"dialect", &LedgerEntry::dialect},
-});
-
-constexpr auto kNumbers = std::to_array<Member<int64_t>>({
-    {"batch_id", &LedgerEntry::batch},
-    {"records", &LedgerEntry::records},
-    {"records_hash", &LedgerEntry::hash},
-    {"open_length", &LedgerEntry::open_length},
-    {"open_hash", &LedgerEntry::open_hash},
-    {"hash_before_open", &LedgerEntry::hash_before_open},
-    {"open_is_whole", &LedgerEntry::open_is_whole},
-    {"last_offset", &LedgerEntry::last_offset},
-    {"content_size", &LedgerEntry::content_size},
-    {"content_hash", &LedgerEntry::content_hash},
-    {"head_hash", &LedgerEntry::head_hash},
-    {"lines_moved", &LedgerEntry::lines_moved},
-});
-
-/// A table's columns can only be added at its end.
-constexpr auto kLaterTexts = std::to_array<Member<std::string>>({
-    {"inode", &LedgerEntry::inode},
-    {"settings", &LedgerEntry::settings},
-    {"status", &LedgerEntry::status},
-});
-
-/// The stored columns, then the position.
 std::vector<sql::Column> ScanColumns() {
-  using sql::Kind;
   std::vector<sql::Column> columns;
-  columns.reserve(kTexts.size() + kNumbers.size() + kLaterTexts.size() + 2);
-  for (const auto& member : kTexts) columns.push_back({member.column, {Kind::kVarchar}});
-  for (const auto& member : kNumbers) columns.push_back({member.column, {Kind::kBigInt}});
-  for (const auto& member : kLaterTexts) columns.push_back({member.column, {Kind::kVarchar}});
-  columns.push_back({"spans", {Kind::kVarchar}});
-  columns.push_back({lake::kPosition, {Kind::kBigInt}});
+  const LedgerEntry entry;
+  ForEachColumn(entry, [&]<typename T>(const char* name, const T&) {
+    columns.push_back({name, {std::is_integral_v<T> ? sql::Kind::kBigInt : sql::Kind::kVarchar}});
+  });
   return columns;
 }
 
-std::string SpansToJson(const std::vector<Span>& spans) {
+void WriteValue(sql::VectorWriter& out, size_t row, int64_t number) { out.SetInteger(row, number); }
+void WriteValue(sql::VectorWriter& out, size_t row, const std::string& text) {
+  out.SetText(row, text);
+}
+void WriteValue(sql::VectorWriter& out, size_t row, const std::vector<Span>& spans) {
   const auto object = [](const Span& span) {
     return Json::Object(
         {{"name", span.name}, {"first_batch", span.first_batch}, {"last_batch", span.last_batch}});
   };
-  return Json::List(spans, object).text();
+  out.SetText(row, Json::List(spans, object).text());
 }
 
-std::vector<Span> SpansOf(const LedgerEntry& entry, const values::JsonNode* json) {
-  if (json == nullptr) return {{entry.name, 0, entry.batch}};
-  std::vector<Span> spans;
-  for (const values::JsonNode& object : *json) {
-    iceberg::Properties members;
-    for (const values::JsonNode& member : object) members.emplace(member.key, member.text);
-    spans.push_back({members["name"], iceberg::FindNumber(members, "first_batch").value_or(0),
-                     iceberg::FindNumber(members, "last_batch").value_or(0)});
+void ReadValue(const sql::Vector& in, size_t row, int64_t& number) { number = in.At<int64_t>(row); }
+void ReadValue(const sql::Vector& in, size_t row, std::string& text) { text = in.Text(row); }
+void ReadValue(const sql::Vector& in, size_t row, std::vector<Span>& spans) {
+  thread_local values::JsonParser parser;
+  const values::JsonNode* list = parser.Parse(in.Text(row));
+  if (list == nullptr) return;
+  for (const values::JsonNode& span : *list) {
+    spans.push_back({std::string(span.TextAt("name")),
+                     values::ParseInteger(span.TextAt("first_batch")).value_or(0),
+                     values::ParseInteger(span.TextAt("last_batch")).value_or(0)});
   }
-  return spans;
 }
 
-LedgerEntry EntryAt(const sql::Batch& batch, size_t row, values::JsonParser& parser) {
-  size_t column = 0;
-  const auto text = [&] {
-    const sql::Vector& values = batch[column++];
-    return values.IsNull(row) ? std::string_view() : values.Text(row);
-  };
-  const auto number = [&] {
-    const sql::Vector& values = batch[column++];
-    return values.IsNull(row) ? 0 : values.At<int64_t>(row);
-  };
+LedgerEntry EntryAt(const sql::Batch& batch, size_t row) {
   LedgerEntry entry;
-  for (const auto& member : kTexts) entry.*member.value = text();
-  for (const auto& member : kNumbers) entry.*member.value = number();
-  for (const auto& member : kLaterTexts) entry.*member.value = text();
-  const std::string_view spans = text();
-  entry.spans = SpansOf(entry, spans.empty() ? nullptr : parser.Parse(spans));
-  entry.position = number();
+  size_t column = 0;
+  ForEachColumn(entry, [&](std::string_view name, auto& member) {
+    const sql::Vector& values = batch[column++];
+    if (!values.IsNull(row)) return ReadValue(values, row, member);
+    if (name == "spans") entry.spans = {{entry.name, 0, entry.batch}};  // From release 0.1.0.
+  });
   return entry;
 }
 
@@ -113,13 +97,10 @@ class EntrySource : public sql::RowSource {
     const size_t first = next_.fetch_add(sql::kBatchRows);
     size_t row = 0;
     for (; row < sql::kBatchRows && first + row < entries_.size(); ++row) {
-      const LedgerEntry& entry = entries_[first + row];
       size_t column = 0;
-      for (const auto& member : kTexts) out[column++].SetText(row, entry.*member.value);
-      for (const auto& member : kNumbers) out[column++].SetInteger(row, entry.*member.value);
-      for (const auto& member : kLaterTexts) out[column++].SetText(row, entry.*member.value);
-      out[column++].SetText(row, SpansToJson(entry.spans));
-      out[column].SetInteger(row, entry.position);
+      ForEachColumn(entries_[first + row], [&](const char*, const auto& member) {
+        WriteValue(out[column++], row, member);
+      });
     }
     return row;
   }
@@ -149,8 +130,16 @@ lake::TableName LedgerName(const lake::TableName& source) {
 
 std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entry) {
   std::string key = FileKey(project_folder, entry.name);
-  if (entry.status == kReplaced) key += '\0';
-  return key;
+  if (entry.status != kReplaced) return key;
+  return ReplacedKey(
+      key, entry.inode.empty() && !storage::IsRemote(key) ? entry.fingerprint : entry.inode);
+}
+
+const LedgerEntry* FindReplaced(const Ledger& ledger, const std::string& file_key) {
+  const auto replaced =
+      std::ranges::subrange(ledger.upper_bound(file_key), ledger.lower_bound(file_key + '\1')) |
+      std::views::values;
+  return replaced.empty() ? nullptr : &*std::ranges::max_element(replaced, {}, &LedgerEntry::batch);
 }
 
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder) {
@@ -162,12 +151,11 @@ Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_f
   }
   const sql::Relation rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
   Ledger ledger;
-  values::JsonParser parser;
   PODIUM_TRY(table.services().engine.ForEachBatch(
       PODIUM_SQL("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
-          LedgerEntry entry = EntryAt(batch, row, parser);
+          LedgerEntry entry = EntryAt(batch, row);
           const std::string key = LedgerKey(project_folder, entry);
           ledger[key] = std::move(entry);
         }

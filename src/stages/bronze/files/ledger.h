@@ -3,8 +3,8 @@
 // `ledger.NAME`: one row per file that `bronze.NAME` has read. The two are committed together.
 
 #include <cstdint>
+#include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "base/result.h"
@@ -65,10 +65,17 @@ struct LedgerEntry {
 lake::TableName LedgerName(const lake::TableName& source);
 
 /// By `LedgerKey`.
-using Ledger = std::unordered_map<std::string, LedgerEntry>;
+using Ledger = std::map<std::string, LedgerEntry>;
 
-/// The entry's `FileKey`. The last file to be replaced under a name has a key that no file has.
+/// The entry's `FileKey` or, once another file has its name, the `ReplacedKey` of its inode, or
+/// else of its fingerprint on disk.
 std::string LedgerKey(const std::string& project_folder, const LedgerEntry& entry);
+inline std::string ReplacedKey(const std::string& file_key, const std::string& identity) {
+  return file_key + '\0' + identity;
+}
+
+/// Of the files that were replaced under that key, the one that gave rows last. Null if none was.
+const LedgerEntry* FindReplaced(const Ledger& ledger, const std::string& file_key);
 
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder);
 

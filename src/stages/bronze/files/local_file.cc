@@ -1,53 +1,56 @@
 #include "stages/bronze/files/local_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "inputs/files/bytes/byte_stream.h"
 #include "io/sql/sql_text.h"
-#include "io/storage/local_store.h"
 #include "io/storage/object_service.h"
 
 namespace podium::bronze {
 
-Result<LocalFile> LocalFile::Fetch(const std::string& location, const files::OpenContext& context) {
-  LocalFile file(location, context);
+Result<std::string> LocalFile::Fetch() {
+  const std::string& location = file_.path;
   storage::ObjectService* service = storage::ServiceOf(location);
-  if (service == nullptr) return file;
-  file.download_ = std::make_unique<storage::ScratchFolder>(context.scratch_folder);
+  if (service == nullptr) return location;
+  if (download_ != nullptr) return download_path_;
+  auto folder = std::make_unique<storage::ScratchFolder>(context_.scratch_folder);
   // The end of its name may decide its format.
   const std::string name = location.substr(location.rfind('/') + 1);
-  file.path_ = Format("{}/_{}", file.download_->path(),
-                      name.substr(name.size() - std::min<size_t>(name.size(), 200)));
-  PODIUM_TRY(storage::LocalStore(context.scratch_folder).CreateFolders(file.download_->path()));
-  PODIUM_TRY(service->Download(location, file.path_));
-  return file;
+  download_path_ = Format("{}/_{}", folder->path(),
+                          name.substr(name.size() - std::min<size_t>(name.size(), 200)));
+  std::error_code ignored;
+  std::filesystem::create_directories(folder->path(), ignored);
+  PODIUM_TRY(service->Download(location, download_path_));
+  download_ = std::move(folder);
+  return download_path_;
 }
 
 Result<std::unique_ptr<files::Reader>> LocalFile::Open(files::ReadOptions options,
-                                                       files::Digester* digester) const {
+                                                       files::Digester* digester) {
   options.date_order = values::DateOrder::kUnknown;
   const values::DecimalMark mark =
       std::exchange(options.decimal_mark, values::DecimalMark::kUnknown);
-  auto reader = PODIUM_TRY(files::OpenReader(path_, options, *context_, digester));
+  auto reader = PODIUM_TRY(files::OpenReader(PODIUM_TRY(Fetch()), options, context_, digester));
   // Only a spreadsheet needs the decimal mark now, to spell its numbers.
   if (mark == values::DecimalMark::kUnknown || !reader->dialect().starts_with("xlsx"))
     return reader;
   options.decimal_mark = mark;
-  return files::OpenReader(path_, options, *context_);
+  return files::OpenReader(PODIUM_TRY(Fetch()), options, context_);
 }
 
-Result<files::Digest> LocalFile::DigestOfStart(int64_t size) const {
+Result<files::Digest> LocalFile::DigestOfStart(int64_t size) {
   files::Digester digester;
-  const auto content = PODIUM_TRY(files::OpenContent(path_));
+  const auto content = PODIUM_TRY(files::OpenContent(PODIUM_TRY(Fetch())));
   PODIUM_TRY(digester.AddUpTo(*content, size));
   return digester.digest();
 }
 
-Result<LocalFile::Overlap> LocalFile::Compare(const LedgerEntry& entry) const {
+Result<LocalFile::Overlap> LocalFile::Compare(const LedgerEntry& entry) {
   files::Digester digester;
-  const auto content = PODIUM_TRY(files::OpenContent(path_));
+  const auto content = PODIUM_TRY(files::OpenContent(PODIUM_TRY(Fetch())));
   PODIUM_TRY(
       digester.AddUpTo(*content, std::min<int64_t>(entry.content_size, files::Digest::kHeadBytes)));
   if (entry.content_size == 0 || digester.digest().hash != entry.head_hash) return Overlap::kNone;

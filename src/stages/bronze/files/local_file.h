@@ -7,35 +7,39 @@
 #include "inputs/files/reader.h"
 #include "io/storage/scratch_folder.h"
 #include "stages/bronze/files/ledger.h"
+#include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
 
-/// A source file on this machine's disk. A remote one is downloaded to the scratch folder, and
-/// stays there for as long as this. It must outlive its readers, and `context` must outlive it.
+/// A source file's content. A remote one is downloaded to the scratch folder when first needed, and
+/// stays there for as long as this. It must outlive its readers, and the arguments must outlive it.
 class LocalFile {
  public:
-  static Result<LocalFile> Fetch(const std::string& location, const files::OpenContext& context);
+  LocalFile(const SourceFile& file, const files::OpenContext& context)
+      : file_(file), context_(context) {}
+
+  [[nodiscard]] const SourceFile& file() const { return file_; }
 
   /// The reader's dialect is what the file itself shows: `EffectiveDialect` applies the source's
   /// `date_order` and `decimal` whenever a row is read.
-  [[nodiscard]] Result<std::unique_ptr<files::Reader>> Open(
-      files::ReadOptions options, files::Digester* digester = nullptr) const;
+  [[nodiscard]] Result<std::unique_ptr<files::Reader>> Open(files::ReadOptions options,
+                                                            files::Digester* digester = nullptr);
 
   /// Of its first `size` bytes, or of all if there are fewer.
-  [[nodiscard]] Result<files::Digest> DigestOfStart(int64_t size = INT64_MAX) const;
+  [[nodiscard]] Result<files::Digest> DigestOfStart(int64_t size = INT64_MAX);
 
   enum class Overlap { kNone, kSame, kLonger };
 
   /// Whether it starts with the content that `entry` has read.
-  [[nodiscard]] Result<Overlap> Compare(const LedgerEntry& entry) const;
+  [[nodiscard]] Result<Overlap> Compare(const LedgerEntry& entry);
 
  private:
-  LocalFile(std::string path, const files::OpenContext& context)
-      : path_(std::move(path)), context_(&context) {}
+  Result<std::string> Fetch();
 
-  std::string path_;
-  const files::OpenContext* context_;
+  const SourceFile& file_;
+  const files::OpenContext& context_;
   std::unique_ptr<storage::ScratchFolder> download_;
+  std::string download_path_;
 };
 
 void SetContent(LedgerEntry& entry, const files::Digest& digest);

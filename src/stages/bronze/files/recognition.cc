@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "stages/bronze/exclusion.h"
-#include "stages/bronze/files/file_activity.h"
+#include "stages/bronze/files/source_files.h"
 #include "stages/bronze/files/file_marks.h"
-#include "stages/bronze/files/file_probe.h"
+#include "stages/bronze/files/file_match.h"
 
 namespace podium::bronze {
 namespace {
@@ -19,13 +19,7 @@ constexpr int kMostSlowComparisons = 4;
 
 class Recognizer {
  public:
-  Recognizer(const step::Context& context, const project::BronzeSpec& source,
-             const lake::Table* table, const files::OpenContext& open_context, Ledger& ledger)
-      : folder_(context.project.settings.folder),
-        source_(source),
-        table_(table),
-        open_context_(open_context),
-        ledger_(ledger) {}
+  Recognizer(const IngestContext& context, Ledger& ledger) : context_(context), ledger_(ledger) {}
 
   Recognition Run(const Listing& listing) && {
     for (const SourceFile& file : listing.files) CheckUnderOwnName(file);
@@ -53,8 +47,8 @@ class Recognizer {
     bool was_rewritten = false;
   };
 
-  [[nodiscard]] FileProbe Probe(const SourceFile& file) const {
-    return {file, source_, table_, open_context_};
+  [[nodiscard]] LocalFile Content(const SourceFile& file) const {
+    return {file, context_.open_context};
   }
   [[nodiscard]] std::string KeyOf(const SourceFile& file) const {
     return FileKey(folder_, file.name);
@@ -65,18 +59,19 @@ class Recognizer {
     const auto known = ledger_.find(key);
     if (known == ledger_.end()) return unknown_.push_back({&file});
     LedgerEntry& entry = known->second;
+    if (entry.fingerprint != file.fingerprint) RestoreOwnEntry(file, key, entry);
     if (entry.fingerprint == file.fingerprint) {
       entry.status.clear();
       return RecordContent(file, entry);
     }
     if (entry.records == 0) return unknown_.push_back({&file});
 
-    FileProbe probe = Probe(file);
-    Result<std::optional<LedgerEntry>> continued = probe.Continue(entry);
+    LocalFile content = Content(file);
+    Match continued = MatchFile(context_, content, entry);
     if (!continued) return result_.unreadable.push_back({file, continued.error()});
     if (*continued) return Accept(file, **std::move(continued));
 
-    if (IsBeingRefilled(file, entry, probe)) {
+    if (IsBeingRefilled(file, entry, content)) {
       refilling_.insert(key);
       if (file.size > 0) WaitFor(file);
     } else {
@@ -85,20 +80,33 @@ class Recognizer {
     displaced_.insert(ledger_.extract(known));
   }
 
+  /// Machines that share a lake may each have a file of one name, and replace each other's entries.
+  void RestoreOwnEntry(const SourceFile& file, const std::string& key, LedgerEntry& current) {
+    if (file.is_remote() || (!file.inode.empty() && current.inode == file.inode)) return;
+    auto own = ledger_.extract(ReplacedKey(key, file.inode));
+    if (!own) own = ledger_.extract(ReplacedKey(key, file.fingerprint));
+    if (!own) return;
+    current.status = kReplaced;
+    ledger_[LedgerKey(folder_, current)] = current;
+    current = std::move(own.mapped());
+    current.status.clear();
+  }
+
   /// Completes an entry of release 0.1.0 while its file is known to be unchanged.
   void RecordContent(const SourceFile& file, LedgerEntry& entry) const {
     if (entry.content_size > 0 || entry.records == 0 || file.is_remote()) return;
-    const Result<files::Digest> digest = Probe(file).DigestOfStart();
+    const Result<files::Digest> digest = Content(file).DigestOfStart();
     if (!digest || HasChanged(file)) return;
     SetContent(entry, *digest);
     entry.inode = file.inode;
   }
 
   /// Whether it was emptied, and may yet get its earlier records back from whoever is writing it.
-  static bool IsBeingRefilled(const SourceFile& file, const LedgerEntry& entry, FileProbe& probe) {
+  static bool IsBeingRefilled(const SourceFile& file, const LedgerEntry& entry,
+                              LocalFile& content) {
     if (file.size == 0) return true;
     if (file.size >= entry.content_size || !IsRecent(file)) return false;
-    const Result<files::Digest> head = probe.DigestOfStart(files::Digest::kHeadBytes);
+    const Result<files::Digest> head = content.DigestOfStart(files::Digest::kHeadBytes);
     const bool may_agree = head && (head->hash == entry.head_hash ||
                                     std::cmp_less(head->size, files::Digest::kHeadBytes));
     return may_agree && HasWriter(file);
@@ -125,10 +133,10 @@ class Recognizer {
 
   void Identify(const Unknown& unknown) {
     const SourceFile& file = *unknown.file;
-    FileProbe probe = Probe(file);
-    Result<bool> is_known = ClaimMissing(unknown, probe);
+    LocalFile content = Content(file);
+    Result<bool> is_known = ClaimMissing(unknown, content);
     if (!is_known.value_or(false)) {
-      if (Result<bool> is_copy = FindOriginal(file, probe); is_known || is_copy.value_or(false)) {
+      if (Result<bool> is_copy = FindOriginal(file, content); is_known || is_copy.value_or(false)) {
         is_known = std::move(is_copy);
       }
     }
@@ -137,11 +145,11 @@ class Recognizer {
   }
 
   /// Whether the file is one that has gone from its earlier name.
-  Result<bool> ClaimMissing(const Unknown& unknown, FileProbe& probe) {
+  Result<bool> ClaimMissing(const Unknown& unknown, LocalFile& content) {
     const SourceFile& file = *unknown.file;
     std::vector<Mark> marks = MarksOfNew(file);
     if (has_just_missed_ && !file.is_remote()) {
-      marks.push_back(HeadMark(PODIUM_TRY(probe.DigestOfStart(files::Digest::kHeadBytes)).hash));
+      marks.push_back(HeadMark(PODIUM_TRY(content.DigestOfStart(files::Digest::kHeadBytes)).hash));
     }
     int slow_comparisons = 0;
     for (const Mark& mark : marks) {
@@ -155,7 +163,7 @@ class Recognizer {
         if (!mark.shows_origin && AreInSeries(entry.name, file.name)) continue;
         if (mark.is_of_content && !MayHaveLostOrigin(file, entry)) continue;
         if (entry.content_size == 0 && ++slow_comparisons > kMostSlowComparisons) continue;
-        std::optional<LedgerEntry> moved = PODIUM_TRY(probe.ContinueMoved(entry));
+        std::optional<LedgerEntry> moved = PODIUM_TRY(MatchMovedFile(context_, content, entry));
         const bool has_grown = moved && moved->fingerprint.empty() && !entry.fingerprint.empty();
         if (!moved || (has_grown && !mark.allows_growth)) continue;
         result_.notes.push_back(Format("{} was read before, as {}", file.name, entry.name));
@@ -168,7 +176,7 @@ class Recognizer {
   }
 
   /// Whether the file is, or is becoming, a second form of one that is still there.
-  Result<bool> FindOriginal(const SourceFile& file, FileProbe& probe) {
+  Result<bool> FindOriginal(const SourceFile& file, LocalFile& content) {
     for (const std::string& mark : MarksOfCopy(file)) {
       for (auto [found, end] = originals_.equal_range(mark); found != end; ++found) {
         const SourceFile& original = *found->second;
@@ -178,8 +186,8 @@ class Recognizer {
         if (is_growing && IsPackedName(file.name)) return WaitFor(file);
         if (!is_known && !HasTimeOf(file, original)) continue;
         // The original may have grown since it was copied; its new records are read from there.
-        const files::Digest digest = PODIUM_TRY(probe.DigestOfStart());
-        if (digest.size == 0 || Probe(original).DigestOfStart(digest.size) != digest) continue;
+        const files::Digest digest = PODIUM_TRY(content.DigestOfStart());
+        if (digest.size == 0 || Content(original).DigestOfStart(digest.size) != digest) continue;
         if (is_growing) return WaitFor(file);
         if (is_known && digest.size < ledger_[KeyOf(original)].content_size) continue;
         copies_.insert(&file);
@@ -197,9 +205,9 @@ class Recognizer {
   }
 
   void Accept(const SourceFile& file, LedgerEntry entry) {
-    result_.found_other_settings |= entry.settings != SettingsHash(source_.read);
+    result_.found_other_settings |= entry.settings != SettingsHash(context_.source.read);
     if (entry.fingerprint.empty()) {
-      const std::string excluded = ExcludedName(source_, entry);
+      const std::string excluded = ExcludedName(context_.source, entry);
       result_.candidates.push_back({file, entry, false, excluded.empty() ? file.name : excluded});
     }
     ledger_[KeyOf(file)] = std::move(entry);
@@ -218,10 +226,8 @@ class Recognizer {
     std::string key;
   };
 
-  const std::string& folder_;
-  const project::BronzeSpec& source_;
-  const lake::Table* table_;
-  const files::OpenContext& open_context_;
+  const IngestContext& context_;
+  const std::string& folder_ = context_.project.settings.folder;
   Ledger& ledger_;
   Recognition result_;
 
@@ -244,11 +250,9 @@ bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
   return known == ledger.end() || known->second.fingerprint != file.fingerprint;
 }
 
-Recognition Recognize(const step::Context& context, const project::BronzeSpec& source,
-                      const lake::Table* table, const files::OpenContext& open_context,
-                      const Listing& listing, Ledger& ledger) {
+Recognition Recognize(const IngestContext& context, const Listing& listing, Ledger& ledger) {
   const sql::EmbeddedScope embedded(context.engine());
-  return Recognizer(context, source, table, open_context, ledger).Run(listing);
+  return Recognizer(context, ledger).Run(listing);
 }
 
 }  // namespace podium::bronze

@@ -9,7 +9,7 @@
 #include "stages/bronze/files/arrival.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/files/source_files.h"
-#include "stages/step/context.h"
+#include "stages/bronze/ingest_context.h"
 
 namespace podium::bronze {
 
@@ -38,9 +38,7 @@ bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
                     const SourceFile& file);
 
 /// Moves the entries of `ledger` to where their files now are. That holds whether or not the
-/// candidates are then read. `table` is the source's bronze table, or null.
-Recognition Recognize(const step::Context& context, const project::BronzeSpec& source,
-                      const lake::Table* table, const files::OpenContext& open_context,
-                      const Listing& listing, Ledger& ledger);
+/// candidates are then read.
+Recognition Recognize(const IngestContext& context, const Listing& listing, Ledger& ledger);
 
 }  // namespace podium::bronze

@@ -1,5 +1,3 @@
-#include "stages/bronze/files/redecode.h"
-
 #include <algorithm>
 #include <map>
 
@@ -9,6 +7,7 @@
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/bronze/files/corrector.h"
 
 namespace podium::bronze {
 namespace {
@@ -56,68 +55,52 @@ Result<int64_t> FromFiles(Corrector& corrector, std::vector<LoadedFile> files,
                                       is_valid_by_chance, kFreshIsBetter));
 }
 
-/// Decodes the rows of a query anew, each tagged with its position.
-class RowDecoder {
- public:
-  static constexpr const char* kColumns =
-      "_position, _data, _dialect, coalesce(_problem, ''), coalesce(_raw_bytes, ''::BLOB)";
+/// Decodes one row of `FromBronze`'s query anew, into `text`. False if that cannot be done.
+bool DecodeRow(const sql::Batch& batch, size_t row, const std::string& encoding, std::string& text,
+               Row& next) {
+  enum { kRowPosition, kRowData, kRowDialect, kRowProblem, kRowBytes };
+  const std::string_view dialect = batch[kRowDialect].Text(row);
+  const std::string_view problem = batch[kRowProblem].Text(row);
+  const std::string_view raw_bytes = batch[kRowBytes].Text(row);
+  const bool was_invalid = !problem.empty() && !raw_bytes.empty();
+  // Its cells have no names without its file's header.
+  if (was_invalid && values::Dialect::Parse(dialect).tabular) return false;
 
-  RowDecoder(std::unique_ptr<sql::Cursor> rows, std::string encoding)
-      : rows_(std::move(rows)), encoding_(std::move(encoding)) {}
+  const std::string earlier = files::EncodingOf(dialect);
+  const std::string bytes = was_invalid
+                                ? std::string(raw_bytes)
+                                : files::RestoreBytes(batch[kRowData].Text(row),
+                                                      earlier.empty() ? kGuessedEncoding : earlier);
+  std::optional<std::string> decoded = files::ToUtf8(bytes, encoding);
+  if (!decoded) return false;
+  text = *std::move(decoded);
+  next = {.record = {.data = text, .problem = was_invalid ? "" : problem},
+          .dialect = ReplaceAll(dialect, " encoding=" + earlier, ""),
+          .sequence = batch[kRowPosition].At<int64_t>(row)};
+  files::AppendEncodingWord(next.dialect, encoding);
+  return true;
+}
 
-  Result<bool> Next(Reread& next) {
-    do {
-      for (++row_; batch_ == nullptr || row_ >= batch_->rows(); row_ = 0) {
-        batch_ = PODIUM_TRY(rows_->Next());
-        if (batch_ == nullptr) return false;
-      }
-    } while (!Decode(*batch_, next));
-    return true;
-  }
-
- private:
-  enum { kPosition, kData, kDialect, kProblem, kRawBytes };
-
-  bool Decode(const sql::Batch& batch, Reread& next) {
-    const std::string_view dialect = batch[kDialect].Text(row_);
-    const std::string_view problem = batch[kProblem].Text(row_);
-    const std::string_view raw_bytes = batch[kRawBytes].Text(row_);
-    const bool was_invalid = !problem.empty() && !raw_bytes.empty();
-    // Its cells have no names without its file's header.
-    if (was_invalid && values::Dialect::Parse(dialect).tabular) return false;
-
-    const std::string earlier = files::EncodingOf(dialect);
-    const std::string bytes =
-        was_invalid ? std::string(raw_bytes)
-                    : files::RestoreBytes(batch[kData].Text(row_),
-                                          earlier.empty() ? kGuessedEncoding : earlier);
-    std::optional<std::string> text = files::ToUtf8(bytes, encoding_);
-    if (!text) return false;
-    text_ = *std::move(text);
-    next = {.record = {.data = text_, .problem = was_invalid ? "" : problem},
-            .dialect = earlier.empty() ? std::string(dialect)
-                                       : ReplaceAll(dialect, " encoding=" + earlier, ""),
-            .tag = batch[kPosition].At<int64_t>(row_)};
-    files::AppendEncodingWord(next.dialect, encoding_);
-    return true;
-  }
-
-  std::unique_ptr<sql::Cursor> rows_;
-  std::string encoding_;
-  const sql::Batch* batch_ = nullptr;
-  size_t row_ = 0;
-  std::string text_;
-};
-
-Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
-  const sql::Relation all = PODIUM_TRY(corrector.table().Scan(lake::Positions::kInclude));
+Result<int64_t> FromBronze(const lake::Table& table, Corrector& corrector,
+                           const std::string& encoding) {
+  const sql::Relation all = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
   const std::string is_doubtful = IsDoubtful(encoding);
-  const std::string doubtful =
-      PODIUM_SQL("SELECT {kColumns} FROM {all} AS stored WHERE {is_doubtful}", RowDecoder::kColumns,
-                 all, is_doubtful);
-  RowDecoder decoder(PODIUM_TRY(corrector.engine().OpenCursor(doubtful)), encoding);
-  const sql::TempTable fresh =
-      PODIUM_TRY(corrector.Keep([&](Reread& next) { return decoder.Next(next); }));
+  const std::string doubtful = PODIUM_SQL(R"(
+      SELECT _position, _data, _dialect, coalesce(_problem, ''), coalesce(_raw_bytes, ''::BLOB)
+      FROM {all} AS stored WHERE {is_doubtful})",
+                                          all, is_doubtful);
+  const auto cursor = PODIUM_TRY(corrector.engine().OpenCursor(doubtful));
+  const sql::Batch* batch = PODIUM_TRY(cursor->Next());
+  size_t row = 0;
+  std::string text;
+  const sql::TempTable fresh = PODIUM_TRY(corrector.Keep([&](Row& next) -> Result<bool> {
+    for (; batch != nullptr; batch = PODIUM_TRY(cursor->Next()), row = 0) {
+      while (row < batch->rows()) {
+        if (DecodeRow(*batch, row++, encoding, text, next)) return true;
+      }
+    }
+    return false;
+  }));
   const sql::Relation rows = PODIUM_TRY(corrector.Rows());
   return corrector.Replace(PODIUM_SQL(R"(
       SELECT {kFreshInPlaceOfStored} FROM {rows} AS stored
@@ -129,9 +112,9 @@ Result<int64_t> FromBronze(Corrector& corrector, const std::string& encoding) {
 
 }  // namespace
 
-Result<int64_t> Redecode(Corrector& corrector, const project::BronzeSpec& source,
+Result<int64_t> Redecode(const IngestContext& context, Corrector& corrector,
                          std::vector<LoadedFile> listed) {
-  const std::string encoding = files::ChooseEncoding("", source.read.encoding).name;
+  const std::string encoding = files::ChooseEncoding("", context.source.read.encoding).name;
   if (encoding.starts_with("utf") || encoding.starts_with("ucs")) return 0;
 
   std::multimap<std::string, int64_t> batches;
@@ -155,7 +138,7 @@ Result<int64_t> Redecode(Corrector& corrector, const project::BronzeSpec& source
     return std::ranges::none_of(loaded.entry.spans, is_doubtful);
   });
   const int64_t from_files = PODIUM_TRY(FromFiles(corrector, std::move(listed), encoding));
-  return from_files + PODIUM_TRY(FromBronze(corrector, encoding));
+  return from_files + PODIUM_TRY(FromBronze(*context.table, corrector, encoding));
 }
 
 }  // namespace podium::bronze

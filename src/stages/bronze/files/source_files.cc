@@ -6,17 +6,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "base/text.h"
+#include "io/storage/descriptor.h"
 #include "io/storage/disk.h"
 #include "io/storage/object_service.h"
-#include "stages/bronze/files/s3_files.h"
 
 namespace podium::bronze {
+namespace {
 
+/// Whether a wildcard passes over a file or folder of this name.
 bool IsLeftover(std::string_view name) {
   constexpr std::array kSuffixes = {".tmp", ".part", ".partial", ".crdownload",
                                     ".crc", ".swp",  "~"};
@@ -26,6 +33,7 @@ bool IsLeftover(std::string_view name) {
          std::ranges::any_of(kSuffixes, [&](const char* suffix) { return name.ends_with(suffix); });
 }
 
+/// A regular file on this machine; nothing if there is none at `path`.
 std::optional<SourceFile> DescribeFile(const std::string& path, std::string name) {
   struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0 ||
@@ -47,7 +55,25 @@ std::optional<SourceFile> DescribeFile(const std::string& path, std::string name
       .inode = has_birth ? Format("{} {}", status.stx_ino, spelled(status.stx_btime)) : ""};
 }
 
-namespace {
+using Parts = std::span<const std::string>;
+
+/// Whether one part of a glob takes a name. A wildcard takes leftovers only if it asks for them.
+bool MatchesName(const std::string& part, const std::string& name) {
+  return fnmatch(part.c_str(), name.c_str(), 0) == 0 && (IsLeftover(part) || !IsLeftover(name));
+}
+
+/// For an object store, which lists whole paths.
+bool MatchesPath(Parts glob, Parts names) {
+  // What is left lies under a folder that matched.
+  if (glob.empty()) return std::ranges::none_of(names, IsLeftover);
+  const std::string& part = glob.front();
+  if (part == "**" && MatchesPath(glob.subspan(1), names)) return true;
+  if (names.empty()) return false;
+  const std::string& name = names.front();
+  if (part == "**") return !IsLeftover(name) && MatchesPath(glob, names.subspan(1));
+  return (part == name || MatchesName(part, name)) &&
+         MatchesPath(glob.subspan(1), names.subspan(1));
+}
 
 namespace fs = std::filesystem;
 
@@ -70,9 +96,19 @@ class Walker {
 
  private:
   void ExpandRemote(const std::string& glob) {
-    const Result<std::vector<SourceFile>> found = ListS3Files(settings_.lake, glob);
-    if (!found) return listing_.problems.push_back(found.error());
-    for (const SourceFile& file : *found) files_[file.path] = file;
+    const std::string prefix = glob.substr(0, glob.find_first_of("*?[\\"));
+    const size_t folder_length = prefix.rfind('/') + 1;
+    std::vector<std::string> parts = Split(glob.substr(folder_length), "/");
+    std::erase(parts, "");
+    const Result<std::vector<storage::StoredFile>> listed = storage::ServiceOf(glob)->List(prefix);
+    if (!listed) return listing_.problems.push_back(listed.error());
+    for (const storage::StoredFile& file : *listed) {
+      const std::string& url = file.location;
+      if (url.starts_with(settings_.lake + "/")) continue;
+      if (!MatchesPath(parts, Split(url.substr(folder_length), "/"))) continue;
+      files_[url] = {url, EscapeInvalidUtf8(url), file.size, file.modified,
+                     Format("{} {}", file.size, file.version)};
+    }
   }
 
   void Match(const fs::path& path, std::span<const std::string> parts) {
@@ -91,11 +127,7 @@ class Walker {
       });
     }
     ForEachEntry(path, [&](const fs::path& entry) {
-      const std::string name = entry.filename();
-      const bool asked_for = IsLeftover(part);
-      if (fnmatch(part.c_str(), name.c_str(), 0) == 0 && (asked_for || !IsLeftover(name))) {
-        Match(entry, parts.subspan(1));
-      }
+      if (MatchesName(part, entry.filename())) Match(entry, parts.subspan(1));
     });
   }
 
@@ -160,6 +192,34 @@ Listing ListFiles(const project::Settings& settings, const std::vector<std::stri
 std::string FileKey(const std::string& project_folder, const std::string& name) {
   if (storage::IsRemote(name)) return name;
   return (fs::path(project_folder) / name).lexically_normal();
+}
+
+bool HasWriter(const SourceFile& source_file) {
+  if (source_file.is_remote()) return false;
+  const storage::Descriptor file(open(source_file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  // The kernel refuses a read lease on a file that is open for writing. A writer that comes while
+  // the lease is held sends a signal, and SIGURG is ignored.
+  return file.is_open() && fcntl(file.get(), F_SETSIG, SIGURG) == 0 &&
+         fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+}
+
+bool IsRecent(const SourceFile& file) {
+  return std::abs(WallClock() - file.modified) < kSettleTime;
+}
+
+bool HasChanged(const SourceFile& file) {
+  if (file.is_remote()) return false;
+  const std::optional<SourceFile> now = DescribeFile(file.path, file.name);
+  return !now || now->fingerprint != file.fingerprint;
+}
+
+bool IsBeingWritten(const SourceFile& file) {
+  if (file.is_remote()) return false;
+  if (HasWriter(file)) return true;
+  if (const Micros age = WallClock() - file.modified; std::abs(age) < kSecond) {
+    std::this_thread::sleep_for(std::chrono::microseconds(kSecond - age));
+  }
+  return HasChanged(file);
 }
 
 }  // namespace podium::bronze

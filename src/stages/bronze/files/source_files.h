@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,20 +25,34 @@ struct SourceFile {
   [[nodiscard]] bool is_remote() const { return storage::IsRemote(path); }
 };
 
-/// A regular file on this machine; nothing if there is none at `path`.
-std::optional<SourceFile> DescribeFile(const std::string& path, std::string name);
-
 struct Listing {
   std::vector<SourceFile> files;  ///< By name, each once.
   std::vector<Error> problems;    ///< Folders and links that could not be followed.
 };
 
-/// Expands globs: `*`, `?` and `[…]` within a name, and `**` for any folders. A folder that
-/// matches stands for the files under it. Wildcards pass over the lake, hidden files, and the
-/// temporary files and markers that writers leave.
+/// Expands globs, on disk or in any object store: `*`, `?` and `[…]` within a name, and `**` for
+/// any folders. A folder that matches stands for the files under it. Wildcards pass over the lake,
+/// hidden files, and the temporary files and markers that writers leave.
 Listing ListFiles(const project::Settings& settings, const std::vector<std::string>& globs);
 
 /// The absolute form of a file's name, by which the ledger knows it.
 std::string FileKey(const std::string& project_folder, const std::string& name);
+
+// Evidence that a file is still being written. An object in a bucket never gives any.
+
+/// A last line that looks cut off is taken as unfinished until its file has been still this long.
+inline constexpr Micros kSettleTime = kMinute;
+
+/// Whether it was modified within `kSettleTime` of being asked.
+bool IsRecent(const SourceFile& file);
+
+/// Whether it has changed or gone since it was listed.
+bool HasChanged(const SourceFile& file);
+
+/// Whether a process on this machine has it open for writing. Only the file's owner is told.
+bool HasWriter(const SourceFile& file);
+
+/// Either of those. Before saying no, it waits until the file is a second old.
+bool IsBeingWritten(const SourceFile& file);
 
 }  // namespace podium::bronze

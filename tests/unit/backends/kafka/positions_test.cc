@@ -1,12 +1,13 @@
-#include "backends/kafka/positions.h"
-
 #include <gtest/gtest.h>
+
+#include "backends/kafka/consumer.h"
 
 namespace podium::kafka {
 namespace {
 
 TEST(KafkaStreams, OffsetsWithoutAnIdBelongToTheFirstTopicThatIsMet) {
-  Offsets offsets = {{"kafka/t/0", 5}, {"kafka/t2/0@other", 1}};
+  streams::Positions offsets = {{"kafka/t/0", streams::Cursor::AtOffset(5)},
+                                {"kafka/t2/0@other", streams::Cursor::AtOffset(1)}};
   EXPECT_EQ(StreamSuffix("t", "first", offsets), "");
   EXPECT_EQ(StreamSuffix("t", "second", offsets), "@second");
   EXPECT_EQ(StreamSuffix("t", "first", offsets), "");
@@ -14,7 +15,8 @@ TEST(KafkaStreams, OffsetsWithoutAnIdBelongToTheFirstTopicThatIsMet) {
 }
 
 TEST(KafkaStreams, OffsetsRecoveredFromRowsKeepALaterTopicApart) {
-  Offsets offsets = {{"kafka/t/0", 5}, {"kafka/t/0@second", 2}};
+  streams::Positions offsets = {{"kafka/t/0", streams::Cursor::AtOffset(5)},
+                                {"kafka/t/0@second", streams::Cursor::AtOffset(2)}};
   EXPECT_EQ(StreamSuffix("t", "second", offsets), "@second");
   EXPECT_EQ(StreamSuffix("t", "third", offsets), "@third");
 }

@@ -1,0 +1,200 @@
+#include "stages/bronze/files/file_match.h"
+
+#include <set>
+#include <unordered_map>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "inputs/files/dialect_text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
+#include "stages/bronze/exclusion.h"
+
+namespace podium::bronze {
+namespace {
+
+/// An encoding in which any bytes are valid.
+constexpr const char* kAnyBytes = "iso-8859-1";
+
+uint64_t HashOfAscii(std::string_view text) {
+  std::string ascii(text);
+  std::erase_if(ascii, [](char c) { return (c & 0x80) != 0; });
+  return Hash64(ascii);
+}
+
+/// `HashOfAscii` of the latest row at each `_offset` of a file.
+Result<std::unordered_map<int64_t, uint64_t>> AsciiOfRows(const lake::Table& table,
+                                                          const std::string& name) {
+  std::unordered_map<int64_t, uint64_t> hashes;
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
+  const std::string query = PODIUM_SQL(R"(
+      SELECT _offset, arg_max(_data, _batch_id) FROM {rows}
+      WHERE _source_file = {name} AND _data IS NOT NULL GROUP BY 1)",
+                                       rows, sql::QuoteText(name));
+  PODIUM_TRY(table.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      hashes[batch[0].At<int64_t>(row)] = HashOfAscii(batch[1].Text(row));
+    }
+  }));
+  return hashes;
+}
+
+LedgerEntry Renamed(LedgerEntry entry, const SourceFile& file, bool has_more) {
+  entry.name = file.name;
+  entry.fingerprint = has_more ? "" : file.fingerprint;
+  entry.inode = file.inode;
+  entry.status.clear();
+  return entry;
+}
+
+Match ByBytes(LocalFile& file, const LedgerEntry& entry) {
+  const LocalFile::Overlap overlap = PODIUM_TRY(file.Compare(entry));
+  if (overlap == LocalFile::Overlap::kNone) return std::nullopt;
+  return Renamed(entry, file.file(),
+                 overlap == LocalFile::Overlap::kLonger || entry.fingerprint.empty());
+}
+
+enum class Verdict { kDiffers, kSame, kGoesOn };
+
+/// Reads as many records as `entry` has. `judge(record, is_last)` compares each in turn.
+Match CompareRecords(LocalFile& file, const LedgerEntry& entry, const files::ReadOptions& options,
+                     const std::function<Verdict(const files::Record&, bool)>& judge) {
+  files::Digester digester;
+  const auto reader = PODIUM_TRY(file.Open(options, &digester));
+  files::Record record;
+  Verdict verdict = Verdict::kSame;
+  for (int64_t count = 1; count <= entry.records; ++count) {
+    if (!PODIUM_TRY(reader->Next(record))) return std::nullopt;
+    verdict = judge(record, count == entry.records);
+    if (verdict == Verdict::kDiffers) return std::nullopt;
+  }
+  const int64_t last_offset = record.position;
+  const bool has_more = PODIUM_TRY(reader->Next(record));
+  LedgerEntry next = Renamed(entry, file.file(), has_more || verdict == Verdict::kGoesOn);
+  if (entry.last_offset != 0 && entry.last_offset != last_offset) next.lines_moved = 1;
+  next.last_offset = last_offset;
+  next.settings = SettingsHash(options);
+  SetContent(next, digester.digest());
+  return next;
+}
+
+Match ByRecords(LocalFile& file, const LedgerEntry& entry, const files::ReadOptions& options) {
+  int64_t chain = 0;
+  return CompareRecords(file, entry, options, [&](const files::Record& record, bool is_last) {
+    const int64_t before = std::exchange(chain, ChainRecord(chain, record));
+    if (!is_last || chain == entry.hash) return Verdict::kSame;
+    const bool goes_on = before == entry.hash_before_open && ExtendsOpenRecord(record, entry);
+    return goes_on ? Verdict::kGoesOn : Verdict::kDiffers;
+  });
+}
+
+Match ByAsciiOfRows(const lake::Table& table, LocalFile& file, const LedgerEntry& entry,
+                    const files::ReadOptions& options) {
+  const std::unordered_map<int64_t, uint64_t> rows = PODIUM_TRY(AsciiOfRows(table, entry.name));
+  bool was_compared = false;
+  Match found =
+      CompareRecords(file, entry, options, [&](const files::Record& record, bool is_last) {
+        const auto row = rows.find(record.position);
+        if (row == rows.end()) return was_compared || !is_last ? Verdict::kSame : Verdict::kDiffers;
+        const bool may_go_on =
+            std::exchange(was_compared, true) && is_last && entry.open_length > 0;
+        if (row->second == HashOfAscii(record.data) || row->second == HashOfAscii(record.written))
+          return Verdict::kSame;
+        return may_go_on ? Verdict::kGoesOn : Verdict::kDiffers;
+      });
+  if (found && *found) (*found)->settings.clear();
+  return found;
+}
+
+/// Release 0.1.0 recorded neither a file's bytes nor the settings that it was read under, so the
+/// likely settings are tried. It guessed an encoding for each record, and a file in which the
+/// guesses differed is compared with its rows, by their ASCII characters.
+Match ByRecordsOfOldRelease(const IngestContext& context, LocalFile& file,
+                            const LedgerEntry& entry) {
+  Match found = ByRecords(file, entry, context.source.read);
+  const std::string encoding = files::EncodingOf(entry.dialect);
+  std::vector<files::ReadOptions> likely = {context.source.read, {}, context.source.read};
+  for (files::ReadOptions& options : likely) options.encoding = encoding;
+  likely.back().header = context.source.read.header.value_or(context.source.read.columns.empty());
+  // It took some tables for titles.
+  likely.back().skip_rows =
+      context.source.read.skip_rows.or_else([&] { return files::TitleLinesOf(entry.dialect); });
+
+  std::set<std::string> tried = {SettingsHash(context.source.read)};
+  for (const files::ReadOptions& options : likely) {
+    if (found && *found) break;
+    if (!tried.insert(SettingsHash(options)).second) continue;
+    if (Match other = ByRecords(file, entry, options); other && *other) found = std::move(other);
+  }
+  if ((found && *found) || encoding != kGuessedEncoding) return found;
+  likely.front().encoding = kAnyBytes;
+  Match other = ByAsciiOfRows(*context.table, file, entry, likely.front());
+  return other && *other ? other : found;
+}
+
+}  // namespace
+
+Match MatchFile(const IngestContext& context, LocalFile& file, const LedgerEntry& entry) {
+  // Excluding a file's batches and touching it asks for it to be read under today's settings.
+  const bool is_asked_for = entry.settings != SettingsHash(context.source.read) &&
+                            AreBatchesExcluded(context.source, entry);
+  if (entry.last_offset == 0) {
+    const bool was_guessed =
+        context.source.read.encoding.empty() && !files::EncodingOf(entry.dialect).empty();
+    if (is_asked_for && !was_guessed) return ByRecords(file, entry, context.source.read);
+    Match found = ByRecordsOfOldRelease(context, file, entry);
+    if (found && *found) return found;
+    if (auto same = PODIUM_TRY(ByBytes(file, entry))) return same;
+    return found;
+  }
+  if (!is_asked_for) {
+    if (auto same = PODIUM_TRY(ByBytes(file, entry))) return same;
+  }
+  return ByRecords(file, entry, context.source.read);
+}
+
+Match MatchMovedFile(const IngestContext& context, LocalFile& file, const LedgerEntry& entry) {
+  if (file.file().is_remote() && entry.fingerprint == file.file().fingerprint)
+    return Renamed(entry, file.file(), false);
+  return entry.content_size > 0 ? ByBytes(file, entry)
+                                : ByRecordsOfOldRelease(context, file, entry);
+}
+
+Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
+                           const LedgerEntry& earlier) {
+  const auto keyless = std::ranges::find_if(context.project.silver, [&](const auto& silver) {
+    return silver.from == context.source.table.name && silver.key.empty();
+  });
+  if (keyless == context.project.silver.end()) return {};
+  // A version that was only marked as read has its rows under the versions before it.
+  const std::vector<Span> spans =
+      earlier.spans.empty() ? std::vector<Span>{{file.name, 0, INT64_MAX}} : earlier.spans;
+  const std::string in_spans = JoinEach(spans, " OR ", [](const Span& span) {
+    return PODIUM_SQL("_source_file = {name} AND _batch_id BETWEEN {first_batch} AND {last_batch}",
+                      sql::QuoteText(span.name), span.first_batch, span.last_batch);
+  });
+  const std::string excluded = ExcludedSql(context.source);
+  const RecordCounts loaded = PODIUM_TRY(
+      CountRecords(context, PODIUM_SQL("({in_spans}) AND NOT {excluded}", in_spans, excluded)));
+
+  LocalFile local(file, context.open_context);
+  const auto reader = PODIUM_TRY(local.Open(context.source.read));
+  int64_t records = 0;
+  int64_t repeats = 0;
+  bool starts_with_repeat = false;
+  for (files::Record record; PODIUM_TRY(reader->Next(record)); ++records) {
+    if (!loaded.contains(Hash64(record.data))) continue;
+    ++repeats;
+    starts_with_repeat |= records == 0;
+  }
+  if (!starts_with_repeat && 2 * repeats <= records) return {};
+  return Fail(
+      Code::kBadInput,
+      Format("it was rewritten, but repeats {} loaded from it before, which {} would hold twice",
+             Counted(repeats, "record"), keyless->table.name.ToString()),
+      "give that table a `key`; or pass over the file with `run --mark-read FILE`; or rename it to "
+      "load all of it, and `exclude` its old name if it replaces the old rows");
+}
+
+}  // namespace podium::bronze
