@@ -5,7 +5,7 @@
 #include <future>
 #include <thread>
 
-#include "app/init/shop_traffic.h"
+#include "app/init/shop_event.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "inputs/streams/collector.h"

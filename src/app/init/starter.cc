@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "app/init/draft.h"
 #include "app/init/names.h"
 #include "app/init/sample.h"
 #include "app/init/survey.h"
 #include "app/init/template_files.h"
-#include "base/result.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/storage/disk.h"
@@ -109,11 +105,8 @@ constexpr auto kTemplates = std::to_array<Template>({
 Result<const Template*> FindTemplate(std::string_view name) {
   const auto* found = std::ranges::find(kTemplates, name, &Template::name);
   if (found != kTemplates.end()) return found;
-  std::vector<std::string> names;
-  names.reserve(kTemplates.size());
-  for (const Template& known : kTemplates) names.emplace_back(known.name);
   return Fail(Code::kUsage, Format("unknown template `{}`", name),
-              "the templates are: " + Join(names, ", "));
+              "the templates are: " + JoinEach(kTemplates, ", ", std::mem_fn(&Template::name)));
 }
 
 /// With paths relative to the template.

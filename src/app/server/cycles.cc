@@ -10,7 +10,7 @@
 #include "inputs/streams/log_reader.h"
 #include "operations/forget/forget.h"
 #include "operations/run/validate.h"
-#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/ingest.h"
 #include "stages/bronze/table.h"
 #include "stages/step/outside_tables.h"
 #include "tables/iceberg/table_name.h"

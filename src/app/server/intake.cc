@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "inputs/streams/log_reader.h"
 #include "io/http/metrics.h"
-#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/ingest.h"
 
 namespace podium::server {
 namespace {

@@ -89,7 +89,7 @@ class Source : public streams::Source {
 
   [[nodiscard]] std::unique_ptr<streams::Reader> Read(const streams::SourceSettings& settings,
                                                       streams::Reading& reading) const override {
-    return std::make_unique<Reader>(settings, reading);
+    return OpenReader(settings, reading);
   }
 
   [[nodiscard]] Result<std::unique_ptr<streams::Subscription>> Subscribe(

@@ -35,4 +35,8 @@ enum class JsonShape {
 /// Judges by many lines, so that a broken one, even the first, does not decide.
 JsonShape DetectJsonShape(std::string_view sample);
 
+/// The dialect of a format in which nothing is detected: only the source's settings.
+std::string SettingsDialect(std::string_view format, const ReadOptions& options,
+                            std::string_view encoding);
+
 }  // namespace podium::files

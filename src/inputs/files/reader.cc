@@ -4,9 +4,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
-#include <string_view>
 
-#include "base/result.h"
 #include "base/text.h"
 #include "inputs/files/formats.h"
 #include "io/storage/disk.h"
@@ -213,6 +211,14 @@ Result<std::unique_ptr<Reader>> OpenReader(const std::string& path, const ReadOp
   }
   if (!content->is_compressed()) return OpenBinary(path, container, options, context);
   return OpenPackedBinary(path, container, options, context);
+}
+
+std::string SettingsDialect(std::string_view format, const ReadOptions& options,
+                            std::string_view encoding) {
+  std::string dialect = values::RenderDialect(
+      format, {.date_order = options.date_order, .decimal_mark = options.decimal_mark});
+  values::AppendEncodingWord(dialect, encoding);
+  return dialect;
 }
 
 }  // namespace podium::files

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <string>
 
 #include "base/encoding.h"
 #include "base/json.h"
@@ -140,9 +139,9 @@ std::expected<Collector::Key, Response> Collector::FindKey(std::string_view secr
   return RefuseKey("no source's `write_keys` in podium.yaml has this key");
 }
 
-std::expected<Collector::Accepted, Response> Collector::Examine(const Request& request,
-                                                                std::string_view body,
-                                                                std::string_view type) const {
+std::expected<void, Response> Collector::Collect(const Request& request, std::string_view body,
+                                                 std::string_view type, Response (*success)(),
+                                                 http::Reply& reply) const {
   thread_local SegmentCall call;
   if (const Result<void> parsed = call.Parse(body, type); !parsed) {
     return std::unexpected(Response::Error(400, "invalid_request", parsed.error().message));
@@ -157,16 +156,11 @@ std::expected<Collector::Accepted, Response> Collector::Examine(const Request& r
   const std::string client = http::ClientAddress(request);
   Result<Batch> batch = call.ToBatch({now_.value_or(WallClock()), key.correct_clock, client});
   if (!batch) return std::unexpected(Response::Error(413, "too_large", batch.error().message));
-  return Accepted{key.log, *std::move(batch)};
-}
-
-void Collector::Collect(const Request& request, std::string_view type, http::Reply reply) const {
-  std::expected<Accepted, Response> accepted = Examine(request, request.body, type);
-  if (!accepted) return reply(std::move(accepted).error());
-  accepted->log->Append(std::move(accepted->batch),
-                        [answer = std::move(reply)](const Result<void>& written) mutable {
-                          answer(written ? Success() : NotWritten(written.error()));
-                        });
+  key.log->Append(*std::move(batch),
+                  [success, answer = std::move(reply)](const Result<void>& written) mutable {
+                    answer(written ? success() : NotWritten(written.error()));
+                  });
+  return {};
 }
 
 /// A page must not show a broken image for a mistake in its link, so the reason goes in a header.
@@ -174,18 +168,13 @@ void Collector::CollectPixel(const Request& request, std::string_view type,
                              http::Reply reply) const {
   if (request.method == "HEAD") return reply(PixelImage());
   const Result<std::string> body = PixelBody(request);
-  std::expected<Accepted, Response> accepted =
-      body ? Examine(request, *body, type)
+  const std::expected<void, Response> taken =
+      body ? Collect(request, *body, type, PixelImage, reply)
            : std::unexpected(Response::Error(400, "invalid_request", body.error().message));
-  if (!accepted) {
-    Response image = PixelImage();
-    image.headers.emplace_back("Podium-Error", accepted.error().body);
-    return reply(std::move(image));
-  }
-  accepted->log->Append(std::move(accepted->batch),
-                        [answer = std::move(reply)](const Result<void>& written) mutable {
-                          answer(written ? PixelImage() : NotWritten(written.error()));
-                        });
+  if (taken) return;
+  Response image = PixelImage();
+  image.headers.emplace_back("Podium-Error", taken.error().body);
+  reply(std::move(image));
 }
 
 /// Without `apiHost`, an SDK that has read these settings would send its events to Segment.
@@ -205,7 +194,8 @@ Response Collector::Settings(const Request& request) const {
 void Collector::AddRoutes(http::Routes& routes) const {
   const auto collect = [this](std::string_view type) {
     return [this, type](const Request& request, http::Reply reply) {
-      Collect(request, type, std::move(reply));
+      const auto taken = Collect(request, request.body, type, Success, reply);
+      if (!taken) reply(taken.error());
     };
   };
   routes.AddDeferring(CollectorRoute("POST", "/v1/batch", "Collect a batch of calls", kBatchSchema),

@@ -32,16 +32,11 @@ class Collector {
   void AddRoutes(http::Routes& routes) const;
 
  private:
-  struct Accepted {
-    Log* log;
-    Batch batch;
-  };
-
   [[nodiscard]] std::expected<Key, http::Response> FindKey(std::string_view secret) const;
-  [[nodiscard]] std::expected<Accepted, http::Response> Examine(const http::Request& request,
-                                                                std::string_view body,
-                                                                std::string_view type) const;
-  void Collect(const http::Request& request, std::string_view type, http::Reply reply) const;
+  /// Gives a refusal, or else takes `reply`, and calls it once the log has answered.
+  std::expected<void, http::Response> Collect(const http::Request& request, std::string_view body,
+                                              std::string_view type, http::Response (*success)(),
+                                              http::Reply& reply) const;
   void CollectPixel(const http::Request& request, std::string_view type, http::Reply reply) const;
   [[nodiscard]] http::Response Settings(const http::Request& request) const;
 

@@ -2,11 +2,9 @@
 
 #include <array>
 #include <limits>
-#include <string>
 
 #include "base/text.h"
 #include "inputs/values/connect_decimal.h"
-#include "inputs/values/json/json.h"
 #include "inputs/values/number.h"
 #include "inputs/values/scanner.h"
 

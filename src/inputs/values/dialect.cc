@@ -1,8 +1,20 @@
 #include "inputs/values/dialect.h"
 
 #include "base/text.h"
+#include "inputs/values/scanner.h"
 
 namespace podium::values {
+namespace {
+
+/// What follows `start` up to the next space; empty if `dialect` lacks it.
+std::string_view WordOf(std::string_view dialect, std::string_view start) {
+  const size_t at = dialect.find(start);
+  if (at == std::string_view::npos) return "";
+  dialect.remove_prefix(at + start.size());
+  return dialect.substr(0, dialect.find(' '));
+}
+
+}  // namespace
 
 Dialect Dialect::Parse(std::string_view text) {
   Dialect dialect;
@@ -24,6 +36,24 @@ std::string RenderDialect(std::string_view format, const Dialect& dialect) {
   if (dialect.date_order == DateOrder::kDayFirst) text += " dates=day-first";
   if (dialect.date_order == DateOrder::kMonthFirst) text += " dates=month-first";
   return text;
+}
+
+void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value) {
+  dialect.append(" ").append(name).append("=");
+  for (const char c : value) dialect += static_cast<unsigned char>(c) <= ' ' ? '_' : c;
+}
+
+void AppendEncodingWord(std::string& dialect, std::string_view encoding) {
+  if (encoding != "utf-8") AppendDialectWord(dialect, "encoding", encoding);
+}
+
+std::string EncodingOf(std::string_view dialect) {
+  return std::string(WordOf(dialect, " encoding="));
+}
+
+std::optional<int> TitleLinesOf(std::string_view dialect) {
+  const std::optional<int> line = ParseInteger<int>(WordOf(dialect, " header_line="));
+  return line ? std::optional(*line - 1) : std::nullopt;
 }
 
 }  // namespace podium::values

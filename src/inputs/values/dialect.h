@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,5 +27,17 @@ struct Dialect {
 /// `csv` or `xlsx`; the last two are tabular. Unknown settings are left out. Readers may append
 /// more `name=value` words, for people to read.
 std::string RenderDialect(std::string_view format, const Dialect& dialect);
+
+/// Appends ` name=value`, spelling the value so that it stays one word.
+void AppendDialectWord(std::string& dialect, std::string_view name, std::string_view value);
+
+/// Appends the encoding, unless it is UTF-8.
+void AppendEncodingWord(std::string& dialect, std::string_view encoding);
+
+/// What `AppendEncodingWord` has appended to `dialect`; empty if nothing.
+std::string EncodingOf(std::string_view dialect);
+
+/// How many lines stand above the header, if `dialect` says that any do.
+std::optional<int> TitleLinesOf(std::string_view dialect);
 
 }  // namespace podium::values

@@ -15,39 +15,6 @@ constexpr auto kCurrencies = std::to_array<std::string_view>(
 constexpr auto kGroupSeparators =
     std::to_array<std::string_view>({",", ".", " ", "'", "’", "\u00A0", "\u202F", "\u2009"});
 
-/// What stands around the digits: at most one sign or pair of parentheses, and one currency.
-class Affixes {
- public:
-  void TakePrefix(Scanner& scanner) {
-    TakeCurrency(scanner);
-    parenthesised_ = scanner.Take('(');
-    negative_ = parenthesised_ || !scanner.TakeAny(kMinusSigns).empty();
-    if (!negative_) scanner.Take('+');
-    TakeCurrency(scanner);
-  }
-
-  bool TakeSuffix(Scanner& scanner) {
-    TakeCurrency(scanner);
-    if (parenthesised_ && !scanner.Take(')')) return false;
-    TakeCurrency(scanner);
-    return scanner.done();
-  }
-
-  [[nodiscard]] bool negative() const { return negative_; }
-
- private:
-  void TakeCurrency(Scanner& scanner) {
-    if (has_currency_ || scanner.done() || IsDigit(scanner.Peek())) return;
-    scanner.TakeSpaces();
-    has_currency_ = !scanner.TakeAny(kCurrencies).empty();
-    scanner.TakeSpaces();
-  }
-
-  bool negative_ = false;
-  bool parenthesised_ = false;
-  bool has_currency_ = false;
-};
-
 /// The digits before the decimal mark, without the separators of any proper groups.
 std::string_view TakeWholePart(Scanner& scanner, char mark, std::string& scratch) {
   const std::string_view first = scanner.TakeDigits();
@@ -64,18 +31,32 @@ std::string_view TakeWholePart(Scanner& scanner, char mark, std::string& scratch
   return scratch;
 }
 
+/// Around the digits may stand one sign or pair of parentheses, and one currency.
 std::optional<Number> ParseWithMark(std::string_view text, char mark, std::string& scratch) {
   Scanner scanner(text);
-  Affixes affixes;
-  affixes.TakePrefix(scanner);
-  Number number{.negative = affixes.negative(), .whole = TakeWholePart(scanner, mark, scratch)};
+  bool has_currency = false;
+  const auto take_currency = [&] {
+    if (has_currency || scanner.done() || IsDigit(scanner.Peek())) return;
+    scanner.TakeSpaces();
+    has_currency = !scanner.TakeAny(kCurrencies).empty();
+    scanner.TakeSpaces();
+  };
+  take_currency();
+  const bool parenthesised = scanner.Take('(');
+  Number number{.negative = parenthesised || !scanner.TakeAny(kMinusSigns).empty()};
+  if (!number.negative) scanner.Take('+');
+  take_currency();
+  number.whole = TakeWholePart(scanner, mark, scratch);
   if (scanner.Take(mark)) {
     number.fraction = scanner.TakeDigits();
     if (number.fraction.empty() && mark == ',') return {};
   }
   if (number.whole.empty() && number.fraction.empty()) return {};
-  if (!TakeExponent(scanner, number) || !affixes.TakeSuffix(scanner)) return {};
-  return number;
+  if (!TakeExponent(scanner, number)) return {};
+  take_currency();
+  if (parenthesised && !scanner.Take(')')) return {};
+  take_currency();
+  return scanner.done() ? std::optional(number) : std::nullopt;
 }
 
 Parsed<Number> ParseWithKnownMark(std::string_view text, bool point, std::string& scratch) {

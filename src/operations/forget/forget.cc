@@ -14,7 +14,7 @@
 #include "operations/forget/search.h"
 #include "operations/run/run_log.h"
 #include "operations/run/upkeep.h"
-#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/ingest.h"
 #include "stages/step/checkpoint.h"
 
 namespace podium::operations {

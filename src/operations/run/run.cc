@@ -14,7 +14,7 @@
 #include "operations/run/validate.h"
 #include "operations/upkeep/routine.h"
 #include "stages/bronze/files/source_files.h"
-#include "stages/bronze/stream_settings.h"
+#include "stages/bronze/ingest.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/turn_flags.h"
 #include "tables/publish/publish.h"

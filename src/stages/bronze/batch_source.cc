@@ -4,7 +4,7 @@
 
 #include "base/pack.h"
 #include "io/storage/scratch_folder.h"
-#include "stages/bronze/files/parquet_records.h"
+#include "stages/bronze/files/local_file.h"
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {

@@ -4,6 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
+#include "stages/bronze/table.h"
+
 namespace podium::bronze {
 namespace {
 
@@ -38,6 +43,21 @@ std::string ExcludedName(const project::BronzeSpec& source, const LedgerEntry& e
     return entry.name == name || entry.name.ends_with("/" + name);
   });
   return is_named ? entry.name : "";
+}
+
+std::string ExcludedSql(const project::BronzeSpec& source) {
+  std::vector<std::string> tests = {"false"};
+  for (const int64_t batch : source.excluded_batches)
+    tests.push_back(PODIUM_SQL("_batch_id = {batch}", batch));
+  for (const std::string& written : source.excluded_files) {
+    const std::string pattern = WithoutDot(written);
+    // A name alone stands for that name in any folder.
+    const std::string anywhere = sql::QuoteText("*/" + pattern);
+    tests.push_back(PODIUM_SQL(
+        "_source_file = {pattern} OR _source_file GLOB {pattern} OR _source_file GLOB {anywhere}",
+        sql::QuoteText(pattern), anywhere));
+  }
+  return PODIUM_SQL("coalesce({tests}, false)", Join(tests, " OR "));
 }
 
 }  // namespace podium::bronze

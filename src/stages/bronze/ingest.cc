@@ -15,18 +15,17 @@
 #include "stages/bronze/batch_source.h"
 #include "stages/bronze/files/corrector.h"
 #include "stages/bronze/files/file_match.h"
-#include "stages/bronze/files/parquet_records.h"
+#include "stages/bronze/files/local_file.h"
 #include "stages/bronze/files/recognition.h"
 #include "stages/bronze/files/source_files.h"
 #include "stages/bronze/ingest_context.h"
-#include "stages/bronze/stream_settings.h"
 #include "stages/bronze/table.h"
 #include "stages/step/publish.h"
 
 namespace podium::bronze {
 namespace {
 
-/// What stands between a source's files and its table.
+/// A source's files and logs, beside what its table has read.
 struct Survey {
   lake::TablePtr table;
   Head head;
@@ -35,11 +34,16 @@ struct Survey {
   std::vector<streams::LogFile> log_files;
   bool has_new_encoding = false;
 
-  [[nodiscard]] step::Work Work(const std::string& folder) const {
+  [[nodiscard]] bool IsNewOrChanged(const SourceFile& file) const {
+    const auto known = ledger.find(file.key);
+    return known == ledger.end() || known->second.fingerprint != file.fingerprint;
+  }
+
+  [[nodiscard]] step::Work Work() const {
     int64_t files = 0;
     int64_t bytes = 0;
     for (const SourceFile& file : listing.files) {
-      if (!IsNewOrChanged(ledger, folder, file)) continue;
+      if (!IsNewOrChanged(file)) continue;
       ++files;
       bytes += file.size;
     }
@@ -53,7 +57,7 @@ struct Survey {
 
   /// An object store renames by copying and then deleting. Whether a listing may have caught that
   /// halfway.
-  [[nodiscard]] bool HasFreshCopy(const std::string& folder) const {
+  [[nodiscard]] bool HasFreshCopy() const {
     std::unordered_set<std::string_view> seen;
     std::unordered_set<std::string_view> repeated;
     for (const SourceFile& file : listing.files) {
@@ -62,7 +66,7 @@ struct Survey {
     }
     return std::ranges::any_of(listing.files, [&](const SourceFile& file) {
       return repeated.contains(file.fingerprint) && file.size > 0 && IsRecent(file) &&
-             IsNewOrChanged(ledger, folder, file);
+             IsNewOrChanged(file);
     });
   }
 };
@@ -72,7 +76,6 @@ constexpr std::chrono::seconds kRenameTime{3};
 
 Result<Survey> SurveySource(const step::Context& context, const project::BronzeSpec& source) {
   Survey survey{.table = PODIUM_TRY(context.lake.Find(source.table.name))};
-  const std::string& folder = context.project.settings.folder;
   if (survey.table == nullptr) {
     survey.head.generation = RandomUuid();
   } else {
@@ -85,7 +88,7 @@ Result<Survey> SurveySource(const step::Context& context, const project::BronzeS
           Format("{} is missing, so every file would be read twice", ledger_name.ToString()),
           "register that table in the catalog again, or restore catalog.db");
     }
-    survey.ledger = PODIUM_TRY(ReadLedger(*stored, folder));
+    survey.ledger = PODIUM_TRY(ReadLedger(*stored, context.project.settings.folder));
     survey.has_new_encoding = lake::ValueOf(survey.table->metadata().properties,
                                             kEncodingProperty) != source.read.encoding;
   }
@@ -110,13 +113,11 @@ class Ingestion {
 
   Result<void> Run(const std::set<std::string>& mark_read) {
     Recognition recognition = Recognize(context_, survey_.listing, ledger_);
-    for (const auto& [file, cause] : recognition.unreadable) ReportUnreadable(file, cause);
-    outcome_.notes.append_range(recognition.notes);
     candidates_ = std::move(recognition.candidates);
     std::erase_if(candidates_, [&](const Candidate& candidate) {
       const bool is_marked = mark_read.contains(candidate.file.path);
       const Result<void> done = is_marked ? MarkRead(candidate) : CheckNewFile(candidate);
-      if (!done) ReportUnreadable(candidate.file, done.error());
+      if (!done) context_.ReportUnreadable(candidate.file.name, done.error());
       return is_marked || !done;
     });
     while (!PODIUM_TRY(WriteBatch())) {
@@ -161,13 +162,13 @@ class Ingestion {
     PODIUM_TRY(arrival.Open(source_.read, context_.open_context));
     while (PODIUM_TRY(arrival.Next()) != nullptr) {
     }
-    ledger_[KeyOf(candidate.file)] = arrival.reading().entry;
+    ledger_[candidate.file.key] = arrival.reading().entry;
     outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
     return {};
   }
 
   [[nodiscard]] Result<void> CheckNewFile(const Candidate& candidate) const {
-    const LedgerEntry* earlier = FindReplaced(ledger_, KeyOf(candidate.file));
+    const LedgerEntry* earlier = FindReplaced(ledger_, candidate.file.key);
     if (candidate.before || earlier == nullptr) return {};
     return CheckIsNoEdit(context_, candidate.file, *earlier);
   }
@@ -189,7 +190,7 @@ class Ingestion {
     bool has_partial_file = false;
     for (size_t i = 0; i < readings.size(); ++i) {
       if (!readings[i].failure) continue;
-      ReportUnreadable(candidates_[i].file, *readings[i].failure);
+      context_.ReportUnreadable(candidates_[i].file.name, *readings[i].failure);
       failed.insert(candidates_[i].file.path);
       has_partial_file |= readings[i].rows > 0;
     }
@@ -212,7 +213,7 @@ class Ingestion {
     if (reading.rows > 0 || reading.misjudged_until) {
       const int64_t batch = survey_.head.last_batch + 1;
       // A span must not cover the batches of another file that had the name in between.
-      const LedgerEntry* other = FindReplaced(ledger_, KeyOf(candidate.file));
+      const LedgerEntry* other = FindReplaced(ledger_, candidate.file.key);
       if (entry.spans.empty() || entry.spans.back().name != candidate.label ||
           (other != nullptr && other->batch > entry.spans.back().last_batch)) {
         entry.spans.push_back({candidate.label, batch});
@@ -220,7 +221,7 @@ class Ingestion {
       entry.spans.back().last_batch = batch;
     }
     if (candidate.before) NoteCorrections(candidate.file, *candidate.before, entry, reading);
-    LedgerEntry& known = ledger_[KeyOf(candidate.file)];
+    LedgerEntry& known = ledger_[candidate.file.key];
     entry.position = known.position;
     known = std::move(entry);
 
@@ -263,7 +264,7 @@ class Ingestion {
   }
 
   void RecordCopy(const Copy& copy) {
-    const auto original = ledger_.find(KeyOf(copy.original));
+    const auto original = ledger_.find(copy.original.key);
     // It is looked at again until all of the original has been read.
     if (original == ledger_.end() || original->second.fingerprint != copy.original.fingerprint)
       return;
@@ -271,7 +272,7 @@ class Ingestion {
     entry.name = copy.file.name;
     entry.fingerprint = copy.file.fingerprint;
     entry.inode = copy.file.inode;
-    ledger_[KeyOf(copy.file)] = std::move(entry);
+    ledger_[copy.file.key] = std::move(entry);
     outcome_.notes.push_back(Format("{} is a copy of {}", copy.file.name, copy.original.name));
   }
 
@@ -311,23 +312,12 @@ class Ingestion {
   [[nodiscard]] std::vector<LoadedFile> LoadedFiles() const {
     std::vector<LoadedFile> files;
     for (const SourceFile& file : survey_.listing.files) {
-      const auto known = ledger_.find(KeyOf(file));
+      const auto known = ledger_.find(file.key);
       if (known != ledger_.end() && known->second.lines_moved == 0) {
         files.push_back({file, known->second});
       }
     }
     return files;
-  }
-
-  [[nodiscard]] std::string KeyOf(const SourceFile& file) const {
-    return FileKey(context_.project.settings.folder, file.name);
-  }
-
-  void ReportUnreadable(const SourceFile& file, const Error& cause) {
-    Error problem = Within("cannot read " + file.name, cause).error();
-    problem.hint += problem.hint.empty() ? "" : "; ";
-    problem.hint += "none of it was loaded, and the next run tries it again";
-    outcome_.problems.push_back(std::move(problem));
   }
 
   const IngestContext& context_;
@@ -357,27 +347,22 @@ Result<RecordCounts> CountRecords(const IngestContext& context, const std::strin
 
 Result<step::Work> PlanIngest(const step::Context& context, const project::BronzeSpec& source) {
   if (source.outside_table) return PlanTableIngest(context, source);
-  return PODIUM_TRY(SurveySource(context, source)).Work(context.project.settings.folder);
+  return PODIUM_TRY(SurveySource(context, source)).Work();
 }
 
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, const Admission::UsersOf& users_of,
-                    step::Outcome& outcome) {
-  const Admission admission(context, source, users_of);
-  const IngestContext ingest{context,
-                             source,
-                             admission,
-                             PODIUM_TRY(context.lake.Find(source.table.name)),
-                             MakeOpenContext(context.scratch_folder),
-                             outcome};
+                    const std::set<std::string>& mark_read, step::Outcome& outcome) {
+  const Admission admission(context, source, context.users_of);
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(source.table.name));
+  const files::OpenContext open_context = MakeOpenContext(context.scratch_folder);
+  const IngestContext ingest{context, source, admission, table, open_context, outcome};
   if (source.outside_table) return IngestTable(ingest);
   Survey survey = PODIUM_TRY(SurveySource(context, source));
-  const project::Settings& settings = context.project.settings;
-  if (survey.HasFreshCopy(settings.folder)) {
+  if (survey.HasFreshCopy()) {
     std::this_thread::sleep_for(kRenameTime);
-    survey.listing = ListFiles(settings, source.files);
+    survey.listing = ListFiles(context.project.settings, source.files);
   }
-  outcome.work = survey.Work(settings.folder);
+  outcome.work = survey.Work();
   outcome.problems = survey.listing.problems;
   if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
     outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));

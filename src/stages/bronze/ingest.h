@@ -2,9 +2,9 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
-#include "stages/bronze/erased/admission.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
 
@@ -18,11 +18,18 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 /// into `outcome.problems`.
 /// Files whose absolute paths are in `mark_read` enter the ledger without adding rows.
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, const Admission::UsersOf& users_of,
-                    step::Outcome& outcome);
-inline Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                           const std::set<std::string>& mark_read, step::Outcome& outcome) {
-  return Ingest(context, source, mark_read, context.users_of, outcome);
-}
+                    const std::set<std::string>& mark_read, step::Outcome& outcome);
+
+/// One kNotFound for each of the source's globs whose folder, or only file, is missing though
+/// files were read from there; or for every glob, if files were read and none of them is left.
+/// A source that never had files, or whose folder was only emptied, gives none.
+Result<std::vector<Error>> FindVanishedFolders(lake::Lake& lake, const project::Settings& settings,
+                                               const project::BronzeSpec& source);
+
+/// Where the collector logs a bronze table's records.
+std::string LogFolder(const project::Settings& settings, const project::TableName& table);
+
+/// An error if records were collected for a table that has since been renamed or removed.
+Result<void> CheckEachLogHasATable(const project::Project& project);
 
 }  // namespace podium::bronze

@@ -21,6 +21,12 @@ struct IngestContext : step::Context {
   lake::TablePtr table;  ///< Null if it is new.
   files::OpenContext open_context;
   step::Outcome& outcome;
+
+  void ReportUnreadable(const std::string& file, Error cause) const {
+    cause.hint += cause.hint.empty() ? "" : "; ";
+    cause.hint += "none of it was loaded, and the next run tries it again";
+    outcome.problems.push_back(Within("cannot read " + file, std::move(cause)).error());
+  }
 };
 
 /// Appends to the batch after `head` what `log_files` and the source's streams hold past `head`,

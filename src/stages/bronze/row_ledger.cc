@@ -1,6 +1,7 @@
 #include "stages/bronze/row_ledger.h"
 
 #include <map>
+#include <ranges>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -25,19 +26,12 @@ using Places = std::map<int64_t, lake::RowSet>;
 /// The `file` of rows that are in none. They are compared anew each time.
 constexpr int64_t kNoFile = 0;
 
-std::vector<sql::Type> TypesOf(const std::vector<sql::Column>& columns) {
-  std::vector<sql::Type> types;
-  types.reserve(columns.size());
-  for (const sql::Column& column : columns) types.push_back(column.type);
-  return types;
-}
-
 /// A row to its JSON, and a digest that a new column of nulls or another order does not change.
 class Describer : public sql::RowFunction {
  public:
   explicit Describer(const std::vector<sql::Column>& columns)
       : RowFunction(
-            {.parameters = TypesOf(columns),
+            {.parameters = {std::from_range, columns | std::views::transform(&sql::Column::type)},
              .result = {.kind = Kind::kStruct,
                         .children = {{"data", {Kind::kVarchar}}, {"digest", {Kind::kBlob}}}}}) {
     for (const sql::Column& column : columns) {
@@ -107,14 +101,15 @@ Result<Places> ReadPlaces(sql::Engine& engine, const sql::Relation& ledger) {
 /// An expression for the struct (data, digest) of a row that has the schema's columns.
 Result<std::string> DescribeSql(sql::Engine& engine, const iceberg::Schema& schema) {
   std::vector<sql::Column> columns = lake::EngineColumns(schema);
-  std::vector<std::string> values;
   for (sql::Column& column : columns) {
     // As text, a time with no zone is not taken for UTC.
     if (column.type.kind == Kind::kTimestamp) column.type = {Kind::kVarchar};
-    values.push_back(Format("{}::{}", sql::QuoteName(column.name), column.type.ToSql()));
   }
-  return Format("{}({})", PODIUM_TRY(engine.Define(std::make_shared<Describer>(columns))),
-                Join(values, ", "));
+  const std::string describe = PODIUM_TRY(engine.Define(std::make_shared<Describer>(columns)));
+  const std::string values = JoinEach(columns, ", ", [](const sql::Column& column) {
+    return sql::QuoteName(column.name) + "::" + column.type.ToSql();
+  });
+  return PODIUM_SQL("{describe}({values})", describe, values);
 }
 
 /// A query for (file, place, data, digest, rank) of the rows that are not at `known` places.

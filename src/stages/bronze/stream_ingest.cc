@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <ranges>
 
@@ -9,8 +10,8 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/envelope.h"
+#include "stages/bronze/ingest.h"
 #include "stages/bronze/ingest_context.h"
-#include "stages/bronze/stream_settings.h"
 
 namespace podium::bronze {
 namespace {
@@ -114,7 +115,7 @@ Result<std::function<void()>> AppendStreams(const IngestContext& context,
   const auto rows = std::make_shared<StreamRows>(
       head.last_batch + 1, context.now, std::move(log_files), streams::Reading{head.positions});
   rows->readers.push_back(std::make_unique<streams::LogReader>(rows->log_files, rows->reading));
-  if (const std::optional<streams::SourceSettings> settings = StreamSettingsOf(context.source)) {
+  if (const auto& settings = context.source.stream) {
     const streams::Source* backend = PODIUM_TRY(streams::FindSource(settings->kind));
     rows->readers.push_back(backend->Read(*settings, rows->reading));
   }
@@ -146,6 +147,27 @@ Result<std::function<void()>> AppendStreams(const IngestContext& context,
         outcome.problems.push_back(told.error());
     }
   };
+}
+
+std::string LogFolder(const project::Settings& settings, const project::TableName& table) {
+  return Format("{}/.podium/wal/{}", settings.folder, table.name);
+}
+
+Result<void> CheckEachLogHasATable(const project::Project& project) {
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(LogFolder(project.settings, {}), ignored)) {
+    const std::string name = entry.path().filename();
+    if (!entry.is_directory(ignored) ||
+        project.FindBronze(project::TableName::Of(TableRole::kBronze, name)) != nullptr)
+      continue;
+    if (PODIUM_TRY(streams::ListLogFiles(entry.path())).empty()) continue;
+    return Fail(Code::kNotFound,
+                Format("podium.yaml has no bronze.{0} for those in .podium/wal/{0}; declare it "
+                       "again, or move its files to another table's folder",
+                       name));
+  }
+  return {};
 }
 
 }  // namespace podium::bronze

@@ -1,6 +1,5 @@
 #include "stages/bronze/table.h"
 
-#include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/step/publish.h"
@@ -112,21 +111,6 @@ values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptio
     dialect.decimal_mark = options.decimal_mark;
   }
   return dialect;
-}
-
-std::string ExcludedSql(const project::BronzeSpec& source) {
-  std::vector<std::string> tests = {"false"};
-  for (const int64_t batch : source.excluded_batches)
-    tests.push_back(Format("_batch_id = {}", batch));
-  for (std::string_view pattern : source.excluded_files) {
-    if (pattern.starts_with("./")) pattern.remove_prefix(2);
-    // A name alone stands for that name in any folder.
-    const std::string anywhere = sql::QuoteText(Format("*/{}", pattern));
-    tests.push_back(PODIUM_SQL(
-        "_source_file = {pattern} OR _source_file GLOB {pattern} OR _source_file GLOB {anywhere}",
-        sql::QuoteText(pattern), anywhere));
-  }
-  return Format("coalesce({}, false)", Join(tests, " OR "));
 }
 
 }  // namespace podium::bronze

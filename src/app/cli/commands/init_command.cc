@@ -6,7 +6,7 @@
 #include "app/init/starter.h"
 #include "base/text.h"
 #include "io/storage/scratch_folder.h"
-#include "stages/bronze/files/parquet_records.h"
+#include "stages/bronze/files/local_file.h"
 
 namespace podium::cli {
 namespace {

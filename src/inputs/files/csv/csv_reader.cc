@@ -1,10 +1,9 @@
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/table/columns.h"
-#include "inputs/files/table/header.h"
 #include "inputs/files/table/spelling.h"
 #include "inputs/files/text/lines.h"
+#include "inputs/values/dialect.h"
 
 namespace podium::files {
 namespace {
@@ -154,10 +153,10 @@ Result<std::unique_ptr<Reader>> OpenCsv(const TextFile& file, const CsvLayout& l
                                 HabitOf(delimiter, file.encoding.name), options));
 
   std::string dialect = values::RenderDialect("csv", spelling);
-  if (delimiter != ",") AppendDialectWord(dialect, "delimiter", DelimiterName(delimiter));
-  AppendEncodingWord(dialect, file.encoding.name);
+  if (delimiter != ",") values::AppendDialectWord(dialect, "delimiter", DelimiterName(delimiter));
+  values::AppendEncodingWord(dialect, file.encoding.name);
   if (layout.header_line > 1) {
-    AppendDialectWord(dialect, "header_line", std::to_string(layout.header_line));
+    values::AppendDialectWord(dialect, "header_line", std::to_string(layout.header_line));
   }
   TextBuffer buffer = PODIUM_TRY(file.Open(layout.rows_offset));
   return std::make_unique<CsvReader>(std::move(buffer), layout, std::move(columns),

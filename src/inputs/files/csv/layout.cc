@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "inputs/files/table/columns.h"
-#include "inputs/files/table/header.h"
 #include "inputs/files/text/lines.h"
 
 namespace podium::files {

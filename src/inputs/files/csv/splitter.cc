@@ -1,7 +1,7 @@
 #include "inputs/files/csv/splitter.h"
 
 #include "inputs/files/limits.h"
-#include "inputs/files/table/header.h"
+#include "inputs/files/table/columns.h"
 #include "inputs/files/text/encoding.h"
 #include "inputs/files/text/lines.h"
 

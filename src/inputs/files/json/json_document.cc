@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/json/value_scanner.h"
 #include "inputs/files/text/lines.h"

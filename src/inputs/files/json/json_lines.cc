@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/json/value_scanner.h"
 #include "inputs/files/text/lines.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "inputs/files/bytes/byte_stream.h"
+#include "inputs/files/content.h"
 
 namespace podium::files {
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "inputs/files/text/encoding.h"
 
 namespace podium::files {
 namespace {
@@ -41,21 +40,15 @@ Result<void> TextBuffer::Fill(int64_t position) {
   if (is_full()) return RecordTooLarge(position);
   size_t size = text_.size();
   const size_t wanted = std::min(kCapacity, std::max(step_bytes_, 2 * size));
-  if (wanted > storage_size_) {
-    auto larger = std::make_unique_for_overwrite<char[]>(wanted);
-    std::ranges::copy(text_, larger.get());
-    storage_ = std::move(larger);
-    storage_size_ = wanted;
-  } else if (size > 0) {
-    std::memmove(storage_.get(), text_.data(), size);
-  }
-  text_ = {storage_.get(), size};
+  if (size > 0) std::memmove(storage_.data(), text_.data(), size);
+  if (storage_.size() < wanted) storage_.resize(wanted);
+  text_ = {storage_.data(), size};
   while (size < wanted && !at_end_) {
-    const size_t added = PODIUM_TRY(stream_->Read({storage_.get() + size, wanted - size}));
+    const size_t added = PODIUM_TRY(stream_->Read({storage_.data() + size, wanted - size}));
     at_end_ = added == 0;
     size += added;
   }
-  text_ = {storage_.get(), size};
+  text_ = {storage_.data(), size};
   return {};
 }
 

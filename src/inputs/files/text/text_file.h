@@ -1,11 +1,12 @@
 #pragma once
 
+#include <boost/core/noinit_adaptor.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "inputs/files/bytes/byte_stream.h"
-#include "inputs/files/bytes/digest.h"
+#include "inputs/files/content.h"
 #include "inputs/files/limits.h"
 #include "inputs/files/reader.h"
 #include "inputs/files/text/encoding.h"
@@ -43,8 +44,7 @@ class TextBuffer {
   std::unique_ptr<ByteStream> stream_;
   Encoding encoding_;
   size_t step_bytes_;
-  std::unique_ptr<char[]> storage_;
-  size_t storage_size_ = 0;
+  std::vector<char, boost::noinit_adaptor<std::allocator<char>>> storage_;
   std::string_view text_;
   bool at_end_ = false;
   std::string problem_;

@@ -1,13 +1,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
 #include "inputs/files/formats.h"
 #include "inputs/files/limits.h"
 #include "inputs/files/table/columns.h"
-#include "inputs/files/table/header.h"
 #include "inputs/files/table/spelling.h"
 #include "inputs/files/xlsx/workbook.h"
+#include "inputs/values/dialect.h"
 
 namespace podium::files {
 namespace {
@@ -131,8 +130,8 @@ Result<std::unique_ptr<Reader>> OpenXlsx(const std::string& path, const ReadOpti
 
   std::string dialect =
       values::RenderDialect("xlsx", PODIUM_TRY(DetectTextSpelling(*book, above_rows, options)));
-  AppendDialectWord(dialect, "sheet", Abbreviate(book->sheet_name, 100));
-  if (titled) AppendDialectWord(dialect, "header_line", std::to_string(above_rows));
+  values::AppendDialectWord(dialect, "sheet", Abbreviate(book->sheet_name, 100));
+  if (titled) values::AppendDialectWord(dialect, "header_line", std::to_string(above_rows));
   Sheet sheet = PODIUM_TRY(Sheet::Open(*book, book->sheet_part));
   return std::make_unique<XlsxReader>(std::move(book), std::move(sheet), std::move(columns),
                                       above_rows, dialect);

@@ -4,9 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "inputs/values/number.h"
-#include "inputs/values/time/time_parser.h"
-
 namespace podium::values {
 namespace {
 

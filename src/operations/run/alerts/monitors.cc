@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "stages/bronze/files/vanished.h"
+#include "stages/bronze/ingest.h"
 #include "stages/silver/judge/refusal.h"
 #include "stages/step/publish.h"
 

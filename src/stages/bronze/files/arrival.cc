@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "stages/bronze/files/source_files.h"
 
 namespace podium::bronze {
 

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
+#include "inputs/values/dialect.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
@@ -113,13 +113,13 @@ Match ByAsciiOfRows(const lake::Table& table, LocalFile& file, const LedgerEntry
 Match ByRecordsOfOldRelease(const IngestContext& context, LocalFile& file,
                             const LedgerEntry& entry) {
   Match found = ByRecords(file, entry, context.source.read);
-  const std::string encoding = files::EncodingOf(entry.dialect);
+  const std::string encoding = values::EncodingOf(entry.dialect);
   std::vector<files::ReadOptions> likely = {context.source.read, {}, context.source.read};
   for (files::ReadOptions& options : likely) options.encoding = encoding;
   likely.back().header = context.source.read.header.value_or(context.source.read.columns.empty());
   // It took some tables for titles.
   likely.back().skip_rows =
-      context.source.read.skip_rows.or_else([&] { return files::TitleLinesOf(entry.dialect); });
+      context.source.read.skip_rows.or_else([&] { return values::TitleLinesOf(entry.dialect); });
 
   std::set<std::string> tried = {SettingsHash(context.source.read)};
   for (const files::ReadOptions& options : likely) {
@@ -141,7 +141,7 @@ Match MatchFile(const IngestContext& context, LocalFile& file, const LedgerEntry
                             AreBatchesExcluded(context.source, entry);
   if (entry.last_offset == 0) {
     const bool was_guessed =
-        context.source.read.encoding.empty() && !files::EncodingOf(entry.dialect).empty();
+        context.source.read.encoding.empty() && !values::EncodingOf(entry.dialect).empty();
     if (is_asked_for && !was_guessed) return ByRecords(file, entry, context.source.read);
     Match found = ByRecordsOfOldRelease(context, file, entry);
     if (found && *found) return found;

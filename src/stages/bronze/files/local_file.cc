@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "inputs/files/bytes/byte_stream.h"
+#include "inputs/files/content.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/object_service.h"
 

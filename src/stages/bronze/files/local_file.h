@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "inputs/files/bytes/digest.h"
+#include "inputs/files/content.h"
 #include "inputs/files/reader.h"
 #include "io/storage/scratch_folder.h"
 #include "stages/bronze/files/ledger.h"
@@ -52,5 +52,9 @@ int64_t ChainRecord(int64_t chain, const files::Record& record);
 
 /// Whether `record` starts with the text of `entry`'s open last record.
 bool ExtendsOpenRecord(const files::Record& record, const LedgerEntry& entry);
+
+/// What `files::OpenReader` needs from outside: a Parquet reader that gives each row as a JSON
+/// object, and `scratch_folder`. Thread-safe, and it must outlive the readers opened with it.
+files::OpenContext MakeOpenContext(const std::string& scratch_folder);
 
 }  // namespace podium::bronze

@@ -1,5 +1,3 @@
-#include "stages/bronze/files/parquet_records.h"
-
 #include <filesystem>
 #include <mutex>
 
@@ -9,6 +7,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
+#include "stages/bronze/files/local_file.h"
 #include "tables/lake/read/legacy_calendar.h"
 
 namespace podium::bronze {

@@ -6,13 +6,149 @@
 
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/storage/object_service.h"
 #include "stages/bronze/exclusion.h"
-#include "stages/bronze/files/source_files.h"
-#include "stages/bronze/files/file_marks.h"
 #include "stages/bronze/files/file_match.h"
 
 namespace podium::bronze {
 namespace {
+
+/// Marks say cheaply which files are worth comparing: a file may be one that the ledger knows only
+/// if the two share a mark. Their content then decides.
+struct Mark {
+  std::string text;
+  /// Whether it ties two files so closely that the new one may have more records.
+  bool allows_growth = false;
+  /// Whether two deliveries are unlikely to share it.
+  bool shows_origin = false;
+  /// Whether any two files with equal content share it.
+  bool is_of_content = false;
+};
+
+enum FingerprintWord { kSize, kModified, kChanged };
+
+std::string WordOf(const std::string& fingerprint, FingerprintWord word) {
+  std::vector<std::string> words = Split(fingerprint, " ");
+  words.resize(kChanged + 1);
+  return words[word];
+}
+
+std::string_view WithoutPacking(std::string_view name) {
+  for (const std::string_view suffix : {".gz", ".gzip", ".zst", ".zstd"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
+std::string_view PackingOf(std::string_view name) {
+  return name.substr(WithoutPacking(name).size());
+}
+
+size_t BaseStart(std::string_view name) { return name.rfind('/') + 1; }
+
+/// `name`, and each start of it that a suffix follows: `app.log.1` gives `app.log` and `app` too.
+std::vector<std::string_view> Roots(std::string_view name) {
+  std::vector<std::string_view> roots = {name};
+  for (size_t end = name.size(); end-- > BaseStart(name) + 1;) {
+    if (std::string_view(".-_").contains(name[end])) roots.push_back(name.substr(0, end));
+  }
+  return roots;
+}
+
+constexpr std::string_view kDigits = "0123456789";
+
+/// `name` without its digits, but for the number at the end of `app.log.1`.
+std::string SeriesOf(std::string_view name) {
+  const std::string_view unpacked = WithoutPacking(name);
+  const std::string_view start = unpacked.substr(0, unpacked.find_last_not_of(kDigits) + 1);
+  const size_t end = start.ends_with('.') ? start.size() : name.size();
+  std::string series(name.substr(0, end));
+  std::erase_if(series, [](char c) { return kDigits.contains(c); });
+  return series.append(name.substr(end));
+}
+
+std::string InodeMark(const std::string& inode) { return "inode " + inode; }
+std::string NameMark(std::string_view name) { return Format("name {}", name); }
+std::string StemMark(std::string_view stem) { return Format("stem {}", stem); }
+std::string SizeMark(const std::string& size) { return "size " + size; }
+
+Mark HeadMark(int64_t head_hash) {
+  return {.text = Format("head {}", head_hash), .is_of_content = true};
+}
+
+/// In a bucket the second word is the entity tag, which any equal delivery has too.
+std::string TimeMark(const std::string& fingerprint) {
+  return "time " + WordOf(fingerprint, kModified);
+}
+
+/// Of an entry whose file is no longer under its name. Equal content is enough only in the run
+/// that first misses it; later, equal content is a new delivery unless the file shows its origin.
+std::vector<std::string> MarksOfMissing(const LedgerEntry& entry) {
+  std::vector<std::string> marks = {NameMark(WithoutPacking(entry.name))};
+  if (!entry.inode.empty()) marks.push_back(InodeMark(entry.inode));
+  const bool has_time = !entry.fingerprint.empty() && !storage::IsRemote(entry.name);
+  if (has_time || entry.status.empty()) marks.push_back(TimeMark(entry.fingerprint));
+  if (!entry.status.empty()) return marks;
+
+  const std::string base = entry.name.substr(BaseStart(entry.name));
+  marks.insert(
+      marks.end(),
+      {StemMark(base.substr(0, base.find('.'))), SizeMark(WordOf(entry.fingerprint, kSize)),
+       SizeMark(std::to_string(entry.content_size)), HeadMark(entry.head_hash).text});
+  return marks;
+}
+
+/// To look for among those, the closest first.
+std::vector<Mark> MarksOfNew(const SourceFile& file) {
+  std::vector<Mark> marks = {
+      {.text = InodeMark(file.inode), .allows_growth = true, .shows_origin = true},
+      {.text = TimeMark(file.fingerprint), .shows_origin = !file.is_remote()}};
+  for (const std::string_view root : Roots(file.name)) marks.push_back({NameMark(root), true});
+  for (const std::string_view root : Roots(file.name)) {
+    marks.push_back({StemMark(root.substr(BaseStart(root))), true});
+  }
+  marks.push_back({.text = SizeMark(std::to_string(file.size)), .is_of_content = true});
+  return marks;
+}
+
+/// Of a file that is still there, and to look for among those: a hard link, or its name with a
+/// suffix such as `.gz` or `.1`.
+std::vector<std::string> MarksOfOriginal(const SourceFile& file) {
+  std::vector<std::string> marks = {NameMark(WithoutPacking(file.name))};
+  if (!file.inode.empty()) marks.push_back(InodeMark(file.inode));
+  return marks;
+}
+
+std::vector<std::string> MarksOfCopy(const SourceFile& file) {
+  const std::string_view name = WithoutPacking(file.name);
+  std::vector<std::string> marks = {InodeMark(file.inode)};
+  for (const std::string_view root : Roots(name)) {
+    // `export_2` is more likely the next delivery than a copy of `export`.
+    if (root == name || root.substr(BaseStart(root)).contains('.')) marks.push_back(NameMark(root));
+  }
+  return marks;
+}
+
+/// Whether content is all that could tie `file` to `entry`, had it been moved: no inode is known,
+/// or it was packed or unpacked on the way.
+bool MayHaveLostOrigin(const SourceFile& file, const LedgerEntry& entry) {
+  return entry.inode.empty() || file.inode.empty() || PackingOf(file.name) != PackingOf(entry.name);
+}
+
+bool IsPackedName(std::string_view name) { return WithoutPacking(name) != name; }
+
+/// Whether two names differ only in digits, as those of daily exports do, and not by rotation.
+bool AreInSeries(std::string_view left, std::string_view right) {
+  return left != right && SeriesOf(left) == SeriesOf(right);
+}
+
+/// Whether `file` was given the modification time of `original`, as gzip and zstd do.
+bool HasTimeOf(const SourceFile& file, const SourceFile& original) {
+  const std::string modified = WordOf(file.fingerprint, kModified);
+  return !file.is_remote() && modified == WordOf(original.fingerprint, kModified) &&
+         modified != WordOf(file.fingerprint, kChanged) && file.name != original.name &&
+         WithoutPacking(file.name) == original.name;
+}
 
 /// A file is compared with this many entries at most whose bytes are unknown, each a slow read.
 constexpr int kMostSlowComparisons = 4;
@@ -29,7 +165,7 @@ class Recognizer {
     }
     ReturnUnclaimed();
     // A file that is missing may be the one that could not be listed or read yet.
-    if (listing.problems.empty() && result_.unreadable.empty() && !is_waiting_) {
+    if (context_.outcome.problems.empty() && !is_waiting_) {
       for (auto& [key, entry] : ledger_) {
         if (entry.status.empty() && !listed_.contains(key)) entry.status = kGone;
       }
@@ -50,16 +186,13 @@ class Recognizer {
   [[nodiscard]] LocalFile Content(const SourceFile& file) const {
     return {file, context_.open_context};
   }
-  [[nodiscard]] std::string KeyOf(const SourceFile& file) const {
-    return FileKey(folder_, file.name);
-  }
 
   void CheckUnderOwnName(const SourceFile& file) {
-    const std::string& key = *listed_.insert(KeyOf(file)).first;
+    const std::string& key = *listed_.insert(file.key).first;
     const auto known = ledger_.find(key);
     if (known == ledger_.end()) return unknown_.push_back({&file});
     LedgerEntry& entry = known->second;
-    if (entry.fingerprint != file.fingerprint) RestoreOwnEntry(file, key, entry);
+    if (entry.fingerprint != file.fingerprint) RestoreOwnEntry(file, entry);
     if (entry.fingerprint == file.fingerprint) {
       entry.status.clear();
       return RecordContent(file, entry);
@@ -68,7 +201,7 @@ class Recognizer {
 
     LocalFile content = Content(file);
     Match continued = MatchFile(context_, content, entry);
-    if (!continued) return result_.unreadable.push_back({file, continued.error()});
+    if (!continued) return context_.ReportUnreadable(file.name, continued.error());
     if (*continued) return Accept(file, **std::move(continued));
 
     if (IsBeingRefilled(file, entry, content)) {
@@ -81,10 +214,10 @@ class Recognizer {
   }
 
   /// Machines that share a lake may each have a file of one name, and replace each other's entries.
-  void RestoreOwnEntry(const SourceFile& file, const std::string& key, LedgerEntry& current) {
+  void RestoreOwnEntry(const SourceFile& file, LedgerEntry& current) {
     if (file.is_remote() || (!file.inode.empty() && current.inode == file.inode)) return;
-    auto own = ledger_.extract(ReplacedKey(key, file.inode));
-    if (!own) own = ledger_.extract(ReplacedKey(key, file.fingerprint));
+    auto own = ledger_.extract(ReplacedKey(file.key, file.inode));
+    if (!own) own = ledger_.extract(ReplacedKey(file.key, file.fingerprint));
     if (!own) return;
     current.status = kReplaced;
     ledger_[LedgerKey(folder_, current)] = current;
@@ -140,7 +273,7 @@ class Recognizer {
         is_known = std::move(is_copy);
       }
     }
-    if (!is_known) return result_.unreadable.push_back({file, is_known.error()});
+    if (!is_known) return context_.ReportUnreadable(file.name, is_known.error());
     if (!*is_known) result_.candidates.push_back({file, {}, unknown.was_rewritten, file.name});
   }
 
@@ -159,14 +292,15 @@ class Recognizer {
         if (missing == holder->end()) continue;
         const LedgerEntry& entry = missing->second;
         // A file that goes back to what it held before is a new arrival.
-        if (unknown.was_rewritten && FileKey(folder_, entry.name) == KeyOf(file)) continue;
+        if (unknown.was_rewritten && FileKey(folder_, entry.name) == file.key) continue;
         if (!mark.shows_origin && AreInSeries(entry.name, file.name)) continue;
         if (mark.is_of_content && !MayHaveLostOrigin(file, entry)) continue;
         if (entry.content_size == 0 && ++slow_comparisons > kMostSlowComparisons) continue;
         std::optional<LedgerEntry> moved = PODIUM_TRY(MatchMovedFile(context_, content, entry));
         const bool has_grown = moved && moved->fingerprint.empty() && !entry.fingerprint.empty();
         if (!moved || (has_grown && !mark.allows_growth)) continue;
-        result_.notes.push_back(Format("{} was read before, as {}", file.name, entry.name));
+        context_.outcome.notes.push_back(
+            Format("{} was read before, as {}", file.name, entry.name));
         holder->erase(missing);
         Accept(file, *std::move(moved));
         return true;
@@ -181,7 +315,7 @@ class Recognizer {
       for (auto [found, end] = originals_.equal_range(mark); found != end; ++found) {
         const SourceFile& original = *found->second;
         if (&original == &file || copies_.contains(&original)) continue;
-        const bool is_known = ledger_.contains(KeyOf(original));
+        const bool is_known = ledger_.contains(original.key);
         const bool is_growing = IsRecent(file) && HasWriter(file);
         if (is_growing && IsPackedName(file.name)) return WaitFor(file);
         if (!is_known && !HasTimeOf(file, original)) continue;
@@ -189,7 +323,7 @@ class Recognizer {
         const files::Digest digest = PODIUM_TRY(content.DigestOfStart());
         if (digest.size == 0 || Content(original).DigestOfStart(digest.size) != digest) continue;
         if (is_growing) return WaitFor(file);
-        if (is_known && digest.size < ledger_[KeyOf(original)].content_size) continue;
+        if (is_known && digest.size < ledger_[original.key].content_size) continue;
         copies_.insert(&file);
         result_.copies.push_back({file, original});
         return true;
@@ -199,7 +333,7 @@ class Recognizer {
   }
 
   bool WaitFor(const SourceFile& file) {
-    result_.notes.push_back(Format("{} is still being written", file.name));
+    context_.outcome.notes.push_back(Format("{} is still being written", file.name));
     is_waiting_ = true;
     return true;
   }
@@ -210,7 +344,7 @@ class Recognizer {
       const std::string excluded = ExcludedName(context_.source, entry);
       result_.candidates.push_back({file, entry, false, excluded.empty() ? file.name : excluded});
     }
-    ledger_[KeyOf(file)] = std::move(entry);
+    ledger_[file.key] = std::move(entry);
   }
 
   void ReturnUnclaimed() {
@@ -243,12 +377,6 @@ class Recognizer {
 };
 
 }  // namespace
-
-bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
-                    const SourceFile& file) {
-  const auto known = ledger.find(FileKey(project_folder, file.name));
-  return known == ledger.end() || known->second.fingerprint != file.fingerprint;
-}
 
 Recognition Recognize(const IngestContext& context, const Listing& listing, Ledger& ledger) {
   const sql::EmbeddedScope embedded(context.engine());

@@ -3,7 +3,6 @@
 // Which of a source's files are new arrivals, and which are files that it has read: under their
 // own names or others, packed or not, and perhaps grown.
 
-#include <string>
 #include <vector>
 
 #include "stages/bronze/files/arrival.h"
@@ -12,11 +11,6 @@
 #include "stages/bronze/ingest_context.h"
 
 namespace podium::bronze {
-
-struct UnreadableFile {
-  SourceFile file;
-  Error cause;
-};
 
 /// A file that is there twice, because it is being compressed or rotated.
 struct Copy {
@@ -27,18 +21,12 @@ struct Copy {
 struct Recognition {
   std::vector<Candidate> candidates;  ///< By name.
   std::vector<Copy> copies;           ///< Each is to take its original's entry, once that is read.
-  std::vector<UnreadableFile> unreadable;
-  std::vector<std::string> notes;
   /// Whether a file that was read under other settings has been touched, or has come back.
   bool found_other_settings = false;
 };
 
-/// Whether the ledger lacks the file as it is now.
-bool IsNewOrChanged(const Ledger& ledger, const std::string& project_folder,
-                    const SourceFile& file);
-
 /// Moves the entries of `ledger` to where their files now are. That holds whether or not the
-/// candidates are then read.
+/// candidates are then read. Reports to the outcome.
 Recognition Recognize(const IngestContext& context, const Listing& listing, Ledger& ledger);
 
 }  // namespace podium::bronze

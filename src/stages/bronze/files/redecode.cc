@@ -2,8 +2,8 @@
 #include <map>
 
 #include "base/text.h"
-#include "inputs/files/dialect_text.h"
 #include "inputs/files/text/encoding.h"
+#include "inputs/values/dialect.h"
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -66,7 +66,7 @@ bool DecodeRow(const sql::Batch& batch, size_t row, const std::string& encoding,
   // Its cells have no names without its file's header.
   if (was_invalid && values::Dialect::Parse(dialect).tabular) return false;
 
-  const std::string earlier = files::EncodingOf(dialect);
+  const std::string earlier = values::EncodingOf(dialect);
   const std::string bytes = was_invalid
                                 ? std::string(raw_bytes)
                                 : files::RestoreBytes(batch[kRowData].Text(row),
@@ -77,7 +77,7 @@ bool DecodeRow(const sql::Batch& batch, size_t row, const std::string& encoding,
   next = {.record = {.data = text, .problem = was_invalid ? "" : problem},
           .dialect = ReplaceAll(dialect, " encoding=" + earlier, ""),
           .sequence = batch[kRowPosition].At<int64_t>(row)};
-  files::AppendEncodingWord(next.dialect, encoding);
+  values::AppendEncodingWord(next.dialect, encoding);
   return true;
 }
 

@@ -18,7 +18,6 @@
 #include "base/text.h"
 #include "io/storage/descriptor.h"
 #include "io/storage/disk.h"
-#include "io/storage/object_service.h"
 
 namespace podium::bronze {
 namespace {
@@ -89,7 +88,10 @@ class Walker {
   }
 
   Listing Finish() && {
-    for (auto& [path, file] : files_) listing_.files.push_back(std::move(file));
+    for (auto& [path, file] : files_) {
+      file.key = FileKey(settings_.folder, file.name);
+      listing_.files.push_back(std::move(file));
+    }
     std::ranges::sort(listing_.files, {}, &SourceFile::name);
     return std::move(listing_);
   }

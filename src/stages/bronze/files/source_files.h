@@ -21,6 +21,7 @@ struct SourceFile {
   std::string fingerprint;
   /// Stays through a rename, and is never another file's. Empty if there is no such thing.
   std::string inode;
+  std::string key;  ///< Its `FileKey`.
 
   [[nodiscard]] bool is_remote() const { return storage::IsRemote(path); }
 };

@@ -1,5 +1,3 @@
-#include "stages/bronze/files/vanished.h"
-
 #include <algorithm>
 #include <filesystem>
 
@@ -7,6 +5,7 @@
 #include "io/storage/object_service.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/files/source_files.h"
+#include "stages/bronze/ingest.h"
 
 namespace podium::bronze {
 namespace {

@@ -75,7 +75,7 @@ class MockKafka {
 };
 
 /// The values that are left, and then any error's message.
-Texts Rest(Reader& reader) {
+Texts Rest(streams::Reader& reader) {
   Texts values;
   for (streams::Record record;;) {
     const Result<bool> found = reader.Next(record);
@@ -86,8 +86,8 @@ Texts Rest(Reader& reader) {
 }
 
 Texts ReadAll(const MockKafka& kafka, streams::Reading& reading) {
-  Reader reader(kafka.Settings(), reading);
-  return Rest(reader);
+  const auto reader = OpenReader(kafka.Settings(), reading);
+  return Rest(*reader);
 }
 
 TEST(KafkaReader, NamesTheOffsetsThatRetentionTakesDuringARead) {
@@ -97,13 +97,13 @@ TEST(KafkaReader, NamesTheOffsetsThatRetentionTakesDuringARead) {
   };
   send(20);
   streams::Reading reading;
-  Reader reader(kafka.Settings(), reading);
+  const auto reader = OpenReader(kafka.Settings(), reading);
   streams::Record record;
-  ASSERT_TRUE(podium::testing::Must(reader.Next(record)));
+  ASSERT_TRUE(podium::testing::Must(reader->Next(record)));
   send(20);
 
   std::vector<int64_t> offsets = {record.offset};
-  while (podium::testing::Must(reader.Next(record))) offsets.push_back(record.offset);
+  while (podium::testing::Must(reader->Next(record))) offsets.push_back(record.offset);
   const auto gap =
       std::ranges::adjacent_find(offsets, [](int64_t a, int64_t b) { return b != a + 1; });
   ASSERT_NE(gap, offsets.end());
@@ -141,9 +141,9 @@ TEST(KafkaReader, GivesUpOnAPartitionThatLosesItsLeaderWhileAnotherHasTraffic) {
   for (int i = 0; i < 20; ++i) kafka.Send(0, "a");
   kafka.Send(1, "b");
   streams::Reading reading;
-  Reader reader(kafka.Settings(), reading, 3 * kSecond);
+  const auto reader = OpenReader(kafka.Settings(), reading, 3 * kSecond);
   streams::Record record;
-  ASSERT_TRUE(podium::testing::Must(reader.Next(record)));
+  ASSERT_TRUE(podium::testing::Must(reader->Next(record)));
   kafka.SetLeader(0, -1);
   const std::jthread traffic([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
@@ -151,7 +151,7 @@ TEST(KafkaReader, GivesUpOnAPartitionThatLosesItsLeaderWhileAnotherHasTraffic) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
   });
-  EXPECT_EQ(Rest(reader).back(), "Kafka stopped answering for kafka/t/0");
+  EXPECT_EQ(Rest(*reader).back(), "Kafka stopped answering for kafka/t/0");
 }
 
 TEST(KafkaReader, KnowsATopicThatWasMadeAnewWithNoId) {
