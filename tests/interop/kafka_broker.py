@@ -126,8 +126,8 @@ class Broker:
     def producer(self, **settings):
         return Producer(self._client | {"enable.idempotence": True} | settings)
 
-    def send(self, topic, values, partition=0):
-        """Gives each value's stream and offset, as the broker acknowledged them."""
+    def send(self, topic, values, partition=0, timestamp=0):
+        """Gives each value's stream and offset, as the broker acknowledged them. Time 0 is now."""
         places = []
 
         def note(error, message):
@@ -136,6 +136,8 @@ class Broker:
 
         producer = self.producer()
         for value in values:
-            producer.produce(topic, value, key=b"key", partition=partition, on_delivery=note)
+            producer.produce(
+                topic, value, key=b"key", partition=partition, timestamp=timestamp, on_delivery=note
+            )
         assert producer.flush(120) == 0
         return places

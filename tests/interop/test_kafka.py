@@ -1,6 +1,7 @@
 """Each record of a real broker lands in bronze once."""
 
 import json
+import time
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -140,6 +141,21 @@ def test_a_recreated_topic_that_has_reached_the_stored_offset_loses_nothing(brok
         sent += [(stream + suffix, offset) for stream, offset in new]
         assert places(project) == sorted(sent)
     assert len(ids(project)) == len(sent)
+
+
+def test_a_mirrored_topic_adds_only_the_records_that_bronze_lacks(broker, project):
+    then = int(time.time() * 1000)
+    broker.create("mirrored")
+    subscribe(project, broker.plain, ["mirrored"])
+    broker.send("mirrored", records("expired", "a", "b"), timestamp=then)
+    project.run()
+
+    broker.recreate("mirrored")
+    broker.send("mirrored", records("a", "b", "unread"), timestamp=then)
+    broker.send("mirrored", records("expired"))
+    assert "passed over 2 records that bronze has" in project.run().stderr
+    arrived = project.column("SELECT event_id FROM bronze.t ORDER BY _batch_id, _sequence")
+    assert arrived == ["expired", "a", "b", "unread", "expired"]
 
 
 def test_a_crash_on_either_side_of_the_commit_stores_each_offset_once(broker, project):

@@ -107,6 +107,15 @@ def test_a_torn_tail_is_dropped_and_damage_is_kept_and_reported(project):
     project.run()
 
 
+def test_damage_to_the_last_event_of_a_killed_server_is_kept_and_reported(project):
+    file = leave_in_log(project, "first", "acknowledged")
+    file.write_bytes(file.read_bytes().replace(b"acknowledged", b"acknowledgeX"))
+    assert "is damaged, where it held 1 record or more" in project.run(code=1).stderr
+    assert ids(project) == ["first", None]
+    assert "acknowledgeX" in project.column("SELECT _data FROM bronze.t WHERE _problem NOTNULL")[0]
+    project.run()
+
+
 def test_a_full_disk_refuses_events_until_there_is_room(project):
     with Server(project, interval="1h") as server:
         server.collect({"messageId": "before"})

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import zstandard
-from support.shop import silver_project
+from support.shop import copy_of, silver_project
 
 
 @pytest.fixture
@@ -175,3 +175,49 @@ def test_a_file_that_is_being_written_over_is_not_taken_for_a_new_one(t):
         t.run()
         file.write(lines(2, 3))
     assert ids_after_run(t) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "edited", [(1, 3, 4), (2,), (2, 5, 6, 7), (9, 2, 3, 4)], ids=["cut", "one", "grown", "changed"]
+)
+def test_an_edited_file_never_doubles_the_rows_of_a_table_without_a_key(t, edited):
+    path = put(t, "a.jsonl", lines(1, 2, 3, 4))
+    t.run()
+    path.write_bytes(lines(*edited))
+    put(t, "b.jsonl", lines(10))
+    for _ in range(2):
+        errors = t.run(code=1).stderr
+        assert all(words in errors for words in ("a.jsonl", "`key`", "--mark-read", "`exclude`"))
+        assert t.column("SELECT id FROM silver.t ORDER BY id") == [1, 2, 3, 4, 10]
+
+    path.rename(t.path / "mended.jsonl")
+    set_on_source(t, "exclude: [a.jsonl]")
+    assert ids_after_run(t) == sorted([*edited, 10])
+
+
+def test_marking_an_edited_file_as_read_or_adding_a_key_settles_it(t):
+    path = put(t, "a.jsonl", lines(1, 2, 3))
+    t.run()
+    path.write_bytes(lines(1, 3))
+    t.run("--mark-read", "landing/t/a.jsonl")
+    append(path, lines(4))
+    assert ids_after_run(t) == [1, 2, 3, 4]
+
+    path.write_bytes(lines(3, 4, 5))
+    t.run(code=1)
+    t.edit("podium.yaml", "columns:", "key: id, columns:")
+    assert ids_after_run(t) == [1, 2, 3, 4, 5]
+
+
+def test_machines_that_share_a_lake_may_each_have_a_file_of_one_name(t, tmp_path):
+    t.edit("podium.yaml", "bronze:", f"lake: {tmp_path / 'shared'}\nbronze:")
+    machines = [copy_of(t, tmp_path / name) for name in ("one", "two", "three")]
+    paths = [put(machine, "a.jsonl", lines(id)) for id, machine in enumerate(machines)]
+    for machine in machines:
+        machine.run()
+    for machine in machines:
+        assert ids_after_run(machine) == [0, 1, 2]
+    append(paths[1], lines(3))
+    for machine in reversed(machines):
+        machine.run()
+    assert ids_after_run(machines[1]) == [0, 1, 2, 3]

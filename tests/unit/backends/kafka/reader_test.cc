@@ -74,14 +74,14 @@ class MockKafka {
   rd_kafka_t* producer_;
 };
 
-/// The values that are left, and then any error's message.
+/// The values that are left, after `?` if they may repeat, and then any error's message.
 Texts Rest(streams::Reader& reader) {
   Texts values;
   for (streams::Record record;;) {
     const Result<bool> found = reader.Next(record);
     if (!found) values.push_back(found.error().message);
     if (!found.value_or(false)) return values;
-    values.emplace_back(record.data);
+    values.push_back((record.may_repeat.empty() ? "" : "?") + std::string(record.data));
   }
 }
 
@@ -172,6 +172,38 @@ TEST(KafkaReader, KnowsATopicThatWasMadeAnewWithNoId) {
   for (const char* value : {"c", "d", "e"}) anew.Send(0, value, 3000);
   EXPECT_THAT(ReadAll(anew, reading), ElementsAre("c", "d", "e"));
   EXPECT_EQ(reading.losses.size(), 1);
+}
+
+TEST(KafkaReader, ReadsAPartitionAgainThatWasCutBackAndHasRegrown) {
+  MockKafka before;
+  before.Send(0, "kept", 1000);
+  before.Send(0, "cut", 2000);
+  streams::Reading reading;
+  EXPECT_THAT(ReadAll(before, reading), ElementsAre("kept", "cut"));
+
+  // A mock cannot be cut back, so another stands in, with the first one's id forgotten.
+  std::erase_if(reading.next, [](const auto& entry) { return entry.first.contains('@'); });
+  MockKafka after;
+  after.Send(0, "kept", 1000);
+  after.Send(0, "in its place", 3000);
+  after.Send(0, "later", 4000);
+  EXPECT_THAT(ReadAll(after, reading), ElementsAre("?kept", "in its place", "later"));
+  EXPECT_THAT(ReadAll(after, reading), IsEmpty());
+  EXPECT_EQ(reading.losses.size(), 1);
+}
+
+TEST(KafkaReader, FlagsWhatAMirrorMayRepeatWhileItCatchesUp) {
+  MockKafka original;
+  for (const int time : {1, 2, 3}) original.Send(0, std::to_string(time), time);
+  streams::Reading reading;
+  EXPECT_THAT(ReadAll(original, reading), ElementsAre("1", "2", "3"));
+
+  MockKafka mirror;
+  mirror.Send(0, "2", 2);
+  EXPECT_THAT(ReadAll(mirror, reading), ElementsAre("?2"));
+  for (const int time : {3, 4}) mirror.Send(0, std::to_string(time), time);
+  EXPECT_THAT(ReadAll(mirror, reading), ElementsAre("?3", "4"));
+  EXPECT_THAT(reading.losses, IsEmpty());
 }
 
 }  // namespace

@@ -110,6 +110,25 @@ TEST(Log, LosesOnlyTheBatchThatAFlippedBitIsIn) {
                                    {"a", "b", "c", "damage"}}));
 }
 
+TEST(Log, KeepsALastFrameWithAFlippedBitThoughNoEndFollows) {
+  const testing::TempFolder temp;
+  const LogFileName name{"http/a", 0};
+  std::string bytes;
+  AppendFileHeader(bytes);
+  AppendFrame(bytes, name.stream, 0, BatchOf({"a"}));
+  const size_t last_frame = bytes.size();
+  AppendFrame(bytes, name.stream, 1, BatchOf({"b"}));
+  for (size_t at = last_frame; at < bytes.size(); ++at) {
+    std::string damaged = bytes;
+    damaged[at] ^= 0x10;
+    temp.Write(name.ToString(), damaged);
+    Reading reading;
+    EXPECT_THAT(Read(temp.path(), reading), ElementsAre("a", "damage")) << at;
+    EXPECT_THAT(Read(temp.path(), reading), IsEmpty()) << at;
+    EXPECT_EQ(reading.losses.size(), 1U) << at;
+  }
+}
+
 TEST(Log, TakesAFrameWhoseOffsetWouldOverflowForDamage) {
   for (const int64_t offset : {INT64_MAX, INT64_MIN}) {
     std::string bytes;
