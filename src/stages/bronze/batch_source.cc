@@ -1,7 +1,5 @@
 #include "stages/bronze/batch_source.h"
 
-#include <filesystem>
-
 #include "base/pack.h"
 #include "io/storage/scratch_folder.h"
 #include "stages/bronze/files/local_file.h"
@@ -12,8 +10,6 @@ namespace {
 
 /// All that a task's source refers to.
 struct Owned {
-  explicit Owned(const std::string& temporary_folder) : scratch(temporary_folder) {}
-
   storage::ScratchFolder scratch;
   files::OpenContext open_context = MakeOpenContext(scratch.path());
   step::Meter meter;
@@ -114,8 +110,7 @@ Result<bool> BatchSource::ReadRecords(Slot& slot, std::span<sql::VectorWriter> o
 }
 
 Result<sql::Made> BatchSource::Make(sql::Engine& /*engine*/, std::string_view recipe) {
-  std::error_code ignored;
-  const auto owned = std::make_shared<Owned>(std::filesystem::temp_directory_path(ignored));
+  const auto owned = std::make_shared<Owned>();
   project::BronzeSpec& source = owned->source;
   Stamp stamp;
   Unpack(recipe, source.read, source.event_id, source.event_time, source.producer_version, stamp,

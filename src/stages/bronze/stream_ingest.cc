@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "inputs/streams/source.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"

@@ -1,7 +1,6 @@
 #include "stages/bronze/files/ledger.h"
 
 #include <algorithm>
-#include <atomic>
 #include <ranges>
 
 #include "base/json.h"
@@ -87,30 +86,6 @@ LedgerEntry EntryAt(const sql::Batch& batch, size_t row) {
   return entry;
 }
 
-class EntrySource : public sql::RowSource {
- public:
-  explicit EntrySource(std::vector<LedgerEntry> entries) : entries_(std::move(entries)) {}
-
-  [[nodiscard]] const std::vector<sql::Column>& columns() const override { return columns_; }
-
-  size_t Fill(std::span<sql::VectorWriter> out) override {
-    const size_t first = next_.fetch_add(sql::kBatchRows);
-    size_t row = 0;
-    for (; row < sql::kBatchRows && first + row < entries_.size(); ++row) {
-      size_t column = 0;
-      ForEachColumn(entries_[first + row], [&](const char*, const auto& member) {
-        WriteValue(out[column++], row, member);
-      });
-    }
-    return row;
-  }
-
- private:
-  std::vector<sql::Column> columns_ = ScanColumns();
-  std::vector<LedgerEntry> entries_;
-  std::atomic<size_t> next_ = 0;
-};
-
 /// A table of the entries of `ledger` that `other` does not hold just so.
 Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger,
                                        const Ledger& other) {
@@ -119,7 +94,17 @@ Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger
     const auto found = other.find(key);
     if (found == other.end() || found->second != entry) entries.push_back(entry);
   }
-  return engine.Define(std::make_shared<EntrySource>(std::move(entries)));
+  return sql::DefineRows(engine, ScanColumns(),
+                         [rest = std::move(entries)](std::span<sql::VectorWriter> out) mutable {
+                           size_t row = 0;
+                           for (; row < sql::kBatchRows && !rest.empty(); ++row, rest.pop_back()) {
+                             size_t column = 0;
+                             ForEachColumn(rest.back(), [&](const char*, const auto& member) {
+                               WriteValue(out[column++], row, member);
+                             });
+                           }
+                           return row;
+                         });
 }
 
 }  // namespace
