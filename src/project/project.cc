@@ -89,9 +89,7 @@ const TableSettings* Project::FindSettings(const TableName& name) const {
 }
 
 const TableSettings& Project::SettingsOf(const Node& node) const {
-  if (node.kind == Node::Kind::kFeatures) return features[node.index].table;
-  if (node.kind == Node::Kind::kBronze) return bronze[node.index].table;
-  return node.kind == Node::Kind::kSilver ? silver[node.index].table : models[node.index].table;
+  return *Visit(node, [](const auto& spec) { return &spec.table; });
 }
 
 Result<Settings> LoadSettings(const std::string& folder) {

@@ -63,6 +63,14 @@ struct Project {
   [[nodiscard]] const TableSettings* FindSettings(const TableName& name) const;
 
   [[nodiscard]] const TableSettings& SettingsOf(const Node& node) const;
+
+  /// Calls `visit` with the node's spec.
+  [[nodiscard]] decltype(auto) Visit(const Node& node, const auto& visit) const {
+    if (node.kind == Node::Kind::kBronze) return visit(bronze[node.index]);
+    if (node.kind == Node::Kind::kSilver) return visit(silver[node.index]);
+    return node.kind == Node::Kind::kModel ? visit(models[node.index])
+                                           : visit(features[node.index]);
+  }
 };
 
 /// Reads only the top-level keys, so that a lake stays readable while a model is being edited.

@@ -1,12 +1,13 @@
 #pragma once
 
 // What a command declares. To add one, write a function in commands/ that gives its `Command`, and
-// name that function in command_list.cc. Its help and its completion follow from the declaration.
+// list it in command_list.cc. Its help and its completion follow from the declaration.
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -16,17 +17,17 @@
 
 namespace podium::cli {
 
+/// What an option's value must meet.
+struct Rules {
+  bool is_required = false;  ///< A positional argument is anyway, unless it is in brackets.
+  bool splits_at_commas = false;
+  std::string needs;  ///< These two name an option that is declared earlier.
+  std::string excludes;
+  std::optional<std::pair<int64_t, int64_t>> range;
+};
+
 /// An option or a positional argument.
 struct Option {
-  struct Rules {
-    bool is_required =
-        false;  ///< Of an option. A positional argument is, unless it is in brackets.
-    bool splits_at_commas = false;
-    std::string needs;  ///< These two name an option that is declared earlier.
-    std::string excludes;
-    std::optional<std::pair<int64_t, int64_t>> range;
-  };
-
   /// As in a manual: `--all`, `-o,--out FILE`, `--format csv|jsonl`, `TABLE` or `[TABLE]`.
   std::string usage;
   /// Where its value goes. What is there beforehand is the default.
@@ -67,11 +68,14 @@ class Common {
 };
 
 struct Command {
-  std::string name;
-  std::string summary;
   std::function<Result<int>(const Common&)> run;  ///< Gives the exit code, or an error to print.
   std::vector<Option> options;
   bool has_project = true;  ///< Whether it takes `-C` and `--env`.
+};
+
+struct ListedCommand : Command {
+  std::string name;
+  std::string summary;
 };
 
 /// A command's `run`, which owns the targets of its options and passes them to `function`.
@@ -91,7 +95,14 @@ void RaiseAlert(const operations::Where& where, operations::Task task, const Err
 int SyncOnlineStore(const Common& common, int code, bool with_environments = false);
 
 /// Every command, in the order of the help. `common` must outlive them.
-std::vector<Command> AllCommands(Common& common);
+std::vector<ListedCommand> AllCommands(Common& common);
+
+/// The shells' scripts hold no list of commands: at each Tab they ask `podium complete` for this.
+/// What the last of `words` may become: a line for each, as the word, a tab and its description.
+/// The one line `:files` or `:folders` leaves it to the shell. `words` follow the program's name,
+/// which takes `options` itself.
+std::string Complete(const std::vector<Option>& options, const std::vector<ListedCommand>& commands,
+                     std::span<const std::string> words);
 
 /// Parses the command line, runs the command and gives the exit code.
 int Main(int argc, char** argv);

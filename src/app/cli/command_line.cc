@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
-#include "app/cli/completion.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -29,7 +28,7 @@ void Declare(CLI::App& parser, const Option& option, bool has_positionals) {
   } else if (!value.empty()) {
     added->type_name(value);
   }
-  const Option::Rules& rules = option.rules;
+  const Rules& rules = option.rules;
   if (rules.is_required) added->required();
   if (rules.splits_at_commas) added->delimiter(',');
   if (!rules.needs.empty()) added->needs(rules.needs);
@@ -57,7 +56,7 @@ std::unexpected<Error> Explain(const CLI::App& app, const CLI::ParseError& probl
 Result<int> Execute(int argc, char** argv) {
   Common common;
   const std::vector<Option> project_options = common.ProjectOptions();
-  std::vector<Command> commands = AllCommands(common);
+  std::vector<ListedCommand> commands = AllCommands(common);
   for (Command& command : commands) {
     if (command.has_project) command.options.insert_range(command.options.begin(), project_options);
   }
@@ -71,7 +70,7 @@ Result<int> Execute(int argc, char** argv) {
   app.set_version_flag("--version", Format("podium {}", Version()));
   app.require_subcommand(0, 1);
   for (const Option& option : project_options) Declare(app, option, false);
-  for (const Command& command : commands) {
+  for (const ListedCommand& command : commands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary);
     const bool has_positionals = std::ranges::any_of(command.options, &Option::IsPositional);
     for (const Option& option : command.options) Declare(parser, option, has_positionals);
@@ -93,7 +92,8 @@ Result<int> Execute(int argc, char** argv) {
     return ExitCodeFor(Code::kUsage);
   }
   PODIUM_TRY(common.Parse());
-  return std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name)
+  return std::ranges::find(commands, app.get_subcommands().front()->get_name(),
+                           &ListedCommand::name)
       ->run(common);
 }
 

@@ -1,7 +1,6 @@
-#include "app/cli/completion.h"
-
 #include <algorithm>
 
+#include "app/cli/command.h"
 #include "base/text.h"
 
 namespace podium::cli {
@@ -32,12 +31,12 @@ const Option* FindPositional(const std::vector<Option>& options, size_t index) {
   return nullptr;
 }
 
-Position Follow(Position at, const std::vector<Command>& commands,
+Position Follow(Position at, const std::vector<ListedCommand>& commands,
                 std::span<const std::string> words) {
   for (const std::string& word : words) {
     // Bash splits `--format=csv` into three words.
     if (word == "=") continue;
-    const auto command = std::ranges::find(commands, word, &Command::name);
+    const auto command = std::ranges::find(commands, word, &ListedCommand::name);
     if (at.awaiting != nullptr) {
       if (at.awaiting->Names() == "-C") at.folder = word;
       at.awaiting = nullptr;
@@ -62,7 +61,7 @@ Result<std::vector<std::string>> TablesIn(const std::string& folder) {
 
 }  // namespace
 
-std::string Complete(const std::vector<Option>& options, const std::vector<Command>& commands,
+std::string Complete(const std::vector<Option>& options, const std::vector<ListedCommand>& commands,
                      std::span<const std::string> words) {
   if (words.empty()) return "";
   const std::string& typed = words.back();
@@ -86,7 +85,7 @@ std::string Complete(const std::vector<Option>& options, const std::vector<Comma
     if (value == "TABLE") offer(TablesIn(at.folder).value_or({}), "");
     if (value.contains('|')) offer(Split(value, "|"), "");
   } else if (!at.has_command) {
-    for (const Command& command : commands) offer({command.name}, command.summary);
+    for (const ListedCommand& command : commands) offer({command.name}, command.summary);
   }
   return lines;
 }

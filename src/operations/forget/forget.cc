@@ -67,7 +67,7 @@ void DrainLogs(const step::Context& context, Observer& observer, Receipt& receip
   for (const project::BronzeSpec& source : context.project.bronze) {
     if (source.http || source.stream) collected.insert(source.table.name);
   }
-  for (const TableReport& report : RunNodes(context, collected, {}, observer)) {
+  for (const TableReport& report : RunNodes(context, collected, observer)) {
     if (!report.error || !context.project.FindBronze(report.name)->http) continue;
     receipt.remains.push_back({report.name.ToString(), "its collector's log could not be drained",
                                "mend what `podium run` reports for it"});

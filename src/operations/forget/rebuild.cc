@@ -56,7 +56,7 @@ Result<std::vector<TableReport>> EraseAndRebuild(
       const bool must_run =
           erasure.Before(node.name) != nullptr && PODIUM_TRY(IsAffected(erasure, node.name));
       const TableReport& report = reports.emplace_back(
-          RunInTurn(context, node, must_run ? std::vector<TableReport>() : reports, {}, observer));
+          RunInTurn(context, node, must_run ? std::vector<TableReport>() : reports, observer));
       if (report.status == TableReport::Status::kDone) {
         if (report.outcome.work.action != step::Action::kNone) {
           erasure.receipt.rebuilt.push_back(LabelOf(context.lake, node.name));

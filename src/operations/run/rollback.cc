@@ -102,7 +102,7 @@ RunReport RefreshDownstream(const step::Context& context, const lake::TableName&
   const Result<void> valid = Validate(context);
   if (valid) selected.merge(Downstream(context.project, table));
   report.WarnIfFailed("the tables made from it wait for the next run", valid);
-  report.tables = RunNodes(context, selected, {}, observer);
+  report.tables = RunNodes(context, selected, observer);
   report.WarnIfFailed("cannot record the run", LogRun(context.lake, report));
   report.duration = WallClock() - report.started_at;
   return report;

@@ -25,34 +25,23 @@ namespace {
 namespace fs = std::filesystem;
 using Status = TableReport::Status;
 
-/// The first of a node's inputs that was not published in this run; null if there is none.
-const TableReport* FindStoppedInput(const std::vector<TableReport>& reports,
-                                    const project::Node& node) {
-  const auto found = std::ranges::find_if(reports, [&](const TableReport& report) {
-    return std::ranges::contains(node.upstream, report.name) && !report.IsPublished();
-  });
-  return found == reports.end() ? nullptr : &*found;
-}
-
 /// The paths, as sources list them, of files typed relative to the project or the current folder.
 Result<std::set<std::string>> ResolveMarkedFiles(const project::Project& project,
                                                  const std::vector<std::string>& typed) {
   std::set<std::string> paths;
   for (const std::string& name : typed) {
-    bool is_found = false;
+    std::vector<std::string> found;
     for (const project::BronzeSpec& source : project.bronze) {
-      for (const bronze::SourceFile& file :
-           bronze::ListFiles(project.settings, source.files).files) {
+      for (const auto& file : bronze::ListFiles(project.settings, source.files).files) {
         std::error_code ignored;
-        if (file.path == name ||
-            fs::equivalent(file.path, fs::path(project.settings.folder) / name, ignored) ||
-            fs::equivalent(file.path, name, ignored)) {
-          paths.insert(file.path);
-          is_found = true;
+        if (file.path == name || fs::equivalent(file.path, name, ignored) ||
+            fs::equivalent(file.path, fs::path(project.settings.folder) / name, ignored)) {
+          found.push_back(file.path);
         }
       }
     }
-    if (!is_found) {
+    paths.insert_range(found);
+    if (found.empty()) {
       return Fail(Code::kUsage, Format("--mark-read: no source reads a file `{}`", name),
                   "give the path of a file that a `files` glob in podium.yaml matches");
     }
@@ -97,18 +86,16 @@ void UpdateFormats(const step::Context& context, const project::Node& node, Tabl
 }
 
 void FollowUp(const step::Context& context, const Observer& observer, RunReport& report) {
-  report.WarnIfFailed("cannot withdraw deleted views", RetryOnConflict(context.lake, [&] {
-                        return step::WithdrawDeletedViews(context);
-                      }));
+  const auto withdraw = [&] { return step::WithdrawDeletedViews(context); };
+  report.WarnIfFailed("cannot withdraw deleted views", RetryOnConflict(context.lake, withdraw));
   MonitorTables(context, report);
   report.WarnIfFailed("collected events are waiting",
                       bronze::CheckEachLogHasATable(context.project));
-  if (observer.ShouldRecord(report) || ChangesFailingTables(context.lake, report)) {
+  const auto log = [&] {
     const sql::EmbeddedScope embedded(context.engine());
-    report.WarnIfFailed("cannot record the run", RetryOnConflict(context.lake, [&] {
-                          return LogRun(context.lake, report);
-                        }));
-  }
+    return LogRun(context.lake, report, observer.ShouldRecord(report));
+  };
+  report.WarnIfFailed("cannot record the run", RetryOnConflict(context.lake, log));
   if (context.lake.address().environment.empty()) {
     report.WarnIfFailed("cannot keep `on_failure`",
                         RememberWebhook(context.project.settings.folder));
@@ -146,20 +133,22 @@ std::function<void(const std::string&)> Observer::TellOfWait() {
 }
 
 TableReport RunInTurn(const step::Context& context, const project::Node& node,
-                      const std::vector<TableReport>& reports,
-                      const std::set<std::string>& mark_read, Observer& observer) {
+                      const std::vector<TableReport>& reports, Observer& observer) {
   TableReport report{.name = node.name};
+  const auto stopped_input = std::ranges::find_if(reports, [&](const TableReport& earlier) {
+    return std::ranges::contains(node.upstream, earlier.name) && !earlier.IsPublished();
+  });
   if (std::optional<TableReport> held = ReportIfHeld(context.lake, node.name)) {
     report = *std::move(held);
-  } else if (const TableReport* input = FindStoppedInput(reports, node)) {
+  } else if (stopped_input != reports.end()) {
     report.status = Status::kSkipped;
-    report.outcome.work.reason = Format("{} was not published", input->name.ToString());
+    report.outcome.work.reason = Format("{} was not published", stopped_input->name.ToString());
   } else {
     const Micros start = WallClock();
     observer.Start(context, node.name);
     const Result<void> ran = RetryOnConflict(context.lake, [&] {
       report.outcome = {};
-      return RunNode(context, node, mark_read, report.outcome);
+      return RunNode(context, node, report.outcome);
     });
     if (!ran) {
       report.error = ran.error();
@@ -175,11 +164,11 @@ TableReport RunInTurn(const step::Context& context, const project::Node& node,
 }
 
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
-                                  const std::set<std::string>& mark_read, Observer& observer) {
+                                  Observer& observer) {
   std::vector<TableReport> reports;
   for (const project::Node& node : context.project.graph) {
     if (!selected.contains(node.name)) continue;
-    reports.push_back(RunInTurn(context, node, reports, mark_read, observer));
+    reports.push_back(RunInTurn(context, node, reports, observer));
   }
   return reports;
 }
@@ -214,6 +203,7 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   step::Context context = plain;
   context.full_refresh = options.full_refresh;
   context.accepted = accepted;
+  context.mark_read = mark_read;
 
   if (options.dry_run) {
     report.tables = PODIUM_TRY(PlanRun(context, selected, options.resume));
@@ -224,7 +214,7 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
     if (options.resume) PODIUM_TRY(Resume(context, selected));
     executor->NoteClock(report.now);
     const sql::ExecutorScope scope(session.engine(), *executor);
-    report.tables = RunNodes(context, selected, mark_read, observer);
+    report.tables = RunNodes(context, selected, observer);
     FollowUp(context, observer, report);
   }
   report.duration = WallClock() - report.started_at;

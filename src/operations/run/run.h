@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -64,11 +63,10 @@ Result<std::vector<TableReport>> PlanRun(const step::Context& context, const Tab
 
 /// The part of `Run` that goes through the graph. `context.lake` is open for writing.
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
-                                  const std::set<std::string>& mark_read, Observer& observer);
+                                  Observer& observer);
 
 /// One step of `RunNodes`, after those that gave `reports`.
 TableReport RunInTurn(const step::Context& context, const project::Node& node,
-                      const std::vector<TableReport>& reports,
-                      const std::set<std::string>& mark_read, Observer& observer);
+                      const std::vector<TableReport>& reports, Observer& observer);
 
 }  // namespace podium::operations

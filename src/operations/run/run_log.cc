@@ -109,15 +109,14 @@ bool IsEventful(const TableReport& table) {
 std::set<std::string> LoggedAsFailing(lake::Lake& lake) {
   const lake::TablePtr log = lake.Find(step::RunLogName()).value_or(nullptr);
   if (log == nullptr || !log->progress()) return {};
-  const std::vector<std::string> listed = Split(lake::ValueOf(*log->progress(), kFailingKey), " ");
-  std::set<std::string> names(listed.begin(), listed.end());
+  std::set<std::string> names(std::from_range,
+                              Split(lake::ValueOf(*log->progress(), kFailingKey), " "));
   names.erase("");
   return names;
 }
 
 /// Tables that the run left out stay as they were.
-std::set<std::string> FailingAfter(lake::Lake& lake, const RunReport& report) {
-  std::set<std::string> names = LoggedAsFailing(lake);
+std::set<std::string> FailingAfter(std::set<std::string> names, const RunReport& report) {
   names.erase("true");  // What release 0.1.0 put there, for any table.
   for (const TableReport& table : report.tables) {
     if (table.IsPublished() && table.outcome.problems.empty()) {
@@ -131,21 +130,15 @@ std::set<std::string> FailingAfter(lake::Lake& lake, const RunReport& report) {
 
 }  // namespace
 
-bool ChangesFailingTables(lake::Lake& lake, const RunReport& report) {
-  return LoggedAsFailing(lake) != FailingAfter(lake, report);
-}
-
-Result<void> LogRun(lake::Lake& lake, const RunReport& report) {
-  if (std::ranges::none_of(report.tables, IsEventful) && !ChangesFailingTables(lake, report)) {
-    return {};
-  }
+Result<void> LogRun(lake::Lake& lake, const RunReport& report, bool is_news) {
+  const std::set<std::string> before = LoggedAsFailing(lake);
+  const std::set<std::string> failing = FailingAfter(before, report);
+  if (failing == before && !(is_news && std::ranges::any_of(report.tables, IsEventful))) return {};
   const auto runs = PODIUM_TRY(Stage(lake, RunsLog(report)));
   const auto checks = PODIUM_TRY(Stage(lake, ChecksLog(report)));
   lake::Progress progress = step::Checkpoint{.clock = FormatInstant(report.now)}.ToProgress();
   if (!PODIUM_TRY(step::AwaitsViews(lake))) progress[step::kPublishesViewsKey] = "true";
-  if (const std::set<std::string> failing = FailingAfter(lake, report); !failing.empty()) {
-    progress[kFailingKey] = Join(std::vector(failing.begin(), failing.end()), " ");
-  }
+  if (!failing.empty()) progress[kFailingKey] = JoinEach(failing, " ", std::identity());
   runs->SetProgress(std::move(progress));
   return lake.Commit({runs.get(), checks.get()});
 }

@@ -10,12 +10,10 @@ namespace podium::operations {
 
 inline lake::TableName CheckLogName() { return lake::TableName::Of(TableRole::kMeta, "checks"); }
 
-/// Whether a table's failure has begun or ended since it was last logged. `health` goes by each
-/// table's latest row, so such a run must be logged, however little it does.
-bool ChangesFailingTables(lake::Lake& lake, const RunReport& report);
-
 /// A run that did nothing and found nothing wrong is not logged, so it leaves the lake untouched.
-Result<void> LogRun(lake::Lake& lake, const RunReport& report);
+/// Nor is one that is not news. But `health` goes by each table's latest row, so a run in which a
+/// table's failure begins or ends is always logged.
+Result<void> LogRun(lake::Lake& lake, const RunReport& report, bool is_news = true);
 
 /// The clock of the last run that was logged.
 Result<std::optional<Micros>> LastRunClock(lake::Lake& lake);

@@ -10,7 +10,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
-#include "operations/run/users_of.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/reader_mark.h"
 
@@ -127,8 +126,7 @@ Result<step::Context> Session::MakeContext(Micros now) {
                        .meter = meter_,
                        .now = now,
                        .index_folder = StateFolder() + "/index",
-                       .scratch_folder = StateFolder() + "/tmp",
-                       .users_of = UsersOfRecords};
+                       .scratch_folder = StateFolder() + "/tmp"};
 }
 
 Result<lake::TableName> Session::ResolveName(const std::string& typed) const {

@@ -1,6 +1,7 @@
 #include "operations/run/stages.h"
 
 #include "base/text.h"
+#include "operations/run/users_of.h"
 #include "stages/bronze/ingest.h"
 #include "stages/bronze/table.h"
 #include "stages/features/plan.h"
@@ -21,8 +22,8 @@ auto ColumnsIn(const ColumnsByTable& known) {
   };
 }
 
-Result<ColumnsByTable> BindSilver(const step::Context& context, const project::SilverSpec& spec,
-                                  const ColumnsByTable& upstream) {
+Result<ColumnsByTable> Bind(const step::Context& context, const project::SilverSpec& spec,
+                            const ColumnsByTable& upstream) {
   const silver::Plan plan = PODIUM_TRY(silver::Check(context, spec, ColumnsIn(upstream)));
   const std::string& name = spec.table.name.name;
   return ColumnsByTable{
@@ -31,8 +32,8 @@ Result<ColumnsByTable> BindSilver(const step::Context& context, const project::S
       {lake::TableName::Of(TableRole::kIdentity, name), silver::LinkColumns(plan)}};
 }
 
-Result<ColumnsByTable> BindFeatures(const step::Context& context, const project::FeatureSpec& spec,
-                                    const ColumnsByTable& upstream) {
+Result<ColumnsByTable> Bind(const step::Context& context, const project::FeatureSpec& spec,
+                            const ColumnsByTable& upstream) {
   const features::Plan plan =
       PODIUM_TRY(features::MakePlan(context.engine(), context.project, spec, ColumnsIn(upstream)));
   ColumnsByTable tables = {{spec.table.name, plan.RealtimeColumns()}};
@@ -40,20 +41,31 @@ Result<ColumnsByTable> BindFeatures(const step::Context& context, const project:
   return tables;
 }
 
+Result<ColumnsByTable> Bind(const step::Context&, const project::BronzeSpec& spec,
+                            const ColumnsByTable&) {
+  PODIUM_TRY(step::BindSettings(spec.table, bronze::Columns()));
+  return ColumnsByTable{{spec.table.name, bronze::Columns()}};
+}
+
+Result<ColumnsByTable> Bind(const step::Context& context, const project::ModelSpec& spec,
+                            const ColumnsByTable&) {
+  return ColumnsByTable{{spec.table.name, PODIUM_TRY(models::Bind(context, spec))}};
+}
+
+Result<void> Refresh(const step::Context& context, const project::BronzeSpec& spec,
+                     step::Outcome& outcome) {
+  return bronze::Ingest(context, spec, UsersOfRecords, outcome);
+}
+
+Result<step::Work> PlanRefresh(const step::Context& context, const project::BronzeSpec& spec) {
+  return bronze::PlanIngest(context, spec);
+}
+
 Result<void> RunStage(const step::Context& context, const project::Node& node,
-                      const std::set<std::string>& mark_read, step::Outcome& outcome) {
-  const project::Project& project = context.project;
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      return bronze::Ingest(context, project.bronze[node.index], mark_read, outcome);
-    case project::Node::Kind::kSilver:
-      return silver::Refresh(context, project.silver[node.index], outcome);
-    case project::Node::Kind::kFeatures:
-      return features::Refresh(context, project.features[node.index], outcome);
-    case project::Node::Kind::kModel:
-      return models::Refresh(context, project.models[node.index], outcome);
-  }
-  std::unreachable();
+                      step::Outcome& outcome) {
+  using operations::Refresh, silver::Refresh, models::Refresh, features::Refresh;
+  return context.project.Visit(node,
+                               [&](const auto& spec) { return Refresh(context, spec, outcome); });
 }
 
 /// Rebuilds the table if it lacks rows that `retain` now keeps. Says whether it did.
@@ -68,7 +80,7 @@ Result<bool> BringOldRowsBack(const step::Context& context, const project::Node&
   }
   step::Context refreshing = context;
   refreshing.full_refresh = true;
-  PODIUM_TRY(RunStage(refreshing, node, {}, outcome));
+  PODIUM_TRY(RunStage(refreshing, node, outcome));
   outcome.work.reason = reason;
   return true;
 }
@@ -77,43 +89,21 @@ Result<bool> BringOldRowsBack(const step::Context& context, const project::Node&
 
 Result<ColumnsByTable> BindNode(const step::Context& context, const project::Node& node,
                                 const ColumnsByTable& upstream) {
-  const project::Project& project = context.project;
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      PODIUM_TRY(step::BindSettings(project.SettingsOf(node), bronze::Columns()));
-      return ColumnsByTable{{node.name, bronze::Columns()}};
-    case project::Node::Kind::kSilver:
-      return BindSilver(context, project.silver[node.index], upstream);
-    case project::Node::Kind::kFeatures:
-      return BindFeatures(context, project.features[node.index], upstream);
-    case project::Node::Kind::kModel:
-      return ColumnsByTable{
-          {node.name, PODIUM_TRY(models::Bind(context, project.models[node.index]))}};
-  }
-  std::unreachable();
+  return context.project.Visit(node,
+                               [&](const auto& spec) { return Bind(context, spec, upstream); });
 }
 
 Result<step::Work> PlanNode(const step::Context& context, const project::Node& node) {
-  const project::Project& project = context.project;
-  switch (node.kind) {
-    case project::Node::Kind::kBronze:
-      return bronze::PlanIngest(context, project.bronze[node.index]);
-    case project::Node::Kind::kSilver:
-      return silver::PlanRefresh(context, project.silver[node.index]);
-    case project::Node::Kind::kFeatures:
-      return features::PlanRefresh(context, project.features[node.index]);
-    case project::Node::Kind::kModel:
-      return models::PlanRefresh(context, project.models[node.index]);
-  }
-  std::unreachable();
+  using operations::PlanRefresh, silver::PlanRefresh, models::PlanRefresh, features::PlanRefresh;
+  return context.project.Visit(node, [&](const auto& spec) { return PlanRefresh(context, spec); });
 }
 
 Result<void> RunNode(const step::Context& context, const project::Node& node,
-                     const std::set<std::string>& mark_read, step::Outcome& outcome) {
+                     step::Outcome& outcome) {
   // Bronze drops its old rows later, when silver has read them.
-  if (node.kind == project::Node::Kind::kBronze) return RunStage(context, node, mark_read, outcome);
+  if (node.kind == project::Node::Kind::kBronze) return RunStage(context, node, outcome);
   if (!PODIUM_TRY(BringOldRowsBack(context, node, outcome))) {
-    PODIUM_TRY(RunStage(context, node, mark_read, outcome));
+    PODIUM_TRY(RunStage(context, node, outcome));
     if (outcome.work.action == step::Action::kUpdate) {
       PODIUM_TRY(BringOldRowsBack(context, node, outcome));
     }

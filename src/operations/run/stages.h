@@ -3,7 +3,6 @@
 // Hands each kind of node to its stage.
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +24,7 @@ Result<step::Work> PlanNode(const step::Context& context, const project::Node& n
 
 /// Brings the node's tables up to date, from scratch if they lack rows that `retain` now keeps.
 Result<void> RunNode(const step::Context& context, const project::Node& node,
-                     const std::set<std::string>& mark_read, step::Outcome& outcome);
+                     step::Outcome& outcome);
 
 /// A table that a rebuild must give again, but for the columns that record when work was done.
 struct Output {

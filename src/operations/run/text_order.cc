@@ -8,7 +8,6 @@
 #include "io/sql/sql_text.h"
 #include "operations/run/validate.h"
 #include "stages/step/copied_types.h"
-#include "stages/step/user_sql.h"
 #include "tables/lake/views.h"
 
 namespace podium::operations {
@@ -89,7 +88,7 @@ std::string FindNamed(sql::Engine& engine, const std::string& sql, const Copies&
 }
 
 std::unexpected<Error> ComparesText(const project::Place& place, const std::string& value) {
-  return step::ProjectError(
+  return project::Invalid(
       place, Format("`{}` is text here, which has another order than its own type", value),
       "make it a number where it is computed, such as `epoch(span)` or `enum_code(tier)`");
 }

@@ -35,7 +35,7 @@ Result<int64_t> DropOldRows(const step::Context& context, const project::Node& n
   if (old == 0 || PODIUM_TRY(PlanNode(context, node)).action != step::Action::kNone) return 0;
   if (!apply) return old;
   Observer silent;
-  const TableReport report = RunInTurn(context, node, {}, {}, silent);
+  const TableReport report = RunInTurn(context, node, {}, silent);
   if (report.error) return std::unexpected(*report.error);
   return report.outcome.rows.expired;
 }

@@ -104,11 +104,6 @@ class Step {
     return slices_.at(file.path);
   }
 
-  Revision& Revise() {
-    if (!revision_) revision_.emplace(context_.lake, table_, "compaction");
-    return *revision_;
-  }
-
   Result<Files> Choose(const Partition& partition) {
     Files eligible = partition.files;
     const auto is_spared = [&](const DataFile* file) { return file->sequence_number <= spared_; };
@@ -146,8 +141,9 @@ class Step {
       const bool is_full =
           bytes >= (ordering_.empty() ? target_ : std::max(target_, budget_.bytes));
       if (!is_full && file != chosen.back()) continue;
-      PODIUM_TRY(ordering_.Write(Revise(), group, std::max<int64_t>(bytes / target_, 1)));
-      Revise().Retire(std::exchange(group, {}));
+      if (!revision_) revision_.emplace(context_.lake, table_, "compaction");
+      PODIUM_TRY(ordering_.Write(*revision_, group, std::max<int64_t>(bytes / target_, 1)));
+      revision_->Retire(std::exchange(group, {}));
       budget_.bytes -= std::max(std::exchange(bytes, 0), kTinyBytes);
     }
     return {};

@@ -87,8 +87,7 @@ Result<Folders> FilesOfDroppedTables(lake::Lake& lake) {
 
 Result<std::map<TableName, Error>> TablesThatKeepFiles(lake::Lake& lake) {
   std::map<TableName, Error> reasons;
-  const std::vector<lake::TablePtr> tables = PODIUM_TRY(OwnTables(lake));
-  for (const lake::TablePtr& table : tables) {
+  for (const lake::TablePtr& table : PODIUM_TRY(OwnTables(lake))) {
     if (!PODIUM_TRY(IsGcEnabled(lake, table->name(), table->metadata()))) {
       reasons[table->name()] = {
           Code::kUnsupported, "it has `gc.enabled=false`, so its old files stay",

@@ -61,69 +61,57 @@ Result<void> Repartition(const step::Context& context, const lake::TablePtr& tab
   return revision.Commit();
 }
 
-class Packer {
- public:
-  Packer(Revision& revision, const Ordering& ordering)
-      : revision_(revision),
-        ordering_(ordering),
-        target_(lake::TargetFileSize(revision.table().metadata())) {}
+/// Files of different commits overlap, even if each is in order.
+Result<void> SortPartition(Revision& revision, const Ordering& ordering, const Slices& partition,
+                           int64_t target) {
+  const auto is_settled = [&](const Slice& slice) {
+    return slice.IsWholeFile() && ordering.IsFollowedBy(*slice.file) &&
+           slice.file->sequence_number == partition.front().file->sequence_number;
+  };
+  if (std::ranges::all_of(partition, is_settled)) return {};
+  int64_t bytes = 0;
+  for (const Slice& slice : partition) bytes += LiveBytes(slice);
+  revision.Retire(partition);
+  return ordering.Write(revision, partition, std::max<int64_t>(bytes / target, 1));
+}
 
-  Result<void> Pack(const Slices& partition) {
-    if (!ordering_.empty()) return Order(partition);
-    Slices bin;
-    int64_t bytes = 0;
-    for (const Slice& slice : partition) {
-      if (LiveBytes(slice) > 2 * target_ && slice.rows.size() > 1) {
-        PODIUM_TRY(Split(slice));
-      } else if (IsSmall(*slice.file, target_) || !slice.IsWholeFile()) {
-        if (bytes + LiveBytes(slice) > 2 * target_) PODIUM_TRY(Flush(bin, bytes));
-        bin.push_back(slice);
-        bytes += LiveBytes(slice);
-        if (bytes >= target_) PODIUM_TRY(Flush(bin, bytes));
-      }
-    }
-    return Flush(bin, bytes);
+Result<void> SplitFile(Revision& revision, const Slice& slice, int64_t target) {
+  const int64_t rows = slice.file->record_count;
+  const int64_t parts = std::min(LiveBytes(slice) / target, rows);
+  const auto before = [&](int64_t part) {
+    return lake::RowSet::All(static_cast<uint32_t>(rows * part / parts));
+  };
+  Slices pieces(parts, slice);
+  for (int64_t part = 0; part < parts; ++part) {
+    pieces[part].rows &= before(part + 1) - before(part);
   }
+  return revision.Copy(pieces);
+}
 
- private:
-  /// Files of different commits overlap, even if each is in order.
-  Result<void> Order(const Slices& partition) {
-    const auto is_settled = [&](const Slice& slice) {
-      return slice.IsWholeFile() && ordering_.IsFollowedBy(*slice.file) &&
-             slice.file->sequence_number == partition.front().file->sequence_number;
-    };
-    if (std::ranges::all_of(partition, is_settled)) return {};
-    int64_t bytes = 0;
-    for (const Slice& slice : partition) bytes += LiveBytes(slice);
-    revision_.Retire(partition);
-    return ordering_.Write(revision_, partition, std::max<int64_t>(bytes / target_, 1));
-  }
-
-  Result<void> Split(const Slice& slice) {
-    const int64_t rows = slice.file->record_count;
-    const int64_t parts = std::min(LiveBytes(slice) / target_, rows);
-    const auto before = [&](int64_t part) {
-      return lake::RowSet::All(static_cast<uint32_t>(rows * part / parts));
-    };
-    Slices pieces(parts, slice);
-    for (int64_t part = 0; part < parts; ++part) {
-      pieces[part].rows &= before(part + 1) - before(part);
-    }
-    return revision_.Copy(pieces);
-  }
-
-  Result<void> Flush(Slices& bin, int64_t& bytes) {
+/// For a table with no order: brings its files to between one and two times the `target` size.
+Result<void> PackPartition(Revision& revision, const Ordering& ordering, const Slices& partition,
+                           int64_t target) {
+  Slices bin;
+  int64_t bytes = 0;
+  const auto flush = [&]() -> Result<void> {
     bytes = 0;
     const Slices files = std::exchange(bin, {});
     if (files.empty() || (files.size() == 1 && files[0].IsWholeFile())) return {};
-    revision_.Retire(files);
-    return ordering_.Write(revision_, files, 1);
+    revision.Retire(files);
+    return ordering.Write(revision, files, 1);
+  };
+  for (const Slice& slice : partition) {
+    if (LiveBytes(slice) > 2 * target && slice.rows.size() > 1) {
+      PODIUM_TRY(SplitFile(revision, slice, target));
+    } else if (IsSmall(*slice.file, target) || !slice.IsWholeFile()) {
+      if (bytes + LiveBytes(slice) > 2 * target) PODIUM_TRY(flush());
+      bin.push_back(slice);
+      bytes += LiveBytes(slice);
+      if (bytes >= target) PODIUM_TRY(flush());
+    }
   }
-
-  Revision& revision_;
-  const Ordering& ordering_;
-  int64_t target_;
-};
+  return flush();
+}
 
 Result<void> PackAll(const step::Context& context, const lake::TablePtr& table) {
   const lake::Contents* contents = PODIUM_TRY(table->contents());
@@ -132,11 +120,12 @@ Result<void> PackAll(const step::Context& context, const lake::TablePtr& table) 
 
   Revision revision(context.lake, table, "optimize");
   const Ordering ordering(context.project, *table);
-  Packer packer(revision, ordering);
+  const int64_t target = lake::TargetFileSize(table->metadata());
   for (double packed = 0; const auto& [key, files] : partitions) {
     const double done = packed++ / static_cast<double>(partitions.size());
     context.meter.Phase(done, done);
-    PODIUM_TRY(packer.Pack(files));
+    PODIUM_TRY(
+        (ordering.empty() ? PackPartition : SortPartition)(revision, ordering, files, target));
   }
   PODIUM_TRY(ordering.Record(revision));
   for (const iceberg::DataFile& file : contents->delete_files) revision.FoldDeletes(file);

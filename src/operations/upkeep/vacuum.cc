@@ -18,39 +18,34 @@ GracePeriod GracePeriodFor(const VacuumOptions& options) {
           .for_marks = options.apply};
 }
 
-/// The table as it would be after the snapshots had expired.
-iceberg::TableVersion Without(iceberg::TableVersion version, std::set<int64_t> expired) {
-  if (expired.empty()) return version;
-  // Its files would pass to the snapshot that replaces it.
-  expired.erase(version.metadata.current_snapshot_id.value_or(0));
-  iceberg::ExpireSnapshots(version.metadata, expired);
-  iceberg::ForgetVersionsBeforeSnapshots(version.metadata);
-  return version;
-}
-
 struct Expiry {
   std::set<int64_t> snapshots;
   FileNames once_committed;
+  iceberg::TableVersion after;  ///< The table as it would be without those snapshots.
 };
 
 Expiry PlanExpiry(const step::Context& context, const lake::Table& table,
                   const VacuumOptions& options) {
   const auto in_use = SnapshotsInUse(context.project, TakeInventory(context.lake).tables, table);
-  Expiry expiry{ExpiredSnapshots(table, options.retain, in_use)};
-  if (!expiry.snapshots.empty()) {
-    // Expiring a damaged snapshot must work.
-    expiry.once_committed =
-        ReachableFiles(context.lake.store(), table.stored()).value_or(FileNames());
-  }
+  Expiry expiry{.snapshots = ExpiredSnapshots(table, options.retain, in_use),
+                .after = table.stored()};
+  if (expiry.snapshots.empty()) return expiry;
+  // Expiring a damaged snapshot must work.
+  expiry.once_committed =
+      ReachableFiles(context.lake.store(), table.stored()).value_or(FileNames());
+  // The current one's files would pass to the snapshot that replaces it.
+  std::set<int64_t> gone = expiry.snapshots;
+  gone.erase(expiry.after.metadata.current_snapshot_id.value_or(0));
+  iceberg::ExpireSnapshots(expiry.after.metadata, gone);
+  iceberg::ForgetVersionsBeforeSnapshots(expiry.after.metadata);
   return expiry;
 }
 
 Result<StoredFiles> RemoveAheadOfExpiry(const step::Context& context, const lake::Table& table,
                                         const VacuumOptions& options) {
-  const auto [expired, once_committed] = PlanExpiry(context, table, options);
+  const auto [expired, once_committed, after] = PlanExpiry(context, table, options);
   StoredFiles files =
-      PODIUM_TRY(FindGarbage(context, table.name(), Without(table.stored(), expired),
-                             GracePeriodFor(options), once_committed))
+      PODIUM_TRY(FindGarbage(context, table.name(), after, GracePeriodFor(options), once_committed))
           .due;
   // Metadata goes first, so that no one can roll back to a snapshot that has lost rows. A Delta or
   // Hudi view may be behind and cannot be brought up to date, so the rows that it may show stay.
@@ -73,8 +68,7 @@ Result<void> VacuumTable(const step::Context& context, const VacuumOptions& opti
     if (!rows) result.error = rows.error();
   }
   const lake::TablePtr table = PODIUM_TRY(lake.Get(result.name));
-  const auto [expired, once_committed] = PlanExpiry(context, *table, options);
-  iceberg::TableVersion after = Without(table->stored(), expired);
+  auto [expired, once_committed, after] = PlanExpiry(context, *table, options);
   if (options.apply) {
     Revision revision(lake, table, "vacuum");
     revision.Expire(expired);

@@ -50,8 +50,7 @@ Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const 
 
 Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-  if (table == nullptr) return 0;
-  return Count(lake.engine(), PODIUM_TRY(table->Scan()));
+  return table != nullptr ? table->CountRows() : 0;
 }
 
 }  // namespace

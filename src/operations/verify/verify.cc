@@ -52,7 +52,7 @@ std::vector<TableReport> Rebuild(lake::Lake& published, const step::Context& reb
   std::vector<TableReport> reports;
   for (const project::Node& node : graph) {
     if (node.kind == project::Node::Kind::kBronze) continue;
-    reports.push_back(RunInTurn(rebuilt, node, reports, {}, observer));
+    reports.push_back(RunInTurn(rebuilt, node, reports, observer));
     const bool is_read = std::ranges::any_of(graph, [&](const project::Node& other) {
       return std::ranges::contains(other.upstream, node.name);
     });
@@ -69,7 +69,16 @@ class Verifier {
   Verifier(const step::Context& published, const step::Context& rebuilt)
       : published_(published), rebuilt_(rebuilt) {}
 
-  void Test(const project::Node& node, const TableReport* rebuild) {
+  std::vector<Finding> TestAll(const std::vector<TableReport>& rebuilds) {
+    for (const lake::TableName& name : published_.lake.List()) {
+      Add(name, "intact", TestFilesOf(published_.lake, name));
+    }
+    for (const project::Node& node : published_.project.graph) Test(node, rebuilds);
+    return std::move(findings_);
+  }
+
+ private:
+  void Test(const project::Node& node, const std::vector<TableReport>& rebuilds) {
     if (node.kind == project::Node::Kind::kBronze) {
       return Add(node.name, "complete", TestBronze(published_, node.name));
     }
@@ -81,6 +90,7 @@ class Verifier {
       findings_.push_back({node.name, "rebuild", Status::kNotTested, reason});
       return;
     }
+    const auto rebuild = std::ranges::find(rebuilds, node.name, &TableReport::name);
     if (rebuild->status != TableReport::Status::kDone) {
       findings_.push_back(
           {node.name, "rebuild", Status::kBroken,
@@ -96,15 +106,6 @@ class Verifier {
     }
   }
 
-  void TestFiles() {
-    for (const lake::TableName& name : published_.lake.List()) {
-      Add(name, "intact", TestFilesOf(published_.lake, name));
-    }
-  }
-
-  std::vector<Finding> TakeFindings() { return std::move(findings_); }
-
- private:
   [[nodiscard]] std::string ReasonNotToCompare(const project::Node& node) const {
     for (const lake::TableName& input : node.upstream) {
       if (waiting_.contains(input)) return Format("{} {}", input.ToString(), waiting_.at(input));
@@ -162,15 +163,7 @@ Result<std::vector<Finding>> Verify(Session& session, std::optional<Micros> now,
   for (const project::Node& node : session.project().graph) {
     if (node.kind != project::Node::Kind::kBronze) rebuilt.accepted.insert(node.name);
   }
-  const std::vector<TableReport> reports = Rebuild(session.lake(), rebuilt, observer);
-
-  Verifier verifier(published, rebuilt);
-  verifier.TestFiles();
-  for (const project::Node& node : session.project().graph) {
-    const auto report = std::ranges::find(reports, node.name, &TableReport::name);
-    verifier.Test(node, report == reports.end() ? nullptr : &*report);
-  }
-  return verifier.TakeFindings();
+  return Verifier(published, rebuilt).TestAll(Rebuild(session.lake(), rebuilt, observer));
 }
 
 }  // namespace podium::operations

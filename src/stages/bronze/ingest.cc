@@ -351,8 +351,8 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 }
 
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, step::Outcome& outcome) {
-  const Admission admission(context, source, context.users_of);
+                    const Admission::UsersOf& users_of, step::Outcome& outcome) {
+  const Admission admission(context, source, users_of);
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(source.table.name));
   const files::OpenContext open_context = MakeOpenContext(context.scratch_folder);
   const IngestContext ingest{context, source, admission, table, open_context, outcome};
@@ -367,7 +367,7 @@ Result<void> Ingest(const step::Context& context, const project::BronzeSpec& sou
   if (survey.listing.files.empty() && survey.head.last_batch == 0 && !source.files.empty()) {
     outcome.notes.push_back(Format("no files match {}", Join(source.files, " or ")));
   }
-  return Ingestion(ingest, std::move(survey)).Run(mark_read);
+  return Ingestion(ingest, std::move(survey)).Run(context.mark_read);
 }
 
 }  // namespace podium::bronze

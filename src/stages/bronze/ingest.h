@@ -1,10 +1,10 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "stages/bronze/erased/admission.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
 
@@ -16,9 +16,9 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 /// Appends as one batch the records of sealed log files, which it then removes, of topics, and of
 /// new and grown files. A file that cannot be read adds nothing, stays for the next run, and goes
 /// into `outcome.problems`.
-/// Files whose absolute paths are in `mark_read` enter the ledger without adding rows.
+/// Files whose absolute paths are in `context.mark_read` enter the ledger without adding rows.
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
-                    const std::set<std::string>& mark_read, step::Outcome& outcome);
+                    const Admission::UsersOf& users_of, step::Outcome& outcome);
 
 /// One kNotFound for each of the source's globs whose folder, or only file, is missing though
 /// files were read from there; or for every glob, if files were read and none of them is left.

@@ -35,7 +35,7 @@ Expression Converted(const Expression& expression, const Type& type) {
 
 std::unexpected<Error> Unsuitable(const project::Sql& sql, const Type& type,
                                   std::string_view wanted) {
-  return step::ProjectError(
+  return project::Invalid(
       sql.place, Format("`{}` is {}, not {}", Abbreviate(Trim(sql.text), 60), type.ToSql(), wanted),
       "name another column, or convert this one in SQL");
 }
@@ -222,7 +222,7 @@ Result<void> BindDerived(sql::Engine& engine, Plan& plan) {
     const auto ready = std::ranges::find_if(
         waiting, [&](const FeatureValue* value) { return !NamesAny(engine, *value, waiting); });
     if (ready == waiting.end()) {
-      return step::ProjectError(
+      return project::Invalid(
           waiting[0]->place,
           Format("`{}` depends on a value that depends on itself", waiting[0]->name),
           "`sql` sees the group's other values, not the events' columns");

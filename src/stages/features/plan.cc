@@ -33,13 +33,13 @@ Result<void> AddAttributes(Plan& plan, const project::Project& project, const Or
       their_key.size() == 1 && EqualsIgnoringCase(their_key[0], key_name.name);
   const project::SilverSpec* table = project.FindSilver(spec.from);
   if (table != nullptr && table->history && !is_their_key) {
-    return step::ProjectError(spec.place,
-                              Format("{} keeps history by `{}`, not by `{}` alone",
-                                     spec.from.ToString(), Join(their_key, "`, `"), key_name.name),
-                              "`attributes` needs one version per entity at a time");
+    return project::Invalid(spec.place,
+                            Format("{} keeps history by `{}`, not by `{}` alone",
+                                   spec.from.ToString(), Join(their_key, "`, `"), key_name.name),
+                            "`attributes` needs one version per entity at a time");
   }
   if (!sql::CanMatch(plan.entity.type, key.type)) {
-    return step::ProjectError(
+    return project::Invalid(
         spec.place,
         Format("`{}` is {}, but the key `{}` of {} is {}", plan.entity.name,
                plan.entity.type.ToSql(), key.name, spec.from.ToString(), key.type.ToSql()),
@@ -155,10 +155,10 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
   Plan plan{{}, spec, *project.FindSilver(spec.from)};
   plan.entity = PODIUM_TRY(step::BindColumn(spec.entity, spec.from, columns));
   if (!plan.entity.type.children.empty()) {
-    return step::ProjectError(spec.entity.place,
-                              Format("the entity `{}` is {}, not a single value", plan.entity.name,
-                                     plan.entity.type.ToSql()),
-                              "name a column that holds one id");
+    return project::Invalid(spec.entity.place,
+                            Format("the entity `{}` is {}, not a single value", plan.entity.name,
+                                   plan.entity.type.ToSql()),
+                            "name a column that holds one id");
   }
   if (identity::IsStitched(plan.source, plan.entity.name)) {
     plan.linked_by = spec.from.name;

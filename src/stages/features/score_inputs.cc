@@ -30,13 +30,13 @@ Result<void> CheckNames(sql::Engine& engine, const project::Sql& sql,
     const project::Place place = project::PlaceIn(sql, mention.offset);
     const Column* side = sql::FindColumn(inputs, mention.qualifier);
     if (side == nullptr && EqualsIgnoringCase(mention.qualifier, "user")) {
-      return step::ProjectError(place, "this ranking has no user", "add `user: GROUP` to it");
+      return project::Invalid(place, "this ranking has no user", "add `user: GROUP` to it");
     }
     if (side == nullptr || sql::FindColumn(side->type.children, mention.name) != nullptr) continue;
     const std::vector<std::string> names = sql::NamesOf(side->type.children);
     const std::string nearest = DidYouMean(mention.name, names);
-    return step::ProjectError(place, Format("`{}` has no feature `{}`", side->name, mention.name),
-                              nearest.empty() ? "it has " + Join(names, ", ") : nearest);
+    return project::Invalid(place, Format("`{}` has no feature `{}`", side->name, mention.name),
+                            nearest.empty() ? "it has " + Join(names, ", ") : nearest);
   }
   return {};
 }
@@ -46,8 +46,8 @@ Result<void> BindNumber(sql::Engine& engine, std::string_view key, const project
   PODIUM_TRY(CheckNames(engine, sql, inputs));
   const Type type = PODIUM_TRY(step::BindExpression(engine, sql, inputs));
   if (sql::IsNumber(type.kind)) return {};
-  return step::ProjectError(sql.place, Format("`{}` is {}, not a number", key, type.ToSql()),
-                            "convert it, as in `(item.category = 'shoes')::INT`");
+  return project::Invalid(sql.place, Format("`{}` is {}, not a number", key, type.ToSql()),
+                          "convert it, as in `(item.category = 'shoes')::INT`");
 }
 
 }  // namespace

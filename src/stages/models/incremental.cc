@@ -131,18 +131,18 @@ Result<void> BindIncremental(const step::Context& context, const project::ModelS
       lake::AsStored(PODIUM_TRY(context.engine().Describe(lake::QuoteTable(from).SelectAll())));
   if (by.type.IsTime()) {
     if (IsTime(sql::FindColumn(theirs, DayColumnOf(context.project, from)))) return {};
-    return step::ProjectError(
+    return project::Invalid(
         named.place, Format("the rows of {} have no day", from.ToString()),
         "give that table a `time`, or make it a model that is incremental by day");
   }
   if (context.project.FindView(from) != nullptr) {
-    return step::ProjectError(named.place,
-                              Format("the view {} has no changes to follow", from.ToString()),
-                              "remove its `view: true`");
+    return project::Invalid(named.place,
+                            Format("the view {} has no changes to follow", from.ToString()),
+                            "remove its `view: true`");
   }
   const sql::Column* key = sql::FindColumn(theirs, by.name);
   if (key != nullptr && key->type == by.type) return {};
-  return step::ProjectError(
+  return project::Invalid(
       named.place,
       Format("`{}` is {}, but `by` needs a date, a timestamp or a column of {}, as it is there",
              by.name, by.type.ToSql(), from.ToString()),
@@ -156,7 +156,7 @@ Result<std::optional<std::string>> WhyNotIncremental(const step::Context& contex
     return "Podium cannot follow the SQL of " + model.spark_query->place.file;
   }
   const auto& [by, from] = *model.incremental;
-  PODIUM_TRY(step::ExposeColumns(context.project, context.lake, model.inputs));
+  PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs, step::Rows::kNone));
   PODIUM_TRY(step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text));
   const std::vector<sql::Column> columns =
       lake::AsStored(PODIUM_TRY(step::BindQuery(engine, model.query)));

@@ -128,7 +128,7 @@ Result<Schema> BindSchema(const step::Context& context, const ModelSpec& model) 
   for (const sql::Column& column : columns) {
     const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
     if (!is_reserved && sql::FindColumn(columns, column.name) == &column) continue;
-    return step::ProjectError(
+    return project::Invalid(
         model.query.place,
         Format("the column name `{}` is {}", column.name, is_reserved ? "reserved" : "used twice"),
         "rename the column with AS, or leave it out with EXCLUDE");
@@ -138,7 +138,7 @@ Result<Schema> BindSchema(const step::Context& context, const ModelSpec& model) 
   // A view may have types that no table could store.
   if (!types && model.view) return Schema{lake::AsStored(columns)};
   if (!types) {
-    return step::ProjectError(model.query.place, types.error().message, types.error().hint);
+    return project::Invalid(model.query.place, types.error().message, types.error().hint);
   }
   const sql::Relation encoded = types->Encode(rows, columns);
   return Schema{
@@ -180,7 +180,7 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, const B
     outcome.notes.push_back("its `incremental` is ignored, and each change rebuilds it, because " +
                             *backlog.why_not_incremental);
   }
-  PODIUM_TRY(step::ExposeColumns(context.project, context.lake, model.inputs));
+  PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs, step::Rows::kNone));
   const Schema schema = PODIUM_TRY(BindSchema(context, model));
   PODIUM_TRY(BindSettings(context, model, schema.stored));
   lake::Layout layout = LayoutOf(model, schema.stored);

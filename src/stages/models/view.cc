@@ -21,7 +21,7 @@ Result<void> RefreshView(const step::Context& context, const project::ModelSpec&
   outcome.work = PODIUM_TRY(PlanView(context, view));
   if (outcome.work.action != step::Action::kNone) {
     // The check before the run lets SQL pass whose inputs may still gain columns.
-    PODIUM_TRY(step::ExposeColumns(context.project, context.lake, view.inputs));
+    PODIUM_TRY(step::Expose(context.project, context.lake, view.inputs, step::Rows::kNone));
     PODIUM_TRY(step::ExposeOutsideTables(context.project.settings, context.lake, view.query.text));
     PODIUM_TRY(step::BindQuery(context.engine(), view.query));
   }

@@ -66,9 +66,9 @@ Result<void> BindAllowedValues(sql::Engine& engine, const project::ColumnSpec& c
   if (cast) return {};
   values::ColumnType element = column.cast.type;
   element.list_depth = 0;
-  return step::ProjectError(column.place,
-                            Format("the `values` of `{}` must be of its type, {}: {}", column.name,
-                                   element.ToString(), cast.error().message));
+  return project::Invalid(column.place,
+                          Format("the `values` of `{}` must be of its type, {}: {}", column.name,
+                                 element.ToString(), cast.error().message));
 }
 
 Result<void> BindRules(sql::Engine& engine, Plan& plan) {
@@ -97,7 +97,7 @@ Result<void> AddEnrichment(Plan& plan, const project::Project& project,
     their_key = table->key;
     enrichment.has_history = table->history;
   } else if (project.FindModel(spec.from)->view || project.FindModel(spec.from)->is_checked_view) {
-    return step::ProjectError(
+    return project::Invalid(
         spec.place, Format("`enrich` cannot follow changes of the view {}", spec.from.ToString()),
         "remove its `view: true`");
   } else {
@@ -109,7 +109,7 @@ Result<void> AddEnrichment(Plan& plan, const project::Project& project,
     const Column their =
         PODIUM_TRY(step::BindColumn({their_key[i], spec.place}, spec.from, theirs));
     if (!sql::CanMatch(our.type, their.type)) {
-      return step::ProjectError(
+      return project::Invalid(
           spec.place,
           Format("`{}` is {}, but the key `{}` of {} is {}", our.name, our.type.ToSql(), their.name,
                  spec.from.ToString(), their.type.ToSql()),

@@ -203,7 +203,7 @@ Result<Plan> Check(const step::Context& context, const project::SilverSpec& spec
   columns.push_back({lake::kPosition, {sql::Kind::kBigInt}});
   const Judge judge = PODIUM_TRY(MakeJudge(context.engine(), plan, sql::EmptyRelation(columns)));
   if (const auto bound = context.engine().Describe(judge.query); !bound) {
-    return step::ProjectError(spec.table.place, bound.error().message, bound.error().hint);
+    return project::Invalid(spec.table.place, bound.error().message, bound.error().hint);
   }
   return plan;
 }

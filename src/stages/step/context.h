@@ -1,13 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <set>
 #include <string>
 
 #include "base/result.h"
 #include "base/time.h"
-#include "io/sql/relation.h"
 #include "project/project.h"
 #include "tables/lake/lake.h"
 
@@ -40,13 +38,9 @@ struct Context {
   bool full_refresh = false;
   std::set<lake::TableName> accepted;  ///< Published even if their checks fail.
   std::string index_folder;
-  std::string scratch_folder;      ///< Local, and created by whoever first needs it.
-  lake::Lake* original = nullptr;  ///< In a trial rebuild, the lake that it will be compared with.
-  /// Gives a query for (_position, _user): whose each of the bronze `rows` is, by the table's own
-  /// SQL. Bronze comes before silver, yet needs it to keep erased people out.
-  std::function<Result<std::string>(const Context&, const project::SilverSpec&,
-                                    const sql::Relation& rows)>
-      users_of;
+  std::string scratch_folder;       ///< Local, and created by whoever first needs it.
+  lake::Lake* original = nullptr;   ///< In a trial rebuild, the lake that it will be compared with.
+  std::set<std::string> mark_read;  ///< Files that enter the ledger without adding rows.
 
   [[nodiscard]] sql::Engine& engine() const { return lake.engine(); }
 };

@@ -14,36 +14,23 @@
 #include "tables/lake/views.h"
 
 namespace podium::step {
-namespace {
 
-Result<void> Define(const project::Project& project, lake::Lake& lake,
-                    std::span<const lake::TableName> inputs, bool with_rows) {
+Result<void> Expose(const project::Project& project, lake::Lake& lake,
+                    std::span<const lake::TableName> inputs, Rows shown) {
   for (const lake::TableName& name : inputs) {
     sql::Relation rows;
     if (const project::ModelSpec* view = project.FindView(name)) {
-      PODIUM_TRY(Define(project, lake, view->inputs, with_rows));
+      PODIUM_TRY(Expose(project, lake, view->inputs, shown));
       PODIUM_TRY(ExposeOutsideTables(project.settings, lake, view->query.text));
       rows = PODIUM_TRY(RowsOf(lake.engine(), *view));
     } else {
       const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
-      rows = with_rows ? PODIUM_TRY(table->Scan()) : sql::EmptyRelation(table->columns());
+      rows = shown == Rows::kAll ? PODIUM_TRY(table->Scan()) : sql::EmptyRelation(table->columns());
       rows = PODIUM_TRY(lake::AsDeclared(*table, rows));
     }
     PODIUM_TRY(lake::DefineView(lake.engine(), name, rows));
   }
   return {};
-}
-
-}  // namespace
-
-Result<void> Expose(const project::Project& project, lake::Lake& lake,
-                    std::span<const lake::TableName> inputs) {
-  return Define(project, lake, inputs, true);
-}
-
-Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
-                           std::span<const lake::TableName> inputs) {
-  return Define(project, lake, inputs, false);
 }
 
 Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model) {
@@ -86,8 +73,6 @@ std::string ClockAsReadBy(const Context& context, const project::ModelSpec& mode
   const bool reads_only_date = facts && std::ranges::all_of(facts->clock_reads, gives_date);
   return reads_only_date ? FormatDate(FloorDiv(context.now, kDay)) : FormatInstant(context.now);
 }
-
-std::string VersionKey(const lake::TableName& other) { return "table." + other.ToString(); }
 
 std::string DayOf(const std::string& time) {
   return PODIUM_SQL("make_timestamp(epoch_us({time}))::DATE", time);

@@ -10,14 +10,13 @@
 
 namespace podium::step {
 
+/// No rows are enough to bind and plan a query.
+enum class Rows { kAll, kNone };
+
 /// Makes the engine's later statements see each input's current rows under its name, with their
 /// declared types. A view is as the project has it.
 Result<void> Expose(const project::Project& project, lake::Lake& lake,
-                    std::span<const lake::TableName> inputs);
-
-/// Likewise with no rows, which is enough to bind and plan a query.
-Result<void> ExposeColumns(const project::Project& project, lake::Lake& lake,
-                           std::span<const lake::TableName> inputs);
+                    std::span<const lake::TableName> inputs, Rows shown = Rows::kAll);
 
 /// A model's query as a relation. An executor may run its version in another dialect for it.
 Result<sql::Relation> RowsOf(sql::Engine& engine, const project::ModelSpec& model);
@@ -32,12 +31,6 @@ Result<std::string> VersionOf(const Context& context, const lake::TableName& inp
 /// do not, as when an enum gets another order.
 Result<std::string> DeclaredTypesOf(const Context& context,
                                     std::span<const lake::TableName> inputs);
-
-/// The name under which a table's progress records another table's version.
-std::string VersionKey(const lake::TableName& other);
-
-/// The name under which it records the run's clock, if its rows depend on that.
-inline constexpr const char* kClockKey = "clock";
 
 /// As much of the run's clock as the model reads: nothing, the date or the instant.
 std::string ClockAsReadBy(const Context& context, const project::ModelSpec& model);

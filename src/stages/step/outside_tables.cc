@@ -20,31 +20,22 @@ namespace {
 using Call = std::pair<std::string, std::string>;
 
 /// Each call is parsed alone, since a whole statement can be only if it is a plain SELECT.
-std::vector<sql::Mention> ParseCalls(sql::Engine& engine, const std::string& query) {
-  const std::vector<sql::Token> tokens = sql::Tokenize(query);
-  std::vector<sql::Mention> functions;
-  for (auto token = tokens.begin(); token + 1 < tokens.end(); ++token) {
-    std::string name = ToLower(token->Name());
-    if (project::FormatScannedBy(name).empty() || !token[1].Is("(")) continue;
-    const auto close =
-        std::find_if(token, tokens.end() - 1, [](const sql::Token& it) { return it.Is(")"); });
-    const auto facts = sql::AnalyzeQuery(
-        engine, "FROM " + query.substr(token->offset, close->end() - token->offset));
-    const bool is_call = facts && !facts->table_functions.empty();
-    functions.push_back(is_call ? facts->table_functions[0] : sql::Mention{"", name});
-  }
-  return functions;
-}
-
 Result<std::set<Call>> FindCalls(sql::Engine& engine, const std::string& query) {
   std::set<Call> calls;
   if (!MayNameOutsideTables(query)) return calls;
-  for (const sql::Mention& function : ParseCalls(engine, query)) {
-    if (function.argument.empty()) {
-      return Fail(Code::kSql, Format("`{}` takes one location, in quotes", function.name),
-                  Format("write it like {}('../warehouse/orders')", function.name));
+  const std::vector<sql::Token> tokens = sql::Tokenize(query);
+  for (auto token = tokens.begin(); token + 1 < tokens.end(); ++token) {
+    const std::string name = ToLower(token->Name());
+    if (project::FormatScannedBy(name).empty() || !token[1].Is("(")) continue;
+    const auto close =
+        std::find_if(token, tokens.end() - 1, [](const sql::Token& it) { return it.Is(")"); });
+    const std::string call = query.substr(token->offset, close->end() - token->offset);
+    const auto facts = sql::AnalyzeQuery(engine, "FROM " + call).value_or(sql::SqlFacts());
+    if (facts.table_functions.empty() || facts.table_functions[0].argument.empty()) {
+      return Fail(Code::kSql, Format("`{}` takes one location, in quotes", name),
+                  Format("write it like {}('../warehouse/orders')", name));
     }
-    calls.emplace(project::FormatScannedBy(function.name), function.argument);
+    calls.emplace(project::FormatScannedBy(name), facts.table_functions[0].argument);
   }
   return calls;
 }

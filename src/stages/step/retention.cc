@@ -8,7 +8,6 @@
 #include "io/sql/sql_text.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/publish.h"
-#include "stages/step/user_sql.h"
 #include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/rollback.h"
@@ -152,10 +151,10 @@ Result<void> BindRetention(const project::TableSettings& settings,
                            const std::vector<sql::Column>& columns) {
   const sql::Column* column = sql::FindColumn(columns, settings.retain_by);
   if (!settings.retain || column == nullptr || column->type.IsTime()) return {};
-  return ProjectError(settings.place,
-                      Format("`retain` cannot tell a row's age from `{}`, which is {}",
-                             settings.retain_by, column->type.ToSql()),
-                      "make the model `incremental` by a day, or filter it in its SQL");
+  return project::Invalid(settings.place,
+                          Format("`retain` cannot tell a row's age from `{}`, which is {}",
+                                 settings.retain_by, column->type.ToSql()),
+                          "make the model `incremental` by a day, or filter it in its SQL");
 }
 
 Result<void> DropOldRows(const Context& context, const project::TableSettings& settings,

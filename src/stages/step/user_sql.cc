@@ -27,15 +27,10 @@ Result<std::vector<sql::Column>> Bind(sql::Engine& engine, const std::string& be
     hint += hint.empty() ? "" : "; ";
     hint += "TRY cannot read the columns of an outer query or a lateral join, but TRY_CAST can";
   }
-  return ProjectError(place, columns.error().message, hint);
+  return project::Invalid(place, columns.error().message, hint);
 }
 
 }  // namespace
-
-std::unexpected<Error> ProjectError(const project::Place& place, const std::string& message,
-                                    std::string hint) {
-  return Fail(Code::kInvalidProject, place.ToString() + ": " + message, std::move(hint));
-}
 
 Result<std::vector<sql::Column>> BindQuery(sql::Engine& engine, const project::Sql& query) {
   return Bind(engine, "", query, "");
@@ -47,8 +42,8 @@ Result<sql::Type> BindExpression(sql::Engine& engine, const project::Sql& expres
   const std::vector<sql::Column> result = PODIUM_TRY(Bind(engine, "SELECT ", expression, from));
   // WHERE refuses aggregates, windows and UNNEST, which would look past one row.
   if (result.size() != 1 || !Bind(engine, "SELECT 1" + from + " WHERE ", expression, " IS NULL")) {
-    return ProjectError(expression.place, "this must give one value from one row",
-                        "aggregates, windows and UNNEST belong in a model");
+    return project::Invalid(expression.place, "this must give one value from one row",
+                            "aggregates, windows and UNNEST belong in a model");
   }
   return result[0].type;
 }
@@ -57,10 +52,10 @@ Result<void> BindPredicate(sql::Engine& engine, const project::Sql& predicate,
                            const std::vector<sql::Column>& columns) {
   const sql::Type type = PODIUM_TRY(BindExpression(engine, predicate, columns));
   if (type.kind == sql::Kind::kBoolean) return {};
-  return ProjectError(predicate.place,
-                      Format("`{}` gives {}, not true or false",
-                             Abbreviate(Trim(predicate.text), 60), type.ToSql()),
-                      "compare it with something, as in `amount > 0`");
+  return project::Invalid(predicate.place,
+                          Format("`{}` gives {}, not true or false",
+                                 Abbreviate(Trim(predicate.text), 60), type.ToSql()),
+                          "compare it with something, as in `amount > 0`");
 }
 
 Result<sql::Column> BindColumn(const project::ColumnRef& reference, const project::TableName& table,
@@ -68,9 +63,9 @@ Result<sql::Column> BindColumn(const project::ColumnRef& reference, const projec
   if (const sql::Column* column = sql::FindColumn(columns, reference.name)) return *column;
   const std::vector<std::string> names = sql::NamesOf(columns);
   const std::string nearest = DidYouMean(reference.name, names);
-  return ProjectError(reference.place,
-                      Format("{} has no column `{}`", table.ToString(), reference.name),
-                      nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
+  return project::Invalid(reference.place,
+                          Format("{} has no column `{}`", table.ToString(), reference.name),
+                          nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
 }
 
 Result<void> BindChecks(sql::Engine& engine, const project::TableSettings& settings) {
@@ -85,14 +80,14 @@ Result<void> BindSettings(const project::TableSettings& settings,
                           const std::vector<sql::Column>& columns) {
   for (const std::string& format : settings.publish) {
     const Result<void> shown = formats::CheckColumns(format, columns);
-    if (!shown) return ProjectError(settings.place, shown.error().message, shown.error().hint);
+    if (!shown) return project::Invalid(settings.place, shown.error().message, shown.error().hint);
   }
   for (const auto& term : settings.partition.value_or(std::vector<iceberg::PartitionTerm>())) {
     const sql::Column column =
         PODIUM_TRY(BindColumn({term.column, settings.partition_place}, settings.name, columns));
     const iceberg::Type type = lake::StoredType(column.type);
     if (term.transform.Accepts(type)) continue;
-    return ProjectError(
+    return project::Invalid(
         settings.partition_place,
         Format("cannot partition by {} of `{}`, which is a {}", term.transform.ToString(),
                column.name, iceberg::TypeName(type)),

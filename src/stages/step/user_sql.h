@@ -11,9 +11,6 @@
 
 namespace podium::step {
 
-std::unexpected<Error> ProjectError(const project::Place& place, const std::string& message,
-                                    std::string hint = {});
-
 /// The columns of a query, whose tables the engine already knows.
 Result<std::vector<sql::Column>> BindQuery(sql::Engine& engine, const project::Sql& query);
 

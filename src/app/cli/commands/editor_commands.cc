@@ -20,17 +20,13 @@ Result<int> PrintSharedFile(std::string_view path) {
 
 Command CompletionsCommand(Common& /*common*/) {
   const auto shell = std::make_shared<std::string>();
-  return {.name = "completions",
-          .summary = "Print a shell's completion script",
-          .run = [shell](const Common&) { return PrintSharedFile("completions/podium." + *shell); },
+  return {.run = [shell](const Common&) { return PrintSharedFile("completions/podium." + *shell); },
           .options = {{"SHELL bash|zsh|fish", shell.get()}},
           .has_project = false};
 }
 
 Command SchemaCommand(Common& /*common*/) {
-  return {.name = "schema",
-          .summary = "Print the JSON Schema of podium.yaml",
-          .run = [](const Common&) { return PrintSharedFile("podium.schema.json"); },
+  return {.run = [](const Common&) { return PrintSharedFile("podium.schema.json"); },
           .has_project = false};
 }
 

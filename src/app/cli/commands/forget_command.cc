@@ -88,7 +88,7 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
                            : "Would erase",
                    Counted(receipt.people, "user id"), WithThousands(receipt.people_found),
                    Counted(receipt.devices, "device"), WithThousands(receipt.shared_devices)));
-  TextTable rows({{"table"}, {"rows", TextTable::Align::kRight}});
+  TextTable rows({"table", Right("rows")});
   for (const auto& [table, count] : receipt.rows) rows.AddRow({table, WithThousands(count)});
   if (!receipt.rows.empty()) PrintLine("\n" + rows.Render());
   PrintLine("");
@@ -141,8 +141,6 @@ Command ForgetCommand(Common& common) {
     return SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given)), given->yes);
   };
   return {
-      "forget",
-      "Erase people from every layer and snapshot, for good",
       run,
       {common.JsonOption(),
        {"[USER_ID]", &given->users, "One or more"},

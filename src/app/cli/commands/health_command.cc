@@ -39,12 +39,9 @@ void PrintIssues(const std::vector<operations::HealthIssue>& issues) {
 
 void PrintHealth(const operations::HealthReport& report) {
   const std::vector<TableHealth>& tables = report.tables;
-  std::vector<TextTable::Column> columns = {{"table"}};
-  for (const char* title : {"score", "age", "checks", "files", "small", "deleted", "snapshots",
-                            "skew", "stored", "a month"}) {
-    columns.push_back({title, TextTable::Align::kRight});
-  }
-  TextTable summary(columns);
+  TextTable summary({"table", Right("score"), Right("age"), Right("checks"), Right("files"),
+                     Right("small"), Right("deleted"), Right("snapshots"), Right("skew"),
+                     Right("stored"), Right("a month")});
   int64_t bytes = 0;
   double cost = 0;
   for (const TableHealth& table : tables) {
@@ -69,20 +66,15 @@ void PrintHealth(const operations::HealthReport& report) {
   PrintIssues(report.issues);
 }
 
-/// A model may have broken since the last run. Nothing runs until it is mended.
-Result<void> CheckProject(operations::Session& session, operations::HealthReport& report) {
-  const Result<void> valid = operations::Validate(PODIUM_TRY(session.MakeContext(report.now)));
-  if (!valid) report.issues.push_back({"project", true, valid.error().message, "podium run"});
-  return {};
-}
-
 Result<int> Health(const Common& common, bool all) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   std::optional<lake::TableName> only;
   if (!common.table.empty()) only = PODIUM_TRY(session->ResolveName(common.table));
   operations::HealthReport report =
       PODIUM_TRY(operations::Health(*session, common.now, all || only));
-  PODIUM_TRY(CheckProject(*session, report));
+  // A model may have broken since the last run. Nothing runs until it is mended.
+  const Result<void> valid = operations::Validate(PODIUM_TRY(session->MakeContext(report.now)));
+  if (!valid) report.issues.push_back({"project", true, valid.error().message, "podium run"});
   std::erase_if(report.tables,
                 [&](const TableHealth& table) { return only && table.name != *only; });
   common.json ? PrintJson(operations::HealthJson(report)) : PrintHealth(report);
@@ -96,9 +88,7 @@ Result<int> Health(const Common& common, bool all) {
 
 Command HealthCommand(Common& common) {
   const auto all = std::make_shared<bool>();
-  return {"health",
-          "Show each table's freshness, checks, layout and cost",
-          Calling(Health, all),
+  return {Calling(Health, all),
           {common.JsonOption(),
            {"[TABLE]", &common.table, "Only this table"},
            {"--all", all.get(), "Include Podium's own bookkeeping tables"},

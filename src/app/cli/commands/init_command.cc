@@ -34,7 +34,7 @@ std::string ShellWord(const std::string& text) {
 Result<int> Init(const Common& common, const InitArguments& arguments) {
   const std::string folder = (fs::path(common.where.folder) / arguments.folder).lexically_normal();
   std::error_code ignored;
-  const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
+  const storage::ScratchFolder scratch;
   const init::Created created = PODIUM_TRY(
       arguments.from.empty()
           ? init::CreateFromTemplate(folder, arguments.template_name, arguments.size,
@@ -58,21 +58,18 @@ Result<int> Init(const Common& common, const InitArguments& arguments) {
 
 Command InitCommand(Common& common) {
   const auto given = std::make_shared<InitArguments>();
-  const Option::Rules for_samples{.excludes = "--from"};
-  return {"init",
-          "Make a project, with sample data or from a file of yours",
-          Calling(Init, given),
-          {{"[DIR]", &given->folder, "Where to make it; the current folder by default"},
-           {"--from FILE", &given->from, "Infer the project from this file"},
-           {"--encoding NAME",
-            &given->encoding,
-            "That file's encoding, if it is not UTF-8",
-            {.needs = "--from"}},
-           {"--template shop|orders", &given->template_name, "The sample project", for_samples},
-           {"--events", &given->size.events, "How many sample records", for_samples},
-           {"--days", &given->size.days, "Over how many days", for_samples},
-           {"--seed", &given->size.seed, "The same seed and --now give the same data", for_samples},
-           common.NowOption("When the sample data ends")}};
+  const Rules for_file{.needs = "--from"};
+  const Rules for_samples{.excludes = "--from"};
+  return {
+      Calling(Init, given),
+      {{"[DIR]", &given->folder, "Where to make it; the current folder by default"},
+       {"--from FILE", &given->from, "Infer the project from this file"},
+       {"--encoding NAME", &given->encoding, "That file's encoding, if it is not UTF-8", for_file},
+       {"--template shop|orders", &given->template_name, "The sample project", for_samples},
+       {"--events", &given->size.events, "How many sample records", for_samples},
+       {"--days", &given->size.days, "Over how many days", for_samples},
+       {"--seed", &given->size.seed, "The same seed and --now give the same data", for_samples},
+       common.NowOption("When the sample data ends")}};
 }
 
 }  // namespace podium::cli

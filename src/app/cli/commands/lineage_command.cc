@@ -69,9 +69,7 @@ Result<int> Lineage(const Common& common, const std::string& format) {
 
 Command LineageCommand(Common& common) {
   const auto format = std::make_shared<std::string>("text");
-  return {"lineage",
-          "Show which tables are made from which",
-          Calling(Lineage, format),
+  return {Calling(Lineage, format),
           {common.JsonOption(),
            {"[TABLE]", &common.table, "Only this table, with its upstream and downstream"},
            {"--format text|json|mermaid", format.get()}}};

@@ -40,9 +40,7 @@ Command RollbackCommand(Common& common) {
   const auto run = [snapshot](const Common& parsed) -> Result<int> {
     return SyncOnlineStore(parsed, PODIUM_TRY(Rollback(parsed, *snapshot)));
   };
-  return {"rollback",
-          "Take a table back to a snapshot, and hold it there",
-          run,
+  return {run,
           {common.JsonOption(),
            {"TABLE", &common.table},
            {"SNAPSHOT", snapshot.get(), "An id from `podium history`, or a time"}}};

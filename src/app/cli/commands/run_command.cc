@@ -14,7 +14,7 @@ using operations::Seconds;
 using operations::TableReport;
 
 void PrintPlan(const RunReport& report) {
-  TextTable plan({{"table"}, {"would"}, {"because"}});
+  TextTable plan({"table", "would", "because"});
   for (const TableReport& table : report.tables) {
     const step::Work& work = table.outcome.work;
     plan.AddRow(
@@ -64,15 +64,12 @@ Result<int> Run(const Common& common, const operations::RunOptions& options) {
 
 Command RunCommand(Common& common) {
   const auto given = std::make_shared<operations::RunOptions>();
-  return {"run",
-          "Bring every table up to date",
-          Calling(Run, given),
+  const Rules list{.splits_at_commas = true};
+  return {Calling(Run, given),
           {common.JsonOption(),
            common.NowOption("The run's clock, as in 2026-05-01T12:00:00Z"),
-           {"-s,--select TABLE",
-            &given->select,
-            "Only this table or layer; +TABLE adds its upstream, TABLE+ its downstream",
-            {.splits_at_commas = true}},
+           {"-s,--select TABLE", &given->select,
+            "Only this table or layer; +TABLE adds its upstream, TABLE+ its downstream", list},
            {"--full-refresh", &given->full_refresh, "Rebuild silver and gold from bronze"},
            {"--dry-run", &given->dry_run, "Show the plan and write nothing"},
            {"--resume", &given->resume, "Let tables that were rolled back catch up"},

@@ -19,15 +19,11 @@ namespace podium::cli {
 namespace {
 
 struct ServeArguments {
-  std::string host = "127.0.0.1";
-  int port = 8080;
+  server::Options options{.host = "127.0.0.1", .port = 8080};
   std::string interval;  ///< Empty for the default, which is shorter in a demo.
-  bool read_only = false;
-  bool is_open = false;
   bool demo = false;
   std::string sql_time = "30s";
   std::string sql_memory = "1GB";
-  int64_t sql_rows = 100'000;
 };
 
 /// Less than the 30 seconds that Kubernetes gives.
@@ -65,12 +61,18 @@ Result<Micros> DurationOf(std::string_view option, const std::string& text) {
               "write it as 2s or 1m");
 }
 
-Result<console::Limits> SqlLimitsOf(const ServeArguments& arguments) {
-  const Micros time = PODIUM_TRY(DurationOf("--sql-time", arguments.sql_time));
-  const int64_t memory = project::ParseBytes(arguments.sql_memory).value_or(0);
-  if (memory >= 100'000'000 && memory <= 1'000'000'000'000) {
-    return console::Limits{time, memory, arguments.sql_rows};
-  }
+Result<server::Options> ServerOptionsOf(const Common& common, const ServeArguments& arguments) {
+  server::Options options = arguments.options;
+  options.where = common.where;
+  options.now = common.now;
+  options.version = Version();
+  if (arguments.demo) options.interval = 5 * kSecond;
+  if (!arguments.interval.empty())
+    options.interval = PODIUM_TRY(DurationOf("--interval", arguments.interval));
+  options.sql_limits.time = PODIUM_TRY(DurationOf("--sql-time", arguments.sql_time));
+  const int64_t memory = options.sql_limits.memory_bytes =
+      project::ParseBytes(arguments.sql_memory).value_or(0);
+  if (memory >= 100'000'000 && memory <= 1'000'000'000'000) return options;
   return Fail(Code::kUsage,
               Format("--sql-memory: `{}` is not a size from 100MB to 1TB", arguments.sql_memory));
 }
@@ -105,21 +107,8 @@ Result<int> PrintToken(const Common& common) {
 }
 
 Result<int> Serve(const Common& common, const ServeArguments& arguments) {
-  const std::string usual_interval = arguments.demo ? "5s" : "1m";
-  const Micros interval = PODIUM_TRY(
-      DurationOf("--interval", arguments.interval.empty() ? usual_interval : arguments.interval));
-  const console::Limits sql_limits = PODIUM_TRY(SqlLimitsOf(arguments));
-  server::Options options{.where = common.where,
-                          .host = arguments.host,
-                          .port = arguments.port,
-                          .is_open = arguments.is_open,
-                          .interval = interval,
-                          .now = common.now,
-                          .read_only = arguments.read_only,
-                          .version = std::string(Version()),
-                          .sql_limits = sql_limits};
-  std::error_code ignored;
-  const storage::ScratchFolder scratch(std::filesystem::temp_directory_path(ignored));
+  server::Options options = PODIUM_TRY(ServerOptionsOf(common, arguments));
+  const storage::ScratchFolder scratch;
   if (arguments.demo) PODIUM_TRY(PrepareDemo(options, scratch.path()));
   const server::Console console{.say = [](const std::string& text) { Say(Printable(text)); },
                                 .warn = Warn,
@@ -152,31 +141,24 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments) {
 
 Command ServeCommand(Common& common) {
   const auto given = std::make_shared<ServeArguments>();
-  return {"serve",
-          "Collect events, keep the lake up to date, and serve features",
-          Calling(Serve, given),
-          {{"--host ADDRESS", &given->host, "The address to listen on"},
-           {"--port", &given->port, "0 picks a free one", {.range = {{0, 65535}}}},
-           {"--interval DURATION", &given->interval,
-            "How often to bring the tables up to date; 1m by default"},
-           {"--open", &given->is_open,
-            "Need no token: anyone on this machine gets in. Never behind a proxy"},
-           {"--read-only", &given->read_only, "A replica: it collects and writes nothing"},
-           {"--demo",
-            &given->demo,
-            "Feed the sample shop with live traffic, and run every 5s",
-            {.excludes = "--read-only"}},
-           {"--sql-time DURATION", &given->sql_time, "The longest that a console query may run"},
-           {"--sql-memory SIZE", &given->sql_memory, "The most memory that it may take"},
-           {"--sql-rows",
-            &given->sql_rows,
-            "The most rows that it may give",
-            {.range = {{1, INT64_MAX}}}},
-           common.NowOption("Freeze the clock at this time")}};
+  const Rules writes{.excludes = "--read-only"};
+  const Rules positive{.range = {{1, INT64_MAX}}};
+  return {
+      Calling(Serve, given),
+      {{"--host ADDRESS", &given->options.host, "The address to listen on"},
+       {"--port", &given->options.port, "0 picks a free one", {.range = {{0, 65535}}}},
+       {"--interval DURATION", &given->interval,
+        "How often to bring the tables up to date; 1m by default"},
+       {"--open", &given->options.is_open,
+        "Need no token: anyone on this machine gets in. Never behind a proxy"},
+       {"--read-only", &given->options.read_only, "A replica: it collects and writes nothing"},
+       {"--demo", &given->demo, "Feed the sample shop with live traffic, and run every 5s", writes},
+       {"--sql-time DURATION", &given->sql_time, "The longest that a console query may run"},
+       {"--sql-memory SIZE", &given->sql_memory, "The most memory that it may take"},
+       {"--sql-rows", &given->options.sql_limits.rows, "The most rows that it may give", positive},
+       common.NowOption("Freeze the clock at this time")}};
 }
 
-Command TokenCommand(Common& /*common*/) {
-  return {"token", "Print the token that the server's clients send", PrintToken};
-}
+Command TokenCommand(Common& /*common*/) { return {PrintToken}; }
 
 }  // namespace podium::cli

@@ -136,7 +136,7 @@ Command SqlCommand(Common& common) {
       {"--as-of WHEN", &given->as_of, "Read the tables as they were at a time or snapshot"},
       common.NowOption("What now() gives")};
   options.insert_range(options.begin(), given->output.Options());
-  return {"sql", "Query the lake in DuckDB's SQL", Calling(Sql, given), options};
+  return {Calling(Sql, given), options};
 }
 
 Command ChangesCommand(Common& common) {
@@ -146,8 +146,7 @@ Command ChangesCommand(Common& common) {
       {"[FROM]", &given->from, "A snapshot or time; before the last change by default"},
       {"[TO]", &given->to, "A snapshot or time; the present by default"}};
   options.append_range(given->output.Options());
-  return {"changes", "List the rows that differ between two snapshots", Calling(Changes, given),
-          options};
+  return {Calling(Changes, given), options};
 }
 
 }  // namespace podium::cli

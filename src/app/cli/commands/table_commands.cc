@@ -11,7 +11,6 @@ namespace podium::cli {
 namespace {
 
 using operations::TableFacts;
-using enum TextTable::Align;
 
 Result<std::unique_ptr<operations::Session>> OpenForReport(const Common& common) {
   auto session = PODIUM_TRY(operations::Session::Open(common.where));
@@ -27,8 +26,8 @@ void PrintDescription(const TableFacts& table) {
             "\n");
   const bool is_described =
       !std::ranges::all_of(table.columns, &std::string::empty, &TableFacts::Column::description);
-  std::vector<TextTable::Column> titles = {{"column"}, {"type"}};
-  if (is_described) titles.push_back({"description"});
+  std::vector<TextTable::Column> titles = {"column", "type"};
+  if (is_described) titles.emplace_back("description");
   TextTable columns(titles);
   for (const auto& [name, type, description] : table.columns)
     columns.AddRow({name, type, description});
@@ -79,7 +78,7 @@ Result<int> Tables(const Common& common, bool all) {
     Say("The lake has no tables yet: run `podium run`.");
     return code;
   }
-  TextTable list({{"table"}, {"rows", kRight}, {"files", kRight}, {"size", kRight}, {"updated"}});
+  TextTable list({"table", Right("rows"), Right("files"), Right("size"), "updated"});
   for (const TableFacts& table : tables) {
     if (table.is_view) {
       list.AddRow({table.name.ToString(), "-", "-", "-", "a view"});
@@ -115,12 +114,8 @@ Result<int> History(const Common& common) {
     PrintJson(operations::HistoryJson(entries));
     return 0;
   }
-  TextTable list({{"snapshot", kRight},
-                  {"committed"},
-                  {"operation"},
-                  {"added", kRight},
-                  {"removed", kRight},
-                  {"reason"}});
+  TextTable list(
+      {Right("snapshot"), "committed", "operation", Right("added"), Right("removed"), "reason"});
   for (const operations::HistoryEntry& entry : entries) {
     list.AddRow({std::to_string(entry.snapshot_id), FormatInstant(entry.committed_at),
                  entry.operation, WithThousands(entry.rows_added),
@@ -135,24 +130,16 @@ Result<int> History(const Common& common) {
 
 Command TablesCommand(Common& common) {
   const auto all = std::make_shared<bool>();
-  return {"tables",
-          "List the lake's tables",
-          Calling(Tables, all),
+  return {Calling(Tables, all),
           {common.JsonOption(), {"--all", all.get(), "Include Podium's own bookkeeping tables"}}};
 }
 
 Command DescribeCommand(Common& common) {
-  return {"describe",
-          "Show a table's columns and storage",
-          Describe,
-          {common.JsonOption(), {"TABLE", &common.table}}};
+  return {Describe, {common.JsonOption(), {"TABLE", &common.table}}};
 }
 
 Command HistoryCommand(Common& common) {
-  return {"history",
-          "List a table's snapshots",
-          History,
-          {common.JsonOption(), {"TABLE", &common.table}}};
+  return {History, {common.JsonOption(), {"TABLE", &common.table}}};
 }
 
 }  // namespace podium::cli

@@ -77,9 +77,7 @@ Result<int> Trace(const Common& common, const std::vector<std::string>& key) {
 
 Command TraceCommand(Common& common) {
   const auto key = std::make_shared<std::vector<std::string>>();
-  return {"trace",
-          "Show what was sent for a key, and what became of it",
-          Calling(Trace, key),
+  return {Calling(Trace, key),
           {common.JsonOption(),
            {"TABLE", &common.table},
            {"KEY", key.get(), "A value for each key column"}}};

@@ -98,27 +98,24 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
 
 Command TrainingSetCommand(Common& common) {
   const auto given = std::make_shared<TrainingSetArguments>();
+  const Rules required_list{.is_required = true, .splits_at_commas = true};
   features::TrainingOptions& options = given->options;
-  const Option::Rules required{.is_required = true};
-  return {"training-set",
-          "Join labels to features as of each label's time",
-          Calling(TrainingSet, given),
-          {{"LABELS FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
-           {"--time COLUMN", &options.time_column, "The labels' time column", required},
-           {"--features GROUPS",
-            &options.groups,
-            "The feature groups, as in user,item",
-            {.is_required = true, .splits_at_commas = true}},
-           {"-o,--out FILE", &given->out, "A .csv, .jsonl or .parquet file; on Spark also FOLDER/",
-            required},
-           {"--entity GROUP=COLUMN", &given->entities,
-            "The labels' column that holds a group's entity"},
-           {"--known-at", &options.known_at,
-            "Leave out events that had not been received at the label's time"},
-           {"--allow-unversioned", &options.allow_unversioned,
-            "Accept today's values from tables that keep no history"},
-           common.NowOption("What now() gives in a view"),
-           Common::EngineOption(given->engine)}};
+  const Rules required{.is_required = true};
+  return {
+      Calling(TrainingSet, given),
+      {{"LABELS FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
+       {"--time COLUMN", &options.time_column, "The labels' time column", required},
+       {"--features GROUPS", &options.groups, "The feature groups, as in user,item", required_list},
+       {"-o,--out FILE", &given->out, "A .csv, .jsonl or .parquet file; on Spark also FOLDER/",
+        required},
+       {"--entity GROUP=COLUMN", &given->entities,
+        "The labels' column that holds a group's entity"},
+       {"--known-at", &options.known_at,
+        "Leave out events that had not been received at the label's time"},
+       {"--allow-unversioned", &options.allow_unversioned,
+        "Accept today's values from tables that keep no history"},
+       common.NowOption("What now() gives in a view"),
+       Common::EngineOption(given->engine)}};
 }
 
 }  // namespace podium::cli

@@ -12,8 +12,6 @@ using operations::Optimized;
 using upkeep::FileCounts;
 using upkeep::Vacuumed;
 
-using enum TextTable::Align;
-
 /// Prints the errors, and gives the exit code.
 template <typename Results>
 int ReportErrors(const Results& results) {
@@ -43,11 +41,8 @@ Json OptimizedJson(const Optimized& table) {
 }
 
 void PrintOptimized(const std::vector<Optimized>& tables) {
-  TextTable summary({{"table"},
-                     {"data files", kRight},
-                     {"delete files", kRight},
-                     {"manifests", kRight},
-                     {"size", kRight}});
+  TextTable summary(
+      {"table", Right("data files"), Right("delete files"), Right("manifests"), Right("size")});
   for (const Optimized& table : tables) {
     if (table.before == table.after) continue;
     const auto change = [&](int64_t FileCounts::* count, std::string (*spell)(int64_t)) {
@@ -81,11 +76,8 @@ Json VacuumedJson(const Vacuumed& table) {
 }
 
 void PrintVacuumed(const std::vector<Vacuumed>& tables, bool applied) {
-  TextTable summary({{"table"},
-                     {"old rows", kRight},
-                     {"snapshots", kRight},
-                     {"files", kRight},
-                     {"size", kRight}});
+  TextTable summary(
+      {"table", Right("old rows"), Right("snapshots"), Right("files"), Right("size")});
   int64_t bytes = 0;
   int64_t waiting = 0;
   for (const Vacuumed& table : tables) {
@@ -141,8 +133,6 @@ Result<int> Vacuum(const Common& common, const std::string& retain, bool apply) 
 
 Command OptimizeCommand(Common& common) {
   return {
-      "optimize",
-      "Pack, sort and fold deletes into tables' files",
       Optimize,
       {common.JsonOption(), {"[TABLE]", &common.table, "Only this table"}, common.WaitOption()}};
 }
@@ -150,9 +140,7 @@ Command OptimizeCommand(Common& common) {
 Command VacuumCommand(Common& common) {
   const auto retain = std::make_shared<std::string>("7d");
   const auto yes = std::make_shared<bool>();
-  return {"vacuum",
-          "Remove old snapshots, old rows and unused files",
-          Calling(Vacuum, retain, yes),
+  return {Calling(Vacuum, retain, yes),
           {common.JsonOption(),
            {"--retain DURATION", retain.get(), "How far back time travel must go on working"},
            {"-y,--yes", yes.get(), "Do it; without this it only shows what would go"},

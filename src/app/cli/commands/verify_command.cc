@@ -26,7 +26,7 @@ Json FindingJson(const Finding& finding) {
 }
 
 void PrintFindings(const std::vector<Finding>& findings) {
-  TextTable table({{"table"}, {"test"}, {"result"}, {"detail"}});
+  TextTable table({"table", "test", "result", "detail"});
   for (const Finding& finding : findings) {
     table.AddRow({finding.table.ToString(), finding.test, NameOf(finding.status), finding.detail});
   }
@@ -62,9 +62,7 @@ Result<int> Verify(const Common& common) {
 }  // namespace
 
 Command VerifyCommand(Common& common) {
-  return {"verify",
-          "Test the guarantees on this lake, changing nothing",
-          Verify,
+  return {Verify,
           {common.JsonOption(),
            common.NowOption("The clock to rebuild with; the last run's by default")}};
 }

@@ -53,10 +53,9 @@ Result<int64_t> WriteCsv(sql::Cursor& cursor, FILE* out, bool escape_formulas) {
 
 Result<int64_t> WriteTable(sql::Cursor& cursor, FILE* out) {
   std::vector<TextTable::Column> columns;
-  for (const auto& [name, type] : cursor.columns()) {
-    columns.push_back(
-        {name, sql::IsNumber(type.kind) ? TextTable::Align::kRight : TextTable::Align::kLeft});
-  }
+  columns.reserve(cursor.columns().size());
+  for (const auto& [name, type] : cursor.columns())
+    columns.emplace_back(name, sql::IsNumber(type.kind));
   TextTable table(columns);
   const int64_t rows = PODIUM_TRY(
       ForEachRow(cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
@@ -145,8 +144,7 @@ Result<int64_t> PrintResult(sql::Engine& engine, const std::string& query,
     return Fail(Code::kUsage, "Parquet is not for a terminal",
                 "add `--out FILE.parquet`, or redirect the output");
   }
-  std::error_code ignored;
-  const storage::ScratchFolder scratch(fs::temp_directory_path(ignored));
+  const storage::ScratchFolder scratch;
   const int64_t rows = PODIUM_TRY(WriteParquet(engine, query, format, scratch.path()));
   const File file(std::fopen(scratch.path().c_str(), "rb"), std::fclose);
   if (file == nullptr) return storage::SystemError("open", scratch.path());

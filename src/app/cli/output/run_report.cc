@@ -41,9 +41,9 @@ std::string Summary(const RunReport& report) {
     return !count.always && std::ranges::none_of(report.tables, has_some);
   });
 
-  std::vector<TextTable::Column> columns = {{"table"}, {"result"}};
-  for (const Count& count : counts) columns.push_back({count.title, TextTable::Align::kRight});
-  columns.push_back({"time", TextTable::Align::kRight});
+  std::vector<TextTable::Column> columns = {"table", "result"};
+  for (const Count& count : counts) columns.push_back(Right(count.title));
+  columns.push_back(Right("time"));
   TextTable summary(columns);
   for (const TableReport& table : report.tables) {
     std::vector<std::string> cells = {table.name.ToString(), ResultOf(table)};

@@ -54,7 +54,7 @@ std::string TextTable::Line(const std::vector<std::string>& cells) const {
   for (size_t i = 0; i < cells.size(); ++i) {
     const std::string padding(widths_[i] - DisplayWidth(cells[i]), ' ');
     if (i > 0) line += "  ";
-    line += columns_[i].align == Align::kRight ? padding + cells[i] : cells[i] + padding;
+    line += columns_[i].is_right_aligned ? padding + cells[i] : cells[i] + padding;
   }
   line.erase(line.find_last_not_of(' ') + 1);
   return line;

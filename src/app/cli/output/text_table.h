@@ -8,10 +8,12 @@ namespace podium::cli {
 /// Aligned columns under a ruled header. Cells are made printable.
 class TextTable {
  public:
-  enum class Align { kLeft, kRight };
   struct Column {
+    Column(const char* text) : title(text) {}
+    Column(std::string text, bool to_right) : title(std::move(text)), is_right_aligned(to_right) {}
+
     std::string title;
-    Align align = Align::kLeft;
+    bool is_right_aligned = false;
   };
 
   explicit TextTable(std::vector<Column> columns);
@@ -31,5 +33,7 @@ class TextTable {
   std::vector<std::vector<std::string>> rows_;
   bool has_rendered_ = false;
 };
+
+inline TextTable::Column Right(const char* title) { return {title, true}; }
 
 }  // namespace podium::cli
