@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "operations/forget/known_tables.h"
 #include "operations/forget/remains.h"
 #include "stages/bronze/table.h"
 #include "stages/step/checkpoint.h"
@@ -33,11 +34,9 @@ Result<Erasure::Functions> DefineFunctions(sql::Engine& engine,
                         has_time ? std::optional(time) : std::nullopt) >=
            bronze::Claim::kProvisional;
   };
-  const auto embeds = [set](std::string_view bytes) { return set->IsEmbeddedIn(bytes); };
   return Erasure::Functions{
       PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
       PODIUM_TRY(DefineTextTest(engine, mentions)),
-      PODIUM_TRY(DefineTextTest(engine, embeds, sql::Kind::kBlob)),
       PODIUM_TRY(DefineTextTest(engine, is_their_event))};
 }
 
@@ -58,12 +57,14 @@ Result<sql::Relation> ReplacedRecords(const lake::Table& source) {
 
 }  // namespace
 
-Result<Erasure> Erasure::Begin(const step::Context& context, const project::Project& readers,
-                               const std::shared_ptr<Forgotten>& forgotten,
-                               const ForgetOptions& options, Receipt& receipt) {
-  Erasure erasure(context, readers, options, receipt);
-  erasure.forgotten = forgotten;
-  erasure.functions = PODIUM_TRY(DefineFunctions(context.engine(), forgotten));
+Result<Erasure> Erasure::Begin(const step::Context& context, const ForgetOptions& options,
+                               Receipt& receipt, const Erasure* production) {
+  Erasure erasure(context, options, receipt);
+  erasure.readers = production ? production->readers
+                               : PODIUM_TRY(WithFormerTables(context.project, context.lake));
+  erasure.forgotten =
+      production ? production->forgotten : PODIUM_TRY(Forgotten::Load(context.lake));
+  erasure.functions = PODIUM_TRY(DefineFunctions(erasure.engine, erasure.forgotten));
   for (const lake::TableName& name : context.lake.List()) {
     if (name.role() == TableRole::kForeign) continue;
     const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
@@ -115,7 +116,7 @@ Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
   if (!theirs.empty()) return theirs;
   const sql::Relation records = PODIUM_TRY(RawRecords(*Before(source)));
   const sql::Relation replaced = PODIUM_TRY(ReplacedRecords(*Before(source)));
-  const std::string is_theirs = PODIUM_TRY(FilterOf(source).Sql(context.engine()));
+  const std::string is_theirs = PODIUM_TRY(FilterOf(source).Sql(engine));
   theirs = PODIUM_TRY(Keep(PODIUM_SQL(R"(
       WITH whole AS MATERIALIZED (FROM {records} WHERE {is_theirs})
       FROM whole UNION ALL BY NAME
@@ -126,8 +127,11 @@ Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
 }
 
 Result<sql::Relation> Erasure::Keep(const std::string& query) {
-  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(context.engine(), "kept", query)))
-      .name();
+  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine, "kept", query))).name();
+}
+
+Result<bool> Erasure::Any(const std::string& query) const {
+  return PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT 1 FROM ({query}) LIMIT 1", query))) > 0;
 }
 
 Result<Revision*> Erasure::Remove(const lake::TablePtr& table, const std::string& predicate) {
@@ -139,7 +143,8 @@ Result<Revision*> Erasure::Remove(const lake::TablePtr& table, const std::string
     count = PODIUM_TRY(revision->Remove(predicate, PODIUM_TRY(table->contents())->live));
   } else {
     const sql::Relation rows = PODIUM_TRY(table->Scan(lake::Positions::kInclude));
-    count = PODIUM_TRY(CountWhere(context.engine(), rows, predicate));
+    count = PODIUM_TRY(engine.Integer(
+        PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate)));
   }
   if (count > 0) receipt.rows[LabelOf(context.lake, table->name())] += count;
   if (!LosesRows(revision)) return revision;

@@ -4,9 +4,6 @@
 // step of the erasure, so every step can see what was theirs, also after a crash.
 
 #include <list>
-#include <map>
-#include <memory>
-#include <string>
 
 #include "io/sql/temp_table.h"
 #include "operations/forget/forget.h"
@@ -24,15 +21,13 @@ class Erasure {
   struct Functions {
     std::string is_user;
     std::string mentions;  ///< A distinctive user id is a word of it.
-    std::string embeds;    ///< Or is anywhere in a blob.
     /// It is an anonymous event's time in microseconds, if known, then a space and its device.
     std::string is_their_event;
   };
 
-  /// `readers` is production's `WithFormerTables`. Without `options.apply` it only counts.
-  static Result<Erasure> Begin(const step::Context& context, const project::Project& readers,
-                               const std::shared_ptr<bronze::Forgotten>& forgotten,
-                               const ForgetOptions& options, Receipt& receipt);
+  /// Without `options.apply` it only counts. In an environment, `production` says whom to erase.
+  static Result<Erasure> Begin(const step::Context& context, const ForgetOptions& options,
+                               Receipt& receipt, const Erasure* production = nullptr);
 
   /// The table as it was before it lost rows or was rebuilt. Null if there was none.
   [[nodiscard]] lake::TablePtr Before(const lake::TableName& name) const;
@@ -51,6 +46,9 @@ class Erasure {
   /// Computes `query` once.
   Result<sql::Relation> Keep(const std::string& query);
 
+  /// Whether `query` has any row.
+  [[nodiscard]] Result<bool> Any(const std::string& query) const;
+
   /// Stages the table without the rows for which `predicate` holds, and counts them in the receipt.
   /// Null if the table is missing or another engine's, or if only counting.
   Result<upkeep::Revision*> Remove(const lake::TablePtr& table, const std::string& predicate);
@@ -62,16 +60,16 @@ class Erasure {
   Result<void> Commit();
 
   const step::Context& context;
-  const project::Project& readers;
-  std::shared_ptr<bronze::Forgotten> forgotten;
+  sql::Engine& engine = context.engine();
   const ForgetOptions& options;
   Receipt& receipt;
+  project::Project readers;  ///< Production's `WithFormerTables`.
+  std::shared_ptr<bronze::Forgotten> forgotten;
   Functions functions;
 
  private:
-  Erasure(const step::Context& run, const project::Project& all, const ForgetOptions& request,
-          Receipt& report)
-      : context(run), readers(all), options(request), receipt(report) {}
+  Erasure(const step::Context& run, const ForgetOptions& request, Receipt& report)
+      : context(run), options(request), receipt(report) {}
 
   std::map<lake::TableName, lake::TablePtr> before_;
   std::map<lake::TableName, std::shared_ptr<bronze::ForgottenFilter>> filters_;

@@ -5,13 +5,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "operations/forget/eraser.h"
-#include "operations/forget/known_tables.h"
 #include "operations/forget/past_rows.h"
-#include "operations/forget/purge.h"
-#include "operations/forget/rebuild.h"
 #include "operations/forget/remains.h"
-#include "operations/forget/search.h"
+#include "operations/forget/steps.h"
 #include "operations/run/run_log.h"
 #include "operations/run/upkeep.h"
 #include "stages/bronze/ingest.h"
@@ -40,7 +36,8 @@ Result<void> CheckRequest(const Session& session, const ForgetOptions& options) 
   }
   for (const std::string& label : options.clear) {
     const std::vector<std::string> parts = Split(label.substr(label.find(':') + 1), ".");
-    if (parts.size() != 2 || parts[0] == "bronze" || IsInternal({parts[0], parts[1]}) ||
+    if (parts.size() != 2 || iceberg::RoleOfSpace(parts[0]) == TableRole::kBronze ||
+        IsInternal({parts[0], parts[1]}) ||
         session.project().FindNode({parts[0], parts[1]}) != nullptr) {
       return Fail(Code::kUsage, Format("--clear cannot empty `{}`", label),
                   "name a silver or gold table that has left the project");
@@ -101,8 +98,8 @@ Result<void> EraseEnvironment(const Where& where, const Erasure& production, con
   const std::optional<Micros> clock = LastRunClock(session->lake()).value_or(std::nullopt);
   const step::Context context =
       PODIUM_TRY(session->MakeContext(clock.value_or(production.context.now)));
-  Erasure erasure = PODIUM_TRY(Erasure::Begin(context, production.readers, production.forgotten,
-                                              production.options, production.receipt));
+  Erasure erasure =
+      PODIUM_TRY(Erasure::Begin(context, production.options, production.receipt, &production));
   const auto may_run = [&](const project::Node& node) -> Result<bool> {
     if (node.kind == project::Node::Kind::kSilver || !fresh.contains(node.name)) return false;
     const lake::TablePtr model = PODIUM_TRY(production.context.lake.Find(node.name));
@@ -110,19 +107,17 @@ Result<void> EraseEnvironment(const Where& where, const Erasure& production, con
     return !definition.empty() && definition == step::Checkpoint::Of(model.get()).definition &&
            PODIUM_TRY(IsAffected(erasure, node.name));
   };
-  PODIUM_TRY(EraseAndRebuild(erasure, may_run, observer));
+  PODIUM_TRY(EraseSourcesAndSilver(erasure));
+  PODIUM_TRY(Rebuild(erasure, may_run, observer));
   PODIUM_TRY(Conclude(erasure, WallClock()));
   return PurgeAll(*session, production.receipt);
 }
 
-Result<void> EraseEverywhere(Session& session, const step::Context& context,
-                             const ForgetOptions& options, Observer& observer, Receipt& receipt) {
-  lake::Lake& lake = context.lake;
-  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, lake));
-  Erasure erasure = PODIUM_TRY(
-      Erasure::Begin(context, readers, PODIUM_TRY(Forgotten::Load(lake)), options, receipt));
-  RunReport run{.id = RandomUuid(), .started_at = WallClock(), .now = context.now};
-  run.tables = PODIUM_TRY(EraseAndRebuild(erasure, [](const auto&) { return true; }, observer));
+Result<void> EraseEverywhere(Session& session, Erasure& erasure, Observer& observer) {
+  lake::Lake& lake = erasure.context.lake;
+  RunReport run{.id = RandomUuid(), .started_at = WallClock(), .now = erasure.context.now};
+  PODIUM_TRY(EraseSourcesAndSilver(erasure));
+  run.tables = PODIUM_TRY(Rebuild(erasure, [](const auto&) { return true; }, observer));
   PODIUM_TRY(LogRun(lake, run));
   PODIUM_TRY(Conclude(erasure, run.started_at));
 
@@ -136,7 +131,7 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
         EraseEnvironment({session.where().folder, name}, erasure, fresh, observer);
     if (!erased) return Within(Format("environment `{}`", name), erased.error());
   }
-  PODIUM_TRY(PurgeAll(session, receipt));
+  PODIUM_TRY(PurgeAll(session, erasure.receipt));
 
   upkeep::Revision finished(lake, PODIUM_TRY(lake.Get(Forgotten::Name())), "the erasure is done");
   finished.SetProperty(Forgotten::kUnfinishedProperty, "");
@@ -144,7 +139,8 @@ Result<void> EraseEverywhere(Session& session, const step::Context& context,
 }
 
 /// Notes what Podium cannot erase from, and counts the snapshots that it will remove.
-Result<void> NoteUnreached(const step::Context& context, Receipt& receipt) {
+void NoteUnreached(const Erasure& erasure, Receipt& receipt) {
+  const step::Context& context = erasure.context;
   if (const Result<void> drained = bronze::CheckEachLogHasATable(context.project); !drained) {
     receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
   }
@@ -158,19 +154,14 @@ Result<void> NoteUnreached(const step::Context& context, Receipt& receipt) {
           {"table", source.outside_table->location, "a source that Podium only reads"});
     }
   }
-  const std::vector<lake::TablePtr> own = PODIUM_TRY(upkeep::OwnTables(context.lake));
   for (const lake::TableName& name : context.lake.List()) {
-    const auto found =
-        std::ranges::find_if(own, [&](const auto& it) { return it->name() == name; });
-    // A REST catalog's journal names only metadata files.
-    if (found == own.end() && name.role() == TableRole::kMeta) continue;
-    if (found == own.end()) {
+    const lake::TablePtr table = erasure.Before(name);
+    if (table != nullptr && upkeep::IsOurs(*table)) {
+      if (name != Forgotten::Name()) receipt.snapshots += std::ssize(table->metadata().snapshots);
+    } else if (name.role() != TableRole::kMeta) {  // A REST catalog's journal holds no rows.
       receipt.unreached.push_back({"table", name.ToString(), "another engine made it"});
-    } else if (name != Forgotten::Name()) {
-      receipt.snapshots += std::ssize((*found)->metadata().snapshots);
     }
   }
-  return {};
 }
 
 }  // namespace
@@ -210,7 +201,9 @@ Result<void> ResumeErasure(Session& session, const step::Context& context, Micro
   if (!IsErasureUnfinished(context.lake).value_or(false)) return {};
   observer.Notice("finishing a `forget` that was cut short");
   Receipt receipt;
-  return EraseEverywhere(session, context, {.apply = true, .wait = wait}, observer, receipt);
+  const ForgetOptions options{.apply = true, .wait = wait};
+  Erasure erasure = PODIUM_TRY(Erasure::Begin(context, options, receipt));
+  return EraseEverywhere(session, erasure, observer);
 }
 
 Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer& observer) {
@@ -221,24 +214,19 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer&
       PODIUM_TRY(BeginUpkeep(session, options.apply, options.wait, observer));
   Receipt receipt;
   if (options.apply) DrainLogs(context, observer, receipt);
-  const project::Project readers = PODIUM_TRY(WithFormerTables(context.project, context.lake));
-  const std::shared_ptr<Forgotten> forgotten = PODIUM_TRY(Forgotten::Load(context.lake));
-  {
-    Erasure search = PODIUM_TRY(Erasure::Begin(context, readers, forgotten, options, receipt));
-    PODIUM_TRY(SearchForPeople(search));
-    if (!options.apply) PODIUM_TRY(EraseSourcesAndSilver(search));
+  Erasure erasure = PODIUM_TRY(Erasure::Begin(context, options, receipt));
+  PODIUM_TRY(SearchForPeople(erasure));
+  NoteUnreached(erasure, receipt);
+  if (options.apply) PODIUM_TRY(erasure.forgotten->Save(context.lake, true));
+  if (!options.apply) {
+    PODIUM_TRY(EraseSourcesAndSilver(erasure));
+  } else if (Result<void> done = EraseEverywhere(session, erasure, observer); !done) {
+    std::string& hint = done.error().hint;
+    hint += hint.empty() ? "" : "; ";
+    hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
+    return std::unexpected(done.error());
   }
-  PODIUM_TRY(NoteUnreached(context, receipt));
-  if (options.apply) {
-    PODIUM_TRY(forgotten->Save(context.lake, true));
-    if (Result<void> done = EraseEverywhere(session, context, options, observer, receipt); !done) {
-      std::string& hint = done.error().hint;
-      hint += hint.empty() ? "" : "; ";
-      hint += "the erasure has begun: the next `podium run` or `forget` finishes it";
-      return std::unexpected(done.error());
-    }
-  }
-  PODIUM_TRY(FindLeftoverIds(context, readers, options, receipt));
+  PODIUM_TRY(FindLeftoverIds(erasure));
   return receipt;
 }
 

@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
 #include "operations/run/run.h"
 
 namespace podium::operations {

@@ -22,9 +22,6 @@ using sql::Relation;
 /// key's only user's. Any other may be that of the user before it or after it.
 std::string OwnersOfVersions(const silver::Plan& plan, const Relation& judged) {
   const std::string key = sql::QuoteNames(plan.spec.key);
-  std::string has_key = "true";
-  for (const std::string& name : plan.spec.key)
-    has_key += " AND " + QuoteName(name) + " IS NOT NULL";
   const std::string newest_first = silver::WinnerFirst(plan);
   return PODIUM_SQL(R"(
       SELECT _origin, unnest([_next, _previous]),
@@ -34,13 +31,13 @@ std::string OwnersOfVersions(const silver::Plan& plan, const Relation& judged) {
               lead(_user IGNORE NULLS) OVER versions AS _previous,
               _verdict = {kDelete} AND lead(_user) OVER versions IS NOT NULL
                 AND min(_user) OVER same_key = max(_user) OVER same_key AS _ends_sole_user
-            FROM {judged}
-            WHERE _verdict <> {kFiltered} AND {has_key} AND hash({key}) IN
-              (SELECT hash({key}) FROM {judged} WHERE _user IS NULL AND _device IS NULL)
+            FROM {judged} SEMI JOIN (FROM {judged} WHERE _user IS NULL AND _device IS NULL)
+              USING ({key})
+            WHERE _verdict <> {kFiltered}
             WINDOW same_key AS (PARTITION BY {key}),
               versions AS (PARTITION BY {key} ORDER BY {newest_first}))
       WHERE _user IS NULL AND _device IS NULL AND (_verdict <> {kDelete} OR _is_certain))",
-                    +silver::kDelete, +silver::kFiltered, judged, has_key, key, newest_first);
+                    +silver::kDelete, +silver::kFiltered, judged, key, newest_first);
 }
 
 /// A query of the logins among the judged records, as silver counts them.
@@ -48,28 +45,24 @@ Result<std::string> LoginsInRecords(Erasure& erasure, const silver::Plan& plan,
                                     const lake::Table& source, const Relation& judged) {
   const Relation records = PODIUM_TRY(erasure.RawRecords(source));
   const std::string is_excluded = bronze::ExcludedSql(plan.source);
-  std::string wins = "true";
-  if (!plan.spec.key.empty() && !plan.spec.history) {
-    const std::string order = silver::WinnerFirst(plan);
-    wins = PODIUM_SQL("row_number() OVER (PARTITION BY {key} ORDER BY {order}) = 1",
-                      sql::QuoteNames(plan.spec.key), order);
-  }
-  const Relation events = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      R"(
-      WITH counted AS
-        (FROM {judged} WHERE _origin NOT IN (SELECT _position FROM {records} WHERE {is_excluded}))
-      FROM (SELECT *, {wins} AS _wins FROM counted WHERE {kIsValid}
-            UNION ALL SELECT *, true FROM counted WHERE _verdict = {kFiltered})
-      WHERE _wins AND _verdict <> {kDelete} AND _user IS NOT NULL)",
-      judged, records, is_excluded, wins, silver::kIsValid, +silver::kFiltered, +silver::kDelete)));
+  const Relation counted = PODIUM_RELATION(
+      "FROM {judged} WHERE _origin NOT IN (SELECT _position FROM {records} WHERE {is_excluded})",
+      judged, records, is_excluded);
+  Relation valid = PODIUM_RELATION("FROM {counted} WHERE {kIsValid}", counted, silver::kIsValid);
+  if (!plan.spec.key.empty() && !plan.spec.history) valid = silver::Winners(plan, valid);
+  const std::string logins = PODIUM_SQL(R"(
+      FROM {valid} WHERE _verdict = {kKept} AND _user IS NOT NULL UNION ALL
+      FROM {counted} WHERE _verdict = {kFiltered} AND _user IS NOT NULL)",
+                                        valid, +silver::kKept, counted, +silver::kFiltered);
   project::SilverSpec by_person = plan.spec;
   by_person.identity->user = by_person.person;
-  return identity::FilteredLogins(by_person, events);
+  return identity::FilteredLogins(by_person, PODIUM_TRY(erasure.Keep(logins)));
 }
 
-/// Fills in the devices of a table with `identity`. Gives a query for whose their events are.
-Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
-                               const lake::Table& source, const Relation& judged, Owners& owners) {
+/// A query of (_position, owner, is_certain) for anonymous events. Adds to the query `devices`.
+Result<std::string> OwnersOfEvents(Erasure& erasure, const silver::Plan& plan,
+                                   const lake::Table& source, const Relation& judged,
+                                   std::string& devices) {
   const project::SilverSpec& spec = plan.spec;
   std::string logins = PODIUM_TRY(LoginsInRecords(erasure, plan, source, judged));
   std::string events = "SELECT _device AS anonymous_id, _time AS seen " + judged.SelectAll();
@@ -96,13 +89,11 @@ Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
         SELECT anonymous_id, user_id, unnest([first_seen, last_seen]) AS seen FROM {rows})",
                          rows);
   }
-  owners.links = PODIUM_TRY(erasure.Keep(PODIUM_SQL(
-      "SELECT DISTINCT anonymous_id AS device, user_id::VARCHAR AS owner FROM ({logins})",
-      logins)));
-  owners.last_seen =
-      PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT anonymous_id AS device, max(seen) AS seen FROM "
-                                         "({events}) WHERE seen <= {now} GROUP BY ALL",
-                                         events, sql::InstantLiteral(erasure.context.now))));
+  const std::string known = PODIUM_SQL(R"(
+      SELECT anonymous_id, user_id::VARCHAR, NULL::TIMESTAMPTZ FROM ({logins}) UNION
+      SELECT anonymous_id, NULL, max(seen) FROM ({events}) WHERE seen <= {now} GROUP BY 1)",
+                                       logins, events, sql::InstantLiteral(erasure.context.now));
+  devices += " UNION ALL " + PODIUM_TRY(erasure.Keep(known)).SelectAll();
   const std::string spans = identity::OwnerSpans(*spec.identity, logins);
   return PODIUM_SQL(R"(
       SELECT _origin, span.user_id::VARCHAR, true
@@ -111,19 +102,10 @@ Result<std::string> AddDevices(Erasure& erasure, const silver::Plan& plan,
                     judged, spans);
 }
 
-}  // namespace
-
-Owners NoOwners() {
-  using enum sql::Kind;
-  return {
-      sql::EmptyRelation({{lake::kPosition, {kBigInt}}, {"owner", {}}, {"is_certain", {kBoolean}}}),
-      sql::EmptyRelation({{"device", {}}, {"owner", {}}}),
-      sql::EmptyRelation({{"device", {}}, {"seen", {kTimestampTz}}})};
-}
-
-Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
-                          const lake::Table& source) {
-  sql::Engine& engine = erasure.context.engine();
+/// (_position, owner, is_certain) by one table.
+Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& table,
+                               const lake::Table& source, std::string& devices) {
+  sql::Engine& engine = erasure.engine;
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
   const std::string query = PODIUM_TRY(
@@ -143,18 +125,30 @@ Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
       PODIUM_SQL("SELECT _origin, _verdict, _user, {device}, {kept} FROM ({query})", device,
                  sql::QuoteNames(kept), query)));
 
-  Owners owners = NoOwners();
-  std::string records = owners.records.SelectAll() + " UNION ALL SELECT _origin, _user, true " +
-                        judged.name().SelectAll();
+  std::vector<std::string> parts = {"SELECT _origin, _user, true " + judged.name().SelectAll()};
   if (!spec.key.empty() && !std::ranges::contains(spec.key, spec.person)) {
-    records += " UNION ALL " + OwnersOfVersions(plan, judged.name());
+    parts.push_back(OwnersOfVersions(plan, judged.name()));
   }
-  if (spec.identity) {
-    records += " UNION ALL " + PODIUM_TRY(AddDevices(erasure, plan, source, judged.name(), owners));
+  if (spec.identity)
+    parts.push_back(PODIUM_TRY(OwnersOfEvents(erasure, plan, source, judged.name(), devices)));
+  return erasure.Keep(
+      PODIUM_SQL("FROM ({parts}) WHERE _user IS NOT NULL", Join(parts, " UNION ALL ")));
+}
+
+}  // namespace
+
+Result<Owners> FindOwners(Erasure& erasure) {
+  std::string records =
+      "SELECT '' AS source, 0 AS _position, '' AS owner, true AS is_certain WHERE false";
+  std::string devices = "SELECT '' AS device, '' AS owner, NULL::TIMESTAMPTZ AS seen WHERE false";
+  for (const project::SilverSpec& table : erasure.readers.silver) {
+    const lake::TablePtr source = PODIUM_TRY(erasure.context.lake.Find(table.from));
+    if (table.person.empty() || source == nullptr) continue;
+    const Relation owned = PODIUM_TRY(OwnersByTable(erasure, table, *source, devices));
+    records += PODIUM_SQL(" UNION ALL SELECT {name}, * FROM {owned}",
+                          sql::QuoteText(table.from.name), owned);
   }
-  owners.records =
-      PODIUM_TRY(erasure.Keep(PODIUM_SQL("FROM ({records}) WHERE owner IS NOT NULL", records)));
-  return owners;
+  return Owners{Relation::Query(records), Relation::Query(devices)};
 }
 
 }  // namespace podium::operations

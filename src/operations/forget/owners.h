@@ -4,20 +4,17 @@
 
 namespace podium::operations {
 
-/// Whose each of a source's `RawRecords` is, by the rules of one silver table. Unlike silver, it
-/// speaks of every record: duplicate, filtered, quarantined, excluded or not yet read.
+/// Whose each of the sources' `RawRecords` is, by the rules of their silver tables. Unlike silver,
+/// it speaks of every record: duplicate, filtered, quarantined, excluded or not yet read. Ids are
+/// text.
 struct Owners {
-  /// (_position, owner, is_certain). A record has a row for each user whose it may be.
+  /// (source, _position, owner, is_certain). A record has a row for each user whose it may be.
   sql::Relation records;
-  sql::Relation links;      ///< (device, owner).
-  sql::Relation last_seen;  ///< (device, seen), by the events that are not dated in the future.
+  /// (device, owner, seen): the users who signed in on each device and, with a null `owner`, the
+  /// time of its last event that is not dated in the future.
+  sql::Relation devices;
 };
 
-/// `table` has a `person`. Ids are text. The relations last as long as `erasure`.
-Result<Owners> FindOwners(Erasure& erasure, const project::SilverSpec& table,
-                          const lake::Table& source);
-
-/// Those columns, and no rows.
-Owners NoOwners();
+Result<Owners> FindOwners(Erasure& erasure);
 
 }  // namespace podium::operations

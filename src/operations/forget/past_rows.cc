@@ -1,5 +1,7 @@
 #include "operations/forget/past_rows.h"
 
+#include <ranges>
+
 #include "base/text.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/silver_rows.h"
@@ -29,14 +31,10 @@ Result<std::string> TheirRowsIn(Erasure& erasure, const lake::Table& table) {
 /// Empty if it is unknown.
 std::vector<std::string> KeyOf(const Erasure& erasure, const lake::TableName& name) {
   const project::Project& project = erasure.context.project;
-  std::vector<std::string> key;
-  if (const project::ModelSpec* model = project.FindModel(name)) {
-    key.reserve(model->key.size());
-    for (const project::ColumnRef& column : model->key) key.push_back(column.name);
-  } else if (const auto spec = DefinitionOf(project, *erasure.Before(name))) {
-    key = spec->key;
-  }
-  return key;
+  const project::ModelSpec* model = project.FindModel(name);
+  if (model == nullptr)
+    return DefinitionOf(project, *erasure.Before(name)).value_or(project::SilverSpec()).key;
+  return {std::from_range, std::views::transform(model->key, &project::ColumnRef::name)};
 }
 
 }  // namespace
@@ -75,16 +73,10 @@ TableSet InputsOf(const Erasure& erasure, const lake::TableName& name) {
   return inputs;
 }
 
-TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name) {
-  TableSet found = {name};
-  std::vector<lake::TableName> waiting = {name};
-  while (!waiting.empty()) {
-    const TableSet inputs = InputsOf(erasure, waiting.back());
-    waiting.pop_back();
-    for (const lake::TableName& input : inputs) {
-      if (found.insert(input).second) waiting.push_back(input);
-    }
-  }
+TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name, TableSet found) {
+  if (!found.insert(name).second) return found;
+  for (const lake::TableName& input : InputsOf(erasure, name))
+    found = AncestryOf(erasure, input, std::move(found));
   return found;
 }
 
@@ -128,15 +120,13 @@ Result<sql::Relation> WithoutTheirCopies(Erasure& erasure, const lake::Table& ta
     if (erasure.Before(enrich.from) == nullptr || !PODIUM_TRY(IsAffected(erasure, enrich.from))) {
       continue;
     }
-    const PastRows from = PODIUM_TRY(InputAsRead(erasure, table, enrich.from));
-    const std::string their_key = sql::QuoteNames(KeyOf(erasure, enrich.from));
-    const sql::Relation keys =
-        PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT row({their_key})::VARCHAR AS key FROM (FROM "
-                                           "{with_them} EXCEPT ALL FROM {without_them})",
-                                           their_key, from.with_them, from.without_them)));
+    const sql::Relation theirs = PODIUM_TRY(InputAsRead(erasure, table, enrich.from)).Theirs();
+    const std::string key = sql::QuoteNames(KeyOf(erasure, enrich.from));
+    const sql::Relation keys = PODIUM_TRY(
+        erasure.Keep(PODIUM_SQL("SELECT row({key})::VARCHAR FROM {theirs}", key, theirs)));
     const std::string is_copy =
         PODIUM_SQL("row({key})::VARCHAR IN (FROM {keys})", sql::QuoteNames(enrich.key), keys);
-    if (PODIUM_TRY(CountWhere(erasure.context.engine(), rows, is_copy)) == 0) continue;
+    if (!PODIUM_TRY(erasure.Any(rows.SelectAll() + " WHERE " + is_copy))) continue;
     for (const project::EnrichSpec::Copy& copy : enrich.columns) {
       cleared.push_back(
           PODIUM_SQL("if({is_copy}, NULL, {as}) AS {as}", is_copy, sql::QuoteName(copy.as)));

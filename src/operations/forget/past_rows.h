@@ -11,8 +11,8 @@ lake::TableName WriterOf(const lake::TableName& name);
 /// Where that is unknown, they are all sources and silver tables.
 TableSet InputsOf(const Erasure& erasure, const lake::TableName& name);
 
-/// Those, their own inputs and so on, and the table itself.
-TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name);
+/// Those, their own inputs and so on, and the table itself, added to `found`.
+TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name, TableSet found = {});
 
 /// Whether a source or silver table among them has lost rows.
 Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
@@ -21,6 +21,11 @@ Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
 struct PastRows {
   sql::Relation with_them;
   sql::Relation without_them;
+
+  [[nodiscard]] sql::Relation Theirs() const {
+    return PODIUM_RELATION("FROM {with_them} EXCEPT ALL FROM {without_them}", with_them,
+                           without_them);
+  }
 };
 
 /// What an input held when `table` was made, or just before the erasure if that is no longer known.

@@ -14,8 +14,8 @@ using sql::Kind;
 
 class TextTest : public sql::RowFunction {
  public:
-  TextTest(TextPredicate test, Kind argument)
-      : RowFunction({.parameters = {{argument}}, .result = {Kind::kBoolean}}),
+  explicit TextTest(TextPredicate test)
+      : RowFunction({.parameters = {{Kind::kVarchar}}, .result = {Kind::kBoolean}}),
         test_(std::move(test)) {}
 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
@@ -47,15 +47,10 @@ bool HoldsValue(std::string_view text, const TextPredicate& test) {
   return std::ranges::any_of(documents, [&](const auto& each) { return HoldsValue(each, test); });
 }
 
-bool IsNumber(Kind kind) {
-  return kind == Kind::kInteger || kind == Kind::kBigInt || kind == Kind::kFloat ||
-         kind == Kind::kDouble || kind == Kind::kDecimal;
-}
-
 }  // namespace
 
-Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test, Kind argument) {
-  return engine.Define(std::make_shared<TextTest>(std::move(test), argument));
+Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test) {
+  return engine.Define(std::make_shared<TextTest>(std::move(test)));
 }
 
 Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test) {
@@ -78,24 +73,25 @@ std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::stri
                         Numbers numbers) {
   std::string predicate = "false";
   for (const auto& [name, type] : columns) {
+    std::string value = sql::QuoteName(name);
     if (!type.children.empty()) {
-      predicate += PODIUM_SQL(" OR {test}(to_json({name})::VARCHAR)", test, sql::QuoteName(name));
-    } else if (type.kind == Kind::kVarchar || type.kind == Kind::kUuid ||
-               (numbers == Numbers::kTest && IsNumber(type.kind))) {
-      predicate += PODIUM_SQL(" OR {test}({name}::VARCHAR)", test, sql::QuoteName(name));
+      value = PODIUM_SQL("to_json({value})", value);
+    } else if (type.kind == Kind::kBlob) {
+      value = PODIUM_SQL(R"(regexp_replace({value}::VARCHAR, '\\x..', ' ', 'g'))", value);
+    } else if (type.kind != Kind::kVarchar && type.kind != Kind::kUuid &&
+               (numbers == Numbers::kSkip || !IsNumber(type.kind))) {
+      continue;
     }
+    predicate += PODIUM_SQL(" OR {test}({value}::VARCHAR)", test, value);
   }
   return "(" + predicate + ")";
 }
 
-Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows,
-                           const std::string& predicate) {
-  return engine.Integer(
-      PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
-}
-
 Result<bool> HasRowWhere(const lake::Table& table, const std::string& predicate) {
-  return PODIUM_TRY(CountWhere(table.services().engine, PODIUM_TRY(table.Scan()), predicate)) > 0;
+  const sql::Relation rows = PODIUM_TRY(table.Scan());
+  const std::string query =
+      PODIUM_SQL("SELECT 1 FROM {rows} WHERE {predicate} LIMIT 1", rows, predicate);
+  return PODIUM_TRY(table.services().engine.Integer(query)) > 0;
 }
 
 Result<TextSet> FirstColumn(sql::Engine& engine, const std::string& query) {

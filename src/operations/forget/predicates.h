@@ -4,9 +4,6 @@
 
 #include <functional>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -18,9 +15,8 @@ namespace podium::operations {
 using TextPredicate = std::function<bool(std::string_view)>;
 using TextSet = std::set<std::string, std::less<>>;
 
-/// Makes `test`, which must be thread-safe, a SQL function of text or of a blob. Null fails it.
-Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test,
-                                   sql::Kind argument = sql::Kind::kVarchar);
+/// Makes `test`, which must be thread-safe, a SQL function of text. Null fails it.
+Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test);
 
 /// Likewise, but text that is JSON also passes if one of its keys or values does, at any depth.
 Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test);
@@ -33,12 +29,11 @@ inline bool IsDistinctiveWord(const bronze::Word& word) { return bronze::IsDisti
 
 enum class Numbers { kSkip, kTest };
 
-/// A predicate: whether such a function holds for a column of text, or for a nested one as JSON.
+/// A predicate: whether such a function holds for a column of text, for the text in a blob, or
+/// for a nested column as JSON.
 std::string InAnyColumn(const std::vector<sql::Column>& columns, const std::string& test,
                         Numbers numbers = Numbers::kSkip);
 
-Result<int64_t> CountWhere(sql::Engine& engine, const sql::Relation& rows,
-                           const std::string& predicate);
 Result<bool> HasRowWhere(const lake::Table& table, const std::string& predicate);
 
 /// The values that `query` gives, which are texts and not null.

@@ -1,5 +1,3 @@
-#include "operations/forget/purge.h"
-
 #include <fcntl.h>
 
 #include <algorithm>
@@ -9,11 +7,10 @@
 #include "io/storage/checksum.h"
 #include "io/storage/descriptor.h"
 #include "io/storage/disk.h"
-#include "operations/forget/erasure.h"
 #include "operations/forget/remains.h"
+#include "operations/forget/steps.h"
 #include "operations/run/executors.h"
 #include "operations/upkeep/vacuum.h"
-#include "stages/bronze/erased/forgotten.h"
 #include "tables/publish/publish.h"
 
 namespace podium::operations {

@@ -1,31 +1,11 @@
-#include "operations/forget/rebuild.h"
-
-#include "operations/forget/eraser.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/past_rows.h"
 #include "operations/forget/remains.h"
-#include "operations/forget/stale_tables.h"
+#include "operations/forget/steps.h"
 #include "operations/run/stages.h"
 
 namespace podium::operations {
 namespace {
-
-/// For a table that was not rebuilt.
-Result<void> EraseInPlace(Erasure& erasure, const lake::TableName& name,
-                          const TableSet& with_named_columns) {
-  const lake::TablePtr table = PODIUM_TRY(erasure.context.lake.Find(name));
-  if (table == nullptr) return {};
-  if (!DefinitionOf(erasure.context.project, *table)) return EraseFromStaleTable(erasure, name);
-  const sql::Relation rows = PODIUM_TRY(table->Scan());
-  const Result<sql::Relation> cleared = WithoutTheirCopies(erasure, *table, rows);
-  upkeep::Revision* revision =
-      PODIUM_TRY(cleared && *cleared != rows ? erasure.Replace(table, *cleared)
-                                             : erasure.Remove(table, "false"));
-  if (revision != nullptr && (!cleared || with_named_columns.contains(name))) {
-    MarkUnerased(*revision);
-  }
-  return erasure.Commit();
-}
 
 /// Whether the table's rows are erased with those of a source, or are not made from records.
 bool IsSettledElsewhere(const Erasure& erasure, const lake::TableName& name) {
@@ -41,15 +21,15 @@ bool IsSettledElsewhere(const Erasure& erasure, const lake::TableName& name) {
 
 }  // namespace
 
-Result<std::vector<TableReport>> EraseAndRebuild(
+Result<std::vector<TableReport>> Rebuild(
     Erasure& erasure, const std::function<Result<bool>(const project::Node&)>& may_run,
     Observer& observer) {
   const step::Context& context = erasure.context;
-  const TableSet with_named_columns = PODIUM_TRY(EraseSourcesAndSilver(erasure));
   std::vector<TableReport> reports;
   TableSet outputs;
   for (const project::Node& node : context.project.graph) {
     if (node.kind == project::Node::Kind::kBronze) continue;
+    outputs.insert(node.name);
     for (const Output& output : OutputsOf(context.project, node)) outputs.insert(output.name);
     if (PODIUM_TRY(may_run(node))) {
       // A run stops after a table that was not published. What came from them cannot wait for it.
@@ -64,15 +44,11 @@ Result<std::vector<TableReport>> EraseAndRebuild(
         continue;
       }
     }
-    PODIUM_TRY(EraseInPlace(erasure, node.name, with_named_columns));
+    PODIUM_TRY(EraseFromStaleTable(erasure, node.name));
   }
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
-    const lake::TableName& name = table->name();
-    if (outputs.contains(name) || context.project.FindNode(name) != nullptr ||
-        IsSettledElsewhere(erasure, name)) {
-      continue;
-    }
-    PODIUM_TRY(EraseInPlace(erasure, name, with_named_columns));
+    if (outputs.contains(table->name()) || IsSettledElsewhere(erasure, table->name())) continue;
+    PODIUM_TRY(EraseFromStaleTable(erasure, table->name()));
   }
   return reports;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "operations/forget/erasure.h"
 #include "operations/forget/known_tables.h"
 #include "stages/step/retention.h"
 #include "tables/lake/rollback.h"
@@ -38,40 +37,6 @@ std::string HowToRebuild(const step::Context& context, const lake::Table& table)
   return Format("let `{}` publish it, with `--accept {}` if a check is to be passed over", run,
                 name);
 }
-
-/// Looks for the ids of one request. Its members name SQL functions.
-struct IdSearch {
-  static Result<IdSearch> Make(lake::Lake& lake, const TextSet& ids) {
-    const auto is_id = [ids](std::string_view text) {
-      return ids.contains(text) || ids.contains(bronze::WithoutZeroFraction(Trim(text)));
-    };
-    return IdSearch{lake, PODIUM_TRY(DefineValueTest(lake.engine(), is_id)),
-                    PODIUM_TRY(DefineWordTest(lake.engine(), ids, IsDistinctiveWord)),
-                    PODIUM_TRY(DefineWordTest(lake.engine(), ids))};
-  }
-
-  /// In the raw records of a source or a quarantine, or else in a table's columns.
-  [[nodiscard]] Result<bool> IsIn(const lake::TableName& name) const {
-    const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-    if (table == nullptr || !upkeep::IsOurs(*table)) return false;
-    if (name.role() == TableRole::kBronze || name.role() == TableRole::kQuarantine) {
-      return HasRowWhere(*table, PODIUM_SQL("{equals}(_data) OR {mentions}(_data) OR (NOT "
-                                            "json_valid(_data) AND {has_word}(_data))",
-                                            equals, mentions, has_word));
-    }
-    // The numbers by which a state orders its rows are no values of a record.
-    std::vector<sql::Column> columns = table->columns();
-    std::erase_if(columns, [](const sql::Column& column) {
-      return column.name == "_kind" || column.name == "_batch_id" || column.name == "_sequence";
-    });
-    return HasRowWhere(*table, InAnyColumn(columns, equals, Numbers::kTest));
-  }
-
-  lake::Lake& lake;
-  std::string equals;
-  std::string mentions;
-  std::string has_word;
-};
 
 }  // namespace
 
@@ -112,11 +77,34 @@ Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& contex
       can_declare ? Format("give it {}; or {}", kDeclarePerson, kSettleUnclear) : kSettleUnclear};
 }
 
-Result<void> FindLeftoverIds(const step::Context& context, const project::Project& readers,
-                             const ForgetOptions& options, Receipt& receipt) {
+Result<void> FindLeftoverIds(Erasure& erasure) {
+  const step::Context& context = erasure.context;
   const project::Project& project = context.project;
-  const IdSearch search =
-      PODIUM_TRY(IdSearch::Make(context.lake, {options.users.begin(), options.users.end()}));
+  const project::Project& readers = erasure.readers;
+  const TextSet ids(erasure.options.users.begin(), erasure.options.users.end());
+  const std::string equals = PODIUM_TRY(DefineValueTest(erasure.engine, [ids](auto text) {
+    return ids.contains(text) || ids.contains(bronze::WithoutZeroFraction(Trim(text)));
+  }));
+  const std::string mentions = PODIUM_TRY(DefineWordTest(erasure.engine, ids, IsDistinctiveWord));
+  const std::string has_word = PODIUM_TRY(DefineWordTest(erasure.engine, ids));
+  const std::string is_in_record = PODIUM_SQL(
+      "{equals}(_data) OR {mentions}(_data) OR (NOT json_valid(_data) AND {has_word}(_data))",
+      equals, mentions, has_word);
+  const auto holds_id = [&](const lake::TableName& name) -> Result<bool> {
+    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
+    if (table == nullptr || !upkeep::IsOurs(*table)) return false;
+    if (name.role() == TableRole::kBronze || name.role() == TableRole::kQuarantine) {
+      return HasRowWhere(*table, is_in_record);
+    }
+    std::vector<sql::Column> columns = table->columns();
+    std::erase_if(columns, [&](const sql::Column& column) {
+      if (project.FindModel(name) != nullptr) return !IsUsualNameOfUser(column.name);
+      // The numbers by which a state orders its rows are no values of a record.
+      return column.name == "_kind" || column.name == "_batch_id" || column.name == "_sequence";
+    });
+    return HasRowWhere(*table, InAnyColumn(columns, equals, Numbers::kTest));
+  };
+
   std::map<lake::TableName, project::SilverSpec> tables;
   for (const project::SilverSpec& spec : project.silver) tables[spec.table.name] = spec;
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(context.lake))) {
@@ -126,14 +114,14 @@ Result<void> FindLeftoverIds(const step::Context& context, const project::Projec
   for (const auto& [name, spec] : tables) {
     const bool is_in_project = project.FindSilver(name) != nullptr;
     const bool is_traced = NamesPeople(readers, spec.from);
-    if (!IsUndeclared(spec) || (is_traced && !(options.apply && is_in_project))) continue;
+    if (!IsUndeclared(spec) || (is_traced && !(erasure.options.apply && is_in_project))) continue;
     // Once bronze has dropped a record, the state or the quarantine may be alone in holding it.
-    const bool holds_id = PODIUM_TRY(search.IsIn(name)) ||
-                          PODIUM_TRY(search.IsIn(Companion(TableRole::kState, name))) ||
-                          PODIUM_TRY(search.IsIn(Companion(TableRole::kQuarantine, name))) ||
-                          (is_in_project && !is_traced && PODIUM_TRY(search.IsIn(spec.from)));
-    if (!holds_id) continue;
-    receipt.remains.push_back(
+    const bool is_holder = PODIUM_TRY(holds_id(name)) ||
+                           PODIUM_TRY(holds_id(Companion(TableRole::kState, name))) ||
+                           PODIUM_TRY(holds_id(Companion(TableRole::kQuarantine, name))) ||
+                           (is_in_project && !is_traced && PODIUM_TRY(holds_id(spec.from)));
+    if (!is_holder) continue;
+    erasure.receipt.remains.push_back(
         {name.ToString(), "it has no `person`, and holds a value equal to an id",
          Format("{} {}", is_in_project ? "give it" : "put it back into the project with",
                 kDeclarePerson)});
@@ -145,21 +133,16 @@ Result<void> FindLeftoverIds(const step::Context& context, const project::Projec
       return table.second.from == name && table.second.is_impersonal;
     };
     if (HasSilverTable(readers, name) || std::ranges::any_of(tables, reads_it)) continue;
-    if (!PODIUM_TRY(search.IsIn(name))) continue;
-    receipt.remains.push_back({name.ToString(),
-                               "no silver table reads it, and it holds a value equal to an id",
-                               Format("declare a silver table on it, with {}", kDeclarePerson)});
+    if (!PODIUM_TRY(holds_id(name))) continue;
+    erasure.receipt.remains.push_back(
+        {name.ToString(), "no silver table reads it, and it holds a value equal to an id",
+         Format("declare a silver table on it, with {}", kDeclarePerson)});
   }
 
   for (const project::ModelSpec& model : project.models) {
-    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
-    if (!options.apply || table == nullptr) continue;
-    std::vector<sql::Column> columns = table->columns();
-    std::erase_if(columns, [](const auto& column) { return !IsUsualNameOfUser(column.name); });
-    if (!PODIUM_TRY(HasRowWhere(*table, InAnyColumn(columns, search.equals, Numbers::kTest))))
-      continue;
-    receipt.unreached.push_back({"table", model.table.name.ToString(),
-                                 "its SQL still gives a row for them, from what it reads"});
+    if (!erasure.options.apply || !PODIUM_TRY(holds_id(model.table.name))) continue;
+    erasure.receipt.unreached.push_back({"table", model.table.name.ToString(),
+                                         "its SQL still gives a row for them, from what it reads"});
   }
   return {};
 }

@@ -3,11 +3,7 @@
 // What may remain of erased people, though Podium could reach it. Until it is settled, `forget`
 // fails. What only the erasure could tell is marked on the table, since the evidence goes with it.
 
-#include <optional>
-#include <string>
-
-#include "operations/forget/forget.h"
-#include "operations/upkeep/revision.h"
+#include "operations/forget/erasure.h"
 
 namespace podium::operations {
 
@@ -29,8 +25,7 @@ Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& contex
 /// Adds to the receipt where an id is still found: in tables that do not say whether they have a
 /// `person`, and in models that have it from something other than a source. In a preview, rows that
 /// would go anyway must not count, so it leaves out models and the sources that name people.
-Result<void> FindLeftoverIds(const step::Context& context, const project::Project& readers,
-                             const ForgetOptions& options, Receipt& receipt);
+Result<void> FindLeftoverIds(Erasure& erasure);
 
 /// The table's name, after `ENVIRONMENT:` if it is in one.
 std::string LabelOf(const lake::Lake& lake, const lake::TableName& name);

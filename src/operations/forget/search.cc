@@ -1,5 +1,3 @@
-#include "operations/forget/search.h"
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -7,6 +5,7 @@
 #include "operations/forget/known_tables.h"
 #include "operations/forget/owners.h"
 #include "operations/forget/remains.h"
+#include "operations/forget/steps.h"
 #include "stages/bronze/files/ledger.h"
 #include "stages/bronze/table.h"
 #include "stages/identity/person.h"
@@ -52,13 +51,8 @@ class Search {
 
   Result<void> Run() {
     receipt_.people = std::ssize(ids_);
-    for (const project::SilverSpec& table : project_.silver) {
-      const lake::TablePtr source = PODIUM_TRY(erasure_.context.lake.Find(table.from));
-      if (table.person.empty() || source == nullptr) continue;
-      const auto added =
-          owners_.emplace(table.from, PODIUM_TRY(FindOwners(erasure_, table, *source)));
-      if (HasNumericPerson(table)) PODIUM_TRY(AddUnpaddedNumbers(*source, added->second.records));
-    }
+    owners_ = PODIUM_TRY(FindOwners(erasure_));
+    PODIUM_TRY(AddUnpaddedNumbers());
     const std::vector<std::string> ids(ids_.begin(), ids_.end());
     people_ = PODIUM_TRY(
         erasure_.Keep(PODIUM_SQL("SELECT unnest([{ids}]::VARCHAR[]) AS id", sql::QuoteTexts(ids))));
@@ -78,42 +72,37 @@ class Search {
  private:
   /// A column of numbers stores `0042` as 42. If another table keeps ids as text, the two may be
   /// two people, so a record must show that they are one.
-  Result<void> AddUnpaddedNumbers(const lake::Table& source, const Relation& owned) {
-    std::vector<std::string> padded(ids_.begin(), ids_.end());
-    std::erase_if(padded,
-                  [](const auto& id) { return id.size() < 2 || (id[0] != '0' && id[0] != '+'); });
-    if (padded.empty()) return {};
-    Relation numbers = PODIUM_RELATION(R"(
-        SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number
-        FROM unnest([{padded}]) AS ids(id))",
-                                       sql::QuoteTexts(padded));
-    const auto has_text_ids = [](const auto& it) {
-      return !it.person.empty() && !HasNumericPerson(it);
-    };
-    if (std::ranges::any_of(project_.silver, has_text_ids)) {
-      const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
-      numbers = PODIUM_RELATION(R"(
-          FROM {records} JOIN {owned} USING (_position) JOIN {numbers} ON {kOwner} = number
-          WHERE contains(_data, id))",
-                                records, owned, numbers, kOwner);
+  Result<void> AddUnpaddedNumbers() {
+    const bool has_text_ids = std::ranges::any_of(project_.silver, [](const auto& table) {
+      return !table.person.empty() && !HasNumericPerson(table);
+    });
+    std::vector<std::string> padded = erasure_.options.users;
+    std::erase_if(padded, [](const auto& id) { return id[0] != '0' && id[0] != '+'; });
+    for (const project::SilverSpec& table : project_.silver) {
+      const lake::TablePtr source = erasure_.Before(table.from);
+      if (padded.empty() || !source || table.person.empty() || !HasNumericPerson(table)) continue;
+      const Relation records = PODIUM_TRY(erasure_.RawRecords(*source));
+      const Relation owned = OwnersIn(table.from);
+      const std::string numbers =
+          PODIUM_SQL(R"(
+          SELECT number
+          FROM (SELECT id, regexp_extract(id, '^\+?0*([0-9]+)$', 1) AS number
+                FROM unnest([{padded}]) AS ids(id))
+          WHERE number <> '' AND (NOT {has_text_ids} OR EXISTS (FROM {records} JOIN {owned}
+            USING (_position) WHERE {kOwner} = number AND contains(_data, id))))",
+                     sql::QuoteTexts(padded), has_text_ids, records, owned, kOwner);
+      ids_.merge(PODIUM_TRY(FirstColumn(engine_, numbers)));
     }
-    ids_.merge(PODIUM_TRY(FirstColumn(
-        engine_, PODIUM_SQL("SELECT DISTINCT number FROM {numbers} WHERE number <> ''", numbers))));
     return {};
   }
 
-  /// One part of the `Owners` of one source, or of all.
-  [[nodiscard]] Relation Union(Relation Owners::* part,
-                               const lake::TableName* source = nullptr) const {
-    std::string rows = (NoOwners().*part).SelectAll();
-    for (const auto& [name, owners] : owners_) {
-      if (source == nullptr || name == *source) rows += " UNION ALL " + (owners.*part).SelectAll();
-    }
-    return Relation::Query(rows);
+  [[nodiscard]] Relation OwnersIn(const lake::TableName& source) const {
+    return PODIUM_RELATION("FROM {records} WHERE source = {name}", owners_.records,
+                           sql::QuoteText(source.name));
   }
 
   Result<void> AddUsers() {
-    std::string known = "SELECT owner " + Union(&Owners::records).SelectAll();
+    std::string known = "SELECT owner " + owners_.records.SelectAll();
     // `retain` may have left them in silver alone.
     for (const project::SilverSpec& spec : project_.silver) {
       const lake::TablePtr table = erasure_.Before(spec.table.name);
@@ -141,14 +130,11 @@ class Search {
   }
 
   Result<void> AddDevices() {
-    const Relation links = Union(&Owners::links);
-    const Relation last_seen = Union(&Owners::last_seen);
     const std::string devices = PODIUM_SQL(R"(
         SELECT device, bool_and(is_theirs)::INTEGER, coalesce(epoch_us(max(seen)), {now})
-        FROM (SELECT device, {is_theirs} AS is_theirs FROM {links})
-        LEFT JOIN {last_seen} USING (device)
+        FROM (SELECT *, {is_theirs} AS is_theirs FROM {devices})
         GROUP BY device HAVING bool_or(is_theirs))",
-                                           erasure_.context.now, is_theirs_, links, last_seen);
+                                           erasure_.context.now, is_theirs_, owners_.devices);
     // Whoever uses a device after the erasure is someone new.
     const Micros now = std::max(WallClock(), erasure_.context.now);
     for (const auto& row : PODIUM_TRY(engine_.Texts(devices))) {
@@ -251,7 +237,7 @@ class Search {
     if (files != nullptr) ledger = PODIUM_TRY(bronze::ReadLedger(*files, project_.settings.folder));
 
     const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
-    const Relation owned = Union(&Owners::records, &name);
+    const Relation owned = OwnersIn(name);
     const std::string is_theirs = PODIUM_TRY(IsTheirs(name, owned));
     const std::string may_be_theirs = PODIUM_TRY(MayBeTheirs(filter, owned, ledger));
     const std::string has_id = PODIUM_TRY(DefineWordTest(engine_, searchable_ids_));
@@ -335,14 +321,14 @@ class Search {
   }
 
   Erasure& erasure_;
-  sql::Engine& engine_ = erasure_.context.engine();
+  sql::Engine& engine_ = erasure_.engine;
   const project::Project& project_ = erasure_.readers;
   bronze::Forgotten& forgotten_ = *erasure_.forgotten;
   Receipt& receipt_ = erasure_.receipt;
   Unclear unclear_ = erasure_.options.unclear;
-  std::multimap<lake::TableName, Owners> owners_;  ///< By source.
-  Relation people_;                                ///< (id).
-  std::string is_theirs_;                          ///< A predicate on `owner`.
+  Owners owners_;
+  Relation people_;        ///< (id).
+  std::string is_theirs_;  ///< A predicate on `owner`.
 
   // The ids of this request, and ever fewer of them.
   TextSet ids_{erasure_.options.users.begin(), erasure_.options.users.end()};

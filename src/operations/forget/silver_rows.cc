@@ -55,9 +55,9 @@ std::string NamesNoUser(const SilverSpec& spec, const lake::Table& table) {
 /// the same row, a table with a key keeps it.
 Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const lake::Table& table,
                            const Relation& records) {
-  sql::Engine& engine = erasure.context.engine();
   const SilverSpec spec = ForJudging(definition);
-  const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
+  const silver::Plan plan =
+      PODIUM_TRY(silver::MakePlan(erasure.engine, erasure.readers, spec, {}, {}));
   const std::vector<sql::Column> columns = table.columns();
   std::vector<std::string> made;
   std::vector<std::string> stored;
@@ -66,7 +66,7 @@ Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const
     made.push_back(QuoteName(field.name));
     stored.push_back(AsSent(definition, table, field.name));
   }
-  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(engine, plan, records));
+  const silver::Judge judge = PODIUM_TRY(silver::MakeJudge(erasure.engine, plan, records));
   const Relation judged = PODIUM_TRY(erasure.Keep(
       PODIUM_SQL("SELECT {made} AS _values, _verdict, _batch_id, _sequence FROM ({query})",
                  AsOne(made), judge.query)));
@@ -85,6 +85,11 @@ Result<Relation> TraceRows(Erasure& erasure, const SilverSpec& definition, const
             GROUP BY _values) USING (_values))",
                                  is_theirs, AsOne(stored), rows, judged, theirs, +silver::kKept,
                                  last_batch));
+}
+
+/// A predicate for the rows that are theirs by a relation of (_position, is_theirs).
+std::string IsMarkedIn(const Relation& traced) {
+  return PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced);
 }
 
 /// A predicate for rows that keep their record's `_batch_id` and `_sequence`.
@@ -149,39 +154,36 @@ Result<Relation> SiblingRows(Erasure& erasure, const SilverSpec& spec, const Sil
   const ColumnSpec* ours = spec.FindColumn(spec.person);
   const ColumnSpec* its = sibling.FindColumn(sibling.person);
   const bool has_same_person = ours != nullptr && its != nullptr && ReadSameField(*ours, *its);
-  const auto select = [&](const lake::Table& from) {
+  std::vector<std::string> known;
+  const auto add = [&](const lake::Table& from, const std::string& is_old) -> Result<void> {
     std::vector<std::string> values = link.siblings;
     for (std::string& column : values) column = AsSent(sibling, from, column);
     const std::string is_theirs = NamesThem(erasure, sibling, from);
-    const std::string user = AsSent(sibling, from, sibling.person);
-    return PODIUM_SQL(
-        "SELECT {values} AS _values, {is_theirs} AS is_theirs, {user}::VARCHAR AS _user",
-        AsOne(values), is_theirs, user);
+    const Relation rows = PODIUM_TRY(from.Scan(Positions::kInclude));
+    known.push_back(PODIUM_SQL(R"(
+        SELECT {values} AS _values, {is_theirs} AS is_theirs, {person} IS NULL AS is_anonymous
+        FROM {rows} WHERE {is_old})",
+                               AsOne(values), is_theirs, AsSent(sibling, from, sibling.person),
+                               rows, is_old));
+    return {};
   };
   const Relation recent = PODIUM_TRY(TraceRows(erasure, sibling, table, theirs));
-  const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
-  std::string known =
-      select(table) + PODIUM_SQL(" FROM {rows} ANTI JOIN {recent} USING (_position)", rows, recent);
+  PODIUM_TRY(add(table, PODIUM_SQL("_position NOT IN (SELECT _position FROM {recent})", recent)));
   const lake::TablePtr state = erasure.Before(Companion(TableRole::kState, table.name()));
   if (link.is_key && state != nullptr && HasColumn(*state, sibling.person)) {
-    const Relation versions = PODIUM_TRY(state->Scan());
-    known += " UNION ALL " + select(*state) +
-             PODIUM_SQL(
-                 " FROM {versions} ANTI JOIN {theirs} USING (_batch_id, _sequence) WHERE {person} "
-                 "IS NOT NULL",
-                 versions, theirs, QuoteName(sibling.person));
+    const std::string is_recent = PODIUM_TRY(IsOfTheirRecord(erasure, spec.from));
+    PODIUM_TRY(add(*state, QuoteName(sibling.person) + " IS NOT NULL AND NOT " + is_recent));
   }
   return erasure.Keep(PODIUM_SQL(R"(
       SELECT _values, bool_or(is_theirs) AS by_them, bool_and(is_theirs) AS only_them,
-        bool_or(is_theirs AND (_user IS NULL OR NOT {has_same_person})) AS has_no_user
+        bool_or(is_theirs AND (is_anonymous OR NOT {has_same_person})) AS has_no_user
       FROM ({known}) GROUP BY _values)",
-                                 has_same_person, known));
+                                 has_same_person, Join(known, " UNION ALL ")));
 }
 
 /// For `rows` of a table or its state that name no user, and whose records bronze has dropped.
 Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
                                     const lake::Table& table, const Relation& rows) {
-  sql::Engine& engine = erasure.context.engine();
   std::string verdicts = "SELECT NULL::BIGINT AS _position, NULL::BOOLEAN AS is_theirs WHERE false";
   // An earlier erasure has taken with it what showed that they had such records.
   const lake::TablePtr before = erasure.Before(spec.table.name);
@@ -193,7 +195,7 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
     if (!sibling || sibling->from != spec.from || sibling->person.empty()) continue;
     const Link link = LinkOf(*erasure.readers.FindBronze(spec.from), spec, table, *sibling, *other);
     const Relation known = PODIUM_TRY(SiblingRows(erasure, spec, *sibling, *other, link));
-    may_be_theirs |= PODIUM_TRY(CountWhere(engine, known, "has_no_user")) > 0;
+    may_be_theirs |= PODIUM_TRY(erasure.Any(known.SelectAll() + " WHERE has_no_user"));
     verdicts += PODIUM_SQL(R"(
         UNION ALL SELECT _position, only_them
         FROM (SELECT _position, {ours} AS _values FROM {rows}) JOIN {known} USING (_values)
@@ -201,20 +203,16 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
                            AsOne(link.ours), rows, known);
   }
   const Relation traced = PODIUM_TRY(erasure.Keep(verdicts));
-  TheirRows found{
-      PODIUM_SQL("_position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced)};
+  TheirRows found{IsMarkedIn(traced)};
   // With `identity`, a row's device has told whose it is.
   if (!may_be_theirs || spec.is_impersonal || spec.identity) return found;
   const std::string names_them = NamesThem(erasure, spec, table);
-  const Relation untraced =
-      PODIUM_TRY(erasure.Keep(PODIUM_SQL("SELECT _position FROM {rows} ANTI JOIN {traced} USING "
-                                         "(_position) WHERE {names_them} IS NOT TRUE",
-                                         rows, traced, names_them)));
-  if (erasure.options.unclear == Unclear::kErase) {
-    found.predicate += PODIUM_SQL(" OR _position IN (FROM {untraced})", untraced);
-  } else if (erasure.options.unclear == Unclear::kStop) {
-    found.has_untraced = PODIUM_TRY(CountWhere(engine, untraced, "true")) > 0;
-  }
+  const std::string untraced = PODIUM_SQL(
+      "SELECT _position FROM {rows} ANTI JOIN {traced} USING (_position) WHERE NOT {names_them}",
+      rows, traced, names_them);
+  const Unclear choice = erasure.options.unclear;
+  if (choice == Unclear::kErase) found.predicate += " OR _position IN (" + untraced + ")";
+  found.has_untraced = choice == Unclear::kStop && PODIUM_TRY(erasure.Any(untraced));
   return found;
 }
 
@@ -227,7 +225,7 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
   if (source == nullptr) return TheirRows{predicate};
   Relation records = PODIUM_TRY(erasure.TheirRecords(spec.from));
   const bool needs_siblings = step::RowsExpired(*source) > 0;
-  if (!needs_siblings && PODIUM_TRY(CountWhere(erasure.context.engine(), records, "true")) == 0) {
+  if (!needs_siblings && !PODIUM_TRY(erasure.Any(records.SelectAll()))) {
     return TheirRows{predicate};
   }
   // Without a `person`, someone else's record can give the same row.
@@ -237,8 +235,7 @@ Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
                               all, records);
   }
   const Relation traced = PODIUM_TRY(TraceRows(erasure, spec, table, records));
-  predicate +=
-      PODIUM_SQL(" OR _position IN (SELECT _position FROM {traced} WHERE is_theirs)", traced);
+  predicate += " OR " + IsMarkedIn(traced);
   if (!needs_siblings) return TheirRows{predicate};
 
   const Relation rows = PODIUM_TRY(table.Scan(Positions::kInclude));
@@ -286,7 +283,7 @@ Result<std::string> FindTheirState(Erasure& erasure, const SilverSpec& spec,
 Result<std::string> FindTheirRecordsOrLinks(Erasure& erasure, const lake::TableName& table,
                                             const lake::TableName& source) {
   if (table.role() == TableRole::kIdentity) return erasure.functions.is_user + "(user_id::VARCHAR)";
-  const std::string is_claimed = PODIUM_TRY(erasure.FilterOf(source).Sql(erasure.context.engine()));
+  const std::string is_claimed = PODIUM_TRY(erasure.FilterOf(source).Sql(erasure.engine));
   return is_claimed + " OR " + PODIUM_TRY(IsOfTheirRecord(erasure, source));
 }
 

@@ -4,8 +4,6 @@
 // came from those that give its values. Where `retain` has dropped the records, a row that names no
 // user is matched with the source's other tables, by the fields that both read.
 
-#include <string>
-
 #include "operations/forget/erasure.h"
 
 namespace podium::operations {

@@ -10,13 +10,9 @@
 namespace podium::cli {
 namespace {
 
-struct ForgetArguments {
-  std::vector<std::string> users;
+struct ForgetArguments : operations::ForgetOptions {
   std::string users_file;  ///< `-` is standard input.
-  std::vector<std::string> clear;
-  std::string unclear;  ///< `keep`, `erase` or empty.
-  bool mentions = false;
-  bool yes = false;
+  std::string choice;      ///< `keep`, `erase` or empty.
 };
 
 using operations::Receipt;
@@ -106,14 +102,10 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
 
 Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
   using enum operations::Unclear;
-  const operations::ForgetOptions options{.users = PODIUM_TRY(UsersOf(arguments)),
-                                          .clear = arguments.clear,
-                                          .unclear = arguments.unclear.empty()     ? kStop
-                                                     : arguments.unclear == "keep" ? kKeep
-                                                                                   : kErase,
-                                          .mentions = arguments.mentions,
-                                          .apply = arguments.yes,
-                                          .wait = common.wait};
+  operations::ForgetOptions options = arguments;
+  options.users = PODIUM_TRY(UsersOf(arguments));
+  options.wait = common.wait;
+  if (!arguments.choice.empty()) options.unclear = arguments.choice == "keep" ? kKeep : kErase;
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
   const Receipt receipt = PODIUM_TRY(operations::Forget(*session, options, display));
@@ -138,7 +130,7 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
 Command ForgetCommand(Common& common) {
   const auto given = std::make_shared<ForgetArguments>();
   const auto run = [given](const Common& parsed) -> Result<int> {
-    return SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given)), given->yes);
+    return SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given)), given->apply);
   };
   return {
       run,
@@ -146,10 +138,10 @@ Command ForgetCommand(Common& common) {
        {"[USER_ID]", &given->users, "One or more"},
        {"--from FILE", &given->users_file, "Read ids from this file, or -, one on each line"},
        {"--mentions", &given->mentions, "Also remove other people's records in which an id occurs"},
-       {"--unclear keep|erase", &given->unclear, "Keep or erase what may be theirs or another's"},
+       {"--unclear keep|erase", &given->choice, "Keep or erase what may be theirs or another's"},
        {"--clear TABLE", &given->clear,
         "Empty this table, which has left the project and may still count them"},
-       {"-y,--yes", &given->yes, "Do it; without this it only shows what would go"},
+       {"-y,--yes", &given->apply, "Do it; without this it only shows what would go"},
        common.WaitOption()}};
 }
 

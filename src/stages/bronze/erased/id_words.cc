@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
-#include <cstdint>
-#include <optional>
 
 #include "base/text.h"
+#include "inputs/values/json/json.h"
+#include "io/http/percent.h"
 
 namespace podium::bronze {
 namespace {
@@ -36,52 +35,20 @@ std::string_view KeyAtEnd(std::string_view text) {
   return text.substr(text.rfind('"') + 1);
 }
 
-/// The number that `digits` hexadecimal digits spell after `prefix`, which starts `text`.
-std::optional<uint32_t> HexAfter(std::string_view text, std::string_view prefix, size_t digits) {
-  if (!text.starts_with(prefix) || text.size() < prefix.size() + digits) return std::nullopt;
-  const std::string_view hex = text.substr(prefix.size(), digits);
-  uint32_t number = 0;
-  if (std::from_chars(hex.begin(), hex.end(), number, 16).ptr != hex.end()) return std::nullopt;
-  return number;
-}
-
-void AppendUtf8(std::string& out, uint32_t point) {
-  if (point < 0x80) {
-    out += static_cast<char>(point);
-    return;
-  }
-  const int trailing = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  out += static_cast<char>((0xFF80U >> trailing) | (point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80U | ((point >> (6 * i)) & 0x3FU));
-  }
-}
-
-/// Takes one layer of escapes off text that may be cut short anywhere.
+/// Takes one layer of JSON's and URLs' escapes off text that may be cut short anywhere.
 std::string Unescape(std::string_view text) {
+  thread_local values::JsonParser parser;
   std::string plain;
-  while (!text.empty()) {
-    size_t length = 1;
-    if (std::optional<uint32_t> point = HexAfter(text, "\\u", 4)) {
-      length = 6;
-      const std::optional<uint32_t> low = HexAfter(text.substr(length), "\\u", 4);
-      if (*point >> 10 == 0x36 && low && *low >> 10 == 0x37) {
-        point = 0x10000 + ((*point & 0x3FFU) << 10) + (*low & 0x3FFU);
-        length = 12;
-      }
-      AppendUtf8(plain, *point);
-    } else if (const std::optional<uint32_t> byte = HexAfter(text, "%", 2)) {
-      plain += static_cast<char>(*byte);
-      length = 3;
-    } else if (text.size() > 1 && text[0] == '\\') {
-      plain += std::string_view("bfnrt").contains(text[1]) ? ' ' : text[1];
-      length = 2;
-    } else {
-      plain += text[0];
-    }
-    text.remove_prefix(length);
+  for (size_t at = 0, end = 0; at < text.size(); at = std::min(end, text.size())) {
+    // A character may take two `\u` escapes, so they are read together.
+    while (text.substr(end).starts_with("\\u") && end + 6 <= text.size()) end += 6;
+    if (end == at) end += text[at] == '\\' ? 2 : 1;
+    const std::string_view part = text.substr(at, end - at);
+    const std::string quoted = part[0] == '\\' ? Format("\"{}\"", part) : "";
+    const values::JsonNode* escape = quoted.empty() ? nullptr : parser.Parse(quoted);
+    plain += escape != nullptr ? escape->text : part;
   }
-  return plain;
+  return http::PercentDecode(plain);
 }
 
 bool HasWordAsWritten(std::string_view text, const std::set<size_t>& lengths,
