@@ -13,10 +13,7 @@ namespace {
 Result<void> CheckExpression(sql::Engine& engine, const std::optional<Sql>& sql,
                              const FeatureValue& value, const Names& columns) {
   // A column's name need not be valid SQL.
-  const auto is_named = [&](const std::string& name) {
-    return EqualsIgnoringCase(name, sql->text);
-  };
-  if (!sql || std::ranges::any_of(columns, is_named)) return {};
+  if (!sql || FindName(columns, sql->text) != nullptr) return {};
   const auto facts = sql::AnalyzeExpression(engine, sql->text);
   if (facts && !facts->clock_reads.empty()) {
     const sql::Mention& call = facts->clock_reads.front();

@@ -96,9 +96,7 @@ class Linker {
       if (spec.identity) tables_.push_back(TableName::Of(kIdentity, spec.table.name.name));
     }
     for (const ModelSpec& spec : project.models) tables_.push_back(spec.table.name);
-    for (const FeatureSpec& spec : project.features) {
-      for (const TableName& name : spec.Tables()) tables_.push_back(name);
-    }
+    for (const FeatureSpec& spec : project.features) tables_.append_range(spec.Tables());
   }
 
   Result<void> Link() {

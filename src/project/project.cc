@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "project/linker.h"
-#include "project/specs/ranking_spec.h"
 #include "project/specs/settings.h"
 #include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"

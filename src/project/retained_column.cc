@@ -4,20 +4,6 @@
 namespace podium::project {
 namespace {
 
-/// A model is made again from whatever its inputs then hold.
-Result<void> CheckReadsWholeBronze(const Project& project, const ModelSpec& model) {
-  for (const TableName& input : model.inputs) {
-    const BronzeSpec* source = project.FindBronze(input);
-    if (source == nullptr || !source->table.retain) continue;
-    return Invalid(model.query.place,
-                   Format("{} reads {}, and would lose the rows that its `retain` drops",
-                          model.table.name.ToString(), input.ToString()),
-                   "read a silver table that is declared by its `columns`, which keeps its rows, "
-                   "or remove that `retain`");
-  }
-  return {};
-}
-
 /// The column by which `retain` tells a row's age; empty if the table has none.
 std::string RetainedColumn(const Project& project, const TableName& name) {
   if (project.FindBronze(name) != nullptr) return "event_time";
@@ -44,10 +30,19 @@ Result<void> LinkRetention(Project& project) {
   for (auto& spec : project.bronze) spec.table.retain_by = RetainedColumn(project, spec.table.name);
   for (auto& spec : project.silver) spec.table.retain_by = RetainedColumn(project, spec.table.name);
   for (auto& spec : project.models) spec.table.retain_by = RetainedColumn(project, spec.table.name);
-  for (const Node& node : project.graph) {
-    if (const ModelSpec* model = project.FindModel(node.name)) {
-      PODIUM_TRY(CheckReadsWholeBronze(project, *model));
+  // A model is made again from whatever its inputs then hold.
+  for (const ModelSpec& model : project.models) {
+    for (const TableName& input : model.inputs) {
+      const BronzeSpec* source = project.FindBronze(input);
+      if (source == nullptr || !source->table.retain) continue;
+      return Invalid(model.query.place,
+                     Format("{} reads {}, and would lose the rows that its `retain` drops",
+                            model.table.name.ToString(), input.ToString()),
+                     "read a silver table that is declared by its `columns`, which keeps its rows, "
+                     "or remove that `retain`");
     }
+  }
+  for (const Node& node : project.graph) {
     const TableSettings& table = project.SettingsOf(node);
     if (!table.retain || !table.retain_by.empty()) continue;
     const char* hint = "make it `incremental`, partition it by time, or filter it in its SQL";

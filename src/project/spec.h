@@ -278,6 +278,9 @@ struct FeatureSpec {
   }
 };
 
+/// The largest catalogue that is ranked whole, and the greatest `n` in `candidates`.
+inline constexpr int64_t kMostCandidates = 100'000;
+
 /// Candidates for a request without `items`: the `n` items for which `top` is greatest.
 struct CandidateSpec {
   Sql top;

@@ -35,9 +35,9 @@ Result<void> Common::Parse() {
   return {};
 }
 
-Result<Micros> DurationOption(std::string_view option, const std::string& text) {
-  if (text == "0") return 0;
-  if (const std::optional<Micros> duration = ParseDuration(text)) return *duration;
+Result<Micros> DurationOption(std::string_view option, const std::string& text, Micros least) {
+  const Micros duration = text == "0" ? 0 : ParseDuration(text).value_or(-1);
+  if (duration >= least) return duration;
   return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
               "write it as 90s, 10m or 7d");
 }

@@ -85,7 +85,7 @@ auto Calling(Function function, std::shared_ptr<Arguments>... arguments) {
 }
 
 /// An option's value, such as `90s`, `7d` or `0`.
-Result<Micros> DurationOption(std::string_view option, const std::string& text);
+Result<Micros> DurationOption(std::string_view option, const std::string& text, Micros least = 0);
 
 /// Tells `health` and `on_failure` of a failed task, and warns if the alert is not delivered.
 void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error);

@@ -1,7 +1,6 @@
-#include "operations/reports/history.h"
-
 #include <algorithm>
 
+#include "operations/reports/table_facts.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/table.h"
 

@@ -8,25 +8,22 @@
 namespace podium::operations {
 namespace {
 
-Json SourceJson(const Source& source) {
-  return Json::Object({{"kind", source.kind}, {"name", source.name}});
-}
-
-Json CheckJson(const project::Check& check) {
-  return Json::Object({{"name", check.name}, {"sql", check.sql.text}});
-}
-
 Json NodeJson(const project::Project& project, const project::Node& node) {
   const project::BronzeSpec* bronze = project.FindBronze(node.name);
-  const auto name_of = [](const Output& output) { return output.name.ToString(); };
+  const auto source_json = [](const Source& source) {
+    return Json::Object({{"kind", source.kind}, {"name", source.name}});
+  };
+  const auto check_json = [](const project::Check& check) {
+    return Json::Object({{"name", check.name}, {"sql", check.sql.text}});
+  };
   return Json::Object(
       {{"name", node.name.ToString()},
        {"kind", KindOf(project, node)},
        {"files", Json::Texts(bronze != nullptr ? bronze->files : std::vector<std::string>())},
-       {"sources", Json::List(SourcesOf(project, node), SourceJson)},
+       {"sources", Json::List(SourcesOf(project, node), source_json)},
        {"upstream", Json::Texts(project::NamesOf(node.upstream))},
-       {"checks", Json::List(project.SettingsOf(node).checks, CheckJson)},
-       {"stores", Json::List(OutputsOf(project, node), name_of)}});
+       {"checks", Json::List(project.SettingsOf(node).checks, check_json)},
+       {"stores", Json::Texts(project::NamesOf(OutputsOf(project, node), &Output::name))}});
 }
 
 Json RankingsJson(const project::Project& project, const std::vector<project::Node>& nodes) {

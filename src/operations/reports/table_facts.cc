@@ -118,9 +118,8 @@ std::vector<lake::TableName> ListTables(const Session& session, bool with_intern
   }
   std::vector<lake::TableName> names(all.begin(), all.end());
   if (!with_internal) std::erase_if(names, IsInternal);
-  constexpr auto kLayers =
-      std::array{TableRole::kBronze, TableRole::kSilver, TableRole::kQuarantine,
-                 TableRole::kIdentity, TableRole::kGold};
+  using enum TableRole;
+  constexpr std::array kLayers = {kBronze, kSilver, kQuarantine, kIdentity, kGold};
   std::ranges::stable_sort(names, {}, [&](const lake::TableName& name) {
     return std::ranges::find(kLayers, name.role());
   });

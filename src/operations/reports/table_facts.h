@@ -1,5 +1,7 @@
 #pragma once
 
+// What `tables`, `describe` and `history` tell.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +12,7 @@
 
 namespace podium::operations {
 
-/// What `tables` and `describe` tell of a table or view.
+/// Of a table or a view.
 struct TableFacts {
   struct Column {
     std::string name;
@@ -50,5 +52,22 @@ std::vector<lake::TableName> ListTables(const Session& session, bool with_intern
 /// What `tables` and `describe` give as JSON, as does the HTTP API.
 Json SummaryJson(const TableFacts& table);
 Json DescriptionJson(const TableFacts& table);
+
+/// A snapshot as `history` tells of it.
+struct HistoryEntry {
+  int64_t snapshot_id = 0;
+  std::optional<int64_t> parent_id;
+  Micros committed_at = 0;
+  std::string operation;
+  int64_t rows_added = 0;
+  int64_t rows_removed = 0;
+  std::string reason;
+  bool is_undone = false;  ///< By a rollback.
+};
+
+/// Every kept snapshot that has been current, oldest first.
+std::vector<HistoryEntry> HistoryOf(const iceberg::TableMetadata& table);
+
+Json HistoryJson(const std::vector<HistoryEntry>& entries);
 
 }  // namespace podium::operations

@@ -15,10 +15,8 @@ constexpr int kMostRowsShown = 100;
 
 std::vector<std::string> KeyOf(const project::Project& project, const lake::TableName& name) {
   if (const project::SilverSpec* table = project.FindSilver(name)) return table->key;
-  if (const project::BronzeSpec* source = project.FindBronze(name)) {
-    return source->event_id.empty() ? std::vector<std::string>()
-                                    : std::vector<std::string>{"event_id"};
-  }
+  const project::BronzeSpec* source = project.FindBronze(name);
+  if (source != nullptr && !source->event_id.empty()) return {"event_id"};
   const project::ModelSpec* model = project.FindModel(name);
   return model != nullptr ? model->KeyNames() : std::vector<std::string>();
 }

@@ -8,19 +8,13 @@ namespace {
 
 using step::Action;
 
-/// Those of a node's inputs that the run will change. A model's checks may read more tables, but
-/// its rows are not made from them.
-std::vector<lake::TableName> ChangingInputs(const project::Project& project,
-                                            const project::Node& node, const TableSet& changing) {
-  const project::ModelSpec* model = project.FindModel(node.name);
-  std::vector<lake::TableName> inputs = model != nullptr ? model->inputs : node.upstream;
-  std::erase_if(inputs, [&](const lake::TableName& name) { return !changing.contains(name); });
-  return inputs;
-}
-
+/// What the node will need once the run has changed the tables in `earlier`.
 Result<step::Work> PlanAfter(const step::Context& context, const project::Node& node,
-                             const std::vector<lake::TableName>& changing) {
+                             const TableSet& earlier) {
   const project::ModelSpec* model = context.project.FindModel(node.name);
+  // A model's checks may read more tables, but its rows are not made from them.
+  std::vector<lake::TableName> changing = model != nullptr ? model->inputs : node.upstream;
+  std::erase_if(changing, [&](const lake::TableName& name) { return !earlier.contains(name); });
   Result<step::Work> work =
       model != nullptr ? models::PlanRefresh(context, *model, changing) : PlanNode(context, node);
   if (changing.empty() || (work && (model != nullptr || work->FromScratch()))) return work;
@@ -44,8 +38,7 @@ Result<std::vector<TableReport>> PlanRun(const step::Context& context, const Tab
       reports.push_back(*std::move(held));
       continue;
     }
-    const step::Work work =
-        PODIUM_TRY(PlanAfter(context, node, ChangingInputs(context.project, node, changing)));
+    const step::Work work = PODIUM_TRY(PlanAfter(context, node, changing));
     reports.push_back({.name = node.name, .outcome = {.work = work}});
     if (work.action == Action::kNone) continue;
     changing.insert(node.name);

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "operations/run/alerts/alerts.h"
 #include "operations/run/alerts/monitors.h"
-#include "operations/run/alerts/webhook.h"
 #include "operations/run/rollback.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
@@ -126,7 +125,7 @@ void Observer::Start(const step::Context& context, const lake::TableName& table)
   Started(table, [&context] { return context.meter.Read(context.engine()); });
 }
 
-std::function<void(const std::string&)> Observer::TellOfWait() {
+OnWait Observer::TellOfWait() {
   return [this](const std::string& holder) {
     Notice(Format("waiting for another run (process {}) to end", holder));
   };
@@ -189,8 +188,11 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
   std::optional<RunningMark> running;
   if (!options.dry_run) {
     PODIUM_TRY(session.StartWriting(options.wait, observer.TellOfWait()));
-    // One that is not delivered is marked, and the alert at the end of this run says so.
-    std::ignore = AnnounceKilledRun(session.where());
+    // This cannot wait for the end of the run, which may be killed too.
+    if (HasFailed(session.where(), Task::kKilled)) {
+      const Error killed{Code::kIo, WordingOf(Task::kKilled).failure};
+      std::ignore = AnnounceFailure(session.where(), Task::kKilled, killed);
+    }
     running.emplace(session.where());
     if (session.lake().relocated_tables() > 0) {
       observer.Notice("this lake was copied or moved here; its tables now point at this folder");

@@ -44,7 +44,7 @@ class Observer {
   void Start(const step::Context& context, const lake::TableName& table);
 
   /// For `Session::Lock`: gives a notice of whom the command waits for.
-  std::function<void(const std::string&)> TellOfWait();
+  OnWait TellOfWait();
 };
 
 /// Finishes a `forget` that was cut short, if there is one: `ResumeErasure`, of a later layer.

@@ -24,6 +24,13 @@ struct Log {
   lake::Layout layout;
   std::vector<Json> rows;
 
+  Log(lake::TableName table, std::string description, const std::vector<sql::Column>& own_columns)
+      : name(std::move(table)), layout{.description = std::move(description)} {
+    const sql::Type time{Kind::kTimestampTz};
+    layout.columns = {{"run_id"}, {"started_at", time}, {"clock", time}, {"table_name"}};
+    layout.columns.append_range(own_columns);
+  }
+
   /// The values follow those that every log starts with.
   void Add(const RunReport& run, const TableReport& table, std::vector<Json> values) {
     values.insert(values.begin(), {run.id, FormatInstant(run.started_at), FormatInstant(run.now),
@@ -36,28 +43,20 @@ struct Log {
   }
 };
 
-Log NewLog(lake::TableName name, std::string description, std::vector<sql::Column> columns) {
-  columns.insert(columns.begin(), {{"run_id", {}},
-                                   {"started_at", {Kind::kTimestampTz}},
-                                   {"clock", {Kind::kTimestampTz}},
-                                   {"table_name", {}}});
-  return {std::move(name), {.columns = std::move(columns), .description = std::move(description)}};
-}
-
 Log RunsLog(const RunReport& run) {
   const sql::Type count{Kind::kBigInt};
-  Log log = NewLog(step::RunLogName(), "What each run did to each table",
-                   {{"status", {}},
-                    {"action", {}},
-                    {"reason", {}},
-                    {"rows_in", count},
-                    {"rows_written", count},
-                    {"rows_duplicate", count},
-                    {"rows_filtered", count},
-                    {"rows_quarantined", count},
-                    {"rows_deleted", count},
-                    {"seconds", {Kind::kDouble}},
-                    {"error", {}}});
+  Log log(step::RunLogName(), "What each run did to each table",
+          {{"status"},
+           {"action"},
+           {"reason"},
+           {"rows_in", count},
+           {"rows_written", count},
+           {"rows_duplicate", count},
+           {"rows_filtered", count},
+           {"rows_quarantined", count},
+           {"rows_deleted", count},
+           {"seconds", {Kind::kDouble}},
+           {"error"}});
   for (const TableReport& table : run.tables) {
     const step::Outcome& outcome = table.outcome;
     std::vector<std::string> errors;
@@ -74,9 +73,8 @@ Log RunsLog(const RunReport& run) {
 
 /// Sample rows are left out: a log must not become one more place that holds people's data.
 Log ChecksLog(const RunReport& run) {
-  Log log = NewLog(
-      CheckLogName(), "The result of each check in each run",
-      {{"check_name", {}}, {"status", {}}, {"failing_rows", {Kind::kBigInt}}, {"detail", {}}});
+  Log log(CheckLogName(), "The result of each check in each run",
+          {{"check_name"}, {"status"}, {"failing_rows", {Kind::kBigInt}}, {"detail"}});
   for (const TableReport& table : run.tables) {
     for (const step::CheckResult& check : table.outcome.checks) {
       log.Add(

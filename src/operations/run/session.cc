@@ -86,8 +86,7 @@ std::string Session::StateFolder() const {
          (where_.environment.empty() ? "" : "/env/" + where_.environment);
 }
 
-Result<void> Session::Lock(Micros patience,
-                           const std::function<void(const std::string&)>& on_wait) {
+Result<void> Session::Lock(Micros patience, const OnWait& on_wait) {
   if (!is_lock_assumed_ && !lock_) {
     lock_ = PODIUM_TRY(lake::WriterLock::Acquire(LakeFolder(), patience, on_wait));
   }
@@ -95,8 +94,7 @@ Result<void> Session::Lock(Micros patience,
   return {};
 }
 
-Result<void> Session::StartWriting(Micros patience,
-                                   const std::function<void(const std::string&)>& on_wait) {
+Result<void> Session::StartWriting(Micros patience, const OnWait& on_wait) {
   PODIUM_TRY(Lock(patience, on_wait));
   // Whatever is there was left by a run that died.
   scratch_ = StateFolder() + "/tmp";

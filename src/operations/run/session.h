@@ -17,6 +17,9 @@ struct Where {
   std::string environment;
 };
 
+/// Hears the id of the process that holds the lock.
+using OnWait = std::function<void(const std::string&)>;
+
 /// A project's settings, an engine and the lake. It writes nothing before `StartWriting`.
 class Session {
  public:
@@ -50,12 +53,10 @@ class Session {
   [[nodiscard]] std::string StateFolder() const;
 
   /// Takes the lake's lock, as `WriterLock::Acquire` does, and holds it until the session ends.
-  [[nodiscard]] Result<void> Lock(Micros patience,
-                                  const std::function<void(const std::string&)>& on_wait);
+  [[nodiscard]] Result<void> Lock(Micros patience, const OnWait& on_wait);
 
   /// Takes the lock if need be, and opens the lake anew for writing.
-  [[nodiscard]] Result<void> StartWriting(Micros patience,
-                                          const std::function<void(const std::string&)>& on_wait);
+  [[nodiscard]] Result<void> StartWriting(Micros patience, const OnWait& on_wait);
 
   /// Says that this process holds the lock already, so `StartWriting` need not take it.
   void AssumeLock() { is_lock_assumed_ = true; }

@@ -10,6 +10,7 @@
 #include "stages/silver/judge/judge.h"
 #include "stages/silver/links.h"
 #include "stages/silver/refresh.h"
+#include "stages/step/publish.h"
 #include "stages/step/retention.h"
 #include "stages/step/user_sql.h"
 
@@ -119,9 +120,7 @@ std::vector<Output> OutputsOf(const project::Project& project, const project::No
   if (project.FindView(node.name) != nullptr) return {};
   std::vector<Output> outputs = {{node.name}};
   if (node.kind == project::Node::Kind::kSilver) {
-    for (const TableRole role : {TableRole::kQuarantine, TableRole::kIdentity, TableRole::kState}) {
-      outputs.push_back({lake::TableName::Of(role, node.name.name)});
-    }
+    for (const lake::TableName& name : step::SilverCompanions(node.name)) outputs.push_back({name});
   } else if (const project::FeatureSpec* group = project.FindFeatures(node.name)) {
     outputs = {{node.name, {project::kComputedAt}}, {features::OnlineTableOf(*group)}};
     if (group->snapshot_days > 0) outputs.push_back({group->Historical()});

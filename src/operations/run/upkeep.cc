@@ -7,7 +7,6 @@
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
-#include "operations/upkeep/old_records.h"
 
 namespace podium::operations {
 namespace {

@@ -55,29 +55,30 @@ Files LowestTier(Files files, int64_t target) {
   return files;
 }
 
-class Step {
- public:
-  Step(const step::Context& context, const lake::TablePtr& table, int64_t spared, Budget& budget)
-      : context_(context),
-        table_(table),
-        ordering_(context.project, *table),
-        target_(lake::TargetFileSize(table->metadata())),
-        spared_(spared),
-        budget_(budget) {}
+/// The step for one table.
+struct Step {
+  const step::Context& context;
+  const lake::TablePtr& table;
+  int64_t spared;
+  Budget& budget;
+  Ordering ordering{context.project, *table};
+  int64_t target = lake::TargetFileSize(table->metadata());
+  std::map<std::string_view, const lake::Slice*> slices;
+  std::optional<Revision> revision;
 
   /// From the snapshot's totals alone.
   [[nodiscard]] bool MayBeDue() const {
-    const iceberg::Snapshot* snapshot = table_->metadata().CurrentSnapshot();
+    const iceberg::Snapshot* snapshot = table->metadata().CurrentSnapshot();
     if (snapshot == nullptr) return false;
     const std::optional<iceberg::FileTotals> totals = iceberg::RecordedTotals(*snapshot);
     return !totals || std::cmp_greater_equal(totals->data_files, kFilesPerMerge) ||
-           totals->position_deletes >= kFewestDeletesToFold || totals->bytes >= target_ ||
-           (!ordering_.empty() && totals->bytes >= kTinyBytes);
+           totals->position_deletes >= kFewestDeletesToFold || totals->bytes >= target ||
+           (!ordering.empty() && totals->bytes >= kTinyBytes);
   }
 
   Result<void> Run() {
     const iceberg::ScanPlan plan = PODIUM_TRY(iceberg::PlanScan(
-        table_->services().store, table_->metadata(), table_->metadata().CurrentSnapshot()));
+        table->services().store, table->metadata(), table->metadata().CurrentSnapshot()));
     std::map<std::string, Partition> partitions;
     for (const iceberg::ScanTask& task : plan.tasks) {
       Partition& partition = partitions[PartitionOf(task.file)];
@@ -89,36 +90,35 @@ class Step {
       if (partition != partitions.end()) partition->second.deleted += file.record_count;
     }
     for (const auto& [key, partition] : partitions) PODIUM_TRY(Compact(partition));
-    if (!revision_) return {};
-    PODIUM_TRY(ordering_.Record(*revision_));
-    return revision_->Commit();
+    if (!revision) return {};
+    PODIUM_TRY(ordering.Record(*revision));
+    return revision->Commit();
   }
 
- private:
   /// The first time, this reads the table's deletes.
   Result<const lake::Slice*> SliceOf(const DataFile& file) {
-    if (slices_.empty()) {
-      const lake::Contents* contents = PODIUM_TRY(table_->contents());
-      for (const lake::Slice& slice : contents->live) slices_[slice.file->path] = &slice;
+    if (slices.empty()) {
+      const lake::Contents* contents = PODIUM_TRY(table->contents());
+      for (const lake::Slice& slice : contents->live) slices[slice.file->path] = &slice;
     }
-    return slices_.at(file.path);
+    return slices.at(file.path);
   }
 
   Result<Files> Choose(const Partition& partition) {
     Files eligible = partition.files;
-    const auto is_spared = [&](const DataFile* file) { return file->sequence_number <= spared_; };
+    const auto is_spared = [&](const DataFile* file) { return file->sequence_number <= spared; };
     const auto small_spared = std::ranges::count_if(
-        eligible, [&](const DataFile* file) { return is_spared(file) && IsSmall(*file, target_); });
+        eligible, [&](const DataFile* file) { return is_spared(file) && IsSmall(*file, target); });
     if (std::cmp_less(small_spared, kMostFilesSpared)) std::erase_if(eligible, is_spared);
 
-    Files chosen = LowestTier(eligible, target_);
+    Files chosen = LowestTier(eligible, target);
     for (const DataFile* file : eligible) {
-      bool is_due = !ordering_.IsFollowedBy(*file) && file->size_bytes >= kTinyBytes;
+      bool is_due = !ordering.IsFollowedBy(*file) && file->size_bytes >= kTinyBytes;
       if (!is_due && partition.HasManyDeletes()) {
         is_due = PODIUM_TRY(SliceOf(*file))->rows.size() * 10 <= file->record_count * 9;
       }
       // A larger file is more than a step; `optimize` takes it.
-      if (is_due && file->size_bytes <= 4 * target_ && !std::ranges::contains(chosen, file)) {
+      if (is_due && file->size_bytes <= 4 * target && !std::ranges::contains(chosen, file)) {
         chosen.push_back(file);
       }
     }
@@ -131,39 +131,29 @@ class Step {
     lake::Slices group;
     int64_t bytes = 0;
     for (const DataFile* file : chosen) {
-      if (group.empty() && budget_.bytes <= 0) {
-        budget_.ran_out = true;
+      if (group.empty() && budget.bytes <= 0) {
+        budget.ran_out = true;
         break;
       }
       group.push_back(*PODIUM_TRY(SliceOf(*file)));
       bytes += file->size_bytes;
       // Rows are ordered well only together with many others.
-      const bool is_full =
-          bytes >= (ordering_.empty() ? target_ : std::max(target_, budget_.bytes));
+      const bool is_full = bytes >= (ordering.empty() ? target : std::max(target, budget.bytes));
       if (!is_full && file != chosen.back()) continue;
-      if (!revision_) revision_.emplace(context_.lake, table_, "compaction");
-      PODIUM_TRY(ordering_.Write(*revision_, group, std::max<int64_t>(bytes / target_, 1)));
-      revision_->Retire(std::exchange(group, {}));
-      budget_.bytes -= std::max(std::exchange(bytes, 0), kTinyBytes);
+      if (!revision) revision.emplace(context.lake, table, "compaction");
+      PODIUM_TRY(ordering.Write(*revision, group, std::max<int64_t>(bytes / target, 1)));
+      revision->Retire(std::exchange(group, {}));
+      budget.bytes -= std::max(std::exchange(bytes, 0), kTinyBytes);
     }
     return {};
   }
-
-  const step::Context& context_;
-  const lake::TablePtr& table_;
-  Ordering ordering_;
-  int64_t target_;
-  int64_t spared_;
-  Budget& budget_;
-  std::map<std::string_view, const lake::Slice*> slices_;
-  std::optional<Revision> revision_;
 };
 
 }  // namespace
 
 Result<void> CompactStep(const step::Context& context, const lake::TablePtr& table,
                          int64_t spared_sequence_number, Budget& budget) {
-  Step step(context, table, spared_sequence_number, budget);
+  Step step{context, table, spared_sequence_number, budget};
   return step.MayBeDue() ? step.Run() : Result<void>();
 }
 

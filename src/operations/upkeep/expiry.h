@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
-#include "operations/upkeep/revision.h"
 #include "project/project.h"
+#include "tables/lake/lake.h"
 
 namespace podium::upkeep {
 

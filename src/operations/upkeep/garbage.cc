@@ -9,12 +9,10 @@
 
 #include "base/text.h"
 #include "io/storage/local_store.h"
-#include "operations/upkeep/notes.h"
 #include "tables/iceberg/manifests/manifest.h"
 #include "tables/iceberg/metadata.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/locks/reader_mark.h"
-#include "tables/lake/stored_keys.h"
 #include "tables/publish/publish.h"
 
 namespace podium::upkeep {

@@ -3,6 +3,7 @@
 // The files in a table's folder that no kept snapshot names, and when each may go.
 
 #include <map>
+#include <sstream>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -77,5 +78,14 @@ bool IsNamedByPodium(std::string_view name);
 
 /// Whether the folder is under the lake's root, and not by way of a symbolic link.
 bool IsInsideLake(const lake::Lake& lake, const std::string& folder);
+
+// What cleaning remembers between runs, in small text files. Losing one only delays it, so
+// failures are ignored.
+
+/// Empty if the note is missing, or in a format that this version does not know.
+std::istringstream ReadNote(const step::Context& context, const std::string& name);
+
+/// Empty text removes the note. After a crash, it may be cut short.
+void WriteNote(const step::Context& context, const std::string& name, const std::string& text);
 
 }  // namespace podium::upkeep

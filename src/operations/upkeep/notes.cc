@@ -1,9 +1,8 @@
-#include "operations/upkeep/notes.h"
-
 #include <filesystem>
 #include <fstream>
 
 #include "io/storage/disk.h"
+#include "operations/upkeep/garbage.h"
 
 namespace podium::upkeep {
 namespace {

@@ -1,7 +1,6 @@
-#include "operations/upkeep/old_records.h"
-
 #include "io/sql/sql_format.h"
 #include "operations/upkeep/revision.h"
+#include "operations/upkeep/vacuum.h"
 #include "stages/bronze/row_ledger.h"
 #include "stages/bronze/table.h"
 #include "stages/step/retention.h"

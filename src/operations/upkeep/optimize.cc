@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "operations/upkeep/ordering.h"
 #include "stages/silver/refresh.h"
 #include "tables/iceberg/commit/file_changes.h"

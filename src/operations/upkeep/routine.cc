@@ -5,9 +5,8 @@
 #include "base/text.h"
 #include "operations/upkeep/expiry.h"
 #include "operations/upkeep/garbage.h"
-#include "operations/upkeep/notes.h"
-#include "operations/upkeep/old_records.h"
 #include "operations/upkeep/optimize.h"
+#include "operations/upkeep/vacuum.h"
 #include "stages/step/retention.h"
 #include "tables/iceberg/commit/history.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "operations/upkeep/old_records.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/lake/locks/reader_mark.h"
 #include "tables/lake/published_as.h"

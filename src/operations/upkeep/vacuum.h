@@ -24,6 +24,12 @@ struct Vacuumed {
   std::optional<Error> error;
 };
 
+/// The published rows that the table's `retain` would drop now.
+Result<int64_t> CountOldRows(const step::Context& context, const lake::TableName& name);
+
+/// Drops those of a bronze table. Silver's and gold's go in a run, through the table's checks.
+Result<int64_t> DropOldRecords(const step::Context& context, const lake::TableName& source);
+
 /// One entry per table that Podium made. A table that fails does not stop the others. Of rows, it
 /// removes only bronze's.
 Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumOptions& options);

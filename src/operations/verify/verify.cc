@@ -17,14 +17,6 @@ namespace {
 
 using Status = Finding::Status;
 
-bool OutlivesBronze(const step::Context& context, const lake::TableName& name) {
-  const project::SilverSpec* spec = context.project.FindSilver(name);
-  if (spec == nullptr) return false;
-  const lake::TablePtr table = context.lake.Find(name).value_or(nullptr);
-  const lake::TablePtr source = context.lake.Find(spec->from).value_or(nullptr);
-  return table != nullptr && source != nullptr && step::OutlivesBronze(*table, *source);
-}
-
 /// `computed_at` says which run last changed a row. A rebuild cannot know that, and a model may
 /// read it.
 Result<void> CopyComputedAt(lake::Lake& published, lake::Lake& rebuilt,
@@ -110,8 +102,12 @@ class Verifier {
     for (const lake::TableName& input : node.upstream) {
       if (waiting_.contains(input)) return Format("{} {}", input.ToString(), waiting_.at(input));
     }
-    if (OutlivesBronze(published_, node.name)) {
-      return "`retain` has dropped bronze rows that it was made from";
+    if (const project::SilverSpec* spec = published_.project.FindSilver(node.name)) {
+      const lake::TablePtr table = published_.lake.Find(node.name).value_or(nullptr);
+      const lake::TablePtr source = published_.lake.Find(spec->from).value_or(nullptr);
+      if (table != nullptr && source != nullptr && step::OutlivesBronze(*table, *source)) {
+        return "`retain` has dropped bronze rows that it was made from";
+      }
     }
     // A table that cannot even be planned is damaged, which the comparison then reports.
     const step::Work work = PlanNode(published_, node).value_or(step::Work());

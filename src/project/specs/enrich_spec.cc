@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/text.h"
 #include "project/specs/table_specs.h"
 
@@ -7,13 +5,6 @@ namespace podium::project {
 namespace {
 
 using Copy = EnrichSpec::Copy;
-
-/// Null if there is none.
-const std::string* FindName(const Names& names, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      names, [&](const std::string& other) { return EqualsIgnoringCase(other, name); });
-  return found != names.end() ? &*found : nullptr;
-}
 
 Result<std::vector<Copy>> CopiesOf(const Yaml& value) {
   std::vector<Copy> copies;

@@ -130,11 +130,11 @@ Result<void> CheckNamesDiffer(const FeatureSpec& spec) {
   for (const FeatureValue& value : spec.values) names.push_back({value.name, value.place});
   Names taken;
   for (const auto& [name, place] : names) {
-    if (std::ranges::contains(taken, ToLower(name))) {
+    if (FindName(taken, name) != nullptr) {
       return Invalid(place, Format("feature group `{}` already has a column `{}`", spec.name, name),
                      "rename it; for an attribute, write `columns: {new_name: column}`");
     }
-    taken.push_back(ToLower(name));
+    taken.push_back(name);
   }
   return {};
 }

@@ -1,10 +1,9 @@
-#include "project/specs/ranking_spec.h"
-
 #include <algorithm>
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
-#include "project/yaml/fields.h"
+#include "project/specs/table_specs.h"
+#include "project/sql_rules.h"
 #include "project/yaml/source_text.h"
 
 namespace podium::project {
@@ -51,15 +50,6 @@ Result<CandidateSpec> CandidatesOf(const Yaml& entry, sql::Engine& engine) {
 }
 
 }  // namespace
-
-bool MentionsUser(sql::Engine& engine, std::string_view expression) {
-  const auto facts = sql::AnalyzeExpression(engine, expression).value_or(sql::SqlFacts());
-  return std::ranges::any_of(facts.columns, [](const sql::Mention& column) {
-    const std::string first =
-        column.qualifier.empty() ? column.name : Split(column.qualifier, ".").front();
-    return EqualsIgnoringCase(first, "user");
-  });
-}
 
 Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project, sql::Engine& engine) {
   if (entry.key.empty() || ToLower(entry.key).find_first_not_of(

@@ -177,11 +177,8 @@ Result<void> CheckAddedColumns(const SilverSpec& spec) {
 
 /// Names that match no column are left for the stage that knows all of the table's columns.
 void RespellLayout(SilverSpec& spec) {
-  const Names columns = AllColumnNames(spec);
-  const auto respell = [&](std::string& name) {
-    for (const std::string& column : columns) {
-      if (EqualsIgnoringCase(column, name)) name = column;
-    }
+  const auto respell = [columns = AllColumnNames(spec)](std::string& name) {
+    if (const std::string* column = FindName(columns, name)) name = *column;
   };
   for (ColumnRef& column : spec.table.sort) respell(column.name);
   for (ColumnRef& column : spec.table.zorder) respell(column.name);

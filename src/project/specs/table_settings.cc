@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/text.h"
@@ -13,21 +12,13 @@ using iceberg::PartitionTerm;
 using TransformKind = iceberg::Transform::Kind;
 using Partitioning = std::optional<std::vector<PartitionTerm>>;
 
-constexpr auto kTransforms = std::to_array<std::pair<std::string_view, TransformKind>>({
-    {"year", TransformKind::kYear},
-    {"month", TransformKind::kMonth},
-    {"day", TransformKind::kDay},
-    {"hour", TransformKind::kHour},
-    {"bucket", TransformKind::kBucket},
-    {"truncate", TransformKind::kTruncate},
-    {"identity", TransformKind::kIdentity},
-});
-
+/// Each may also be written in the plural.
 Result<TransformKind> FindTransform(const std::string& name, const Place& place) {
+  using enum iceberg::Transform::Kind;
   Names known;
-  for (const auto& [spelling, kind] : kTransforms) {
-    known.emplace_back(spelling);
-    if (name == spelling || name == known.back() + "s") return kind;
+  for (const TransformKind kind : {kYear, kMonth, kDay, kHour, kBucket, kTruncate, kIdentity}) {
+    known.push_back(Split(iceberg::Transform{kind}.ToString(), "[").front());
+    if (name == known.back() || name == known.back() + "s") return kind;
   }
   return Invalid(place, Format("unknown partition transform `{}`", name),
                  Suggest(name, known, "the transforms are"));

@@ -34,7 +34,7 @@ std::string Describe(const Yaml& value) {
 
 Result<Names> EachOf(const Yaml& value, Result<std::string> (*parse)(const Yaml&)) {
   Names texts;
-  for (const Yaml* item : ItemsOf(value)) texts.push_back(PODIUM_TRY(parse(*item)));
+  PODIUM_TRY(EachItem(parse)(value, texts));
   return texts;
 }
 
@@ -53,6 +53,12 @@ Result<std::string> LocalPathOf(const Yaml& value) {
 }
 
 }  // namespace
+
+const std::string* FindName(const Names& names, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      names, [&](const std::string& other) { return EqualsIgnoringCase(other, name); });
+  return found != names.end() ? &*found : nullptr;
+}
 
 std::string Suggest(std::string_view word, const Names& candidates, std::string_view lead) {
   const std::string nearest = DidYouMean(word, candidates);
@@ -168,10 +174,7 @@ Result<std::vector<ColumnRef>> ColumnRefsOf(const Yaml& value) {
   std::vector<ColumnRef> columns;
   for (const Yaml* item : ItemsOf(value)) {
     const std::string& name = names[columns.size()];
-    const auto is_same = [&](const ColumnRef& other) {
-      return EqualsIgnoringCase(other.name, name);
-    };
-    if (std::ranges::any_of(columns, is_same)) {
+    if (FindName(names, name) != &name) {
       return Invalid(item->place(), Format("`{}` names `{}` twice", value.key, name), "remove one");
     }
     columns.push_back({name, item->place()});
@@ -180,10 +183,7 @@ Result<std::vector<ColumnRef>> ColumnRefsOf(const Yaml& value) {
 }
 
 Result<TableName> TableNameOf(const Yaml& value) {
-  const std::string text = ToLower(PODIUM_TRY(TextOf(value)));
-  const size_t dot = text.find('.');
-  if (dot == std::string::npos) return TableName{"", text};
-  return TableName{text.substr(0, dot), text.substr(dot + 1)};
+  return TableName::Parse(ToLower(PODIUM_TRY(TextOf(value))));
 }
 
 Result<std::string> PathOrUrlOf(const Yaml& value) {

@@ -16,6 +16,9 @@ namespace podium::project {
 
 using Names = std::vector<std::string>;
 
+/// Ignores case. Null if there is none.
+const std::string* FindName(const Names& names, std::string_view name);
+
 /// The nearest candidate if one is near, else "LEAD: a, b, c".
 std::string Suggest(std::string_view word, const Names& candidates, std::string_view lead);
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "project/specs/ranking_spec.h"
+#include "project/sql_rules.h"
 
 namespace podium::serving {
 namespace {

@@ -3,7 +3,7 @@
 #include "io/sql/analysis/safe_try.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "project/specs/ranking_spec.h"
+#include "project/sql_rules.h"
 #include "serving/ranking/formula.h"
 #include "serving/ranking/scorer.h"
 

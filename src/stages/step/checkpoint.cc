@@ -39,8 +39,7 @@ Checkpoint Checkpoint::From(const lake::Progress& progress) {
                         .snapshot_days = iceberg::FindNumber(progress, kSnapshotDaysKey)};
   for (const auto& [key, member] : kTextKeys) checkpoint.*member = lake::ValueOf(progress, key);
   for (const auto& [name, version] : lake::WithPrefix(progress, kVersionPrefix)) {
-    const size_t dot = name.find('.');
-    checkpoint.versions[{name.substr(0, dot), name.substr(dot + 1)}] = version;
+    checkpoint.versions[lake::TableName::Parse(name)] = version;
   }
   checkpoint.cursors.insert_range(lake::WithPrefix(progress, kCursorPrefix));
   return checkpoint;

@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 
-#include "base/result.h"
 #include "base/time.h"
 #include "project/project.h"
 #include "tables/lake/lake.h"

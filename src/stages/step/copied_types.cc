@@ -8,7 +8,6 @@
 #include "io/sql/analysis/sql_tokens.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
-#include "io/sql/value_text.h"
 #include "stages/step/inputs.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/views.h"
@@ -73,7 +72,7 @@ struct GroupTypes {
       const std::vector<sql::Column> theirs = PODIUM_TRY(engine.Describe(source.SelectAll()));
       const bool is_column = sql::FindColumn(theirs, written) != nullptr;
       rows = is_column ? source : sql::EmptyRelation(lake::AsStored(theirs));
-      expression = Format("[{}]", is_column ? sql::QuoteName(written) : sql::Enclose(written));
+      expression = "[" + (is_column ? sql::QuoteName(written) : sql::Enclose(written)) + "]";
     }
     return PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows);
   }
@@ -139,12 +138,6 @@ Result<DeclaredTypes> Gather(sql::Engine& engine, const project::Project& projec
   return types;
 }
 
-Result<std::vector<sql::Column>> StagedColumns(sql::Engine& engine,
-                                               const lake::TableWriter& table) {
-  if (table.published() != nullptr && !table.ChangesColumns()) return table.published()->columns();
-  return engine.Describe(PODIUM_TRY(table.ScanStaged()).SelectAll());
-}
-
 }  // namespace
 
 Result<DeclaredTypes> CopiedTypes(sql::Engine& engine, const project::Project& project,
@@ -169,7 +162,10 @@ Result<void> DeclareCopiedTypes(const Context& context, lake::TableWriter& table
   if (const project::FeatureSpec* group = context.project.FindFeatures(node)) {
     const lake::TablePtr events = PODIUM_TRY(context.lake.Get(group->from));
     source = PODIUM_TRY(lake::AsDeclared(*events, sql::EmptyRelation(events->columns())));
-    columns = PODIUM_TRY(StagedColumns(context.engine(), table));
+    columns =
+        table.published() != nullptr && !table.ChangesColumns()
+            ? table.published()->columns()
+            : PODIUM_TRY(context.engine().Describe(PODIUM_TRY(table.ScanStaged()).SelectAll()));
   }
   const std::string json =
       PODIUM_TRY(Gather(context.engine(), context.project, node, columns, types_of, source))

@@ -54,13 +54,6 @@ Result<iceberg::Properties> VersionsRead(const Context& context, const project::
   return versions;
 }
 
-/// Differs whenever the check, or another table that it reads, does.
-std::string StampOf(const project::Check& check, const iceberg::Properties& versions) {
-  std::string seen;
-  for (const auto& [name, version] : versions) seen += version;
-  return Fingerprint(check) + ":" + HashHex(seen);
-}
-
 /// The staged rows, with their declared types.
 Result<sql::Relation> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
   sql::Relation rows = PODIUM_TRY(table.ScanStaged());
@@ -211,7 +204,9 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     const std::string fingerprint = Fingerprint(check);
     const iceberg::Properties versions =
         PODIUM_TRY(VersionsRead(context, check, table.name(), companions));
-    const std::string stamp = StampOf(check, versions);
+    // It differs whenever the check, or another table that it reads, does.
+    const std::string seen = JoinEach(versions, "", [](const auto& read) { return read.second; });
+    const std::string stamp = fingerprint + ":" + HashHex(seen);
     checked += stamp + " ";
     if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(stamp)) continue;
     for (const auto& [name, version] : versions) {

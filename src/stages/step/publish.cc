@@ -53,8 +53,8 @@ lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<sql::
 
 std::vector<lake::TableName> SilverCompanions(const lake::TableName& table) {
   return {lake::TableName::Of(TableRole::kQuarantine, table.name),
-          lake::TableName::Of(TableRole::kState, table.name),
-          lake::TableName::Of(TableRole::kIdentity, table.name)};
+          lake::TableName::Of(TableRole::kIdentity, table.name),
+          lake::TableName::Of(TableRole::kState, table.name)};
 }
 
 Result<void> Publish(const Context& context, const project::TableSettings& settings,

@@ -13,7 +13,7 @@ namespace podium::step {
 lake::Layout LayoutFor(const project::TableSettings& settings, std::vector<sql::Column> columns,
                        std::string time_column);
 
-/// The tables that are committed with a silver table: its quarantine, state and links.
+/// The tables that are committed with a silver table: its quarantine, links and state.
 std::vector<lake::TableName> SilverCompanions(const lake::TableName& table);
 
 /// Checks a table's staged rows and, if they pass, commits it with the tables that belong to it.

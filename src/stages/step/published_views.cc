@@ -18,8 +18,7 @@ lake::TableName RecordName() { return lake::TableName::Of(TableRole::kMeta, "vie
 Views ViewsIn(const lake::Table& record) {
   Views views;
   for (const auto& [name, sql] : record.progress().value_or(lake::Progress())) {
-    const size_t dot = name.find('.');
-    views[{name.substr(0, dot), name.substr(dot + 1)}] = sql;
+    views[lake::TableName::Parse(name)] = sql;
   }
   return views;
 }

@@ -63,9 +63,8 @@ Result<sql::Column> BindColumn(const project::ColumnRef& reference, const projec
   if (const sql::Column* column = sql::FindColumn(columns, reference.name)) return *column;
   const std::vector<std::string> names = sql::NamesOf(columns);
   const std::string nearest = DidYouMean(reference.name, names);
-  return project::Invalid(reference.place,
-                          Format("{} has no column `{}`", table.ToString(), reference.name),
-                          nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
+  return Invalid(reference.place, Format("{} has no column `{}`", table.ToString(), reference.name),
+                 nearest.empty() ? "its columns are " + Join(names, ", ") : nearest);
 }
 
 Result<void> BindChecks(sql::Engine& engine, const project::TableSettings& settings) {

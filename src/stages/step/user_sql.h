@@ -2,7 +2,6 @@
 
 // Binding what users wrote, so that an error names their file and line.
 
-#include <string>
 #include <vector>
 
 #include "base/result.h"

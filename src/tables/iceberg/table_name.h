@@ -46,6 +46,12 @@ struct TableName {
     return {std::string(kPipelineSpaces.at(std::to_underlying(role))), std::move(table)};
   }
 
+  /// The inverse of `ToString`. Text with no dot has no space.
+  static TableName Parse(const std::string& text) {
+    const size_t dot = text.find('.');
+    return {text.substr(0, dot == std::string::npos ? 0 : dot), text.substr(dot + 1)};
+  }
+
   [[nodiscard]] TableRole role() const { return RoleOfSpace(space); }
   [[nodiscard]] std::string ToString() const { return space + "." + name; }
   auto operator<=>(const TableName&) const = default;

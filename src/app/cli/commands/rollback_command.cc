@@ -1,6 +1,5 @@
 #include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
-#include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
 #include "operations/run/rollback.h"

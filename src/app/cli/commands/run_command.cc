@@ -1,6 +1,5 @@
 #include "app/cli/command.h"
 #include "app/cli/output/progress_display.h"
-#include "app/cli/output/run_report.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "operations/forget/forget.h"

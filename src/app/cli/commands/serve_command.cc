@@ -54,13 +54,6 @@ void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals
   std::_Exit(0);
 }
 
-Result<Micros> DurationOf(std::string_view option, const std::string& text) {
-  const Micros duration = ParseDuration(text).value_or(0);
-  if (duration > 0) return duration;
-  return Fail(Code::kUsage, Format("{}: `{}` is not a duration", option, text),
-              "write it as 2s or 1m");
-}
-
 Result<server::Options> ServerOptionsOf(const Common& common, const ServeArguments& arguments) {
   server::Options options = arguments.options;
   options.where = common.where;
@@ -68,8 +61,8 @@ Result<server::Options> ServerOptionsOf(const Common& common, const ServeArgumen
   options.version = Version();
   if (arguments.demo) options.interval = 5 * kSecond;
   if (!arguments.interval.empty())
-    options.interval = PODIUM_TRY(DurationOf("--interval", arguments.interval));
-  options.sql_limits.time = PODIUM_TRY(DurationOf("--sql-time", arguments.sql_time));
+    options.interval = PODIUM_TRY(DurationOption("--interval", arguments.interval, 1));
+  options.sql_limits.time = PODIUM_TRY(DurationOption("--sql-time", arguments.sql_time, 1));
   const int64_t memory = options.sql_limits.memory_bytes =
       project::ParseBytes(arguments.sql_memory).value_or(0);
   if (memory >= 100'000'000 && memory <= 1'000'000'000'000) return options;

@@ -4,7 +4,6 @@
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "base/text.h"
-#include "operations/reports/history.h"
 #include "operations/reports/table_facts.h"
 
 namespace podium::cli {

@@ -1,5 +1,7 @@
 #pragma once
 
+// How a run is shown, as it goes and when it has ended.
+
 #include <thread>
 
 #include "operations/run/run.h"
@@ -18,5 +20,8 @@ class ProgressDisplay : public operations::Observer {
  private:
   std::jthread bar_;
 };
+
+/// A run's summary, its notes and any trouble, on stderr.
+void PrintOutcome(const operations::RunReport& report);
 
 }  // namespace podium::cli

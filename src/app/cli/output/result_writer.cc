@@ -57,19 +57,15 @@ Result<int64_t> WriteTable(sql::Cursor& cursor, FILE* out) {
   for (const auto& [name, type] : cursor.columns())
     columns.emplace_back(name, sql::IsNumber(type.kind));
   TextTable table(columns);
-  const int64_t rows = PODIUM_TRY(
-      ForEachRow(cursor, out, [&](std::string& text, const sql::Batch& batch, size_t row) {
-        if (table.pending_rows() == kRowsPerLayout) text += table.Render() + "\n";
-        std::vector<std::string> cells(batch.columns());
-        for (size_t i = 0; i < cells.size(); ++i) {
-          if (batch[i].IsNull(row)) {
-            cells[i] = "NULL";
-          } else {
-            sql::AppendText(cells[i], batch[i], row);
-          }
-        }
-        table.AddRow(std::move(cells));
-      }));
+  const auto add_row = [&](std::string& text, const sql::Batch& batch, size_t row) {
+    if (table.pending_rows() == kRowsPerLayout) text += table.Render() + "\n";
+    std::vector<std::string> cells(batch.columns(), "NULL");
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (!batch[i].IsNull(row)) sql::AppendText(cells[i].erase(), batch[i], row);
+    }
+    table.AddRow(std::move(cells));
+  };
+  const int64_t rows = PODIUM_TRY(ForEachRow(cursor, out, add_row));
   Write(out, table.Render() + "\n");
   return rows;
 }

@@ -1,7 +1,6 @@
-#include "app/cli/output/run_report.h"
-
 #include <algorithm>
 
+#include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "base/text.h"

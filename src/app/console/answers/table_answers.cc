@@ -6,7 +6,6 @@
 #include "app/console/answers/rows.h"
 #include "io/sql/sql_format.h"
 #include "operations/query/query.h"
-#include "operations/reports/history.h"
 #include "operations/reports/table_facts.h"
 #include "tables/lake/views.h"
 

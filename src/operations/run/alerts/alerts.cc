@@ -1,13 +1,65 @@
 #include "operations/run/alerts/alerts.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "operations/run/alerts/webhook.h"
+#include "io/http/client.h"
+#include "io/storage/disk.h"
+#include "project/specs/settings.h"
+#include "project/yaml/source_text.h"
 
 namespace podium::operations {
 namespace {
+
+constexpr const char* kWebhookKey = "on_failure";
+constexpr int kAttempts = 3;
+constexpr long kSecondsPerAttempt = 5;
+
+std::string CopyIn(const std::string& folder) {
+  return std::filesystem::path(folder) / ".podium" / kWebhookKey;
+}
+
+std::string SettingIn(const project::Yaml& root) {
+  const project::Yaml* value = root.Find(kWebhookKey);
+  return value != nullptr ? value->text : "";
+}
+
+/// Empty unless it is a URL.
+std::string UrlOf(const std::string& setting) {
+  const std::string url = project::ExpandVariables(setting, {}).value_or("");
+  return url.starts_with("http://") || url.starts_with("https://") ? url : "";
+}
+
+/// The URL in podium.yaml or, if that is past reading, the remembered one. Empty if there is none.
+std::string FindWebhook(const std::string& folder) {
+  if (const auto file = project::ReadProjectFile(folder)) return file->settings.on_failure;
+  const std::string source = project::ReadSource(folder, project::kProjectFile).value_or("");
+  for (const std::string& line : Split(source, "\n")) {
+    if (!line.starts_with(kWebhookKey)) continue;
+    std::string url = project::ParseYaml(line).transform(SettingIn).transform(UrlOf).value_or("");
+    if (!url.empty()) return url;
+  }
+  return UrlOf(storage::ReadFile(CopyIn(folder)).value_or(""));
+}
+
+/// No error quotes the URL, which often holds a secret.
+Result<void> PostToWebhook(const std::string& url, const std::string& json) {
+  const http::ClientRequest request{
+      "POST", url, json, {"Content-Type: application/json"}, kSecondsPerAttempt};
+  for (int attempt = 1;; ++attempt) {
+    const Result<http::ClientReply> reply = http::Client().Send(request);
+    if (reply && reply->succeeded()) return {};
+    const bool may_pass_later = !reply || reply->status == 429 || reply->status >= 500;
+    if (!may_pass_later || attempt == kAttempts) {
+      if (!reply) return Within("`on_failure`", reply.error());
+      return Fail(Code::kIo, Format("`on_failure` answered with status {}", reply->status));
+    }
+    usleep(200'000 * attempt);
+  }
+}
 
 /// Chat tools show `text`, and read `<…>` in it as links and mentions.
 std::string ChatText(const std::vector<Trouble>& troubles, bool follows_lost_alert) {
@@ -69,6 +121,14 @@ Result<void> UpkeepOf(const RunReport& report) {
   return Fail(Code::kIo, Join(report.warnings, "; "));
 }
 
+Result<void> RememberWebhook(const std::string& folder) {
+  const Result<project::ProjectFile> file = project::ReadProjectFile(folder);
+  if (!file) return {};
+  const std::string setting = SettingIn(file->root);
+  if (storage::ReadFile(CopyIn(folder)).value_or("") == setting) return {};
+  return storage::WritePrivateFile(CopyIn(folder), setting);
+}
+
 Result<void> SendAlert(const Where& where, const Alert& alert) {
   const bool follows_lost_alert = HasFailed(where, Task::kAlert);
   if (!where.environment.empty() || (alert.troubles.empty() && !follows_lost_alert)) return {};
@@ -94,11 +154,6 @@ Result<void> AnnounceRun(const Where& where, const RunReport& report) {
   MarkTask(where, Task::kRun, false);
   MarkTask(where, Task::kUpkeep, !upkeep);
   return SendAlert(where, alert);
-}
-
-Result<void> AnnounceKilledRun(const Where& where) {
-  if (!HasFailed(where, Task::kKilled)) return {};
-  return AnnounceFailure(where, Task::kKilled, {Code::kIo, WordingOf(Task::kKilled).failure});
 }
 
 Result<void> AnnounceFailure(const Where& where, Task task, const Error& error) {

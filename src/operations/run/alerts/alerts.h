@@ -37,16 +37,16 @@ struct Alert {
   std::vector<Trouble> troubles;
 };
 
+/// Copies the setting to `.podium/on_failure`, so that it is found even when podium.yaml is what is
+/// broken. Its variables are not expanded.
+Result<void> RememberWebhook(const std::string& folder);
+
 /// One that is not delivered is marked as a failed task, and the next says so. Only then is an
 /// alert with no troubles sent.
 Result<void> SendAlert(const Where& where, const Alert& alert);
 
 /// For a command: marks the tasks of a run that has ended, and sends its troubles.
 Result<void> AnnounceRun(const Where& where, const RunReport& report);
-
-/// For a run that has just taken the lock: tells of the last one, if that was killed. This cannot
-/// wait for the end of the run, which may be killed too.
-Result<void> AnnounceKilledRun(const Where& where);
 
 /// For a task that has failed. A mistyped command and a lake that is taken are no trouble.
 Result<void> AnnounceFailure(const Where& where, Task task, const Error& error);
