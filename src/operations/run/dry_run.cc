@@ -18,8 +18,7 @@ Result<step::Work> PlanAfter(const step::Context& context, const project::Node& 
   Result<step::Work> work =
       model != nullptr ? models::PlanRefresh(context, *model, changing) : PlanNode(context, node);
   if (changing.empty() || (work && (model != nullptr || work->FromScratch()))) return work;
-  const bool is_stored = !OutputsOf(context.project, node).empty();
-  if (is_stored && PODIUM_TRY(context.lake.Find(node.name)) == nullptr) {
+  if ((model == nullptr || !model->view) && PODIUM_TRY(context.lake.Find(node.name)) == nullptr) {
     return step::Work{Action::kCreate, "it is new"};
   }
   // A table cannot be planned while an input is missing, or lacks the columns that it will get.

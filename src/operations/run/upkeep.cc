@@ -7,6 +7,7 @@
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
+#include "operations/upkeep/revision.h"
 
 namespace podium::operations {
 namespace {

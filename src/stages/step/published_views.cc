@@ -40,9 +40,8 @@ Result<void> Record(lake::Lake& lake, const Views& views) {
       lake.Begin(RecordName(), {.columns = {{"name", {}}}, .description = "The published views"},
                  lake::WriteMode::kReplace));
   lake::Progress progress;
-  std::vector<std::string> names;
-  names.reserve(views.size());
-  for (const auto& [name, sql] : views) progress[names.emplace_back(name.ToString())] = sql;
+  for (const auto& [name, sql] : views) progress[name.ToString()] = sql;
+  const std::vector<std::string> names = project::NamesOf(views, &Views::value_type::first);
   PODIUM_TRY(record->Append(
       PODIUM_SQL("SELECT unnest([{names}]::VARCHAR[]) AS name", sql::QuoteTexts(names))));
   record->SetProgress(std::move(progress));

@@ -14,9 +14,7 @@ namespace {
 
 /// Keeps line breaks, and indents what follows them.
 std::string Indented(std::string_view text) {
-  std::vector<std::string> lines = Split(text, "\n");
-  for (std::string& line : lines) line = Printable(line);
-  return Join(lines, "\n        ");
+  return JoinEach(Split(text, "\n"), "\n        ", Printable);
 }
 
 }  // namespace
