@@ -17,17 +17,14 @@ Json Json::Raw(std::string json) {
 }
 
 Json Json::Object(const std::vector<Member>& members) {
-  std::string text;
-  for (const auto& [name, value] : members) {
-    text += (text.empty() ? "" : ",") + Json(name).text_ + ":" + value.text_;
-  }
-  return Raw("{" + text + "}");
+  const auto pair = [](const Member& one) {
+    return Json(one.first).text_ + ":" + one.second.text_;
+  };
+  return Raw("{" + JoinEach(members, ",", pair) + "}");
 }
 
 Json Json::List(const std::vector<Json>& items) {
-  std::string text;
-  for (const Json& item : items) text += (text.empty() ? "" : ",") + item.text_;
-  return Raw("[" + text + "]");
+  return Raw("[" + JoinEach(items, ",", [](const Json& item) { return item.text_; }) + "]");
 }
 
 Json Json::Texts(const std::vector<std::string>& texts) {

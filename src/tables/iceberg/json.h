@@ -81,12 +81,7 @@ std::string JsonString(std::string_view text);
 /// An array of the JSON texts that `write` makes of `items`.
 template <typename Items, typename Write>
 std::string JsonArray(const Items& items, Write write) {
-  std::string text = "[";
-  for (const auto& item : items) {
-    if (text.size() > 1) text += ',';
-    text += write(item);
-  }
-  return text + "]";
+  return "[" + JoinEach(items, ",", write) + "]";
 }
 
 /// Builds the text of an object.

@@ -7,20 +7,6 @@
 #include "tables/iceberg/manifests/manifest.h"
 
 namespace podium::iceberg {
-namespace {
-
-void MatchDeletes(const TableMetadata& table, ScanPlan& plan) {
-  std::vector<const DataFile*> data_files;
-  data_files.reserve(plan.tasks.size());
-  for (const ScanTask& task : plan.tasks) data_files.push_back(&task.file);
-  const DeleteIndex index(table, std::move(data_files));
-  for (size_t i = 0; i < plan.delete_files.size(); ++i) {
-    for (const size_t task : index.Targets(plan.delete_files[i]))
-      plan.tasks[task].deletes.push_back(i);
-  }
-}
-
-}  // namespace
 
 Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& table,
                           const Snapshot* snapshot) {
@@ -45,7 +31,16 @@ Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& tabl
       plan.delete_files.push_back(std::move(*file));
     }
   }
-  if (!plan.delete_files.empty()) MatchDeletes(table, plan);
+  if (plan.delete_files.empty()) return plan;
+
+  std::vector<const DataFile*> data_files;
+  data_files.reserve(plan.tasks.size());
+  for (const ScanTask& task : plan.tasks) data_files.push_back(&task.file);
+  const DeleteIndex index(table, std::move(data_files));
+  for (size_t i = 0; i < plan.delete_files.size(); ++i) {
+    for (const size_t task : index.Targets(plan.delete_files[i]))
+      plan.tasks[task].deletes.push_back(i);
+  }
   return plan;
 }
 
