@@ -6,6 +6,7 @@
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/sql/value.h"
 #include "io/sql/value_text.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/user_sql.h"
@@ -24,13 +25,19 @@ struct Expression {
   Type type;
 };
 
-Type AsStored(const Type& type) { return lake::AsStored({{"", type}})[0].type; }
-
 bool IsNested(const Type& type) { return !type.children.empty(); }
 
-Expression Converted(const Expression& expression, const Type& type) {
-  if (expression.type == type) return expression;
-  return {Format("{}::{}", expression.sql, type.ToSql()), type};
+/// A user's expression over `columns`, cast to the type that stores it.
+Result<Expression> BindStored(sql::Engine& engine, const project::Sql& sql,
+                              const std::vector<Column>& columns) {
+  const Type type = PODIUM_TRY(step::BindExpression(engine, sql, columns));
+  const Type stored = lake::AsStored({{"", type}})[0].type;
+  return Expression{sql::Enclose(sql.text) + (stored == type ? "" : "::" + stored.ToSql()), stored};
+}
+
+/// Null unless `predicate` holds, so that a measure skips the event.
+Expression Flag(const std::string& predicate) {
+  return {PODIUM_SQL("CASE WHEN {predicate} THEN true END", predicate), {Kind::kBoolean}};
 }
 
 std::unexpected<Error> Unsuitable(const project::Sql& sql, const Type& type,
@@ -53,7 +60,7 @@ class Binder {
       const Expression where = PODIUM_TRY(Bind(*value.where));
       if (where.type.kind != Kind::kBoolean)
         return Unsuitable(*value.where, where.type, "true or false");
-      measure.filter = FilterInput(where.sql);
+      measure.filter = Input(Flag(where.sql));
     }
     measure.type = {value.aggregate == Aggregate::kCount ? Kind::kBigInt : Kind::kDouble};
     Output output{{value.name, measure.type}, Format("_measure{}", plan_.program.measures.size())};
@@ -107,8 +114,7 @@ class Binder {
     for (const Column& column : columns_) {
       if (text.contains(ToLower(column.name) + ".")) Read(column.name);
     }
-    const Type type = PODIUM_TRY(step::BindExpression(engine_, sql, columns_));
-    return Converted({sql::Enclose(sql.text), type}, AsStored(type));
+    return BindStored(engine_, sql, columns_);
   }
 
   size_t Input(const Expression& expression) {
@@ -120,17 +126,12 @@ class Binder {
     return number;
   }
 
-  size_t FilterInput(const std::string& predicate) {
-    return Input({PODIUM_SQL("CASE WHEN {predicate} THEN true END", predicate), {Kind::kBoolean}});
-  }
-
   Result<void> BindArgument(const project::Sql& sql, Measure& measure, Output& output) {
     Expression argument = PODIUM_TRY(Bind(sql));
     const Type type = argument.type;
     switch (measure.aggregate) {
       case Aggregate::kCount:
-        argument = {PODIUM_SQL("CASE WHEN {sql} IS NOT NULL THEN true END", argument.sql),
-                    {Kind::kBoolean}};
+        argument = Flag(argument.sql + " IS NOT NULL");
         break;
       case Aggregate::kSum:
       case Aggregate::kAvg:
@@ -164,8 +165,7 @@ class Binder {
 
   static Type SumType(const Type& term) {
     if (term.kind == Kind::kDecimal) return {Kind::kDecimal, kMaxDecimalPrecision, term.scale};
-    return {term.kind == Kind::kFloat || term.kind == Kind::kDouble ? Kind::kDouble
-                                                                    : Kind::kBigInt};
+    return {sql::IsReal(term) ? Kind::kDouble : Kind::kBigInt};
   }
 
   Result<void> BindBy(const project::Sql& sql, Measure& measure, Output& output) {
@@ -229,8 +229,7 @@ Result<void> BindDerived(sql::Engine& engine, Plan& plan) {
     }
     const project::Sql sql =
         PODIUM_TRY(step::WithAttributeTypes(engine, plan.spec, visible, *(*ready)->argument));
-    const Type type = PODIUM_TRY(step::BindExpression(engine, sql, visible));
-    const Expression stored = Converted({sql::Enclose(sql.text), type}, AsStored(type));
+    const Expression stored = PODIUM_TRY(BindStored(engine, sql, visible));
     visible.push_back({(*ready)->name, stored.type});
     plan.derived.push_back({visible.back(), stored.sql});
     waiting.erase(ready);

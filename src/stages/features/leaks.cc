@@ -10,8 +10,8 @@
 namespace podium::features {
 namespace {
 
-/// When the last record that `name` is made from was received, if runs with later clocks than this
-/// one have seen it; `last_run` is one such clock. A time that is yet to come was a wrong clock's.
+/// When the last record that `name` is made from was received, if the clock has gone back since its
+/// bronze table changed or since `last_run`. A clock that is still in the future was a wrong one.
 Result<Micros> LastReceipt(const step::Context& context, const lake::TableName& name,
                            Micros last_run) {
   Micros last = kAlways;
@@ -68,7 +68,7 @@ Result<void> RefuseEarlierClock(const step::Context& context, const Plan& plan) 
     if (received <= context.now) continue;
     return Fail(
         Code::kUsage,
-        Format("{} cannot tell what `{}` was at {}: it is made from records received until {}",
+        Format("{} cannot tell what `{}` was at {}: it has data received at {}",
                origin->table.ToString(), origin->copies[0].column, FormatInstant(context.now),
                FormatInstant(received)),
         "run with a later --now, or take it from a silver table with `history: true`; if it "

@@ -82,43 +82,12 @@ class Days {
 
 bool IsTime(const sql::Column* column) { return column != nullptr && column->type.IsTime(); }
 
-/// The rows to redo, as predicates. Both are empty if there are none.
-struct Affected {
-  std::string of_input;
-  std::string of_output;
-  std::string count;
-  std::optional<sql::TempTable> keys;
-};
-
-Result<Affected> ChangedDays(const step::Context& context, const project::IncrementalSpec& spec,
-                             const lake::Changes& changes) {
-  const std::string time = DayColumnOf(context.project, spec.from);
-  const std::string day = DayNumber(QuoteName(time));
-  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
-      context.engine(), "days",
-      PODIUM_SQL("SELECT DISTINCT {day} AS day FROM {touched}", day, changes.touched)));
-  if (keys.rows() == 0) return Affected();
-  const Days days(
-      PODIUM_TRY(context.engine().Texts(PODIUM_SQL("FROM {name} ORDER BY 1", keys.name()))),
-      keys.name());
-  return Affected{days.Contain(time), days.Contain(spec.by.name), Counted(keys.rows(), "day"),
-                  std::move(keys)};
-}
-
-/// By hash, which is cheaper to look up than text and is never null. A key that only shares a hash
-/// is redone too, on both sides.
-Result<Affected> ChangedKeys(const step::Context& context, const project::IncrementalSpec& spec,
-                             const lake::Changes& changes) {
-  const std::vector<sql::Column> columns = PODIUM_TRY(context.lake.Get(spec.from))->columns();
+/// SQL for a key's hash, which is cheaper to look up than text and is never null. A key that only
+/// shares a hash is redone too, on both sides.
+std::string KeyHash(const lake::Table& input, const std::string& key) {
   // The query may give the key a narrower type than is stored, and so another hash.
-  const std::string type = sql::FindColumn(columns, spec.by.name)->type.ToSql();
-  const std::string hash = PODIUM_SQL("hash({name}::{type})", QuoteName(spec.by.name), type);
-  sql::TempTable keys = PODIUM_TRY(sql::TempTable::Create(
-      context.engine(), "keys",
-      PODIUM_SQL("SELECT DISTINCT {hash} FROM {touched}", hash, changes.touched)));
-  if (keys.rows() == 0) return Affected();
-  const std::string test = step::IsAmong(hash, keys.name().SelectAll());
-  return Affected{test, test, Counted(keys.rows(), "key"), std::move(keys)};
+  const std::string type = sql::FindColumn(input.columns(), key)->type.ToSql();
+  return PODIUM_SQL("hash({key}::{type})", QuoteName(key), type);
 }
 
 }  // namespace
@@ -171,25 +140,35 @@ Result<void> RecomputeChanges(const step::Context& context, const project::Model
                               const sql::Relation& rows, const lake::Changes& changes,
                               lake::TableWriter& table, step::Outcome& outcome) {
   const project::IncrementalSpec& spec = *model.incremental;
-  const std::vector<sql::Column> columns = table.base()->columns();
-  const auto find = IsTime(sql::FindColumn(columns, spec.by.name)) ? ChangedDays : ChangedKeys;
-  const Affected affected = PODIUM_TRY(find(context, spec, changes));
-  if (affected.of_input.empty()) return {};
-  outcome.work.reason += " on " + affected.count;
-
+  sql::Engine& engine = context.engine();
   const lake::TablePtr input = PODIUM_TRY(context.lake.Get(spec.from));
+  const bool is_by_day = IsTime(sql::FindColumn(table.base()->columns(), spec.by.name));
+  const std::string time = DayColumnOf(context.project, spec.from);
+  const std::string part = is_by_day ? DayNumber(QuoteName(time)) : KeyHash(*input, spec.by.name);
+  const sql::TempTable parts = PODIUM_TRY(sql::TempTable::Create(
+      engine, "parts",
+      PODIUM_SQL("SELECT DISTINCT {part} AS part FROM {touched}", part, changes.touched)));
+  if (parts.rows() == 0) return {};
+  outcome.work.reason += " on " + Counted(parts.rows(), is_by_day ? "day" : "key");
+
+  // Predicates for the rows to redo.
+  std::string of_input = step::IsAmong(part, parts.name().SelectAll());
+  std::string of_output = of_input;
+  if (is_by_day) {
+    const Days days(PODIUM_TRY(engine.Texts(PODIUM_SQL("FROM {parts} ORDER BY 1", parts))),
+                    parts.name());
+    of_input = days.Contain(time);
+    of_output = days.Contain(spec.by.name);
+  }
   const sql::Relation all = PODIUM_TRY(input->Scan());
-  const sql::Relation affected_rows =
-      PODIUM_RELATION("FROM {all} WHERE {of_input}", all, affected.of_input);
-  PODIUM_TRY(lake::DefineView(context.engine(), spec.from,
-                              PODIUM_TRY(lake::AsDeclared(*input, affected_rows))));
+  const sql::Relation affected = PODIUM_RELATION("FROM {all} WHERE {of_input}", all, of_input);
+  PODIUM_TRY(lake::DefineView(engine, spec.from, PODIUM_TRY(lake::AsDeclared(*input, affected))));
   // A calendar, for one, also gives rows of the days that were left out.
-  outcome.rows.written = PODIUM_TRY(
-      table.Append(PODIUM_SQL("FROM {rows} WHERE {of_output}", rows, affected.of_output)));
+  outcome.rows.written =
+      PODIUM_TRY(table.Append(PODIUM_SQL("FROM {rows} WHERE {of_output}", rows, of_output)));
   const sql::Relation stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
-  outcome.rows.deleted =
-      PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {stored} WHERE {of_output}",
-                                         lake::kPosition, stored, affected.of_output)));
+  outcome.rows.deleted = PODIUM_TRY(table.Delete(PODIUM_SQL(
+      "SELECT {kPosition} FROM {stored} WHERE {of_output}", lake::kPosition, stored, of_output)));
   return {};
 }
 

@@ -121,9 +121,9 @@ lake::Layout LayoutOf(const ModelSpec& model, const std::vector<sql::Column>& co
 
 Result<Schema> BindSchema(const step::Context& context, const ModelSpec& model) {
   sql::Engine& engine = context.engine();
-  const Result<void> exposed =
-      step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text);
-  if (!exposed) return Within(model.query.place.file, exposed.error());
+  PODIUM_TRY(
+      Within(model.query.place.file,
+             step::ExposeOutsideTables(context.project.settings, context.lake, model.query.text)));
   const std::vector<sql::Column> columns = PODIUM_TRY(step::BindQuery(engine, model.query));
   for (const sql::Column& column : columns) {
     const bool is_reserved = EqualsIgnoringCase(column.name, lake::kPosition);
@@ -190,10 +190,8 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, const B
                          backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
   context.meter.Phase(0, 0.95);
   const Result<void> staged = StageRows(context, model, schema, backlog, *table, outcome);
-  if (!staged) {
-    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged.error())
-                                             : std::unexpected(staged.error());
-  }
+  if (!staged)
+    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged) : staged;
   context.meter.Phase(0.95, 0.95);
   table->SetProgress(backlog.goal.ToProgress());
   return step::Publish(context, model.table, *table, {}, outcome);

@@ -170,6 +170,19 @@ def test_a_window_that_reaches_past_silvers_retain_stops_training(tmp_path):
     assert trained(project, [23]) == [(4, 0)]
 
 
+def test_versions_that_retain_has_dropped_stop_training(tmp_path):
+    config = SCORES.replace("scores/*}", "scores/*, retain: 3d}")
+    project = Project(
+        tmp_path,
+        config.replace("history: true", "history: true\n    time: updated\n    retain: 5d"),
+    )
+    deliver(project, 3, views=[{"who": "ada", "ts": may(1)}], scores=[score(1, 7), score(3, 8)])
+    for day in (20, 21, 22):
+        deliver(project, day, scores=[score(day, day)])
+    assert "may lack versions for 1 label" in train(project, [2, 19], code=2)
+    assert trained(project, [19])[0][0] == 8
+
+
 def test_a_first_version_shows_once_it_is_dated_or_received(tmp_path):
     project = Project(tmp_path, SCORES)
     views = [{"who": who, "ts": may(1)} for who in ("ada", "bob")]

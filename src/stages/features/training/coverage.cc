@@ -43,11 +43,25 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
                                                   requests, entity, events));
 }
 
-/// The first time as of which the events from `cutoff` on give the value that is served. A value
-/// without a window is served from no more than `retain` keeps.
-Micros FirstCoveredTime(const Plan& plan, const Measure& measure, Micros cutoff) {
-  if (measure.window) return measure.window->LeavesAt(cutoff - 1);
-  return cutoff + plan.source.table.retain.value_or(0);
+/// The first time at which no window holds an event from before `cutoff`.
+Micros FirstCoveredTime(const Program& program, Micros cutoff) {
+  Micros first = cutoff;
+  for (const Measure& measure : program.measures) {
+    if (measure.window) first = std::max(first, measure.window->LeavesAt(cutoff - 1));
+  }
+  return first;
+}
+
+/// An error if a label is before `first`, and so needs `what` that `table` has dropped.
+Result<void> RefuseBefore(const Workspace& work, const Relation& requests, Micros first,
+                          std::string_view what, const lake::Table& table) {
+  const int64_t labels = PODIUM_TRY(work.CountWhere(requests, Format("_at < {}", first)));
+  if (labels == 0) return {};
+  return Fail(Code::kUsage,
+              Format("`{}` may lack {} for {}: the `retain` of {} has dropped those before {}",
+                     work.plan.spec.name, what, Counted(labels, "label"), table.name().ToString(),
+                     FormatInstant(*step::RetainedFrom(table))),
+              Format("use labels from {} on, or lengthen that `retain`", FormatInstant(first)));
 }
 
 }  // namespace
@@ -56,27 +70,28 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
   const Plan& plan = work.plan;
   const std::string source = plan.spec.from.ToString();
   std::vector<std::string> notes;
-  const auto cutoff = step::RetainedFrom(*PODIUM_TRY(work.context.lake.Get(plan.spec.from)));
-  if (const std::vector<Measure>& measures = plan.program.measures; cutoff && !measures.empty()) {
-    const auto first_covered = [&](const Measure& each) {
-      return FirstCoveredTime(plan, each, *cutoff);
-    };
-    const Measure& longest = *std::ranges::max_element(measures, {}, first_covered);
-    const Micros first = first_covered(longest);
-    const std::string cause =
-        Format("the `retain` of {} has dropped those before {}", source, FormatInstant(*cutoff));
-    if (const int64_t labels = PODIUM_TRY(work.CountWhere(requests, Format("_at < {}", first)))) {
-      return Fail(Code::kUsage,
-                  Format("`{}` of `{}` may lack events for {}: {}", longest.name, plan.spec.name,
-                         Counted(labels, "label"), cause),
-                  Format("use labels from {} on, or lengthen that `retain` and run `podium run`",
-                         FormatInstant(first)));
-    }
-    if (std::ranges::contains(measures, false,
-                              [](auto& each) { return each.window.has_value(); })) {
+  const lake::TablePtr events = PODIUM_TRY(work.context.lake.Get(plan.spec.from));
+  if (const auto cutoff = step::RetainedFrom(*events)) {
+    Micros first = FirstCoveredTime(plan.program, *cutoff);
+    // A value without a window is served from no more than `retain` keeps.
+    if (std::ranges::any_of(plan.program.measures, [](const auto& each) { return !each.window; })) {
+      first = std::max(first, *cutoff + plan.source.table.retain.value_or(0));
       notes.push_back(
-          Format("as when served, `{}` counts only recent events: {}", plan.spec.name, cause));
+          Format("`{}` counts only recent events, as it does when served: the `retain` of {} has "
+                 "dropped older ones",
+                 plan.spec.name, source));
     }
+    PODIUM_TRY(RefuseBefore(work, requests, first, "events", *events));
+  }
+  for (const Origin* origin : plan.AllOrigins()) {
+    if (!origin->HasHistory()) continue;
+    // Its log keeps old versions for as long as bronze has their records.
+    if (step::RowsExpired(*PODIUM_TRY(work.context.lake.Get(origin->spec->from))) == 0) continue;
+    const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(origin->table));
+    const std::optional<Micros> cutoff = step::RetainedFrom(*table);
+    if (!cutoff) continue;
+    const Micros first = origin->by.empty() ? *cutoff : FirstCoveredTime(plan.program, *cutoff);
+    PODIUM_TRY(RefuseBefore(work, requests, first, "versions", *table));
   }
   if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests))) {
     notes.push_back(

@@ -9,7 +9,7 @@
 namespace podium::features {
 
 /// Whether the lake has all that had happened by the time of each of `requests`, which have
-/// `_entity` and `_at`. An error if `retain` has dropped events that one needs; otherwise notes for
+/// `_entity` and `_at`. An error if `retain` has dropped rows that one needs; otherwise notes for
 /// the user.
 Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& requests);
 
