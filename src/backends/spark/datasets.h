@@ -10,7 +10,7 @@
 
 #include "backends/spark/staging.h"
 #include "backends/spark/table_scan.h"
-#include "io/sql/portable.h"
+#include "io/sql/function.h"
 
 namespace podium::spark {
 

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/encoding.h"
 #include "base/pack.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -19,7 +20,6 @@
 #include "stages/features/sweep/task_sweep.h"
 #include "stages/features/versions/replay_function.h"
 #include "stages/silver/judge/cast_functions.h"
-#include "tables/iceberg/bytes.h"
 #include "tables/lake/read/row_filter.h"
 #include "tables/lake/stores/engine_store.h"
 #include "tables/lake/write/staged_files.h"

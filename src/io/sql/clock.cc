@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 

@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "io/sql/engine.h"
-#include "io/sql/portable.h"
+#include "io/sql/function.h"
 #include "io/sql/relation.h"
 
 namespace podium::sql {

@@ -4,7 +4,6 @@
 
 #include <duckdb.h>
 
-#include <memory>
 #include <optional>
 #include <string>
 

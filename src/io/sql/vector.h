@@ -3,7 +3,6 @@
 // Views of DuckDB's column vectors. They last only as long as the call that was given them.
 
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 #include <vector>
 

@@ -1,16 +1,18 @@
 #include "operations/query/query.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/analysis/sql_tokens.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "operations/query/sources.h"
-#include "operations/query/travel_clauses.h"
 #include "stages/step/outside_tables.h"
 #include "stages/step/published_views.h"
+#include "tables/lake/changes.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
 
@@ -111,6 +113,24 @@ class NameFinder {
   Result<void> loaded_;
 };
 
+/// The last snapshot to have been current with other rows than `later` has. Null if there was none.
+Result<const iceberg::Snapshot*> BeforeLastChange(const lake::Table& table,
+                                                  const lake::Table& later) {
+  const iceberg::TableMetadata& metadata = table.metadata();
+  const iceberg::Snapshot* oldest = later.metadata().CurrentSnapshot();
+  for (const iceberg::SnapshotLogEntry& entry : std::views::reverse(metadata.snapshot_log)) {
+    const iceberg::Snapshot* snapshot = metadata.FindSnapshot(entry.snapshot_id);
+    if (snapshot == nullptr || entry.timestamp_ms >= oldest->timestamp_ms) continue;
+    if (lake::AtSnapshot(table, snapshot)->version() != later.version()) return snapshot;
+    oldest = snapshot;
+  }
+  if (!oldest->parent_id) return nullptr;
+  return Fail(
+      Code::kNotFound,
+      Format("the snapshot before the last change of {} has expired", table.name().ToString()),
+      "name one of those that `podium history` lists");
+}
+
 }  // namespace
 
 Result<void> ExposeTable(Session& session, const lake::TableName& name) {
@@ -166,6 +186,22 @@ Result<PreparedQuery> PrepareQuery(Session& session, const std::string& sql,
   if (!statement.is_run) max_scan.reset();
   query::ScanStats stats = PODIUM_TRY(sources.Open(statement.sql, max_scan));
   return PreparedQuery{std::move(travel.sql), std::move(stats)};
+}
+
+Result<std::string> ChangesQuery(const lake::Table& table, std::optional<Moment> from, Moment to) {
+  const iceberg::Snapshot* end = PODIUM_TRY(to.In(table));
+  if (end == nullptr) {
+    return Fail(Code::kNotFound, Format("{} has no snapshot yet", table.name().ToString()));
+  }
+  const lake::TablePtr later = lake::AtSnapshot(table, end);
+  const iceberg::Snapshot* start =
+      PODIUM_TRY(from ? from->In(table) : BeforeLastChange(table, *later));
+  const lake::Changes changes = PODIUM_TRY(lake::ChangesBetween(*later, start, end));
+  // The first column is most often the key, and then a row's two versions come together.
+  return PODIUM_SQL(R"(
+      SELECT 'removed' AS _change, * FROM {removed} UNION ALL SELECT 'added', * FROM {added}
+      ORDER BY 2, 1 DESC)",
+                    changes.removed, changes.added);
 }
 
 }  // namespace podium::operations

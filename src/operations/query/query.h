@@ -38,4 +38,10 @@ Result<void> ExposeTable(Session& session, const lake::TableName& name);
 /// The tables that `sql` spells, and those behind the published views that it spells.
 std::vector<lake::TableName> TablesReadBy(const Session& session, const std::string& sql);
 
+/// A query for the rows that differ between two moments of a table: `_change`, which is `removed`
+/// or `added`, then the columns that it has at `to`. Without `from`, they are those of the last
+/// change up to `to`.
+Result<std::string> ChangesQuery(const lake::Table& table, std::optional<lake::Moment> from,
+                                 lake::Moment to);
+
 }  // namespace podium::operations

@@ -4,7 +4,6 @@
 // over stand-ins, which have a table's columns and no statistics, and the filters that the
 // optimiser leaves above each one are read from the plan.
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>

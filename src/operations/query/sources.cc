@@ -6,10 +6,8 @@
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
 #include "io/sql/sql_text.h"
-#include "operations/query/travel_clauses.h"
 #include "stages/step/outside_tables.h"
 #include "stages/step/published_views.h"
-#include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
 

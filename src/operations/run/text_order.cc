@@ -2,7 +2,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "io/sql/analysis/expression_tree.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"

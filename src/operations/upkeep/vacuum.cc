@@ -4,7 +4,7 @@
 
 #include "tables/iceberg/commit/history.h"
 #include "tables/lake/locks/reader_mark.h"
-#include "tables/lake/published_as.h"
+#include "tables/lake/stored_keys.h"
 #include "tables/publish/publish.h"
 
 namespace podium::upkeep {

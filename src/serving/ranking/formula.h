@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "io/sql/analysis/expression_tree.h"
+#include "io/sql/analysis/sql_analysis.h"
 #include "serving/ranking/inputs.h"
 
 namespace podium::serving {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 #include "stages/bronze/envelope.h"
 #include "stages/bronze/files/arrival.h"
 #include "stages/step/context.h"

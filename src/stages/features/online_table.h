@@ -7,7 +7,6 @@
 #include <string>
 
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 #include "stages/features/plan.h"
 
 namespace podium::features {

@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/result.h"
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 #include "stages/identity/timeline.h"
 
 namespace podium::features {

@@ -8,7 +8,7 @@
 #include "stages/identity/person.h"
 #include "stages/silver/enrich.h"
 #include "stages/silver/links.h"
-#include "tables/lake/write/removed_rows.h"
+#include "tables/lake/changes.h"
 
 namespace podium::silver {
 namespace {

@@ -1,7 +1,6 @@
 #include "tables/delta/vectors.h"
 
 #include <bit>
-#include <utility>
 
 #include "base/random.h"
 #include "base/text.h"

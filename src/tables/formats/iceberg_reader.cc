@@ -63,34 +63,15 @@ Result<std::string> FindMetadataFile(storage::ObjectStore& store, const std::str
               kNameTheFile);
 }
 
-/// Reads a table's files from where its metadata file now is, as after a copy or a download.
-class RehomedStore : public lake::MovedStore {
- public:
-  RehomedStore(storage::ObjectStore& store, const iceberg::TableVersion& table)
-      : MovedStore(store), old_home_(table.metadata.location) {
-    while (old_home_.ends_with('/')) old_home_.pop_back();
-    const std::string_view folder = FolderOf(table.metadata_location);
-    const bool keeps_metadata_apart = table.metadata.properties.contains("write.metadata.path");
-    new_home_ =
-        NameOf(folder) == "metadata" && !keeps_metadata_apart ? FolderOf(folder) : old_home_;
+/// Has the table's files read from where its metadata file now is, as after a copy or a download.
+void FollowMove(const iceberg::TableVersion& table, lake::MovedStore& store) {
+  std::string old_home = table.metadata.location;
+  while (old_home.ends_with('/')) old_home.pop_back();
+  const std::string_view folder = FolderOf(table.metadata_location);
+  if (NameOf(folder) == "metadata" && !table.metadata.properties.contains("write.metadata.path")) {
+    store.Move(old_home, std::string(FolderOf(folder)));
   }
-
-  [[nodiscard]] std::string Rehome(const std::string& location) const {
-    const std::optional<std::string_view> path = PathUnder(old_home_, location);
-    return path ? Format("{}/{}", new_home_, *path) : location;
-  }
-
-  Result<std::string> Read(const std::string& location) override {
-    return MovedStore::Read(Rehome(location));
-  }
-  [[nodiscard]] std::string EnginePath(const std::string& location) const override {
-    return MovedStore::EnginePath(Rehome(location));
-  }
-
- private:
-  std::string old_home_;
-  std::string new_home_;
-};
+}
 
 Result<iceberg::TableVersion> Load(storage::ObjectStore& store, const std::string& location) {
   return iceberg::LoadVersion(store, PODIUM_TRY(FindMetadataFile(store, location)));
@@ -112,12 +93,13 @@ Result<OutsideRows> ReadIceberg(lake::Services services, const std::string& loca
   const iceberg::TableVersion version = PODIUM_TRY(Load(services.store, location));
   const iceberg::TableMetadata& table = version.metadata;
   PODIUM_TRY(CheckFieldNames(table.CurrentSchema().fields));
-  RehomedStore store(services.store, version);
+  lake::MovedStore store(services.store);
+  FollowMove(version, store);
   lake::Slices slices =
       PODIUM_TRY(lake::ReadContents({services.engine, store}, table, table.CurrentSnapshot())).live;
   for (lake::Slice& slice : slices) {
     auto file = std::make_shared<iceberg::DataFile>(*slice.file);
-    file->path = store.Rehome(file->path);
+    file->path = store.Resolve(file->path);
     slice.file = std::move(file);
   }
   return OutsideRows{table.CurrentSchema(), std::move(slices)};

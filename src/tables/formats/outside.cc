@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
-#include "io/storage/local_store.h"
+#include "io/storage/object_service.h"
 
 namespace podium::formats {
 namespace {
@@ -27,8 +27,9 @@ constexpr auto kReaders = std::to_array<Reader>({
 });
 
 Result<const Reader*> FindReader(storage::ObjectStore& store, const Outside& table) {
-  if (!table.location.starts_with("file:") && !table.location.starts_with("s3:")) {
-    return Fail(Code::kUnsupported, "it is neither a local path nor on s3://");
+  if (!table.location.starts_with("file:") && !storage::IsRemote(table.location)) {
+    return Fail(Code::kUnsupported,
+                "it is neither a local path nor on " + storage::RemoteSchemes());
   }
   if (IsIcebergMetadataFile(table.location)) {
     if (table.format.empty() || table.format == "iceberg") return &kReaders.back();

@@ -23,7 +23,7 @@ class View {
     return {};
   }
 
-  /// Shows the table's current rows. No file may be a misfit: see publish/fit.h.
+  /// Shows the table's current rows. Its files must be ones that the format can show.
   [[nodiscard]] virtual Result<void> Update(const lake::Table& table, const std::string& stamp) = 0;
 
   /// Keeps nothing of earlier versions. The view is up to date, under `stamp`.

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "tables/formats/common.h"
-#include "tables/iceberg/avro/schema.h"
 
 namespace podium::formats::hudi {
 namespace {

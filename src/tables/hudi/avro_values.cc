@@ -16,15 +16,9 @@ using iceberg::avro::Node;
 using enum Node::Kind;
 
 /// The type of the next value; null if it is null or damaged.
-const Node* Branch(Decoder& decoder, const Node& type) {
-  if (!decoder.ok() || type.kind == kNull) return nullptr;
-  if (type.kind != kUnion) return &type;
-  const int64_t branch = decoder.RawLong();
-  if (branch >= 0 && std::cmp_less(branch, type.children.size())) {
-    return Branch(decoder, *type.children[branch].node);
-  }
-  decoder.Reject("a union has no such branch");
-  return nullptr;
+const Node* Branch(Decoder& decoder, const Node& declared) {
+  const Node& type = decoder.Resolve(declared);
+  return decoder.ok() && type.kind != kNull ? &type : nullptr;
 }
 
 /// Looks ahead through an array or a map. It gives 0 for one that is damaged.

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "tables/formats/common.h"
-#include "tables/hudi/file_names.h"
+#include "tables/hudi/files.h"
 #include "tables/iceberg/avro/decoder.h"
 #include "tables/iceberg/avro/encoder.h"
 #include "tables/iceberg/bytes.h"

@@ -2,7 +2,6 @@
 
 // A merge-on-read table's log files: blocks of new records, and of keys to delete.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "tables/formats/common.h"
 #include "tables/hudi/avro_values.h"
-#include "tables/hudi/file_names.h"
+#include "tables/hudi/files.h"
 #include "tables/iceberg/avro/container.h"
 #include "tables/iceberg/avro/encoder.h"
 #include "tables/iceberg/json.h"

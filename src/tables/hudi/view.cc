@@ -10,10 +10,10 @@
 #include "base/text.h"
 #include "tables/formats/common.h"
 #include "tables/hudi/avro_types.h"
-#include "tables/hudi/file_names.h"
+#include "tables/hudi/files.h"
 #include "tables/hudi/properties.h"
 #include "tables/hudi/timeline.h"
-#include "tables/lake/published_as.h"
+#include "tables/lake/stored_keys.h"
 
 namespace podium::formats {
 namespace {

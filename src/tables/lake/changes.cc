@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 
+#include "base/hash.h"
+#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
-#include "tables/lake/write/removed_rows.h"
+#include "io/sql/sql_text.h"
 
 namespace podium::lake {
 namespace {
@@ -27,6 +29,35 @@ Slices Difference(const Slices& left, const Slices& right) {
 Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
   if (snapshot == table.metadata().CurrentSnapshot()) return PODIUM_TRY(table.contents())->live;
   return PODIUM_TRY(ReadContents(table.services(), table.metadata(), snapshot)).live;
+}
+
+/// More would take memory from the tables that are still to be built.
+constexpr int64_t kMostRemembered = 500'000;
+
+std::string TempTableFor(const TableName& name) {
+  return "podium_removed_" + HashHex(name.ToString());
+}
+
+std::string VersionPair(const std::string& from, const std::string& to) {
+  return sql::QuoteText(from + " " + to);
+}
+
+/// The `count` rows that were removed between `version` and the table's own, if all were
+/// remembered.
+std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
+                                           int64_t count) {
+  sql::Engine& engine = table.services().engine;
+  if (count == 0 || !engine.executor().capabilities().uses_local_caches) return std::nullopt;
+  const std::string kept = TempTableFor(table.name());
+  const std::string step = VersionPair(version, table.version());
+  sql::Relation rows = PODIUM_RELATION("SELECT {columns} FROM {kept} WHERE _position = {step}",
+                                       sql::QuoteNames(sql::NamesOf(table.columns())), kept, step);
+  const std::string is_there =
+      PODIUM_SQL("SELECT count(*) FROM duckdb_tables() WHERE table_name = '{kept}'", kept);
+  if (engine.Integer(is_there).value_or(0) == 0) return std::nullopt;
+  if (engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows)).value_or(0) != count)
+    return std::nullopt;
+  return rows;
 }
 
 }  // namespace
@@ -65,6 +96,20 @@ Result<std::optional<Changes>> ChangesSince(const Table& table, const std::strin
   const iceberg::Snapshot* from = table.SnapshotOf(version);
   if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
   return PODIUM_TRY(ChangesBetween(table, from, table.metadata().CurrentSnapshot(), version));
+}
+
+Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows) {
+  const Table& base = *writer.base();
+  sql::Engine& engine = base.services().engine;
+  if (!engine.executor().capabilities().uses_local_caches) return {};
+  const std::string kept = TempTableFor(base.name());
+  const std::string step = VersionPair(base.version(), writer.version());
+  // No column of a table can have the name of `kPosition`.
+  return engine.Execute(PODIUM_SQL(R"(
+      CREATE OR REPLACE TEMP TABLE {kept} AS
+      SELECT {columns}, {step} AS _position FROM {rows} LIMIT {kMostRemembered})",
+                                   kept, sql::QuoteNames(sql::NamesOf(base.columns())), step, rows,
+                                   kMostRemembered));
 }
 
 }  // namespace podium::lake

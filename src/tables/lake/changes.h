@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "tables/lake/table.h"
+#include "tables/lake/table_writer.h"
 
 namespace podium::lake {
 
@@ -32,5 +33,9 @@ Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from
 /// From an earlier `Table::version` to now. Nothing if that version has expired or had other
 /// columns; whatever was made from it must then be rebuilt.
 Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version);
+
+/// Removed rows lie scattered over old files, and each table downstream reads them. A writer that
+/// has them at hand, each once, can leave them with the engine until the table's next commit.
+Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows);
 
 }  // namespace podium::lake

@@ -11,11 +11,9 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "tables/iceberg/puffin.h"
-#include "tables/iceberg/scan.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/deletion_vector.h"
 #include "tables/lake/read/file_fields.h"
-#include "tables/lake/scan.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/types/types.h"
 

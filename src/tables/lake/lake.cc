@@ -2,11 +2,9 @@
 
 #include <filesystem>
 
-#include "base/result.h"
 #include "base/text.h"
 #include "io/storage/open_store.h"
 #include "tables/iceberg/table_name.h"
-#include "tables/lake/published_as.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/stores/engine_store.h"
 #include "tables/lake/stores/open_catalog.h"

@@ -1,6 +1,5 @@
 #include "tables/lake/views.h"
 
-#include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"

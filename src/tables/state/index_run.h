@@ -10,7 +10,6 @@
 // A run is not synced and may be damaged in any way. Every byte is checked before it is used.
 
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>

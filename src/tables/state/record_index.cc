@@ -11,7 +11,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
-#include "io/storage/disk.h"
 
 namespace podium::lake {
 namespace {

@@ -5,7 +5,6 @@
 #include "app/cli/output/terminal.h"
 #include "base/text.h"
 #include "io/storage/disk.h"
-#include "operations/query/changes.h"
 #include "operations/query/query.h"
 #include "project/yaml/fields.h"
 
@@ -119,7 +118,7 @@ Result<int> Changes(const Common& common, ChangesArguments arguments) {
   const auto session = PODIUM_TRY(operations::Session::Open(common.where));
   const lake::TablePtr table =
       PODIUM_TRY(session->lake().Get(PODIUM_TRY(session->ResolveName(common.table))));
-  const std::string sql = PODIUM_TRY(query::ChangesQuery(*table, from, to));
+  const std::string sql = PODIUM_TRY(operations::ChangesQuery(*table, from, to));
   PODIUM_TRY(arguments.output.Write(session->engine(), sql));
   return 0;
 }

@@ -1,6 +1,7 @@
 #include "io/sql/analysis/sql_analysis.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -156,6 +157,60 @@ std::expected<Json, SyntaxError> Parse(Engine& engine, std::string_view prefix,
   return std::move(tree["statements"][0]["node"]);
 }
 
+using Form = ExpressionTree::Form;
+
+std::optional<ExpressionTree> ConstantOf(const Json& constant) {
+  if (constant.value("is_null", false)) return ExpressionTree();
+  const Json& value = constant.at("value");
+  const std::string type = constant.at("type").at("id");
+  if (type == "VARCHAR") return ExpressionTree{Form::kText, value};
+  if (!value.is_number()) return std::nullopt;
+  const int scale = type == "DECIMAL" ? constant.at("type").at("type_info").value("scale", 0) : 0;
+  return ExpressionTree{.form = Form::kNumber, .number = value.get<double>() / std::pow(10, scale)};
+}
+
+std::vector<const Json*> OperandsOf(const Json& node) {
+  std::vector<const Json*> operands;
+  if (node.contains("case_checks")) {
+    for (const Json& check : node["case_checks"]) {
+      operands.insert(operands.end(), {&check.at("when_expr"), &check.at("then_expr")});
+    }
+  }
+  for (const char* key : {"else_expr", "child", "left", "right", "input", "lower", "upper"}) {
+    if (node.contains(key)) operands.push_back(&node[key]);
+  }
+  if (node.contains("children")) {
+    for (const Json& child : node["children"]) operands.push_back(&child);
+  }
+  return operands;
+}
+
+std::optional<ExpressionTree> TreeOf(const Json& node) {
+  const std::string kind = node.value("class", "");
+  if (kind == "CONSTANT") return ConstantOf(node.at("value"));
+  if (kind == "COLUMN_REF") {
+    const auto names = node.at("column_names").get<std::vector<std::string>>();
+    return ExpressionTree{Form::kColumn, ToLower(Join(names, "."))};
+  }
+  ExpressionTree call{Form::kCall, node.value("type", "")};
+  if (kind == "FUNCTION") {
+    // In `item.name.lower()`, the first operand is parsed as a schema.
+    if (!node.value("schema", "").empty() && node["schema"] != "main") return std::nullopt;
+    call.text = ToLower(node.value("function_name", ""));
+  } else if (kind == "CAST") {
+    call.text = "CAST " + node.at("cast_type").value("id", "");
+  } else if (kind != "OPERATOR" && kind != "COMPARISON" && kind != "CONJUNCTION" &&
+             kind != "CASE" && kind != "BETWEEN") {
+    return std::nullopt;
+  }
+  for (const Json* operand : OperandsOf(node)) {
+    std::optional<ExpressionTree> tree = TreeOf(*operand);
+    if (!tree) return std::nullopt;
+    call.operands.push_back(*std::move(tree));
+  }
+  return call;
+}
+
 }  // namespace
 
 std::expected<SqlFacts, SyntaxError> AnalyzeQuery(Engine& engine, std::string_view sql) {
@@ -171,6 +226,12 @@ std::expected<SqlFacts, SyntaxError> AnalyzeExpression(Engine& engine, std::stri
     return std::unexpected(SyntaxError{"expected one expression", "join conditions with AND"});
   }
   return FactFinder(kPrefix.size()).Find(tree);
+}
+
+std::optional<ExpressionTree> ParseExpression(Engine& engine, std::string_view sql) {
+  const std::expected<Json, SyntaxError> query = Parse(engine, "SELECT ", Enclose(sql));
+  return query && query->contains("select_list") ? TreeOf(query->at("select_list").at(0))
+                                                 : std::nullopt;
 }
 
 }  // namespace podium::sql

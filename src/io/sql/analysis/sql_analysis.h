@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,5 +38,27 @@ std::expected<SqlFacts, SyntaxError> AnalyzeQuery(Engine& engine, std::string_vi
 
 /// Parses exactly one expression.
 std::expected<SqlFacts, SyntaxError> AnalyzeExpression(Engine& engine, std::string_view sql);
+
+/// An expression as DuckDB parses it, before any name or type is resolved.
+struct ExpressionTree {
+  enum class Form {
+    kNull,
+    kNumber,
+    kText,
+    kColumn,  ///< `text` is its dotted name, in lower case.
+    /// `text` is a function or operator in lower case, as in `ln` and `*`, or DuckDB's name for a
+    /// construct, as in `COMPARE_EQUAL` and `CASE_EXPR`, whose operands are each test and result,
+    /// then the default. A cast is `CAST TYPE`.
+    kCall,
+  };
+
+  Form form = Form::kNull;
+  std::string text;
+  double number = 0;
+  std::vector<ExpressionTree> operands;
+};
+
+/// Nothing if `sql` does not parse, or needs more than these forms, as a lambda does.
+std::optional<ExpressionTree> ParseExpression(Engine& engine, std::string_view sql);
 
 }  // namespace podium::sql

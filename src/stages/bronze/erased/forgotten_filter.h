@@ -9,7 +9,7 @@
 
 #include "base/pool.h"
 #include "inputs/values/json/decoder.h"
-#include "io/sql/portable.h"
+#include "io/sql/function.h"
 #include "project/project.h"
 #include "stages/bronze/erased/forgotten.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/sql/portable.h"
+#include "io/sql/function.h"
 #include "stages/features/sweep/sweep_source.h"
 
 namespace podium::features {

@@ -5,7 +5,6 @@
 
 #include "base/result.h"
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 
 namespace podium::features {
 

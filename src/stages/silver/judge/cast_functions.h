@@ -9,7 +9,6 @@
 #include "base/pool.h"
 #include "inputs/files/read_options.h"
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 #include "stages/silver/plan.h"
 
 namespace podium::silver {

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "io/sql/function.h"
-#include "io/sql/portable.h"
 #include "tables/lake/slice.h"
 
 namespace podium::lake {

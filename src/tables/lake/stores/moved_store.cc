@@ -14,7 +14,7 @@ void MovedStore::Discover(const std::string& metadata_location) {
     return;
 
   const std::string old_home = Join(std::span(parts).first(parts.size() - 2), "/");
-  new_homes_[inner().EnginePath(old_home)] = Root() + "/" + Join(tail.first(2), "/");
+  Move(old_home, Root() + "/" + Join(tail.first(2), "/"));
 }
 
 std::string MovedStore::Resolve(const std::string& location) const {

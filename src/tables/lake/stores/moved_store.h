@@ -17,6 +17,11 @@ class MovedStore : public ForwardingStore {
   /// catalog says. Not while other threads use the store.
   void Discover(const std::string& metadata_location);
 
+  /// Reads what is under `old_home` from `new_home`.
+  void Move(const std::string& old_home, const std::string& new_home) {
+    new_homes_[inner().EnginePath(old_home)] = new_home;
+  }
+
   /// Where `location` is now.
   [[nodiscard]] std::string Resolve(const std::string& location) const;
 

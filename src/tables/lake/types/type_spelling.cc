@@ -18,28 +18,15 @@ enum class Storage {
   kPartial,  ///< Each value must be tried.
 };
 
-struct Primitive {
-  std::string_view name;
-  Storage storage;
-};
-
-constexpr auto kPrimitives = std::to_array<Primitive>({
-    {"BOOLEAN", Storage::kSame},         {"INTEGER", Storage::kSame},
-    {"BIGINT", Storage::kSame},          {"FLOAT", Storage::kSame},
-    {"DOUBLE", Storage::kSame},          {"DATE", Storage::kSame},
-    {"TIMESTAMP", Storage::kSame},       {"TIMESTAMP WITH TIME ZONE", Storage::kSame},
-    {"VARCHAR", Storage::kSame},         {"BLOB", Storage::kSame},
-    {"TINYINT", Storage::kWider},        {"SMALLINT", Storage::kWider},
-    {"UTINYINT", Storage::kWider},       {"USMALLINT", Storage::kWider},
-    {"UINTEGER", Storage::kWider},       {"UBIGINT", Storage::kWider},
-    {"UHUGEINT", Storage::kWider},       {"TIMESTAMP_S", Storage::kWider},
-    {"TIMESTAMP_MS", Storage::kWider},   {"TIME", Storage::kWider},
-    {"UUID", Storage::kWider},           {"JSON", Storage::kWider},
-    {"HUGEINT", Storage::kPartial},      {"BIGNUM", Storage::kPartial},
-    {"BIT", Storage::kPartial},          {"INTERVAL", Storage::kPartial},
-    {"TIME_NS", Storage::kPartial},      {"TIME WITH TIME ZONE", Storage::kPartial},
-    {"TIMESTAMP_NS", Storage::kPartial}, {"GEOMETRY", Storage::kPartial},
-});
+constexpr auto kSameTypes =
+    std::to_array<std::string_view>({"BOOLEAN", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "DATE",
+                                     "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "VARCHAR", "BLOB"});
+constexpr auto kWiderTypes = std::to_array<std::string_view>(
+    {"TINYINT", "SMALLINT", "UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "UHUGEINT",
+     "TIMESTAMP_S", "TIMESTAMP_MS", "TIME", "UUID", "JSON"});
+constexpr auto kPartialTypes =
+    std::to_array<std::string_view>({"HUGEINT", "BIGNUM", "BIT", "INTERVAL", "TIME_NS",
+                                     "TIME WITH TIME ZONE", "TIMESTAMP_NS", "GEOMETRY"});
 
 constexpr auto kUnlikeTheirText =
     std::to_array<std::string_view>({"UHUGEINT", "BIGNUM", "INTERVAL", "TIME WITH TIME ZONE"});
@@ -65,13 +52,14 @@ void Inherit(TypeSpelling& parent, const TypeSpelling& child) {
 }
 
 TypeSpelling SpellPrimitive(const Json& type, const std::string& name) {
-  const auto* known = std::ranges::find(kPrimitives, name, &Primitive::name);
-  if (known == kPrimitives.end()) {
+  Storage storage = std::ranges::contains(kWiderTypes, name) ? Storage::kWider : Storage::kSame;
+  if (std::ranges::contains(kPartialTypes, name)) storage = Storage::kPartial;
+  if (storage == Storage::kSame && !std::ranges::contains(kSameTypes, name)) {
     type.Reject({Code::kUnsupported, Format("a table cannot store the type {}", name),
                  "cast the column to another type, such as JSON or VARCHAR"});
     return {};
   }
-  TypeSpelling spelling = Named(name, known->storage);
+  TypeSpelling spelling = Named(name, storage);
   spelling.sorts_otherwise = std::ranges::contains(kUnlikeTheirText, name);
   // Iceberg's timestamps hold microseconds.
   if (name == "TIMESTAMP_NS") spelling.encoded = "VARCHAR";

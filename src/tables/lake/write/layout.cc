@@ -1,14 +1,11 @@
 #include "tables/lake/write/layout.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "tables/iceberg/column_range.h"
 #include "tables/iceberg/evolution.h"
-#include "tables/lake/published_as.h"
 #include "tables/lake/stored_keys.h"
-#include "tables/lake/table.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/write/row_lineage.h"
 

@@ -10,7 +10,6 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "tables/iceberg/bounds.h"
-#include "tables/iceberg/data_file.h"
 
 namespace podium::lake {
 namespace {

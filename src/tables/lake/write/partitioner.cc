@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <compare>
+#include <map>
+#include <mutex>
 
+#include "base/text.h"
 #include "base/time.h"
+#include "io/sql/function.h"
+#include "io/sql/sql_text.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::lake {
@@ -21,64 +26,71 @@ bool IsStrayTime(const iceberg::Type& type, const iceberg::Literal& value) {
   return day < kDayOf1900 || day >= kDayOf2100;
 }
 
-sql::RowFunction::Signature SignatureFor(const iceberg::PartitionSpec& spec,
-                                         const iceberg::Schema& schema) {
-  sql::RowFunction::Signature signature{.result = {sql::Kind::kInteger}};
-  for (const iceberg::PartitionField& field : spec.fields) {
-    signature.parameters.push_back(EngineType(schema.FindById(field.source_id)->type));
+/// Unlike `<`, orders NaN and tells the two zeros apart.
+struct TotalOrder {
+  bool operator()(const iceberg::Partition& left, const iceberg::Partition& right) const {
+    return std::ranges::lexicographical_compare(left, right, [](const auto& a, const auto& b) {
+      const auto* real_a = std::get_if<double>(&a);
+      const auto* real_b = std::get_if<double>(&b);
+      return real_a && real_b ? std::is_lt(std::strong_order(*real_a, *real_b)) : a < b;
+    });
   }
-  return signature;
-}
+};
+
+struct Partitioner {
+  void Run(const sql::Batch& arguments, sql::VectorWriter& result) {
+    std::map<iceberg::Partition, int, TotalOrder> seen;  // Spares taking the lock for each row.
+    iceberg::Partition partition(sources.size());
+    for (size_t row = 0; row < arguments.rows(); ++row) {
+      if (!Transform(arguments, row, partition)) {
+        result.SetInteger(row, kOverflowPartition);
+        continue;
+      }
+      auto known = seen.find(partition);
+      if (known == seen.end()) known = seen.emplace(partition, Number(partition)).first;
+      result.SetInteger(row, known->second);
+    }
+  }
+
+  bool Transform(const sql::Batch& arguments, size_t row, iceberg::Partition& partition) const {
+    for (size_t i = 0; const auto& [type, transform] : sources) {
+      const iceberg::Literal value = ReadLiteral(arguments[i], row);
+      if (IsStrayTime(type, value)) return false;
+      partition[i++] = transform.Apply(type, value);
+    }
+    return true;
+  }
+
+  int Number(const iceberg::Partition& partition) {
+    const std::scoped_lock lock(mutex);
+    if (const auto known = numbers.find(partition); known != numbers.end()) return known->second;
+    if (found.size() >= limit) return kOverflowPartition;
+    found.push_back(partition);
+    return numbers[partition] = static_cast<int>(found.size()) - 1;
+  }
+
+  size_t limit;
+  std::vector<iceberg::Partition>& found;
+  std::vector<std::pair<iceberg::Type, iceberg::Transform>> sources;
+  std::mutex mutex;
+  std::map<iceberg::Partition, int, TotalOrder> numbers;
+};
 
 }  // namespace
 
-bool Partitioner::TotalOrder::operator()(const iceberg::Partition& left,
-                                         const iceberg::Partition& right) const {
-  return std::ranges::lexicographical_compare(left, right, [](const auto& a, const auto& b) {
-    const auto* real_a = std::get_if<double>(&a);
-    const auto* real_b = std::get_if<double>(&b);
-    return real_a && real_b ? std::is_lt(std::strong_order(*real_a, *real_b)) : a < b;
+Result<std::string> NumberPartitions(sql::Engine& engine, const iceberg::PartitionSpec& spec,
+                                     const iceberg::Schema& schema, size_t limit,
+                                     std::vector<iceberg::Partition>& found) {
+  const auto partitioner = std::make_shared<Partitioner>(limit, found);
+  sql::RowFunction::Signature signature{.result = {sql::Kind::kInteger}};
+  const std::string columns = JoinEach(spec.fields, ", ", [&](const auto& field) {
+    const iceberg::Field& column = *schema.FindById(field.source_id);
+    partitioner->sources.emplace_back(column.type, field.transform);
+    signature.parameters.push_back(EngineType(column.type));
+    return sql::QuoteName(column.name);
   });
-}
-
-Partitioner::Partitioner(const iceberg::PartitionSpec& spec, const iceberg::Schema& schema,
-                         size_t limit)
-    : RowFunction(SignatureFor(spec, schema)), limit_(limit) {
-  for (const iceberg::PartitionField& field : spec.fields) {
-    sources_.push_back({schema.FindById(field.source_id)->type, field.transform});
-  }
-}
-
-void Partitioner::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
-  std::map<iceberg::Partition, int, TotalOrder> seen;
-  iceberg::Partition partition(sources_.size());
-  for (size_t row = 0; row < arguments.rows(); ++row) {
-    if (!Transform(arguments, row, partition)) {
-      result.SetInteger(row, kOverflow);
-      continue;
-    }
-    auto known = seen.find(partition);
-    if (known == seen.end()) known = seen.emplace(partition, Number(partition)).first;
-    result.SetInteger(row, known->second);
-  }
-}
-
-bool Partitioner::Transform(const sql::Batch& arguments, size_t row,
-                            iceberg::Partition& partition) const {
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    const iceberg::Literal value = ReadLiteral(arguments[i], row);
-    if (IsStrayTime(sources_[i].type, value)) return false;
-    partition[i] = sources_[i].transform.Apply(sources_[i].type, value);
-  }
-  return true;
-}
-
-int Partitioner::Number(const iceberg::Partition& partition) {
-  const std::scoped_lock lock(mutex_);
-  if (const auto known = numbers_.find(partition); known != numbers_.end()) return known->second;
-  if (found_.size() >= limit_) return kOverflow;
-  found_.push_back(partition);
-  return numbers_[partition] = static_cast<int>(found_.size()) - 1;
+  const auto run = std::bind_front(&Partitioner::Run, partitioner);
+  return PODIUM_TRY(sql::DefineLambda(engine, signature, run)) + "(" + columns + ")";
 }
 
 }  // namespace podium::lake

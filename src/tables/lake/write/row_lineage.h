@@ -3,8 +3,6 @@
 // From format version 3 a row has an id, and the sequence number of its last change. Both follow
 // from where the row was first written, so a row that moves to another file must take them along.
 
-#include <string>
-
 #include "base/result.h"
 #include "tables/iceberg/metadata.h"
 #include "tables/lake/scan.h"

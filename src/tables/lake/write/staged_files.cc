@@ -5,14 +5,15 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/checksum.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/iceberg/evolution.h"
 #include "tables/iceberg/puffin.h"
-#include "tables/lake/published_as.h"
 #include "tables/lake/read/deletion_vector.h"
+#include "tables/lake/stored_keys.h"
 #include "tables/lake/table.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/write/parquet_writer.h"
@@ -73,14 +74,11 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
       sibling != nullptr ? *table.FindSpec(sibling->spec_id) : table.DefaultSpec();
   const storage::ScratchFolder folder(scratch_);
   ParquetJob job{CastToSchema(schema, query), schema, Compression(table), folder.path()};
-  const auto partitioner = std::make_shared<Partitioner>(
-      spec, schema, automatic_layout ? kMostAutomaticPartitions : kMostDeclaredPartitions);
+  std::vector<iceberg::Partition> partitions;
   job.one_ordered_file = sibling != nullptr;
   if (!spec.fields.empty() && sibling == nullptr) {
-    const std::string sources = JoinEach(spec.fields, ", ", [&](const auto& field) {
-      return sql::QuoteName(schema.FindById(field.source_id)->name);
-    });
-    job.group_by = PODIUM_TRY(services_.engine.Define(partitioner)) + "(" + sources + ")";
+    const size_t limit = automatic_layout ? kMostAutomaticPartitions : kMostDeclaredPartitions;
+    job.group_by = PODIUM_TRY(NumberPartitions(services_.engine, spec, schema, limit, partitions));
     job.many_groups = !automatic_layout;
   }
 
@@ -88,11 +86,11 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
   std::vector<DataFile> files;
   for (auto& [local_path, group, file] : written) {
     std::string folders;
-    if (spec.fields.empty() || group == Partitioner::kOverflow) {
+    if (spec.fields.empty() || group == kOverflowPartition) {
       file.spec_id = spec.fields.empty() ? spec.id : iceberg::UnpartitionedSpecId(table);
     } else {
       file.spec_id = spec.id;
-      file.partition = sibling != nullptr ? sibling->partition : partitioner->partition(group);
+      file.partition = sibling != nullptr ? sibling->partition : partitions.at(group);
       // Hudi's readers list one folder.
       if (!IsPublishedAs(table, "hudi")) {
         folders = iceberg::PartitionFolders(spec, schema, file.partition);

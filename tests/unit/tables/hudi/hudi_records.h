@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "tables/hudi/avro_types.h"
-#include "tables/hudi/log_entries.h"
+#include "tables/hudi/merge.h"
 #include "tables/lake/types/types.h"
 
 namespace podium::formats::hudi {
