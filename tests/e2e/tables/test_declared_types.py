@@ -179,3 +179,36 @@ def test_a_feature_groups_own_intervals_are_never_compared_as_text(project):
         last = setting
     project.edit("podium.yaml", "{max: id}", "{max: id}\n      most: {max: to_days(id::INT)}")
     assert "`to_days(id::INT)` is text here" in project.run(code=2).stderr
+
+
+@pytest.mark.parametrize("source", ["kinds", "shown"])
+def test_a_copy_keeps_its_nanoseconds_and_its_unions_member(project, source):
+    project.configure(f"""
+        bronze: {{t: {{files: landing/t/*}}}}
+        silver:
+          kinds: {{key: id}}
+          shown: {{view: true}}
+          t:
+            from: bronze.t
+            key: id
+            time: at
+            columns: {{id: long, at: timestamp}}
+            enrich: {{from: silver.kinds, key: id, columns: [nanos, either]}}
+        features:
+          f:
+            from: silver.t
+            entity: id
+            attributes: {{from: silver.{source}, columns: [nanos, either]}}
+            values:
+              events: {{count: "*"}}
+    """)
+    project.model(
+        "silver.kinds",
+        "SELECT 9::BIGINT AS id, make_timestamp_ns(1001) AS nanos, "
+        "union_value(s := '9')::UNION(i INT, s TEXT) AS either",
+    )
+    project.model("silver.shown", "FROM silver.kinds")
+    deliver(project, *rows(9))
+    for copy in ("silver.t", "gold.f_features_realtime"):
+        found = project.rows(f"SELECT epoch_ns(nanos), union_tag(either), either.s FROM {copy}")
+        assert found == [(1001, "s", "9")], copy

@@ -240,3 +240,21 @@ def test_any_statement_and_any_path_may_name_one(empty):
 def test_a_wrong_call_says_what_to_try(empty):
     assert_refused(empty, "delta", "_delta_log/")
     assert "in quotes" in empty.podium("sql", "FROM hudi_scan(1 + 1)", code=1).stderr
+
+
+def test_a_scan_of_podiums_own_table_never_reads_a_commit_that_failed(project):
+    silver_project(project, "key: id, columns: {id: long}")
+    deliver(project, {"id": 1})
+    folder = project.folder / "lake/silver/t/metadata"
+    first = max(folder.glob("*.metadata.json"))
+    deliver(project, {"id": 2})
+    last = max(folder.glob("*.metadata.json"))
+    number = int(last.name.split("-")[0])
+    query = "SELECT id FROM iceberg_scan('lake/silver/t') ORDER BY id"
+
+    # One commit lost to the last, and another died after it.
+    shutil.copy(first, folder / f"{number:05}-00000000-lost.metadata.json")
+    assert project.column(query) == [1, 2]
+    shutil.copy(first, folder / f"{number + 1:05}-00000000-died.metadata.json")
+    assert "may be of a commit that failed" in project.podium("sql", query, code=1).stderr
+    assert project.count(f"iceberg_scan('{last}')") == 2

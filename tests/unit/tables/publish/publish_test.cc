@@ -9,6 +9,7 @@
 #include "support/faulty_disk.h"
 #include "support/temp_folder.h"
 #include "tables/formats/outside.h"
+#include "tables/lake/rollback.h"
 
 namespace podium::formats {
 namespace {
@@ -38,6 +39,13 @@ class Published {
       Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows, deleted)));
     }
     Must(lake_->Commit({writer.get()}));
+  }
+
+  int64_t Snapshot() { return Must(lake_->Get(name_))->metadata().current_snapshot_id.value(); }
+
+  void RollBackTo(int64_t snapshot) {
+    const lake::TablePtr table = Must(lake_->Get(name_));
+    Must(lake_->CommitChanges({lake::RollBack(*table, *table->metadata().FindSnapshot(snapshot))}));
   }
 
   Result<void> Sync() { return Publish(*lake_, name_); }
@@ -85,6 +93,45 @@ TEST_P(EachFormat, ShowsOneWholeVersionAcrossPowerLossAndThenCatchesUp) {
     EXPECT_EQ(table.Ids(GetParam()), "[2,3]");
     if (finished) break;
   }
+}
+
+/// Stops the view's update at each step, to see what a reader would have seen then.
+void ExpectOneStep(const std::function<void(Published&)>& change, const std::string& before,
+                   const std::string& after) {
+  for (int step = 0;; ++step) {
+    SCOPED_TRACE(step);
+    Published table("hudi");
+    table.Commit("[1, 2]", "false");
+    Must(table.Sync());
+    change(table);
+    table.disk.LosePowerAfter(step);
+    const bool finished = table.Sync().has_value();
+    table.Reopen();
+
+    const std::string shown = table.Ids("hudi");
+    EXPECT_TRUE(shown == after || (!finished && shown == before)) << shown;
+    Must(table.Sync());
+    EXPECT_EQ(table.Ids("hudi"), after);
+    if (finished) break;
+  }
+}
+
+TEST(Publish, ShowsHudisReadersARollbackInOneStep) {
+  const auto roll_back = [](Published& table) {
+    const int64_t first = table.Snapshot();
+    table.Commit("[3]", "id = 1");
+    Must(table.Sync());
+    table.RollBackTo(first);
+  };
+  ExpectOneStep(roll_back, "[2,3]", "[1,2]");
+}
+
+TEST(Publish, ShowsHudisReadersMissedCommitsInOneStep) {
+  const auto commit_twice = [](Published& table) {
+    table.Commit("[3]", "false");
+    table.Commit("[4]", "id = 1");
+  };
+  ExpectOneStep(commit_twice, "[1,2]", "[2,3,4]");
 }
 
 TEST(Publish, KeepsTheDeltaLogAndItsVectorsBounded) {
