@@ -112,10 +112,39 @@ def test_columns_are_renamed_widened_computed_and_dropped(project):
     assert values(project, "id, m, twice") == [(1, 1, 2), (8, 8, 16), (9, 9, 18)]
     edit(project, "m * 2", "m * 3")
     assert values(project, "twice") == [(3,), (24,), (27,)]
-    notes = edit(project, "id: long", "id: long, colour: string").tables["silver.t"]["notes"]
+    edit(project, "id: long", "id: long, colour: string", code=1)
+    notes = project.run("--accept", "silver.t").tables["silver.t"]["notes"]
     assert any("carried over 1 row" in note and "no value for `colour`" in note for note in notes)
     edit(project, ", twice: {type: long, sql: m * 3}", "")
     assert values(project, "*") == [(1, None, 1), (8, None, 8), (9, None, 9)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("n: int", "n: int, colour: string", "the value of `colour`"),
+        ("n: int", "n: int, raw: {type: string, sql: _data ->> 'colour'}", "the value of `raw`"),
+        ("n: int", "n: {type: int, from: [size, n]}", "the value of `n`"),
+        ("key: id", "key: id, on_new_field: add", "the value of `colour`"),
+        (", n: int", "", "column `n` would be lost"),
+        ("n: int", "n: {type: int, sql: id * 2}", "column `n` would be lost"),
+    ],
+)
+def test_no_value_is_lost_or_left_out_unless_accepted(project, old, new, named):
+    outlived(project, f"key: id, {COLUMNS}", row(1, 1, n=1, colour="red", size=5))
+    refusal = edit(project, old, new, code=1).stderr
+    assert named in refusal
+    assert "--accept silver.t" in refusal
+    assert values(project, "*") == [(1, 1), (8, 8), (9, 9)]
+    project.run("--accept", "silver.t")
+    assert values(project, "id") == [(1,), (8,), (9,)]
+
+
+def test_an_edit_that_costs_no_value_needs_no_flag(project):
+    outlived(project, f"key: id, {COLUMNS}", row(1, 1))
+    deliver(project, row(2, 20, n=2, plan="pro"))
+    edit(project, "n: int", "plan: string")
+    assert values(project, "*") == [(1, None), (2, "pro"), (8, None), (9, None)]
 
 
 def test_a_loosened_rule_releases_rows_that_only_the_quarantine_has(project):

@@ -68,6 +68,28 @@ def test_without_features_replaced_rows_go_after_bronzes_retain(project):
     assert [v for v, *_ in versions(project)] == [5, 9]
 
 
+def test_a_row_that_table_and_bronze_have_dropped_leaves_only_its_key(project):
+    add_group(silver_project(project, f"retain: 3d, {CORRECTED}", "event_time: at, retain: 9d"))
+    old = [row(1, 1, v=1, n=10), row(1, 2, v=2, n=11), row(4, 14, v=1, n=40)]
+    deliver(project, *old, row(2, 20, v=1, n=20), row(3, 19, v=1, n=30), now=june(1))
+    deliver(project, row(5, 20, v=1, n=50), now=june(1))
+    assert project.column("SELECT n FROM state.t WHERE n > 0 ORDER BY n") == [20, 30, 40, 50]
+    deliver(project, row(1, 20, v=1, n=12), now=june(2))
+    assert project.column("SELECT id FROM silver.t ORDER BY id") == [2, 3, 5]
+    assert project.report("verify")["ok"]
+
+
+def test_a_history_keeps_one_version_past_its_retain(project):
+    table = f"key: id, time: at, order_by: at, history: true, retain: 3d, {COLUMNS}"
+    silver_project(project, table, source="event_time: at, retain: 3d")
+    deliver(project, *(row(1, day, n=day) for day in (1, 2, 3, 5, 18, 19, 20)))
+    deliver(project, row(1, 20, n=20))
+    assert project.column("SELECT n FROM state.t ORDER BY n") == [3, 5, 18, 19, 20]
+    deliver(project, row(1, 2, n=5))
+    starts = "SELECT n, day(effective_from) FROM silver.t ORDER BY n"
+    assert project.rows(starts) == [(5, 5), (18, 18), (19, 19), (20, 20)]
+
+
 @pytest.mark.parametrize("order", ["", "order_by: v,"])
 def test_a_dropped_row_still_beats_a_late_duplicate(project, order):
     silver_project(project, f"key: id, time: at, retain: 3d, {order} {COLUMNS}")
