@@ -10,7 +10,7 @@
 
 namespace podium::features {
 
-/// Holds every version of the table's rows, if `silver::KeepsVersions`.
+/// Holds every version of the table's rows, if `silver::RequireVersions` passes.
 inline project::TableName LogOf(const project::SilverSpec& table) {
   return project::TableName::Of(TableRole::kState, table.table.name.name);
 }

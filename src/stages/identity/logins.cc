@@ -10,7 +10,7 @@ namespace {
 using sql::QuoteName;
 
 std::string TimeOf(const project::SilverSpec& spec) {
-  return Format("event.{}::TIMESTAMPTZ", QuoteName(spec.time));
+  return PODIUM_SQL("event.{time}::TIMESTAMPTZ", QuoteName(spec.time));
 }
 
 std::string LoginsAt(const project::SilverSpec& spec, const sql::Relation& rows,
@@ -35,14 +35,12 @@ std::string IsLogin(const project::SilverSpec& spec, const std::string& user,
 std::string LoginTie(const project::SilverSpec& spec, const std::string& user,
                      const std::string& prefix) {
   if (spec.key.empty()) return "0";
-  std::vector<std::string> parts;
-  parts.reserve(spec.key.size());
-  for (const std::string& name : spec.key) {
+  const std::string parts = JoinEach(spec.key, ", ", [&](const std::string& name) {
     const std::string part = prefix + (name == spec.identity->user ? user : QuoteName(name));
     // Engines disagree on where a null sorts inside a row.
-    parts.push_back(spec.row_hash ? PODIUM_SQL("{part} IS NULL, {part}", part) : part);
-  }
-  return Format("row({})", Join(parts, ", "));
+    return spec.row_hash ? PODIUM_SQL("{part} IS NULL, {part}", part) : part;
+  });
+  return PODIUM_SQL("row({parts})", parts);
 }
 
 std::string LoginSortKey(const project::SilverSpec& spec, const std::string& user,
@@ -58,7 +56,7 @@ std::string Logins(const project::SilverSpec& spec, const sql::Relation& rows,
 
 std::string FilteredLogins(const project::SilverSpec& spec, const sql::Relation& rows) {
   return LoginsAt(spec, rows, QuoteName(spec.identity->user),
-                  Format("coalesce({}, _received_at)", TimeOf(spec)));
+                  "coalesce(" + TimeOf(spec) + ", _received_at)");
 }
 
 std::string Links(const std::string& logins) {

@@ -27,9 +27,9 @@ Result<step::Checkpoint> GoalOf(const step::Context& context, const Plan& plan,
   return goal;
 }
 
-/// For a table that can be carried on from `done`.
-Result<Backlog> AsUpdate(const step::Context& context, const Plan& plan,
-                         const step::Checkpoint& done, Backlog backlog) {
+/// For a table that can be carried on from its checkpoint.
+Result<Backlog> AsUpdate(const step::Context& context, const Plan& plan, Backlog backlog) {
+  const step::Checkpoint& done = *backlog.done;
   std::vector<std::string> reasons;
   if (backlog.goal.batch > done.batch) reasons.push_back(plan.spec.from.ToString());
   if (backlog.goal.max_quarantined != done.max_quarantined) {
@@ -53,6 +53,35 @@ Result<Backlog> AsUpdate(const step::Context& context, const Plan& plan,
   return backlog;
 }
 
+/// A source under a new name is a new table, with only what its files or topic still hold.
+Result<void> CheckNoSourceIsLeftBehind(const step::Context& context, const lake::TableName& name,
+                                       const Backlog& backlog) {
+  const auto before = lake::TableName::Of(TableRole::kBronze, backlog.done->source);
+  if (before.name.empty() || before == backlog.bronze->name()) return {};
+  const lake::TablePtr left = PODIUM_TRY(context.lake.Find(before));
+  if (left == nullptr) return {};
+  if (step::OutlivesBronze(*PODIUM_TRY(context.lake.Get(name)), *left)) {
+    return Fail(
+        Code::kUnsupported,
+        Format("it holds the only copy of rows that `retain` has dropped from {}; a rebuild "
+               "from {} is refused",
+               before.ToString(), backlog.bronze->name().ToString()),
+        Format("read {} again, or start over with `podium run --accept {}`", before.ToString(),
+               name.ToString()));
+  }
+  const int64_t rows = PODIUM_TRY(left->CountRows());
+  if (rows == 0 || context.project.FindBronze(before) != nullptr) return {};
+  return Fail(Code::kUnsupported,
+              Format("it was made from the {} of {}, which has left the project; a rebuild from "
+                     "the {} of {} is refused",
+                     Counted(rows, "row"), before.ToString(),
+                     Counted(PODIUM_TRY(backlog.bronze->CountRows()), "row"),
+                     backlog.bronze->name().ToString()),
+              Format("a source cannot be renamed, so give it its name `{}` again, or start over "
+                     "with `podium run --accept {}`",
+                     before.name, name.ToString()));
+}
+
 }  // namespace
 
 Result<Backlog> FindBacklog(const step::Context& context, const Plan& plan,
@@ -62,12 +91,10 @@ Result<Backlog> FindBacklog(const step::Context& context, const Plan& plan,
   backlog.goal = PODIUM_TRY(GoalOf(context, plan, *backlog.bronze));
 
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
-  step::Checkpoint last;
-  if (table != nullptr) {
-    last = LastCheckpoint(*table).value_or(last);
-    backlog.outlives_bronze = (last.source.empty() || last.source == backlog.goal.source) &&
-                              step::OutlivesBronze(*table, *backlog.bronze);
-  }
+  if (table != nullptr) backlog.done = LastCheckpoint(*table);
+  const step::Checkpoint last = backlog.done.value_or(step::Checkpoint());
+  backlog.outlives_bronze = table != nullptr && step::OutlivesBronze(*table, *backlog.bronze) &&
+                            (last.source.empty() || last.source == backlog.goal.source);
   NeededKinds(context.project, plan, backlog.outlives_bronze ? StateKinds::In(last) : StateKinds())
       .RecordIn(backlog.goal);
 
@@ -79,9 +106,25 @@ Result<Backlog> FindBacklog(const step::Context& context, const Plan& plan,
   backlog.work = PODIUM_TRY(step::WorkFromScratch(context, table.get(), backlog.goal,
                                                   step::SilverCompanions(name), why_rebuild));
   if (backlog.work.FromScratch()) return backlog;
-  if (replay_reason.empty()) return AsUpdate(context, plan, last, std::move(backlog));
+  if (replay_reason.empty()) return AsUpdate(context, plan, std::move(backlog));
   backlog.work = {step::Action::kRebuild, replay_reason};
   return backlog;
+}
+
+Result<void> RefuseToLoseRows(const step::Context& context, const lake::TableName& name,
+                              const Backlog& backlog) {
+  if (!backlog.done || context.accepted.contains(name)) return {};
+  if (backlog.work.FromScratch() && (!backlog.outlives_bronze || context.full_refresh)) {
+    return CheckNoSourceIsLeftBehind(context, name, backlog);
+  }
+  // Bronze waits only for production's tables, and only while they are in the project.
+  if (backlog.done->batch >= step::LastBatchExpired(*backlog.bronze)) return {};
+  const std::string& environment = context.lake.address().environment;
+  return Fail(Code::kUnsupported,
+              Format("it cannot catch up: `retain` has dropped rows from {} that it had not read",
+                     backlog.bronze->name().ToString()),
+              Format("carry on without those rows with `podium run{} --accept {}`",
+                     environment.empty() ? "" : " --env " + environment, name.ToString()));
 }
 
 }  // namespace podium::silver

@@ -22,6 +22,8 @@ struct Backlog {
   bool enriches_all_again = false;
   /// See `step::OutlivesBronze`. False if it was made from another source.
   bool outlives_bronze = false;
+  /// See `LastCheckpoint`.
+  std::optional<step::Checkpoint> done;
   /// What to record once it is taken in, less the versions of the companions.
   step::Checkpoint goal;
 };
@@ -30,5 +32,10 @@ struct Backlog {
 /// `replay_reason`, the work is from scratch in any case.
 Result<Backlog> FindBacklog(const step::Context& context, const Plan& plan,
                             const std::string& replay_reason = "");
+
+/// An error if the work would skip records that `retain` has dropped, or leave rows behind in an
+/// earlier source, unless the run accepts the table.
+Result<void> RefuseToLoseRows(const step::Context& context, const lake::TableName& name,
+                              const Backlog& backlog);
 
 }  // namespace podium::silver

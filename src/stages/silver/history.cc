@@ -17,16 +17,15 @@ Result<void> ReportConflicts(Workspace& work, const sql::Relation& log) {
   if (work.plan.ordered_by_arrival) return {};
   const std::string place = VersionPlace(work.plan);
   const std::string content = VersionContent(work.plan);
-  const std::string conflicts = PODIUM_SQL(R"(
-      SELECT count(*), min(_key)
-      FROM (SELECT concat_ws(', ', {key}) AS _key FROM {log} GROUP BY {place}
-            HAVING bool_or(_is_new) AND min(hash({content})) <> max(hash({content}))))",
-                                           QuoteNames(work.plan.spec.key), log, place, content);
-  const sql::TextRows found = PODIUM_TRY(work.engine.Texts(conflicts));
-  if (const int64_t count = std::stoll(*found[0][0]); count > 0) {
+  const sql::Relation conflicts =
+      PODIUM_RELATION(R"(
+      SELECT concat_ws(', ', {key}) AS _example FROM {log} GROUP BY {place}
+      HAVING bool_or(_is_new) AND min(hash({content})) <> max(hash({content})))",
+                      QuoteNames(work.plan.spec.key), log, place, content);
+  if (const auto [count, key] = PODIUM_TRY(work.CountWithExample(conflicts)); count > 0) {
     work.outcome.notes.push_back(Format(
         "{}: rows with the same key and `order_by` differ, as for key {}; the later arrival wins",
-        Counted(count, "conflict"), Abbreviate(*found[0][1], 80)));
+        Counted(count, "conflict"), Abbreviate(key, 80)));
   }
   return {};
 }
@@ -79,30 +78,27 @@ sql::Relation TurningPoints(const Plan& plan, const sql::Relation& log) {
 }
 
 Result<Resolution> ResolveHistory(Workspace& work) {
-  const sql::Relation arrived = ValidRows(work.judged);
   const sql::Relation log = PODIUM_TRY(LogVersions(work));
   PODIUM_TRY(ReportConflicts(work, log));
-  const sql::Relation turns =
-      PODIUM_TRY(work.Keep("turns", TurningPoints(work.plan, log).SelectAll()));
-  work.outcome.rows.duplicate = PODIUM_TRY(work.engine.Integer(
-      PODIUM_SQL("SELECT (SELECT count(*) FROM {arrived}) - count(*) FROM {turns} WHERE _is_new",
-                 arrived, turns)));
-  work.outcome.rows.delete_records = PODIUM_TRY(
-      work.Count(PODIUM_RELATION("FROM {turns} WHERE _is_new AND _kind = 'delete'", turns)));
+  const sql::Relation turns = PODIUM_TRY(work.Keep("turns", TurningPoints(work.plan, log)));
+  step::RowCounts& counts = work.outcome.rows;
+  const int64_t valid = PODIUM_TRY(work.Count(work.judged, kIsValid));
+  counts.duplicate = valid - PODIUM_TRY(work.Count(turns, "_is_new"));
+  counts.delete_records = PODIUM_TRY(work.Count(turns, "_is_new AND _kind = 'delete'"));
 
   // Versions that come out as they are stored stay where they are.
   const std::vector<std::string> base = sql::NamesOf(work.plan.base_columns);
   const sql::Relation versions = PODIUM_RELATION(
       "SELECT *, effective_to IS NULL AS is_current FROM {turns} WHERE _kind = 'version'", turns);
-  const sql::Relation stored = PODIUM_TRY(
-      work.Keep("stored", NumberCopies(PODIUM_TRY(work.FindByKey(arrived)), base).SelectAll()));
-  const lake::RowDifference* difference = PODIUM_TRY(
-      work.Compare(stored, NumberCopies(versions, base), Distinct({base, {"_copy"}}), {}));
+  const sql::Relation found = PODIUM_TRY(work.FindByKey(ValidRows(work.judged)));
+  const sql::Relation stored = PODIUM_TRY(work.Keep("stored", NumberCopies(found, base)));
+  lake::RowDifference difference = PODIUM_TRY(lake::RowDifference::Of(
+      work.engine, stored, NumberCopies(versions, base), Distinct({base, {"_copy"}}), {}));
   return Resolution{
-      .added = PODIUM_RELATION("SELECT {base} FROM {added}", QuoteNames(base), difference->added()),
-      .removed = PODIUM_RELATION("FROM {stored} WHERE _position IN {removed}", stored,
-                                 difference->removed()),
-      .winners = versions};
+      .added = PODIUM_RELATION("SELECT {base} FROM {added}", QuoteNames(base), difference.added()),
+      .removed = AtPositions(stored, difference.removed()),
+      .winners = versions,
+      .difference = std::move(difference)};
 }
 
 }  // namespace podium::silver

@@ -5,6 +5,7 @@
 #include "stages/identity/logins.h"
 #include "stages/identity/owners.h"
 #include "stages/identity/person.h"
+#include "stages/step/spans.h"
 
 namespace podium::silver {
 namespace {
@@ -22,19 +23,27 @@ class Linker {
         device_(QuoteName(spec_.identity->anonymous)),
         user_(QuoteName(spec_.identity->user)) {}
 
-  Result<Stitching> Run() {
+  /// Gives the owners of the devices of the rows that `derivation` then has.
+  Result<step::Spans> Run(Derivation& derivation) {
     const std::string logins = PODIUM_TRY(NewLogins());
     const sql::Relation new_links = PODIUM_TRY(work_.Keep("new_links", identity::Links(logins)));
     if (work_.links->base() == nullptr) {
       PODIUM_TRY(work_.links->Append(new_links.SelectAll()));
-      return Stitching{PODIUM_TRY(Owners(new_links, logins))};
+      return Owners(new_links, logins);
     }
     PODIUM_TRY(Reopen(new_links));
-    const sql::Relation rows = PODIUM_TRY(KeepReopenedRows());
+    const sql::Relation found = PODIUM_TRY(FindReopened(*work_.table));
+    const sql::Relation rows =
+        PODIUM_TRY(work_.Keep("reopened_rows", Without(found, resolution_.removed)));
     const std::string old_logins = PODIUM_TRY(ReopenedLogins(rows));
     const sql::Relation links = PODIUM_TRY(MergeLinks(new_links, identity::Links(old_logins)));
-    return Stitching{PODIUM_TRY(Owners(links, logins + " UNION ALL " + old_logins)),
-                     PODIUM_RELATION("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser)};
+    const std::string anonymous =
+        PODIUM_SQL("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser);
+    const std::string as_sent = AsSent(work_.plan);
+    derivation.rows = PODIUM_RELATION("{rows} UNION ALL SELECT {as_sent}, _position {anonymous}",
+                                      derivation.rows, as_sent, anonymous);
+    derivation.revisited.push_back(anonymous);
+    return Owners(links, logins + " UNION ALL " + old_logins);
   }
 
  private:
@@ -72,7 +81,7 @@ class Linker {
         UNION {unlinked})",
                         new_links, device_, resolution_.added, user_, unlinked);
     const sql::Relation found = PODIUM_TRY(work_.Find(*work_.links, {"anonymous_id"}, touched));
-    old_links_ = PODIUM_TRY(work_.Keep("old_links", found.SelectAll()));
+    old_links_ = PODIUM_TRY(work_.Keep("old_links", found));
     const std::string reopened = PODIUM_SQL(R"(
         SELECT anonymous_id
         FROM (SELECT anonymous_id, user_id, true AS known FROM {old_links}
@@ -88,11 +97,6 @@ class Linker {
     return work_.Find(
         table, {spec_.identity->anonymous},
         PODIUM_RELATION("SELECT anonymous_id AS {device} FROM {reopened}", device_, reopened_));
-  }
-
-  Result<sql::Relation> KeepReopenedRows() {
-    const sql::Relation found = PODIUM_TRY(FindReopened(*work_.table));
-    return work_.Keep("reopened_rows", Without(found, resolution_.removed).SelectAll());
   }
 
   static sql::Relation Without(const sql::Relation& rows, const sql::Relation& removed) {
@@ -164,17 +168,15 @@ std::vector<sql::Column> LinkColumns(const Plan& plan) {
           {"last_seen", {sql::Kind::kTimestampTz}}};
 }
 
-Result<Stitching> UpdateLinks(Workspace& work, const Resolution& resolution) {
-  return Linker(work, resolution).Run();
-}
-
-sql::Relation Stitch(const Plan& plan, const step::Spans& owners, const sql::Relation& rows) {
-  const project::IdentitySpec& ids = *plan.spec.identity;
-  const std::string time = PODIUM_SQL("epoch_us(row_.{time})", QuoteName(plan.spec.time));
+Result<void> Stitch(Workspace& work, const Resolution& resolution, Derivation& derivation) {
+  const step::Spans owners = PODIUM_TRY(Linker(work, resolution).Run(derivation));
+  const project::IdentitySpec& ids = *work.plan.spec.identity;
+  const std::string time = PODIUM_SQL("epoch_us(row_.{time})", QuoteName(work.plan.spec.time));
   const std::string device = PODIUM_SQL("CASE WHEN row_.{user} IS NULL THEN row_.{anonymous} END",
                                         QuoteName(ids.user), QuoteName(ids.anonymous));
-  return identity::Stitch(ids, rows.text() + " AS row_ " + owners.LeftJoin({device}, time),
-                          owners.Value("user_id", time));
+  const std::string from = derivation.rows.text() + " AS row_ " + owners.LeftJoin({device}, time);
+  derivation.rows = identity::Stitch(ids, from, owners.Value("user_id", time));
+  return {};
 }
 
 }  // namespace podium::silver

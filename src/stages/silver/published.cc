@@ -46,14 +46,13 @@ std::optional<step::Checkpoint> LastCheckpoint(const lake::Table& table) {
   return step::Checkpoint::From(copy.get<lake::Progress>());
 }
 
-Result<std::optional<Published>> FindPublished(lake::Lake& lake, const lake::TablePtr& table) {
-  const std::optional<step::Checkpoint> checkpoint = LastCheckpoint(*table);
-  if (!checkpoint) return std::nullopt;
-  Published published{.checkpoint = *checkpoint};
-  published.table = AsLeft(table, published.is_intact);
+Result<Published> FindPublished(lake::Lake& lake, const lake::TableName& table,
+                                const step::Checkpoint& checkpoint) {
+  Published published;
+  published.table = AsLeft(PODIUM_TRY(lake.Get(table)), published.is_intact);
   const auto companion = [&](TableRole role) -> Result<lake::TablePtr> {
-    const auto name = lake::TableName::Of(role, table->name().name);
-    if (!checkpoint->versions.contains(name)) return nullptr;
+    const auto name = lake::TableName::Of(role, table.name);
+    if (!checkpoint.versions.contains(name)) return nullptr;
     const lake::TablePtr found = PODIUM_TRY(lake.Find(name));
     if (found != nullptr) return AsLeft(found, published.is_intact);
     published.is_intact = false;

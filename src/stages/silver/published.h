@@ -13,7 +13,6 @@ struct Published {
   lake::TablePtr table;
   lake::TablePtr quarantine;
   lake::TablePtr state;  ///< Null if it has none.
-  step::Checkpoint checkpoint;
   /// False if another engine changed one of them, and the snapshot from before has expired. That
   /// table is then given as it is now.
   bool is_intact = true;
@@ -22,8 +21,9 @@ struct Published {
 /// The checkpoint that Podium last committed. Nothing if no trace of it is left.
 std::optional<step::Checkpoint> LastCheckpoint(const lake::Table& table);
 
-/// Nothing if there is no `LastCheckpoint`.
-Result<std::optional<Published>> FindPublished(lake::Lake& lake, const lake::TablePtr& table);
+/// `checkpoint` is the table's last.
+Result<Published> FindPublished(lake::Lake& lake, const lake::TableName& table,
+                                const step::Checkpoint& checkpoint);
 
 /// Stages the checkpoint. If the source drops records, a table property holds it too, since another
 /// engine may expire every snapshot that Podium made.

@@ -6,14 +6,12 @@
 #include "stages/bronze/table.h"
 #include "stages/identity/person.h"
 #include "stages/silver/carry_over/carry_over.h"
-#include "stages/silver/carry_over/losses.h"
-#include "stages/silver/derive.h"
+#include "stages/silver/enrich.h"
 #include "stages/silver/history.h"
 #include "stages/silver/judge/new_fields.h"
 #include "stages/silver/judge/quarantine.h"
-#include "stages/silver/judge/refusal.h"
 #include "stages/silver/keys/deduplicate.h"
-#include "stages/silver/keys/retention.h"
+#include "stages/silver/keys/versions.h"
 #include "stages/silver/links.h"
 #include "stages/step/publish.h"
 #include "stages/step/retention.h"
@@ -23,10 +21,12 @@
 namespace podium::silver {
 namespace {
 
-ColumnsOf ColumnsInLake(const step::Context& context) {
-  return [&context](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
+Result<Plan> PlanWith(const step::Context& context, const project::SilverSpec& spec,
+                      const UnreadFields& unread) {
+  const auto columns_of = [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
     return PODIUM_TRY(context.lake.Get(name))->columns();
   };
+  return MakePlan(context.engine(), context.project, spec, columns_of, unread);
 }
 
 lake::Layout LayoutOf(const Plan& plan) {
@@ -64,10 +64,35 @@ Result<void> OpenWriters(Workspace& work, lake::WriteMode mode) {
   return {};
 }
 
+/// Removes and adds the resolved rows, and rewrites those earlier rows in which a stitched or
+/// copied column has changed.
+Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution& resolution) {
+  Derivation derivation{
+      PODIUM_RELATION("SELECT *, NULL::BIGINT AS _position FROM {added}", resolution.added)};
+  if (work.plan.spec.identity) PODIUM_TRY(Stitch(work, resolution, derivation));
+  PODIUM_TRY(Enrich(work, backlog, resolution.removed, derivation));
+
+  auto& [rows, revisited] = derivation;
+  std::string positions = PODIUM_SQL("SELECT _position FROM {removed}", resolution.removed);
+  const auto stored = sql::Relation::Query(Join(revisited, " UNION ALL "));
+  std::optional<lake::RowDifference> difference;
+  if (!revisited.empty()) {
+    difference = PODIUM_TRY(
+        lake::RowDifference::Of(work.engine, stored, rows, {lake::kPosition}, work.plan.derived));
+    rows = difference->added();
+    positions += " UNION ALL " + difference->removed().SelectAll();
+  }
+  work.context.meter.Phase(0.6, 0.95);
+  work.outcome.rows.written = PODIUM_TRY(work.table->Append(rows.SelectAll()));
+  work.context.meter.Phase(0.95, 0.95);
+  work.outcome.rows.deleted = PODIUM_TRY(work.table->Delete(positions));
+  if (!difference || work.outcome.rows.deleted == 0) return {};
+  return lake::RememberRemoved(*work.table, AtPositions(stored, difference->removed()));
+}
+
 /// Stages what the judged rows do to the table and its companions, and commits them.
 Result<void> Apply(Workspace& work, const Backlog& backlog) {
   PODIUM_TRY(CountAndQuarantine(work));
-  PODIUM_TRY(NoteRefusal(work));
   Resolution resolution =
       PODIUM_TRY(work.plan.spec.history ? ResolveHistory(work) : Deduplicate(work));
   if (work.kinds.keys) resolution.replaced_keys = PODIUM_TRY(RecordKeys(work, resolution.winners));
@@ -119,9 +144,9 @@ Result<bool> Attempt(Workspace& work, const Backlog& backlog, FieldSearch& searc
   const UnreadFields found = WithoutIgnored(plan, judge.decoder->UnreadFields());
   const bool has_changed = search.Update(plan, found, reads_all, backlog.last_batch);
   if (has_changed && plan.spec.on_new_field == project::OnNewField::kAdd) return false;
-  if (carry != nullptr) PODIUM_TRY(carry->AddRows());
+  const std::string note = carry != nullptr ? PODIUM_TRY(carry->AddRows()) : "";
   if (PODIUM_TRY(search.FindRounded(work))) return false;
-  if (carry != nullptr) carry->Report();
+  if (!note.empty()) work.outcome.notes.push_back(note);
   PODIUM_TRY(ReportNewFields(plan, search.known, found, work.outcome));
   if (const int64_t junk = judge.CountJunkIds(); junk > 0) {
     work.outcome.notes.push_back(Counted(junk, "junk id") + " counted as null");
@@ -151,8 +176,7 @@ Result<void> Refresh(const step::Context& context, const project::SilverSpec& sp
   // An update may meet a new field, and the rebuild that follows settles the rest.
   constexpr int kMostAttempts = 6;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    const Plan plan = PODIUM_TRY(
-        MakePlan(context.engine(), context.project, spec, ColumnsInLake(context), search.fields));
+    const Plan plan = PODIUM_TRY(PlanWith(context, spec, search.fields));
     const Backlog backlog = PODIUM_TRY(FindBacklog(context, plan, replay_reason));
     if (backlog.work.action == step::Action::kNone) {
       return Reconfirm(context, plan, backlog.goal, outcome);
@@ -190,8 +214,7 @@ Result<void> UpdateIndexes(const step::Context& context, const project::SilverSp
 
 Result<Plan> PlanFromLake(const step::Context& context, const project::SilverSpec& spec) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
-  return MakePlan(context.engine(), context.project, spec, ColumnsInLake(context),
-                  StoredUnreadFields(table.get()));
+  return PlanWith(context, spec, StoredUnreadFields(table.get()));
 }
 
 Result<Plan> Check(const step::Context& context, const project::SilverSpec& spec,

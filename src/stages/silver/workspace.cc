@@ -15,19 +15,19 @@ Result<sql::Relation> Workspace::Keep(std::string_view stem, const std::string& 
 }
 
 Result<sql::Relation> Workspace::Keep(std::string_view stem, const Judge& judge) {
-  return Keep(stem, PODIUM_TRY(engine.executor().InTasks(judge.query)).SelectAll());
+  return Keep(stem, PODIUM_TRY(engine.executor().InTasks(judge.query)));
 }
 
-Result<const lake::RowDifference*> Workspace::Compare(const sql::Relation& stored,
-                                                      const sql::Relation& wanted,
-                                                      const std::vector<std::string>& key,
-                                                      const std::vector<std::string>& values) {
-  differences_.push_back(PODIUM_TRY(lake::RowDifference::Of(engine, stored, wanted, key, values)));
-  return &differences_.back();
+Result<int64_t> Workspace::Count(const sql::Relation& rows, const std::string& predicate) const {
+  return engine.Integer(
+      PODIUM_SQL("SELECT count(*) FROM {rows} WHERE {predicate}", rows, predicate));
 }
 
-Result<int64_t> Workspace::Count(const sql::Relation& rows) const {
-  return engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows));
+Result<std::pair<int64_t, std::string>> Workspace::CountWithExample(
+    const sql::Relation& rows) const {
+  const sql::TextRows found =
+      PODIUM_TRY(engine.Texts("SELECT count(*), min(_example) " + rows.SelectAll()));
+  return std::pair(std::stoll(*found[0][0]), found[0][1].value_or(""));
 }
 
 Result<sql::Relation> Workspace::Find(lake::TableWriter& writer,
@@ -57,13 +57,14 @@ sql::Relation NoPositions() {
   return sql::EmptyRelation({{lake::kPosition, {sql::Kind::kBigInt}}});
 }
 
+sql::Relation AtPositions(const sql::Relation& rows, const sql::Relation& positions) {
+  return PODIUM_RELATION("FROM {rows} WHERE _position IN {positions}", rows, positions);
+}
+
 std::string AsSent(const Plan& plan) {
-  std::vector<std::string> outputs;
-  for (const sql::Column& column : plan.base_columns) {
-    const bool is_user = plan.spec.identity && column.name == plan.spec.identity->user;
-    outputs.push_back((is_user ? Format("{} AS ", kSentUser) : "") + sql::QuoteName(column.name));
-  }
-  return Join(outputs, ", ");
+  return JoinEach(sql::NamesOf(plan.base_columns), ", ", [&](const std::string& name) {
+    return sql::QuoteName(identity::SentColumn(plan.spec, name)) + " AS " + sql::QuoteName(name);
+  });
 }
 
 sql::Relation NumberCopies(const sql::Relation& rows, const std::vector<std::string>& columns) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,15 +23,17 @@ class Workspace {
 
   /// Computes `query` once.
   Result<sql::Relation> Keep(std::string_view stem, const std::string& query);
+  Result<sql::Relation> Keep(std::string_view stem, const sql::Relation& rows) {
+    return Keep(stem, rows.SelectAll());
+  }
   Result<sql::Relation> Keep(std::string_view stem, const Judge& judge);
 
-  /// See `RowDifference::Of`.
-  Result<const lake::RowDifference*> Compare(const sql::Relation& stored,
-                                             const sql::Relation& wanted,
-                                             const std::vector<std::string>& key,
-                                             const std::vector<std::string>& values);
+  [[nodiscard]] Result<int64_t> Count(const sql::Relation& rows,
+                                      const std::string& predicate = "true") const;
 
-  [[nodiscard]] Result<int64_t> Count(const sql::Relation& rows) const;
+  /// For a message: the number of `rows`, and the least of their `_example`.
+  [[nodiscard]] Result<std::pair<int64_t, std::string>> CountWithExample(
+      const sql::Relation& rows) const;
 
   /// The writer's earlier rows, with positions, that match a row of `wanted` in `columns`. If there
   /// are no earlier rows, `wanted` is not even computed.
@@ -64,7 +65,6 @@ class Workspace {
 
  private:
   std::vector<sql::TempTable> kept_;
-  std::deque<lake::RowDifference> differences_;
 };
 
 /// What the new bronze rows do to the table, before identity and enrichment.
@@ -77,10 +77,20 @@ struct Resolution {
   sql::Relation winners;
   /// If the state has keys, those of its rows that they replace.
   sql::Relation replaced_keys;
+  std::optional<lake::RowDifference> difference;  ///< Of a history, which the above read.
+};
+
+/// The rows to write, as identity and enrichment add their columns.
+struct Derivation {
+  sql::Relation rows;                  ///< Those that are stored already have a `_position`.
+  std::vector<std::string> revisited;  ///< Those as they are stored, each as `FROM …`.
 };
 
 /// A relation of `_position` with no rows.
 sql::Relation NoPositions();
+
+/// Those of `rows` whose `_position` is in the one column of `positions`.
+sql::Relation AtPositions(const sql::Relation& rows, const sql::Relation& positions);
 
 /// A select list that takes a stored row back to its base columns, with the user as sent.
 std::string AsSent(const Plan& plan);

@@ -4,7 +4,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/bronze/ingest.h"
-#include "stages/silver/judge/refusal.h"
+#include "stages/silver/judge/quarantine.h"
 #include "stages/step/publish.h"
 
 namespace podium::operations {

@@ -10,9 +10,8 @@
 #include "stages/bronze/table.h"
 #include "stages/identity/logins.h"
 #include "stages/identity/person.h"
-#include "stages/silver/carry_over/losses.h"
 #include "stages/silver/judge/new_fields.h"
-#include "stages/silver/keys/retention.h"
+#include "stages/silver/keys/versions.h"
 #include "stages/step/retention.h"
 #include "tables/lake/time_travel.h"
 #include "tables/state/record_index.h"
@@ -67,39 +66,51 @@ sql::Relation NotFrom(const sql::Relation& rows, const sql::Relation& records) {
       rows, records);
 }
 
+std::string AcceptCommand(const Workspace& work) {
+  return Format("`podium run --accept {}`", work.plan.spec.table.name.ToString());
+}
+
+/// For rows that cannot be carried over. `obstacle` may have no message.
+std::unexpected<Error> RefuseRebuild(const Workspace& work, const Backlog& backlog,
+                                     const Error& obstacle) {
+  return Fail(Code::kUnsupported,
+              Format("{}, but a rebuild is refused: it would lose rows whose records `retain` has "
+                     "dropped from {}{}",
+                     backlog.work.reason, backlog.bronze->name().ToString(),
+                     obstacle.message.empty() ? "" : ", since " + obstacle.message),
+              Format("{}; or give those rows up with {}", obstacle.hint, AcceptCommand(work)));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<CarryOver>> CarryOver::Begin(Workspace& work, const Backlog& backlog) {
   const step::Context& context = work.context;
-  const lake::TableName& name = work.plan.spec.table.name;
   if (!backlog.work.FromScratch() || !backlog.outlives_bronze) return nullptr;
   const auto give_up = [&](const Error& obstacle) -> Result<std::unique_ptr<CarryOver>> {
     if (work.IsAccepted()) return nullptr;
-    return RefuseRebuild(name, backlog, obstacle.message, obstacle.hint);
+    return RefuseRebuild(work, backlog, obstacle);
   };
   if (context.full_refresh) return give_up({.hint = "run without `--full-refresh`"});
-
-  const auto published =
-      PODIUM_TRY(FindPublished(context.lake, PODIUM_TRY(context.lake.Get(name))));
-  if (!published) {
+  if (!backlog.done) {
     return give_up({.message = "the snapshots that tell what it had read have expired",
                     .hint = "restore them from a backup"});
   }
-  const lake::Table& table = *published->table;
-  PODIUM_TRY(CheckCanCatchUp(context, name, published->checkpoint.batch, *backlog.bronze));
-  const auto definition =
-      PODIUM_TRY(EarlierDefinition(context, work.plan, table, published->checkpoint));
+  auto carry = std::make_unique<CarryOver>(work, backlog);
+  carry->published_ =
+      PODIUM_TRY(FindPublished(context.lake, work.plan.spec.table.name, carry->done_));
+  const lake::Table& table = *carry->published_.table;
+  const auto definition = PODIUM_TRY(EarlierDefinition(context, work.plan, table, *backlog.done));
   if (!definition) {
     return give_up({.message = "its earlier definition is not recorded",
                     .hint = "undo the change, run, and then make it again"});
   }
-  auto carry = std::make_unique<CarryOver>(work, backlog, *published, *definition);
+  carry->definition_ = *definition;
   carry->earlier_.emplace(PODIUM_TRY(PlanAsStored(work.engine, carry->definition_, table)));
   UnreadFields unread = StoredUnreadFields(&table);
-  const int64_t last_cut = step::LastBatchExpired(*backlog.bronze);
-  std::erase_if(unread, [&](const auto& field) {
-    return last_cut > 0 && field.second.first_batch > last_cut;
-  });
+  // A release that did not record which batches it cut may have cut any.
+  if (const int64_t last_cut = step::LastBatchExpired(*backlog.bronze); last_cut > 0) {
+    std::erase_if(unread, [&](const auto& field) { return field.second.first_batch > last_cut; });
+  }
   Result<Conversion> conversion = PlanConversion(work.engine, *carry->earlier_, work.plan, unread);
   if (!conversion) return give_up(conversion.error());
   carry->conversion_ = *std::move(conversion);
@@ -109,12 +120,10 @@ Result<std::unique_ptr<CarryOver>> CarryOver::Begin(Workspace& work, const Backl
 
 Result<void> CarryOver::StopUnlessAccepted(const std::string& doubt) const {
   if (doubt.empty() || work_.IsAccepted()) return {};
-  return Fail(
-      Code::kUnsupported,
-      Format("{}, but not all of its rows can be matched with their records: {}",
-             backlog_.work.reason, doubt),
-      Format("`podium run --accept {}` carries on, and keeps the rows whose records are gone",
-             work_.plan.spec.table.name.ToString()));
+  return Fail(Code::kUnsupported,
+              Format("{}, but not all of its rows can be matched with their records: {}",
+                     backlog_.work.reason, doubt),
+              AcceptCommand(work_) + " carries on, and keeps the rows whose records are gone");
 }
 
 Result<void> CarryOver::FindRecordsLeft() {
@@ -122,8 +131,7 @@ Result<void> CarryOver::FindRecordsLeft() {
     PODIUM_TRY(
         StopUnlessAccepted("the snapshots from before another engine's change have expired"));
   }
-  withdrawn_ =
-      PODIUM_TRY(FindWithdrawn(work_, *backlog_.bronze, published_.checkpoint, definition_.source));
+  withdrawn_ = PODIUM_TRY(FindWithdrawn(work_, *backlog_.bronze, done_, definition_.source));
   PODIUM_TRY(StopUnlessAccepted(withdrawn_.doubt));
   const sql::Relation bronze = PODIUM_TRY(backlog_.bronze->Scan());
   const sql::Relation records =
@@ -135,8 +143,7 @@ Result<void> CarryOver::FindRecordsLeft() {
       iceberg::FindNumber(published_.table->metadata().properties, kSettledBatchProperty);
   if (settled.value_or(0) == 0) return {};
   const int64_t undone = PODIUM_TRY(work_.Count(
-      PODIUM_RELATION("FROM {records} WHERE _batch_id <= {settled} AND {is_newly_excluded}",
-                      records, *settled, withdrawn_.is_newly_excluded)));
+      records, PODIUM_SQL("_batch_id <= {settled} AND ", *settled) + withdrawn_.is_newly_excluded));
   return StopUnlessAccepted(
       undone > 0 ? "the rows that the excluded ones replaced are no longer kept" : "");
 }
@@ -172,7 +179,7 @@ Result<sql::Relation> CarryOver::RowsThatRecordsGave() {
       PODIUM_RELATION(R"(
       FROM (FROM {unchanged} UNION ALL BY NAME SELECT *, 0::BIGINT AS _position FROM {records})
       WHERE _batch_id <= {batch} AND NOT {was_excluded})",
-                      unchanged, withdrawn_.records, published_.checkpoint.batch, was_excluded);
+                      unchanged, withdrawn_.records, done_.batch, was_excluded);
   const Judge judge = PODIUM_TRY(MakeJudge(work_.engine, *earlier_, PODIUM_TRY(ForTasks(read))));
   const sql::Relation judged = PODIUM_TRY(work_.Keep("judged_then", judge));
   if (definition_.spec.key.empty()) return WithVerdict(judged, kKept);
@@ -210,8 +217,7 @@ Result<sql::Relation> CarryOver::WithoutResentRows(const sql::Relation& rows,
                                          rows, known, same_key, excluded));
   }
   // A record with an event time is dropped together with those that it repeats.
-  if (PODIUM_TRY(
-          work_.Count(PODIUM_RELATION("FROM {excluded} WHERE event_time IS NULL", excluded))) > 0) {
+  if (PODIUM_TRY(work_.Count(excluded, "event_time IS NULL")) > 0) {
     PODIUM_TRY(
         StopUnlessAccepted("the excluded ones may repeat records that `retain` has dropped"));
   }
@@ -221,12 +227,12 @@ Result<sql::Relation> CarryOver::WithoutResentRows(const sql::Relation& rows,
 /// For a table without versions: the stored rows that no record accounts for. When they arrived is
 /// not known, but they have beaten all records that the table has read.
 Result<sql::Relation> CarryOver::RowsOfTable() {
-  const bool has_same_rules = !published_.checkpoint.definition_text.empty();
+  const bool has_same_rules = !done_.definition_text.empty();
   const std::vector<std::string> compared = ComparableFields(*earlier_, !has_same_rules);
   const sql::Relation stored = NumberCopies(PODIUM_TRY(StoredRows()), compared);
   const sql::Relation given = NumberCopies(PODIUM_TRY(RowsThatRecordsGave()), compared);
   const std::string same = lake::SameValues(Distinct({compared, {"_copy"}}), "stored", "given");
-  const int64_t batch = earlier_->LatestWins() ? published_.checkpoint.batch : 0;
+  const int64_t batch = earlier_->LatestWins() ? done_.batch : 0;
   const int64_t sequence = earlier_->LatestWins() ? INT64_MAX : 0;
   const std::string outlived = PODIUM_SQL(R"(
       SELECT {fields}, {kKept} AS _verdict, {batch}::BIGINT AS _batch_id,
@@ -255,7 +261,7 @@ Result<std::string> CarryOver::RowsOfState() {
           AS _verdict, {kArrival}
       FROM {gone} WHERE _kind <> 'key')",
                                 fields, +kKept, +kDelete, +kFiltered, kArrival, gone);
-  if (!StateKinds::In(published_.checkpoint).keys || definition_.spec.history) return rows;
+  if (!StateKinds::In(done_).keys || definition_.spec.history) return rows;
 
   const sql::Relation stored = PODIUM_TRY(StoredRows());
   const std::string same = lake::SameValues(KeyColumns(*earlier_), "expired", "whole");
@@ -271,7 +277,7 @@ Result<std::string> CarryOver::RowsOfState() {
 Result<std::string> CarryOver::WithDroppedLogins(const std::string& rows) {
   const project::SilverSpec& spec = work_.plan.spec;
   const std::optional<Micros> cutoff = step::RetainedFrom(*published_.table);
-  if (!spec.identity || !cutoff || StateKinds::In(published_.checkpoint).keys) return rows;
+  if (!spec.identity || !cutoff || StateKinds::In(done_).keys) return rows;
   const lake::TablePtr table = PODIUM_TRY(
       work_.context.lake.Find(lake::TableName::Of(TableRole::kIdentity, spec.table.name.name)));
   if (table == nullptr) return rows;
@@ -290,21 +296,11 @@ Result<std::string> CarryOver::WithDroppedLogins(const std::string& rows) {
                     QuoteName(then.time), +kFiltered, links, logins, sql::InstantLiteral(*cutoff));
 }
 
-/// The rows to carry, with the earlier fields, `_verdict` and their arrival.
-Result<sql::Relation> CarryOver::EarlierRows() {
-  std::string rows = PODIUM_TRY(RowsOfState());
-  if (!definition_.spec.history && !StateKinds::In(published_.checkpoint).HasVersions()) {
-    rows = "(" + rows + ") UNION ALL " + PODIUM_TRY(RowsOfTable()).SelectAll();
-  }
-  return sql::Relation::Query(PODIUM_TRY(WithDroppedLogins(rows)));
-}
-
 Result<void> CarryOver::CheckNoValueIsLost(const sql::Relation& earlier) const {
   std::vector<std::string> losses;
   std::string hint;
   for (const ValueLoss& loss : conversion_.losses) {
-    const int64_t count = PODIUM_TRY(work_.Count(PODIUM_RELATION(
-        "FROM {earlier} WHERE _verdict = {kKept} AND {rows}", earlier, +kKept, loss.rows)));
+    const int64_t count = PODIUM_TRY(work_.Count(WithVerdict(earlier, kKept), loss.rows));
     if (count == 0) continue;
     if (losses.empty()) hint = loss.hint;
     losses.push_back(Format("in {}, {}", Counted(count, "row"), loss.what));
@@ -313,20 +309,23 @@ Result<void> CarryOver::CheckNoValueIsLost(const sql::Relation& earlier) const {
   return Fail(Code::kUnsupported,
               Format("{}, but `retain` has dropped records from {}: {}", backlog_.work.reason,
                      backlog_.bronze->name().ToString(), Join(losses, "; ")),
-              Format("{}; or keep the rows without those values with `podium run --accept {}`",
-                     hint, work_.plan.spec.table.name.ToString()));
+              hint + "; or keep the rows without those values with " + AcceptCommand(work_));
 }
 
-Result<void> CarryOver::AddRows() {
+Result<std::string> CarryOver::AddRows() {
   const Plan& plan = work_.plan;
-  const sql::Relation earlier = PODIUM_TRY(EarlierRows());
+  std::string rows = PODIUM_TRY(RowsOfState());
+  if (!definition_.spec.history && !StateKinds::In(done_).HasVersions()) {
+    rows = "(" + rows + ") UNION ALL " + PODIUM_TRY(RowsOfTable()).SelectAll();
+  }
+  const auto earlier = sql::Relation::Query(PODIUM_TRY(WithDroppedLogins(rows)));
   if (!work_.IsAccepted()) PODIUM_TRY(CheckNoValueIsLost(earlier));
-  const std::string conversion =
-      PODIUM_SQL(R"(
+  const std::string conversion = PODIUM_SQL(R"(
       SELECT {fields}, {fits} AS _fits, _verdict, {kArrival},
         row_number() OVER () + ({kFirstCarriedOrigin}) AS _origin
       FROM {earlier})",
-                 conversion_.fields, conversion_.fits, kArrival, kFirstCarriedOrigin, earlier);
+                                            Join(conversion_.fields, ", "), conversion_.fits,
+                                            kArrival, kFirstCarriedOrigin, earlier);
   const sql::Relation converted = PODIUM_TRY(work_.Keep("converted", conversion));
 
   Plan rules = PODIUM_TRY(PlanRows(work_.engine, conversion_.rules, plan.source, {}));
@@ -337,36 +336,30 @@ Result<void> CarryOver::AddRows() {
       PODIUM_TRY(work_.Keep("carried", PODIUM_TRY(MakeJudgeOfFields(work_.engine, rules, whole))));
 
   // Without its record, a row cannot wait in the quarantine.
-  const sql::TextRows refused =
-      PODIUM_TRY(work_.engine.Texts(PODIUM_SQL(R"(
-      SELECT count(*), min(reason)
-      FROM (SELECT _rejected[1].reason AS reason FROM {checked} WHERE _verdict = {kQuarantined}
-            UNION ALL SELECT 'a value does not fit its new type' FROM {converted} WHERE NOT _fits))",
-                                               checked, +kQuarantined, converted)));
-  if (const int64_t count = std::stoll(*refused[0][0]); count > 0 && !work_.IsAccepted()) {
-    return RefuseRebuild(plan.spec.table.name, backlog_,
-                         Format("the definition refuses {} of them, as when {}",
-                                WithThousands(count), refused[0][1].value_or("")),
-                         "undo the change");
+  const sql::Relation reasons = PODIUM_RELATION(R"(
+      SELECT _rejected[1].reason AS _example FROM {checked} WHERE _verdict = {kQuarantined}
+      UNION ALL SELECT 'a value does not fit its new type' FROM {converted} WHERE NOT _fits)",
+                                                checked, +kQuarantined, converted);
+  const auto [count, example] = PODIUM_TRY(work_.CountWithExample(reasons));
+  if (count > 0 && !work_.IsAccepted()) {
+    const std::string refusal =
+        Format("the definition refuses {} of them, as when {}", WithThousands(count), example);
+    return RefuseRebuild(work_, backlog_, {.message = refusal, .hint = "undo the change"});
   }
   const sql::Relation kept = WithVerdict(checked, kKept);
-  carried_ = PODIUM_TRY(work_.Count(kept));
   const std::string all = PODIUM_SQL(R"(
       FROM {judged} UNION ALL BY NAME FROM {kept} UNION ALL BY NAME
       SELECT * EXCLUDE (_fits) FROM {converted} WHERE _fits AND _verdict <> {kKept})",
                                      work_.judged, kept, converted, +kKept);
   work_.judged = PODIUM_TRY(work_.Keep("judged", all));
-  return {};
-}
-
-void CarryOver::Report() const {
-  if (carried_ == 0) return;
+  const int64_t carried = PODIUM_TRY(work_.Count(kept));
+  if (carried == 0) return "";
   std::string note = Format("carried over {} whose records `retain` has dropped from {}",
-                            Counted(carried_, "row"), backlog_.bronze->name().ToString());
+                            Counted(carried, "row"), backlog_.bronze->name().ToString());
   if (!conversion_.unknown.empty()) {
     note += Format("; they have no value for `{}`", Join(conversion_.unknown, "` or `"));
   }
-  work_.outcome.notes.push_back(std::move(note));
+  return note;
 }
 
 }  // namespace podium::silver

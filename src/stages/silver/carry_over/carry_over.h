@@ -23,20 +23,15 @@ class CarryOver {
   /// if what becomes of them cannot be known. The arguments must outlive the result.
   static Result<std::unique_ptr<CarryOver>> Begin(Workspace& work, const Backlog& backlog);
 
-  CarryOver(Workspace& work, const Backlog& backlog, Published published, Definition definition)
-      : work_(work),
-        backlog_(backlog),
-        published_(std::move(published)),
-        definition_(std::move(definition)) {}
+  CarryOver(Workspace& work, const Backlog& backlog)
+      : work_(work), backlog_(backlog), done_(*backlog.done) {}
 
   /// Bronze's `records`, with positions, and those that only the quarantine still has.
   [[nodiscard]] Result<sql::Relation> WithQuarantined(const sql::Relation& records) const;
 
-  /// Adds the carried rows to `work.judged`. An error if a row or a value would be lost or unknown.
-  [[nodiscard]] Result<void> AddRows();
-
-  /// Tells of them, if there were any.
-  void Report() const;
+  /// Adds the carried rows to `work.judged`, and gives a note of them if there are any. An error if
+  /// a row or a value would be lost or unknown.
+  [[nodiscard]] Result<std::string> AddRows();
 
  private:
   Result<void> FindRecordsLeft();
@@ -48,18 +43,17 @@ class CarryOver {
   Result<sql::Relation> RowsOfTable();
   Result<std::string> RowsOfState();
   Result<std::string> WithDroppedLogins(const std::string& rows);
-  Result<sql::Relation> EarlierRows();
   Result<void> CheckNoValueIsLost(const sql::Relation& earlier) const;
 
   Workspace& work_;
   const Backlog& backlog_;
+  const step::Checkpoint& done_;
   Published published_;
   Definition definition_;
   std::optional<Plan> earlier_;
   Conversion conversion_;
   Withdrawn withdrawn_;
   sql::Relation arrivals_;  ///< The batch and sequence of each record in bronze or `withdrawn_`.
-  int64_t carried_ = 0;
 };
 
 }  // namespace podium::silver

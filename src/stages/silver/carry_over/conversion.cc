@@ -73,11 +73,10 @@ class Converter {
   }
 
   Result<Conversion> Run() {
-    std::vector<std::string> fields;
     for (size_t i = 0; i < after_.size(); ++i) {
-      fields.push_back(PODIUM_TRY(ValueOf(i)) + " AS " + QuoteName(after_[i].name));
+      const std::string value = PODIUM_TRY(ValueOf(i));
+      conversion_.fields.push_back(value + " AS " + QuoteName(after_[i].name));
     }
-    conversion_.fields = Join(fields, ", ");
     NoteDroppedColumns();
     PODIUM_TRY(CheckSameRowsStand());
     PODIUM_TRY(KeepRulesThatNeedNoRecord());
@@ -124,10 +123,9 @@ class Converter {
            std::ranges::any_of(sent, [&](const auto& field) { return IsCovered(field, {path}); });
   }
 
-  void NoteUnknown(const std::string& column, std::string rows) {
-    conversion_.losses.push_back({std::move(rows),
-                                  Format("only the record could tell the value of `{}`", column),
-                                  "undo the change"});
+  void NoteUnknown(const std::string& column, const std::string& rows) {
+    const std::string what = Format("only the record could tell the value of `{}`", column);
+    conversion_.losses.push_back({rows, what, "undo the change"});
   }
 
   Result<std::string> ValueOf(size_t number) {
@@ -167,7 +165,6 @@ class Converter {
 
   std::string Copy(const ColumnSpec& from, size_t number) {
     const ColumnSpec& to = after_[number];
-    used_.insert(from.name);
     copied_from_[to.name] = from.name;
     std::string value = QuoteName(from.name);
     // The first path that has a value gives it.
@@ -204,23 +201,20 @@ class Converter {
     const auto is_ignored = [&](const std::string& field) { return IsCovered(field, ignored); };
     for (const auto& [number, column] : std::views::enumerate(before_)) {
       const bool was_added = earlier_.spec.FindColumn(column.name) == nullptr;
-      if (used_.contains(column.name) ||
+      if (std::ranges::contains(std::views::values(copied_from_), column.name) ||
           (was_added && std::ranges::all_of(column.from, is_ignored)) ||
           (column.sql && NeedsNoRecord(earlier_, *column.sql, number))) {
         continue;
       }
-      ValueLoss loss{
-          QuoteName(column.name) + " IS NOT NULL",
-          Format("the values of the {}column `{}` would be lost for good",
-                 was_added ? "added " : "", column.name),
-          Format("keep the column or, if it has a new name, give that `renamed_from: {}`",
-                 column.name)};
-      if (was_added) {
-        loss.hint =
-            Format("declare a column of type {} from `{}`, or list that under `ignore_fields`",
-                   column.cast.type.ToString(), column.from[0]);
-      }
-      conversion_.losses.insert(conversion_.losses.begin(), std::move(loss));
+      const std::string what = Format("the values of the {}column `{}` would be lost for good",
+                                      was_added ? "added " : "", column.name);
+      const std::string hint =
+          was_added
+              ? Format("declare a column of type {} from `{}`, or list that under `ignore_fields`",
+                       column.cast.type.ToString(), column.from[0])
+              : Format("keep it, or give its successor `renamed_from: {}`", column.name);
+      conversion_.losses.insert(conversion_.losses.begin(),
+                                {QuoteName(column.name) + " IS NOT NULL", what, hint});
     }
   }
 
@@ -286,10 +280,9 @@ class Converter {
   std::vector<ColumnSpec> after_;
   Conversion conversion_;
 
-  std::set<std::string> used_;  ///< Earlier columns that live on in a later one.
   /// These name later columns.
-  std::map<std::string, std::string> copied_from_;
-  std::set<std::string> changed_;  ///< Their values are not just the earlier ones.
+  std::map<std::string, std::string> copied_from_;  ///< To the earlier column.
+  std::set<std::string> changed_;                   ///< Their values are not just the earlier ones.
   std::set<std::string> unknown_;
 };
 

@@ -19,7 +19,7 @@ struct ValueLoss {
 
 struct Conversion {
   /// A select list over a row with the earlier fields, which gives the later ones.
-  std::string fields;
+  std::vector<std::string> fields;
   /// A predicate on such a row: whether its values are the same in their new types.
   std::string fits = "true";
   /// The later definition, with only those `sql` columns and rules that need no record.

@@ -50,8 +50,8 @@ Result<bool> MissesExcluded(Workspace& work, const lake::Table& source,
 /// Whether bronze, with what `retain` has dropped, still adds up to the records that were read.
 Result<bool> AddsUp(Workspace& work, const lake::Table& source, const step::Checkpoint& done) {
   const sql::Relation records = PODIUM_TRY(source.Scan());
-  const int64_t read = PODIUM_TRY(work.Count(
-      PODIUM_RELATION("FROM {records} WHERE _batch_id <= {batch}", records, done.batch)));
+  const int64_t read =
+      PODIUM_TRY(work.Count(records, PODIUM_SQL("_batch_id <= {batch}", done.batch)));
   // Podium's own corrections may keep the count.
   return done.records == read + step::RowsExpired(source) &&
          !lake::AtSnapshot(source, source.metadata().Ancestry().back())->progress();

@@ -23,25 +23,17 @@ bool IsJunk(const values::Cell& cell, Kind kind, const JunkIds& junk) {
 }
 
 /// Neighbouring rows nearly always come from one file, so the last dialect is remembered.
-class DialectReader {
- public:
-  DialectReader(const sql::Vector& texts, const files::ReadOptions& options)
-      : texts_(texts), options_(options) {}
+struct DialectReader {
+  const sql::Vector& texts;
+  const files::ReadOptions& options;
+  std::string_view last_text;
+  values::Dialect dialect;
 
   const values::Dialect& At(size_t row) {
-    const std::string_view text = texts_.IsNull(row) ? "" : texts_.Text(row);
-    if (text != last_text_) {
-      last_text_ = text;
-      dialect_ = text.empty() ? values::Dialect() : bronze::EffectiveDialect(text, options_);
-    }
-    return dialect_;
+    const std::string_view text = texts.IsNull(row) ? "" : texts.Text(row);
+    if (std::exchange(last_text, text) == text) return dialect;
+    return dialect = text.empty() ? values::Dialect() : bronze::EffectiveDialect(text, options);
   }
-
- private:
-  const sql::Vector& texts_;
-  const files::ReadOptions& options_;
-  std::string_view last_text_;
-  values::Dialect dialect_;
 };
 
 sql::Type DecodedType(const std::vector<values::FieldRequest>& requests) {
@@ -82,7 +74,7 @@ DecodeFunction::DecodeFunction(const std::vector<values::FieldRequest>& requests
 void DecodeFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
   const sql::Vector& data = arguments[0];
   const sql::Vector& problems = arguments[2];
-  DialectReader dialects(arguments[1], options_);
+  DialectReader dialects{arguments[1], options_};
   const Pool<values::Decoder>::Loan decoder = decoders_.Borrow();
   const size_t count = junk_.size();
   values::DecodedRecord unreadable{std::vector<values::Cell>(count), "parse"};
@@ -139,7 +131,7 @@ CastFunction::CastFunction(const values::CastRule& rule, files::ReadOptions opti
       casters_([rule] { return std::make_unique<values::Caster>(rule); }) {}
 
 void CastFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result) {
-  DialectReader dialects(arguments[1], options_);
+  DialectReader dialects{arguments[1], options_};
   const Pool<values::Caster>::Loan caster = casters_.Borrow();
   values::Cell cell;
   std::string problem;

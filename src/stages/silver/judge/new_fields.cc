@@ -111,9 +111,8 @@ Result<bool> FieldSearch::FindRounded(const Workspace& work) {
   bool is_any = false;
   for (const values::FieldRequest& field : work.plan.added_fields) {
     if (field.rule.type.scalar != values::Scalar::kDouble) continue;
-    const int64_t count = PODIUM_TRY(
-        work.Count(PODIUM_RELATION("FROM {judged} WHERE abs({name}) {kMayBeRounded}", work.judged,
-                                   sql::QuoteName(field.name), kMayBeRounded)));
+    const std::string size = PODIUM_SQL("abs({name}) ", sql::QuoteName(field.name));
+    const int64_t count = PODIUM_TRY(work.Count(work.judged, size + kMayBeRounded));
     if (count == 0) continue;
     for (const std::string& path : field.paths) rounded[path] = {{values::Scalar::kString}, count};
     is_any = true;

@@ -1,5 +1,9 @@
 #include "stages/silver/judge/quarantine.h"
 
+#include <algorithm>
+#include <array>
+#include <sstream>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -14,6 +18,63 @@ constexpr int64_t kRowsJudged = 1000;
 /// A table property: `run --accept` has let the batches up to this one through.
 constexpr const char* kAcceptedBatchProperty = "podium.accepted-batch";
 
+/// Holds the members of a `Refusal`, in order.
+constexpr const char* kRefusalProperty = "podium.refusal";
+
+constexpr int64_t kMostStrayRows = 2;
+
+Refusal ParseRefusal(const std::string& property) {
+  Refusal refusal;
+  std::istringstream(property) >> refusal.first_batch >> refusal.rows >> refusal.has_whole_file;
+  return refusal;
+}
+
+/// Adds the refused deliveries from the last batch with a valid row on.
+Result<void> AddRefusedDeliveries(const Workspace& work, Refusal& refusal) {
+  const std::string query =
+      PODIUM_SQL(R"(
+      SELECT _batch_id, _file, count(CASE WHEN {kIsValid} THEN 1 END),
+        count(CASE WHEN _verdict = {kFiltered} THEN 1 END),
+        count(CASE WHEN _verdict = {kQuarantined} THEN 1 END),
+        count(CASE WHEN _row.rule = 'parse' THEN 1 END)
+      FROM (SELECT _batch_id, _sequence - _sequence % {kFirstFileSequence} AS _file, _verdict,
+              _rejected[1] AS _row FROM {judged})
+      GROUP BY _batch_id, _file ORDER BY 1 DESC)",
+                 kIsValid, +kFiltered, +kQuarantined, bronze::kFirstFileSequence, work.judged);
+  int64_t last_valid_batch = 0;
+  const sql::TextRows deliveries = PODIUM_TRY(work.engine.Texts(query));
+  for (const auto& row : deliveries) {
+    std::array<int64_t, 6> numbers{};
+    std::ranges::transform(row, numbers.begin(),
+                           [](const auto& text) { return std::stoll(*text); });
+    const auto [batch, file, valid, filtered, quarantined, unreadable] = numbers;
+    if (batch < last_valid_batch) break;
+    if (valid > 0) last_valid_batch = batch;
+    // Among rows that `where` leaves to other tables, an unreadable one may be theirs.
+    const int64_t refused = quarantined - (filtered > 0 ? unreadable : 0);
+    if (valid > 0 || refused == 0) continue;
+    refusal.first_batch = refusal.rows == 0 ? batch : std::min(batch, refusal.first_batch);
+    refusal.rows += refused;
+    refusal.has_whole_file |= file > 0 && filtered == 0;
+  }
+  return {};
+}
+
+Result<void> NoteRefusal(Workspace& work) {
+  lake::TableWriter& table = *work.table;
+  const step::RowCounts& rows = work.outcome.rows;
+  const std::string before = table.Property(kRefusalProperty);
+  const bool has_valid_rows = rows.read > rows.filtered + rows.quarantined;
+  Refusal refusal = table.base() == nullptr || has_valid_rows ? Refusal() : ParseRefusal(before);
+  if (rows.quarantined > 0) PODIUM_TRY(AddRefusedDeliveries(work, refusal));
+  if (work.IsAccepted()) refusal = {};
+  if (refusal.rows > 0 || !before.empty()) {
+    table.SetProperty(kRefusalProperty, Format("{} {} {:d}", refusal.first_batch, refusal.rows,
+                                               refusal.has_whole_file));
+  }
+  return {};
+}
+
 struct Window {
   int64_t first_batch = 0;
   int64_t rows = 0;
@@ -24,10 +85,11 @@ Result<Window> LatestBatches(const Workspace& work, const lake::Table& source, i
   for (int64_t reach = 1;; reach *= 32) {
     const sql::Relation rows = PODIUM_TRY(bronze::ScanAfterBatch(source, last_batch - reach));
     const std::string is_excluded = bronze::ExcludedSql(work.plan.source);
-    const sql::TextRows batches =
-        PODIUM_TRY(work.engine.Texts(PODIUM_SQL("SELECT _batch_id, count(*) FROM {rows} WHERE NOT "
-                                                "{is_excluded} GROUP BY ALL ORDER BY 1 DESC",
-                                                rows, is_excluded)));
+    const std::string sizes = PODIUM_SQL(R"(
+        SELECT _batch_id, count(*) FROM {rows} WHERE NOT {is_excluded}
+        GROUP BY ALL ORDER BY 1 DESC)",
+                                         rows, is_excluded);
+    const sql::TextRows batches = PODIUM_TRY(work.engine.Texts(sizes));
     Window window;
     for (const auto& batch : batches) {
       window = {std::stoll(*batch[0]), window.rows + std::stoll(*batch[1])};
@@ -50,6 +112,7 @@ Result<void> CountAndQuarantine(Workspace& work) {
     if (std::stoi(*row[0]) == kFiltered) rows.filtered = count;
     if (std::stoi(*row[0]) == kQuarantined) rows.quarantined = count;
   }
+  PODIUM_TRY(NoteRefusal(work));
   if (rows.quarantined == 0) return {};
 
   const std::string members = sql::QuoteNames(sql::NamesOf(QuarantineColumns()), "_row.");
@@ -79,13 +142,12 @@ Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, i
   const int64_t accepted =
       std::strtoll(table.Property(kAcceptedBatchProperty).c_str(), nullptr, 10);
   const sql::Relation quarantine = PODIUM_TRY(work.quarantine->ScanStaged());
-  const std::string in_window = PODIUM_SQL("FROM {quarantine} WHERE _batch_id >= {first_batch}",
-                                           quarantine, window.first_batch);
+  const sql::Relation in_window = PODIUM_RELATION(
+      "FROM {quarantine} WHERE _batch_id >= {first_batch}", quarantine, window.first_batch);
   // Rows that were accepted count neither as bad nor as good.
-  window.rows -= PODIUM_TRY(
-      work.Count(PODIUM_RELATION("{in_window} AND _batch_id <= {accepted}", in_window, accepted)));
+  window.rows -= PODIUM_TRY(work.Count(in_window, PODIUM_SQL("_batch_id <= {accepted}", accepted)));
   const std::string refused = PODIUM_SQL(
-      "SELECT _source_file, _offset, rule, reason {in_window} AND _batch_id > {accepted}",
+      "SELECT _source_file, _offset, rule, reason FROM {in_window} WHERE _batch_id > {accepted}",
       in_window, accepted);
 
   step::CheckResult result =
@@ -103,6 +165,13 @@ Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, i
   }
   work.outcome.checks.push_back(std::move(result));
   return {};
+}
+
+std::optional<Refusal> RefusalOf(const lake::Table& table) {
+  const Refusal refusal =
+      ParseRefusal(lake::ValueOf(table.metadata().properties, kRefusalProperty));
+  if (!refusal.has_whole_file && refusal.rows <= kMostStrayRows) return std::nullopt;
+  return refusal;
 }
 
 }  // namespace podium::silver

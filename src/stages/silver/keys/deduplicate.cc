@@ -36,7 +36,7 @@ Result<sql::Relation> FindHidden(Workspace& work, const sql::Relation& shown) {
       SELECT *, _position AS _origin FROM (FROM {state} WHERE _kind IN ('delete', 'key')) AS hidden
       ANTI JOIN {shown} AS shown ON {same_key})",
                                                 state, shown, same_key);
-  return work.Keep("hidden", Winners(work.plan, unshown).SelectAll());
+  return work.Keep("hidden", Winners(work.plan, unshown));
 }
 
 /// The rows that lose their key, as (_home, _id). Home is `judged`, `table` or `state`.
@@ -73,19 +73,19 @@ Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& los
   const sql::Relation stored = PODIUM_TRY(work.FindByKey(dropped));
   const std::string same_key = lake::SameValues(plan.spec.key, "dropped", "staying");
   const std::string same_row = lake::SameValues(fields, "dropped", "staying");
-  const std::string differing = PODIUM_SQL(R"(
-      SELECT count(*), min(concat_ws(', ', {key}))
+  const sql::Relation differing =
+      PODIUM_RELATION(R"(
+      SELECT concat_ws(', ', {key}) AS _example
       FROM ({kept} AND _origin NOT IN {lost} UNION ALL SELECT {fields} FROM {stored}) AS staying
       JOIN {dropped} AS dropped ON {same_key}
       WHERE NOT ({same_row}))",
-                                           QuoteNames(plan.spec.key, "dropped."), kept, lost,
-                                           QuoteNames(fields), stored, dropped, same_key, same_row);
-  const sql::TextRows found = PODIUM_TRY(work.engine.Texts(differing));
-  if (const int64_t count = std::stoll(*found[0][0]); count > 0) {
+                      QuoteNames(plan.spec.key, "dropped."), kept, lost, QuoteNames(fields), stored,
+                      dropped, same_key, same_row);
+  if (const auto [count, key] = PODIUM_TRY(work.CountWithExample(differing)); count > 0) {
     work.outcome.notes.push_back(
         Format("{} differed from the row that stays, as for key {}; to let corrections win, set "
                "`order_by: _arrival` or name a version column",
-               Counted(count, "dropped duplicate"), Abbreviate(*found[0][1], 80)));
+               Counted(count, "dropped duplicate"), Abbreviate(key, 80)));
   }
   return {};
 }
@@ -108,9 +108,6 @@ Result<Resolution> Deduplicate(Workspace& work) {
   const auto lost_in = [&](std::string_view home) {
     return PODIUM_RELATION("SELECT _id FROM {losers} WHERE _home = '{home}'", losers, home);
   };
-  const auto lost_among = [&](const sql::Relation& rows, std::string_view home) {
-    return PODIUM_RELATION("FROM {rows} WHERE _position IN {home}", rows, lost_in(home));
-  };
   PODIUM_TRY(ReportDifferingDuplicates(work, lost_in("judged")));
 
   // Where rows replace each other, one that loses is a version too.
@@ -120,13 +117,13 @@ Result<Resolution> Deduplicate(Workspace& work) {
       work.engine.executor().Delete(work.judged, "_origin IN " + lost_in("judged").text()));
   if (has_versions && !plan.LatestWins()) PODIUM_TRY(LogVersions(work));
 
-  if (plan.LatestWins()) resolution.removed = lost_among(shown, "table");
+  if (plan.LatestWins()) resolution.removed = AtPositions(shown, lost_in("table"));
   if (!plan.spec.deleted_when) return resolution;
   const sql::Relation deletes = WithVerdict(work.judged, kDelete);
   work.outcome.rows.delete_records = PODIUM_TRY(work.Count(deletes));
   if (has_versions) return resolution;
-  PODIUM_TRY(lake::KeyedTable(*work.state, plan.spec.key)
-                 .Delete(lost_among(OfKind(hidden, "delete"), "state")));
+  const sql::Relation beaten = AtPositions(OfKind(hidden, "delete"), lost_in("state"));
+  PODIUM_TRY(lake::KeyedTable(*work.state, plan.spec.key).Delete(beaten));
   const std::string compared = QuoteNames(Distinct({plan.spec.key, plan.order}));
   PODIUM_TRY(
       work.AppendState(PODIUM_SQL("SELECT {compared}, 'delete' AS _kind, {kArrival} FROM {deletes}",

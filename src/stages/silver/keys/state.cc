@@ -16,6 +16,20 @@ bool CopiesFrom(const project::Project& project, const lake::TableName& table,
          });
 }
 
+/// Whether the table keeps all versions: it has history, or feature groups must know what it held
+/// at an earlier time.
+bool KeepsVersions(const project::Project& project, const project::SilverSpec& spec) {
+  if (spec.history) return true;
+  if (spec.key.empty()) return false;
+  const lake::TableName& name = spec.table.name;
+  return std::ranges::any_of(project.features, [&](const project::FeatureSpec& group) {
+    return (group.from == name && spec.ReplacesRows()) || CopiesFrom(project, group.from, name) ||
+           std::ranges::any_of(group.attributes, [&](const project::AttributeSpec& attributes) {
+             return attributes.from == name || CopiesFrom(project, attributes.from, name);
+           });
+  });
+}
+
 }  // namespace
 
 sql::Relation OfKind(const sql::Relation& state, std::string_view kind) {
@@ -32,18 +46,6 @@ StateKinds StateKinds::In(const step::Checkpoint& checkpoint) {
 void StateKinds::RecordIn(step::Checkpoint& checkpoint) const {
   if (HasVersions()) checkpoint.state_versions = versions == Versions::kAll ? "all" : "recent";
   if (keys) checkpoint.state_keys = "all";
-}
-
-bool KeepsVersions(const project::Project& project, const project::SilverSpec& spec) {
-  if (spec.history) return true;
-  if (spec.key.empty()) return false;
-  const lake::TableName& name = spec.table.name;
-  return std::ranges::any_of(project.features, [&](const project::FeatureSpec& group) {
-    return (group.from == name && spec.ReplacesRows()) || CopiesFrom(project, group.from, name) ||
-           std::ranges::any_of(group.attributes, [&](const project::AttributeSpec& attributes) {
-             return attributes.from == name || CopiesFrom(project, attributes.from, name);
-           });
-  });
 }
 
 StateKinds NeededKinds(const project::Project& project, const Plan& plan, const StateKinds& kept) {

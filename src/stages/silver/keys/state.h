@@ -40,10 +40,6 @@ struct StateKinds {
   bool operator==(const StateKinds&) const = default;
 };
 
-/// Whether the table keeps all versions: it has history, or feature groups must know what it held
-/// at an earlier time.
-bool KeepsVersions(const project::Project& project, const project::SilverSpec& spec);
-
 /// What the table needs. `kept` is what it must go on holding, since bronze no longer can give it.
 StateKinds NeededKinds(const project::Project& project, const Plan& plan, const StateKinds& kept);
 

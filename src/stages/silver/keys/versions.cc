@@ -3,8 +3,64 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/identity/logins.h"
+#include "stages/silver/history.h"
+#include "stages/step/retention.h"
 
 namespace podium::silver {
+namespace {
+
+using sql::QuoteName;
+using sql::QuoteNames;
+
+constexpr const char* kPrunedOnProperty = "podium.pruned-on";
+
+Result<void> DropReplaced(Workspace& work, const sql::Relation& versions, Micros before) {
+  const int64_t settled = PODIUM_TRY(work.engine.Integer(
+      PODIUM_SQL("SELECT max(_batch_id) FROM {versions} WHERE _received_at < {before}", versions,
+                 sql::InstantLiteral(before))));
+  const std::string rivals = Rivals(work.plan);
+  const std::string replaced = PODIUM_SQL(R"(
+      SELECT _position FROM {versions}
+      QUALIFY min(_batch_id) OVER ({rivals} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        <= {settled})",
+                                          versions, rivals, settled);
+  if (PODIUM_TRY(work.state->Delete(replaced)) == 0) return {};
+  work.table->SetProperty(kSettledBatchProperty, std::to_string(settled));
+  return {};
+}
+
+/// The positions of the versions that are past `cutoff`, and have no `_has_record`.
+std::string ExpiredVersions(const Plan& plan, const sql::Relation& versions, Micros cutoff) {
+  const project::SilverSpec& spec = plan.spec;
+  const std::string key = QuoteNames(spec.key);
+  const std::string is_old = PODIUM_SQL("coalesce(epoch_us({retain_by}) < {cutoff}, false)",
+                                        QuoteName(spec.table.retain_by), cutoff);
+  if (!spec.history) {
+    // A key's versions go together, so that none takes the place of another.
+    return PODIUM_SQL(R"(
+        SELECT _position FROM {versions} WHERE _kind = 'version'
+        QUALIFY bool_and({is_old} AND _has_record IS NULL) OVER (PARTITION BY {key}))",
+                      versions, is_old, key);
+  }
+  // A history loses them from the first on. It keeps the last that is old, which parts a late row
+  // from the versions that show, and its logins, from which its keys are recorded again.
+  const sql::Relation turns = TurningPoints(plan, versions);
+  const std::string place = VersionPlace(plan);
+  const std::string is_login =
+      spec.identity ? identity::IsLogin(spec, QuoteName(spec.identity->user)) : "false";
+  return PODIUM_SQL(R"(
+      SELECT _position
+      FROM (SELECT *, dense_rank() OVER (PARTITION BY {key} ORDER BY {place}) AS _rank
+            FROM {versions} AS logged
+            LEFT JOIN (SELECT _position, {is_old} AS _is_old FROM {turns}) AS turn USING (_position))
+      QUALIFY _rank < max(CASE WHEN _is_old THEN _rank END) OVER (PARTITION BY {key})
+        AND _rank < min(CASE WHEN NOT _is_old OR _has_record OR ({is_login}) THEN _rank END)
+          OVER (PARTITION BY {key}))",
+                    key, place, versions, is_old, turns, is_login);
+}
+
+}  // namespace
 
 Result<void> RequireVersions(const step::Context& context, const project::SilverSpec& spec) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(spec.table.name));
@@ -36,6 +92,50 @@ Result<sql::Relation> LogVersions(Workspace& work) {
   PODIUM_TRY(
       work.AppendState(PODIUM_SQL("SELECT * EXCLUDE (_is_new) FROM {log} WHERE _is_new", log)));
   return log;
+}
+
+Result<sql::Relation> RecordKeys(Workspace& work, const sql::Relation& winners) {
+  const project::SilverSpec& spec = work.plan.spec;
+  const std::string columns = QuoteNames(KeyColumns(work.plan));
+  std::string keys = PODIUM_SQL("SELECT {columns}, 'key' AS _kind, {kArrival} FROM {winners}",
+                                columns, kArrival, winners);
+  // With no key, or one that is the whole row, only logins matter later.
+  if (spec.identity && (spec.key.empty() || spec.row_hash)) {
+    keys += " WHERE " + identity::IsLogin(spec, QuoteName(spec.identity->user));
+  }
+  PODIUM_TRY(work.AppendState(keys));
+  if (!work.plan.LatestWins()) return NoPositions();
+
+  const sql::Relation found = PODIUM_TRY(work.Find(*work.state, spec.key, ValidRows(work.judged)));
+  sql::Relation replaced = PODIUM_TRY(work.Keep("replaced_keys", OfKind(found, "key")));
+  PODIUM_TRY(lake::KeyedTable(*work.state, spec.key).Delete(replaced));
+  return replaced;
+}
+
+Result<void> PruneVersions(Workspace& work, const lake::Table& source) {
+  if (!work.kinds.HasVersions() || step::RowsExpired(source) == 0) return {};
+  if (work.state->base() == nullptr) return {};
+  const std::optional<Micros> retain = work.plan.source.table.retain;
+  const bool drops_replaced = retain && work.kinds.versions == StateKinds::Versions::kRecent;
+  const std::optional<Micros> cutoff =
+      work.plan.spec.table.retain ? step::RetainedFrom(*work.table->base()) : std::nullopt;
+  const std::string stamp = Format("{} {}", FloorDiv(work.context.now, kDay), cutoff.value_or(0));
+  if ((!drops_replaced && !cutoff) || work.table->Property(kPrunedOnProperty) == stamp) return {};
+  work.table->SetProperty(kPrunedOnProperty, stamp);
+
+  const sql::Relation state = PODIUM_TRY(work.state->base()->Scan(lake::Positions::kInclude));
+  const sql::Relation versions = PODIUM_RELATION(
+      "SELECT *, _position AS _origin FROM {state} WHERE {kIsVersion}", state, kIsVersion);
+  if (drops_replaced) PODIUM_TRY(DropReplaced(work, versions, work.context.now - *retain));
+  if (!cutoff) return {};
+  const sql::Relation records = PODIUM_TRY(source.Scan());
+  const sql::Relation matched = PODIUM_RELATION(R"(
+      SELECT * FROM {versions} AS logged
+      LEFT JOIN (SELECT _batch_id, _sequence, true AS _has_record FROM {records}) AS record
+      USING (_batch_id, _sequence))",
+                                                versions, records);
+  PODIUM_TRY(work.state->Delete(ExpiredVersions(work.plan, matched, *cutoff)));
+  return {};
 }
 
 }  // namespace podium::silver
