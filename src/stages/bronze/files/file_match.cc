@@ -168,8 +168,8 @@ Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
   });
   if (keyless == context.project.silver.end()) return {};
   // A version that was only marked as read has its rows under the versions before it.
-  const std::vector<Span> spans =
-      earlier.spans.empty() ? std::vector<Span>{{file.name, 0, INT64_MAX}} : earlier.spans;
+  std::vector<Span> spans = earlier.spans;
+  if (spans.empty()) spans.push_back({file.name, 0, INT64_MAX});
   const std::string in_spans = JoinEach(spans, " OR ", [](const Span& span) {
     return PODIUM_SQL("_source_file = {name} AND _batch_id BETWEEN {first_batch} AND {last_batch}",
                       sql::QuoteText(span.name), span.first_batch, span.last_batch);
