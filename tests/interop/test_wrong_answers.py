@@ -315,3 +315,25 @@ def test_a_wrong_answer_at_one_step(tmp_path, request, kind, command):
             if result.returncode != 0:
                 project.podium(*arguments)
             assert_done()
+
+
+def test_forget_does_not_take_an_empty_listing_for_no_environments(tmp_path, request):
+    service = S3(tmp_path, request)
+
+    def hide_environments(request, forward):
+        hides = lists_objects(request) and re.search(
+            r"prefix=lake(%2F|/)(env(%2F|/))?(&|$)", request.path
+        )
+        return cut_listing(False)(request, forward) if hides else forward(request)
+
+    with Proxy(service.url, service.rule) as proxy:
+        project = service.project(proxy.url)
+        project.edit("podium.yaml", "columns: {", "person: who\n    columns: {who: string, ")
+        land(project, 1)
+        project.run()
+        project.run("--env", "dev")
+        proxy.rule = hide_environments
+        assert "listing" in project.podium("forget", ADA, "--yes", code=1).stderr
+        proxy.rule = service.rule
+        project.podium("forget", ADA, "--yes")
+        assert [name for name, held in service.files().items() if ADA.encode() in held] == []

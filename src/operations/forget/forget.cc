@@ -146,7 +146,7 @@ void NoteUnreached(const Erasure& erasure, Receipt& receipt) {
   }
   for (const project::BronzeSpec& source : context.project.bronze) {
     if (source.stream) {
-      receipt.unreached.push_back({"kafka", Join(source.stream->topics, ", "),
+      receipt.unreached.push_back({source.stream->kind, Join(source.stream->topics, ", "),
                                    "their records stay until the topic's retention ends"});
     }
     if (source.outside_table) {

@@ -29,7 +29,7 @@ struct ForgetOptions {
 /// What was erased, or would be. It holds no id.
 struct Receipt {
   struct Unreached {
-    std::string kind;  ///< `file`, `files`, `kafka`, `table` or `mention`.
+    std::string kind;  ///< `file`, `files`, `table`, `mention` or a stream's kind.
     std::string name;
     std::string detail;
   };
