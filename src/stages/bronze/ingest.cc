@@ -162,7 +162,13 @@ class Ingestion {
     PODIUM_TRY(arrival.Open(source_.read, context_.open_context));
     while (PODIUM_TRY(arrival.Next()) != nullptr) {
     }
-    ledger_[candidate.file.key] = arrival.reading().entry;
+    LedgerEntry& entry = ledger_[candidate.file.key] = arrival.reading().entry;
+    const LedgerEntry* earlier = FindReplaced(ledger_, candidate.file.key);
+    if (!candidate.before && earlier != nullptr) {
+      // The rows of the version before now stand for it, though on other lines.
+      entry.spans = earlier->spans;
+      entry.lines_moved = 1;
+    }
     outcome_.notes.push_back(Format("marked {} as read", candidate.file.name));
     return {};
   }

@@ -166,11 +166,8 @@ Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
   const auto keyless = std::ranges::find_if(context.project.silver, [&](const auto& silver) {
     return silver.from == context.source.table.name && silver.key.empty();
   });
-  if (keyless == context.project.silver.end()) return {};
-  // A version that was only marked as read has its rows under the versions before it.
-  std::vector<Span> spans = earlier.spans;
-  if (spans.empty()) spans.push_back({file.name, 0, INT64_MAX});
-  const std::string in_spans = JoinEach(spans, " OR ", [](const Span& span) {
+  if (keyless == context.project.silver.end() || earlier.spans.empty()) return {};
+  const std::string in_spans = JoinEach(earlier.spans, " OR ", [](const Span& span) {
     return PODIUM_SQL("_source_file = {name} AND _batch_id BETWEEN {first_batch} AND {last_batch}",
                       sql::QuoteText(span.name), span.first_batch, span.last_batch);
   });
