@@ -30,17 +30,6 @@ bool HoldsText(const sql::Type& type) {
                              [](const auto& child) { return HoldsText(child.type); });
 }
 
-/// `expression`, in which the stored column `name` has its type again.
-std::string WithType(const DeclaredTypes& type, const std::string& name,
-                     const std::string& expression) {
-  const std::string column = sql::QuoteName(name);
-  const std::string restored = type.RestoreValue(name, column);
-  if (restored == column) return expression;
-  // The lambda's parameter hides the stored column.
-  return PODIUM_SQL("list_transform([{restored}], lambda {column}: {expression})[1]", restored,
-                    column, sql::Enclose(expression));
-}
-
 /// The types of a feature group's stored `columns`. Its `sql` values among them form no cycle.
 struct GroupTypes {
   sql::Engine& engine;
@@ -77,24 +66,40 @@ struct GroupTypes {
     return PODIUM_RELATION("SELECT {expression} AS computed FROM {rows}", expression, rows);
   }
 
-  [[nodiscard]] Result<std::string> Restore(const std::string& written) const {
-    std::string expression = written;
-    const std::vector<sql::Token> tokens = sql::Tokenize(written);
+  /// That of the attribute or value `name`, if it is stored as another.
+  [[nodiscard]] Result<DeclaredTypes> OfName(const std::string& name) const {
+    DeclaredTypes type;
+    const sql::Column* stored = sql::FindColumn(columns, name);
+    // A wider number has the same value.
+    if (stored == nullptr || sql::IsNumber(stored->type.kind)) return type;
+    const auto value = std::ranges::find(group.values, stored->name, &project::FeatureValue::name);
+    if (value != group.values.end()) return Of(*value);
     for (const project::AttributeSpec& attributes : group.attributes) {
       for (const auto& [column, as] : attributes.columns) {
-        const bool is_named = std::ranges::any_of(
-            tokens, [&](const sql::Token& token) { return EqualsIgnoringCase(token.Name(), as); });
-        const sql::Column* stored = sql::FindColumn(columns, as);
-        // A wider number has the same value.
-        if (!is_named || stored == nullptr || sql::IsNumber(stored->type.kind)) continue;
-        DeclaredTypes type;
-        type.Copy(PODIUM_TRY(types_of(attributes.from)), column.name, as);
-        expression = WithType(type, as, expression);
+        if (as == stored->name) type.Copy(PODIUM_TRY(types_of(attributes.from)), column.name, as);
       }
     }
-    for (const project::FeatureValue& value : group.values) {
-      if (!IsComputedText(value) || !Reads(written, value.name)) continue;
-      expression = WithType(PODIUM_TRY(Of(value)), value.name, expression);
+    return type;
+  }
+
+  /// `written`, with a cast at each mention of such a column. A lambda that hid the column would be
+  /// shorter, but DuckDB's TRY looks past lambdas.
+  [[nodiscard]] Result<std::string> Restore(const std::string& written) const {
+    std::string expression = written;
+    const auto facts = sql::AnalyzeExpression(engine, written).value_or(sql::SqlFacts());
+    const std::vector<sql::Token> tokens = sql::Tokenize(written);
+    for (size_t i = tokens.size(); i-- > 0;) {
+      const sql::Token& token = tokens[i];
+      // The parser takes the column in `name.lower()` for a schema.
+      const bool starts_path =
+          i + 1 < tokens.size() && tokens[i + 1].Is(".") && (i == 0 || !tokens[i - 1].Is("."));
+      if (!starts_path &&
+          !std::ranges::contains(facts.columns, token.offset, &sql::Mention::offset))
+        continue;
+      const std::string text(token.text);
+      const std::string restored =
+          PODIUM_TRY(OfName(token.Name())).RestoreValue(token.Name(), text);
+      if (restored != text) expression.replace(token.offset, text.size(), "(" + restored + ")");
     }
     return expression;
   }
@@ -104,14 +109,6 @@ struct GroupTypes {
     return (value.aggregate == project::Aggregate::kSql ||
             value.aggregate == project::Aggregate::kLast) &&
            stored != nullptr && HoldsText(stored->type);
-  }
-
-  [[nodiscard]] bool Reads(const std::string& expression, const std::string& name) const {
-    const auto facts = sql::AnalyzeExpression(engine, expression);
-    return facts && std::ranges::any_of(facts->columns, [&](const sql::Mention& mention) {
-             return EqualsIgnoringCase(mention.name, name) ||
-                    EqualsIgnoringCase(mention.qualifier, name);
-           });
   }
 };
 

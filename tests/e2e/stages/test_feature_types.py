@@ -35,12 +35,13 @@ def test_last_keeps_the_type_of_its_argument(project):
         """spans: {last: "to_days(id::INT)", n: 2}, waits: {last: wait, n: 2},
         tiers: {last: tier, n: 2}, labels: {last: "wait || ''", n: 2},
         by_tier: {count: "*", by: tier}, longest: {sql: "TRY(list_max(spans))"},
-        is_long: {sql: "TRY(longest > '10 days' AND waits[1] > waits[2])"}""",
+        is_long: {sql: "TRY(longest > '10 days' AND waits[1] > waits[2])"},
+        seconds: {sql: "{a: longest, b: waits}.a.epoch() + longest.epoch()"}""",
     )
     assert project.rows(
         "SELECT list_max(spans), list_max(waits), list_max(tiers), list_max(labels), "
-        "by_tier['low'], longest > INTERVAL 10 DAY, is_long FROM gold.f_features_realtime"
-    ) == [("30 days", "30 days", "high", "9 days", 1, True, True)]
+        "by_tier['low'], longest > INTERVAL 10 DAY, is_long, seconds FROM gold.f_features_realtime"
+    ) == [("30 days", "30 days", "high", "9 days", 1, True, True, 60 * 86400)]
 
 
 @pytest.mark.parametrize(
