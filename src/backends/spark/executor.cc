@@ -24,29 +24,29 @@ int64_t CountRows(const Parts& parts) {
 }
 
 /// Spark has no function for Iceberg's buckets or truncation, so tasks deal those out alone.
-Arrangement ByPartition(const iceberg::TableMetadata& table) {
+Distribution ByPartition(const iceberg::TableMetadata& table) {
   using enum iceberg::Transform::Kind;
-  Arrangement arrangement;
+  Distribution distribution;
   for (const iceberg::PartitionField& field : table.DefaultSpec().fields) {
     const iceberg::Transform::Kind kind = field.transform.kind;
     if (kind == kBucket || kind == kTruncate || kind == kVoid) continue;
-    arrangement.together.push_back(
+    distribution.together.push_back(
         Json::Object({{"column", table.CurrentSchema().FindById(field.source_id)->name},
                       {"transform", field.transform.ToString()}}));
   }
-  return arrangement;
+  return distribution;
 }
 
 }  // namespace
 
-Result<Dataset> SparkExecutor::Stage(const std::string& query, const Arrangement& arrangement) {
+Result<Dataset> SparkExecutor::Stage(const std::string& query, const Distribution& distribution) {
   Dataset staged{.columns = PODIUM_TRY(engine_.Describe(query))};
   const Dataset* whole = datasets_.Whole(query);
   if (whole != nullptr && whole->IsStaged()) {
     staged.parts = whole->parts;
     for (Part& part : staged.parts) part.shard = 0;
   } else {
-    staged.parts = PODIUM_TRY(jobs_.Run(query, staged.columns, arrangement));
+    staged.parts = PODIUM_TRY(jobs_.Run(query, staged.columns, distribution));
   }
   return staged;
 }

@@ -49,7 +49,7 @@ class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
 
  private:
   /// The rows of `query` as a dataset with no name yet.
-  Result<Dataset> Stage(const std::string& query, const Arrangement& arrangement = {});
+  Result<Dataset> Stage(const std::string& query, const Distribution& distribution = {});
 
   /// Registers it, and defines the engine's view of it: `rows`, or else its staged parts.
   Result<sql::Relation> Define(Dataset dataset, const sql::Relation& rows = {});

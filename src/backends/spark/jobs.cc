@@ -136,8 +136,9 @@ Jobs::Jobs(Setup setup, sql::Engine& engine, Datasets& datasets)
       root_store_(storage::OpenStore(setup_.lake_root)),
       store_(*root_store_, engine),
       folder_(Format("{}/{}", StagingRoot(store_), RandomUuid())),
-      model_{.lake_root = setup_.lake_root,
-             .memory_limit_bytes = setup_.memory_limit_bytes.value_or(kDefaultTaskMemory)} {}
+      task_template_{.lake_root = setup_.lake_root,
+                     .memory_limit_bytes = setup_.memory_limit_bytes.value_or(kDefaultTaskMemory)} {
+}
 
 Result<void> Jobs::Open() {
   PODIUM_TRY(driver_.emplace(setup_.python, setup_.log).Start());
@@ -152,7 +153,7 @@ Result<void> Jobs::Open() {
                     {"staging", root_store_->EnginePath(folder_)},
                     {"task_command", Json::Texts({program, std::string(kTaskArgument)})}})));
   rows_per_task_ = std::stoll(facts.at(0));
-  model_.threads = std::stoi(facts.at(1));
+  task_template_.threads = std::stoi(facts.at(1));
   return {};
 }
 
@@ -171,7 +172,7 @@ std::string Jobs::NewFolder() {
 
 void Jobs::Release() {
   datasets_ = {};
-  model_.witness.clear();
+  task_template_.probe_file.clear();
   if (std::exchange(has_staged_, false)) {
     std::ignore = driver_->Ask(Json::Object({{"action", "release"}}));
   }
@@ -206,7 +207,7 @@ Result<void> Jobs::Send(std::string_view action, const std::string& query,
   more.emplace_back("columns", PODIUM_TRY(ColumnsJson(columns)));
   more.insert(more.end(), {{"action", action},
                            {"query", query},
-                           {"now", FormatInstant(model_.now)},
+                           {"now", FormatInstant(task_template_.now)},
 
                            {"relations", Json::List(read)}});
   PODIUM_TRY(driver_->Ask(Json::Object(more)));
@@ -226,14 +227,14 @@ Result<void> Jobs::Check(const std::string& query) {
 }
 
 Result<Parts> Jobs::Run(const std::string& query, const std::vector<sql::Column>& columns,
-                        const Arrangement& arrangement) {
+                        const Distribution& distribution) {
   const lake::Services services{engine_, store_};
   const std::string folder = NewFolder();
-  if (!datasets_.HasRowsFor(query)) return StageHere(services, query, folder);
+  if (!datasets_.HasRowsFor(query)) return StageLocally(services, query, folder);
   PODIUM_TRY(Send("stage", query, columns,
                   {{"folder", store_.EnginePath(folder)},
-                   {"by_last_column", arrangement.by_last_column},
-                   {"together", Json::List(arrangement.together)}}));
+                   {"by_last_column", distribution.by_last_column},
+                   {"together", Json::List(distribution.together)}}));
   return ListParts(services, folder);
 }
 
@@ -243,12 +244,12 @@ Result<void> Jobs::Export(const std::string& query, const std::string& folder) {
 
 Result<std::optional<TaskResult>> Jobs::RunInTasks(const std::string& query, int64_t rows_per_task,
                                                    const std::optional<lake::WriteOrder>& table) {
-  if (model_.witness.empty()) {
-    const std::string witness = NewFolder() + "/witness";
-    PODIUM_TRY(store_.Write(witness, "podium"));
-    model_.witness = witness;
+  if (task_template_.probe_file.empty()) {
+    const std::string probe_file = NewFolder() + "/probe_file";
+    PODIUM_TRY(store_.Write(probe_file, "podium"));
+    task_template_.probe_file = probe_file;
   }
-  Task model = model_;
+  Task model = task_template_;
   model.folder = NewFolder();
   model.query = query;
   model.table = table;

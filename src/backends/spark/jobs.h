@@ -24,7 +24,7 @@ struct Setup {
 };
 
 /// How Spark arranges the rows that it writes.
-struct Arrangement {
+struct Distribution {
   bool by_last_column = false;  ///< Into shards, which that further column numbers.
   std::vector<Json> together;   ///< Partition terms, whose rows should share files.
 };
@@ -42,7 +42,7 @@ class Jobs {
   [[nodiscard]] Result<void> Open();
 
   /// What `now()` gives from here on.
-  void SetClock(Micros now) { model_.now = now; }
+  void SetClock(Micros now) { task_template_.now = now; }
   [[nodiscard]] int64_t rows_per_task() const { return rows_per_task_; }
 
   /// Fails as `Run` would if Spark cannot run a user's query with DuckDB's meaning.
@@ -50,7 +50,7 @@ class Jobs {
 
   /// Stages the rows of `query`, in Spark's SQL if it reads distributed rows.
   [[nodiscard]] Result<Parts> Run(const std::string& query, const std::vector<sql::Column>& columns,
-                                  const Arrangement& arrangement = {});
+                                  const Distribution& distribution = {});
 
   /// Has Spark write a folder of Parquet files with the query's own column names.
   [[nodiscard]] Result<void> Export(const std::string& query, const std::string& folder);
@@ -78,7 +78,7 @@ class Jobs {
   int folders_made_ = 0;
   bool has_staged_ = false;
   int64_t rows_per_task_ = 0;
-  Task model_;  ///< What all tasks have in common.
+  Task task_template_;  ///< What all tasks have in common.
   std::optional<Driver> driver_;
 };
 

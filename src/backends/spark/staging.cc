@@ -37,12 +37,14 @@ Result<void> RemoveStaged(storage::ObjectStore& store, const std::string& folder
   return {};
 }
 
-Result<Parts> StageHere(lake::Services services, const std::string& query,
-                        const std::string& folder) {
+Result<Parts> StageLocally(lake::Services services, const std::string& query,
+                           const std::string& folder) {
   const sql::EmbeddedScope embedded(services.engine);
   std::vector<std::string> casts;
   for (const sql::Column& column : lake::AsStored(PODIUM_TRY(services.engine.Describe(query)))) {
-    casts.push_back(Format("#{}::{} AS c{}", casts.size() + 1, column.type.ToSql(), casts.size()));
+    const std::string type = column.type.ToSql();
+    const size_t place = casts.size() + 1;
+    casts.push_back(PODIUM_SQL("#{place}::{type} AS c{size}", place, type, casts.size()));
   }
   const storage::ScratchFolder file(PODIUM_TRY(ScratchFor(services.store, folder)));
   const int64_t rows = PODIUM_TRY(services.engine.Integer(PODIUM_SQL(
@@ -80,9 +82,10 @@ std::string ReadSql(std::span<const Part> parts, const std::vector<sql::Column>&
   if (parts.empty()) return sql::EmptyRelation(columns).SelectAll();
   std::vector<std::string> casts;
   casts.reserve(columns.size());
-  for (const auto& [name, type] : columns) {
-    const std::string stored = Format("part.c{}", casts.size());
-    casts.push_back(Format("{}::{} AS {}", stored, type.ToSql(), sql::QuoteName(name)));
+  for (const sql::Column& column : columns) {
+    const std::string type = column.type.ToSql();
+    casts.push_back(PODIUM_SQL("part.c{size}::{type} AS {name}", casts.size(), type,
+                               sql::QuoteName(column.name)));
   }
   const char* const order = in_order ? " ORDER BY part.file_index, part.file_row_number" : "";
   return PODIUM_SQL(

@@ -28,8 +28,8 @@ std::string StagingRoot(const storage::ObjectStore& store);
 Result<void> RemoveStaged(storage::ObjectStore& store, const std::string& folder, Micros before);
 
 /// Has the engine write the rows of `query` into `folder`. No part is empty.
-Result<Parts> StageHere(lake::Services services, const std::string& query,
-                        const std::string& folder);
+Result<Parts> StageLocally(lake::Services services, const std::string& query,
+                           const std::string& folder);
 
 /// What Spark has written into `folder`, in its order. No part is empty.
 Result<Parts> ListParts(lake::Services services, const std::string& folder);

@@ -44,7 +44,7 @@ Result<Parts> StageWords(lake::Services services, const lake::Slices& slices,
   };
   const sql::Relation rows = PODIUM_TRY(sql::DefineRows(
       services.engine, {{"number", {sql::Kind::kBigInt}}, {"bits", {sql::Kind::kBigInt}}}, fill));
-  return StageHere(services, rows.SelectAll(), folder);
+  return StageLocally(services, rows.SelectAll(), folder);
 }
 
 bool SparkReads(const iceberg::Field& field) {

@@ -64,7 +64,7 @@ Result<void> DefineFunctions(sql::Engine& engine, const Task& task, bool reads_v
 }
 
 Result<void> CheckSeesLake(storage::ObjectStore& store, const Task& task) {
-  const Result<std::string> seen = store.Read(task.witness);
+  const Result<std::string> seen = store.Read(task.probe_file);
   if (seen) return {};
   return Fail(
       Code::kIo, "an executor cannot reach the lake: " + seen.error().message,
@@ -101,7 +101,7 @@ Result<TaskResult> Run(const Task& task) {
     result.files = PODIUM_TRY(files.WriteRows(table, task.query, order->automatic_layout,
                                               order->sibling ? &*order->sibling : nullptr));
   } else {
-    result.parts = PODIUM_TRY(StageHere(services, task.query, task.folder));
+    result.parts = PODIUM_TRY(StageLocally(services, task.query, task.folder));
   }
   for (const auto& portable : portables) result.reports.push_back(PODIUM_TRY(portable->Report()));
   files.Keep();

@@ -31,8 +31,9 @@ struct Task {
   };
 
   std::string lake_root;
-  std::string folder;   ///< For its rows, unless they go to a table.
-  std::string witness;  ///< A file there, which proves that the executor sees the planner's lake.
+  std::string folder;  ///< For its rows, unless they go to a table.
+  std::string
+      probe_file;  ///< A file there, which proves that the executor sees the planner's lake.
   Micros now = 0;
   int64_t number = 0;  ///< SQL reads it with `getvariable('podium_task')`.
   int threads = 1;

@@ -135,12 +135,11 @@ Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
 std::string Engine::MakeReadable(const std::string& query) {
   const Result<std::vector<Column>> columns = Describe(query);
   if (!columns || std::ranges::all_of(*columns, &Type::IsReadable, &Column::type)) return query;
-  std::vector<std::string> casts;
-  for (const Column& column : *columns) {
-    casts.push_back(
-        Format("#{}::{} AS {}", casts.size() + 1, column.type.ToSql(), QuoteName(column.name)));
-  }
-  return PODIUM_SQL("SELECT {casts} FROM {query}", Join(casts, ", "), Enclose(query));
+  const std::string casts = JoinEach(*columns, ", ", [place = 0](const Column& column) mutable {
+    const std::string type = column.type.ToSql();
+    return PODIUM_SQL("#{place}::{type} AS {name}", ++place, type, QuoteName(column.name));
+  });
+  return PODIUM_SQL("SELECT {casts} FROM {query}", casts, Enclose(query));
 }
 
 std::optional<size_t> Engine::LastErrorOffset() const { return state_->error_offset; }

@@ -85,6 +85,8 @@ class NameFinder {
 
   Result<void> AddNamedIn(const std::string& sql) {
     const auto facts = sql::AnalyzeQuery(session_.engine(), sql);
+    if (!facts && facts.error().would_run)
+      return Fail(Code::kSql, facts.error().message, facts.error().hint);
     if (ToLower(Trim(sql)).starts_with("show") ||
         (facts && (std::ranges::any_of(facts->tables, IsEngineCatalog) ||
                    std::ranges::any_of(facts->table_functions, IsEngineCatalog)))) {
@@ -175,7 +177,7 @@ Result<PreparedQuery> PrepareQuery(Session& session, const std::string& sql,
   query::Sources sources(session.project(), session.lake(),
                          PODIUM_TRY(AsTime(session, options.as_of)));
   NameFinder finder(session, sources);
-  for (const auto& [table, moment] : travel.visits) {
+  for (const auto& [table, moment] : travel.tables) {
     PODIUM_TRY(finder.Add(table.space, table.name, moment));
   }
   PODIUM_TRY(finder.AddNamedIn(statement.sql));

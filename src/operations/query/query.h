@@ -18,7 +18,7 @@ struct QueryOptions {
   /// committed.
   lake::Moment as_of;
   std::optional<int64_t> max_scan_bytes;  ///< In place of the project's `max_scan`.
-  query::Vet vet;
+  query::StatementCheck vet;
 };
 
 struct PreparedQuery {

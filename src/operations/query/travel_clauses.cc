@@ -85,7 +85,7 @@ std::optional<Clause> ReadClause(Tokens tokens) {
 }
 
 Result<Moment> Evaluate(sql::Engine& engine, std::string_view sql, const Clause& clause,
-                        const Vet& vet) {
+                        const StatementCheck& vet) {
   const bool is_time = clause.unit.Is("timestamp");
   if (!is_time && !clause.unit.Is("version")) {
     return Fail(Code::kSql, Format("cannot travel by `{}`", clause.unit.text),
@@ -110,7 +110,8 @@ std::string SpaceAt(const std::string& space, Moment moment) {
   return Format("{}@{}{}", space, moment.kind == Moment::Kind::kTime ? "t" : "v", moment.value);
 }
 
-Result<TravelQuery> ReadTravelClauses(sql::Engine& engine, const std::string& sql, const Vet& vet) {
+Result<TravelQuery> ReadTravelClauses(sql::Engine& engine, const std::string& sql,
+                                      const StatementCheck& vet) {
   const std::vector<Token> all = sql::Tokenize(sql);
   TravelQuery query;
   Edits edits;
@@ -122,7 +123,7 @@ Result<TravelQuery> ReadTravelClauses(sql::Engine& engine, const std::string& sq
     const lake::TableName table{ToLower(tokens[0].Name()), tokens[2].Name()};
     edits[tokens[0].offset] = {tokens[0].end(), sql::QuoteName(SpaceAt(table.space, moment))};
     edits[clause->whole.front().offset] = {clause->whole.back().end(), " "};
-    query.visits.push_back({table, moment});
+    query.tables.push_back({table, moment});
     tokens = tokens.subspan(&clause->whole.back() - tokens.data());
   }
   query.sql = Edited(sql, edits);

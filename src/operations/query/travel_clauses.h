@@ -20,21 +20,22 @@ using lake::Moment;
 std::string SpaceAt(const std::string& space, Moment moment);
 
 struct TravelQuery {
-  struct Visit {
+  struct TableAtMoment {
     lake::TableName table;
     Moment moment;
   };
 
   std::string sql;
-  std::vector<Visit> visits;
+  std::vector<TableAtMoment> tables;
 };
 
 /// If set, it is shown each statement that holds a user's SQL before that is bound, and may refuse.
-using Vet = std::function<Result<void>(const std::string&)>;
+using StatementCheck = std::function<Result<void>(const std::string&)>;
 
 /// Takes out each `AT (VERSION => …)`, `AT (TIMESTAMP => …)`, `VERSION AS OF …` and
 /// `TIMESTAMP AS OF …`, and moves its table to `SpaceAt`. The engine computes their values.
-Result<TravelQuery> ReadTravelClauses(sql::Engine& engine, const std::string& sql, const Vet& vet);
+Result<TravelQuery> ReadTravelClauses(sql::Engine& engine, const std::string& sql,
+                                      const StatementCheck& vet);
 
 /// `sql` with all of `tables` moved to `SpaceAt`.
 std::string MoveTables(const std::string& sql, std::span<const lake::TableName> tables,

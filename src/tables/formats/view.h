@@ -17,9 +17,9 @@ class View {
   /// The stamp of the last `Update` that finished; empty if there is none, or in doubt.
   [[nodiscard]] virtual Result<std::string> Stamp() = 0;
 
-  /// Adds the files that must be written again, with `misfits`, for `Update` to take one step.
-  [[nodiscard]] virtual Result<void> AddMisfits(const lake::Table& /*table*/,
-                                                lake::Slices& /*misfits*/) {
+  /// Adds the files that must be written again, with `to_rewrite`, for `Update` to take one step.
+  [[nodiscard]] virtual Result<void> AddFilesToRewrite(const lake::Table& /*table*/,
+                                                       lake::Slices& /*to_rewrite*/) {
     return {};
   }
 

@@ -62,8 +62,8 @@ Result<TempTable> FindWinners(sql::Engine& engine, const MergeRules& rules,
   for (size_t i = 0; i < rules.ordering.columns.size(); ++i) {
     const Order column = PODIUM_TRY(OrderBy(rules, schema, rules.ordering.columns[i]));
     of_base += ", " + column.of_base;
-    of_log += Format(", {} AS order_{}", column.of_log, i);
-    order += Format("order_{} DESC NULLS LAST, ", i);
+    of_log += PODIUM_SQL(", {of_log} AS order_{i}", column.of_log, i);
+    order += PODIUM_SQL("order_{i} DESC NULLS LAST, ", i);
   }
   const std::string query = PODIUM_SQL(
       R"(WITH versions AS (
@@ -73,10 +73,10 @@ Result<TempTable> FindWinners(sql::Engine& engine, const MergeRules& rules,
            SELECT base._position >> 32, base.{kRecordKey}, -1, false, false{of_base}
            FROM {base} base SEMI JOIN {entries} entry
              ON entry.grp = base._position >> 32 AND entry.key = base.{kRecordKey}),
-         rivals AS (
+         candidates AS (
            FROM versions
            QUALIFY seq >= max(if(resets, seq, -1)) OVER (PARTITION BY grp, key))
-         SELECT grp, key, seq, deletes FROM rivals
+         SELECT grp, key, seq, deletes FROM candidates
          QUALIFY row_number() OVER (PARTITION BY grp, key ORDER BY resets, {order}seq DESC) = 1
              AND seq >= 0)",
       of_log, entries, kRecordKey, of_base, base, order);
@@ -196,14 +196,14 @@ Result<void> MergeLogs(lake::Services services, const MergeRules& rules,
                      : FindWinners(engine, rules, rows.schema, entries.name(), base));
 
   const sql::Relation& winners = found.name();
-  lake::RowsByFile beaten;
+  lake::RowsByFile superseded;
   PODIUM_TRY(lake::ReadPositions(engine,
                                  PODIUM_SQL(R"(
       SELECT base._position FROM {base} base SEMI JOIN {winners} winner
         ON winner.grp = base._position >> 32 AND winner.key = base.{kRecordKey})",
                                             base, winners, kRecordKey),
-                                 beaten));
-  for (const auto& [number, lost] : beaten) rows.slices[number].rows -= lost;
+                                 superseded));
+  for (const auto& [number, lost] : superseded) rows.slices[number].rows -= lost;
 
   rows.loose_rows = rules.loose_rows;
   return engine.Execute(PODIUM_SQL(R"(

@@ -51,7 +51,7 @@ class HudiView : public View {
   /// Readers list the timeline and then read it, so only one new instant changes what they see at
   /// once. It cannot bring back a replaced file, as a rollback would, nor show the files of several
   /// commits in the place of others.
-  Result<void> AddMisfits(const lake::Table& table, lake::Slices& misfits) override {
+  Result<void> AddFilesToRewrite(const lake::Table& table, lake::Slices& to_rewrite) override {
     PODIUM_TRY(Load(table));
     FileIds hidden;
     for (const auto& [requested, ids] : replaced_) hidden.insert(ids.begin(), ids.end());
@@ -63,12 +63,12 @@ class HudiView : public View {
       revives |= hidden.contains(name.file_id);
       if (instants_.contains(name.instant) && !hidden.contains(name.file_id)) continue;
       new_instants.insert(name.instant);
-      if (!std::ranges::contains(misfits, slice.number, &lake::Slice::number))
+      if (!std::ranges::contains(to_rewrite, slice.number, &lake::Slice::number))
         unseen.push_back(slice);
     }
-    // Misfits get an instant of their own.
-    const bool takes_steps = !misfits.empty() || (new_instants.size() > 1 && !Leaving().empty());
-    if (revives || (has_properties_ && takes_steps)) misfits.append_range(unseen);
+    // Files that are rewritten anyway get an instant of their own.
+    const bool takes_steps = !to_rewrite.empty() || (new_instants.size() > 1 && !Leaving().empty());
+    if (revives || (has_properties_ && takes_steps)) to_rewrite.append_range(unseen);
     return {};
   }
 

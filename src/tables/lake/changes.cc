@@ -52,11 +52,9 @@ std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string
   const std::string step = VersionPair(version, table.version());
   sql::Relation rows = PODIUM_RELATION("SELECT {columns} FROM {kept} WHERE _position = {step}",
                                        sql::QuoteNames(sql::NamesOf(table.columns())), kept, step);
-  const std::string is_there =
-      PODIUM_SQL("SELECT count(*) FROM duckdb_tables() WHERE table_name = '{kept}'", kept);
-  if (engine.Integer(is_there).value_or(0) == 0) return std::nullopt;
-  if (engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows)).value_or(0) != count)
-    return std::nullopt;
+  // It fails if nothing of this table was remembered.
+  const Result<int64_t> found = engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows));
+  if (found.value_or(0) != count) return std::nullopt;
   return rows;
 }
 

@@ -78,17 +78,17 @@ Result<std::map<std::string, StoredFields>> ReadFields(lake::Services services,
 
 /// The files that do not fit the formats that the table is published in. Podium's own files up to
 /// `fitting_sequence_number` are known to have the right columns, and are not opened.
-Result<lake::Slices> FindMisfits(const lake::Table& table, int64_t fitting_sequence_number) {
+Result<lake::Slices> FindFilesToRewrite(const lake::Table& table, int64_t fitting_sequence_number) {
   const iceberg::TableMetadata& metadata = table.metadata();
   const std::string base = HudiBase(metadata.location);
   const bool is_hudi = lake::IsPublishedAs(metadata, "hudi");
-  lake::Slices misfits;
+  lake::Slices to_rewrite;
   lake::Slices doubtful;
   for (const lake::Slice& slice : PODIUM_TRY(table.contents())->live) {
     const iceberg::DataFile& file = *slice.file;
     const bool is_ours = PathUnder(base, file.path) && hudi::ParseBaseFileName(NameOf(file.path));
     if (is_hudi && (!is_ours || FolderOf(file.path) != base || !slice.IsWholeFile())) {
-      misfits.push_back(slice);
+      to_rewrite.push_back(slice);
     } else if (!is_ours ||
                (metadata.schemas.size() > 1 && file.sequence_number > fitting_sequence_number)) {
       doubtful.push_back(slice);
@@ -98,19 +98,20 @@ Result<lake::Slices> FindMisfits(const lake::Table& table, int64_t fitting_seque
   for (const lake::Slice& slice : doubtful) {
     const StoredFields& file = stored[table.services().store.EnginePath(slice.file->path)];
     const auto fits = [&](const Field& column) { return Fits(column, true, true, file); };
-    if (file.empty() || !std::ranges::all_of(table.schema().fields, fits)) misfits.push_back(slice);
+    if (file.empty() || !std::ranges::all_of(table.schema().fields, fits))
+      to_rewrite.push_back(slice);
   }
-  return misfits;
+  return to_rewrite;
 }
 
 /// Commits their rows in new files. Nothing downstream sees a change.
-Result<void> Rewrite(lake::Lake& lake, const lake::Table& table, const lake::Slices& misfits) {
+Result<void> Rewrite(lake::Lake& lake, const lake::Table& table, const lake::Slices& to_rewrite) {
   iceberg::TableChange change = lake::Restate(table, table, "rewritten to be published");
   lake::StagedFiles files(table.services(), lake.address().local_folder + "/.staging", WallClock());
   const sql::Relation rows =
-      PODIUM_TRY(lake::ScanForRewrite(table.services(), table.metadata(), misfits));
+      PODIUM_TRY(lake::ScanForRewrite(table.services(), table.metadata(), to_rewrite));
   change.added = PODIUM_TRY(files.WriteRows(change.draft, rows.SelectAll(), false));
-  for (const lake::Slice& slice : misfits) change.removed.push_back(slice.file->path);
+  for (const lake::Slice& slice : to_rewrite) change.removed.push_back(slice.file->path);
 
   Result<void> committed = lake.CommitChanges({change});
   if (committed || committed.error().code == Code::kOutcomeUnknown) files.Keep();
@@ -172,10 +173,11 @@ Result<void> UpdateViews(lake::Lake& lake, lake::TablePtr table, bool forced) {
     views.push_back(std::move(view));
   }
   if (are_current) return {};
-  lake::Slices misfits = PODIUM_TRY(FindMisfits(*table, fitting));
-  for (const std::unique_ptr<View>& view : views) PODIUM_TRY(view->AddMisfits(*table, misfits));
-  if (!misfits.empty()) {
-    PODIUM_TRY(Rewrite(lake, *table, misfits));
+  lake::Slices to_rewrite = PODIUM_TRY(FindFilesToRewrite(*table, fitting));
+  for (const std::unique_ptr<View>& view : views)
+    PODIUM_TRY(view->AddFilesToRewrite(*table, to_rewrite));
+  if (!to_rewrite.empty()) {
+    PODIUM_TRY(Rewrite(lake, *table, to_rewrite));
     table = PODIUM_TRY(lake.Get(table->name()));
   }
   for (const std::unique_ptr<View>& view : views) PODIUM_TRY(view->Update(*table, StampOf(*table)));
@@ -183,8 +185,8 @@ Result<void> UpdateViews(lake::Lake& lake, lake::TablePtr table, bool forced) {
 }
 
 /// No lock keeps other machines from updating the views too. Whoever finds afterwards that the
-/// table has moved on may have spoiled a rival's update, and so compares again.
-Result<void> UpdateAmongRivals(lake::Lake& lake, const lake::TableName& name) {
+/// table has moved on may have spoiled another's update, and so compares again.
+Result<void> UpdateConcurrently(lake::Lake& lake, const lake::TableName& name) {
   constexpr int kMostAttempts = 10;
   std::string shown;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
@@ -205,7 +207,7 @@ Result<void> Publish(lake::Lake& lake, const lake::TableName& name) {
   if (table == nullptr) return {};
   return Within(
       "cannot update the Delta or Hudi view of " + name.ToString(),
-      lake.address().IsShared() ? UpdateAmongRivals(lake, name) : UpdateViews(lake, table, false));
+      lake.address().IsShared() ? UpdateConcurrently(lake, name) : UpdateViews(lake, table, false));
 }
 
 Result<void> DropHistory(lake::Lake& lake, const lake::TableName& name) {

@@ -24,7 +24,7 @@ Relation StandIn(const std::string& marker, const std::vector<Column>& columns) 
   std::vector<std::string> values = {QuoteText(marker)};
   std::vector<std::string> outputs;
   for (const Column& column : columns) {
-    outputs.push_back(Format("column{} AS {}", values.size(), QuoteName(column.name)));
+    outputs.push_back(PODIUM_SQL("column{size} AS {name}", values.size(), QuoteName(column.name)));
     values.push_back("NULL::" + column.type.ToSql());
   }
   return PODIUM_RELATION("SELECT {outputs} FROM repeat_row({values}, num_rows = 1000000)",

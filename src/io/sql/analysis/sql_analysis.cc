@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.h"
 #include "io/sql/clock.h"
@@ -13,6 +14,33 @@ namespace podium::sql {
 namespace {
 
 using Json = nlohmann::json;
+
+using Names = std::set<std::string>;
+
+/// A TRY cannot see the parameters of the lambdas around it, and silently reads a column of the
+/// same name. Finds such a use. `hidden` are those of `bound` that a TRY lies between.
+std::optional<std::string> ParameterUnderTry(const Json& node, Names bound, Names hidden) {
+  if (!node.is_structured()) return {};
+  const auto is = [&](const char* key, const char* value) {
+    return node.contains(key) && node[key] == value;
+  };
+  const auto name_of = [](const Json& column) {
+    return ToLower(column["column_names"][0].get<std::string>());
+  };
+  if (is("class", "COLUMN_REF") && hidden.contains(name_of(node))) return name_of(node);
+  if (is("type", "OPERATOR_TRY") || is("function_name", "safe_try")) hidden = bound;
+  if (is("class", "LAMBDA")) {
+    for (const Json& parameter : node["lhs"].value("children", Json::array({node["lhs"]}))) {
+      // `->` also reads JSON.
+      if (!parameter.contains("column_names") || node["expr"]["class"] == "CONSTANT") continue;
+      hidden.erase(*bound.insert(name_of(parameter)).first);
+    }
+  }
+  for (const Json& child : node) {
+    if (auto found = ParameterUnderTry(child, bound, hidden)) return found;
+  }
+  return {};
+}
 
 /// Gathers facts from the tree that `json_serialize_sql` gives.
 class FactFinder {
@@ -153,6 +181,12 @@ std::expected<Json, SyntaxError> Parse(Engine& engine, std::string_view prefix,
     return std::unexpected(SyntaxError{Format("expected one SELECT, but found {}",
                                               Counted(tree["statements"].size(), "statement")),
                                        "use WITH for intermediate steps"});
+  }
+  if (const auto name = ParameterUnderTry(tree, {}, {})) {
+    return std::unexpected(
+        SyntaxError{.message = Format("TRY cannot read `{}`, which is a lambda's parameter", *name),
+                    .hint = "use TRY_CAST, or put the TRY around the whole call",
+                    .would_run = true});
   }
   return std::move(tree["statements"][0]["node"]);
 }

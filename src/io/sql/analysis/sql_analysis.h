@@ -31,6 +31,7 @@ struct SyntaxError {
   std::string message;
   std::string hint;
   size_t offset = 0;
+  bool would_run = false;  ///< DuckDB would run it, and give wrong values.
 };
 
 /// Parses exactly one SELECT, which may end with a semicolon, with DuckDB's parser.

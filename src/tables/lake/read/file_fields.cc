@@ -146,10 +146,11 @@ std::string FromFileType(const std::string& value, const iceberg::Field& field,
   }
   std::vector<std::string> members;
   for (const iceberg::Field& child : children) {
-    std::string member = Format("{}::{}", DefaultSql(child), EngineType(child.type).ToSql());
+    std::string member = DefaultSql(child) + "::" + EngineType(child.type).ToSql();
     if (names.contains(child.id)) {
       const std::string name = sql::QuoteText(names.at(child.id).name);
-      member = FromFileType(Format("struct_extract({}, {})", value, name), child, names);
+      member =
+          FromFileType(PODIUM_SQL("struct_extract({value}, {name})", value, name), child, names);
     }
     members.push_back(QuoteName(child.name) + " := " + member);
   }

@@ -29,7 +29,8 @@ std::string WritersSql(const std::vector<std::string>& paths) {
 
 /// The Julian calendar has a leap day in each century year, and the two agree in the third century.
 std::string DaysToAdd(const std::string& date) {
-  const std::string century = Format("floor(({} - DATE '1970-01-01' + 719470) / 36525)", date);
+  const std::string century =
+      PODIUM_SQL("floor(({date} - DATE '1970-01-01' + 719470) / 36525)", date);
   return PODIUM_SQL("(2 - {century} + floor({century} / 4))::INTEGER", century);
 }
 
@@ -77,11 +78,11 @@ std::string Rebased(const std::string& value, const sql::Type& type, const Legac
   std::vector<std::string> parts;
   bool changes = false;
   for (const auto& [name, child] : type.children) {
+    const std::string& owner = type.kind == Kind::kMap ? item : value;
     const std::string part =
         type.kind == Kind::kList
             ? item
-            : Format("struct_extract({}, {})", type.kind == Kind::kMap ? item : value,
-                     sql::QuoteText(name));
+            : PODIUM_SQL("struct_extract({owner}, {name})", owner, sql::QuoteText(name));
     const std::string rebased = Rebased(part, child, calendar, depth + 1);
     changes |= rebased != part;
     parts.push_back(type.kind == Kind::kList ? rebased
@@ -92,7 +93,7 @@ std::string Rebased(const std::string& value, const sql::Type& type, const Legac
     return PODIUM_SQL("list_transform({value}, lambda {item}: {parts})", value, item,
                       Join(parts, ""));
   }
-  const std::string members = Format("struct_pack({})", Join(parts, ", "));
+  const std::string members = PODIUM_SQL("struct_pack({parts})", Join(parts, ", "));
   if (type.kind == Kind::kStruct)
     return PODIUM_SQL("if({value} IS NULL, NULL, {members})", value, members);
   return PODIUM_SQL(

@@ -132,7 +132,7 @@ std::string DeclaredTypes::RestoreValue(const std::string& column, const std::st
   const Entry* entry = Find(column);
   if (entry == nullptr) return value;
   const TypeSpelling& type = entry->spelling;
-  const std::string declared = Format("{}::{}", EncodeValue(column, value), type.declared);
+  const std::string declared = EncodeValue(column, value) + "::" + type.declared;
   // CASE gives its result the collations of all its branches, at any depth.
   return type.is_collated ? PODIUM_SQL("CASE WHEN false THEN {example} ELSE {declared} END",
                                        type.example, declared)
@@ -140,7 +140,7 @@ std::string DeclaredTypes::RestoreValue(const std::string& column, const std::st
 }
 
 std::string DeclaredTypes::EncodeValue(const std::string& column, const std::string& value) const {
-  return IsEncoded(column) ? Format("{}::{}", value, Find(column)->spelling.encoded) : value;
+  return IsEncoded(column) ? value + "::" + Find(column)->spelling.encoded : value;
 }
 
 const DeclaredTypes::Entry* DeclaredTypes::Find(const std::string& column) const {

@@ -116,7 +116,7 @@ TypeSpelling SpellMembers(const std::string& keyword, const std::vector<Json>& m
   }
   whole.declared = Format("{}({})", keyword, Join(declared, ", "));
   whole.encoded = Format("{}({})", keyword, Join(encoded, ", "));
-  whole.example = Format("struct_pack({})", Join(examples, ", "));
+  whole.example = "struct_pack(" + Join(examples, ", ") + ")";
   return whole;
 }
 

@@ -78,9 +78,10 @@ double LiveBytes(const Slice& slice) {
 }
 
 /// Judges from manifests how large the partitions of a table would be.
-class Sizer {
+class PartitionSizes {
  public:
-  Sizer(const Table* table, int64_t target) : table_(table), target_(static_cast<double>(target)) {
+  PartitionSizes(const Table* table, int64_t target)
+      : table_(table), target_(static_cast<double>(target)) {
     const iceberg::Snapshot* snapshot = table ? table->metadata().CurrentSnapshot() : nullptr;
     if (snapshot == nullptr ||
         iceberg::FindNumber(snapshot->summary, "total-files-size") < target) {
@@ -133,15 +134,15 @@ class Sizer {
   double total_ = 0;
 };
 
-Transform TimeUnit(const sql::Column& time, Unit unit, const Sizer& sizer) {
+Transform TimeUnit(const sql::Column& time, Unit unit, const PartitionSizes& sizes) {
   if (unit != Unit::kDay && unit != Unit::kHour) unit = Unit::kMonth;
-  if (unit == Unit::kMonth && sizer.Fills(time.name, Unit::kDay)) unit = Unit::kDay;
-  if (unit == Unit::kDay && sizer.Fills(time.name, Unit::kHour)) unit = Unit::kHour;
+  if (unit == Unit::kMonth && sizes.Fills(time.name, Unit::kDay)) unit = Unit::kDay;
+  if (unit == Unit::kDay && sizes.Fills(time.name, Unit::kHour)) unit = Unit::kHour;
   return {Transform{unit}.Accepts(StoredType(time.type)) ? unit : Unit::kDay};
 }
 
-Transform Buckets(int count, const Sizer& sizer) {
-  while (count < kMostBuckets && sizer.Fills(count * 2)) count *= 2;
+Transform Buckets(int count, const PartitionSizes& sizes) {
+  while (count < kMostBuckets && sizes.Fills(count * 2)) count *= 2;
   return {Unit::kBucket, count};
 }
 
@@ -188,10 +189,10 @@ Layout SettlePartitioning(Layout layout, const Table* base) {
   const Transform before =
       Transform::Parse(base ? ValueOf(base->metadata().properties, kGrownProperty) : "")
           .value_or(Transform());
-  const Sizer sizer(base, layout.target_file_size.value_or(kDefaultTargetFileSize));
+  const PartitionSizes sizes(base, layout.target_file_size.value_or(kDefaultTargetFileSize));
   const Transform transform = by_time
-                                  ? TimeUnit(*column, before.kind, sizer)
-                                  : Buckets(std::max(before.width, layout.first_buckets), sizer);
+                                  ? TimeUnit(*column, before.kind, sizes)
+                                  : Buckets(std::max(before.width, layout.first_buckets), sizes);
   if (transform.kind == Unit::kMonth || transform.width == 1 ||
       !transform.Accepts(StoredType(column->type))) {
     return layout;

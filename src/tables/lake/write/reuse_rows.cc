@@ -61,12 +61,12 @@ Result<sql::TempTable> Compare(Services services, const iceberg::Schema& schema,
                                const Slices& stored, const Slices& staged) {
   const sql::Relation earlier = PODIUM_TRY(Digests(services, schema, stored));
   const sql::Relation later = PODIUM_TRY(Digests(services, schema, staged));
-  return sql::TempTable::Create(services.engine, "differences",
-                                PODIUM_SQL(R"(
+  const std::string unmatched = PODIUM_SQL(R"(
       SELECT earlier.place AS removed, later.place AS added
       FROM {earlier} AS earlier FULL JOIN {later} AS later USING (digest, nth)
       WHERE earlier.place IS NULL OR later.place IS NULL)",
-                                           earlier, later));
+                                           earlier, later);
+  return sql::TempTable::Create(services.engine, "differences", unmatched);
 }
 
 }  // namespace
@@ -88,10 +88,9 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
   const Result<sql::TempTable> differences = Compare(services_, schema, stored->live, added_);
   if (!differences) return 0;
   const auto read = [&](const char* side, RowsByFile& rows) {
-    return ReadPositions(
-        services_.engine,
-        PODIUM_SQL("SELECT {side} FROM {name} WHERE {side} IS NOT NULL", side, differences->name()),
-        rows);
+    const std::string query =
+        PODIUM_SQL("SELECT {side} FROM {differences} WHERE {side} IS NOT NULL", side, *differences);
+    return ReadPositions(services_.engine, query, rows);
   };
   RowsByFile removed;
   const int64_t staying = stored_rows - PODIUM_TRY(read("removed", removed));

@@ -80,6 +80,15 @@ TEST_F(EngineTest, EverySpellingOfTheClockIsFoundAndGivesTheRunsTime) {
   }
 }
 
+TEST_F(EngineTest, ATryThatReadsALambdasParameterIsRefused) {
+  const auto passes = [&](const char* sql) { return AnalyzeExpression(*engine_, sql).has_value(); };
+  EXPECT_FALSE(passes("list_transform(l, lambda x: TRY(x + 1))"));
+  EXPECT_FALSE(passes("list_reduce(l, (a, B) -> TRY(b.n))"));
+  EXPECT_FALSE(passes("[TRY(ln(x)) FOR x IN l]"));
+  EXPECT_TRUE(passes("list_transform(l, lambda x: x + TRY(ln(y)))"));
+  EXPECT_TRUE(passes("TRY(list_transform(l, lambda x: ln(x)))"));
+}
+
 TEST_F(EngineTest, ValuesReadAsText) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"-0.05::DECIMAL(4,2)", "-0.05"},
