@@ -67,7 +67,7 @@ Result<void> RefuseEarlierClock(const step::Context& context, const Plan& plan) 
     const Micros received = PODIUM_TRY(LastReceipt(context, origin->table, last_run));
     if (received <= context.now) continue;
     return Fail(
-        Code::kUsage,
+        Code::kBadInput,
         Format("{} cannot tell what `{}` was at {}: it has data received at {}",
                origin->table.ToString(), origin->copies[0].column, FormatInstant(context.now),
                FormatInstant(received)),
