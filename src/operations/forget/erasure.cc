@@ -34,10 +34,14 @@ Result<Erasure::Functions> DefineFunctions(sql::Engine& engine,
                         has_time ? std::optional(time) : std::nullopt) >=
            bronze::Claim::kProvisional;
   };
+  const auto is_unsettled = [set](std::string_view record) {
+    return set->Has(Forgotten::Kind::kUnclear, record) && !set->Has(Forgotten::Kind::kKept, record);
+  };
   return Erasure::Functions{
       PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
       PODIUM_TRY(DefineTextTest(engine, mentions)),
-      PODIUM_TRY(DefineTextTest(engine, is_their_event))};
+      PODIUM_TRY(DefineTextTest(engine, is_their_event)),
+      PODIUM_TRY(DefineTextTest(engine, is_unsettled))};
 }
 
 /// The records that corrections took out of the source, as far as its snapshots reach.
@@ -117,12 +121,15 @@ Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
   const sql::Relation records = PODIUM_TRY(RawRecords(*Before(source)));
   const sql::Relation replaced = PODIUM_TRY(ReplacedRecords(*Before(source)));
   const std::string is_theirs = PODIUM_TRY(FilterOf(source).Sql(engine));
+  // If an unclear start has no whole record, that was theirs too, and was not let in.
   theirs = PODIUM_TRY(Keep(PODIUM_SQL(R"(
-      WITH whole AS MATERIALIZED (FROM {records} WHERE {is_theirs})
-      FROM whole UNION ALL BY NAME
-      FROM (FROM {replaced} AS replaced SEMI JOIN whole USING (_source_file, _offset)) AS start
-      ANTI JOIN {records} AS present USING (_batch_id, _sequence))",
-                                      records, is_theirs, replaced)));
+      WITH whole AS MATERIALIZED (FROM {records} WHERE {is_theirs}),
+        starts AS (FROM {replaced} ANTI JOIN {records} USING (_batch_id, _sequence))
+      FROM whole
+      UNION ALL BY NAME FROM starts SEMI JOIN whole USING (_source_file, _offset)
+      UNION ALL BY NAME FROM (FROM starts WHERE {is_unsettled}(_data))
+        ANTI JOIN {records} USING (_source_file, _offset))",
+                                      records, is_theirs, replaced, functions.is_unsettled)));
   return theirs;
 }
 

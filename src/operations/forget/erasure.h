@@ -23,6 +23,7 @@ class Erasure {
     std::string mentions;  ///< A distinctive user id is a word of it.
     /// It is an anonymous event's time in microseconds, if known, then a space and its device.
     std::string is_their_event;
+    std::string is_unsettled;  ///< It is a record that was found unclear, and not kept.
   };
 
   /// Without `options.apply` it only counts. In an environment, `production` says whom to erase.

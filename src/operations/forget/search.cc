@@ -214,10 +214,6 @@ class Search {
                        }));
     const std::string shows_user = PODIUM_TRY(
         DefineTextTest(engine_, [paths](auto line) { return bronze::ShowsUser(line, paths); }));
-    const std::string is_unsettled =
-        PODIUM_TRY(DefineTextTest(engine_, [set = erasure_.forgotten](auto record) {
-          return set->Has(HashKind::kUnclear, record) && !set->Has(HashKind::kKept, record);
-        }));
     const std::string is_open = IsOpenLine(ledger);
     return PODIUM_SQL(R"(
         _position IN (SELECT _position FROM {owned} WHERE {is_theirs})
@@ -226,7 +222,8 @@ class Search {
           THEN {may_name_them}(_data) OR ({is_open} AND NOT {shows_user}(_data))
           ELSE {is_open} AND _position IN (SELECT _position FROM {owned} WHERE owner IN
             (SELECT left(id, unnest(range(1, length(id)))) FROM {people})) END)",
-                      owned, is_theirs_, is_unsettled, may_name_them, is_open, shows_user, people_);
+                      owned, is_theirs_, erasure_.functions.is_unsettled, may_name_them, is_open,
+                      shows_user, people_);
   }
 
   Result<void> AddRecords(const lake::Table& source) {

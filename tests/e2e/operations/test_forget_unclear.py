@@ -34,11 +34,11 @@ def leave_half_written(project, name, text):
 
 
 def test_the_versions_of_their_row_that_name_no_user_go_with_it(project):
-    silver_project(project, f"deleted_when: street = 'Elm, closed', {ORDERS}")
+    silver_project(project, f"deleted_when: street = 'Elm closed', {ORDERS}")
     theirs = [order(1, 1, None, "Elm"), order(1, 2, 42, "Elm")]
-    closed = [order(2, 1, 42, "Elm"), order(2, 2, None, "Elm, closed")]
+    closed = [order(2, 1, 42, "Elm"), order(2, 2, None, "Elm closed")]
     others = [order(3, 1, None, "Oak"), order(4, 1, None, "Ash"), order(4, 2, 7, "Ash")]
-    deleted = [order(5, 1, 7, "Fir"), order(5, 2, 42, "Elm"), order(5, 3, None, "Elm, closed")]
+    deleted = [order(5, 1, 7, "Fir"), order(5, 2, 42, "Elm"), order(5, 3, None, "Elm closed")]
     deliver(project, *theirs, *closed, *others, *deleted)
     project.podium("forget", "42", "--yes")
     deliver(project, theirs[0])
