@@ -43,7 +43,7 @@ Result<std::string> LocalPathOf(const Yaml& value) {
   if (text.starts_with("file:///")) return storage::LocalPath(text);
   if (const size_t end = text.find("://"); end != std::string::npos) {
     return Invalid(value.place(), Format("`{}` cannot be on {}://", value.key, text.substr(0, end)),
-                   "use a local path, or s3://");
+                   "use a local path, or " + storage::RemoteSchemes());
   }
   if (text.starts_with("~/")) {
     return Invalid(value.place(), "`~` does not stand for the home folder here",
