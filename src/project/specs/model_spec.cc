@@ -48,8 +48,9 @@ Result<ModelSpec> ReadModel(const std::string& folder, const std::string& file) 
   }
   const std::string name = fs::path(file).stem().string();
   PODIUM_TRY(CheckTableName(name, start));
+  const Sql query = PODIUM_TRY(ReadQuery(folder, file));
   return ModelSpec{.table = {.name = {parts[1], name}, .place = start, .partition_place = start},
-                   .query = PODIUM_TRY(ReadQuery(folder, file))};
+                   .query = query};
 }
 
 Result<void> AddSparkQuery(const std::string& folder, const std::string& file,
