@@ -92,6 +92,29 @@ TEST(EventStore, ASmallBudgetTakesMorePassesForTheSameRows) {
       engine->Integer(Format("SELECT count(*) FROM ({} EXCEPT ALL FROM swept)", plain)).value(), 0);
 }
 
+TEST(EventStore, AnswersSpilledRequestsAtTheirOwnTimes) {
+  const auto engine = sql::Engine::Open().value();
+  const sql::Type wide{Kind::kDecimal, 38, 0};
+  const Program program{.inputs = {wide},
+                        .measures = {{.aggregate = Aggregate::kSum, .argument = 0, .type = wide}}};
+  const storage::ScratchFolder scratch(testing::TempDir());
+  EventStore store(program, 1, scratch.path());
+  ASSERT_TRUE(store.AddRequests(*engine, "VALUES ('a', 3, 1), (NULL, 3, 2), ('a', 2, 3)"));
+  ASSERT_TRUE(store.AddEvents(
+      *engine,
+      Format("SELECT 'a', range, range, {}, (range::HUGEINT << 70)::DECIMAL(38, 0) FROM range(9)",
+             kNever)));
+  ASSERT_TRUE(engine->Execute("CREATE TABLE swept (row BIGINT, entity TEXT, total HUGEINT)"));
+  do {
+    const auto source =
+        engine->Define(std::make_shared<SweepSource>(store, Schedule{Schedule::Kind::kOwnTimes}));
+    ASSERT_TRUE(engine->Execute("INSERT INTO swept SELECT _row, _entity, _measure0 FROM " +
+                                source->text()));
+  } while (store.NextPass().value());
+  EXPECT_EQ(engine->Texts("SELECT entity, total >> 70 FROM swept ORDER BY row").value(),
+            (sql::TextRows{{"a", "3"}, {std::nullopt, "0"}, {"a", "1"}}));
+}
+
 TEST(EventStore, FailsIfItCannotSpill) {
   const auto engine = sql::Engine::Open().value();
   const Program program;
