@@ -15,7 +15,6 @@
 #include "stages/silver/links.h"
 #include "stages/step/publish.h"
 #include "stages/step/retention.h"
-#include "stages/step/user_sql.h"
 #include "tables/state/record_index.h"
 
 namespace podium::silver {

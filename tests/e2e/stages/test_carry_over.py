@@ -126,8 +126,8 @@ def test_columns_are_renamed_widened_computed_and_dropped(project):
         ("n: int", "n: int, raw: {type: string, sql: _data ->> 'colour'}", "the value of `raw`"),
         ("n: int", "n: {type: int, from: [size, n]}", "the value of `n`"),
         ("key: id", "key: id, on_new_field: add", "the value of `colour`"),
-        (", n: int", "", "column `n` would be lost"),
-        ("n: int", "n: {type: int, sql: id * 2}", "column `n` would be lost"),
+        (", n: int", "", "takes the values of the column `n`"),
+        ("n: int", "n: {type: int, sql: id * 2}", "takes the values of the column `n`"),
     ],
 )
 def test_no_value_is_lost_or_left_out_unless_accepted(project, old, new, named):

@@ -154,6 +154,7 @@ class Converter {
     }
     changed_.insert(column.name);
     if (is_computed && !Reads(column.sql, unknown_)) return null;
+    has_new_column_ |= IsDeclared(number);
     const auto was_sent = [&](const std::string& path) { return MayHaveBeenSent(path, number); };
     if (column.sql || std::ranges::any_of(column.from, was_sent)) {
       if (IsDeclared(number)) unknown_.insert(column.name);
@@ -165,7 +166,10 @@ class Converter {
 
   std::string Copy(const ColumnSpec& from, size_t number) {
     const ColumnSpec& to = after_[number];
-    copied_from_[to.name] = from.name;
+    // A declared column that only `add` takes up, beside a new one, may be meant as renamed.
+    const bool may_be_renamed =
+        has_new_column_ && !IsDeclared(number) && earlier_.spec.FindColumn(from.name) != nullptr;
+    if (!may_be_renamed) copied_from_[to.name] = from.name;
     std::string value = QuoteName(from.name);
     // The first path that has a value gives it.
     for (const auto& [place, path] : std::views::enumerate(to.from)) {
@@ -206,7 +210,7 @@ class Converter {
           (column.sql && NeedsNoRecord(earlier_, *column.sql, number))) {
         continue;
       }
-      const std::string what = Format("the values of the {}column `{}` would be lost for good",
+      const std::string what = Format("no declared column takes the values of the {}column `{}`",
                                       was_added ? "added " : "", column.name);
       const std::string hint =
           was_added
@@ -284,6 +288,7 @@ class Converter {
   std::map<std::string, std::string> copied_from_;  ///< To the earlier column.
   std::set<std::string> changed_;                   ///< Their values are not just the earlier ones.
   std::set<std::string> unknown_;
+  bool has_new_column_ = false;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace podium::silver {
 namespace {
 
-/// A stored field is its type, and perhaps this and its `first_batch`.
+/// A stored field is its type and, after release 0.1.0, this and its `first_batch`.
 constexpr const char* kFromBatch = " from batch ";
 
 std::string Listed(std::vector<std::string> paths) {
@@ -66,9 +66,7 @@ UnreadFields StoredUnreadFields(const lake::Table* table) {
 std::string SerializeUnreadFields(const UnreadFields& fields) {
   nlohmann::json entries = nlohmann::json::object();
   for (const auto& [path, field] : fields) {
-    const std::string since =
-        field.first_batch > 0 ? Format("{}{}", kFromBatch, field.first_batch) : "";
-    entries[path] = field.type.ToString() + since;
+    entries[path] = field.type.ToString() + kFromBatch + std::to_string(field.first_batch);
   }
   return entries.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -108,17 +106,16 @@ Result<bool> FieldSearch::FindRounded(const Workspace& work) {
   // From here on a double no longer holds every integer. An integer past the longs is a string
   // from the start, so a greater value was sent with a fraction or an exponent.
   constexpr const char* kMayBeRounded = "BETWEEN 9007199254740992e0 AND 9223372036854775808e0";
-  bool is_any = false;
+  const size_t before = rounded.size();
   for (const values::FieldRequest& field : work.plan.added_fields) {
     if (field.rule.type.scalar != values::Scalar::kDouble) continue;
     const std::string size = PODIUM_SQL("abs({name}) ", sql::QuoteName(field.name));
     const int64_t count = PODIUM_TRY(work.Count(work.judged, size + kMayBeRounded));
     if (count == 0) continue;
     for (const std::string& path : field.paths) rounded[path] = {{values::Scalar::kString}, count};
-    is_any = true;
   }
-  if (is_any) values::MergeUnreadFields(fields, rounded);
-  return is_any;
+  values::MergeUnreadFields(fields, rounded);
+  return rounded.size() > before;
 }
 
 Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const UnreadFields& found,
