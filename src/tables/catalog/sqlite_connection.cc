@@ -13,11 +13,6 @@
 namespace podium::catalog {
 namespace {
 
-std::string Uri(const std::string& path, std::string_view options) {
-  return Format("{}{}?{}", path.starts_with('/') ? "file://" : "file:./",
-                http::PercentEncode(path, "/"), options);
-}
-
 bool HasBytes(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && status.st_size > 0;
@@ -26,9 +21,11 @@ bool HasBytes(const std::string& path) {
 }  // namespace
 
 Result<SqliteConnection> SqliteConnection::Open(const std::string& path, std::string_view options) {
+  const std::string uri = Format("{}{}?{}", path.starts_with('/') ? "file://" : "file:./",
+                                 http::PercentEncode(path, "/"), options);
   sqlite3* database = nullptr;
   const int status =
-      sqlite3_open_v2(Uri(path, options).c_str(), &database,
+      sqlite3_open_v2(uri.c_str(), &database,
                       SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   SqliteConnection connection(path, {database, sqlite3_close});
   if (status != SQLITE_OK) return connection.LastError();

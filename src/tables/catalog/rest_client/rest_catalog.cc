@@ -100,18 +100,13 @@ class RestCatalog : public iceberg::Catalog {
     return locations;
   }
 
-  Result<std::vector<RemoteTable>> LoadAll(std::span<const Swap> swaps) {
-    std::vector<RemoteTable> tables;
-    tables.reserve(swaps.size());
-    for (const Swap& swap : swaps) tables.push_back(PODIUM_TRY(tables_.Load(swap.name)));
-    return tables;
-  }
-
   /// Succeeds also if the entry has come to nothing.
   Result<void> Complete(const JournalHead& head) {
     const std::vector<Swap>& swaps = head.entry.swaps;
     if (swaps.empty() || landed_.contains(swaps.front().next)) return {};
-    std::vector<RemoteTable> current = PODIUM_TRY(LoadAll(swaps));
+    std::vector<RemoteTable> current;
+    current.reserve(swaps.size());
+    for (const Swap& swap : swaps) current.push_back(PODIUM_TRY(tables_.Load(swap.name)));
     const Result<void> applied = journal_.Apply(head.entry, current);
     if (applied || applied.error().code != Code::kOutcomeUnknown) return {};
     return Fail(Code::kIo, "cannot complete an earlier commit: " + applied.error().message,

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "tables/iceberg/bytes.h"
+#include "base/encoding.h"
 #include "tables/iceberg/json.h"
 
 namespace podium::iceberg::avro {
@@ -115,9 +115,8 @@ Result<NodePtr> ParseSchema(std::string_view json) {
 std::string SafeName(std::string_view name) {
   std::string safe;
   for (const char c : name) {
-    const bool is_digit = c >= '0' && c <= '9';
-    if (is_digit && safe.empty()) safe += '_';
-    if (is_digit || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
+    if (IsDigit(c) && safe.empty()) safe += '_';
+    if (IsDigit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
       safe += c;
     } else {
       safe += "_x" + ToHex({&c, 1});

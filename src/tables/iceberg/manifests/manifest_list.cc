@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "io/storage/checksum.h"
 #include "tables/iceberg/avro/container.h"
 #include "tables/iceberg/manifests/records.h"
