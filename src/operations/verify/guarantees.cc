@@ -50,7 +50,8 @@ Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const 
 
 Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Find(name));
-  return table != nullptr ? table->CountRows() : 0;
+  if (table == nullptr) return 0;
+  return Count(lake.engine(), PODIUM_TRY(table->Scan()));
 }
 
 }  // namespace
