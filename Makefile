@@ -73,6 +73,7 @@ format: .deps/dev/.ready web/node_modules/.ready
 
 interop: SELECT := -m "not long"
 interop interop-full: all .deps/peers/.jars .deps/servers/.node .deps/valkey/.ready .deps/trino/.ready
+	@$(CMAKE) --build $(BUILD) --parallel $(JOBS) --target store_test
 	"$(PEERS)/bin/python" -m pytest --quiet $(SELECT) tests/interop
 
 bench: all .deps/peers/.ready .deps/servers/.ready .deps/feast/.ready

@@ -1,6 +1,7 @@
-# Optimising test code would triple its compile time. No file of src/ may follow suit: the linker
-# could pick its unoptimised copy of a template for the whole program.
-set(PODIUM_TEST_OPTIONS -O0)
+# The three kinds of C++ file, with their options. Leaving a file unoptimised halves its compile time.
+set(PODIUM_OPTIONS_optimised "")
+set(PODIUM_OPTIONS_unoptimised -O0)
+set(PODIUM_OPTIONS_test -O0)
 
 option(PODIUM_PRECOMPILE "Precompile the standard and test headers" OFF)
 if(PODIUM_PRECOMPILE)
@@ -9,16 +10,17 @@ if(PODIUM_PRECOMPILE)
   file(CONFIGURE OUTPUT empty.cc CONTENT "")
   # Named without a path, the header is the same in every checkout, so they share ccache's objects.
   include_directories(${PROJECT_SOURCE_DIR}/cmake)
-  foreach(kind source test)
+  foreach(kind optimised unoptimised test)
     add_library(${kind}_headers OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cc)
     target_precompile_headers(${kind}_headers PRIVATE <standard_headers.h>)
+    target_compile_options(${kind}_headers PRIVATE ${PODIUM_OPTIONS_${kind}})
   endforeach()
   target_precompile_headers(test_headers PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
-  target_compile_options(test_headers PRIVATE ${PODIUM_TEST_OPTIONS})
   target_link_libraries(test_headers PRIVATE GTest::gmock)
 endif()
 
-function(podium_reuse_headers target kind)
+function(podium_compile_as target kind)
+  target_compile_options(${target} PRIVATE ${PODIUM_OPTIONS_${kind}})
   if(PODIUM_PRECOMPILE)
     target_precompile_headers(${target} REUSE_FROM ${kind}_headers)
   endif()

@@ -1,5 +1,6 @@
 # Podium's layers, from the bottom up, each with the libraries that it adds. A layer may include
-# only those listed before it; docs/architecture.md says what each is for.
+# only those listed before it; docs/architecture.md says what each is for. One that only plans work,
+# and leaves the rows to DuckDB or to other layers, is UNOPTIMISED to shorten the build.
 podium_layer(base dep::simdjson dep::xxhash dep::z dep::zstd Threads::Threads)
 
 podium_layer(io/storage)
@@ -8,33 +9,33 @@ podium_layer(io/http dep::crypto dep::curl)
 podium_layer(io/sql dep::duckdb)
 
 podium_layer(tables/iceberg dep::snappy)
-podium_layer(tables/catalog dep::sqlite3)
+podium_layer(tables/catalog UNOPTIMISED dep::sqlite3)
 podium_layer(tables/lake dep::roaring)
 podium_layer(tables/state)
-podium_layer(tables/formats)
+podium_layer(tables/formats UNOPTIMISED)
 podium_layer(tables/delta)
 podium_layer(tables/hudi)
-podium_layer(tables/publish)
+podium_layer(tables/publish UNOPTIMISED)
 
 podium_layer(inputs/values)
 podium_layer(inputs/files dep::expat dep::iconv dep::zip)
 podium_layer(inputs/streams)
 
-podium_layer(project dep::yaml-cpp)
+podium_layer(project UNOPTIMISED dep::yaml-cpp)
 
-podium_layer(stages/step)
-podium_layer(stages/identity)
+podium_layer(stages/step UNOPTIMISED)
+podium_layer(stages/identity UNOPTIMISED)
 podium_layer(stages/bronze)
 podium_layer(stages/silver)
-podium_layer(stages/models)
+podium_layer(stages/models UNOPTIMISED)
 podium_layer(stages/features)
 
-podium_layer(operations/upkeep)
-podium_layer(operations/run)
-podium_layer(operations/query)
-podium_layer(operations/verify)
+podium_layer(operations/upkeep UNOPTIMISED)
+podium_layer(operations/run UNOPTIMISED)
+podium_layer(operations/query UNOPTIMISED)
+podium_layer(operations/verify UNOPTIMISED)
 podium_layer(operations/forget)
-podium_layer(operations/reports)
+podium_layer(operations/reports UNOPTIMISED)
 
 podium_layer(serving/store)
 podium_layer(serving/groups)
@@ -45,19 +46,20 @@ podium_layer(serving/api)
 
 # No back end may include another.
 podium_layer(backends/kafka dep::rdkafka)
-podium_layer(backends/postgres dep::pq)
+podium_layer(backends/postgres UNOPTIMISED dep::pq)
 podium_layer(backends/redis dep::hiredis dep::ssl)
-podium_layer(backends/s3 dep::aws-cpp-sdk-s3 dep::aws-cpp-sdk-core dep::aws-crt-cpp)
+podium_layer(backends/s3 UNOPTIMISED dep::aws-cpp-sdk-s3 dep::aws-cpp-sdk-core dep::aws-crt-cpp)
 podium_layer(backends/spark)
 
 podium_layer(app/init)
-podium_layer(app/console)
+podium_layer(app/console UNOPTIMISED)
 podium_layer(app/server)
-podium_layer(app/cli)
+podium_layer(app/cli UNOPTIMISED)
 
 add_executable(podium app/cli/main.cc)
-target_link_libraries(podium PRIVATE cli)
-podium_reuse_headers(podium source)
+# The linker keeps the first copy of each template, which must be an optimised one.
+target_link_libraries(podium PRIVATE ${PODIUM_OPTIMISED_LIBRARIES} cli)
+podium_compile_as(podium optimised)
 set_target_properties(podium PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 podium_check_layers(podium)
 
