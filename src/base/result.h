@@ -53,6 +53,7 @@ Result<void> CheckStoredFormat(int64_t found, int64_t known);
 }  // namespace podium
 
 /// Yields the value of a `Result`, or returns its error from the calling function.
+/// Keep it out of a braced initialiser that has nested braces: GCC 15 destroys those twice.
 #define PODIUM_TRY(...) PODIUM_TRY_INTO(PODIUM_JOIN(podium_tried_, __COUNTER__), __VA_ARGS__)
 // NOLINTBEGIN(bugprone-macro-parentheses): `result` is a name that the macro declares.
 #define PODIUM_TRY_INTO(result, ...)                                \

@@ -60,7 +60,7 @@ TestResult TestFilesOf(lake::Lake& lake, const lake::TableName& name) {
   const lake::TablePtr table = PODIUM_TRY(lake.Get(name));
   if (!table->metadata().properties.contains(lake::kFormatVersionProperty)) return std::nullopt;
   const lake::Slices& files = PODIUM_TRY(table->contents())->live;
-  PODIUM_TRY(lake::CheckForDamage(lake.store(), files));
+  PODIUM_TRY(lake::CheckForDamage({lake.engine(), lake.store()}, files));
   return std::nullopt;
 }
 

@@ -99,7 +99,7 @@ Result<sql::Relation> ScanAfterBatch(const lake::Table& table, std::optional<int
   std::erase_if(slices, [&](const lake::Slice& slice) {
     return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
   });
-  PODIUM_TRY(lake::CheckForDamage(table.services().store, slices));
+  PODIUM_TRY(lake::CheckForDamage(table.services(), slices));
   const sql::Relation rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
   return batch ? PODIUM_RELATION("FROM {rows} WHERE _batch_id > {batch}", rows, *batch) : rows;
 }

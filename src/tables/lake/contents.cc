@@ -230,7 +230,7 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
   }
   for (const DataFile& file : plan.delete_files) {
     PODIUM_TRY(CheckFile(file));
-    PODIUM_TRY(CheckForDamage(services.store, file));
+    PODIUM_TRY(CheckForDamage(services, file));
   }
   PODIUM_TRY(ApplyPositionDeletes(services, plan, contents.live));
   PODIUM_TRY(ApplyVectors(services, plan, contents.live));

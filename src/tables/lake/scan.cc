@@ -188,7 +188,7 @@ Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& sch
     Slices whole;
     Slices partial;
   };
-  PODIUM_TRY(CheckForDamage(services.store, slices));
+  PODIUM_TRY(CheckForDamage(services, slices));
   std::map<FileKind, Group> groups;
   const std::set<int> looked_up = LookedUpColumns(schema, slices);
   std::map<std::string, LegacyCalendar> calendars =

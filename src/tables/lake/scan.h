@@ -15,6 +15,7 @@ namespace podium::lake {
 struct Services {
   sql::Engine& engine;
   storage::ObjectStore& store;
+  std::string_view local_folder;  ///< The lake's, for notes on this machine. Empty keeps none.
 };
 
 enum class Positions { kOmit, kInclude };

@@ -152,6 +152,7 @@ def test_rows_that_silvers_retain_drops_do_not_come_back_as_versions(tmp_path):
     assert project.column("SELECT id FROM silver.orders ORDER BY id") == [20, 21]
     assert realtime(project) == [("ada", 2, 0)]
     assert "may lack events for 1 label" in train(project, [4, 22], code=2)
+    assert "may lack events for 1 label" in train(project, [4, 22], "--allow-unversioned")
     assert "counts only recent events" in train(project, [22])
     project.podium("verify")
 

@@ -113,7 +113,7 @@ Command TrainingSetCommand(Common& common) {
        {"--known-at", &options.known_at,
         "Leave out events that had not been received at the label's time"},
        {"--allow-unversioned", &options.allow_unversioned,
-        "Accept today's values from tables that keep no history"},
+        "Accept today's values from tables that keep no history, and gaps that `retain` left"},
        common.NowOption("What now() gives in a view"),
        Common::EngineOption(given->engine)}};
 }

@@ -52,16 +52,25 @@ Micros FirstCoveredTime(const Program& program, Micros cutoff) {
   return first;
 }
 
-/// An error if a label is before `first`, and so needs `what` that `table` has dropped.
+/// An error, or with `allow_unversioned` a note, if a label is before `first`, and so needs `what`
+/// that `table` has dropped.
 Result<void> RefuseBefore(const Workspace& work, const Relation& requests, Micros first,
-                          std::string_view what, const lake::Table& table) {
+                          std::string_view what, const lake::Table& table,
+                          std::vector<std::string>& notes) {
   const int64_t labels = PODIUM_TRY(work.CountWhere(requests, Format("_at < {}", first)));
   if (labels == 0) return {};
-  return Fail(Code::kUsage,
-              Format("`{}` may lack {} for {}: the `retain` of {} has dropped those before {}",
-                     work.plan.spec.name, what, Counted(labels, "label"), table.name().ToString(),
-                     FormatInstant(*step::RetainedFrom(table))),
-              Format("use labels from {} on, or lengthen that `retain`", FormatInstant(first)));
+  std::string lack =
+      Format("`{}` may lack {} for {}: the `retain` of {} has dropped those before {}",
+             work.plan.spec.name, what, Counted(labels, "label"), table.name().ToString(),
+             FormatInstant(*step::RetainedFrom(table)));
+  if (!work.plan.spec.allow_unversioned) {
+    return Fail(Code::kUsage, lack,
+                Format("use labels from {} on, lengthen that `retain`, or accept values from the "
+                       "remaining rows with --allow-unversioned",
+                       FormatInstant(first)));
+  }
+  notes.push_back(std::move(lack));
+  return {};
 }
 
 }  // namespace
@@ -81,7 +90,7 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
                  "dropped older ones",
                  plan.spec.name, source));
     }
-    PODIUM_TRY(RefuseBefore(work, requests, first, "events", *events));
+    PODIUM_TRY(RefuseBefore(work, requests, first, "events", *events, notes));
   }
   for (const Origin* origin : plan.AllOrigins()) {
     if (!origin->HasHistory()) continue;
@@ -91,7 +100,7 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
     const std::optional<Micros> cutoff = step::RetainedFrom(*table);
     if (!cutoff) continue;
     const Micros first = origin->by.empty() ? *cutoff : FirstCoveredTime(plan.program, *cutoff);
-    PODIUM_TRY(RefuseBefore(work, requests, first, "versions", *table));
+    PODIUM_TRY(RefuseBefore(work, requests, first, "versions", *table, notes));
   }
   if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests))) {
     notes.push_back(

@@ -3,15 +3,15 @@
 // Finds files that are missing, cut short or changed, before the engine misreads them.
 
 #include "base/result.h"
-#include "io/storage/object_store.h"
-#include "tables/lake/slice.h"
+#include "tables/lake/scan.h"
 
 namespace podium::lake {
 
 /// Reads the whole of each file that has rows in `slices`, and checks it against the checksum in
-/// its name. A run scans a file many times, so one that passed is not read again until it is
-/// touched, or, if it is local, for a minute. Thread-safe.
-Result<void> CheckForDamage(const storage::ObjectStore& store, const Slices& slices);
-Result<void> CheckForDamage(const storage::ObjectStore& store, const iceberg::DataFile& file);
+/// its name. One that passed is not read again until it changes, or for a while: a minute if it is
+/// local, and a month if it is in a bucket and `services` has a folder to note that in.
+/// Thread-safe.
+Result<void> CheckForDamage(Services services, const Slices& slices);
+Result<void> CheckForDamage(Services services, const iceberg::DataFile& file);
 
 }  // namespace podium::lake

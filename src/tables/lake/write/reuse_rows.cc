@@ -82,7 +82,7 @@ Result<int64_t> TableWriter::ReuseEqualRows() {
   const auto is_most = [&](int64_t rows) { return rows > 0 && rows * 2 >= stored_rows; };
   if (!is_most(MostThatCanStay(added_, base_->schema(), schema))) return 0;
 
-  if (!CheckForDamage(services_.store, stored->live)) return 0;
+  if (!CheckForDamage(services_, stored->live)) return 0;
 
   for (uint32_t number = 0; Slice& slice : added_) slice.number = number++;
   const Result<sql::TempTable> differences = Compare(services_, schema, stored->live, added_);

@@ -21,7 +21,7 @@ iceberg::Schema WithLineage(iceberg::Schema schema) {
 Result<sql::Relation> ScanForRewrite(Services services, const iceberg::TableMetadata& table,
                                      Slices slices) {
   // Or else wrong rows would get a right checksum.
-  PODIUM_TRY(CheckForDamage(services.store, slices));
+  PODIUM_TRY(CheckForDamage(services, slices));
   if (table.format_version < 3) return ScanSql(services, table.CurrentSchema(), slices);
   std::vector<std::string> first_ids;
   std::vector<std::string> sequence_numbers;
