@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -252,6 +253,29 @@ def test_a_changed_object_gives_no_answer_to_a_query_or_a_model(tmp_path, bucket
     bucket.put(key, written)
     project.run()
     assert_holds_batches(project, 1)
+
+
+def test_an_object_is_downloaded_for_its_checksum_only_once(tmp_path, bucket):
+    downloads = []
+
+    def count_downloads(request, forward):
+        is_whole = request.method == "GET" and "range" not in request.headers
+        if is_whole and "/silver/orders/data/" in request.path:
+            downloads.append(request.path)
+        return forward(request)
+
+    project = on_s3(tmp_path, bucket)
+    land(project, 1)
+    project.run("--select", "+silver.orders")
+    with Proxy(bucket.endpoint, count_downloads) as proxy:
+        project.env["AWS_ENDPOINT_URL"] = proxy.url
+        shutil.rmtree(project.folder / ".podium/checked")
+        for _ in range(3):
+            project.podium("sql", "FROM silver.orders")
+        assert len(downloads) == 1
+        [key] = bucket.objects("lake/silver/orders/data/")
+        bucket.put(key, bucket.get(key).replace(b"DuckDB", b"DuckDC"))
+        assert f"{key} is damaged" in project.podium("sql", "FROM silver.orders", code=1).stderr
 
 
 def test_a_profile_gives_credentials_and_endpoint(tmp_path, bucket):

@@ -12,6 +12,7 @@
 #include "backends/redis/connection.h"
 #include "base/text.h"
 #include "io/http/metrics.h"
+#include "project/specs/settings.h"
 #include "serving/store/store.h"
 
 namespace podium::redis {
@@ -284,7 +285,10 @@ Result<std::unique_ptr<serving::Store>> Open(const std::string& url,
 }  // namespace
 
 void Register() {
-  for (const char* scheme : {"redis", "rediss"}) serving::StoreBackends().Add(scheme, Open);
+  for (const char* scheme : {"redis", "rediss"}) {
+    serving::StoreBackends().Add(scheme, Open);
+    project::OnlineSchemes().Add(scheme, Format("{}://localhost:6379", scheme));
+  }
 }
 
 }  // namespace podium::redis

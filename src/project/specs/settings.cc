@@ -32,9 +32,11 @@ Result<std::string> WebhookOf(const Yaml& value) {
 Result<std::string> OnlineStoreOf(const Yaml& value) {
   std::string url = PODIUM_TRY(TextOf(value));
   if (url == "embedded") return "";
-  if (url.starts_with("redis://") || url.starts_with("rediss://")) return url;
-  return Invalid(value.place(), "`online` must be `embedded` or a Redis URL",
-                 "write it like `redis://localhost:6379`; Valkey takes the same");
+  if (OnlineSchemes().FindByScheme(url) != nullptr) return url;
+  const auto example = [](const std::string& scheme) { return *OnlineSchemes().Find(scheme); };
+  return Invalid(
+      value.place(), "`online` must be `embedded` or an online store's URL",
+      Format("write it like `{}`", JoinEach(OnlineSchemes().Names(), "` or `", example)));
 }
 
 Result<std::string> FindFolder(const std::string& folder) {
@@ -86,6 +88,11 @@ Result<std::string> FindLake(const Yaml& root, const std::string& folder,
 }
 
 }  // namespace
+
+Registry<std::string>& OnlineSchemes() {
+  static Registry<std::string> schemes;
+  return schemes;
+}
 
 Registry<SectionParser>& SectionParsers() {
   static Registry<SectionParser> parsers;

@@ -17,6 +17,9 @@ Registry<SectionParser>& SectionParsers();
 using StreamParser = Result<streams::SourceSettings> (*)(const Yaml&);
 Registry<StreamParser>& StreamParsers();
 
+/// An online store adds the scheme of its URLs, with one such URL for messages.
+Registry<std::string>& OnlineSchemes();
+
 /// Sets `catalog` and `allow_writes` from the key `catalog`. No error repeats a URL or a secret.
 Result<void> ReadCatalog(const Yaml& value, Settings& settings);
 
