@@ -21,6 +21,21 @@ silver:
     order_by: _arrival
     deleted_when: user = 'gone'
     columns: {id: long, user: string}
+  devices:
+    from: bronze.t
+    key: device
+    order_by: at
+    time: at
+    retain: 3d
+    history: true
+    columns: {device: string, at: timestamp, id: long}
+  recent:
+    from: bronze.t
+    key: id
+    order_by: _arrival
+    time: at
+    retain: 3d
+    columns: {id: long, at: timestamp}
 """
 
 
