@@ -78,6 +78,8 @@ std::string Type::ToSql() const {
   switch (kind) {
     case Kind::kDecimal:
       return Format("DECIMAL({},{})", precision, scale);
+    case Kind::kJson:  // DuckDB gives it no id of its own.
+      return "JSON";
     case Kind::kList:
     case Kind::kArray:
       return children[0].type.ToSql() + "[]";

@@ -74,6 +74,11 @@ def test_sql_formats(small, arguments, expected):
     assert small.podium("sql", VALUES, *arguments).stdout == expected
 
 
+def test_sql_shows_json_as_json_beside_a_column_that_is_cast(small):
+    shown = small.podium("sql", "SELECT '[1]'::JSON AS j, INTERVAL 1 DAY AS i", "--format", "jsonl")
+    assert shown.stdout == '{"j":[1],"i":"1 day"}\n'
+
+
 def test_sql_as_a_table_spells_out_control_characters(small):
     assert small.podium("sql", "SELECT '日本' || chr(27) AS s, 5 AS count").stdout == (
         "s         count\n────────  ─────\n日本\\x1B      5\n"

@@ -77,6 +77,16 @@ def test_every_format_and_packing_gives_the_same_rows(project, tmp_path, name):
     assert project.rows("FROM silver.t ORDER BY id") == sorted(EXPECTED * 3, key=lambda r: r[0])
 
 
+def test_a_json_column_of_a_parquet_file_stays_json(project, tmp_path):
+    silver_project(project, "columns: {item: {type: string, from: props.item}}")
+    path = tmp_path / "rows.parquet"
+    duckdb.sql("""SELECT '{"item":"kettle"}'::JSON AS props""").write_parquet(str(path))
+    project.write("landing/t/rows.parquet", path.read_bytes())
+    project.run()
+    assert project.column("SELECT _data FROM bronze.t") == ['{"props":{"item":"kettle"}}']
+    assert project.column("SELECT item FROM silver.t") == ["kettle"]
+
+
 def test_bronze_keeps_each_record_as_it_came_with_its_place(project):
     silver_project(project, "columns: {id: long}", "event_id: id, event_time: at.utc")
     lines = ['{ "id":1.0, "at": {"utc": 1777626000} }', "not json", '{"id": 1}']
