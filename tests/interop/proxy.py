@@ -105,3 +105,16 @@ class BadNetwork:
         reply = forward(request)
         reply.cut_short = harm == "reply cut"
         return None if harm == "reply lost" else reply
+
+
+class Downloads:
+    """Notes each request for the whole of an object under `folder`."""
+
+    def __init__(self, folder):
+        self.folder, self.paths = folder, []
+
+    def __call__(self, request, forward):
+        is_whole = request.method == "GET" and "range" not in request.headers
+        if is_whole and self.folder in request.path:
+            self.paths.append(request.path)
+        return forward(request)

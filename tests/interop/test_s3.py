@@ -11,7 +11,7 @@ import pytest
 from engines import Podium, bag
 from lake_servers import KEY_ID, SECRET
 from orders import assert_holds_batches, batch, land, orders_project
-from proxy import BadNetwork, Proxy, Reply
+from proxy import BadNetwork, Downloads, Proxy, Reply
 from pyiceberg.catalog.sql import SqlCatalog
 from support.podium import Project, shared
 from support.server import free_port
@@ -256,26 +256,32 @@ def test_a_changed_object_gives_no_answer_to_a_query_or_a_model(tmp_path, bucket
 
 
 def test_an_object_is_downloaded_for_its_checksum_only_once(tmp_path, bucket):
-    downloads = []
-
-    def count_downloads(request, forward):
-        is_whole = request.method == "GET" and "range" not in request.headers
-        if is_whole and "/silver/orders/data/" in request.path:
-            downloads.append(request.path)
-        return forward(request)
-
+    downloads = Downloads("/silver/orders/data/")
     project = on_s3(tmp_path, bucket)
     land(project, 1)
     project.run("--select", "+silver.orders")
-    with Proxy(bucket.endpoint, count_downloads) as proxy:
+    with Proxy(bucket.endpoint, downloads) as proxy:
         project.env["AWS_ENDPOINT_URL"] = proxy.url
         shutil.rmtree(project.folder / ".podium/checked")
         for _ in range(3):
             project.podium("sql", "FROM silver.orders")
-        assert len(downloads) == 1
+        assert len(downloads.paths) == 1
         [key] = bucket.objects("lake/silver/orders/data/")
         bucket.put(key, bucket.get(key).replace(b"DuckDB", b"DuckDC"))
         assert f"{key} is damaged" in project.podium("sql", "FROM silver.orders", code=1).stderr
+
+
+def test_another_lakes_object_is_downloaded_for_its_checksum_only_once(tmp_path, bucket):
+    owner = on_s3(tmp_path / "owner", bucket)
+    land(owner, 1)
+    owner.run("--select", "+silver.orders")
+    reader = orders_project(tmp_path / "reader", "", env=bucket.env)
+    downloads = Downloads("/silver/orders/data/")
+    with Proxy(bucket.endpoint, downloads) as proxy:
+        reader.env["AWS_ENDPOINT_URL"] = proxy.url
+        for _ in range(3):
+            assert reader.count(f"iceberg_scan('{bucket.url('lake/silver/orders')}')") == 2
+    assert len(downloads.paths) == 1
 
 
 def test_a_profile_gives_credentials_and_endpoint(tmp_path, bucket):

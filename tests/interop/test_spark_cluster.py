@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from lake_servers import SECRET
 from on_spark import QUICK_JAVA, S3_JARS, Twins, add_to_config, spark_block, standalone
+from orders import assert_holds_batches, land, orders_project
+from proxy import Downloads, Proxy
 from support.podium import BINARY, Project
 from support.server import free_port, wait_for
 from support.shop import assert_matches_contract, contract_project, land_contract_step
@@ -70,6 +72,26 @@ def test_two_workers_on_s3_with_a_shared_catalog_outlast_the_loss_of_one(
         assert_matches_contract(mixed, 2, table)
     [now] = {land_contract_step(project, 3) for project in twins}
     twins.run("embedded", now)
+
+
+@pytest.mark.long
+def test_an_object_is_not_downloaded_again_for_each_task(tmp_path, bucket):
+    conf = {
+        "spark.podium.rowsPerTask": 1,
+        "spark.driver.extraClassPath": f"{S3_JARS}/*",
+        "spark.hadoop.fs.s3a.endpoint": bucket.endpoint,
+        "spark.hadoop.fs.s3a.aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",  # noqa: E501
+    }
+    settings = f"lake: {bucket.url('lake')}" + spark_block(conf=conf)
+    project = orders_project(tmp_path, settings, env=bucket.env)
+    land(project, 1)
+    project.run("--select", "bronze.orders")
+    downloads = Downloads("/bronze/orders/data/")
+    with Proxy(bucket.endpoint, downloads) as proxy:
+        project.env["AWS_ENDPOINT_URL"] = proxy.url
+        project.run("--engine", "spark")
+        assert len(downloads.paths) <= 1
+        assert_holds_batches(project, 1)
 
 
 @pytest.fixture

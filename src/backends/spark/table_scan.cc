@@ -69,6 +69,7 @@ TableScan::TableScan(lake::Services services, iceberg::Schema schema, lake::Slic
                      lake::Positions positions)
     : engine_(&services.engine),
       store_(&services.store),
+      local_folder_(services.local_folder),
       schema_(std::move(schema)),
       slices_(std::move(slices)),
       positions_(positions) {
@@ -125,10 +126,10 @@ Result<std::vector<std::string>> TableScan::Split(int64_t rows_per_task) const {
   }
   std::vector<std::string> queries;
   queries.reserve(shares.size());
+  const lake::Services services{*engine_, *store_, local_folder_};
   for (const lake::Slices& share : shares) {
     queries.push_back(
-        PODIUM_TRY(lake::ScanFilesSql({*engine_, *store_}, schema_, share, positions_))
-            .SelectAll());
+        PODIUM_TRY(lake::ScanFilesSql(services, schema_, share, positions_)).SelectAll());
   }
   return queries;
 }

@@ -28,6 +28,7 @@ class TableScan {
  private:
   sql::Engine* engine_;
   storage::ObjectStore* store_;
+  std::string local_folder_;
   iceberg::Schema schema_;
   lake::Slices slices_;
   lake::Positions positions_;

@@ -49,7 +49,8 @@ bool MayNameOutsideTables(const std::string& query) {
 
 Result<void> ExposeOutsideTables(const project::Settings& settings, lake::Lake& lake,
                                  const std::string& query) {
-  const lake::Services services{lake.engine(), lake.store()};
+  const std::string state_folder = settings.folder + "/.podium";
+  const lake::Services services{lake.engine(), lake.store(), state_folder};
   for (const auto& [format, written] : PODIUM_TRY(FindCalls(lake.engine(), query))) {
     const formats::OutsideRows rows = PODIUM_TRY(
         formats::ReadOutside(services, formats::Outside::At(written, format, settings.folder)));
