@@ -255,6 +255,23 @@ def test_a_killed_run_is_told_as_the_next_one_starts(project, hook):
     assert told(hook) == []
 
 
+def test_a_server_that_is_stopped_in_a_cycle_was_not_killed(project, hook):
+    project.model("gold.slow", "SELECT sum(hash(range)) AS n FROM silver.o, range(${ROWS:-1})")
+    project.env["ROWS"] = str(10**13)
+    project.land("2.jsonl", [{"id": 2}])
+    with Server(project, ready=False) as server:
+        wait_for(lambda: project.count("silver.o") == 2)
+        server.process.terminate()
+        wait_for(lambda: "stopping" in server.log())
+        server.stop()
+        assert "stopped without waiting" in server.log()
+    assert broken(project) == set()
+
+    del project.env["ROWS"]
+    project.run()
+    assert told(hook) == []
+
+
 def test_a_collector_that_cannot_write(project, hook):
     with Server(project, interval="1h") as server:
         usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)

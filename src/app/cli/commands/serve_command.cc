@@ -41,7 +41,7 @@ sigset_t BlockStopSignals() {
 
 /// Ending in the middle of a cycle is as safe as a crash: the next run does its work.
 void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals,
-                         const std::string& scratch) {
+                         const operations::Where& where, const std::string& scratch) {
   constexpr int kLooksPerSecond = 50;
   const timespec pause{.tv_nsec = 1'000'000'000 / kLooksPerSecond};
   for (int look = 0; look < kSecondsToStop * kLooksPerSecond; ++look) {
@@ -51,6 +51,9 @@ void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals
   Say("stopped without waiting for the lake; the next run takes up its work");
   std::error_code ignored;
   std::filesystem::remove_all(scratch, ignored);
+  // The cycle ends on request, which is no kill. An earlier run's kill is still to be told.
+  constexpr auto kKilled = operations::Task::kKilled;
+  if (!operations::HasFailed(where, kKilled)) operations::MarkTask(where, kKilled, false);
   std::_Exit(0);
 }
 
@@ -124,7 +127,7 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments) {
 
   int signal = 0;
   sigwait(&signals, &signal);
-  const std::jthread watchdog(ExitIfStoppingDrags, signals, scratch.path());
+  const std::jthread watchdog(ExitIfStoppingDrags, signals, options.where, scratch.path());
   Say("stopping");
   service.reset();
   return 0;

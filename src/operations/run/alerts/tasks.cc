@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <filesystem>
@@ -50,8 +50,9 @@ bool HasFailed(const Where& where, Task task) {
   const fs::path mark = MarkOf(where, task);
   const storage::Descriptor file(open(mark.c_str(), O_RDONLY | O_CLOEXEC));
   const bool is_locked = flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  // A run that ends removes its mark before it frees the lock.
-  return file.is_open() && !is_locked && access(mark.c_str(), F_OK) == 0;
+  // A run that ends removes its mark before it frees the lock. The name may be the next run's.
+  struct stat status{};
+  return !is_locked && fstat(file.get(), &status) == 0 && status.st_nlink > 0;
 }
 
 std::vector<TaskWording> FailedTasks(const Where& where) {
