@@ -55,6 +55,14 @@ std::vector<const Snapshot*> SnapshotsInUse(const project::Project& project,
   return in_use;
 }
 
+bool HasUnreadableReader(const project::Project& project, const Inventory& inventory,
+                         const lake::TableName& input) {
+  return std::ranges::any_of(project.graph, [&](const project::Node& node) {
+    return inventory.unreadable.contains(node.name) &&
+           std::ranges::contains(node.upstream, input) && FollowsChanges(project, node.name, input);
+  });
+}
+
 std::string SnapshotsToPin(const lake::Table& table, const std::vector<const Snapshot*>& in_use) {
   const iceberg::TableMetadata& metadata = table.metadata();
   const int64_t limit =

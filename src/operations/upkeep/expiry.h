@@ -6,6 +6,7 @@
 #include <set>
 #include <vector>
 
+#include "operations/upkeep/revision.h"
 #include "project/project.h"
 #include "tables/lake/lake.h"
 
@@ -18,6 +19,11 @@ inline constexpr Micros kDefaultSnapshotAge = 7 * kDay;
 std::vector<const iceberg::Snapshot*> SnapshotsInUse(const project::Project& project,
                                                      const std::vector<lake::TablePtr>& tables,
                                                      const lake::Table& table);
+
+/// Whether a table that follows the changes of `input` is unreadable, so that nobody knows which
+/// snapshot it needs.
+bool HasUnreadableReader(const project::Project& project, const Inventory& inventory,
+                         const lake::TableName& input);
 
 /// The value of `kKeptAlsoProperty` that saves them from the limit on a table's snapshots.
 /// It names only those that are getting near that limit.

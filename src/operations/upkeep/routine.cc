@@ -112,6 +112,7 @@ class Routine {
     const iceberg::TableMetadata& metadata = table->metadata();
     const auto in_use = SnapshotsInUse(context_.project, inventory_.tables, *table);
     iceberg::Properties wanted = {{iceberg::kKeptAlsoProperty, SnapshotsToPin(*table, in_use)}};
+    if (HasUnreadableReader(context_.project, inventory_, table->name())) wanted.clear();
     const std::string limit(iceberg::kKeptSnapshotsProperty);
     const bool is_log =
         table->name().role() == TableRole::kLedger || table->name().role() == TableRole::kMeta;

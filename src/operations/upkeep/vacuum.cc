@@ -25,9 +25,11 @@ struct Expiry {
 
 Expiry PlanExpiry(const step::Context& context, const lake::Table& table,
                   const VacuumOptions& options) {
-  const auto in_use = SnapshotsInUse(context.project, TakeInventory(context.lake).tables, table);
-  Expiry expiry{.snapshots = ExpiredSnapshots(table, options.retain, in_use),
-                .after = table.stored()};
+  const Inventory inventory = TakeInventory(context.lake);
+  const auto in_use = SnapshotsInUse(context.project, inventory.tables, table);
+  const bool is_unsure = HasUnreadableReader(context.project, inventory, table.name());
+  const Micros age = std::max(options.retain, is_unsure ? kDefaultSnapshotAge : 0);
+  Expiry expiry{.snapshots = ExpiredSnapshots(table, age, in_use), .after = table.stored()};
   if (expiry.snapshots.empty()) return expiry;
   // Expiring a damaged snapshot must work.
   expiry.once_committed =

@@ -268,3 +268,18 @@ def test_a_lost_table_does_not_halt_the_upkeep_of_the_others(aged, lost):
     assert aged.report("describe", "bronze.t")["data_files"] == 1
     assert len(gold_files(aged)) == 1
     assert sorted(aged.folder.glob(f"lake/{lost}/**/*")) == kept
+
+
+def test_a_table_that_cannot_be_opened_keeps_the_snapshot_that_it_follows(aged):
+    aged.model("gold.days", 'SELECT "at"::DATE AS day, count(*) AS n FROM silver.t GROUP BY 1')
+    silver_project(aged, TIMED, gold="days: {incremental: {by: day, from: silver.t}}")
+    aged.run()
+    metadata = aged.folder / "lake/gold/days/metadata"
+    hidden = metadata.rename(aged.folder / "hidden")
+    deliver(aged, event(4), code=1)
+    assert aged.count("silver.t") == 4
+    aged.podium(*EVERYTHING, code=1)
+
+    hidden.rename(metadata)
+    assert aged.run().tables["gold.days"]["action"] == "update"
+    assert aged.count("gold.days") == 4
