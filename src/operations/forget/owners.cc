@@ -40,6 +40,26 @@ std::string OwnersOfVersions(const silver::Plan& plan, const Relation& judged) {
                     +silver::kDelete, +silver::kFiltered, judged, key, newest_first);
 }
 
+/// A query of (_position, owner, is_certain) for change records, by the user in their `before`.
+/// One that has only the key and the user there is a mere mention.
+Result<std::string> FormerOwners(Erasure& erasure, const silver::Plan& plan,
+                                 const Relation& records) {
+  std::vector<std::string> ids = silver::Distinct({plan.spec.key, {plan.spec.person}});
+  for (const std::string& path : plan.spec.FindColumn(plan.spec.person)->from)
+    ids.push_back(path.substr(path.rfind('.') + 1));
+  const Relation reversed = PODIUM_RELATION(R"(
+      SELECT * REPLACE (replace(replace(replace(_data, '"after"', chr(1)), '"before"', '"after"'),
+        chr(1), '"before"') AS _data)
+      FROM {records}
+      WHERE CASE WHEN contains(_data, '"before"') AND json_valid(_data) THEN list_has_all([{ids}],
+        coalesce(json_keys(_data, '$.before'), json_keys(_data, '$.payload.before'), ['']))
+        IS FALSE END)",
+                                            records, sql::QuoteTexts(ids));
+  const auto judged = PODIUM_TRY(JudgeWithUsers(erasure.engine, erasure.readers, plan, reversed));
+  const std::string users = PODIUM_SQL("SELECT _origin, _user, false FROM ({judged})", judged);
+  return PODIUM_TRY(erasure.Keep(users)).SelectAll();
+}
+
 /// A query of the logins among the judged records, as silver counts them.
 Result<std::string> LoginsInRecords(Erasure& erasure, const silver::Plan& plan,
                                     const lake::Table& source, const Relation& judged) {
@@ -108,8 +128,8 @@ Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& tabl
   sql::Engine& engine = erasure.engine;
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
-  const std::string query = PODIUM_TRY(
-      JudgeWithUsers(engine, erasure.readers, plan, PODIUM_TRY(erasure.RawRecords(source))));
+  const Relation records = PODIUM_TRY(erasure.RawRecords(source));
+  const std::string query = PODIUM_TRY(JudgeWithUsers(engine, erasure.readers, plan, records));
   std::vector<std::string> kept =
       silver::Distinct({spec.key, plan.order, {"_batch_id", "_sequence"}});
   std::string device = "NULL AS _device";
@@ -131,6 +151,7 @@ Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& tabl
   }
   if (spec.identity)
     parts.push_back(PODIUM_TRY(OwnersOfEvents(erasure, plan, source, judged.name(), devices)));
+  parts.push_back(PODIUM_TRY(FormerOwners(erasure, plan, records)));
   return erasure.Keep(
       PODIUM_SQL("FROM ({parts}) WHERE _user IS NOT NULL", Join(parts, " UNION ALL ")));
 }

@@ -161,6 +161,32 @@ def test_a_delete_goes_where_it_takes_sql_to_find_the_user(project, settings):
     assert files_holding(project, "Elm Street") == []
 
 
+@pytest.mark.parametrize(
+    ("user", "choice", "left"),
+    [
+        ("from: after.user", "keep", ["Ash", "Oak"]),
+        ("from: after.user", "erase", ["Ash"]),
+        ("sql: \"_data ->> '$.after.user'\"", "erase", ["Ash"]),
+    ],
+)
+def test_a_change_that_passes_their_row_on_stops_it(project, user, choice, left):
+    columns = "id: {type: long, from: after.id}, street: {type: string, from: after.street}"
+    columns += f", user_id: {{type: long, {user}}}"
+    silver_project(project, f"key: id, order_by: _arrival, columns: {{{columns}}}")
+
+    def change(id, before, after):
+        images = [{"id": id, "user": who, "street": street} for who, street in (before, after)]
+        return dict(zip(["before", "after"], images, strict=True))
+
+    own = [change(2, (7, "Fir"), (7, "Ash")), change(3, (9, "Fir"), (9, "Yew"))]
+    deliver(project, change(1, (42, "Elm Street"), (7, "Oak")), *own)
+    project.podium("forget", "9", "--yes")
+    assert_stops(project, "42", "bronze.t")
+    project.podium("forget", "42", "--unclear", choice, "--yes")
+    assert streets(project) == left
+    assert bool(files_holding(project, "Elm Street")) == (choice == "keep")
+
+
 def test_whoever_uses_their_device_after_the_erasure_keeps_their_events(project):
     def at(id, seconds, user=None):
         moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
