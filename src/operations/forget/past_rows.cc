@@ -8,6 +8,7 @@
 #include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 #include "stages/step/outside_tables.h"
+#include "stages/step/retention.h"
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
@@ -35,6 +36,23 @@ std::vector<std::string> KeyOf(const Erasure& erasure, const lake::TableName& na
   if (model == nullptr)
     return DefinitionOf(project, *erasure.Before(name)).value_or(project::SilverSpec()).key;
   return {std::from_range, std::views::transform(model->key, &project::ColumnRef::name)};
+}
+
+/// Whether `table` was made from an earlier version of `input`, which may have come from people
+/// whom `retain` has since dropped from bronze, and from the tables between.
+bool ReadDroppedRows(const Erasure& erasure, const lake::Table& table,
+                     const lake::TableName& input) {
+  const lake::TablePtr now = erasure.Before(input);
+  const std::string version = step::Checkpoint::Of(&table).VersionOf(input);
+  if (now == nullptr || version.empty() || version == now->version()) return false;
+  bool lost_records = false;
+  bool lost_rows = input.role() == TableRole::kBronze;
+  for (const lake::TableName& name : AncestryOf(erasure, input)) {
+    const lake::TablePtr each = erasure.Before(name);
+    lost_records |= each && NamesPeople(erasure.readers, name) && step::RowsExpired(*each) > 0;
+    lost_rows |= each && step::RetainedFrom(*each);
+  }
+  return lost_records && lost_rows;
 }
 
 }  // namespace
@@ -83,6 +101,11 @@ TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name, TableSe
 Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name) {
   for (const lake::TableName& ancestor : AncestryOf(erasure, name)) {
     if (PODIUM_TRY(erasure.HasLostRows(ancestor))) return true;
+    const lake::TablePtr table = erasure.Before(ancestor);
+    if (table == nullptr || SourceOf(erasure.context.project, *table)) continue;
+    for (const lake::TableName& input : InputsOf(erasure, ancestor)) {
+      if (WriterOf(input) != ancestor && ReadDroppedRows(erasure, *table, input)) return true;
+    }
   }
   return false;
 }
@@ -98,7 +121,8 @@ Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,
     then = lake::AtSnapshot(*then, snapshot);
   }
   const sql::Relation rows = PODIUM_TRY(lake::AsDeclared(*then, PODIUM_TRY(then->Scan())));
-  if (!PODIUM_TRY(IsAffected(erasure, input))) return PastRows{rows, rows};
+  if (!ReadDroppedRows(erasure, table, input) && !PODIUM_TRY(IsAffected(erasure, input)))
+    return PastRows{rows, rows};
   if (const std::string theirs = PODIUM_TRY(TheirRowsIn(erasure, *then)); !theirs.empty()) {
     const sql::Relation all = PODIUM_TRY(then->Scan(lake::Positions::kInclude));
     const sql::Relation others = PODIUM_TRY(WithoutTheirCopies(

@@ -14,7 +14,7 @@ TableSet InputsOf(const Erasure& erasure, const lake::TableName& name);
 /// Those, their own inputs and so on, and the table itself, added to `found`.
 TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name, TableSet found = {});
 
-/// Whether a source or silver table among them has lost rows.
+/// Whether one of them has lost rows, or was made from records that `retain` has dropped since.
 Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
 
 /// A table at some time before the erasure, as two relations with its columns.

@@ -249,8 +249,12 @@ Result<void> EraseFromGroup(Erasure& erasure, const project::FeatureSpec& group,
     }
     const std::string entity =
         name.role() == TableRole::kOnline ? "entity" : QuoteName(group.entity.name);
-    Revision* revision = PODIUM_TRY(erasure.Remove(
-        table, PODIUM_SQL("{entity}::VARCHAR IN (FROM {entities})", entity, entities)));
+    std::string theirs = PODIUM_SQL("{entity}::VARCHAR IN (FROM {entities})", entity, entities);
+    // The inputs may no longer show their rows.
+    theirs += " OR " + InAnyColumn(table->columns(), erasure.functions.mentions);
+    if (IsPersonColumn(group.entity.name, SilverAncestors(erasure, group.table.name)))
+      theirs += " OR " + erasure.functions.is_user + "(" + entity + "::VARCHAR)";
+    Revision* revision = PODIUM_TRY(erasure.Remove(table, theirs));
     if (LosesRows(revision)) AskForRebuild(*revision);
   }
   return {};

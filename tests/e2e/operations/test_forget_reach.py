@@ -89,6 +89,29 @@ def test_a_blocked_total_stops_counting_them_and_takes_no_new_data(project):
     assert project.column("FROM gold.total") == [20]
 
 
+@pytest.mark.parametrize("has_snapshots", [True, False])
+def test_a_held_total_stops_counting_those_whom_retain_has_dropped(project, has_snapshots):
+    group = "features:\n  user: {from: silver.t, entity: user_id, values: {n: {sum: qty}}}\n"
+    project.configure(
+        "bronze: {events: {files: landing/events/*, event_time: at, retain: 7d}}\nsilver:\n"
+        "  t: {from: bronze.events, time: at, retain: 7d, columns:"
+        " {at: timestamp, qty: long, user_id: {type: string, from: user}}}\n" + group
+    )
+    project.model("gold.total", TOTAL.replace("events", "t"))
+    arrive(project, hit("a1", 1, "al", qty=500), hit("b1", 2, "bo", qty=20))
+    hold(project, "gold.total")
+    hold(project, "gold.user_features_realtime")
+    arrive(project, hit("b2", 20, "bo", qty=1), hit("b3", 21, "bo", qty=1))
+    assert project.count("bronze.events") == project.count("silver.t") == 2
+    if has_snapshots:
+        project.podium("forget", "al", "--yes")
+        assert project.column("FROM gold.total") == [20]
+    else:
+        project.podium("forget", "cy", "--yes")
+        assert remains(project, "al") == ["gold.total"]
+    assert project.column("SELECT user_id FROM gold.user_features_realtime") == ["bo"]
+
+
 def test_a_total_that_cannot_be_made_again_fails_it(project):
     project.model("gold.total", TOTAL)
     project.model("gold.failing", TOTAL)
