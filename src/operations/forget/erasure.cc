@@ -37,11 +37,13 @@ Result<Erasure::Functions> DefineFunctions(sql::Engine& engine,
   const auto is_unsettled = [set](std::string_view record) {
     return set->Has(Forgotten::Kind::kUnclear, record) && !set->Has(Forgotten::Kind::kKept, record);
   };
+  const auto is_erased = [set](auto record) { return set->Has(Forgotten::Kind::kRecord, record); };
   return Erasure::Functions{
       PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
       PODIUM_TRY(DefineTextTest(engine, mentions)),
       PODIUM_TRY(DefineTextTest(engine, is_their_event)),
-      PODIUM_TRY(DefineTextTest(engine, is_unsettled))};
+      PODIUM_TRY(DefineTextTest(engine, is_unsettled)),
+      PODIUM_TRY(DefineTextTest(engine, is_erased))};
 }
 
 /// The records that corrections took out of the source, as far as its snapshots reach.

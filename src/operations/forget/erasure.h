@@ -24,6 +24,7 @@ class Erasure {
     /// It is an anonymous event's time in microseconds, if known, then a space and its device.
     std::string is_their_event;
     std::string is_unsettled;  ///< It is a record that was found unclear, and not kept.
+    std::string is_erased;     ///< It is a record that is known by its own hash.
   };
 
   /// Without `options.apply` it only counts. In an environment, `production` says whom to erase.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "operations/forget/silver_rows.h"
 #include "operations/run/users_of.h"
 #include "stages/bronze/table.h"
 #include "stages/identity/logins.h"
@@ -122,9 +123,10 @@ Result<std::string> OwnersOfEvents(Erasure& erasure, const silver::Plan& plan,
                     judged, spans);
 }
 
-/// (_position, owner, is_certain) by one table.
+/// (_position, owner, is_certain) by one table. Adds to the queries `devices` and `dropped`.
 Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& table,
-                               const lake::Table& source, std::string& devices) {
+                               const lake::Table& source, std::string& devices,
+                               std::string& dropped) {
   sql::Engine& engine = erasure.engine;
   const project::SilverSpec spec = ForJudging(table);
   const silver::Plan plan = PODIUM_TRY(silver::MakePlan(engine, erasure.readers, spec, {}, {}));
@@ -147,7 +149,30 @@ Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& tabl
 
   std::vector<std::string> parts = {"SELECT _origin, _user, true " + judged.name().SelectAll()};
   if (!spec.key.empty() && !std::ranges::contains(spec.key, spec.person)) {
-    parts.push_back(OwnersOfVersions(plan, judged.name()));
+    Relation all = judged.name();
+    const lake::TablePtr state = erasure.Before(Companion(TableRole::kState, spec.table.name));
+    // The state may not have been built with these columns yet.
+    const auto is_stored = [&](const std::string& name) { return HasColumn(*state, name); };
+    if (state && spec.ReplacesRows() && step::RowsExpired(source) > 0 && is_stored(spec.person) &&
+        std::ranges::all_of(kept, is_stored)) {
+      const Relation stored = PODIUM_TRY(state->Scan());
+      const std::string record = AsRecord(spec, *state);
+      const std::string versions =
+          PODIUM_SQL(R"(
+          SELECT {record} AS _data, -1 - (hash({record}) >> 1)::BIGINT AS _origin, {device}, {kept},
+            if(_kind = 'delete', {kDelete}, {kKept}) AS _verdict, {person}::VARCHAR AS _user
+          FROM {stored} ANTI JOIN {all} USING (_batch_id, _sequence)
+          WHERE _kind IN ('version', 'delete'))",
+                     record, device, sql::QuoteNames(kept), +silver::kDelete, +silver::kKept,
+                     QuoteName(spec.person), stored, all);
+      const Relation older = PODIUM_TRY(erasure.Keep(versions));
+      all = PODIUM_RELATION("FROM {all} UNION ALL BY NAME FROM {older}", all, older);
+      // A history loses all such versions of a key that was theirs.
+      dropped += PODIUM_SQL(R"( UNION ALL SELECT {name}, _origin, _data FROM {older}
+          WHERE _user IS NULL AND _device IS NULL AND NOT {history})",
+                            sql::QuoteText(spec.from.name), older, spec.history);
+    }
+    parts.push_back(OwnersOfVersions(plan, all));
   }
   if (spec.identity)
     parts.push_back(PODIUM_TRY(OwnersOfEvents(erasure, plan, source, judged.name(), devices)));
@@ -162,14 +187,15 @@ Result<Owners> FindOwners(Erasure& erasure) {
   std::string records =
       "SELECT '' AS source, 0 AS _position, '' AS owner, true AS is_certain WHERE false";
   std::string devices = "SELECT '' AS device, '' AS owner, NULL::TIMESTAMPTZ AS seen WHERE false";
+  std::string dropped = "SELECT '' AS source, 0 AS _position, '[]' AS _data WHERE false";
   for (const project::SilverSpec& table : erasure.readers.silver) {
     const lake::TablePtr source = PODIUM_TRY(erasure.context.lake.Find(table.from));
     if (table.person.empty() || source == nullptr) continue;
-    const Relation owned = PODIUM_TRY(OwnersByTable(erasure, table, *source, devices));
+    const Relation owned = PODIUM_TRY(OwnersByTable(erasure, table, *source, devices, dropped));
     records += PODIUM_SQL(" UNION ALL SELECT {name}, * FROM {owned}",
                           sql::QuoteText(table.from.name), owned);
   }
-  return Owners{Relation::Query(records), Relation::Query(devices)};
+  return Owners{Relation::Query(records), Relation::Query(devices), Relation::Query(dropped)};
 }
 
 }  // namespace podium::operations

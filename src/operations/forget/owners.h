@@ -13,6 +13,9 @@ struct Owners {
   /// (device, owner, seen): the users who signed in on each device and, with a null `owner`, the
   /// time of its last event that is not dated in the future.
   sql::Relation devices;
+  /// (source, _position, _data): `AsRecord` of the versions with no user that only a
+  /// state still has. `records` speaks of them too.
+  sql::Relation dropped;
 };
 
 Result<Owners> FindOwners(Erasure& erasure);

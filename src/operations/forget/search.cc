@@ -233,7 +233,10 @@ class Search {
     const lake::TablePtr files = erasure_.Before(bronze::LedgerName(name));
     if (files != nullptr) ledger = PODIUM_TRY(bronze::ReadLedger(*files, project_.settings.folder));
 
-    const Relation records = PODIUM_TRY(erasure_.RawRecords(source));
+    const Relation raw = PODIUM_TRY(erasure_.RawRecords(source));
+    const Relation records = PODIUM_RELATION(R"(FROM {raw} UNION ALL BY NAME
+        SELECT _position, _data, _data ->> 0 AS _source_file FROM {dropped} WHERE source = {name})",
+                                             raw, owners_.dropped, sql::QuoteText(name.name));
     const Relation owned = OwnersIn(name);
     const std::string is_theirs = PODIUM_TRY(IsTheirs(name, owned));
     const std::string may_be_theirs = PODIUM_TRY(MayBeTheirs(filter, owned, ledger));

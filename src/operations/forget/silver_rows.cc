@@ -37,6 +37,8 @@ std::string AsOne(const std::vector<std::string>& values) {
 std::string NamesThem(const Erasure& erasure, const SilverSpec& spec, const lake::Table& table) {
   if (!HasColumn(table, spec.person)) return "false";
   std::string if_no_user = InAnyColumn(table.columns(), erasure.functions.mentions);
+  if (spec.ReplacesRows())
+    if_no_user += " OR " + erasure.functions.is_erased + "(" + AsRecord(spec, table) + ")";
   if (spec.identity && HasColumn(table, spec.identity->anonymous) && HasColumn(table, spec.time)) {
     if_no_user += PODIUM_SQL(
         " OR {is_their_event}(concat(epoch_us({time}::TIMESTAMPTZ), ' ') || {anonymous})",
@@ -217,6 +219,13 @@ Result<TheirRows> MatchWithSiblings(Erasure& erasure, const SilverSpec& spec,
 }
 
 }  // namespace
+
+std::string AsRecord(const SilverSpec& spec, const lake::Table& table) {
+  std::string values = sql::QuoteText(spec.table.name.ToString());
+  for (const ColumnSpec& column : spec.columns)
+    if (HasColumn(table, column.name)) values += ", " + QuoteName(column.name);
+  return PODIUM_SQL("json_array({values})::VARCHAR", values);
+}
 
 Result<TheirRows> FindTheirRows(Erasure& erasure, const SilverSpec& spec,
                                 const lake::Table& table) {

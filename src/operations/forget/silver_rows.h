@@ -15,6 +15,9 @@ struct TheirRows {
   bool has_untraced = false;
 };
 
+/// SQL for a stand-in for a row's dropped record: a JSON list of the table's name and the values.
+std::string AsRecord(const project::SilverSpec& spec, const lake::Table& table);
+
 /// `table` is any version of a silver table from before the erasure, and `spec` its `DefinitionOf`.
 Result<TheirRows> FindTheirRows(Erasure& erasure, const project::SilverSpec& spec,
                                 const lake::Table& table);

@@ -59,6 +59,26 @@ def test_a_version_that_may_be_anothers_stops_it(project, choice, left):
     assert streets(project) == left
 
 
+@pytest.mark.parametrize("day", [2, 20])
+@pytest.mark.parametrize("choice", ["keep", "erase"])
+def test_a_version_that_follows_a_dropped_one_of_theirs_stops_it(project, day, choice):
+    def on(day, *values):
+        return order(*values) | {"at": f"2026-05-{day:02}T10:00:00Z"}
+
+    silver_project(project, ORDERS, "event_time: at, retain: 7d")
+    others = [on(1, 2, 1, None, "Oak"), on(1, 3, 1, 7, "Fir"), on(2, 3, 2, None, "Fir")]
+    deliver(project, on(1, 1, 1, 42, "Yew"), *others)
+    deliver(project, on(day, 1, 2, None, "Elm Street"))
+    deliver(project, on(20, 4, 1, 9, "Ash"), on(21, 5, 1, 8, "Ash"))
+    assert project.count("bronze.t") == (2 if day == 2 else 3)
+    project.podium("forget", "9", "--yes")
+    assert_stops(project, "42", "bronze.t")
+    project.podium("forget", "42", "--unclear", choice, "--yes")
+    project.podium("forget", "42", "--yes")
+    assert streets(project) == ["Ash", *["Elm Street"] * (choice == "keep"), "Fir", "Oak"]
+    assert bool(files_holding(project, "Elm Street")) == (choice == "keep")
+
+
 @pytest.mark.parametrize(("choice", "left"), [("keep", [("bo", 520)]), ("erase", [])])
 def test_a_total_beside_other_peoples_rows_stops_it(project, choice, left):
     shares = "SELECT user_id, (sum(qty) OVER ())::BIGINT AS total FROM silver.events"
