@@ -160,18 +160,12 @@ Result<void> EraseSourcesAndSilver(Erasure& erasure) {
 
 Result<void> EraseMessages(Erasure& erasure, Micros start) {
   constexpr const char* kErased = "'(erased by `forget`)'";
-  std::string is_suspect = "false";
-  for (const lake::TableName& name : erasure.context.lake.List()) {
-    if (erasure.Before(name) != nullptr && PODIUM_TRY(erasure.HasLostRows(name))) {
-      is_suspect = "started_at < " + sql::InstantLiteral(start);
-    }
-  }
   for (const auto& [log, message] : {std::pair("runs", "error"), std::pair("checks", "detail")}) {
     const lake::TablePtr table =
         PODIUM_TRY(erasure.context.lake.Find(lake::TableName::Of(TableRole::kMeta, log)));
     const std::string goes =
-        PODIUM_SQL("{message} <> {kErased} AND ({mentions}({message}) OR {is_suspect})", message,
-                   kErased, erasure.functions.mentions, is_suspect);
+        PODIUM_SQL("{message} <> {kErased} AND ({mentions}({message}) OR started_at < {start})",
+                   message, kErased, erasure.functions.mentions, sql::InstantLiteral(start));
     if (table == nullptr || !PODIUM_TRY(HasRowWhere(*table, goes))) continue;
     const sql::Relation rows = PODIUM_TRY(table->Scan());
     PODIUM_TRY(erasure.Replace(

@@ -27,8 +27,8 @@ Result<std::vector<TableReport>> Rebuild(
 /// declared. No newer data gets in. A feature group's realtime table stands for all of its tables.
 Result<void> EraseFromStaleTable(Erasure& erasure, const lake::TableName& name);
 
-/// A failure's message can quote a row. So the run log loses those that mention an id and, if any
-/// table has lost rows, all from before `start`.
+/// A failure's message can quote a row. So the run log loses those that mention an id, and all
+/// from before `start`: they may quote a row that no table has any more.
 Result<void> EraseMessages(Erasure& erasure, Micros start);
 
 /// Leaves each of the session's tables with one snapshot, and removes every file that may hold a

@@ -312,6 +312,21 @@ def test_escapes_and_error_messages_hide_nothing(project):
     assert_no_trace(project)
 
 
+def test_an_error_message_goes_though_retain_has_dropped_the_row_it_quotes(project):
+    columns = "{at: timestamp, ip: string, user_id: {type: string, from: user}}"
+    project.configure(
+        "bronze: {events: {files: landing/events/*, event_time: at, retain: 7d}}\n"
+        f"silver: {{t: {{from: bronze.events, time: at, retain: 7d, columns: {columns}}}}}\n"
+    )
+    project.model("gold.fails", "SELECT min(user_id || ' ' || ip)::INT AS n FROM silver.t")
+    assert "al ip-of-a0." in arrive(project, hit("a0", 1, "al"), code=1).stderr
+    project.model("gold.fails", "SELECT 1 AS n")
+    arrive(project, hit("b1", 20, "bo"), hit("b2", 21, "bo"))
+    assert project.count("bronze.events") == project.count("silver.t") == 2
+    project.podium("forget", "al", "--yes")
+    assert_no_trace(project)
+
+
 def test_folders_behind_symbolic_links_are_purged(project, tmp_path_factory):
     two_visitors(project).run("--env", "dev")
     disk = tmp_path_factory.mktemp("disk")
