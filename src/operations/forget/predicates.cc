@@ -14,8 +14,8 @@ using sql::Kind;
 
 class TextTest : public sql::RowFunction {
  public:
-  explicit TextTest(TextPredicate test)
-      : RowFunction({.parameters = {{Kind::kVarchar}}, .result = {Kind::kBoolean}}),
+  TextTest(TextPredicate test, Kind argument)
+      : RowFunction({.parameters = {{argument}}, .result = {Kind::kBoolean}}),
         test_(std::move(test)) {}
 
   void Run(const sql::Batch& arguments, sql::VectorWriter& result) override {
@@ -49,8 +49,8 @@ bool HoldsValue(std::string_view text, const TextPredicate& test) {
 
 }  // namespace
 
-Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test) {
-  return engine.Define(std::make_shared<TextTest>(std::move(test)));
+Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test, Kind argument) {
+  return engine.Define(std::make_shared<TextTest>(std::move(test), argument));
 }
 
 Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test) {

@@ -16,7 +16,8 @@ using TextPredicate = std::function<bool(std::string_view)>;
 using TextSet = std::set<std::string, std::less<>>;
 
 /// Makes `test`, which must be thread-safe, a SQL function of text. Null fails it.
-Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test);
+Result<std::string> DefineTextTest(sql::Engine& engine, TextPredicate test,
+                                   sql::Kind argument = sql::Kind::kVarchar);
 
 /// Likewise, but text that is JSON also passes if one of its keys or values does, at any depth.
 Result<std::string> DefineValueTest(sql::Engine& engine, TextPredicate test);

@@ -180,13 +180,16 @@ Result<void> Scrub(Erasure& erasure, const lake::TablePtr& table, bool is_affect
     return erasure.Remove(table, is_affected ? "true" : "false").transform([](auto*) {});
   }
   const std::vector<Ancestor> ancestors = SilverAncestors(erasure, table->name());
+  const std::string embeds = PODIUM_TRY(DefineTextTest(
+      erasure.engine, [set = erasure.forgotten](auto bytes) { return set->IsEmbeddedIn(bytes); },
+      sql::Kind::kBlob));
   auto [theirs, is_unclear] =
       is_affected ? PODIUM_TRY(MatchByValue(erasure, *table, ancestors)) : TheirRows{"false"};
   theirs += " OR " + InAnyColumn(table->columns(), erasure.functions.mentions);
-  for (const std::string& name : sql::NamesOf(table->columns())) {
+  for (const auto& [name, type] : table->columns()) {
+    if (type.kind == sql::Kind::kBlob) theirs += " OR " + embeds + "(" + QuoteName(name) + ")";
     if (!IsPersonColumn(name, ancestors)) continue;
-    theirs +=
-        PODIUM_SQL(" OR {is_user}({name}::VARCHAR)", erasure.functions.is_user, QuoteName(name));
+    theirs += " OR " + erasure.functions.is_user + "(" + QuoteName(name) + "::VARCHAR)";
   }
   // In a feature group of people, no one's row counts another.
   const lake::TablePtr group = erasure.Before(WriterOf(table->name()));

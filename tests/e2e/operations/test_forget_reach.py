@@ -350,3 +350,13 @@ def test_a_lake_that_was_moved_out_of_the_project_is_purged(project, tmp_path_fa
     assert ids_in(project, "silver.hits") == ["b1", "b2"]
     shutil.copytree(lake, project.folder / "lake")
     assert_no_trace(project)
+
+
+@pytest.mark.parametrize("user", ["user_1234", "zoë@x.org"])
+def test_an_id_is_found_anywhere_in_a_blob(project, user):
+    clickstream(project)
+    project.model("gold.packed", "SELECT encode('J' || user_id || 'R') AS data FROM silver.events")
+    arrive(project, hit("a1", 1, user), hit("b1", 1, "bo"))
+    (project.folder / "models/gold/packed.sql").unlink()
+    project.podium("forget", user, "--unclear", "keep", "--yes")
+    assert project.column("SELECT decode(data) FROM gold.packed") == ["JboR"]

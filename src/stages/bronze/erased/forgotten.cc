@@ -137,6 +137,19 @@ bool Forgotten::IsMentionedIn(std::string_view text, Kind kind, const WordTest& 
          });
 }
 
+bool Forgotten::IsEmbeddedIn(std::string_view bytes) const {
+  for (const size_t length : lengths_) {
+    size_t printable = 0;
+    for (size_t end = 1; end <= bytes.size(); ++end) {
+      printable = static_cast<unsigned char>(bytes[end - 1]) < ' ' ? 0 : printable + 1;
+      if (printable < length) continue;
+      const std::string_view part = bytes.substr(end - length, length);
+      if (IsDistinctive(part) && searchable_.contains(Hash(Kind::kUser, part))) return true;
+    }
+  }
+  return false;
+}
+
 bool Forgotten::Insert(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use) {
   kinds_.insert(kind);
   bool is_new = hashes_.insert(hash).second;

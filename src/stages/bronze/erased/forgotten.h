@@ -71,6 +71,9 @@ class Forgotten {
   /// Whether a searchable id of this kind is a whole word of `text`, for which `counts` holds.
   [[nodiscard]] bool IsMentionedIn(std::string_view text, Kind kind, const WordTest& counts) const;
 
+  /// Whether a distinctive user id is any part of `bytes`, which need not mark where words end.
+  [[nodiscard]] bool IsEmbeddedIn(std::string_view bytes) const;
+
   /// A searchable value has its length stored too.
   void Add(Kind kind, std::string_view value, bool is_searchable = false);
   void AddDevice(std::string_view device, DeviceUse use);
