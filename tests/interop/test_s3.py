@@ -262,7 +262,7 @@ def test_an_object_is_downloaded_for_its_checksum_only_once(tmp_path, bucket):
     project.run("--select", "+silver.orders")
     with Proxy(bucket.endpoint, downloads) as proxy:
         project.env["AWS_ENDPOINT_URL"] = proxy.url
-        shutil.rmtree(project.folder / ".podium/checked")
+        shutil.rmtree(project.folder / ".podium/.checked")
         for _ in range(3):
             project.podium("sql", "FROM silver.orders")
         assert len(downloads.paths) == 1

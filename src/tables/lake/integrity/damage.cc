@@ -63,7 +63,7 @@ Result<void> CheckLocalFile(const std::string& path, int64_t written) {
 /// The folder with an empty file for each version of an object that has passed this month. Older
 /// ones are removed. Losing a note only costs a download, so errors are ignored.
 fs::path NotesOfThisMonth(std::string_view local_folder) {
-  const fs::path all = fs::path(local_folder) / "checked";
+  const fs::path all = fs::path(local_folder) / ".checked";
   fs::path notes = all / std::to_string(WallClock() / (30 * kDay));
   if (std::error_code ignored; !fs::exists(notes, ignored)) {
     fs::remove_all(all, ignored);
