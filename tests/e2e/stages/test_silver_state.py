@@ -118,6 +118,17 @@ def test_a_dropped_login_that_is_corrected_links_no_more(project):
     assert project.report("verify")["ok"]
 
 
+def test_a_login_that_table_and_bronze_have_dropped_still_counts_in_features(project):
+    silver_project(project, f"key: id, order_by: _arrival, {DEVICES}", "event_time: at, retain: 3d")
+    add_group(project)
+    project.edit("podium.yaml", "entity: id", "entity: person_id")
+    login = row(1, 1, device="d", user="ann")
+    deliver(project, login, row(2, 20, device="d"), row(3, 19, device="d"), now=june(1))
+    assert project.count("bronze.t") == 2
+    deliver(project, row(4, 20, device="d"), now=june(1))
+    assert project.rows('SELECT person_id, "rows" FROM gold.g_features_realtime') == [("ann", 3)]
+
+
 def test_a_run_reports_dropped_duplicates_that_differ(project):
     silver_project(project, f"key: id, {COLUMNS}")
 

@@ -36,19 +36,22 @@ std::string ExpiredVersions(const Plan& plan, const sql::Relation& versions, Mic
   const std::string key = QuoteNames(spec.key);
   const std::string is_old = PODIUM_SQL("coalesce(epoch_us({retain_by}) < {cutoff}, false)",
                                         QuoteName(spec.table.retain_by), cutoff);
+  const std::string is_login =
+      spec.identity ? identity::IsLogin(spec, QuoteName(spec.identity->user)) : "false";
   if (!spec.history) {
-    // A key's versions go together, so that none takes the place of another.
+    // A key's versions go together, so that none takes the place of another. Where rows replace
+    // each other, features find the logins among them.
+    const std::string is_needed = spec.ReplacesRows() ? is_login : "false";
     return PODIUM_SQL(R"(
         SELECT _position FROM {versions} WHERE _kind = 'version'
-        QUALIFY bool_and({is_old} AND _has_record IS NULL) OVER (PARTITION BY {key}))",
-                      versions, is_old, key);
+        QUALIFY bool_and({is_old} AND _has_record IS NULL AND NOT ({is_needed}))
+          OVER (PARTITION BY {key}))",
+                      versions, is_old, is_needed, key);
   }
   // A history loses them from the first on. It keeps the last that is old, which parts a late row
   // from the versions that show, and its logins, from which its keys are recorded again.
   const sql::Relation turns = TurningPoints(plan, versions);
   const std::string place = VersionPlace(plan);
-  const std::string is_login =
-      spec.identity ? identity::IsLogin(spec, QuoteName(spec.identity->user)) : "false";
   return PODIUM_SQL(R"(
       SELECT _position
       FROM (SELECT *, dense_rank() OVER (PARTITION BY {key} ORDER BY {place}) AS _rank
