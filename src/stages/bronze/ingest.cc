@@ -157,13 +157,20 @@ class Ingestion {
       outcome_.work = {step::Action::kUpdate, reason};
   }
 
+  /// What the file held when it was last read, or else what last had its name. Null if nothing had.
+  [[nodiscard]] const LedgerEntry* EarlierVersion(const SourceFile& file) const {
+    const auto own = ledger_.find(ReplacedKey(file.key, file.inode));
+    if (file.inode.empty() || own == ledger_.end()) return FindReplaced(ledger_, file.key);
+    return &own->second;
+  }
+
   Result<void> MarkRead(const Candidate& candidate) {
     Arrival arrival(candidate, 0);
     PODIUM_TRY(arrival.Open(source_.read, context_.open_context));
     while (PODIUM_TRY(arrival.Next()) != nullptr) {
     }
     LedgerEntry& entry = ledger_[candidate.file.key] = arrival.reading().entry;
-    const LedgerEntry* earlier = FindReplaced(ledger_, candidate.file.key);
+    const LedgerEntry* earlier = EarlierVersion(candidate.file);
     if (!candidate.before && earlier != nullptr) {
       // The rows of the version before now stand for it, though on other lines.
       entry.spans = earlier->spans;
@@ -174,7 +181,7 @@ class Ingestion {
   }
 
   [[nodiscard]] Result<void> CheckNewFile(const Candidate& candidate) const {
-    const LedgerEntry* earlier = FindReplaced(ledger_, candidate.file.key);
+    const LedgerEntry* earlier = EarlierVersion(candidate.file);
     if (candidate.before || earlier == nullptr) return {};
     return CheckIsNoEdit(context_, candidate.file, *earlier);
   }

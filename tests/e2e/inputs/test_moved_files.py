@@ -221,3 +221,44 @@ def test_machines_that_share_a_lake_may_each_have_a_file_of_one_name(t, tmp_path
     for machine in reversed(machines):
         machine.run()
     assert ids_after_run(machines[1]) == [0, 1, 2, 3]
+
+
+def test_an_edit_is_compared_with_the_file_of_its_own_machine(t, tmp_path):
+    t.edit("podium.yaml", "bronze:", f"lake: {tmp_path / 'shared'}\nbronze:")
+    one, two = (copy_of(t, tmp_path / name) for name in ("one", "two"))
+    path = put(one, "a.jsonl", lines(1, 2, 3))
+    put(two, "a.jsonl", lines(7))
+    one.run()
+    two.run()
+    path.write_bytes(lines(1, 3))
+    assert "--mark-read" in one.run(code=1).stderr
+    assert one.column("SELECT id FROM silver.t ORDER BY id") == [1, 2, 3, 7]
+
+
+@pytest.fixture
+def prices(project):
+    """Gives a function that renames a new file to landing/t/a.csv, and runs."""
+    silver_project(project, "key: id, order_by: _arrival, columns: {id: long, price: long}")
+    (project.folder / "landing/t").mkdir(parents=True, exist_ok=True)
+
+    def deliver(rows):
+        project.write("next.csv", "id,price\n" + rows).rename(project.folder / "landing/t/a.csv")
+        project.run()
+
+    return deliver
+
+
+def test_a_delivery_after_an_empty_one_may_repeat_an_old_one(project, prices):
+    for rows in ("1,10\n", "1,12\n", "", "1,10\n2,5\n"):
+        prices(rows)
+    assert project.rows("SELECT id, price FROM silver.t ORDER BY id") == [(1, 10), (2, 5)]
+
+
+def test_a_file_that_is_moved_back_over_its_successor_arrives_again(project, prices):
+    path = project.folder / "landing/t/a.csv"
+    prices("1,10\n")
+    backup = path.rename(project.folder / "backup.csv")
+    prices("1,9999\n")
+    backup.rename(path)
+    project.run()
+    assert project.rows("SELECT id, price FROM silver.t") == [(1, 10)]

@@ -150,6 +150,14 @@ bool HasTimeOf(const SourceFile& file, const SourceFile& original) {
          WithoutPacking(file.name) == original.name;
 }
 
+/// A rename changes only the last word of a fingerprint.
+bool MayHaveMovedBack(const SourceFile& file, const LedgerEntry& entry) {
+  const auto kept = [&](FingerprintWord word) {
+    return WordOf(file.fingerprint, word) == WordOf(entry.fingerprint, word);
+  };
+  return kept(kSize) && kept(kModified) && !kept(kChanged);
+}
+
 /// A file is compared with this many entries at most whose bytes are unknown, each a slow read.
 constexpr int kMostSlowComparisons = 4;
 
@@ -216,9 +224,10 @@ class Recognizer {
   /// Machines that share a lake may each have a file of one name, and replace each other's entries.
   void RestoreOwnEntry(const SourceFile& file, LedgerEntry& current) {
     if (file.is_remote() || (!file.inode.empty() && current.inode == file.inode)) return;
-    auto own = ledger_.extract(ReplacedKey(file.key, file.inode));
-    if (!own) own = ledger_.extract(ReplacedKey(file.key, file.fingerprint));
-    if (!own) return;
+    auto found = ledger_.find(ReplacedKey(file.key, file.inode));
+    if (found == ledger_.end()) found = ledger_.find(ReplacedKey(file.key, file.fingerprint));
+    if (found == ledger_.end() || MayHaveMovedBack(file, found->second)) return;
+    auto own = ledger_.extract(found);
     current.status = kReplaced;
     ledger_[LedgerKey(folder_, current)] = current;
     current = std::move(own.mapped());
@@ -284,6 +293,7 @@ class Recognizer {
     if (has_just_missed_ && !file.is_remote()) {
       marks.push_back(HeadMark(PODIUM_TRY(content.DigestOfStart(files::Digest::kHeadBytes)).hash));
     }
+    const LedgerEntry* previous = FindReplaced(ledger_, file.key);
     int slow_comparisons = 0;
     for (const Mark& mark : marks) {
       for (auto [found, end] = missing_.equal_range(mark.text); found != end; ++found) {
@@ -292,7 +302,8 @@ class Recognizer {
         if (missing == holder->end()) continue;
         const LedgerEntry& entry = missing->second;
         // A file that goes back to what it held before is a new arrival.
-        if (unknown.was_rewritten && FileKey(folder_, entry.name) == file.key) continue;
+        const bool is_past = unknown.was_rewritten || (!mark.shows_origin && &entry != previous);
+        if (is_past && FileKey(folder_, entry.name) == file.key) continue;
         if (!mark.shows_origin && AreInSeries(entry.name, file.name)) continue;
         if (mark.is_of_content && !MayHaveLostOrigin(file, entry)) continue;
         if (entry.content_size == 0 && ++slow_comparisons > kMostSlowComparisons) continue;
