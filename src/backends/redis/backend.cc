@@ -202,7 +202,10 @@ class RedisStore : public serving::Store {
 
   Result<void> Drop(const std::string& space) override {
     const Reply lease = PODIUM_TRY(ReadLease(space));
-    if (IsText(lease.get())) PODIUM_TRY(CheckLease(space, lease.get()));
+    if (const Result<void> known = CheckLease(space, lease.get());
+        !known && known.error().code != Code::kNotFound) {
+      return known;
+    }
     // In one step, since no later sync would find a hash that has left the index.
     PODIUM_TRY(Call({"EVAL", kDropScript, "2", HashOf(space), index_, space}, IsInteger));
     return {};

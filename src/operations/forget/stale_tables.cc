@@ -8,7 +8,10 @@
 #include "operations/forget/steps.h"
 #include "stages/features/plan.h"
 #include "stages/identity/person.h"
+#include "stages/models/locality.h"
+#include "stages/models/model.h"
 #include "stages/step/checkpoint.h"
+#include "stages/step/inputs.h"
 #include "tables/lake/types/declared_types.h"
 
 namespace podium::operations {
@@ -123,8 +126,24 @@ Result<std::string> ColumnsForKey(const lake::Table& table, const Ancestor& inpu
   return "";
 }
 
+/// Whether the model that made `table` makes each row from one key of `input` alone.
+bool IsMadeKeyByKey(const Erasure& erasure, const lake::Table& table, const Ancestor& input) {
+  const project::ModelSpec* model = erasure.context.project.FindModel(table.name());
+  const std::vector<std::string>& key = input.spec.key;
+  if (model == nullptr || model->inputs.size() != 1 || model->inputs[0] != input.table->name() ||
+      key.size() != 1 || !input.spec.enrich.empty() || !HasColumn(table, key[0]) ||
+      step::Checkpoint::Of(&table).definition != models::DefinitionHash(*model)) {
+    return false;
+  }
+  const auto obstacle = step::RowsOf(erasure.engine, *model).and_then([&](const Relation& rows) {
+    return models::FindObstacle(erasure.engine, rows, *input.table,
+                                {models::Grain::Kind::kKey, key[0], key[0]});
+  });
+  return obstacle && !obstacle->has_value();
+}
+
 /// Finds the rows that have the key of one of their rows, or a text that only their rows had. The
-/// rest are untraced, since they may be totals, unless each has only values of one input's row.
+/// rest are untraced, since they may be totals, unless each comes from one input's row.
 Result<TheirRows> MatchByValue(Erasure& erasure, const lake::Table& table,
                                const std::vector<Ancestor>& ancestors) {
   TheirRows found{"false", true};
@@ -152,12 +171,15 @@ Result<TheirRows> MatchByValue(Erasure& erasure, const lake::Table& table,
         PODIUM_SQL(" OR row({our_key})::VARCHAR IN (SELECT _key FROM {keyed} WHERE _is_theirs)",
                    our_key, keyed);
     const std::string ours = AsTexts(table.columns());
-    const std::string not_copied = PODIUM_SQL(R"(
+    const char* is_traced = IsMadeKeyByKey(erasure, table, ancestor)
+                                ? "_values IS NOT NULL"
+                                : "_is_theirs OR list_has_all(_values, _ours)";
+    const std::string untraced = PODIUM_SQL(R"(
         FROM (SELECT row({our_key})::VARCHAR AS _key, {ours} AS _ours FROM {stored})
         LEFT JOIN {keyed} USING (_key)
-        WHERE (_is_theirs OR list_has_all(_values, _ours)) IS NOT TRUE)",
-                                              our_key, ours, stored, keyed);
-    found.has_untraced &= PODIUM_TRY(erasure.Any(not_copied));
+        WHERE ({is_traced}) IS NOT TRUE)",
+                                            our_key, ours, stored, keyed, is_traced);
+    found.has_untraced &= PODIUM_TRY(erasure.Any(untraced));
   }
   // A number may be anything's.
   const std::string query = PODIUM_SQL(R"(

@@ -23,8 +23,9 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
   const std::vector<Record> marks =
       PODIUM_TRY(Checked(store_.Get(space_, std::array{kOnlyKey, kFilledKey}, &lease_)));
   is_marked_ = marks[0] != nullptr;
-  stamp_ = {SyncStamp::Of(marks[1]).at, store_.epoch()};
-  is_stamped_ = false;
+  stamp_ = SyncStamp::Of(marks[1]);
+  is_stamped_ =
+      std::exchange(stamp_.epoch, store_.epoch()) == store_.epoch() && marks[1] != nullptr;
   version_ = is_marked_ && !overrides ? *marks[0] : "";
   unwritten_.clear();
   is_leased_ = true;

@@ -47,11 +47,7 @@ std::string Listed(const std::vector<lake::TableName>& tables) {
 }
 
 Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& model) {
-  std::string definition = step::DefinitionOf(model);
-  if (const auto& incremental = model.incremental) {
-    definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
-  }
-  step::Checkpoint goal{.definition = HashHex(definition),
+  step::Checkpoint goal{.definition = DefinitionHash(model),
                         .clock = step::ClockAsReadBy(context, model),
                         .rules = kRulesVersion};
   for (const lake::TableName& input : model.inputs) {
@@ -216,6 +212,14 @@ Result<std::vector<sql::Column>> Bind(const step::Context& context, const ModelS
       model.view ? sql::EncloseQuery(model.query.text)
                  : schema.types.Restore(sql::EmptyRelation(schema.stored), schema.stored)));
   return schema.stored;
+}
+
+std::string DefinitionHash(const ModelSpec& model) {
+  std::string definition = step::DefinitionOf(model);
+  if (const auto& incremental = model.incremental) {
+    definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
+  }
+  return HashHex(definition);
 }
 
 std::string WillChange(const std::vector<lake::TableName>& changing) {

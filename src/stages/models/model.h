@@ -22,6 +22,9 @@ Result<step::Work> PlanRefresh(const step::Context& context, const project::Mode
 /// The reason that a plan gives for them.
 std::string WillChange(const std::vector<lake::TableName>& changing);
 
+/// The `definition` in the checkpoint of a table that the model made.
+std::string DefinitionHash(const project::ModelSpec& model);
+
 /// Brings a model of silver or gold up to date.
 Result<void> Refresh(const step::Context& context, const project::ModelSpec& model,
                      step::Outcome& outcome);
