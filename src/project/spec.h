@@ -117,6 +117,7 @@ struct BronzeSpec {
   std::vector<std::string> producer_version;
   std::vector<std::string> excluded_files;  ///< Globs.
   std::vector<int64_t> excluded_batches;
+  bool allow_repeats = false;  ///< A rewritten file is a new delivery, whatever it repeats.
 };
 
 struct ColumnSpec {

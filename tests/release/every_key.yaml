@@ -22,6 +22,7 @@ bronze:
     event_time: [at, sentAt]
     producer_version: version
     exclude: {files: [landing/a/bad.csv], batches: [7]}
+    allow_repeats: true
     format: csv
     encoding: utf-8
     delimiter: ";"

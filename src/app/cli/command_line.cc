@@ -33,7 +33,8 @@ void Declare(CLI::App& parser, const Option& option, bool has_positionals) {
   if (rules.splits_at_commas) added->delimiter(',');
   if (!rules.needs.empty()) added->needs(rules.needs);
   if (!rules.excludes.empty()) added->excludes(rules.excludes);
-  if (rules.range) added->check(CLI::Range(rules.range->first, rules.range->second));
+  if (rules.range)
+    added->check(CLI::Range(rules.range->first, rules.range->second).description(""));
 }
 
 std::unexpected<Error> Explain(const CLI::App& app, const CLI::ParseError& problem) {

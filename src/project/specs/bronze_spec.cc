@@ -145,7 +145,8 @@ Result<BronzeSpec> ParseBronze(const Yaml& entry) {
                            {"event_id", TextsOf, spec.event_id},
                            {"event_time", TextsOf, spec.event_time},
                            {"producer_version", TextsOf, spec.producer_version},
-                           {"exclude", ReadExclude, spec}});
+                           {"exclude", ReadExclude, spec},
+                           {"allow_repeats", BoolOf, spec.allow_repeats}});
   for (const Key& option : ReadOptionKeys(spec.read)) keys.emplace_back(option.name.c_str());
   PODIUM_TRY(ReadTable(entry, owner, keys, spec.table));
 

@@ -209,6 +209,17 @@ def test_marking_an_edited_file_as_read_or_adding_a_key_settles_it(t):
     assert ids_after_run(t) == [1, 2, 3, 4, 5]
 
 
+def test_deliveries_under_one_name_may_repeat_records_where_the_source_allows_it(t):
+    path = put(t, "a.jsonl", lines(1, 2, 3))
+    t.run()
+    path.write_bytes(lines(2, 1))
+    assert "`allow_repeats: true`" in t.run(code=1).stderr
+    set_on_source(t, "allow_repeats: true")
+    assert ids_after_run(t) == [1, 1, 2, 2, 3]
+    path.write_bytes(lines(1, 4))
+    assert ids_after_run(t) == [1, 1, 1, 2, 2, 3, 4]
+
+
 def test_machines_that_share_a_lake_may_each_have_a_file_of_one_name(t, tmp_path):
     t.edit("podium.yaml", "bronze:", f"lake: {tmp_path / 'shared'}\nbronze:")
     machines = [copy_of(t, tmp_path / name) for name in ("one", "two", "three")]

@@ -166,6 +166,7 @@ Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
   const auto keyless = std::ranges::find_if(context.project.silver, [&](const auto& silver) {
     return silver.from == context.source.table.name && silver.key.empty();
   });
+  if (context.source.allow_repeats) return {};
   if (keyless == context.project.silver.end() || earlier.spans.empty()) return {};
   const std::string in_spans = JoinEach(earlier.spans, " OR ", [](const Span& span) {
     return PODIUM_SQL("_source_file = {name} AND _batch_id BETWEEN {first_batch} AND {last_batch}",
@@ -191,7 +192,8 @@ Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
       Format("it was rewritten, but repeats {} loaded from it before, which {} would hold twice",
              Counted(repeats, "record"), keyless->table.name.ToString()),
       "give that table a `key`; or pass over the file with `run --mark-read FILE`; or rename it to "
-      "load all of it, and `exclude` its old name if it replaces the old rows");
+      "load all of it, and `exclude` its old name if it replaces the old rows; or, if each rewrite "
+      "is a new delivery, set `allow_repeats: true` on the source");
 }
 
 }  // namespace podium::bronze
