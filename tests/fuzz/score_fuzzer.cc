@@ -10,19 +10,19 @@ namespace {
 class Scores : public serving::ScoreWorld {
  public:
   Scores() {
-    for (serving::Subject& subject : subjects_) subject = MakeSubject();
+    for (serving::Entity& entity : entities_) entity = MakeEntity();
   }
 
   void Compute(const std::string& sql) {
-    serving::Scorer scorer(sandbox_, sql, inputs_);
-    if (scorer.UsesDuckDb()) return;
-    for (const serving::Subject& user : std::span(subjects_).first(3)) {
-      PODIUM_CHECK(scorer.Compute(user, subjects_).has_value());
+    const auto scorer = serving::MakeSqlScorer(sandbox_, sql, inputs_);
+    if (!scorer->traits().is_quick) return;
+    for (const serving::Entity& user : std::span(entities_).first(3)) {
+      PODIUM_CHECK(scorer->Compute(user, entities_).has_value());
     }
   }
 
  private:
-  std::array<serving::Subject, 8> subjects_;
+  std::array<serving::Entity, 8> entities_;
 };
 
 }  // namespace

@@ -80,7 +80,7 @@ struct ListedCommand : Command {
 
 /// A command's `run`, which owns the targets of its options and passes them to `function`.
 template <typename Function, typename... Arguments>
-auto Calling(Function function, std::shared_ptr<Arguments>... arguments) {
+auto Calling(Function function, const std::shared_ptr<Arguments>&... arguments) {
   return [=](const Common& common) { return function(common, *arguments...); };
 }
 

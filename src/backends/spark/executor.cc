@@ -109,8 +109,9 @@ Result<void> SparkExecutor::DropTable(const sql::Relation& table) {
   return engine_.Execute(PODIUM_SQL("DROP VIEW {table}", table));
 }
 
-void SparkExecutor::NoteFunction(const std::string& name, std::weak_ptr<sql::Portable> function) {
-  datasets_.AddFunction(name, std::move(function));
+void SparkExecutor::NoteFunction(const std::string& name,
+                                 const std::weak_ptr<sql::Portable>& function) {
+  datasets_.AddFunction(name, function);
 }
 
 void SparkExecutor::NoteView(const std::string& qualified_name, const sql::Relation& rows) {

@@ -36,7 +36,7 @@ class SparkExecutor : public sql::Executor, public lake::DistributedFiles {
   Result<sql::Relation> Substitute(const sql::Relation& rows,
                                    const std::string& own_dialect) override;
 
-  void NoteFunction(const std::string& name, std::weak_ptr<sql::Portable> function) override;
+  void NoteFunction(const std::string& name, const std::weak_ptr<sql::Portable>& function) override;
   void NoteView(const std::string& qualified_name, const sql::Relation& rows) override;
   void NoteClock(Micros now) override { jobs_.SetClock(now); }
   void Release() override { jobs_.Release(); }

@@ -68,7 +68,8 @@ class Executor {
                                                     const std::string& own_dialect) = 0;
 
   /// What the engine knows, for an executor that must tell other machines.
-  virtual void NoteFunction(const std::string& /*name*/, std::weak_ptr<Portable> /*function*/) {}
+  virtual void NoteFunction(const std::string& /*name*/,
+                            const std::weak_ptr<Portable>& /*function*/) {}
   virtual void NoteView(const std::string& /*qualified_name*/, const Relation& /*rows*/) {}
   virtual void NoteClock(Micros /*now*/) {}
 

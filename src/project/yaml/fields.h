@@ -38,7 +38,7 @@ struct Key {
   template <typename Parse, typename Target>
   Key(std::string key, Parse parse, Target& target, std::string example_value = {})
       : name(std::move(key)), example(std::move(example_value)) {
-    read = [parse, &target](const Yaml& value) -> Result<void> {
+    read = [parse = std::move(parse), &target](const Yaml& value) -> Result<void> {
       if constexpr (std::is_invocable_v<Parse, const Yaml&, Target&>) {
         return parse(value, target);
       } else {

@@ -71,7 +71,7 @@ class TopItems : public CandidateSource, public std::enable_shared_from_this<Top
     if (tops_.empty() && ids.size() <= kMost) return std::make_shared<Candidates>(std::move(ids));
 
     std::vector<Entries> best = PODIUM_TRY(ScoreAll({ids.begin(), ids.end()}, at, queues));
-    const auto candidates = std::make_shared<Candidates>();
+    auto candidates = std::make_shared<Candidates>();
     for (size_t i = 0; i < tops_.size(); ++i) KeepBest(best[i], tops_[i].count);
     if (Entries& scored = best.front(); tops_.empty() && scored.size() > kMost) {
       KeepBest(scored, kMost + 1);

@@ -29,7 +29,7 @@ Result<std::optional<std::string>> FindObstacle(sql::Engine& engine, const sql::
   const std::string unit = grain.kind == Grain::Kind::kDay
                                ? Format("the UTC day of `{}`", grain.input_column)
                                : Format("`{}` as it is", grain.input_column);
-  const std::string wrong_output = Format("its `{}` is not {}", grain.output_column, unit);
+  std::string wrong_output = Format("its `{}` is not {}", grain.output_column, unit);
   const std::vector<sql::Column> columns = input.columns();
   const sql::Column* column = sql::FindColumn(columns, grain.input_column);
   if (column == nullptr) return wrong_output;

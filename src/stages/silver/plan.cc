@@ -198,6 +198,7 @@ Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
 
 step::Spans Enrichment::SpansOf(const sql::Relation& their_rows) const {
   std::vector<std::string> copied;
+  copied.reserve(spec.columns.size());
   for (const auto& copy : spec.columns) copied.push_back(copy.column);
   return step::Spans::OfTable(their_rows, sql::NamesOf(their_key), copied, has_history);
 }

@@ -28,7 +28,7 @@ std::optional<Literal> ReadValue(const Type& type, const Json& json) {
   if (type.kind == Kind::kDouble) return json.Double();
   if (type.IsNested()) return {};
 
-  const std::string text = json.String();
+  std::string text = json.String();
   if (type.kind == Kind::kString) return text;
   if (type.kind == Kind::kDecimal) return ParseDecimal(text, type.scale);
   if (type.IsBytes()) return FromHex(type.kind == Kind::kUuid ? ReplaceAll(text, "-", "") : text);
