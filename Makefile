@@ -20,7 +20,7 @@ WEB_FILES = $(shell find web/src) web/index.html web/build.mjs web/tsconfig.json
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.h')
 export PODIUM := $(abspath $(BUILD))/podium
 
-.PHONY: all demo test soak browser lint format interop interop-full bench clean
+.PHONY: all demo test soak browser lint format peers interop interop-full bench clean
 .PHONY: sanitize sanitize-address sanitize-thread fuzz
 
 all: .deps/console/index.html $(BUILD)/build.ninja
@@ -71,8 +71,10 @@ format: .deps/dev/.ready web/node_modules/.ready
 	@"$(DEV)/bin/clang-format" -i $(CXX_FILES)
 	"$(DEV)/bin/ruff" format
 
+peers: .deps/peers/.jars .deps/servers/.node .deps/valkey/.ready .deps/trino/.ready
+
 interop: SELECT := -m "not long"
-interop interop-full: all .deps/peers/.jars .deps/servers/.node .deps/valkey/.ready .deps/trino/.ready
+interop interop-full: all peers
 	@$(CMAKE) --build $(BUILD) --parallel $(JOBS) --target store_test
 	"$(PEERS)/bin/python" -m pytest --quiet $(SELECT) tests/interop
 
