@@ -161,7 +161,9 @@ Result<TheirRows> MatchByValue(Erasure& erasure, const lake::Table& table,
       texts +=
           PODIUM_SQL(" UNION ALL SELECT {name}, _is_theirs FROM {rows}", QuoteName(name), rows);
     }
-    if (!is_input || !PODIUM_TRY(erasure.HasLostRows(input->name()))) continue;
+    if (!is_input) continue;
+    const bool is_key_by_key = IsMadeKeyByKey(erasure, table, ancestor);
+    if (!is_key_by_key && !PODIUM_TRY(erasure.HasLostRows(input->name()))) continue;
     const std::string our_key = PODIUM_TRY(ColumnsForKey(table, ancestor));
     if (our_key.empty()) continue;
     const Relation keyed = PODIUM_RELATION(
@@ -171,9 +173,8 @@ Result<TheirRows> MatchByValue(Erasure& erasure, const lake::Table& table,
         PODIUM_SQL(" OR row({our_key})::VARCHAR IN (SELECT _key FROM {keyed} WHERE _is_theirs)",
                    our_key, keyed);
     const std::string ours = AsTexts(table.columns());
-    const char* is_traced = IsMadeKeyByKey(erasure, table, ancestor)
-                                ? "_values IS NOT NULL"
-                                : "_is_theirs OR list_has_all(_values, _ours)";
+    const char* is_traced =
+        is_key_by_key ? "_values IS NOT NULL" : "_is_theirs OR list_has_all(_values, _ours)";
     const std::string untraced = PODIUM_SQL(R"(
         FROM (SELECT row({our_key})::VARCHAR AS _key, {ours} AS _ours FROM {stored})
         LEFT JOIN {keyed} USING (_key)
