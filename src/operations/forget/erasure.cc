@@ -182,7 +182,9 @@ Result<void> Erasure::Commit() {
 void AskForRebuild(Revision& revision) {
   if (!revision.table().progress()) return;
   step::Checkpoint checkpoint = step::Checkpoint::Of(&revision.table());
-  checkpoint.definition.clear();
+  // A model's still ends with its hash, by which a later erasure knows how the rows were made.
+  const bool is_model = !checkpoint.rules.empty();
+  checkpoint.definition = is_model ? "erased " + checkpoint.definition : "";
   revision.SetProgress(checkpoint.ToProgress());
 }
 

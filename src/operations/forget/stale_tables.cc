@@ -132,7 +132,7 @@ bool IsMadeKeyByKey(const Erasure& erasure, const lake::Table& table, const Ance
   const std::vector<std::string>& key = input.spec.key;
   if (model == nullptr || model->inputs.size() != 1 || model->inputs[0] != input.table->name() ||
       key.size() != 1 || !input.spec.enrich.empty() || !HasColumn(table, key[0]) ||
-      step::Checkpoint::Of(&table).definition != models::DefinitionHash(*model)) {
+      !step::Checkpoint::Of(&table).definition.ends_with(models::DefinitionHash(*model))) {
     return false;
   }
   const auto obstacle = step::RowsOf(erasure.engine, *model).and_then([&](const Relation& rows) {
