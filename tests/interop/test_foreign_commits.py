@@ -63,6 +63,7 @@ def test_compaction_is_not_a_change(accounts, open_spark):
     resend_and_add(accounts)
 
 
+@pytest.mark.long
 def test_compaction_with_expired_snapshots(accounts, open_spark):
     compact(accounts, open_spark(accounts), TABLES, expire=True)
     assert_correct(accounts)
@@ -128,6 +129,7 @@ def tamper_with_spark(spark, name, how):
 @pytest.mark.parametrize("table", ["silver.merged", "gold.regions"])
 @pytest.mark.parametrize("how", ["delete", "append", "overwrite"])
 @pytest.mark.parametrize("engine", ["pyiceberg", "spark"])
+@pytest.mark.long
 def test_changed_rows_are_shown_then_restored(accounts, request, engine, how, table):
     if engine == "spark":
         tamper_with_spark(request.getfixturevalue("open_spark")(accounts), table, how)

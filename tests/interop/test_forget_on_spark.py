@@ -1,5 +1,6 @@
 """Spark keeps erased people out as the embedded engine does."""
 
+import pytest
 from on_spark import Twins
 from support.erasure import arrive, clickstream, hit, ids_in
 from support.podium import Project
@@ -11,6 +12,7 @@ BY_MAIL = """\
 """
 
 
+@pytest.mark.long
 def test_a_device_passes_on_and_a_computed_user_stays_out(tmp_path):
     plain = clickstream(Project(tmp_path / "plain"), BY_MAIL)
     twins = Twins(plain, tmp_path / "mixed")

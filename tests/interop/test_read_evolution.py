@@ -68,6 +68,7 @@ def test_widened_decimals_and_floats(project, open_engine):
 
 
 @pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.long
 def test_rollback_and_resume(accounts, open_engine, version):
     engine = open_engine(accounts)
     target = accounts.report("describe", "silver.merged")["snapshot_id"]

@@ -109,6 +109,7 @@ def test_rows(partitioned, open_engine, table):
 
 
 @pytest.mark.parametrize("table", PARTITIONS)
+@pytest.mark.long
 def test_pruning_loses_no_row(partitioned, open_engine, table):
     """Columns take turns to keep this quick; the next test checks every value of every file."""
     columns = source_columns(table)

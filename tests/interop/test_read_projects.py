@@ -3,6 +3,7 @@
 import shutil
 from datetime import date, datetime
 
+import pytest
 from engines import PyIceberg, assert_reads_every_table
 from support.podium import ROOT, Project, any_order, parse_jsonl, shared
 
@@ -13,6 +14,7 @@ def as_in_json(value):
     return value.isoformat() if isinstance(value, date) else value
 
 
+@pytest.mark.long
 def test_shop_after_each_step(tmp_path, open_engine):
     shop = shared("contract/shop")
     project = Project(tmp_path / "shop")

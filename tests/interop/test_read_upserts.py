@@ -36,6 +36,7 @@ def accounts(tmp_path):
     return project
 
 
+@pytest.mark.long
 def test_delete_files_get_folded(tmp_path, open_engine):
     """Deletes alone add no data files, so no compaction comes first."""
     project = Accounts(tmp_path)
@@ -155,6 +156,7 @@ def test_changed_schema(accounts, open_engine):
 
 
 @pytest.mark.parametrize("how", ["copied", "moved"])
+@pytest.mark.long
 def test_project_in_a_new_place(accounts, open_engine, tmp_path, how):
     original, accounts.folder = accounts.folder, tmp_path / "new place"
     if how == "copied":

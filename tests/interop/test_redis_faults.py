@@ -47,6 +47,7 @@ def harm_at(step, seed, redis):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
 def test_a_sync_that_is_harmed_at_any_step_loses_nothing(redis, proxy, tmp_path, seed):
     shop(tmp_path / "other", view("boot", "eve"), online=redis.url + "&prefix=other").run()
     neighbours = digests(redis, "other")
@@ -102,6 +103,7 @@ def test_the_hot_path_never_takes_a_failure_for_no_link(redis, proxy, tmp_path, 
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.long
 def test_a_harmed_request_never_shows_what_the_filter_drops(proxy, tmp_path, seed):
     """It reads the device's link, the user and the items."""
     project = shop_on(proxy, tmp_path)

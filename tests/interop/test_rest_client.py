@@ -109,6 +109,7 @@ def crash_at_write(project, proxy, count):
     return run.returncode != 0
 
 
+@pytest.mark.long
 def test_a_crash_between_any_two_commits_is_mended(tmp_path, reference_catalog):
     together = """SELECT
         (SELECT count(*) FROM bronze.orders) / 3, (SELECT count(*) FROM ledger.orders),

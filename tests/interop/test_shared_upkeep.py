@@ -22,6 +22,7 @@ def survivors(project):
 
 
 @pytest.mark.parametrize("place", ["s3", "reference_catalog", "database"])
+@pytest.mark.long
 def test_reports_upkeep_and_erasure(request, tmp_path, bucket, place):
     url = request.getfixturevalue(place) if place != "s3" else None
     settings = f"catalog: {url}" if url else f"lake: {bucket.url('lake')}"

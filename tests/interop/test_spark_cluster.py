@@ -31,6 +31,7 @@ def log_of(project):
     return log.read_text() if log.exists() else ""
 
 
+@pytest.mark.long
 def test_two_workers_on_s3_with_a_shared_catalog_outlast_the_loss_of_one(
     tmp_path, bucket, database
 ):

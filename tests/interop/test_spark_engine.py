@@ -52,6 +52,7 @@ def test_the_contracts_shop_alternates_between_engines(tmp_path):
 @pytest.mark.parametrize(
     ("seed", "engines"), [(2, ["spark", "spark"]), (5, ["embedded", "spark", "embedded"])]
 )
+@pytest.mark.long
 def test_untidy_streams(tmp_path, seed, engines):
     dice = random.Random(seed)
     plain = Project(tmp_path / "plain")
@@ -69,6 +70,7 @@ def test_untidy_streams(tmp_path, seed, engines):
     assert twins.mixed.report("verify")["ok"]
 
 
+@pytest.mark.long
 def test_the_orders_template(tmp_path):
     plain = Project(tmp_path / "plain")
     plain.podium("init", "--template", "orders", "--now", NOW)
@@ -100,6 +102,7 @@ gold:
 """
 
 
+@pytest.mark.long
 def test_settings_that_few_projects_use(tmp_path):
     """Among them erasure, another engine's table, and a check that was once overruled."""
 
@@ -142,6 +145,7 @@ def test_settings_that_few_projects_use(tmp_path):
     assert not (twins.mixed.folder / ".podium" / "spark.log").exists()
 
 
+@pytest.mark.long
 def test_small_files_are_packed_on_spark(tmp_path):
     config = "bronze: {t: {files: landing/*, zorder: [_offset, _batch_id]}}"
     rehearsal = Project(tmp_path / "rehearsal", config)
@@ -166,6 +170,7 @@ def test_small_files_are_packed_on_spark(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_features_under_corrections_of_events_and_their_copies(tmp_path):
     rng = random.Random(5)
     config = version_model.config("updated", history=True).split("  shelf:\n")[0]
@@ -179,6 +184,7 @@ def test_features_under_corrections_of_events_and_their_copies(tmp_path):
         twins.run(engine, iso(START + 4 * DAY + run * 19 * HOUR))
 
 
+@pytest.mark.long
 def test_features_and_training_rows_of_a_random_stream(tmp_path):
     rng = random.Random(3)
     plain = Project(tmp_path / "plain", feature_model.config("last", True))

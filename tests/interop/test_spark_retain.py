@@ -1,5 +1,6 @@
 """Silver under `retain`, on its source and on itself, gives the same tables on Spark."""
 
+import pytest
 from on_spark import Twins
 from support.podium import Project
 
@@ -43,6 +44,7 @@ def row(id, day, user, n=2):
     return {"id": id, "at": f"2026-05-{day:02}T12:00:00Z", "user": user, "device": "d", "n": n}
 
 
+@pytest.mark.long
 def test_rows_are_carried_over_and_dropped_rows_still_count(tmp_path):
     twins = Twins(Project(tmp_path / "plain", CONFIG), tmp_path / "mixed")
     old = [row(1, 1, "ann"), row(2, 12, "bob"), row(3, 19, None), row(4, 20, None)]

@@ -56,6 +56,7 @@ def test_each_translation_gives_duckdbs_result(project, tmp_path):
     assert twins.mixed.rows("FROM gold.own") == [(1, 2, "2026-06-01")]
 
 
+@pytest.mark.long
 def test_what_has_no_translation_is_named_before_anything_is_written(project):
     for number, expression in enumerate(cases.REFUSED):
         project.model(f"gold.m{number}", f"SELECT {expression} AS value FROM silver.t")
@@ -75,6 +76,7 @@ def test_what_has_no_translation_is_named_before_anything_is_written(project):
         assert not (project.folder / "lake").exists()
 
 
+@pytest.mark.long
 def test_a_failed_check_or_job_publishes_nothing(project, tmp_path):
     project.model("gold.checked", "SELECT id, n FROM silver.t")
     project.model("gold.after", "FROM gold.checked")

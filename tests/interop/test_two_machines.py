@@ -38,6 +38,7 @@ def test_runs_at_the_same_time(machines, bucket):
 
 
 @pytest.mark.parametrize("layer", ["bronze", "silver", "gold"])
+@pytest.mark.long
 def test_a_slow_run_is_overtaken_by_one_that_saw_more(machines, bucket, layer):
     slow, fast = machines
     bucket.put("in/1.jsonl", batch(1))

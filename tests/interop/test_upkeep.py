@@ -1,9 +1,11 @@
 """Other engines read the tables after each kind of upkeep, and upkeep respects their work."""
 
+import pytest
 from engines import PyIceberg, assert_reads_every_table, bag
 from support.people import ADA, BOB, CONFIG, SURVIVORS, event, people, people_project
 
 
+@pytest.mark.long
 def test_tables_read_after_each_operation(project, open_engine):
     config = CONFIG.replace("expect:", "zorder: [user_id, event_time]\n    expect:")
     shop = people_project(project, config)

@@ -267,6 +267,7 @@ def land(project, number):
 
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("kind", [RestCatalog, S3])
+@pytest.mark.long
 def test_a_wrong_answer_at_one_step(tmp_path, request, kind, command):
     arguments, expected = COMMANDS[command]
     service = kind(tmp_path, request)
