@@ -1,6 +1,7 @@
 # The three kinds of C++ file, with their options. Leaving a file unoptimised halves its compile time.
 set(PODIUM_OPTIONS_optimised "")
-set(PODIUM_OPTIONS_unoptimised -O0)
+# At -O0 the standard library adds assertions, which would put the checkout's path in the program.
+set(PODIUM_OPTIONS_unoptimised -O0 -D_GLIBCXX_NO_ASSERTIONS)
 set(PODIUM_OPTIONS_test -O0)
 
 option(PODIUM_PRECOMPILE "Precompile the standard and test headers" OFF)

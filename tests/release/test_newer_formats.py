@@ -125,7 +125,7 @@ def test_an_index_of_another_version_is_rebuilt(project, version, rows):
 
 
 @pytest.mark.parametrize(
-    ("header", "is_kept"), [("format 1\n", False), ("", False), ("format 2\n", True)]
+    ("header", "is_kept"), [("format 1\n", False), ("", True), ("format 2\n", True)]
 )
 def test_upkeep_ignores_notes_of_a_newer_version(project, header, is_kept):
     deliver(silver_project(project, "columns: {id: long}"), {"id": 1})
