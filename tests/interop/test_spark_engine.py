@@ -27,6 +27,7 @@ CONTRACT_TABLES = [
 ]
 
 
+@pytest.mark.long
 def test_the_contracts_shop_alternates_between_engines(tmp_path):
     plain = contract_project(tmp_path / "plain")
     plain.edit(
@@ -70,7 +71,6 @@ def test_untidy_streams(tmp_path, seed, engines):
     assert twins.mixed.report("verify")["ok"]
 
 
-@pytest.mark.long
 def test_the_orders_template(tmp_path):
     plain = Project(tmp_path / "plain")
     plain.podium("init", "--template", "orders", "--now", NOW)
