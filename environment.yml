@@ -18,6 +18,7 @@ dependencies:
   - cli11=2.7.2
   - indicators=2.3
   - croaring=4.7.0
+  - rocksdb=11.8.1
   - xxhash=0.8.3
   - zlib=1.3.2
   - zstd=1.5.7

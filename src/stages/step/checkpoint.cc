@@ -18,6 +18,10 @@ constexpr auto kTextKeys = std::to_array<std::pair<const char*, std::string Chec
     {"rules", &Checkpoint::rules},
     {"input-types", &Checkpoint::input_types},
     {"outside", &Checkpoint::outside_tables},
+    {"views", &Checkpoint::views},
+    {"made-at", &Checkpoint::made_at},
+    {"state", &Checkpoint::state},
+    {"why-costly", &Checkpoint::why_costly},
 });
 constexpr const char* kBatchKey = "batch";
 constexpr const char* kRecordsKey = "records";

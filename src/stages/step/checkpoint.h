@@ -38,6 +38,10 @@ struct Checkpoint {
   std::string rules;  ///< Raised when an earlier release may have made other rows of the same SQL.
   std::string input_types;
   std::string outside_tables;
+  std::string views;       ///< A hash of the text of the views that it reads.
+  std::string made_at;     ///< The run's clock, if it or one of those views reads that.
+  std::string state;       ///< The stamp of the keyed state that its rows came from.
+  std::string why_costly;  ///< Why an update would cost more than a rebuild, if its rows show that.
 
   std::optional<int64_t> snapshot_days;  ///< Every feature group has it.
 
