@@ -77,6 +77,14 @@ class TableWriter {
   /// The rows as they would be after the commit.
   [[nodiscard]] Result<sql::Relation> ScanStaged() const;
 
+  /// Those are the added rows, and the rows of `base()` that are not deleted, in order of `number`.
+  [[nodiscard]] const Slices& added() const { return added_; }
+  [[nodiscard]] Result<Slices> SurvivingRows() const;
+  [[nodiscard]] const RowsByFile& deleted() const { return deleted_; }
+
+  /// The schema and partitioning that the staged rows are read with.
+  [[nodiscard]] const iceberg::TableMetadata& draft() const { return change_.draft; }
+
   /// What `Table::version` will be.
   [[nodiscard]] const std::string& version() const;
 
@@ -88,7 +96,6 @@ class TableWriter {
   void KeepFiles() { files_->Keep(); }
 
  private:
-  [[nodiscard]] Result<Slices> SurvivingRows() const;
   void NoteCounts();
   Result<void> CopySurvivors(const Slices& touched);
   Result<void> WriteDeletes(const Slices& touched);
