@@ -24,6 +24,7 @@ struct Engine::State {
   std::optional<size_t> error_offset;
   std::optional<EmbeddedExecutor> embedded;
   Executor* executor = nullptr;
+  std::vector<std::shared_ptr<const void>> kept;
   int names_given = 0;
   bool trace = std::getenv("PODIUM_TRACE_SQL") != nullptr;
 
@@ -31,8 +32,12 @@ struct Engine::State {
     const std::string sql = PODIUM_TRY(executor->Localize(statement));
     const Micros start = WallClock();
     Result<QueryResult> result = RunSql(connection, sql, &error_offset);
-    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
+    Trace(sql, start);
     return result;
+  }
+
+  void Trace(const std::string& sql, Micros start) const {
+    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
   }
 };
 
@@ -115,6 +120,19 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
     visit(Batch(chunk.get(), columns));
   }
 }
+
+Result<void> Engine::ForEachChunk(const std::string& sql,
+                                  const std::function<Result<void>(void* chunk)>& visit) {
+  const std::string local = PODIUM_TRY(executor().Localize(sql));
+  const Micros start = WallClock();
+  const Prepared statement =
+      PODIUM_TRY(PrepareSql(state_->connection, local, &state_->error_offset));
+  PODIUM_TRY(StreamPrepared(statement, visit));
+  state_->Trace(local, start);
+  return {};
+}
+
+void Engine::Keep(std::shared_ptr<const void> owner) { state_->kept.push_back(std::move(owner)); }
 
 Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
   const Prepared statement = PODIUM_TRY(PrepareSql(state_->connection, sql, &state_->error_offset));

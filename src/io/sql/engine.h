@@ -49,6 +49,11 @@ class Engine {
   [[nodiscard]] Result<void> ForEachBatch(const std::string& sql,
                                           const std::function<void(const Batch&)>& visit);
 
+  /// Hands a query's result to `visit` as it is computed, as `duckdb_data_chunk`s of any types.
+  /// `visit` must run no statement on this engine.
+  [[nodiscard]] Result<void> ForEachChunk(const std::string& sql,
+                                          const std::function<Result<void>(void* chunk)>& visit);
+
   /// Streams a result on a connection of its own, so it may be read while others run. The
   /// statement may read or export, but not define or change anything. Any thread may call it.
   [[nodiscard]] Result<std::unique_ptr<Cursor>> OpenCursor(const std::string& given);
@@ -70,6 +75,9 @@ class Engine {
   /// Likewise for a table.
   [[nodiscard]] Result<Relation> Define(std::shared_ptr<RowSource> source, std::string name = {});
 
+  /// Keeps what a relation refers to for as long as a function that was defined now would last.
+  void Keep(std::shared_ptr<const void> owner);
+
   /// What works on the rows: `embedded()`, except within an `ExecutorScope`.
   [[nodiscard]] Executor& executor() const;
   [[nodiscard]] Executor& embedded() const;
@@ -87,6 +95,7 @@ class Engine {
 
  private:
   friend class ExecutorScope;
+  friend class RowCodec;
   struct State;
   explicit Engine(std::unique_ptr<State> state);
   Executor& ExchangeExecutor(Executor& next);

@@ -61,4 +61,19 @@ Result<QueryResult> RunPrepared(const Prepared& statement) {
   return SqlError(duckdb_result_error(result.address()));
 }
 
+Result<void> StreamPrepared(const Prepared& statement,
+                            const std::function<Result<void>(void* chunk)>& visit) {
+  QueryResult result;
+  if (duckdb_execute_prepared_streaming(statement.get(), result.address()) == DuckDBError) {
+    return SqlError(duckdb_result_error(result.address()));
+  }
+  while (true) {
+    const Chunk chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() == nullptr) break;
+    PODIUM_TRY(visit(chunk.get()));
+  }
+  if (const char* report = duckdb_result_error(result.address())) return SqlError(report);
+  return {};
+}
+
 }  // namespace podium::sql

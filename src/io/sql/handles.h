@@ -4,6 +4,7 @@
 
 #include <duckdb.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -54,5 +55,9 @@ Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
 Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql,
                             std::optional<size_t>* offset = nullptr);
 Result<QueryResult> RunPrepared(const Prepared& statement);
+
+/// Hands each chunk to `visit` as it is computed.
+Result<void> StreamPrepared(const Prepared& statement,
+                            const std::function<Result<void>(void* chunk)>& visit);
 
 }  // namespace podium::sql

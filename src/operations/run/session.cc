@@ -106,7 +106,9 @@ Result<void> Session::StartWriting(Micros patience, const OnWait& on_wait) {
     return storage::SystemError("create", scratch_);
   }
   PODIUM_TRY(PrepareToWrite(*engine_, scratch_));
-  lake_ = PODIUM_TRY(lake::Lake::OpenForWriting(LakeAddress(), *engine_));
+  lake::Address address = LakeAddress();
+  address.index_folder = StateFolder() + "/index";
+  lake_ = PODIUM_TRY(lake::Lake::OpenForWriting(address, *engine_));
   return BorrowBronze();
 }
 

@@ -13,6 +13,9 @@ struct Address {
   std::string local_folder;
   catalog::Address catalog;
   std::string environment;  ///< Keeps its tables apart in a catalog that production shares.
+  /// For the row cache, and notes of the files that have passed their checksum. Only the holder of
+  /// the writer lock has one; without it, every read goes to the lake's files and checks them.
+  std::string index_folder;
 
   static Address Local(const std::string& folder) { return {folder, folder}; }
 

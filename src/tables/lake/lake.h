@@ -91,7 +91,7 @@ class Lake {
   std::unique_ptr<TableWriter> NewWriter(const TableName& name, TablePtr base,
                                          iceberg::TableMetadata draft, const Layout& layout,
                                          WriteMode mode);
-  Services services() { return {engine_, store(), address_.local_folder}; }
+  Services services() { return {engine_, store(), address_.local_folder, address_.index_folder}; }
 
   sql::Engine& engine_;
   Address address_;

@@ -16,6 +16,7 @@ struct Services {
   sql::Engine& engine;
   storage::ObjectStore& store;
   std::string_view local_folder;  ///< The lake's, for notes on this machine. Empty keeps none.
+  std::string_view index_folder;  ///< See `Address`.
 };
 
 enum class Positions { kOmit, kInclude };
