@@ -21,6 +21,7 @@ enum class Code {
   kCorrupt,         ///< Stored bytes do not follow their format.
   kUnsupported,     ///< Valid, but beyond what Podium handles.
   kSql,
+  kOutOfMemory,  ///< A statement needs more than its engine may take.
   kIo,
 };
 

@@ -28,7 +28,7 @@ struct EngineOptions {
 using TextRows = std::vector<std::vector<std::optional<std::string>>>;
 
 /// An in-memory DuckDB database, in UTC, that never downloads extensions. One thread at a time.
-/// A failed statement gives kSql, with DuckDB's message less its echo of the statement.
+/// A failed statement gives kSql or kOutOfMemory, with DuckDB's message less its echo of it.
 class Engine {
  public:
   static Result<std::unique_ptr<Engine>> Open(const EngineOptions& options = {});
