@@ -20,9 +20,6 @@ namespace {
 using project::kSnapshotDate;
 using sql::QuoteName;
 
-/// An update writes a data file and a delete file to each.
-constexpr int kRealtimeBuckets = 4;
-
 lake::Layout LayoutOf(const Plan& plan, std::vector<sql::Column> columns) {
   lake::Layout layout = step::LayoutFor(plan.spec.table, std::move(columns), "");
   for (const project::FeatureValue& value : plan.spec.values) {
@@ -35,7 +32,6 @@ lake::Layout LayoutOf(const Plan& plan, std::vector<sql::Column> columns) {
 lake::Layout RealtimeLayout(const Plan& plan) {
   lake::Layout layout = LayoutOf(plan, plan.RealtimeColumns());
   layout.bucket_column = plan.entity.name;
-  layout.first_buckets = kRealtimeBuckets;
   return layout;
 }
 

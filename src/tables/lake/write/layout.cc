@@ -190,14 +190,13 @@ Layout SettlePartitioning(Layout layout, const Table* base) {
       Transform::Parse(base ? ValueOf(base->metadata().properties, kGrownProperty) : "")
           .value_or(Transform());
   const PartitionSizes sizes(base, layout.target_file_size.value_or(kDefaultTargetFileSize));
-  const Transform transform = by_time
-                                  ? TimeUnit(*column, before.kind, sizes)
-                                  : Buckets(std::max(before.width, layout.first_buckets), sizes);
+  const Transform transform =
+      by_time ? TimeUnit(*column, before.kind, sizes) : Buckets(std::max(before.width, 1), sizes);
   if (transform.kind == Unit::kMonth || transform.width == 1 ||
       !transform.Accepts(StoredType(column->type))) {
     return layout;
   }
-  if (by_time || transform.width > layout.first_buckets) grown = transform.ToString();
+  grown = transform.ToString();
   layout.partition = std::vector<iceberg::PartitionTerm>{{column->name, transform}};
   return layout;
 }

@@ -29,7 +29,6 @@ struct Layout {
   std::optional<int64_t> target_file_size;
   /// With no `time_column`, the automatic layout is by buckets of this column, if there is one.
   std::string bucket_column;
-  int first_buckets = 1;  ///< How many a small table has.
   /// By a column's name, those that it may have had. It keeps the field id of the first found.
   std::map<std::string, std::vector<std::string>> renamed_from;
   iceberg::Properties properties;  ///< More table properties. An empty value removes one.
