@@ -4,19 +4,29 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <numeric>
+#include <cerrno>
+#include <cstddef>
+#include <memory>
+#include <system_error>
 
 #include "base/hash.h"
-#include "io/storage/disk.h"
+#include "base/text.h"
 
 namespace podium::lake {
 namespace {
 
-constexpr size_t kBlockEntries = 256;
+/// On average. A bucket's filter then passes one absent hash in 200.
+constexpr uint64_t kBucketEntries = 32;
 
-/// Seeds every checksum, so that a file of another format fails them all.
-constexpr uint64_t kFormatSeed = 1;
+/// Skipping fewer bytes than this saves less than another read costs.
+constexpr uint64_t kLeastSkippedBytes = 2048;
+constexpr uint64_t kMostBytesPerRead = 256 << 10;
+
+/// Seeds the header's checksum, so that a file of another format fails it.
+constexpr uint64_t kFormatSeed = 2;
+constexpr uint64_t kHeaderOffset = 16;
+
+using WideHash = unsigned __int128;
 
 template <typename T>
 std::string_view BytesOf(std::span<const T> values) {
@@ -35,59 +45,180 @@ uint64_t TakeNumber(std::string_view& in) {
 }
 
 bool ReadAt(const storage::Descriptor& file, uint64_t offset, void* out, size_t size) {
-  return std::cmp_equal(pread(file.get(), out, size, static_cast<off_t>(offset)), size);
+  for (size_t done = 0; done < size;) {
+    const ssize_t count = pread(file.get(), static_cast<char*>(out) + done, size - done,
+                                static_cast<off_t>(offset + done));
+    if (count <= 0) return false;
+    done += count;
+  }
+  return true;
+}
+
+bool WriteAt(const storage::Descriptor& file, uint64_t offset, std::string_view bytes) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t count = pwrite(file.get(), bytes.data() + done, bytes.size() - done,
+                                 static_cast<off_t>(offset + done));
+    if (count <= 0) return false;
+    done += count;
+  }
+  return true;
+}
+
+struct Extent {
+  uint64_t start;
+  uint64_t end;
+};
+
+/// Hands `visit` each item with the `T`s in its extent of the file, until it returns false. The
+/// extents ascend, and neighbours are read together.
+template <typename T, typename Item, typename ExtentOf, typename Visit>
+bool ReadExtents(const storage::Descriptor& file, std::span<Item> items, ExtentOf extent_of,
+                 Visit visit) {
+  std::vector<T> buffer;
+  for (size_t at = 0; at < items.size();) {
+    Extent read = extent_of(items[at]);
+    size_t end = at + 1;
+    for (; end < items.size() && read.end - read.start < kMostBytesPerRead; ++end) {
+      const Extent next = extent_of(items[end]);
+      if (next.start < read.end || next.start - read.end >= kLeastSkippedBytes) break;
+      read.end = next.end;
+    }
+    buffer.resize(std::max(buffer.size(), (read.end - read.start) / sizeof(T)));
+    if (!ReadAt(file, read.start, buffer.data(), read.end - read.start)) return false;
+    for (; at < end; ++at) {
+      const Extent own = extent_of(items[at]);
+      const std::span<const T> values(buffer.data() + ((own.start - read.start) / sizeof(T)),
+                                      (own.end - own.start) / sizeof(T));
+      if (!visit(items[at], values)) return false;
+    }
+  }
+  return true;
 }
 
 std::unexpected<Error> Damaged(const std::string& path) {
   return Fail(Code::kCorrupt, path + " is damaged");
 }
 
-/// Hashes are spread evenly, so dealing them out by their top bits leaves little to sort.
-std::vector<IndexEntry> SortByHash(const std::vector<IndexEntry>& entries) {
-  const int bits = std::clamp(static_cast<int>(std::bit_width(entries.size())) - 3, 1, 18);
-  std::vector<uint32_t> ends((size_t{1} << bits) + 1);
-  for (const IndexEntry& entry : entries) ++ends[(entry.hash >> (64 - bits)) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  std::vector<IndexEntry> sorted(entries.size());
-  for (const IndexEntry& entry : entries) sorted[ends[entry.hash >> (64 - bits)]++] = entry;
-  uint32_t start = 0;
-  for (const uint32_t end : ends) {
-    std::sort(sorted.begin() + start, sorted.begin() + end,
-              [](const IndexEntry& a, const IndexEntry& b) { return a.hash < b.hash; });
-    start = end;
-  }
-  return sorted;
+std::unexpected<Error> CannotWrite(const std::string& path) {
+  return Fail(Code::kIo,
+              Format("cannot write {}: {}", path, std::generic_category().message(errno)),
+              "indexes are rebuilt when missing, so it is safe to remove .podium/index");
 }
 
 }  // namespace
 
+struct IndexRun::Bucket {
+  uint32_t first_entry = 0;
+  uint32_t entry_count = 0;
+  std::array<uint64_t, 6> filter{};  ///< A hash has one bit in each word.
+  uint32_t entries_checksum = 0;
+  uint32_t checksum = 0;  ///< Of all the above.
+
+  static uint64_t Bit(uint64_t hash, size_t word) {
+    return uint64_t{1} << (hash >> (6 * word) & 63);
+  }
+
+  void Add(uint64_t hash) {
+    for (size_t word = 0; word < filter.size(); ++word) filter[word] |= Bit(hash, word);
+  }
+
+  [[nodiscard]] bool MayHave(uint64_t hash) const {
+    uint64_t missing = 0;
+    for (size_t word = 0; word < filter.size(); ++word) missing |= ~filter[word] & Bit(hash, word);
+    return missing == 0;
+  }
+
+  [[nodiscard]] uint32_t Checksum(uint64_t seed) const {
+    return Hash64({reinterpret_cast<const char*>(this), offsetof(Bucket, checksum)}, seed);
+  }
+};
+
+/// A bucket to read, and the hashes that are looked for in it.
+struct IndexRun::Probe {
+  uint64_t number = 0;
+  std::span<const uint64_t> hashes;
+  Bucket bucket;
+};
+
 IndexRun::IndexRun(std::string path, storage::Descriptor file)
     : path_(std::move(path)), file_(std::move(file)) {}
 
-Result<IndexRun> IndexRun::Write(const std::string& path, const std::vector<CoveredFile>& files,
-                                 std::vector<IndexEntry> entries) {
-  entries = SortByHash(entries);
-  const std::span<const IndexEntry> all(entries);
+void IndexRun::SetLayout(std::vector<CoveredFile> files, std::string_view header) {
+  files_ = std::move(files);
+  for (const CoveredFile& file : files_) rows_ += file.rows;
+  bucket_count_ = (rows_ / kBucketEntries) + 1;
+  buckets_offset_ = kHeaderOffset + header.size();
+  seed_ = Hash64(header, kFormatSeed);
+}
+
+uint64_t IndexRun::BucketOf(uint64_t hash) const { return (WideHash{hash} * bucket_count_) >> 64; }
+
+uint64_t IndexRun::EntryOffset(uint64_t entry) const {
+  return buckets_offset_ + (bucket_count_ * sizeof(Bucket)) + (entry * sizeof(IndexEntry));
+}
+
+Result<IndexRun> IndexRun::Write(const std::string& path, std::vector<CoveredFile> files,
+                                 uint64_t parts, const EntrySource& source) {
   std::string header;
-  AppendNumber(header, all.size());
-  AppendNumber(header, files.size());
   for (const CoveredFile& file : files) {
     AppendNumber(header, file.rows);
     AppendNumber(header, file.path.size());
     header += file.path;
   }
-  for (size_t start = 0; start < all.size(); start += kBlockEntries) {
-    const auto block = all.subspan(start, std::min(kBlockEntries, all.size() - start));
-    AppendNumber(header, block.front().hash);
-    AppendNumber(header, Hash64(BytesOf(block), kFormatSeed));
+  IndexRun run(
+      path, storage::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)));
+  if (!run.file_.is_open()) return CannotWrite(path);
+  run.SetLayout(std::move(files), header);
+
+  const uint64_t buckets = run.bucket_count_;
+  const auto lowest_hash = [&](uint64_t bucket) {
+    return static_cast<uint64_t>(((WideHash{bucket} << 64) + buckets - 1) / buckets);
+  };
+  const uint64_t step = (buckets + parts - 1) / parts;
+  uint64_t written = 0;
+  for (uint64_t first = 0; first < buckets; first += step) {
+    const uint64_t count = std::min(step, buckets - first);
+    // Past the last bucket the hash wraps to zero.
+    const std::vector<IndexEntry> entries =
+        PODIUM_TRY(source(lowest_hash(first), lowest_hash(first + count) - 1));
+    if (!run.WriteBuckets(first, count, written, entries)) return CannotWrite(path);
+    written += entries.size();
+  }
+  if (written != run.rows_) {
+    return Fail(Code::kCorrupt, Format("{} should have {}, and has {}", run.files_.front().path,
+                                       Counted(static_cast<int64_t>(run.rows_), "row"), written));
   }
 
-  std::string bytes;
-  AppendNumber(bytes, header.size());
-  AppendNumber(bytes, Hash64(header, kFormatSeed));
-  bytes.append(header).append(BytesOf(all));
-  PODIUM_TRY(storage::Disk::Real().CreateFile(path, bytes));
-  return Open(path);
+  // The header goes last, so that a run that was cut short does not open.
+  std::string start;
+  AppendNumber(start, header.size());
+  AppendNumber(start, run.seed_);
+  if (!WriteAt(run.file_, 0, start + header)) return CannotWrite(path);
+  return run;
+}
+
+bool IndexRun::WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry,
+                            std::span<const IndexEntry> entries) const {
+  std::vector<uint32_t> next(count);
+  for (const IndexEntry& entry : entries) ++next[BucketOf(entry.hash) - first];
+  std::vector<Bucket> buckets(count);
+  for (uint32_t i = 0, start = 0; i < count; start += buckets[i++].entry_count) {
+    buckets[i].first_entry = first_entry + start;
+    buckets[i].entry_count = std::exchange(next[i], start);
+  }
+  const auto memory = std::make_unique_for_overwrite<IndexEntry[]>(entries.size());
+  for (const IndexEntry& entry : entries) memory[next[BucketOf(entry.hash) - first]++] = entry;
+
+  const std::span<const IndexEntry> dealt(memory.get(), entries.size());
+  for (uint64_t number = first; Bucket& bucket : buckets) {
+    const auto own = dealt.subspan(bucket.first_entry - first_entry, bucket.entry_count);
+    for (const IndexEntry& entry : own) bucket.Add(entry.hash);
+    bucket.entries_checksum = Hash64(BytesOf(own));
+    bucket.checksum = bucket.Checksum(seed_ + number++);
+  }
+  return WriteAt(file_, buckets_offset_ + (first * sizeof(Bucket)),
+                 BytesOf(std::span<const Bucket>(buckets))) &&
+         WriteAt(file_, EntryOffset(first_entry), BytesOf(dealt));
 }
 
 Result<IndexRun> IndexRun::Open(const std::string& path) {
@@ -98,71 +229,97 @@ Result<IndexRun> IndexRun::Open(const std::string& path) {
 
 bool IndexRun::ReadHeader() {
   std::array<uint64_t, 2> start{};
-  if (!ReadAt(file_, 0, start.data(), sizeof start)) return false;
+  if (!ReadAt(file_, 0, start.data(), kHeaderOffset)) return false;
   const auto [header_size, checksum] = start;
   const off_t file_size = lseek(file_.get(), 0, SEEK_END);
   if (std::cmp_greater(header_size, file_size)) return false;
   std::string header(header_size, '\0');
-  if (!ReadAt(file_, sizeof start, header.data(), header.size())) return false;
+  if (!ReadAt(file_, kHeaderOffset, header.data(), header.size())) return false;
   if (Hash64(header, kFormatSeed) != checksum) return false;
 
-  std::string_view rest = header;
-  blocks_offset_ = sizeof start + header.size();
-  entry_count_ = TakeNumber(rest);
-  if (entry_count_ > file_size / sizeof(IndexEntry)) return false;
-  for (uint64_t left = TakeNumber(rest); left > 0; --left) {
+  std::vector<CoveredFile> files;
+  for (std::string_view rest = header; !rest.empty();) {
     const uint64_t rows = TakeNumber(rest);
     const uint64_t length = TakeNumber(rest);
-    if (rows > UINT32_MAX - row_count_ || length > rest.size()) return false;
-    row_count_ += rows;
-    files_.push_back({std::string(rest.substr(0, length)), rows});
+    if (rows > UINT32_MAX || length > rest.size()) return false;
+    files.push_back({std::string(rest.substr(0, length)), rows});
     rest.remove_prefix(length);
   }
-  if (rest.size() != (entry_count_ + kBlockEntries - 1) / kBlockEntries * sizeof(Block))
-    return false;
-  while (!rest.empty()) blocks_.push_back({TakeNumber(rest), TakeNumber(rest)});
-  return true;
+  SetLayout(std::move(files), header);
+  return std::cmp_equal(EntryOffset(rows_), file_size);
 }
 
-bool IndexRun::ReadBlock(size_t number, std::vector<IndexEntry>& entries) const {
-  const uint64_t first = number * kBlockEntries;
-  entries.resize(std::min(kBlockEntries, entry_count_ - first));
-  const std::span<const IndexEntry> block(entries);
-  return ReadAt(file_, blocks_offset_ + (first * sizeof(IndexEntry)), entries.data(),
-                block.size_bytes()) &&
-         Hash64(BytesOf(block), kFormatSeed) == blocks_[number].checksum &&
-         std::ranges::all_of(block,
-                             [&](const IndexEntry& entry) { return entry.row < row_count_; });
+bool IndexRun::ReadBuckets(std::span<Probe> probes) const {
+  const auto extent_of = [&](const Probe& probe) {
+    const uint64_t start = buckets_offset_ + (probe.number * sizeof(Bucket));
+    return Extent{start, start + sizeof(Bucket)};
+  };
+  return ReadExtents<Bucket>(file_, probes, extent_of,
+                             [&](Probe& probe, std::span<const Bucket> read) {
+                               const Bucket& bucket = probe.bucket = read.front();
+                               return bucket.Checksum(seed_ + probe.number) == bucket.checksum &&
+                                      uint64_t{bucket.first_entry} + bucket.entry_count <= rows_;
+                             });
 }
 
-Result<std::vector<uint32_t>> IndexRun::Find(std::span<const uint64_t> hashes) const {
-  std::vector<uint32_t> rows;
-  std::vector<IndexEntry> entries;
-  size_t loaded = blocks_.size();
-  for (const uint64_t hash : hashes) {
-    // Equal hashes may start in the block before the first that opens with one.
-    size_t number =
-        std::ranges::lower_bound(blocks_, hash, {}, &Block::first_hash) - blocks_.begin();
-    if (number > 0) --number;
-    for (; number < blocks_.size() && blocks_[number].first_hash <= hash; ++number) {
-      if (number != loaded && !ReadBlock(number, entries)) return Damaged(path_);
-      loaded = number;
-      const auto matches = std::ranges::equal_range(
-          entries, hash, {}, [](const IndexEntry& entry) -> uint64_t { return entry.hash; });
-      for (const IndexEntry& entry : matches) rows.push_back(entry.row);
+bool IndexRun::ReadEntries(
+    std::span<const Probe> probes,
+    const std::function<void(const Probe&, std::span<const IndexEntry>)>& visit) const {
+  const auto extent_of = [&](const Probe& probe) {
+    const uint64_t first = probe.bucket.first_entry;
+    return Extent{EntryOffset(first), EntryOffset(first + probe.bucket.entry_count)};
+  };
+  const auto is_of_run = [&](const IndexEntry& entry) { return entry.row < rows_; };
+  return ReadExtents<IndexEntry>(
+      file_, probes, extent_of, [&](const Probe& probe, std::span<const IndexEntry> entries) {
+        if (static_cast<uint32_t>(Hash64(BytesOf(entries))) != probe.bucket.entries_checksum ||
+            !std::ranges::all_of(entries, is_of_run)) {
+          return false;
+        }
+        visit(probe, entries);
+        return true;
+      });
+}
+
+Result<std::vector<IndexEntry>> IndexRun::Find(std::span<const uint64_t> hashes) const {
+  std::vector<Probe> probes;
+  probes.reserve(std::min<uint64_t>(hashes.size(), bucket_count_));
+  for (size_t at = 0, end = 0; at < hashes.size(); at = end) {
+    const uint64_t number = BucketOf(hashes[at]);
+    while (end < hashes.size() && BucketOf(hashes[end]) == number) ++end;
+    probes.push_back({number, hashes.subspan(at, end - at)});
+  }
+  if (!ReadBuckets(probes)) return Damaged(path_);
+  std::erase_if(probes, [](const Probe& probe) {
+    return std::ranges::none_of(probe.hashes,
+                                [&](uint64_t hash) { return probe.bucket.MayHave(hash); });
+  });
+
+  std::vector<IndexEntry> found;
+  const auto keep_matches = [&](const Probe& probe, std::span<const IndexEntry> entries) {
+    for (const IndexEntry& entry : entries) {
+      const uint64_t hash = entry.hash;
+      if (probe.hashes.size() == 1 ? hash == probe.hashes.front()
+                                   : std::ranges::binary_search(probe.hashes, hash)) {
+        found.push_back(entry);
+      }
     }
-  }
-  return rows;
+  };
+  if (!ReadEntries(probes, keep_matches)) return Damaged(path_);
+  return found;
 }
 
-Result<std::vector<IndexEntry>> IndexRun::ReadAll() const {
-  std::vector<IndexEntry> all;
-  std::vector<IndexEntry> entries;
-  for (size_t number = 0; number < blocks_.size(); ++number) {
-    if (!ReadBlock(number, entries)) return Damaged(path_);
-    all.insert(all.end(), entries.begin(), entries.end());
-  }
-  return all;
+Result<std::vector<IndexEntry>> IndexRun::Read(uint64_t low, uint64_t high) const {
+  std::vector<Probe> probes(BucketOf(high) - BucketOf(low) + 1);
+  for (uint64_t number = BucketOf(low); Probe& probe : probes) probe.number = number++;
+  std::vector<IndexEntry> found;
+  const auto keep_range = [&](const Probe& /*probe*/, std::span<const IndexEntry> entries) {
+    for (const IndexEntry& entry : entries) {
+      if (entry.hash >= low && entry.hash <= high) found.push_back(entry);
+    }
+  };
+  if (!ReadBuckets(probes) || !ReadEntries(probes, keep_range)) return Damaged(path_);
+  return found;
 }
 
 }  // namespace podium::lake

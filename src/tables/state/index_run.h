@@ -1,15 +1,18 @@
 #pragma once
 
-// One immutable file of a record index: sorted hashes of the rows of some data files.
+// One immutable file of a record index: the hashes of the rows of some data files.
 //
 //   8 bytes   the header's size
 //   8 bytes   the header's checksum
-//   header    entry count; each data file's path and rows; each block's first hash and checksum
-//   blocks    256 entries each
+//   header    each data file's path and rows
+//   buckets   64 bytes for each equal range of hashes: where its entries lie, and a Bloom filter
+//   entries   one for each row, bucket after bucket
 //
+// A probe reads one bucket, and its entries only if the filter passes, however large the run is.
 // A run is not synced and may be damaged in any way. Every byte is checked before it is used.
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,36 +36,48 @@ struct CoveredFile {
 
 class IndexRun {
  public:
-  static Result<IndexRun> Write(const std::string& path, const std::vector<CoveredFile>& files,
-                                std::vector<IndexEntry> entries);
+  /// Gives the entries whose hashes lie from `low` to `high`, in any order.
+  using EntrySource = std::function<Result<std::vector<IndexEntry>>(uint64_t low, uint64_t high)>;
+
+  /// `files` have fewer than 2^32 rows. It asks for their entries in `parts` ranges, and holds one
+  /// range at a time.
+  static Result<IndexRun> Write(const std::string& path, std::vector<CoveredFile> files,
+                                uint64_t parts, const EntrySource& source);
   static Result<IndexRun> Open(const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::vector<CoveredFile>& files() const { return files_; }
-  [[nodiscard]] uint64_t size() const { return entry_count_; }
+  [[nodiscard]] uint64_t size() const { return rows_; }
 
-  /// The `row` of each entry that has one of `hashes`, which are sorted and distinct.
-  [[nodiscard]] Result<std::vector<uint32_t>> Find(std::span<const uint64_t> hashes) const;
+  /// The entries that have one of `hashes`, which are sorted and distinct.
+  [[nodiscard]] Result<std::vector<IndexEntry>> Find(std::span<const uint64_t> hashes) const;
 
-  [[nodiscard]] Result<std::vector<IndexEntry>> ReadAll() const;
+  /// The entries whose hashes lie from `low` to `high`.
+  [[nodiscard]] Result<std::vector<IndexEntry>> Read(uint64_t low, uint64_t high) const;
 
  private:
-  struct Block {
-    uint64_t first_hash;
-    uint64_t checksum;
-  };
+  struct Bucket;
+  struct Probe;
 
   IndexRun(std::string path, storage::Descriptor file);
   bool ReadHeader();
-  bool ReadBlock(size_t number, std::vector<IndexEntry>& entries) const;
+  void SetLayout(std::vector<CoveredFile> files, std::string_view header);
+  [[nodiscard]] uint64_t BucketOf(uint64_t hash) const;
+  [[nodiscard]] uint64_t EntryOffset(uint64_t entry) const;
+  [[nodiscard]] bool WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry,
+                                  std::span<const IndexEntry> entries) const;
+  [[nodiscard]] bool ReadBuckets(std::span<Probe> probes) const;
+  [[nodiscard]] bool ReadEntries(
+      std::span<const Probe> probes,
+      const std::function<void(const Probe&, std::span<const IndexEntry>)>& visit) const;
 
   std::string path_;
   storage::Descriptor file_;
   std::vector<CoveredFile> files_;
-  std::vector<Block> blocks_;
-  uint64_t entry_count_ = 0;
-  uint64_t row_count_ = 0;  ///< Of all its data files.
-  uint64_t blocks_offset_ = 0;
+  uint64_t rows_ = 0;
+  uint64_t bucket_count_ = 0;
+  uint64_t buckets_offset_ = 0;
+  uint64_t seed_ = 0;  ///< The header's checksum, which ties every other to this run.
 };
 
 }  // namespace podium::lake

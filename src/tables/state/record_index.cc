@@ -1,12 +1,14 @@
 #include "tables/state/record_index.h"
 
 #include <algorithm>
+#include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <set>
 
 #include "base/hash.h"
-#include "base/random.h"
 #include "base/text.h"
+#include "io/sql/analysis/safe_try.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -15,228 +17,262 @@
 namespace podium::lake {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::chrono::days kUnusedIndexAge{30};
 
-/// Bounds the memory that building or merging takes, at about 50 bytes a row.
-constexpr uint64_t kRowsPerRun = 4'000'000;
-
-/// Runs are merged when this many are of about one size.
-constexpr size_t kRunsPerMerge = 4;
+/// Reading fewer rows costs less than the statements that an index takes. Tests lower it.
+int64_t LeastIndexedRows() {
+  const char* given = std::getenv("PODIUM_LEAST_INDEXED_ROWS");
+  return given != nullptr ? std::strtoll(given, nullptr, 10) : 10'000;
+}
 
 std::string TableFolder(const std::string& root, const TableName& table) {
   return root + "/" + table.ToString();
 }
 
-/// The engine's hash may differ between its versions, and between types.
-std::string FolderFor(const std::string& root, const Table& table,
-                      const std::vector<std::string>& columns) {
-  std::string identity = sql::Engine::Version();
-  for (const std::string& name : columns) {
-    const iceberg::Field* field = table.schema().Find(name);
-    PODIUM_CHECK(field != nullptr);
-    identity += Format(" {}:{}", field->id, iceberg::TypeName(field->type));
+bool IsIndexFolderName(const std::string& name) {
+  return name.size() == 16 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+std::vector<std::filesystem::path> Children(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator entry(folder, problem);
+       !problem && entry != std::filesystem::directory_iterator(); entry.increment(problem)) {
+    paths.push_back(entry->path());
   }
-  return TableFolder(root, table.name()) + "/" + HashHex(identity);
+  return paths;
 }
 
-/// Where each file's rows start among a run's.
-std::vector<uint64_t> FirstRows(const std::vector<CoveredFile>& files) {
-  std::vector<uint64_t> starts = {0};
-  for (const CoveredFile& file : files) starts.push_back(starts.back() + file.rows);
-  return starts;
+std::string FieldIdentity(const iceberg::Field& field) {
+  return Format(" {}:{}", field.id, iceberg::TypeName(field.type));
 }
 
-size_t FileOfRow(const std::vector<uint64_t>& starts, uint64_t row) {
-  return std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+Result<std::vector<uint64_t>> ReadSortedHashes(sql::Engine& engine, const std::string& query) {
+  std::vector<uint64_t> hashes;
+  PODIUM_TRY(engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      if (!batch[0].IsNull(row)) hashes.push_back(batch[0].At<uint64_t>(row));
+    }
+  }));
+  std::ranges::sort(hashes);
+  return hashes;
 }
 
-bool IsUseful(const Table& table) {
-  return table.services().engine.executor().capabilities().uses_local_caches;
+std::vector<uint64_t> WithoutRepeats(std::vector<uint64_t> sorted) {
+  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+  return sorted;
 }
 
-void RemovePath(const std::string& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+Result<Slices> SlicesOfRows(const Table& table, const RowsByFile& rows) {
+  const Slices& live = PODIUM_TRY(table.contents())->live;
+  Slices slices;
+  slices.reserve(rows.size());
+  for (const auto& [number, own] : rows) slices.emplace_back(live[number]).rows &= own;
+  return slices;
+}
+
+/// Runs `attempt` again for as long as it fails by removing a damaged run of `folder`.
+template <typename Attempt>
+auto DespiteDamage(const IndexFolder& folder, Attempt attempt) {
+  auto result = attempt();
+  for (size_t tries = folder.runs() + 1;
+       !result && result.error().code == Code::kCorrupt && tries > 0; --tries) {
+    result = attempt();
+  }
+  return result;
 }
 
 }  // namespace
 
 RecordIndex::RecordIndex(const std::string& root, const Table& table,
-                         std::vector<std::string> columns)
-    : table_(table), columns_(std::move(columns)), folder_(FolderFor(root, table, columns_)) {}
+                         const std::vector<std::string>& columns)
+    : table_(table) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::string& column : columns) {
+    PODIUM_CHECK(table.schema().Find(column) != nullptr);
+    names.push_back(sql::QuoteName(column));
+  }
+  SetKey(root, std::move(names));
+}
+
+RecordIndex RecordIndex::OnExpressions(const std::string& root, const Table& table,
+                                       std::vector<std::string> expressions) {
+  RecordIndex index(table);
+  index.SetKey(root, std::move(expressions));
+  return index;
+}
+
+void RecordIndex::SetKey(const std::string& root, std::vector<std::string> expressions) {
+  // The engine's hash may differ between its versions, and between types.
+  std::string identity = sql::Engine::Version();
+  const std::vector<iceberg::Field>& fields = table_.schema().fields;
+  for (std::string& expression : expressions) {
+    const std::string text = ToLower(expression);
+    const auto quoted = [](const iceberg::Field& field) {
+      return ToLower(sql::QuoteName(field.name));
+    };
+    if (const auto column = std::ranges::find(fields, text, quoted); column != fields.end()) {
+      identity += FieldIdentity(*column);
+      continue;
+    }
+    identity += Format(" ({}){}", expression.size(), expression);
+    for (const iceberg::Field& field : fields) {
+      if (text.contains(quoted(field))) identity += quoted(field) + FieldIdentity(field);
+    }
+    expression = sql::Try(expression);
+  }
+  key_ = std::move(expressions);
+  folder_ = TableFolder(root, table_.name()) + "/" + HashHex(identity);
+}
+
+std::string RecordIndex::HashSql() const { return "hash(" + Join(key_, ", ") + ")"; }
 
 void RecordIndex::Forget(const std::string& root, const TableName& table) {
-  RemovePath(TableFolder(root, table));
+  std::error_code ignored;
+  std::filesystem::remove_all(TableFolder(root, table), ignored);
 }
 
-const Slice* RecordIndex::LiveFile(const CoveredFile& file) const {
-  const auto found = live_files_.find(file.path);
-  return found == live_files_.end() ? nullptr : found->second;
-}
-
-void RecordIndex::OpenRuns() {
-  runs_.clear();
-  std::error_code problem;
-  for (fs::directory_iterator entry(folder_, problem);
-       !problem && entry != fs::directory_iterator(); entry.increment(problem)) {
-    Result<IndexRun> run = IndexRun::Open(entry->path());
-    const auto is_live = [&](const CoveredFile& file) { return LiveFile(file) != nullptr; };
-    if (run && std::ranges::any_of(run->files(), is_live)) {
-      runs_.push_back(*std::move(run));
-    } else {
-      RemovePath(entry->path());
+void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableName>& tables) {
+  namespace fs = std::filesystem;
+  std::set<std::string> names;
+  for (const TableName& table : tables) names.insert(table.ToString());
+  const fs::file_time_type oldest = fs::file_time_type::clock::now() - kUnusedIndexAge;
+  std::error_code ignored;
+  for (const fs::path& table : Children(root)) {
+    // Other state lies beside the tables' folders, under names without a dot.
+    const std::string name = table.filename();
+    if (!name.contains('.')) continue;
+    for (const fs::path& index : Children(table)) {
+      if (!IsIndexFolderName(index.filename())) continue;
+      if (!names.contains(name) || fs::last_write_time(index, ignored) < oldest) {
+        fs::remove_all(index, ignored);
+      }
     }
+    if (!names.contains(name) && fs::is_directory(table, ignored)) fs::remove(table, ignored);
   }
 }
 
-Result<void> RecordIndex::Update() {
-  if (!IsUseful(table_)) return {};
-  const Slices& live = PODIUM_TRY(table_.contents())->live;
-  for (const Slice& slice : live) live_files_[slice.file->path] = &slice;
-  OpenRuns();
-  std::set<std::string> covered;
-  for (const IndexRun& run : runs_) {
-    for (const CoveredFile& file : run.files()) covered.insert(file.path);
-  }
+Result<bool> RecordIndex::IsUsed() const {
+  if (!table_.services().engine.executor().capabilities().uses_local_caches) return false;
+  int64_t rows = 0;
+  for (const Slice& slice : PODIUM_TRY(table_.contents())->live) rows += slice.file->record_count;
+  return rows >= LeastIndexedRows();
+}
 
+Result<void> RecordIndex::Update() const {
+  if (!PODIUM_TRY(IsUsed())) return {};
+  IndexFolder folder(folder_, PODIUM_TRY(table_.contents())->live);
+  return DespiteDamage(folder, [&] { return Cover(folder); });
+}
+
+Result<void> RecordIndex::Cover(IndexFolder& folder) const {
   Slices pending;
-  for (const Slice& slice : live) {
-    if (covered.contains(slice.file->path)) continue;
-    if (!pending.empty() &&
-        std::cmp_greater(CountRows(pending) + slice.file->record_count, kRowsPerRun)) {
-      PODIUM_TRY(AddRun(std::exchange(pending, {})));
+  int64_t rows = 0;
+  for (Slice& slice : folder.Uncovered()) {
+    if (rows > 0 && rows + slice.rows.size() > IndexFolder::kRowsAtOnce) {
+      PODIUM_TRY(AddRun(folder, std::exchange(pending, {})));
+      rows = 0;
     }
-    // Deleted rows too: a rollback could bring them back.
-    pending.push_back(Slice::Whole(*slice.file, pending.size()));
+    rows += slice.rows.size();
+    pending.push_back(std::move(slice));
   }
-  if (!pending.empty()) PODIUM_TRY(AddRun(pending));
-  return MergeSmallRuns();
+  if (rows > 0) PODIUM_TRY(AddRun(folder, std::move(pending)));
+  return folder.Merge();
 }
 
-Result<void> RecordIndex::AddRun(const Slices& files) {
-  std::vector<CoveredFile> covered;
-  for (const Slice& slice : files) {
-    covered.push_back({slice.file->path, static_cast<uint64_t>(slice.file->record_count)});
+Result<void> RecordIndex::AddRun(IndexFolder& folder, Slices files) const {
+  std::vector<int64_t> starts = {0};
+  starts.reserve(files.size() + 1);
+  for (Slice& slice : files) {
+    slice.number = starts.size() - 1;
+    starts.push_back(starts.back() + slice.rows.size());
   }
-  const std::vector<uint64_t> starts = FirstRows(covered);
   std::vector<IndexEntry> entries;
   entries.reserve(starts.back());
   const sql::Relation rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
+  const std::string hash = HashSql();
   PODIUM_TRY(table_.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT hash({columns}), _position FROM {rows}", sql::QuoteNames(columns_), rows),
-      [&](const sql::Batch& batch) {
+      PODIUM_SQL("SELECT {hash}, _position FROM {rows}", hash, rows), [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           const auto position = batch[1].At<int64_t>(row);
           entries.push_back({batch[0].At<uint64_t>(row),
                              static_cast<uint32_t>(starts[position >> 32] + position)});
         }
       }));
-
-  std::error_code problem;
-  fs::create_directories(folder_, problem);
-  if (problem) {
-    return Fail(Code::kIo, Format("cannot create {}: {}", folder_, problem.message()),
-                "indexes are rebuilt when missing, so it is safe to remove .podium/index");
-  }
-  runs_.push_back(
-      PODIUM_TRY(IndexRun::Write(folder_ + "/" + RandomUuid(), covered, std::move(entries))));
-  return {};
+  return folder.Add(files, std::move(entries));
 }
 
-Result<void> RecordIndex::MergeSmallRuns() {
-  // Takes the most runs from the small end such that none is larger than the others together.
-  std::ranges::sort(runs_, {}, &IndexRun::size);
-  size_t count = 0;
-  uint64_t total = 0;
-  for (size_t i = 0; i < runs_.size() && total + runs_[i].size() <= kRowsPerRun; ++i) {
-    if (runs_[i].size() <= total) count = i + 1;
-    total += runs_[i].size();
-  }
-  if (count < kRunsPerMerge) return {};
-
-  std::vector<CoveredFile> files;
-  std::vector<IndexEntry> entries;
-  uint64_t next_row = 0;
-  for (const IndexRun& run : std::span(runs_).first(count)) {
-    const Result<std::vector<IndexEntry>> old_entries = run.ReadAll();
-    if (!old_entries) {
-      RemovePath(run.path());
-      return Update();
-    }
-    const std::vector<uint64_t> old_starts = FirstRows(run.files());
-    std::vector<uint64_t> new_starts;
-    for (const CoveredFile& file : run.files()) {
-      new_starts.push_back(LiveFile(file) != nullptr ? next_row : UINT64_MAX);
-      if (LiveFile(file) != nullptr) next_row += files.emplace_back(file).rows;
-    }
-    for (const IndexEntry& entry : *old_entries) {
-      const size_t file = FileOfRow(old_starts, entry.row);
-      if (new_starts[file] == UINT64_MAX) continue;
-      entries.push_back(
-          {entry.hash, static_cast<uint32_t>(new_starts[file] + entry.row - old_starts[file])});
-    }
-  }
-  IndexRun merged =
-      PODIUM_TRY(IndexRun::Write(folder_ + "/" + RandomUuid(), files, std::move(entries)));
-  for (const IndexRun& run : std::span(runs_).first(count)) RemovePath(run.path());
-  runs_.erase(runs_.begin(), runs_.begin() + static_cast<ptrdiff_t>(count));
-  runs_.push_back(std::move(merged));
-  return {};
+Result<std::vector<HashedRow>> RecordIndex::FindPositions(std::span<const uint64_t> hashes) const {
+  if (hashes.empty()) return {};
+  IndexFolder folder(folder_, PODIUM_TRY(table_.contents())->live);
+  return DespiteDamage(folder, [&]() -> Result<std::vector<HashedRow>> {
+    PODIUM_TRY(Cover(folder));
+    return folder.Find(hashes);
+  });
 }
 
-Result<Slices> RecordIndex::FindHashes(const std::vector<uint64_t>& hashes) {
-  PODIUM_TRY(Update());
+Result<std::vector<uint64_t>> RecordIndex::SortedHashes(const sql::Relation& rows) const {
+  const std::string hash = HashSql();
+  return ReadSortedHashes(table_.services().engine,
+                          PODIUM_SQL("SELECT {hash} FROM {rows}", hash, rows));
+}
+
+Result<Slices> RecordIndex::Find(const sql::Relation& hashes) const {
+  sql::Engine& engine = table_.services().engine;
+  if (PODIUM_TRY(IsUsed())) {
+    const std::vector<uint64_t> wanted =
+        WithoutRepeats(PODIUM_TRY(ReadSortedHashes(engine, hashes.SelectAll())));
+    return SlicesAt(table_, PODIUM_TRY(FindPositions(wanted)));
+  }
+  const sql::Relation rows = PODIUM_TRY(table_.Scan(Positions::kInclude));
+  const std::string hash = HashSql();
   RowsByFile found;
-  for (const IndexRun& run : runs_) {
-    Result<std::vector<uint32_t>> rows = run.Find(hashes);
-    if (!rows) {
-      RemovePath(run.path());
-      return std::unexpected(rows.error());
-    }
-    const std::vector<uint64_t> starts = FirstRows(run.files());
-    std::vector<RowSet> by_file(run.files().size());
-    std::ranges::sort(*rows);
-    for (const uint32_t row : *rows) {
-      const size_t file = FileOfRow(starts, row);
-      by_file[file].Add(static_cast<uint32_t>(row - starts[file]));
-    }
-    for (size_t file = 0; file < by_file.size(); ++file) {
-      if (const Slice* live = LiveFile(run.files()[file])) found[live->number] |= by_file[file];
-    }
-  }
-  const Slices& live = PODIUM_TRY(table_.contents())->live;
+  PODIUM_TRY(ReadPositions(engine,
+                           PODIUM_SQL(R"(
+      SELECT _position FROM (SELECT _position, {hash} AS _podium_hash FROM {rows})
+      WHERE _podium_hash IN (FROM {hashes}))",
+                                      hash, rows, hashes),
+                           found));
+  return SlicesOfRows(table_, found);
+}
+
+Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) const {
   Slices slices;
-  for (const auto& [number, rows] : found) slices.emplace_back(live[number]).rows &= rows;
-  return slices;
-}
-
-Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) {
-  const sql::Relation candidates =
-      PODIUM_TRY(IsUseful(table_) ? Candidates(wanted) : table_.Scan(Positions::kInclude));
-  const std::string same = SameValues(columns_, "found", "wanted");
-  return PODIUM_RELATION(
-      "SELECT found.* FROM {candidates} AS found SEMI JOIN {wanted} AS wanted ON {same}",
-      candidates, wanted, same);
-}
-
-Result<sql::Relation> RecordIndex::Candidates(const sql::Relation& wanted) {
-  std::vector<uint64_t> hashes;
-  PODIUM_TRY(table_.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT DISTINCT hash({columns}) AS h FROM {wanted} ORDER BY h",
-                 sql::QuoteNames(columns_), wanted),
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row)
-          hashes.push_back(batch[0].At<uint64_t>(row));
-      }));
-  if (hashes.empty()) return table_.Scan({}, Positions::kInclude);
-
-  // Each failure removes a damaged run, which the next try builds again.
-  Result<Slices> slices = FindHashes(hashes);
-  for (size_t tries = runs_.size(); !slices && slices.error().code == Code::kCorrupt && tries > 0;
-       --tries) {
-    slices = FindHashes(hashes);
+  if (PODIUM_TRY(IsUsed())) {
+    const std::vector<uint64_t> hashes = WithoutRepeats(PODIUM_TRY(SortedHashes(wanted)));
+    slices = PODIUM_TRY(SlicesAt(table_, PODIUM_TRY(FindPositions(hashes))));
+  } else {
+    slices = PODIUM_TRY(table_.contents())->live;
   }
-  return table_.Scan(PODIUM_TRY(std::move(slices)), Positions::kInclude);
+  sql::Relation candidates = PODIUM_TRY(table_.Scan(slices, Positions::kInclude));
+  if (slices.empty()) return candidates;
+
+  std::vector<std::string> names;
+  std::vector<std::string> parts;
+  for (const std::string& part : key_) {
+    names.push_back(Format("_podium_key{}", names.size()));
+    parts.push_back(part + " AS " + names.back());
+  }
+  const std::string key = Join(parts, ", ");
+  const std::string same = SameValues(names, "found", "wanted");
+  const std::string columns = sql::QuoteNames(sql::NamesOf(table_.columns()), "found.");
+  return PODIUM_RELATION(R"(
+      SELECT {columns}, found._position FROM (SELECT *, {key} FROM {candidates}) AS found
+      SEMI JOIN (SELECT {key} FROM {wanted}) AS wanted ON {same})",
+                         columns, key, candidates, wanted, same);
+}
+
+Result<Slices> SlicesAt(const Table& table, std::span<const HashedRow> rows) {
+  std::vector<int64_t> positions;
+  positions.reserve(rows.size());
+  for (const HashedRow& row : rows) positions.push_back(row.position);
+  std::ranges::sort(positions);
+  RowsByFile by_file;
+  for (const int64_t position : positions) {
+    by_file[static_cast<uint32_t>(position >> 32)].Add(static_cast<uint32_t>(position));
+  }
+  return SlicesOfRows(table, by_file);
 }
 
 std::string SameValues(const std::vector<std::string>& columns, std::string_view left,

@@ -1,0 +1,182 @@
+#include "tables/state/index_folder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+
+#include "base/random.h"
+
+namespace podium::lake {
+namespace {
+
+/// Runs are merged when this many are of about one size.
+constexpr size_t kRunsPerMerge = 4;
+
+/// A merge goes through the hashes in ranges of about this many rows, which fit the CPU's cache.
+constexpr uint64_t kRowsPerMergeStep = 100'000;
+
+/// Where each file's rows start among a run's.
+std::vector<uint64_t> FirstRows(const std::vector<CoveredFile>& files) {
+  std::vector<uint64_t> starts = {0};
+  starts.reserve(files.size() + 1);
+  for (const CoveredFile& file : files) starts.push_back(starts.back() + file.rows);
+  return starts;
+}
+
+size_t FileOfRow(const std::vector<uint64_t>& starts, uint64_t row) {
+  return std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+}
+
+/// How many of `runs`, which ascend in size, to merge: the most such that none is larger than those
+/// before it together.
+size_t CountToMerge(const std::vector<IndexRun>& runs) {
+  size_t count = 0;
+  uint64_t total = 0;
+  for (size_t i = 0; i < runs.size() && total + runs[i].size() <= UINT32_MAX; ++i) {
+    if (runs[i].size() <= total) count = i + 1;
+    total += runs[i].size();
+  }
+  return count < kRunsPerMerge ? 0 : count;
+}
+
+}  // namespace
+
+IndexFolder::IndexFolder(std::string path, const Slices& live)
+    : path_(std::move(path)), live_(live) {
+  namespace fs = std::filesystem;
+  for (const Slice& slice : live_) live_by_path_[slice.file->path] = &slice;
+  std::error_code problem;
+  std::error_code ignored;
+  for (fs::directory_iterator entry(path_, problem); !problem && entry != fs::directory_iterator();
+       entry.increment(problem)) {
+    Result<IndexRun> run = IndexRun::Open(entry->path());
+    const auto is_live = [&](const CoveredFile& file) { return LiveFile(file) != nullptr; };
+    if (run && std::ranges::any_of(run->files(), is_live)) {
+      runs_.push_back(*std::move(run));
+    } else {
+      fs::remove_all(entry->path(), ignored);
+    }
+  }
+  // The folder's time says when the index was last used.
+  fs::last_write_time(path_, fs::file_time_type::clock::now(), ignored);
+}
+
+const Slice* IndexFolder::LiveFile(const CoveredFile& file) const {
+  const auto found = live_by_path_.find(file.path);
+  return found == live_by_path_.end() ? nullptr : found->second;
+}
+
+Slices IndexFolder::Uncovered() const {
+  std::set<std::string_view> covered;
+  for (const IndexRun& run : runs_) {
+    for (const CoveredFile& file : run.files()) covered.insert(file.path);
+  }
+  Slices files;
+  for (const Slice& slice : live_) {
+    if (covered.contains(slice.file->path) || slice.file->record_count == 0) continue;
+    files.push_back(slice);
+    files.back().rows = RowSet::All(static_cast<uint32_t>(slice.file->record_count));
+  }
+  return files;
+}
+
+Result<void> IndexFolder::Add(const Slices& files, std::vector<IndexEntry> entries) {
+  std::vector<CoveredFile> covered;
+  covered.reserve(files.size());
+  for (const Slice& slice : files) {
+    covered.push_back({slice.file->path, static_cast<uint64_t>(slice.file->record_count)});
+  }
+  return Write(std::move(covered), 1, [&](uint64_t, uint64_t) { return std::move(entries); });
+}
+
+Result<void> IndexFolder::Write(std::vector<CoveredFile> files, uint64_t parts,
+                                const IndexRun::EntrySource& source) {
+  std::error_code ignored;
+  std::filesystem::create_directories(path_, ignored);
+  const std::string path = path_ + "/" + RandomUuid();
+  Result<IndexRun> run = IndexRun::Write(path, std::move(files), parts, source);
+  if (!run) std::filesystem::remove(path, ignored);
+  runs_.push_back(PODIUM_TRY(std::move(run)));
+  return {};
+}
+
+void IndexFolder::Remove(size_t first_run, size_t count) {
+  const auto first = runs_.begin() + static_cast<ptrdiff_t>(first_run);
+  std::error_code ignored;
+  for (const IndexRun& run : std::span(first, count)) std::filesystem::remove(run.path(), ignored);
+  runs_.erase(first, first + static_cast<ptrdiff_t>(count));
+}
+
+Result<void> IndexFolder::Merge() {
+  std::ranges::sort(runs_, {}, &IndexRun::size);
+  const size_t count = CountToMerge(runs_);
+  if (count == 0) return {};
+
+  // A merge that was cut short leaves a file in two runs.
+  std::set<std::string_view> taken;
+  std::vector<CoveredFile> files;
+  std::vector<std::vector<uint64_t>> old_starts(count);
+  std::vector<std::vector<std::optional<uint64_t>>> new_starts(count);
+  uint64_t rows = 0;
+  for (size_t run = 0; run < count; ++run) {
+    old_starts[run] = FirstRows(runs_[run].files());
+    for (const CoveredFile& file : runs_[run].files()) {
+      const bool stays = LiveFile(file) != nullptr && taken.insert(file.path).second;
+      new_starts[run].push_back(stays ? std::optional(rows) : std::nullopt);
+      if (stays) rows += files.emplace_back(file).rows;
+    }
+  }
+  std::optional<size_t> damaged;
+  const auto read = [&](uint64_t low, uint64_t high) -> Result<std::vector<IndexEntry>> {
+    std::vector<IndexEntry> entries;
+    for (size_t run = 0; run < count; ++run) {
+      const Result<std::vector<IndexEntry>> own = runs_[run].Read(low, high);
+      if (!own) {
+        damaged = run;
+        return std::unexpected(own.error());
+      }
+      for (const IndexEntry& entry : *own) {
+        const size_t file = FileOfRow(old_starts[run], entry.row);
+        if (const std::optional<uint64_t> start = new_starts[run][file]) {
+          entries.push_back(
+              {entry.hash, static_cast<uint32_t>(*start + entry.row - old_starts[run][file])});
+        }
+      }
+    }
+    return entries;
+  };
+  Result<void> written = Write(std::move(files), (rows / kRowsPerMergeStep) + 1, read);
+  if (written) Remove(0, count);
+  if (damaged) Remove(*damaged, 1);
+  return written;
+}
+
+Result<std::vector<HashedRow>> IndexFolder::Find(std::span<const uint64_t> hashes) {
+  std::vector<HashedRow> found;
+  std::set<const Slice*> searched;
+  for (size_t number = 0; number < runs_.size(); ++number) {
+    const IndexRun& run = runs_[number];
+    const Result<std::vector<IndexEntry>> entries = run.Find(hashes);
+    if (!entries) {
+      Remove(number, 1);
+      return std::unexpected(entries.error());
+    }
+    std::vector<const Slice*> slices;
+    slices.reserve(run.files().size());
+    for (const CoveredFile& file : run.files()) {
+      const Slice* slice = LiveFile(file);
+      slices.push_back(searched.insert(slice).second ? slice : nullptr);
+    }
+    const std::vector<uint64_t> starts = FirstRows(run.files());
+    for (const IndexEntry& entry : *entries) {
+      const size_t file = FileOfRow(starts, entry.row);
+      const auto row = static_cast<uint32_t>(entry.row - starts[file]);
+      if (slices[file] == nullptr || !slices[file]->rows.Contains(row)) continue;
+      found.push_back({entry.hash, (int64_t{slices[file]->number} << 32) + row});
+    }
+  }
+  return found;
+}
+
+}  // namespace podium::lake
