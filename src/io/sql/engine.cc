@@ -10,36 +10,25 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
-#include "io/sql/embedded_executor.h"
-#include "io/sql/handles.h"
+#include "io/sql/engine_state.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 
 namespace podium::sql {
 
-struct Engine::State {
-  Owned<duckdb_database, duckdb_close> database;
-  Connection connection;
-  std::optional<size_t> error_offset;
-  std::optional<EmbeddedExecutor> embedded;
-  Executor* executor = nullptr;
-  std::vector<std::shared_ptr<const void>> kept;
-  int names_given = 0;
-  bool trace = std::getenv("PODIUM_TRACE_SQL") != nullptr;
+Result<QueryResult> Engine::State::Query(const std::string& statement) {
+  Client& caller = client();
+  const std::string sql = PODIUM_TRY(caller.executor->Localize(statement));
+  const Micros start = WallClock();
+  Result<QueryResult> result = RunSql(caller.connection, sql, &caller.error_offset);
+  Trace(sql, start);
+  return result;
+}
 
-  Result<QueryResult> Query(const std::string& statement) {
-    const std::string sql = PODIUM_TRY(executor->Localize(statement));
-    const Micros start = WallClock();
-    Result<QueryResult> result = RunSql(connection, sql, &error_offset);
-    Trace(sql, start);
-    return result;
-  }
-
-  void Trace(const std::string& sql, Micros start) const {
-    if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
-  }
-};
+void Engine::State::Trace(const std::string& sql, Micros start) const {
+  if (trace) std::fprintf(stderr, "[%7.1f ms] %s\n", (WallClock() - start) / 1000.0, sql.c_str());
+}
 
 Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   Owned<duckdb_config, duckdb_destroy_config> config;
@@ -65,7 +54,7 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
     duckdb_free(report);
     return Within("cannot start DuckDB", error.error());
   }
-  state->connection = PODIUM_TRY(Connect(state->database.get()));
+  state->main.connection = PODIUM_TRY(Connect(state->database.get()));
   std::unique_ptr<Engine> engine(new Engine(std::move(state)));
   // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
   PODIUM_TRY(engine->Execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
@@ -74,7 +63,8 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
 }
 
 Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {
-  state_->executor = &state_->embedded.emplace(*this);
+  state_->main.engine = this;
+  state_->main.executor = &state_->embedded.emplace(*this);
 }
 
 Engine::~Engine() = default;
@@ -82,6 +72,19 @@ Engine::~Engine() = default;
 Result<void> Engine::Execute(const std::string& sql) {
   PODIUM_TRY(state_->Query(sql));
   return {};
+}
+
+Result<void> Engine::Set(const std::string& name, const std::string& value) {
+  Owned<duckdb_client_context, duckdb_destroy_client_context> context;
+  duckdb_connection_get_client_context(state_->client().connection.get(), context.address());
+  const Owned<duckdb_value, duckdb_destroy_value> current(
+      duckdb_client_context_get_config_option(context.get(), name.c_str(), nullptr));
+  if (current.get() != nullptr && !duckdb_is_null_value(current.get())) {
+    const std::unique_ptr<char, void (*)(void*)> text(duckdb_get_varchar(current.get()),
+                                                      duckdb_free);
+    if (text.get() == value) return {};
+  }
+  return Execute(PODIUM_SQL("SET {name} = {value}", name, QuoteText(value)));
 }
 
 Result<void> Engine::Configure(const std::string& sql) {
@@ -125,19 +128,24 @@ Result<void> Engine::ForEachChunk(const std::string& sql,
                                   const std::function<Result<void>(void* chunk)>& visit) {
   const std::string local = PODIUM_TRY(executor().Localize(sql));
   const Micros start = WallClock();
-  const Prepared statement =
-      PODIUM_TRY(PrepareSql(state_->connection, local, &state_->error_offset));
+  Client& client = state_->client();
+  const Prepared statement = PODIUM_TRY(PrepareSql(client.connection, local, &client.error_offset));
   PODIUM_TRY(StreamPrepared(statement, visit));
   state_->Trace(local, start);
   return {};
 }
 
-void Engine::Keep(std::shared_ptr<const void> owner) { state_->kept.push_back(std::move(owner)); }
+void Engine::Keep(std::shared_ptr<const void> owner) {
+  const std::scoped_lock lock(state_->mutex);
+  (state_->client().keeps_functions ? state_->kept_for_good : state_->kept)
+      .push_back(std::move(owner));
+}
 
 Result<std::vector<Column>> Engine::Describe(const std::string& sql) {
-  const Prepared statement = PODIUM_TRY(PrepareSql(state_->connection, sql, &state_->error_offset));
+  Client& client = state_->client();
+  const Prepared statement = PODIUM_TRY(PrepareSql(client.connection, sql, &client.error_offset));
   if (duckdb_nparams(statement.get()) > 0) {
-    state_->error_offset.reset();
+    client.error_offset.reset();
     return Fail(Code::kSql, "the query has a parameter, such as `?` or `$name`, with no value");
   }
   std::vector<Column> columns;
@@ -160,29 +168,51 @@ std::string Engine::MakeReadable(const std::string& query) {
   return PODIUM_SQL("SELECT {casts} FROM {query}", casts, Enclose(query));
 }
 
-std::optional<size_t> Engine::LastErrorOffset() const { return state_->error_offset; }
+std::optional<size_t> Engine::LastErrorOffset() const { return state_->client().error_offset; }
 
-Executor& Engine::executor() const { return *state_->executor; }
+Executor& Engine::executor() const { return *state_->client().executor; }
 
 Executor& Engine::embedded() const { return *state_->embedded; }
 
 Executor& Engine::ExchangeExecutor(Executor& next) {
-  return *std::exchange(state_->executor, &next);
+  return *std::exchange(state_->client().executor, &next);
 }
 
 std::string Engine::UniqueName(std::string_view stem) {
   return Format("podium_{}_{}", stem, ++state_->names_given);
 }
 
-std::optional<double> Engine::Progress() const {
-  const double percentage = duckdb_query_progress(state_->connection.get()).percentage;
-  if (percentage < 0) return {};
-  return percentage / 100;
+std::function<double()> Engine::WatchProgress() const {
+  return [connection = state_->client().connection.get()] {
+    return std::max(duckdb_query_progress(connection).percentage, 0.0) / 100;
+  };
 }
+
+const std::string& Engine::catalog() const { return state_->client().catalog; }
+
+Result<std::shared_ptr<void>> Engine::FindOrMake(
+    const std::string& key, const std::function<Result<std::shared_ptr<void>>()>& make) {
+  if (&executor() != &embedded()) return make();
+  State::MemoSlot& slot = [&]() -> State::MemoSlot& {
+    const std::scoped_lock lock(state_->mutex);
+    return state_->memos[key];
+  }();
+  const std::scoped_lock lock(slot.mutex);
+  if (slot.value != nullptr) return slot.value;
+  bool& keeps_functions = state_->client().keeps_functions;
+  const bool before = std::exchange(keeps_functions, true);
+  Result<std::shared_ptr<void>> made = make();
+  keeps_functions = before;
+  slot.value = made.value_or(nullptr);
+  ++state_->definitions;
+  return made;
+}
+
+int64_t Engine::CountDefinitions() const { return state_->definitions; }
 
 void* Engine::database() const { return state_->database.get(); }
 
-void* Engine::connection() const { return state_->connection.get(); }
+void* Engine::connection() const { return state_->client().connection.get(); }
 
 std::string Engine::Version() { return duckdb_library_version(); }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "base/result.h"
@@ -27,7 +28,8 @@ struct EngineOptions {
 /// A small result, every value as text.
 using TextRows = std::vector<std::vector<std::optional<std::string>>>;
 
-/// An in-memory DuckDB database, in UTC, that never downloads extensions. One thread at a time.
+/// An in-memory DuckDB database, in UTC, that never downloads extensions. One thread at a time,
+/// or several that each hold a `Worker`.
 /// A failed statement gives kSql or kOutOfMemory, with DuckDB's message less its echo of it.
 class Engine {
  public:
@@ -35,6 +37,9 @@ class Engine {
   ~Engine();
 
   [[nodiscard]] Result<void> Execute(const std::string& sql);
+
+  /// Like `SET name = value`, but costs nothing if the setting already reads as `value`.
+  [[nodiscard]] Result<void> Set(const std::string& name, const std::string& value);
 
   /// Runs statements that set up the database, on a connection of their own. They are not traced,
   /// since they may hold secrets. Any thread may call it.
@@ -67,8 +72,8 @@ class Engine {
   /// The byte in the last failed statement that its error points at, if any.
   [[nodiscard]] std::optional<size_t> LastErrorOffset() const;
 
-  /// Makes `function` callable from SQL for the engine's life, under the name returned. That is a
-  /// new one, unless `name` is given.
+  /// Makes `function` callable from SQL until `ReleaseFunctions`, under the name returned. That is
+  /// a new one, unless `name` is given; such a function lasts for the engine's life.
   [[nodiscard]] Result<std::string> Define(std::shared_ptr<RowFunction> function,
                                            std::string name = {});
 
@@ -78,6 +83,31 @@ class Engine {
   /// Keeps what a relation refers to for as long as a function that was defined now would last.
   void Keep(std::shared_ptr<const void> owner);
 
+  /// Lets go of the functions and sources that were defined so far. Calling one is then an error.
+  void ReleaseFunctions();
+
+  /// What `make` gave the first time that this engine was asked for `key`, which must therefore
+  /// hold all that the value depends on, and start with a word that only values of type `T` have.
+  /// Failures are not kept, nor is anything made under another executor than `embedded()`.
+  /// Workers share the value. It may name functions that `make` defined, but no table or view.
+  template <typename T>
+  [[nodiscard]] Result<std::shared_ptr<T>> Memo(const std::string& key, const auto& make) {
+    using Value = std::remove_const_t<T>;
+    const auto share = [](auto&& value) -> std::shared_ptr<void> {
+      return std::make_shared<Value>(std::forward<decltype(value)>(value));
+    };
+    return FindOrMake(key, [&] { return make().transform(share); }).transform([](const auto& kept) {
+      return std::static_pointer_cast<T>(kept);
+    });
+  }
+
+  /// Counts the functions and memos that were ever made. Each leaves something behind until the
+  /// engine closes.
+  [[nodiscard]] int64_t CountDefinitions() const;
+
+  /// The database in which this thread's views are defined and found, as SQL.
+  [[nodiscard]] const std::string& catalog() const;
+
   /// What works on the rows: `embedded()`, except within an `ExecutorScope`.
   [[nodiscard]] Executor& executor() const;
   [[nodiscard]] Executor& embedded() const;
@@ -85,8 +115,8 @@ class Engine {
   /// A name that no other table or function of this engine has.
   [[nodiscard]] std::string UniqueName(std::string_view stem);
 
-  /// How far the running statement is, from 0 to 1. Any thread may ask.
-  [[nodiscard]] std::optional<double> Progress() const;
+  /// Gives a function by which any thread may ask how far this thread's statement is, from 0 to 1.
+  [[nodiscard]] std::function<double()> WatchProgress() const;
 
   static std::string Version();
 
@@ -96,10 +126,13 @@ class Engine {
  private:
   friend class ExecutorScope;
   friend class RowCodec;
+  friend class Worker;
   struct State;
   explicit Engine(std::unique_ptr<State> state);
   Executor& ExchangeExecutor(Executor& next);
   [[nodiscard]] void* connection() const;
+  Result<std::shared_ptr<void>> FindOrMake(
+      const std::string& key, const std::function<Result<std::shared_ptr<void>>()>& make);
 
   std::unique_ptr<State> state_;
 };

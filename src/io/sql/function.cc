@@ -4,11 +4,14 @@
 #include <thread>
 
 #include "base/text.h"
-#include "io/sql/executor.h"
-#include "io/sql/handles.h"
+#include "io/sql/engine_state.h"
 
 namespace podium::sql {
 namespace {
+
+constexpr const char* kReleased = "a function was called after the run that defined it";
+
+// DuckDB cannot drop a function, so these stay, and only what they point to is released.
 
 struct BoundFunction {
   std::shared_ptr<RowFunction> function;
@@ -24,12 +27,20 @@ void Delete(void* object) {
 
 void RunFunction(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
   const auto& bound = *static_cast<BoundFunction*>(duckdb_scalar_function_get_extra_info(info));
+  if (bound.function == nullptr) {
+    duckdb_scalar_function_set_error(info, kReleased);
+    return;
+  }
   VectorWriter result(output, bound.function->signature().result);
   bound.function->Run(Batch(input, bound.parameters), result);
 }
 
 void BindSource(duckdb_bind_info info) {
   const auto& source = *static_cast<SharedSource*>(duckdb_bind_get_extra_info(info));
+  if (source == nullptr) {
+    duckdb_bind_set_error(info, kReleased);
+    return;
+  }
   for (const Column& column : source->columns()) {
     duckdb_bind_add_result_column(info, column.name.c_str(), ToLogicalType(column.type).get());
   }
@@ -48,8 +59,9 @@ void FillFromSource(duckdb_function_info info, duckdb_data_chunk output) {
   duckdb_data_chunk_set_size(output, source->Fill(writers));
 }
 
-Result<void> Register(auto add, void* connection, const auto& function, const std::string& name) {
-  if (add(static_cast<duckdb_connection>(connection), function.get()) == DuckDBSuccess) return {};
+Result<void> Register(auto add, const Client& client, const auto& function,
+                      const std::string& name) {
+  if (add(client.connection.get(), function.get()) == DuckDBSuccess) return {};
   return Fail(Code::kSql, Format("cannot define the SQL function {}", name));
 }
 
@@ -82,7 +94,8 @@ class SerialSource : public RowSource {
 }  // namespace
 
 Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::string name) {
-  if (name.empty()) name = UniqueName("function");
+  const bool is_named = !name.empty();
+  if (!is_named) name = UniqueName("function");
   executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(function));
   const Owned<duckdb_scalar_function, duckdb_destroy_scalar_function> scalar(
       duckdb_create_scalar_function());
@@ -96,25 +109,41 @@ Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::s
   duckdb_scalar_function_set_return_type(scalar.get(), ToLogicalType(signature.result).get());
   duckdb_scalar_function_set_special_handling(scalar.get());
   if (!signature.movable) duckdb_scalar_function_set_volatile(scalar.get());
+  std::shared_ptr<RowFunction>& held = bound->function;
   duckdb_scalar_function_set_extra_info(scalar.get(), bound.release(), Delete<BoundFunction>);
   duckdb_scalar_function_set_function(scalar.get(), RunFunction);
-  PODIUM_TRY(Register(duckdb_register_scalar_function, connection(), scalar, name));
+  PODIUM_TRY(Register(duckdb_register_scalar_function, state_->client(), scalar, name));
+  state_->NoteFunction(is_named, [&held] { held.reset(); });
   return name;
 }
 
 Result<Relation> Engine::Define(std::shared_ptr<RowSource> source, std::string name) {
-  if (name.empty()) name = UniqueName("source");
+  const bool is_named = !name.empty();
+  if (!is_named) name = UniqueName("source");
   executor().NoteFunction(name, std::dynamic_pointer_cast<Portable>(source));
   const Owned<duckdb_table_function, duckdb_destroy_table_function> table(
       duckdb_create_table_function());
   duckdb_table_function_set_name(table.get(), name.c_str());
-  duckdb_table_function_set_extra_info(table.get(), new SharedSource(std::move(source)),
-                                       Delete<SharedSource>);
+  auto* const held = new SharedSource(std::move(source));
+  duckdb_table_function_set_extra_info(table.get(), held, Delete<SharedSource>);
   duckdb_table_function_set_bind(table.get(), BindSource);
   duckdb_table_function_set_init(table.get(), StartSource);
   duckdb_table_function_set_function(table.get(), FillFromSource);
-  PODIUM_TRY(Register(duckdb_register_table_function, connection(), table, name));
+  PODIUM_TRY(Register(duckdb_register_table_function, state_->client(), table, name));
+  state_->NoteFunction(is_named, [held] { held->reset(); });
   return Relation::Named(name + "()");
+}
+
+void Engine::State::NoteFunction(bool is_named, std::function<void()> release) {
+  ++definitions;
+  if (is_named || client().keeps_functions) return;
+  const std::scoped_lock lock(mutex);
+  releases.push_back(std::move(release));
+}
+
+void Engine::ReleaseFunctions() {
+  for (const auto& release : std::exchange(state_->releases, {})) release();
+  state_->kept.clear();
 }
 
 Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run) {

@@ -50,7 +50,7 @@ class RowSource {
 
 using RunRows = std::function<void(const Batch& arguments, VectorWriter& result)>;
 
-/// Defines a `RowFunction` that calls `run`, and names it. The engine keeps `run` for its life.
+/// Defines a `RowFunction` that calls `run`, and names it.
 Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run);
 
 /// As `RowSource::Fill`, but on one thread at a time.

@@ -122,7 +122,9 @@ Result<std::unique_ptr<sql::Executor>> StartExecutor(Session& session, const Run
 
 void Observer::Start(const step::Context& context, const lake::TableName& table) {
   context.meter.Phase(0, 0);
-  Started(table, [&context] { return context.meter.Read(context.engine()); });
+  Started(table, [meter = context.meter, statement = context.engine().WatchProgress()] {
+    return meter.Read(statement());
+  });
 }
 
 OnWait Observer::TellOfWait() {

@@ -123,7 +123,6 @@ Result<step::Context> Session::MakeContext(Micros now) {
   PODIUM_TRY(sql::SetClock(*engine_, now));
   return step::Context{.project = project_,
                        .lake = *lake_,
-                       .meter = meter_,
                        .now = now,
                        .index_folder = StateFolder() + "/index",
                        .scratch_folder = StateFolder() + "/tmp"};

@@ -81,7 +81,6 @@ class Session {
   std::unique_ptr<sql::Engine> engine_;
   std::unique_ptr<lake::Lake> production_;  ///< Only in an environment.
   std::unique_ptr<lake::Lake> lake_;
-  step::Meter meter_;
   std::string scratch_;
 };
 

@@ -20,7 +20,7 @@ struct Owned {
 
 }  // namespace
 
-BatchSource::BatchSource(step::Meter& meter, const project::BronzeSpec& source,
+BatchSource::BatchSource(const step::Meter& meter, const project::BronzeSpec& source,
                          const files::OpenContext& open_context,
                          const std::vector<Candidate>& files, Stamp stamp)
     : meter_(meter),

@@ -28,7 +28,7 @@ class BatchSource : public sql::RowSource, public sql::Portable {
   static Result<sql::Made> Make(sql::Engine& engine, std::string_view recipe);
 
   /// `files` are in arrival order. Every argument must outlive the reading.
-  BatchSource(step::Meter& meter, const project::BronzeSpec& source,
+  BatchSource(const step::Meter& meter, const project::BronzeSpec& source,
               const files::OpenContext& open_context, const std::vector<Candidate>& files,
               Stamp stamp);
 
@@ -56,7 +56,7 @@ class BatchSource : public sql::RowSource, public sql::Portable {
   void Release(Slot& slot, bool has_more);
   Result<bool> ReadRecords(Slot& slot, std::span<sql::VectorWriter> out, size_t& count);
 
-  step::Meter& meter_;
+  const step::Meter& meter_;
   const project::BronzeSpec& source_;
   const files::OpenContext& open_context_;
   const std::vector<Candidate>& files_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -10,29 +11,34 @@
 
 namespace podium::step {
 
-/// How far one table's work is. A stage moves it, and any thread may read it.
+/// How far one table's work is. A stage moves it, and any thread may read it. Copies move together.
 class Meter {
  public:
   /// The statements that follow take the work from `from` to `to`, as shares of the whole.
-  void Phase(double from, double to) {
-    from_ = from;
-    to_ = to;
+  void Phase(double from, double to) const {
+    phase_->from = from;
+    phase_->to = to;
   }
 
-  [[nodiscard]] double Read(const sql::Engine& engine) const {
-    return from_ + ((to_ - from_) * engine.Progress().value_or(0));
+  /// `statement` is how far the running statement is.
+  [[nodiscard]] double Read(double statement) const {
+    return phase_->from + ((phase_->to - phase_->from) * statement);
   }
 
  private:
-  std::atomic<double> from_ = 0;
-  std::atomic<double> to_ = 0;
+  struct Span {
+    std::atomic<double> from;
+    std::atomic<double> to;
+  };
+
+  std::shared_ptr<Span> phase_ = std::make_shared<Span>();
 };
 
 /// What every stage of a run works with.
 struct Context {
   const project::Project& project;
   lake::Lake& lake;
-  Meter& meter;
+  Meter meter;
   Micros now = 0;
   bool full_refresh = false;
   std::set<lake::TableName> accepted;  ///< Published even if their checks fail.

@@ -49,7 +49,8 @@ Lake::Lake(Address address, sql::Engine& engine, storage::Disk& disk)
       address_(std::move(address)),
       root_store_(storage::OpenStore(address_.root, disk)),
       moved_store_(*root_store_),
-      store_(std::make_unique<EngineStore>(moved_store_, engine)) {}
+      store_(std::make_unique<EngineStore>(moved_store_, engine)),
+      disk_(disk) {}
 
 Lake::~Lake() {
   std::error_code ignored;
@@ -64,21 +65,25 @@ Result<std::unique_ptr<Lake>> Lake::OpenForReading(const Address& address, sql::
 
 Result<std::unique_ptr<Lake>> Lake::OpenForWriting(const Address& address, sql::Engine& engine,
                                                    storage::Disk& disk) {
-  const std::string& folder = address.local_folder;
   std::unique_ptr<Lake> lake(new Lake(address, engine, disk));
-  PODIUM_TRY(storage::LocalStore(folder, disk).CreateFolders(folder));
-  lake->catalog_ =
-      PODIUM_TRY(OpenCatalog(address, *lake->root_store_, catalog::Access::kReadWrite));
+  PODIUM_TRY(lake->Reopen());
+  return lake;
+}
+
+Result<void> Lake::Reopen() {
+  const std::string& folder = address_.local_folder;
+  PODIUM_TRY(storage::LocalStore(folder, disk_).CreateFolders(folder));
+  catalog_ = PODIUM_TRY(OpenCatalog(address_, *root_store_, catalog::Access::kReadWrite));
 
   // Whatever is staged was left by a writer that died.
-  lake->staging_ = folder + "/.staging";
+  staging_ = folder + "/.staging";
   std::error_code ignored;
-  std::filesystem::remove_all(lake->staging_, ignored);
-  PODIUM_TRY(storage::Disk::Real().CreateFolder(lake->staging_));
+  std::filesystem::remove_all(staging_, ignored);
+  PODIUM_TRY(storage::Disk::Real().CreateFolder(staging_));
 
-  PODIUM_TRY(lake->ReadCatalog());
-  PODIUM_TRY(lake->RelocateMovedTables());
-  return lake;
+  instants_.clear();
+  PODIUM_TRY(ReadCatalog());
+  return RelocateMovedTables();
 }
 
 Result<void> Lake::ReadCatalog() {
@@ -90,6 +95,7 @@ Result<void> Lake::ReadCatalog() {
     loaded_.erase(name);
     moved_store_.Discover(location);
   }
+  std::erase_if(loaded_, [&](const auto& table) { return !locations_.contains(table.first); });
   return {};
 }
 
@@ -138,6 +144,7 @@ std::vector<TableName> Lake::List() const {
     names = lender_->List();
     std::erase_if(names, [&](const TableName& name) { return !IsLent(name, borrowed_space_); });
   }
+  const std::scoped_lock lock(mutex_);
   for (const auto& [name, location] : locations_) {
     if (lender_ == nullptr || !IsLent(name, borrowed_space_)) names.push_back(name);
   }
@@ -146,6 +153,7 @@ std::vector<TableName> Lake::List() const {
 
 Result<TablePtr> Lake::Find(const TableName& name) {
   if (lender_ != nullptr && IsLent(name, borrowed_space_)) return lender_->Find(name);
+  const std::scoped_lock lock(mutex_);
   const auto location = locations_.find(name);
   if (location == locations_.end()) return nullptr;
   TablePtr& table = loaded_[name];
@@ -188,14 +196,19 @@ std::unique_ptr<TableWriter> Lake::NewWriter(const TableName& name, TablePtr bas
                                              iceberg::TableMetadata draft, const Layout& layout,
                                              WriteMode mode) {
   PODIUM_CHECK(!staging_.empty());
-  if (instant_ == 0) instant_ = WallClock();
+  const std::scoped_lock lock(mutex_);
+  const Micros instant =
+      instants_.try_emplace(std::this_thread::get_id(), WallClock()).first->second;
   return std::make_unique<TableWriter>(
       services(), name, std::move(base), std::move(draft), layout, mode,
-      std::make_unique<StagedFiles>(services(), staging_, instant_));
+      std::make_unique<StagedFiles>(services(), staging_, instant));
 }
 
 Result<void> Lake::Commit(const std::vector<TableWriter*>& writers) {
-  instant_ = 0;
+  {
+    const std::scoped_lock lock(mutex_);
+    instants_.erase(std::this_thread::get_id());
+  }
   std::vector<iceberg::TableChange> changes;
   for (TableWriter* writer : writers) {
     if (writer != nullptr && writer->HasChanges()) changes.push_back(PODIUM_TRY(writer->Finish()));
@@ -215,6 +228,7 @@ Result<void> Lake::CommitChanges(const std::vector<iceberg::TableChange>& change
   PODIUM_CHECK(!staging_.empty());
   std::vector<iceberg::TableVersion> versions =
       PODIUM_TRY(iceberg::Commit(store(), *catalog_, changes));
+  const std::scoped_lock lock(mutex_);
   for (size_t i = 0; i < changes.size(); ++i) {
     const TableName& name = changes[i].name;
     locations_[name] = versions[i].metadata_location;
@@ -228,6 +242,7 @@ Result<void> Lake::Drop(const TableName& name) {
   if (table == nullptr || !table->metadata().properties.contains(kFormatVersionProperty)) return {};
   const iceberg::Swap drop{name, table->stored().metadata_location, ""};
   PODIUM_TRY(catalog_->Apply({&drop, 1}));
+  const std::scoped_lock lock(mutex_);
   locations_.erase(name);
   loaded_.erase(name);
   return {};

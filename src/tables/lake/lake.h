@@ -2,7 +2,9 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "base/result.h"
@@ -18,7 +20,8 @@ namespace podium::lake {
 using TablePtr = std::shared_ptr<const Table>;
 
 /// A lake's tables as of the moment that it was opened, plus this object's own commits.
-/// One thread at a time. The engine must outlive it, and it must outlive its tables and writers.
+/// Threads may find tables, and write different ones, side by side; the other calls need the lake
+/// to themselves. The engine must outlive it, and it must outlive its tables and writers.
 class Lake {
  public:
   /// Writes nothing and waits for no one. A folder with no lake in it has no tables.
@@ -47,6 +50,10 @@ class Lake {
 
   /// Catches up with what others have committed. No writer may be open.
   [[nodiscard]] Result<void> Reload();
+
+  /// Makes a lake that is open for writing as it would be if opened anew, but keeps the tables that
+  /// are loaded and have not changed. No writer may be open.
+  [[nodiscard]] Result<void> Reopen();
 
   [[nodiscard]] std::vector<TableName> List() const;
 
@@ -100,9 +107,11 @@ class Lake {
   std::unique_ptr<storage::ObjectStore> store_;  ///< Over `moved_store_`.
   std::unique_ptr<iceberg::Catalog> catalog_;
   std::string staging_;  ///< Empty when only reading.
+  storage::Disk& disk_;
+  mutable std::recursive_mutex mutex_;  ///< Guards the three maps.
   std::map<TableName, std::string> locations_;
   std::map<TableName, TablePtr> loaded_;
-  Micros instant_ = 0;  ///< Of the transaction that is being written; 0 between them.
+  std::map<std::thread::id, Micros> instants_;  ///< Of the transactions that are being written.
   int relocated_tables_ = 0;
   Lake* lender_ = nullptr;
   std::string borrowed_space_;

@@ -9,9 +9,10 @@ namespace podium::lake {
 Result<void> DefineView(sql::Engine& engine, const TableName& name, const sql::Relation& rows) {
   engine.executor().NoteView(name.ToString(), rows);
   return engine.Execute(PODIUM_SQL(R"(
-      CREATE SCHEMA IF NOT EXISTS memory.{space};
-      CREATE OR REPLACE VIEW memory.{name} AS FROM {rows})",
-                                   sql::QuoteName(name.space), QuoteTable(name), rows));
+      CREATE SCHEMA IF NOT EXISTS {catalog}.{space};
+      CREATE OR REPLACE VIEW {catalog}.{name} AS FROM {rows})",
+                                   engine.catalog(), sql::QuoteName(name.space), QuoteTable(name),
+                                   rows));
 }
 
 sql::Relation QuoteTable(const TableName& name) {
