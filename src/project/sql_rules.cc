@@ -62,14 +62,6 @@ bool StartsLikeQuery(std::string_view sql) {
   return word == "select" || word == "with" || word == "from";
 }
 
-Result<bool> HasWindow(sql::Engine& engine, const Sql& expression) {
-  // Quotes inside the tree's constants are escaped, so only a window's node can match.
-  const std::string query = sql::QuoteText("SELECT " + expression.text);
-  return PODIUM_TRY(engine.Integer(PODIUM_SQL(
-             R"(SELECT contains(json_serialize_sql({query}), '"class":"WINDOW"')::BIGINT)",
-             query))) != 0;
-}
-
 }  // namespace
 
 std::string_view FormatScannedBy(std::string_view function) {
@@ -110,7 +102,7 @@ Result<void> CheckRowExpression(sql::Engine& engine, const Sql& sql, std::string
                      "keep the list in a column, and unnest it in a model");
     }
   }
-  if (!facts.has_subquery && !PODIUM_TRY(HasWindow(engine, sql))) return {};
+  if (!facts.has_subquery && !facts.has_window) return {};
   return Invalid(sql.place,
                  Format("`{}` cannot use a {}: a replay must give the same rows", key,
                         facts.has_subquery ? "subquery" : "window"),

@@ -75,16 +75,23 @@ Result<void> Engine::Execute(const std::string& sql) {
 }
 
 Result<void> Engine::Set(const std::string& name, const std::string& value) {
-  Owned<duckdb_client_context, duckdb_destroy_client_context> context;
-  duckdb_connection_get_client_context(state_->client().connection.get(), context.address());
-  const Owned<duckdb_value, duckdb_destroy_value> current(
-      duckdb_client_context_get_config_option(context.get(), name.c_str(), nullptr));
-  if (current.get() != nullptr && !duckdb_is_null_value(current.get())) {
-    const std::unique_ptr<char, void (*)(void*)> text(duckdb_get_varchar(current.get()),
-                                                      duckdb_free);
-    if (text.get() == value) return {};
-  }
+  if (ReadSetting(state_->client().connection, name) == value) return {};
   return Execute(PODIUM_SQL("SET {name} = {value}", name, QuoteText(value)));
+}
+
+Result<void> Engine::UseOneThread() {
+  state_->all_threads = CountThreads();
+  return Set("threads", "1");
+}
+
+Result<void> Engine::UseAllThreads() {
+  const int threads = state_->all_threads.exchange(0);
+  return threads == 0 ? Result<void>() : Set("threads", std::to_string(threads));
+}
+
+int Engine::CountThreads() const {
+  if (const int threads = state_->all_threads; threads != 0) return threads;
+  return std::stoi(ReadSetting(state_->client().connection, "threads").value_or("1"));
 }
 
 Result<void> Engine::Configure(const std::string& sql) {
@@ -192,7 +199,7 @@ const std::string& Engine::catalog() const { return state_->client().catalog; }
 
 Result<std::shared_ptr<void>> Engine::FindOrMake(
     const std::string& key, const std::function<Result<std::shared_ptr<void>>()>& make) {
-  if (&executor() != &embedded()) return make();
+  if (!executor().capabilities().shares_memory) return make();
   State::MemoSlot& slot = [&]() -> State::MemoSlot& {
     const std::scoped_lock lock(state_->mutex);
     return state_->memos[key];

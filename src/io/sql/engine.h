@@ -88,7 +88,7 @@ class Engine {
 
   /// What `make` gave the first time that this engine was asked for `key`, which must therefore
   /// hold all that the value depends on, and start with a word that only values of type `T` have.
-  /// Failures are not kept, nor is anything made under another executor than `embedded()`.
+  /// Failures are not kept, nor is anything made for an executor that runs elsewhere.
   /// Workers share the value. It may name functions that `make` defined, but no table or view.
   template <typename T>
   [[nodiscard]] Result<std::shared_ptr<T>> Memo(const std::string& key, const auto& make) {
@@ -104,6 +104,16 @@ class Engine {
   /// Counts the functions and memos that were ever made. Each leaves something behind until the
   /// engine closes.
   [[nodiscard]] int64_t CountDefinitions() const;
+
+  /// Runs each statement on its caller's thread alone, which halves the cost of small ones. Not
+  /// while a statement runs.
+  [[nodiscard]] Result<void> UseOneThread();
+
+  /// Undoes `UseOneThread`, if it was called. For whoever is about to read many rows.
+  [[nodiscard]] Result<void> UseAllThreads();
+
+  /// How many threads it has when it uses all.
+  [[nodiscard]] int CountThreads() const;
 
   /// The database in which this thread's views are defined and found, as SQL.
   [[nodiscard]] const std::string& catalog() const;

@@ -50,6 +50,7 @@ struct Engine::State {
   std::optional<EmbeddedExecutor> embedded;
   std::atomic<int64_t> names_given = 0;
   std::atomic<int64_t> definitions = 0;
+  std::atomic<int> all_threads = 0;  ///< Set only while it uses one.
   const bool trace = std::getenv("PODIUM_TRACE_SQL") != nullptr;
 
   std::mutex mutex;  ///< Guards what follows.

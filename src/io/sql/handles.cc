@@ -40,6 +40,16 @@ Result<Connection> Connect(void* database) {
   return connection;
 }
 
+std::optional<std::string> ReadSetting(const Connection& connection, const std::string& name) {
+  Owned<duckdb_client_context, duckdb_destroy_client_context> context;
+  duckdb_connection_get_client_context(connection.get(), context.address());
+  const Owned<duckdb_value, duckdb_destroy_value> value(
+      duckdb_client_context_get_config_option(context.get(), name.c_str(), nullptr));
+  if (value.get() == nullptr || duckdb_is_null_value(value.get())) return std::nullopt;
+  const std::unique_ptr<char, void (*)(void*)> text(duckdb_get_varchar(value.get()), duckdb_free);
+  return text.get();
+}
+
 Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
                            std::optional<size_t>* offset) {
   QueryResult result;

@@ -49,6 +49,9 @@ std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offse
 /// A connection with Podium's session settings.
 Result<Connection> Connect(void* database);
 
+/// Runs no statement. Nothing if there is no such setting, or it is null.
+std::optional<std::string> ReadSetting(const Connection& connection, const std::string& name);
+
 /// A failure's byte goes to `offset`, as above.
 Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
                            std::optional<size_t>* offset = nullptr);

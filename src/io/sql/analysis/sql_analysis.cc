@@ -90,6 +90,7 @@ class FactFinder {
                                         OffsetOf(node), SoleLiteral(node["function"])});
     }
     if (expression == "SUBQUERY") facts_.has_subquery = true;
+    if (expression == "WINDOW") facts_.has_window = true;
     if (expression == "COLUMN_REF") NoteColumn(node);
     if (expression == "FUNCTION" || expression == "WINDOW") NoteFunction(node);
   }
@@ -157,11 +158,12 @@ std::expected<Json, SyntaxError> Parse(Engine& engine, std::string_view prefix,
   if (statement.contains('\0')) {
     return std::unexpected(SyntaxError{"the SQL holds a NUL byte", "save it as UTF-8, not UTF-16"});
   }
-  const Result<TextRows> rows =
-      engine.Texts(PODIUM_SQL("SELECT json_serialize_sql({statement})", QuoteText(statement)));
+  const auto rows = engine.Memo<const TextRows>("parse " + statement, [&] {
+    return engine.Texts(PODIUM_SQL("SELECT json_serialize_sql({statement})", QuoteText(statement)));
+  });
   if (!rows) return std::unexpected(SyntaxError{rows.error().message, "save the file as UTF-8"});
 
-  Json tree = Json::parse(rows->at(0).at(0).value_or(""), nullptr, false);
+  Json tree = Json::parse((*rows)->at(0).at(0).value_or(""), nullptr, false);
   if (!tree.is_object()) {
     // DuckDB writes a constant such as 1e999 as a bare word.
     return std::unexpected(SyntaxError{"the SQL holds a number that is out of range", ""});

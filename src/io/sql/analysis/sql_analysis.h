@@ -25,6 +25,7 @@ struct SqlFacts {
   std::vector<Mention> columns;
   std::vector<Mention> clock_reads;  ///< `now()`, `current_date` and their like.
   bool has_subquery = false;
+  bool has_window = false;
 };
 
 struct SyntaxError {
