@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "base/memory_budget.h"
 #include "base/random.h"
 
 namespace podium::lake {
@@ -15,6 +16,13 @@ constexpr size_t kRunsPerMerge = 4;
 
 /// A merge goes through the hashes in ranges of about this many rows, which fit the CPU's cache.
 constexpr uint64_t kRowsPerMergeStep = 100'000;
+
+std::mutex& MutexOf(const std::string& folder) {
+  static std::mutex guard;
+  static std::map<std::string, std::mutex> mutexes;
+  const std::scoped_lock lock(guard);
+  return mutexes[folder];
+}
 
 /// Where each file's rows start among a run's.
 std::vector<uint64_t> FirstRows(const std::vector<CoveredFile>& files) {
@@ -33,7 +41,10 @@ size_t FileOfRow(const std::vector<uint64_t>& starts, uint64_t row) {
 size_t CountToMerge(const std::vector<IndexRun>& runs) {
   size_t count = 0;
   uint64_t total = 0;
-  for (size_t i = 0; i < runs.size() && total + runs[i].size() <= UINT32_MAX; ++i) {
+  uint64_t rows = 0;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    rows += runs[i].rows();
+    if (rows > UINT32_MAX) break;
     if (runs[i].size() <= total) count = i + 1;
     total += runs[i].size();
   }
@@ -42,8 +53,8 @@ size_t CountToMerge(const std::vector<IndexRun>& runs) {
 
 }  // namespace
 
-IndexFolder::IndexFolder(std::string path, const Slices& live)
-    : path_(std::move(path)), live_(live) {
+IndexFolder::IndexFolder(std::string path, const Slices& live, bool is_writable)
+    : path_(std::move(path)), turn_(MutexOf(path_)), is_writable_(is_writable), live_(live) {
   namespace fs = std::filesystem;
   for (const Slice& slice : live_) live_by_path_[slice.file->path] = &slice;
   std::error_code problem;
@@ -54,12 +65,17 @@ IndexFolder::IndexFolder(std::string path, const Slices& live)
     const auto is_live = [&](const CoveredFile& file) { return LiveFile(file) != nullptr; };
     if (run && std::ranges::any_of(run->files(), is_live)) {
       runs_.push_back(*std::move(run));
-    } else {
+    } else if (is_writable_) {
       fs::remove_all(entry->path(), ignored);
     }
   }
   // The folder's time says when the index was last used.
-  fs::last_write_time(path_, fs::file_time_type::clock::now(), ignored);
+  if (is_writable_) fs::last_write_time(path_, fs::file_time_type::clock::now(), ignored);
+}
+
+int64_t IndexFolder::MostEntriesAtOnce() {
+  // Entries are held twice while they are dealt out, and two threads may be at it.
+  return MemoryFor(MemoryUse::kIndexing) / static_cast<int64_t>(4 * sizeof(IndexEntry));
 }
 
 const Slice* IndexFolder::LiveFile(const CoveredFile& file) const {
@@ -87,15 +103,15 @@ Result<void> IndexFolder::Add(const Slices& files, std::vector<IndexEntry> entri
   for (const Slice& slice : files) {
     covered.push_back({slice.file->path, static_cast<uint64_t>(slice.file->record_count)});
   }
-  return Write(std::move(covered), 1, [&](uint64_t, uint64_t) { return std::move(entries); });
+  return Write(covered, entries.size(), 1, [&](uint64_t, uint64_t) { return std::move(entries); });
 }
 
-Result<void> IndexFolder::Write(std::vector<CoveredFile> files, uint64_t parts,
-                                const IndexRun::EntrySource& source) {
+Result<void> IndexFolder::Write(const std::vector<CoveredFile>& files, uint64_t expected,
+                                uint64_t parts, const IndexRun::EntrySource& source) {
   std::error_code ignored;
   std::filesystem::create_directories(path_, ignored);
   const std::string path = path_ + "/" + RandomUuid();
-  Result<IndexRun> run = IndexRun::Write(path, std::move(files), parts, source);
+  Result<IndexRun> run = IndexRun::Write(path, files, expected, parts, source);
   if (!run) std::filesystem::remove(path, ignored);
   runs_.push_back(PODIUM_TRY(std::move(run)));
   return {};
@@ -104,7 +120,9 @@ Result<void> IndexFolder::Write(std::vector<CoveredFile> files, uint64_t parts,
 void IndexFolder::Remove(size_t first_run, size_t count) {
   const auto first = runs_.begin() + static_cast<ptrdiff_t>(first_run);
   std::error_code ignored;
-  for (const IndexRun& run : std::span(first, count)) std::filesystem::remove(run.path(), ignored);
+  for (const IndexRun& run : std::span(first, count)) {
+    if (is_writable_) std::filesystem::remove(run.path(), ignored);
+  }
   runs_.erase(first, first + static_cast<ptrdiff_t>(count));
 }
 
@@ -119,7 +137,9 @@ Result<void> IndexFolder::Merge() {
   std::vector<std::vector<uint64_t>> old_starts(count);
   std::vector<std::vector<std::optional<uint64_t>>> new_starts(count);
   uint64_t rows = 0;
+  uint64_t total = 0;
   for (size_t run = 0; run < count; ++run) {
+    total += runs_[run].size();
     old_starts[run] = FirstRows(runs_[run].files());
     for (const CoveredFile& file : runs_[run].files()) {
       const bool stays = LiveFile(file) != nullptr && taken.insert(file.path).second;
@@ -146,7 +166,8 @@ Result<void> IndexFolder::Merge() {
     }
     return entries;
   };
-  Result<void> written = Write(std::move(files), (rows / kRowsPerMergeStep) + 1, read);
+  const uint64_t expected = std::min(total, rows);
+  Result<void> written = Write(files, expected, (expected / kRowsPerMergeStep) + 1, read);
   if (written) Remove(0, count);
   if (damaged) Remove(*damaged, 1);
   return written;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,14 +22,15 @@ struct HashedRow {
 /// The runs of one index, for one version of its table.
 ///
 /// Data files never change, so a run stays true whoever commits: files that have left the table are
-/// ignored. A run that is damaged, or has no live file left, is removed.
+/// ignored. A run that is damaged, or has no live file left, is removed. Threads that open one
+/// folder take turns.
 class IndexFolder {
  public:
-  /// Bounds the memory that writing a run takes, at about 26 bytes a row.
-  static constexpr int64_t kRowsAtOnce = 4'000'000;
+  /// `live` must outlive it. Unless it `is_writable`, runs are only passed over, and none is added.
+  IndexFolder(std::string path, const Slices& live, bool is_writable);
 
-  /// `live` must outlive it.
-  IndexFolder(std::string path, const Slices& live);
+  /// The most entries for one `Add`, by the memory that it takes.
+  static int64_t MostEntriesAtOnce();
 
   /// The live files that no run covers, whole, since a rollback could bring deleted rows back.
   [[nodiscard]] Slices Uncovered() const;
@@ -46,11 +48,13 @@ class IndexFolder {
 
  private:
   [[nodiscard]] const Slice* LiveFile(const CoveredFile& file) const;
-  [[nodiscard]] Result<void> Write(std::vector<CoveredFile> files, uint64_t parts,
-                                   const IndexRun::EntrySource& source);
+  [[nodiscard]] Result<void> Write(const std::vector<CoveredFile>& files, uint64_t expected,
+                                   uint64_t parts, const IndexRun::EntrySource& source);
   void Remove(size_t first_run, size_t count);
 
   std::string path_;
+  std::unique_lock<std::mutex> turn_;
+  bool is_writable_;
   const Slices& live_;
   std::map<std::string_view, const Slice*> live_by_path_;
   std::vector<IndexRun> runs_;

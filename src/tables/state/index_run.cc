@@ -143,12 +143,20 @@ struct IndexRun::Probe {
 IndexRun::IndexRun(std::string path, storage::Descriptor file)
     : path_(std::move(path)), file_(std::move(file)) {}
 
-void IndexRun::SetLayout(std::vector<CoveredFile> files, std::string_view header) {
-  files_ = std::move(files);
-  for (const CoveredFile& file : files_) rows_ += file.rows;
-  bucket_count_ = (rows_ / kBucketEntries) + 1;
-  buckets_offset_ = kHeaderOffset + header.size();
-  seed_ = Hash64(header, kFormatSeed);
+/// `layout` is the header after its first number.
+bool IndexRun::SetLayout(std::string_view layout) {
+  buckets_offset_ = kHeaderOffset + sizeof entry_count_ + layout.size();
+  seed_ = Hash64(layout);
+  bucket_count_ = TakeNumber(layout);
+  while (!layout.empty()) {
+    const uint64_t rows = TakeNumber(layout);
+    const uint64_t length = TakeNumber(layout);
+    if (rows > UINT32_MAX - rows_ || length > layout.size()) return false;
+    rows_ += rows;
+    files_.push_back({std::string(layout.substr(0, length)), rows});
+    layout.remove_prefix(length);
+  }
+  return bucket_count_ > 0 && bucket_count_ <= UINT32_MAX;
 }
 
 uint64_t IndexRun::BucketOf(uint64_t hash) const { return (WideHash{hash} * bucket_count_) >> 64; }
@@ -157,42 +165,42 @@ uint64_t IndexRun::EntryOffset(uint64_t entry) const {
   return buckets_offset_ + (bucket_count_ * sizeof(Bucket)) + (entry * sizeof(IndexEntry));
 }
 
-Result<IndexRun> IndexRun::Write(const std::string& path, std::vector<CoveredFile> files,
-                                 uint64_t parts, const EntrySource& source) {
-  std::string header;
+Result<IndexRun> IndexRun::Write(const std::string& path, const std::vector<CoveredFile>& files,
+                                 uint64_t expected, uint64_t parts, const EntrySource& source) {
+  std::string layout;
+  AppendNumber(layout, (expected / kBucketEntries) + 1);
   for (const CoveredFile& file : files) {
-    AppendNumber(header, file.rows);
-    AppendNumber(header, file.path.size());
-    header += file.path;
+    AppendNumber(layout, file.rows);
+    AppendNumber(layout, file.path.size());
+    layout += file.path;
   }
   IndexRun run(
       path, storage::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)));
   if (!run.file_.is_open()) return CannotWrite(path);
-  run.SetLayout(std::move(files), header);
+  PODIUM_CHECK(run.SetLayout(layout));
 
   const uint64_t buckets = run.bucket_count_;
   const auto lowest_hash = [&](uint64_t bucket) {
     return static_cast<uint64_t>(((WideHash{bucket} << 64) + buckets - 1) / buckets);
   };
   const uint64_t step = (buckets + parts - 1) / parts;
-  uint64_t written = 0;
+
   for (uint64_t first = 0; first < buckets; first += step) {
     const uint64_t count = std::min(step, buckets - first);
     // Past the last bucket the hash wraps to zero.
     const std::vector<IndexEntry> entries =
         PODIUM_TRY(source(lowest_hash(first), lowest_hash(first + count) - 1));
-    if (!run.WriteBuckets(first, count, written, entries)) return CannotWrite(path);
-    written += entries.size();
-  }
-  if (written != run.rows_) {
-    return Fail(Code::kCorrupt, Format("{} should have {}, and has {}", run.files_.front().path,
-                                       Counted(static_cast<int64_t>(run.rows_), "row"), written));
+    if (!run.WriteBuckets(first, count, run.entry_count_, entries)) return CannotWrite(path);
+    run.entry_count_ += entries.size();
   }
 
   // The header goes last, so that a run that was cut short does not open.
+  std::string header;
+  AppendNumber(header, run.entry_count_);
+  header += layout;
   std::string start;
   AppendNumber(start, header.size());
-  AppendNumber(start, run.seed_);
+  AppendNumber(start, Hash64(header, kFormatSeed));
   if (!WriteAt(run.file_, 0, start + header)) return CannotWrite(path);
   return run;
 }
@@ -237,16 +245,10 @@ bool IndexRun::ReadHeader() {
   if (!ReadAt(file_, kHeaderOffset, header.data(), header.size())) return false;
   if (Hash64(header, kFormatSeed) != checksum) return false;
 
-  std::vector<CoveredFile> files;
-  for (std::string_view rest = header; !rest.empty();) {
-    const uint64_t rows = TakeNumber(rest);
-    const uint64_t length = TakeNumber(rest);
-    if (rows > UINT32_MAX || length > rest.size()) return false;
-    files.push_back({std::string(rest.substr(0, length)), rows});
-    rest.remove_prefix(length);
-  }
-  SetLayout(std::move(files), header);
-  return std::cmp_equal(EntryOffset(rows_), file_size);
+  std::string_view rest = header;
+  entry_count_ = TakeNumber(rest);
+  return SetLayout(rest) && entry_count_ <= rows_ &&
+         std::cmp_equal(EntryOffset(entry_count_), file_size);
 }
 
 bool IndexRun::ReadBuckets(std::span<Probe> probes) const {
@@ -254,12 +256,12 @@ bool IndexRun::ReadBuckets(std::span<Probe> probes) const {
     const uint64_t start = buckets_offset_ + (probe.number * sizeof(Bucket));
     return Extent{start, start + sizeof(Bucket)};
   };
-  return ReadExtents<Bucket>(file_, probes, extent_of,
-                             [&](Probe& probe, std::span<const Bucket> read) {
-                               const Bucket& bucket = probe.bucket = read.front();
-                               return bucket.Checksum(seed_ + probe.number) == bucket.checksum &&
-                                      uint64_t{bucket.first_entry} + bucket.entry_count <= rows_;
-                             });
+  return ReadExtents<Bucket>(
+      file_, probes, extent_of, [&](Probe& probe, std::span<const Bucket> read) {
+        const Bucket& bucket = probe.bucket = read.front();
+        return bucket.Checksum(seed_ + probe.number) == bucket.checksum &&
+               uint64_t{bucket.first_entry} + bucket.entry_count <= entry_count_;
+      });
 }
 
 bool IndexRun::ReadEntries(

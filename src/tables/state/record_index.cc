@@ -8,7 +8,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "io/sql/analysis/safe_try.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -58,9 +57,15 @@ Result<std::vector<uint64_t>> ReadSortedHashes(sql::Engine& engine, const std::s
   return hashes;
 }
 
-std::vector<uint64_t> WithoutRepeats(std::vector<uint64_t> sorted) {
-  sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
-  return sorted;
+std::vector<std::string> QuotedColumns(const Table& table,
+                                       const std::vector<std::string>& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::string& column : columns) {
+    PODIUM_CHECK(table.schema().Find(column) != nullptr);
+    names.push_back(sql::QuoteName(column));
+  }
+  return names;
 }
 
 Result<Slices> SlicesOfRows(const Table& table, const RowsByFile& rows) {
@@ -84,46 +89,67 @@ auto DespiteDamage(const IndexFolder& folder, Attempt attempt) {
 
 }  // namespace
 
-RecordIndex::RecordIndex(const std::string& root, const Table& table,
-                         const std::vector<std::string>& columns)
-    : table_(table) {
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const std::string& column : columns) {
-    PODIUM_CHECK(table.schema().Find(column) != nullptr);
-    names.push_back(sql::QuoteName(column));
-  }
-  SetKey(root, std::move(names));
+// The engine's hash may differ between its versions, and between types.
+RecordIndex::RecordIndex(const Table& table, std::string root,
+                         const std::vector<std::string>& expressions)
+    : table_(table), root_(std::move(root)), identity_(sql::Engine::Version()) {
+  key_.reserve(expressions.size());
+  for (const std::string& expression : expressions) key_.push_back(Adopt(expression));
 }
 
+RecordIndex::RecordIndex(const std::string& root, const Table& table,
+                         const std::vector<std::string>& columns)
+    : RecordIndex(table, root, QuotedColumns(table, columns)) {}
+
 RecordIndex RecordIndex::OnExpressions(const std::string& root, const Table& table,
-                                       std::vector<std::string> expressions) {
-  RecordIndex index(table);
-  index.SetKey(root, std::move(expressions));
+                                       const std::vector<std::string>& expressions) {
+  return {table, root, expressions};
+}
+
+RecordIndex RecordIndex::Where(const std::string& condition) const {
+  PODIUM_CHECK(condition_.empty());
+  RecordIndex index = *this;
+  index.identity_ += " where";
+  index.condition_ = index.Adopt(condition);
   return index;
 }
 
-void RecordIndex::SetKey(const std::string& root, std::vector<std::string> expressions) {
-  // The engine's hash may differ between its versions, and between types.
-  std::string identity = sql::Engine::Version();
+RecordIndex RecordIndex::ReadOnly() const {
+  RecordIndex index = *this;
+  index.is_writable_ = false;
+  return index;
+}
+
+/// Adds `expression` to the identity, and gives it in a form that raises no error.
+std::string RecordIndex::Adopt(const std::string& expression) {
   const std::vector<iceberg::Field>& fields = table_.schema().fields;
-  for (std::string& expression : expressions) {
-    const std::string text = ToLower(expression);
-    const auto quoted = [](const iceberg::Field& field) {
-      return ToLower(sql::QuoteName(field.name));
-    };
-    if (const auto column = std::ranges::find(fields, text, quoted); column != fields.end()) {
-      identity += FieldIdentity(*column);
-      continue;
-    }
-    identity += Format(" ({}){}", expression.size(), expression);
-    for (const iceberg::Field& field : fields) {
-      if (text.contains(quoted(field))) identity += quoted(field) + FieldIdentity(field);
-    }
-    expression = sql::Try(expression);
+  const std::string text = ToLower(expression);
+  const auto quoted = [](const iceberg::Field& field) {
+    return ToLower(sql::QuoteName(field.name));
+  };
+  if (const auto column = std::ranges::find(fields, text, quoted); column != fields.end()) {
+    identity_ += FieldIdentity(*column);
+    return expression;
   }
-  key_ = std::move(expressions);
-  folder_ = TableFolder(root, table_.name()) + "/" + HashHex(identity);
+  identity_ += Format(" ({}){}", expression.size(), expression);
+  for (const iceberg::Field& field : fields) {
+    if (text.contains(quoted(field))) identity_ += quoted(field) + FieldIdentity(field);
+  }
+  // Only DuckDB has the macro, and another executor builds no index.
+  const bool is_duckdb = table_.services().engine.executor().capabilities().runs_duckdb_sql;
+  return (is_duckdb ? "safe_try(" : "(") + expression + ")";
+}
+
+Result<IndexFolder> RecordIndex::OpenFolder() const {
+  const Slices& live = PODIUM_TRY(table_.contents())->live;
+  return IndexFolder(TableFolder(root_, table_.name()) + "/" + HashHex(identity_), live,
+                     is_writable_);
+}
+
+Result<sql::Relation> RecordIndex::ScanIndexed(const Slices& slices) const {
+  sql::Relation rows = PODIUM_TRY(table_.Scan(slices, Positions::kInclude));
+  if (condition_.empty() || slices.empty()) return rows;
+  return PODIUM_RELATION("FROM {rows} WHERE {condition}", rows, condition_);
 }
 
 std::string RecordIndex::HashSql() const { return "hash(" + Join(key_, ", ") + ")"; }
@@ -161,8 +187,8 @@ Result<bool> RecordIndex::IsUsed() const {
 }
 
 Result<void> RecordIndex::Update() const {
-  if (!PODIUM_TRY(IsUsed())) return {};
-  IndexFolder folder(folder_, PODIUM_TRY(table_.contents())->live);
+  if (!is_writable_ || !PODIUM_TRY(IsUsed())) return {};
+  IndexFolder folder = PODIUM_TRY(OpenFolder());
   return DespiteDamage(folder, [&] { return Cover(folder); });
 }
 
@@ -170,7 +196,7 @@ Result<void> RecordIndex::Cover(IndexFolder& folder) const {
   Slices pending;
   int64_t rows = 0;
   for (Slice& slice : folder.Uncovered()) {
-    if (rows > 0 && rows + slice.rows.size() > IndexFolder::kRowsAtOnce) {
+    if (rows > 0 && rows + slice.rows.size() > IndexFolder::MostEntriesAtOnce()) {
       PODIUM_TRY(AddRun(folder, std::exchange(pending, {})));
       rows = 0;
     }
@@ -189,12 +215,15 @@ Result<void> RecordIndex::AddRun(IndexFolder& folder, Slices files) const {
     starts.push_back(starts.back() + slice.rows.size());
   }
   std::vector<IndexEntry> entries;
-  entries.reserve(starts.back());
+  if (condition_.empty()) entries.reserve(starts.back());
   const sql::Relation rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
   const std::string hash = HashSql();
+  const std::string is_indexed = condition_.empty() ? "true" : condition_;
   PODIUM_TRY(table_.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT {hash}, _position FROM {rows}", hash, rows), [&](const sql::Batch& batch) {
+      PODIUM_SQL("SELECT {hash}, _position, {is_indexed} FROM {rows}", hash, is_indexed, rows),
+      [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
+          if (batch[2].IsNull(row) || !batch[2].At<bool>(row)) continue;
           const auto position = batch[1].At<int64_t>(row);
           entries.push_back({batch[0].At<uint64_t>(row),
                              static_cast<uint32_t>(starts[position >> 32] + position)});
@@ -204,12 +233,27 @@ Result<void> RecordIndex::AddRun(IndexFolder& folder, Slices files) const {
 }
 
 Result<std::vector<HashedRow>> RecordIndex::FindPositions(std::span<const uint64_t> hashes) const {
+  PODIUM_CHECK(is_writable_);
   if (hashes.empty()) return {};
-  IndexFolder folder(folder_, PODIUM_TRY(table_.contents())->live);
+  IndexFolder folder = PODIUM_TRY(OpenFolder());
   return DespiteDamage(folder, [&]() -> Result<std::vector<HashedRow>> {
     PODIUM_TRY(Cover(folder));
     return folder.Find(hashes);
   });
+}
+
+Result<Slices> RecordIndex::FindSlices(std::vector<uint64_t> sorted_hashes) const {
+  sorted_hashes.erase(std::ranges::unique(sorted_hashes).begin(), sorted_hashes.end());
+  if (sorted_hashes.empty()) return {};
+  if (is_writable_) return SlicesAt(table_, PODIUM_TRY(FindPositions(sorted_hashes)));
+
+  IndexFolder folder = PODIUM_TRY(OpenFolder());
+  const std::vector<HashedRow> found =
+      PODIUM_TRY(DespiteDamage(folder, [&] { return folder.Find(sorted_hashes); }));
+  Slices slices = PODIUM_TRY(SlicesAt(table_, found));
+  const Slices& live = PODIUM_TRY(table_.contents())->live;
+  for (const Slice& file : folder.Uncovered()) slices.push_back(live[file.number]);
+  return slices;
 }
 
 Result<std::vector<uint64_t>> RecordIndex::SortedHashes(const sql::Relation& rows) const {
@@ -220,12 +264,9 @@ Result<std::vector<uint64_t>> RecordIndex::SortedHashes(const sql::Relation& row
 
 Result<Slices> RecordIndex::Find(const sql::Relation& hashes) const {
   sql::Engine& engine = table_.services().engine;
-  if (PODIUM_TRY(IsUsed())) {
-    const std::vector<uint64_t> wanted =
-        WithoutRepeats(PODIUM_TRY(ReadSortedHashes(engine, hashes.SelectAll())));
-    return SlicesAt(table_, PODIUM_TRY(FindPositions(wanted)));
-  }
-  const sql::Relation rows = PODIUM_TRY(table_.Scan(Positions::kInclude));
+  if (PODIUM_TRY(IsUsed()))
+    return FindSlices(PODIUM_TRY(ReadSortedHashes(engine, hashes.SelectAll())));
+  const sql::Relation rows = PODIUM_TRY(ScanIndexed(PODIUM_TRY(table_.contents())->live));
   const std::string hash = HashSql();
   RowsByFile found;
   PODIUM_TRY(ReadPositions(engine,
@@ -238,15 +279,18 @@ Result<Slices> RecordIndex::Find(const sql::Relation& hashes) const {
 }
 
 Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) const {
-  Slices slices;
-  if (PODIUM_TRY(IsUsed())) {
-    const std::vector<uint64_t> hashes = WithoutRepeats(PODIUM_TRY(SortedHashes(wanted)));
-    slices = PODIUM_TRY(SlicesAt(table_, PODIUM_TRY(FindPositions(hashes))));
-  } else {
-    slices = PODIUM_TRY(table_.contents())->live;
-  }
-  sql::Relation candidates = PODIUM_TRY(table_.Scan(slices, Positions::kInclude));
-  if (slices.empty()) return candidates;
+  return Matching(PODIUM_TRY(Candidates(wanted)), wanted);
+}
+
+Result<Slices> RecordIndex::Candidates(const sql::Relation& wanted) const {
+  if (!PODIUM_TRY(IsUsed())) return PODIUM_TRY(table_.contents())->live;
+  return FindSlices(PODIUM_TRY(SortedHashes(wanted)));
+}
+
+Result<sql::Relation> RecordIndex::Matching(const Slices& candidates,
+                                            const sql::Relation& wanted) const {
+  sql::Relation rows = PODIUM_TRY(ScanIndexed(candidates));
+  if (candidates.empty()) return rows;
 
   std::vector<std::string> names;
   std::vector<std::string> parts;
@@ -258,9 +302,9 @@ Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) const {
   const std::string same = SameValues(names, "found", "wanted");
   const std::string columns = sql::QuoteNames(sql::NamesOf(table_.columns()), "found.");
   return PODIUM_RELATION(R"(
-      SELECT {columns}, found._position FROM (SELECT *, {key} FROM {candidates}) AS found
+      SELECT {columns}, found._position FROM (SELECT *, {key} FROM {rows}) AS found
       SEMI JOIN (SELECT {key} FROM {wanted}) AS wanted ON {same})",
-                         columns, key, candidates, wanted, same);
+                         columns, key, rows, wanted, same);
 }
 
 Result<Slices> SlicesAt(const Table& table, std::span<const HashedRow> rows) {

@@ -24,7 +24,15 @@ class RecordIndex {
   /// The key is deterministic SQL over the table's columns, whose names it quotes. A part that
   /// raises an error counts as null.
   static RecordIndex OnExpressions(const std::string& root, const Table& table,
-                                   std::vector<std::string> expressions);
+                                   const std::vector<std::string>& expressions);
+
+  /// The same for only the rows where `condition`, which is such SQL too, is true. Searches find no
+  /// others.
+  [[nodiscard]] RecordIndex Where(const std::string& condition) const;
+
+  /// The same for a process without the writer lock. It changes nothing on the disk, and reads
+  /// whole the files that the index does not cover.
+  [[nodiscard]] RecordIndex ReadOnly() const;
 
   /// Whether rows are found through an index, and not by reading the table.
   [[nodiscard]] Result<bool> IsUsed() const;
@@ -36,11 +44,18 @@ class RecordIndex {
   /// that the key reads, by name and type. Nulls match each other.
   [[nodiscard]] Result<sql::Relation> Lookup(const sql::Relation& wanted) const;
 
+  /// The two halves of `Lookup`, for a caller that has less to do when there are few rows or none.
+  /// The candidates may include rows of other keys.
+  [[nodiscard]] Result<Slices> Candidates(const sql::Relation& wanted) const;
+  [[nodiscard]] Result<sql::Relation> Matching(const Slices& candidates,
+                                               const sql::Relation& wanted) const;
+
   /// The live rows whose `hash(e1, e2, …)` is in the one UBIGINT column of `hashes`, which may
   /// repeat. Unequal keys can share a hash.
   [[nodiscard]] Result<Slices> Find(const sql::Relation& hashes) const;
 
-  /// Likewise in no order, for sorted and distinct `hashes`, if the index `IsUsed`.
+  /// Likewise in no order, for sorted and distinct `hashes`, if the index `IsUsed` and not
+  /// read-only.
   [[nodiscard]] Result<std::vector<HashedRow>> FindPositions(
       std::span<const uint64_t> hashes) const;
 
@@ -54,16 +69,22 @@ class RecordIndex {
   static void RemoveUnused(const std::string& root, const std::vector<TableName>& tables);
 
  private:
-  explicit RecordIndex(const Table& table) : table_(table) {}
+  RecordIndex(const Table& table, std::string root, const std::vector<std::string>& expressions);
 
-  void SetKey(const std::string& root, std::vector<std::string> expressions);
+  [[nodiscard]] std::string Adopt(const std::string& expression);
+  [[nodiscard]] Result<IndexFolder> OpenFolder() const;
   [[nodiscard]] std::string HashSql() const;
+  [[nodiscard]] Result<sql::Relation> ScanIndexed(const Slices& slices) const;
+  [[nodiscard]] Result<Slices> FindSlices(std::vector<uint64_t> sorted_hashes) const;
   [[nodiscard]] Result<void> Cover(IndexFolder& folder) const;
   [[nodiscard]] Result<void> AddRun(IndexFolder& folder, Slices files) const;
 
   const Table& table_;
-  std::vector<std::string> key_;  ///< SQL that raises no error.
-  std::string folder_;
+  std::string root_;
+  std::string identity_;          ///< All that the entries depend on. It names the folder.
+  std::vector<std::string> key_;  ///< These two are SQL that raises no error.
+  std::string condition_;
+  bool is_writable_ = true;
 };
 
 /// The live rows of `table` at these positions.
