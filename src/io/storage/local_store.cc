@@ -1,9 +1,11 @@
 #include "io/storage/local_store.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/random.h"
 #include "base/text.h"
+#include "io/storage/descriptor.h"
 
 namespace podium::storage {
 namespace {
@@ -12,6 +14,13 @@ std::string Parent(const std::string& path) {
   const size_t slash = path.rfind('/');
   PODIUM_CHECK(slash != std::string::npos);
   return slash == 0 ? "/" : path.substr(0, slash);
+}
+
+/// Sends the file's bytes on their way to the disk, so that the syncs of several files overlap.
+/// It waits for nothing, and leaves any error for the sync to report.
+void StartWriteback(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.is_open()) sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 }  // namespace
@@ -32,23 +41,34 @@ Result<void> LocalStore::Replace(const std::string& location, std::string_view b
 }
 
 Result<void> LocalStore::Write(const std::string& location, std::string_view bytes) {
-  const std::string path = PODIUM_TRY(PathInsideRoot(location));
-  PODIUM_TRY(CreateFolders(Parent(path)));
-  PODIUM_TRY(disk_.CreateFile(path, bytes));
-  PODIUM_TRY(disk_.Sync(path));
-  return disk_.Sync(Parent(path));
+  const NewFile file{.location = location, .bytes = std::string(bytes)};
+  return WriteAll({&file, 1});
 }
 
 Result<void> LocalStore::Adopt(const std::string& local_path, const std::string& location) {
-  const std::string path = PODIUM_TRY(PathInsideRoot(location));
-  PODIUM_TRY(CreateFolders(Parent(path)));
-  // A rename would replace the file that a snapshot may still name.
-  if (access(path.c_str(), F_OK) == 0) {
-    return Fail(Code::kIo, Format("cannot move a file to {}: it exists", path));
+  const NewFile file{.location = location, .local_path = local_path};
+  return WriteAll({&file, 1});
+}
+
+Result<void> LocalStore::WriteAll(std::span<const NewFile> files) {
+  std::vector<std::string> paths;
+  std::set<std::string> folders;
+  for (const NewFile& file : files) {
+    const std::string& path = paths.emplace_back(PODIUM_TRY(PathInsideRoot(file.location)));
+    if (folders.insert(Parent(path)).second) PODIUM_TRY(CreateFolders(Parent(path)));
+    if (file.local_path.empty()) {
+      PODIUM_TRY(disk_.CreateFile(path, file.bytes));
+    } else if (access(path.c_str(), F_OK) == 0) {
+      // A rename would replace the file that a snapshot may still name.
+      return Fail(Code::kIo, Format("cannot move a file to {}: it exists", path));
+    } else {
+      PODIUM_TRY(disk_.Rename(file.local_path, path));
+    }
+    if (files.size() > 1) StartWriteback(path);
   }
-  PODIUM_TRY(disk_.Rename(local_path, path));
-  PODIUM_TRY(disk_.Sync(path));
-  return disk_.Sync(Parent(path));
+  for (const std::string& path : paths) PODIUM_TRY(disk_.Sync(path));
+  for (const std::string& folder : folders) PODIUM_TRY(disk_.Sync(folder));
+  return {};
 }
 
 Result<void> LocalStore::Remove(const std::string& location) {

@@ -19,6 +19,7 @@ class LocalStore : public ObjectStore {
   Result<void> Write(const std::string& location, std::string_view bytes) override;
   Result<void> Replace(const std::string& location, std::string_view bytes) override;
   Result<void> Adopt(const std::string& local_path, const std::string& location) override;
+  Result<void> WriteAll(std::span<const NewFile> files) override;
   Result<void> Remove(const std::string& location) override;
 
   /// Creates `path` and its parents so that they survive a power loss.

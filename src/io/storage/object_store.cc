@@ -69,6 +69,13 @@ Result<std::vector<StoredFile>> ObjectStore::List(const std::string& folder) {
   return files;
 }
 
+Result<void> ObjectStore::WriteAll(std::span<const NewFile> files) {
+  for (const auto& [location, bytes, local_path] : files) {
+    PODIUM_TRY(local_path.empty() ? Write(location, bytes) : Adopt(local_path, location));
+  }
+  return {};
+}
+
 std::string ObjectStore::EnginePath(const std::string& location) const {
   return IsRemote(location) ? CanonicalUrl(location) : LocalPath(location);
 }

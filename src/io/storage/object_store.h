@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,12 @@ struct StoredFile {
   int64_t size = 0;
   Micros modified = 0;
   std::string version;  ///< Of an object in a bucket: it changes with the bytes.
+};
+
+struct NewFile {
+  std::string location;
+  std::string bytes;
+  std::string local_path;  ///< If set, this finished local file is taken over, in place of `bytes`.
 };
 
 /// Immutable files named by absolute URIs, such as `file:///srv/lake/x`. Thread-safe.
@@ -43,6 +50,9 @@ class ObjectStore {
   /// Like `Write`, but takes over a finished local file.
   [[nodiscard]] virtual Result<void> Adopt(const std::string& local_path,
                                            const std::string& location) = 0;
+
+  /// Like `Write` or `Adopt` for each, with less waiting. None is durable before all are.
+  [[nodiscard]] virtual Result<void> WriteAll(std::span<const NewFile> files);
 
   /// Succeeds if the file is already gone.
   [[nodiscard]] virtual Result<void> Remove(const std::string& location) = 0;

@@ -20,7 +20,7 @@ lake::TableName NameAt(const lake::TableName& name, Moment moment) {
 
 Volume VolumeOf(const iceberg::ScanPlan& plan) {
   Volume volume{.files = std::ssize(plan.tasks)};
-  for (const iceberg::ScanTask& task : plan.tasks) volume.bytes += task.file.size_bytes;
+  for (const iceberg::ScanTask& task : plan.tasks) volume.bytes += task.file->size_bytes;
   for (const iceberg::DataFile& file : plan.delete_files) {
     volume.bytes += file.content_size.value_or(file.size_bytes);
   }

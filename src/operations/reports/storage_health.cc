@@ -40,7 +40,7 @@ Result<std::vector<PartitionStats>> MeasureFiles(const step::Context& context,
   std::map<std::string, PartitionStats> by_key;
   int64_t stored_rows = 0;
   for (const lake::Slice& slice : contents->live) {
-    PartitionStats& partition = by_key[upkeep::PartitionOf(*slice.file)];
+    PartitionStats& partition = by_key[iceberg::PartitionOf(*slice.file)];
     partition.rows += slice.rows.size();
     partition.bytes += slice.file->size_bytes;
     partition.small_files += upkeep::IsSmall(*slice.file, target) ? 1 : 0;

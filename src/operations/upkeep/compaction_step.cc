@@ -81,9 +81,9 @@ struct Step {
         table->services().store, table->metadata(), table->metadata().CurrentSnapshot()));
     std::map<std::string, Partition> partitions;
     for (const iceberg::ScanTask& task : plan.tasks) {
-      Partition& partition = partitions[PartitionOf(task.file)];
-      partition.files.push_back(&task.file);
-      partition.rows += task.file.record_count;
+      Partition& partition = partitions[PartitionOf(*task.file)];
+      partition.files.push_back(task.file.get());
+      partition.rows += task.file->record_count;
     }
     for (const DataFile& file : plan.delete_files) {
       const auto partition = partitions.find(PartitionOf(file));

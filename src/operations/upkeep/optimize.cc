@@ -142,7 +142,7 @@ Result<FileCounts> CountFiles(const lake::Table& table) {
   FileCounts counts{.data_files = std::ssize(plan.tasks),
                     .delete_files = std::ssize(plan.delete_files),
                     .manifests = std::ssize(PODIUM_TRY(ManifestsOf(table)))};
-  for (const iceberg::ScanTask& task : plan.tasks) counts.bytes += task.file.size_bytes;
+  for (const iceberg::ScanTask& task : plan.tasks) counts.bytes += task.file->size_bytes;
   for (const iceberg::DataFile& file : plan.delete_files) counts.bytes += file.size_bytes;
   return counts;
 }

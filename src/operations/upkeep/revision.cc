@@ -6,6 +6,8 @@
 #include "base/random.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
+#include "tables/lake/deletes/folding.h"
+#include "tables/lake/deletes/position_deletes.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/write/row_lineage.h"
 #include "tables/publish/publish.h"
@@ -38,13 +40,11 @@ Result<void> Revision::Write(const std::string& query, const DataFile* sibling) 
 void Revision::Retire(const lake::Slices& files) {
   for (const lake::Slice& slice : files) {
     if (retired_.insert(slice.file->path).second) change_.removed.push_back(slice.file->path);
-    FoldDeletes(*slice.file);
   }
 }
 
 void Revision::FoldDeletes(const DataFile& sibling) {
-  // A deletion vector has one data file, and leaves with it.
-  if (change_.draft.format_version < 3) folded_partitions_.insert(PartitionOf(sibling));
+  folded_partitions_.insert(PartitionOf(sibling));
 }
 
 Result<void> Revision::Copy(const lake::Slices& survivors) {
@@ -108,29 +108,18 @@ void Revision::SetProperty(const std::string& name, const std::string& value) {
 }
 
 Result<void> Revision::WriteFoldedDeletes() {
-  if (folded_partitions_.empty()) return {};
+  // A deletion vector has one data file, and leaves with it.
+  if (change_.draft.format_version >= 3 || (retired_.empty() && folded_partitions_.empty())) {
+    return {};
+  }
+  lake::FoldedFiles folded = PODIUM_TRY(lake::OutdatedDeleteFiles(*table_, change_));
   const lake::Contents* contents = PODIUM_TRY(table_->contents());
   for (const DataFile& file : contents->delete_files) {
-    if (file.content == DataFile::Content::kPositionDeletes &&
-        folded_partitions_.contains(PartitionOf(file))) {
-      change_.removed.push_back(file.path);
+    if (lake::IsPositionDeleteFile(file) && folded_partitions_.contains(PartitionOf(file))) {
+      folded.insert(file.path);
     }
   }
-  std::map<std::string, lake::Slices> deleted;
-  for (const lake::Slice& slice : contents->live) {
-    const std::string partition = PartitionOf(*slice.file);
-    if (slice.IsWholeFile() || retired_.contains(slice.file->path) ||
-        !folded_partitions_.contains(partition)) {
-      continue;
-    }
-    const auto all = lake::RowSet::All(static_cast<uint32_t>(slice.file->record_count));
-    deleted[partition].push_back({slice.file, slice.number, all - slice.rows});
-    change_.delete_targets.push_back(slice.file->path);
-  }
-  for (auto& [partition, slices] : deleted) {
-    change_.added.push_back(PODIUM_TRY(files_.WriteDeletes(change_.draft, std::move(slices))));
-  }
-  return {};
+  return lake::WritePositionDeletes(*table_, {}, folded, files_, change_);
 }
 
 bool Revision::HasChanges() const {
@@ -171,10 +160,6 @@ Result<void> Revision::CommitAll(const std::vector<Revision*>& revisions) {
   for (const iceberg::TableChange& change : changes)
     PODIUM_TRY(formats::Publish(lake, change.name));
   return {};
-}
-
-std::string PartitionOf(const DataFile& file) {
-  return iceberg::PartitionKey(file.spec_id, file.partition);
 }
 
 bool IsOurs(const lake::Table& table) {

@@ -81,9 +81,6 @@ class Revision {
   int64_t rows_removed_ = 0;
 };
 
-/// Equal for the files of one partition.
-std::string PartitionOf(const iceberg::DataFile& file);
-
 /// Whether Podium made the table. Upkeep leaves all others alone.
 bool IsOurs(const lake::Table& table);
 

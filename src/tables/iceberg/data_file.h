@@ -49,4 +49,9 @@ struct DataFile {
   [[nodiscard]] bool IsDeletionVector() const { return format == "PUFFIN"; }
 };
 
+/// Equal for the files of one partition.
+inline std::string PartitionOf(const DataFile& file) {
+  return PartitionKey(file.spec_id, file.partition);
+}
+
 }  // namespace podium::iceberg

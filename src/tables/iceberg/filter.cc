@@ -66,7 +66,7 @@ ScanPlan Prune(ScanPlan plan, const Filter& filter, const TableMetadata& table) 
   ScanPlan pruned;
   std::map<size_t, size_t> new_places;
   for (ScanTask& task : plan.tasks) {
-    if (!MayMatch(filter, table, task.file)) continue;
+    if (!MayMatch(filter, table, *task.file)) continue;
     for (size_t& index : task.deletes) {
       const auto [place, is_new] = new_places.try_emplace(index, pruned.delete_files.size());
       if (is_new) pruned.delete_files.push_back(std::move(plan.delete_files[index]));

@@ -26,7 +26,7 @@ Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& tabl
   plan.tasks.reserve(files.size());
   for (DataFile* file : files) {
     if (file->content == DataFile::Content::kData) {
-      plan.tasks.push_back({.file = std::move(*file)});
+      plan.tasks.push_back({.file = std::make_shared<const DataFile>(std::move(*file))});
     } else {
       plan.delete_files.push_back(std::move(*file));
     }
@@ -35,7 +35,7 @@ Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& tabl
 
   std::vector<const DataFile*> data_files;
   data_files.reserve(plan.tasks.size());
-  for (const ScanTask& task : plan.tasks) data_files.push_back(&task.file);
+  for (const ScanTask& task : plan.tasks) data_files.push_back(task.file.get());
   const DeleteIndex index(table, std::move(data_files));
   for (size_t i = 0; i < plan.delete_files.size(); ++i) {
     for (const size_t task : index.Targets(plan.delete_files[i]))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/result.h"
@@ -10,7 +11,7 @@
 namespace podium::iceberg {
 
 struct ScanTask {
-  DataFile file;
+  std::shared_ptr<const DataFile> file;
   std::vector<size_t> deletes;  ///< Those of `ScanPlan::delete_files` that may apply to it.
 };
 

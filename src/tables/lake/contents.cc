@@ -11,6 +11,7 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "tables/iceberg/puffin.h"
+#include "tables/lake/deletes/position_deletes.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/deletion_vector.h"
 #include "tables/lake/read/file_fields.h"
@@ -171,37 +172,15 @@ Result<void> ApplyVectors(Services services, const iceberg::ScanPlan& plan, Slic
 }
 
 Result<void> ApplyPositionDeletes(Services services, const iceberg::ScanPlan& plan, Slices& live) {
-  std::vector<std::string> paths;
-  std::vector<size_t> indexes;  // Into the plan, for each path.
-  for (size_t i = 0; i < plan.delete_files.size(); ++i) {
-    if (plan.delete_files[i].IsDeletionVector() ||
-        plan.delete_files[i].content != DataFile::Content::kPositionDeletes) {
-      continue;
+  const auto named = PODIUM_TRY(ReadPositionDeletes(services, plan.delete_files));
+  for (Slice& slice : live) {
+    for (const size_t index : plan.tasks[slice.number].deletes) {
+      if (named[index] == nullptr) continue;
+      const auto deleted = named[index]->find(slice.file->path);
+      if (deleted != named[index]->end()) slice.rows -= deleted->second;
     }
-    paths.push_back(services.store.EnginePath(plan.delete_files[i].path));
-    indexes.push_back(i);
   }
-  if (paths.empty()) return {};
-  std::map<std::string_view, size_t> numbers;
-  for (const Slice& slice : live) numbers[slice.file->path] = slice.number;
-
-  const std::string query = PODIUM_SQL(R"(
-      SELECT file_index, file_path::VARCHAR, list(pos::UINTEGER)
-      FROM read_parquet({paths}, hive_partitioning = false) GROUP BY ALL)",
-                                       sql::QuotePaths(paths));
-  return services.engine.ForEachBatch(query, [&](const sql::Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      const auto target = batch[1].IsNull(row) ? numbers.end() : numbers.find(batch[1].Text(row));
-      if (target == numbers.end() || !std::ranges::contains(plan.tasks[target->second].deletes,
-                                                            indexes[batch[0].At<uint64_t>(row)])) {
-        continue;
-      }
-      RowSet deleted;
-      const auto [offset, length] = batch[2].Items(row);
-      for (size_t i = 0; i < length; ++i) deleted.Add(batch[2].child(0).At<uint32_t>(offset + i));
-      live[target->second].rows -= deleted;
-    }
-  });
+  return {};
 }
 
 }  // namespace
@@ -221,9 +200,10 @@ Result<Contents> ReadContents(Services services, const iceberg::TableMetadata& t
                               iceberg::ScanPlan plan) {
   const std::shared_ptr<const NameMapping> mapping = PODIUM_TRY(ReadNameMapping(table));
   Contents contents;
-  for (iceberg::ScanTask& task : plan.tasks) {
-    PODIUM_TRY(CheckFile(task.file));
-    Slice slice = Slice::Whole(std::move(task.file), contents.live.size());
+  for (const iceberg::ScanTask& task : plan.tasks) {
+    PODIUM_TRY(CheckFile(*task.file));
+    Slice slice{task.file, static_cast<uint32_t>(contents.live.size()),
+                RowSet::All(static_cast<uint32_t>(task.file->record_count))};
     slice.if_absent = PODIUM_TRY(ValuesIfAbsent(services, table, *slice.file));
     slice.mapping = mapping;
     contents.live.push_back(std::move(slice));

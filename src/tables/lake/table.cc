@@ -48,6 +48,7 @@ const iceberg::Snapshot* Table::SnapshotOf(const std::string& version) const {
 }
 
 Result<const Contents*> Table::contents() const {
+  const std::scoped_lock lock(contents_mutex_);
   if (!contents_) {
     contents_ =
         PODIUM_TRY(Within("cannot read " + name_.ToString(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +16,7 @@ using iceberg::TableName;
 /// What a table's rows were made from, by name. It is committed with the rows.
 using Progress = iceberg::Properties;
 
-/// One version of a table. Its files are listed on first use. One thread at a time.
+/// One version of a table. Its files are listed on first use. Thread-safe.
 class Table {
  public:
   Table(Services services, TableName name, iceberg::TableVersion stored);
@@ -50,6 +51,7 @@ class Table {
   iceberg::TableVersion stored_;
   std::string version_;
   std::optional<Progress> progress_;
+  mutable std::mutex contents_mutex_;
   mutable std::optional<Contents> contents_;
 };
 

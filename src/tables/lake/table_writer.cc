@@ -5,36 +5,14 @@
 
 #include "base/random.h"
 #include "io/sql/sql_format.h"
+#include "tables/lake/deletes/folding.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/types/types.h"
 #include "tables/lake/write/row_lineage.h"
 
 namespace podium::lake {
-namespace {
 
 using iceberg::DataFile;
-
-/// A partition's delete files are folded into one when it has this many.
-constexpr int kMostDeleteFiles = 8;
-
-bool SamePartition(const DataFile& left, const DataFile& right) {
-  return iceberg::PartitionKey(left.spec_id, left.partition) ==
-         iceberg::PartitionKey(right.spec_id, right.partition);
-}
-
-Slice Complement(const Slice& slice) { return {slice.file, slice.number, slice.OtherRows()}; }
-
-/// Moves the slices that share the last one's partition out of `slices`.
-Slices TakePartition(Slices& slices) {
-  const std::shared_ptr<const DataFile> sibling = slices.back().file;
-  const auto taken = std::ranges::partition(
-      slices, [&](const Slice& slice) { return !SamePartition(*slice.file, *sibling); });
-  Slices partition(std::make_move_iterator(taken.begin()), std::make_move_iterator(taken.end()));
-  slices.erase(taken.begin(), taken.end());
-  return partition;
-}
-
-}  // namespace
 
 TableWriter::TableWriter(Services services, TableName name, std::shared_ptr<const Table> base,
                          iceberg::TableMetadata draft, const Layout& layout, WriteMode mode,
@@ -165,13 +143,10 @@ Result<iceberg::TableChange> TableWriter::Finish() {
     if (change_.draft.format_version >= 3) {
       PODIUM_TRY(AddVector(slice));
     } else {
-      born_with_deletes.push_back(Complement(slice));
+      born_with_deletes.push_back({slice.file, slice.number, slice.OtherRows()});
     }
   }
-  while (!born_with_deletes.empty()) {
-    change_.added.push_back(
-        PODIUM_TRY(files_->WriteDeletes(change_.draft, TakePartition(born_with_deletes))));
-  }
+  change_.added.append_range(PODIUM_TRY(files_->WriteDeletes(change_.draft, born_with_deletes)));
 
   RecordRowProperties(change_);
   change_.summary[kVersionKey] = version();
@@ -198,36 +173,14 @@ Result<void> TableWriter::WriteDeletes(const Slices& touched) {
       deleted.push_back({slice.file, slice.number, deleted_[slice.number]});
     }
   }
-  while (!deleted.empty()) PODIUM_TRY(AddDeleteFile(TakePartition(deleted)));
-  return {};
+  if (deleted.empty()) return {};
+  const FoldedFiles folded = PODIUM_TRY(CrowdedDeleteFiles(*base_, deleted));
+  return WritePositionDeletes(*base_, deleted, folded, *files_, change_);
 }
 
 Result<void> TableWriter::AddVector(const Slice& survivors) {
   change_.delete_targets.push_back(survivors.file->path);
   change_.added.push_back(PODIUM_TRY(files_->WriteVector(change_.draft, survivors)));
-  return {};
-}
-
-Result<void> TableWriter::AddDeleteFile(Slices deleted) {
-  const std::shared_ptr<const DataFile> sibling = deleted.front().file;
-  std::vector<std::string> earlier;
-  const Contents* contents = PODIUM_TRY(base_->contents());
-  for (const DataFile& file : contents->delete_files) {
-    if (SamePartition(file, *sibling)) earlier.push_back(file.path);
-  }
-  if (earlier.size() + 1 >= kMostDeleteFiles) {
-    change_.removed.insert(change_.removed.end(), earlier.begin(), earlier.end());
-    deleted.clear();
-    const Slices survivors = PODIUM_TRY(SurvivingRows());
-    for (const Slice& slice : survivors) {
-      const bool leaves = slice.rows.empty() && deleted_.contains(slice.number);
-      if (SamePartition(*slice.file, *sibling) && !slice.IsWholeFile() && !leaves) {
-        deleted.push_back(Complement(slice));
-      }
-    }
-  }
-  for (const Slice& slice : deleted) change_.delete_targets.push_back(slice.file->path);
-  change_.added.push_back(PODIUM_TRY(files_->WriteDeletes(change_.draft, std::move(deleted))));
   return {};
 }
 

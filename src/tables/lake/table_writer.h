@@ -99,7 +99,6 @@ class TableWriter {
   void NoteCounts();
   Result<void> CopySurvivors(const Slices& touched);
   Result<void> WriteDeletes(const Slices& touched);
-  Result<void> AddDeleteFile(Slices deleted);
   Result<void> AddVector(const Slice& survivors);
 
   Services services_;

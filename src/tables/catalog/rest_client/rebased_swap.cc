@@ -19,13 +19,14 @@ using iceberg::TableVersion;
 using Files = std::map<std::pair<std::string, int64_t>, DataFile>;
 
 Result<Files> LiveFiles(storage::ObjectStore& store, const TableMetadata& table) {
-  iceberg::ScanPlan plan = PODIUM_TRY(iceberg::PlanScan(store, table, table.CurrentSnapshot()));
+  const iceberg::ScanPlan plan =
+      PODIUM_TRY(iceberg::PlanScan(store, table, table.CurrentSnapshot()));
   Files files;
-  const auto add = [&](DataFile& file) {
+  const auto add = [&](DataFile file) {
     file.first_row_id.reset();  // The commit that adds a file numbers its rows.
     files[{file.path, file.content_offset.value_or(0)}] = file;
   };
-  for (iceberg::ScanTask& task : plan.tasks) add(task.file);
+  for (const iceberg::ScanTask& task : plan.tasks) add(*task.file);
   std::ranges::for_each(plan.delete_files, add);
   return files;
 }

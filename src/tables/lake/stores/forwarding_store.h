@@ -26,6 +26,9 @@ class ForwardingStore : public storage::ObjectStore {
   Result<void> Adopt(const std::string& local_path, const std::string& location) override {
     return inner_.Adopt(local_path, location);
   }
+  Result<void> WriteAll(std::span<const storage::NewFile> files) override {
+    return inner_.WriteAll(files);
+  }
   Result<void> Remove(const std::string& location) override { return inner_.Remove(location); }
 
  protected:

@@ -160,12 +160,12 @@ Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const Parquet
   std::map<std::string, const iceberg::Field*, std::less<>> fields;
   for (const iceberg::Field& field : job.schema.fields) fields[QuoteName(field.name)] = &field;
 
-  const int gathered_rows = job.many_groups ? kRowsDealtToManyFiles : kRowGroupRows;
-  PODIUM_TRY(engine.Execute(PODIUM_SQL(R"(
-      SET preserve_insertion_order = false;
-      SET partitioned_write_max_open_files = 512;
-      SET partitioned_write_flush_threshold = {gathered_rows})",
-                                       gathered_rows)));
+  PODIUM_TRY(engine.Set("preserve_insertion_order", "false"));
+  if (!job.group_by.empty()) {
+    const int gathered_rows = job.many_groups ? kRowsDealtToManyFiles : kRowGroupRows;
+    PODIUM_TRY(engine.Set("partitioned_write_max_open_files", "512"));
+    PODIUM_TRY(engine.Set("partitioned_write_flush_threshold", std::to_string(gathered_rows)));
+  }
   std::vector<WrittenFile> files;
   PODIUM_TRY(engine.ForEachBatch(CopyStatement(job), [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {

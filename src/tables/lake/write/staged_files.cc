@@ -1,17 +1,17 @@
 #include "tables/lake/write/staged_files.h"
 
-#include <algorithm>
+#include <map>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
-#include "io/sql/function.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/checksum.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/iceberg/evolution.h"
 #include "tables/iceberg/puffin.h"
+#include "tables/lake/deletes/delete_file.h"
 #include "tables/lake/read/deletion_vector.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/table.h"
@@ -84,6 +84,7 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
 
   std::vector<WrittenFile> written = PODIUM_TRY(WriteParquet(services_.engine, job));
   std::vector<DataFile> files;
+  std::vector<storage::NewFile> finished;
   for (auto& [local_path, group, file] : written) {
     std::string folders;
     if (spec.fields.empty() || group == kOverflowPartition) {
@@ -98,9 +99,10 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
     }
     file.path = Format("{}/data/{}{}-0_0-0-0_{}.parquet", table.location, folders,
                        PODIUM_TRY(storage::UuidForFile(local_path)), InstantDigits(instant_));
-    PODIUM_TRY(Place(local_path, file.path));
+    finished.push_back({.location = file.path, .local_path = local_path});
     files.push_back(std::move(file));
   }
+  PODIUM_TRY(Place(finished));
   return files;
 }
 
@@ -119,50 +121,33 @@ Result<std::vector<DataFile>> StagedFiles::WriteInTasks(iceberg::TableMetadata& 
   return files;
 }
 
-Result<DataFile> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table, Slices deleted) {
-  const iceberg::Schema schema{
-      .fields = {{iceberg::kDeleteFilePathId, "file_path", {iceberg::Kind::kString}, true},
-                 {iceberg::kDeletePositionId, "pos", {iceberg::Kind::kLong}, true}}};
-  std::ranges::sort(deleted, {},
-                    [](const Slice& slice) { return std::string_view(slice.file->path); });
-  std::vector<std::string> paths;
-  paths.reserve(deleted.size());
-  for (const Slice& slice : deleted) paths.push_back(slice.file->path);
-  const DataFile& sibling = *deleted.front().file;
-
-  size_t slice_number = 0;  // Counted from 1, as SQL counts a list's items.
-  std::vector<uint32_t> rows;
-  const auto fill = [&](std::span<sql::VectorWriter> out) {
-    while (rows.empty() && slice_number < deleted.size())
-      rows = deleted[slice_number++].rows.Sorted();
-    size_t count = 0;
-    for (; count < sql::kBatchRows && !rows.empty(); ++count, rows.pop_back()) {
-      out[0].SetInteger(count, slice_number);
-      out[1].SetInteger(count, rows.back());
-    }
-    return count;
-  };
-  const sql::Relation source = PODIUM_TRY(sql::DefineRows(
-      services_.engine, {{"slice", {sql::Kind::kBigInt}}, {"pos", {sql::Kind::kBigInt}}}, fill));
-  const storage::ScratchFolder folder(scratch_);
-  ParquetJob job{
-      PODIUM_SQL("SELECT [{paths}][slice] AS file_path, pos FROM {source} ORDER BY slice, pos",
-                 sql::QuoteTexts(paths), source),
-      schema, Compression(table), folder.path()};
-  job.one_ordered_file = true;
-  WrittenFile written = PODIUM_TRY(WriteParquet(services_.engine, job)).at(0);
-
-  DataFile& file = written.file;
-  file.content = DataFile::Content::kPositionDeletes;
-  file.path = Format("{}/deletes/{}-deletes.parquet", table.location,
-                     PODIUM_TRY(storage::UuidForFile(written.local_path)));
-  file.spec_id = sibling.spec_id;
-  file.partition = sibling.partition;
-  // Whole paths as bounds tell readers which data files it can apply to.
-  file.lower_bounds[iceberg::kDeleteFilePathId] = paths.front();
-  file.upper_bounds[iceberg::kDeleteFilePathId] = paths.back();
-  PODIUM_TRY(Place(written.local_path, file.path));
-  return file;
+Result<std::vector<DataFile>> StagedFiles::WriteDeletes(const iceberg::TableMetadata& table,
+                                                        const Slices& deleted) {
+  std::map<std::string, std::pair<DataFile, RowsByPath>> partitions;
+  for (const Slice& slice : deleted) {
+    auto& [file, rows] = partitions[PartitionOf(*slice.file)];
+    file.spec_id = slice.file->spec_id;
+    file.partition = slice.file->partition;
+    file.record_count += slice.rows.size();
+    rows[slice.file->path] = slice.rows;
+  }
+  std::vector<DataFile> files;
+  std::vector<storage::NewFile> encoded;
+  for (auto& [key, partition] : partitions) {
+    auto& [file, rows] = partition;
+    std::string bytes = EncodeDeleteFile(rows, Compression(table));
+    file.content = DataFile::Content::kPositionDeletes;
+    file.path =
+        Format("{}/deletes/{}-deletes.parquet", table.location, storage::UuidForBytes(bytes));
+    file.size_bytes = std::ssize(bytes);
+    // Whole paths as bounds tell readers which data files it can apply to.
+    file.lower_bounds[iceberg::kDeleteFilePathId] = rows.begin()->first;
+    file.upper_bounds[iceberg::kDeleteFilePathId] = rows.rbegin()->first;
+    encoded.push_back({.location = file.path, .bytes = std::move(bytes)});
+    files.push_back(std::move(file));
+  }
+  PODIUM_TRY(Place(encoded));
+  return files;
 }
 
 Result<DataFile> StagedFiles::WriteVector(const iceberg::TableMetadata& table,
@@ -180,9 +165,9 @@ void StagedFiles::Discard(const std::string& location) {
   if (std::erase(locations_, location) > 0) std::ignore = services_.store.Remove(location);
 }
 
-Result<void> StagedFiles::Place(const std::string& local_path, const std::string& location) {
-  locations_.push_back(location);
-  return services_.store.Adopt(local_path, location);
+Result<void> StagedFiles::Place(const std::vector<storage::NewFile>& files) {
+  for (const storage::NewFile& file : files) locations_.push_back(file.location);
+  return services_.store.WriteAll(files);
 }
 
 }  // namespace podium::lake

@@ -26,8 +26,9 @@ class StagedFiles {
                                                    const std::string& query, bool automatic_layout,
                                                    const iceberg::DataFile* sibling = nullptr);
 
-  /// Writes one position delete file for rows of files that share a partition.
-  Result<iceberg::DataFile> WriteDeletes(const iceberg::TableMetadata& table, Slices deleted);
+  /// Writes one position delete file for each partition that `deleted` has rows of.
+  Result<std::vector<iceberg::DataFile>> WriteDeletes(const iceberg::TableMetadata& table,
+                                                      const Slices& deleted);
 
   /// Writes the deletion vector that leaves these rows of a file.
   Result<iceberg::DataFile> WriteVector(const iceberg::TableMetadata& table,
@@ -42,7 +43,7 @@ class StagedFiles {
   Result<std::vector<iceberg::DataFile>> WriteInTasks(iceberg::TableMetadata& table,
                                                       const std::string& query,
                                                       const WriteOrder& order);
-  Result<void> Place(const std::string& local_path, const std::string& location);
+  Result<void> Place(const std::vector<storage::NewFile>& files);
 
   Services services_;
   std::string scratch_;

@@ -107,7 +107,7 @@ inline Strings LiveFiles(storage::ObjectStore& store, const TableMetadata& table
   const ScanPlan plan = Must(PlanScan(store, table, table.CurrentSnapshot()));
   Strings files;
   for (const ScanTask& task : plan.tasks) {
-    files.push_back(task.file.path);
+    files.push_back(task.file->path);
     for (const size_t i : task.deletes) files.back() += "-" + plan.delete_files[i].path;
   }
   return files;

@@ -31,10 +31,10 @@ class ForeignTables : public ::testing::Test {
     const ScanPlan plan = Must(PlanScan(store, table, table.CurrentSnapshot()));
     Strings files;
     for (const auto& [file, deletes] : plan.tasks) {
-      files.push_back(Format("{}:{}", file.sequence_number, file.record_count));
+      files.push_back(Format("{}:{}", file->sequence_number, file->record_count));
       for (const size_t i : deletes)
         files.back() += Format("-{}", plan.delete_files[i].sequence_number);
-      EXPECT_TRUE(store.Read(file.path)) << file.path;
+      EXPECT_TRUE(store.Read(file->path)) << file->path;
     }
     return Join(files, " ");
   }
@@ -68,8 +68,8 @@ TEST_F(ForeignTables, GivePartitionsUnderEachSpec) {
   const ScanPlan plan = Must(PlanScan(store, table, table.CurrentSnapshot()));
   Strings folders;
   for (const ScanTask& task : plan.tasks) {
-    folders.push_back(PartitionFolders(*table.FindSpec(task.file.spec_id), table.CurrentSchema(),
-                                       task.file.partition));
+    folders.push_back(PartitionFolders(*table.FindSpec(task.file->spec_id), table.CurrentSchema(),
+                                       task.file->partition));
   }
   EXPECT_EQ(folders, (Strings{"event_date=2024-01-01/", "event_date=2024-01-02/",
                               "event_date=2024-01-03/event_type=click/",
@@ -77,7 +77,7 @@ TEST_F(ForeignTables, GivePartitionsUnderEachSpec) {
                               "event_date=2024-01-04/event_type=purchase/",
                               "event_date=2024-01-04/event_type=view/"}));
   const Field& user = *table.CurrentSchema().Find("user_id");
-  EXPECT_TRUE(Must(DecodeLiteral(user.type, plan.tasks[0].file.lower_bounds.at(user.id))) ==
+  EXPECT_TRUE(Must(DecodeLiteral(user.type, plan.tasks[0].file->lower_bounds.at(user.id))) ==
               Literal(int64_t{12345}));
 }
 
@@ -108,7 +108,7 @@ TEST_F(ForeignTables, MatchEachDeletionVectorOfOnePuffinFileToItsDataFile) {
   EXPECT_EQ(plan.delete_files[0].path, plan.delete_files[1].path);
   for (const auto& [file, deletes] : plan.tasks) {
     ASSERT_EQ(deletes.size(), 1);
-    EXPECT_EQ(plan.delete_files[deletes[0]].referenced_data_file, file.path);
+    EXPECT_EQ(plan.delete_files[deletes[0]].referenced_data_file, file->path);
   }
 }
 
