@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "io/sql/analysis/safe_try.h"
+#include "io/sql/encoded_table.h"
 #include "io/sql/engine_state.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -59,6 +60,7 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
   PODIUM_TRY(engine->Execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
   PODIUM_TRY(engine->Execute(kDefineSafeTry));
+  PODIUM_TRY(DefineEncodedTables(engine->connection()));
   return engine;
 }
 

@@ -2,9 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/random.h"
 #include "base/text.h"
 
 namespace podium::sql {
+namespace {
+
+/// Separates the parts of an error that passes through DuckDB. No query can know it.
+const std::string& ReportMark() {
+  static const std::string mark = RandomUuid();
+  return mark;
+}
+
+}  // namespace
+
+std::string ReportOf(const Error& error) {
+  return Format("{0}{1}{0}{2}{0}{3}{0}", ReportMark(), static_cast<int>(error.code),
+                EscapeInvalidUtf8(error.message), EscapeInvalidUtf8(error.hint));
+}
 
 std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offset) {
   std::string text = report != nullptr ? report : "the query failed";
@@ -19,6 +34,9 @@ std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offse
     const std::string position = json.value("position", "");
     if (offset != nullptr && !position.empty())
       *offset = std::strtoull(position.c_str(), nullptr, 10);
+  }
+  if (const std::vector<std::string> parts = Split(text, ReportMark()); parts.size() == 5) {
+    return Fail(static_cast<Code>(std::stoi(parts[1])), parts[2], parts[3]);
   }
   text = text.substr(0, text.find("\n\nLINE "));
 

@@ -46,6 +46,9 @@ std::vector<Column> ResultColumns(QueryResult& result);
 /// Turns DuckDB's report of a failure into an error, and finds the byte that it points at.
 std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offset = nullptr);
 
+/// What a function tells DuckDB, for `SqlError` to give back `error` itself.
+std::string ReportOf(const Error& error);
+
 /// A connection with Podium's session settings.
 Result<Connection> Connect(void* database);
 

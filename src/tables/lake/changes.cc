@@ -74,7 +74,9 @@ Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from
                   .removed = removed,
                   .touched = PODIUM_RELATION("{added} UNION ALL {removed}", added, removed),
                   .gross_added = added,
-                  .gross_removed = deleted.empty() ? sql::Relation() : removed};
+                  .gross_removed = deleted.empty() ? sql::Relation() : removed,
+                  .gross_added_rows = CountRows(written),
+                  .gross_removed_rows = CountRows(deleted)};
   if (written.empty() || deleted.empty()) return changes;
 
   changes.added = PODIUM_RELATION("{added} EXCEPT ALL {removed}", added, removed);

@@ -23,6 +23,10 @@ struct Changes {
   /// no row left its place.
   sql::Relation gross_added;
   sql::Relation gross_removed;
+
+  /// No fewer than the rows of those two, and known without reading any.
+  int64_t gross_added_rows = 0;
+  int64_t gross_removed_rows = 0;
 };
 
 /// Reads only the rows whose files or deletes differ. A null `from` is the empty table. If `to` is

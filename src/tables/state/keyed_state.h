@@ -29,7 +29,7 @@ class KeyedState {
   /// What the last `Commit` was given; empty if there was none since `Clear`.
   [[nodiscard]] const std::string& stamp() const;
 
-  /// Removes the stamp and all rows at once, from the disk too.
+  /// Removes the stamp and all rows at once, from the disk too. Relations that this gave end here.
   [[nodiscard]] Result<void> Clear();
 
   /// Fills an empty space in bulk, after `Clear`, within the engine's memory limit.
@@ -47,7 +47,8 @@ class KeyedState {
   [[nodiscard]] Result<void> Replace(const Space& space, const sql::Relation& hashes,
                                      const sql::Relation& rows);
 
-  /// Stores the changes with `stamp`, all or none.
+  /// Stores the changes with `stamp`, all or none. If it is not called, the state next opens as it
+  /// was, or empty if the changes were too many for memory.
   [[nodiscard]] Result<void> Commit(const std::string& stamp);
 
  private:
