@@ -78,7 +78,7 @@ interop interop-full: all peers
 	@$(CMAKE) --build $(BUILD) --parallel $(JOBS) --target store_test
 	"$(PEERS)/bin/python" -m pytest --quiet $(SELECT) tests/interop
 
-bench: all .deps/peers/.ready .deps/servers/.ready .deps/feast/.ready
+bench: all .deps/peers/.ready .deps/servers/.ready .deps/feast/.ready .deps/pathway/.ready
 	@$(CMAKE) --build $(BUILD) --target load_generator
 	"$(PEERS)/bin/python" -m bench --podium "$(PODIUM)" --work $(BUILD)/bench $(BENCH)
 
@@ -139,9 +139,9 @@ web/node_modules/.ready: .deps/node/.ready web/package.json web/package-lock.jso
 	@tools/create-env.sh $< "$(SERVERS)"
 	@touch $@
 
-.deps/feast/.ready: tools/envs/feast.yml tools/envs/feast.txt
-	@tools/create-env.sh $< "$(CURDIR)/.deps/feast"
-	@.deps/feast/bin/python -m pip install --quiet --requirement tools/envs/feast.txt
+.deps/feast/.ready .deps/pathway/.ready: .deps/%/.ready: tools/envs/%.yml tools/envs/%.txt
+	@tools/create-env.sh $< "$(CURDIR)/$(@D)"
+	@$(@D)/bin/python -m pip install --quiet --requirement tools/envs/$*.txt
 	@touch $@
 
 .deps/valkey/.ready: tools/envs/valkey.yml

@@ -11,10 +11,12 @@ from bench import (
     collect_case,
     features_case,
     load_case,
+    model_case,
     scale_case,
     serve_case,
     skew_case,
     spark_case,
+    trickle_case,
     upsert_case,
     zorder_case,
 )
@@ -26,12 +28,14 @@ from bench.report import Figure, render
 CASES = {
     "load": load_case.measure,
     "upsert": upsert_case.measure,
+    "model": model_case.measure,
     "features": features_case.measure,
     "scale": scale_case.measure,
     "skew": skew_case.measure,
     "spark": spark_case.measure,
     "collect": collect_case.measure,
     "serve": serve_case.measure,
+    "trickle": trickle_case.measure,
     "aging": aging_case.measure,
     "zorder": zorder_case.measure,
 }
@@ -45,6 +49,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--events", type=int, default=2_000_000, help="default: %(default)s")
     parser.add_argument("--only", choices=CASES, action="append", help="run only this case")
     parser.add_argument("--repeat", type=int, default=3, help="default: %(default)s")
+    parser.add_argument(
+        "--minutes", type=float, default=trickle_case.FULL_MINUTES, help="of the trickle case"
+    )
     parser.add_argument("--strict", action="store_true", help="fail if a target is missed")
     parser.add_argument("--keep", action="store_true", help="leave the data in the work folder")
     parser.add_argument("--publish", action="store_true", help="update docs/performance.md")
@@ -59,7 +66,11 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     bench = Bench(
-        arguments.podium.resolve(), arguments.work.resolve(), arguments.events, arguments.repeat
+        arguments.podium.resolve(),
+        arguments.work.resolve(),
+        arguments.events,
+        arguments.repeat,
+        arguments.minutes,
     )
     bench.folder.mkdir(parents=True, exist_ok=True)
     figures: list[Figure] = []

@@ -8,7 +8,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
-from decimal import Decimal
 
 from bench.harness import NOW, Bench, BenchError, Run, median
 from bench.report import Figure
@@ -63,11 +62,6 @@ def take_events(shop: Shop) -> list[bytes]:
     return events
 
 
-def number(shop: Shop, query: str) -> Decimal:
-    output = shop.bench.podium("-C", shop.project, "sql", query, "--format", "csv").output
-    return Decimal(output.split()[-1])
-
-
 def collect(shop: Shop, bodies: list[bytes], count: int) -> Run:
     """Into an empty lake. The server is then killed, and bronze must still get every event."""
     shop.load()
@@ -77,7 +71,7 @@ def collect(shop: Shop, bodies: list[bytes], count: int) -> Run:
         list(pool.map(lambda i: send(server, bodies[i::CONNECTIONS]), range(CONNECTIONS)))
         run = Run(time.perf_counter() - start, server.peak_bytes())
     shop.bench.podium("-C", shop.project, "run", "--select", "bronze", "--now", NOW.isoformat())
-    if (stored := number(shop, "SELECT count(*) FROM bronze.events")) != count:
+    if (stored := shop.number("SELECT count(*) FROM bronze.events")) != count:
         raise BenchError(f"{count:,} events were acknowledged, but bronze has {stored:,}")
     return run
 
@@ -118,11 +112,11 @@ def times_to_gold(shop: Shop) -> list[float]:
     times = []
     with serve(shop.bench, shop.project, "2s") as server:
         for _ in range(shop.bench.repeat * PURCHASES_PER_REPEAT):
-            before = number(shop, revenue)
+            before = shop.number(revenue)
             server.request("/v1/track", json.dumps(purchase).encode())
             start = time.perf_counter()
             wait_for(lambda: server.metric("podium_lag_records") == 0, "a cycle")
             times.append(time.perf_counter() - start)
-            if number(shop, revenue) != before + 10:
+            if shop.number(revenue) != before + 10:
                 raise BenchError("a purchase did not reach gold.daily_revenue")
     return times

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.harness import PACKAGE, BenchError
+from bench.harness import ENVIRONMENTS, BenchError
 from bench.server import wait_for
 
-ENVIRONMENTS = PACKAGE.parent / ".deps"
 FEATURES = ["views_7d", "purchases_30d", "category"]
 
 STORE = """

@@ -39,9 +39,9 @@ def measure(bench: Bench) -> list[Figure]:
     load, script = median(loads), median(scripts)
     peer = "DuckDB script"
     return [
-        time_ratio("First load with features and daily snapshots", load, peer, script, 1.5),
+        time_ratio("First load with features and daily snapshots", load, peer, script, 0.9),
         time_ratio(
-            f"The next {next_count:,} events to all of gold", median(updates), peer, script, 0.25
+            f"The next {next_count:,} events to all of gold", median(updates), peer, script, 0.08
         ),
         time_ratio(
             f"Training set for {label_count:,} labels",

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+ENVIRONMENTS = PACKAGE.parent / ".deps"
 SEED = 1
 NOW = datetime(2026, 5, 31, 12, tzinfo=UTC)
 
@@ -30,6 +31,7 @@ class Bench:
     folder: Path
     events: int
     repeat: int
+    minutes: float
 
     def podium(self, *arguments: object) -> Run:
         """Times the whole process."""
@@ -45,6 +47,12 @@ def peer(module: str, *arguments: object) -> Run:
 def median(runs: list[Run]) -> Run:
     """The run with the median time; of two, the faster."""
     return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
+
+
+def peak_bytes(pid: int) -> int:
+    """The most memory that a running process has held."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 def say(message: str) -> None:

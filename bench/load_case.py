@@ -14,4 +14,4 @@ def measure(bench: Bench) -> list[Figure]:
         if repeat == 0:
             shop.check(NOW)
     work = f"First load of {bench.events:,} events to gold models"
-    return [time_ratio(work, median(ours), "DuckDB script", median(theirs), at_most=1.5)]
+    return [time_ratio(work, median(ours), "DuckDB script", median(theirs), at_most=0.9)]

@@ -23,15 +23,17 @@ class Figure:
         return f"| {self.work} | {self.podium} | {self.peer} | {self.ratio} | {verdict} |"
 
 
-def time_ratio(work: str, ours: Run, peer: str, theirs: Run, at_most: float) -> Figure:
+def time_ratio(
+    work: str, ours: Run, peer: str, theirs: Run, at_most: float | None = None
+) -> Figure:
     ratio = ours.seconds / theirs.seconds
     return Figure(
         work,
         _cost(ours),
         f"{peer}: {_cost(theirs)}",
         f"{ratio:.2f}× the time",
-        f"at most {at_most:g}×",
-        ratio > at_most,
+        "" if at_most is None else f"at most {at_most:g}×",
+        at_most is not None and ratio > at_most,
     )
 
 

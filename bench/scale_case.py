@@ -1,10 +1,8 @@
 """The whole shop at ten times the events and days, against the usual one, under a memory limit."""
 
 from dataclasses import replace
-from datetime import datetime
 
-from bench.compare import connect, literal, same_rows
-from bench.harness import Bench, Run, median, say
+from bench.harness import Bench, Run, say
 from bench.increments import run_increments
 from bench.report import Figure, time_ratio
 from bench.script_peer import read_sql
@@ -12,8 +10,7 @@ from bench.shop import DAYS, Shop
 
 TIMES = 10
 MEMORY_LIMIT = 2_000_000_000
-MOST_MEMORY = 3_000_000_000
-INCREMENTAL_MODELS = ["daily_revenue", "person_days", "user_item_interactions_recent"]
+MOST_MEMORY = 2_200_000_000
 
 # The stored rows of the entities that the increments can have changed, as `recent_*.sql` has them.
 STORED_FEATURES = {
@@ -28,14 +25,16 @@ STORED_FEATURES = {
 
 
 def measure(bench: Bench) -> list[Figure]:
-    """The large shop is loaded once."""
-    small_load, small_update = _measure_shop(bench, 1, loads=bench.repeat)
-    load, update = _measure_shop(bench, TIMES, loads=1)
+    """Each shop is loaded once."""
+    small_load, small_update = _measure_shop(bench, 1)
+    load, update = _measure_shop(bench, TIMES)
     size, peer = f"{bench.events * TIMES:,} events", f"{bench.events:,} over {DAYS} days"
     peak = max(load.peak_bytes, update.peak_bytes)
     return [
         time_ratio(f"First load of {size} over {DAYS * TIMES} days", load, peer, small_load, 12),
-        time_ratio(f"The next {bench.events // 100:,} after {size}", update, peer, small_update, 2),
+        time_ratio(
+            f"The next {bench.events // 100:,} after {size}", update, peer, small_update, 1.5
+        ),
         Figure(
             f"Peak memory at {size}",
             f"{peak / 1e6:,.0f} MB",
@@ -47,27 +46,15 @@ def measure(bench: Bench) -> list[Figure]:
     ]
 
 
-def _measure_shop(bench: Bench, times: int, loads: int) -> tuple[Run, Run]:
+def _measure_shop(bench: Bench, times: int) -> tuple[Run, Run]:
     sized = replace(bench, events=bench.events * times, folder=bench.folder / f"times-{times}")
     shop = Shop(sized, features=True, days=DAYS * times)
     with (shop.project / "podium.yaml").open("a") as settings:
         settings.write(f"\nmemory_limit: {MEMORY_LIMIT // 10**9}GB\n")
-    load = median([shop.load() for _ in range(loads)])
+    load = shop.load()
     update, now = run_increments(shop, bench.events // 100)
     say(f"  {sized.events:,} events: {load.seconds:.1f} s, then {update.seconds:.2f} s")
-    _check(shop, now)
+    shop.check_models(now)
+    for name, stored in STORED_FEATURES.items():
+        shop.check_queries(name, stored, read_sql(name), now)
     return load, update
-
-
-def _check(shop: Shop, now: datetime) -> None:
-    """Sets what was updated in place against its definition, computed from all of silver."""
-    models = shop.project / "models/gold"
-    pairs = {
-        f"gold.{name}": (f"FROM gold.{name}", (models / f"{name}.sql").read_text())
-        for name in INCREMENTAL_MODELS
-    } | {name: (stored, read_sql(name)) for name, stored in STORED_FEATURES.items()}
-    for name, (stored, defined) in pairs.items():
-        ours = shop.export(stored, shop.bench.folder / "stored.parquet", now)
-        theirs = shop.export(defined, shop.bench.folder / "defined.parquet", now)
-        with connect() as db:
-            same_rows(db, name, literal(ours), literal(theirs))

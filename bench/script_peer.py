@@ -4,10 +4,8 @@ Usage: python -m bench.script_peer PROJECT OUT NOW [features]. Prints its second
 """
 
 import os
-import re
 import sys
 import time
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 import duckdb
@@ -31,13 +29,11 @@ def run_layers(db: duckdb.DuckDBPyConnection, now: str, names: list[str]) -> Non
 
 def run_models(db: duckdb.DuckDBPyConnection, project: Path) -> None:
     """Gold models are DuckDB's SQL already, so both sides run the same text."""
-    models = {path.stem: path.read_text() for path in project.glob("models/gold/*.sql")}
-    inputs = {name: set(re.findall(r"\bgold\.(\w+)", models[name])) for name in sorted(models)}
-    inputs = {name: (read & models.keys()) - {name} for name, read in inputs.items()}
-    for name in TopologicalSorter(inputs).static_order():
-        query = models[name].replace("now()", "clock()").replace("current_date", "clock()::DATE")
-        kind = "TABLE" if any(name in read for read in inputs.values()) else "VIEW"
-        db.execute(f"CREATE {kind} gold.{name} AS {query}")
+    for path in sorted(project.glob("models/gold/*.sql")):
+        query = (
+            path.read_text().replace("now()", "clock()").replace("current_date", "clock()::DATE")
+        )
+        db.execute(f"CREATE VIEW gold.{path.stem} AS {query}")
 
 
 def list_tables(db: duckdb.DuckDBPyConnection) -> list[str]:

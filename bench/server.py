@@ -1,6 +1,7 @@
 """`podium serve` as a process of a case."""
 
 import http.client
+import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bench.harness import NOW, Bench, BenchError
+from bench.harness import NOW, Bench, BenchError, peak_bytes
 
 PATIENCE = 600
 
@@ -36,8 +37,12 @@ class Server:
         return sum(float(value) for key, value in samples if key.partition("{")[0] == name)
 
     def peak_bytes(self) -> int:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+        return peak_bytes(self.process.pid)
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, in user and in kernel mode."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def wait_for(condition: Callable[[], bool], what: str) -> None:
@@ -49,9 +54,10 @@ def wait_for(condition: Callable[[], bool], what: str) -> None:
 
 
 @contextmanager
-def serve(bench: Bench, project: Path, interval: str) -> Iterator[Server]:
-    """Ready, with its clock frozen at the end of the sample data. It ends by `kill -9`."""
-    options = ["--open", "--port", "0", "--interval", interval, "--now", NOW.isoformat()]
+def serve(bench: Bench, project: Path, interval: str, *, frozen: bool = True) -> Iterator[Server]:
+    """Ready. A `frozen` clock stands at the end of the sample data. It ends by `kill -9`."""
+    options = ["--open", "--port", "0", "--interval", interval]
+    options += ["--now", NOW.isoformat()] if frozen else []
     command = [str(bench.binary), "-C", str(project), "serve", *options]
     log = bench.folder / "serve.log"
     with (

@@ -4,22 +4,27 @@ import json
 import re
 import shutil
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
-from bench.compare import same_table
+from bench.compare import connect, literal, same_rows, same_table
 from bench.harness import NOW, SEED, Bench, BenchError, Run, peer
 
 DAYS = 30
-PLAIN_MODELS = {"daily_revenue", "person_days", "funnel", "top_items"}
+PLAIN_MODELS = {"daily_revenue", "funnel", "top_items"}
 
 
 class Shop:
-    def __init__(self, bench: Bench, *, features: bool, days: int = DAYS) -> None:
+    def __init__(
+        self, bench: Bench, *, features: bool, days: int = DAYS, end: datetime = NOW
+    ) -> None:
+        """`end` is where the sample data ends, and the clock of its load."""
         self.bench = bench
+        self.end = end
         self.project = bench.folder / "shop"
         self.script_output = bench.folder / "script"
         self._extensions = ["features"] if features else []
-        size = ["--events", bench.events, "--days", days, "--seed", SEED, "--now", NOW.isoformat()]
+        size = ["--events", bench.events, "--days", days, "--seed", SEED, "--now", end.isoformat()]
         bench.podium("init", self.project, "--template", "shop", *size)
         if not features:
             self._remove_features()
@@ -28,7 +33,7 @@ class Shop:
         """Podium's first run, into an empty lake."""
         for name in ("lake", ".podium"):
             shutil.rmtree(self.project / name, ignore_errors=True)
-        return self.run(NOW)
+        return self.run(self.end)
 
     def run(self, now: datetime) -> Run:
         return self.bench.podium("-C", self.project, "run", "--now", now.isoformat())
@@ -36,6 +41,10 @@ class Shop:
     def export(self, query: str, path: Path, now: datetime) -> Path:
         self.bench.podium("-C", self.project, "sql", query, "--now", now.isoformat(), "--out", path)
         return path
+
+    def number(self, query: str) -> Decimal:
+        output = self.bench.podium("-C", self.project, "sql", query, "--format", "csv").output
+        return Decimal(output.split()[-1])
 
     def run_script(self, now: datetime) -> Run:
         shutil.rmtree(self.script_output, ignore_errors=True)
@@ -53,6 +62,17 @@ class Shop:
         # Gold goes last, so that the first difference is nearest to its cause.
         for table in sorted(written, key=lambda name: name.startswith("gold.")):
             same_table(self.bench, self.project, table, written[table], now)
+
+    def check_models(self, now: datetime) -> None:
+        """Compares each model's table with its own SELECT."""
+        for path in sorted(self.project.glob("models/gold/*.sql")):
+            self.check_queries(f"gold.{path.stem}", f"FROM gold.{path.stem}", path.read_text(), now)
+
+    def check_queries(self, name: str, stored: str, defined: str, now: datetime) -> None:
+        ours = self.export(stored, self.bench.folder / "stored.parquet", now)
+        theirs = self.export(defined, self.bench.folder / "defined.parquet", now)
+        with connect() as db:
+            same_rows(db, name, literal(ours), literal(theirs))
 
     def script_table(self, table: str) -> Path:
         return self.script_output / f"{table}.parquet"

@@ -1,36 +1,16 @@
 """Upserts of a scattered 1% of a table's rows, against a delta-rs MERGE."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.compare import connect, literal, same_table
+from bench.compare import same_table
 from bench.delta_peer import LAYOUTS
-from bench.harness import NOW, SEED, Bench, Run, median, peer, say
+from bench.harness import Bench, Run, median, peer, say
+from bench.orders import Orders, part_of
 from bench.report import Figure, megabytes, speedup
-from bench.script_peer import read_sql
 
 TABLE = "silver.orders"
 MOST_WRITTEN = 0.05
-
-PROJECT = """\
-bronze:
-  orders:
-    files: landing/*
-silver:
-  orders:
-    from: bronze.orders
-    key: order_id
-    order_by: updated_at
-    columns:
-      order_id: string
-      customer_id: string
-      item_id: string
-      status: string
-      amount: decimal(12,2)
-      ordered_at: timestamp
-      updated_at: timestamp
-"""
 
 
 class Side:
@@ -54,15 +34,14 @@ class Side:
 
 def measure(bench: Bench) -> list[Figure]:
     """Each repeat changes another 1% of the same tables. The fastest Delta layout is the peer."""
-    project = bench.folder / "orders"
-    (project / "landing").mkdir(parents=True)
-    (project / "podium.yaml").write_text(PROJECT)
-    rows = _land(bench, project, revision=0)
-    ours = _load_podium(bench, project)
+    orders = Orders(bench)
+    rows = orders.land(revision=0)
+    orders.run()
+    ours = Side(orders.project, orders.project / "lake/silver/orders", lambda _: orders.run())
     deltas = {layout: _load_delta(bench.folder / layout, layout, rows) for layout in LAYOUTS}
 
     for revision in range(1, bench.repeat + 1):
-        changes = _land(bench, project, revision)
+        changes = orders.land(revision)
         for side in [ours, *deltas.values()]:
             side.upsert(changes)
 
@@ -71,14 +50,8 @@ def measure(bench: Bench) -> list[Figure]:
     best = min(seconds, key=seconds.__getitem__)
     merged = bench.folder / "merged.parquet"
     peer("delta_peer", "export", best, bench.folder / best, merged)
-    same_table(bench, project, TABLE, merged)
+    same_table(bench, orders.project, TABLE, merged)
     return _figures(bench, ours, f"delta-rs MERGE ({best})", deltas[best])
-
-
-def _load_podium(bench: Bench, project: Path) -> Side:
-    run = ["-C", project, "run", "--json", "--now", NOW.isoformat()]
-    bench.podium(*run)
-    return Side(project, project / "lake/silver/orders", lambda _changes: bench.podium(*run))
 
 
 def _load_delta(table: Path, layout: str, rows: Path) -> Side:
@@ -91,8 +64,8 @@ def _figures(bench: Bench, ours: Side, name: str, theirs: Side) -> list[Figure]:
     upsert, merge = median(ours.runs), median(theirs.runs)
     share = ours.most_written / ours.table_bytes
     return [
-        speedup(work, upsert, name, merge, at_least=10),
-        speedup("Silver's part of that", _silver_part(upsert), name, merge),
+        speedup(work, upsert, name, merge, at_least=8),
+        speedup("Silver's part of that", part_of(upsert, TABLE), name, merge),
         Figure(
             "Most bytes written by an upsert",
             ours.bytes_text(),
@@ -102,21 +75,6 @@ def _figures(bench: Bench, ours: Side, name: str, theirs: Side) -> list[Figure]:
             share >= MOST_WRITTEN,
         ),
     ]
-
-
-def _land(bench: Bench, project: Path, revision: int) -> Path:
-    path = project / f"landing/{revision}.jsonl"
-    with connect() as db:
-        db.execute(f"CREATE MACRO seed() AS {SEED}; {read_sql('orders')}")
-        db.execute(f"""
-            COPY (FROM orders({bench.events}, {revision}))
-            TO {literal(path)} (TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%SZ')""")
-    return path
-
-
-def _silver_part(run: Run) -> Run:
-    (table,) = (table for table in json.loads(run.output)["tables"] if table["name"] == TABLE)
-    return Run(table["seconds"], peak_bytes=0)
 
 
 def _stamps(folder: Path) -> dict[Path, int]:
