@@ -1,11 +1,12 @@
 """Harms one file of a finished lake. No command may then give a wrong row, or fail obscurely."""
 
 import random
+import re
 from dataclasses import dataclass
 
 from faults import disk
 from faults.reading import assert_lake_is, catalog_of, local, named_in
-from faults.scenarios import RUN, deliver
+from faults.scenarios import KEYED_STATE, RUN, deliver
 
 
 def flip_a_bit(path, dice):
@@ -20,7 +21,7 @@ def truncate(path, dice):
 
 
 HARMS = {"flipped": flip_a_bit, "truncated": truncate, "removed": lambda path, dice: path.unlink()}
-PARTS = ["data", "deletes", "manifest", "manifest list", "metadata", "index"]
+PARTS = ["data", "deletes", "manifest", "manifest list", "metadata", "index", "state"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ def current_files(project):
             files["manifest"] += [(table, manifest)] if live else []
             for path in live:
                 files["deletes" if path.parent.name == "deletes" else "data"].append((table, path))
-    files["index"] = [(None, path) for path in sorted(project.folder.glob(".podium/index/*/*/*"))]
+    for path in sorted(project.folder.glob(".podium/index/**/*")):
+        if path.is_file() and path.stat().st_size:
+            is_state = re.search(KEYED_STATE, str(path.relative_to(project.folder)))
+            files["state" if is_state else "index"].append((None, path))
     return files
 
 

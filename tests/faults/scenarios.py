@@ -26,7 +26,7 @@ silver:
       anonymous_id: {type: string, from: device}
       amount: long
 gold:
-  people: {incremental: {by: person_id, from: silver.events}, publish: [delta, hudi]}
+  people: {publish: [delta, hudi]}
   sales: {checks: {plausible: amount < 1000}, publish: [hudi]}
 features:
   user:
@@ -38,6 +38,10 @@ features:
 MODELS = {
     "gold.people": "SELECT person_id, count(*) AS events FROM silver.events GROUP BY ALL",
     "gold.sales": "SELECT event_id, user_id, amount FROM silver.events WHERE amount NOTNULL",
+    # A join, a count of distinct values and an extreme, which all keep state.
+    "gold.regulars": """
+        SELECT events, count(DISTINCT person_id) AS people, max(amount) AS most
+        FROM silver.events LEFT JOIN gold.people USING (person_id) GROUP BY ALL""",
 }
 VIEWS = {
     "silver.events": ["delta"],
@@ -49,6 +53,8 @@ COMMITTED_TOGETHER = [
     {"silver.events", "quarantine.events", "identity.events", "state.events"},
     {"gold.user_features_realtime", "online.user"},
 ]
+
+KEYED_STATE = r"^\.podium/index/gold\.\w+/state"
 
 # The check of gold.sales keeps this row out of it, and the rule of silver.events this one.
 GATED = event("implausible", 9, BOB, amount=5000)

@@ -14,6 +14,7 @@ from faults.reading import assert_lake_is, read_lake
 from faults.scenarios import (
     COMMITTED_TOGETHER,
     GATED,
+    KEYED_STATE,
     QUARANTINED,
     RUN,
     SCENARIOS,
@@ -112,8 +113,8 @@ class Trials:
         # What a command has reported done must outlast the power.
         self._reboot(model, LoseAll())
         self._check_done()
-        # Equal rows could hide a wrong index or record of progress.
-        if dice.random() < 0.1:
+        # Equal rows could hide a wrong index, state or record of progress.
+        if dice.random() < 0.1 or re.search(KEYED_STATE, self.steps[fault.step].path):
             self._go_on()
             assert_lake_is(self.project, expected_next)
 
@@ -179,7 +180,8 @@ class Trials:
 
     def _go_on(self):
         deliver(self.project, "next")
-        self.project.podium(*RUN, code=3 if self.scenario.name != "create" else 0)
+        run = self.project.podium(*RUN, "--json", code=3 if self.scenario.name != "create" else 0)
+        assert "its update failed" not in run.stdout, run.stdout
 
     @functools.cached_property
     def after_going_on(self):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from faults import damage, disk
-from faults.scenarios import SCENARIOS
+from faults.scenarios import KEYED_STATE, SCENARIOS
 from faults.soak import Soak
 from faults.trials import KINDS, Fault, Story
 from support.podium import Project
@@ -49,6 +49,17 @@ def test_a_run_syncs_what_it_takes_over_from_one_that_died(story, scenario, kind
     assert syncs
     for step in syncs[:3]:
         trials.attempt(Fault(scenario, step, kind))
+
+
+@pytest.mark.parametrize("scenario", ["create", "publish"])
+def test_a_fault_in_the_keyed_state_of_a_model_changes_no_row(story, scenario):
+    """The first builds the state, and the second updates it."""
+    trials = story[scenario]
+    faults = story.faults([scenario], seed=2)
+    faults = [fault for fault in faults if re.search(KEYED_STATE, trials.steps[fault.step].path)]
+    assert faults
+    for fault in {fault.kind: fault for fault in reversed(faults)}.values():
+        trials.attempt(fault)
 
 
 def test_faults_while_the_lake_is_made(story):
