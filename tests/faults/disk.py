@@ -50,6 +50,8 @@ class Recorder:
             "LD_PRELOAD": str(SHIM),
             "SHIM_ROOT": str(self.root),
             "SHIM_TRACE": str(self.trace),
+            # So that a step has the same number in every run.
+            "PODIUM_TABLES_AT_ONCE": project.env.get("PODIUM_TABLES_AT_ONCE", "1"),
         }
 
     def take_steps(self):

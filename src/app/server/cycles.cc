@@ -1,6 +1,5 @@
 #include "app/server/cycles.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,8 +11,6 @@
 #include "operations/run/validate.h"
 #include "stages/bronze/ingest.h"
 #include "stages/bronze/table.h"
-#include "stages/step/outside_tables.h"
-#include "tables/iceberg/table_name.h"
 #include "tables/lake/locks/turn_flags.h"
 
 namespace podium::server {
@@ -25,6 +22,9 @@ using operations::Task;
 
 /// How often it looks for a command that wants the lock.
 constexpr Micros kPause = 20'000;
+
+/// For fewer new records, waking DuckDB's threads costs more than they save.
+constexpr int64_t kManyRecords = 10'000;
 
 }  // namespace
 
@@ -39,6 +39,7 @@ Cycles::Cycles(Options options, const project::Project& project, uint64_t projec
       activity_(activity),
       features_(features),
       reporter_(std::move(console), options_.where),
+      session_(options_.where, project.settings),
       schedule_(project, options_.interval),
       project_stamp_(project_stamp) {}
 
@@ -54,6 +55,7 @@ void Cycles::Run(const std::stop_token& stop) {
     usleep(kPause);
   }
   DrainLogs();
+  session_.Close();
   reporter_.SendDueAlert(clock_.Now());
 }
 
@@ -68,11 +70,14 @@ bool Cycles::TakeLock(const std::stop_token& stop) {
 
 bool Cycles::LendLock(const std::stop_token& stop) {
   for (const project::BronzeSpec& source : project_.bronze) intake_.Seal(source.table.name);
+  // The command may change or erase anything that the session holds.
+  session_.Close();
   reporter_.Report("the lake's lock", lock_.Lend());
   if (!TakeLock(stop)) return false;
-  const auto read_status = [&]() -> Result<void> { return ReadStatus(*PODIUM_TRY(OpenSession())); };
+  const auto read_status = [&]() -> Result<void> { return ReadStatus(*PODIUM_TRY(session_.Resume())); };
   reporter_.Report("cannot read the lake", InBackground(read_status));
   SyncOnline();
+  session_.Pause();
   activity_.NoteCommand();
   lock_.EndLoan();
   schedule_.TouchAll();
@@ -84,7 +89,11 @@ bool Cycles::LendLock(const std::stop_token& stop) {
 void Cycles::Tick() {
   const Result<void> followed = FollowProject();
   reporter_.Report("the lake waits for a project that loads", followed);
-  if (followed) TouchChangedSources();
+  if (followed) {
+    TouchChangedSources();
+  } else {
+    session_.Close();
+  }
   const TableSet due = schedule_.TakeDue(Elapsed(), status_.Stopped());
   if (!followed) {
     status_.NoteCycle(nullptr);
@@ -94,8 +103,9 @@ void Cycles::Tick() {
     RunCycle(due);
   }
   if (!due.empty() || !is_synced_) SyncOnline();
-  // Each cycle has new threads, and each thread's arena would keep the most that it ever held.
-  if (!due.empty()) malloc_trim(0);
+  // The first cycle's engine has threads of the usual priority.
+  if (!has_cycled_) session_.Retire();
+  session_.Pause();
   next_sync_ = ((Elapsed() / options_.interval) + 1) * options_.interval;
   has_cycled_ = true;
 }
@@ -121,11 +131,12 @@ Result<void> Cycles::FollowProject() {
   const uint64_t stamp = ProjectStamp(options_.where.folder);
   if (stamp == project_stamp_) return {};
   project_stamp_.reset();
+  session_.Close();
   std::optional<project::Project> loaded;
   PODIUM_TRY(InBackground([&]() -> Result<void> {
-    const auto session = PODIUM_TRY(OpenSession());
+    Session* const session = PODIUM_TRY(session_.Resume());
     loaded = session->project();
-    return session->MakeContext(clock_.Now()).and_then(operations::Validate);
+    return session->Validate(clock_.Now());
   }));
   if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
   project_ = *std::move(loaded);
@@ -141,19 +152,18 @@ void Cycles::TouchChangedSources() {
   // Others write these, and leave no sign that is cheap to read.
   if (!options_.where.environment.empty()) schedule_.TouchAll();
   for (const project::ModelSpec& model : project_.models) {
-    if (step::MayNameOutsideTables(model.query.text) ||
-        !std::ranges::all_of(model.inputs, iceberg::IsPipelineSpace, &lake::TableName::space)) {
-      schedule_.Touch(model.table.name);
-    }
+    if (operations::ReadsOthersTables(model)) schedule_.Touch(model.table.name);
   }
   for (const project::BronzeSpec& source : project_.bronze) {
     const lake::TableName& name = source.table.name;
     std::pair stamp(intake_.Count(name), uint64_t{0});
     if (!source.files.empty())
       RunAtLowPriority([&] { stamp.second = FilesStamp(project_.settings, source); });
-    if (std::exchange(source_stamps_[name], stamp) != stamp || source.outside_table) {
-      schedule_.Touch(name);
-    }
+    const auto before = std::exchange(source_stamps_[name], stamp);
+    if (before == stamp && !source.outside_table) continue;
+    schedule_.Touch(name);
+    const bool is_counted = before.second == stamp.second && !source.outside_table;
+    arrivals_[name] += is_counted ? stamp.first - before.first : kManyRecords;
   }
 }
 
@@ -164,13 +174,18 @@ void Cycles::RunCycle(const TableSet& tables) {
   activity_.NoteAttempt(ran);
   reporter_.NoteTask(Task::kRun, ran);
   if (ran) return;
+  session_.Close();
   status_.NoteCycle(nullptr);
   schedule_.TouchAll();
 }
 
 Result<void> Cycles::RunTables(const TableSet& tables) {
-  const std::unique_ptr<Session> session = PODIUM_TRY(OpenSession());
-  session->AssumeLock();
+  Session* const session = PODIUM_TRY(session_.Resume());
+  int64_t arrivals = has_cycled_ ? 0 : kManyRecords;
+  for (const lake::TableName& table : tables) arrivals += std::exchange(arrivals_[table], 0);
+  sql::Engine& engine = session->engine();
+  PODIUM_TRY(arrivals < kManyRecords ? engine.UseOneThread() : engine.UseAllThreads());
+  if (operations::IsErasureUnfinished(session->lake()).value_or(true)) session_.Retire();
   lake::ShareServerClock(session->LakeFolder(), options_.now);
   const operations::RunOptions run{.now = options_.now, .select = project::NamesOf(tables)};
   const operations::RunReport report =
@@ -182,15 +197,10 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
     // A check gives the same verdict on the same rows, but a failure may pass.
     const bool has_failed = table.status == operations::TableReport::Status::kFailed;
     if (has_failed || !table.outcome.problems.empty()) schedule_.Touch(table.name);
+    if (has_failed) session_.Retire();
   }
   reporter_.Report("cannot read the lake", ReadStatus(*session));
   return {};
-}
-
-Result<std::unique_ptr<Session>> Cycles::OpenSession() const {
-  std::unique_ptr<Session> session = PODIUM_TRY(Session::OpenProject(options_.where));
-  PODIUM_TRY(operations::CheckSamePlaces(project_.settings, session->project().settings));
-  return session;
 }
 
 Result<void> Cycles::ReadStatus(Session& session) {
@@ -205,7 +215,9 @@ Result<void> Cycles::ReadStatus(Session& session) {
 
 /// The intake is told here, on this thread: it starts threads that must not have a low priority.
 void Cycles::SyncOnline() {
-  const Result<void> synced = InBackground([&] { return features_.Sync(status_.Unpublished()); });
+  const Result<void> synced =
+      InBackground([&] { return features_.Sync(status_.Unpublished(), session_.active()); });
+  if (!synced) session_.Retire();
   reporter_.Report("cannot sync the online store", synced);
   reporter_.NoteTask(Task::kOnline, synced);
   is_synced_ = synced.has_value();

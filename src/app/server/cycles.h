@@ -8,6 +8,7 @@
 
 #include "app/console/activity.h"
 #include "app/server/intake.h"
+#include "app/server/kept_session.h"
 #include "app/server/lake_status.h"
 #include "app/server/reporter.h"
 #include "app/server/schedule.h"
@@ -43,7 +44,6 @@ class Cycles {
   void TouchChangedSources();
   void RunCycle(const operations::TableSet& tables);
   Result<void> RunTables(const operations::TableSet& tables);
-  Result<std::unique_ptr<operations::Session>> OpenSession() const;
   Result<void> ReadStatus(operations::Session& session);
   void SyncOnline();
   void DrainLogs();
@@ -59,6 +59,7 @@ class Cycles {
   console::Activity& activity_;
   serving::FeatureServer& features_;
   Reporter reporter_;
+  KeptSession session_;
 
   Micros started_at_ = http::SteadyClock();
   Schedule schedule_;
@@ -68,6 +69,8 @@ class Cycles {
   std::optional<int64_t> collected_at_failure_;
   std::optional<uint64_t> project_stamp_;
   std::map<lake::TableName, std::pair<int64_t, uint64_t>> source_stamps_;
+  /// How many records have come for each source since its last cycle. A changed file counts as many.
+  std::map<lake::TableName, int64_t> arrivals_;
   std::map<lake::TableName, streams::Positions> ingested_;  ///< What the intake has yet to hear.
   std::atomic<bool> has_cycled_ = false;
 };

@@ -13,7 +13,7 @@
 #include "io/http/server.h"
 #include "io/storage/local_store.h"
 #include "io/storage/open_store.h"
-#include "operations/run/validate.h"
+#include "operations/run/session.h"
 #include "serving/api/feature_server.h"
 #include "tables/catalog/backends.h"
 #include "tables/catalog/rest_server/served_lake.h"
@@ -75,7 +75,7 @@ class RunningService : public Service {
     const uint64_t stamp = ProjectStamp(options_.where.folder);
     const auto session = PODIUM_TRY(operations::Session::OpenProject(options_.where));
     const project::Project& project = session->project();
-    PODIUM_TRY(session->MakeContext(clock_.Now()).and_then(operations::Validate));
+    PODIUM_TRY(session->Validate(clock_.Now()));
     const bool is_open =
         options_.is_open || (options_.demo == Demo::kInScratch && http::IsLoopback(options_.host));
     if (!is_open) token_ = PODIUM_TRY(TokenOf(project.settings.folder));

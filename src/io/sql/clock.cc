@@ -33,6 +33,7 @@ constexpr auto kClockKeywords = std::to_array<std::string_view>(
 }  // namespace
 
 Result<void> SetClock(Engine& engine, Micros now) {
+  PODIUM_CHECK(engine.catalog() == "memory");  // A worker's own clock would outlast it.
   // A macro hides the built-in function of its name, and the keywords resolve to those functions.
   std::string macros;
   for (const ClockFunction& function : kClockFunctions) {

@@ -6,7 +6,7 @@
 namespace podium::sql {
 namespace {
 
-Result<std::unique_ptr<Client>> NewClient(Engine& engine) {
+Result<std::unique_ptr<Client>> NewClient(Engine& engine, const Client& main) {
   auto client = std::make_unique<Client>(Client{
       .engine = &engine, .catalog = engine.UniqueName("worker"), .executor = &engine.embedded()});
   client->connection = PODIUM_TRY(Connect(engine.database()));
@@ -14,6 +14,9 @@ Result<std::unique_ptr<Client>> NewClient(Engine& engine) {
       ATTACH ':memory:' AS {catalog};
       SET search_path = '{catalog}.main,memory.main')",
                                                    client->catalog)));
+  if (ReadSetting(main.connection, "enable_progress_bar") == "true") {
+    PODIUM_TRY(RunSql(client->connection, "SET enable_progress_bar = true"));
+  }
   return client;
 }
 
@@ -22,7 +25,7 @@ Result<std::unique_ptr<Client>> NewClient(Engine& engine) {
 Result<std::unique_ptr<Worker>> Worker::Start(Engine& engine) {
   Engine::State& state = *engine.state_;
   const std::scoped_lock lock(state.mutex);
-  if (state.idle_clients.empty()) state.idle_clients.push_back(PODIUM_TRY(NewClient(engine)));
+  if (state.idle_clients.empty()) state.idle_clients.push_back(PODIUM_TRY(NewClient(engine, state.main)));
   std::unique_ptr<Worker> worker(new Worker(engine, std::move(state.idle_clients.back())));
   state.idle_clients.pop_back();
   return worker;

@@ -14,7 +14,8 @@ struct Client;
 /// Functions, memos, the clock, the tables in `memory.main` and the memory limit are shared.
 class Worker {
  public:
-  /// The thread must have no other. The engine must outlive it.
+  /// The thread must have no other, and the engine must outlive it. Meanwhile no thread without
+  /// one may run a statement.
   static Result<std::unique_ptr<Worker>> Start(Engine& engine);
 
   Worker(const Worker&) = delete;

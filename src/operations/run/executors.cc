@@ -11,7 +11,6 @@ Registry<ExecutorBackend>& ExecutorBackends() {
                  {.start = [](Session& session) -> Result<std::unique_ptr<sql::Executor>> {
                     return std::make_unique<sql::EmbeddedExecutor>(session.engine());
                   },
-                  .check_project = [](const auto&, const auto&) { return Result<void>(); },
                   .remove_traces = [](Session&) { return Result<void>(); }});
     return built_in;
   }();

@@ -22,7 +22,8 @@ struct ExecutorBackend {
   std::function<Result<std::unique_ptr<sql::Executor>>(Session&)> start;
 
   /// Refuses, before anything is written, what it cannot run of `tables`. Here and in
-  /// `write_folder`, the context's engine has the executor that `start` gave.
+  /// `write_folder`, the context's engine has the executor that `start` gave. Null if it
+  /// runs everything.
   std::function<Result<void>(const step::Context&, const std::set<lake::TableName>& tables)>
       check_project;
 

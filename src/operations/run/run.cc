@@ -7,22 +7,19 @@
 #include "base/text.h"
 #include "operations/run/alerts/alerts.h"
 #include "operations/run/alerts/monitors.h"
+#include "operations/run/node_run.h"
 #include "operations/run/rollback.h"
 #include "operations/run/run_log.h"
-#include "operations/run/stages.h"
-#include "operations/run/validate.h"
 #include "operations/upkeep/routine.h"
 #include "stages/bronze/files/source_files.h"
 #include "stages/bronze/ingest.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/turn_flags.h"
-#include "tables/publish/publish.h"
 
 namespace podium::operations {
 namespace {
 
 namespace fs = std::filesystem;
-using Status = TableReport::Status;
 
 /// The paths, as sources list them, of files typed relative to the project or the current folder.
 Result<std::set<std::string>> ResolveMarkedFiles(const project::Project& project,
@@ -61,29 +58,6 @@ Result<void> LeaveOutBronze(const Session& session, TableSet& selected) {
   return {};
 }
 
-/// No lock keeps other machines out of a shared lake. When one commits first, the step's work is
-/// thrown away, and done again on what that machine wrote.
-Result<void> RetryOnConflict(lake::Lake& lake, const std::function<Result<void>()>& step) {
-  constexpr int kMostAttempts = 10;
-  for (int attempt = 1;; ++attempt) {
-    Result<void> done = step();
-    const bool has_lost = !done && done.error().code == Code::kConflict;
-    if (!has_lost || !lake.address().IsShared() || attempt == kMostAttempts) return done;
-    PODIUM_TRY(lake.Reload());
-  }
-}
-
-/// Also for a table that did not run: its Delta or Hudi log may have been left behind by a crash.
-void UpdateFormats(const step::Context& context, const project::Node& node, TableReport& report) {
-  const sql::EmbeddedScope embedded(context.engine());
-  for (const Output& output : OutputsOf(context.project, node)) {
-    const Result<void> updated = formats::Publish(context.lake, output.name);
-    if (!updated && report.status != Status::kFailed) {
-      report.outcome.problems.push_back(updated.error());
-    }
-  }
-}
-
 void FollowUp(const step::Context& context, const Observer& observer, RunReport& report) {
   const auto withdraw = [&] { return step::WithdrawDeletedViews(context); };
   report.WarnIfFailed("cannot withdraw deleted views", RetryOnConflict(context.lake, withdraw));
@@ -111,6 +85,7 @@ Result<std::unique_ptr<sql::Executor>> StartExecutor(Session& session, const Run
   const Micros start = WallClock();
   std::unique_ptr<sql::Executor> executor = PODIUM_TRY(backend.start(session));
   if (!backend.title.empty()) report.executor_start = WallClock() - start;
+  if (!backend.check_project) return executor;
   const Micros now = options.now.value_or(start);
   executor->NoteClock(now);
   const sql::ExecutorScope scope(session.engine(), *executor);
@@ -133,47 +108,6 @@ OnWait Observer::TellOfWait() {
   };
 }
 
-TableReport RunInTurn(const step::Context& context, const project::Node& node,
-                      const std::vector<TableReport>& reports, Observer& observer) {
-  TableReport report{.name = node.name};
-  const auto stopped_input = std::ranges::find_if(reports, [&](const TableReport& earlier) {
-    return std::ranges::contains(node.upstream, earlier.name) && !earlier.IsPublished();
-  });
-  if (std::optional<TableReport> held = ReportIfHeld(context.lake, node.name)) {
-    report = *std::move(held);
-  } else if (stopped_input != reports.end()) {
-    report.status = Status::kSkipped;
-    report.outcome.work.reason = Format("{} was not published", stopped_input->name.ToString());
-  } else {
-    const Micros start = WallClock();
-    observer.Start(context, node.name);
-    const Result<void> ran = RetryOnConflict(context.lake, [&] {
-      report.outcome = {};
-      return RunNode(context, node, report.outcome);
-    });
-    if (!ran) {
-      report.error = ran.error();
-      report.status = ran.error().code == Code::kCheckFailed ? Status::kBlocked : Status::kFailed;
-      report.outcome.rows.written = report.outcome.rows.deleted = 0;
-    }
-    report.duration = WallClock() - start;
-  }
-  context.engine().executor().Release();
-  UpdateFormats(context, node, report);
-  observer.Finished(report);
-  return report;
-}
-
-std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
-                                  Observer& observer) {
-  std::vector<TableReport> reports;
-  for (const project::Node& node : context.project.graph) {
-    if (!selected.contains(node.name)) continue;
-    reports.push_back(RunInTurn(context, node, reports, observer));
-  }
-  return reports;
-}
-
 Result<RunReport> Run(Session& session, const RunOptions& options, Observer& observer,
                       const ErasureResumer& resume_erasure) {
   RunReport report{.id = RandomUuid(), .started_at = WallClock()};
@@ -184,7 +118,7 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
     accepted.insert(PODIUM_TRY(NodeOf(session, name))->name);
   const std::set<std::string> mark_read =
       PODIUM_TRY(ResolveMarkedFiles(session.project(), options.mark_read));
-  PODIUM_TRY(Validate(PODIUM_TRY(session.MakeContext(options.now.value_or(WallClock())))));
+  PODIUM_TRY(session.Validate(options.now.value_or(WallClock())));
 
   const auto executor = PODIUM_TRY(StartExecutor(session, options, selected, observer, report));
   std::optional<RunningMark> running;

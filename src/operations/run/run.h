@@ -25,7 +25,8 @@ struct RunOptions {
   Micros wait = 10 * kMinute;  ///< For another run to end.
 };
 
-/// Hears of a run as it goes.
+/// Hears of a run as it goes. `Started` and `Finished` come from the threads that build the tables,
+/// several at once.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -61,11 +62,12 @@ Result<RunReport> Run(Session& session, const RunOptions& options, Observer& obs
 Result<std::vector<TableReport>> PlanRun(const step::Context& context, const TableSet& selected,
                                          bool resume);
 
-/// The part of `Run` that goes through the graph. `context.lake` is open for writing.
+/// The part of `Run` that goes through the graph. `context.lake` is open for writing. Tables that
+/// do not read each other run side by side, and the reports are in the graph's order.
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
                                   Observer& observer);
 
-/// One step of `RunNodes`, after those that gave `reports`.
+/// One table, after those that gave `reports`, while no other runs.
 TableReport RunInTurn(const step::Context& context, const project::Node& node,
                       const std::vector<TableReport>& reports, Observer& observer);
 

@@ -1,5 +1,6 @@
 #include "operations/run/session.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <set>
@@ -10,6 +11,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
+#include "operations/run/validate.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/reader_mark.h"
 
@@ -77,6 +79,13 @@ Result<void> Session::LoadProject() {
   return {};
 }
 
+Result<void> Session::Validate(Micros now) {
+  if (is_valid_) return {};
+  PODIUM_TRY(MakeContext(now).and_then(operations::Validate));
+  is_valid_ = std::ranges::none_of(project_.models, ReadsOthersTables);
+  return {};
+}
+
 lake::Address Session::LakeAddress() const {
   return AddressOf(project_.settings, where_.environment);
 }
@@ -95,21 +104,43 @@ Result<void> Session::Lock(Micros patience, const OnWait& on_wait) {
 }
 
 Result<void> Session::StartWriting(Micros patience, const OnWait& on_wait) {
+  if (is_writing_) return {};
   PODIUM_TRY(Lock(patience, on_wait));
   // Whatever is there was left by a run that died.
   scratch_ = StateFolder() + "/tmp";
-  std::error_code problem;
-  fs::remove_all(scratch_, problem);
-  fs::create_directories(scratch_, problem);
-  if (problem) {
-    errno = problem.value();
-    return storage::SystemError("create", scratch_);
-  }
+  std::error_code ignored;
+  fs::remove_all(scratch_, ignored);
+  PODIUM_TRY(CreateScratch());
   PODIUM_TRY(PrepareToWrite(*engine_, scratch_));
   lake::Address address = LakeAddress();
   address.index_folder = StateFolder() + "/index";
   lake_ = PODIUM_TRY(lake::Lake::OpenForWriting(address, *engine_));
-  return BorrowBronze();
+  PODIUM_TRY(BorrowBronze());
+  is_writing_ = true;
+  return {};
+}
+
+Result<void> Session::CreateScratch() {
+  std::error_code problem;
+  fs::create_directories(scratch_, problem);
+  if (!problem) return {};
+  errno = problem.value();
+  return storage::SystemError("create", scratch_);
+}
+
+void Session::Pause() {
+  engine_->ReleaseFunctions();
+  reader_mark_ = storage::Descriptor(-1);
+}
+
+Result<void> Session::Resume() {
+  if (!is_writing_ || production_ != nullptr) {
+    reader_mark_ = lake::MarkReader(AddressOf(project_.settings, "").local_folder);
+  }
+  if (!is_writing_) return lake_->Reload();
+  if (production_ != nullptr) PODIUM_TRY(production_->Reload());
+  PODIUM_TRY(CreateScratch());
+  return lake_->Reopen();
 }
 
 Result<void> Session::BorrowBronze() {

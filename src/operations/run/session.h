@@ -36,6 +36,9 @@ class Session {
   /// Does nothing the second time.
   [[nodiscard]] Result<void> LoadProject();
 
+  /// `operations::Validate`, unless the project has passed and reads nothing that others define.
+  [[nodiscard]] Result<void> Validate(Micros now);
+
   /// Has no tables until `LoadProject` succeeds.
   [[nodiscard]] const project::Project& project() const { return project_; }
 
@@ -55,8 +58,13 @@ class Session {
   /// Takes the lake's lock, as `WriterLock::Acquire` does, and holds it until the session ends.
   [[nodiscard]] Result<void> Lock(Micros patience, const OnWait& on_wait);
 
-  /// Takes the lock if need be, and opens the lake anew for writing.
+  /// Takes the lock if need be, and opens the lake anew for writing. Does nothing the second time.
   [[nodiscard]] Result<void> StartWriting(Micros patience, const OnWait& on_wait);
+
+  /// For a session that lasts from one run to the next. `Pause` lets go of what only the last run
+  /// needed, and of the lake's old files. `Resume` catches up with the lake.
+  void Pause();
+  [[nodiscard]] Result<void> Resume();
 
   /// Says that this process holds the lock already, so `StartWriting` need not take it.
   void AssumeLock() { is_lock_assumed_ = true; }
@@ -70,6 +78,8 @@ class Session {
  private:
   explicit Session(Where where) : where_(std::move(where)) {}
 
+  Result<void> CreateScratch();
+
   /// Shows production's bronze in an environment's lake.
   Result<void> BorrowBronze();
 
@@ -78,6 +88,8 @@ class Session {
   storage::Descriptor reader_mark_{-1};  ///< On production's folder, which environments read too.
   std::optional<lake::WriterLock> lock_;
   bool is_lock_assumed_ = false;
+  bool is_writing_ = false;
+  bool is_valid_ = false;
   std::unique_ptr<sql::Engine> engine_;
   std::unique_ptr<lake::Lake> production_;  ///< Only in an environment.
   std::unique_ptr<lake::Lake> lake_;

@@ -8,6 +8,7 @@
 #include "project/yaml/source_text.h"
 #include "stages/features/score_inputs.h"
 #include "stages/step/copied_types.h"
+#include "stages/step/outside_tables.h"
 #include "stages/step/user_sql.h"
 #include "tables/lake/views.h"
 
@@ -108,6 +109,11 @@ Result<void> Validate(const step::Context& context) {
     PODIUM_TRY(BindRanking(context, ranking, known));
   }
   return {};
+}
+
+bool ReadsOthersTables(const project::ModelSpec& model) {
+  return step::MayNameOutsideTables(model.query.text) ||
+         !std::ranges::all_of(model.inputs, iceberg::IsPipelineSpace, &lake::TableName::space);
 }
 
 Result<void> CheckSamePlaces(const project::Settings& before, const project::Settings& after) {

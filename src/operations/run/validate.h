@@ -12,6 +12,9 @@ namespace podium::operations {
 /// does not bind, it is left for the run to judge.
 Result<void> Validate(const step::Context& context);
 
+/// Whether a model reads a table that is not the project's, which may change at any time.
+bool ReadsOthersTables(const project::ModelSpec& model);
+
 /// Aggregates and rankings read a copied column as it is stored. Where that is text, as for an
 /// INTERVAL or an enum, comparing it could give a wrong result, so that is refused. So is `min` or
 /// `max` of an expression of such a type.

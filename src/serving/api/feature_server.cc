@@ -45,15 +45,19 @@ std::shared_ptr<const Directory> FeatureServer::directory() {
   return directory_;
 }
 
-Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpublished) {
+Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpublished, operations::Session* current) {
   const std::scoped_lock lock(sync_mutex_);
   if (unpublished) unpublished_ = *std::move(unpublished);
   const uint64_t stamp = options_.project_stamp();
-  const auto session = PODIUM_TRY(operations::Session::Open(options_.where));
+  std::unique_ptr<operations::Session> own;
+  // The project of `current` may be older than the stamp.
+  if (current == nullptr || stamp != project_stamp_) {
+    own = PODIUM_TRY(operations::Session::Open(options_.where));
+  }
+  operations::Session* const session = own != nullptr ? own.get() : current;
   PODIUM_TRY(operations::CheckSamePlaces(project_.settings, session->project().settings));
   // While an edit of the project is broken, the last good one is served.
-  if (stamp != project_stamp_ && session->LoadProject() &&
-      session->MakeContext(options_.clock.Now()).and_then(operations::Validate)) {
+  if (stamp != project_stamp_ && session->LoadProject() && session->Validate(options_.clock.Now())) {
     project_ = session->project();
     project_stamp_ = stamp;
     publisher_.ForgetPlans();

@@ -37,8 +37,10 @@ class FeatureServer {
 
   /// Catches up with the lake, after a cycle or a writing command. The feature groups among
   /// `unpublished` are served at their last good version, without hot events, until a call names
-  /// others. After a failure, what was being served still is.
-  [[nodiscard]] Result<void> Sync(std::optional<std::set<lake::TableName>> unpublished = {});
+  /// others. After a failure, what was being served still is. A `current` session, which must have
+  /// seen the lake's last commit, spares it opening one.
+  [[nodiscard]] Result<void> Sync(std::optional<std::set<lake::TableName>> unpublished = {},
+                                  operations::Session* current = nullptr);
 
   /// Null until the first sync.
   [[nodiscard]] std::shared_ptr<const Directory> directory();

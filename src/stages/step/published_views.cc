@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <mutex>
 
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
@@ -50,6 +51,9 @@ Result<void> Record(lake::Lake& lake, const Views& views) {
 
 /// The first write to a lake that `AwaitsViews` also records the views that it has.
 Result<void> Amend(const Context& context, const std::function<void(Views&)>& change) {
+  // Models that run side by side all write this one record.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   const Views before = PODIUM_TRY(RecordedViews(context.project, context.lake));
   Views after = before;
   change(after);

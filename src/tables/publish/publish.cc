@@ -210,6 +210,10 @@ Result<void> Publish(lake::Lake& lake, const lake::TableName& name) {
       lake.address().IsShared() ? UpdateConcurrently(lake, name) : UpdateViews(lake, table, false));
 }
 
+bool ReloadsLake(lake::Lake& lake, const lake::TableName& name) {
+  return lake.address().IsShared() && FindPublished(lake, name) != lake::TablePtr();
+}
+
 Result<void> DropHistory(lake::Lake& lake, const lake::TableName& name) {
   PODIUM_TRY(Publish(lake, name));
   const lake::TablePtr table = PODIUM_TRY(FindPublished(lake, name));

@@ -17,7 +17,10 @@ namespace podium::formats {
 /// It costs nothing for a table that is missing or was never published.
 Result<void> Publish(lake::Lake& lake, const lake::TableName& name);
 
-/// Likewise, and then leaves the views with nothing of earlier snapshots.
+/// Whether `Publish` would reload the lake, which no other thread may then use.
+bool ReloadsLake(lake::Lake& lake, const lake::TableName& name);
+
+/// `Publish`, which then leaves the views with nothing of earlier snapshots.
 Result<void> DropHistory(lake::Lake& lake, const lake::TableName& name);
 
 /// Removes the views of a table that is about to be dropped.

@@ -43,9 +43,23 @@ void ProgressDisplay::Notice(const std::string& text) { Say(Printable(text)); }
 
 void ProgressDisplay::Started(const lake::TableName& table,
                               const std::function<double()>& progress) {
-  if (StderrIsTerminal()) bar_ = std::jthread(DrawBar, table.ToString(), progress);
+  if (!StderrIsTerminal()) return;
+  const std::scoped_lock lock(mutex_);
+  running_.push_back({table, progress});
+  if (running_.size() == 1) DrawFirst();
 }
 
-void ProgressDisplay::Finished(const operations::TableReport& /*report*/) { bar_ = {}; }
+void ProgressDisplay::Finished(const operations::TableReport& report) {
+  const std::scoped_lock lock(mutex_);
+  const bool is_drawn = !running_.empty() && running_.front().table == report.name;
+  std::erase_if(running_, [&](const Running& other) { return other.table == report.name; });
+  if (!is_drawn) return;
+  bar_ = {};
+  if (!running_.empty()) DrawFirst();
+}
+
+void ProgressDisplay::DrawFirst() {
+  bar_ = std::jthread(DrawBar, running_.front().table.ToString(), running_.front().progress);
+}
 
 }  // namespace podium::cli

@@ -2,13 +2,16 @@
 
 // How a run is shown, as it goes and when it has ended.
 
+#include <mutex>
 #include <thread>
+#include <vector>
 
 #include "operations/run/run.h"
 
 namespace podium::cli {
 
-/// Prints a run's notices and, on a terminal, a progress bar for the table being built.
+/// Prints a run's notices and, on a terminal, a progress bar for a table that is being built:
+/// of several, the one that began first.
 class ProgressDisplay : public operations::Observer {
  public:
   explicit ProgressDisplay(sql::Engine& engine);
@@ -18,6 +21,15 @@ class ProgressDisplay : public operations::Observer {
   void Finished(const operations::TableReport& report) override;
 
  private:
+  struct Running {
+    lake::TableName table;
+    std::function<double()> progress;
+  };
+
+  void DrawFirst();
+
+  std::mutex mutex_;
+  std::vector<Running> running_;
   std::jthread bar_;
 };
 
