@@ -59,6 +59,9 @@ podium_layer(app/cli UNOPTIMISED)
 add_executable(podium app/cli/main.cc)
 # The linker keeps the first copy of each template, which must be an optimised one.
 target_link_libraries(podium PRIVATE ${PODIUM_OPTIMISED_LIBRARIES} cli)
+# At each start the loader looks up some 40,000 symbols of these two, trying the libraries in order.
+target_link_options(podium PRIVATE
+                    "LINKER:--push-state,--no-as-needed,${PODIUM_LIBRARY_duckdb},${PODIUM_LIBRARY_rocksdb},--pop-state")
 podium_compile_as(podium optimised)
 set_target_properties(podium PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 podium_check_layers(podium)

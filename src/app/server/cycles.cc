@@ -74,7 +74,9 @@ bool Cycles::LendLock(const std::stop_token& stop) {
   session_.Close();
   reporter_.Report("the lake's lock", lock_.Lend());
   if (!TakeLock(stop)) return false;
-  const auto read_status = [&]() -> Result<void> { return ReadStatus(*PODIUM_TRY(session_.Resume())); };
+  const auto read_status = [&]() -> Result<void> {
+    return ReadStatus(*PODIUM_TRY(session_.Resume()));
+  };
   reporter_.Report("cannot read the lake", InBackground(read_status));
   SyncOnline();
   session_.Pause();

@@ -69,7 +69,8 @@ class Cycles {
   std::optional<int64_t> collected_at_failure_;
   std::optional<uint64_t> project_stamp_;
   std::map<lake::TableName, std::pair<int64_t, uint64_t>> source_stamps_;
-  /// How many records have come for each source since its last cycle. A changed file counts as many.
+  /// How many records have come for each source since its last cycle. A changed file counts as
+  /// many.
   std::map<lake::TableName, int64_t> arrivals_;
   std::map<lake::TableName, streams::Positions> ingested_;  ///< What the intake has yet to hear.
   std::atomic<bool> has_cycled_ = false;

@@ -37,8 +37,9 @@ Result<operations::Session*> KeptSession::Resume() {
 
 void KeptSession::Pause() {
   const Micros now = http::SteadyClock();
-  if (is_retired_ || (session_ != nullptr && (now - opened_at_ > kLongestLife ||
-                      session_->engine().CountDefinitions() > kMostDefinitions))) {
+  if (is_retired_ ||
+      (session_ != nullptr && (now - opened_at_ > kLongestLife ||
+                               session_->engine().CountDefinitions() > kMostDefinitions))) {
     Close();
   }
   if (!std::exchange(is_active_, false)) return;

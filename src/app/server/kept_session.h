@@ -7,9 +7,9 @@
 
 namespace podium::server {
 
-/// The session that a server's cycles share, with its engine, its project and the tables that it has
-/// loaded. It is opened when needed, and anew now and then, which bounds what an engine gathers.
-/// The caller holds the lake's lock. One thread at a time.
+/// The session that a server's cycles share, with its engine, its project and the tables that it
+/// has loaded. It is opened when needed, and anew now and then, which bounds what an engine
+/// gathers. The caller holds the lake's lock. One thread at a time.
 class KeptSession {
  public:
   /// It refuses a project that names other places than `started_with`.
@@ -20,7 +20,9 @@ class KeptSession {
   [[nodiscard]] Result<operations::Session*> Resume();
 
   /// Null unless it is active.
-  [[nodiscard]] operations::Session* active() const { return is_active_ ? session_.get() : nullptr; }
+  [[nodiscard]] operations::Session* active() const {
+    return is_active_ ? session_.get() : nullptr;
+  }
 
   /// Has the next `Pause` close it.
   void Retire() { is_retired_ = true; }

@@ -92,9 +92,9 @@ class Engine {
   /// Workers share the value. It may name functions that `make` defined, but no table or view.
   template <typename T>
   [[nodiscard]] Result<std::shared_ptr<T>> Memo(const std::string& key, const auto& make) {
-    using Value = std::remove_const_t<T>;
+    using Stored = std::remove_const_t<T>;
     const auto share = [](auto&& value) -> std::shared_ptr<void> {
-      return std::make_shared<Value>(std::forward<decltype(value)>(value));
+      return std::make_shared<Stored>(std::forward<decltype(value)>(value));
     };
     return FindOrMake(key, [&] { return make().transform(share); }).transform([](const auto& kept) {
       return std::static_pointer_cast<T>(kept);

@@ -25,7 +25,8 @@ Result<std::unique_ptr<Client>> NewClient(Engine& engine, const Client& main) {
 Result<std::unique_ptr<Worker>> Worker::Start(Engine& engine) {
   Engine::State& state = *engine.state_;
   const std::scoped_lock lock(state.mutex);
-  if (state.idle_clients.empty()) state.idle_clients.push_back(PODIUM_TRY(NewClient(engine, state.main)));
+  if (state.idle_clients.empty())
+    state.idle_clients.push_back(PODIUM_TRY(NewClient(engine, state.main)));
   std::unique_ptr<Worker> worker(new Worker(engine, std::move(state.idle_clients.back())));
   state.idle_clients.pop_back();
   return worker;

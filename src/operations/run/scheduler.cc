@@ -36,7 +36,8 @@ class Scheduler {
       : context_(context), observer_(observer) {
     jobs_.reserve(selected.size());
     for (const project::Node& node : context.project.graph) {
-      if (selected.contains(node.name)) jobs_.push_back({&node, Upstream(context.project, node.name)});
+      if (selected.contains(node.name))
+        jobs_.push_back({&node, Upstream(context.project, node.name)});
     }
   }
 
@@ -44,11 +45,13 @@ class Scheduler {
     while (!std::ranges::all_of(jobs_, &Job::HasEnded)) {
       const std::vector<Job*> ready = Ready();
       if (running_ == 0 && (most_at_once_ == 1 || ready.size() == 1 || MustRunAlone(*ready[0]))) {
-        ready[0]->report = RunInTurn(context_, *ready[0]->node, ReportsBefore(*ready[0]), observer_);
+        ready[0]->report =
+            RunInTurn(context_, *ready[0]->node, ReportsBefore(*ready[0]), observer_);
         continue;
       }
       for (Job* job : ready) {
-        if (running_ < most_at_once_ && !MustRunAlone(*job) && !MustWaitForMemory(*job)) Start(*job);
+        if (running_ < most_at_once_ && !MustRunAlone(*job) && !MustWaitForMemory(*job))
+          Start(*job);
       }
       if (running_ > 0) AwaitOne();
     }
@@ -74,7 +77,9 @@ class Scheduler {
   std::vector<Job*> Ready() {
     std::vector<Job*> ready;
     for (Job& job : jobs_) {
-      const auto holds_up = [&](const Job& other) { return job.upstream.contains(other.node->name) && !other.HasEnded(); };
+      const auto holds_up = [&](const Job& other) {
+        return job.upstream.contains(other.node->name) && !other.HasEnded();
+      };
       if (job.HasEnded() || job.thread.valid() || std::ranges::any_of(jobs_, holds_up)) continue;
       ready.push_back(&job);
     }
@@ -86,7 +91,8 @@ class Scheduler {
   [[nodiscard]] std::vector<TableReport> ReportsBefore(const Job& job) const {
     std::vector<TableReport> reports;
     for (const Job& other : jobs_) {
-      if (std::ranges::contains(job.node->upstream, other.node->name)) reports.push_back(*other.report);
+      if (std::ranges::contains(job.node->upstream, other.node->name))
+        reports.push_back(*other.report);
     }
     return reports;
   }
@@ -95,7 +101,8 @@ class Scheduler {
     const project::Node& node = *job.node;
     // Sources share the record of erased people, and outside tables are loaded into shared ones.
     const project::ModelSpec* model = context_.project.FindModel(node.name);
-    if (node.kind == NodeKind::kBronze || (model != nullptr && ReadsOutsideTables(*model))) return true;
+    if (node.kind == NodeKind::kBronze || (model != nullptr && ReadsOutsideTables(*model)))
+      return true;
     const auto reloads_lake = [&](const Output& output) {
       return formats::ReloadsLake(context_.lake, output.name);
     };

@@ -45,7 +45,8 @@ std::shared_ptr<const Directory> FeatureServer::directory() {
   return directory_;
 }
 
-Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpublished, operations::Session* current) {
+Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpublished,
+                                 operations::Session* current) {
   const std::scoped_lock lock(sync_mutex_);
   if (unpublished) unpublished_ = *std::move(unpublished);
   const uint64_t stamp = options_.project_stamp();
@@ -57,7 +58,8 @@ Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpubl
   operations::Session* const session = own != nullptr ? own.get() : current;
   PODIUM_TRY(operations::CheckSamePlaces(project_.settings, session->project().settings));
   // While an edit of the project is broken, the last good one is served.
-  if (stamp != project_stamp_ && session->LoadProject() && session->Validate(options_.clock.Now())) {
+  if (stamp != project_stamp_ && session->LoadProject() &&
+      session->Validate(options_.clock.Now())) {
     project_ = session->project();
     project_stamp_ = stamp;
     publisher_.ForgetPlans();
