@@ -162,6 +162,46 @@ def test_edits_apply_at_the_next_cycle_and_a_broken_one_loses_nothing(project):
         assert not (project.folder / "elsewhere").exists()
 
 
+def test_cycles_share_an_engine_until_an_edit_or_a_command(project):
+    totals(project).env["PODIUM_TRACE_SQL"] = "1"
+    with Server(project) as server:
+
+        def engines_after(name):
+            server.collect({"messageId": name, "n": 1})
+            server.wait_for_lake()
+            return server.log().count("CREATE MACRO safe_try")
+
+        opened = engines_after("a")
+        parsed = server.log().count("json_serialize_sql")
+        assert [engines_after("b"), engines_after("c")] == [opened] * 2
+        assert server.log().count("json_serialize_sql") == parsed
+        assert total(project) == 3
+
+        project.model("gold.total", "SELECT 10 * sum(n) AS total FROM silver.t")
+        edited = engines_after("d")
+        assert edited > opened
+        assert total(project) == 40
+
+        project.land("t/1.jsonl", [{"messageId": "e", "n": 1}])
+        project.run("--full-refresh")
+        assert engines_after("f") > edited
+        assert total(project) == 60
+
+
+def test_a_running_server_follows_the_clock_on_every_thread(project):
+    totals(project).env["PODIUM_TABLES_AT_ONCE"] = "2"
+    for name in "ab":
+        project.model(f"gold.{name}", "SELECT now() AS clock, count(*) AS n FROM silver.t")
+    with Server(project, now=None) as server:
+        clocks = []
+        for name in "xyz":
+            server.collect({"messageId": name})
+            server.wait_for_lake()
+            [clock] = project.column("SELECT clock FROM gold.a UNION SELECT clock FROM gold.b")
+            clocks.append(clock)
+        assert len(set(clocks)) == 3
+
+
 def test_every_sets_a_tables_own_pace(project):
     totals(project, CONFIG + "        every: 1s\n      slow: {every: 1h}\n")
     project.model("gold.slow", "SELECT count(*) AS n FROM silver.t")

@@ -69,6 +69,17 @@ def test_faults_while_the_lake_is_made(story):
         trials.attempt(Fault("create", steps_like(trials, call, path)[0], "full disk"))
 
 
+def test_power_cuts_while_tables_are_built_side_by_side(tmp_path):
+    """The cuts are made in the record of one run, so the threads' order need not repeat."""
+    project = Project(tmp_path / "project")
+    project.env["PODIUM_TABLES_AT_ONCE"] = "4"
+    story = Story(project)
+    story["create"].cut_power_at_the_end()
+    cuts = [fault for fault in story.faults(["create"], seed=1) if fault.kind == "power cut"]
+    for fault in [cut for cut in cuts if "/gold" in story["create"].steps[cut.step].path][:3]:
+        story["create"].attempt(fault)
+
+
 def test_a_power_cut_at_any_step_of_the_log_loses_no_acknowledged_event(project):
     project.configure("bronze: {t: {http: {write_keys: [dev]}, event_id: messageId}}")
     recorder, start = disk.Recorder(project), disk.load(project.folder)
