@@ -49,11 +49,11 @@ std::string LastLogins(const std::string& logins) {
 }
 
 std::string LastLoginsOfLinks(const sql::Relation& links) {
+  const std::string_view last_first = "PARTITION BY anonymous_id ORDER BY last_seen DESC";
   return PODIUM_SQL(R"(
-      SELECT anonymous_id, arg_max(user_id, last_seen) AS user_id, max(last_seen) AS seen,
-        max(last_seen, 2)[2] AS shared_until
-      FROM {links} GROUP BY anonymous_id)",
-                    links);
+      SELECT anonymous_id, user_id, last_seen AS seen, lead(last_seen) OVER ({last_first}) AS shared_until
+      FROM {links} QUALIFY row_number() OVER ({last_first}) = 1)",
+                    last_first, links);
 }
 
 }  // namespace podium::identity

@@ -1,5 +1,6 @@
 #include "stages/silver/enrich.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
@@ -13,24 +14,35 @@ namespace {
 
 using sql::QuoteName;
 
-/// Keeps the distinct keys of `rows`, under the other table's names and types.
-Result<sql::Relation> TranslateKeys(Workspace& work, const sql::Relation& rows,
-                                    const std::vector<sql::Column>& from,
-                                    const std::vector<sql::Column>& to) {
+/// The keys of `rows`, under the other table's names and types.
+sql::Relation TranslateKeys(const sql::Relation& rows, const std::vector<sql::Column>& from,
+                            const std::vector<sql::Column>& to) {
   const std::string outputs = JoinEach(std::views::zip(from, to), ", ", [](const auto& pair) {
     const auto& [given, wanted] = pair;
     return TryCast(QuoteName(given.name), wanted.type) + " AS " + QuoteName(wanted.name);
   });
-  return work.Keep("keys", PODIUM_SQL("SELECT DISTINCT {outputs} FROM {rows}", outputs, rows));
+  return PODIUM_RELATION("SELECT {outputs} FROM {rows}", outputs, rows);
 }
 
-/// The rows of the other table that `rows` may copy from. A rebuild reads them all.
-Result<sql::Relation> RowsToCopy(Workspace& work, const Enrichment& enrichment,
-                                 const sql::Relation& rows) {
+/// The spans that the derivation's rows may copy from. A rebuild reads all of the other table.
+Result<step::Spans> SpansToCopy(Workspace& work, const Enrichment& enrichment,
+                                const Derivation& derivation) {
   const lake::TablePtr theirs = PODIUM_TRY(work.context.lake.Get(enrichment.spec.from));
-  if (work.table->base() == nullptr) return theirs->Scan();
-  return lake::RecordIndex(work.context.index_folder, *theirs, sql::NamesOf(enrichment.their_key))
-      .Lookup(PODIUM_TRY(TranslateKeys(work, rows, enrichment.our_key, enrichment.their_key)));
+  if (work.table->base() == nullptr) return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(theirs->Scan())));
+
+  const bool is_derived = std::ranges::any_of(enrichment.our_key, [&](const sql::Column& column) {
+    return std::ranges::contains(work.plan.derived, column.name);
+  });
+  const sql::Relation keys = TranslateKeys(is_derived ? derivation.rows : derivation.sent,
+                                           enrichment.our_key, enrichment.their_key);
+  const lake::RecordIndex index(work.context.index_folder, *theirs, sql::NamesOf(enrichment.their_key));
+  if (!PODIUM_TRY(index.IsUsed())) return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(index.Lookup(keys))));
+
+  // A row of another key that has the same hash does no harm.
+  const lake::Slices candidates = PODIUM_TRY(index.Candidates(keys));
+  step::Spans spans = enrichment.SpansOf(PODIUM_TRY(theirs->Scan(candidates)));
+  if (lake::CountRows(candidates) < step::Spans::kMostToTry) return spans;
+  return work.KeepSpans(std::move(spans));
 }
 
 /// Queries for the earlier rows, with positions, whose key has changed in a table that they copy.
@@ -41,19 +53,17 @@ Result<std::vector<std::string>> RowsToEnrichAgain(Workspace& work, const Backlo
   std::vector<std::string> queries;
   for (const auto& [each, changes] : std::views::zip(work.plan.enrichments, backlog.changes)) {
     if (!changes) continue;
-    const sql::Relation keys =
-        PODIUM_TRY(TranslateKeys(work, changes->touched, each.their_key, each.our_key));
-    queries.push_back(
-        PODIUM_TRY(work.Find(*work.table, sql::NamesOf(each.our_key), keys)).SelectAll());
+    const sql::Relation keys = PODIUM_TRY(
+        work.Keep("keys", TranslateKeys(changes->touched, each.their_key, each.our_key)));
+    const sql::Relation found = PODIUM_TRY(work.Find(*work.table, sql::NamesOf(each.our_key), keys));
+    if (!work.IsEmpty(found)) queries.push_back(found.SelectAll());
   }
   return queries;
 }
 
 Result<sql::Relation> WithCopies(Workspace& work, const Enrichment& enrichment,
-                                 const sql::Relation& rows) {
-  step::Spans spans = enrichment.SpansOf(PODIUM_TRY(RowsToCopy(work, enrichment, rows)));
-  spans.rows = PODIUM_TRY(work.Keep("spans", spans.rows));
-  PODIUM_TRY(spans.ChooseJoin(work.engine));
+                                 const Derivation& derivation) {
+  const step::Spans spans = PODIUM_TRY(SpansToCopy(work, enrichment, derivation));
 
   const std::string time = enrichment.has_history
                                ? PODIUM_SQL("epoch_us(row_.{time})", QuoteName(work.plan.spec.time))
@@ -65,7 +75,7 @@ Result<sql::Relation> WithCopies(Workspace& work, const Enrichment& enrichment,
     outputs += ", " + spans.Value(Format("_value{}", number), time) + " AS " + QuoteName(copy.as);
   }
   const std::string join = spans.LeftJoin(key, time);
-  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS row_ {join}", outputs, rows, join);
+  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS row_ {join}", outputs, derivation.rows, join);
 }
 
 }  // namespace
@@ -73,7 +83,7 @@ Result<sql::Relation> WithCopies(Workspace& work, const Enrichment& enrichment,
 Result<void> Enrich(Workspace& work, const Backlog& backlog, const sql::Relation& removed,
                     Derivation& derivation) {
   const Plan& plan = work.plan;
-  auto& [rows, revisited] = derivation;
+  auto& [rows, sent, revisited] = derivation;
   if (const auto reached = PODIUM_TRY(RowsToEnrichAgain(work, backlog)); !reached.empty()) {
     std::string taken = "SELECT _position " + removed.SelectAll();
     for (const std::string& query : revisited) taken += " UNION ALL SELECT _position " + query;
@@ -84,9 +94,11 @@ Result<void> Enrich(Workspace& work, const Backlog& backlog, const sql::Relation
     if (plan.spec.identity) own.insert(own.end(), {identity::kPerson, identity::kSentUser});
     rows = PODIUM_RELATION("{rows} UNION ALL BY NAME SELECT {own}, _position FROM {affected}", rows,
                            sql::QuoteNames(own), affected);
+    const std::string as_sent = AsSent(plan);
+    sent = PODIUM_RELATION("{sent} UNION ALL SELECT {as_sent} FROM {affected}", sent, as_sent, affected);
     revisited.push_back(affected.SelectAll());
   }
-  for (const Enrichment& each : plan.enrichments) rows = PODIUM_TRY(WithCopies(work, each, rows));
+  for (const Enrichment& each : plan.enrichments) rows = PODIUM_TRY(WithCopies(work, each, derivation));
   return {};
 }
 

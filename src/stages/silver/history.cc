@@ -82,15 +82,22 @@ Result<Resolution> ResolveHistory(Workspace& work) {
   PODIUM_TRY(ReportConflicts(work, log));
   const sql::Relation turns = PODIUM_TRY(work.Keep("turns", TurningPoints(work.plan, log)));
   step::RowCounts& counts = work.outcome.rows;
-  const int64_t valid = PODIUM_TRY(work.Count(work.judged, kIsValid));
-  counts.duplicate = valid - PODIUM_TRY(work.Count(turns, "_is_new"));
-  counts.delete_records = PODIUM_TRY(work.Count(turns, "_is_new AND _kind = 'delete'"));
+  counts.duplicate = work.tally.valid() - PODIUM_TRY(work.Count(turns, "_is_new"));
+  if (work.tally.deletes > 0) {
+    counts.delete_records = PODIUM_TRY(work.Count(turns, "_is_new AND _kind = 'delete'"));
+  }
 
   // Versions that come out as they are stored stay where they are.
   const std::vector<std::string> base = sql::NamesOf(work.plan.base_columns);
   const sql::Relation versions = PODIUM_RELATION(
       "SELECT *, effective_to IS NULL AS is_current FROM {turns} WHERE _kind = 'version'", turns);
   const sql::Relation found = PODIUM_TRY(work.FindByKey(ValidRows(work.judged)));
+  if (work.IsEmpty(found)) {
+    return Resolution{
+        .added = PODIUM_RELATION("SELECT {base} FROM {versions}", QuoteNames(base), versions),
+        .removed = NoPositions(),
+        .winners = versions};
+  }
   const sql::Relation stored = PODIUM_TRY(work.Keep("stored", NumberCopies(found, base)));
   lake::RowDifference difference = PODIUM_TRY(lake::RowDifference::Of(
       work.engine, stored, NumberCopies(versions, base), Distinct({base, {"_copy"}}), {}));

@@ -26,24 +26,29 @@ class Linker {
   /// Gives the owners of the devices of the rows that `derivation` then has.
   Result<step::Spans> Run(Derivation& derivation) {
     const std::string logins = PODIUM_TRY(NewLogins());
-    const sql::Relation new_links = PODIUM_TRY(work_.Keep("new_links", identity::Links(logins)));
     if (work_.links->base() == nullptr) {
-      PODIUM_TRY(work_.links->Append(new_links.SelectAll()));
-      return Owners(new_links, logins);
+      const sql::Relation links = PODIUM_TRY(work_.Keep("links", identity::Links(logins)));
+      PODIUM_TRY(work_.links->Append(links.SelectAll()));
+      return Owners(links, logins, {});
     }
-    PODIUM_TRY(Reopen(new_links));
-    const sql::Relation found = PODIUM_TRY(FindReopened(*work_.table));
-    const sql::Relation rows =
-        PODIUM_TRY(work_.Keep("reopened_rows", Without(found, resolution_.removed)));
-    const std::string old_logins = PODIUM_TRY(ReopenedLogins(rows));
-    const sql::Relation links = PODIUM_TRY(MergeLinks(new_links, identity::Links(old_logins)));
-    const std::string anonymous =
-        PODIUM_SQL("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser);
-    const std::string as_sent = AsSent(work_.plan);
-    derivation.rows = PODIUM_RELATION("{rows} UNION ALL SELECT {as_sent}, _position {anonymous}",
-                                      derivation.rows, as_sent, anonymous);
-    derivation.revisited.push_back(anonymous);
-    return Owners(links, logins + " UNION ALL " + old_logins);
+    PODIUM_TRY(Reopen(logins));
+    const std::string last_logins = identity::LastLoginsOfLinks(old_links_);
+ if (work_.IsEmpty(reopened_)) {
+      // Every new login is by a user whom its device has had.
+      if (!work_.IsEmpty(old_links_)) PODIUM_TRY(StageLinks(MergeLinks(old_links_.SelectAll())));
+      return step::Spans{sql::Relation::Query(identity::SoleOwnerSpans(last_logins)), {"anonymous_id"}};
+    }
+
+    const std::string old_logins = PODIUM_TRY(ReopenedLogins(PODIUM_TRY(Revisit(derivation))));
+    const std::string remade = identity::Links(old_logins);
+    const sql::Relation links = PODIUM_TRY(work_.Keep("links", MergeLinks(PODIUM_SQL(
+        "({remade}) UNION ALL BY NAME (FROM {old_links} ANTI JOIN {reopened} USING (anonymous_id))",
+        remade, old_links_, reopened_))));
+    PODIUM_TRY(StageLinks(links));
+    return Owners(
+        PODIUM_RELATION("FROM {links} SEMI JOIN {reopened} USING (anonymous_id)", links, reopened_),
+        logins + " UNION ALL " + old_logins,
+        PODIUM_SQL("FROM ({last_logins}) ANTI JOIN {reopened} USING (anonymous_id)", last_logins, reopened_));
   }
 
  private:
@@ -51,7 +56,7 @@ class Linker {
   Result<std::string> NewLogins() {
     std::string logins =
         identity::Logins(spec_, has_keys_ ? resolution_.winners : resolution_.added, user_);
-    if (!spec_.where && !has_keys_) return logins;
+    if (work_.tally.filtered == 0 || (!spec_.where && !has_keys_)) return logins;
     const std::string ids = sql::QuoteNames(
         Distinct({spec_.key, {spec_.identity->anonymous, spec_.identity->user, spec_.time}}));
     const std::string is_login = identity::IsLogin(spec_, user_);
@@ -60,37 +65,63 @@ class Linker {
         WHERE _verdict = {kFiltered} AND {is_login})",
                                          ids, kArrival, work_.judged, +kFiltered, is_login);
     const sql::Relation filtered = PODIUM_TRY(work_.Keep("filtered", query));
+    if (work_.IsEmpty(filtered)) return logins;
     PODIUM_TRY(work_.AppendState(filtered.SelectAll()));
     return logins + " UNION ALL " + identity::FilteredLogins(spec_, filtered);
   }
 
-  [[nodiscard]] std::string DevicesThatLoseLogins() const {
-    if (!work_.plan.LatestWins()) return "SELECT NULL::VARCHAR WHERE false";
+  /// A query of the links of the new logins. Without a user, it also has when each device had its
+  /// new anonymous events, and `_unlinks` for a device that loses a login.
+  [[nodiscard]] std::string Activity(const std::string& logins) const {
+    const std::string time = QuoteName(spec_.time);
+    std::string events = PODIUM_SQL(R"(
+        SELECT anonymous_id, user_id, seen, false AS _unlinks FROM ({logins})
+        UNION ALL SELECT {device}, NULL, {time}::TIMESTAMPTZ, false FROM {added}
+        WHERE {user} IS NULL AND {device} IS NOT NULL)", logins, device_, time, resolution_.added, user_);
     const sql::Relation& rows = has_keys_ ? resolution_.replaced_keys : resolution_.removed;
-    const std::string is_login = identity::IsLogin(spec_, has_keys_ ? user_ : kSentUser);
-    return PODIUM_SQL("SELECT {device} FROM {rows} WHERE {is_login}", device_, rows, is_login);
+    if (work_.plan.LatestWins() && !work_.IsEmpty(rows)) {
+      const std::string is_login = identity::IsLogin(spec_, has_keys_ ? user_ : kSentUser);
+      events += PODIUM_SQL(" UNION ALL SELECT {device}, NULL, NULL, true FROM {rows} WHERE {is_login}",
+                           device_, rows, is_login);
+    }
+    return PODIUM_SQL(R"(
+        SELECT anonymous_id, user_id, min(seen) AS first_seen, max(seen) AS last_seen,
+          bool_or(_unlinks) AS _unlinks
+        FROM ({events}) GROUP BY anonymous_id, user_id)", events);
   }
 
-  /// Finds the devices whose whole past must be looked at again.
-  Result<void> Reopen(const sql::Relation& new_links) {
-    const std::string unlinked = DevicesThatLoseLogins();
-    const sql::Relation touched =
-        PODIUM_RELATION(R"(
-        SELECT anonymous_id FROM {new_links}
-        UNION SELECT {device} FROM {added} WHERE {user} IS NULL
-        UNION {unlinked})",
-                        new_links, device_, resolution_.added, user_, unlinked);
-    const sql::Relation found = PODIUM_TRY(work_.Find(*work_.links, {"anonymous_id"}, touched));
-    old_links_ = PODIUM_TRY(work_.Keep("old_links", found));
+  /// Finds the devices whose whole past must be looked at again. Any other stays with its last user,
+  /// whose are all its new events: see `identity::IsLastUsers`.
+  Result<void> Reopen(const std::string& logins) {
+    activity_ = PODIUM_TRY(work_.Keep("activity", Activity(logins)));
+    const sql::Relation found = PODIUM_TRY(work_.Find(*work_.links, {"anonymous_id"}, activity_));
+    old_links_ = PODIUM_TRY(work_.KeepFrom(found, "old_links", found.SelectAll()));
+    const std::string last_logins = identity::LastLoginsOfLinks(old_links_);
     const std::string reopened = PODIUM_SQL(R"(
-        SELECT anonymous_id
-        FROM (SELECT anonymous_id, user_id, true AS known FROM {old_links}
-              UNION ALL SELECT anonymous_id, user_id, false FROM {new_links})
-        GROUP BY anonymous_id HAVING min(user_id) <> max(user_id) OR NOT bool_or(known)
-        UNION {unlinked})",
-                                            old_links_, new_links, unlinked);
-    reopened_ = PODIUM_TRY(work_.Keep("reopened", reopened));
+        SELECT DISTINCT recent.anonymous_id
+        FROM {activity} AS recent
+        LEFT JOIN ({last_logins}) AS login ON recent.anonymous_id = login.anonymous_id
+        WHERE _unlinks OR shared_until >= least(first_seen, seen)
+          OR (recent.user_id IS NOT NULL AND recent.user_id IS DISTINCT FROM login.user_id))",
+                                            activity_, last_logins);
+    reopened_ = PODIUM_TRY(work_.KeepFrom(activity_, "reopened", reopened));
     return {};
+  }
+
+  /// Gives the stored rows of the reopened devices, and adds the anonymous ones to `derivation`.
+  Result<sql::Relation> Revisit(Derivation& derivation) {
+    const sql::Relation found = PODIUM_TRY(FindReopened(*work_.table));
+    sql::Relation rows = PODIUM_TRY(
+        work_.KeepFrom(found, "reopened_rows", Without(found, resolution_.removed).SelectAll()));
+    if (work_.IsEmpty(rows)) return rows;
+    const std::string anonymous = PODIUM_SQL("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser);
+    const std::string as_sent = AsSent(work_.plan);
+    derivation.rows = PODIUM_RELATION("{rows} UNION ALL SELECT {as_sent}, _position {anonymous}",
+                                      derivation.rows, as_sent, anonymous);
+    derivation.sent = PODIUM_RELATION("{sent} UNION ALL SELECT {as_sent} {anonymous}",
+                                      derivation.sent, as_sent, anonymous);
+    derivation.revisited.push_back(anonymous);
+    return rows;
   }
 
   [[nodiscard]] Result<sql::Relation> FindReopened(lake::TableWriter& table) const {
@@ -99,7 +130,8 @@ class Linker {
         PODIUM_RELATION("SELECT anonymous_id AS {device} FROM {reopened}", device_, reopened_));
   }
 
-  static sql::Relation Without(const sql::Relation& rows, const sql::Relation& removed) {
+  [[nodiscard]] sql::Relation Without(const sql::Relation& rows, const sql::Relation& removed) const {
+ if (work_.IsEmpty(removed)) return rows;
     return PODIUM_RELATION("FROM {rows} WHERE _position NOT IN (SELECT _position FROM {removed})",
                            rows, removed);
   }
@@ -109,7 +141,7 @@ class Linker {
     if (!spec_.where && !has_keys_) return logins;
     const sql::Relation found = PODIUM_TRY(FindReopened(*work_.state));
     const sql::Relation state = PODIUM_TRY(
-        work_.Keep("old_state", PODIUM_SQL("FROM {found} WHERE _kind IN ('link', 'key')", found)));
+        work_.KeepFrom(found, "old_state", PODIUM_SQL("FROM {found} WHERE _kind IN ('link', 'key')", found)));
     if (has_keys_) {
       logins =
           identity::Logins(spec_, Without(OfKind(state, "key"), resolution_.replaced_keys), user_);
@@ -117,34 +149,37 @@ class Linker {
     return logins + " UNION ALL " + identity::FilteredLogins(spec_, OfKind(state, "link"));
   }
 
-  /// Stages the changed links, and gives all links of the touched devices.
-  Result<sql::Relation> MergeLinks(const sql::Relation& new_links, const std::string& remade) {
-    const std::string merged = PODIUM_SQL(R"(
+  /// All links of the devices with activity, given a query of those that they have without it.
+  [[nodiscard]] sql::Relation MergeLinks(const std::string& earlier) const {
+    return PODIUM_RELATION(R"(
         SELECT anonymous_id, user_id, min(first_seen) AS first_seen, max(last_seen) AS last_seen
-        FROM (FROM {new_links} UNION ALL BY NAME ({remade})
-              UNION ALL BY NAME (FROM {old_links} ANTI JOIN {reopened} USING (anonymous_id)))
-        GROUP BY ALL)",
-                                          new_links, remade, old_links_, reopened_);
-    sql::Relation links = PODIUM_TRY(work_.Keep("links", merged));
-    PODIUM_TRY(lake::KeyedTable(*work_.links, {"anonymous_id", "user_id"})
-                   .Upsert(old_links_, links, {"first_seen", "last_seen"}));
-    return links;
+        FROM ((FROM {activity} WHERE user_id IS NOT NULL) UNION ALL BY NAME ({earlier}))
+        GROUP BY ALL)", activity_, earlier);
   }
 
-  /// `logins` are complete for every shared device of `links`.
-  Result<step::Spans> Owners(const sql::Relation& links, const std::string& logins) {
+  Result<void> StageLinks(const sql::Relation& links) {
+    PODIUM_TRY(lake::KeyedTable(*work_.links, {"anonymous_id", "user_id"})
+                   .Upsert(old_links_, links, {"first_seen", "last_seen"}));
+    return {};
+  }
+
+  /// `logins` are complete for every shared device of `links`. `settled`, unless empty, is a query
+  /// of other devices, each with its one owner.
+  Result<step::Spans> Owners(const sql::Relation& links, const std::string& logins,
+                             const std::string& settled) {
     const sql::Relation shared = PODIUM_TRY(work_.Keep(
         "shared",
         PODIUM_SQL("SELECT anonymous_id FROM {links} GROUP BY ALL HAVING count(*) > 1", links)));
-    const std::string of_shared = identity::OwnerSpans(
-        *spec_.identity,
-        PODIUM_SQL("FROM ({logins}) SEMI JOIN {shared} USING (anonymous_id)", logins, shared));
-    const std::string of_others = identity::SoleOwnerSpans(
+    std::string spans = identity::SoleOwnerSpans(
         PODIUM_SQL("FROM {links} ANTI JOIN {shared} USING (anonymous_id)", links, shared));
-    step::Spans owners{PODIUM_TRY(work_.Keep("spans", of_shared + " UNION ALL " + of_others)),
-                       {"anonymous_id"}};
-    PODIUM_TRY(owners.ChooseJoin(work_.engine));
-    return owners;
+    if (!settled.empty()) spans += " UNION ALL " + identity::SoleOwnerSpans(settled);
+    if (!work_.IsEmpty(shared)) {
+      spans = identity::OwnerSpans(
+          *spec_.identity,
+          PODIUM_SQL("FROM ({logins}) SEMI JOIN {shared} USING (anonymous_id)", logins, shared)) +
+          " UNION ALL " + spans;
+    }
+    return work_.KeepSpans({sql::Relation::Query(spans), {"anonymous_id"}});
   }
 
   Workspace& work_;
@@ -153,7 +188,8 @@ class Linker {
   bool has_keys_;  ///< Then the state has all logins, and the table may not.
   std::string device_;
   std::string user_;
-  sql::Relation old_links_;  ///< Of the devices that the new rows touch.
+  sql::Relation activity_;
+  sql::Relation old_links_;  ///< Of the devices with activity.
   sql::Relation reopened_;
 };
 

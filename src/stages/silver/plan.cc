@@ -71,13 +71,17 @@ Result<void> BindAllowedValues(sql::Engine& engine, const project::ColumnSpec& c
                                  element.ToString(), cast.error().message));
 }
 
-Result<void> BindRules(sql::Engine& engine, Plan& plan) {
+using TypesByColumn = std::map<std::string, sql::Type>;
+
+/// Gives `Plan::sql_types`.
+Result<TypesByColumn> BindRules(sql::Engine& engine, const Plan& plan) {
   const project::SilverSpec& spec = plan.spec;
+  TypesByColumn types;
   for (size_t i = 0; i < spec.columns.size(); ++i) {
     const project::ColumnSpec& column = spec.columns[i];
     PODIUM_TRY(BindAllowedValues(engine, column));
     if (!column.sql) continue;
-    plan.sql_types[column.name] =
+    types[column.name] =
         PODIUM_TRY(step::BindExpression(engine, *column.sql, VisibleColumns(plan, i)));
   }
   const std::vector<Column> visible = VisibleColumns(plan, spec.columns.size());
@@ -86,7 +90,7 @@ Result<void> BindRules(sql::Engine& engine, Plan& plan) {
   for (const project::Expectation& expectation : spec.expect) {
     PODIUM_TRY(step::BindPredicate(engine, expectation.predicate, visible));
   }
-  return {};
+  return types;
 }
 
 Result<void> AddEnrichment(Plan& plan, const project::Project& project,
@@ -132,6 +136,17 @@ std::string Describe(const std::optional<project::Sql>& sql) {
   return sql ? sql::QuoteText(Trim(sql->text)) : "";
 }
 
+/// All that `BindRules` reads.
+std::string RulesText(const project::SilverSpec& spec) {
+  std::vector<std::string> parts = {Describe(spec.where), Describe(spec.deleted_when)};
+  for (const project::ColumnSpec& column : spec.columns) {
+    parts.insert(parts.end(), {column.name, column.cast.type.ToString(), Describe(column.sql),
+                               sql::QuoteTexts(column.allowed_values)});
+  }
+  for (const auto& [name, predicate] : spec.expect) parts.push_back(Describe(predicate));
+  return sql::QuoteTexts(parts);
+}
+
 }  // namespace
 
 sql::Type EngineType(const values::ColumnType& type) {
@@ -159,7 +174,8 @@ Result<Plan> PlanRows(sql::Engine& engine, const project::SilverSpec& spec,
   for (const project::ColumnSpec& column : spec.columns) {
     plan.fields.push_back({column.name, EngineType(column.cast.type)});
   }
-  PODIUM_TRY(BindRules(engine, plan));
+  const auto bind = [&] { return BindRules(engine, plan); };
+  plan.sql_types = *PODIUM_TRY(engine.Memo<const TypesByColumn>("silver-rules " + RulesText(spec), bind));
   if (spec.on_new_field == project::OnNewField::kAdd) AddUnreadFields(plan, unread);
 
   plan.order = spec.order_by;

@@ -20,6 +20,9 @@
 namespace podium::silver {
 namespace {
 
+/// Fewer new rows are left for the next search to index, with any others that have come by then.
+constexpr int64_t kLeastRowsIndexedAtOnce = 100'000;
+
 Result<Plan> PlanWith(const step::Context& context, const project::SilverSpec& spec,
                       const UnreadFields& unread) {
   const auto columns_of = [&](const lake::TableName& name) -> Result<std::vector<sql::Column>> {
@@ -67,11 +70,11 @@ Result<void> OpenWriters(Workspace& work, lake::WriteMode mode) {
 /// copied column has changed.
 Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution& resolution) {
   Derivation derivation{
-      PODIUM_RELATION("SELECT *, NULL::BIGINT AS _position FROM {added}", resolution.added)};
+      PODIUM_RELATION("SELECT *, NULL::BIGINT AS _position FROM {added}", resolution.added), resolution.added};
   if (work.plan.spec.identity) PODIUM_TRY(Stitch(work, resolution, derivation));
   PODIUM_TRY(Enrich(work, backlog, resolution.removed, derivation));
 
-  auto& [rows, revisited] = derivation;
+  auto& [rows, sent, revisited] = derivation;
   std::string positions = PODIUM_SQL("SELECT _position FROM {removed}", resolution.removed);
   const auto stored = sql::Relation::Query(Join(revisited, " UNION ALL "));
   std::optional<lake::RowDifference> difference;
@@ -84,6 +87,7 @@ Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution
   work.context.meter.Phase(0.6, 0.95);
   work.outcome.rows.written = PODIUM_TRY(work.table->Append(rows.SelectAll()));
   work.context.meter.Phase(0.95, 0.95);
+  if (!difference && work.IsEmpty(resolution.removed)) return {};
   work.outcome.rows.deleted = PODIUM_TRY(work.table->Delete(positions));
   if (!difference || work.outcome.rows.deleted == 0) return {};
   return lake::RememberRemoved(*work.table, AtPositions(stored, difference->removed()));
@@ -151,6 +155,7 @@ Result<bool> Attempt(Workspace& work, const Backlog& backlog, FieldSearch& searc
     work.outcome.notes.push_back(Counted(junk, "junk id") + " counted as null");
   }
 
+  work.tally = PODIUM_TRY(Tally::Of(work.engine, plan, work.judged, work.CountKept(work.judged)));
   PODIUM_TRY(OpenWriters(work, from_scratch ? lake::WriteMode::kReplace : lake::WriteMode::kAmend));
   PODIUM_TRY(ReportEmptyColumns(work, found, !found.empty() && (from_scratch || has_changed)));
   lake::TableWriter& table = *work.table;
@@ -192,6 +197,7 @@ Result<void> Refresh(const step::Context& context, const project::SilverSpec& sp
       continue;
     }
     if (backlog.work.FromScratch()) lake::RecordIndex::Forget(context.index_folder, name);
+    if (outcome.rows.written < kLeastRowsIndexedAtOnce && !backlog.work.FromScratch()) return {};
     if (const Result<void> indexed = UpdateIndexes(context, spec); !indexed) {
       outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
     }

@@ -1,17 +1,48 @@
 #include "stages/silver/workspace.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/identity/person.h"
+#include "tables/state/record_index.h"
 
 namespace podium::silver {
 
 using identity::kSentUser;
 
 Result<sql::Relation> Workspace::Keep(std::string_view stem, const std::string& query) {
-  return kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine, stem, query))).name();
+  const sql::TempTable& kept = kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine, stem, query)));
+  return Noted(kept.name(), kept.rows() == 0);
+}
+
+Result<sql::Relation> Workspace::KeepFrom(const sql::Relation& source, std::string_view stem,
+                                          const std::string& query) {
+  if (IsEmpty(source)) return Noted(sql::Relation::Query(query), true);
+  return Keep(stem, query);
+}
+
+Result<step::Spans> Workspace::KeepSpans(step::Spans spans) {
+  spans.rows = PODIUM_TRY(Keep("spans", spans.rows));
+  if (CountKept(spans.rows) >= step::Spans::kMostToTry) PODIUM_TRY(spans.ChooseJoin(engine));
+  return spans;
+}
+
+int64_t Workspace::CountKept(const sql::Relation& kept) const {
+  const auto found = std::ranges::find(kept_, kept, &sql::TempTable::name);
+  PODIUM_CHECK(found != kept_.end());
+  return found->rows();
+}
+
+bool Workspace::IsEmpty(const sql::Relation& rows) const {
+  return empty_.contains(rows.text()) || rows == NoPositions();
+}
+
+sql::Relation Workspace::Noted(sql::Relation rows, bool is_empty) {
+  if (is_empty) empty_.insert(rows.text());
+  return rows;
 }
 
 Result<sql::Relation> Workspace::Keep(std::string_view stem, const Judge& judge) {
@@ -32,11 +63,18 @@ Result<std::pair<int64_t, std::string>> Workspace::CountWithExample(
 
 Result<sql::Relation> Workspace::Find(lake::TableWriter& writer,
                                       const std::vector<std::string>& columns,
-                                      const sql::Relation& wanted) const {
-  return lake::KeyedTable(writer, columns).Get(context.index_folder, wanted);
+                                      const sql::Relation& wanted) {
+  if (writer.base() == nullptr || IsEmpty(wanted)) {
+    std::vector<sql::Column> stored = writer.columns();
+    stored.push_back({lake::kPosition, {sql::Kind::kBigInt}});
+    return Noted(sql::EmptyRelation(stored), true);
+  }
+  const lake::RecordIndex index(context.index_folder, *writer.base(), columns);
+  const lake::Slices candidates = PODIUM_TRY(index.Candidates(wanted));
+  return Noted(PODIUM_TRY(index.Matching(candidates, wanted)), candidates.empty());
 }
 
-Result<sql::Relation> Workspace::FindByKey(const sql::Relation& wanted) const {
+Result<sql::Relation> Workspace::FindByKey(const sql::Relation& wanted) {
   sql::Relation keys = wanted;
   std::string outputs = AsSent(plan) + ", _position";
   if (plan.spec.identity) {
@@ -45,7 +83,7 @@ Result<sql::Relation> Workspace::FindByKey(const sql::Relation& wanted) const {
     outputs += Format(", {}", kSentUser);
   }
   const sql::Relation found = PODIUM_TRY(Find(*table, identity::StoredKey(plan.spec), keys));
-  return PODIUM_RELATION("SELECT {outputs} FROM {found}", outputs, found);
+  return Noted(PODIUM_RELATION("SELECT {outputs} FROM {found}", outputs, found), IsEmpty(found));
 }
 
 Result<int64_t> Workspace::AppendState(const std::string& query) const {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
 #include "io/sql/temp_table.h"
 #include "stages/silver/judge/judge.h"
+#include "stages/silver/judge/tally.h"
 #include "stages/silver/keys/state.h"
 #include "stages/step/context.h"
 #include "stages/step/outcome.h"
@@ -28,6 +30,19 @@ class Workspace {
   }
   Result<sql::Relation> Keep(std::string_view stem, const Judge& judge);
 
+  /// Likewise for a query that has no rows if `source` has none. It is then not computed.
+  Result<sql::Relation> KeepFrom(const sql::Relation& source, std::string_view stem,
+                                 const std::string& query);
+
+  /// Keeps the rows of `spans`, and chooses their join.
+  Result<step::Spans> KeepSpans(step::Spans spans);
+
+  /// The number of rows that a relation from `Keep` was made with.
+  [[nodiscard]] int64_t CountKept(const sql::Relation& kept) const;
+
+  /// Whether `NoPositions` or one of this object's calls gave `rows`, and they are known to be none.
+  [[nodiscard]] bool IsEmpty(const sql::Relation& rows) const;
+
   [[nodiscard]] Result<int64_t> Count(const sql::Relation& rows,
                                       const std::string& predicate = "true") const;
 
@@ -39,10 +54,10 @@ class Workspace {
   /// are no earlier rows, `wanted` is not even computed.
   [[nodiscard]] Result<sql::Relation> Find(lake::TableWriter& writer,
                                            const std::vector<std::string>& columns,
-                                           const sql::Relation& wanted) const;
+                                           const sql::Relation& wanted);
 
   /// Likewise for the table, by its key. The rows have their base columns, with the user as sent.
-  [[nodiscard]] Result<sql::Relation> FindByKey(const sql::Relation& wanted) const;
+  [[nodiscard]] Result<sql::Relation> FindByKey(const sql::Relation& wanted);
 
   /// Adds rows to the state. The columns that `query` lacks are null.
   Result<int64_t> AppendState(const std::string& query) const;
@@ -62,15 +77,20 @@ class Workspace {
   std::unique_ptr<lake::TableWriter> links;
 
   sql::Relation judged;  ///< The rows of `Judge::query`.
+  Tally tally;
 
  private:
+  /// Notes that `rows` are none if `is_empty`.
+  sql::Relation Noted(sql::Relation rows, bool is_empty);
+
+  std::set<std::string> empty_;
   std::vector<sql::TempTable> kept_;
 };
 
 /// What the new bronze rows do to the table, before identity and enrichment.
 struct Resolution {
   sql::Relation added;  ///< With the plan's base columns.
-  /// The earlier rows that go: their positions and, if any can go from a table with identity,
+  /// The earlier rows that go: their positions and, in a table with identity and unless `IsEmpty`,
   /// their anonymous id and sent user id.
   sql::Relation removed;
   /// The rows that now win the keys of the judged rows, with the state's columns less `_kind`.
@@ -83,7 +103,8 @@ struct Resolution {
 /// The rows to write, as identity and enrichment add their columns.
 struct Derivation {
   sql::Relation rows;                  ///< Those that are stored already have a `_position`.
-  std::vector<std::string> revisited;  ///< Those as they are stored, each as `FROM …`.
+  sql::Relation sent;  ///< The same rows, with only their base columns.
+  std::vector<std::string> revisited;  ///< The stored ones as they are, each as `FROM …`.
 };
 
 /// A relation of `_position` with no rows.

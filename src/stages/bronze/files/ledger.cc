@@ -1,6 +1,7 @@
 #include "stages/bronze/files/ledger.h"
 
 #include <algorithm>
+#include <mutex>
 #include <ranges>
 
 #include "base/json.h"
@@ -86,14 +87,18 @@ LedgerEntry EntryAt(const sql::Batch& batch, size_t row) {
   return entry;
 }
 
-/// A table of the entries of `ledger` that `other` does not hold just so.
-Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger,
-                                       const Ledger& other) {
+/// The entries of `ledger` that `other` does not hold just so.
+std::vector<LedgerEntry> EntriesNotIn(const Ledger& ledger, const Ledger& other) {
   std::vector<LedgerEntry> entries;
+  auto next = other.begin();
   for (const auto& [key, entry] : ledger) {
-    const auto found = other.find(key);
-    if (found == other.end() || found->second != entry) entries.push_back(entry);
+    while (next != other.end() && next->first < key) ++next;
+    if (next == other.end() || next->first != key || next->second != entry) entries.push_back(entry);
   }
+  return entries;
+}
+
+Result<sql::Relation> DefineEntries(sql::Engine& engine, std::vector<LedgerEntry> entries) {
   return sql::DefineRows(engine, ScanColumns(),
                          [rest = std::move(entries)](std::span<sql::VectorWriter> out) mutable {
                            size_t row = 0;
@@ -106,6 +111,34 @@ Result<sql::Relation> DefineDifference(sql::Engine& engine, const Ledger& ledger
                            return row;
                          });
 }
+
+Result<Ledger> ScanLedger(const lake::Table& table, const std::string& project_folder) {
+  if (PODIUM_TRY(table.contents())->live.empty()) return {};
+  std::vector<std::string> outputs;
+  for (const auto& [name, type] : ScanColumns()) {
+    const bool is_stored = name == lake::kPosition || table.schema().Find(name) != nullptr;
+    outputs.push_back(is_stored ? sql::QuoteName(name) : "NULL::" + type.ToSql());
+  }
+  const sql::Relation rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
+  Ledger ledger;
+  PODIUM_TRY(table.services().engine.ForEachBatch(
+      PODIUM_SQL("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows),
+      [&](const sql::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          LedgerEntry entry = EntryAt(batch, row);
+          std::string key = LedgerKey(project_folder, entry);
+          ledger.insert_or_assign(ledger.end(), std::move(key), std::move(entry));
+        }
+      }));
+  return ledger;
+}
+
+/// A server reads a ledger again only when it has changed.
+struct LastLedger {
+  std::mutex mutex;
+  std::string files;  ///< The table's metadata, then its data files in the order that positions have.
+  Ledger ledger;
+};
 
 }  // namespace
 
@@ -128,24 +161,19 @@ const LedgerEntry* FindReplaced(const Ledger& ledger, const std::string& file_ke
 }
 
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder) {
-  const sql::EmbeddedScope embedded(table.services().engine);
-  std::vector<std::string> outputs;
-  for (const auto& [name, type] : ScanColumns()) {
-    const bool is_stored = name == lake::kPosition || table.schema().Find(name) != nullptr;
-    outputs.push_back(is_stored ? sql::QuoteName(name) : "NULL::" + type.ToSql());
+  sql::Engine& engine = table.services().engine;
+  const sql::EmbeddedScope embedded(engine);
+  const auto make = []() -> Result<std::unique_ptr<LastLedger>> { return std::make_unique<LastLedger>(); };
+  const std::string key = Format("ledger {} {}", table.name().ToString(), project_folder);
+  LastLedger& last = **PODIUM_TRY(engine.Memo<std::unique_ptr<LastLedger>>(key, make));
+  std::string files = table.stored().metadata_location;
+  for (const lake::Slice& slice : PODIUM_TRY(table.contents())->live) files += slice.file->path;
+  const std::scoped_lock lock(last.mutex);
+  if (last.files != files) {
+    last.ledger = PODIUM_TRY(ScanLedger(table, project_folder));
+    last.files = std::move(files);
   }
-  const sql::Relation rows = PODIUM_TRY(table.Scan(lake::Positions::kInclude));
-  Ledger ledger;
-  PODIUM_TRY(table.services().engine.ForEachBatch(
-      PODIUM_SQL("SELECT {outputs} FROM {rows}", Join(outputs, ", "), rows),
-      [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          LedgerEntry entry = EntryAt(batch, row);
-          const std::string key = LedgerKey(project_folder, entry);
-          ledger[key] = std::move(entry);
-        }
-      }));
-  return ledger;
+  return last.ledger;
 }
 
 Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
@@ -156,9 +184,13 @@ Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
                       .description = Format("The files that {} has read", source.ToString())};
   layout.columns.pop_back();
   auto writer = PODIUM_TRY(lake.Begin(LedgerName(source), layout, mode));
-  PODIUM_TRY(writer->Append(PODIUM_TRY(DefineDifference(lake.engine(), next, stored)).SelectAll()));
-  const sql::Relation removed = PODIUM_TRY(DefineDifference(lake.engine(), stored, next));
-  PODIUM_TRY(writer->Delete(PODIUM_SQL("SELECT _position FROM {removed}", removed)));
+  if (std::vector<LedgerEntry> added = EntriesNotIn(next, stored); !added.empty()) {
+    PODIUM_TRY(writer->Append(PODIUM_TRY(DefineEntries(lake.engine(), std::move(added))).SelectAll()));
+  }
+  if (std::vector<LedgerEntry> gone = EntriesNotIn(stored, next); !gone.empty()) {
+    const sql::Relation removed = PODIUM_TRY(DefineEntries(lake.engine(), std::move(gone)));
+    PODIUM_TRY(writer->Delete(PODIUM_SQL("SELECT _position FROM {removed}", removed)));
+  }
   return writer;
 }
 

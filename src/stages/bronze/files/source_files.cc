@@ -76,6 +76,12 @@ bool MatchesPath(Parts glob, Parts names) {
 
 namespace fs = std::filesystem;
 
+/// Whether a path is relative and surely in normal form. The library is slow to find that out.
+bool IsPlainRelative(std::string_view path) {
+  return !path.empty() && !path.starts_with('/') && !path.starts_with('.') && !path.contains("//") &&
+         !path.contains("/.");
+}
+
 class Walker {
  public:
   explicit Walker(const project::Settings& settings) : settings_(settings) {}
@@ -135,15 +141,15 @@ class Walker {
 
   void Take(const fs::path& path) {
     struct stat status{};
-    if (stat(path.c_str(), &status) != 0) {
+    if (std::optional<SourceFile> file = DescribeFile(path, NameOf(path))) {
+      files_[path] = *std::move(file);
+    } else if (stat(path.c_str(), &status) != 0) {
       listing_.problems.push_back(storage::SystemError("read", NameOf(path)).error());
     } else if (S_ISDIR(status.st_mode)) {
       ForEachEntry(path, [&](const fs::path& entry) {
         if (!IsLeftover(entry.filename().string())) Take(entry);
       });
-    } else if (std::optional<SourceFile> file = DescribeFile(path, NameOf(path))) {
-      files_[path] = *std::move(file);
-    }
+ }
   }
 
   template <typename Visit>
@@ -171,12 +177,17 @@ class Walker {
   }
 
   [[nodiscard]] std::string NameOf(const fs::path& path) const {
-    const bool outside = !path.string().starts_with(settings_.folder + "/");
+    const std::string_view text = path.native();
+    const bool outside = !text.starts_with(inside_);
+    if (!outside && IsPlainRelative(text.substr(inside_.size()))) {
+      return EscapeInvalidUtf8(text.substr(inside_.size()));
+    }
     return EscapeInvalidUtf8(
         (absolute_glob_ && outside ? path : path.lexically_relative(settings_.folder)).string());
   }
 
   const project::Settings& settings_;
+  std::string inside_ = settings_.folder + "/";
   bool absolute_glob_ = false;
   std::set<std::string> open_folders_;
   std::map<std::string, SourceFile> files_;
@@ -193,6 +204,8 @@ Listing ListFiles(const project::Settings& settings, const std::vector<std::stri
 
 std::string FileKey(const std::string& project_folder, const std::string& name) {
   if (storage::IsRemote(name)) return name;
+  std::string key = project_folder + "/" + name;
+  if (key.starts_with('/') && IsPlainRelative(std::string_view(key).substr(1))) return key;
   return (fs::path(project_folder) / name).lexically_normal();
 }
 

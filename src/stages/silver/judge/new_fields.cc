@@ -143,21 +143,10 @@ Result<void> ReportNewFields(const Plan& plan, const UnreadFields& known, const 
 Result<void> ReportEmptyColumns(Workspace& work, const UnreadFields& found, bool has_new_fields) {
   const lake::Table* stored = work.table->base();
   if (stored == nullptr && !has_new_fields) return {};
-  std::vector<const project::ColumnSpec*> columns;
-  std::string counts = "count(*)";
-  for (const project::ColumnSpec& column : work.plan.spec.columns) {
-    if (column.sql) continue;
-    columns.push_back(&column);
-    counts += PODIUM_SQL(", count({name})", sql::QuoteName(column.name));
-  }
-  const sql::Relation kept = WithVerdict(work.judged, kKept);
-  const auto row =
-      PODIUM_TRY(work.engine.Texts(PODIUM_SQL("SELECT {counts} FROM {kept}", counts, kept))).at(0);
-  const double rows = std::stod(row[0].value_or("0"));
+  const auto rows = static_cast<double>(work.tally.kept);
   const auto paths = std::ranges::to<std::vector<std::string>>(std::views::keys(found));
-  for (size_t i = 0; i < columns.size() && rows > 0; ++i) {
-    if (row[i + 1] != "0") continue;
-    const project::ColumnSpec& column = *columns[i];
+  for (const project::ColumnSpec& column : work.plan.spec.columns) {
+    if (column.sql || work.tally.kept == 0 || work.tally.filled.at(column.name) > 0) continue;
     std::string advice = DidYouMean(column.from.front(), paths);
     if (!advice.empty()) advice.insert(0, "; for its `from`, ");
     if (!has_new_fields) {

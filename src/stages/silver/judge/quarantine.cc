@@ -9,6 +9,7 @@
 #include "io/sql/sql_text.h"
 #include "stages/bronze/table.h"
 #include "stages/step/gates.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::silver {
 namespace {
@@ -30,17 +31,18 @@ Refusal ParseRefusal(const std::string& property) {
 }
 
 /// Adds the refused deliveries from the last batch with a valid row on.
-Result<void> AddRefusedDeliveries(const Workspace& work, Refusal& refusal) {
+Result<void> AddRefusedDeliveries(const Workspace& work, const sql::Relation& rejected, Refusal& refusal) {
   const std::string query =
       PODIUM_SQL(R"(
       SELECT _batch_id, _file, count(CASE WHEN {kIsValid} THEN 1 END),
         count(CASE WHEN _verdict = {kFiltered} THEN 1 END),
         count(CASE WHEN _verdict = {kQuarantined} THEN 1 END),
-        count(CASE WHEN _row.rule = 'parse' THEN 1 END)
-      FROM (SELECT _batch_id, _sequence - _sequence % {kFirstFileSequence} AS _file, _verdict,
-              _rejected[1] AS _row FROM {judged})
+        count(CASE WHEN _is_unreadable THEN 1 END)
+      FROM (SELECT *, _sequence - _sequence % {kFirstFileSequence} AS _file FROM (
+        SELECT _batch_id, _sequence, _verdict, false AS _is_unreadable FROM {judged}
+        UNION ALL SELECT _batch_id, _sequence, NULL, true FROM {rejected} WHERE rule = 'parse'))
       GROUP BY _batch_id, _file ORDER BY 1 DESC)",
-                 kIsValid, +kFiltered, +kQuarantined, bronze::kFirstFileSequence, work.judged);
+                 kIsValid, +kFiltered, +kQuarantined, bronze::kFirstFileSequence, work.judged, rejected);
   int64_t last_valid_batch = 0;
   const sql::TextRows deliveries = PODIUM_TRY(work.engine.Texts(query));
   for (const auto& row : deliveries) {
@@ -60,13 +62,12 @@ Result<void> AddRefusedDeliveries(const Workspace& work, Refusal& refusal) {
   return {};
 }
 
-Result<void> NoteRefusal(Workspace& work) {
+Result<void> NoteRefusal(Workspace& work, const std::optional<sql::Relation>& rejected) {
   lake::TableWriter& table = *work.table;
-  const step::RowCounts& rows = work.outcome.rows;
   const std::string before = table.Property(kRefusalProperty);
-  const bool has_valid_rows = rows.read > rows.filtered + rows.quarantined;
+  const bool has_valid_rows = work.tally.valid() > 0;
   Refusal refusal = table.base() == nullptr || has_valid_rows ? Refusal() : ParseRefusal(before);
-  if (rows.quarantined > 0) PODIUM_TRY(AddRefusedDeliveries(work, refusal));
+  if (rejected) PODIUM_TRY(AddRefusedDeliveries(work, *rejected, refusal));
   if (work.IsAccepted()) refusal = {};
   if (refusal.rows > 0 || !before.empty()) {
     table.SetProperty(kRefusalProperty, Format("{} {} {:d}", refusal.first_batch, refusal.rows,
@@ -99,27 +100,34 @@ Result<Window> LatestBatches(const Workspace& work, const lake::Table& source, i
   }
 }
 
+/// The quarantine's rows from `first_batch` on, as they would be after the commit.
+Result<sql::Relation> QuarantinedSince(const lake::TableWriter& quarantine, int64_t first_batch) {
+  const iceberg::TableMetadata& draft = quarantine.draft();
+  lake::Slices slices = PODIUM_TRY(quarantine.SurvivingRows());
+  slices.append_range(quarantine.added());
+  slices = lake::Prune(std::move(slices),
+                       lake::Between(draft.CurrentSchema(), "_batch_id", first_batch, {}), draft);
+  const sql::Relation rows =
+      PODIUM_TRY(lake::ScanSql(quarantine.services(), draft.CurrentSchema(), slices));
+  return PODIUM_RELATION("FROM {rows} WHERE _batch_id >= {first_batch}", rows, first_batch);
+}
+
 }  // namespace
 
 Result<void> CountAndQuarantine(Workspace& work) {
   constexpr size_t kMostRulesNamed = 5;
   step::RowCounts& rows = work.outcome.rows;
-  const sql::TextRows counts = PODIUM_TRY(work.engine.Texts(
-      PODIUM_SQL("SELECT _verdict, count(*) FROM {judged} GROUP BY ALL", work.judged)));
-  for (const auto& row : counts) {
-    const int64_t count = std::stoll(*row[1]);
-    rows.read += count;
-    if (std::stoi(*row[0]) == kFiltered) rows.filtered = count;
-    if (std::stoi(*row[0]) == kQuarantined) rows.quarantined = count;
-  }
-  PODIUM_TRY(NoteRefusal(work));
-  if (rows.quarantined == 0) return {};
+  rows.read += work.tally.rows;
+  rows.filtered = work.tally.filtered;
+  rows.quarantined = work.tally.quarantined;
+  if (rows.quarantined == 0) return NoteRefusal(work, std::nullopt);
 
   const std::string members = sql::QuoteNames(sql::NamesOf(QuarantineColumns()), "_row.");
   const sql::Relation bad = WithVerdict(work.judged, kQuarantined);
   const sql::Relation rejected = PODIUM_TRY(work.Keep(
       "rejected",
       PODIUM_SQL("SELECT {members} FROM (SELECT _rejected[1] AS _row FROM {bad})", members, bad)));
+  PODIUM_TRY(NoteRefusal(work, rejected));
   PODIUM_TRY(work.quarantine->Append(rejected.SelectAll()));
   const sql::TextRows rules = PODIUM_TRY(work.engine.Texts(PODIUM_SQL(R"(
       SELECT count(*), rule,
@@ -141,11 +149,11 @@ Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, i
   Window window = PODIUM_TRY(LatestBatches(work, source, last_batch));
   const int64_t accepted =
       std::strtoll(table.Property(kAcceptedBatchProperty).c_str(), nullptr, 10);
-  const sql::Relation quarantine = PODIUM_TRY(work.quarantine->ScanStaged());
-  const sql::Relation in_window = PODIUM_RELATION(
-      "FROM {quarantine} WHERE _batch_id >= {first_batch}", quarantine, window.first_batch);
+  const sql::Relation in_window = PODIUM_TRY(QuarantinedSince(*work.quarantine, window.first_batch));
   // Rows that were accepted count neither as bad nor as good.
-  window.rows -= PODIUM_TRY(work.Count(in_window, PODIUM_SQL("_batch_id <= {accepted}", accepted)));
+  if (accepted >= window.first_batch) {
+ window.rows -= PODIUM_TRY(work.Count(in_window, PODIUM_SQL("_batch_id <= {accepted}", accepted)));
+}
   const std::string refused = PODIUM_SQL(
       "SELECT _source_file, _offset, rule, reason FROM {in_window} WHERE _batch_id > {accepted}",
       in_window, accepted);

@@ -13,74 +13,75 @@ namespace {
 
 using sql::QuoteNames;
 
+/// Where the first arrival wins, a duplicate with other values may have been meant as a correction.
+bool ReportsDifferences(const Plan& plan) { return !plan.LatestWins() && !plan.spec.row_hash; }
+
+/// The columns in which the rows of one key are compared.
+std::vector<std::string> ComparedColumns(const Plan& plan) {
+  return ReportsDifferences(plan) ? sql::NamesOf(plan.fields) : Distinct({plan.spec.key, plan.order});
+}
+
 /// The table's rows of the judged rows' keys, with as few columns as will do.
 Result<sql::Relation> FindShown(Workspace& work) {
   const Plan& plan = work.plan;
-  std::vector<std::string> needed = Distinct({plan.spec.key, plan.order, {lake::kPosition}});
+  std::vector<std::string> needed = Distinct({ComparedColumns(plan), {lake::kPosition}});
   if (plan.spec.identity && plan.LatestWins()) {
     needed = Distinct({needed, {plan.spec.identity->anonymous, identity::kSentUser}});
   }
   const sql::Relation found = PODIUM_TRY(work.FindByKey(ValidRows(work.judged)));
-  return work.Keep("shown", PODIUM_SQL("SELECT {needed} FROM {found}", QuoteNames(needed), found));
+  return work.KeepFrom(found, "shown", PODIUM_SQL("SELECT {needed} FROM {found}", QuoteNames(needed), found));
 }
 
 /// For each of those keys that has no row among `shown`, the delete or dropped row that won it.
 Result<sql::Relation> FindHidden(Workspace& work, const sql::Relation& shown) {
   const std::vector<std::string>& key = work.plan.spec.key;
-  if (!work.plan.spec.deleted_when && !work.kinds.keys) {
-    return PODIUM_RELATION("FROM {shown} WHERE false", shown);
-  }
+  if (!work.plan.spec.deleted_when && !work.kinds.keys) return NoPositions();
   const sql::Relation state = PODIUM_TRY(work.Find(*work.state, key, ValidRows(work.judged)));
   const std::string same_key = lake::SameValues(key, "hidden", "shown");
   const sql::Relation unshown = PODIUM_RELATION(R"(
       SELECT *, _position AS _origin FROM (FROM {state} WHERE _kind IN ('delete', 'key')) AS hidden
       ANTI JOIN {shown} AS shown ON {same_key})",
                                                 state, shown, same_key);
-  return work.Keep("hidden", Winners(work.plan, unshown));
+  return work.KeepFrom(state, "hidden", Winners(work.plan, unshown).SelectAll());
 }
 
-/// The rows that lose their key, as (_home, _id). Home is `judged`, `table` or `state`.
+/// The rows that lose their key, as (_home, _id, _example). Home is `judged`, `table` or `state`.
+/// `_example` is the key of a duplicate whose difference is to be reported.
 Result<sql::Relation> FindLosers(Workspace& work, const sql::Relation& shown,
                                  const sql::Relation& hidden) {
-  const std::string compared = QuoteNames(Distinct({work.plan.spec.key, work.plan.order}));
+  const Plan& plan = work.plan;
+  if (!work.tally.may_repeat_keys && work.IsEmpty(shown) && work.IsEmpty(hidden)) return NoPositions();
+
+  const std::string compared = QuoteNames(ComparedColumns(plan));
+  std::string all = PODIUM_SQL(R"(
+      SELECT {compared}, _batch_id, _sequence, 'judged' AS _home, _origin,
+        _verdict = {kKept} AS _is_row
+      FROM {judged})", compared, +kKept, ValidRows(work.judged));
   // Whatever is already stored arrived before any new row.
-  const sql::Relation all = PODIUM_RELATION(R"(
-      SELECT {compared}, _batch_id, _sequence, 'judged' AS _home, _origin FROM {judged}
-      UNION ALL SELECT {compared}, -1, 0, 'table', _position FROM {shown}
-      UNION ALL SELECT {compared}, -1, 0, 'state', _position FROM {hidden})",
-                                            compared, ValidRows(work.judged), shown, hidden);
+  const auto add = [&](const sql::Relation& stored, std::string_view home, bool is_row) {
+    if (work.IsEmpty(stored)) return;
+    all += PODIUM_SQL(" UNION ALL SELECT {compared}, -1, 0, '{home}', _position, {is_row} FROM {stored}",
+                      compared, home, is_row, stored);
+  };
+  add(shown, "table", true);
+  add(hidden, "state", false);
+
+  const std::string key = QuoteNames(plan.spec.key);
+  const std::string rivals = Rivals(plan);
+  const std::string example = !ReportsDifferences(plan) ? "NULL::VARCHAR" : PODIUM_SQL(R"(
+      CASE WHEN _is_row AND first_value(_is_row) OVER ({rivals})
+        AND row({compared}) IS DISTINCT FROM first_value(row({compared})) OVER ({rivals})
+      THEN concat_ws(', ', {key}) END)", rivals, compared, key);
   // Most keys come once. Their hashes show that cheaply, so only the rest are sorted.
-  const std::string rivals = Rivals(work.plan);
-  const std::string losers = PODIUM_SQL(R"(
-      SELECT _home, _origin AS _id FROM {all}
-      WHERE hash({key}) IN (SELECT hash({key}) FROM {all} GROUP BY ALL HAVING count(*) > 1)
-      QUALIFY row_number() OVER ({rivals}) > 1)",
-                                        all, QuoteNames(work.plan.spec.key), rivals);
-  return work.Keep("losers", losers);
+  return work.Keep("losers", PODIUM_SQL(R"(
+      SELECT _home, _origin AS _id, {example} AS _example FROM ({all})
+      WHERE hash({key}) IN (SELECT hash({key}) FROM ({all}) GROUP BY ALL HAVING count(*) > 1)
+      QUALIFY row_number() OVER ({rivals}) > 1)", example, all, key, rivals));
 }
 
-/// Where the first arrival wins, a duplicate with other values may have been meant as a correction.
-/// `lost` has the `_origin` of the judged rows that lose.
-Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& lost) {
-  const Plan& plan = work.plan;
-  if (plan.LatestWins() || plan.spec.row_hash || PODIUM_TRY(work.Count(lost)) == 0) return {};
-
-  const std::vector<std::string> fields = sql::NamesOf(plan.fields);
-  const std::string kept = PODIUM_SQL("SELECT {fields} FROM {judged} WHERE _verdict = {kKept}",
-                                      QuoteNames(fields), work.judged, +kKept);
-  const sql::Relation dropped =
-      PODIUM_TRY(work.Keep("dropped", PODIUM_SQL("{kept} AND _origin IN {lost}", kept, lost)));
-  const sql::Relation stored = PODIUM_TRY(work.FindByKey(dropped));
-  const std::string same_key = lake::SameValues(plan.spec.key, "dropped", "staying");
-  const std::string same_row = lake::SameValues(fields, "dropped", "staying");
-  const sql::Relation differing =
-      PODIUM_RELATION(R"(
-      SELECT concat_ws(', ', {key}) AS _example
-      FROM ({kept} AND _origin NOT IN {lost} UNION ALL SELECT {fields} FROM {stored}) AS staying
-      JOIN {dropped} AS dropped ON {same_key}
-      WHERE NOT ({same_row}))",
-                      QuoteNames(plan.spec.key, "dropped."), kept, lost, QuoteNames(fields), stored,
-                      dropped, same_key, same_row);
+Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& losers) {
+  if (!ReportsDifferences(work.plan) || work.IsEmpty(losers)) return {};
+  const sql::Relation differing = PODIUM_RELATION("FROM {losers} WHERE _example IS NOT NULL", losers);
   if (const auto [count, key] = PODIUM_TRY(work.CountWithExample(differing)); count > 0) {
     work.outcome.notes.push_back(
         Format("{} differed from the row that stays, as for key {}; to let corrections win, set "
@@ -108,22 +109,29 @@ Result<Resolution> Deduplicate(Workspace& work) {
   const auto lost_in = [&](std::string_view home) {
     return PODIUM_RELATION("SELECT _id FROM {losers} WHERE _home = '{home}'", losers, home);
   };
-  PODIUM_TRY(ReportDifferingDuplicates(work, lost_in("judged")));
+  PODIUM_TRY(ReportDifferingDuplicates(work, losers));
 
   // Where rows replace each other, one that loses is a version too.
   const bool has_versions = work.kinds.HasVersions();
   if (has_versions && plan.LatestWins()) PODIUM_TRY(LogVersions(work));
+  if (!work.IsEmpty(losers)) {
   work.outcome.rows.duplicate = PODIUM_TRY(
       work.engine.executor().Delete(work.judged, "_origin IN " + lost_in("judged").text()));
+}
   if (has_versions && !plan.LatestWins()) PODIUM_TRY(LogVersions(work));
 
-  if (plan.LatestWins()) resolution.removed = AtPositions(shown, lost_in("table"));
+  if (plan.LatestWins() && !work.IsEmpty(shown) && !work.IsEmpty(losers)) {
+    resolution.removed = AtPositions(shown, lost_in("table"));
+  }
   if (!plan.spec.deleted_when) return resolution;
   const sql::Relation deletes = WithVerdict(work.judged, kDelete);
-  work.outcome.rows.delete_records = PODIUM_TRY(work.Count(deletes));
+  if (work.tally.deletes > 0) work.outcome.rows.delete_records = PODIUM_TRY(work.Count(deletes));
   if (has_versions) return resolution;
-  const sql::Relation beaten = AtPositions(OfKind(hidden, "delete"), lost_in("state"));
-  PODIUM_TRY(lake::KeyedTable(*work.state, plan.spec.key).Delete(beaten));
+  if (!work.IsEmpty(hidden) && !work.IsEmpty(losers)) {
+    const sql::Relation beaten = AtPositions(OfKind(hidden, "delete"), lost_in("state"));
+    PODIUM_TRY(lake::KeyedTable(*work.state, plan.spec.key).Delete(beaten));
+  }
+  if (work.outcome.rows.delete_records == 0) return resolution;
   const std::string compared = QuoteNames(Distinct({plan.spec.key, plan.order}));
   PODIUM_TRY(
       work.AppendState(PODIUM_SQL("SELECT {compared}, 'delete' AS _kind, {kArrival} FROM {deletes}",

@@ -110,6 +110,7 @@ Result<sql::Relation> RecordKeys(Workspace& work, const sql::Relation& winners) 
   if (!work.plan.LatestWins()) return NoPositions();
 
   const sql::Relation found = PODIUM_TRY(work.Find(*work.state, spec.key, ValidRows(work.judged)));
+  if (work.IsEmpty(found)) return NoPositions();
   sql::Relation replaced = PODIUM_TRY(work.Keep("replaced_keys", OfKind(found, "key")));
   PODIUM_TRY(lake::KeyedTable(*work.state, spec.key).Delete(replaced));
   return replaced;
