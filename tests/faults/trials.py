@@ -63,7 +63,7 @@ class Trials:
     def __init__(self, project, recorder, scenario):
         self.project, self.recorder, self.scenario = project, recorder, scenario
         self.ignores_sync = lambda path: False
-        scenario.prepare(project)
+        scenario.prepare(project.index_small_tables())
         self.before = read_lake(project)
         self.start = disk.load(project.folder)
         self.steps, clean = self._run()

@@ -57,6 +57,11 @@ class Project:
         if config is not None:
             self.configure(config)
 
+    def index_small_tables(self):
+        """They are otherwise read whole."""
+        self.env["PODIUM_LEAST_INDEXED_ROWS"] = "0"
+        return self
+
     def write(self, name, content):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

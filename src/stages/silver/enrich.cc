@@ -28,15 +28,18 @@ sql::Relation TranslateKeys(const sql::Relation& rows, const std::vector<sql::Co
 Result<step::Spans> SpansToCopy(Workspace& work, const Enrichment& enrichment,
                                 const Derivation& derivation) {
   const lake::TablePtr theirs = PODIUM_TRY(work.context.lake.Get(enrichment.spec.from));
-  if (work.table->base() == nullptr) return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(theirs->Scan())));
+  if (work.table->base() == nullptr)
+    return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(theirs->Scan())));
 
   const bool is_derived = std::ranges::any_of(enrichment.our_key, [&](const sql::Column& column) {
     return std::ranges::contains(work.plan.derived, column.name);
   });
   const sql::Relation keys = TranslateKeys(is_derived ? derivation.rows : derivation.sent,
                                            enrichment.our_key, enrichment.their_key);
-  const lake::RecordIndex index(work.context.index_folder, *theirs, sql::NamesOf(enrichment.their_key));
-  if (!PODIUM_TRY(index.IsUsed())) return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(index.Lookup(keys))));
+  const lake::RecordIndex index(work.context.index_folder, *theirs,
+                                sql::NamesOf(enrichment.their_key));
+  if (!PODIUM_TRY(index.IsUsed()))
+    return work.KeepSpans(enrichment.SpansOf(PODIUM_TRY(index.Lookup(keys))));
 
   // A row of another key that has the same hash does no harm.
   const lake::Slices candidates = PODIUM_TRY(index.Candidates(keys));
@@ -55,7 +58,8 @@ Result<std::vector<std::string>> RowsToEnrichAgain(Workspace& work, const Backlo
     if (!changes) continue;
     const sql::Relation keys = PODIUM_TRY(
         work.Keep("keys", TranslateKeys(changes->touched, each.their_key, each.our_key)));
-    const sql::Relation found = PODIUM_TRY(work.Find(*work.table, sql::NamesOf(each.our_key), keys));
+    const sql::Relation found =
+        PODIUM_TRY(work.Find(*work.table, sql::NamesOf(each.our_key), keys));
     if (!work.IsEmpty(found)) queries.push_back(found.SelectAll());
   }
   return queries;
@@ -75,7 +79,8 @@ Result<sql::Relation> WithCopies(Workspace& work, const Enrichment& enrichment,
     outputs += ", " + spans.Value(Format("_value{}", number), time) + " AS " + QuoteName(copy.as);
   }
   const std::string join = spans.LeftJoin(key, time);
-  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS row_ {join}", outputs, derivation.rows, join);
+  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS row_ {join}", outputs, derivation.rows,
+                         join);
 }
 
 }  // namespace
@@ -95,10 +100,12 @@ Result<void> Enrich(Workspace& work, const Backlog& backlog, const sql::Relation
     rows = PODIUM_RELATION("{rows} UNION ALL BY NAME SELECT {own}, _position FROM {affected}", rows,
                            sql::QuoteNames(own), affected);
     const std::string as_sent = AsSent(plan);
-    sent = PODIUM_RELATION("{sent} UNION ALL SELECT {as_sent} FROM {affected}", sent, as_sent, affected);
+    sent = PODIUM_RELATION("{sent} UNION ALL SELECT {as_sent} FROM {affected}", sent, as_sent,
+                           affected);
     revisited.push_back(affected.SelectAll());
   }
-  for (const Enrichment& each : plan.enrichments) rows = PODIUM_TRY(WithCopies(work, each, derivation));
+  for (const Enrichment& each : plan.enrichments)
+    rows = PODIUM_TRY(WithCopies(work, each, derivation));
   return {};
 }
 

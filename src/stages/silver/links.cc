@@ -33,22 +33,25 @@ class Linker {
     }
     PODIUM_TRY(Reopen(logins));
     const std::string last_logins = identity::LastLoginsOfLinks(old_links_);
- if (work_.IsEmpty(reopened_)) {
+    if (work_.IsEmpty(reopened_)) {
       // Every new login is by a user whom its device has had.
       if (!work_.IsEmpty(old_links_)) PODIUM_TRY(StageLinks(MergeLinks(old_links_.SelectAll())));
-      return step::Spans{sql::Relation::Query(identity::SoleOwnerSpans(last_logins)), {"anonymous_id"}};
+      return step::Spans{sql::Relation::Query(identity::SoleOwnerSpans(last_logins)),
+                         {"anonymous_id"}};
     }
 
     const std::string old_logins = PODIUM_TRY(ReopenedLogins(PODIUM_TRY(Revisit(derivation))));
     const std::string remade = identity::Links(old_logins);
-    const sql::Relation links = PODIUM_TRY(work_.Keep("links", MergeLinks(PODIUM_SQL(
-        "({remade}) UNION ALL BY NAME (FROM {old_links} ANTI JOIN {reopened} USING (anonymous_id))",
-        remade, old_links_, reopened_))));
+    const sql::Relation links = PODIUM_TRY(
+        work_.Keep("links", MergeLinks(PODIUM_SQL("({remade}) UNION ALL BY NAME (FROM {old_links} "
+                                                  "ANTI JOIN {reopened} USING (anonymous_id))",
+                                                  remade, old_links_, reopened_))));
     PODIUM_TRY(StageLinks(links));
     return Owners(
         PODIUM_RELATION("FROM {links} SEMI JOIN {reopened} USING (anonymous_id)", links, reopened_),
         logins + " UNION ALL " + old_logins,
-        PODIUM_SQL("FROM ({last_logins}) ANTI JOIN {reopened} USING (anonymous_id)", last_logins, reopened_));
+        PODIUM_SQL("FROM ({last_logins}) ANTI JOIN {reopened} USING (anonymous_id)", last_logins,
+                   reopened_));
   }
 
  private:
@@ -77,21 +80,24 @@ class Linker {
     std::string events = PODIUM_SQL(R"(
         SELECT anonymous_id, user_id, seen, false AS _unlinks FROM ({logins})
         UNION ALL SELECT {device}, NULL, {time}::TIMESTAMPTZ, false FROM {added}
-        WHERE {user} IS NULL AND {device} IS NOT NULL)", logins, device_, time, resolution_.added, user_);
+        WHERE {user} IS NULL AND {device} IS NOT NULL)",
+                                    logins, device_, time, resolution_.added, user_);
     const sql::Relation& rows = has_keys_ ? resolution_.replaced_keys : resolution_.removed;
     if (work_.plan.LatestWins() && !work_.IsEmpty(rows)) {
       const std::string is_login = identity::IsLogin(spec_, has_keys_ ? user_ : kSentUser);
-      events += PODIUM_SQL(" UNION ALL SELECT {device}, NULL, NULL, true FROM {rows} WHERE {is_login}",
-                           device_, rows, is_login);
+      events +=
+          PODIUM_SQL(" UNION ALL SELECT {device}, NULL, NULL, true FROM {rows} WHERE {is_login}",
+                     device_, rows, is_login);
     }
     return PODIUM_SQL(R"(
         SELECT anonymous_id, user_id, min(seen) AS first_seen, max(seen) AS last_seen,
           bool_or(_unlinks) AS _unlinks
-        FROM ({events}) GROUP BY anonymous_id, user_id)", events);
+        FROM ({events}) GROUP BY anonymous_id, user_id)",
+                      events);
   }
 
-  /// Finds the devices whose whole past must be looked at again. Any other stays with its last user,
-  /// whose are all its new events: see `identity::IsLastUsers`.
+  /// Finds the devices whose whole past must be looked at again. Any other stays with its last
+  /// user, whose are all its new events: see `identity::IsLastUsers`.
   Result<void> Reopen(const std::string& logins) {
     activity_ = PODIUM_TRY(work_.Keep("activity", Activity(logins)));
     const sql::Relation found = PODIUM_TRY(work_.Find(*work_.links, {"anonymous_id"}, activity_));
@@ -114,7 +120,8 @@ class Linker {
     sql::Relation rows = PODIUM_TRY(
         work_.KeepFrom(found, "reopened_rows", Without(found, resolution_.removed).SelectAll()));
     if (work_.IsEmpty(rows)) return rows;
-    const std::string anonymous = PODIUM_SQL("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser);
+    const std::string anonymous =
+        PODIUM_SQL("FROM {rows} WHERE {kSentUser} IS NULL", rows, kSentUser);
     const std::string as_sent = AsSent(work_.plan);
     derivation.rows = PODIUM_RELATION("{rows} UNION ALL SELECT {as_sent}, _position {anonymous}",
                                       derivation.rows, as_sent, anonymous);
@@ -130,8 +137,9 @@ class Linker {
         PODIUM_RELATION("SELECT anonymous_id AS {device} FROM {reopened}", device_, reopened_));
   }
 
-  [[nodiscard]] sql::Relation Without(const sql::Relation& rows, const sql::Relation& removed) const {
- if (work_.IsEmpty(removed)) return rows;
+  [[nodiscard]] sql::Relation Without(const sql::Relation& rows,
+                                      const sql::Relation& removed) const {
+    if (work_.IsEmpty(removed)) return rows;
     return PODIUM_RELATION("FROM {rows} WHERE _position NOT IN (SELECT _position FROM {removed})",
                            rows, removed);
   }
@@ -140,8 +148,8 @@ class Linker {
     std::string logins = identity::Logins(spec_, rows, kSentUser);
     if (!spec_.where && !has_keys_) return logins;
     const sql::Relation found = PODIUM_TRY(FindReopened(*work_.state));
-    const sql::Relation state = PODIUM_TRY(
-        work_.KeepFrom(found, "old_state", PODIUM_SQL("FROM {found} WHERE _kind IN ('link', 'key')", found)));
+    const sql::Relation state = PODIUM_TRY(work_.KeepFrom(
+        found, "old_state", PODIUM_SQL("FROM {found} WHERE _kind IN ('link', 'key')", found)));
     if (has_keys_) {
       logins =
           identity::Logins(spec_, Without(OfKind(state, "key"), resolution_.replaced_keys), user_);
@@ -154,7 +162,8 @@ class Linker {
     return PODIUM_RELATION(R"(
         SELECT anonymous_id, user_id, min(first_seen) AS first_seen, max(last_seen) AS last_seen
         FROM ((FROM {activity} WHERE user_id IS NOT NULL) UNION ALL BY NAME ({earlier}))
-        GROUP BY ALL)", activity_, earlier);
+        GROUP BY ALL)",
+                           activity_, earlier);
   }
 
   Result<void> StageLinks(const sql::Relation& links) {
@@ -174,9 +183,10 @@ class Linker {
         PODIUM_SQL("FROM {links} ANTI JOIN {shared} USING (anonymous_id)", links, shared));
     if (!settled.empty()) spans += " UNION ALL " + identity::SoleOwnerSpans(settled);
     if (!work_.IsEmpty(shared)) {
-      spans = identity::OwnerSpans(
-          *spec_.identity,
-          PODIUM_SQL("FROM ({logins}) SEMI JOIN {shared} USING (anonymous_id)", logins, shared)) +
+      spans =
+          identity::OwnerSpans(*spec_.identity,
+                               PODIUM_SQL("FROM ({logins}) SEMI JOIN {shared} USING (anonymous_id)",
+                                          logins, shared)) +
           " UNION ALL " + spans;
     }
     return work_.KeepSpans({sql::Relation::Query(spans), {"anonymous_id"}});

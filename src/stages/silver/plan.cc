@@ -175,7 +175,8 @@ Result<Plan> PlanRows(sql::Engine& engine, const project::SilverSpec& spec,
     plan.fields.push_back({column.name, EngineType(column.cast.type)});
   }
   const auto bind = [&] { return BindRules(engine, plan); };
-  plan.sql_types = *PODIUM_TRY(engine.Memo<const TypesByColumn>("silver-rules " + RulesText(spec), bind));
+  plan.sql_types =
+      *PODIUM_TRY(engine.Memo<const TypesByColumn>("silver-rules " + RulesText(spec), bind));
   if (spec.on_new_field == project::OnNewField::kAdd) AddUnreadFields(plan, unread);
 
   plan.order = spec.order_by;

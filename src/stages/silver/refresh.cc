@@ -70,7 +70,8 @@ Result<void> OpenWriters(Workspace& work, lake::WriteMode mode) {
 /// copied column has changed.
 Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution& resolution) {
   Derivation derivation{
-      PODIUM_RELATION("SELECT *, NULL::BIGINT AS _position FROM {added}", resolution.added), resolution.added};
+      PODIUM_RELATION("SELECT *, NULL::BIGINT AS _position FROM {added}", resolution.added),
+      resolution.added};
   if (work.plan.spec.identity) PODIUM_TRY(Stitch(work, resolution, derivation));
   PODIUM_TRY(Enrich(work, backlog, resolution.removed, derivation));
 

@@ -14,7 +14,8 @@ namespace podium::silver {
 using identity::kSentUser;
 
 Result<sql::Relation> Workspace::Keep(std::string_view stem, const std::string& query) {
-  const sql::TempTable& kept = kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine, stem, query)));
+  const sql::TempTable& kept =
+      kept_.emplace_back(PODIUM_TRY(sql::TempTable::Create(engine, stem, query)));
   return Noted(kept.name(), kept.rows() == 0);
 }
 

@@ -40,7 +40,8 @@ class Workspace {
   /// The number of rows that a relation from `Keep` was made with.
   [[nodiscard]] int64_t CountKept(const sql::Relation& kept) const;
 
-  /// Whether `NoPositions` or one of this object's calls gave `rows`, and they are known to be none.
+  /// Whether `NoPositions` or one of this object's calls gave `rows`, and they are known to be
+  /// none.
   [[nodiscard]] bool IsEmpty(const sql::Relation& rows) const;
 
   [[nodiscard]] Result<int64_t> Count(const sql::Relation& rows,
@@ -103,7 +104,7 @@ struct Resolution {
 /// The rows to write, as identity and enrichment add their columns.
 struct Derivation {
   sql::Relation rows;                  ///< Those that are stored already have a `_position`.
-  sql::Relation sent;  ///< The same rows, with only their base columns.
+  sql::Relation sent;                  ///< The same rows, with only their base columns.
   std::vector<std::string> revisited;  ///< The stored ones as they are, each as `FROM …`.
 };
 

@@ -28,7 +28,7 @@ KEY = "ada7f3k9q2m"  # A column's name can hold it unchanged.
 
 @pytest.fixture
 def shop(project):
-    return people_project(project)
+    return people_project(project.index_small_tables())
 
 
 def assert_sound(project):

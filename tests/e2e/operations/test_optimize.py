@@ -46,10 +46,10 @@ def test_compaction_brings_no_deleted_row_back(project, version):
 
 
 def test_optimize_merges_manifests_and_index_runs(project):
-    silver_project(project, CDC)
+    silver_project(project.index_small_tables(), CDC)
     for number in range(3):
         deliver(project, {"id": number, "v": 1})
-    assert len(list(project.folder.glob(".podium/index/silver.t/*/*"))) == 3
+    assert len(list(project.folder.glob(".podium/index/silver.t/*/*"))) == 2
     (table,) = project.report("optimize", "silver.t")["tables"]
     assert (table["before"]["manifests"], table["after"]["manifests"]) == (3, 1)
     assert len(list(project.folder.glob(".podium/index/silver.t/*/*"))) == 1

@@ -144,3 +144,27 @@ def test_snowplows_expected_stitching_under_rule_last(project):
     assert project.column("SELECT user_id FROM silver.t WHERE probe >= 0 ORDER BY probe") == [
         session["stitched_user_id"] or None for session in sessions
     ]
+
+
+@pytest.mark.parametrize(
+    ("at", "user", "expected", "reads_its_past"),
+    [
+        (50, None, ["amy", "amy", "zed", "zed", "zed"], False),
+        (21, None, ["amy", "amy", "zed", "zed", "zed"], False),
+        (50, "zed", ["amy", "amy", "zed", "zed", "zed"], False),
+        (20, None, ["amy", "amy", "zed", "zed", "amy"], True),
+        (15, "zed", ["zed", "amy", "zed", "zed", "zed"], True),
+        (50, "amy", ["amy", "amy", "zed", "amy", "amy"], True),
+    ],
+)
+def test_a_shared_device_is_read_again_only_if_an_owner_can_change(
+    project, at, user, expected, reads_its_past
+):
+    people(project)
+    deliver(
+        project, event(10, "pc"), event(20, "pc", "amy"), event(30, "pc", "zed"), event(40, "pc")
+    )
+    project.env["PODIUM_TRACE_SQL"] = "1"
+    result = deliver(project, event(at, "pc", user) | {"id": 99})
+    assert ("podium_reopened_rows" in result.stderr) == reads_its_past
+    assert persons(project) == expected

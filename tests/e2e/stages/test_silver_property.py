@@ -25,6 +25,8 @@ def daily(rows):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_incremental_equals_the_model_and_a_rebuild(project, seed):
+    if seed % 3 != 2:
+        project.index_small_tables()
     dice = random.Random(seed)
     rule, latest_wins = ["next", "last"][seed // 2 % 2], seed % 2 == 1
     configure(project, dice, rule, latest_wins)
@@ -55,6 +57,8 @@ def test_incremental_equals_the_model_and_a_rebuild(project, seed):
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_retain_and_replays_change_no_row_that_stays(project, seed):
+    if seed % 3 != 2:
+        project.index_small_tables()
     dice = random.Random(seed)
     rule, latest_wins, short_silver = dice.choice(["next", "last"]), seed % 2 == 1, seed // 2 % 2
     configure(project, dice, rule, latest_wins)

@@ -64,6 +64,7 @@ def test_a_late_row_does_not_undo_a_delete(project):
 
 
 def test_many_small_upserts_keep_delete_files_and_index_runs_few(project):
+    project.index_small_tables()
     silver_project(project, VERSIONED)
     deliver(project, *({"id": n, "v": 0} for n in range(1000)))
     for version in range(1, 31):
@@ -95,6 +96,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index_costs_no_rows(project, damage):
+    project.index_small_tables()
     silver_project(project, VERSIONED)
     deliver(project, *({"id": n, "v": 0} for n in range(3000)))
     [run] = project.folder.glob(".podium/index/silver.t/*/*")
@@ -123,6 +125,7 @@ def colliding_keys():
 
 @pytest.mark.parametrize("together", [True, False])
 def test_a_hash_collision_drops_no_row(project, together):
+    project.index_small_tables()
     silver_project(project, "key: [a, b], columns: {a: long, b: long}")
     keys = colliding_keys()
     records = [{"a": a, "b": b} for a, b in keys]

@@ -93,7 +93,8 @@ std::vector<LedgerEntry> EntriesNotIn(const Ledger& ledger, const Ledger& other)
   auto next = other.begin();
   for (const auto& [key, entry] : ledger) {
     while (next != other.end() && next->first < key) ++next;
-    if (next == other.end() || next->first != key || next->second != entry) entries.push_back(entry);
+    if (next == other.end() || next->first != key || next->second != entry)
+      entries.push_back(entry);
   }
   return entries;
 }
@@ -136,7 +137,8 @@ Result<Ledger> ScanLedger(const lake::Table& table, const std::string& project_f
 /// A server reads a ledger again only when it has changed.
 struct LastLedger {
   std::mutex mutex;
-  std::string files;  ///< The table's metadata, then its data files in the order that positions have.
+  std::string
+      files;  ///< The table's metadata, then its data files in the order that positions have.
   Ledger ledger;
 };
 
@@ -163,7 +165,9 @@ const LedgerEntry* FindReplaced(const Ledger& ledger, const std::string& file_ke
 Result<Ledger> ReadLedger(const lake::Table& table, const std::string& project_folder) {
   sql::Engine& engine = table.services().engine;
   const sql::EmbeddedScope embedded(engine);
-  const auto make = []() -> Result<std::unique_ptr<LastLedger>> { return std::make_unique<LastLedger>(); };
+  const auto make = []() -> Result<std::unique_ptr<LastLedger>> {
+    return std::make_unique<LastLedger>();
+  };
   const std::string key = Format("ledger {} {}", table.name().ToString(), project_folder);
   LastLedger& last = **PODIUM_TRY(engine.Memo<std::unique_ptr<LastLedger>>(key, make));
   std::string files = table.stored().metadata_location;
@@ -185,7 +189,8 @@ Result<std::unique_ptr<lake::TableWriter>> WriteLedger(lake::Lake& lake,
   layout.columns.pop_back();
   auto writer = PODIUM_TRY(lake.Begin(LedgerName(source), layout, mode));
   if (std::vector<LedgerEntry> added = EntriesNotIn(next, stored); !added.empty()) {
-    PODIUM_TRY(writer->Append(PODIUM_TRY(DefineEntries(lake.engine(), std::move(added))).SelectAll()));
+    PODIUM_TRY(
+        writer->Append(PODIUM_TRY(DefineEntries(lake.engine(), std::move(added))).SelectAll()));
   }
   if (std::vector<LedgerEntry> gone = EntriesNotIn(stored, next); !gone.empty()) {
     const sql::Relation removed = PODIUM_TRY(DefineEntries(lake.engine(), std::move(gone)));

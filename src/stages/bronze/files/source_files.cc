@@ -78,8 +78,8 @@ namespace fs = std::filesystem;
 
 /// Whether a path is relative and surely in normal form. The library is slow to find that out.
 bool IsPlainRelative(std::string_view path) {
-  return !path.empty() && !path.starts_with('/') && !path.starts_with('.') && !path.contains("//") &&
-         !path.contains("/.");
+  return !path.empty() && !path.starts_with('/') && !path.starts_with('.') &&
+         !path.contains("//") && !path.contains("/.");
 }
 
 class Walker {
@@ -149,7 +149,7 @@ class Walker {
       ForEachEntry(path, [&](const fs::path& entry) {
         if (!IsLeftover(entry.filename().string())) Take(entry);
       });
- }
+    }
   }
 
   template <typename Visit>

@@ -31,9 +31,9 @@ Refusal ParseRefusal(const std::string& property) {
 }
 
 /// Adds the refused deliveries from the last batch with a valid row on.
-Result<void> AddRefusedDeliveries(const Workspace& work, const sql::Relation& rejected, Refusal& refusal) {
-  const std::string query =
-      PODIUM_SQL(R"(
+Result<void> AddRefusedDeliveries(const Workspace& work, const sql::Relation& rejected,
+                                  Refusal& refusal) {
+  const std::string query = PODIUM_SQL(R"(
       SELECT _batch_id, _file, count(CASE WHEN {kIsValid} THEN 1 END),
         count(CASE WHEN _verdict = {kFiltered} THEN 1 END),
         count(CASE WHEN _verdict = {kQuarantined} THEN 1 END),
@@ -42,7 +42,8 @@ Result<void> AddRefusedDeliveries(const Workspace& work, const sql::Relation& re
         SELECT _batch_id, _sequence, _verdict, false AS _is_unreadable FROM {judged}
         UNION ALL SELECT _batch_id, _sequence, NULL, true FROM {rejected} WHERE rule = 'parse'))
       GROUP BY _batch_id, _file ORDER BY 1 DESC)",
-                 kIsValid, +kFiltered, +kQuarantined, bronze::kFirstFileSequence, work.judged, rejected);
+                                       kIsValid, +kFiltered, +kQuarantined,
+                                       bronze::kFirstFileSequence, work.judged, rejected);
   int64_t last_valid_batch = 0;
   const sql::TextRows deliveries = PODIUM_TRY(work.engine.Texts(query));
   for (const auto& row : deliveries) {
@@ -149,11 +150,13 @@ Result<void> CheckQuarantinedShare(Workspace& work, const lake::Table& source, i
   Window window = PODIUM_TRY(LatestBatches(work, source, last_batch));
   const int64_t accepted =
       std::strtoll(table.Property(kAcceptedBatchProperty).c_str(), nullptr, 10);
-  const sql::Relation in_window = PODIUM_TRY(QuarantinedSince(*work.quarantine, window.first_batch));
+  const sql::Relation in_window =
+      PODIUM_TRY(QuarantinedSince(*work.quarantine, window.first_batch));
   // Rows that were accepted count neither as bad nor as good.
   if (accepted >= window.first_batch) {
- window.rows -= PODIUM_TRY(work.Count(in_window, PODIUM_SQL("_batch_id <= {accepted}", accepted)));
-}
+    window.rows -=
+        PODIUM_TRY(work.Count(in_window, PODIUM_SQL("_batch_id <= {accepted}", accepted)));
+  }
   const std::string refused = PODIUM_SQL(
       "SELECT _source_file, _offset, rule, reason FROM {in_window} WHERE _batch_id > {accepted}",
       in_window, accepted);

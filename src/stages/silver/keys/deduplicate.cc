@@ -18,7 +18,8 @@ bool ReportsDifferences(const Plan& plan) { return !plan.LatestWins() && !plan.s
 
 /// The columns in which the rows of one key are compared.
 std::vector<std::string> ComparedColumns(const Plan& plan) {
-  return ReportsDifferences(plan) ? sql::NamesOf(plan.fields) : Distinct({plan.spec.key, plan.order});
+  return ReportsDifferences(plan) ? sql::NamesOf(plan.fields)
+                                  : Distinct({plan.spec.key, plan.order});
 }
 
 /// The table's rows of the judged rows' keys, with as few columns as will do.
@@ -29,7 +30,8 @@ Result<sql::Relation> FindShown(Workspace& work) {
     needed = Distinct({needed, {plan.spec.identity->anonymous, identity::kSentUser}});
   }
   const sql::Relation found = PODIUM_TRY(work.FindByKey(ValidRows(work.judged)));
-  return work.KeepFrom(found, "shown", PODIUM_SQL("SELECT {needed} FROM {found}", QuoteNames(needed), found));
+  return work.KeepFrom(found, "shown",
+                       PODIUM_SQL("SELECT {needed} FROM {found}", QuoteNames(needed), found));
 }
 
 /// For each of those keys that has no row among `shown`, the delete or dropped row that won it.
@@ -50,38 +52,45 @@ Result<sql::Relation> FindHidden(Workspace& work, const sql::Relation& shown) {
 Result<sql::Relation> FindLosers(Workspace& work, const sql::Relation& shown,
                                  const sql::Relation& hidden) {
   const Plan& plan = work.plan;
-  if (!work.tally.may_repeat_keys && work.IsEmpty(shown) && work.IsEmpty(hidden)) return NoPositions();
+  if (!work.tally.may_repeat_keys && work.IsEmpty(shown) && work.IsEmpty(hidden))
+    return NoPositions();
 
   const std::string compared = QuoteNames(ComparedColumns(plan));
   std::string all = PODIUM_SQL(R"(
       SELECT {compared}, _batch_id, _sequence, 'judged' AS _home, _origin,
         _verdict = {kKept} AS _is_row
-      FROM {judged})", compared, +kKept, ValidRows(work.judged));
+      FROM {judged})",
+                               compared, +kKept, ValidRows(work.judged));
   // Whatever is already stored arrived before any new row.
   const auto add = [&](const sql::Relation& stored, std::string_view home, bool is_row) {
     if (work.IsEmpty(stored)) return;
-    all += PODIUM_SQL(" UNION ALL SELECT {compared}, -1, 0, '{home}', _position, {is_row} FROM {stored}",
-                      compared, home, is_row, stored);
+    all += PODIUM_SQL(
+        " UNION ALL SELECT {compared}, -1, 0, '{home}', _position, {is_row} FROM {stored}",
+        compared, home, is_row, stored);
   };
   add(shown, "table", true);
   add(hidden, "state", false);
 
   const std::string key = QuoteNames(plan.spec.key);
   const std::string rivals = Rivals(plan);
-  const std::string example = !ReportsDifferences(plan) ? "NULL::VARCHAR" : PODIUM_SQL(R"(
+  const std::string example = !ReportsDifferences(plan) ? "NULL::VARCHAR"
+                                                        : PODIUM_SQL(R"(
       CASE WHEN _is_row AND first_value(_is_row) OVER ({rivals})
         AND row({compared}) IS DISTINCT FROM first_value(row({compared})) OVER ({rivals})
-      THEN concat_ws(', ', {key}) END)", rivals, compared, key);
+      THEN concat_ws(', ', {key}) END)",
+                                                                     rivals, compared, key);
   // Most keys come once. Their hashes show that cheaply, so only the rest are sorted.
   return work.Keep("losers", PODIUM_SQL(R"(
       SELECT _home, _origin AS _id, {example} AS _example FROM ({all})
       WHERE hash({key}) IN (SELECT hash({key}) FROM ({all}) GROUP BY ALL HAVING count(*) > 1)
-      QUALIFY row_number() OVER ({rivals}) > 1)", example, all, key, rivals));
+      QUALIFY row_number() OVER ({rivals}) > 1)",
+                                        example, all, key, rivals));
 }
 
 Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& losers) {
   if (!ReportsDifferences(work.plan) || work.IsEmpty(losers)) return {};
-  const sql::Relation differing = PODIUM_RELATION("FROM {losers} WHERE _example IS NOT NULL", losers);
+  const sql::Relation differing =
+      PODIUM_RELATION("FROM {losers} WHERE _example IS NOT NULL", losers);
   if (const auto [count, key] = PODIUM_TRY(work.CountWithExample(differing)); count > 0) {
     work.outcome.notes.push_back(
         Format("{} differed from the row that stays, as for key {}; to let corrections win, set "
@@ -115,9 +124,9 @@ Result<Resolution> Deduplicate(Workspace& work) {
   const bool has_versions = work.kinds.HasVersions();
   if (has_versions && plan.LatestWins()) PODIUM_TRY(LogVersions(work));
   if (!work.IsEmpty(losers)) {
-  work.outcome.rows.duplicate = PODIUM_TRY(
-      work.engine.executor().Delete(work.judged, "_origin IN " + lost_in("judged").text()));
-}
+    work.outcome.rows.duplicate = PODIUM_TRY(
+        work.engine.executor().Delete(work.judged, "_origin IN " + lost_in("judged").text()));
+  }
   if (has_versions && !plan.LatestWins()) PODIUM_TRY(LogVersions(work));
 
   if (plan.LatestWins() && !work.IsEmpty(shown) && !work.IsEmpty(losers)) {

@@ -112,6 +112,7 @@ TEST_P(RandomEdits, RowsChangeFeedAndIndexAgreeWithASet) {
   Ids expected = lake.Read("a");
   ASSERT_EQ(expected.size(), 100);
 
+  setenv("PODIUM_LEAST_INDEXED_ROWS", "0", 1);
   std::mt19937 dice(7);
   for (int64_t round = 1; round <= 30; ++round) {
     SCOPED_TRACE(round);
@@ -141,14 +142,15 @@ TEST_P(RandomEdits, RowsChangeFeedAndIndexAgreeWithASet) {
                   index.Lookup(sql::Relation::Query("SELECT range * 3 AS id FROM range(2000)")))),
               multiples);
   }
+  unsetenv("PODIUM_LEAST_INDEXED_ROWS");
   EXPECT_FALSE(Must(ChangesSince(*lake.Table("a"), "a version that has expired")));
 }
 
 INSTANTIATE_TEST_SUITE_P(CopyOnWrite, RandomEdits, ::testing::Bool());
 
-TEST(RecordIndex, FindsEveryRowOfAValueThatSpansBlocksAndOpensNoOtherFile) {
+TEST(RecordIndex, FindsEveryRowOfACommonValueAndOpensNoOtherFile) {
   TestLake lake;
-  Must(lake.ChangeBoth("range(5000)"));
+  Must(lake.ChangeBoth("range(15000)"));
   Must(lake.ChangeBoth("list_transform(range(3000), x -> -(x % 3) - 1)"));
   const TablePtr table = lake.Table("a");
   RecordIndex index(lake.folder.path() + "/index", *table, {"id"});
