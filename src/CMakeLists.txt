@@ -10,7 +10,7 @@ podium_layer(io/sql dep::duckdb)
 
 podium_layer(tables/iceberg dep::snappy)
 podium_layer(tables/catalog UNOPTIMISED dep::sqlite3)
-podium_layer(tables/lake dep::roaring dep::rocksdb)
+podium_layer(tables/lake dep::lz4 dep::roaring dep::rocksdb)
 podium_layer(tables/state)
 podium_layer(tables/formats UNOPTIMISED)
 podium_layer(tables/delta)

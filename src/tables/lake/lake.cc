@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/storage/open_store.h"
 #include "tables/iceberg/table_name.h"
+#include "tables/lake/read/row_cache.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/stores/engine_store.h"
 #include "tables/lake/stores/open_catalog.h"
@@ -233,6 +234,7 @@ Result<void> Lake::CommitChanges(const std::vector<iceberg::TableChange>& change
     const TableName& name = changes[i].name;
     locations_[name] = versions[i].metadata_location;
     loaded_[name] = std::make_shared<const Table>(services(), name, std::move(versions[i]));
+    if (changes[i].remove_all || !changes[i].removed.empty()) PruneRowCache(*loaded_[name]);
   }
   return {};
 }
@@ -241,6 +243,7 @@ Result<void> Lake::Drop(const TableName& name) {
   const TablePtr table = PODIUM_TRY(Find(name));
   if (table == nullptr || !table->metadata().properties.contains(kFormatVersionProperty)) return {};
   const iceberg::Swap drop{name, table->stored().metadata_location, ""};
+  RemoveRowCache(services(), name);
   PODIUM_TRY(catalog_->Apply({&drop, 1}));
   const std::scoped_lock lock(mutex_);
   locations_.erase(name);

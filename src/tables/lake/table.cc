@@ -1,6 +1,7 @@
 #include "tables/lake/table.h"
 
 #include "base/text.h"
+#include "tables/lake/read/row_cache.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/types/types.h"
 
@@ -60,11 +61,11 @@ Result<const Contents*> Table::contents() const {
 Result<int64_t> Table::CountRows() const { return lake::CountRows(PODIUM_TRY(contents())->live); }
 
 Result<sql::Relation> Table::Scan(Positions positions) const {
-  return Scan(PODIUM_TRY(contents())->live, positions);
+  return ScanSql(services_, schema(), PODIUM_TRY(contents())->live, positions);
 }
 
 Result<sql::Relation> Table::Scan(const Slices& slices, Positions positions) const {
-  return ScanSql(services_, schema(), slices, positions);
+  return ScanThroughCache(*this, slices, positions);
 }
 
 iceberg::Properties WithPrefix(const iceberg::Properties& summary, std::string_view prefix) {

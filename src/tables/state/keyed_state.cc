@@ -16,6 +16,7 @@
 #include "base/bytes.h"
 #include "base/memory_budget.h"
 #include "base/text.h"
+#include "io/sql/held_rows.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
 #include "tables/state/derived_database.h"
@@ -31,55 +32,15 @@ constexpr int kKeyedStateFormat = 1;
 /// A guess, for the planner.
 constexpr uint64_t kBytesPerValue = 10;
 
-/// Rows that were read into memory.
-class HeldRows : public sql::EncodedRows {
- public:
-  /// False, leaving this unfinished, if they take more than `room`. Otherwise takes them from it.
-  Result<bool> Fill(sql::RowReader& reader, size_t& room) {
-    while (const std::optional<sql::KeyedRows> next = PODIUM_TRY(reader.Next())) {
-      bytes_ += next->rows;
-      pieces_.push_back({next->key, bytes_.size()});
-      for (std::string_view rest = next->rows; sql::TakeRow(rest);) ++count_;
-      if (size() > room) return false;
-    }
-    room -= size();
-    return true;
+/// False, leaving `held` unfinished, if the rows take more than `room`. Otherwise they use it up.
+Result<bool> HoldRows(sql::RowReader& reader, sql::HeldRows& held, size_t& room) {
+  while (const std::optional<sql::KeyedRows> next = PODIUM_TRY(reader.Next())) {
+    held.Add(*next);
+    if (held.CountBytes() > room) return false;
   }
-
-  [[nodiscard]] int64_t EstimateRows() const override { return count_; }
-
-  [[nodiscard]] Result<std::unique_ptr<sql::RowReader>> Read(
-      size_t /*part*/, const std::vector<bool>& /*wanted*/) const override {
-    return std::make_unique<Reader>(*this);
-  }
-
- private:
-  struct Piece {
-    uint64_t hash;
-    size_t end;
-  };
-
-  struct Reader : sql::RowReader {
-    explicit Reader(const HeldRows& rows) : held(rows) {}
-
-    Result<std::optional<sql::KeyedRows>> Next() override {
-      if (next == held.pieces_.size()) return std::nullopt;
-      const auto [hash, end] = held.pieces_[next++];
-      const size_t begin = std::exchange(done, end);
-      return sql::KeyedRows{hash, std::string_view(held.bytes_).substr(begin, end - begin)};
-    }
-
-    const HeldRows& held;
-    size_t next = 0;
-    size_t done = 0;
-  };
-
-  [[nodiscard]] size_t size() const { return bytes_.size() + (pieces_.size() * sizeof(Piece)); }
-
-  std::string bytes_;
-  std::vector<Piece> pieces_;
-  int64_t count_ = 0;
-};
+  room -= held.CountBytes();
+  return true;
+}
 
 /// Rows that each statement reads from the database.
 class RowsOnDisk : public sql::EncodedRows {
@@ -287,9 +248,9 @@ Result<void> KeyedState::Load(const Space& space, const sql::Relation& rows) {
 Result<sql::Relation> KeyedState::Get(const Space& space, const sql::Relation& hashes) {
   const State::Bound bound = PODIUM_TRY(state_->Bind(space));
   std::vector<uint64_t> wanted = PODIUM_TRY(ReadHashes(state_->engine, hashes));
-  auto held = std::make_shared<HeldRows>();
+  auto held = std::make_shared<sql::HeldRows>();
   if (PODIUM_TRY(
-          state_->Note(held->Fill(*bound.space.Read(wanted, nullptr), state_->room_for_rows)))) {
+          state_->Note(HoldRows(*bound.space.Read(wanted, nullptr), *held, state_->room_for_rows)))) {
     return state_->tables_in_memory.emplace_back(bound.codec, std::move(held)).relation();
   }
   const int64_t estimate = std::max<int64_t>(held->EstimateRows(), std::ssize(wanted));
