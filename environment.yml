@@ -23,6 +23,7 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
   - snappy=1.2.2
+  - lz4-c=1.10.0
   - libiconv=1.18
   - libzip=1.12.1
   - expat=2.8.5

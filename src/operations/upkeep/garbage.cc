@@ -13,6 +13,7 @@
 #include "tables/iceberg/metadata.h"
 #include "tables/lake/integrity/catalog_check.h"
 #include "tables/lake/locks/reader_mark.h"
+#include "tables/lake/read/row_cache.h"
 #include "tables/publish/publish.h"
 
 namespace podium::upkeep {
@@ -209,6 +210,8 @@ Result<void> Collect(const step::Context& context, const lake::TableName& name,
                      const Garbage& garbage) {
   // A crash may have left a view showing files that the table no longer has.
   if (!garbage.due.empty()) PODIUM_TRY(formats::Publish(context.lake, name));
+  // Or have kept a commit from removing its copies of them.
+  if (!garbage.due.empty()) lake::PruneRowCache(*PODIUM_TRY(context.lake.Get(name)));
   // A line that is cut short names no file.
   std::string lines;
   for (const auto& [file, since] : garbage.unused_since) lines += Format("{} {}\n", since, file);

@@ -4,6 +4,7 @@
 
 #include "tables/iceberg/commit/history.h"
 #include "tables/lake/locks/reader_mark.h"
+#include "tables/lake/read/row_cache.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/publish/publish.h"
 
@@ -93,6 +94,7 @@ Result<void> VacuumDroppedTables(lake::Lake& lake, const VacuumOptions& options,
   const bool is_read = options.apply && lake::OldestReader(lake.address().local_folder, cutoff);
   for (auto& [name, files] : dropped) {
     Vacuumed& result = results.emplace_back(name);
+    if (options.apply) lake::RemoveRowCache(lake.address().index_folder, name);
     if (is_read || std::ranges::max(files, {}, &storage::StoredFile::modified).modified > cutoff) {
       result.files_waiting = std::ssize(files);
       continue;

@@ -90,8 +90,7 @@ Result<void> WriteRows(Workspace& work, const Backlog& backlog, const Resolution
   work.context.meter.Phase(0.95, 0.95);
   if (!difference && work.IsEmpty(resolution.removed)) return {};
   work.outcome.rows.deleted = PODIUM_TRY(work.table->Delete(positions));
-  if (!difference || work.outcome.rows.deleted == 0) return {};
-  return lake::RememberRemoved(*work.table, AtPositions(stored, difference->removed()));
+  return {};
 }
 
 /// Stages what the judged rows do to the table and its companions, and commits them.

@@ -4,10 +4,8 @@
 #include <map>
 #include <set>
 
-#include "base/hash.h"
-#include "io/sql/executor.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
+#include "tables/lake/stored_keys.h"
 
 namespace podium::lake {
 namespace {
@@ -31,85 +29,118 @@ Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
   return PODIUM_TRY(ReadContents(table.services(), table.metadata(), snapshot)).live;
 }
 
-/// More would take memory from the tables that are still to be built.
-constexpr int64_t kMostRemembered = 500'000;
+/// The rows whose places differ between two snapshots.
+struct PlaceChange {
+  static Result<PlaceChange> Between(const Table& table, const iceberg::Snapshot* from,
+                              const iceberg::Snapshot* to) {
+    const Slices before = PODIUM_TRY(LiveRows(table, from));
+    const Slices after = PODIUM_TRY(LiveRows(table, to));
+    PlaceChange change{Difference(after, before), Difference(before, after)};
+    std::set<std::string_view> kept;
+    for (const Slice& slice : after) kept.insert(slice.file->path);
+    change.removes_files = !std::ranges::all_of(
+        change.deleted, [&](const Slice& slice) { return kept.contains(slice.file->path); });
+    return change;
+  }
 
-std::string TempTableFor(const TableName& name) {
-  return "podium_removed_" + HashHex(name.ToString());
-}
+  [[nodiscard]] int64_t rows() const { return CountRows(written) + CountRows(deleted); }
 
-std::string VersionPair(const std::string& from, const std::string& to) {
-  return sql::QuoteText(from + " " + to);
-}
+  Slices written;
+  Slices deleted;
+  bool removes_files = false;  ///< As happens when files are rewritten, and their rows only move.
+};
 
-/// The `count` rows that were removed between `version` and the table's own, if all were
-/// remembered.
-std::optional<sql::Relation> RecallRemoved(const Table& table, const std::string& version,
-                                           int64_t count) {
-  sql::Engine& engine = table.services().engine;
-  if (count == 0 || !engine.executor().capabilities().uses_local_caches) return std::nullopt;
-  const std::string kept = TempTableFor(table.name());
-  const std::string step = VersionPair(version, table.version());
-  sql::Relation rows = PODIUM_RELATION("SELECT {columns} FROM {kept} WHERE _position = {step}",
-                                       sql::QuoteNames(sql::NamesOf(table.columns())), kept, step);
-  // It fails if nothing of this table was remembered.
-  const Result<int64_t> found = engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows));
-  if (found.value_or(0) != count) return std::nullopt;
-  return rows;
-}
-
-}  // namespace
-
-Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
-                               const iceberg::Snapshot* to, const std::string& version) {
-  const Slices before = PODIUM_TRY(LiveRows(table, from));
-  const Slices after = PODIUM_TRY(LiveRows(table, to));
-  const Slices written = Difference(after, before);
-  const Slices deleted = Difference(before, after);
-  const sql::Relation added = PODIUM_TRY(table.Scan(written));
-  const std::optional<sql::Relation> recalled =
-      version.empty() ? std::nullopt : RecallRemoved(table, version, CountRows(deleted));
-  const sql::Relation removed = recalled ? *recalled : PODIUM_TRY(table.Scan(deleted));
+Result<Changes> ChangesOf(const Table& table, const PlaceChange& change) {
+  const sql::Relation added = PODIUM_TRY(table.Scan(change.written));
+  const sql::Relation removed = PODIUM_TRY(table.Scan(change.deleted));
   Changes changes{.added = added,
                   .removed = removed,
                   .touched = PODIUM_RELATION("{added} UNION ALL {removed}", added, removed),
                   .gross_added = added,
-                  .gross_removed = deleted.empty() ? sql::Relation() : removed,
-                  .gross_added_rows = CountRows(written),
-                  .gross_removed_rows = CountRows(deleted)};
-  if (written.empty() || deleted.empty()) return changes;
+                  .gross_removed = change.deleted.empty() ? sql::Relation() : removed,
+                  .gross_added_rows = CountRows(change.written),
+                  .gross_removed_rows = CountRows(change.deleted)};
+  if (change.written.empty() || change.deleted.empty()) return changes;
 
   changes.added = PODIUM_RELATION("{added} EXCEPT ALL {removed}", added, removed);
   changes.removed = PODIUM_RELATION("{removed} EXCEPT ALL {added}", removed, added);
-  // Rows move when files are rewritten, and then whole files go.
-  std::set<std::string_view> kept;
-  for (const Slice& slice : after) kept.insert(slice.file->path);
-  if (!std::ranges::all_of(deleted,
-                           [&](const Slice& slice) { return kept.contains(slice.file->path); })) {
+  if (change.removes_files) {
     changes.touched =
         PODIUM_RELATION("{added} UNION ALL {removed}", changes.added, changes.removed);
   }
   return changes;
 }
 
+/// A version names the rows, and another engine's compaction has none.
+bool HasSameRows(const iceberg::Snapshot& parent, const iceberg::Snapshot& child) {
+  const std::string version = ValueOf(child.summary, kVersionKey);
+  return version.empty() ? iceberg::IsReplace(child)
+                         : version == ValueOf(parent.summary, kVersionKey);
+}
+
+/// Each costs two lists of the table's files.
+constexpr size_t kMostCompactionsSkipped = 8;
+
+/// The steps from `from` to now, less those between snapshots that have the same rows. Nothing if
+/// there are no such snapshots on the way, or too many.
+Result<std::optional<std::vector<PlaceChange>>> ChangesAroundCompactions(const Table& table,
+                                                                const iceberg::Snapshot* from) {
+  const std::vector<const iceberg::Snapshot*> ancestry = table.metadata().Ancestry();
+  const size_t oldest = std::ranges::find(ancestry, from) - ancestry.begin();
+  if (oldest == ancestry.size()) return std::nullopt;
+  std::vector<std::pair<size_t, size_t>> stretches;  // Ages of first and last snapshots.
+  bool has_compaction = false;
+  for (size_t age = oldest; age > 0; --age) {
+    const iceberg::Snapshot& next = *ancestry[age - 1];
+    if (next.schema_id != from->schema_id) return std::nullopt;
+    if (HasSameRows(*ancestry[age], next)) {
+      has_compaction = true;
+    } else if (!stretches.empty() && stretches.back().second == age) {
+      stretches.back().second = age - 1;
+    } else {
+      stretches.emplace_back(age, age - 1);
+    }
+  }
+  if (!has_compaction || stretches.size() > kMostCompactionsSkipped) return std::nullopt;
+  std::vector<PlaceChange> steps;
+  steps.reserve(stretches.size());
+  for (const auto& [first, last] : stretches) {
+    steps.push_back(PODIUM_TRY(PlaceChange::Between(table, ancestry[first], ancestry[last])));
+  }
+  return steps;
+}
+
+}  // namespace
+
+Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
+                               const iceberg::Snapshot* to) {
+  return ChangesOf(table, PODIUM_TRY(PlaceChange::Between(table, from, to)));
+}
+
 Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version) {
   const iceberg::Snapshot* from = table.SnapshotOf(version);
   if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
-  return PODIUM_TRY(ChangesBetween(table, from, table.metadata().CurrentSnapshot(), version));
-}
+  const PlaceChange direct = PODIUM_TRY(PlaceChange::Between(table, from, table.metadata().CurrentSnapshot()));
+  std::optional<std::vector<PlaceChange>> steps;
+  if (direct.removes_files) steps = PODIUM_TRY(ChangesAroundCompactions(table, from));
+  if (!steps) return PODIUM_TRY(ChangesOf(table, direct));
 
-Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows) {
-  const Table& base = *writer.base();
-  sql::Engine& engine = base.services().engine;
-  if (!engine.executor().capabilities().uses_local_caches) return {};
-  const std::string kept = TempTableFor(base.name());
-  const std::string step = VersionPair(base.version(), writer.version());
-  // No column of a table can have the name of `kPosition`.
-  return engine.Execute(PODIUM_SQL(R"(
-      CREATE OR REPLACE TEMP TABLE {kept} AS
-      SELECT {columns}, {step} AS _position FROM {rows} LIMIT {kMostRemembered})",
-                                   kept, sql::QuoteNames(sql::NamesOf(base.columns())), step, rows,
-                                   kMostRemembered));
+  PlaceChange around;
+  for (const PlaceChange& change : *steps) {
+    around.written.append_range(change.written);
+    around.deleted.append_range(change.deleted);
+    around.removes_files |= change.removes_files;
+  }
+  if (around.rows() >= direct.rows()) return PODIUM_TRY(ChangesOf(table, direct));
+  // A row that was added and removed again is in neither version, so it must not show even as gross.
+  const bool may_cancel = steps->size() > 1 && !around.deleted.empty();
+  around.removes_files |= may_cancel;
+  Changes changes = PODIUM_TRY(ChangesOf(table, around));
+  if (may_cancel) {
+    changes.gross_added = changes.added;
+    changes.gross_removed = changes.removed;
+  }
+  return changes;
 }
 
 }  // namespace podium::lake

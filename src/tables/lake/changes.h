@@ -19,7 +19,7 @@ struct Changes {
   /// Both together, and perhaps a few rows that only moved. Cheaper when few columns are read.
   sql::Relation touched;
 
-  /// Like `added` and `removed`, but a row that moved is in both. `gross_removed` is `empty()` if
+  /// Like `added` and `removed`, but a row that moved may be in both. `gross_removed` is `empty()` if
   /// no row left its place.
   sql::Relation gross_added;
   sql::Relation gross_removed;
@@ -29,17 +29,13 @@ struct Changes {
   int64_t gross_removed_rows = 0;
 };
 
-/// Reads only the rows whose files or deletes differ. A null `from` is the empty table. If `to` is
-/// current, the `version` of `from` may spare reading the removed rows.
+/// Reads only the rows whose files or deletes differ. A null `from` is the empty table.
 Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from,
-                               const iceberg::Snapshot* to, const std::string& version = "");
+                               const iceberg::Snapshot* to);
 
-/// From an earlier `Table::version` to now. Nothing if that version has expired or had other
-/// columns; whatever was made from it must then be rebuilt.
+/// From an earlier `Table::version` to now, without reading the rows that compactions moved on the
+/// way. Nothing if that version has expired or had other columns; whatever was made from it must
+/// then be rebuilt.
 Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version);
-
-/// Removed rows lie scattered over old files, and each table downstream reads them. A writer that
-/// has them at hand, each once, can leave them with the engine until the table's next commit.
-Result<void> RememberRemoved(const TableWriter& writer, const sql::Relation& rows);
 
 }  // namespace podium::lake

@@ -243,7 +243,7 @@ Result<void> Lake::Drop(const TableName& name) {
   const TablePtr table = PODIUM_TRY(Find(name));
   if (table == nullptr || !table->metadata().properties.contains(kFormatVersionProperty)) return {};
   const iceberg::Swap drop{name, table->stored().metadata_location, ""};
-  RemoveRowCache(services(), name);
+  RemoveRowCache(address_.index_folder, name);
   PODIUM_TRY(catalog_->Apply({&drop, 1}));
   const std::scoped_lock lock(mutex_);
   locations_.erase(name);

@@ -8,6 +8,11 @@
 #include "tables/lake/read/parquet_scan.h"
 
 namespace podium::lake {
+namespace {
+
+constexpr int64_t kRowsForAllThreads = 250'000;
+
+}  // namespace
 
 Result<sql::Relation> ScanSql(Services services, const iceberg::Schema& schema,
                               const Slices& slices, Positions positions) {
@@ -21,6 +26,7 @@ Result<sql::Relation> ScanSql(Services services, const iceberg::Schema& schema,
 Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& schema,
                                    const Slices& slices, Positions positions) {
   PODIUM_TRY(CheckForDamage(services, slices));
+  if (CountRows(slices) > kRowsForAllThreads) PODIUM_TRY(services.engine.UseAllThreads());
   return ParquetScanSql(services, schema, slices, positions);
 }
 

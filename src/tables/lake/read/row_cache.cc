@@ -31,8 +31,8 @@ constexpr int64_t kLeastCachedRows = 10'000;
 /// Fetching a row from the cache costs about as much as decoding this many in Parquet.
 constexpr int64_t kRowsDecodedPerFetch = 12;
 
-std::string CacheFolderOf(Services services, const TableName& name) {
-  return Format("{}/.rows/{}", services.index_folder, name.ToString());
+std::string CacheFolderOf(std::string_view index_folder, const TableName& name) {
+  return Format("{}/.rows/{}", index_folder, name.ToString());
 }
 
 std::string CacheNameOf(const iceberg::DataFile& file) { return HashHex(file.path); }
@@ -179,7 +179,7 @@ Result<sql::Relation> ScanCache(const Table& table, const Slices& slices, Positi
 
   const sql::RowCodec codec = sql::RowCodec::For(columns);
   const auto rows = std::make_shared<CachedRows>(services, codec);
-  const std::string folder = CacheFolderOf(services, table.name());
+  const std::string folder = CacheFolderOf(services.index_folder, table.name());
   for (const Slice& slice : slices) {
     rows->Add(slice, folder + "/" + CacheNameOf(*slice.file),
               PODIUM_TRY(NumberedRowsSql(services, table.schema(), slice)));
@@ -219,7 +219,7 @@ void PruneRowCache(const Table& table) {
   namespace fs = std::filesystem;
   if (table.services().index_folder.empty()) return;
   std::set<std::string> gone;
-  const fs::path folder = CacheFolderOf(table.services(), table.name());
+  const fs::path folder = CacheFolderOf(table.services().index_folder, table.name());
   std::error_code problem;
   for (fs::directory_iterator entry(folder, problem), end; !problem && entry != end;
        entry.increment(problem)) {
@@ -232,10 +232,10 @@ void PruneRowCache(const Table& table) {
   for (const std::string& name : gone) fs::remove_all(folder / name, problem);
 }
 
-void RemoveRowCache(Services services, const TableName& name) {
-  if (services.index_folder.empty()) return;
+void RemoveRowCache(std::string_view index_folder, const TableName& name) {
+  if (index_folder.empty()) return;
   std::error_code ignored;
-  std::filesystem::remove_all(CacheFolderOf(services, name), ignored);
+  std::filesystem::remove_all(CacheFolderOf(index_folder, name), ignored);
 }
 
 }  // namespace podium::lake

@@ -19,6 +19,6 @@ Result<sql::Relation> ScanThroughCache(const Table& table, const Slices& slices,
 void PruneRowCache(const Table& table);
 
 /// Removes all of a table's copies.
-void RemoveRowCache(Services services, const TableName& name);
+void RemoveRowCache(std::string_view index_folder, const TableName& name);
 
 }  // namespace podium::lake
