@@ -32,7 +32,7 @@ Result<Slices> LiveRows(const Table& table, const iceberg::Snapshot* snapshot) {
 /// The rows whose places differ between two snapshots.
 struct PlaceChange {
   static Result<PlaceChange> Between(const Table& table, const iceberg::Snapshot* from,
-                              const iceberg::Snapshot* to) {
+                                     const iceberg::Snapshot* to) {
     const Slices before = PODIUM_TRY(LiveRows(table, from));
     const Slices after = PODIUM_TRY(LiveRows(table, to));
     PlaceChange change{Difference(after, before), Difference(before, after)};
@@ -71,11 +71,9 @@ Result<Changes> ChangesOf(const Table& table, const PlaceChange& change) {
   return changes;
 }
 
-/// A version names the rows, and another engine's compaction has none.
 bool HasSameRows(const iceberg::Snapshot& parent, const iceberg::Snapshot& child) {
   const std::string version = ValueOf(child.summary, kVersionKey);
-  return version.empty() ? iceberg::IsReplace(child)
-                         : version == ValueOf(parent.summary, kVersionKey);
+  return !version.empty() && version == ValueOf(parent.summary, kVersionKey);
 }
 
 /// Each costs two lists of the table's files.
@@ -83,8 +81,8 @@ constexpr size_t kMostCompactionsSkipped = 8;
 
 /// The steps from `from` to now, less those between snapshots that have the same rows. Nothing if
 /// there are no such snapshots on the way, or too many.
-Result<std::optional<std::vector<PlaceChange>>> ChangesAroundCompactions(const Table& table,
-                                                                const iceberg::Snapshot* from) {
+Result<std::optional<std::vector<PlaceChange>>> ChangesAroundCompactions(
+    const Table& table, const iceberg::Snapshot* from) {
   const std::vector<const iceberg::Snapshot*> ancestry = table.metadata().Ancestry();
   const size_t oldest = std::ranges::find(ancestry, from) - ancestry.begin();
   if (oldest == ancestry.size()) return std::nullopt;
@@ -120,7 +118,8 @@ Result<Changes> ChangesBetween(const Table& table, const iceberg::Snapshot* from
 Result<std::optional<Changes>> ChangesSince(const Table& table, const std::string& version) {
   const iceberg::Snapshot* from = table.SnapshotOf(version);
   if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
-  const PlaceChange direct = PODIUM_TRY(PlaceChange::Between(table, from, table.metadata().CurrentSnapshot()));
+  const PlaceChange direct =
+      PODIUM_TRY(PlaceChange::Between(table, from, table.metadata().CurrentSnapshot()));
   std::optional<std::vector<PlaceChange>> steps;
   if (direct.removes_files) steps = PODIUM_TRY(ChangesAroundCompactions(table, from));
   if (!steps) return PODIUM_TRY(ChangesOf(table, direct));
@@ -132,7 +131,8 @@ Result<std::optional<Changes>> ChangesSince(const Table& table, const std::strin
     around.removes_files |= change.removes_files;
   }
   if (around.rows() >= direct.rows()) return PODIUM_TRY(ChangesOf(table, direct));
-  // A row that was added and removed again is in neither version, so it must not show even as gross.
+  // A row that was added and removed again is in neither version, so it must not show even as
+  // gross.
   const bool may_cancel = steps->size() > 1 && !around.deleted.empty();
   around.removes_files |= may_cancel;
   Changes changes = PODIUM_TRY(ChangesOf(table, around));

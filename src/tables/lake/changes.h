@@ -19,8 +19,8 @@ struct Changes {
   /// Both together, and perhaps a few rows that only moved. Cheaper when few columns are read.
   sql::Relation touched;
 
-  /// Like `added` and `removed`, but a row that moved may be in both. `gross_removed` is `empty()` if
-  /// no row left its place.
+  /// Like `added` and `removed`, but a row that moved may be in both. `gross_removed` is `empty()`
+  /// if no row left its place.
   sql::Relation gross_added;
   sql::Relation gross_removed;
 

@@ -249,8 +249,8 @@ Result<sql::Relation> KeyedState::Get(const Space& space, const sql::Relation& h
   const State::Bound bound = PODIUM_TRY(state_->Bind(space));
   std::vector<uint64_t> wanted = PODIUM_TRY(ReadHashes(state_->engine, hashes));
   auto held = std::make_shared<sql::HeldRows>();
-  if (PODIUM_TRY(
-          state_->Note(HoldRows(*bound.space.Read(wanted, nullptr), *held, state_->room_for_rows)))) {
+  if (PODIUM_TRY(state_->Note(
+          HoldRows(*bound.space.Read(wanted, nullptr), *held, state_->room_for_rows)))) {
     return state_->tables_in_memory.emplace_back(bound.codec, std::move(held)).relation();
   }
   const int64_t estimate = std::max<int64_t>(held->EstimateRows(), std::ssize(wanted));

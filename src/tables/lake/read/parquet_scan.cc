@@ -55,9 +55,8 @@ bool HasTime(const iceberg::Field& field) {
 using Calendars = std::map<std::string, LegacyCalendar>;
 
 /// Iceberg's own writers have one calendar, so only files that need a name mapping are opened.
-Result<Calendars> CalendarsOf(Services services,
-                                                          const iceberg::Schema& schema,
-                                                          const Slices& slices) {
+Result<Calendars> CalendarsOf(Services services, const iceberg::Schema& schema,
+                              const Slices& slices) {
   std::vector<std::string> paths;
   for (const Slice& slice : slices) {
     if (slice.mapping == nullptr || slice.rows.empty()) continue;
