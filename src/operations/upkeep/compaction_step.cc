@@ -19,6 +19,13 @@ constexpr size_t kMostFilesSpared = 4 * kFilesPerMerge;
 /// Writing a file of this size takes little longer than opening it.
 constexpr int64_t kTinyBytes = 1 << 20;
 
+/// A file of this size is mostly its footer, and takes no more than two blocks of a disk.
+constexpr int64_t kNextToEmptyBytes = 8 << 10;
+
+/// A tiny file joins smaller ones that have this share of its rows. So a table has only a few, and
+/// yet a trickle of rows does not have them written again and again.
+constexpr int64_t kTinyTierRatio = 4;
+
 /// Merging files of this many rows would hold up a run for seconds, and spare readers little.
 constexpr int64_t kRowsLeftToOptimize = 1'000'000;
 
@@ -35,7 +42,7 @@ struct Partition {
   }
 };
 
-/// The most files from the small end such that none is larger than those before it together.
+/// The most files from the small end such that none outweighs those before it together.
 Files LowestTier(Files files, int64_t target) {
   std::erase_if(files, [&](const DataFile* file) {
     return !IsSmall(*file, target) || file->record_count >= kRowsLeftToOptimize;
@@ -43,13 +50,17 @@ Files LowestTier(Files files, int64_t target) {
   std::ranges::sort(files, {}, &DataFile::size_bytes);
   size_t count = 0;
   int64_t bytes = 0;
+  int64_t rows = 0;
   int64_t taken = 0;
   for (size_t i = 0; i < std::min(files.size(), kMostFilesPerMerge) && bytes < target; ++i) {
-    if (files[i]->size_bytes <= std::max(bytes, kTinyBytes)) {
+    const DataFile& file = *files[i];
+    if (file.size_bytes <= std::max(bytes, kNextToEmptyBytes) ||
+        (file.size_bytes <= kTinyBytes && file.record_count <= kTinyTierRatio * rows)) {
       count = i + 1;
-      taken = bytes + files[i]->size_bytes;
+      taken = bytes + file.size_bytes;
     }
-    bytes += files[i]->size_bytes;
+    bytes += file.size_bytes;
+    rows += file.record_count;
   }
   files.resize(count >= kFilesPerMerge || taken >= target ? count : 0);
   return files;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "stages/step/checkpoint.h"
-#include "tables/iceberg/metadata.h"
+#include "tables/iceberg/commit/history.h"
 
 namespace podium::upkeep {
 namespace {
@@ -21,14 +21,6 @@ std::optional<Micros> SupersededAt(const iceberg::TableMetadata& table, const Sn
   return next;
 }
 
-/// Other models are rebuilt whole, whatever has changed.
-bool FollowsChanges(const project::Project& project, const lake::TableName& reader,
-                    const lake::TableName& input) {
-  const project::ModelSpec* model = project.FindModel(reader);
-  if (model == nullptr) return project.FindNode(reader) != nullptr;
-  return model->incremental && model->incremental->from == input;
-}
-
 /// Whether it is tagged, heads a branch, or is part of a branch's own history.
 bool IsOnRef(const iceberg::TableMetadata& table, const Snapshot& snapshot) {
   return std::ranges::any_of(table.refs, [&](const auto& ref) {
@@ -38,15 +30,21 @@ bool IsOnRef(const iceberg::TableMetadata& table, const Snapshot& snapshot) {
 
 }  // namespace
 
-std::vector<const Snapshot*> SnapshotsInUse(const project::Project& project,
-                                            const std::vector<lake::TablePtr>& tables,
-                                            const lake::Table& table) {
-  std::vector<const Snapshot*> in_use;
+Followers::Followers(const project::Project& project, const std::vector<lake::TablePtr>& tables) {
   for (const lake::TablePtr& reader : tables) {
-    if (!reader->progress() || !FollowsChanges(project, reader->name(), table.name())) continue;
-    const std::string seen = step::Checkpoint::Of(reader.get()).VersionOf(table.name());
+    if (project.FindNode(reader->name()) == nullptr) continue;
+    const step::Checkpoint done = step::Checkpoint::Of(reader.get());
+    for (const auto& [input, version] : done.versions) seen_[input].insert(version);
+  }
+}
+
+std::vector<const Snapshot*> Followers::SnapshotsInUse(const lake::Table& table) const {
+  std::vector<const Snapshot*> in_use;
+  const auto versions = seen_.find(table.name());
+  if (versions == seen_.end()) return in_use;
+  for (const std::string& seen : versions->second) {
     const Snapshot* snapshot = seen == table.version() ? nullptr : table.SnapshotOf(seen);
-    if (snapshot == nullptr || std::ranges::contains(in_use, snapshot)) continue;
+    if (snapshot == nullptr) continue;
     const Micros now = WallClock();
     if (now - SupersededAt(table.metadata(), *snapshot).value_or(now) < kDefaultSnapshotAge) {
       in_use.push_back(snapshot);
@@ -59,15 +57,18 @@ bool HasUnreadableReader(const project::Project& project, const Inventory& inven
                          const lake::TableName& input) {
   return std::ranges::any_of(project.graph, [&](const project::Node& node) {
     return inventory.unreadable.contains(node.name) &&
-           std::ranges::contains(node.upstream, input) && FollowsChanges(project, node.name, input);
+           std::ranges::contains(node.upstream, input);
   });
 }
 
 std::string SnapshotsToPin(const lake::Table& table, const std::vector<const Snapshot*>& in_use) {
   const iceberg::TableMetadata& metadata = table.metadata();
+  // A table that is about to fill the usual limit may turn out to be a stream with any commit.
+  const bool may_be_stream = metadata.last_sequence_number + iceberg::kKeptSnapshotsOfStream >
+                             iceberg::kDefaultKeptSnapshots;
   const int64_t limit =
       iceberg::FindNumber(metadata.properties, std::string(iceberg::kKeptSnapshotsProperty))
-          .value_or(iceberg::kDefaultKeptSnapshots);
+          .value_or(may_be_stream ? iceberg::kKeptSnapshotsOfStream : iceberg::kDefaultKeptSnapshots);
   std::vector<std::string> ids;
   for (const Snapshot* snapshot : in_use) {
     if (metadata.last_sequence_number - snapshot->sequence_number >= limit / 2) {

@@ -3,7 +3,9 @@
 // Which snapshots a table still needs.
 
 #include <cstdint>
+#include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "operations/upkeep/revision.h"
@@ -14,11 +16,18 @@ namespace podium::upkeep {
 
 inline constexpr Micros kDefaultSnapshotAge = 7 * kDay;
 
-/// The snapshots of `table` from which others among `tables` will ask for its changes. Those that
-/// are older than a week are left out: a rebuild is then no dearer than keeping their files.
-std::vector<const iceberg::Snapshot*> SnapshotsInUse(const project::Project& project,
-                                                     const std::vector<lake::TablePtr>& tables,
-                                                     const lake::Table& table);
+/// The versions of other tables that those among `tables` were last made from.
+class Followers {
+ public:
+  Followers(const project::Project& project, const std::vector<lake::TablePtr>& tables);
+
+  /// The snapshots of `table` from which they will ask for its changes. Those that are older than
+  /// a week are left out: a rebuild is then no dearer than keeping their files.
+  [[nodiscard]] std::vector<const iceberg::Snapshot*> SnapshotsInUse(const lake::Table& table) const;
+
+ private:
+  std::map<lake::TableName, std::set<std::string>> seen_;
+};
 
 /// Whether a table that follows the changes of `input` is unreadable, so that nobody knows which
 /// snapshot it needs.

@@ -46,13 +46,42 @@ bool IsTableFile(std::string_view name) {
                              [&](const char* ending) { return name.ends_with(ending); });
 }
 
-std::map<std::string, Micros> ReadUnusedSince(const step::Context& context,
-                                              const lake::TableName& table) {
-  std::map<std::string, Micros> notes;
-  std::istringstream in = ReadNote(context, table.ToString());
-  Micros since = 0;
-  for (std::string name; in >> since && std::getline(in >> std::ws, name);) notes[name] = since;
+/// Another engine's Avro file could be one of rows, which only the manifests would name.
+bool IsNamedForPlanning(std::string_view name) {
+  return IsMetadataFile(name) || (name.ends_with(".avro") && IsNamedByPodium(name));
+}
+
+/// Files of rows wait longer and are many more, so they have a note of their own.
+std::string NoteName(const lake::TableName& table, bool for_planning) {
+  return table.ToString() + (for_planning ? ".metadata" : "");
+}
+
+std::map<std::string, UnusedTimes> ReadUnused(const step::Context& context,
+                                              const lake::TableName& table, FileScope scope) {
+  std::map<std::string, UnusedTimes> notes;
+  for (const bool for_planning : {true, false}) {
+    if (!for_planning && scope == FileScope::kMetadata) continue;
+    std::istringstream in = ReadNote(context, NoteName(table, for_planning));
+    for (UnusedTimes times; in >> times.noticed;) {
+      times.last_current = times.noticed;
+      if (in.peek() == ',') in.ignore() >> times.last_current;
+      if (std::string name; std::getline(in >> std::ws, name)) notes[name] = times;
+    }
+  }
   return notes;
+}
+
+void WriteUnused(const step::Context& context, const lake::TableName& table,
+                 const Garbage& garbage) {
+  // A line that is cut short names no file.
+  std::string of_planning;
+  std::string of_rows;
+  for (const auto& [name, times] : garbage.unused) {
+    (IsNamedForPlanning(name) ? of_planning : of_rows) +=
+        Format("{},{} {}\n", times.noticed, times.last_current, name);
+  }
+  WriteNote(context, NoteName(table, true), of_planning);
+  if (garbage.scope == FileScope::kAll) WriteNote(context, NoteName(table, false), of_rows);
 }
 
 /// A write of Podium's that began before this can no longer commit.
@@ -71,6 +100,12 @@ Micros EndOfExpiredHistory(const iceberg::TableMetadata& table) {
   const iceberg::SnapshotLogEntry& first = table.snapshot_log.front();
   const iceberg::Snapshot* snapshot = table.FindSnapshot(first.snapshot_id);
   return snapshot != nullptr && !snapshot->parent_id ? 0 : first.timestamp_ms * 1000;
+}
+
+/// No metadata file that has left the log was current after this.
+Micros EndOfForgottenVersions(const iceberg::TableMetadata& table) {
+  const auto& log = table.metadata_log;
+  return (log.empty() ? table.last_updated_ms : log.front().timestamp_ms) * 1000;
 }
 
 /// A listing that leaves out the current manifest list is not whole, and would leave erased rows
@@ -93,7 +128,7 @@ std::string FileNameOf(std::string_view location) {
 }
 
 Result<FileNames> ReachableFiles(storage::ObjectStore& store,
-                                 const iceberg::TableVersion& version) {
+                                 const iceberg::TableVersion& version, FileScope scope) {
   const iceberg::TableMetadata& table = version.metadata;
   FileNames names = {FileNameOf(version.metadata_location)};
   for (const auto& entry : table.metadata_log) names.insert(FileNameOf(entry.metadata_file));
@@ -109,9 +144,9 @@ Result<FileNames> ReachableFiles(storage::ObjectStore& store,
     const auto manifests = PODIUM_TRY(iceberg::ReadManifestList(store, snapshot));
     for (const iceberg::ManifestFile& manifest : manifests) {
       names.insert(FileNameOf(manifest.path));
-      if (!manifest.MayHaveLiveFiles() || !manifests_read.insert(manifest.path).second) continue;
+      if (scope == FileScope::kMetadata || !manifest.MayHaveLiveFiles() || !manifests_read.insert(manifest.path).second) continue;
       const auto entries = PODIUM_TRY(iceberg::ReadManifest(store, table, manifest));
-      for (const iceberg::ManifestEntry& entry : entries) names.insert(FileNameOf(entry.file.path));
+      for (const iceberg::ManifestEntry& entry : *entries) names.insert(FileNameOf(entry.file.path));
     }
   }
   return names;
@@ -132,11 +167,13 @@ bool IsInsideLake(const lake::Lake& lake, const std::string& folder) {
              fs::weakly_canonical(root, ignored) / path.substr(root.size() + 1);
 }
 
-Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version) {
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version, FileScope scope) {
   const std::string folder = lake.Resolve(version.metadata.location);
-  if (!IsInsideLake(lake, folder)) return StoredFiles();
-  StoredFiles files = PODIUM_TRY(lake.store().List(folder));
-  const FileNames needed = PODIUM_TRY(ReachableFiles(lake.store(), version));
+  const bool is_all = scope == FileScope::kAll;
+  const std::string listed = is_all ? folder : folder + "/metadata";
+  if (!IsInsideLake(lake, listed)) return StoredFiles();
+  StoredFiles files = PODIUM_TRY(lake.store().List(listed));
+  const FileNames needed = PODIUM_TRY(ReachableFiles(lake.store(), version, scope));
   PODIUM_TRY(CheckListing(files, folder, version.metadata));
   const size_t prefix = storage::LocalPath(folder).size() + 1;
   std::erase_if(files, [&](const StoredFile& file) {
@@ -146,7 +183,7 @@ Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& v
         top == "data" || top == "deletes" || top == "foreign" || top == "metadata";
     const std::string name = SubjectOf(file);
     return !is_tables || formats::IsViewFile(folder, file.location) || !IsTableFile(name) ||
-           needed.contains(name);
+           needed.contains(name) || (!is_all && !IsNamedForPlanning(name));
   });
   return files;
 }
@@ -158,7 +195,7 @@ Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
 
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
                             const iceberg::TableVersion& version, const GracePeriod& grace,
-                            const FileNames& once_committed) {
+                            const FileNames& once_committed, FileScope scope) {
   const lake::Address& address = context.lake.address();
   const iceberg::TableMetadata& table = version.metadata;
   const Micros now = WallClock();
@@ -166,19 +203,20 @@ Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName&
   const Micros last_commit = table.last_updated_ms * 1000;
   const Micros last_change = LastChangeOfRows(table);
   const Micros history_end = EndOfExpiredHistory(table);
+  const Micros versions_end = EndOfForgottenVersions(table);
   // Readers of an environment mark production's folder.
   std::string folder = address.local_folder;
   if (!address.environment.empty()) folder = fs::path(folder).parent_path().parent_path();
   const std::optional<Micros> reader =
       grace.for_marks ? lake::OldestReader(folder, now - kLongestRead) : std::nullopt;
-  const std::map<std::string, Micros> notes = ReadUnusedSince(context, name);
+  const std::map<std::string, UnusedTimes> notes = ReadUnused(context, name, scope);
 
-  Garbage garbage;
-  StoredFiles unused = PODIUM_TRY(UnusedFiles(context.lake, version));
+  Garbage garbage{.scope = scope};
+  StoredFiles unused = PODIUM_TRY(UnusedFiles(context.lake, version, scope));
   if (unused.empty()) return garbage;
   if (!PODIUM_TRY(IsGcEnabled(context.lake, name, table)) ||
       PODIUM_TRY(lake::HasLaterCommit(context.lake.store(), name, version))) {
-    return Garbage{.waiting = std::ssize(unused)};
+    return Garbage{.scope = scope, .waiting = std::ssize(unused)};
   }
   for (StoredFile& file : unused) {
     const std::string subject = SubjectOf(file);
@@ -192,15 +230,17 @@ Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName&
       continue;
     }
     // A commit lands some time after it is dated, so a reader may begin between the two.
-    const Micros since = noted == notes.end() ? now : noted->second;
+    UnusedTimes times = noted == notes.end() ? UnusedTimes{now, now} : noted->second;
+    times.last_current =
+        std::min(times.last_current, IsMetadataFile(subject) ? versions_end : history_end);
     const bool is_for_planning = IsMetadataFile(subject) || subject.ends_with(".avro");
     const Micros wait = std::min(grace.for_readers, is_for_planning ? kPlanningTime : INT64_MAX);
-    const Micros last_used = std::max(std::min(since, history_end), file.modified);
-    if ((wait == 0 || last_used <= now - wait) && (!reader || since < *reader)) {
+    const Micros last_used = std::max(times.last_current, file.modified);
+    if ((wait == 0 || last_used <= now - wait) && (!reader || times.noticed < *reader)) {
       garbage.due.push_back(std::move(file));
     } else {
       ++garbage.waiting;
-      garbage.unused_since[subject] = since;
+      garbage.unused[subject] = times;
     }
   }
   return garbage;
@@ -212,10 +252,7 @@ Result<void> Collect(const step::Context& context, const lake::TableName& name,
   if (!garbage.due.empty()) PODIUM_TRY(formats::Publish(context.lake, name));
   // Or have kept a commit from removing its copies of them.
   if (!garbage.due.empty()) lake::PruneRowCache(*PODIUM_TRY(context.lake.Get(name)));
-  // A line that is cut short names no file.
-  std::string lines;
-  for (const auto& [file, since] : garbage.unused_since) lines += Format("{} {}\n", since, file);
-  WriteNote(context, name.ToString(), lines);
+  WriteUnused(context, name, garbage);
   return RemoveFiles(context.lake, garbage.due);
 }
 

@@ -21,9 +21,14 @@ using FileNames = std::unordered_set<std::string>;
 
 std::string FileNameOf(std::string_view location);
 
+/// Which of a table's files to look at. Its metadata files, manifest lists and manifests are few,
+/// however many files of rows it has.
+enum class FileScope { kAll, kMetadata };
+
 /// Every file that the version or one of its snapshots names. It fails if any manifest cannot be
 /// read, as nothing is then known to be unused.
-Result<FileNames> ReachableFiles(storage::ObjectStore& store, const iceberg::TableVersion& version);
+Result<FileNames> ReachableFiles(storage::ObjectStore& store, const iceberg::TableVersion& version,
+                                 FileScope scope = FileScope::kAll);
 
 struct GracePeriod {
   /// For other engines' queries, whose readers leave no mark.
@@ -34,17 +39,22 @@ struct GracePeriod {
   bool for_marks = true;
 };
 
+struct UnusedTimes {
+  Micros noticed = 0;       ///< By then, no kept snapshot named the file.
+  Micros last_current = 0;  ///< After that, the current version did not.
+};
+
 struct Garbage {
+  FileScope scope = FileScope::kAll;
   StoredFiles due;
   int64_t waiting = 0;  ///< Files that a reader or a writer may still need.
-  /// Of those, by name: a time when each was already unused.
-  std::map<std::string, Micros> unused_since;
+  std::map<std::string, UnusedTimes> unused;  ///< Those that only readers may need, by name.
 };
 
 /// All that no kept snapshot names, however new, but for the files of Delta and Hudi views.
 /// Nothing is listed for a table whose folder is not inside the lake. It does not ask
 /// `IsGcEnabled`.
-Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version);
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version, FileScope scope = FileScope::kAll);
 
 /// False if the table has `gc.enabled=false`, as Nessie's do: others may need files that it no
 /// longer names.
@@ -56,7 +66,7 @@ Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
 /// and so not part of a write.
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
                             const iceberg::TableVersion& version, const GracePeriod& grace,
-                            const FileNames& once_committed = {});
+                            const FileNames& once_committed = {}, FileScope scope = FileScope::kAll);
 
 /// Removes what is due, and notes the rest for the next time.
 Result<void> Collect(const step::Context& context, const lake::TableName& name,

@@ -27,7 +27,7 @@ struct Expiry {
 Expiry PlanExpiry(const step::Context& context, const lake::Table& table,
                   const VacuumOptions& options) {
   const Inventory inventory = TakeInventory(context.lake);
-  const auto in_use = SnapshotsInUse(context.project, inventory.tables, table);
+  const auto in_use = Followers(context.project, inventory.tables).SnapshotsInUse(table);
   const bool is_unsure = HasUnreadableReader(context.project, inventory, table.name());
   const Micros age = std::max(options.retain, is_unsure ? kDefaultSnapshotAge : 0);
   Expiry expiry{.snapshots = ExpiredSnapshots(table, age, in_use), .after = table.stored()};

@@ -40,6 +40,8 @@ Result<SqliteConnection> SqliteConnection::OpenForWriting(const std::string& pat
   sqlite3_file_control(connection.database_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
   PODIUM_TRY(connection.Run("PRAGMA synchronous = FULL"));
   PODIUM_TRY(connection.Run("PRAGMA journal_size_limit = 0"));
+  // In pages. By default, the log of a server's catalog would grow to 4 MB.
+  PODIUM_TRY(connection.Run("PRAGMA wal_autocheckpoint = 100"));
   PODIUM_TRY(connection.UseWriteAheadLog());
   return connection;
 }

@@ -98,6 +98,7 @@ class Transaction {
       if (const TableVersion* current = Current(i)) swaps.back().base = current->metadata_location;
       versions.push_back(*std::move(version));
     }
+    if (Result<void> done = attempt.Flush(); !done) return CannotCommit(changes_[0], done.error());
     return versions;
   }
 

@@ -9,13 +9,14 @@
 #include "tables/iceberg/bytes.h"
 
 namespace podium::iceberg {
+namespace {
 
-std::string Deflate(std::string_view bytes) {
-  constexpr int kRawWindow = -MAX_WBITS;
+/// zlib takes the kind of header along with the size of the window.
+std::string DeflateWith(int window, std::string_view bytes) {
   constexpr int kDefaultMemoryLevel = 8;
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
                   .avail_in = static_cast<uInt>(bytes.size())};
-  PODIUM_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kRawWindow, kDefaultMemoryLevel,
+  PODIUM_CHECK(deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window, kDefaultMemoryLevel,
                             Z_DEFAULT_STRATEGY) == Z_OK);
   std::string out(deflateBound(&stream, bytes.size()), '\0');
   stream.next_out = reinterpret_cast<Bytef*>(out.data());
@@ -25,6 +26,12 @@ std::string Deflate(std::string_view bytes) {
   deflateEnd(&stream);
   return out;
 }
+
+}  // namespace
+
+std::string Deflate(std::string_view bytes) { return DeflateWith(-MAX_WBITS, bytes); }
+
+std::string Gzip(std::string_view bytes) { return DeflateWith(MAX_WBITS + 16, bytes); }
 
 Result<std::string> GunzipIfPacked(std::string bytes) {
   if (!bytes.starts_with("\x1f\x8b")) return bytes;

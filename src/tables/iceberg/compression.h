@@ -13,6 +13,8 @@ inline constexpr size_t kMaxDecompressedBytes = size_t{256} << 20;
 /// Raw deflate, with no header.
 std::string Deflate(std::string_view bytes);
 
+std::string Gzip(std::string_view bytes);
+
 /// A metadata file's JSON, which some writers gzip.
 Result<std::string> GunzipIfPacked(std::string bytes);
 

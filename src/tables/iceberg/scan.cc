@@ -12,23 +12,22 @@ Result<ScanPlan> PlanScan(storage::ObjectStore& store, const TableMetadata& tabl
                           const Snapshot* snapshot) {
   ScanPlan plan;
   if (snapshot == nullptr) return plan;
-  std::vector<std::vector<ManifestEntry>> manifests;
-  std::vector<DataFile*> files;  // Sorted in place of the files, which are slow to move.
+  std::vector<std::shared_ptr<const DataFile>> files;
   const std::vector<ManifestFile> listed = PODIUM_TRY(ReadManifestList(store, *snapshot));
   for (const ManifestFile& manifest : listed) {
     if (!manifest.MayHaveLiveFiles()) continue;
-    manifests.push_back(PODIUM_TRY(ReadManifest(store, table, manifest)));
-    for (ManifestEntry& entry : manifests.back()) files.push_back(&entry.file);
+    const SharedEntries entries = PODIUM_TRY(ReadManifest(store, table, manifest));
+    for (const ManifestEntry& entry : *entries) files.emplace_back(entries, &entry.file);
   }
-  std::ranges::sort(files, [](const DataFile* a, const DataFile* b) {
+  std::ranges::sort(files, [](const auto& a, const auto& b) {
     return std::tie(a->sequence_number, a->path) < std::tie(b->sequence_number, b->path);
   });
   plan.tasks.reserve(files.size());
-  for (DataFile* file : files) {
+  for (std::shared_ptr<const DataFile>& file : files) {
     if (file->content == DataFile::Content::kData) {
-      plan.tasks.push_back({.file = std::make_shared<const DataFile>(std::move(*file))});
+      plan.tasks.push_back({.file = std::move(file)});
     } else {
-      plan.delete_files.push_back(std::move(*file));
+      plan.delete_files.push_back(*file);
     }
   }
   if (plan.delete_files.empty()) return plan;

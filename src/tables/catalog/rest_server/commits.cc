@@ -11,6 +11,7 @@
 #include "tables/catalog/rest_server/table_updates.h"
 #include "tables/catalog/rest_server/write_rules.h"
 #include "tables/iceberg/commit.h"
+#include "tables/iceberg/commit/history.h"
 
 namespace podium::catalog {
 namespace {
@@ -18,14 +19,12 @@ namespace {
 using iceberg::Swap;
 using iceberg::TableName;
 
-constexpr long kDefaultKeptVersions = 100;
-
 void LogPreviousVersion(Document& next, const Document& base, const std::string& base_location) {
   const Document& setting =
       Member(Member(next, "properties"), "write.metadata.previous-versions-max");
   const long kept = setting.is_string()
                         ? std::max(1L, std::strtol(setting.get<std::string>().c_str(), nullptr, 10))
-                        : kDefaultKeptVersions;
+                        : iceberg::kDefaultKeptVersions;
   Document& log = next["metadata-log"];
   log.push_back({{"timestamp-ms", base.at("last-updated-ms")}, {"metadata-file", base_location}});
   while (std::ssize(log) > kept) log.erase(0);

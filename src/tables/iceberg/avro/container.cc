@@ -1,5 +1,6 @@
 #include "tables/iceberg/avro/container.h"
 
+#include "base/bounded_cache.h"
 #include "base/decompress.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -26,6 +27,15 @@ Result<void> DecompressBlock(std::string_view codec, std::string_view block, std
   return {};
 }
 
+/// Most manifests have the same schema, which takes longer to parse than their few records.
+Result<std::shared_ptr<const Node>> ParseSchemaOnce(const std::string& json) {
+  static BoundedCache<Node> cache(int64_t{1} << 20);
+  if (std::shared_ptr<const Node> known = cache.Find(json)) return known;
+  std::shared_ptr<const Node> schema = PODIUM_TRY(ParseSchema(json));
+  cache.Add(json, schema, schema->node_count * int64_t{sizeof(Node) + sizeof(Child)});
+  return schema;
+}
+
 }  // namespace
 
 Result<void> Container::ForEach(const std::function<void(Decoder&, const Node&)>& read) const {
@@ -45,7 +55,7 @@ Result<Container> ReadContainer(std::string_view bytes) {
   });
   const std::string_view sync = decoder.RawFixed(kSyncBytes);
   PODIUM_TRY(decoder.status());
-  container.schema = PODIUM_TRY(ParseSchema(container.header["avro.schema"]));
+  container.schema = PODIUM_TRY(ParseSchemaOnce(container.header["avro.schema"]));
 
   while (!decoder.at_end()) {
     const int64_t count = decoder.RawLong();

@@ -2,12 +2,14 @@
 
 #include <charconv>
 #include <tuple>
+#include <utility>
 
 #include "base/text.h"
 #include "base/time.h"
 #include "io/storage/checksum.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/iceberg/commit/rebase.h"
+#include "tables/iceberg/compression.h"
 
 namespace podium::iceberg {
 namespace {
@@ -59,6 +61,19 @@ void LogPreviousVersion(TableMetadata& next, const TableVersion& previous) {
   }
 }
 
+/// The table as a reader will find it. Text that is not UTF-8, for one, must fail here and not in
+/// every later reader. All snapshots but the last were read before, and are not parsed again.
+Result<TableMetadata> Reread(TableMetadata table) {
+  std::vector<Snapshot> snapshots = std::exchange(table.snapshots, {});
+  std::vector<SnapshotLogEntry> log = std::exchange(table.snapshot_log, {});
+  table.snapshots.push_back(std::move(snapshots.back()));
+  TableMetadata reread = PODIUM_TRY(ParseMetadata(SerializeMetadata(table)));
+  snapshots.back() = std::move(reread.snapshots.back());
+  reread.snapshots = std::move(snapshots);
+  reread.snapshot_log = std::move(log);
+  return reread;
+}
+
 }  // namespace
 
 std::string NextMetadataName(std::string_view previous, std::string_view uuid) {
@@ -88,17 +103,25 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
     ExpireSnapshots(next, left_out);
     ForgetVersionsBeforeSnapshots(next);
   }
+  // Dropping a spec reads the new snapshot's manifest list.
+  if (!unbound_specs.empty()) PODIUM_TRY(Flush());
   PODIUM_TRY(DropSpecs(store_, next, unbound_specs));
   PODIUM_TRY(ApplyRetention(next));
 
-  // Text that is not UTF-8, for one, must fail here and not in every later reader.
-  const std::string json = SerializeMetadata(next);
-  Result<TableMetadata> reread = ParseMetadata(json);
-  if (!reread) return Within("the new metadata would be unreadable", reread.error());
+  const bool is_packed = CommitsOften(next);
+  std::string bytes = is_packed ? Gzip(SerializeMetadata(next)) : SerializeMetadata(next);
+  // Readers tell a packed file by its name.
   const std::string name = NextMetadataName(current != nullptr ? current->metadata_location : "",
-                                            storage::UuidForBytes(json));
-  std::string location = PODIUM_TRY(Write(next, name, json));
-  return TableVersion{std::move(location), *std::move(reread)};
+                                            storage::UuidForBytes(bytes) + (is_packed ? ".gz" : ""));
+  std::string location = Add(next, name, std::move(bytes));
+  TableMetadata reread =
+      PODIUM_TRY(Within("the new metadata would be unreadable", Reread(std::move(next))));
+  return TableVersion{std::move(location), std::move(reread)};
+}
+
+Result<void> Attempt::Flush() {
+  for (const storage::NewFile& file : unwritten_) written_.push_back(file.location);
+  return store_.WriteAll(std::exchange(unwritten_, {}));
 }
 
 void Attempt::Discard() {
@@ -117,8 +140,8 @@ Result<void> Attempt::WriteSnapshot(const TableMetadata& table, FileChanges file
   for (const std::vector<ManifestEntry>& entries : files.to_write) {
     std::vector<EncodedManifest> encoded = PODIUM_TRY(EncodeManifests(table, snapshot, entries));
     for (auto& [description, bytes] : encoded) {
-      description.path =
-          PODIUM_TRY(Write(table, Format("{}-m{}.avro", id_for(bytes), manifests.size()), bytes));
+      const std::string name = Format("{}-m{}.avro", id_for(bytes), manifests.size());
+      description.path = Add(table, name, std::move(bytes));
       manifests.push_back(std::move(description));
     }
   }
@@ -128,17 +151,15 @@ Result<void> Attempt::WriteSnapshot(const TableMetadata& table, FileChanges file
   if (!may_redate_) NoteTrueTime(snapshot, WallClock() / 1000);
   const std::string list = EncodeManifestList(snapshot, manifests);
   snapshot.manifest_list =
-      PODIUM_TRY(Write(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list));
+      Add(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list);
   return {};
 }
 
-Result<std::string> Attempt::Write(const TableMetadata& table, std::string_view name,
-                                   std::string_view bytes) {
+std::string Attempt::Add(const TableMetadata& table, std::string_view name, std::string bytes) {
   std::string_view root = table.location;
   while (root.ends_with('/')) root.remove_suffix(1);
-  written_.push_back(Format("{}/metadata/{}", root, name));
-  PODIUM_TRY(store_.Write(written_.back(), bytes));
-  return written_.back();
+  unwritten_.push_back({.location = Format("{}/metadata/{}", root, name), .bytes = std::move(bytes)});
+  return unwritten_.back().location;
 }
 
 }  // namespace podium::iceberg

@@ -18,19 +18,22 @@ class Attempt {
   /// `may_redate` is the catalog's `KeepsMetadataAsWritten`.
   Attempt(storage::ObjectStore& store, bool may_redate) : store_(store), may_redate_(may_redate) {}
 
-  /// The durable version that applies `change` to `current`, which is null for a new table.
+  /// The version that applies `change` to `current`, which is null for a new table.
   Result<TableVersion> Stage(const TableChange& change, const TableVersion* current);
+
+  /// Makes the versions staged so far durable.
+  Result<void> Flush();
 
   /// Removes what it can of the files written. Only after a definite failure.
   void Discard();
 
  private:
   Result<void> WriteSnapshot(const TableMetadata& table, FileChanges files, Snapshot& snapshot);
-  Result<std::string> Write(const TableMetadata& table, std::string_view name,
-                            std::string_view bytes);
+  std::string Add(const TableMetadata& table, std::string_view name, std::string bytes);
 
   storage::ObjectStore& store_;
   bool may_redate_;
+  std::vector<storage::NewFile> unwritten_;
   std::vector<std::string> written_;
 };
 

@@ -23,7 +23,7 @@ ManifestKind KindOf(const ManifestFile& file) {
 
 struct ParentManifest {
   ManifestFile file;
-  std::optional<std::vector<ManifestEntry>> entries;  ///< Read only if needed.
+  SharedEntries entries;  ///< Read only if needed.
   bool rewrite = false;
 };
 
@@ -53,7 +53,7 @@ class Planner {
     }
     FileTotals removed;
     for (const ManifestEntry* entry : entries_) {
-      if (entry->status == Status::kDeleted) removed.Add(entry->file);
+      if (deleted_.contains(entry)) removed.Add(entry->file);
     }
     ChooseRewrites();
     FileChanges changes = PODIUM_TRY(Collect(snapshot_id, unbound_specs));
@@ -65,10 +65,7 @@ class Planner {
   Result<void> Load(ParentManifest& manifest) {
     if (manifest.entries) return {};
     manifest.entries = PODIUM_TRY(ReadManifest(store_, table_, manifest.file));
-    for (ManifestEntry& entry : *manifest.entries) {
-      entry.status = Status::kExisting;
-      entries_.push_back(&entry);
-    }
+    for (const ManifestEntry& entry : *manifest.entries) entries_.push_back(&entry);
     return {};
   }
 
@@ -78,10 +75,10 @@ class Planner {
     for (const std::string& path : change_.delete_targets) {
       if (!added_.contains(path)) missing.insert(path);
     }
-    for (ManifestEntry* entry : entries_) {
+    for (const ManifestEntry* entry : entries_) {
       missing.erase(entry->file.path);
       const bool is_named = removed.contains(entry->file.path) && !entry->file.IsDeletionVector();
-      if (change_.remove_all || is_named) entry->status = Status::kDeleted;
+      if (change_.remove_all || is_named) deleted_.insert(entry);
     }
     if (!missing.empty()) {
       return Conflict(Format("{} is no longer in the table", *missing.begin()));
@@ -101,12 +98,12 @@ class Planner {
     for (const DataFile& file : change_.added) {
       if (file.IsDeletionVector()) targets.insert(*file.referenced_data_file);
     }
-    for (ManifestEntry* entry : entries_) {
+    for (const ManifestEntry* entry : entries_) {
       const DataFile& file = entry->file;
       if (!file.IsDeletionVector() || !targets.contains(*file.referenced_data_file)) continue;
       if (IsNew(file))
         return Conflict("another writer deleted rows of " + *file.referenced_data_file);
-      entry->status = Status::kDeleted;
+      deleted_.insert(entry);
     }
     return {};
   }
@@ -118,7 +115,7 @@ class Planner {
       if (IsData(entry->file)) data_files.push_back(&entry->file);
     }
     const DeleteIndex index(table_, data_files);
-    for (ManifestEntry* entry : entries_) {
+    for (const ManifestEntry* entry : entries_) {
       if (IsData(entry->file)) continue;
       bool still_applies = false;
       for (const size_t target : index.Targets(entry->file)) {
@@ -129,18 +126,18 @@ class Planner {
           return Conflict("another writer deleted rows of " + path);
         }
       }
-      if (!still_applies) entry->status = Status::kDeleted;
+      if (!still_applies) deleted_.insert(entry);
     }
     return {};
   }
 
   void ChooseRewrites() {
     std::map<ManifestKind, std::vector<ParentManifest*>> small;
+    const auto is_deleted = [&](const ManifestEntry& entry) { return deleted_.contains(&entry); };
     for (ParentManifest& manifest : manifests_) {
       manifest.rewrite =
           change_.remove_all || change_.merge_manifests || !manifest.file.has_counts ||
-          (manifest.entries &&
-           std::ranges::contains(*manifest.entries, Status::kDeleted, &ManifestEntry::status));
+          (manifest.entries && std::ranges::any_of(*manifest.entries, is_deleted));
       if (!manifest.rewrite && manifest.file.length < kSmallManifestBytes) {
         small[KindOf(manifest.file)].push_back(&manifest);
       }
@@ -174,13 +171,12 @@ class Planner {
         continue;
       }
       PODIUM_TRY(Load(manifest));
-      for (ManifestEntry& entry : *manifest.entries) {
-        if (entry.status == Status::kDeleted) {
-          if (!RecordsDeletion(entry.file, unbound_specs)) continue;
-          entry.snapshot_id = snapshot_id;
-        }
-        const ManifestKind kind = KindOf(entry.file);
-        groups[kind].push_back(std::move(entry));
+      for (const ManifestEntry& entry : *manifest.entries) {
+        const bool is_deleted = deleted_.contains(&entry);
+        if (is_deleted && !RecordsDeletion(entry.file, unbound_specs)) continue;
+        ManifestEntry& copy = groups[KindOf(entry.file)].emplace_back(entry);
+        copy.status = is_deleted ? Status::kDeleted : Status::kExisting;
+        if (is_deleted) copy.snapshot_id = snapshot_id;
       }
     }
     for (auto& [kind, entries] : groups) changes.to_write.push_back(std::move(entries));
@@ -192,7 +188,8 @@ class Planner {
   const TableChange& change_;
   Paths added_;
   std::vector<ParentManifest> manifests_;
-  std::vector<ManifestEntry*> entries_;  ///< Of the manifests read so far.
+  std::vector<const ManifestEntry*> entries_;  ///< Of the manifests read so far.
+  std::set<const ManifestEntry*> deleted_;
 };
 
 }  // namespace

@@ -11,7 +11,15 @@ namespace podium::iceberg {
 namespace {
 
 constexpr std::string_view kKeptVersionsProperty = "write.metadata.previous-versions-max";
-constexpr int kDefaultKeptVersions = 100;
+
+/// Whether the latest `count` entries of the snapshot log, or all that it has, came quickly.
+bool CameQuickly(const TableMetadata& table, int64_t count) {
+  constexpr int64_t kQuickMillis = 5000;
+  const std::vector<SnapshotLogEntry>& log = table.snapshot_log;
+  if (table.last_sequence_number < count || std::ssize(log) < kKeptSnapshotsOfStream) return false;
+  const int64_t gaps = std::min(count, std::ssize(log)) - 1;
+  return log.back().timestamp_ms - (log.end() - 1 - gaps)->timestamp_ms < gaps * kQuickMillis;
+}
 
 /// At least 1.
 Result<int64_t> Limit(const TableMetadata& table, std::string_view property, int fallback) {
@@ -45,6 +53,8 @@ Result<bool> UsesSpecs(storage::ObjectStore& store, const Snapshot& snapshot,
 }
 
 }  // namespace
+
+bool CommitsOften(const TableMetadata& table) { return CameQuickly(table, 32); }
 
 Snapshot NextSnapshot(const TableMetadata& table) {
   Snapshot snapshot{.parent_id = table.current_snapshot_id,
@@ -89,7 +99,10 @@ void ForgetVersionsBeforeSnapshots(TableMetadata& table) {
 }
 
 Result<void> ApplyRetention(TableMetadata& table) {
-  const int64_t snapshots = PODIUM_TRY(Limit(table, kKeptSnapshotsProperty, kDefaultKeptSnapshots));
+  // By then the usual limit has expired every snapshot from before the stream.
+  const bool is_stream = CameQuickly(table, kDefaultKeptSnapshots + 1);
+  const int64_t snapshots = PODIUM_TRY(Limit(
+      table, kKeptSnapshotsProperty, is_stream ? kKeptSnapshotsOfStream : kDefaultKeptSnapshots));
   const int64_t versions = PODIUM_TRY(Limit(table, kKeptVersionsProperty, kDefaultKeptVersions));
 
   std::multimap<int64_t, int64_t, std::greater<>> newest_first;

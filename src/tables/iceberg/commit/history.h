@@ -13,6 +13,16 @@ namespace podium::iceberg {
 /// The table property that lists, with spaces between, the ids of snapshots to keep besides.
 inline constexpr const char* kKeptAlsoProperty = "podium.snapshots-in-use";
 
+/// How many snapshots a table keeps while even `kDefaultKeptSnapshots` span only minutes.
+inline constexpr int kKeptSnapshotsOfStream = 10;
+
+/// How many earlier metadata files a table lists, unless its properties say otherwise.
+inline constexpr int kDefaultKeptVersions = 3;
+
+/// Whether the table has had 32 commits, and its latest came less than five seconds apart on
+/// average. Its metadata would then soon outweigh its rows.
+bool CommitsOften(const TableMetadata& table);
+
 /// A snapshot to follow the current one, later than anything in `table`, with no files yet.
 Snapshot NextSnapshot(const TableMetadata& table);
 
@@ -24,7 +34,7 @@ void ExpireSnapshots(TableMetadata& table, const std::set<int64_t>& ids);
 /// Drops the metadata log's entries that are older than every snapshot.
 void ForgetVersionsBeforeSnapshots(TableMetadata& table);
 
-/// Expires the oldest snapshots and metadata log entries, as the table's properties say.
+/// Expires the oldest snapshots and metadata log entries, as the table's properties or pace say.
 Result<void> ApplyRetention(TableMetadata& table);
 
 /// The specs of `next` whose source column has been dropped since `before`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -63,8 +64,10 @@ struct ManifestEntry {
   DataFile file;
 };
 
+using SharedEntries = std::shared_ptr<const std::vector<ManifestEntry>>;
+
 /// The live entries, with what they inherit from `manifest` filled in.
-Result<std::vector<ManifestEntry>> ReadManifest(storage::ObjectStore& store,
+Result<SharedEntries> ReadManifest(storage::ObjectStore& store,
                                                 const TableMetadata& table,
                                                 const ManifestFile& manifest);
 

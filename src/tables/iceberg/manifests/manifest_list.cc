@@ -1,5 +1,5 @@
-#include "io/storage/checksum.h"
 #include "tables/iceberg/avro/container.h"
+#include "tables/iceberg/manifests/decoded_files.h"
 #include "tables/iceberg/manifests/records.h"
 
 namespace podium::iceberg {
@@ -42,9 +42,15 @@ Result<std::vector<ManifestFile>> ReadManifestList(storage::ObjectStore& store,
     }
     return manifests;
   }
-  const std::string bytes = PODIUM_TRY(storage::ReadChecked(store, snapshot.manifest_list));
-  return Within("cannot read the manifest list " + snapshot.manifest_list,
-                DecodeList(bytes, snapshot));
+  const auto decode = [&](std::string_view bytes) {
+    return Within("cannot read the manifest list " + snapshot.manifest_list,
+                  DecodeList(bytes, snapshot));
+  };
+  const auto size_of = [](const ManifestFile& file) {
+    return sizeof(file) + file.path.size() + (file.partitions.size() * sizeof(PartitionSummary));
+  };
+  return *PODIUM_TRY(ReadDecoded<ManifestFile>(store, snapshot.manifest_list,
+                                               std::to_string(snapshot.id), decode, size_of));
 }
 
 std::string EncodeManifestList(const Snapshot& snapshot, std::span<const ManifestFile> manifests) {

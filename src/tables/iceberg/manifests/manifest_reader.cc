@@ -1,8 +1,8 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "io/storage/checksum.h"
 #include "tables/iceberg/avro/container.h"
+#include "tables/iceberg/manifests/decoded_files.h"
 #include "tables/iceberg/manifests/manifest.h"
 #include "tables/iceberg/manifests/records.h"
 
@@ -97,6 +97,13 @@ Result<std::vector<ManifestEntry>> Decode(std::string_view bytes, const TableMet
   return entries;
 }
 
+size_t MemoryOf(const ManifestEntry& entry) {
+  constexpr size_t kBytesPerColumn = 400;
+  const DataFile& file = entry.file;
+  return sizeof(entry) + file.path.size() +
+         (std::max(file.value_counts.size(), file.lower_bounds.size()) * kBytesPerColumn);
+}
+
 }  // namespace
 
 std::vector<Field> PartitionTupleFields(const TableMetadata& table, const PartitionSpec& spec) {
@@ -110,11 +117,16 @@ std::vector<Field> PartitionTupleFields(const TableMetadata& table, const Partit
   return fields;
 }
 
-Result<std::vector<ManifestEntry>> ReadManifest(storage::ObjectStore& store,
-                                                const TableMetadata& table,
-                                                const ManifestFile& manifest) {
-  const std::string bytes = PODIUM_TRY(storage::ReadChecked(store, manifest.path));
-  return Within("cannot read the manifest " + manifest.path, Decode(bytes, table, manifest));
+Result<SharedEntries> ReadManifest(storage::ObjectStore& store, const TableMetadata& table,
+                                   const ManifestFile& manifest) {
+  const std::string context =
+      Format("{} {} {} {} {}", table.current_schema_id, manifest.spec_id.value_or(-1),
+             manifest.sequence_number, manifest.added_snapshot_id,
+             manifest.first_row_id.value_or(-1));
+  const auto decode = [&](std::string_view bytes) {
+    return Within("cannot read the manifest " + manifest.path, Decode(bytes, table, manifest));
+  };
+  return ReadDecoded<ManifestEntry>(store, manifest.path, context, decode, MemoryOf);
 }
 
 }  // namespace podium::iceberg

@@ -17,11 +17,11 @@ namespace {
 using testing::Must;
 using testing::MustFail;
 
-/// `silver.t`, of one column `id`, and an incremental model `gold.m` that is made from it.
+/// `silver.t`, of one column `id`, and a model `gold.m` that is made from it.
 class Upkeep : public ::testing::Test {
  protected:
   Upkeep() {
-    project_.models.push_back({.table = {.name = model_}, .incremental = {{.from = name_}}});
+    project_.graph.push_back({.name = model_, .upstream = {name_}});
   }
 
   std::unique_ptr<lake::Lake> Open() {
@@ -151,7 +151,10 @@ TEST_F(Upkeep, FilesOfSnapshotsThatJustExpiredWaitForOutsideReaders) {
 
   // A table that commits so often that all its snapshots are young goes by its notes.
   Garbage noted = Must(FindGarbage(context_, name_, Table()->stored(), {}));
-  for (auto& [file, since] : noted.unused_since) since -= 2 * kHour;
+  for (auto& [file, times] : noted.unused) {
+    times.noticed -= 2 * kHour;
+    times.last_current -= 2 * kHour;
+  }
   Must(Collect(context_, name_, noted));
   Change(*lake_, "[8]", "true");
   EXPECT_EQ(data_files_due(kHour), 2);
