@@ -10,11 +10,33 @@
 
 namespace podium {
 
+/// Something that a process remembers, and could do without.
+class Cache {
+ public:
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+
+  /// Empties every cache of the process, so that none outlasts an erasure.
+  static void ClearAll();
+
+ protected:
+  Cache() = default;
+  ~Cache() = default;
+
+  /// `ClearAll` reaches it between these two calls.
+  void Enlist();
+  void Delist();
+
+ private:
+  virtual void Clear() = 0;
+};
+
 /// Immutable values by key. Those that were used longest ago make room. Thread-safe.
 template <typename T>
-class BoundedCache {
+class BoundedCache final : public Cache {
  public:
-  explicit BoundedCache(int64_t most_bytes) : room_(most_bytes) {}
+  explicit BoundedCache(int64_t most_bytes) : room_(most_bytes) { Enlist(); }
+  ~BoundedCache() { Delist(); }
 
   /// Null if there is none.
   std::shared_ptr<const T> Find(std::string_view key) {
@@ -46,6 +68,13 @@ class BoundedCache {
     std::shared_ptr<const T> value;
     int64_t bytes;
   };
+
+  void Clear() override {
+    const std::scoped_lock lock(mutex_);
+    for (const Entry& entry : entries_) room_ += entry.bytes;
+    places_.clear();
+    entries_.clear();
+  }
 
   std::mutex mutex_;
   int64_t room_;

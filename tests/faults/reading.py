@@ -2,7 +2,6 @@
 
 import functools
 import io
-import json
 import shutil
 import sqlite3
 import tempfile
@@ -10,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import fastavro
+from support.lake_files import parse_metadata
 
 from faults.scenarios import VIEWS
 
@@ -38,8 +38,8 @@ def local(location):
 @functools.lru_cache(maxsize=4096)
 def named_in(content):
     """The files that a metadata file, a manifest list or a manifest needs."""
-    if content.startswith(b"{"):
-        return [snapshot["manifest-list"] for snapshot in json.loads(content)["snapshots"]]
+    if not content.startswith(b"Obj"):
+        return [snapshot["manifest-list"] for snapshot in parse_metadata(content)["snapshots"]]
     return [
         record.get("manifest_path") or record["data_file"]["file_path"]
         for record in fastavro.reader(io.BytesIO(content))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import fastavro
 
+from support.lake_files import parse_metadata
+
 
 def _path(location):
     return Path(location.removeprefix("file://"))
@@ -20,7 +22,7 @@ def _beside(location, ending):
 def edit_metadata(project, table, change):
     """`change` alters the parsed metadata, which then becomes the table's."""
     location = project.report("describe", table)["metadata_location"]
-    metadata = json.loads(_path(location).read_text())
+    metadata = parse_metadata(_path(location).read_bytes())
     change(metadata)
     forged = _beside(location, ".metadata.json")
     _path(forged).write_text(json.dumps(metadata))

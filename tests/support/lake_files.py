@@ -1,5 +1,6 @@
 """Looks into a project's files without Podium."""
 
+import gzip
 import json
 import os
 import time
@@ -7,14 +8,18 @@ import time
 import duckdb
 import fastavro
 
+GZIP = b"\x1f\x8b\x08"
+
 
 def decoded(path):
-    """A Parquet file's rows and statistics, or an Avro file's records, as text."""
+    """A Parquet file's rows and statistics, an Avro file's records or packed metadata, as text."""
     with open(path, "rb") as file:
         magic = file.read(4)
         file.seek(0)
         if magic == b"Obj\x01":
             return repr(list(fastavro.reader(file)))
+        if magic.startswith(GZIP):
+            return gzip.decompress(file.read()).decode("latin-1")
     if magic != b"PAR1":
         return ""
     query = """SELECT t::VARCHAR FROM read_parquet($1, hive_partitioning = false) AS t
@@ -35,10 +40,14 @@ def files_holding(project, *words):
     return found
 
 
+def parse_metadata(content):
+    return json.loads(gzip.decompress(content) if content.startswith(GZIP) else content)
+
+
 def metadata_of(project, table):
     location = project.report("describe", table)["metadata_location"]
-    with open(location.removeprefix("file://")) as file:
-        return json.load(file)
+    with open(location.removeprefix("file://"), "rb") as file:
+        return parse_metadata(file.read())
 
 
 def live_files(project, table, deletes=False):

@@ -56,8 +56,7 @@ std::vector<const Snapshot*> Followers::SnapshotsInUse(const lake::Table& table)
 bool HasUnreadableReader(const project::Project& project, const Inventory& inventory,
                          const lake::TableName& input) {
   return std::ranges::any_of(project.graph, [&](const project::Node& node) {
-    return inventory.unreadable.contains(node.name) &&
-           std::ranges::contains(node.upstream, input);
+    return inventory.unreadable.contains(node.name) && std::ranges::contains(node.upstream, input);
   });
 }
 
@@ -68,7 +67,8 @@ std::string SnapshotsToPin(const lake::Table& table, const std::vector<const Sna
                              iceberg::kDefaultKeptSnapshots;
   const int64_t limit =
       iceberg::FindNumber(metadata.properties, std::string(iceberg::kKeptSnapshotsProperty))
-          .value_or(may_be_stream ? iceberg::kKeptSnapshotsOfStream : iceberg::kDefaultKeptSnapshots);
+          .value_or(may_be_stream ? iceberg::kKeptSnapshotsOfStream
+                                  : iceberg::kDefaultKeptSnapshots);
   std::vector<std::string> ids;
   for (const Snapshot* snapshot : in_use) {
     if (metadata.last_sequence_number - snapshot->sequence_number >= limit / 2) {

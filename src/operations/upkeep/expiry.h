@@ -23,7 +23,8 @@ class Followers {
 
   /// The snapshots of `table` from which they will ask for its changes. Those that are older than
   /// a week are left out: a rebuild is then no dearer than keeping their files.
-  [[nodiscard]] std::vector<const iceberg::Snapshot*> SnapshotsInUse(const lake::Table& table) const;
+  [[nodiscard]] std::vector<const iceberg::Snapshot*> SnapshotsInUse(
+      const lake::Table& table) const;
 
  private:
   std::map<lake::TableName, std::set<std::string>> seen_;

@@ -127,8 +127,8 @@ std::string FileNameOf(std::string_view location) {
   return std::string(location.substr(location.rfind('/') + 1));
 }
 
-Result<FileNames> ReachableFiles(storage::ObjectStore& store,
-                                 const iceberg::TableVersion& version, FileScope scope) {
+Result<FileNames> ReachableFiles(storage::ObjectStore& store, const iceberg::TableVersion& version,
+                                 FileScope scope) {
   const iceberg::TableMetadata& table = version.metadata;
   FileNames names = {FileNameOf(version.metadata_location)};
   for (const auto& entry : table.metadata_log) names.insert(FileNameOf(entry.metadata_file));
@@ -144,9 +144,12 @@ Result<FileNames> ReachableFiles(storage::ObjectStore& store,
     const auto manifests = PODIUM_TRY(iceberg::ReadManifestList(store, snapshot));
     for (const iceberg::ManifestFile& manifest : manifests) {
       names.insert(FileNameOf(manifest.path));
-      if (scope == FileScope::kMetadata || !manifest.MayHaveLiveFiles() || !manifests_read.insert(manifest.path).second) continue;
+      if (scope == FileScope::kMetadata || !manifest.MayHaveLiveFiles() ||
+          !manifests_read.insert(manifest.path).second)
+        continue;
       const auto entries = PODIUM_TRY(iceberg::ReadManifest(store, table, manifest));
-      for (const iceberg::ManifestEntry& entry : *entries) names.insert(FileNameOf(entry.file.path));
+      for (const iceberg::ManifestEntry& entry : *entries)
+        names.insert(FileNameOf(entry.file.path));
     }
   }
   return names;
@@ -167,7 +170,8 @@ bool IsInsideLake(const lake::Lake& lake, const std::string& folder) {
              fs::weakly_canonical(root, ignored) / path.substr(root.size() + 1);
 }
 
-Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version, FileScope scope) {
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version,
+                                FileScope scope) {
   const std::string folder = lake.Resolve(version.metadata.location);
   const bool is_all = scope == FileScope::kAll;
   const std::string listed = is_all ? folder : folder + "/metadata";

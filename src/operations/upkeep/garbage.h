@@ -47,14 +47,15 @@ struct UnusedTimes {
 struct Garbage {
   FileScope scope = FileScope::kAll;
   StoredFiles due;
-  int64_t waiting = 0;  ///< Files that a reader or a writer may still need.
+  int64_t waiting = 0;                        ///< Files that a reader or a writer may still need.
   std::map<std::string, UnusedTimes> unused;  ///< Those that only readers may need, by name.
 };
 
 /// All that no kept snapshot names, however new, but for the files of Delta and Hudi views.
 /// Nothing is listed for a table whose folder is not inside the lake. It does not ask
 /// `IsGcEnabled`.
-Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version, FileScope scope = FileScope::kAll);
+Result<StoredFiles> UnusedFiles(lake::Lake& lake, const iceberg::TableVersion& version,
+                                FileScope scope = FileScope::kAll);
 
 /// False if the table has `gc.enabled=false`, as Nessie's do: others may need files that it no
 /// longer names.
@@ -66,7 +67,8 @@ Result<bool> IsGcEnabled(lake::Lake& lake, const lake::TableName& name,
 /// and so not part of a write.
 Result<Garbage> FindGarbage(const step::Context& context, const lake::TableName& name,
                             const iceberg::TableVersion& version, const GracePeriod& grace,
-                            const FileNames& once_committed = {}, FileScope scope = FileScope::kAll);
+                            const FileNames& once_committed = {},
+                            FileScope scope = FileScope::kAll);
 
 /// Removes what is due, and notes the rest for the next time.
 Result<void> Collect(const step::Context& context, const lake::TableName& name,

@@ -13,6 +13,7 @@
 #include "stages/step/retention.h"
 #include "tables/iceberg/commit/file_changes.h"
 #include "tables/iceberg/commit/history.h"
+#include "tables/state/record_index.h"
 
 namespace podium::upkeep {
 namespace {
@@ -74,6 +75,7 @@ class Routine {
       Note("upkeep", step::TrustedClock(context_, now, kDay).transform(set_age));
     }
     if (is_round && snapshot_age_) last_round = now;
+    if (is_round) lake::RecordIndex::RemoveUnused(context_.index_folder, context_.lake.List());
 
     std::string left;
     for (const lake::TablePtr& table : inventory_.tables) {
@@ -117,8 +119,7 @@ class Routine {
   Result<void> CompactAndClean(const lake::TableName& name, int64_t before, bool is_thorough) {
     lake::TablePtr table = PODIUM_TRY(context_.lake.Get(name));
     int64_t spared = 0;
-    for (const iceberg::Snapshot* snapshot :
-         followers_.SnapshotsInUse(*table)) {
+    for (const iceberg::Snapshot* snapshot : followers_.SnapshotsInUse(*table)) {
       spared = std::max(spared, snapshot->sequence_number);
     }
     PODIUM_TRY(CompactStep(context_, table, spared, budget_));

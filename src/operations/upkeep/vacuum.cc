@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "base/bounded_cache.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/lake/locks/reader_mark.h"
 #include "tables/lake/read/row_cache.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/publish/publish.h"
+#include "tables/state/record_index.h"
 
 namespace podium::upkeep {
 namespace {
@@ -164,6 +166,7 @@ Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumO
   for (const auto& [name, error] : unreadable) results.push_back({.name = name, .error = error});
   // A folder that seems to have no table could be an unreadable one's.
   if (unreadable.empty()) PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
+  if (options.apply) lake::RecordIndex::RemoveUnused(context.index_folder, context.lake.List());
   return results;
 }
 
@@ -184,6 +187,7 @@ Result<void> Purge(lake::Lake& lake, const lake::TableName& name) {
   PODIUM_TRY(formats::DropHistory(lake, name));
   StoredFiles unused = PODIUM_TRY(UnusedFiles(lake, PODIUM_TRY(lake.Get(name))->stored()));
   if (lake.address().IsShared()) PODIUM_TRY(FenceOffOtherMachines(lake, name, unused));
+  Cache::ClearAll();
   return RemoveFiles(lake, unused);
 }
 

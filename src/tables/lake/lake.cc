@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/bounded_cache.h"
 #include "base/text.h"
 #include "io/storage/open_store.h"
 #include "tables/iceberg/table_name.h"
@@ -54,8 +55,11 @@ Lake::Lake(Address address, sql::Engine& engine, storage::Disk& disk)
       disk_(disk) {}
 
 Lake::~Lake() {
+  if (staging_.empty()) return;
   std::error_code ignored;
-  if (!staging_.empty()) std::filesystem::remove_all(staging_, ignored);
+  std::filesystem::remove_all(staging_, ignored);
+  // The next writer may erase someone whom the bounds in a manifest name.
+  Cache::ClearAll();
 }
 
 Result<std::unique_ptr<Lake>> Lake::OpenForReading(const Address& address, sql::Engine& engine) {

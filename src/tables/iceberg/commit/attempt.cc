@@ -111,8 +111,9 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   const bool is_packed = CommitsOften(next);
   std::string bytes = is_packed ? Gzip(SerializeMetadata(next)) : SerializeMetadata(next);
   // Readers tell a packed file by its name.
-  const std::string name = NextMetadataName(current != nullptr ? current->metadata_location : "",
-                                            storage::UuidForBytes(bytes) + (is_packed ? ".gz" : ""));
+  const std::string name =
+      NextMetadataName(current != nullptr ? current->metadata_location : "",
+                       storage::UuidForBytes(bytes) + (is_packed ? ".gz" : ""));
   std::string location = Add(next, name, std::move(bytes));
   TableMetadata reread =
       PODIUM_TRY(Within("the new metadata would be unreadable", Reread(std::move(next))));
@@ -150,15 +151,15 @@ Result<void> Attempt::WriteSnapshot(const TableMetadata& table, FileChanges file
   snapshot.summary = std::move(files.summary);
   if (!may_redate_) NoteTrueTime(snapshot, WallClock() / 1000);
   const std::string list = EncodeManifestList(snapshot, manifests);
-  snapshot.manifest_list =
-      Add(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list);
+  snapshot.manifest_list = Add(table, Format("snap-{}-{}.avro", snapshot.id, id_for(list)), list);
   return {};
 }
 
 std::string Attempt::Add(const TableMetadata& table, std::string_view name, std::string bytes) {
   std::string_view root = table.location;
   while (root.ends_with('/')) root.remove_suffix(1);
-  unwritten_.push_back({.location = Format("{}/metadata/{}", root, name), .bytes = std::move(bytes)});
+  unwritten_.push_back(
+      {.location = Format("{}/metadata/{}", root, name), .bytes = std::move(bytes)});
   return unwritten_.back().location;
 }
 

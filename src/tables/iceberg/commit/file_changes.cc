@@ -135,9 +135,9 @@ class Planner {
     std::map<ManifestKind, std::vector<ParentManifest*>> small;
     const auto is_deleted = [&](const ManifestEntry& entry) { return deleted_.contains(&entry); };
     for (ParentManifest& manifest : manifests_) {
-      manifest.rewrite =
-          change_.remove_all || change_.merge_manifests || !manifest.file.has_counts ||
-          (manifest.entries && std::ranges::any_of(*manifest.entries, is_deleted));
+      manifest.rewrite = change_.remove_all || change_.merge_manifests ||
+                         !manifest.file.has_counts ||
+                         (manifest.entries && std::ranges::any_of(*manifest.entries, is_deleted));
       if (!manifest.rewrite && manifest.file.length < kSmallManifestBytes) {
         small[KindOf(manifest.file)].push_back(&manifest);
       }

@@ -67,9 +67,8 @@ struct ManifestEntry {
 using SharedEntries = std::shared_ptr<const std::vector<ManifestEntry>>;
 
 /// The live entries, with what they inherit from `manifest` filled in.
-Result<SharedEntries> ReadManifest(storage::ObjectStore& store,
-                                                const TableMetadata& table,
-                                                const ManifestFile& manifest);
+Result<SharedEntries> ReadManifest(storage::ObjectStore& store, const TableMetadata& table,
+                                   const ManifestFile& manifest);
 
 struct EncodedManifest {
   ManifestFile description;  ///< Complete but for its path.

@@ -119,10 +119,9 @@ std::vector<Field> PartitionTupleFields(const TableMetadata& table, const Partit
 
 Result<SharedEntries> ReadManifest(storage::ObjectStore& store, const TableMetadata& table,
                                    const ManifestFile& manifest) {
-  const std::string context =
-      Format("{} {} {} {} {}", table.current_schema_id, manifest.spec_id.value_or(-1),
-             manifest.sequence_number, manifest.added_snapshot_id,
-             manifest.first_row_id.value_or(-1));
+  const std::string context = Format(
+      "{} {} {} {} {}", table.current_schema_id, manifest.spec_id.value_or(-1),
+      manifest.sequence_number, manifest.added_snapshot_id, manifest.first_row_id.value_or(-1));
   const auto decode = [&](std::string_view bytes) {
     return Within("cannot read the manifest " + manifest.path, Decode(bytes, table, manifest));
   };

@@ -20,9 +20,7 @@ using testing::MustFail;
 /// `silver.t`, of one column `id`, and a model `gold.m` that is made from it.
 class Upkeep : public ::testing::Test {
  protected:
-  Upkeep() {
-    project_.graph.push_back({.name = model_, .upstream = {name_}});
-  }
+  Upkeep() { project_.graph.push_back({.name = model_, .upstream = {name_}}); }
 
   std::unique_ptr<lake::Lake> Open() {
     return Must(
@@ -36,7 +34,7 @@ class Upkeep : public ::testing::Test {
       const sql::Relation rows = Must(writer->base()->Scan(lake::Positions::kInclude));
       Must(writer->Delete(Format("SELECT _position FROM {} WHERE {}", rows.text(), deleted)));
     }
-    writer->SetProperty(std::string(iceberg::kKeptSnapshotsProperty), "6");
+    writer->SetProperty(std::string(iceberg::kKeptSnapshotsProperty), kept_snapshots_);
     Must(lake.Commit({writer.get()}));
   }
 
@@ -61,6 +59,7 @@ class Upkeep : public ::testing::Test {
         .value_or("");
   }
 
+  std::string kept_snapshots_ = "6";
   lake::TableName name_{"silver", "t"};
   lake::TableName model_{"gold", "m"};
   lake::Layout layout_{.columns = {{"id", {sql::Kind::kBigInt}}}};
@@ -113,6 +112,67 @@ TEST_F(Upkeep, AStepFoldsManyDeletesIn) {
   Must(CompactStep(context_, Table(), 0, budget));
   EXPECT_EQ(Must(CountFiles(*Table())).delete_files, 0);
   EXPECT_EQ(Must(Table()->CountRows()), 4000);
+}
+
+TEST_F(Upkeep, ATrickleWritesNoLargeFileAgain) {
+  Change(*lake_, "list_transform(range(20000), n -> 1000 + hash(n) % 1000000000000)");
+  const std::string rows = Must(Table()->contents())->live.front().file->path;
+  Change(*lake_, "[]", "id % 10 = 0");
+  const std::string deletes = Must(Table()->contents())->delete_files.front().path;
+  const int64_t before = Must(Table()->CountRows());
+
+  for (int id = 0; id < 60; id += 2) {
+    const Micros start = WallClock();
+    Change(*lake_, Format("[{}, {}]", id, id + 1), Format("id = {}", id - 1));
+    ASSERT_THAT(RunRoutine(context_, start), ::testing::IsEmpty());
+    const lake::TablePtr table = Table();
+    const lake::Contents* contents = Must(table->contents());
+    ASSERT_EQ(contents->live.front().file->path, rows);
+    ASSERT_EQ(contents->delete_files.front().path, deletes);
+    ASSERT_LE(contents->live.size(), 8);
+    ASSERT_LE(contents->delete_files.size(), 7);
+  }
+  EXPECT_EQ(Must(Table()->CountRows()), before + 31);
+}
+
+TEST_F(Upkeep, AManifestThatIsDamagedAfterItWasReadIsNoticed) {
+  Change(*lake_, "[1]");
+  EXPECT_EQ(Must(Table()->CountRows()), 1);
+  for (const auto& file :
+       std::filesystem::directory_iterator(folder_.path() + "/lake/silver/t/metadata")) {
+    if (file.path().native().ends_with("-m0.avro")) std::filesystem::resize_file(file, 100);
+  }
+  EXPECT_EQ(MustFail(CountFiles(*Table())).code, Code::kCorrupt);
+}
+
+TEST_F(Upkeep, ATableThatCommitsOftenSoonLosesOldMetadataButNoRows) {
+  const std::string folder = folder_.path() + "/lake/silver/t";
+  const auto count = [&](std::string_view ending) {
+    return std::ranges::count_if(Must(lake_->store().List(folder)),
+                                 [&](const auto& file) { return file.location.ends_with(ending); });
+  };
+  const auto replace_rows = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      const Micros start = WallClock();
+      Change(*lake_, "[1]", "true");
+      ASSERT_THAT(RunRoutine(context_, start), ::testing::IsEmpty());
+    }
+  };
+  kept_snapshots_ = "10";
+  replace_rows(40);
+  EXPECT_EQ(count(".metadata.json"), 40);
+
+  // Two minutes pass for the files that were unused by then.
+  Garbage noted = Must(FindGarbage(context_, name_, Table()->stored(), {}));
+  for (auto& [file, times] : noted.unused) times.last_current -= 2 * kMinute;
+  Must(Collect(context_, name_, noted));
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
+    std::filesystem::last_write_time(file, file.last_write_time() - std::chrono::minutes(2));
+  }
+  replace_rows(8);
+  EXPECT_EQ(count(".metadata.json"), 4 + 8);
+  EXPECT_EQ(count(".avro"), 2 * (10 + 8));
+  EXPECT_EQ(count(".parquet"), 48);
 }
 
 TEST_F(Upkeep, AReaderThatIsFarBehindStillGetsOnlyWhatIsNew) {

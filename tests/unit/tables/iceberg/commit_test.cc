@@ -178,6 +178,7 @@ TEST_F(CommitTest, KeepsMetadataSmallAcrossManyCommits) {
   TagCurrent();
   Run(DeleteFrom("a", "b"));
   Strings expected = {"a-x", "b-x", "c"};
+  Edit([](TableMetadata& table) { table.properties[std::string(kKeptSnapshotsProperty)] = "100"; });
   for (int i = 0; i < 105; ++i) {
     expected.push_back(Format("a{}", i));  // Between the bounds of x, but newer.
     Run(Next({Data(expected.back())}));
@@ -188,7 +189,7 @@ TEST_F(CommitTest, KeepsMetadataSmallAcrossManyCommits) {
   EXPECT_EQ(table.Ancestry().size(), 100U);
   EXPECT_EQ(table.snapshots.size(), 101U);
   EXPECT_EQ(table.snapshot_log.size(), 100U);
-  EXPECT_EQ(table.metadata_log.size(), 100U);
+  EXPECT_EQ(table.metadata_log.size(), 3U);
   EXPECT_EQ(Must(PlanScan(store, table, table.FindSnapshot(table.refs.at("keep").snapshot_id)))
                 .tasks.size(),
             3U);

@@ -163,7 +163,8 @@ class ManifestTest : public ::testing::Test {
 };
 
 TEST_F(ManifestTest, KeepsEntriesAndInheritsOnlyForNewOnes) {
-  const auto read = *Must(ReadManifest(store, table, Must(ReadManifestList(store, snapshot)).at(0)));
+  const auto read =
+      *Must(ReadManifest(store, table, Must(ReadManifestList(store, snapshot)).at(0)));
   ASSERT_EQ(read.size(), 2U);
   const auto contents = [](const DataFile& f) {
     return std::tie(f.path, f.partition, f.record_count, f.size_bytes, f.column_sizes,
