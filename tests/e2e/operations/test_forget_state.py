@@ -2,9 +2,11 @@
 
 import os
 
+import pytest
 from support.lake_files import files_holding
 from support.people import ADA, ADAS_PHONE, BOB, TABLET, event, people_project
 from support.podium import any_order
+from support.server import Server, wait_for
 
 # Each has to remember people: as groups, as values in a group, as a join's side, or in a partition.
 MODELS = {
@@ -18,8 +20,16 @@ MODELS = {
 }
 
 
-def state_files(project):
-    return [path for path in project.folder.glob(".podium/**/state/**/*") if path.is_file()]
+@pytest.fixture
+def shop(project):
+    for name, sql in MODELS.items():
+        project.model(f"gold.{name}", sql)
+    return people_project(project)
+
+
+def assert_models_hold(project):
+    for model, sql in MODELS.items():
+        assert any_order(project.rows(f"FROM gold.{model}")) == any_order(project.rows(sql))
 
 
 def update(project, name, *events):
@@ -27,30 +37,41 @@ def update(project, name, *events):
     tables = project.run().tables
     for model, sql in MODELS.items():
         assert "its update failed" not in tables[f"gold.{model}"]["reason"]
-        assert any_order(project.rows(f"FROM gold.{model}")) == any_order(project.rows(sql))
+    assert_models_hold(project)
     return {tables[f"gold.{model}"]["action"] for model in MODELS}
 
 
-def test_no_state_keeps_a_forgotten_person_or_brings_her_back(project):
-    for name, sql in MODELS.items():
-        project.model(f"gold.{name}", sql)
-    people_project(project)
-    project.run("--env", "dev")
-    assert update(project, "3", event("again", 9, ADA, ADAS_PHONE)) == {"update"}
+def test_no_state_keeps_a_forgotten_person_or_brings_her_back(shop):
+    shop.run("--env", "dev")
+    assert update(shop, "3", event("again", 9, ADA, ADAS_PHONE)) == {"update"}
     # The search can see into the state, however that is encoded.
-    holders = files_holding(project, ADA)
+    holders = files_holding(shop, ADA)
     for folder in [".podium/index/gold.visitors/state/", ".podium/env/dev/index/gold.visitors/"]:
         assert any(name.startswith(folder) for name in holders), holders
 
     # An open file keeps its inode from being used again.
-    old = [path.open("rb") for path in state_files(project)]
-    project.podium("forget", ADA, "--yes")
+    old = [path.open("rb") for path in shop.folder.glob(".podium/**/index/**/*") if path.is_file()]
+    shop.podium("forget", ADA, "--yes")
     links = [os.fstat(file.fileno()).st_nlink for file in old]
     for file in old:
         file.close()
     assert set(links) == {0}
-    assert files_holding(project, ADA, ADAS_PHONE) == []
+    assert files_holding(shop, ADA, ADAS_PHONE) == []
 
-    update(project, "4", event("hers", 10, ADA), event("his", 10, BOB, TABLET))
-    assert update(project, "5", event("new", 11, "cy", "laptop")) == {"update"}
-    assert files_holding(project, ADA, ADAS_PHONE) == []
+    update(shop, "4", event("hers", 10, ADA), event("his", 10, BOB, TABLET))
+    assert update(shop, "5", event("new", 11, "cy", "laptop")) == {"update"}
+    assert files_holding(shop, ADA, ADAS_PHONE) == []
+
+
+def test_a_server_that_has_the_state_open_does_not_write_her_back(shop):
+    def take(name, user):
+        shop.land(f"events/{name}.jsonl", [event(name, 9, user)])
+        wait_for(lambda: shop.count(f"gold.previous WHERE event_id = '{name}'"))
+
+    with Server(shop) as server:
+        take("again", ADA)
+        shop.podium("forget", ADA, "--yes")
+        take("his", BOB)
+        server.stop()
+    assert files_holding(shop, ADA, ADAS_PHONE) == []
+    update(shop, "last", event("new", 11, "cy", "laptop"))

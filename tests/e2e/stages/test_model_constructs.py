@@ -9,6 +9,10 @@ SEEDS = range(max(1, int(os.environ.get("PODIUM_SEEDS", "1")) // 10))
 ORDERS, CUSTOMERS, CLICKS = "silver.orders o", "silver.customers c", "silver.clicks k"
 PLACED = "o.customer_id = c.id"
 DAILY = f"(SELECT ts::DATE AS day, sum(amount) AS revenue FROM {ORDERS} GROUP BY 1)"
+# DuckDB's hash() is the same for all three.
+ALIKE = "['countrya-regionax', 'countryh-regionfx', 'countryz-regionlx'][1 + {} % 3]"
+REGIONS = f"(SELECT id, amount, {ALIKE.format('customer_id')} AS region FROM {ORDERS})"
+ODD = "CASE id % 9 WHEN 0 THEN 'inf' WHEN 1 THEN '-inf' WHEN 2 THEN 'nan' ELSE weight END"
 
 
 def by_country(aggregates):
@@ -72,6 +76,17 @@ UPDATED = {
     "scalar_lookup": f"SELECT id, (SELECT credit FROM {CUSTOMERS} WHERE {PLACED}) n FROM {ORDERS}",
     "count_and_sum": by_country("count(*) a, count(amount) b, sum(amount) c, sum(weight) d"),
     "average": by_country("avg(amount) a, avg(weight / 3) b, avg(customer_id) c"),
+    "not_finite": by_country(f"sum({ODD}) a, avg({ODD}) b, max({ODD}) c, count(DISTINCT {ODD}) d"),
+    "huge_doubles": by_country("sum(if(id % 4 = 0, 1e30, weight)) a"),
+    "signed_zero": f"SELECT count(*) AS n FROM {ORDERS} GROUP BY weight * (id % 3 - 1)",
+    "equal_intervals": f"SELECT count(*) AS n FROM {ORDERS} "
+    "GROUP BY if(id % 2 = 0, to_days(customer_id::INT), to_hours(24 * customer_id))",
+    "colliding_groups": f"SELECT region, max(amount) a, median(id) b FROM {REGIONS} GROUP BY ALL",
+    "colliding_values": by_country(f"count(DISTINCT {ALIKE.format('id')}) a"),
+    "colliding_join": f"SELECT region, amount, credit FROM {REGIONS} "
+    f"LEFT JOIN {CUSTOMERS} ON region = {ALIKE.format('c.referrer')}",
+    "colliding_rows": f"SELECT region FROM {REGIONS}",
+    "colliding_window": f"SELECT id, count(*) OVER (PARTITION BY region) AS n FROM {REGIONS}",
     "min_and_max": by_country("min(amount) a, max(ts) b, max(customer_id::TEXT) c"),
     "bools": by_country("bool_or(amount > 5) a, bool_and(weight > 0) b"),
     "count_distinct": by_country("count(DISTINCT customer_id) a, count(DISTINCT amount) b"),
