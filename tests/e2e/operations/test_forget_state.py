@@ -35,7 +35,7 @@ def assert_models_hold(project):
 def update(project, name, *events):
     project.land(f"events/{name}.jsonl", events)
     tables = project.run().tables
-    for model, sql in MODELS.items():
+    for model in MODELS:
         assert "its update failed" not in tables[f"gold.{model}"]["reason"]
     assert_models_hold(project)
     return {tables[f"gold.{model}"]["action"] for model in MODELS}
