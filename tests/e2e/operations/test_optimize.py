@@ -21,7 +21,7 @@ def actions(result):
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_compaction_brings_no_deleted_row_back(project, version):
-    silver_project(project, f"{CDC}, format_version: {version}")
+    silver_project(project.index_small_tables(), f"{CDC}, format_version: {version}")
     project.model("gold.ids", "SELECT list(id ORDER BY id) AS ids FROM silver.t")
     deliver(project, {"id": 1, "v": 1}, {"id": 2, "v": 1})
     deliver(project, {"id": 1, "v": 2, "gone": True})
