@@ -210,6 +210,8 @@ Result<void> Refresh(const step::Context& context, const project::SilverSpec& sp
 
 Result<void> UpdateIndexes(const step::Context& context, const project::SilverSpec& spec) {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
+  const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
+  if (const auto index = PODIUM_TRY(OrderIndex(context, plan, table.get()))) return index->Update();
   if (!spec.key.empty()) {
     PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, identity::StoredKey(spec)).Update());
   }

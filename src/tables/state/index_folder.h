@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,51 +15,60 @@
 
 namespace podium::lake {
 
-/// A live row whose key has this hash.
-struct HashedRow {
-  uint64_t hash;
-  int64_t position;  ///< As `kPosition`.
-};
-
 /// The runs of one index, for one version of its table.
 ///
 /// Data files never change, so a run stays true whoever commits: files that have left the table are
 /// ignored. A run that is damaged, or has no live file left, is removed. Threads that open one
 /// folder take turns.
+template <typename Entry>
 class IndexFolder {
  public:
-  /// `live` must outlive it. Unless it `is_writable`, runs are only passed over, and none is added.
-  IndexFolder(std::string path, const Slices& live, bool is_writable);
+  /// Takes an entry, whose `row` need not be set, and its row's `kPosition`.
+  using AddEntry = std::function<void(Entry entry, int64_t position)>;
+  /// Reads `files`, and adds an entry for each row that is to be indexed.
+  using Indexer = std::function<Result<void>(const Slices& files, const AddEntry& add)>;
 
-  /// The most entries for one `Add`, by the memory that it takes.
-  static int64_t MostEntriesAtOnce();
+  struct Found {
+    Entry entry;
+    int64_t position;  ///< As `kPosition`.
+  };
 
-  /// The live files that no run covers, whole, since a rollback could bring deleted rows back.
+  /// `live` must outlive it. Without an `indexer` it changes nothing on the disk.
+  IndexFolder(std::string path, const Slices& live, Indexer indexer);
+
+  /// From now on it neither indexes nor searches any but these live files.
+  void Restrict(Slices files) { searched_ = std::move(files); }
+
+  /// Covers every live file, and merges runs of like size, so that they stay few.
+  [[nodiscard]] Result<void> Update();
+
+  /// Updates, and gives the live rows that have one of `hashes`, which are sorted and distinct.
+  [[nodiscard]] Result<std::vector<Found>> Find(std::span<const uint64_t> hashes);
+
+  /// The live rows of the files that no run covers.
   [[nodiscard]] Slices Uncovered() const;
 
-  /// `entries` count their rows through `files`.
-  [[nodiscard]] Result<void> Add(const Slices& files, std::vector<IndexEntry> entries);
-
-  /// Merges runs of like size, so that they stay few. kCorrupt if it removed a damaged one instead.
-  [[nodiscard]] Result<void> Merge();
-
-  /// `hashes` are sorted and distinct. kCorrupt if it removed a damaged run instead.
-  [[nodiscard]] Result<std::vector<HashedRow>> Find(std::span<const uint64_t> hashes);
-
-  [[nodiscard]] size_t runs() const { return runs_.size(); }
-
  private:
+  using Run = IndexRun<Entry>;
+
+  /// These three give kCorrupt if they removed a damaged run instead.
+  [[nodiscard]] Result<void> Cover();
+  [[nodiscard]] Result<void> Merge();
+  [[nodiscard]] Result<std::vector<Found>> Search(std::span<const uint64_t> hashes);
+
   [[nodiscard]] const Slice* LiveFile(const CoveredFile& file) const;
+  [[nodiscard]] Result<void> Add(Slices files);
   [[nodiscard]] Result<void> Write(const std::vector<CoveredFile>& files, uint64_t expected,
-                                   uint64_t parts, const IndexRun::EntrySource& source);
+                                   uint64_t parts, const Run::EntrySource& source);
   void Remove(size_t first_run, size_t count);
 
   std::string path_;
   std::unique_lock<std::mutex> turn_;
-  bool is_writable_;
   const Slices& live_;
+  std::optional<Slices> searched_;
+  Indexer indexer_;
   std::map<std::string_view, const Slice*> live_by_path_;
-  std::vector<IndexRun> runs_;
+  std::vector<Run> runs_;
 };
 
 }  // namespace podium::lake

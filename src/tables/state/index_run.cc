@@ -107,7 +107,8 @@ std::unexpected<Error> CannotWrite(const std::string& path) {
 
 }  // namespace
 
-struct IndexRun::Bucket {
+template <typename Entry>
+struct IndexRun<Entry>::Bucket {
   uint32_t first_entry = 0;
   uint32_t entry_count = 0;
   std::array<uint64_t, 6> filter{};  ///< A hash has one bit in each word.
@@ -134,17 +135,20 @@ struct IndexRun::Bucket {
 };
 
 /// A bucket to read, and the hashes that are looked for in it.
-struct IndexRun::Probe {
+template <typename Entry>
+struct IndexRun<Entry>::Probe {
   uint64_t number = 0;
   std::span<const uint64_t> hashes;
   Bucket bucket;
 };
 
-IndexRun::IndexRun(std::string path, storage::Descriptor file)
+template <typename Entry>
+IndexRun<Entry>::IndexRun(std::string path, storage::Descriptor file)
     : path_(std::move(path)), file_(std::move(file)) {}
 
 /// `layout` is the header after its first number.
-bool IndexRun::SetLayout(std::string_view layout) {
+template <typename Entry>
+bool IndexRun<Entry>::SetLayout(std::string_view layout) {
   buckets_offset_ = kHeaderOffset + sizeof entry_count_ + layout.size();
   seed_ = Hash64(layout);
   bucket_count_ = TakeNumber(layout);
@@ -159,14 +163,21 @@ bool IndexRun::SetLayout(std::string_view layout) {
   return bucket_count_ > 0 && bucket_count_ <= UINT32_MAX;
 }
 
-uint64_t IndexRun::BucketOf(uint64_t hash) const { return (WideHash{hash} * bucket_count_) >> 64; }
-
-uint64_t IndexRun::EntryOffset(uint64_t entry) const {
-  return buckets_offset_ + (bucket_count_ * sizeof(Bucket)) + (entry * sizeof(IndexEntry));
+template <typename Entry>
+uint64_t IndexRun<Entry>::BucketOf(uint64_t hash) const {
+  return (WideHash{hash} * bucket_count_) >> 64;
 }
 
-Result<IndexRun> IndexRun::Write(const std::string& path, const std::vector<CoveredFile>& files,
-                                 uint64_t expected, uint64_t parts, const EntrySource& source) {
+template <typename Entry>
+uint64_t IndexRun<Entry>::EntryOffset(uint64_t entry) const {
+  return buckets_offset_ + (bucket_count_ * sizeof(Bucket)) + (entry * sizeof(Entry));
+}
+
+template <typename Entry>
+Result<IndexRun<Entry>> IndexRun<Entry>::Write(const std::string& path,
+                                               const std::vector<CoveredFile>& files,
+                                               uint64_t expected, uint64_t parts,
+                                               const EntrySource& source) {
   std::string layout;
   AppendNumber(layout, (expected / kBucketEntries) + 1);
   for (const CoveredFile& file : files) {
@@ -188,7 +199,7 @@ Result<IndexRun> IndexRun::Write(const std::string& path, const std::vector<Cove
   for (uint64_t first = 0; first < buckets; first += step) {
     const uint64_t count = std::min(step, buckets - first);
     // Past the last bucket the hash wraps to zero.
-    const std::vector<IndexEntry> entries =
+    const std::vector<Entry> entries =
         PODIUM_TRY(source(lowest_hash(first), lowest_hash(first + count) - 1));
     if (!run.WriteBuckets(first, count, run.entry_count_, entries)) return CannotWrite(path);
     run.entry_count_ += entries.size();
@@ -205,22 +216,23 @@ Result<IndexRun> IndexRun::Write(const std::string& path, const std::vector<Cove
   return run;
 }
 
-bool IndexRun::WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry,
-                            std::span<const IndexEntry> entries) const {
+template <typename Entry>
+bool IndexRun<Entry>::WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry,
+                                   std::span<const Entry> entries) const {
   std::vector<uint32_t> next(count);
-  for (const IndexEntry& entry : entries) ++next[BucketOf(entry.hash) - first];
+  for (const Entry& entry : entries) ++next[BucketOf(entry.hash) - first];
   std::vector<Bucket> buckets(count);
   for (uint32_t i = 0, start = 0; i < count; start += buckets[i++].entry_count) {
     buckets[i].first_entry = first_entry + start;
     buckets[i].entry_count = std::exchange(next[i], start);
   }
-  const auto memory = std::make_unique_for_overwrite<IndexEntry[]>(entries.size());
-  for (const IndexEntry& entry : entries) memory[next[BucketOf(entry.hash) - first]++] = entry;
+  const auto memory = std::make_unique_for_overwrite<Entry[]>(entries.size());
+  for (const Entry& entry : entries) memory[next[BucketOf(entry.hash) - first]++] = entry;
 
-  const std::span<const IndexEntry> dealt(memory.get(), entries.size());
+  const std::span<const Entry> dealt(memory.get(), entries.size());
   for (uint64_t number = first; Bucket& bucket : buckets) {
     const auto own = dealt.subspan(bucket.first_entry - first_entry, bucket.entry_count);
-    for (const IndexEntry& entry : own) bucket.Add(entry.hash);
+    for (const Entry& entry : own) bucket.Add(entry.hash);
     bucket.entries_checksum = Hash64(BytesOf(own));
     bucket.checksum = bucket.Checksum(seed_ + number++);
   }
@@ -229,13 +241,15 @@ bool IndexRun::WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry
          WriteAt(file_, EntryOffset(first_entry), BytesOf(dealt));
 }
 
-Result<IndexRun> IndexRun::Open(const std::string& path) {
+template <typename Entry>
+Result<IndexRun<Entry>> IndexRun<Entry>::Open(const std::string& path) {
   IndexRun run(path, storage::Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
   if (!run.file_.is_open() || !run.ReadHeader()) return Damaged(path);
   return run;
 }
 
-bool IndexRun::ReadHeader() {
+template <typename Entry>
+bool IndexRun<Entry>::ReadHeader() {
   std::array<uint64_t, 2> start{};
   if (!ReadAt(file_, 0, start.data(), kHeaderOffset)) return false;
   const auto [header_size, checksum] = start;
@@ -251,7 +265,8 @@ bool IndexRun::ReadHeader() {
          std::cmp_equal(EntryOffset(entry_count_), file_size);
 }
 
-bool IndexRun::ReadBuckets(std::span<Probe> probes) const {
+template <typename Entry>
+bool IndexRun<Entry>::ReadBuckets(std::span<Probe> probes) const {
   const auto extent_of = [&](const Probe& probe) {
     const uint64_t start = buckets_offset_ + (probe.number * sizeof(Bucket));
     return Extent{start, start + sizeof(Bucket)};
@@ -264,16 +279,17 @@ bool IndexRun::ReadBuckets(std::span<Probe> probes) const {
       });
 }
 
-bool IndexRun::ReadEntries(
+template <typename Entry>
+bool IndexRun<Entry>::ReadEntries(
     std::span<const Probe> probes,
-    const std::function<void(const Probe&, std::span<const IndexEntry>)>& visit) const {
+    const std::function<void(const Probe&, std::span<const Entry>)>& visit) const {
   const auto extent_of = [&](const Probe& probe) {
     const uint64_t first = probe.bucket.first_entry;
     return Extent{EntryOffset(first), EntryOffset(first + probe.bucket.entry_count)};
   };
-  const auto is_of_run = [&](const IndexEntry& entry) { return entry.row < rows_; };
-  return ReadExtents<IndexEntry>(
-      file_, probes, extent_of, [&](const Probe& probe, std::span<const IndexEntry> entries) {
+  const auto is_of_run = [&](const Entry& entry) { return entry.row < rows_; };
+  return ReadExtents<Entry>(
+      file_, probes, extent_of, [&](const Probe& probe, std::span<const Entry> entries) {
         if (static_cast<uint32_t>(Hash64(BytesOf(entries))) != probe.bucket.entries_checksum ||
             !std::ranges::all_of(entries, is_of_run)) {
           return false;
@@ -283,7 +299,8 @@ bool IndexRun::ReadEntries(
       });
 }
 
-Result<std::vector<IndexEntry>> IndexRun::Find(std::span<const uint64_t> hashes) const {
+template <typename Entry>
+Result<std::vector<Entry>> IndexRun<Entry>::Find(std::span<const uint64_t> hashes) const {
   std::vector<Probe> probes;
   probes.reserve(std::min<uint64_t>(hashes.size(), bucket_count_));
   for (size_t at = 0, end = 0; at < hashes.size(); at = end) {
@@ -297,9 +314,9 @@ Result<std::vector<IndexEntry>> IndexRun::Find(std::span<const uint64_t> hashes)
                                 [&](uint64_t hash) { return probe.bucket.MayHave(hash); });
   });
 
-  std::vector<IndexEntry> found;
-  const auto keep_matches = [&](const Probe& probe, std::span<const IndexEntry> entries) {
-    for (const IndexEntry& entry : entries) {
+  std::vector<Entry> found;
+  const auto keep_matches = [&](const Probe& probe, std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
       const uint64_t hash = entry.hash;
       if (probe.hashes.size() == 1 ? hash == probe.hashes.front()
                                    : std::ranges::binary_search(probe.hashes, hash)) {
@@ -311,17 +328,21 @@ Result<std::vector<IndexEntry>> IndexRun::Find(std::span<const uint64_t> hashes)
   return found;
 }
 
-Result<std::vector<IndexEntry>> IndexRun::Read(uint64_t low, uint64_t high) const {
+template <typename Entry>
+Result<std::vector<Entry>> IndexRun<Entry>::Read(uint64_t low, uint64_t high) const {
   std::vector<Probe> probes(BucketOf(high) - BucketOf(low) + 1);
   for (uint64_t number = BucketOf(low); Probe& probe : probes) probe.number = number++;
-  std::vector<IndexEntry> found;
-  const auto keep_range = [&](const Probe& /*probe*/, std::span<const IndexEntry> entries) {
-    for (const IndexEntry& entry : entries) {
+  std::vector<Entry> found;
+  const auto keep_range = [&](const Probe& /*probe*/, std::span<const Entry> entries) {
+    for (const Entry& entry : entries) {
       if (entry.hash >= low && entry.hash <= high) found.push_back(entry);
     }
   };
   if (!ReadBuckets(probes) || !ReadEntries(probes, keep_range)) return Damaged(path_);
   return found;
 }
+
+template class IndexRun<IndexEntry>;
+template class IndexRun<CoveringEntry>;
 
 }  // namespace podium::lake

@@ -27,6 +27,14 @@ struct IndexEntry {
   uint64_t hash;
   uint32_t row;  ///< Counted through the run's data files, in order.
 };
+
+/// An entry that stands in for its row. See `CoveringIndex`.
+struct CoveringEntry {
+  uint64_t hash;
+  uint32_t row;
+  uint64_t second_hash;
+  int64_t value;
+};
 #pragma pack(pop)
 
 struct CoveredFile {
@@ -34,10 +42,12 @@ struct CoveredFile {
   uint64_t rows = 0;
 };
 
+/// `Entry` is one of the two above.
+template <typename Entry>
 class IndexRun {
  public:
   /// Gives the entries whose hashes lie from `low` to `high`, in any order.
-  using EntrySource = std::function<Result<std::vector<IndexEntry>>(uint64_t low, uint64_t high)>;
+  using EntrySource = std::function<Result<std::vector<Entry>>(uint64_t low, uint64_t high)>;
 
   /// `files` have fewer than 2^32 rows. It asks for their entries, which are about `expected`, in
   /// `parts` ranges, and holds one range at a time.
@@ -51,10 +61,10 @@ class IndexRun {
   [[nodiscard]] uint64_t rows() const { return rows_; }  ///< Of all its data files.
 
   /// The entries that have one of `hashes`, which are sorted and distinct.
-  [[nodiscard]] Result<std::vector<IndexEntry>> Find(std::span<const uint64_t> hashes) const;
+  [[nodiscard]] Result<std::vector<Entry>> Find(std::span<const uint64_t> hashes) const;
 
   /// The entries whose hashes lie from `low` to `high`.
-  [[nodiscard]] Result<std::vector<IndexEntry>> Read(uint64_t low, uint64_t high) const;
+  [[nodiscard]] Result<std::vector<Entry>> Read(uint64_t low, uint64_t high) const;
 
  private:
   struct Bucket;
@@ -66,11 +76,11 @@ class IndexRun {
   [[nodiscard]] uint64_t BucketOf(uint64_t hash) const;
   [[nodiscard]] uint64_t EntryOffset(uint64_t entry) const;
   [[nodiscard]] bool WriteBuckets(uint64_t first, uint64_t count, uint64_t first_entry,
-                                  std::span<const IndexEntry> entries) const;
+                                  std::span<const Entry> entries) const;
   [[nodiscard]] bool ReadBuckets(std::span<Probe> probes) const;
   [[nodiscard]] bool ReadEntries(
       std::span<const Probe> probes,
-      const std::function<void(const Probe&, std::span<const IndexEntry>)>& visit) const;
+      const std::function<void(const Probe&, std::span<const Entry>)>& visit) const;
 
   std::string path_;
   storage::Descriptor file_;

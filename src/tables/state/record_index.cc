@@ -12,6 +12,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::lake {
 namespace {
@@ -28,10 +29,6 @@ std::string TableFolder(const std::string& root, const TableName& table) {
   return root + "/" + table.ToString();
 }
 
-bool IsIndexFolderName(const std::string& name) {
-  return name.size() == 16 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
 std::vector<std::filesystem::path> Children(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths;
   std::error_code problem;
@@ -39,6 +36,16 @@ std::vector<std::filesystem::path> Children(const std::filesystem::path& folder)
        !problem && entry != std::filesystem::directory_iterator(); entry.increment(problem)) {
     paths.push_back(entry->path());
   }
+  return paths;
+}
+
+/// A table's folder may hold other state too.
+std::vector<std::filesystem::path> IndexesIn(const std::filesystem::path& table_folder) {
+  std::vector<std::filesystem::path> paths = Children(table_folder);
+  std::erase_if(paths, [](const std::filesystem::path& path) {
+    const std::string name = path.filename();
+    return name.size() != 16 || name.find_first_not_of("0123456789abcdef") != std::string::npos;
+  });
   return paths;
 }
 
@@ -68,23 +75,21 @@ std::vector<std::string> QuotedColumns(const Table& table,
   return names;
 }
 
+Result<std::vector<HashedRow>> FindIn(IndexFolder<IndexEntry>& folder,
+                                      std::span<const uint64_t> hashes) {
+  const auto found = PODIUM_TRY(folder.Find(hashes));
+  std::vector<HashedRow> rows;
+  rows.reserve(found.size());
+  for (const auto& [entry, position] : found) rows.push_back({entry.hash, position});
+  return rows;
+}
+
 Result<Slices> SlicesOfRows(const Table& table, const RowsByFile& rows) {
   const Slices& live = PODIUM_TRY(table.contents())->live;
   Slices slices;
   slices.reserve(rows.size());
   for (const auto& [number, own] : rows) slices.emplace_back(live[number]).rows &= own;
   return slices;
-}
-
-/// Runs `attempt` again for as long as it fails by removing a damaged run of `folder`.
-template <typename Attempt>
-auto DespiteDamage(const IndexFolder& folder, Attempt attempt) {
-  auto result = attempt();
-  for (size_t tries = folder.runs() + 1;
-       !result && result.error().code == Code::kCorrupt && tries > 0; --tries) {
-    result = attempt();
-  }
-  return result;
 }
 
 }  // namespace
@@ -114,6 +119,12 @@ RecordIndex RecordIndex::Where(const std::string& condition) const {
   return index;
 }
 
+RecordIndex RecordIndex::InFiles(iceberg::Filter filter) const {
+  RecordIndex index = *this;
+  index.files_ = std::move(filter);
+  return index;
+}
+
 RecordIndex RecordIndex::ReadOnly() const {
   RecordIndex index = *this;
   index.is_writable_ = false;
@@ -140,10 +151,22 @@ std::string RecordIndex::Adopt(const std::string& expression) {
   return (is_duckdb ? "safe_try(" : "(") + expression + ")";
 }
 
-Result<IndexFolder> RecordIndex::OpenFolder() const {
+std::string RecordIndex::Path(std::string_view kind) const {
+  return TableFolder(root_, table_.name()) + "/" + HashHex(identity_ + std::string(kind));
+}
+
+Result<IndexFolder<IndexEntry>> RecordIndex::OpenFolder() const {
   const Slices& live = PODIUM_TRY(table_.contents())->live;
-  return IndexFolder(TableFolder(root_, table_.name()) + "/" + HashHex(identity_), live,
-                     is_writable_);
+  IndexFolder<IndexEntry>::Indexer indexer;
+  if (is_writable_) indexer = std::bind_front(&RecordIndex::Index, this);
+  IndexFolder<IndexEntry> folder(Path(), live, std::move(indexer));
+  if (files_) folder.Restrict(PODIUM_TRY(SearchedRows()));
+  return folder;
+}
+
+Result<Slices> RecordIndex::SearchedRows() const {
+  if (files_) return SlicesMatching(table_, *files_);
+  return PODIUM_TRY(table_.contents())->live;
 }
 
 Result<sql::Relation> RecordIndex::ScanIndexed(const Slices& slices) const {
@@ -156,7 +179,9 @@ std::string RecordIndex::HashSql() const { return "hash(" + Join(key_, ", ") + "
 
 void RecordIndex::Forget(const std::string& root, const TableName& table) {
   std::error_code ignored;
-  std::filesystem::remove_all(TableFolder(root, table), ignored);
+  for (const std::filesystem::path& index : IndexesIn(TableFolder(root, table))) {
+    std::filesystem::remove_all(index, ignored);
+  }
 }
 
 void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableName>& tables) {
@@ -166,16 +191,13 @@ void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableN
   const fs::file_time_type oldest = fs::file_time_type::clock::now() - kUnusedIndexAge;
   std::error_code ignored;
   for (const fs::path& table : Children(root)) {
-    // Other state lies beside the tables' folders, under names without a dot.
+    // Other state lies beside the tables' folders, whose names are SPACE.NAME.
     const std::string name = table.filename();
-    if (!name.contains('.')) continue;
-    for (const fs::path& index : Children(table)) {
-      if (!IsIndexFolderName(index.filename())) continue;
-      if (!names.contains(name) || fs::last_write_time(index, ignored) < oldest) {
-        fs::remove_all(index, ignored);
-      }
+    if (!name.contains('.') || name.starts_with('.')) continue;
+    if (!names.contains(name)) fs::remove_all(table, ignored);
+    for (const fs::path& index : IndexesIn(table)) {
+      if (fs::last_write_time(index, ignored) < oldest) fs::remove_all(index, ignored);
     }
-    if (!names.contains(name) && fs::is_directory(table, ignored)) fs::remove(table, ignored);
   }
 }
 
@@ -188,71 +210,37 @@ Result<bool> RecordIndex::IsUsed() const {
 
 Result<void> RecordIndex::Update() const {
   if (!is_writable_ || !PODIUM_TRY(IsUsed())) return {};
-  IndexFolder folder = PODIUM_TRY(OpenFolder());
-  return DespiteDamage(folder, [&] { return Cover(folder); });
+  return PODIUM_TRY(OpenFolder()).Update();
 }
 
-Result<void> RecordIndex::Cover(IndexFolder& folder) const {
-  Slices pending;
-  int64_t rows = 0;
-  for (Slice& slice : folder.Uncovered()) {
-    if (rows > 0 && rows + slice.rows.size() > IndexFolder::MostEntriesAtOnce()) {
-      PODIUM_TRY(AddRun(folder, std::exchange(pending, {})));
-      rows = 0;
-    }
-    rows += slice.rows.size();
-    pending.push_back(std::move(slice));
-  }
-  if (rows > 0) PODIUM_TRY(AddRun(folder, std::move(pending)));
-  return folder.Merge();
-}
-
-Result<void> RecordIndex::AddRun(IndexFolder& folder, Slices files) const {
-  std::vector<int64_t> starts = {0};
-  starts.reserve(files.size() + 1);
-  for (Slice& slice : files) {
-    slice.number = starts.size() - 1;
-    starts.push_back(starts.back() + slice.rows.size());
-  }
-  std::vector<IndexEntry> entries;
-  if (condition_.empty()) entries.reserve(starts.back());
+Result<void> RecordIndex::Index(const Slices& files,
+                                const IndexFolder<IndexEntry>::AddEntry& add) const {
   const sql::Relation rows = PODIUM_TRY(table_.Scan(files, Positions::kInclude));
   const std::string hash = HashSql();
   const std::string is_indexed = condition_.empty() ? "true" : condition_;
-  PODIUM_TRY(table_.services().engine.ForEachBatch(
+  return table_.services().engine.ForEachBatch(
       PODIUM_SQL("SELECT {hash}, _position, {is_indexed} FROM {rows}", hash, is_indexed, rows),
       [&](const sql::Batch& batch) {
         for (size_t row = 0; row < batch.rows(); ++row) {
           if (batch[2].IsNull(row) || !batch[2].At<bool>(row)) continue;
-          const auto position = batch[1].At<int64_t>(row);
-          entries.push_back({batch[0].At<uint64_t>(row),
-                             static_cast<uint32_t>(starts[position >> 32] + position)});
+          add({.hash = batch[0].At<uint64_t>(row)}, batch[1].At<int64_t>(row));
         }
-      }));
-  return folder.Add(files, std::move(entries));
+      });
 }
 
 Result<std::vector<HashedRow>> RecordIndex::FindPositions(std::span<const uint64_t> hashes) const {
   PODIUM_CHECK(is_writable_);
   if (hashes.empty()) return {};
-  IndexFolder folder = PODIUM_TRY(OpenFolder());
-  return DespiteDamage(folder, [&]() -> Result<std::vector<HashedRow>> {
-    PODIUM_TRY(Cover(folder));
-    return folder.Find(hashes);
-  });
+  IndexFolder<IndexEntry> folder = PODIUM_TRY(OpenFolder());
+  return FindIn(folder, hashes);
 }
 
 Result<Slices> RecordIndex::FindSlices(std::vector<uint64_t> sorted_hashes) const {
   sorted_hashes.erase(std::ranges::unique(sorted_hashes).begin(), sorted_hashes.end());
   if (sorted_hashes.empty()) return {};
-  if (is_writable_) return SlicesAt(table_, PODIUM_TRY(FindPositions(sorted_hashes)));
-
-  IndexFolder folder = PODIUM_TRY(OpenFolder());
-  const std::vector<HashedRow> found =
-      PODIUM_TRY(DespiteDamage(folder, [&] { return folder.Find(sorted_hashes); }));
-  Slices slices = PODIUM_TRY(SlicesAt(table_, found));
-  const Slices& live = PODIUM_TRY(table_.contents())->live;
-  for (const Slice& file : folder.Uncovered()) slices.push_back(live[file.number]);
+  IndexFolder<IndexEntry> folder = PODIUM_TRY(OpenFolder());
+  Slices slices = PODIUM_TRY(SlicesAt(table_, PODIUM_TRY(FindIn(folder, sorted_hashes))));
+  if (!is_writable_) slices.append_range(folder.Uncovered());
   return slices;
 }
 
@@ -266,7 +254,7 @@ Result<Slices> RecordIndex::Find(const sql::Relation& hashes) const {
   sql::Engine& engine = table_.services().engine;
   if (PODIUM_TRY(IsUsed()))
     return FindSlices(PODIUM_TRY(ReadSortedHashes(engine, hashes.SelectAll())));
-  const sql::Relation rows = PODIUM_TRY(ScanIndexed(PODIUM_TRY(table_.contents())->live));
+  const sql::Relation rows = PODIUM_TRY(ScanIndexed(PODIUM_TRY(SearchedRows())));
   const std::string hash = HashSql();
   RowsByFile found;
   PODIUM_TRY(ReadPositions(engine,
@@ -283,7 +271,7 @@ Result<sql::Relation> RecordIndex::Lookup(const sql::Relation& wanted) const {
 }
 
 Result<Slices> RecordIndex::Candidates(const sql::Relation& wanted) const {
-  if (!PODIUM_TRY(IsUsed())) return PODIUM_TRY(table_.contents())->live;
+  if (!PODIUM_TRY(IsUsed())) return SearchedRows();
   return FindSlices(PODIUM_TRY(SortedHashes(wanted)));
 }
 

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "tables/iceberg/filter.h"
 #include "tables/lake/table.h"
 #include "tables/state/index_folder.h"
 
 namespace podium::lake {
+
+/// A live row whose key has this hash.
+struct HashedRow {
+  uint64_t hash;
+  int64_t position;  ///< As `kPosition`.
+};
 
 /// Finds a table's rows by a key, without reading the table.
 ///
@@ -29,6 +37,10 @@ class RecordIndex {
   /// The same for only the rows where `condition`, which is such SQL too, is true. Searches find no
   /// others.
   [[nodiscard]] RecordIndex Where(const std::string& condition) const;
+
+  /// The same for only the files that may have a row that passes `filter`. It shares the index, and
+  /// does not extend it to other files.
+  [[nodiscard]] RecordIndex InFiles(iceberg::Filter filter) const;
 
   /// The same for a process without the writer lock. It changes nothing on the disk, and reads
   /// whole the files that the index does not cover.
@@ -65,25 +77,30 @@ class RecordIndex {
   /// Removes the table's indexes.
   static void Forget(const std::string& root, const TableName& table);
 
-  /// Removes the indexes that no search has used for a month, and those of all other tables.
+  /// Removes the indexes that no search has used for a month, and the folders of all other tables.
   static void RemoveUnused(const std::string& root, const std::vector<TableName>& tables);
 
  private:
+  friend class CoveringIndex;
+
   RecordIndex(const Table& table, std::string root, const std::vector<std::string>& expressions);
 
   [[nodiscard]] std::string Adopt(const std::string& expression);
-  [[nodiscard]] Result<IndexFolder> OpenFolder() const;
+  [[nodiscard]] Result<IndexFolder<IndexEntry>> OpenFolder() const;
+  [[nodiscard]] std::string Path(std::string_view kind = "") const;
+  [[nodiscard]] Result<Slices> SearchedRows() const;
   [[nodiscard]] std::string HashSql() const;
   [[nodiscard]] Result<sql::Relation> ScanIndexed(const Slices& slices) const;
   [[nodiscard]] Result<Slices> FindSlices(std::vector<uint64_t> sorted_hashes) const;
-  [[nodiscard]] Result<void> Cover(IndexFolder& folder) const;
-  [[nodiscard]] Result<void> AddRun(IndexFolder& folder, Slices files) const;
+  [[nodiscard]] Result<void> Index(const Slices& files,
+                                   const IndexFolder<IndexEntry>::AddEntry& add) const;
 
   const Table& table_;
   std::string root_;
   std::string identity_;          ///< All that the entries depend on. It names the folder.
   std::vector<std::string> key_;  ///< These two are SQL that raises no error.
   std::string condition_;
+  std::optional<iceberg::Filter> files_;
   bool is_writable_ = true;
 };
 

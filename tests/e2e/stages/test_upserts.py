@@ -194,3 +194,32 @@ def test_debeziums_schema_gives_each_decimals_scale(project):
     assert project.rows("SELECT id, price::VARCHAR, big, day FROM silver.t") == [
         (1, "123.46", 2**64 - 1, "2020-07-17")
     ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "older", "stored", "newer"),
+    [
+        ("int", -3, -2, 1),
+        ("long", -(2**63), 2**62, 2**62 + 1),
+        ("'decimal(12,2)'", "-0.01", "0.01", "0.02"),
+        ("date", "1960-01-01", "1969-12-31", "1970-01-01"),
+        ("timestamp", "2026-05-01 00:00:00", "2026-05-01 00:00:00.000001", "2026-05-02 00:00:00"),
+    ],
+)
+def test_an_upsert_reads_no_stored_row(project, kind, older, stored, newer):
+    columns = f"columns: {{id: string, v: {kind}, note: string}}"
+    silver_project(project, f"key: id, order_by: v, {columns}")
+    # These differ only in every eighth byte, so that many share DuckDB's hash.
+    ids = [f"{a:08}{b:08}" for a in range(110) for b in range(110)]
+    assert duckdb.execute("SELECT count(DISTINCT hash(id)) FROM unnest(?) t(id)", [ids]).fetchone()[
+        0
+    ] < len(ids)
+    deliver(project, *({"id": key, "v": stored, "note": "first"} for key in ids[:11000]))
+    changes = [(key, [older, stored, newer][n % 3]) for n, key in enumerate(ids[10700:])]
+    project.env["PODIUM_TRACE_SQL"] = "1"
+    result = deliver(project, *({"id": key, "v": v, "note": "second"} for key, v in changes))
+    assert "silver/t/data" not in result.stderr
+    assert not list(project.folder.glob(".podium/index/.rows/*"))
+    replaced = [key for key, v in changes[:300] if v != older] + ids[11000:]
+    assert project.column("SELECT id FROM silver.t WHERE note = 'second' ORDER BY id") == replaced
+    assert project.count("silver.t") == len(ids)

@@ -26,6 +26,14 @@ std::vector<std::string> ComparedColumns(const Plan& plan) {
 Result<sql::Relation> FindShown(Workspace& work) {
   const Plan& plan = work.plan;
   std::vector<std::string> needed = Distinct({ComparedColumns(plan), {lake::kPosition}});
+  if (const auto index = PODIUM_TRY(OrderIndex(work.context, plan, work.table->base()))) {
+    const auto stored = PODIUM_TRY(index->Lookup(ValidRows(work.judged), "_origin"));
+    if (!stored) return NoPositions();
+    return work.Keep(
+        "shown", PODIUM_SQL(R"(
+        SELECT {needed} FROM {stored} JOIN (SELECT {key}, _origin FROM {judged}) USING (_origin))",
+                            QuoteNames(needed), *stored, QuoteNames(plan.spec.key), work.judged));
+  }
   if (plan.spec.identity && plan.LatestWins()) {
     needed = Distinct({needed, {plan.spec.identity->anonymous, identity::kSentUser}});
   }
@@ -39,11 +47,13 @@ Result<sql::Relation> FindHidden(Workspace& work, const sql::Relation& shown) {
   const std::vector<std::string>& key = work.plan.spec.key;
   if (!work.plan.spec.deleted_when && !work.kinds.keys) return NoPositions();
   const sql::Relation state = PODIUM_TRY(work.Find(*work.state, key, ValidRows(work.judged)));
-  const std::string same_key = lake::SameValues(key, "hidden", "shown");
-  const sql::Relation unshown = PODIUM_RELATION(R"(
-      SELECT *, _position AS _origin FROM (FROM {state} WHERE _kind IN ('delete', 'key')) AS hidden
-      ANTI JOIN {shown} AS shown ON {same_key})",
-                                                state, shown, same_key);
+  sql::Relation unshown = PODIUM_RELATION(
+      "SELECT *, _position AS _origin FROM {state} WHERE _kind IN ('delete', 'key')", state);
+  if (!work.IsEmpty(shown)) {
+    const std::string same_key = lake::SameValues(key, "hidden", "shown");
+    unshown = PODIUM_RELATION("FROM {unshown} AS hidden ANTI JOIN {shown} AS shown ON {same_key}",
+                              unshown, shown, same_key);
+  }
   return work.KeepFrom(state, "hidden", Winners(work.plan, unshown).SelectAll());
 }
 
@@ -79,12 +89,19 @@ Result<sql::Relation> FindLosers(Workspace& work, const sql::Relation& shown,
         AND row({compared}) IS DISTINCT FROM first_value(row({compared})) OVER ({rivals})
       THEN concat_ws(', ', {key}) END)",
                                                                      rivals, compared, key);
-  // Most keys come once. Their hashes show that cheaply, so only the rest are sorted.
+  // Unless many keys are stored, most come once. Their hashes show that cheaply, so only the rest
+  // are sorted.
+  const bool has_few_rivals = work.IsEmpty(shown) || work.CountKept(shown) * 2 < work.tally.valid();
+  const std::string may_have_rival =
+      !has_few_rivals
+          ? "true"
+          : PODIUM_SQL(
+                "hash({key}) IN (SELECT hash({key}) FROM ({all}) GROUP BY ALL HAVING count(*) > 1)",
+                key, all);
   return work.Keep("losers", PODIUM_SQL(R"(
       SELECT _home, _origin AS _id, {example} AS _example FROM ({all})
-      WHERE hash({key}) IN (SELECT hash({key}) FROM ({all}) GROUP BY ALL HAVING count(*) > 1)
-      QUALIFY row_number() OVER ({rivals}) > 1)",
-                                        example, all, key, rivals));
+      WHERE {may_have_rival} QUALIFY row_number() OVER ({rivals}) > 1)",
+                                        example, all, may_have_rival, rivals));
 }
 
 Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& losers) {
@@ -101,6 +118,18 @@ Result<void> ReportDifferingDuplicates(Workspace& work, const sql::Relation& los
 }
 
 }  // namespace
+
+Result<std::optional<lake::CoveringIndex>> OrderIndex(const step::Context& context,
+                                                      const Plan& plan, const lake::Table* table) {
+  const project::SilverSpec& spec = plan.spec;
+  const std::vector<std::string> compared = Distinct({spec.key, plan.order});
+  if (table == nullptr || spec.key.empty() || !plan.LatestWins() || spec.history || spec.identity ||
+      compared.size() > spec.key.size() + 1) {
+    return std::nullopt;
+  }
+  return lake::CoveringIndex::Of(context.index_folder, *table, spec.key,
+                                 compared.size() > spec.key.size() ? compared.back() : "");
+}
 
 Result<Resolution> Deduplicate(Workspace& work) {
   const Plan& plan = work.plan;
@@ -130,7 +159,10 @@ Result<Resolution> Deduplicate(Workspace& work) {
   if (has_versions && !plan.LatestWins()) PODIUM_TRY(LogVersions(work));
 
   if (plan.LatestWins() && !work.IsEmpty(shown) && !work.IsEmpty(losers)) {
-    resolution.removed = AtPositions(shown, lost_in("table"));
+    const sql::Relation lost = lost_in("table");
+    resolution.removed = plan.spec.identity
+                             ? AtPositions(shown, lost)
+                             : PODIUM_RELATION("SELECT _id AS _position FROM {lost}", lost);
   }
   if (!plan.spec.deleted_when) return resolution;
   const sql::Relation deletes = WithVerdict(work.judged, kDelete);

@@ -17,6 +17,7 @@ namespace {
 
 using iceberg::ToLittleEndian;
 using testing::Must;
+using PlainRun = IndexRun<IndexEntry>;
 
 /// Whether a run opens whose header holds these numbers, with the right checksum, before `bytes`
 /// more.
@@ -25,11 +26,11 @@ bool Opens(const std::vector<uint64_t>& numbers, size_t bytes) {
   for (const uint64_t number : numbers) header += ToLittleEndian(number);
   const testing::TempFolder folder;
   const std::string start = ToLittleEndian(header.size()) + ToLittleEndian(Hash64(header, 2));
-  return IndexRun::Open(folder.Write("run", start + header + std::string(bytes, 'x'))).has_value();
+  return PlainRun::Open(folder.Write("run", start + header + std::string(bytes, 'x'))).has_value();
 }
 
 /// A run of one data file, whose rows have these hashes.
-IndexRun RunOf(const std::string& path, const std::vector<uint64_t>& hashes, uint64_t parts = 1) {
+PlainRun RunOf(const std::string& path, const std::vector<uint64_t>& hashes, uint64_t parts = 1) {
   const auto source = [&](uint64_t low, uint64_t high) {
     std::vector<IndexEntry> entries;
     for (uint32_t row = 0; row < hashes.size(); ++row) {
@@ -37,8 +38,8 @@ IndexRun RunOf(const std::string& path, const std::vector<uint64_t>& hashes, uin
     }
     return entries;
   };
-  Must(IndexRun::Write(path, {{"data", hashes.size()}}, hashes.size(), parts, source));
-  return Must(IndexRun::Open(path));
+  Must(PlainRun::Write(path, {{"data", hashes.size()}}, hashes.size(), parts, source));
+  return Must(PlainRun::Open(path));
 }
 
 std::vector<uint64_t> RandomHashes(size_t count) {
@@ -74,7 +75,7 @@ TEST(IndexRun, DoesNotTrustAHeaderForItsChecksum) {
 TEST(IndexRun, RefusesAnEntryForARowThatNoFileHas) {
   const testing::TempFolder folder;
   const auto source = [](uint64_t, uint64_t) { return std::vector<IndexEntry>{{7, 2}}; };
-  const IndexRun run = Must(IndexRun::Write(folder.path() + "/run", {{"data", 2}}, 1, 1, source));
+  const PlainRun run = Must(PlainRun::Write(folder.path() + "/run", {{"data", 2}}, 1, 1, source));
   EXPECT_FALSE(run.Find(std::vector<uint64_t>{7}));
   EXPECT_FALSE(run.Read(0, UINT64_MAX));
 }
@@ -91,7 +92,7 @@ TEST(IndexRun, FindsJustTheRowsOfTheHashesHoweverItWasWritten) {
   }
   for (const uint64_t parts : {1, 7, 100'000}) {
     const testing::TempFolder folder;
-    const IndexRun run = RunOf(folder.path() + "/run", hashes, parts);
+    const PlainRun run = RunOf(folder.path() + "/run", hashes, parts);
     EXPECT_EQ(RowsOf(Must(run.Find(std::vector(wanted.begin(), wanted.end())))), expected);
     EXPECT_EQ(RowsOf(Must(run.Read(0, UINT64_MAX))).size(), hashes.size());
   }
@@ -106,7 +107,7 @@ TEST(IndexRun, NoticesAnyChangedByte) {
   for (size_t at = 0; at < sound.size(); ++at) {
     std::string bytes = sound;
     bytes[at] ^= 1;
-    const Result<IndexRun> run = IndexRun::Open(folder.Write("run", bytes));
+    const Result<PlainRun> run = PlainRun::Open(folder.Write("run", bytes));
     EXPECT_FALSE(run && run->Read(0, UINT64_MAX)) << at;
   }
 }
@@ -119,7 +120,7 @@ TEST(IndexRun, AProbeReadsLittleOfALargeRun) {
   std::ranges::sort(wanted);
 
   const int64_t before = BytesReadSoFar();
-  EXPECT_EQ(Must(Must(IndexRun::Open(path)).Find(wanted)).size(), 20);
+  EXPECT_EQ(Must(Must(PlainRun::Open(path)).Find(wanted)).size(), 20);
   EXPECT_LT(BytesReadSoFar() - before, 20 * 1024);
 }
 

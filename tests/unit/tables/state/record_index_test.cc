@@ -8,6 +8,7 @@
 #include "support/expect.h"
 #include "support/temp_folder.h"
 #include "tables/lake/lake.h"
+#include "tables/lake/read/pruning.h"
 #include "tables/state/delete_rows.h"
 
 namespace podium::lake {
@@ -113,6 +114,22 @@ TEST_P(IndexedTable, AReaderFindsRowsThatAreNotIndexedAndWritesNothing) {
   EXPECT_EQ(Show(Must(RecordIndex(root_, *table_, {"name"}).ReadOnly().Lookup(Named("a")))),
             "a:1.0 a:2.0");
   EXPECT_EQ(CountRuns(), IfIndexed(1));
+}
+
+TEST_P(IndexedTable, ASearchOfSomeFilesPassesOverTheOthers) {
+  layout_.columns.push_back({"day", {sql::Kind::kBigInt}});
+  for (const int day : {1, 2}) {
+    const auto writer = Must(lake_->Begin(name_, layout_, WriteMode::kAmend));
+    Must(writer->Append(Format("SELECT 'a' AS name, {0} AS x, {0} AS day", day)));
+    Must(lake_->Commit({writer.get()}));
+  }
+  table_ = Must(lake_->Get(name_));
+  const RecordIndex all(root_, *table_, {"name"});
+  const RecordIndex recent = all.InFiles(Between(table_->schema(), "day", 2, {}));
+  EXPECT_EQ(Show(Must(recent.Lookup(Named("a")))), "a:2.0");
+  EXPECT_EQ(Show(Must(all.Lookup(Named("a")))), "a:1.0 a:2.0");
+  EXPECT_EQ(Show(Must(recent.Lookup(Named("a")))), "a:2.0");
+  EXPECT_EQ(CountRuns(), IfIndexed(2));
 }
 
 TEST_P(IndexedTable, DeletesOneStoredRowForEachGiven) {
