@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "operations/forget/forget.h"
 #include "operations/forget/remains.h"
 #include "operations/reports/table_facts.h"
@@ -14,6 +14,7 @@
 #include "operations/run/run_log.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "stages/step/gates.h"
+#include "tables/lake/read/newest.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::operations {
@@ -34,28 +35,57 @@ struct LastResults {
   Micros clock_offset = 0;  ///< How far the last run's clock was ahead of the wall's.
 };
 
-/// The latest row of a log for each `key`: the table's name, then `columns`.
-Result<sql::TextRows> Latest(lake::Lake& lake, const lake::TableName& log, const char* columns,
-                             const char* key) {
-  const lake::TablePtr table = PODIUM_TRY(lake.Find(log));
-  if (table == nullptr) return sql::TextRows();
-  const sql::Relation rows = PODIUM_TRY(table->Scan());
-  // A run on a clock that had jumped ahead must not hide those after it.
-  const std::string tomorrow = sql::InstantLiteral(WallClock() + kDay);
-  return lake.engine().Texts(PODIUM_SQL(R"(
-      SELECT table_name, {columns} FROM {rows}
-      QUALIFY row_number() OVER (
-          PARTITION BY {key} ORDER BY started_at > {tomorrow}, started_at DESC) = 1
-      ORDER BY started_at < {tomorrow}, started_at, 2)",
-                                        columns, rows, key, tomorrow));
+/// The names of the checks whose results count for a table.
+std::set<std::string> CheckNames(const project::Project& project, const project::Node& node) {
+  std::set<std::string> names;
+  for (const project::Check& check : step::ChecksOf(project, project.SettingsOf(node))) {
+    names.insert(check.name);
+  }
+  const project::SilverSpec* silver = project.FindSilver(node.name);
+  if (silver != nullptr && silver->max_quarantined) names.insert("max_quarantined");
+  return names;
 }
 
-Result<LastResults> ReadLastResults(lake::Lake& lake) {
+/// The latest row of a log for each value of `key`, for those in `wanted` at least: the table's
+/// name, then `columns`. The log is read from its end until those are found.
+Result<sql::TextRows> Latest(lake::Lake& lake, const lake::TableName& log, const char* columns,
+                             const char* key, const std::set<std::string>& wanted) {
+  const lake::TablePtr table = wanted.empty() ? nullptr : PODIUM_TRY(lake.Find(log));
+  sql::TextRows latest;
+  if (table == nullptr) return latest;
+  // A run on a clock that had jumped ahead must not hide those after it.
+  const Micros tomorrow = WallClock() + kDay;
+  const auto read = [&](const lake::Slices& files, Micros unread) -> Result<bool> {
+    const sql::Relation rows = PODIUM_TRY(table->Scan(files));
+    latest = PODIUM_TRY(lake.engine().Texts(PODIUM_SQL(R"(
+        SELECT table_name, {columns}, {key} AS _key, epoch_us(started_at) AS _start FROM {rows}
+        QUALIFY row_number() OVER (PARTITION BY _key ORDER BY _start > {tomorrow}, _start DESC) = 1
+        ORDER BY _start < {tomorrow}, _start, 2)",
+                                                       columns, key, rows, tomorrow)));
+    return std::ssize(wanted) == std::ranges::count_if(latest, [&](const auto& row) {
+             const Micros start = std::stoll(*row.back());
+             return wanted.contains(*row.end()[-2]) && start > unread && start < tomorrow;
+           });
+  };
+  PODIUM_TRY(lake::ReadNewestFirst(table->metadata(), PODIUM_TRY(table->contents())->live,
+                                   "started_at", INT64_MAX, std::ssize(wanted), read));
+  return latest;
+}
+
+Result<LastResults> ReadLastResults(const project::Project& project, lake::Lake& lake) {
+  std::set<std::string> tables;
+  std::set<std::string> declared_checks;
+  for (const project::Node& node : project.graph) {
+    tables.insert(node.name.ToString());
+    for (const std::string& check : CheckNames(project, node)) {
+      declared_checks.insert(node.name.ToString() + " " + check);
+    }
+  }
   LastResults last;
   const sql::TextRows runs = PODIUM_TRY(
       Latest(lake, step::RunLogName(),
              "status, coalesce(error, reason, ''), epoch_us(clock) - epoch_us(started_at), error",
-             "table_name"));
+             "table_name", tables));
   for (const auto& row : runs) {
     last.runs[*row[0]] = {*row[1], *row[2], row[4].has_value()};
     last.clock_offset = std::stoll(*row[3]);
@@ -64,7 +94,7 @@ Result<LastResults> ReadLastResults(lake::Lake& lake) {
   if (last.clock_offset > 0 && last.clock_offset < 15 * kMinute) last.clock_offset = 0;
   const sql::TextRows checks =
       PODIUM_TRY(Latest(lake, CheckLogName(), "check_name, status, coalesce(detail, ''), clock",
-                        "table_name, check_name"));
+                        "table_name || ' ' || check_name", declared_checks));
   for (const auto& row : checks) {
     last.checks.insert({*row[0], {*row[1], *row[2], *row[3], ParseIsoInstant(*row[4])}});
   }
@@ -79,14 +109,10 @@ void AddBroken(TableHealth& health, std::string kind, std::string detail, std::s
 void JudgeChecks(const project::Project& project, const project::Node& node,
                  const LastResults& last, bool is_blocked, TableHealth& health) {
   const std::string name = node.name.ToString();
-  const std::vector<project::Check> declared = step::ChecksOf(project, project.SettingsOf(node));
-  const project::SilverSpec* silver = project.FindSilver(node.name);
+  const std::set<std::string> declared = CheckNames(project, node);
   for (auto [entry, end] = last.checks.equal_range(name); entry != end; ++entry) {
     const LastCheck& check = entry->second;
-    const bool is_declared =
-        std::ranges::contains(declared, check.name, &project::Check::name) ||
-        (check.name == "max_quarantined" && silver != nullptr && silver->max_quarantined);
-    if (!is_declared || (check.status == "failed" && !is_blocked)) continue;
+    if (!declared.contains(check.name) || (check.status == "failed" && !is_blocked)) continue;
     health.checks.push_back(check);
     const std::string detail = Format("check `{}` {}: {}", check.name, check.status, check.detail);
     if (check.status == "failed") {
@@ -205,7 +231,7 @@ bool TableHealth::BreaksPromise() const {
 }
 
 Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool with_internal) {
-  const LastResults last = PODIUM_TRY(ReadLastResults(session.lake()));
+  const LastResults last = PODIUM_TRY(ReadLastResults(session.project(), session.lake()));
   HealthReport report{.now = now.value_or(WallClock() + last.clock_offset)};
   for (const TaskWording& task : FailedTasks(session.where())) {
     report.issues.push_back({task.name, true, task.failure, task.command});

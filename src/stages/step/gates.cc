@@ -7,6 +7,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
+#include "stages/step/checks/recheck.h"
 #include "stages/step/inputs.h"
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
@@ -17,15 +18,10 @@ namespace {
 
 using Status = CheckResult::Status;
 
-constexpr int kSampleRows = 3;
-
 /// Table properties: the checks that the published rows went through, and those of them that
 /// `run --accept` has let rows past.
 constexpr const char* kCheckedProperty = "podium.checked";
 constexpr const char* kAcceptedProperty = "podium.accepted-checks";
-
-/// Before a table's name: its version when this table's checks last read it.
-constexpr const char* kCheckedAgainstPrefix = "podium.checked-against.";
 
 std::string Fingerprint(const project::Check& check) {
   return HashHex(Format("{} {} {}", check.name, check.warn_only, check.sql.text));
@@ -54,14 +50,18 @@ Result<iceberg::Properties> VersionsRead(const Context& context, const project::
   return versions;
 }
 
-/// The staged rows, with their declared types.
-Result<sql::Relation> StagedRows(sql::Engine& engine, const lake::TableWriter& table) {
-  sql::Relation rows = PODIUM_TRY(table.ScanStaged());
-  const std::string types = table.Property(lake::kDeclaredTypesProperty);
-  if (types.empty()) return rows;
-  return PODIUM_TRY(lake::DeclaredTypes::FromJson(types))
-      .Restore(rows, PODIUM_TRY(engine.Describe(rows.SelectAll())));
+Result<void> ExposeAllStaged(const lake::TableWriter& table) {
+  lake::Slices rows = PODIUM_TRY(table.SurvivingRows());
+  rows.append_range(table.added());
+  return ExposeStaged(table, rows);
 }
+
+bool WasAccepted(const lake::TableWriter& table, const project::Check& check) {
+  return table.Property(kAcceptedProperty).contains(Fingerprint(check));
+}
+
+/// Only a failing row that is one of the table's rows or keys can be told from a new one.
+bool CanBeExcused(const project::Check& check) { return !check.is_query || check.is_key; }
 
 /// Exposes a table that a check reads as it was when `checked` was last judged, so that a row which
 /// breaks the check only since then is not taken for an accepted one. False if that is not kept.
@@ -87,9 +87,8 @@ Result<std::optional<sql::TempTable>> AcceptedViolations(const Context& context,
                                                          const project::Check& check,
                                                          const lake::TableWriter& table) {
   const lake::Table* published = table.published();
-  // Only a failing row that is one of the table's rows or keys can be told from a new one.
-  if (published == nullptr || (check.is_query && !check.is_key) || table.ChangesColumns() ||
-      !table.Property(kAcceptedProperty).contains(Fingerprint(check))) {
+  if (published == nullptr || !CanBeExcused(check) || table.ChangesColumns() ||
+      !WasAccepted(table, check)) {
     return std::nullopt;
   }
   for (const lake::TableName& input : check.inputs) {
@@ -104,19 +103,19 @@ Result<std::optional<sql::TempTable>> AcceptedViolations(const Context& context,
       sql::TempTable::Create(context.engine(), "excused", ViolationsSql(check, table.name())));
 }
 
-Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
+Result<CheckResult> CheckAllRows(const Context& context, const project::Check& check,
                              const lake::TableWriter& table, const Writers& companions) {
   sql::Engine& engine = context.engine();
   const std::optional<sql::TempTable> excused =
       PODIUM_TRY(AcceptedViolations(context, check, table));
   for (const lake::TableName& input : check.inputs) {
     if (const lake::TableWriter* staged = FindStaged(companions, input)) {
-      PODIUM_TRY(lake::DefineView(engine, input, PODIUM_TRY(StagedRows(engine, *staged))));
+      PODIUM_TRY(ExposeAllStaged(*staged));
     } else if (input != table.name()) {
       PODIUM_TRY(Expose(context.project, context.lake, {&input, 1}));
     }
   }
-  PODIUM_TRY(lake::DefineView(engine, table.name(), PODIUM_TRY(StagedRows(engine, table))));
+  PODIUM_TRY(ExposeAllStaged(table));
   std::string violations = ViolationsSql(check, table.name());
   if (excused)
     violations = PODIUM_SQL("({violations}) EXCEPT ALL FROM {name}", violations, excused->name());
@@ -125,6 +124,38 @@ Result<CheckResult> RunCheck(const Context& context, const project::Check& check
     return Within(Format("{}: check `{}`", check.sql.place.ToString(), check.name), result.error());
   }
   if (result->status == Status::kFailed && check.warn_only) result->status = Status::kWarned;
+  return result;
+}
+
+/// A verdict holds for one check, reading its tables as the same types with the same engine.
+Result<std::string> VerdictName(const Context& context, const project::Check& check,
+                                const lake::TableWriter& table, const Writers& companions) {
+  std::string meaning =
+      Fingerprint(check) + sql::Engine::Version() + table.Property(lake::kDeclaredTypesProperty);
+  for (const lake::TableName& input : check.inputs) {
+    if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
+    meaning += PODIUM_TRY(DeclaredTypesOf(context, {&input, 1}));
+  }
+  return HashHex(meaning);
+}
+
+/// Brings the verdict on the published rows, if there is one, up to date with the staged ones.
+Result<CheckResult> RunCheck(const Context& context, const project::Check& check,
+                             const lake::TableWriter& table, const Writers& companions,
+                             std::optional<Verdict>& verdict) {
+  const auto is_staged = [&](const lake::TableName& input) {
+    return FindStaged(companions, input) != nullptr;
+  };
+  if (verdict && std::ranges::none_of(check.inputs, is_staged)) {
+    // An error that is more than a derived file's comes up again below.
+    std::optional<CheckResult> result =
+        Recheck(context, check, table, WasAccepted(table, check), *verdict).value_or(std::nullopt);
+    if (result) return *std::move(result);
+  }
+  CheckResult result = PODIUM_TRY(CheckAllRows(context, check, table, companions));
+  // Failed rows are published only if they are accepted.
+  const bool is_excused = result.status == Status::kFailed && CanBeExcused(check);
+  verdict = Verdict{.failing_rows = is_excused ? 0 : result.failing_rows};
   return result;
 }
 
@@ -148,15 +179,19 @@ std::unexpected<Error> Blocked(const lake::TableWriter& table,
 
 }  // namespace
 
+CheckResult Violated(const std::string& name, int64_t rows) {
+  if (rows == 0) return {.name = name};
+  return {.name = name,
+          .status = Status::kFailed,
+          .failing_rows = rows,
+          .detail = Format("{} {} it", Counted(rows, "row"), rows == 1 ? "breaks" : "break")};
+}
+
 Result<CheckResult> CountViolations(sql::Engine& engine, const std::string& name,
                                     const std::string& query) {
-  CheckResult result{.name = name};
-  result.failing_rows =
-      PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query)));
+  CheckResult result = Violated(
+      name, PODIUM_TRY(engine.Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query))));
   if (result.failing_rows == 0) return result;
-  result.status = Status::kFailed;
-  result.detail = Format("{} {} it", Counted(result.failing_rows, "row"),
-                         result.failing_rows == 1 ? "breaks" : "break");
   result.samples = PODIUM_TRY(
       JsonRows(engine, PODIUM_SQL("FROM ({query}) LIMIT {kSampleRows}", query, kSampleRows)));
   return result;
@@ -200,6 +235,10 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
   const bool accepts = context.accepted.contains(settings.name);
   std::string checked;
   std::vector<std::string> others;  // The published tables that failed checks have read.
+  const bool keeps_rows = table.base() != nullptr && !table.ChangesColumns();
+  const Verdicts earlier = keeps_rows ? VerdictsOf(*table.base()) : Verdicts();
+  Verdicts verdicts;
+  bool has_run = false;
   for (const project::Check& check : ChecksOf(context.project, settings)) {
     const std::string fingerprint = Fingerprint(check);
     const iceberg::Properties versions =
@@ -208,23 +247,30 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     const std::string seen = JoinEach(versions, "", [](const auto& read) { return read.second; });
     const std::string stamp = fingerprint + ":" + HashHex(seen);
     checked += stamp + " ";
+    const std::string verdict_name = PODIUM_TRY(VerdictName(context, check, table, companions));
+    std::optional<Verdict> verdict;
+    if (earlier.contains(verdict_name)) verdict = verdicts[verdict_name] = earlier.at(verdict_name);
     if (!table.ChangesRows() && table.Property(kCheckedProperty).contains(stamp)) continue;
+    has_run = true;
     for (const auto& [name, version] : versions) {
       table.SetProperty(kCheckedAgainstPrefix + name, version);
     }
     const CheckResult& result =
-        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions)));
+        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions, verdict)));
+    verdicts[verdict_name] = *std::move(verdict);
     if (result.status != Status::kFailed) continue;
-    if (const std::string accepted = table.Property(kAcceptedProperty);
-        !accepted.contains(fingerprint)) {
-      table.SetProperty(kAcceptedProperty, accepted + fingerprint + " ");
+    if (!WasAccepted(table, check)) {
+      table.SetProperty(kAcceptedProperty, table.Property(kAcceptedProperty) + fingerprint + " ");
     }
     for (const lake::TableName& input : check.inputs) {
       if (input == table.name() || FindStaged(companions, input) != nullptr) continue;
       if (!std::ranges::contains(others, input.ToString())) others.push_back(input.ToString());
     }
   }
-  if (checked != table.Property(kCheckedProperty)) table.SetProperty(kCheckedProperty, checked);
+  if (has_run || checked != table.Property(kCheckedProperty)) {
+    table.SetProperty(kCheckedProperty, checked);
+    RecordVerdicts(table, verdicts);
+  }
 
   std::vector<std::string> failed;
   for (CheckResult& result : outcome.checks) {

@@ -9,6 +9,12 @@
 
 namespace podium::step {
 
+/// How many of its failing rows a check shows.
+inline constexpr int64_t kSampleRows = 3;
+
+/// The result of a check that so many rows break, without samples. It has passed if none does.
+CheckResult Violated(const std::string& name, int64_t rows);
+
 /// Passed if `query` gives no rows; otherwise failed, with their count and a few of them.
 Result<CheckResult> CountViolations(sql::Engine& engine, const std::string& name,
                                     const std::string& query);

@@ -8,8 +8,9 @@
 #include "io/sql/sql_text.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/publish.h"
-#include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/catalog_check.h"
+#include "tables/lake/read/newest.h"
+#include "tables/lake/read/pruning.h"
 #include "tables/lake/rollback.h"
 #include "tables/lake/stored_keys.h"
 
@@ -20,6 +21,14 @@ using lake::kRetainedForProperty;
 using lake::kRetainedFromProperty;
 
 constexpr const char* kLastBatchExpiredProperty = "podium.last-batch-expired";
+
+/// A file's bounds still count its deleted rows. So this says at which version the table had no row
+/// before which time.
+constexpr const char* kNoneBeforeProperty = "podium.no-rows-before";
+
+std::string NoneBefore(const std::string& version, const std::string& column, Micros cutoff) {
+  return Format("{} {} {}", version, column, cutoff);
+}
 
 /// The newest time is a stray if fewer rows lie within an hour of it, and the row before those is
 /// further back than this or than `retain`.
@@ -41,20 +50,17 @@ Micros Cutoff(Micros newest, Micros retain) {
   return FloorDiv(newest - retain, StepOf(retain)) * StepOf(retain);
 }
 
-/// The cutoff by a time column of `rows`; nothing if no time counts.
-Result<std::optional<Micros>> FindCutoff(const Context& context, const sql::Relation& rows,
-                                         const std::string& column, Micros retain) {
+/// The cutoff by a time column of `rows`, which are the table's; nothing if no time counts.
+Result<std::optional<Micros>> FindCutoff(const Context& context, lake::Services services,
+                                         const iceberg::TableMetadata& table,
+                                         const lake::Slices& rows, const std::string& column,
+                                         Micros retain) {
   const Micros clock = PODIUM_TRY(TrustedClock(context, context.now, StepOf(retain)));
-  const std::string newest_times = PODIUM_SQL(R"(
-      SELECT micros FROM (SELECT epoch_us({column}) AS micros FROM {rows})
-      WHERE micros <= {clock}
-      ORDER BY micros DESC LIMIT {kRowsOfNoStray})",
-                                              sql::QuoteName(column), rows, clock, kRowsOfNoStray);
-  const sql::TextRows found = PODIUM_TRY(context.engine().Texts(newest_times));
+  const std::vector<Micros> found =
+      PODIUM_TRY(lake::NewestTimes(services, table, rows, column, clock, kRowsOfNoStray));
   if (found.empty()) return std::nullopt;
-  const Micros newest = std::stoll(*found[0][0]);
-  for (const auto& row : found) {
-    const Micros time = std::stoll(*row[0]);
+  const Micros newest = found.front();
+  for (const Micros time : found) {
     if (newest - time < std::min(kHour, StepOf(retain))) continue;
     const bool is_stray = newest - time > std::min(retain, kLongestUsualGap);
     return Cutoff(is_stray ? time : newest, retain);
@@ -63,51 +69,41 @@ Result<std::optional<Micros>> FindCutoff(const Context& context, const sql::Rela
   return Cutoff(newest, retain);
 }
 
-/// Whether the file's statistics allow a time before `cutoff` in the column.
-bool MayHaveTimeBefore(const iceberg::DataFile& file, const iceberg::Field& column, Micros cutoff) {
-  const auto nulls = file.null_counts.find(column.id);
-  if (nulls != file.null_counts.end() && nulls->second == file.record_count) return false;
-  if (!file.lower_bounds.contains(column.id)) return true;
-  const auto bound = iceberg::DecodeLiteral(column.type, file.lower_bounds.at(column.id));
-  if (!bound || !std::holds_alternative<int64_t>(*bound)) return true;
-  const bool is_date = column.type.kind == iceberg::Kind::kDate;
-  return std::get<int64_t>(*bound) < (is_date ? FloorDiv(cutoff - 1, kDay) + 1 : cutoff);
+Result<std::optional<Micros>> FindCutoff(const Context& context, const lake::Table& table,
+                                         const std::string& column, Micros retain) {
+  const lake::Slices& rows = PODIUM_TRY(table.contents())->live;
+  return FindCutoff(context, table.services(), table.metadata(), rows, column, retain);
 }
 
 /// The files that may have rows before `cutoff`. A bronze row with no time goes by its arrival.
 Result<lake::Slices> FilesBefore(const lake::Table& table, const iceberg::Field& time,
                                  Micros cutoff) {
-  const iceberg::Field* arrival =
-      table.name().role() == TableRole::kBronze ? table.schema().Find("received_at") : nullptr;
-  lake::Slices files = PODIUM_TRY(table.contents())->live;
-  std::erase_if(files, [&](const lake::Slice& slice) {
-    const iceberg::DataFile& file = *slice.file;
-    const auto nulls = file.null_counts.find(time.id);
-    const bool goes_by_arrival =
-        arrival != nullptr && (nulls == file.null_counts.end() || nulls->second > 0);
-    return !MayHaveTimeBefore(file, time, cutoff) &&
-           !(goes_by_arrival && MayHaveTimeBefore(file, *arrival, cutoff));
-  });
-  return files;
+  using iceberg::Filter;
+  Filter is_old = lake::Between(table.schema(), time.name, {}, cutoff - 1);
+  if (table.name().role() == TableRole::kBronze) {
+    const Filter came_early = Filter::AllOf(
+        {{Filter::Test::kIsNull, time.id},
+         lake::Between(table.schema(), "received_at", {}, cutoff - 1)});
+    is_old = Filter::AnyOf({is_old, came_early});
+  }
+  return lake::SlicesMatching(table, is_old);
 }
 
-/// Deletes the published rows before `cutoff`, and counts those that were not yet deleted.
-Result<int64_t> DeletePublished(sql::Engine& engine, lake::TableWriter& table,
-                                const std::string& column, Micros cutoff,
+/// Deletes the published rows before `cutoff` that were not yet deleted, and counts them.
+Result<int64_t> DeletePublished(lake::TableWriter& table, const std::string& column, Micros cutoff,
                                 const std::string& is_kept) {
   const lake::Table* base = table.base();
-  const iceberg::Field* field = base != nullptr ? base->schema().Find(column) : nullptr;
-  if (field == nullptr) return 0;
-  const lake::Slices files = PODIUM_TRY(FilesBefore(*base, *field, cutoff));
+  if (base == nullptr || base->schema().Find(column) == nullptr ||
+      table.Property(kNoneBeforeProperty) == NoneBefore(base->version(), column, cutoff)) {
+    return 0;
+  }
+  const lake::Slices files =
+      lake::Prune(PODIUM_TRY(table.SurvivingRows()),
+                  lake::Between(base->schema(), column, {}, cutoff - 1), base->metadata());
   if (files.empty()) return 0;
-  const sql::Relation staged = PODIUM_TRY(table.ScanStaged());
-  const int64_t count = PODIUM_TRY(engine.Integer(
-      PODIUM_SQL("SELECT count(*) FROM {staged} WHERE NOT {is_kept}", staged, is_kept)));
-  if (count == 0) return 0;
   const sql::Relation rows = PODIUM_TRY(base->Scan(files, lake::Positions::kInclude));
-  PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {rows} WHERE NOT {is_kept}",
-                                     lake::kPosition, rows, is_kept)));
-  return count;
+  return table.Delete(PODIUM_SQL("SELECT {kPosition} FROM {rows} WHERE NOT {is_kept}",
+                                 lake::kPosition, rows, is_kept));
 }
 
 /// The last batch that every silver table made from the source has taken in.
@@ -125,10 +121,9 @@ Result<int64_t> LastBatchRead(const Context& context, const lake::Table& source)
 
 /// A bronze row that could not be read has only its arrival, which says nothing of how new the data
 /// is. So arrivals count only in a source where no row has a time.
-Result<std::string> ColumnForNewestRecord(sql::Engine& engine, const sql::Relation& rows) {
-  const int64_t timed = PODIUM_TRY(engine.Integer(
-      PODIUM_SQL("SELECT count(*) FROM (FROM {rows} WHERE event_time IS NOT NULL LIMIT 1)", rows)));
-  return timed > 0 ? "event_time" : "received_at";
+Result<std::string> ColumnForNewestRecord(const lake::Table& source) {
+  return PODIUM_TRY(lake::NewestTime(source, "event_time", INT64_MAX)) ? "event_time"
+                                                                       : "received_at";
 }
 
 }  // namespace
@@ -139,12 +134,9 @@ Result<Micros> TrustedClock(const Context& context, Micros time, Micros step) {
   const lake::TablePtr log = PODIUM_TRY(lake.Find(RunLogName()));
   if (log == nullptr) return clock;
   const sql::EmbeddedScope embedded(context.engine());
-  const sql::Relation runs = PODIUM_TRY(log->Scan());
-  const std::string last_confirmed = PODIUM_SQL(R"(
-      SELECT coalesce(max(epoch_us(started_at)), {clock}) FROM {runs}
-      WHERE epoch_us(started_at) <= {clock} - {step}::BIGINT)",
-                                                clock, runs, step);
-  return std::min(clock, PODIUM_TRY(context.engine().Integer(last_confirmed)) + (2 * step));
+  const std::optional<Micros> last_confirmed =
+      PODIUM_TRY(lake::NewestTime(*log, "started_at", clock - step));
+  return std::min(clock, last_confirmed.value_or(clock) + (2 * step));
 }
 
 Result<void> BindRetention(const project::TableSettings& settings,
@@ -165,14 +157,22 @@ Result<void> DropOldRows(const Context& context, const project::TableSettings& s
   }
   if (!settings.retain) return {};
   const std::string& column = settings.retain_by;
-  const std::optional<Micros> cutoff =
-      PODIUM_TRY(FindCutoff(context, PODIUM_TRY(table.ScanStaged()), column, *settings.retain));
+  lake::Slices staged = PODIUM_TRY(table.SurvivingRows());
+  staged.append_range(table.added());
+  const std::optional<Micros> cutoff = PODIUM_TRY(
+      FindCutoff(context, table.services(), table.draft(), staged, column, *settings.retain));
   if (!cutoff) return {};
 
   const std::string is_kept =
       PODIUM_SQL("coalesce(epoch_us({column}) >= {cutoff}, true)", sql::QuoteName(column), *cutoff);
-  int64_t dropped = PODIUM_TRY(table.KeepOfAdded(is_kept));
-  dropped += PODIUM_TRY(DeletePublished(context.engine(), table, column, *cutoff, is_kept));
+  const iceberg::Filter is_old =
+      lake::Between(table.draft().CurrentSchema(), column, {}, *cutoff - 1);
+  const bool adds_old_rows = !lake::Prune(table.added(), is_old, table.draft()).empty();
+  int64_t dropped = adds_old_rows ? PODIUM_TRY(table.KeepOfAdded(is_kept)) : 0;
+  dropped += PODIUM_TRY(DeletePublished(table, column, *cutoff, is_kept));
+  if (table.ChangesRows()) {
+    table.SetProperty(kNoneBeforeProperty, NoneBefore(table.version(), column, *cutoff));
+  }
   if (dropped == 0) return {};
   outcome.rows.expired += dropped;
   if (outcome.work.action == Action::kNone) {
@@ -200,10 +200,8 @@ Result<OldRows> FindOldRows(const Context& context, const lake::TableName& name)
   if (is_bronze) as_of.now = std::min(context.now, LastChanged(*table).value_or(context.now));
   const Micros retain = *settings->retain;
   if (PODIUM_TRY(FilesBefore(*table, field, Cutoff(as_of.now, retain))).empty()) return OldRows();
-  const sql::Relation rows = PODIUM_TRY(table->Scan());
-  std::string newest = field.name;
-  if (is_bronze) newest = PODIUM_TRY(ColumnForNewestRecord(context.engine(), rows));
-  const std::optional<Micros> cutoff = PODIUM_TRY(FindCutoff(as_of, rows, newest, retain));
+  const std::string newest = is_bronze ? PODIUM_TRY(ColumnForNewestRecord(*table)) : field.name;
+  const std::optional<Micros> cutoff = PODIUM_TRY(FindCutoff(as_of, *table, newest, retain));
   if (!cutoff) return OldRows();
 
   const std::string time =
@@ -225,9 +223,7 @@ Result<bool> NeedsOldRowsBack(const Context& context, const lake::TableName& nam
   if (!settings.retain || *settings.retain > NumberIn(*table, kRetainedForProperty)) return true;
   // The clock has gone back, or the newest row was deleted or given an earlier time. A table that
   // cannot be read so has other columns or is damaged, and a rebuild suits both.
-  const Result<std::optional<Micros>> now = table->Scan().and_then([&](const sql::Relation& rows) {
-    return FindCutoff(context, rows, settings.retain_by, *settings.retain);
-  });
+  const Result<std::optional<Micros>> now = FindCutoff(context, *table, settings.retain_by, *settings.retain);
   return !now || !*now || **now < *cutoff;
 }
 

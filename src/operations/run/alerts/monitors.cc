@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "stages/bronze/ingest.h"
 #include "stages/silver/judge/quarantine.h"
 #include "stages/step/publish.h"
+#include "tables/lake/read/newest.h"
 
 namespace podium::operations {
 namespace {
@@ -50,12 +50,8 @@ std::string Roughly(Micros span) {
 Result<std::optional<Micros>> NewestData(const step::Context& context, const lake::Table& table) {
   const std::string time = TimeColumnOf(context.project, table.name());
   if (table.schema().Find(time) == nullptr) return step::LastChanged(table);
-  const sql::Relation rows = PODIUM_TRY(table.Scan());
   // One event from a wrong clock must not make the table look fresh for years.
-  const sql::TextRows newest = PODIUM_TRY(context.engine().Texts(
-      PODIUM_SQL("SELECT max({time})::TIMESTAMPTZ FROM {rows} WHERE {time} <= {now}",
-                 sql::QuoteName(time), rows, sql::InstantLiteral(context.now))));
-  return ParseIsoInstant(newest[0][0].value_or(""));
+  return lake::NewestTime(table, time, context.now);
 }
 
 std::string Staleness(std::optional<Micros> age, Micros promise) {
