@@ -66,7 +66,9 @@ http::Response Refusal(const Error& error) {
   const std::string message =
       error.hint.empty() ? error.message : error.message + (is_sentence ? " " : "; ") + error.hint;
   if (error.code == Code::kNotFound) return http::Response::Error(404, "not_found", message);
-  if (error.code == Code::kSql) return http::Response::Error(400, "bad_query", message);
+  if (error.code == Code::kSql || error.code == Code::kOutOfMemory) {
+    return http::Response::Error(400, "bad_query", message);
+  }
   if (error.code == Code::kUsage || error.code == Code::kUnsupported) {
     return http::Response::Error(400, "bad_request", message);
   }

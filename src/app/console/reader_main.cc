@@ -11,6 +11,7 @@
 
 #include "app/console/lake_routes.h"
 #include "app/console/reader_process.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 
 namespace podium::console {
@@ -33,6 +34,7 @@ Result<http::Response> Answer(std::string_view bytes) {
   const auto session = PODIUM_TRY(operations::Session::Open(question.where));
   // The server enforces the memory limit, since DuckDB counts only some of what it allocates.
   // DuckDB's own is a backstop.
+  SetMemoryLimit(std::nullopt);
   PODIUM_TRY(session->engine().Execute(
       Format("SET threads = 1; SET temp_directory = ''; SET memory_limit = '{}B'",
              question.limits.memory_bytes * 4)));

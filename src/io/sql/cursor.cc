@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "io/sql/engine_state.h"
 #include "io/sql/executor.h"
 #include "io/sql/handles.h"
 
@@ -66,6 +67,7 @@ bool OnlyReads(const Prepared& statement) {
 
 Result<std::unique_ptr<Cursor>> Engine::OpenCursor(const std::string& given) {
   const std::string sql = PODIUM_TRY(executor().Localize(given));
+  state_->FitMemory();
   auto cursor = std::make_unique<StreamingCursor>();
   cursor->connection = PODIUM_TRY(Connect(database()));
   Result<Prepared> statement = PrepareLast(cursor->connection.get(), sql);

@@ -21,6 +21,7 @@ namespace podium::sql {
 Result<QueryResult> Engine::State::Query(const std::string& statement) {
   Client& caller = client();
   const std::string sql = PODIUM_TRY(caller.executor->Localize(statement));
+  FitMemory();
   const Micros start = WallClock();
   Result<QueryResult> result = RunSql(caller.connection, sql, &caller.error_offset);
   Trace(sql, start);
@@ -56,7 +57,14 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
     return Within("cannot start DuckDB", error.error());
   }
   state->main.connection = PODIUM_TRY(Connect(state->database.get()));
+  const bool shares_limit = options.memory_limit_bytes && MemoryLimit();
+  if (shares_limit) {
+    state->memory.emplace(PODIUM_TRY(Connect(state->database.get())), *options.memory_limit_bytes);
+  }
   std::unique_ptr<Engine> engine(new Engine(std::move(state)));
+  if (shares_limit && engine->CountThreads() > ThreadsWithinLimit()) {
+    PODIUM_TRY(engine->Set("threads", std::to_string(ThreadsWithinLimit())));
+  }
   // The calendar would otherwise follow the locale, and be Buddhist in Thailand.
   PODIUM_TRY(engine->Execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"));
   PODIUM_TRY(engine->Execute(kDefineSafeTry));
@@ -136,6 +144,7 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
 Result<void> Engine::ForEachChunk(const std::string& sql,
                                   const std::function<Result<void>(void* chunk)>& visit) {
   const std::string local = PODIUM_TRY(executor().Localize(sql));
+  state_->FitMemory();
   const Micros start = WallClock();
   Client& client = state_->client();
   const Prepared statement = PODIUM_TRY(PrepareSql(client.connection, local, &client.error_offset));

@@ -14,6 +14,7 @@
 
 #include "io/sql/embedded_executor.h"
 #include "io/sql/engine.h"
+#include "io/sql/engine_memory.h"
 #include "io/sql/handles.h"
 
 namespace podium::sql {
@@ -39,6 +40,10 @@ struct Engine::State {
     return of_worker != nullptr && of_worker->engine->state_.get() == this ? *of_worker : main;
   }
 
+  void FitMemory() {
+    if (memory) memory->Fit();
+  }
+
   Result<QueryResult> Query(const std::string& statement);
   void Trace(const std::string& sql, Micros start) const;
   void NoteFunction(bool is_named, std::function<void()> release);
@@ -46,6 +51,7 @@ struct Engine::State {
   static inline thread_local Client* of_worker = nullptr;
 
   Owned<duckdb_database, duckdb_close> database;
+  std::optional<EngineMemory> memory;  ///< If it shares the process's limit.
   Client main;
   std::optional<EmbeddedExecutor> embedded;
   std::atomic<int64_t> names_given = 0;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/memory_budget.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -43,7 +44,10 @@ std::unexpected<Error> SqlError(const char* report, std::optional<size_t>* offse
   // The first line gives the cause, and the rest gives candidates or advice.
   const size_t line_end = std::min(text.find('\n'), text.size());
   std::string hint = ReplaceAll(std::string(Trim(text.substr(line_end))), "\t", "  ");
-  if (type == "Out of Memory") hint = "raise `memory_limit` in podium.yaml";
+  if (type == "Out of Memory") {
+    return Fail(Code::kOutOfMemory, "out of memory: " + text.substr(0, line_end),
+                "raise `memory_limit` in podium.yaml");
+  }
   if (text.contains("No space left on device")) hint = "free some disk space and run again";
   return Fail(Code::kSql, text.substr(0, line_end), Abbreviate(hint, 600));
 }
@@ -78,6 +82,7 @@ Result<QueryResult> RunSql(const Connection& connection, const std::string& sql,
 Result<Prepared> PrepareSql(const Connection& connection, const std::string& sql,
                             std::optional<size_t>* offset) {
   Prepared prepared;
+  const AllocationGuard guard;  // Constant expressions are computed here.
   if (duckdb_prepare(connection.get(), sql.c_str(), prepared.address()) != DuckDBError)
     return prepared;
   return SqlError(duckdb_prepare_error(prepared.get()), offset);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory_budget.h"
 #include "io/sql/function.h"
 #include "io/sql/handles.h"
 
@@ -39,7 +40,11 @@ Result<void> RowQuery::Run(size_t rows, const Write& write, const Visit& visit) 
   state_->next = 0;
   state_->rows = rows;
   state_->write = &write;
-  QueryResult result = PODIUM_TRY(RunPrepared(state_->statement));
+  // A sandbox has no threads of its own, so the query runs on this one.
+  QueryResult result = PODIUM_TRY([&] {
+    const AllocationGuard guard;
+    return RunPrepared(state_->statement);
+  }());
   if (state_->outputs.empty()) state_->outputs = ResultColumns(result);
   for (size_t first = 0; first < rows;) {
     const Chunk chunk(duckdb_fetch_chunk(result.get()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/worker.h"
 #include "operations/run/rollback.h"
@@ -72,8 +73,10 @@ TableReport RunInTurn(const step::Context& context, const project::Node& node,
                       const std::vector<TableReport>& reports, Observer& observer) {
   return RunIfItMay(context, node, reports, observer, [&](step::Outcome& outcome) {
     return RetryOnConflict(context.lake, [&] {
-      outcome = {};
-      return RunNode(context, node, outcome);
+      return RetryIfOutOfMemory([&] {
+        outcome = {};
+        return RunNode(context, node, outcome);
+      });
     });
   });
 }

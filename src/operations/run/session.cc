@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/memory_budget.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/clock.h"
@@ -53,6 +54,7 @@ Result<std::unique_ptr<Session>> Session::Open(const Where& where) {
   std::error_code ignored;
   const fs::path spill = fs::temp_directory_path(ignored) / ("podium-" + RandomUuid());
   session->reader_mark_ = lake::MarkReader(AddressOf(settings, "").local_folder);
+  SetMemoryLimit(settings.memory_limit_bytes);
   session->engine_ = PODIUM_TRY(sql::Engine::Open({settings.memory_limit_bytes, spill}));
   session->lake_ =
       PODIUM_TRY(lake::Lake::OpenForReading(session->LakeAddress(), *session->engine_));

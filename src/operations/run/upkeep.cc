@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
@@ -15,7 +16,7 @@ namespace {
 Result<void> OptimizeTable(const step::Context& context, Optimized& result) {
   result.before = result.after =
       PODIUM_TRY(upkeep::CountFiles(*PODIUM_TRY(context.lake.Get(result.name))));
-  PODIUM_TRY(upkeep::Optimize(context, result.name));
+  PODIUM_TRY(RetryIfOutOfMemory([&] { return upkeep::Optimize(context, result.name); }));
   result.after = PODIUM_TRY(upkeep::CountFiles(*PODIUM_TRY(context.lake.Get(result.name))));
   return {};
 }

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "stages/bronze/table.h"
 #include "stages/step/gates.h"
 #include "stages/step/inputs.h"
@@ -16,36 +15,8 @@ namespace {
 
 using Status = Finding::Status;
 
-constexpr int kDifferencesShown = 3;
-
-Finding Broken(std::string detail) {
-  return {.status = Status::kBroken, .detail = std::move(detail)};
-}
-
-/// A sum of doubles depends on the order of its terms, so their last digits are not compared.
-std::string Comparable(const sql::Column& column) {
-  std::string name = sql::QuoteName(column.name);
-  if (column.type.kind != sql::Kind::kDouble) return name;
-  return PODIUM_SQL("printf('%.9g', {name} + 0.0)::DOUBLE AS {name}", name);
-}
-
 Result<int64_t> Count(sql::Engine& engine, const sql::Relation& rows) {
   return engine.Integer(PODIUM_SQL("SELECT count(*) FROM {rows}", rows));
-}
-
-Result<void> AddDifferences(sql::Engine& engine, const std::string& rows, const std::string& others,
-                            std::string_view label, Finding& finding) {
-  const sql::Relation difference = PODIUM_RELATION("{rows} EXCEPT ALL {others}", rows, others);
-  const int64_t count = PODIUM_TRY(Count(engine, difference));
-  if (count == 0) return {};
-  finding.status = Status::kBroken;
-  finding.detail +=
-      Format("{}{} {}", finding.detail.empty() ? "" : ", ", Counted(count, "row"), label);
-  const std::vector<std::string> samples = PODIUM_TRY(
-      step::JsonRows(engine, PODIUM_SQL("FROM {difference} ORDER BY ALL LIMIT {kDifferencesShown}",
-                                        difference, kDifferencesShown)));
-  for (const std::string& row : samples) finding.samples.push_back(Format("{}: {}", label, row));
-  return {};
 }
 
 Result<int64_t> CountOrZero(lake::Lake& lake, const lake::TableName& name) {
@@ -116,33 +87,6 @@ TestResult AccountForRows(const step::Context& context, const project::SilverSpe
   return Finding{.status = sum == arrived ? Status::kHolds : Status::kBroken,
                  .detail = Format("{} {} {}", Counted(arrived, "bronze row"),
                                   sum == arrived ? "=" : "≠", Join(terms, " + "))};
-}
-
-TestResult CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output) {
-  const lake::TablePtr expected = PODIUM_TRY(rebuilt.Find(output.name));
-  if (expected == nullptr) return std::nullopt;
-  const lake::TablePtr actual = PODIUM_TRY(published.Find(output.name));
-  if (actual == nullptr) return Broken("the table is missing");
-  if (actual->columns() != expected->columns())
-    return Broken("its columns are not those of a rebuild");
-
-  std::vector<std::string> compared;
-  for (const sql::Column& column : actual->columns()) {
-    if (!std::ranges::contains(output.incidental_columns, column.name))
-      compared.push_back(Comparable(column));
-  }
-  const auto select = [&](const sql::Relation& rows) {
-    return PODIUM_SQL("SELECT {compared} FROM {rows}", Join(compared, ", "), rows);
-  };
-  const std::string ours = select(PODIUM_TRY(actual->Scan()));
-  const std::string theirs = select(PODIUM_TRY(expected->Scan()));
-  Finding finding;
-  PODIUM_TRY(AddDifferences(published.engine(), ours, theirs, "only in the lake", finding));
-  PODIUM_TRY(AddDifferences(published.engine(), theirs, ours, "only in a rebuild", finding));
-  if (finding.status == Status::kHolds) {
-    finding.detail = Counted(PODIUM_TRY(actual->CountRows()), "row") + ", equal to a rebuild";
-  }
-  return finding;
 }
 
 TestResult TestChecks(const step::Context& context, const project::Node& node) {

@@ -13,6 +13,10 @@ namespace podium::operations {
 
 using TestResult = Result<std::optional<Finding>>;
 
+inline Finding Broken(std::string detail) {
+  return {.status = Finding::Status::kBroken, .detail = std::move(detail)};
+}
+
 /// Gives a finding only if one of the table's current files is missing or damaged.
 TestResult TestFilesOf(lake::Lake& lake, const lake::TableName& name);
 
@@ -24,8 +28,9 @@ TestResult TestBronze(const step::Context& context, const lake::TableName& name)
 TestResult AccountForRows(const step::Context& context, const project::SilverSpec& spec,
                           const step::RowCounts& rebuilt);
 
-/// The published table has the rebuilt one's columns and rows.
-TestResult CompareTables(lake::Lake& published, lake::Lake& rebuilt, const Output& output);
+/// The published table has the rebuilt one's columns and rows, within the node's `Leeway`.
+TestResult CompareTables(const step::Context& published, lake::Lake& rebuilt,
+                         const project::Node& node, const Output& output);
 
 /// The published rows pass the table's checks, but for those that were accepted.
 TestResult TestChecks(const step::Context& context, const project::Node& node);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -56,6 +57,12 @@ std::vector<TableReport> Rebuild(lake::Lake& published, const step::Context& reb
   return reports;
 }
 
+/// A test that could not be made counts as broken, so that `verify` does not pass without it.
+Finding Failed(const Error& error) {
+  const bool has_advice = error.code == Code::kOutOfMemory;
+  return Broken(has_advice ? error.message + "; " + error.hint : error.message);
+}
+
 class Verifier {
  public:
   Verifier(const step::Context& published, const step::Context& rebuilt)
@@ -72,9 +79,10 @@ class Verifier {
  private:
   void Test(const project::Node& node, const std::vector<TableReport>& rebuilds) {
     if (node.kind == project::Node::Kind::kBronze) {
-      return Add(node.name, "complete", TestBronze(published_, node.name));
+      return Add(node.name, "complete",
+                 RetryIfOutOfMemory([&] { return TestBronze(published_, node.name); }));
     }
-    Add(node.name, "checks", TestChecks(published_, node));
+    Add(node.name, "checks", RetryIfOutOfMemory([&] { return TestChecks(published_, node); }));
     const std::string reason = ReasonNotToCompare(node);
     if (!reason.empty()) {
       waiting_[node.name] = reason.contains("`retain`") ? "has rows from before bronze's `retain`"
@@ -84,14 +92,13 @@ class Verifier {
     }
     const auto rebuild = std::ranges::find(rebuilds, node.name, &TableReport::name);
     if (rebuild->status != TableReport::Status::kDone) {
-      findings_.push_back(
-          {node.name, "rebuild", Status::kBroken,
-           "cannot be rebuilt: " +
-               (rebuild->error ? rebuild->error->message : rebuild->outcome.work.reason)});
-      return;
+      const Error cause = rebuild->error.value_or(Error{Code::kIo, rebuild->outcome.work.reason});
+      return Add(node.name, "rebuild", Within("cannot be rebuilt", cause));
     }
     for (const Output& output : OutputsOf(published_.project, node)) {
-      Add(output.name, "rebuild", CompareTables(published_.lake, rebuilt_.lake, output));
+      Add(output.name, "rebuild", RetryIfOutOfMemory([&] {
+            return CompareTables(published_, rebuilt_.lake, node, output);
+          }));
     }
     if (const project::SilverSpec* spec = published_.project.FindSilver(node.name)) {
       Add(node.name, "accounted", AccountForRows(published_, *spec, rebuild->outcome.rows));
@@ -119,8 +126,7 @@ class Verifier {
 
   void Add(const lake::TableName& table, std::string test, const TestResult& result) {
     if (result && !*result) return;
-    Finding finding =
-        result ? **result : Finding{.status = Status::kBroken, .detail = result.error().message};
+    Finding finding = result ? **result : Failed(result.error());
     finding.table = table;
     finding.test = std::move(test);
     findings_.push_back(std::move(finding));

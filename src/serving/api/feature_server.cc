@@ -1,5 +1,6 @@
 #include "serving/api/feature_server.h"
 
+#include "base/memory_budget.h"
 #include "operations/run/validate.h"
 #include "serving/api/api.h"
 #include "serving/sync/shared_store.h"
@@ -20,6 +21,7 @@ constexpr std::chrono::seconds kCandidatesPatience(2);
 Result<std::unique_ptr<FeatureServer>> FeatureServer::Open(Options options) {
   std::unique_ptr<sql::Engine> engine = PODIUM_TRY(sql::OpenSandbox());
   project::Project project = PODIUM_TRY(project::LoadProject(options.where.folder, *engine));
+  SetMemoryLimit(project.settings.memory_limit_bytes);
   auto store = PODIUM_TRY(OpenStore(project.settings.online, options.where.environment));
   return std::make_unique<FeatureServer>(std::move(options), std::move(project), std::move(store),
                                          std::move(engine));

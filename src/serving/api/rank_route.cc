@@ -115,7 +115,9 @@ Response Answer(const Query& query, const Directory::RankingEntry& entry, const 
 
 Response ErrorResponse(const Error& error) {
   if (error.code == Code::kUsage) return Response::Error(400, "needs_items", Describe(error));
-  if (error.code == Code::kSql) return Response::Error(500, "score_failed", error.message);
+  if (error.code == Code::kSql || error.code == Code::kOutOfMemory) {
+    return Response::Error(500, "score_failed", error.message);
+  }
   return Unavailable(error);
 }
 

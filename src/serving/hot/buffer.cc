@@ -82,7 +82,9 @@ Result<int64_t> HotBuffer::Take(std::span<const Arrival> arrivals, Micros now) {
   }
   Result<std::vector<HotEvent>> events;
   if (postponed_.empty()) events = state_.transform->Apply(arrivals, mirrors_.links);
-  if (!events && events.error().code == Code::kSql) return std::unexpected(events.error());
+  if (!events && (events.error().code == Code::kSql || events.error().code == Code::kOutOfMemory)) {
+    return std::unexpected(events.error());
+  }
   if (!events || !postponed_.empty()) {
     postponed_.append_range(arrivals);
     for (const Arrival& arrival : arrivals) bytes_ += sizeof arrival + arrival.data.size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -159,7 +160,7 @@ Result<std::optional<Advanced>> Advance(Workspace& work, const Backlog& backlog,
   // Summaries hold the copies that snapshots leave out.
   if (times.size() > 1 && work.plan.FindHiddenOrigin() != nullptr) return std::nullopt;
   if (!backlog.then || times.front() < *backlog.then || times.size() > kMostTimes ||
-      events.empty() || work.Count(events) > BudgetBytes(work.context) / kBytesPerEvent ||
+      events.empty() || work.Count(events) > MemoryFor(MemoryUse::kEvents) / kBytesPerEvent ||
       !TermsIgnoreIdentity(work.plan)) {
     return std::nullopt;
   }

@@ -1,5 +1,6 @@
 #include "stages/features/compute.h"
 
+#include "base/memory_budget.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/sweep/task_sweep.h"
@@ -8,10 +9,6 @@ namespace podium::features {
 namespace {
 
 using sql::QuoteName;
-
-/// The events of one pass take this share of `memory_limit`, or this much where there is none.
-constexpr int64_t kMemoryLimitShares = 4;
-constexpr int64_t kDefaultBudgetBytes = 1'000'000'000;
 
 std::string EmptyValue(const Measure& measure) {
   if (measure.by) return "MAP {}";
@@ -23,11 +20,6 @@ std::string EmptyValue(const Measure& measure) {
 }
 
 }  // namespace
-
-int64_t BudgetBytes(const step::Context& context) {
-  const std::optional<int64_t>& limit = context.project.settings.memory_limit_bytes;
-  return limit ? *limit / kMemoryLimitShares : kDefaultBudgetBytes;
-}
 
 Relation ValuesOf(const Plan& plan, const Relation& swept) {
   const std::string prefix = sql::QuoteText(plan.device_prefix);
@@ -91,7 +83,8 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const Relation& req
     return count;
   }
 
-  EventStore store(work.plan.program, BudgetBytes(work.context), work.context.scratch_folder);
+  const MemoryReservation memory(MemoryFor(MemoryUse::kEvents));
+  EventStore store(work.plan.program, memory.bytes(), work.context.scratch_folder);
   const Result<void> filled = queries.Fill(engine, store);
   if (events.owners != nullptr) events.owners->Clear();
   if (!filled) return std::unexpected(filled.error());

@@ -9,9 +9,6 @@
 
 namespace podium::features {
 
-/// How much memory the events that are worked on at once may take.
-int64_t BudgetBytes(const step::Context& context);
-
 /// The values that a `Pass` gives, from the rows of a `SweepSource` with their attributes.
 Relation ValuesOf(const Plan& plan, const Relation& swept);
 

@@ -12,6 +12,7 @@
 #include "tables/lake/time_travel.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
+#include "tables/state/record_index.h"
 
 namespace podium::step {
 namespace {
@@ -104,7 +105,7 @@ Result<std::optional<sql::TempTable>> AcceptedViolations(const Context& context,
 }
 
 Result<CheckResult> CheckAllRows(const Context& context, const project::Check& check,
-                             const lake::TableWriter& table, const Writers& companions) {
+                                 const lake::TableWriter& table, const Writers& companions) {
   sql::Engine& engine = context.engine();
   const std::optional<sql::TempTable> excused =
       PODIUM_TRY(AcceptedViolations(context, check, table));
@@ -235,11 +236,16 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
   const bool accepts = context.accepted.contains(settings.name);
   std::string checked;
   std::vector<std::string> others;  // The published tables that failed checks have read.
+  const std::vector<project::Check> checks = ChecksOf(context.project, settings);
+  // Only a later search would notice that the files which a check indexed have gone.
+  if (!checks.empty() && table.base() == nullptr && context.project.FindModel(table.name())) {
+    lake::RecordIndex::Forget(context.index_folder, table.name());
+  }
   const bool keeps_rows = table.base() != nullptr && !table.ChangesColumns();
   const Verdicts earlier = keeps_rows ? VerdictsOf(*table.base()) : Verdicts();
   Verdicts verdicts;
   bool has_run = false;
-  for (const project::Check& check : ChecksOf(context.project, settings)) {
+  for (const project::Check& check : checks) {
     const std::string fingerprint = Fingerprint(check);
     const iceberg::Properties versions =
         PODIUM_TRY(VersionsRead(context, check, table.name(), companions));
@@ -255,8 +261,8 @@ Result<void> PassGates(const Context& context, const project::TableSettings& set
     for (const auto& [name, version] : versions) {
       table.SetProperty(kCheckedAgainstPrefix + name, version);
     }
-    const CheckResult& result =
-        outcome.checks.emplace_back(PODIUM_TRY(RunCheck(context, check, table, companions, verdict)));
+    const CheckResult& result = outcome.checks.emplace_back(
+        PODIUM_TRY(RunCheck(context, check, table, companions, verdict)));
     verdicts[verdict_name] = *std::move(verdict);
     if (result.status != Status::kFailed) continue;
     if (!WasAccepted(table, check)) {

@@ -81,9 +81,9 @@ Result<lake::Slices> FilesBefore(const lake::Table& table, const iceberg::Field&
   using iceberg::Filter;
   Filter is_old = lake::Between(table.schema(), time.name, {}, cutoff - 1);
   if (table.name().role() == TableRole::kBronze) {
-    const Filter came_early = Filter::AllOf(
-        {{Filter::Test::kIsNull, time.id},
-         lake::Between(table.schema(), "received_at", {}, cutoff - 1)});
+    const Filter came_early =
+        Filter::AllOf({{Filter::Test::kIsNull, time.id},
+                       lake::Between(table.schema(), "received_at", {}, cutoff - 1)});
     is_old = Filter::AnyOf({is_old, came_early});
   }
   return lake::SlicesMatching(table, is_old);
@@ -223,7 +223,8 @@ Result<bool> NeedsOldRowsBack(const Context& context, const lake::TableName& nam
   if (!settings.retain || *settings.retain > NumberIn(*table, kRetainedForProperty)) return true;
   // The clock has gone back, or the newest row was deleted or given an earlier time. A table that
   // cannot be read so has other columns or is damaged, and a rebuild suits both.
-  const Result<std::optional<Micros>> now = FindCutoff(context, *table, settings.retain_by, *settings.retain);
+  const Result<std::optional<Micros>> now =
+      FindCutoff(context, *table, settings.retain_by, *settings.retain);
   return !now || !*now || **now < *cutoff;
 }
 

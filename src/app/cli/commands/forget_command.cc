@@ -3,6 +3,7 @@
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
 #include "base/json.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/storage/disk.h"
 #include "operations/forget/forget.h"
@@ -108,7 +109,8 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
   if (!arguments.choice.empty()) options.unclear = arguments.choice == "keep" ? kKeep : kErase;
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
-  const Receipt receipt = PODIUM_TRY(operations::Forget(*session, options, display));
+  const Receipt receipt = PODIUM_TRY(
+      RetryIfOutOfMemory([&] { return operations::Forget(*session, options, display); }));
   if (common.json) {
     PrintLine(ReceiptJson(receipt, options.apply).text());
   } else {

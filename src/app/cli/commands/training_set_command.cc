@@ -3,6 +3,7 @@
 #include "app/cli/command.h"
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "operations/query/query.h"
@@ -83,7 +84,10 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
   executor->NoteClock(context.now);
   const sql::ExecutorScope scope(session->engine(), *executor);
   const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
-  const features::TrainingSet set = PODIUM_TRY(features::MakeTrainingSet(context, labels, options));
+  const features::TrainingSet set = PODIUM_TRY(
+      RetryIfOutOfMemory([&] { return features::MakeTrainingSet(context, labels, options); }));
+  // The rows that are being written take the place of the events.
+  const MemoryReservation writing(MemoryFor(MemoryUse::kEvents));
   format.most_rows_in_memory = set.most_rows_in_memory;
   const int64_t rows = PODIUM_TRY(to_folder ? SaveFolder(context, backend, set.query, arguments.out)
                                             : SaveResult(session->engine(),

@@ -8,6 +8,7 @@
 
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
@@ -79,7 +80,8 @@ Result<int64_t> WritePlan(sql::Cursor& cursor, FILE* out) {
 
 Result<int64_t> WriteText(sql::Engine& engine, const std::string& query, const ResultFormat& format,
                           FILE* out) {
-  const auto cursor = PODIUM_TRY(engine.OpenCursor(engine.MakeReadable(query)));
+  const auto cursor =
+      PODIUM_TRY(RetryIfOutOfMemory([&] { return engine.OpenCursor(engine.MakeReadable(query)); }));
   const std::vector<sql::Column>& columns = cursor->columns();
   if (format.name == "csv") return WriteCsv(*cursor, out, format.escape_formulas);
   if (format.name == "table") {
@@ -104,10 +106,11 @@ Result<int64_t> WriteParquet(sql::Engine& engine, const std::string& query,
                                                          type, sql::QuoteName(column.name));
                                      });
   const int64_t group = std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup);
-  return engine.Integer(PODIUM_SQL(R"(
+  const std::string copy = PODIUM_SQL(R"(
       COPY (SELECT {casts} FROM {query}) TO {path}
       (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}))",
-                                   casts, sql::Enclose(query), sql::QuoteText(path), group));
+                                      casts, sql::Enclose(query), sql::QuoteText(path), group);
+  return RetryIfOutOfMemory([&] { return engine.Integer(copy); });
 }
 
 Result<int64_t> WriteFile(sql::Engine& engine, const std::string& query, const ResultFormat& format,

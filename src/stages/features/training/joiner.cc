@@ -49,8 +49,8 @@ Joiner::Joiner(const step::Context& context, const StoredLabels& labels, bool kn
     : context_(context),
       labels_(labels),
       known_at_(known_at),
-      nested_(std::make_shared<NestedValues>(BudgetBytes(context) / kNestedShares,
-                                             context.scratch_folder)) {}
+      nested_memory_(MemoryFor(MemoryUse::kEvents) / kNestedShares),
+      nested_(std::make_shared<NestedValues>(nested_memory_.bytes(), context.scratch_folder)) {}
 
 void Joiner::AddColumn(const std::string& sql, const std::string& name) {
   joined_.push_back(PODIUM_SQL("{sql} AS {name}", sql, QuoteName(name)));
@@ -117,7 +117,7 @@ Result<TrainingSet> Joiner::Finish() {
       SELECT {outputs} FROM (SELECT *, {fetched} FROM ({query}))
       WHERE if(coalesce({problems}) IS NULL, true, error(coalesce({problems}))))",
                  Join(outputs_, ", "), Join(fetched_, ", "), set.query, Join(problems_, ", "));
-  const int64_t parts = nested_->bytes() * kWritingFactor / BudgetBytes(context_);
+  const int64_t parts = nested_->bytes() * kWritingFactor / MemoryFor(MemoryUse::kEvents);
   if (parts == 0) return set;
   const int64_t rows = labels_.count / (parts + 1);
   if (rows < kManyRows) set.most_rows_in_memory = std::max<int64_t>(rows, 1);

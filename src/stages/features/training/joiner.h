@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "base/result.h"
 #include "stages/features/training/nested_values.h"
 #include "stages/features/training/training_set.h"
@@ -41,6 +42,7 @@ class Joiner {
   bool shares_memory_ = engine_.executor().capabilities().shares_memory;
   std::vector<Micros> times_;
   std::map<lake::TableName, sql::TempTable> arrivals_;
+  MemoryReservation nested_memory_;
   std::shared_ptr<NestedValues> nested_;
 
   std::string joins_;

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "stages/features/compute.h"
 #include "stages/features/leaks.h"
 #include "stages/features/training/joiner.h"
 
@@ -94,11 +93,6 @@ Result<TrainingSet> MakeTrainingSet(const step::Context& context, const Labels& 
   sql::Engine& engine = context.engine();
   std::deque<project::FeatureSpec> specs;
   const std::vector<Plan> plans = PODIUM_TRY(PlanGroups(context, options, specs));
-  if (const std::optional<int64_t> limit = context.project.settings.memory_limit_bytes) {
-    // The events, and later the rows that are being written, are outside the engine's count.
-    PODIUM_TRY(engine.Execute(
-        Format("SET memory_limit = '{}B'", *limit - (BudgetBytes(context) * 3 / 2))));
-  }
   const StoredLabels stored = PODIUM_TRY(StoreLabels(engine, labels, options.time_column));
   const std::vector<std::string> ids = PODIUM_TRY(MatchLabels(plans, stored.columns, options));
 

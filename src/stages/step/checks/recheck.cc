@@ -116,8 +116,8 @@ class Rechecker {
     const lake::RecordIndex index(context_.index_folder, table, key);
     const int64_t most = PODIUM_TRY(table.CountRows()) / kRowsPerLookup;
     if (count > most || !PODIUM_TRY(index.IsUsed())) return std::nullopt;
-    lake::Slices found = PODIUM_TRY(
-        index.Find(PODIUM_RELATION("SELECT hash({key}) FROM {wanted}", sql::QuoteNames(key), wanted)));
+    lake::Slices found = PODIUM_TRY(index.Find(
+        PODIUM_RELATION("SELECT hash({key}) FROM {wanted}", sql::QuoteNames(key), wanted)));
     if (CountRows(found) > most) return std::nullopt;
     return found;
   }
@@ -155,7 +155,8 @@ class Rechecker {
     return std::nullopt;
   }
 
-  /// Rows that pass against a part of the other tables pass against all, so the part may be a guess.
+  /// Rows that pass against a part of the other tables pass against all, so the part may be a
+  /// guess.
   Result<bool> PassesOnReferred() {
     if (!shape_.survives_growth) return false;
     std::vector<lake::TableName> whole;
@@ -200,8 +201,8 @@ class Rechecker {
       const int64_t lacking = std::min(count, kSampleRows) - std::ssize(result.samples);
       if (lacking <= 0) break;
       PODIUM_TRY(ExposeStaged(table_, {slice}));
-      const std::vector<std::string> rows = PODIUM_TRY(
-          JsonRows(engine_, PODIUM_SQL("FROM ({violations}) LIMIT {lacking}", violations_, lacking)));
+      const std::vector<std::string> rows = PODIUM_TRY(JsonRows(
+          engine_, PODIUM_SQL("FROM ({violations}) LIMIT {lacking}", violations_, lacking)));
       if (!rows.empty()) verdict.sampled_files.push_back(HashHex(slice.file->path));
       result.samples.append_range(rows);
     }

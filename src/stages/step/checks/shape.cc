@@ -131,7 +131,8 @@ class GrowthProof {
     if (!is_negated || (!is_in && !Is(condition, "subquery_type", "EXISTS"))) return;
     const Syntax& select = condition.at("subquery").at("node");
     const auto is_distinct = [](const Syntax& modifier) {
-      return Is(modifier, "type", "DISTINCT_MODIFIER") && modifier.at("distinct_on_targets").empty();
+      return Is(modifier, "type", "DISTINCT_MODIFIER") &&
+             modifier.at("distinct_on_targets").empty();
     };
     if (!TreatsRowsAlone(select) || !std::ranges::all_of(select.at("modifiers"), is_distinct)) {
       return;

@@ -22,7 +22,8 @@ Verdicts VerdictsOf(const lake::Table& table) {
     if (parts.size() < 2) continue;
     const std::string_view count = parts[1];
     Verdict verdict{.sampled_files = {parts.begin() + 2, parts.end()}};
-    if (std::from_chars(count.begin(), count.end(), verdict.failing_rows).ec != std::errc()) continue;
+    if (std::from_chars(count.begin(), count.end(), verdict.failing_rows).ec != std::errc())
+      continue;
     verdicts[parts[0]] = std::move(verdict);
   }
   return verdicts;
