@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import textwrap
 from decimal import Decimal
 from fractions import Fraction
@@ -103,6 +104,16 @@ class Project:
                 process.kill()
         assert code in (None, process.returncode), f"podium {arguments}:\n{stderr}"
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def peak_bytes(self, *arguments):
+        """The peak resident memory of a command that succeeds."""
+        # A child's count starts at its parent's size, so a small process stands in between.
+        script = (
+            "import resource, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
+            "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = [sys.executable, "-c", script, BINARY, *arguments]
+        return int(subprocess.check_output(command, cwd=self.folder)) * 1024
 
     def run(self, *arguments, now=NOW, code=0):
         """`podium run`. The result's `tables` holds each table's report, by name."""

@@ -79,3 +79,68 @@ def test_a_missing_file_is_found(lake):
 def test_a_table_that_waits_for_a_run_is_not_compared(lake):
     lake.edit("podium.yaml", "id < 9", "id < 10")
     assert list(findings(lake, "not tested")) == [("silver.t", "rebuild"), ("gold.g", "rebuild")]
+
+
+@pytest.fixture
+def sums(project):
+    """`cancels` is nothing but rounding."""
+    silver_project(project, "columns: {k: long, x: double}")
+    project.model(
+        "gold.g",
+        "SELECT k, sum(x) AS total, sum(x)::FLOAT AS rough, avg(x) AS mean FROM silver.t GROUP BY k",
+    )
+    project.model(
+        "gold.h", "SELECT sum(x) - sum(x + 0.1) + count(*) * 0.1 AS cancels FROM silver.t"
+    )
+    deliver(project, {"k": 1, "x": 1.000000005}, {"k": 2, "x": 4e9}, {"k": 2, "x": 0.01})
+    return project
+
+
+@pytest.mark.parametrize(
+    ("table", "change", "is_rounding"),
+    [
+        ("gold.g", "nextafter(total, 0) AS total, nextafter(mean, 1e99) AS mean", True),
+        ("gold.g", "nextafter(rough, 0::FLOAT) AS rough", True),
+        ("gold.h", "cancels + 5e-7 AS cancels", True),
+        ("gold.h", "cancels + 1e-4 AS cancels", False),
+        ("gold.g", "if(k = 2, total + 0.01, total) AS total", False),
+        ("gold.g", "if(k = 1, total + 1e-10, total) AS total", False),
+        ("gold.g", "if(k = 1, 'nan'::DOUBLE, mean) AS mean", False),
+        ("gold.g", "if(k = 1, NULL, mean) AS mean", False),
+        ("gold.g", "nextafter(total, 0) AS total, k + 2 AS k", False),
+    ],
+)
+def test_only_rounding_is_let_pass_in_floats(sums, table, change, is_rounding):
+    tamper(sums, table, f"SELECT * REPLACE ({change}) FROM t")
+    if is_rounding:
+        assert "but for rounding" in findings(sums, "ok")[table, "rebuild"]["detail"]
+    else:
+        assert list(findings(sums, "broken", code=3)) == [(table, "rebuild")]
+
+
+@pytest.mark.parametrize(("factor", "code"), [("1.0000000000000004", 0), ("1.000001", 3)])
+def test_floats_within_lists_maps_and_structs_are_compared_alike(project, factor, code):
+    def nested(x):
+        return f"[{{a: {x}, b: 'b'}}, NULL] AS list, MAP {{'m': [{x}, NULL]}} AS map"
+
+    silver_project(project, "columns: {x: double}")
+    project.model("gold.g", f"SELECT {nested('sum(x)')} FROM silver.t")
+    deliver(project, {"x": 0.5})
+    ids = (
+        "{list: {__duckdb_field_id: 1, element: {__duckdb_field_id: 3, a: 4, b: 5}},"
+        " map: {__duckdb_field_id: 2, key: 6, value: {__duckdb_field_id: 7, element: 8}}}"
+    )
+    forged = project.folder / "forged.parquet"
+    rows = f"SELECT {nested(f'(0.5 * {factor}::DOUBLE)')}"
+    duckdb.execute(f"COPY ({rows}) TO '{forged}' (FIELD_IDS {ids})")
+    replace_data(project, "gold.g", forged.read_bytes())
+    finding = findings(project, "broken" if code else "ok", code)["gold.g", "rebuild"]
+    assert ("1 row only in the lake" if code else "but for rounding in 1") in finding["detail"]
+
+
+def test_a_difference_that_ties_may_explain_says_so(project):
+    silver_project(project, "columns: {n: long}")
+    project.model("gold.g", "SELECT any_value(n) AS n FROM silver.t")
+    deliver(project, {"n": 1}, {"n": 2})
+    tamper(project, "gold.g", "SELECT 3 - n AS n FROM t")
+    assert "`any_value`" in findings(project, "broken", code=3)["gold.g", "rebuild"]["detail"]

@@ -1,11 +1,9 @@
 import csv
 import itertools
-import subprocess
-import sys
 
 import duckdb
 import pytest
-from support.podium import BINARY, Project, parse_jsonl
+from support.podium import Project, parse_jsonl
 
 CONFIG = """
 bronze:
@@ -187,16 +185,6 @@ def test_what_became_of_a_version_is_refused(tmp_path, before, after, group):
     assert len(train(project, labels, "--allow-unversioned", groups=group)) == 1
 
 
-def peak_bytes(project, *arguments):
-    """A child's count starts at its parent's size, so a small process stands in between."""
-    script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [sys.executable, "-c", script, BINARY, *arguments]
-    return int(subprocess.check_output(command, cwd=project.folder)) * 1024
-
-
 def test_maps_and_vectors_stay_within_the_memory_limit(tmp_path):
     """The rows come to more than the limit."""
     config = CONFIG.replace("shop: long", "shop: string").replace("tier: int", "tier: list<double>")
@@ -215,7 +203,7 @@ def test_maps_and_vectors_stay_within_the_memory_limit(tmp_path):
     wide.write("labels.csv", "number,user_id,ts\n" + labels)
 
     options = ["--time", "ts", "--features", "user,member", "--out", "out.parquet"]
-    assert peak_bytes(wide, "training-set", "labels.csv", *options) < 300_000_000
+    assert wide.peak_bytes("training-set", "labels.csv", *options) < 300_000_000
     is_right = (
         "number = file_row_number AND cardinality(user__visits) = 10 AND member__tier[16] = 0.5"
     )
