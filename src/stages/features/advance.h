@@ -1,7 +1,8 @@
 #pragma once
 
 // An entity that has only gained events needs none of its old ones: its summary and the new events
-// give its values. This is a shortcut, and the sweep gives the same rows without it.
+// give its values, and its record its attributes. This is a shortcut, and the sweep gives the same
+// rows without it.
 
 #include <optional>
 #include <vector>
@@ -12,8 +13,8 @@
 namespace podium::features {
 
 struct Advanced {
-  Relation values;  ///< As a `Pass` gives them, with summaries, at each of the times.
-  Relation others;  ///< Kept: the changed entities left to the sweep, with `_entity` and `_since`.
+  Relation rows;       ///< Kept: `RowsToStore`, at each of the times.
+  Relation others;     ///< Kept, or no relation: the changed entities that are left to the sweep.
   int64_t events = 0;  ///< How many were read.
 };
 

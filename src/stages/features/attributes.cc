@@ -19,7 +19,7 @@ bool HasVersions(const Origin& origin) {
 /// A query for `step::Spans` whose key is `_entity`, with `_value0`…
 Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Relation& wanted) {
   const std::string key = QuoteName(origin.key[0].name);
-  const std::string is_wanted = IsIn(key + "::VARCHAR", "_entity", wanted);
+  const Among among = Among::Entities(origin.key[0].name, wanted);
   std::string values;
   for (size_t i = 0; i < origin.copies.size(); ++i) {
     const auto& [column, as] = origin.copies[i];
@@ -28,7 +28,10 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
     values += PODIUM_SQL(", {value}::{type} AS _value{i}", value, type, i);
   }
   if (!HasVersions(origin)) {
-    const Relation rows = Where(PODIUM_TRY(StoredRows(work.context, origin.table)), is_wanted);
+    const Relation rows =
+        work.context.project.FindView(origin.table) == nullptr
+            ? PODIUM_TRY(work.Find(origin.table, among))
+            : Where(PODIUM_TRY(StoredRows(work.context, origin.table)), among.Predicate());
     const Micros from = origin.shows == Origin::Shows::kToday ? kAlways : work.context.now;
     return PODIUM_SQL(R"(
         SELECT {key}::VARCHAR AS _entity{values}, {from} AS _from, {kNever} AS _until
@@ -36,7 +39,7 @@ Result<std::string> SpansQuery(Workspace& work, const Origin& origin, const Rela
                       key, values, from, kNever, rows);
   }
   // An attribute is looked up for the very time as of which it is read.
-  const Relation spans = PODIUM_TRY(SpansOf(work, origin, is_wanted));
+  const Relation spans = PODIUM_TRY(SpansOf(work, origin, among));
   return PODIUM_SQL(R"(
       FROM (SELECT _key0::VARCHAR AS _entity{values}, greatest(_opens, span._from + 1) AS _from,
                    least(_closes - 1, span._until) + 1 AS _until
@@ -68,7 +71,9 @@ Result<AttributeVersions> AttributeVersions::Load(Workspace& work, const Relatio
         .key = {"_entity"},
         .alias = Format("_attributes{}", loaded.tables_.size())};
     if (HasVersions(origin)) {
-      PODIUM_TRY(spans.ChooseJoin(work.context.engine()));
+      if (work.Count(spans.rows) >= step::Spans::kMostToTry) {
+        PODIUM_TRY(spans.ChooseJoin(work.context.engine()));
+      }
     } else if (!attributes.is_unique) {
       PODIUM_TRY(RequireUnique(work.context.engine(), attributes, spans.rows));
     }

@@ -16,6 +16,18 @@ Days SnapshotDays(Micros now, int64_t count) {
   return {tomorrow - count, tomorrow};
 }
 
+/// Whether an entity that has not changed since `then` has its realtime row in each new snapshot.
+bool RealtimeGivesNewSnapshots(const Plan& plan, const Backlog& backlog, Micros then) {
+  // After more days than this, few entities are as they were.
+  constexpr int kMostDays = 7;
+  int days = 0;
+  for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
+    if (backlog.stored.Contains(day)) continue;
+    if (day * kDay < then || ++days > kMostDays) return false;
+  }
+  return days == 0 || plan.FindHiddenOrigin() == nullptr;
+}
+
 std::vector<lake::TableName> InputsOf(const Plan& plan) {
   std::vector<lake::TableName> inputs = {plan.spec.from};
   const auto add = [&](const lake::TableName& input) {
@@ -88,7 +100,8 @@ Result<Backlog> FindBacklog(Workspace& work) {
 
   const bool counts_seconds = std::ranges::contains(work.plan.program.measures,
                                                     Aggregate::kSecondsSince, &Measure::aggregate);
-  backlog.all_realtime = backlog.stored != backlog.wanted || (counts_seconds && then != now);
+  backlog.all_realtime =
+      (counts_seconds && then != now) || !RealtimeGivesNewSnapshots(work.plan, backlog, then);
   // A snapshot has hidden copies only while the clock stands at its very midnight.
   backlog.all_snapshots |= work.plan.FindHiddenOrigin() != nullptr && then != now &&
                            (then % kDay == 0 || (now % kDay == 0 && now < then));
@@ -96,10 +109,8 @@ Result<Backlog> FindBacklog(Workspace& work) {
   backlog.all_snapshots |= backlog.changed.may_be_anyone;
   backlog.all_realtime |= backlog.all_snapshots;
   if (!backlog.all_snapshots) backlog.then = then;
-  if (const Relation& entities = backlog.changed.entities; work.Count(entities) > 0) {
-    backlog.earliest_change = PODIUM_TRY(
-        work.context.engine().Integer(PODIUM_SQL("SELECT min(_since) FROM {entities}", entities)));
-  } else if (changed.empty() && !backlog.all_realtime) {
+  if (changed.empty() && !backlog.all_realtime && backlog.stored == backlog.wanted &&
+      work.Count(backlog.changed.entities) == 0) {
     return backlog;
   }
   backlog.work = {step::Action::kUpdate, then == now ? "its settings changed" : "the clock moved"};

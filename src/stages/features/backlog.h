@@ -28,9 +28,8 @@ struct Backlog {
   /// The clock that the tables were written at, if `changed` tells all that has happened since.
   std::optional<Micros> then;
   Changed changed;
-  Micros earliest_change = kNever;  ///< The least `_since`.
-  bool all_realtime = false;        ///< Every entity's realtime row may have changed.
-  bool all_snapshots = false;       ///< And so may all of its snapshots.
+  bool all_realtime = false;   ///< Every entity must be computed, for now and new snapshots.
+  bool all_snapshots = false;  ///< And for the stored snapshots too.
 };
 
 /// Compares the tables' checkpoint with the inputs and the clock. Writes nothing to the lake.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/sql/vector.h"
 #include "stages/features/changed_events.h"
 #include "stages/features/events.h"
 #include "stages/features/links.h"
@@ -35,36 +36,65 @@ class ChangeFinder {
       lookups.push_back(PODIUM_TRY(ChangedLookups(work_, since_, origin)));
     }
     if (!CanTellEntities(lookups)) return Changed{.may_be_anyone = true};
-    changed_.events = PODIUM_TRY(ChangedEvents(work_, since_));
+    changed_.events_have_copies =
+        !plan_.origins.empty() && PODIUM_TRY(StoredCopiesHold(work_, since_.earlier));
+    changed_.events = PODIUM_TRY(ChangedEvents(work_, since_, changed_.events_have_copies));
     PODIUM_TRY(TouchEvents(lookups));
     PODIUM_TRY(TouchLinks());
 
-    std::vector<std::string> lists;
-    if (Relation rows = UnionAll(touched_); !rows.empty()) {
-      if (plan_.follows_identity) rows = PODIUM_TRY(work_.Keep("touched", rows));
-      lists.push_back(PODIUM_SQL(
-          "SELECT _entity, _since, _touch = {kLost} AS _needs_history FROM {rows}", kLost, rows));
-      if (plan_.follows_identity) {
-        lists.push_back(
-            PODIUM_TRY(plan_.IsOfPeople() ? PeopleOfDevices(rows) : EntitiesOfDevices(rows)));
-      }
-    }
+    std::vector<std::string> lists = PODIUM_TRY(EntitiesOfTouchedRows());
     for (const AttributeTable& attributes : plan_.attribute_tables) {
       const Relation keys = PODIUM_TRY(TouchedKeys(work_, since_, attributes.origin));
       if (keys.empty()) continue;
-      lists.push_back(PODIUM_SQL(
-          "SELECT _key::VARCHAR AS _entity, _since, false AS _needs_history FROM {keys}", keys));
+      lists.push_back(PODIUM_SQL(R"(
+          SELECT _key::VARCHAR AS _entity, _since, false AS _needs_history, true AS _is_relisted
+          FROM {keys})",
+                                 keys));
     }
-    if (lists.empty()) return changed_;
-    const std::string entities = PODIUM_SQL(R"(
-        SELECT _entity, min(_since)::BIGINT AS _since, bool_or(_needs_history) AS _needs_history
-        FROM {lists} WHERE _entity IS NOT NULL GROUP BY _entity)",
-                                            UnionAll(lists));
-    changed_.entities = PODIUM_TRY(work_.Keep("changed", entities));
+    if (!lists.empty()) PODIUM_TRY(KeepEntities(UnionAll(lists)));
     return changed_;
   }
 
  private:
+  /// No query or one, for the columns of `Changed::entities`, with repeats.
+  Result<std::vector<std::string>> EntitiesOfTouchedRows() {
+    Relation rows = UnionAll(touched_);
+    if (rows.empty()) return {};
+    const bool is_kept = touched_.size() == 1 && !changed_.events.empty();
+    if (plan_.follows_identity && !is_kept) {
+      rows = PODIUM_TRY(work_.Keep("touched", rows));
+      if (work_.Count(rows) == 0) return {};
+    }
+    std::vector<std::string> lists = {PODIUM_SQL(
+        "SELECT _entity, _since, _touch = {kLost} AS _needs_history FROM {rows}", kLost, rows)};
+    if (plan_.follows_identity) {
+      lists.push_back(
+          PODIUM_TRY(plan_.IsOfPeople() ? PeopleOfDevices(rows) : EntitiesOfDevices(rows)));
+    }
+    return std::vector{
+        PODIUM_SQL("SELECT _entity, _since, _needs_history, false AS _is_relisted FROM {lists}",
+                   UnionAll(lists))};
+  }
+
+  Result<void> KeepEntities(const Relation& rows) {
+    const std::string query = PODIUM_SQL(R"(
+        SELECT _entity, min(_since)::BIGINT AS _since, bool_or(_needs_history) AS _needs_history,
+               bool_or(_is_relisted) AS _is_relisted
+        FROM {rows} WHERE _entity IS NOT NULL GROUP BY _entity)",
+                                         rows);
+    const Relation& entities = changed_.entities = PODIUM_TRY(work_.Keep("changed", query));
+    if (work_.Count(entities) == 0) return {};
+    return work_.context.engine().ForEachBatch(
+        PODIUM_SQL(
+            "SELECT min(_since), bool_or(_needs_history), bool_or(_is_relisted) FROM {entities}",
+            entities),
+        [&](const sql::Batch& batch) {
+          changed_.earliest = static_cast<Micros>(batch[0].Integer(0));
+          changed_.some_need_history = batch[1].At<bool>(0);
+          changed_.some_are_relisted = batch[2].At<bool>(0);
+        });
+  }
+
   /// Whether a row says which entities it belongs to, and belonged to at the last run.
   [[nodiscard]] bool CanTellEntities(const std::vector<Relation>& lookups) const {
     const Origin* origin = plan_.FindOriginOfEntity();
@@ -101,17 +131,16 @@ class ChangeFinder {
     }
     const auto add = [&](const Relation& events, const auto& since,
                          const auto& touch) -> Result<void> {
+      if (events.empty()) return {};
       const Relation rows = PODIUM_TRY(WithEntity(events));
       touched_.push_back(
           PODIUM_SQL("SELECT {outputs}, {since} AS _since, {touch} AS _touch FROM {rows}", outputs,
                      since, touch, rows));
       return {};
     };
-    if (!changed_.events.empty()) {
-      PODIUM_TRY(
-          add(changed_.events, "_since",
-              PODIUM_SQL("CASE WHEN _copies > 0 THEN {kGained} ELSE {kLost} END", kGained, kLost)));
-    }
+    PODIUM_TRY(
+        add(changed_.events, "_since",
+            PODIUM_SQL("CASE WHEN _copies > 0 THEN {kGained} ELSE {kLost} END", kGained, kLost)));
     for (const auto& [from, until] : AgedTimes()) {
       PODIUM_TRY(add(PODIUM_TRY(EventsBetween(work_, from, until)), kNever, kAged));
     }
@@ -125,30 +154,34 @@ class ChangeFinder {
 
   /// The events that `keys`, from `ChangedLookups`, can matter to, with its `_since`.
   Result<Relation> EventsThatLookUp(const Origin& origin, const Relation& keys) {
-    const Relation events = AsEvents(work_, PODIUM_TRY(EveryRow(work_)));
-    const auto joined = [&](const Relation& wanted, const std::string& key) {
+    const auto joined = [&](const Relation& wanted, const std::string& key) -> Result<std::string> {
+      const Among among{key, wanted, "_key"};
+      const Relation events = AsEvents(work_, PODIUM_TRY(EveryRow(work_, among)));
       return PODIUM_SQL(R"(
           SELECT event.*, _since FROM {events} AS event
           JOIN {wanted} AS wanted ON {key} = _key AND _time >= _earliest)",
-                        events, wanted, key);
+                        events, wanted, QuoteName(key));
     };
     const auto& identity = plan_.source.identity;
     if (!identity || origin.by[0] != identity->user) {
-      return Relation::Query(joined(keys, QuoteName(origin.by[0])));
+      return Relation::Query(PODIUM_TRY(joined(keys, origin.by[0])));
     }
-    const Relation links = PODIUM_TRY(EverLinked(work_));
+    const Relation links = PODIUM_TRY(
+        LinksOfUsers(work_, PODIUM_RELATION("SELECT _key::VARCHAR AS _entity FROM {keys}", keys)));
     const Relation devices = PODIUM_RELATION(R"(
         SELECT DISTINCT _device AS _key, _earliest, _since
         FROM {keys} AS users JOIN {links} AS links ON _user = users._key)",
                                              keys, links);
-    return UnionAll({joined(keys, kSentUser), joined(devices, QuoteName(identity->anonymous)) +
-                                                  Format(" AND {} IS NULL", kSentUser)});
+    const std::string sent = PODIUM_TRY(joined(keys, kSentUser));
+    const std::string stitched = PODIUM_TRY(joined(devices, identity->anonymous));
+    return UnionAll({sent, stitched + Format(" AND {} IS NULL", kSentUser)});
   }
 
   /// Those that are added or removed without an event of the source.
   Result<void> TouchLinks() {
     const std::string entity = plan_.IsOfPeople() ? "_user::VARCHAR" : "NULL::VARCHAR";
     const auto add = [&](const Relation& links, const auto& since, int touch) {
+      if (links.empty()) return;
       touched_.push_back(PODIUM_SQL(R"(
           SELECT {entity} AS _entity, _device, true AS _is_link, {since} AS _since, {touch} AS _touch
           FROM {links})",
@@ -161,9 +194,7 @@ class ChangeFinder {
           add(DroppedLinksIn(plan_, changes->removed), "_time", kLost);
       }
       if (since_.earlier < since_.later) {
-        const std::string is_passed =
-            PODIUM_SQL("_time >= {earlier} AND _time < {later}", since_.earlier, since_.later);
-        add(Where(DroppedLinksIn(plan_, PODIUM_TRY(work_.Scan(*log))), is_passed), kNever, kGained);
+        add(PODIUM_TRY(DroppedLinksBetween(work_, since_.earlier, since_.later)), kNever, kGained);
       }
     }
     const auto table = RetainedLinksTable(plan_);
@@ -183,7 +214,7 @@ class ChangeFinder {
         SELECT _device, min(_since) AS _since, max(_touch) AS _touch
         FROM {touched} GROUP BY _device)",
                                              touched);
-    const Relation links = PODIUM_TRY(LinksOfDevices(touched));
+    const Relation links = PODIUM_TRY(DatedLinks(touched));
     const std::string touched_links = PODIUM_SQL(R"(
         SELECT _device, _user::VARCHAR AS _user, _from AS _first_seen, _since, _touch,
                count(*) OVER device > 1 OR min(_until) OVER device < {kNever} AS _is_shared
@@ -203,12 +234,11 @@ class ChangeFinder {
 
   /// At least those of the devices in `rows`: `_device`, `_user`, and the least `_from` and
   /// `_until` of their logins.
-  Result<Relation> LinksOfDevices(const Relation& rows) {
-    if (!plan_.source.ReplacesRows()) return EverLinked(work_);
-    const std::string is_wanted =
-        IsIn(QuoteName(plan_.source.identity->anonymous), "_device", rows);
-    const Relation logins =
-        PODIUM_TRY(Logins(work_, PODIUM_TRY(EventVersions(work_, LoginColumns(plan_), is_wanted))));
+  Result<Relation> DatedLinks(const Relation& rows) {
+    if (!plan_.source.ReplacesRows()) return LinksOfDevices(work_, rows);
+    const Relation keys = PODIUM_TRY(LoggedRows(work_, plan_.source, OnDevices(plan_, rows)));
+    const Relation versions = PODIUM_TRY(EventVersions(work_, LoginColumns(plan_), keys));
+    const Relation logins = PODIUM_TRY(Logins(work_, versions, rows));
     return PODIUM_RELATION(R"(
         SELECT _device, _user, min(_from) AS _from, min(_until) AS _until
         FROM {logins} GROUP BY _device, _user)",
@@ -217,8 +247,9 @@ class ChangeFinder {
 
   /// A link can change the user of each anonymous event on its device.
   Result<std::string> EntitiesOfDevices(const Relation& touched) {
-    const Relation events =
-        AsEvents(work_, Where(PODIUM_TRY(EveryRow(work_)), Format("{} IS NULL", kSentUser)));
+    const Among linked = OnDevices(plan_, Where(touched, "_is_link"));
+    const Relation events = AsEvents(
+        work_, Where(PODIUM_TRY(EveryRow(work_, linked)), Format("{} IS NULL", kSentUser)));
     const Relation relinked =
         PODIUM_RELATION(R"(
         SELECT event.*, _since FROM {events} AS event

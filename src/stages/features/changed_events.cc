@@ -1,5 +1,8 @@
 #include "stages/features/changed_events.h"
 
+#include <ranges>
+#include <span>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -25,31 +28,35 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
     return AsEvents(work, NetRows(rows->gross_added, rows->gross_removed, QuoteNames(columns)));
   }
   // Compares the versions of the keys that have changed with those that they had at the last run.
-  const std::string key = QuoteNames(identity::StoredKey(source));
-  std::vector<std::string> keys;
+  const std::string key = QuoteNames(source.key);
+  std::vector<std::string> lists;
   if (const lake::Changes* log = since.FeedOf(LogOf(source))) {
-    keys.push_back(
-        PODIUM_SQL("SELECT hash({key}) FROM {touched}", QuoteNames(source.key), log->touched));
+    lists.push_back(PODIUM_SQL("SELECT {key} FROM {touched}", key, log->touched));
   }
   if (rows != nullptr && source.table.retain) {
-    keys.push_back(PODIUM_SQL("SELECT hash({key}) FROM {touched}", key, rows->touched));
+    const std::string as_sent = JoinEach(source.key, ", ", [&](const std::string& name) {
+      return sql::QuoteName(identity::SentColumn(source, name)) + " AS " + sql::QuoteName(name);
+    });
+    lists.push_back(PODIUM_SQL("SELECT {as_sent} FROM {touched}", as_sent, rows->touched));
   }
-  if (keys.empty()) return Relation();
-  const std::string is_touched = IsAmong(Format("hash({})", key), Join(keys, " UNION ALL "));
-  Workspace then(work.context, work.plan, &since.done);
-  const Relation net = NetRows(PODIUM_TRY(EventVersions(work, columns, is_touched)),
-                               PODIUM_TRY(EventVersions(then, columns, is_touched)),
+  if (lists.empty()) return Relation();
+  const Relation keys = PODIUM_TRY(work.Keep("touched_keys", UnionAll(lists)));
+  Workspace then = work.AsOf(since.done);
+  const Relation net = NetRows(PODIUM_TRY(EventVersions(work, columns, keys)),
+                               PODIUM_TRY(EventVersions(then, columns, keys)),
                                QuoteNames(columns) + ", _time, _from, _until, _is_kept");
   return work.Keep("edited", net);
 }
 
-/// At least the events whose `_from` or `_until` the clock has passed over.
+/// At least the events whose `_from` or `_until` the clock has passed over. No relation if there
+/// can be none.
 Result<Relation> PassedEvents(Workspace& work, const InputChanges& since,
                               const std::vector<std::string>& columns) {
   const project::SilverSpec& source = work.plan.source;
   if (!source.ReplacesRows()) return EventsBetween(work, since.earlier, since.later);
-  return EventVersions(work, columns,
-                       PODIUM_TRY(IsDatedBetween(work, source, since.earlier, since.later)));
+  Relation dated = PODIUM_TRY(LoggedBetween(work, source, since.earlier, since.later));
+  if (dated.empty()) return dated;
+  return EventVersions(work, columns, dated);
 }
 
 }  // namespace
@@ -65,11 +72,16 @@ Relation NetRows(const Relation& added, const Relation& removed, const std::stri
                          columns, gains, removed);
 }
 
-Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
+Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since, bool with_copies) {
   const Plan& plan = work.plan;
+  std::vector<std::string> copied;
+  for (const Origin& origin : with_copies ? std::span(plan.origins) : std::span<const Origin>()) {
+    copied.append_range(origin.copies | std::views::transform(&Origin::Copy::as));
+  }
   // Keys order the links of one instant.
   const std::vector<std::string> columns =
       silver::Distinct({StoredColumns(plan),
+copied,
                         plan.follows_identity ? LoginColumns(plan) : std::vector<std::string>(),
                         {plan.source.time}});
   const std::string outputs = QuoteNames(columns) + ", _time, _from, _until";
@@ -81,8 +93,9 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
         FROM {edited})",
                                outputs, since.earlier, edited));
   }
-  if (since.earlier < since.later) {
-    const Relation passed = PODIUM_TRY(PassedEvents(work, since, columns));
+  const Relation passed =
+      since.earlier < since.later ? PODIUM_TRY(PassedEvents(work, since, columns)) : Relation();
+  if (!passed.empty()) {
     const auto add = [&](std::string_view time, int copies) {
       lists.push_back(PODIUM_SQL(R"(
           SELECT {outputs}, ({copies})::BIGINT AS _copies, {kNever} AS _since,
@@ -95,7 +108,8 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since) {
     if (plan.source.ReplacesRows()) add("_until", -1);
   }
   if (lists.empty()) return Relation();
-  return work.Keep("altered", UnionAll(lists));
+  const Relation altered = PODIUM_TRY(work.Keep("altered", UnionAll(lists)));
+  return work.Count(altered) > 0 ? altered : Relation();
 }
 
 }  // namespace podium::features

@@ -11,7 +11,7 @@ namespace podium::features {
 /// those that `removed` has more of. `removed` may be no relation.
 Relation NetRows(const Relation& added, const Relation& removed, const std::string& columns);
 
-/// Keeps `Changed::events`, with `_since`. No relation if there can be none.
-Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since);
+/// Keeps `Changed::events`, with `_since`. No relation if there are none.
+Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since, bool with_copies);
 
 }  // namespace podium::features

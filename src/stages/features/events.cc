@@ -7,39 +7,40 @@
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
 #include "stages/identity/logins.h"
-#include "tables/state/record_index.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::features {
 namespace {
 
 using sql::QuoteName;
 
-/// Finds a user's events that have no device. Silver's own index finds the others, by device.
-lake::RecordIndex UserIndex(const Workspace& work, const lake::Table& source) {
-  return {work.context.index_folder, source, {kSentUser, work.plan.source.identity->anonymous}};
-}
-
 Relation BeforeLastTime(const Scope& scope, const Relation& events) {
   return Where(events, Format("_time < {}", scope.times.back()));
 }
 
-/// As from `AsEvents`: the source's rows for which `is_wanted` holds, or all, and perhaps a few
-/// more.
-Result<Relation> WantedEvents(Workspace& work, const Scope& scope,
-                              const std::vector<std::string>& columns,
-                              const std::string& is_wanted) {
-  if (work.plan.source.ReplacesRows()) {
-    return BeforeLastTime(scope, PODIUM_TRY(EventVersions(work, columns, is_wanted)));
-  }
-  const Relation rows =
-      scope.arrivals.empty() ? PODIUM_TRY(work.Scan(work.plan.spec.from)) : scope.arrivals;
-  return BeforeLastTime(scope, AsEvents(work, Where(rows, is_wanted), sql::QuoteNames(columns)));
+/// As from `AsEvents`: `rows`, which are some of `EveryRow`, and perhaps a few more.
+Result<Relation> EventsOf(Workspace& work, const Scope& scope,
+                          const std::vector<std::string>& columns, const Relation& rows) {
+  return BeforeLastTime(scope, work.plan.source.ReplacesRows()
+                                   ? PODIUM_TRY(EventVersions(work, columns, rows))
+                                   : AsEvents(work, rows, sql::QuoteNames(columns)));
 }
 
-/// A predicate over a stored row; empty if all are wanted, or if such a row cannot tell.
-std::string MayBeOfWantedEntity(const Plan& plan, const Scope& scope) {
-  if (plan.source.FindColumn(plan.entity.name) == nullptr) return "";
-  return IsIn(plan.EntityText(), "_entity", scope.entities);
+Result<Relation> WantedRows(Workspace& work, const Scope& scope, const Among& wanted) {
+  if (!scope.arrivals.empty()) return Where(scope.arrivals, wanted.Predicate());
+  return EveryRow(work, wanted);
+}
+
+Result<Relation> WantedEvents(Workspace& work, const Scope& scope,
+                              const std::vector<std::string>& columns, const Among& wanted) {
+  if (wanted.IsAll() && work.plan.source.ReplacesRows()) return EventsOf(work, scope, columns, {});
+  return EventsOf(work, scope, columns, PODIUM_TRY(WantedRows(work, scope, wanted)));
+}
+
+/// Picks every stored row if such a row cannot tell its entity.
+Among OfWantedEntities(const Plan& plan, const Scope& scope) {
+  if (plan.source.FindColumn(plan.entity.name) == nullptr) return {};
+  return Among::Entities(plan.entity.name, scope.entities);
 }
 
 /// Gives anonymous events their owners over time.
@@ -90,19 +91,20 @@ class Stitcher {
       PODIUM_TRY(LoadLinks(events, devices));
       return events;
     }
-    const std::string is_wanted = MayBeOfWantedEntity(plan_, scope_);
-    Relation events = PODIUM_TRY(WantedEvents(work_, scope_, columns_, is_wanted));
+    const Among wanted = OfWantedEntities(plan_, scope_);
+    Relation events = PODIUM_TRY(WantedEvents(work_, scope_, columns_, wanted));
     Relation linking = events;
     Relation devices;
-    if (!is_wanted.empty()) {
-      // Versions take a sort, so those of other devices are worth leaving out.
-      if (plan_.source.ReplacesRows()) {
+    if (!wanted.IsAll()) {
+      // Other devices are worth leaving out if an index does it, or if their versions take a sort.
+      if (work_.UsesIndexes() || plan_.source.ReplacesRows()) {
+        if (!plan_.source.ReplacesRows()) events = PODIUM_TRY(work_.Keep("events", events));
         devices =
             PODIUM_RELATION("SELECT {device} AS _device FROM {events} WHERE {kSentUser} IS NULL",
                             device_, events, kSentUser);
       }
-      linking = PODIUM_TRY(
-          WantedEvents(work_, scope_, LoginColumns(plan_), IsIn(device_, "_device", devices)));
+      linking =
+          PODIUM_TRY(WantedEvents(work_, scope_, LoginColumns(plan_), OnDevices(plan_, devices)));
     }
     PODIUM_TRY(LoadLinks(linking, devices));
     return events;
@@ -110,12 +112,12 @@ class Stitcher {
 
   /// Those that the wanted people have used, as `_device`.
   Result<Relation> KeepWantedDevices() {
-    const Relation links = PODIUM_TRY(EverLinked(work_));
+    const Relation links = PODIUM_TRY(LinksOfUsers(work_, scope_.entities));
     const std::string prefix = plan_.device_prefix;
     const size_t id_start = prefix.size() + 1;
     const std::string devices =
         PODIUM_SQL(R"(
-        SELECT _device FROM {links} WHERE _user::VARCHAR IN (SELECT _entity FROM {entities})
+        SELECT _device FROM {links}
         UNION
         SELECT _entity[{id_start}:] FROM {entities} WHERE starts_with(_entity, {prefix}))",
                    links, scope_.entities, id_start, sql::QuoteText(prefix));
@@ -124,54 +126,50 @@ class Stitcher {
 
   /// Those of the wanted people and of their devices.
   Result<Relation> EventsOfPeople(const Relation& devices) {
+    Relation events =
+        PODIUM_TRY(EventsOf(work_, scope_, columns_, PODIUM_TRY(RowsOfPeople(devices))));
+    if (plan_.source.ReplacesRows()) return events;
+    return work_.Keep("events", events);
+  }
+
+  Result<Relation> RowsOfPeople(const Relation& devices) {
+    if (work_.UsesIndexes()) {
+      const Relation on_devices = PODIUM_TRY(EveryRow(work_, OnDevices(plan_, devices)));
+      const Relation others = PODIUM_TRY(RowsWithoutDevice(work_, scope_.entities));
+      return UnionAll({on_devices.SelectAll(), others.SelectAll()});
+    }
     // Hashes are cheaper to look up than text, and a stray row does no harm.
     const std::string is_wanted = PODIUM_SQL(R"(
         hash({kSentUser}::VARCHAR) IN (SELECT hash(_entity) FROM {entities})
         OR hash({device}) IN (SELECT hash(_device) FROM {devices}))",
                                              kSentUser, scope_.entities, device_, devices);
-    if (plan_.source.ReplacesRows()) return WantedEvents(work_, scope_, columns_, is_wanted);
-    const Relation events =
-        PODIUM_TRY(scope_.may_use_indexes ? LookUp(devices)
-                                          : WantedEvents(work_, scope_, columns_, is_wanted));
-    return work_.Keep("events", events);
-  }
-
-  /// By index: the events on `devices`, and the wanted people's that have no device.
-  Result<Relation> LookUp(const Relation& devices) {
-    const lake::TablePtr source = PODIUM_TRY(work_.context.lake.Get(plan_.spec.from));
-    lake::RecordIndex index(work_.context.index_folder, *source,
-                            {plan_.source.identity->anonymous});
-    const Relation on_devices = PODIUM_TRY(index.Lookup(
-        PODIUM_RELATION("SELECT _device AS {device} FROM {devices}", device_, devices)));
-    const std::string type = sql::FindColumn(source->columns(), kSentUser)->type.ToSql();
-    const Relation users = PODIUM_RELATION(R"(
-        FROM (SELECT TRY_CAST(_entity AS {type}) AS {kSentUser}, NULL::VARCHAR AS {device}
-              FROM {entities})
-        WHERE {kSentUser} IS NOT NULL)",
-                                           type, kSentUser, device_, scope_.entities);
-    const Relation of_users = PODIUM_TRY(UserIndex(work_, *source).Lookup(users));
-    const Relation rows = UnionAll({on_devices.SelectAll(), of_users.SelectAll()});
-    return BeforeLastTime(scope_, AsEvents(work_, rows, sql::QuoteNames(columns_)));
+    return Where(PODIUM_TRY(WantedRows(work_, scope_, {})), is_wanted);
   }
 
   /// Loads the links of `devices`, or of all. If a device has one user for good, only the moment at
   /// which that became known matters.
   Result<void> LoadLinks(const Relation& events, const Relation& devices) {
-    const Relation logins = PODIUM_TRY(Logins(work_, events));
     const bool is_stored = !plan_.source.ReplacesRows() && !work_.known_at;
-    const Relation known = Where(is_stored ? PODIUM_TRY(EverLinked(work_)) : logins,
-                                 IsIn("_device", "_device", devices));
+    const Relation known =
+        PODIUM_TRY(is_stored ? LinksOfDevices(work_, devices) : LoginsOn(events, devices));
     const std::string by_device = PODIUM_SQL(R"(
         SELECT _device, min(_user) AS _user, min(_time) AS _time, min(_from) AS _from,
                min(_until) AS _until, max(_user) AS _last_user
         FROM {known} GROUP BY _device)",
                                              known);
     const Relation links = PODIUM_TRY(work_.Keep("links", by_device));
+    if (work_.Count(links) == 0) return {};
     const std::string has_one_user = Format("(_user = _last_user AND _until = {})", kNever);
     PODIUM_TRY(Load(Where(links, has_one_user), ""));
     const Relation shared = Where(links, "NOT " + has_one_user);
     if (!PODIUM_TRY(work_.Exists(shared))) return {};
+    // Without `devices` the shared ones are many, and a scan finds their dropped links sooner.
+    const Relation logins = PODIUM_TRY(Logins(work_, events, devices.empty() ? devices : shared));
     return LoadShared(Where(logins, IsIn("_device", "_device", shared)));
+  }
+
+  Result<Relation> LoginsOn(const Relation& events, const Relation& devices) {
+    return Where(PODIUM_TRY(Logins(work_, events, devices)), IsIn("_device", "_device", devices));
   }
 
   /// Keys are slow to read, and matter only if a device has two users at one instant.
@@ -205,7 +203,7 @@ class Stitcher {
 
 Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
   const Plan& plan = work.plan;
-  const std::string is_wanted = MayBeOfWantedEntity(plan, scope);
+  const Among wanted = OfWantedEntities(plan, scope);
   std::shared_ptr<Owners> owners;
   Relation rows;
   if (plan.follows_identity) {
@@ -214,13 +212,13 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
     rows = PODIUM_TRY(
         Stitcher(work, scope, *owners).Stitch(PODIUM_TRY(work.context.engine().Define(owners))));
   } else {
-    rows = Where(PODIUM_TRY(WantedEvents(work, scope, StoredColumns(plan), is_wanted)), "_is_kept");
+    rows = Where(PODIUM_TRY(WantedEvents(work, scope, StoredColumns(plan), wanted)), "_is_kept");
   }
-  const bool is_update = scope.may_use_indexes && !scope.entities.empty();
+  const bool is_update = work.is_writer && !scope.entities.empty();
   const bool has_few = is_update && !plan.origins.empty() && plan.FindOriginOfEntity() == nullptr;
   if (has_few) rows = PODIUM_TRY(work.Keep("events", rows));
   rows = PODIUM_TRY(WithCopies(work, rows, has_few ? Rows::kFew : Rows::kMany));
-  if (!plan.IsOfPeople() && is_wanted.empty()) {
+  if (!plan.IsOfPeople() && wanted.IsAll()) {
     rows = Where(rows, IsIn(plan.EntityText(), "_entity", scope.entities));
   }
   const std::string entity = plan.EntitySql("_device");
@@ -232,12 +230,6 @@ Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope) {
       WHERE {entity} IS NOT NULL AND _from < _until)",
                                   entity, inputs, rows);
   return EventQuery{std::move(events), std::move(owners)};
-}
-
-Result<void> UpdateIndexes(const Workspace& work) {
-  if (!work.plan.IsOfPeople() || work.plan.source.ReplacesRows()) return {};
-  const lake::TablePtr source = PODIUM_TRY(work.context.lake.Get(work.plan.spec.from));
-  return UserIndex(work, *source).Update();
 }
 
 std::vector<std::string> StoredColumns(const Plan& plan) {
@@ -261,18 +253,45 @@ Relation AsEvents(const Workspace& work, const Relation& rows, const std::string
                          columns, time, from, kNever, rows);
 }
 
-Result<Relation> EveryRow(Workspace& work) {
+Result<Relation> EveryRow(Workspace& work, const Among& wanted) {
   const project::SilverSpec& source = work.plan.source;
-  if (!source.ReplacesRows()) return work.Scan(source.table.name);
-  return Where(PODIUM_TRY(LoggedRows(work, source)), "_kind = 'version'");
+  if (!source.ReplacesRows()) return work.Find(source.table.name, wanted);
+  return Where(PODIUM_TRY(LoggedRows(work, source, wanted)), "_kind = 'version'");
+}
+
+lake::TableName TableOfRows(const Plan& plan) {
+  return plan.source.ReplacesRows() ? LogOf(plan.source) : plan.spec.from;
+}
+
+lake::RecordIndex IndexWithoutDevice(const Workspace& work, const lake::Table& source) {
+  const std::string device = QuoteName(work.plan.source.identity->anonymous);
+  return work.Index(source, {kSentUser}).Where(device + " IS NULL");
+}
+
+Result<Relation> RowsWithoutDevice(Workspace& work, const Relation& entities) {
+  const project::SilverSpec& source = work.plan.source;
+  const Among of_users = Among::Entities(kSentUser, entities);
+  if (source.ReplacesRows() || !work.UsesIndexes()) {
+    return Where(PODIUM_TRY(EveryRow(work, of_users)),
+                 QuoteName(source.identity->anonymous) + " IS NULL");
+  }
+  const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(source.table.name));
+  const Relation found = PODIUM_TRY(IndexWithoutDevice(work, *table).Lookup(of_users.KeysIn(*table)));
+  return PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {found}", found);
 }
 
 Result<Relation> EventsBetween(Workspace& work, Micros from, Micros until) {
+  const project::SilverSpec& source = work.plan.source;
+  const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(TableOfRows(work.plan)));
+  Relation rows = PODIUM_TRY(
+      ScanMatching(*table, lake::Between(table->schema(), source.time, from, until - 1)));
+  if (rows.empty()) return rows;
+  if (source.ReplacesRows()) rows = Where(VersionsIn(source, rows), "_kind = 'version'");
   // The engine skips the row groups that lie outside these times.
   const std::string is_between =
-      PODIUM_SQL("{time} >= {from} AND {time} < {until}", QuoteName(work.plan.source.time),
+      PODIUM_SQL("{time} >= {from} AND {time} < {until}", QuoteName(source.time),
                  sql::InstantLiteral(from), sql::InstantLiteral(until));
-  return AsEvents(work, Where(PODIUM_TRY(EveryRow(work)), is_between));
+  return AsEvents(work, Where(rows, is_between));
 }
 
 }  // namespace podium::features

@@ -19,7 +19,6 @@ struct Scope {
   /// From `WithArrivals`, under `known_at` for a source that replaces no rows; otherwise empty.
   Relation arrivals;
   bool at_earlier_times = false;  ///< At any time before the last of `times`, too.
-  bool may_use_indexes = false;   ///< Only the lake's writer may.
 };
 
 struct EventQuery {
@@ -30,9 +29,6 @@ struct EventQuery {
 };
 
 Result<EventQuery> PrepareEvents(Workspace& work, const Scope& scope);
-
-/// Builds the index that finds a person's events, if the group is of people, ahead of its use.
-Result<void> UpdateIndexes(const Workspace& work);
 
 /// The source's columns that its events are made from: the user as sent, not as stitched, and the
 /// keys that find its copies.
@@ -45,10 +41,20 @@ std::string SentEntity(const Plan& plan);
 /// `_until` and `_is_kept`.
 Relation AsEvents(const Workspace& work, const Relation& rows, const std::string& columns = "*");
 
-/// Each row that the source has as of any time, with its declared columns.
-Result<Relation> EveryRow(Workspace& work);
+/// Each wanted row that the source has as of any time, with its declared columns.
+Result<Relation> EveryRow(Workspace& work, const Among& wanted);
 
-/// `AsEvents` of those whose time is from `from` up to but not including `until`.
+/// The table that those come from.
+lake::TableName TableOfRows(const Plan& plan);
+
+/// Those that have no device, and were sent with a user among the `_entity`s in `entities`.
+Result<Relation> RowsWithoutDevice(Workspace& work, const Relation& entities);
+
+/// The index by which that finds them in a `source` that replaces no rows.
+lake::RecordIndex IndexWithoutDevice(const Workspace& work, const lake::Table& source);
+
+/// `AsEvents` of those whose time is from `from` up to but not including `until`. No relation if
+/// there can be none.
 Result<Relation> EventsBetween(Workspace& work, Micros from, Micros until);
 
 }  // namespace podium::features

@@ -3,6 +3,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/identity/logins.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::features {
 namespace {
@@ -11,6 +12,16 @@ using sql::QuoteName;
 
 lake::TableName LinksOf(const project::SilverSpec& table) {
   return lake::TableName::Of(TableRole::kIdentity, table.table.name.name);
+}
+
+Result<Relation> LinksAmong(const Workspace& work, const Among& wanted) {
+  const project::SilverSpec& source = work.plan.source;
+  const Relation rows = PODIUM_TRY(work.Find(LinkColumnsOf(source).table, wanted));
+  if (!source.ReplacesRows()) return LinksIn(rows);
+  const std::string user = QuoteName(source.identity->user);
+  const Relation logins = Where(rows, identity::IsLogin(source, user));
+  return PODIUM_RELATION("SELECT {anonymous} AS _device, {user} AS _user FROM {logins}",
+                         QuoteName(source.identity->anonymous), user, logins);
 }
 
 }  // namespace
@@ -49,14 +60,38 @@ Relation LinksIn(const Relation& rows) {
                          kNever, rows);
 }
 
-Result<Relation> EverLinked(const Workspace& work) {
+LinkColumns LinkColumnsOf(const project::SilverSpec& source) {
+  if (!source.ReplacesRows()) return {LinksOf(source), "anonymous_id", "user_id"};
+  return {LogOf(source), source.identity->anonymous, source.identity->user};
+}
+
+Result<Relation> EverLinked(const Workspace& work) { return LinksAmong(work, {}); }
+
+Result<Relation> LinksOfDevices(const Workspace& work, const Relation& devices) {
+  return LinksAmong(work, {LinkColumnsOf(work.plan.source).device, devices, "_device"});
+}
+
+Result<Relation> LinksOfUsers(const Workspace& work, const Relation& entities) {
+  return LinksAmong(work, Among::Entities(LinkColumnsOf(work.plan.source).user, entities));
+}
+
+Among OnDevices(const Plan& plan, const Relation& devices) {
+  return {plan.source.identity->anonymous, devices, "_device"};
+}
+
+Result<Relation> DroppedLinksBetween(const Workspace& work, Micros earlier, Micros later) {
+  using iceberg::Filter;
   const project::SilverSpec& source = work.plan.source;
-  if (!source.ReplacesRows()) return LinksIn(PODIUM_TRY(work.Scan(LinksOf(source))));
-  const std::string user = QuoteName(source.identity->user);
-  const Relation logins =
-      Where(PODIUM_TRY(work.Scan(LogOf(source))), identity::IsLogin(source, user));
-  return PODIUM_RELATION("SELECT {anonymous} AS _device, {user} AS _user FROM {logins}",
-                         QuoteName(source.identity->anonymous), user, logins);
+  const lake::TablePtr log = PODIUM_TRY(work.context.lake.Get(LogOf(source)));
+  const iceberg::Schema& schema = log->schema();
+  const Filter is_undated{.test = Filter::Test::kIsNull, .field_id = schema.Find(source.time)->id};
+  const Filter is_passed = Filter::AnyOf(
+      {lake::Between(schema, source.time, earlier, later - 1),
+       Filter::AllOf({is_undated, lake::Between(schema, "_received_at", earlier, later - 1)})});
+  Relation rows = PODIUM_TRY(ScanMatching(*log, is_passed));
+  if (rows.empty()) return rows;
+  return Where(DroppedLinksIn(work.plan, rows),
+               PODIUM_SQL("_time >= {earlier} AND _time < {later}", earlier, later));
 }
 
 std::vector<std::string> LoginColumns(const Plan& plan) {
@@ -64,7 +99,7 @@ std::vector<std::string> LoginColumns(const Plan& plan) {
       {{plan.source.identity->anonymous, kSentUser}, identity::StoredKey(plan.source)});
 }
 
-Result<Relation> Logins(const Workspace& work, const Relation& events) {
+Result<Relation> Logins(const Workspace& work, const Relation& events, const Relation& devices) {
   const project::SilverSpec& source = work.plan.source;
   const std::string is_login = identity::IsLogin(source, kSentUser);
   std::string tie = identity::LoginTie(source, kSentUser);
@@ -74,7 +109,8 @@ Result<Relation> Logins(const Workspace& work, const Relation& events) {
       FROM {events} WHERE {is_login})",
                  QuoteName(source.identity->anonymous), kSentUser, tie, events, is_login);
   if (const auto log = DroppedLinksTable(work.plan)) {
-    const Relation dropped = DroppedLinksIn(work.plan, PODIUM_TRY(work.Scan(*log)));
+    const Relation dropped =
+        DroppedLinksIn(work.plan, PODIUM_TRY(work.Find(*log, OnDevices(work.plan, devices))));
     const std::string from = work.KnownAfter("_time");
     tie = identity::LoginTie(source, QuoteName(source.identity->user));
     logins += PODIUM_SQL(

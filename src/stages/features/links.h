@@ -24,11 +24,31 @@ Relation LinksIn(const Relation& rows);
 /// replaces rows, also the `_time` of the link, which then counts from `_from` until `_until`.
 Result<Relation> EverLinked(const Workspace& work);
 
+/// Those of the `_device`s in `devices`, and of the users among the `_entity`s in `entities`; all
+/// for no relation.
+Result<Relation> LinksOfDevices(const Workspace& work, const Relation& devices);
+Result<Relation> LinksOfUsers(const Workspace& work, const Relation& entities);
+
+/// Where those are found: the source's links, or its log if it replaces rows.
+struct LinkColumns {
+  lake::TableName table;
+  std::string device;
+  std::string user;
+};
+LinkColumns LinkColumnsOf(const project::SilverSpec& source);
+
+/// Picks the source's rows, or its log's, that are on one of the `_device`s in `devices`.
+Among OnDevices(const Plan& plan, const Relation& devices);
+
+/// The dropped links that the clock passes on its way from `earlier` to `later`. No relation if
+/// there can be none.
+Result<Relation> DroppedLinksBetween(const Workspace& work, Micros earlier, Micros later);
+
 /// The source's columns that `Logins` reads.
 std::vector<std::string> LoginColumns(const Plan& plan);
 
-/// Those of `events` that have both ids, and all dropped links: `_device`, `_user`, `_time`,
-/// `_from`, `_until` and `tie`. `events` have those three times.
-Result<Relation> Logins(const Workspace& work, const Relation& events);
+/// Those of `events` that have both ids, and the dropped links of `devices` or, for no relation, of
+/// all: `_device`, `_user`, `_time`, `_from`, `_until` and `tie`. `events` have those three times.
+Result<Relation> Logins(const Workspace& work, const Relation& events, const Relation& devices);
 
 }  // namespace podium::features

@@ -3,6 +3,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "io/sql/function.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value.h"
 
@@ -22,6 +23,20 @@ void SkipAttributes(const std::vector<sql::Column>& attributes, const sql::Batch
       for (const sql::Column& column : attributes) DecodeValue(record, column.type);
     }
     summaries.SetText(row, record.ok() ? record.rest() : kUnfinishedNumber);
+  }
+}
+
+void ReadAttributes(const sql::Batch& records, sql::VectorWriter& result) {
+  const size_t count = result.type().children.size() - 1;
+  for (size_t row = 0; row < records.rows(); ++row) {
+    ByteReader record(records[0].IsNull(row) ? "" : records[0].Text(row));
+    const bool is_listed = record.Varint() != 0;
+    for (size_t i = 0; i < count; ++i) {
+      sql::VectorWriter& out = result.child(i);
+      const sql::Value value = is_listed ? DecodeValue(record, out.type()) : sql::Value();
+      record.ok() ? sql::WriteValue(value, out, row) : out.SetNull(row);
+    }
+    result.child(count).SetInteger(row, is_listed ? 1 : 0);
   }
 }
 
@@ -68,7 +83,8 @@ void RecordFunction::Run(const sql::Batch& arguments, sql::VectorWriter& result)
   }
 }
 
-Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
+Result<std::string> RowsToStore(sql::Engine& engine, const Plan& plan,
+                                const sql::Relation& values) {
   sql::RowFunction::Signature signature{{{Kind::kBlob}, {Kind::kBoolean}}, {Kind::kBlob}};
   std::string arguments = "_summary, _is_listed";
   for (const sql::Column& column : plan.attributes) {
@@ -76,7 +92,19 @@ Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan) {
     arguments += ", " + sql::QuoteName(column.name);
   }
   const auto function = std::make_shared<RecordFunction>(std::move(signature));
-  return Format("{}({})", PODIUM_TRY(engine.Define(function)), arguments);
+  const std::string record = PODIUM_TRY(engine.Define(function));
+  const std::string columns = plan.EntityAndValues();
+  return PODIUM_SQL(
+      "SELECT _entity, _at, _exists, {record}({arguments}) AS _record, {columns} FROM {values}",
+      record, arguments, columns, values);
+}
+
+Result<std::string> AttributesSql(sql::Engine& engine, const Plan& plan,
+                                  const std::string& record) {
+  sql::Type members{.kind = Kind::kStruct, .children = plan.attributes};
+  members.children.push_back({"_is_listed", {Kind::kBoolean}});
+  return PODIUM_TRY(sql::DefineLambda(engine, {{{Kind::kBlob}}, members}, ReadAttributes)) +
+         Format("({})", record);
 }
 
 Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan) {

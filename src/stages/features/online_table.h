@@ -33,8 +33,12 @@ class RecordFunction : public sql::RowFunction, public sql::Portable {
   [[nodiscard]] std::vector<std::string> Recipes(int64_t bytes_per_task) const override;
 };
 
-/// SQL for a record, over a row of a `Pass` with its summary. Null if there is nothing in it.
-Result<std::string> RecordSql(sql::Engine& engine, const Plan& plan);
+/// A query of what a group stores, from the `values` of a `Pass` with summaries: `_entity`, `_at`,
+/// `_exists`, `_record`, which is null if there is nothing in it, and the entity and its values.
+Result<std::string> RowsToStore(sql::Engine& engine, const Plan& plan, const sql::Relation& values);
+
+/// SQL for a struct of `_is_listed` and the attributes in `record`, which may be null.
+Result<std::string> AttributesSql(sql::Engine& engine, const Plan& plan, const std::string& record);
 
 /// SQL for the summary in the column `record`. A damaged record gives a damaged summary.
 Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan);

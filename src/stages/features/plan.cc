@@ -130,6 +130,10 @@ const Origin* Plan::FindHiddenOrigin() const {
   return found != all.end() ? *found : nullptr;
 }
 
+std::string Plan::EntityAndValues() const {
+  return sql::QuoteName(entity.name) + ", " + sql::QuoteNames(sql::NamesOf(values));
+}
+
 std::string Plan::EntityText() const { return sql::QuoteName(entity.name) + "::VARCHAR"; }
 
 std::string Plan::EntitySql(const std::string& device) const {

@@ -68,6 +68,9 @@ struct Plan : Shape {
   [[nodiscard]] std::vector<sql::Column> RealtimeColumns() const;
   [[nodiscard]] std::vector<sql::Column> HistoricalColumns() const;
 
+  /// A select list of the entity and its values.
+  [[nodiscard]] std::string EntityAndValues() const;
+
   /// SQL for the entity's column as text.
   [[nodiscard]] std::string EntityText() const;
 

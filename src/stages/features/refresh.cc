@@ -9,9 +9,11 @@
 #include "stages/features/advance.h"
 #include "stages/features/backlog.h"
 #include "stages/features/compute.h"
+#include "stages/features/indexes.h"
 #include "stages/features/leaks.h"
 #include "stages/features/online_table.h"
 #include "stages/step/publish.h"
+#include "tables/lake/read/pruning.h"
 #include "tables/state/keyed_table.h"
 
 namespace podium::features {
@@ -49,7 +51,7 @@ class Refresher {
  public:
   Refresher(Workspace& work, const Backlog& backlog, step::Outcome& outcome)
       : work_(work), backlog_(backlog), outcome_(outcome) {
-    const Micros since = backlog.all_snapshots ? kAlways : backlog.earliest_change;
+    const Micros since = backlog.all_snapshots ? kAlways : backlog.changed.earliest;
     for (int64_t day = backlog.wanted.first; day < backlog.wanted.end; ++day) {
       if (!backlog.stored.Contains(day)) {
         new_snapshots_.push_back(day * kDay);
@@ -70,8 +72,11 @@ class Refresher {
       historical_ =
           PODIUM_TRY(context.lake.Begin(plan_.spec.Historical(), HistoricalLayout(plan_), mode));
     }
-    const bool has_work = backlog_.all_realtime || work_.Count(changed_) > 0;
-    if (backlog_.work.action != step::Action::kNone && has_work) PODIUM_TRY(StageRows());
+    if (backlog_.work.action != step::Action::kNone) {
+      if (backlog_.all_realtime || work_.Count(changed_) > 0) PODIUM_TRY(StageRows());
+      if (!backlog_.all_realtime && !new_snapshots_.empty()) PODIUM_TRY(SnapshotUnchanged());
+      PODIUM_TRY(DropSnapshots());
+    }
     return Commit();
   }
 
@@ -94,23 +99,22 @@ class Refresher {
     work_.context.meter.Phase(0.95, 0.95);
     if (!current_rows_.empty()) PODIUM_TRY(UpsertCurrent(records));
     if (!repaired_rows_.empty()) PODIUM_TRY(RepairSnapshots());
-    return DropSnapshots();
+    return {};
   }
 
   /// The stored rows that may change, with positions. No relation if the table starts from none.
   [[nodiscard]] Result<Relation> OfChangedEntities(const lake::TableWriter& table,
-                                                   const std::string& entity) const {
+                                                   const std::string& column) const {
     if (table.base() == nullptr) return Relation();
-    return Where(PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude)),
-                 backlog_.all_realtime ? "" : IsIn(entity, "_entity", changed_));
+    return work_.FindStored(*table.base(),
+                            Among::Entities(column, backlog_.all_realtime ? Relation() : changed_));
   }
 
   Result<void> TakeAdvanced(const Advanced& advanced) {
     outcome_.rows.read += advanced.events;
-    PODIUM_TRY(GatherCurrent(Where(advanced.values, Format("_at = {}", work_.context.now))));
+    current_rows_ = advanced.rows;
     if (!new_snapshots_.empty()) {
-      PODIUM_TRY(
-          AppendSnapshots(Where(advanced.values, Format("_at <= {}", new_snapshots_.back()))));
+      PODIUM_TRY(AppendSnapshots(Where(advanced.rows, Format("_at <= {}", new_snapshots_.back()))));
     }
     if (work_.Count(advanced.others) == 0) return {};
     return Sweep(advanced.others, false);
@@ -118,7 +122,7 @@ class Refresher {
 
   /// From the whole history of `entities`, which have `_since`, or of everyone.
   Result<void> Sweep(const Relation& entities, bool everyone) {
-    Scope scope{.entities = everyone ? Relation() : entities, .may_use_indexes = true};
+    Scope scope{.entities = everyone ? Relation() : entities};
     std::ranges::merge(new_snapshots_, stale_snapshots_, std::back_inserter(scope.times));
     scope.times.push_back(work_.context.now);
     Relation requests;
@@ -158,11 +162,28 @@ class Refresher {
     return {};
   }
 
+  /// The new snapshots of the entities that have not changed are their realtime rows.
+  Result<void> SnapshotUnchanged() {
+    Relation rows = PODIUM_TRY(realtime_->base()->Scan());
+    if (work_.Count(changed_) > 0) {
+      const std::string entity = plan_.EntityText();
+      rows = PODIUM_RELATION(R"(
+          SELECT {columns} FROM {rows} AS stored
+          LEFT JOIN (SELECT _entity FROM {changed}) AS changed ON {entity} = _entity
+          WHERE _entity IS NULL)",
+                             columns_, rows, changed_, entity);
+    }
+    const std::string snapshots = JoinEach(new_snapshots_, " UNION ALL ", [&](Micros at) {
+      const std::string date = DateLiteral(at / kDay);
+      return PODIUM_SQL("SELECT {columns}, {date} AS {kSnapshotDate} FROM {rows}", columns_, date,
+                        kSnapshotDate, rows);
+    });
+    outcome_.rows.written += PODIUM_TRY(historical_->Append(snapshots));
+    return {};
+  }
+
   Result<void> GatherCurrent(const Relation& values) {
-    const std::string record = PODIUM_TRY(RecordSql(work_.context.engine(), plan_));
-    const std::string rows =
-        PODIUM_SQL("SELECT _entity, _exists, {record} AS _record, {columns} FROM {values}", record,
-                   columns_, values);
+    const std::string rows = PODIUM_TRY(RowsToStore(work_.context.engine(), plan_, values));
     return work_.Gather(current_rows_, PODIUM_TRY(work_.executor().InTasks(rows)).SelectAll());
   }
 
@@ -175,36 +196,55 @@ class Refresher {
   }
 
   Result<void> UpsertCurrent(const Relation& stored_records) {
-    const Relation stored = PODIUM_TRY(OfChangedEntities(*realtime_, plan_.EntityText()));
+    const Relation stored = PODIUM_TRY(OfChangedEntities(*realtime_, plan_.entity.name));
+    const Relation current = Where(current_rows_, Format("_at = {}", work_.context.now));
     const Relation rows = PODIUM_RELATION(
-        "SELECT {columns}, {now} AS {kComputedAt} FROM {current_rows} WHERE _exists", columns_,
-        sql::InstantLiteral(work_.context.now), project::kComputedAt, current_rows_);
+        "SELECT {columns}, {now} AS {kComputedAt} FROM {current} WHERE _exists", columns_,
+        sql::InstantLiteral(work_.context.now), project::kComputedAt, current);
     PODIUM_TRY(Upsert({*realtime_, {plan_.entity.name}}, stored, rows));
     const Relation records = PODIUM_RELATION(
-        "SELECT _entity AS entity, _record AS record FROM {current_rows} WHERE _record IS NOT NULL",
-        current_rows_);
+        "SELECT _entity AS entity, _record AS record FROM {current} WHERE _record IS NOT NULL",
+        current);
     PODIUM_TRY(lake::KeyedTable(*online_, {"entity"}).Upsert(stored_records, records, {"record"}));
     return {};
   }
 
   /// With positions.
   [[nodiscard]] Result<Relation> StoredSnapshots(Days days) const {
-    return Where(PODIUM_TRY(historical_->base()->Scan(lake::Positions::kInclude)),
+    const lake::Table& table = *historical_->base();
+    const lake::Slices slices = PODIUM_TRY(lake::SlicesMatching(
+        table,
+        lake::Between(table.schema(), kSnapshotDate, days.first * kDay, (days.end - 1) * kDay)));
+    return Where(PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude)),
                  PODIUM_SQL("{kSnapshotDate} >= {first} AND {kSnapshotDate} < {end}", kSnapshotDate,
                             DateLiteral(days.first), DateLiteral(days.end)));
   }
 
+  /// At least the stored rows of the `late` entities that are on `days` and after their `_since`.
+  [[nodiscard]] Result<Relation> SnapshotsOf(const Relation& late, Days days) const {
+    if (!work_.UsesIndexes()) {
+      return Where(PODIUM_TRY(StoredSnapshots(days)), IsIn(plan_.EntityText(), "_entity", late));
+    }
+    const std::string entity = silver::TryCast("_entity", plan_.entity.type);
+    const Relation keys = PODIUM_RELATION(R"(
+        SELECT {entity} AS {name}, make_timestamp(_day * {kDay})::DATE AS {kSnapshotDate}
+        FROM {late}, range({first}, {end}) AS days(_day) WHERE _day * {kDay} > _since)",
+                                          entity, QuoteName(plan_.entity.name), kDay, kSnapshotDate,
+                                          late, days.first, days.end);
+    return work_.Index(*historical_->base(), SnapshotKey(plan_)).Lookup(keys);
+  }
+
   Result<void> RepairSnapshots() {
     const Micros last = stale_snapshots_.back();
-    Relation stored =
-        PODIUM_TRY(StoredSnapshots({stale_snapshots_.front() / kDay, (last / kDay) + 1}));
+    const Days days{stale_snapshots_.front() / kDay, (last / kDay) + 1};
     if (backlog_.all_snapshots) {
-      return Upsert({*historical_, {plan_.entity.name, kSnapshotDate}}, stored, repaired_rows_);
+      const Relation stored = PODIUM_TRY(StoredSnapshots(days));
+      return Upsert({*historical_, SnapshotKey(plan_)}, stored, repaired_rows_);
     }
     // To compare these few rows, the values of whole months would have to be read.
     const Relation late = Where(changed_, Format("_since < {}", last));
+    const Relation stored = PODIUM_TRY(SnapshotsOf(late, days));
     const std::string entity = plan_.EntityText();
-    stored = Where(stored, IsIn(entity, "_entity", late));
     const std::string stale = PODIUM_SQL(R"(
         SELECT _position FROM {stored} JOIN {late} ON {entity} = _entity
         WHERE epoch_us({kSnapshotDate}) > _since)",
@@ -247,14 +287,13 @@ class Refresher {
   const Backlog& backlog_;
   const Relation& changed_ = backlog_.changed.entities;
   step::Outcome& outcome_;
-  std::string columns_ =
-      QuoteName(plan_.entity.name) + ", " + sql::QuoteNames(sql::NamesOf(plan_.values));
+  std::string columns_ = plan_.EntityAndValues();
   std::vector<Micros> new_snapshots_;
   std::vector<Micros> stale_snapshots_;  ///< Stored ones that may be wrong for some entity.
   std::unique_ptr<lake::TableWriter> realtime_;
   std::unique_ptr<lake::TableWriter> historical_;
   std::unique_ptr<lake::TableWriter> online_;
-  Relation current_rows_;  ///< The values and records as of the run's clock.
+  Relation current_rows_;  ///< `RowsToStore`, among them those as of the run's clock.
   Relation repaired_rows_;
 };
 
@@ -270,6 +309,7 @@ Result<void> Refresh(const step::Context& context, const project::FeatureSpec& s
                      step::Outcome& outcome) {
   const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
   Workspace work(context, plan);
+  work.is_writer = true;
   const Backlog backlog = PODIUM_TRY(FindBacklog(work));
   outcome.work = backlog.work;
   if (backlog.work.action != step::Action::kNone) PODIUM_TRY(RefuseEarlierClock(context, plan));
@@ -281,7 +321,7 @@ Result<void> Refresh(const step::Context& context, const project::FeatureSpec& s
                "changes, set `snapshots: {{allow_unversioned: true}}`",
                hidden->copies[0].as, hidden->table.ToString()));
   }
-  if (const Result<void> indexed = UpdateIndexes(work); !indexed) {
+  if (const Result<void> indexed = BuildIndexes(work); !indexed) {
     outcome.notes.push_back("its index is left for the next run: " + indexed.error().message);
   }
   return {};

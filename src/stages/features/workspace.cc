@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
 #include "stages/silver/keys/versions.h"
 #include "stages/silver/refresh.h"
 #include "tables/lake/changes.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::features {
 
@@ -20,6 +22,35 @@ Relation UnionAll(const std::vector<std::string>& queries) {
 std::string IsIn(const std::string& value, const std::string& column, const Relation& rows) {
   if (rows.empty()) return "";
   return IsAmong(value, PODIUM_SQL("SELECT {column} FROM {rows}", column, rows));
+}
+
+std::string HasKeyIn(const std::vector<std::string>& key, const Relation& keys) {
+  const std::string hash = Format("hash({})", sql::QuoteNames(key));
+  return IsIn(hash, hash, keys);
+}
+
+std::string Among::Predicate() const {
+  return IsIn(sql::QuoteName(column) + (compares_text ? "::VARCHAR" : ""), value, rows);
+}
+
+Relation Among::KeysIn(const lake::Table& table) const {
+  const std::string key = silver::TryCast(value, sql::FindColumn(table.columns(), column)->type);
+  return PODIUM_RELATION("SELECT {key} AS {column} FROM {rows} WHERE {key} IS NOT NULL", key,
+                         sql::QuoteName(column), rows);
+}
+
+Result<Relation> ScanMatching(const lake::Table& table, const iceberg::Filter& filter,
+                              lake::Positions positions) {
+  const lake::Slices slices = PODIUM_TRY(lake::SlicesMatching(table, filter));
+  if (slices.empty()) return Relation();
+  return table.Scan(slices, positions);
+}
+
+Workspace Workspace::AsOf(const step::Checkpoint& done) const {
+  Workspace earlier(context, plan);
+  earlier.is_writer = is_writer;
+  earlier.done_ = &done;
+  return earlier;
 }
 
 Result<Relation> Workspace::Keep(std::string_view stem, const std::string& query) {
@@ -64,6 +95,46 @@ Result<Relation> Workspace::Scan(const lake::TableName& name) const {
   const std::string version = done_->VersionOf(name);
   if (version == table->version()) return table->Scan();
   return PODIUM_TRY(lake::ChangesBetween(*table, nullptr, table->SnapshotOf(version))).added;
+}
+
+Result<Relation> Workspace::Find(const lake::TableName& name, const Among& wanted) const {
+  if (wanted.IsAll() || !UsesIndexes()) return Where(PODIUM_TRY(Scan(name)), wanted.Predicate());
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
+  return Rewind(*table, PODIUM_TRY(FindStored(*table, wanted)), wanted.Predicate());
+}
+
+Result<Relation> Workspace::FindStored(const lake::Table& table, const Among& wanted) const {
+  if (wanted.IsAll() || !UsesIndexes()) {
+    return Where(PODIUM_TRY(table.Scan(lake::Positions::kInclude)), wanted.Predicate());
+  }
+  const Relation found = PODIUM_TRY(Index(table, {wanted.column}).Lookup(wanted.KeysIn(table)));
+  // A cast can make equal what was not: 0.0 and -0.0, or `1` and `01`.
+  const bool is_text = table.schema().Find(wanted.column)->type.kind == iceberg::Kind::kString;
+  return Where(found, is_text ? "" : wanted.Predicate());
+}
+
+Result<Relation> Workspace::FindKeys(const lake::TableName& name,
+                                     const std::vector<std::string>& key,
+                                     const Relation& keys) const {
+  const std::string is_wanted = HasKeyIn(key, keys);
+  if (!UsesIndexes()) return Where(PODIUM_TRY(Scan(name)), is_wanted);
+  const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
+  return Rewind(*table, PODIUM_TRY(Index(*table, key).Lookup(keys)), is_wanted);
+}
+
+Result<Relation> Workspace::Rewind(const lake::Table& table, const Relation& found,
+                                   const std::string& is_wanted) const {
+  const Relation rows = PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {found}", found);
+  if (done_ == nullptr || done_->VersionOf(table.name()) == table.version()) return rows;
+  const std::optional<lake::Changes> changes =
+      PODIUM_TRY(lake::ChangesSince(table, done_->VersionOf(table.name())));
+  if (!changes) return Where(PODIUM_TRY(Scan(table.name())), is_wanted);
+  std::vector<std::string> earlier = {
+      PODIUM_SQL("({rows} EXCEPT ALL FROM {gross_added})", rows, changes->gross_added)};
+  if (const Relation& removed = changes->gross_removed; !removed.empty()) {
+    earlier.push_back(Where(removed, is_wanted).SelectAll());
+  }
+  return UnionAll(earlier);
 }
 
 Result<const silver::Plan*> Workspace::PlanOfLogged(const project::SilverSpec& table) {

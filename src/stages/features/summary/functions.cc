@@ -11,7 +11,7 @@ namespace {
 
 using sql::Kind;
 
-enum Member { kValid, kActive, kSummary, kFirstMeasure };
+enum Member { kActive, kSummary, kFirstMeasure };
 
 void SummarizeEvents(const Summarizer& summarizer, const sql::Batch& arguments,
                      sql::VectorWriter& result) {
@@ -39,8 +39,9 @@ bool HasOverflowed(const Measure& measure, const sql::Value& value) {
          (value.is_null || std::ranges::any_of(value.parts, &sql::Value::is_null));
 }
 
-void ReadSummaries(const Summarizer& summarizer, const sql::Batch& arguments,
-                   sql::VectorWriter& result) {
+void ReadSummaries(const Summarizer& summarizer,
+                   const std::shared_ptr<std::atomic<bool>>& has_failed,
+                   const sql::Batch& arguments, sql::VectorWriter& result) {
   std::vector<Term> terms;
   for (size_t row = 0; row < arguments.rows(); ++row) {
     const auto at = arguments[2].At<Micros>(row);
@@ -53,7 +54,7 @@ void ReadSummaries(const Summarizer& summarizer, const sql::Batch& arguments,
       is_valid &= !HasOverflowed(summarizer.program().measures[i], reading.measures[i]);
       sql::WriteValue(reading.measures[i], result.child(kFirstMeasure + i), row);
     }
-    result.child(kValid).SetInteger(row, is_valid ? 1 : 0);
+    if (!is_valid) *has_failed = true;
     result.child(kActive).SetInteger(row, reading.is_active ? 1 : 0);
     result.child(kSummary).SetText(row, summary);
   }
@@ -68,16 +69,16 @@ Result<std::string> DefineSummaryOfEvent(sql::Engine& engine, const Program& pro
                            std::bind_front(SummarizeEvents, Summarizer(program)));
 }
 
-Result<std::string> DefineReading(sql::Engine& engine, const Program& program) {
+Result<std::string> DefineReading(sql::Engine& engine, const Program& program,
+                                  const std::shared_ptr<std::atomic<bool>>& has_failed) {
   const sql::Type blob{Kind::kBlob};
   const sql::Type flag{Kind::kBoolean};
-  sql::Type reading{.kind = Kind::kStruct,
-                    .children = {{"_is_valid", flag}, {"_is_active", flag}, {"_summary", blob}}};
+  sql::Type reading{.kind = Kind::kStruct, .children = {{"_is_active", flag}, {"_summary", blob}}};
   for (size_t i = 0; i < program.measures.size(); ++i) {
     reading.children.push_back({Format("_measure{}", i), program.measures[i].type});
   }
   return sql::DefineLambda(engine, {{blob, sql::Type::ListOf(blob), {Kind::kBigInt}}, reading},
-                           std::bind_front(ReadSummaries, Summarizer(program)));
+                           std::bind_front(ReadSummaries, Summarizer(program), has_failed));
 }
 
 }  // namespace podium::features

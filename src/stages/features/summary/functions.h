@@ -1,7 +1,9 @@
 #pragma once
 
-// Summaries in SQL. Each function defines one and gives its name. None keeps any state.
+// Summaries in SQL. Each function defines one and gives its name.
 
+#include <atomic>
+#include <memory>
 #include <string>
 
 #include "base/result.h"
@@ -16,7 +18,8 @@ Result<std::string> DefineSummaryOfEvent(sql::Engine& engine, const Program& pro
 
 /// Takes a summary, a list of more, and a time that is no earlier than any was made at. Either of
 /// the first two may be null. Gives a struct of what a `SweepSource` would: `_is_active`,
-/// `_summary`, `_measure0`… Its `_is_valid` is false if a summary is damaged or a sum overflows.
-Result<std::string> DefineReading(sql::Engine& engine, const Program& program);
+/// `_summary`, `_measure0`… It sets `has_failed` if a summary is damaged or a sum overflows.
+Result<std::string> DefineReading(sql::Engine& engine, const Program& program,
+                                  const std::shared_ptr<std::atomic<bool>>& has_failed);
 
 }  // namespace podium::features

@@ -4,6 +4,7 @@
 #include "io/sql/sql_text.h"
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::features {
 namespace {
@@ -22,12 +23,29 @@ std::string Edges(const Relation& spans, const std::string& compared, int sign) 
                     outputs, sign, spans);
 }
 
+/// The rows of a history that open or close from `first` to `last`. No relation if there can be
+/// none.
+Result<Relation> TurnedBetween(const Workspace& work, const Origin& origin, Micros first,
+                               Micros last) {
+  const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(origin.table));
+  const auto filter =
+      iceberg::Filter::AnyOf({lake::Between(table->schema(), "effective_from", first, last),
+                              lake::Between(table->schema(), "effective_to", first, last)});
+  Relation rows = PODIUM_TRY(ScanMatching(*table, filter));
+  if (rows.empty()) return rows;
+  return Where(rows, PODIUM_SQL(R"(
+      epoch_us(effective_from) BETWEEN {first} AND {last}
+      OR epoch_us(effective_to) BETWEEN {first} AND {last})",
+                                first, last));
+}
+
 }  // namespace
 
 Result<Relation> TouchedKeys(Workspace& work, const InputChanges& since, const Origin& origin) {
   const std::string key = QuoteName(origin.key[0].name);
   std::vector<std::string> lists;
   const auto add = [&](Micros time, const Relation& rows) {
+    if (rows.empty()) return;
     lists.push_back(
         PODIUM_SQL("SELECT {key} AS _key, {time} AS _since FROM {rows}", key, time, rows));
   };
@@ -37,23 +55,18 @@ Result<Relation> TouchedKeys(Workspace& work, const InputChanges& since, const O
   const bool clock_moved = since.earlier < since.later;
   if (origin.shows != Origin::Shows::kVersions) {
     if (origin.HasHistory() && clock_moved) {
-      const Micros first = since.earlier + 1;
-      const std::string is_passed = PODIUM_SQL(R"(
-          epoch_us(effective_from) BETWEEN {first} AND {later}
-          OR epoch_us(effective_to) BETWEEN {first} AND {later})",
-                                               first, since.later);
-      add(kNever, Where(PODIUM_TRY(work.Scan(origin.table)), is_passed));
+      add(kNever, PODIUM_TRY(TurnedBetween(work, origin, since.earlier + 1, since.later)));
     }
     return UnionAll(lists);
   }
-  const Relation log = PODIUM_TRY(LoggedRows(work, *origin.spec));
   if (clock_moved) {
-    add(kNever,
-        Where(log, PODIUM_TRY(IsDatedBetween(work, *origin.spec, since.earlier, since.later))));
+    add(kNever, PODIUM_TRY(LoggedBetween(work, *origin.spec, since.earlier, since.later)));
   }
   for (const Origin& next : origin.origins) {
     const Relation keys = PODIUM_TRY(TouchedKeys(work, since, next));
-    if (!keys.empty()) add(kAlways, Where(log, IsIn(QuoteName(next.by[0]), "_key", keys)));
+    if (keys.empty()) continue;
+    const Among copying{next.by[0], keys, "_key"};
+    add(kAlways, PODIUM_TRY(LoggedRows(work, *origin.spec, copying)));
   }
   return UnionAll(lists);
 }
@@ -63,12 +76,10 @@ Result<Relation> ChangedLookups(Workspace& work, const InputChanges& since, cons
   if (!keys.empty()) keys = PODIUM_TRY(work.Keep("touched_keys", keys));
   if (work.Count(keys) == 0) return Relation();
 
-  const std::string is_wanted = IsIn(QuoteName(origin.key[0].name), "_key", keys);
-  Workspace then(work.context, work.plan, &since.done);
-  const Relation before =
-      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(then, origin, is_wanted))));
-  const Relation after =
-      PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted))));
+  const Among wanted{origin.key[0].name, keys, "_key"};
+  Workspace then = work.AsOf(since.done);
+  const Relation before = PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(then, origin, wanted))));
+  const Relation after = PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, wanted))));
   const std::string compared = origin.KeyColumns() + ", " + origin.ValueColumns();
   const Relation edges = UnionAll({Edges(after, compared, 1), Edges(before, compared, -1)});
   // A span that the clock has ended gives way to something else.

@@ -11,9 +11,9 @@ namespace {
 
 using sql::QuoteName;
 
-/// A predicate over the origin's key: whether some of `rows` may look it up.
-std::string IsUsedBy(const Relation& rows, const Origin& origin) {
-  return IsIn(QuoteName(origin.key[0].name), QuoteName(origin.by[0]), rows);
+/// The origin's keys that some of `rows` may look up.
+Among UsedBy(const Relation& rows, const Origin& origin) {
+  return {origin.key[0].name, rows, QuoteName(origin.by[0])};
 }
 
 /// `time` is over `row_`. Only strips can be `is_deep`.
@@ -51,8 +51,8 @@ Relation JoinCopies(const Relation& rows, const std::string& time, const Origin&
 }
 
 Result<Relation> SpansOfPresentRows(const Workspace& work, const Origin& origin,
-                                    const std::string& is_wanted) {
-  const Relation rows = Where(PODIUM_TRY(work.Scan(origin.table)), is_wanted);
+                                    const Among& wanted) {
+  const Relation rows = PODIUM_TRY(work.Find(origin.table, wanted));
   const Relation spans = step::Spans::OfTable(rows, sql::NamesOf(origin.key),
                                               origin.CopiedColumns(), origin.HasHistory())
                              .rows;
@@ -73,9 +73,9 @@ Result<Relation> SpansOfPresentRows(const Workspace& work, const Origin& origin,
       {between(hidden_until, kNever, values, true), between(kAlways, hidden_until, nulls, false)});
 }
 
-Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string& is_wanted,
+Result<Relation> Spans(Workspace& work, const Origin& origin, const Among& wanted,
                        ReplayMode mode) {
-  if (origin.shows != Origin::Shows::kVersions) return SpansOfPresentRows(work, origin, is_wanted);
+  if (origin.shows != Origin::Shows::kVersions) return SpansOfPresentRows(work, origin, wanted);
   std::vector<std::string> columns = origin.CopiedColumns();
   std::string values;
   for (size_t i = 0; const std::string& column : columns) {
@@ -84,13 +84,13 @@ Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string&
   const std::string& time = origin.spec->time;
   if (!time.empty()) columns.push_back(time);
   Relation rows = PODIUM_TRY(
-      LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), is_wanted, mode));
+      LookupVersions(work, *origin.spec, BeforeCopying(columns, origin.origins), wanted, mode));
   for (const Origin& next : origin.origins) {
     rows = PODIUM_TRY(work.Keep("spans", rows));
     // A first version can show before its own time, which strips leave out.
-    rows = JoinCopies(
-        rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0", next,
-        PODIUM_TRY(Spans(work, next, IsUsedBy(rows, next), ReplayMode::kLookups)), false);
+    rows = JoinCopies(rows, next.HasHistory() ? Format("epoch_us(row_.{})", QuoteName(time)) : "0",
+                      next, PODIUM_TRY(Spans(work, next, UsedBy(rows, next), ReplayMode::kLookups)),
+                      false);
   }
   const std::string key = origin.KeyColumns();
   return PODIUM_RELATION(
@@ -99,6 +99,7 @@ Result<Relation> Spans(Workspace& work, const Origin& origin, const std::string&
 }
 
 Result<bool> IsDeep(const Workspace& work, const Origin& origin, const Relation& spans) {
+  if (work.Count(spans) <= step::Spans::kMostToTry) return false;
   if (!origin.HasHistory() || !work.executor().capabilities().has_asof_join) return false;
   const std::string key = origin.KeyColumns();
   return work.Exists(
@@ -108,19 +109,35 @@ Result<bool> IsDeep(const Workspace& work, const Origin& origin, const Relation&
 
 }  // namespace
 
-Result<Relation> SpansOf(Workspace& work, const Origin& origin, const std::string& is_wanted) {
-  return Spans(work, origin, is_wanted, ReplayMode::kStrips);
+Result<Relation> SpansOf(Workspace& work, const Origin& origin, const Among& wanted) {
+  return Spans(work, origin, wanted, ReplayMode::kStrips);
 }
 
 Result<Relation> WithCopies(Workspace& work, const Relation& events, Rows how_many) {
   Relation rows = events;
   for (const Origin& origin : work.plan.origins) {
-    const std::string is_wanted = how_many == Rows::kFew ? IsUsedBy(events, origin) : "";
+    const Among wanted = how_many == Rows::kFew ? UsedBy(events, origin) : Among();
     const Relation spans =
-        PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, is_wanted))));
+        PODIUM_TRY(work.Keep("spans", PODIUM_TRY(SpansOf(work, origin, wanted))));
     rows = JoinCopies(rows, "row_._time", origin, spans, PODIUM_TRY(IsDeep(work, origin, spans)));
   }
   return rows;
+}
+
+Result<bool> StoredCopiesHold(Workspace& work, Micros since) {
+  const Plan& plan = work.plan;
+  if (plan.source.ReplacesRows() || plan.FindOriginOfEntity() != nullptr) return false;
+  const auto stored = step::Checkpoint::Of(PODIUM_TRY(work.context.lake.Get(plan.spec.from)).get());
+  for (const Origin& origin : plan.origins) {
+    if (origin.shows != Origin::Shows::kVersions || !origin.origins.empty() ||
+        origin.spec->table.retain || plan.CopiesByUser(origin)) {
+      return false;
+    }
+    const std::string version = PODIUM_TRY(work.context.lake.Get(origin.table))->version();
+    if (stored.VersionOf(origin.table) != version) return false;
+    if (!PODIUM_TRY(LoggedBetween(work, *origin.spec, since, kNever)).empty()) return false;
+  }
+  return true;
 }
 
 }  // namespace podium::features

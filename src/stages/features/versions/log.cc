@@ -4,6 +4,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/silver/history.h"
+#include "tables/lake/read/pruning.h"
 #include "tables/state/record_index.h"
 
 namespace podium::features {
@@ -18,19 +19,26 @@ std::string Microseconds(const std::string& column) {
 
 /// The timestamps and dates of `order_by`.
 std::vector<std::string> OrderTimes(const silver::Plan& table) {
-  std::vector<std::string> times;
-  for (const std::string& name : table.order) {
-    if (sql::FindColumn(table.fields, name)->type.IsTime()) times.push_back(Microseconds(name));
-  }
+  std::vector<std::string> times = table.order;
+  std::erase_if(times, [&](const std::string& name) {
+    return !sql::FindColumn(table.fields, name)->type.IsTime();
+  });
   return times;
+}
+
+/// The `LoggedRows` of `keys`, or all if that is no relation.
+Result<Relation> RowsOfKeys(Workspace& work, const project::SilverSpec& table,
+                            const Relation& keys) {
+  if (keys.empty()) return LoggedRows(work, table);
+  return VersionsIn(table, PODIUM_TRY(work.FindKeys(LogOf(table), table.key, keys)));
 }
 
 /// The time after which a row of `Ranked` applies: its date, less `lead`.
 std::string Date(const silver::Plan& table, Micros lead) {
   if (const std::vector<std::string> times = OrderTimes(table); !times.empty()) {
     // Spark's `greatest` takes at least two.
-    const std::string latest =
-        times.size() == 1 ? times[0] : Format("greatest({})", Join(times, ", "));
+    std::string latest = JoinEach(times, ", ", Microseconds);
+    if (times.size() > 1) latest = Format("greatest({})", latest);
     return PODIUM_SQL("{latest} - {lead}", latest, lead);
   }
   if (table.spec.time.empty()) return kReceived;
@@ -42,20 +50,22 @@ std::string KnownAfter(const Workspace& work, const std::string& date) {
   return PODIUM_SQL("coalesce({date}, {kAlways})", work.KnownAfter(date), kAlways);
 }
 
-/// The wanted keys' rows, sharded by key, with `_rank`, `_is_first` for the first version, and
-/// `_is_kept` unless the table's `retain` has dropped the row.
-Result<Relation> Ranked(Workspace& work, const silver::Plan& table, const std::string& is_wanted) {
+/// `rows`, which are all `LoggedRows` or those of a few keys, sharded by key. They gain `_rank`,
+/// `_is_first` for the first version, and `_is_kept` unless the table's `retain` has dropped the
+/// row.
+Result<Relation> Ranked(Workspace& work, const silver::Plan& table, Relation rows, bool are_all) {
   const project::SilverSpec& spec = table.spec;
   const std::string key = QuoteNames(identity::StoredKey(spec));
   const std::string hash = Format("hash({})", key);
-  Relation rows = PODIUM_TRY(LoggedRows(work, spec));
-  if (!is_wanted.empty()) rows = Where(rows, IsIn(hash, hash, Where(rows, is_wanted)));
   std::string is_kept = "true";
   if (spec.table.retain) {
     // A history loses one version at a time, and any other table the whole key.
     std::vector<std::string> names = identity::StoredKey(spec);
     if (spec.history && !spec.time.empty()) names = silver::Distinct({names, {spec.time}});
-    const Relation shown = PODIUM_TRY(work.Scan(spec.table.name));
+    const Relation shown =
+        PODIUM_TRY(are_all || !work.UsesIndexes()
+                       ? work.Scan(spec.table.name)
+                       : work.FindKeys(spec.table.name, identity::StoredKey(spec), rows));
     const std::string is_same = lake::SameValues(names, "logged", "shown");
     rows = PODIUM_RELATION(R"(
         SELECT logged.*, shown._is_shown FROM {rows} AS logged
@@ -162,31 +172,43 @@ Relation LatestVersion(const Workspace& work, const silver::Plan& table, const R
 
 }  // namespace
 
-Result<Relation> LoggedRows(Workspace& work, const project::SilverSpec& table) {
-  PODIUM_TRY(work.PlanOfLogged(table));
-  Relation rows = Where(PODIUM_TRY(work.Scan(LogOf(table))), "_kind IN ('version', 'delete')");
+Relation VersionsIn(const project::SilverSpec& table, const Relation& log) {
+  Relation rows = Where(log, "_kind IN ('version', 'delete')");
   if (!table.identity) return rows;
   return PODIUM_RELATION("SELECT *, {user} AS {kSentUser} FROM {rows}",
                          QuoteName(table.identity->user), kSentUser, rows);
 }
 
-Result<std::string> IsDatedBetween(Workspace& work, const project::SilverSpec& table,
-                                   Micros earlier, Micros later) {
+Result<Relation> LoggedRows(Workspace& work, const project::SilverSpec& table, Among wanted) {
+  PODIUM_TRY(work.PlanOfLogged(table));
+  if (table.identity && wanted.column == kSentUser) wanted.column = table.identity->user;
+  return VersionsIn(table, PODIUM_TRY(work.Find(LogOf(table), wanted)));
+}
+
+Result<Relation> LoggedBetween(Workspace& work, const project::SilverSpec& table, Micros earlier,
+                               Micros later) {
   std::vector<std::string> times = OrderTimes(*PODIUM_TRY(work.PlanOfLogged(table)));
-  if (!table.time.empty()) times.push_back(Microseconds(table.time));
-  const Micros first = earlier + 1;
-  std::string predicate =
-      PODIUM_SQL("epoch_us(_received_at) BETWEEN {first} AND {later}", first, later);
-  for (const std::string& time : times) {
-    predicate += PODIUM_SQL(" OR {time} BETWEEN {earlier} AND {later}", time, earlier, later);
-  }
-  return Format("({})", predicate);
+  if (!table.time.empty()) times.push_back(table.time);
+  const lake::TablePtr log = PODIUM_TRY(work.context.lake.Get(LogOf(table)));
+  std::vector<std::string> predicates;
+  std::vector<iceberg::Filter> filters;
+  const auto add = [&](const std::string& column, Micros first) {
+    const std::string time = Microseconds(column);
+    predicates.push_back(PODIUM_SQL("{time} BETWEEN {first} AND {later}", time, first, later));
+    filters.push_back(lake::Between(log->schema(), column, first, later));
+  };
+  add("_received_at", earlier + 1);
+  for (const std::string& time : times) add(time, earlier);
+  Relation rows = PODIUM_TRY(ScanMatching(*log, iceberg::Filter::AnyOf(std::move(filters))));
+  if (rows.empty()) return rows;
+  return Where(VersionsIn(table, rows), Join(predicates, " OR "));
 }
 
 Result<Relation> EventVersions(Workspace& work, const std::vector<std::string>& columns,
-                               const std::string& is_wanted) {
+                               const Relation& keys) {
   const silver::Plan& table = *PODIUM_TRY(work.PlanOfLogged(work.plan.source));
-  const Relation ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
+  const Relation rows = PODIUM_TRY(RowsOfKeys(work, table.spec, keys));
+  const Relation ranked = PODIUM_TRY(Ranked(work, table, rows, keys.empty()));
   const Relation versions =
       table.spec.history
           ? PODIUM_TRY(EveryVersion(work, table, ranked,
@@ -206,8 +228,10 @@ Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::str
   if (OrderTimes(table).empty()) return Relation();
   const std::string time = Microseconds(table.spec.time);
   const std::string date = Date(table, 0);
-  const Relation ranked =
-      PODIUM_TRY(Ranked(work, table, PODIUM_SQL("{time} < {date}", time, date)));
+  const Relation late =
+      Where(PODIUM_TRY(LoggedRows(work, table.spec)), PODIUM_SQL("{time} < {date}", time, date));
+  const Relation rows = PODIUM_TRY(RowsOfKeys(work, table.spec, late));
+  const Relation ranked = PODIUM_TRY(Ranked(work, table, rows, false));
   const std::string times = PODIUM_SQL(R"(
       SELECT {columns}, {time} AS _time, {time} AS _from, {date} AS _until FROM {ranked}
       WHERE _rank = 1 AND _is_first AND _is_kept AND {time} < {date})",
@@ -216,10 +240,11 @@ Result<Relation> TimesWithoutVersion(Workspace& work, const std::vector<std::str
 }
 
 Result<Relation> LookupVersions(Workspace& work, const project::SilverSpec& spec,
-                                const std::vector<std::string>& columns,
-                                const std::string& is_wanted, ReplayMode mode) {
+                                const std::vector<std::string>& columns, const Among& wanted,
+                                ReplayMode mode) {
   const silver::Plan& table = *PODIUM_TRY(work.PlanOfLogged(spec));
-  Relation ranked = PODIUM_TRY(Ranked(work, table, is_wanted));
+  const Relation rows = PODIUM_TRY(LoggedRows(work, spec, wanted));
+  Relation ranked = PODIUM_TRY(Ranked(work, table, rows, wanted.IsAll()));
   // Old events go on finding the versions of their time.
   if (!spec.history) ranked = Where(ranked, "_is_kept");
   const std::string date = Date(table, 1);
