@@ -98,10 +98,13 @@ void Group::TrimCache() {
 Result<std::vector<std::string>> Group::Ids() {
   PODIUM_TRY(Read({}, 0));
   std::vector<std::string> ids = PODIUM_TRY(store_.Keys(space_));
-  std::erase_if(
-      ids, [&](const std::string& id) { return IsReserved(id) || IsHiddenDevice(id, shape()); });
+  std::erase_if(ids, [&](const std::string& key) { return !IsId(key); });
   std::ranges::sort(ids);
   return ids;
+}
+
+bool Group::IsId(std::string_view key) const {
+  return !IsReserved(key) && !IsHiddenDevice(key, shape());
 }
 
 Result<std::string> Group::PersonAt(std::string_view anonymous_id) const {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "serving/groups/evaluator.h"
+#include "serving/groups/write_log.h"
 #include "serving/store/text_map.h"
 
 namespace podium::serving {
@@ -38,6 +39,11 @@ class Group {
   /// Of the entities that have a record, in order. `ttl` may have dropped some.
   [[nodiscard]] Result<std::vector<std::string>> Ids();
 
+  /// Whether a key of its space names an entity.
+  [[nodiscard]] bool IsId(std::string_view key) const;
+
+  [[nodiscard]] WriteLog& write_log() { return write_log_; }
+
   /// The id of whoever is using a device: its latest user, or else the device's own.
   [[nodiscard]] Result<std::string> PersonAt(std::string_view anonymous_id) const;
 
@@ -55,6 +61,7 @@ class Group {
   Store& store_;
   Evaluator evaluator_;
   RowPtr empty_row_;
+  WriteLog write_log_;
   TextMap<RowPtr> cache_;
   std::atomic<int64_t> cached_bytes_ = 0;
   std::atomic<Micros> newest_sync_ = 0;

@@ -51,8 +51,8 @@ Result<std::optional<LakeUpdate>> LakeFollower::Follow(const step::Context& cont
   for (size_t i = 0; i < lookup_versions_.size(); ++i) {
     const EnrichLookup& catalogue = *state_.transform->lookups()[i];
     const lake::TablePtr theirs = PODIUM_TRY(context.lake.Get(catalogue.table()));
-    update.lookups.push_back(
-        PODIUM_TRY(ReadDelta(*theirs, lookup_versions_[i], catalogue.projection())));
+    update.lookups.push_back(PODIUM_TRY(
+        ReadDelta(context.index_folder, *theirs, lookup_versions_[i], catalogue.projection())));
     lookup_versions_[i] = theirs->version();
   }
   return update;

@@ -83,7 +83,8 @@ EnrichLookup::EnrichLookup(const silver::Plan& plan, const silver::Enrichment& e
   const auto query = [versions](const sql::Relation& rows) {
     return PODIUM_SQL("WITH _theirs AS (FROM {rows}) {versions}", rows, versions);
   };
-  projection_ = {KeySql(sql::NamesOf(enrichment.their_key)), query, AppendVersion};
+  const std::vector<std::string> key = sql::NamesOf(enrichment.their_key);
+  projection_ = {key, KeySql(key), query, AppendVersion};
 }
 
 std::string EnrichLookup::KeySql(const std::vector<std::string>& columns) {

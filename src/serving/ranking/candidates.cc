@@ -6,13 +6,13 @@
 
 #include "base/text.h"
 #include "project/sql_rules.h"
+#include "serving/ranking/item_scores.h"
 
 namespace podium::serving {
 namespace {
 
-using Entries = std::vector<Ranking::Entry>;
-
 constexpr size_t kItemsAtOnce = 256;
+constexpr size_t kMostItems = project::kMostCandidates;
 
 class TopItems : public CandidateSource, public std::enable_shared_from_this<TopItems> {
  public:
@@ -58,6 +58,7 @@ class TopItems : public CandidateSource, public std::enable_shared_from_this<Top
       Proposal chosen = CatchExceptions([&] { return Choose(at, queues); });
       lock.lock();
       const bool has_failed = !chosen && chosen.error().code != Code::kUsage;
+      if (has_failed) catalogue_.reset();
       if (!has_failed || !chosen_version_) proposal_ = std::move(chosen);
       if (!has_failed) chosen_version_ = version;
       has_changed_.notify_all();
@@ -65,60 +66,117 @@ class TopItems : public CandidateSource, public std::enable_shared_from_this<Top
     }
   }
 
-  [[nodiscard]] Proposal Choose(Micros at, const WorkQueues& queues) const {
-    constexpr size_t kMost = project::kMostCandidates;
-    std::vector<std::string> ids = PODIUM_TRY(ranker_->inputs().items->Ids());
-    if (tops_.empty() && ids.size() <= kMost) return std::make_shared<Candidates>(std::move(ids));
+  [[nodiscard]] Proposal Choose(Micros at, const WorkQueues& queues) {
+    Group& items = *ranker_->inputs().items;
+    WriteLog::Keys written = items.write_log().Read(cursor_);
+    if (written && catalogue_ && at >= catalogue_->at && !(catalogue_->is_scored && IsVolatile())) {
+      std::erase_if(*written, [&](const std::string& key) { return !items.IsId(key); });
+      written->append_range(catalogue_->scores.ExpiredAt(at));
+      const bool has_other_ids = PODIUM_TRY(Rescore(*written, at, queues));
+      if (catalogue_->is_scored == NeedsScores(catalogue_->scores.size())) {
+        if (catalogue_->is_scored ? catalogue_->scores.MayHaveOtherBest() : has_other_ids) {
+          catalogue_->best = Best();
+        }
+        return catalogue_->best;
+      }
+    }
+    const std::vector<std::string> ids = PODIUM_TRY(items.Ids());
+    catalogue_.emplace(ItemScores(std::max<size_t>(tops_.size(), 1)), NeedsScores(ids.size()), at);
+    if (catalogue_->is_scored) {
+      PODIUM_TRY(Rescore(ids, at, queues));
+    } else {
+      for (const std::string& id : ids) catalogue_->scores.Set(id, ItemScores::Item());
+    }
+    return catalogue_->best = Best();
+  }
 
-    std::vector<Entries> best = PODIUM_TRY(ScoreAll({ids.begin(), ids.end()}, at, queues));
+  [[nodiscard]] bool NeedsScores(size_t items) const {
+    return !tops_.empty() || items > kMostItems;
+  }
+
+  /// Each top's, or else the score.
+  [[nodiscard]] std::vector<const Scorer*> Scorers() const {
+    if (tops_.empty()) return {&ranker_->score()};
+    return {std::from_range,
+            tops_ | std::views::transform([](const Top& top) { return top.scorer.get(); })};
+  }
+
+  /// The ranking's filter, if it is the same for everyone.
+  [[nodiscard]] const Scorer* CommonFilter() const {
+    const Scorer* filter = ranker_->filter();
+    return filter != nullptr && !filter->traits().reads_user ? filter : nullptr;
+  }
+
+  [[nodiscard]] bool IsVolatile() const {
+    const auto is_volatile = [](const Scorer* scorer) {
+      return scorer != nullptr && scorer->traits().is_volatile;
+    };
+    return std::ranges::any_of(Scorers(), is_volatile) || is_volatile(CommonFilter());
+  }
+
+  [[nodiscard]] Proposal Best() {
+    ItemScores& scores = catalogue_->scores;
+    if (!catalogue_->is_scored) return std::make_shared<Candidates>(scores.Ids());
     auto candidates = std::make_shared<Candidates>();
-    for (size_t i = 0; i < tops_.size(); ++i) KeepBest(best[i], tops_[i].count);
-    if (Entries& scored = best.front(); tops_.empty() && scored.size() > kMost) {
-      KeepBest(scored, kMost + 1);
+    std::vector<ItemScores::Place> best;
+    for (size_t i = 0; i < tops_.size(); ++i) best.append_range(scores.Best(i, tops_[i].count));
+    if (tops_.empty()) best = scores.Best(0, kMostItems + 1);
+    if (tops_.empty() && best.size() > kMostItems) {
       // A score that reads no user gives everyone this order, with its ties by id.
       const Scorer::Traits score = ranker_->score().traits();
       if (score.reads_user &&
-          (scored[kMost - 1].score == scored[kMost].score || score.is_volatile)) {
+          (best[kMostItems - 1].score == best[kMostItems].score || score.is_volatile)) {
         return NeedsCandidates(
             *ranker_, Format("the score does not say which {} are best for an unknown user",
-                             WithThousands(kMost)));
+                             WithThousands(kMostItems)));
       }
-      scored.pop_back();
-      candidates->may_run_short =
-          ranker_->filter() != nullptr && ranker_->filter()->traits().reads_user;
+      best.pop_back();
+      candidates->may_run_short = ranker_->filter() != CommonFilter();
     }
-    std::set<size_t> chosen;
-    for (const Ranking::Entry& entry : best | std::views::join) chosen.insert(entry.item);
-    for (const size_t item : chosen) candidates->ids.push_back(std::move(ids[item]));
+    const std::set<std::string_view> ids(std::from_range,
+                                         best | std::views::transform(&ItemScores::Place::id));
+    candidates->ids.assign(ids.begin(), ids.end());
     return candidates;
   }
 
-  /// What each top, or else the score, gives an unknown user for the items that anyone may be
-  /// shown.
-  [[nodiscard]] Result<std::vector<Entries>> ScoreAll(const std::vector<std::string_view>& ids,
-                                                      Micros at, const WorkQueues& queues) const {
-    const Entity user = ranker_->inputs().UnknownUser();
-    const Scorer* filter = ranker_->filter();
-    std::vector<Entries> entries(std::max<size_t>(tops_.size(), 1));
-    for (size_t first = 0; first < ids.size(); first += kItemsAtOnce) {
+  /// Reads these items into the catalogue, and says whether any has joined or left it.
+  [[nodiscard]] Result<bool> Rescore(const std::vector<std::string>& ids, Micros at,
+                                     const WorkQueues& queues) {
+    catalogue_->at = at;
+    ItemScores& scores = catalogue_->scores;
+    bool has_other_ids = false;
+    for (const auto chunk : ids | std::views::chunk(kItemsAtOnce)) {
       // Its job alone holds a ranking that has been edited or removed.
       if (queues.IsStopping() || weak_from_this().use_count() == 1)
         return Fail(Code::kBusy, "the ranking is no longer served");
-      const auto some = std::span(ids).subspan(first, std::min(kItemsAtOnce, ids.size() - first));
+      const std::vector<std::string_view> some(chunk.begin(), chunk.end());
       const auto items = PODIUM_TRY(ranker_->inputs().ReadItems(some, at, Group::Purpose::kScan));
-      Scorer::Scores passes(items.size(), 1);
-      if (filter != nullptr && !filter->traits().reads_user)
-        passes = PODIUM_TRY(filter->Compute(user, items));
-      for (size_t top = 0; top < entries.size(); ++top) {
-        const Scorer& scorer = tops_.empty() ? ranker_->score() : *tops_[top].scorer;
-        const Scorer::Scores scores = PODIUM_TRY(scorer.Compute(user, items));
-        for (size_t i = 0; i < items.size(); ++i) {
-          if (items[i].row->is_found && passes[i] == 1)
-            entries[top].push_back({first + i, scores[i]});
-        }
+      std::vector<ItemScores::Item> scored(items.size());
+      if (catalogue_->is_scored) scored = PODIUM_TRY(Score(items));
+      for (size_t i = 0; i < items.size(); ++i) {
+        const size_t size = scores.size();
+        scores.Set(some[i],
+                   items[i].row->record ? std::optional(std::move(scored[i])) : std::nullopt);
+        has_other_ids |= scores.size() != size;
       }
     }
-    return entries;
+    return has_other_ids;
+  }
+
+  /// What an unknown user gets for those of `items` that anyone may be shown.
+  [[nodiscard]] Result<std::vector<ItemScores::Item>> Score(std::span<const Entity> items) const {
+    const Entity user = ranker_->inputs().UnknownUser();
+    Scorer::Scores passes(items.size(), 1);
+    if (const Scorer* filter = CommonFilter()) passes = PODIUM_TRY(filter->Compute(user, items));
+    std::vector<ItemScores::Item> scored(items.size());
+    for (const Scorer* scorer : Scorers()) {
+      const Scorer::Scores scores = PODIUM_TRY(scorer->Compute(user, items));
+      for (size_t i = 0; i < items.size(); ++i) {
+        scored[i].until = items[i].row->until;
+        if (items[i].row->is_found && passes[i] == 1) scored[i].scores.push_back(scores[i]);
+      }
+    }
+    return scored;
   }
 
   struct Top {
@@ -126,8 +184,18 @@ class TopItems : public CandidateSource, public std::enable_shared_from_this<Top
     int64_t count;
   };
 
+  /// The items that have a record, as of `at` and `cursor_`.
+  struct Catalogue {
+    ItemScores scores;
+    bool is_scored;  ///< Otherwise all are proposed.
+    Micros at;
+    Proposal best;
+  };
+
   std::shared_ptr<Ranker> ranker_;
   std::vector<Top> tops_;
+  WriteLog::Cursor cursor_;  ///< Only the running job uses these two.
+  std::optional<Catalogue> catalogue_;
   std::mutex mutex_;
   std::condition_variable has_changed_;
   std::string wanted_version_;

@@ -18,8 +18,7 @@ Result<Ranking> ReadInputs(const Inputs& inputs, const RankRequest& request, Mic
   return ranking;
 }
 
-}  // namespace
-
+/// Keeps the first `count`: highest first, null last, ties in the order of their places.
 void KeepBest(std::vector<Ranking::Entry>& entries, size_t count) {
   const auto end = entries.begin() + static_cast<ptrdiff_t>(std::min(count, entries.size()));
   std::ranges::partial_sort(
@@ -28,6 +27,8 @@ void KeepBest(std::vector<Ranking::Entry>& entries, size_t count) {
       });
   entries.erase(end, entries.end());
 }
+
+}  // namespace
 
 Result<std::shared_ptr<Ranker>> Ranker::Make(const project::RankingSpec& spec, Inputs inputs,
                                              Sandbox& sandbox) {

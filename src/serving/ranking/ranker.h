@@ -28,9 +28,6 @@ struct Ranking {
   std::optional<Error> outage;  ///< Why everyone got the empty values, if they did.
 };
 
-/// Keeps the first `count`: highest first, null last, ties in the order of their places.
-void KeepBest(std::vector<Ranking::Entry>& entries, size_t count);
-
 /// Puts candidates in order: it reads their inputs, scores them and filters them. Its SQL runs in
 /// an engine of its own, so that it shares no lock or memory limit with another. Thread-safe.
 class Ranker {

@@ -1,57 +1,90 @@
 #include "serving/store/delta.h"
 
 #include "io/sql/sql_format.h"
+#include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
-#include "stages/step/inputs.h"
 #include "tables/lake/changes.h"
+#include "tables/state/record_index.h"
 
 namespace podium::serving {
+namespace {
 
-Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
-                        const Projection& projection) {
-  if (held == table.version()) return Delta{.version = held};
-  std::optional<lake::Changes> changes;
-  if (!held.empty()) changes = PODIUM_TRY(lake::ChangesSince(table, held));
-  return ReadEntries(table, changes ? changes->touched : sql::Relation(), projection);
+Result<std::optional<lake::Changes>> ChangesSinceHeld(const lake::Table& table,
+                                                      const std::string& held) {
+  if (held.empty()) return std::nullopt;
+  return lake::ChangesSince(table, held);
 }
 
-Result<Delta> ReadEntries(const lake::Table& table, const sql::Relation& touched,
-                          const Projection& projection) {
+/// Names the keys that `query` gives, so that those which get no bytes are removed.
+Result<void> AddKeys(sql::Engine& engine, const std::string& query, Delta& delta) {
+  return engine.ForEachBatch(query, [&](const sql::Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      if (!batch[0].IsNull(row)) delta.entries.try_emplace(std::string(batch[0].Text(row)));
+    }
+  });
+}
+
+}  // namespace
+
+Result<Delta> ReadRecords(const lake::Table& table, const std::string& held) {
+  if (held == table.version()) return Delta{.version = held};
+  const std::optional<lake::Changes> changes = PODIUM_TRY(ChangesSinceHeld(table, held));
+  Delta delta{.version = table.version(), .is_whole = !changes};
+  sql::Engine& engine = table.services().engine;
+  if (changes) {
+    PODIUM_TRY(
+        AddKeys(engine, PODIUM_SQL("SELECT entity FROM {touched}", changes->touched), delta));
+  }
+  // An entity has one row. So if it has changed and is not among the added rows, it is gone.
+  const sql::Relation rows = changes ? changes->gross_added : PODIUM_TRY(table.Scan());
+  PODIUM_TRY(engine.ForEachBatch(
+      PODIUM_SQL("SELECT entity, record FROM {rows}", rows), [&](const sql::Batch& batch) {
+        for (size_t row = 0; row < batch.rows(); ++row) {
+          if (batch[0].IsNull(row)) continue;
+          std::string entity(batch[0].Text(row));
+          if (!delta.is_whole && !delta.entries.contains(entity)) continue;
+          delta.entries[std::move(entity)] = batch[1].IsNull(row) ? "" : batch[1].Text(row);
+        }
+      }));
+  return delta;
+}
+
+Result<Delta> ReadDelta(const std::string& index_folder, const lake::Table& table,
+                        const std::string& held, const Projection& projection) {
+  if (held == table.version()) return Delta{.version = held};
+  const std::optional<lake::Changes> changes = PODIUM_TRY(ChangesSinceHeld(table, held));
+  return ReadEntries(index_folder, table, changes ? changes->touched : sql::Relation(), projection);
+}
+
+Result<Delta> ReadEntries(const std::string& index_folder, const lake::Table& table,
+                          const sql::Relation& touched, const Projection& projection) {
   Delta delta{.version = table.version(), .is_whole = touched.empty()};
   sql::Engine& engine = table.services().engine;
-  sql::Relation rows = PODIUM_TRY(table.Scan());
+  sql::Relation rows;
   std::optional<sql::TempTable> keys;
-  if (!delta.is_whole) {
+  if (delta.is_whole) {
+    rows = PODIUM_TRY(table.Scan());
+  } else {
     keys = PODIUM_TRY(sql::TempTable::Create(
         engine, "keys",
-        PODIUM_SQL("SELECT DISTINCT {key} AS _key FROM {touched} WHERE _key IS NOT NULL",
-                   projection.key, touched)));
-    PODIUM_TRY(engine.ForEachBatch(keys->name().SelectAll(), [&](const sql::Batch& batch) {
-      for (size_t row = 0; row < batch.rows(); ++row)
-        delta.entries[std::string(batch[0].Text(row))];
-    }));
-    const std::string is_touched = step::IsAmong(projection.key, keys->name().SelectAll());
-    rows = PODIUM_RELATION("FROM {rows} WHERE {is_touched}", rows, is_touched);
+        PODIUM_SQL("SELECT DISTINCT {key_columns} FROM {touched} WHERE {key} IS NOT NULL",
+                   sql::QuoteNames(projection.key_columns), touched, projection.key)));
+    if (keys->rows() == 0) return delta;
+    PODIUM_TRY(
+        AddKeys(engine, PODIUM_SQL("SELECT {key} FROM {keys}", projection.key, *keys), delta));
+    rows = PODIUM_TRY(lake::RecordIndex(index_folder, table, projection.key_columns)
+                          .ReadOnly()
+                          .Lookup(keys->name()));
   }
   PODIUM_TRY(engine.ForEachBatch(projection.query(rows), [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       if (batch[0].IsNull(row)) continue;
       std::optional<std::string>& bytes = delta.entries[std::string(batch[0].Text(row))];
       if (!bytes) bytes.emplace();
-      if (projection.append) {
-        projection.append(batch, row, *bytes);
-      } else if (!batch[1].IsNull(row)) {
-        *bytes = batch[1].Text(row);
-      }
+      projection.append(batch, row, *bytes);
     }
   }));
   return delta;
-}
-
-Projection ValuesProjection() {
-  return {"entity", [](const sql::Relation& rows) {
-            return PODIUM_SQL("SELECT entity, record FROM {rows}", rows);
-          }};
 }
 
 }  // namespace podium::serving

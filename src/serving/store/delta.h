@@ -16,24 +16,27 @@ struct Delta {
   std::unordered_map<std::string, std::optional<std::string>> entries;  ///< Nothing removes a key.
 };
 
-/// How a table's rows become entries.
+/// Of `online.GROUP`. It reads only the rows that have changed since `held`, if the table still has
+/// that version.
+Result<Delta> ReadRecords(const lake::Table& table, const std::string& held);
+
+/// How the rows of a table that has several for a key become entries.
 struct Projection {
-  std::string key;  ///< SQL for a row's key, as text.
+  std::vector<std::string> key_columns;
+  std::string key;  ///< SQL over those, as text.
   /// A query over a relation that has all rows of some keys. Its first column is the key.
   std::function<std::string(const sql::Relation&)> query;
-  /// Adds a row of that query to its key's bytes. By default, its second column.
+  /// Adds a row of that query to its key's bytes.
   std::function<void(const sql::Batch&, size_t row, std::string& bytes)> append;
 };
 
-/// Reads only the keys that have changed since `held`, if the table still has that version.
-Result<Delta> ReadDelta(const lake::Table& table, const std::string& held,
-                        const Projection& projection);
+/// Reads only the keys that have changed since `held`, if the table still has that version. It
+/// finds them by the index in `index_folder`, if the lake's writer has left one.
+Result<Delta> ReadDelta(const std::string& index_folder, const lake::Table& table,
+                        const std::string& held, const Projection& projection);
 
-/// Reads the keys of the relation `touched`, or the whole table if that is empty.
-Result<Delta> ReadEntries(const lake::Table& table, const sql::Relation& touched,
-                          const Projection& projection);
-
-/// Of `online.GROUP`.
-Projection ValuesProjection();
+/// Likewise the keys of the relation `touched`, or the whole table if that is empty.
+Result<Delta> ReadEntries(const std::string& index_folder, const lake::Table& table,
+                          const sql::Relation& touched, const Projection& projection);
 
 }  // namespace podium::serving

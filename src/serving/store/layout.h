@@ -43,6 +43,9 @@ inline constexpr std::string_view kKeyListKey = "\xfe\xfe";
 /// The most records in one write. New events wait while they are written.
 inline constexpr size_t kRecordsAtOnce = 256;
 
+/// Past this many written keys, whoever follows a space reads all of it again.
+inline constexpr size_t kMostLoggedWrites = 100'000;
+
 inline bool IsReserved(std::string_view key) {
   return key.starts_with(kOnlyKey) || key.starts_with(kFilledKey);
 }

@@ -17,6 +17,7 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
     }
     return version_;
   }
+  written_.reset();
   lease_ = {.version = publish_version, .writer = RandomUuid(), .overrides = overrides};
   PODIUM_TRY(Checked(store_.Acquire(space_, lease_)));
   lease_.overrides = false;
@@ -34,6 +35,7 @@ Result<std::string> Mirror::Prepare(int64_t publish_version, bool overrides) {
 
 Result<void> Mirror::Begin(Delta delta) {
   if (!is_leased_ || delta.version == version_) return {};
+  if (delta.is_whole) written_.reset();
   if (!store_.traits().lists_keys) {
     PODIUM_TRY(Checked(UpdateKeyList(delta)));
   } else if (delta.is_whole) {
@@ -179,9 +181,18 @@ Result<void> Mirror::Write(const std::vector<std::string>& keys) {
     const auto& [stored, wanted] = rewrites[i];
     if (stored && wanted ? *stored == *wanted : stored == wanted) continue;
     changes.push_back({keys[i], wanted ? std::optional(*wanted) : std::nullopt});
+    if (written_) written_->insert(keys[i]);
   }
+  if (written_ && written_->size() > kMostLoggedWrites) written_.reset();
   records_sent_ += std::ssize(changes);
   return changes.empty() ? Result<void>() : UnmarkAndPut(std::move(changes));
+}
+
+std::optional<std::vector<std::string>> Mirror::TakeWritten() {
+  std::optional<std::vector<std::string>> keys;
+  if (written_ && is_leased_) keys.emplace(written_->begin(), written_->end());
+  written_.emplace();
+  return keys;
 }
 
 Result<void> Mirror::Put(std::vector<Change> changes) {

@@ -71,6 +71,9 @@ class Mirror {
   /// Whether the store still has all that it was given.
   [[nodiscard]] bool IsIntact();
 
+  /// The keys whose records may have changed since the last call; nothing if any may have.
+  [[nodiscard]] std::optional<std::vector<std::string>> TakeWritten();
+
   [[nodiscard]] int64_t records_sent() const { return records_sent_; }
 
  private:
@@ -107,6 +110,7 @@ class Mirror {
   std::unordered_map<std::string, HotPart> hot_;
   std::unordered_set<std::string> touched_;
   std::unordered_set<std::string> due_;  ///< Whose hot parts changed with the last delta.
+  std::optional<std::unordered_set<std::string>> written_;  ///< For `TakeWritten`.
   int64_t records_sent_ = 0;
 };
 

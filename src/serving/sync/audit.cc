@@ -1,13 +1,14 @@
 #include "serving/sync/audit.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
+#include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
 #include "serving/groups/evaluator.h"
-#include "serving/store/delta.h"
 #include "serving/store/layout.h"
 #include "stages/features/online_table.h"
 #include "stages/step/checkpoint.h"
@@ -19,7 +20,6 @@ using operations::Finding;
 using Status = Finding::Status;
 
 constexpr size_t kSamples = 5;
-constexpr size_t kIdsAtOnce = 1000;
 
 struct Differences {
   void Add(std::string sample) {
@@ -31,74 +31,95 @@ struct Differences {
   std::vector<std::string> samples;
 };
 
-/// Each entity's values, as JSON.
-Result<std::unordered_map<std::string, std::string>> ReadGold(const lake::Table& gold,
-                                                              const features::Shape& shape) {
-  std::unordered_map<std::string, std::string> rows;
-  const sql::Relation table = PODIUM_TRY(gold.Scan());
-  const std::string query = PODIUM_SQL("SELECT {values}, {name}::VARCHAR FROM {table}",
-                                       sql::QuoteNames(sql::NamesOf(shape.values)),
-                                       sql::QuoteName(shape.entity.name), table);
-  PODIUM_TRY(gold.services().engine.ForEachBatch(query, [&](const sql::Batch& batch) {
-    const sql::Vector& ids = batch[shape.values.size()];
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      sql::AppendJsonRow(rows[ids.IsNull(row) ? "" : std::string(ids.Text(row))], shape.values,
-                         batch, row);
-    }
-  }));
-  return rows;
+/// Streams a query's result, so that only a batch of it is in memory at a time.
+Result<void> Stream(sql::Engine& engine, const std::string& query,
+                    const std::function<Result<void>(const sql::Batch&)>& visit) {
+  const std::unique_ptr<sql::Cursor> cursor = PODIUM_TRY(engine.OpenCursor(query));
+  while (const sql::Batch* batch = PODIUM_TRY(cursor->Next())) PODIUM_TRY(visit(*batch));
+  return {};
+}
+
+std::string_view TextOrEmpty(const sql::Vector& column, size_t row) {
+  return column.IsNull(row) ? "" : column.Text(row);
 }
 
 Result<Differences> CompareWithGold(const lake::Table& gold, const features::Shape& shape,
-                                    const Delta& records, Micros clock) {
+                                    const lake::Table& online, Micros clock) {
   Sandbox sandbox{PODIUM_TRY(sql::OpenSandbox())};
   const Evaluator evaluator(shape, sandbox);
-  std::vector<std::string_view> ids(std::from_range, records.entries | std::views::keys);
-  std::erase_if(ids, [&](std::string_view id) { return IsHiddenDevice(id, shape); });
-  auto expected = PODIUM_TRY(ReadGold(gold, shape));
+  const sql::Relation rows = PODIUM_TRY(gold.Scan());
+  const sql::Relation records = PODIUM_TRY(online.Scan());
+  const std::string values = sql::QuoteNames(sql::NamesOf(shape.values), "gold.");
+  const std::string pairs = PODIUM_SQL(R"(
+      SELECT {values}, coalesce(online.entity, gold._entity), online.record, gold._is_there
+      FROM (SELECT *, {name}::VARCHAR AS _entity, true AS _is_there FROM {rows}) AS gold
+      FULL JOIN {records} AS online ON online.entity = gold._entity)",
+                                       values, sql::QuoteName(shape.entity.name), rows, records);
+  const size_t id_column = shape.values.size();
   Differences differences;
-  for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
-    std::vector<Record> stored;
-    for (const std::string_view id : some)
-      stored.push_back(Layers{*records.entries.at(std::string(id))}.ToRecord());
-    const std::vector<Row> rows = PODIUM_TRY(evaluator.Evaluate(some, stored, clock));
-    for (size_t i = 0; i < rows.size(); ++i) {
-      std::string served = rows[i].is_found ? "" : "nothing";
-      if (rows[i].is_found) AppendValues(served, rows[i], shape);
-      const auto entry = expected.extract(std::string(some[i]));
-      const std::string in_gold = entry ? entry.mapped() : "nothing";
-      if (served != in_gold)
-        differences.Add(Format("{}: serves {}, gold has {}", some[i], served, in_gold));
+  PODIUM_TRY(Stream(gold.services().engine, pairs, [&](const sql::Batch& batch) -> Result<void> {
+    std::vector<std::string_view> ids(batch.rows());
+    std::vector<Record> stored(batch.rows());
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      ids[row] = TextOrEmpty(batch[id_column], row);
+      if (IsHiddenDevice(ids[row], shape)) continue;
+      stored[row] = Layers{TextOrEmpty(batch[id_column + 1], row)}.ToRecord();
     }
-  }
-  for (const auto& [id, values] : expected)
-    differences.Add(Format("{}: serves nothing, gold has {}", id, values));
+    const std::vector<Row> evaluated = PODIUM_TRY(evaluator.Evaluate(ids, stored, clock));
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      std::string served = evaluated[row].is_found ? "" : "nothing";
+      if (evaluated[row].is_found) AppendValues(served, evaluated[row], shape);
+      std::string in_gold = batch[id_column + 2].IsNull(row) ? "nothing" : "";
+      if (in_gold.empty()) sql::AppendJsonRow(in_gold, shape.values, batch, row);
+      if (served != in_gold)
+        differences.Add(Format("{}: serves {}, gold has {}", ids[row], served, in_gold));
+    }
+    return {};
+  }));
   return differences;
 }
 
-Result<Differences> CompareWithStore(Store& store, const std::string& space, const Delta& records) {
+/// Of the store it holds only the keys in memory.
+Result<Differences> CompareWithStore(Store& store, const std::string& space,
+                                     const lake::Table& online) {
   std::vector<std::string> keys = PODIUM_TRY(store.Keys(space));
-  std::erase_if(keys, [&](const std::string& key) {
-    return IsReserved(key) || records.entries.contains(key);
-  });
-  std::vector<std::string_view> ids(keys.begin(), keys.end());
-  ids.append_range(records.entries | std::views::keys);
+  std::erase_if(keys, IsReserved);
+  std::ranges::sort(keys);
+  std::vector<bool> is_in_lake(keys.size());
   Differences differences;
-  for (const auto some : ids | std::views::chunk(kIdsAtOnce)) {
-    const std::vector<Record> held = PODIUM_TRY(store.Get(space, some, nullptr));
+  const auto compare = [&](std::span<const std::string_view> ids,
+                           const auto& record_of) -> Result<void> {
+    const std::vector<Record> held = PODIUM_TRY(store.Get(space, ids, nullptr));
     for (size_t i = 0; i < held.size(); ++i) {
-      const auto wanted = records.entries.find(std::string(some[i]));
-      if (Layers::Of(held[i]).lake != (wanted == records.entries.end() ? "" : *wanted->second)) {
-        differences.Add(Format("{}: {} has {} record", some[i], store.traits().name,
-                               held[i] ? "another" : "no"));
-      }
+      if (Layers::Of(held[i]).lake == record_of(i)) continue;
+      differences.Add(
+          Format("{}: {} has {} record", ids[i], store.traits().name, held[i] ? "another" : "no"));
     }
+    return {};
+  };
+  const sql::Relation records = PODIUM_TRY(online.Scan());
+  const std::string query = PODIUM_SQL("SELECT entity, record FROM {records}", records);
+  PODIUM_TRY(Stream(online.services().engine, query, [&](const sql::Batch& batch) {
+    std::vector<std::string_view> ids(batch.rows());
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      ids[row] = TextOrEmpty(batch[0], row);
+      const auto key = std::ranges::lower_bound(keys, ids[row], std::less());
+      if (key != keys.end() && *key == ids[row]) is_in_lake[key - keys.begin()] = true;
+    }
+    return compare(ids, [&](size_t row) { return TextOrEmpty(batch[1], row); });
+  }));
+  std::vector<std::string_view> others;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (!is_in_lake[i]) others.emplace_back(keys[i]);
+  }
+  for (const auto some : others | std::views::chunk(sql::kBatchRows)) {
+    PODIUM_TRY(compare(some, [](size_t) { return std::string_view(); }));
   }
   return differences;
 }
 
 Result<Finding> AuditSharedStore(const operations::Session& session, const std::string& space,
-                                 const Delta& records) {
+                                 const lake::Table& records) {
   const auto store =
       PODIUM_TRY(OpenStore(session.project().settings.online, session.where().environment));
   const Result<Differences> differences = CompareWithStore(*store, space, records);
@@ -107,7 +128,7 @@ Result<Finding> AuditSharedStore(const operations::Session& session, const std::
   const std::string name = store->traits().name;
   if (differences->count == 0) return Finding{.detail = name + " gives gold's values"};
   const Record mark = PODIUM_TRY(store->GetOne(space, kOnlyKey));
-  if (mark == nullptr || *mark != records.version) {
+  if (mark == nullptr || *mark != records.version()) {
     return Finding{.status = Status::kNotTested, .detail = name + " is waiting for a sync"};
   }
   return Finding{.status = Status::kBroken,
@@ -123,9 +144,8 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
     return Finding{.status = Status::kNotTested, .detail = "it is waiting for a run"};
   }
   const features::Shape shape = PODIUM_TRY(features::ParseShape(features::StoredShape(*online)));
-  const Delta records = PODIUM_TRY(ReadDelta(*online, "", ValuesProjection()));
   const Micros clock = ParseIsoInstant(step::Checkpoint::Of(gold.get()).clock).value_or(0);
-  const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, records, clock));
+  const Differences differences = PODIUM_TRY(CompareWithGold(*gold, shape, *online, clock));
   if (differences.count > 0) {
     return Finding{.status = Status::kBroken,
                    .detail = Counted(differences.count, "served row") + " would differ from gold",
@@ -133,7 +153,7 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   }
   if (session.project().settings.online.empty())
     return Finding{.detail = "its records give gold's values"};
-  return AuditSharedStore(session, ValuesSpace(spec.name, shape.definition), records);
+  return AuditSharedStore(session, ValuesSpace(spec.name, shape.definition), *online);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "stages/identity/person.h"
 #include "stages/silver/keys/state.h"
 #include "tables/lake/changes.h"
+#include "tables/state/record_index.h"
 
 namespace podium::serving {
 namespace {
@@ -75,18 +76,22 @@ std::string EncodeLogin(const sql::Batch& batch, size_t row) {
 }
 
 /// Reads the logins themselves for `devices`, whose last two users logged in at one instant.
-Result<void> BreakTies(sql::Engine& engine, const std::vector<LoginSource>& sources,
+Result<void> BreakTies(const step::Context& context, const std::vector<LoginSource>& sources,
                        const std::vector<std::string>& devices, Delta& delta) {
   for (const std::string& device : devices) delta.entries[device].reset();
   if (devices.empty() || sources.empty()) return {};
   std::vector<std::string> logins;
   logins.reserve(sources.size());
-  for (const LoginSource& source : sources)
-    logins.push_back(source.LoginsIn(PODIUM_TRY(source.table->Scan())));
+  const std::string& device = sources.front().spec->identity->anonymous;
+  const sql::Relation wanted = PODIUM_RELATION("SELECT unnest([{devices}]) AS {device}",
+                                               sql::QuoteTexts(devices), sql::QuoteName(device));
+  for (const LoginSource& source : sources) {
+    const lake::RecordIndex index(context.index_folder, *source.table, {device});
+    logins.push_back(source.LoginsIn(PODIUM_TRY(index.ReadOnly().Lookup(wanted))));
+  }
   const std::string last =
-      identity::LastLogins(PODIUM_SQL("FROM ({logins}) WHERE anonymous_id IN ({devices})",
-                                      Join(logins, " UNION ALL "), sql::QuoteTexts(devices)));
-  return engine.ForEachBatch(
+      identity::LastLogins(PODIUM_SQL("FROM ({logins})", Join(logins, " UNION ALL ")));
+  return context.engine().ForEachBatch(
       PODIUM_SQL(
           "SELECT anonymous_id, user_id::VARCHAR, epoch_us(seen), epoch_us(seen) FROM ({last})",
           last),
@@ -98,10 +103,11 @@ Result<void> BreakTies(sql::Engine& engine, const std::vector<LoginSource>& sour
 
 }  // namespace
 
-Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const lake::Table& links,
+Result<Delta> ReadLinks(const step::Context& context, const lake::Table& links,
                         const std::string& held) {
   const std::vector<LoginSource> sources = PODIUM_TRY(FindLogins(
-      lake, project.FindSilver(lake::TableName::Of(TableRole::kSilver, links.name().name))));
+      context.lake,
+      context.project.FindSilver(lake::TableName::Of(TableRole::kSilver, links.name().name))));
   // The tables' versions, then a hash of how logins are read from them.
   std::vector<std::string> versions = {links.version()};
   versions.reserve(sources.size() + 2);
@@ -119,7 +125,8 @@ Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const
   }
 
   std::vector<std::string> tied;
-  const Projection latest{"anonymous_id",
+  const Projection latest{{"anonymous_id"},
+                          "anonymous_id",
                           [](const sql::Relation& rows) {
                             return PODIUM_SQL(R"(
             SELECT anonymous_id, user_id::VARCHAR, epoch_us(seen), epoch_us(shared_until)
@@ -132,8 +139,8 @@ Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const
                             if (login.shared_until == login.time)
                               tied.emplace_back(batch[0].Text(row));
                           }};
-  Delta delta = PODIUM_TRY(ReadEntries(links, touched, latest));
-  PODIUM_TRY(BreakTies(lake.engine(), sources, tied, delta));
+  Delta delta = PODIUM_TRY(ReadEntries(context.index_folder, links, touched, latest));
+  PODIUM_TRY(BreakTies(context, sources, tied, delta));
   delta.version = Join(versions, " ");
   return delta;
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "project/project.h"
 #include "serving/store/delta.h"
-#include "tables/lake/lake.h"
+#include "stages/step/context.h"
 
 namespace podium::serving {
 
@@ -10,7 +9,7 @@ namespace podium::serving {
 ///
 /// That table does not say which of two users logged in last at one instant, so their logins are
 /// read from silver. Where they cannot be, the device has no user.
-Result<Delta> ReadLinks(lake::Lake& lake, const project::Project& project, const lake::Table& links,
+Result<Delta> ReadLinks(const step::Context& context, const lake::Table& links,
                         const std::string& held);
 
 }  // namespace podium::serving

@@ -63,9 +63,8 @@ Result<void> Publisher::SendRecords(Attempt& attempt) {
           .Prepare(source.table->metadata().last_updated_ms, attempt.access == Access::kOverride);
     });
     if (!attempt.Note(held)) continue;
-    delta = PODIUM_TRY(source.group.empty()
-                           ? ReadLinks(context.lake, context.project, *source.table, *held)
-                           : ReadDelta(*source.table, *held, ValuesProjection()));
+    delta = PODIUM_TRY(source.group.empty() ? ReadLinks(context, *source.table, *held)
+                                            : ReadRecords(*source.table, *held));
   }
   std::vector<LakeUpdate> updates = PODIUM_TRY(FollowTables(attempt));
   attempt.Note(writer_.Call([&](Writer& writer) {
@@ -124,6 +123,17 @@ Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string&
   return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->published.rankings)}});
 }
 
+void Publisher::NoteWrites(const Sources& sources) {
+  for (const auto& [space, source] : sources) {
+    if (source.group.empty()) continue;
+    auto keys = writer_.Call(
+        [&](Writer& writer) { return writer.MirrorOf(space, source.shape).TakeWritten(); });
+    if (const auto& group = directory_->groups.at(source.group)) {
+      (*group)->write_log().Add(std::move(keys));
+    }
+  }
+}
+
 /// A group of the project whose table the lake does not give now keeps all that it has.
 Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
   std::vector<std::string> kept_prefixes;
@@ -150,7 +160,8 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
                              const std::set<lake::TableName>& unpublished, const Serve& serve) {
   has_synced_ = false;
   step::Meter meter;
-  const step::Context context{project, session.lake(), meter, clock_.Now()};
+  step::Context context{project, session.lake(), meter, clock_.Now()};
+  context.index_folder = session.StateFolder() + "/index";
   Attempt attempt{context, unpublished, PODIUM_TRY(FindSources(context))};
   const bool is_shared = !project.settings.online.empty();
   const std::string owner = is_shared ? PODIUM_TRY(OwnerRecord(context.lake, project)) : "";
@@ -179,6 +190,7 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
   }
   directory_ = std::make_shared<const Directory>(
       Directory::Make(project, published, *directory_, store_, sandbox_));
+  NoteWrites(attempt.sources);
   if (attempt.sent) attempt.Note(SendDirectory(attempt, owner));
   serve(directory_);
   if (attempt.sent) attempt.Note(RemoveOtherSpaces(attempt));

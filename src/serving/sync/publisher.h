@@ -69,6 +69,7 @@ class Publisher {
   Result<void> SendDirectory(const Attempt& attempt, const std::string& owner);
   Result<bool> Holds(const std::string& space, const std::vector<Change>& records);
   Result<void> SendWhole(const std::string& space, std::vector<Change> records);
+  void NoteWrites(const Sources& sources);
   Result<void> RemoveOtherSpaces(const Attempt& attempt);
 
   Store& store_;

@@ -81,7 +81,7 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since, bool 
   // Keys order the links of one instant.
   const std::vector<std::string> columns =
       silver::Distinct({StoredColumns(plan),
-copied,
+                        copied,
                         plan.follows_identity ? LoginColumns(plan) : std::vector<std::string>(),
                         {plan.source.time}});
   const std::string outputs = QuoteNames(columns) + ", _time, _from, _until";

@@ -276,7 +276,8 @@ Result<Relation> RowsWithoutDevice(Workspace& work, const Relation& entities) {
                  QuoteName(source.identity->anonymous) + " IS NULL");
   }
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(source.table.name));
-  const Relation found = PODIUM_TRY(IndexWithoutDevice(work, *table).Lookup(of_users.KeysIn(*table)));
+  const Relation found =
+      PODIUM_TRY(IndexWithoutDevice(work, *table).Lookup(of_users.KeysIn(*table)));
   return PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {found}", found);
 }
 
