@@ -30,7 +30,9 @@ bool IsNested(const Type& type) { return !type.children.empty(); }
 /// A user's expression over `columns`, cast to the type that stores it.
 Result<Expression> BindStored(sql::Engine& engine, const project::Sql& sql,
                               const std::vector<Column>& columns) {
-  const Type type = PODIUM_TRY(step::BindExpression(engine, sql, columns));
+  const std::string key = "feature-sql " + sql::EmptyRelation(columns).text() + sql.text;
+  const auto bind = [&] { return step::BindExpression(engine, sql, columns); };
+  const Type type = *PODIUM_TRY(engine.Memo<const Type>(key, bind));
   const Type stored = lake::AsStored({{"", type}})[0].type;
   return Expression{sql::Enclose(sql.text) + (stored == type ? "" : "::" + stored.ToSql()), stored};
 }

@@ -55,7 +55,7 @@ Result<int64_t> Compute(Workspace& work, const Scope& scope, const Relation& req
                         const std::function<Result<void>(const Pass&)>& visit) {
   sql::Engine& engine = work.context.engine();
   // Otherwise one thread would do all the sweeping.
-  PODIUM_TRY(engine.Execute("SET preserve_insertion_order = false"));
+  PODIUM_TRY(engine.Set("preserve_insertion_order", "false"));
   const AttributeVersions attributes = PODIUM_TRY(AttributeVersions::Load(work, scope.entities));
   const EventQuery events = PODIUM_TRY(PrepareEvents(work, scope));
   StoreQueries queries{events.sql};

@@ -193,11 +193,18 @@ Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSp
     const sql::Relation rows = PODIUM_TRY(StoredRows(context, name));
     return lake::AsStored(PODIUM_TRY(context.engine().Describe(rows.SelectAll())));
   };
-  if (step::ReadsSourceTypes(spec))
-    PODIUM_TRY(step::Expose(context.project, context.lake, {&spec.from, 1}));
+  // A view is read by its name, and `sql` values see the declared types of the other tables.
+  const bool has_sql =
+      std::ranges::contains(spec.values, Aggregate::kSql, &project::FeatureValue::aggregate);
+  std::vector<lake::TableName> named;
+  if (step::ReadsSourceTypes(spec)) named.push_back(spec.from);
+  step::Rows shown = step::Rows::kNone;
   for (const project::AttributeSpec& attributes : spec.attributes) {
-    PODIUM_TRY(step::Expose(context.project, context.lake, {&attributes.from, 1}));
+    const bool is_view = context.project.FindView(attributes.from) != nullptr;
+    if (is_view) shown = step::Rows::kAll;
+    if (is_view || has_sql) named.push_back(attributes.from);
   }
+  PODIUM_TRY(step::Expose(context.project, context.lake, named, shown));
   return MakePlan(context.engine(), context.project, spec, columns_of);
 }
 

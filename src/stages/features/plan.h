@@ -82,7 +82,7 @@ struct Plan : Shape {
 Result<Plan> MakePlan(sql::Engine& engine, const project::Project& project,
                       const project::FeatureSpec& spec, const silver::ColumnsOf& columns_of);
 
-/// The plan of a group whose inputs are in the lake. It exposes its attribute tables by name.
+/// The plan of a group whose inputs are in the lake. It exposes the views under `attributes`.
 Result<Plan> PlanFromLake(const step::Context& context, const project::FeatureSpec& spec);
 
 /// The rows of a table, or those of an exposed view as a table would store them.
