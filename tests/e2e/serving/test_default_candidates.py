@@ -1,9 +1,13 @@
 """What a ranking ranks when the request names no items."""
 
+import random
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
 import pytest
 from support.online import rank
 from support.podium import Project
-from support.server import Server
+from support.server import Server, wait_for
 
 MOST = 100_000
 
@@ -67,6 +71,33 @@ def test_a_larger_catalogue_is_cut_only_where_the_score_says(tmp_path):
         assert rank(server, "named", user_id="ada", k=1) == [(last, 1)]
         assert rank(server, "lowest", k=2) == [(1, -1), (2, -2)]
         assert rank(server, "filtered") == [(last, -last)]
+
+
+def test_the_top_items_follow_each_sync(tmp_path):
+    project = catalogue(tmp_path, 30)
+    project.edit("podium.yaml", "{top: -item.id, n: 2}, {top: item.n, n: 1}", "{top: item.n, n: 2}")
+    views = Counter(range(2, 31)) + Counter([30])
+    rng = random.Random(1)
+    with Server(project, interval="1h") as server:
+        for batch in range(6):
+            items = [rng.randrange(2, 34)] * rng.randrange(1, 4)
+            views.update(items)
+            rows = "".join(f"2026-05-03,bob,{item}\n" for item in items)
+            project.write(f"landing/{batch}.csv", "at,who,item\n" + rows)
+            project.run()
+            best = sorted(views, key=lambda item: (-views[item], str(item)))[:2]
+            assert {item for item, _ in rank(server, "named")} == set(best)
+
+
+def test_an_item_leaves_the_top_when_its_events_leave_the_window(tmp_path):
+    project = catalogue(tmp_path, 3)
+    project.edit("podium.yaml", '{n: {count: "*"}}', '{n: {count: "*", window: 3s}}')
+    project.edit("podium.yaml", "{top: -item.id, n: 2}, ", "")
+    with Server(project, now=None) as server:
+        soon = datetime.now(UTC) + timedelta(seconds=2)
+        project.write("landing/more.csv", f"at,who,item\n{soon.isoformat()},bob,3\n")
+        wait_for(lambda: rank(server, "named") == [(3, 0)], "the view to count")
+        wait_for(lambda: rank(server, "named") == [(2, 0)], "the view to leave the window")
 
 
 def test_an_item_that_ttl_has_dropped_is_no_candidate(tmp_path):

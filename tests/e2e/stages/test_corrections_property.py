@@ -63,7 +63,7 @@ def check_training(project, lake, rng, clocks, known_at):
 def test_no_correction_or_delete_shows_before_its_time(tmp_path, seed):
     rng = random.Random(seed)
     order, history = ["updated", "version", "_arrival"][seed % 3], seed % 2 == 1
-    project = Project(tmp_path, model.config(order, history))
+    project = Project(tmp_path, model.config(order, history)).index_small_tables()
     lake = model.Lake(order, history)
     sent = {name: [] for name in lake.tables}
     clocks = [START + 2 * DAY]

@@ -124,9 +124,10 @@ def test_new_events_a_first_login_and_midnight_read_no_old_event(tmp_path):
     project.podium("verify")
 
 
-def test_a_login_takes_no_events_from_a_user_who_is_named_like_the_device(tmp_path):
-    project = make(tmp_path, "values: {ever: {sum: a}}")
-    old = [event(1, may(1), None, device="d", a=1), event(2, may(1), "anon:d", a=10)]
+@pytest.mark.parametrize("device", [None, "e"])
+def test_a_login_takes_no_events_from_a_user_who_is_named_like_the_device(tmp_path, device):
+    project = make(tmp_path, "values: {ever: {sum: a}}").index_small_tables()
+    old = [event(1, may(1), None, device="d", a=1), event(2, may(1), "anon:d", device=device, a=10)]
     project.land("events/1.jsonl", old)
     project.run(now=may(2))
     project.land("events/2.jsonl", [event(3, may(3), device="d", a=100)])

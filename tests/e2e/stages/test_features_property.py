@@ -78,7 +78,7 @@ def check_training(project, lake, rng, clocks, known_at):
 def test_tables_and_training_rows_equal_a_brute_force_model(tmp_path, seed):
     rng = random.Random(seed)
     rule, upserts = ["next", "last"][seed % 2], seed % 4 >= 2
-    project = Project(tmp_path, model.config(rule, upserts))
+    project = Project(tmp_path, model.config(rule, upserts)).index_small_tables()
     lake = model.Lake(rule, upserts)
     item_times = rng.sample(range(START, START + 10 * DAY, 3 * HOUR), 40)
     sent, clocks = [], [START + rng.randrange(3, 8) * DAY]
@@ -104,7 +104,7 @@ def test_a_stream_that_keeps_up_with_the_clock_equals_the_model(tmp_path, seed):
     """Such events mostly go into the stored summaries, with no sweep."""
     rng = random.Random(seed)
     rule = ["next", "last"][seed // 2 % 2]
-    project = Project(tmp_path, model.config(rule, upserts=False))
+    project = Project(tmp_path, model.config(rule, upserts=False)).index_small_tables()
     lake = model.Lake(rule, upserts=False)
     now = START + 20 * HOUR
 
