@@ -48,12 +48,16 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
   return work.Keep("edited", net);
 }
 
-/// At least the events whose `_from` or `_until` the clock has passed over. No relation if there
-/// can be none.
+/// At least the events whose `_from` or `_until` the clock has passed over; in a source that
+/// replaces no rows, those that it had at the last run. No relation if there can be none.
 Result<Relation> PassedEvents(Workspace& work, const InputChanges& since,
                               const std::vector<std::string>& columns) {
   const project::SilverSpec& source = work.plan.source;
-  if (!source.ReplacesRows()) return EventsBetween(work, since.earlier, since.later);
+  if (!source.ReplacesRows()) {
+    // The others are among the edited ones, and the old files seldom reach past the old clock.
+    Workspace then = work.AsOf(since.done);
+    return EventsBetween(then, since.earlier, since.later);
+  }
   Relation dated = PODIUM_TRY(LoggedBetween(work, source, since.earlier, since.later));
   if (dated.empty()) return dated;
   return EventVersions(work, columns, dated);
@@ -87,11 +91,13 @@ Result<Relation> ChangedEvents(Workspace& work, const InputChanges& since, bool 
   const std::string outputs = QuoteNames(columns) + ", _time, _from, _until";
   std::vector<std::string> lists;
   if (const Relation edited = PODIUM_TRY(EditedEvents(work, since, columns)); !edited.empty()) {
+    // Later versions are among the passed ones.
+    const Micros new_until = plan.source.ReplacesRows() ? since.earlier : since.later;
     lists.push_back(PODIUM_SQL(R"(
         SELECT {outputs}, _copies::BIGINT AS _copies, _from AS _since,
-               _is_kept AND _copies > 0 AND _from < {earlier} AS _is_new
+               _is_kept AND _copies > 0 AND _from < {new_until} AS _is_new
         FROM {edited})",
-                               outputs, since.earlier, edited));
+                               outputs, new_until, edited));
   }
   const Relation passed =
       since.earlier < since.later ? PODIUM_TRY(PassedEvents(work, since, columns)) : Relation();

@@ -285,7 +285,7 @@ Result<Relation> EventsBetween(Workspace& work, Micros from, Micros until) {
   const project::SilverSpec& source = work.plan.source;
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(TableOfRows(work.plan)));
   Relation rows = PODIUM_TRY(
-      ScanMatching(*table, lake::Between(table->schema(), source.time, from, until - 1)));
+      work.ScanMatching(*table, lake::Between(table->schema(), source.time, from, until - 1)));
   if (rows.empty()) return rows;
   if (source.ReplacesRows()) rows = Where(VersionsIn(source, rows), "_kind = 'version'");
   // The engine skips the row groups that lie outside these times.

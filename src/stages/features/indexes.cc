@@ -2,11 +2,22 @@
 
 #include "stages/features/events.h"
 #include "stages/features/links.h"
+#include "tables/lake/read/pruning.h"
 
 namespace podium::features {
 
 std::vector<std::string> SnapshotKey(const Plan& plan) {
   return {plan.entity.name, project::kSnapshotDate};
+}
+
+int64_t FirstRecentDay(const Workspace& work) {
+  return FloorDiv(work.context.now, kDay) + 1 - kRecentSnapshots;
+}
+
+lake::RecordIndex RecentSnapshotIndex(const Workspace& work, const lake::Table& historical) {
+  return work.Index(historical, SnapshotKey(work.plan))
+      .InFiles(lake::Between(historical.schema(), project::kSnapshotDate,
+                             FirstRecentDay(work) * kDay, std::nullopt));
 }
 
 Result<void> BuildIndexes(const Workspace& work) {
@@ -20,7 +31,10 @@ Result<void> BuildIndexes(const Workspace& work) {
   const Plan& plan = work.plan;
   PODIUM_TRY(build(plan.spec.table.name, {plan.entity.name}));
   PODIUM_TRY(build(OnlineTableOf(plan.spec), {"entity"}));
-  if (plan.spec.snapshot_days > 0) PODIUM_TRY(build(plan.spec.Historical(), SnapshotKey(plan)));
+  if (plan.spec.snapshot_days > 0) {
+    const lake::TablePtr historical = PODIUM_TRY(work.context.lake.Get(plan.spec.Historical()));
+    PODIUM_TRY(RecentSnapshotIndex(work, *historical).Update());
+  }
   for (const Origin& origin : plan.origins) {
     const bool is_logged = origin.shows == Origin::Shows::kVersions;
     PODIUM_TRY(build(is_logged ? LogOf(*origin.spec) : origin.table, {origin.key[0].name}));

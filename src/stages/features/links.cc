@@ -88,7 +88,7 @@ Result<Relation> DroppedLinksBetween(const Workspace& work, Micros earlier, Micr
   const Filter is_passed = Filter::AnyOf(
       {lake::Between(schema, source.time, earlier, later - 1),
        Filter::AllOf({is_undated, lake::Between(schema, "_received_at", earlier, later - 1)})});
-  Relation rows = PODIUM_TRY(ScanMatching(*log, is_passed));
+  Relation rows = PODIUM_TRY(work.ScanMatching(*log, is_passed));
   if (rows.empty()) return rows;
   return Where(DroppedLinksIn(work.plan, rows),
                PODIUM_SQL("_time >= {earlier} AND _time < {later}", earlier, later));

@@ -142,8 +142,13 @@ class Refresher {
     PODIUM_TRY(pass({.kind = who, .times = {work_.context.now}, .summarizes = true},
                     std::bind_front(&Refresher::GatherCurrent, this)));
     work_.context.meter.Phase(0.5, 0.5);
-    if (!new_snapshots_.empty()) {
-      PODIUM_TRY(pass({who, new_snapshots_}, std::bind_front(&Refresher::AppendSnapshots, this)));
+    const auto recent = work_.UsesIndexes()
+                            ? std::ranges::lower_bound(new_snapshots_, FirstRecentDay(work_) * kDay)
+                            : new_snapshots_.end();
+    for (const std::vector<Micros>& times :
+         {std::vector(new_snapshots_.begin(), recent), std::vector(recent, new_snapshots_.end())}) {
+      if (times.empty()) continue;
+      PODIUM_TRY(pass({who, times}, std::bind_front(&Refresher::AppendSnapshots, this)));
     }
     if (stale_snapshots_.empty()) return {};
     return pass(
@@ -222,7 +227,7 @@ class Refresher {
 
   /// At least the stored rows of the `late` entities that are on `days` and after their `_since`.
   [[nodiscard]] Result<Relation> SnapshotsOf(const Relation& late, Days days) const {
-    if (!work_.UsesIndexes()) {
+    if (!work_.UsesIndexes() || days.first < FirstRecentDay(work_)) {
       return Where(PODIUM_TRY(StoredSnapshots(days)), IsIn(plan_.EntityText(), "_entity", late));
     }
     const std::string entity = silver::TryCast("_entity", plan_.entity.type);
@@ -231,7 +236,7 @@ class Refresher {
         FROM {late}, range({first}, {end}) AS days(_day) WHERE _day * {kDay} > _since)",
                                           entity, QuoteName(plan_.entity.name), kDay, kSnapshotDate,
                                           late, days.first, days.end);
-    return work_.Index(*historical_->base(), SnapshotKey(plan_)).Lookup(keys);
+    return RecentSnapshotIndex(work_, *historical_->base()).Lookup(keys);
   }
 
   Result<void> RepairSnapshots() {

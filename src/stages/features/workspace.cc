@@ -39,13 +39,6 @@ Relation Among::KeysIn(const lake::Table& table) const {
                          sql::QuoteName(column), rows);
 }
 
-Result<Relation> ScanMatching(const lake::Table& table, const iceberg::Filter& filter,
-                              lake::Positions positions) {
-  const lake::Slices slices = PODIUM_TRY(lake::SlicesMatching(table, filter));
-  if (slices.empty()) return Relation();
-  return table.Scan(slices, positions);
-}
-
 Workspace Workspace::AsOf(const step::Checkpoint& done) const {
   Workspace earlier(context, plan);
   earlier.is_writer = is_writer;
@@ -89,12 +82,24 @@ Result<Relation> Workspace::Shard(const Relation& rows, const std::string& key) 
   return executor().Shard(rows, key, events);
 }
 
+Result<lake::Slices> Workspace::LiveRows(const lake::Table& table) const {
+  const std::string version = done_ == nullptr ? table.version() : done_->VersionOf(table.name());
+  if (version == table.version()) return PODIUM_TRY(table.contents())->live;
+  return PODIUM_TRY(
+             lake::ReadContents(table.services(), table.metadata(), table.SnapshotOf(version)))
+      .live;
+}
+
 Result<Relation> Workspace::Scan(const lake::TableName& name) const {
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(name));
-  if (done_ == nullptr) return table->Scan();
-  const std::string version = done_->VersionOf(name);
-  if (version == table->version()) return table->Scan();
-  return PODIUM_TRY(lake::ChangesBetween(*table, nullptr, table->SnapshotOf(version))).added;
+  return table->Scan(PODIUM_TRY(LiveRows(*table)));
+}
+
+Result<Relation> Workspace::ScanMatching(const lake::Table& table,
+                                         const iceberg::Filter& filter) const {
+  const lake::Slices slices = lake::Prune(PODIUM_TRY(LiveRows(table)), filter, table.metadata());
+  if (slices.empty()) return Relation();
+  return table.Scan(slices);
 }
 
 Result<Relation> Workspace::Find(const lake::TableName& name, const Among& wanted) const {

@@ -48,10 +48,6 @@ struct Among {
   [[nodiscard]] Relation KeysIn(const lake::Table& table) const;
 };
 
-/// The table's rows, less the files in which none passes `filter`. No relation if none is left.
-Result<Relation> ScanMatching(const lake::Table& table, const iceberg::Filter& filter,
-                              lake::Positions positions = lake::Positions::kOmit);
-
 /// A predicate: whether the row's `key` hashes as that of some row of `keys` does.
 std::string HasKeyIn(const std::vector<std::string>& key, const Relation& keys);
 
@@ -91,6 +87,10 @@ class Workspace {
 
   [[nodiscard]] Result<Relation> Scan(const lake::TableName& name) const;
 
+  /// An input's rows, less the files in which none passes `filter`. No relation if none is left.
+  [[nodiscard]] Result<Relation> ScanMatching(const lake::Table& table,
+                                              const iceberg::Filter& filter) const;
+
   /// The wanted rows of an input, by index if it `UsesIndexes`.
   [[nodiscard]] Result<Relation> Find(const lake::TableName& name, const Among& wanted) const;
 
@@ -124,6 +124,8 @@ class Workspace {
   bool is_writer = false;  ///< Whether it holds the lake's lock, without which it has no index.
 
  private:
+  [[nodiscard]] Result<lake::Slices> LiveRows(const lake::Table& table) const;
+
   /// `found` are the rows of `table` that `is_wanted` picks. Gives those that it picked at `done_`.
   [[nodiscard]] Result<Relation> Rewind(const lake::Table& table, const Relation& found,
                                         const std::string& is_wanted) const;

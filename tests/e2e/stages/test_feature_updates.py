@@ -27,7 +27,7 @@ features:
     from: silver.views
     entity: item
     snapshots: {keep: 3d}
-    attributes: {from: silver.items, columns: {shelf: now_on}}
+    attributes: {from: silver.items, columns: {now_on: shelf}}
     values:
       views_1d: {count: "*", window: 1d}
       seen_on: {last: shelf, n: 3}

@@ -31,7 +31,7 @@ Result<Relation> TurnedBetween(const Workspace& work, const Origin& origin, Micr
   const auto filter =
       iceberg::Filter::AnyOf({lake::Between(table->schema(), "effective_from", first, last),
                               lake::Between(table->schema(), "effective_to", first, last)});
-  Relation rows = PODIUM_TRY(ScanMatching(*table, filter));
+  Relation rows = PODIUM_TRY(work.ScanMatching(*table, filter));
   if (rows.empty()) return rows;
   return Where(rows, PODIUM_SQL(R"(
       epoch_us(effective_from) BETWEEN {first} AND {last}

@@ -199,7 +199,7 @@ Result<Relation> LoggedBetween(Workspace& work, const project::SilverSpec& table
   };
   add("_received_at", earlier + 1);
   for (const std::string& time : times) add(time, earlier);
-  Relation rows = PODIUM_TRY(ScanMatching(*log, iceberg::Filter::AnyOf(std::move(filters))));
+  Relation rows = PODIUM_TRY(work.ScanMatching(*log, iceberg::Filter::AnyOf(std::move(filters))));
   if (rows.empty()) return rows;
   return Where(VersionsIn(table, rows), Join(predicates, " OR "));
 }
