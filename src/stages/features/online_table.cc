@@ -16,13 +16,18 @@ constexpr const char* kShapePrefix = "podium.shape.";
 
 void SkipAttributes(const std::vector<sql::Column>& attributes, const sql::Batch& records,
                     sql::VectorWriter& summaries) {
-  constexpr std::string_view kUnfinishedNumber = "\x80";
+  // No term starts with a negative number, whatever follows it.
+  constexpr std::string_view kMinusOne = "\x01";
   for (size_t row = 0; row < records.rows(); ++row) {
-    ByteReader record(records[0].IsNull(row) ? "" : records[0].Text(row));
+    if (records[0].IsNull(row)) {
+      summaries.SetNull(row);
+      continue;
+    }
+    ByteReader record(records[0].Text(row));
     if (record.Varint() != 0) {
       for (const sql::Column& column : attributes) DecodeValue(record, column.type);
     }
-    summaries.SetText(row, record.ok() ? record.rest() : kUnfinishedNumber);
+    summaries.SetText(row, record.ok() ? record.rest() : kMinusOne);
   }
 }
 

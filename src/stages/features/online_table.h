@@ -40,7 +40,7 @@ Result<std::string> RowsToStore(sql::Engine& engine, const Plan& plan, const sql
 /// SQL for a struct of `_is_listed` and the attributes in `record`, which may be null.
 Result<std::string> AttributesSql(sql::Engine& engine, const Plan& plan, const std::string& record);
 
-/// SQL for the summary in the column `record`. A damaged record gives a damaged summary.
+/// SQL for the summary in the column `record`, if any. A damaged record gives a damaged summary.
 Result<std::string> SummarySql(sql::Engine& engine, const Plan& plan);
 
 }  // namespace podium::features

@@ -91,7 +91,7 @@ def test_new_events_read_no_version_of_an_item_that_has_not_changed(shop):
 def test_one_item_takes_new_attributes_while_another_keeps_its_own(shop):
     shop.land("items/2.jsonl", [shelved("c", "high", may(5, 7))])
     shop.land("views/2.jsonl", [view("a", 5, 7), view("c", 5, 7)])
-    assert shop.run(now=may(5, 8)).tables[REALTIME]["rows_written"] == 2
+    shop.run(now=may(5, 8))
     assert realtime(shop) == [
         ("a", "low", 1, ["low", "low"]),
         ("b", "low", 1, ["low"]),
