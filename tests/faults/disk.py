@@ -23,6 +23,7 @@ CALLS = {
     "s": "sync",
     "S": "sync all",
     "n": "rename",
+    "l": "link",
     "x": "remove",
 }
 DONE, REFUSED, INJECTED = range(3)
@@ -67,7 +68,7 @@ class Recorder:
                 break
             path = self._relative(trace[path_at : path_at + path_size])
             data = trace[path_at + path_size : at]
-            if CALLS[chr(call)] == "rename":
+            if CALLS[chr(call)] in ("rename", "link"):
                 data = self._relative(data).encode()
             steps.append(Step(CALLS[chr(call)], outcome, time, offset, path, data))
         return steps
@@ -231,8 +232,8 @@ class Disk:
                 self._find(step.path).sync()
             case "sync all":
                 self.root = self.image(KeepAll())
-            case "rename":
+            case "rename" | "link":
                 new_names, new_name = self._place(step.data.decode())
-                new_names[new_name] = names.pop(name)
+                new_names[new_name] = names.pop(name) if step.call == "rename" else names[name]
             case "remove":
                 del names[name]

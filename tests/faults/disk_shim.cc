@@ -35,6 +35,7 @@ enum class Call : char {
   kSync = 's',
   kSyncAll = 'S',
   kRename = 'n',
+  kLink = 'l',
   kRemove = 'x',
 };
 
@@ -42,7 +43,7 @@ struct Step {
   Call call;
   std::string path;
   int64_t offset = 0;      ///< Of a write; the size after a truncation; whether an open truncates.
-  std::string_view bytes;  ///< Of a write; the new path of a rename.
+  std::string_view bytes;  ///< Of a write; the new path of a rename or link.
 };
 
 /// What precedes a step's path and bytes in the trace.
@@ -163,6 +164,7 @@ int SyncData(int file) asm("fdatasync") __attribute__((alias("fsync")));
 int SyncAll(int file) asm("syncfs");
 int MakeFolder(const char* name, mode_t mode) asm("mkdir");
 int Rename(const char* from, const char* to) asm("rename");
+int Link(const char* from, const char* to) asm("link");
 int RemoveAt(int folder, const char* name, int flags) asm("unlinkat");
 int RemoveFile(const char* name) asm("unlink");
 int RemoveFolder(const char* name) asm("rmdir");
@@ -238,6 +240,12 @@ int Rename(const char* from, const char* to) {
   const std::string target = PathOf(AT_FDCWD, to);
   return Take({Call::kRename, PathOf(AT_FDCWD, from), 0, target}, SYS_renameat, AT_FDCWD, from,
               AT_FDCWD, to);
+}
+
+int Link(const char* from, const char* to) {
+  const std::string target = PathOf(AT_FDCWD, to);
+  return Take({Call::kLink, PathOf(AT_FDCWD, from), 0, target}, SYS_linkat, AT_FDCWD, from,
+              AT_FDCWD, to, 0);
 }
 
 int RemoveAt(int folder, const char* name, int flags) {

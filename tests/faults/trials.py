@@ -22,7 +22,7 @@ from faults.scenarios import (
     deliver,
 )
 
-CHANGES = {"create", "mkdir", "write", "truncate", "sync", "sync all", "rename", "remove"}
+CHANGES = {"create", "mkdir", "write", "truncate", "sync", "sync all", "rename", "link", "remove"}
 
 # Each kind of fault, with the calls that it can strike.
 KINDS = {
@@ -31,7 +31,7 @@ KINDS = {
     "kill": CHANGES,
     "kill, then power cut": {"sync"},
     "I/O error": CHANGES | {"read"},
-    "full disk": {"create", "mkdir", "write", "sync", "rename"},
+    "full disk": {"create", "mkdir", "write", "sync", "rename", "link"},
 }
 ERRORS = {
     "I/O error": ("SHIM_FAIL_AT", "Input/output error|disk I/O error|unable to open|readonly"),
@@ -70,7 +70,8 @@ class Trials:
         assert clean.returncode == scenario.code, clean
         self.end = disk.load(project.folder)
         followed = disk.contents(Disk(self.start).follow(self.steps).root)
-        assert followed == disk.contents(self.end), "the shim missed a call"
+        missed = {path for path, _ in followed.items() ^ disk.contents(self.end).items()}
+        assert not missed, f"the shim missed a call on {missed}"
         self.after = read_lake(project)
         for name, formats in VIEWS.items():
             for format in formats:
