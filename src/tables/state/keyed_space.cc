@@ -125,28 +125,44 @@ class HashReader : public sql::RowReader {
         hashes_(hashes),
         later_(database, prefix, kLaterPieces, &hashes, snapshot) {
     options_.snapshot = snapshot;
+    // Hashes are scattered, so a block is seldom wanted twice.
+    options_.fill_cache = false;
   }
 
   Result<std::optional<sql::KeyedRows>> Next() override {
     while (next_ < hashes_.size()) {
+      const size_t place = next_ % kKeysPerGet;
+      if (place == 0) GetMany();
       const uint64_t hash = hashes_[next_++];
-      piece_.Reset();
-      const rocksdb::Status status = database_.Get(options_, database_.DefaultColumnFamily(),
-                                                   PieceKey(prefix_, hash, 0).slice(), &piece_);
-      if (status.IsNotFound()) continue;
-      PODIUM_TRY(CheckStatus(status));
-      return sql::KeyedRows{hash, piece_.ToStringView()};
+      if (statuses_[place].IsNotFound()) continue;
+      PODIUM_TRY(CheckStatus(statuses_[place]));
+      return sql::KeyedRows{hash, pieces_[place].ToStringView()};
     }
     return later_.Next();
   }
 
  private:
+  static constexpr size_t kKeysPerGet = 32;
+
+  void GetMany() {
+    const size_t count = std::min(kKeysPerGet, hashes_.size() - next_);
+    std::array<std::optional<PieceKey>, kKeysPerGet> owners;
+    std::array<rocksdb::Slice, kKeysPerGet> keys;
+    for (size_t i = 0; i < count; ++i) {
+      keys[i] = owners[i].emplace(prefix_, hashes_[next_ + i], 0).slice();
+      pieces_[i].Reset();
+    }
+    database_.MultiGet(options_, database_.DefaultColumnFamily(), count, keys.data(),
+                       pieces_.data(), statuses_.data(), /*sorted_input=*/true);
+  }
+
   rocksdb::DB& database_;
   std::string prefix_;
   const std::vector<uint64_t>& hashes_;
   PieceReader later_;
   rocksdb::ReadOptions options_;
-  rocksdb::PinnableSlice piece_;
+  std::array<rocksdb::PinnableSlice, kKeysPerGet> pieces_;
+  std::array<rocksdb::Status, kKeysPerGet> statuses_;
   size_t next_ = 0;
 };
 

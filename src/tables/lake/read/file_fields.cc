@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "base/bounded_cache.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "io/storage/checksum.h"
 #include "tables/iceberg/json.h"
 #include "tables/lake/types/types.h"
 
@@ -36,14 +39,25 @@ void AddParts(const iceberg::Field& field, FileNames& names) {
   }
 }
 
+/// Each field's id, its name, and the name of the next: a struct's members follow it.
+Result<std::shared_ptr<const sql::TextRows>> FieldsInFile(sql::Engine& engine,
+                                                          const std::string& path) {
+  static BoundedCache<sql::TextRows> known(MemoryFor(MemoryUse::kCaches) / 8);
+  if (auto fields = known.Find(path)) return fields;
+  auto fields = std::make_shared<const sql::TextRows>(PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({path})",
+      path))));
+  // Another engine's file may be replaced under its name.
+  constexpr int64_t kBytesPerField = 200;
+  if (storage::HasChecksum(path)) known.Add(path, fields, kBytesPerField * std::ssize(*fields));
+  return fields;
+}
+
 Result<FileNames> NamesById(sql::Engine& engine, const iceberg::Schema& schema,
                             const std::string& path) {
-  // A struct's members follow it.
-  const sql::TextRows fields = PODIUM_TRY(engine.Texts(PODIUM_SQL(
-      "SELECT field_id, name, lead(name) OVER (ORDER BY column_id) FROM parquet_schema({path})",
-      path)));
+  const auto fields = PODIUM_TRY(FieldsInFile(engine, path));
   FileNames names;
-  for (const auto& field : fields) {
+  for (const auto& field : *fields) {
     if (field[0]) names[std::stoi(*field[0])] = {field[1].value_or(""), field[2].value_or("")};
   }
   for (const iceberg::Field& column : schema.fields) AddParts(column, names);

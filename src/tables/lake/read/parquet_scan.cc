@@ -22,9 +22,6 @@ constexpr size_t kMostSeparateScans = 24;
 /// Likewise a scan per partition lets it skip the unwanted ones.
 constexpr size_t kMostPartitionScans = 100;
 
-/// As DuckDB writes them.
-constexpr int64_t kRowGroupRows = 122'880;
-
 std::string IfAbsentSql(const iceberg::Field& field, const std::map<int, std::string>& if_absent) {
   const auto value = if_absent.find(field.id);
   return value == if_absent.end() ? DefaultSql(field) : sql::QuoteText(value->second);

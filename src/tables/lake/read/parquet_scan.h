@@ -9,6 +9,9 @@
 
 namespace podium::lake {
 
+/// As DuckDB writes them.
+inline constexpr int64_t kRowGroupRows = 122'880;
+
 Result<sql::Relation> ParquetScanSql(Services services, const iceberg::Schema& schema,
                                      const Slices& slices, Positions positions);
 

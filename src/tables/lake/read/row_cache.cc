@@ -22,8 +22,7 @@ namespace {
 
 constexpr int kRowCacheFormat = 1;
 
-/// Two of DuckDB's row groups.
-constexpr uint32_t kSegmentRows = 245'760;
+constexpr uint32_t kSegmentRows = kRowGroupRows;
 
 /// A smaller file is decoded in about the time that planning its scan takes.
 constexpr int64_t kLeastCachedRows = 10'000;
@@ -181,8 +180,10 @@ Result<sql::Relation> ScanCache(const Table& table, const Slices& slices, Positi
   const auto rows = std::make_shared<CachedRows>(services, codec);
   const std::string folder = CacheFolderOf(services.index_folder, table.name());
   for (const Slice& slice : slices) {
-    rows->Add(slice, folder + "/" + CacheNameOf(*slice.file),
-              PODIUM_TRY(NumberedRowsSql(services, table.schema(), slice)));
+    Result<std::string> query = NumberedRowsSql(services, table.schema(), slice);
+    // That may have read the file's footer, and damage is the better explanation.
+    if (!query) PODIUM_TRY(CheckForDamage(services, *slice.file));
+    rows->Add(slice, folder + "/" + CacheNameOf(*slice.file), PODIUM_TRY(std::move(query)));
   }
   const auto shared = std::make_shared<const sql::EncodedTable>(codec, rows);
   services.engine.Keep(shared);

@@ -47,8 +47,7 @@ class RowCodecTest : public ::testing::Test {
 TEST_F(RowCodecTest, TheExtremesOfEveryTypeComeBack) {
   Must(engine_->Execute(R"(
       CREATE TEMP TABLE given AS
-      SELECT row_number() OVER () AS key, COLUMNS(lambda name: name NOT IN ('geometry', 'variant'))
-      FROM test_all_types())"));
+      SELECT row_number() OVER () AS key, * FROM test_all_types())"));
   const auto table = Encode();
   ExpectSame(*table, "*");
   // Equality would miss the sign of a zero, or a month that became thirty days.
@@ -65,8 +64,9 @@ constexpr const char* kNestedRows = R"(
       unless(i, 5, [unless(i + j, 3, {{
           'text': unless(i + j, 4, repeat('é', (i * j) % 90)),
           'items': unless(j, 6, [unless(i + k, 7, k * -0.0::DOUBLE) FOR k IN range(j % 4)]),
-          'pair': [unless(i + j, 2, i::HUGEINT << 70), -j]::HUGEINT[2]
-        }}) FOR j IN range(i % 9)]) AS deep,
+          'pair': unless(j, 3, [unless(i + j, 2, i::HUGEINT << 70), -j])
+        }}) FOR j IN range(i % 9)])
+        ::STRUCT(text VARCHAR, items DOUBLE[], pair HUGEINT[2])[] AS deep,
       IF(i % 3 = 0, NULL, [[i], NULL, []])::BIGINT[][3] AS lists,
       unless(i, 8, MAP {{i: unless(i, 9, INTERVAL (i) MONTH), -1: NULL}}) AS map,
       CASE i % 3 WHEN 0 THEN i::UNION(n BIGINT, s VARCHAR)
