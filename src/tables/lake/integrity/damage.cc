@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -54,6 +55,9 @@ Result<void> CheckLocalFile(const std::string& path, int64_t written) {
   }
   static PassedFiles passed;
   const std::string entry = Format("{} {}.{}", path, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec);
+  // Tables that run side by side often read one file, and all but one can wait for the verdict.
+  static std::array<std::mutex, 16> turns;
+  const std::scoped_lock turn(turns[Hash64(path) % turns.size()]);
   if (passed.Has(entry)) return {};
   PODIUM_TRY(storage::CheckFile(path));
   passed.Add(entry);

@@ -135,7 +135,8 @@ class ScanWriter {
   }
 
   [[nodiscard]] std::string SelectNumbered(const Slice& slice) const {
-    return SelectFrom("file_row_number, " + Join(values_, ", "), {&slice, 1});
+    const Slice whole = Slice::Whole(*slice.file, 0);
+    return SelectFrom("file_row_number, " + Join(values_, ", "), {&whole, 1});
   }
 
   Result<void> AddPartial(Slices slices, std::vector<std::string>& scans) const {
@@ -165,10 +166,14 @@ class ScanWriter {
   [[nodiscard]] std::string SelectFrom(const std::string& outputs,
                                        std::span<const Slice> slices) const {
     const std::string files = FileListSql(services_.store, slices);
+    // Given a schema, DuckDB opens no file to plan, and would take the scan for empty.
+    int64_t rows = 0;
+    for (const Slice& slice : slices) rows += slice.rows.size();
     return PODIUM_SQL(R"(
         SELECT {outputs}
-        FROM read_parquet({files}, hive_partitioning = false, schema = MAP {{{fields}}}))",
-                      outputs, files, Join(fields_, ", "));
+        FROM read_parquet({files}, hive_partitioning = false, explicit_cardinality = {rows},
+                          schema = MAP {{{fields}}}))",
+                      outputs, files, rows, Join(fields_, ", "));
   }
 
   [[nodiscard]] std::string Outputs(std::span<const Slice> slices) const {
