@@ -1,13 +1,15 @@
 #include "stages/models/model.h"
 
-#include <algorithm>
+#include <utility>
 
-#include "base/hash.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
+#include "stages/models/backlog.h"
 #include "stages/models/incremental.h"
+#include "stages/models/maintainer.h"
 #include "stages/models/view.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
@@ -25,84 +27,6 @@ namespace {
 
 using project::ModelSpec;
 using step::Action;
-
-/// Raise it when an earlier release may have made other rows of the same SQL: lakes then rebuild.
-constexpr const char* kRulesVersion = "2";
-
-struct Backlog {
-  step::Work work;
-  step::Checkpoint goal;                 ///< What to record once the work is done.
-  std::optional<lake::Changes> changes;  ///< Of `incremental.from`, for an update.
-  std::optional<std::string> why_not_incremental;
-};
-
-/// A model's columns, as they are stored and as its SELECT gives them.
-struct Schema {
-  std::vector<sql::Column> stored;
-  lake::DeclaredTypes types;
-};
-
-std::string Listed(const std::vector<lake::TableName>& tables) {
-  return JoinEach(tables, " and ", [](const lake::TableName& table) { return table.ToString(); });
-}
-
-Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& model) {
-  step::Checkpoint goal{.definition = DefinitionHash(model),
-                        .clock = step::ClockAsReadBy(context, model),
-                        .rules = kRulesVersion};
-  for (const lake::TableName& input : model.inputs) {
-    goal.versions[input] = PODIUM_TRY(step::VersionOf(context, input));
-  }
-  const std::string types = PODIUM_TRY(step::DeclaredTypesOf(context, model.inputs));
-  if (!types.empty()) goal.input_types = HashHex(types);
-  goal.outside_tables = PODIUM_TRY(
-      step::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
-  return goal;
-}
-
-/// It takes `incremental` at its word.
-Result<Backlog> CompareWithGoal(const step::Context& context, const ModelSpec& model,
-                                const std::vector<lake::TableName>& changing) {
-  const step::Checkpoint goal = PODIUM_TRY(Goal(context, model));
-  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(model.table.name));
-  Backlog backlog{PODIUM_TRY(step::WorkFromScratch(context, table.get(), goal)), goal};
-  if (backlog.work.FromScratch()) return backlog;
-
-  const step::Checkpoint done = step::Checkpoint::Of(table.get());
-  std::vector<lake::TableName> changed = model.inputs;
-  std::erase_if(changed, [&](const lake::TableName& input) {
-    return done.VersionOf(input) == goal.VersionOf(input) &&
-           !std::ranges::contains(changing, input);
-  });
-  if (!changed.empty()) {
-    backlog.work = {Action::kRebuild,
-                    changing.empty() ? Listed(changed) + " changed" : WillChange(changed)};
-  } else if (done.rules != goal.rules) {
-    backlog.work = {Action::kRebuild, "an earlier release built it", true};
-  } else if (done.input_types != goal.input_types) {
-    backlog.work = {Action::kRebuild, "an input's types changed"};
-  }
-  if (model.incremental && changed == std::vector{model.incremental->from} &&
-      done.rules == goal.rules && done.input_types == goal.input_types) {
-    const lake::TablePtr source = PODIUM_TRY(context.lake.Get(changed[0]));
-    backlog.changes = PODIUM_TRY(lake::ChangesSince(*source, done.VersionOf(changed[0])));
-    if (backlog.changes) backlog.work.action = Action::kUpdate;
-  }
-  return backlog;
-}
-
-Result<Backlog> FindBacklog(const step::Context& context, const ModelSpec& model,
-                            const std::vector<lake::TableName>& changing = {}) {
-  Backlog backlog = PODIUM_TRY(CompareWithGoal(context, model, changing));
-  if (!model.incremental || backlog.work.action == Action::kNone) return backlog;
-  backlog.why_not_incremental = PODIUM_TRY(WhyNotIncremental(context, model));
-  if (backlog.why_not_incremental && backlog.changes) {
-    backlog.changes.reset();
-    backlog.work.action = Action::kRebuild;
-    backlog.work.reason += ", and " + *backlog.why_not_incremental;
-  }
-  return backlog;
-}
 
 lake::Layout LayoutOf(const ModelSpec& model, const std::vector<sql::Column>& columns) {
   lake::Layout layout = step::LayoutFor(model.table, columns, "");
@@ -155,48 +79,115 @@ Result<void> BindSettings(const step::Context& context, const ModelSpec& model,
   return step::BindSettings(model.table, columns);
 }
 
-Result<void> StageRows(const step::Context& context, const ModelSpec& model, const Schema& schema,
-                       const Backlog& backlog, lake::TableWriter& table, step::Outcome& outcome) {
-  PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs));
-  sql::Relation rows = PODIUM_TRY(step::RowsOf(context.engine(), model));
-  // Other engines have none of the types that need a guard, and their casts fail on overflow.
-  if (!context.engine().executor().Distributes(rows.SelectAll()))
-    rows = schema.types.Guard(rows, schema.stored);
-  rows = schema.types.Encode(rows, schema.stored);
-  if (backlog.changes) {
-    return RecomputeChanges(context, model, rows, *backlog.changes, table, outcome);
-  }
-  outcome.rows.written = PODIUM_TRY(table.Append(rows.SelectAll()));
-  return {};
-}
+/// One way of bringing a model's table up to date. A way that fails leaves nothing behind.
+class Attempt {
+ public:
+  Attempt(const step::Context& context, const ModelSpec& model, step::Outcome& outcome)
+      : context_(context), model_(model), outcome_(outcome) {}
 
-Result<void> Build(const step::Context& context, const ModelSpec& model, const Backlog& backlog,
+  /// Follows the inputs' changes through the plan.
+  Result<void> Update(const Backlog& backlog) {
+    const lake::TablePtr stored = PODIUM_TRY(context_.lake.Get(model_.table.name));
+    const Schema schema{stored->columns(), PODIUM_TRY(lake::DeclaredTypes::Of(*stored))};
+    PODIUM_TRY(Begin(schema, lake::WriteMode::kAmend));
+    maintainer_.emplace(context_, model_, **backlog.plan, schema);
+    return maintainer_->StageChanges(backlog.changes, *table_, outcome_.rows);
+  }
+
+  Result<void> BuildByPlan(const Plan& plan, const Schema& schema, bool keeps_state) {
+    PODIUM_TRY(Begin(schema, lake::WriteMode::kReplace));
+    maintainer_.emplace(context_, model_, plan, schema);
+    outcome_.rows.written = PODIUM_TRY(maintainer_->StageAll(keeps_state, *table_));
+    return {};
+  }
+
+  /// Runs the model's own text: on all rows, or on the days or keys that `changes` touch.
+  Result<void> RunAsWritten(const Schema& schema, const lake::Changes* changes) {
+    PODIUM_TRY(Begin(schema, changes != nullptr ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+    PODIUM_TRY(step::Expose(context_.project, context_.lake, model_.inputs));
+    sql::Relation rows = PODIUM_TRY(step::RowsOf(context_.engine(), model_));
+    // Other engines have none of the types that need a guard, and their casts fail on overflow.
+    if (!context_.engine().executor().Distributes(rows.SelectAll()))
+      rows = schema.types.Guard(rows, schema.stored);
+    rows = schema.types.Encode(rows, schema.stored);
+    if (changes != nullptr) return RecomputeChanges(context_, model_, rows, *changes, *table_, outcome_);
+    outcome_.rows.written = PODIUM_TRY(table_->Append(rows.SelectAll()));
+    return {};
+  }
+
+  /// After a failure: why a rebuild is cheaper, if that is why it stopped.
+  [[nodiscard]] std::string WhyCostly() const { return maintainer_ ? maintainer_->why_costly() : ""; }
+
+  /// The state follows the table's commit, so a crash between them leaves it stale, never ahead.
+  Result<void> Publish(step::Checkpoint goal) {
+    context_.meter.Phase(0.95, 0.95);
+    if (maintainer_ && maintainer_->HasState()) goal.state = RandomUuid();
+    table_->SetProgress(goal.ToProgress());
+    PODIUM_TRY(step::Publish(context_, model_.table, *table_, {}, outcome_));
+    if (goal.state.empty()) {
+      DropState(context_, model_);
+    } else if (const Result<void> kept = maintainer_->KeepState(goal.state); !kept) {
+      outcome_.notes.push_back("its state is left for the next run: " + kept.error().message);
+    }
+    return {};
+  }
+
+ private:
+  Result<void> Begin(const Schema& schema, lake::WriteMode mode) {
+    maintainer_.reset();
+    table_.reset();
+    outcome_.rows = {};
+    lake::Layout layout = LayoutOf(model_, schema.stored);
+    layout.properties[lake::kDeclaredTypesProperty] = schema.types.ToJson();
+    table_ = PODIUM_TRY(context_.lake.Begin(model_.table.name, layout, mode));
+    context_.meter.Phase(0, 0.95);
+    return {};
+  }
+
+  const step::Context& context_;
+  const ModelSpec& model_;
+  step::Outcome& outcome_;
+  std::unique_ptr<lake::TableWriter> table_;
+  std::optional<Maintainer> maintainer_;
+};
+
+/// Whatever stops one way leads to the next, and last to the model's own text, whose errors are the
+/// ones that the user sees.
+Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog backlog,
                    step::Outcome& outcome) {
-  if (backlog.why_not_incremental) {
-    outcome.notes.push_back("its `incremental` is ignored, and each change rebuilds it, because " +
-                            *backlog.why_not_incremental);
+  Attempt attempt(context, model, outcome);
+  if (backlog.method == Backlog::Method::kFollow) {
+    const Result<void> updated = attempt.Update(backlog);
+    if (updated) return attempt.Publish(backlog.goal);
+    backlog.FallBack(updated.error(), attempt.WhyCostly());
+    outcome.work = backlog.work;
   }
   PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs, step::Rows::kNone));
   const Schema schema = PODIUM_TRY(BindSchema(context, model));
   PODIUM_TRY(BindSettings(context, model, schema.stored));
-  lake::Layout layout = LayoutOf(model, schema.stored);
-  layout.properties[lake::kDeclaredTypesProperty] = schema.types.ToJson();
-  const auto table = PODIUM_TRY(
-      context.lake.Begin(model.table.name, layout,
-                         backlog.changes ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
-  context.meter.Phase(0, 0.95);
-  const Result<void> staged = StageRows(context, model, schema, backlog, *table, outcome);
-  if (!staged)
-    return staged.error().code == Code::kSql ? Within(model.query.place.file, staged) : staged;
-  context.meter.Phase(0.95, 0.95);
-  table->SetProgress(backlog.goal.ToProgress());
-  return step::Publish(context, model.table, *table, {}, outcome);
+  const bool is_declared = backlog.method == Backlog::Method::kRecomputeDeclared;
+  for (bool tries = !is_declared && backlog.plan->has_value(); tries;) {
+    const Result<void> built = attempt.BuildByPlan(**backlog.plan, schema, backlog.keeps_state);
+    if (built) return attempt.Publish(backlog.goal);
+    tries = std::exchange(backlog.keeps_state, false);
+    if (!attempt.WhyCostly().empty()) {
+      backlog.goal.why_costly = attempt.WhyCostly();
+    } else if (built.error().code == Code::kSql) {
+      backlog.goal.why_costly = "its update failed, as its SQL runs only as it is written";
+      tries = false;
+    }
+  }
+  const Result<void> ran = attempt.RunAsWritten(
+      schema, is_declared ? &backlog.changes.tables.at(model.incremental->from) : nullptr);
+  if (!ran) return ran.error().code == Code::kSql ? Within(model.query.place.file, ran) : ran;
+  return attempt.Publish(backlog.goal);
 }
 
 Result<void> RefreshTable(const step::Context& context, const ModelSpec& model,
                           step::Outcome& outcome) {
   const Backlog backlog = PODIUM_TRY(FindBacklog(context, model));
   outcome.work = backlog.work;
+  if (!backlog.note.empty()) outcome.notes.push_back(backlog.note);
   if (backlog.work.action != Action::kNone) return Build(context, model, backlog, outcome);
   const lake::TablePtr table = PODIUM_TRY(context.lake.Get(model.table.name));
   return step::Reconfirm(context, model.table, LayoutOf(model, table->columns()), outcome);
@@ -214,18 +205,6 @@ Result<std::vector<sql::Column>> Bind(const step::Context& context, const ModelS
   return schema.stored;
 }
 
-std::string DefinitionHash(const ModelSpec& model) {
-  std::string definition = step::DefinitionOf(model);
-  if (const auto& incremental = model.incremental) {
-    definition += Format(" by {} from {}", incremental->by.name, incremental->from.ToString());
-  }
-  return HashHex(definition);
-}
-
-std::string WillChange(const std::vector<lake::TableName>& changing) {
-  return Listed(changing) + " will change";
-}
-
 Result<step::Work> PlanRefresh(const step::Context& context, const ModelSpec& model,
                                const std::vector<lake::TableName>& changing) {
   if (!model.view) return PODIUM_TRY(FindBacklog(context, model, changing)).work;
@@ -241,7 +220,10 @@ Result<void> Refresh(const step::Context& context, const ModelSpec& model, step:
       PODIUM_TRY(context.lake.Drop(companion));
     }
   }
-  if (model.view) return RefreshView(context, model, outcome);
+  if (model.view) {
+    DropState(context, model);
+    return RefreshView(context, model, outcome);
+  }
   Result<void> refreshed = RefreshTable(context, model, outcome);
   // A view of this name would go on showing the rows that a check has just refused.
   if (refreshed || refreshed.error().code == Code::kCheckFailed) {

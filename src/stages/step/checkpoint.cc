@@ -83,9 +83,6 @@ Result<Work> WorkFromScratch(const Context& context, const lake::Table* table,
     if (!judge) return Rebuild(kDefinitionChanged);
     if (const auto reason = judge(done.definition)) return Rebuild(*reason);
   }
-  // A feature group follows the clock by itself, and needs every one of its companions.
-  const bool is_feature_group = goal.snapshot_days.has_value();
-  if (!is_feature_group && done.clock != goal.clock) return Rebuild("it reads the clock");
   if (done.outside_tables != goal.outside_tables) return Rebuild("an outside table changed");
   if (done.generation != goal.generation || done.batch > goal.batch) {
     return Rebuild("bronze rows were replaced");
@@ -93,6 +90,8 @@ Result<Work> WorkFromScratch(const Context& context, const lake::Table* table,
   if (done.state_versions != goal.state_versions || done.state_keys != goal.state_keys) {
     return Rebuild("what it must keep of earlier rows changed");
   }
+  // A feature group needs every one of its companions.
+  const bool is_feature_group = goal.snapshot_days.has_value();
   for (const lake::TableName& name : companions) {
     if (is_feature_group && !done.versions.contains(name)) {
       return Rebuild(name.ToString() + " is new");

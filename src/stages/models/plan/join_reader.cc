@@ -9,7 +9,7 @@ namespace podium::models {
 namespace {
 
 using iceberg::Json;
-using Join = Node::Join;
+
 
 std::vector<ColumnId> Both(std::vector<ColumnId> left, const std::vector<ColumnId>& right) {
   left.append_range(right);
@@ -17,7 +17,7 @@ std::vector<ColumnId> Both(std::vector<ColumnId> left, const std::vector<ColumnI
 }
 
 bool IsInnerJoin(const Node& node) {
-  return node.kind == Node::Kind::kJoin && node.join == Join::kInner;
+  return node.kind == Node::Kind::kJoin && node.join == Node::Join::kInner;
 }
 
 void Flatten(const NodePtr& join, std::vector<NodePtr>& sides, std::vector<Expression>& conditions) {
@@ -37,7 +37,7 @@ void Flatten(const NodePtr& join, std::vector<NodePtr>& sides, std::vector<Expre
 /// With those of the `conditions` that need both sides and no more.
 NodePtr JoinWith(const NodePtr& left, const NodePtr& right,
                  const std::vector<Expression>& conditions) {
-  NodePtr join = NewJoin(Join::kInner, left, right, {});
+  NodePtr join = NewJoin(Node::Join::kInner, left, right, {});
   for (const Expression& condition : conditions) {
     if (condition.IsOver(join->columns) && !condition.IsOver(left->columns)) Filter(join, condition);
   }
@@ -99,10 +99,10 @@ StepRows JoinReader::Read(const Json& step, StepRows left, StepRows right, NodeP
     return {node, left.columns};
   }
   if (type == "FULL" || type == "OUTER") return FullJoin(left, right, conditions);
-  if (type == "RIGHT") return {NewJoin(Join::kLeft, right.node, node, conditions), columns};
+  if (type == "RIGHT") return {NewJoin(Node::Join::kLeft, right.node, node, conditions), columns};
   if (type != "INNER" && type != "LEFT" && type != "SINGLE") return builder_.Refuse(kCannotFollow);
-  const Join outer = type == "LEFT" ? Join::kLeft : Join::kSingle;
-  *join = NewJoin(type == "INNER" ? Join::kInner : outer, node, right.node, conditions);
+  const Node::Join outer = type == "LEFT" ? Node::Join::kLeft : Node::Join::kSingle;
+  *join = NewJoin(type == "INNER" ? Node::Join::kInner : outer, node, right.node, conditions);
   return {*join, columns};
 }
 
@@ -113,7 +113,7 @@ Expression JoinReader::AsCondition(const Expression& condition) const {
 }
 
 ColumnId JoinReader::Exists(NodePtr& left, NodePtr right, const std::vector<Expression>& conditions) {
-  left = NewJoin(Join::kExists, left, std::move(right), conditions);
+  left = NewJoin(Node::Join::kExists, left, std::move(right), conditions);
   // Only distinct values count, so that one more row with a known value is no change.
   NodePtr& theirs = left->inputs[1];
   std::vector<ColumnId> read;
@@ -153,7 +153,7 @@ ColumnId JoinReader::Mark(NodePtr& left, const StepRows& right,
     const Expression known = Expression::Column(Count(builder_, *rows, tested));
     const ColumnId has_rows = builder_.Compute(rows, Sql({all, " > 0"}), {"BOOLEAN"});
     const ColumnId has_null = builder_.Compute(rows, Sql({all, " > ", known}), {"BOOLEAN"});
-    left = NewJoin(Join::kSingle, left, rows, correlations);
+    left = NewJoin(Node::Join::kSingle, left, rows, correlations);
     value = Sql({"(CASE WHEN ", Expression::Column(match), " THEN true WHEN ",
                  Expression::Column(has_rows), " AND (", tests[0].left(), " IS NULL OR ",
                  Expression::Column(has_null), ") THEN NULL ELSE false END)"});
@@ -178,7 +178,7 @@ StepRows JoinReader::FullJoin(const StepRows& left, const StepRows& right,
   for (const ColumnId source : sources) columns.push_back(builder_.NewColumn(builder_.columns()[source]));
   std::vector<Expression> padded(left.columns.size());
   padded.append_range(ColumnsAsValues(right.columns));
-  const NodePtr matched = NewJoin(Join::kLeft, left.node, right.node, conditions);
+  const NodePtr matched = NewJoin(Node::Join::kLeft, left.node, right.node, conditions);
   return {NewNode(Node::Kind::kUnion, {builder_.Rename(matched, columns, ColumnsAsValues(sources)),
                                        builder_.Rename(unmatched, columns, padded)}),
           columns};

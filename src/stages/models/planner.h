@@ -1,0 +1,29 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "stages/models/plan/plan.h"
+#include "stages/step/context.h"
+
+namespace podium::models {
+
+/// What a model reads, with its views opened.
+struct Sources {
+  std::vector<lake::TableName> tables;
+  std::vector<const project::ModelSpec*> views;  ///< Each after those that it reads.
+
+  static Sources Of(const project::Project& project, const project::ModelSpec& model);
+};
+
+using Planned = std::expected<Plan, Obstacle>;
+
+/// How the model can follow changes, or why it cannot. An input that the lake lacks must be known
+/// to the engine. Reads no rows, and leaves the engine's views as they were.
+Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
+                                                 const project::ModelSpec& model);
+
+}  // namespace podium::models
