@@ -48,7 +48,6 @@ gold:
   daily_revenue:
     description: Revenue by day, without cancelled and returned orders
     key: day  # Checked to be unique before the table is published.
-    incremental: {by: day, from: silver.orders}  # Only the days that changed are recomputed.
   customer_360:
     description: One row per customer, with their profile and orders
   customer_lifetime_value:
@@ -61,6 +60,5 @@ gold:
     key: day
   fact_orders:
     key: order_id
-    incremental: {by: day, from: silver.orders}
     checks:
       has_customer: {sql: customer_key IS NOT NULL, severity: warn}

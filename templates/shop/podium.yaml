@@ -48,17 +48,14 @@ silver:
     enrich:
       - {from: silver.items, key: item_id, columns: [category]}
 
-# Each file in models/gold/ is a table. An entry here is optional.
+# Each file in models/gold/ is a table, which a run updates from what changed; `podium explain`
+# shows how. An entry here is optional.
 gold:
   daily_revenue:
     description: Revenue and buyers by day and category
     key: [day, category]  # Checked to be unique, like `checks`, before the table is published.
-    incremental: {by: day, from: silver.events}  # Only the days that changed are recomputed.
     checks:
       plausible: revenue < 10000000
-  person_days:
-    description: The steps that each person took on each day
-    incremental: {by: person_id, from: silver.events}  # Only the people with changes are recomputed.
   funnel:
     description: People who viewed, carted and purchased, by day
   top_items:
@@ -67,7 +64,6 @@ gold:
     description: Each item's features, with its rank by views in its category
   user_item_interactions_recent:
     description: What each person did with each item in the last 90 days
-    incremental: {by: person_id, from: silver.events}
 
 # A group gives gold.NAME_features_realtime, with a row per entity, and `podium training-set`
 # gives the same values as of any past time.

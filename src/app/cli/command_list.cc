@@ -21,6 +21,7 @@ std::vector<ListedCommand> AllCommands(Common& common) {
   PODIUM_COMMAND(Describe, "describe", "Show a table's columns and storage");
   PODIUM_COMMAND(History, "history", "List a table's snapshots");
   PODIUM_COMMAND(Lineage, "lineage", "Show which tables are made from which");
+  PODIUM_COMMAND(Explain, "explain", "Show how a table follows changes, or why it is rebuilt");
   PODIUM_COMMAND(Trace, "trace", "Show what was sent for a key, and what became of it");
   PODIUM_COMMAND(Verify, "verify", "Test the guarantees on this lake, changing nothing");
   PODIUM_COMMAND(Health, "health", "Show each table's freshness, checks, layout and cost");

@@ -80,9 +80,11 @@ class BacklogFinder {
              !std::ranges::contains(changing_, input);
     });
     if (done_.rules != goal_.rules) return {Action::kRebuild, "an earlier release built it", true};
-    if (done_.input_types != goal_.input_types) return {Action::kRebuild, "an input's types changed"};
+    if (done_.input_types != goal_.input_types)
+      return {Action::kRebuild, "an input's types changed"};
     if (changed_.empty()) {
-      return done_.clock == goal_.clock ? step::Work() : step::Work{Action::kUpdate, "the clock moved"};
+      return done_.clock == goal_.clock ? step::Work()
+                                        : step::Work{Action::kUpdate, "the clock moved"};
     }
     return {done_.views == goal_.views ? Action::kUpdate : Action::kRebuild,
             changing_.empty() ? Listed(changed_) + " changed" : WillChange(changed_)};
@@ -94,9 +96,11 @@ class BacklogFinder {
     if (!plan) return {};
     // After updates that cost too much, about one rebuild in eight makes the state for another try.
     backlog_.was_costly = !done_.why_costly.empty();
-    const bool tries = !backlog_.was_costly || !done_.state.empty() || table_->version().back() < '2';
+    const bool tries =
+        !backlog_.was_costly || !done_.state.empty() || table_->version().back() < '2';
     const bool each_run_rebuilds = !plan->clock_obstacle.empty() && goal_.made_at.contains('T');
-    backlog_.keeps_state = plan->HasState() && tries && !each_run_rebuilds && context_.original == nullptr;
+    backlog_.keeps_state =
+        plan->HasState() && tries && !each_run_rebuilds && context_.original == nullptr;
     return {};
   }
 
@@ -111,7 +115,8 @@ class BacklogFinder {
       const lake::TableName& from = model_.incremental->from;
       if (const auto unproved = PODIUM_TRY(WhyNotIncremental(context_, model_))) {
         backlog_.note = "its `incremental` is ignored, because " + *unproved;
-      } else if (changed_ == std::vector{from} && done_.clock == goal_.clock && PODIUM_TRY(ReadChanges(from))) {
+      } else if (changed_ == std::vector{from} && done_.clock == goal_.clock &&
+                 PODIUM_TRY(ReadChanges(from))) {
         backlog_.method = Backlog::Method::kRecomputeDeclared;
         return {};
       }
@@ -140,7 +145,8 @@ class BacklogFinder {
       rows += PODIUM_TRY(PODIUM_TRY(context_.lake.Get(name))->CountRows());
       if (done_.VersionOf(name) == goal_.VersionOf(name)) continue;
       if (!PODIUM_TRY(ReadChanges(name))) {
-        return Format("{} has other columns, or no longer has the version that it read", name.ToString());
+        return Format("{} has other columns, or no longer has the version that it read",
+                      name.ToString());
       }
       const lake::Changes& feed = backlog_.changes.tables.at(name);
       changed_rows += feed.gross_added_rows + feed.gross_removed_rows;
@@ -176,7 +182,8 @@ void Backlog::FallBack(const Error& error, const std::string& why_costly) {
   work.action = Action::kRebuild;
   if (why_costly.empty()) {
     const bool is_of_state = error.code == Code::kCorrupt;
-    work.reason += is_of_state ? Format(", and {}", kNoState) : ", and its update failed: " + error.message;
+    work.reason +=
+        is_of_state ? Format(", and {}", kNoState) : ", and its update failed: " + error.message;
     return;
   }
   work.reason += ", and " + why_costly;

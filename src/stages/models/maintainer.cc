@@ -38,8 +38,9 @@ Relation OfOutputs(const Plan& plan, const Relation& changes) {
     const ColumnInfo& info = plan.columns[column];
     return info.has_unnamed_struct ? PODIUM_SQL("{name}::{type} AS {name}", name, info.type) : name;
   });
-  return Consolidated(plan, {distinct.begin(), distinct.end()},
-                      PODIUM_RELATION("SELECT {outputs}, _weight FROM {changes}", outputs, changes));
+  return Consolidated(
+      plan, {distinct.begin(), distinct.end()},
+      PODIUM_RELATION("SELECT {outputs}, _weight FROM {changes}", outputs, changes));
 }
 
 }  // namespace
@@ -93,7 +94,8 @@ Result<void> Maintainer::StageChanges(const InputChanges& changes, lake::TableWr
   return {};
 }
 
-Result<void> Maintainer::Remove(const Relation& rows, lake::TableWriter& table, step::RowCounts& counts) {
+Result<void> Maintainer::Remove(const Relation& rows, lake::TableWriter& table,
+                                step::RowCounts& counts) {
   const std::string casts = JoinEach(schema_.stored, ", ", [](const sql::Column& column) {
     const std::string type = column.type.ToSql();
     return PODIUM_SQL("{name}::{type} AS {name}", sql::QuoteName(column.name), type);
@@ -102,8 +104,8 @@ Result<void> Maintainer::Remove(const Relation& rows, lake::TableWriter& table, 
   if (const std::optional<Micros> cutoff = step::RetainedFrom(*table.base())) {
     is_stored = step::IsRetained(model_.table.retain_by, *cutoff);
   }
-  const auto [removed, count] = PODIUM_TRY(work_->Keep(
-      PODIUM_RELATION("FROM (SELECT {casts} FROM {rows}) WHERE {is_stored}", casts, rows, is_stored)));
+  const auto [removed, count] = PODIUM_TRY(work_->Keep(PODIUM_RELATION(
+      "FROM (SELECT {casts} FROM {rows}) WHERE {is_stored}", casts, rows, is_stored)));
   if (count == 0) return {};
   counts.deleted = PODIUM_TRY(lake::DeleteRows(context_.index_folder, table, removed));
   if (counts.deleted == count) return {};
@@ -114,7 +116,8 @@ Result<void> Maintainer::KeepState(const std::string& token) {
   PODIUM_TRY(state_->Commit(token + plan_.signature));
   if (!is_whole_) return {};
   work_.reset();
-  return lake::IndexWholeRows(context_.index_folder, *PODIUM_TRY(context_.lake.Get(model_.table.name)));
+  return lake::IndexWholeRows(context_.index_folder,
+                              *PODIUM_TRY(context_.lake.Get(model_.table.name)));
 }
 
 bool MayHaveState(const step::Context& context, const project::ModelSpec& model) {
@@ -124,7 +127,8 @@ bool MayHaveState(const step::Context& context, const project::ModelSpec& model)
 
 void DropState(const step::Context& context, const project::ModelSpec& model) {
   std::error_code ignored;
-  if (context.original == nullptr) std::filesystem::remove_all(StateFolder(context, model), ignored);
+  if (context.original == nullptr)
+    std::filesystem::remove_all(StateFolder(context, model), ignored);
 }
 
 }  // namespace podium::models

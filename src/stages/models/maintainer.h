@@ -26,7 +26,8 @@ struct Schema {
 /// Stages a model's rows through its plan, once. All that it is given must outlive it.
 class Maintainer {
  public:
-  Maintainer(const step::Context& context, const project::ModelSpec& model, const Plan& plan, Schema schema)
+  Maintainer(const step::Context& context, const project::ModelSpec& model, const Plan& plan,
+             Schema schema)
       : context_(context), model_(model), plan_(plan), schema_(std::move(schema)) {}
 
   /// Appends all rows, and counts them.

@@ -103,20 +103,24 @@ class Attempt {
 
   /// Runs the model's own text: on all rows, or on the days or keys that `changes` touch.
   Result<void> RunAsWritten(const Schema& schema, const lake::Changes* changes) {
-    PODIUM_TRY(Begin(schema, changes != nullptr ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
+    PODIUM_TRY(
+        Begin(schema, changes != nullptr ? lake::WriteMode::kAmend : lake::WriteMode::kReplace));
     PODIUM_TRY(step::Expose(context_.project, context_.lake, model_.inputs));
     sql::Relation rows = PODIUM_TRY(step::RowsOf(context_.engine(), model_));
     // Other engines have none of the types that need a guard, and their casts fail on overflow.
     if (!context_.engine().executor().Distributes(rows.SelectAll()))
       rows = schema.types.Guard(rows, schema.stored);
     rows = schema.types.Encode(rows, schema.stored);
-    if (changes != nullptr) return RecomputeChanges(context_, model_, rows, *changes, *table_, outcome_);
+    if (changes != nullptr)
+      return RecomputeChanges(context_, model_, rows, *changes, *table_, outcome_);
     outcome_.rows.written = PODIUM_TRY(table_->Append(rows.SelectAll()));
     return {};
   }
 
   /// After a failure: why a rebuild is cheaper, if that is why it stopped.
-  [[nodiscard]] std::string WhyCostly() const { return maintainer_ ? maintainer_->why_costly() : ""; }
+  [[nodiscard]] std::string WhyCostly() const {
+    return maintainer_ ? maintainer_->why_costly() : "";
+  }
 
   /// The state follows the table's commit, so a crash between them leaves it stale, never ahead.
   Result<void> Publish(step::Checkpoint goal) {
@@ -179,7 +183,10 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog
   }
   const Result<void> ran = attempt.RunAsWritten(
       schema, is_declared ? &backlog.changes.tables.at(model.incremental->from) : nullptr);
-  if (!ran) return ran.error().code == Code::kSql ? Within(model.query.place.file, ran) : ran;
+  if (!ran) {
+    const bool is_of_sql = ran.error().code == Code::kSql || ran.error().code == Code::kOutOfMemory;
+    return is_of_sql ? Within(model.query.place.file, ran) : ran;
+  }
   return attempt.Publish(backlog.goal);
 }
 

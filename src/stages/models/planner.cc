@@ -57,21 +57,24 @@ class Planner {
     for (const auto& [table, types] : inputs_) {
       const std::string marker = RandomUuid();
       tables[marker] = table;
-      PODIUM_TRY(lake::DefineView(engine_, table.name,
-                                  types.Restore(sql::StandIn(marker, table.columns), table.columns)));
+      PODIUM_TRY(lake::DefineView(
+          engine_, table.name, types.Restore(sql::StandIn(marker, table.columns), table.columns)));
     }
     for (const project::ModelSpec* view : sources_.views) {
       PODIUM_TRY(lake::DefineView(engine_, view->table.name, sql::EncloseQuery(view->query.text)));
     }
     const std::string clock = marks_clock ? FormatInstant(kMarkedClock) : "";
-    const std::string json = PODIUM_TRY(BoundPlan(marks_clock ? kMarkedClock : std::optional<Micros>()));
-    if (marks_clock && ReplaceAll(PODIUM_TRY(BoundPlan(kOtherClock)), FormatInstant(kOtherClock), clock) != json) {
+    const std::string json =
+        PODIUM_TRY(BoundPlan(marks_clock ? kMarkedClock : std::optional<Micros>()));
+    if (marks_clock &&
+        ReplaceAll(PODIUM_TRY(BoundPlan(kOtherClock)), FormatInstant(kOtherClock), clock) != json) {
       return std::nullopt;
     }
     Planned plan = ReadPlan(json, tables, clock);
     if (!plan) return plan;
     if (!FollowsClock(*plan)) return std::nullopt;
-    if (const Obstacle obstacle = FindObstacle(*plan); !obstacle.empty()) return Planned(std::unexpected(obstacle));
+    if (const Obstacle obstacle = FindObstacle(*plan); !obstacle.empty())
+      return Planned(std::unexpected(obstacle));
     plan->clock_obstacle = FindClockObstacle(*plan);
     if (!Sign(*plan)) return Planned(std::unexpected(kCannotFollow));
     return plan;
@@ -88,7 +91,8 @@ class Planner {
     const std::vector<sql::Column> columns = PODIUM_TRY(engine_.Describe(query_));
     if (columns.size() != plan.outputs.size()) return Fail(Code::kSql, kCannotFollow);
     const sql::Relation rows = PODIUM_TRY(ComposeRows(
-        plan, sql::InstantLiteral(kMarkedClock), [&](const lake::TableName& name) -> Result<sql::Relation> {
+        plan, sql::InstantLiteral(kMarkedClock),
+        [&](const lake::TableName& name) -> Result<sql::Relation> {
           const auto input = std::ranges::find(sources_.tables, name) - sources_.tables.begin();
           return sql::EmptyRelation(inputs_.at(input).table.columns);
         }));
@@ -115,11 +119,13 @@ Result<StoredInput> InputNamed(const step::Context& context, const lake::TableNa
     const lake::DeclaredTypes types = PODIUM_TRY(lake::DeclaredTypes::Of(*table));
     return StoredInput{{name, table->columns()}, types};
   }
-  const std::vector<sql::Column> columns = PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll()));
+  const std::vector<sql::Column> columns =
+      PODIUM_TRY(context.engine().Describe(lake::QuoteTable(name).SelectAll()));
   return StoredInput{{name, columns}};
 }
 
-void AddSources(const project::Project& project, const project::ModelSpec& reader, Sources& sources) {
+void AddSources(const project::Project& project, const project::ModelSpec& reader,
+                Sources& sources) {
   for (const lake::TableName& name : reader.inputs) {
     const project::ModelSpec* view = project.FindView(name);
     if (view == nullptr) {

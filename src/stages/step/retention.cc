@@ -149,6 +149,11 @@ Result<void> BindRetention(const project::TableSettings& settings,
                           "make the model `incremental` by a day, or filter it in its SQL");
 }
 
+std::string IsRetained(const std::string& column, Micros cutoff) {
+  return PODIUM_SQL("coalesce(epoch_us({column}) >= {cutoff}, true)", sql::QuoteName(column),
+                    cutoff);
+}
+
 Result<void> DropOldRows(const Context& context, const project::TableSettings& settings,
                          lake::TableWriter& table, Outcome& outcome) {
   if (settings.name.role() == TableRole::kBronze) return {};
@@ -163,8 +168,7 @@ Result<void> DropOldRows(const Context& context, const project::TableSettings& s
       FindCutoff(context, table.services(), table.draft(), staged, column, *settings.retain));
   if (!cutoff) return {};
 
-  const std::string is_kept =
-      PODIUM_SQL("coalesce(epoch_us({column}) >= {cutoff}, true)", sql::QuoteName(column), *cutoff);
+  const std::string is_kept = IsRetained(column, *cutoff);
   const iceberg::Filter is_old =
       lake::Between(table.draft().CurrentSchema(), column, {}, *cutoff - 1);
   const bool adds_old_rows = !lake::Prune(table.added(), is_old, table.draft()).empty();

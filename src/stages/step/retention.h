@@ -33,6 +33,9 @@ Result<void> BindRetention(const project::TableSettings& settings,
 Result<void> DropOldRows(const Context& context, const project::TableSettings& settings,
                          lake::TableWriter& table, Outcome& outcome);
 
+/// A predicate: whether a row stays, by its time in `column`.
+std::string IsRetained(const std::string& column, Micros cutoff);
+
 struct OldRows {
   lake::TablePtr table;
   Micros cutoff = 0;

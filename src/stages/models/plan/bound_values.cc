@@ -38,8 +38,9 @@ Expression Untyped(const Json& type, const Json& value) {
     return Format("make_timestamp({}::BIGINT)", value.Dump());
   }
   if (name == "INTERVAL") {
-    return Format("to_months({}) + to_days({}) + to_microseconds({})", value.Peek("months").IntOr(0),
-                  value.Peek("days").IntOr(0), value.Peek("micros").LongOr(0));
+    return Format("to_months({}) + to_days({}) + to_microseconds({})",
+                  value.Peek("months").IntOr(0), value.Peek("days").IntOr(0),
+                  value.Peek("micros").LongOr(0));
   }
   if (name != "LIST" && name != "STRUCT") return Expression::Unknown(kCannotFollow);
   Expression items = Expression::List(value.Peek("children").Each(ReadConstant));

@@ -20,8 +20,8 @@ std::vector<Expression> ReadAll(const Json& expressions, const Scope& scope) {
 }
 
 Expression CallOf(const std::string& name, std::vector<Expression> arguments) {
-  return Sql({"system.main." + sql::QuoteName(name) + "(", Expression::List(std::move(arguments)),
-              ")"});
+  return Sql(
+      {"system.main." + sql::QuoteName(name) + "(", Expression::List(std::move(arguments)), ")"});
 }
 
 /// Inside a lambda, references count its parameters from the last, and then what it captures.
@@ -39,9 +39,10 @@ Expression ReadLambda(const std::string& name, const Json& data, std::vector<Exp
   if (std::ssize(arguments) < own || !data.Peek("lambda_expr").exists()) return Unreadable();
   inner.columns.insert(inner.columns.end(), arguments.begin() + own, arguments.end());
   arguments.resize(own);
-  arguments.insert(arguments.begin() + 1,
-                   Expression::Of(Form::kLambda, {"lambda ", Expression::List(parameters), ": ",
-                                                  ReadExpression(data.Peek("lambda_expr"), inner)}));
+  arguments.insert(
+      arguments.begin() + 1,
+      Expression::Of(Form::kLambda, {"lambda ", Expression::List(parameters), ": ",
+                                     ReadExpression(data.Peek("lambda_expr"), inner)}));
   return CallOf(name, std::move(arguments));
 }
 
@@ -49,7 +50,8 @@ Expression ReadLambda(const std::string& name, const Json& data, std::vector<Exp
 void NameArguments(const Json& type, size_t first, std::vector<Expression>& arguments) {
   const std::vector<Json> members = type.Peek("type_info").Peek("child_types").Items();
   for (size_t i = first; i < arguments.size(); ++i) {
-    const std::string name = members.at(members.size() - arguments.size() + i).Peek("first").String();
+    const std::string name =
+        members.at(members.size() - arguments.size() + i).Peek("first").String();
     arguments[i] = Sql({sql::QuoteName(name) + " := ", arguments[i]});
   }
 }
@@ -102,7 +104,8 @@ Expression ReadCast(const Json& cast, const Scope& scope) {
     }
   }
   Expression value = ReadExpression(child, scope);
-  if (ResultType(child).exists() && ResultType(child).Dump() == ResultType(cast).Dump()) return value;
+  if (ResultType(child).exists() && ResultType(child).Dump() == ResultType(cast).Dump())
+    return value;
   if (to.has_unnamed_struct) return Unreadable();
   if (cast.Peek("try_cast").Bool()) return Sql({"TRY_CAST(", value, " AS " + to.type + ")"});
   return Expression::Cast(std::move(value), to.type);
@@ -211,7 +214,9 @@ std::vector<Expression> ErasedArguments(const Json& call) {
   const char* const sign = data.Peek("desc").Bool() ? "-" : "";
   const Expression fractions = Expression::List(
       data.Peek("quantiles").Each([&](const Json& it) { return Sql({sign, ReadConstant(it)}); }));
-  const auto depth = [](const Json& it) { return Split(ReadType(ResultType(it)).type, "[]").size(); };
+  const auto depth = [](const Json& it) {
+    return Split(ReadType(ResultType(it)).type, "[]").size();
+  };
   const bool gives_list = depth(call) > depth(call.Peek("children").Items().at(0));
   return {gives_list ? Sql({"[", fractions, "]"}) : fractions};
 }

@@ -66,7 +66,8 @@ Expression ReadRecomputed(Builder& builder, const Json& call, StepRows& input) {
 
 Aggregate ReadOneAggregate(Builder& builder, const Json& call, StepRows& input) {
   const std::vector<Json> arguments = call.Peek("children").Items();
-  Definition made{.column = builder.NewColumn(Describe(call)), .function = call.Peek("name").String()};
+  Definition made{.column = builder.NewColumn(Describe(call)),
+                  .function = call.Peek("name").String()};
   if (call.Peek("filter").exists()) made.filter = builder.Compute(input, call.Peek("filter"));
   if (made.function == "count_star") {
     made.merge = Merge::kCount;
@@ -76,8 +77,8 @@ Aggregate ReadOneAggregate(Builder& builder, const Json& call, StepRows& input) 
   if (made.merge == Merge::kRecompute) {
     made.value = ReadRecomputed(builder, call, input);
     // DuckDB's own `first`, of a subquery's one row, has no place in the text.
-    const bool is_users =
- made.function != "first" || call.Peek("query_location").Dump() != std::to_string(UINT64_MAX);
+    const bool is_users = made.function != "first" ||
+                          call.Peek("query_location").Dump() != std::to_string(UINT64_MAX);
     const bool lacks_order =
         is_users && NeedsOrder(made.function) && !call.Peek("order_bys").exists();
     return {std::move(made), false, lacks_order};
@@ -116,7 +117,8 @@ NodePtr WithDistinctValues(Builder& builder, NodePtr input, const std::vector<Co
     if (made.filter) Filter(rows, Expression::Column(*made.filter));
     std::vector<ColumnId> distinct = keys;
     distinct.push_back(*made.argument);
-    auto& [side, sources] = sides.emplace_back(NewGroup(rows, distinct), std::map<ColumnId, ColumnId>());
+    auto& [side, sources] =
+        sides.emplace_back(NewGroup(rows, distinct), std::map<ColumnId, ColumnId>());
     for (const ColumnId key : keys) sources[key] = key;
     columns.push_back(builder.NewColumn(builder.columns()[*made.argument]));
     sources[columns.back()] = *made.argument;
@@ -165,7 +167,8 @@ StepRows GroupAtEachLevel(Builder& builder, const Json& step, const NodePtr& inp
       level_keys.push_back(keys.at(place));
       values[place] = Expression::Column(keys[place]);
     }
-    for (const Aggregate& it : aggregates) values.push_back(Expression::Column(it.definition.column));
+    for (const Aggregate& it : aggregates)
+      values.push_back(Expression::Column(it.definition.column));
     for (const Json& grouping : groupings) {
       int64_t bits = 0;
       for (const int place : grouping.Each(&Json::Int)) {
@@ -173,7 +176,8 @@ StepRows GroupAtEachLevel(Builder& builder, const Json& step, const NodePtr& inp
       }
       values.push_back(Expression::Cast(std::to_string(bits), "BIGINT"));
     }
-    levels.push_back(builder.Rename(GroupOf(builder, input, level_keys, aggregates), columns, values));
+    levels.push_back(
+        builder.Rename(GroupOf(builder, input, level_keys, aggregates), columns, values));
   }
   return {NewNode(Node::Kind::kUnion, std::move(levels)), columns};
 }
@@ -183,14 +187,16 @@ StepRows GroupAtEachLevel(Builder& builder, const Json& step, const NodePtr& inp
 StepRows ReadAggregate(Builder& builder, const Json& step, StepRows input) {
   const std::vector<ColumnId> keys =
       step.Peek("groups").Each([&](const Json& key) { return builder.Compute(input, key); });
-  const std::vector<Aggregate> aggregates = step.Peek("expressions").Each(
-      [&](const Json& call) { return ReadOneAggregate(builder, call, input); });
+  const std::vector<Aggregate> aggregates = step.Peek("expressions").Each([&](const Json& call) {
+    return ReadOneAggregate(builder, call, input);
+  });
   const std::vector<Json> levels = step.Peek("grouping_sets").Items();
   StepRows rows;
   if (step.Peek("grouping_functions").Items().empty() &&
       (levels.empty() || (levels.size() == 1 && levels[0].Items().size() == keys.size()))) {
     rows = {GroupOf(builder, input.node, keys, aggregates), keys};
-    for (const Aggregate& aggregate : aggregates) rows.columns.push_back(aggregate.definition.column);
+    for (const Aggregate& aggregate : aggregates)
+      rows.columns.push_back(aggregate.definition.column);
   } else {
     rows = GroupAtEachLevel(builder, step, input.node, keys, aggregates);
   }

@@ -10,7 +10,6 @@ namespace {
 
 using iceberg::Json;
 
-
 std::vector<ColumnId> Both(std::vector<ColumnId> left, const std::vector<ColumnId>& right) {
   left.append_range(right);
   return left;
@@ -20,10 +19,12 @@ bool IsInnerJoin(const Node& node) {
   return node.kind == Node::Kind::kJoin && node.join == Node::Join::kInner;
 }
 
-void Flatten(const NodePtr& join, std::vector<NodePtr>& sides, std::vector<Expression>& conditions) {
+void Flatten(const NodePtr& join, std::vector<NodePtr>& sides,
+             std::vector<Expression>& conditions) {
   conditions.append_range(join->conditions);
   for (const JoinKey& key : join->join_keys) {
-    conditions.push_back(Expression::Compare(key.left, key.matches_null ? kSameValue : "=", key.right));
+    conditions.push_back(
+        Expression::Compare(key.left, key.matches_null ? kSameValue : "=", key.right));
   }
   for (const NodePtr& input : join->inputs) {
     if (IsInnerJoin(*input) && !input->is_shared) {
@@ -39,7 +40,8 @@ NodePtr JoinWith(const NodePtr& left, const NodePtr& right,
                  const std::vector<Expression>& conditions) {
   NodePtr join = NewJoin(Node::Join::kInner, left, right, {});
   for (const Expression& condition : conditions) {
-    if (condition.IsOver(join->columns) && !condition.IsOver(left->columns)) Filter(join, condition);
+    if (condition.IsOver(join->columns) && !condition.IsOver(left->columns))
+      Filter(join, condition);
   }
   return join;
 }
@@ -84,7 +86,8 @@ StepRows JoinReader::Read(const Json& step, StepRows left, StepRows right, NodeP
     conditions.push_back(ReadExpression(step.Peek(member), builder_.ScopeOf({left.node, columns})));
   }
 
-  const std::string type = step.Peek("join_type").exists() ? step.Peek("join_type").String() : "INNER";
+  const std::string type =
+      step.Peek("join_type").exists() ? step.Peek("join_type").String() : "INNER";
   NodePtr node = left.node;
   NodePtr unused;
   if (join == nullptr) join = &unused;
@@ -112,7 +115,8 @@ Expression JoinReader::AsCondition(const Expression& condition) const {
   return is_mark ? Expression::Column(matches_.at(condition.column)) : condition;
 }
 
-ColumnId JoinReader::Exists(NodePtr& left, NodePtr right, const std::vector<Expression>& conditions) {
+ColumnId JoinReader::Exists(NodePtr& left, NodePtr right,
+                            const std::vector<Expression>& conditions) {
   left = NewJoin(Node::Join::kExists, left, std::move(right), conditions);
   // Only distinct values count, so that one more row with a known value is no change.
   NodePtr& theirs = left->inputs[1];
@@ -175,7 +179,8 @@ StepRows JoinReader::FullJoin(const StepRows& left, const StepRows& right,
   const std::vector<ColumnId> sources = Both(left.columns, right.columns);
   std::vector<ColumnId> columns;
   columns.reserve(sources.size());
-  for (const ColumnId source : sources) columns.push_back(builder_.NewColumn(builder_.columns()[source]));
+  for (const ColumnId source : sources)
+    columns.push_back(builder_.NewColumn(builder_.columns()[source]));
   std::vector<Expression> padded(left.columns.size());
   padded.append_range(ColumnsAsValues(right.columns));
   const NodePtr matched = NewJoin(Node::Join::kLeft, left.node, right.node, conditions);

@@ -38,7 +38,8 @@ Obstacle WhyWhole(const Node& node) {
 
 bool KeepsUnnamedStruct(const Plan& plan, const Node& node) {
   const auto has_one = [&](const std::vector<ColumnId>& columns) {
-    return std::ranges::any_of(columns, [&](ColumnId id) { return plan.columns[id].has_unnamed_struct; });
+    return std::ranges::any_of(columns,
+                               [&](ColumnId id) { return plan.columns[id].has_unnamed_struct; });
   };
   if (!node.HasState() && node.kind != Kind::kJoin) return false;
   return has_one(node.columns) ||
@@ -55,7 +56,8 @@ Obstacle FindObstacle(const Plan& plan) {
     if (node->kind == Kind::kLimit && node->order.empty() && !node->columns.empty()) {
       return "a LIMIT has no ORDER BY, and so depends on the order of rows";
     }
-    if (KeepsUnnamedStruct(plan, *node)) return "it groups, sorts or joins a `row(…)` whose fields have no names";
+    if (KeepsUnnamedStruct(plan, *node))
+      return "it groups, sorts or joins a `row(…)` whose fields have no names";
     if (Obstacle why = WhyWhole(*node); !why.empty() && ReadsEveryRow(plan, *node)) return why;
   }
   return "";

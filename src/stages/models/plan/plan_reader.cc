@@ -22,7 +22,8 @@ std::string TypeOfStep(const Json& step) {
 
 /// Whether a lateral subquery only works on each row of its parameters alone.
 bool IsRowByRow(const Json& step) {
-  constexpr auto kSteps = std::to_array<std::string_view>({"PROJECTION", "FILTER", "UNNEST", "GET"});
+  constexpr auto kSteps =
+      std::to_array<std::string_view>({"PROJECTION", "FILTER", "UNNEST", "GET"});
   const std::vector<Json> children = step.Peek("children").Items();
   return TypeOfStep(step) == "DELIM_GET" || (std::ranges::contains(kSteps, TypeOfStep(step)) &&
                                              children.size() == 1 && IsRowByRow(children[0]));
@@ -31,8 +32,8 @@ bool IsRowByRow(const Json& step) {
 /// Whether the step only numbers rows for a subquery, as DuckDB does if a parameter is a list.
 bool NumbersRows(const Json& step) {
   const std::vector<Json> calls = step.Peek("expressions").Items();
-  return TypeOfStep(step) == "WINDOW" && calls.size() == 1 &&
-         calls[0].Peek("alias").exists() && calls[0].Peek("alias").String() == "delim_index";
+  return TypeOfStep(step) == "WINDOW" && calls.size() == 1 && calls[0].Peek("alias").exists() &&
+         calls[0].Peek("alias").String() == "delim_index";
 }
 
 class PlanReader {
@@ -88,8 +89,7 @@ class PlanReader {
   StepRows Leaf(const std::string& type, const Json& step) {
     if (type == "DUMMY_SCAN") return Constant("(SELECT 0 AS v0)", {{"INTEGER"}});
     if (type == "DELIM_GET" && !parameters_.empty()) {
-      return is_row_by_row_ ? parameters_.back()
- : builder_.Share(parameters_.back());
+      return is_row_by_row_ ? parameters_.back() : builder_.Share(parameters_.back());
     }
     const auto named = with_queries_.find(step.Peek("cte_index").LongOr(-1));
     if (type != "CTE_REF" || named == with_queries_.end() ||
@@ -128,7 +128,8 @@ class PlanReader {
     });
   }
 
-  /// The list whose elements `unnest`, `range` or `generate_series` gives, and perhaps their places.
+  /// The list whose elements `unnest`, `range` or `generate_series` gives, and perhaps their
+  /// places.
   StepRows Elements(const Json& get, NodePtr node, std::vector<Expression> arguments) {
     const std::string name = get.Peek("name").String();
     const std::vector<ColumnInfo> types = get.Peek("returned_types").Each(ReadType);
@@ -137,7 +138,8 @@ class PlanReader {
         types.size() != (has_ordinality ? 2 : 1)) {
       return builder_.Refuse(Format("it reads `{}`, whose changes Podium cannot follow", name));
     }
-    const Expression list = Sql({name == "unnest" ? "" : name, "(", Expression::List(std::move(arguments)), ")"});
+    const Expression list =
+        Sql({name == "unnest" ? "" : name, "(", Expression::List(std::move(arguments)), ")"});
     node = NewNode(Node::Kind::kUnnest, {node});
     std::vector<ColumnId> columns;
     for (const ColumnInfo& type : types) {
@@ -172,7 +174,8 @@ class PlanReader {
   /// Its child gives its arguments, and then the columns that it passes on.
   StepRows LateralFunction(const Json& get, const Json& child) {
     const std::vector<Json> below = child.Peek("children").Items();
-    if (below.size() != 1 || TypeOfStep(below[0]) != "DELIM_GET") return builder_.Refuse(kCannotFollow);
+    if (below.size() != 1 || TypeOfStep(below[0]) != "DELIM_GET")
+      return builder_.Refuse(kCannotFollow);
     const StepRows input = Read(child);
     std::vector<Expression> arguments = ColumnsAsValues(input.columns);
     arguments.resize(get.Peek("input_table_types").Items().size());
@@ -198,12 +201,14 @@ class PlanReader {
       return {NewGroup(rows.node, rows.columns), rows.columns};
     }
     if (type == "PROJECTION") {
-      rows.columns = step.Peek("expressions").Each(
-          [&](const Json& output) { return builder_.Compute(rows, output); });
+      rows.columns = step.Peek("expressions").Each([&](const Json& output) {
+        return builder_.Compute(rows, output);
+      });
     } else if (type == "FILTER") {
       for (const Json& condition : step.Peek("expressions").Items()) {
         Expression read = joins_.AsCondition(ReadExpression(condition, builder_.ScopeOf(rows)));
-        if (!read.IsOver(rows.node->columns)) read = ReadExpression(condition, builder_.ScopeOf(rows));
+        if (!read.IsOver(rows.node->columns))
+          read = ReadExpression(condition, builder_.ScopeOf(rows));
         Filter(rows.node, read);
       }
     } else if (type == "ORDER_BY") {
@@ -243,7 +248,8 @@ class PlanReader {
     return rows;
   }
 
-  StepRows OverSeveral(const std::string& type, const Json& step, const std::vector<Json>& children) {
+  StepRows OverSeveral(const std::string& type, const Json& step,
+                       const std::vector<Json>& children) {
     if (type == "UNION" || type == "EXCEPT" || type == "INTERSECT") {
       return ReadSetOperation(builder_, step,
                               step.Peek("children").Each([&](const Json& it) { return Read(it); }));
@@ -257,13 +263,15 @@ class PlanReader {
     if (type == "RECURSIVE_CTE") return builder_.Refuse("WITH RECURSIVE can reach any row");
     if (type != "CROSS_PRODUCT" && type != "COMPARISON_JOIN" && type != "ANY_JOIN") {
       if (!type.ends_with("_JOIN")) return builder_.Refuse(kCannotFollow);
-      return builder_.Refuse(Format("its {} depends on the order of rows", ReplaceAll(type, "_", " ")));
+      return builder_.Refuse(
+          Format("its {} depends on the order of rows", ReplaceAll(type, "_", " ")));
     }
     const StepRows left = Read(children[0]);
     return joins_.Read(step, left, Read(children[1]));
   }
 
-  /// A correlated subquery runs once over the distinct values of its parameters, and is joined back.
+  /// A correlated subquery runs once over the distinct values of its parameters, and is joined
+  /// back.
   StepRows Subquery(const Json& step, const Json& outer, const Json& inner) {
     const std::vector<Json> given = step.Peek("duplicate_eliminated_columns").Items();
     StepRows left = Read(NumbersRows(outer) ? outer.Peek("children").Items().at(0) : outer);
@@ -281,7 +289,8 @@ class PlanReader {
     for (const Json& value : given) values.push_back(builder_.Compute(left, value));
 
     const std::string kind = step.Peek("join_type").String();
-    if (kind == "INNER" && IsRowByRow(inner) && step.Peek("conditions").Items().size() <= given.size() &&
+    if (kind == "INNER" && IsRowByRow(inner) &&
+        step.Peek("conditions").Items().size() <= given.size() &&
         !step.Peek("predicate").exists() && AreAllCorrelations(step)) {
       const StepRows rows = ReadWith({left.node, values}, inner, true);
       left.columns.append_range(rows.columns);

@@ -15,9 +15,9 @@ void ListInputsFirst(const NodePtr& node, std::vector<NodePtr>& nodes) {
 
 /// Whether the node would give the same `wanted` columns without its own work.
 bool IsIdle(const Node& node, const ColumnSet& wanted) {
-  const bool adds_columns =
-      node.kind == Node::Kind::kWindow || (node.kind == Node::Kind::kJoin &&
-                                           (node.join == Node::Join::kExists || node.join == Node::Join::kSingle));
+  const bool adds_columns = node.kind == Node::Kind::kWindow ||
+                            (node.kind == Node::Kind::kJoin && (node.join == Node::Join::kExists ||
+                                                                node.join == Node::Join::kSingle));
   return adds_columns && std::ranges::all_of(wanted, [&](ColumnId column) {
            return std::ranges::contains(node.input().columns, column);
          });
@@ -29,7 +29,8 @@ ColumnSet Narrow(Node& node, const ColumnSet& wanted) {
   node.columns.assign(wanted.begin(), wanted.end());
   // The longest of its lists decides how many rows it gives.
   if (node.kind != Node::Kind::kUnnest) {
-    std::erase_if(node.definitions, [&](const Definition& it) { return !wanted.contains(it.column); });
+    std::erase_if(node.definitions,
+                  [&](const Definition& it) { return !wanted.contains(it.column); });
   }
   ColumnSet read = wanted;
   for (const Definition& definition : node.definitions) read.erase(definition.column);

@@ -24,7 +24,8 @@ std::string Labels(const Plan& plan, const char* word, const std::vector<ColumnI
 std::string DescribeJoin(const Plan& plan, const Node& join) {
   constexpr auto kNames = std::to_array({"join", "left join", "EXISTS or IN", "scalar subquery"});
   const char* const name = kNames.at(std::to_underlying(join.join));
-  if (join.join_keys.empty()) return Format("{}: each side's changes meet all rows of the other", name);
+  if (join.join_keys.empty())
+    return Format("{}: each side's changes meet all rows of the other", name);
   std::vector<ColumnId> keys;
   for (const JoinKey& key : join.join_keys) keys.append_range(key.left.Columns());
   return Format("{}{}: each side's changes look up their matches", name, Labels(plan, "on", keys));
@@ -40,10 +41,12 @@ std::string DescribeGroup(const Plan& plan, const Node& group) {
 }
 
 std::string DescribeNode(const Plan& plan, const Node& node) {
-  if (node.kind == Kind::kTable) return node.table.ToString() + ": reads the rows that came and went";
+  if (node.kind == Kind::kTable)
+    return node.table.ToString() + ": reads the rows that came and went";
   if (node.kind == Kind::kJoin) return DescribeJoin(plan, node);
   if (node.kind == Kind::kGroup) return DescribeGroup(plan, node);
-  if (node.kind == Kind::kLimit) return Format("LIMIT {}: merges the changes into its first rows", node.limit);
+  if (node.kind == Kind::kLimit)
+    return Format("LIMIT {}: merges the changes into its first rows", node.limit);
   if (node.kind == Kind::kWindow) {
     if (node.keys.empty()) return "window: recomputes it from the rows that it keeps";
     return "window" + Labels(plan, "by", node.keys) + ": recomputes the partitions that changed";

@@ -52,7 +52,8 @@ class WindowCall {
     if (call_.Peek("filters").exists()) {
       parts.push_back(Sql({" FILTER (WHERE ", Operand("filters"), ")"}));
     }
-    parts.push_back(Sql({" OVER (", PartitionBy(partition), OrderBy(order, breaks_ties), Frame(), ")"}));
+    parts.push_back(
+        Sql({" OVER (", PartitionBy(partition), OrderBy(order, breaks_ties), Frame(), ")"}));
     return Sql(std::move(parts));
   }
 
@@ -66,11 +67,16 @@ class WindowCall {
     return operands;
   }
 
-  [[nodiscard]] bool IsRank() const { return function_.contains("rank") || function_ == "cume_dist"; }
-  [[nodiscard]] bool IsPositional() const { return is_aggregate_ ? NeedsOrder(function_) : !IsRank(); }
+  [[nodiscard]] bool IsRank() const {
+    return function_.contains("rank") || function_ == "cume_dist";
+  }
+  [[nodiscard]] bool IsPositional() const {
+    return is_aggregate_ ? NeedsOrder(function_) : !IsRank();
+  }
 
   [[nodiscard]] bool ShowsOrder() const {
-    return IsPositional() || (is_aggregate_ && (start_.ends_with("ROWS") || end_.ends_with("ROWS")));
+    return IsPositional() ||
+           (is_aggregate_ && (start_.ends_with("ROWS") || end_.ends_with("ROWS")));
   }
 
   /// Whether a further key in its ORDER BY could give what no order of the ties would.
@@ -151,11 +157,13 @@ StepRows ReadWindows(Builder& builder, const Json& step, StepRows input) {
 StepRows ReadDistinctOn(Builder& builder, const Json& step, StepRows input) {
   if (!step.Peek("order_by").exists()) return builder.Refuse(LacksOrder("DISTINCT ON"));
   const std::vector<ColumnId> keys = ReadPartition(builder, step.Peek("distinct_targets"), input);
-  const std::vector<Ordering> order = ReadOrder(builder, step.Peek("order_by").Peek("orders"), input);
+  const std::vector<Ordering> order =
+      ReadOrder(builder, step.Peek("order_by").Peek("orders"), input);
   NodePtr node = NewNode(Node::Kind::kWindow, {input.node});
   node->keys = keys;
   const ColumnId place = builder.NewColumn({"BIGINT"});
-  Define(*node, {place, Sql({"row_number() OVER (", PartitionBy(keys), OrderBy(order, true), ")"})});
+  Define(*node,
+         {place, Sql({"row_number() OVER (", PartitionBy(keys), OrderBy(order, true), ")"})});
   Filter(node, Sql({Expression::Column(place), " = 1"}));
   return {node, input.columns};
 }

@@ -106,14 +106,18 @@ class StateMaker {
 
   /// DuckDB's own result for the group's rows.
   [[nodiscard]] Partial Kept() const {
-    const std::string filter = aggregate_.filter ? " FILTER (WHERE " + NameOf(*aggregate_.filter) + ")" : "";
-    return {name_ + "_value", type_, aggregate_.value.ToSql() + filter, "", "_old." + name_ + "_value"};
+    const std::string filter =
+        aggregate_.filter ? " FILTER (WHERE " + NameOf(*aggregate_.filter) + ")" : "";
+    return {name_ + "_value", type_, aggregate_.value.ToSql() + filter, "",
+            "_old." + name_ + "_value"};
   }
 
   [[nodiscard]] Partial SumOf(const std::string& name, const std::string& term,
                               const std::string& type, const std::string& condition) const {
-    return Additive(name_ + name, type, PODIUM_SQL("sum({term}) FILTER (WHERE {condition})", term, condition),
-                    PODIUM_SQL("sum(({term})::{type} * _weight) FILTER (WHERE {condition})", term, type, condition));
+    return Additive(name_ + name, type,
+                    PODIUM_SQL("sum({term}) FILTER (WHERE {condition})", term, condition),
+                    PODIUM_SQL("sum(({term})::{type} * _weight) FILTER (WHERE {condition})", term,
+                               type, condition));
   }
 
   [[nodiscard]] std::string UnlessEmpty(const std::string& result) const {
@@ -131,10 +135,12 @@ class StateMaker {
     const std::string sum = PODIUM_SQL("({name}_sum * {unit})::HUGEINT", name_, unit);
     const std::string count = PODIUM_SQL("({name}_count::HUGEINT * {unit})", name_, unit);
     // DuckDB divides numbers of 16 bits as doubles.
-    const bool is_narrow = value_type_ == "SMALLINT" ||
-                           (is_decimal && std::stoi(value_type_.substr(value_type_.find('(') + 1)) <= 4);
-    return {partials, UnlessEmpty(is_narrow ? PODIUM_SQL("{sum} / {count}", sum, count)
-                                            : PODIUM_SQL("podium_quotient({sum}, {count})", sum, count))};
+    const bool is_narrow =
+        value_type_ == "SMALLINT" ||
+        (is_decimal && std::stoi(value_type_.substr(value_type_.find('(') + 1)) <= 4);
+    return {partials,
+            UnlessEmpty(is_narrow ? PODIUM_SQL("{sum} / {count}", sum, count)
+                                  : PODIUM_SQL("podium_quotient({sum}, {count})", sum, count))};
   }
 
   /// A group with any value outside the fixed point's range is left to DuckDB.
@@ -143,9 +149,10 @@ class StateMaker {
         PODIUM_SQL("({value} = 0 OR abs({value}) BETWEEN pow(2, -37) AND pow(2, 62))", value_);
     const std::string value = PODIUM_SQL("if({fits}, {value}, 0)", fits, value_);
     const Partial others = CountWhere(name_ + "_others", counts_ + " AND NOT " + fits);
-    const std::string fraction =
-        PODIUM_SQL("(({value} - trunc({value})) * pow(2, {kFractionBits}))::HUGEINT", value, kFractionBits);
-    std::string result = PODIUM_SQL("podium_from_fixed_point({name}_whole, {name}_fraction)", name_);
+    const std::string fraction = PODIUM_SQL(
+        "(({value} - trunc({value})) * pow(2, {kFractionBits}))::HUGEINT", value, kFractionBits);
+    std::string result =
+        PODIUM_SQL("podium_from_fixed_point({name}_whole, {name}_fraction)", name_);
     if (aggregate_.merge == Merge::kAverage) result += " / " + name_ + "_count";
     return {{Count(), SumOf("_whole", "trunc(" + value + ")::BIGINT", "HUGEINT", counts_),
              SumOf("_fraction", fraction, "HUGEINT", counts_), others, Kept()},
@@ -154,18 +161,23 @@ class StateMaker {
   }
 
   /// It is stale when its value has gone, and none as good has come.
-  [[nodiscard]] AggregateState Extreme(const std::string& function, const std::string& beats) const {
+  [[nodiscard]] AggregateState Extreme(const std::string& function,
+                                       const std::string& beats) const {
     Partial kept = Kept();
     kept.of_changes = PODIUM_SQL(R"(
         {function}({value}) FILTER (WHERE {counts} AND _weight > 0) AS {name}_added,
         {function}({value}) FILTER (WHERE {counts} AND _weight < 0) AS {name}_removed, )",
                                  function, value_, counts_, name_);
-    const std::string is_beaten = PODIUM_SQL("(_new.{name}_added {beats} _old.{name}_value)", name_, beats);
-    kept.merged = PODIUM_SQL("if(_old.{name}_value IS NULL OR {is_beaten}, _new.{name}_added, _old.{name}_value)",
-                             name_, is_beaten);
-    return {{kept}, kept.name,
-            PODIUM_SQL("(_new.{name}_removed {beats} _old.{name}_value) AND {is_beaten} IS NOT TRUE",
-                       name_, beats, is_beaten)};
+    const std::string is_beaten =
+        PODIUM_SQL("(_new.{name}_added {beats} _old.{name}_value)", name_, beats);
+    kept.merged = PODIUM_SQL(
+        "if(_old.{name}_value IS NULL OR {is_beaten}, _new.{name}_added, _old.{name}_value)", name_,
+        is_beaten);
+    return {
+        {kept},
+        kept.name,
+        PODIUM_SQL("(_new.{name}_removed {beats} _old.{name}_value) AND {is_beaten} IS NOT TRUE",
+                   name_, beats, is_beaten)};
   }
 
   [[nodiscard]] AggregateState OfBooleans() const {
@@ -193,7 +205,8 @@ AggregateState StateOf(const Plan& plan, const Definition& aggregate) {
 Result<void> DefineAggregateFunctions(sql::Engine& engine) {
   const auto define = [&]() -> Result<bool> {
     PODIUM_TRY(engine.Define(std::make_shared<WideFunction>(Quotient), "podium_quotient"));
-    PODIUM_TRY(engine.Define(std::make_shared<WideFunction>(FromFixedPoint), "podium_from_fixed_point"));
+    PODIUM_TRY(
+        engine.Define(std::make_shared<WideFunction>(FromFixedPoint), "podium_from_fixed_point"));
     return true;
   };
   PODIUM_TRY(engine.Memo<const bool>("aggregate-functions", define));

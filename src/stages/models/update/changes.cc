@@ -36,7 +36,8 @@ class Follower {
     }
     // The input's changes count as of the earlier clock, and then its rows move to the later.
     std::vector<Relation> parts;
-    if (!given.empty()) parts.push_back(Apply(node, given, inputs_.then.empty() ? work_.now : inputs_.then));
+    if (!given.empty())
+      parts.push_back(Apply(node, given, inputs_.then.empty() ? work_.now : inputs_.then));
     if (const Relation moving = PODIUM_TRY(RowsThatTheClockMoves(node)); !moving.empty()) {
       parts.push_back(Apply(node, {moving}, work_.now));
       parts.push_back(Negated(Apply(node, {moving}, inputs_.then)));
@@ -120,13 +121,16 @@ class Follower {
                                           const Relation& of_right) {
     const Node& right = *join.inputs[1];
     const Search lefts = Search::Across(join, 0, of_right);
-    const Kept rows = PODIUM_TRY(work_.Keep(Consolidated(plan_, join.input().columns, lefts.Narrow(old_left))));
+    const Kept rows =
+        PODIUM_TRY(work_.Keep(Consolidated(plan_, join.input().columns, lefts.Narrow(old_left))));
     if (rows.count == 0) return std::vector<Relation>();
     const Search rights = Search::Across(join, 1, rows.rows);
-    const Relation after = PODIUM_TRY(work_.Keep(rights.Narrow(PODIUM_TRY(FindRows(work_, right, rights))))).rows;
-    const Relation before = Expanded(
-        Consolidated(plan_, right.columns, Sum(right.columns, {after, Negated(rights.Narrow(of_right))})));
-    return std::vector{Apply(join, {rows.rows, after}, ""), Negated(Apply(join, {rows.rows, before}, ""))};
+    const Relation after =
+        PODIUM_TRY(work_.Keep(rights.Narrow(PODIUM_TRY(FindRows(work_, right, rights))))).rows;
+    const Relation before = Expanded(Consolidated(
+        plan_, right.columns, Sum(right.columns, {after, Negated(rights.Narrow(of_right))})));
+    return std::vector{Apply(join, {rows.rows, after}, ""),
+                       Negated(Apply(join, {rows.rows, before}, ""))};
   }
 
   Result<Relation> OfGroup(const Node& node) {
@@ -135,12 +139,14 @@ class Follower {
     if (by_group.count == 0) return Relation();
     const Relation hashes = PODIUM_RELATION("SELECT _hash FROM {rows}", by_group.rows);
     const Relation before = PODIUM_TRY(work_.state->Get(SpaceOf(plan_, node), hashes));
-    const Relation merged = PODIUM_TRY(work_.Keep(MergedGroups(plan_, node, before, by_group.rows))).rows;
-    Relation after = PODIUM_RELATION("SELECT * EXCLUDE (_is_stale) FROM {merged} WHERE NOT _is_stale", merged);
+    const Relation merged =
+        PODIUM_TRY(work_.Keep(MergedGroups(plan_, node, before, by_group.rows))).rows;
+    Relation after =
+        PODIUM_RELATION("SELECT * EXCLUDE (_is_stale) FROM {merged} WHERE NOT _is_stale", merged);
 
     const Relation stale = PODIUM_RELATION("FROM {merged} WHERE _is_stale", merged);
-    if (MayGoStale(plan_, node) &&
-        PODIUM_TRY(work_.context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM {stale}", stale))) > 0) {
+    if (MayGoStale(plan_, node) && PODIUM_TRY(work_.context.engine().Integer(
+                                       PODIUM_SQL("SELECT count(*) FROM {stale}", stale))) > 0) {
       const Search search = Search::Like(node.keys, stale);
       const Relation rows = search.Narrow(PODIUM_TRY(FindRows(work_, node.input(), search)));
       const Relation recomputed = PODIUM_TRY(work_.Keep(StateFrom(plan_, node, rows))).rows;
@@ -153,7 +159,8 @@ class Follower {
   Result<Relation> OfKeptRows(const Node& node) {
     const Kept changes = PODIUM_TRY(Settled(node.input()));
     if (changes.count == 0) return Relation();
-    const Relation hashes = PODIUM_RELATION("SELECT DISTINCT {keys} FROM {rows}", HashOf(node.keys), changes.rows);
+    const Relation hashes =
+        PODIUM_RELATION("SELECT DISTINCT {keys} FROM {rows}", HashOf(node.keys), changes.rows);
     const Relation before = PODIUM_TRY(work_.state->Get(SpaceOf(plan_, node), hashes));
     const std::vector<ColumnId>& columns = node.input().columns;
     const Relation rows =
@@ -166,22 +173,26 @@ class Follower {
 
   /// No row that a limit has left out sorts before the last one that it keeps.
   Result<Relation> FirstRows(const Node& limit, const Relation& before, const Relation& rows) {
-    const std::string lacks_rows = PODIUM_SQL("SELECT count(*) FROM {before} WHERE NOT _is_whole", before);
+    const std::string lacks_rows =
+        PODIUM_SQL("SELECT count(*) FROM {before} WHERE NOT _is_whole", before);
     if (PODIUM_TRY(work_.context.engine().Integer(lacks_rows)) == 0) {
       return PODIUM_TRY(work_.Keep(StateFrom(plan_, limit, rows))).rows;
     }
     const std::string key = SortKeyOf(limit);
-    const Relation known =
-        PODIUM_RELATION("FROM {rows} WHERE {key} <= (SELECT max({key}) FROM {before})", rows, key, before);
+    const Relation known = PODIUM_RELATION(
+        "FROM {rows} WHERE {key} <= (SELECT max({key}) FROM {before})", rows, key, before);
     const Kept first = PODIUM_TRY(work_.Keep(StateFrom(plan_, limit, known, "false")));
     if (first.count > limit.offset + limit.limit) return first.rows;
-    return PODIUM_TRY(work_.Keep(StateFrom(plan_, limit, PODIUM_TRY(AllRows(work_, limit.input()))))).rows;
+    return PODIUM_TRY(
+               work_.Keep(StateFrom(plan_, limit, PODIUM_TRY(AllRows(work_, limit.input())))))
+        .rows;
   }
 
   Result<Relation> Store(const Node& node, const Relation& hashes, const Relation& before,
                          const Relation& after) {
     PODIUM_TRY(work_.state->Replace(SpaceOf(plan_, node), hashes, after));
-    return Sum(node.columns, {OutputOf(plan_, node, after), Negated(OutputOf(plan_, node, before))});
+    return Sum(node.columns,
+               {OutputOf(plan_, node, after), Negated(OutputOf(plan_, node, before))});
   }
 
   Workspace& work_;

@@ -69,8 +69,8 @@ Result<Relation> FindInJoin(Workspace& work, const Node& join, const Search& sea
   std::vector<Relation> sides(2);
   sides[side] = PODIUM_TRY(FindRows(work, *join.inputs[side], near));
   sides[side] = PODIUM_TRY(work.Keep(near.Narrow(sides[side]))).rows;
-  sides[1 - side] =
-      PODIUM_TRY(FindRows(work, *join.inputs[1 - side], Search::Across(join, 1 - side, sides[side])));
+  sides[1 - side] = PODIUM_TRY(
+      FindRows(work, *join.inputs[1 - side], Search::Across(join, 1 - side, sides[side])));
   const Relation rows = Apply(join, sides, work.now);
   // Rows that seem unmatched may have a match that was not sought.
   return side == 0 ? rows : near.Narrow(rows);
@@ -91,7 +91,8 @@ Result<Relation> FindInState(Workspace& work, const Node& node, const Search& se
     // The input's rows lead to the keys.
     const Search below = Over(search, node.kind == Kind::kGroup ? node.keys : node.input().columns);
     const Relation all = PODIUM_TRY(work.state->Scan(space));
-    const std::string count = PODIUM_SQL("SELECT count(*) FROM (FROM {all} LIMIT {kFewGroups})", all, kFewGroups);
+    const std::string count =
+        PODIUM_SQL("SELECT count(*) FROM (FROM {all} LIMIT {kFewGroups})", all, kFewGroups);
     if (below.keys.empty() || PODIUM_TRY(work.context.engine().Integer(count)) < kFewGroups) {
       return OutputOf(work.plan, node, all);
     }
@@ -121,7 +122,8 @@ Result<Relation> FindInRange(Workspace& work, const Node& node, const Expression
   if (node.kind != Kind::kTable) return AllRows(work, node);
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(node.table));
   const Expression& bare = value.kind == Expression::Kind::kCast ? value.parts[1] : value;
-  const std::string type = bare.kind == Expression::Kind::kColumn ? work.plan.columns[bare.column].type : "";
+  const std::string type =
+      bare.kind == Expression::Kind::kColumn ? work.plan.columns[bare.column].type : "";
   const bool stays_a_time = &bare == &value || value.parts[2].text.contains("TIMESTAMP") ||
                             value.parts[2].text.contains("DATE");
   if (!stays_a_time || (type != "DATE" && !type.starts_with("TIMESTAMP"))) {
@@ -134,8 +136,8 @@ Result<Relation> FindInRange(Workspace& work, const Node& node, const Expression
     if (!range[0][0] || !range[0][1] || *range[0][0] == *range[0][1]) return {};
     return std::stoll(*range[0][side]) + margin;
   };
-  const iceberg::Filter filter = lake::Between(table->schema(), work.plan.columns[bare.column].label,
-                                               end(0, -kDay), end(1, kDay));
+  const iceberg::Filter filter = lake::Between(
+      table->schema(), work.plan.columns[bare.column].label, end(0, -kDay), end(1, kDay));
   return FromTable(node, PODIUM_TRY(table->Scan(PODIUM_TRY(lake::SlicesMatching(*table, filter)))));
 }
 
@@ -152,8 +154,8 @@ Search Search::Across(const Node& join, size_t side, const Relation& other) {
     values.push_back(value + " AS " + column);
     if (!key.matches_null) can_match += " AND " + value + " IS NOT NULL";
   }
-  search.wanted = PODIUM_RELATION("SELECT {values} FROM {other} WHERE {can_match}", Join(values, ", "),
-                                  other, can_match);
+  search.wanted = PODIUM_RELATION("SELECT {values} FROM {other} WHERE {can_match}",
+                                  Join(values, ", "), other, can_match);
   return search;
 }
 
@@ -184,7 +186,8 @@ Result<Relation> AllRows(Workspace& work, const Node& node) {
     return OverInputs(work, node, [&](const Node& input) { return AllRows(work, input); });
   }
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(node.table));
-  PODIUM_TRY(work.Spend(PODIUM_TRY(table->CountRows()), "it would read all of " + node.table.ToString()));
+  PODIUM_TRY(
+      work.Spend(PODIUM_TRY(table->CountRows()), "it would read all of " + node.table.ToString()));
   return FromTable(node, PODIUM_TRY(table->Scan()));
 }
 
@@ -199,8 +202,8 @@ Result<Relation> FindRows(Workspace& work, const Node& node, const Search& searc
   });
 }
 
-Result<Relation> FindCrossing(Workspace& work, const Node& node, const std::vector<Expression>& tests,
-                              const std::string& then) {
+Result<Relation> FindCrossing(Workspace& work, const Node& node,
+                              const std::vector<Expression>& tests, const std::string& then) {
   std::vector<Relation> parts;
   std::string is_new = "true";
   for (const Expression& test : tests) {
@@ -224,7 +227,8 @@ Result<Relation> FindCrossing(Workspace& work, const Node& node, const std::vect
                            before, after, tested, least, greatest);
       rows = PODIUM_TRY(FindInRange(work, node, value, least, greatest));
     }
-    parts.push_back(PODIUM_RELATION("FROM {rows} WHERE ({crosses}) AND {is_new}", rows, crosses, is_new));
+    parts.push_back(
+        PODIUM_RELATION("FROM {rows} WHERE ({crosses}) AND {is_new}", rows, crosses, is_new));
     is_new += " AND (" + crosses + ") IS NOT TRUE";
   }
   return Sum(node.columns, parts);

@@ -21,20 +21,23 @@ std::string Outputs(const Node& node, const std::string& clock) {
 
 std::string AllOf(const std::vector<Expression>& conditions, const std::string& clock) {
   if (conditions.empty()) return "true";
-  return JoinEach(conditions, " AND ", [&](const Expression& it) { return "(" + it.ToSql(clock) + ")"; });
+  return JoinEach(conditions, " AND ",
+                  [&](const Expression& it) { return "(" + it.ToSql(clock) + ")"; });
 }
 
 Relation Joined(const Node& node, const Relation& left, const Relation& right) {
   std::vector<Expression> conditions = node.conditions;
   for (const JoinKey& key : node.join_keys) {
-    conditions.push_back(Expression::Compare(key.left, key.matches_null ? kSameValue : "=", key.right));
+    conditions.push_back(
+        Expression::Compare(key.left, key.matches_null ? kSameValue : "=", key.right));
   }
   const std::string on = AllOf(conditions, "");
   const std::string columns = Leading(node.columns);
   if (node.join == Node::Join::kInner) {
     return PODIUM_RELATION(R"(
         SELECT {columns}_left._weight * _right._weight AS _weight
-        FROM {left} AS _left JOIN {right} AS _right ON {on})", columns, left, right, on);
+        FROM {left} AS _left JOIN {right} AS _right ON {on})",
+                           columns, left, right, on);
   }
   if (node.join == Node::Join::kLeft) {
     return PODIUM_RELATION(
@@ -53,7 +56,8 @@ Relation Joined(const Node& node, const Relation& left, const Relation& right) {
       FROM (SELECT * EXCLUDE (_match), unnest(_match)
             FROM (SELECT *, (SELECT _right FROM (SELECT * RENAME (_weight AS _one) FROM {right}) AS _right
                              WHERE {on}) AS _match
-                  FROM {left}))))", columns, right, on, left);
+                  FROM {left}))))",
+                         columns, right, on, left);
 }
 
 }  // namespace
@@ -95,8 +99,8 @@ Relation Apply(const Node& node, const std::vector<Relation>& inputs, const std:
     const std::string elements = JoinEach(node.definitions, ", ", [](const Definition& it) {
       return Format("unnest({}) AS {}", it.value.ToSql(), NameOf(it.column));
     });
-    return PODIUM_RELATION("SELECT {columns}_weight FROM (SELECT *, {elements} FROM {input})", columns,
-                           elements, input);
+    return PODIUM_RELATION("SELECT {columns}_weight FROM (SELECT *, {elements} FROM {input})",
+                           columns, elements, input);
   }
   if (node.definitions.empty() && node.columns == node.input().columns) return input;
   const std::string outputs = Outputs(node, clock);
@@ -113,7 +117,8 @@ Relation Negated(const Relation& rows) {
   return PODIUM_RELATION("SELECT * REPLACE (-_weight AS _weight) FROM {rows}", rows);
 }
 
-Relation Consolidated(const Plan& plan, const std::vector<ColumnId>& columns, const Relation& rows) {
+Relation Consolidated(const Plan& plan, const std::vector<ColumnId>& columns,
+                      const Relation& rows) {
   std::vector<std::string> keys;
   for (const ColumnId column : columns) {
     keys.push_back(NameOf(column));
@@ -128,12 +133,13 @@ Relation Consolidated(const Plan& plan, const std::vector<ColumnId>& columns, co
   const std::string groups = keys.empty() ? "()" : Join(keys, ", ");
   return PODIUM_RELATION(R"(
       FROM (SELECT {columns}sum(_weight)::BIGINT AS _weight FROM {rows} GROUP BY {groups})
-      WHERE _weight <> 0)", Leading(columns), rows, groups);
+      WHERE _weight <> 0)",
+                         Leading(columns), rows, groups);
 }
 
 Relation Expanded(const Relation& rows) {
-  return PODIUM_RELATION(
-      "SELECT * REPLACE (unnest(range(_weight)) * 0 + 1 AS _weight) FROM {rows}", rows);
+  return PODIUM_RELATION("SELECT * REPLACE (unnest(range(_weight)) * 0 + 1 AS _weight) FROM {rows}",
+                         rows);
 }
 
 }  // namespace podium::models

@@ -31,7 +31,8 @@ int64_t RowsKept(const Node& limit) { return (2 * (limit.offset + limit.limit)) 
 
 std::string OrderOf(const Node& limit) {
   std::string order;
-  for (const auto& [value, direction] : limit.order) order += value.ToSql() + " " + direction + ", ";
+  for (const auto& [value, direction] : limit.order)
+    order += value.ToSql() + " " + direction + ", ";
   return order + HashOf(limit.input().columns);
 }
 
@@ -42,7 +43,8 @@ std::vector<Field> FieldsOf(const Plan& plan, const Node& node, const std::strin
     fields.push_back({NameOf(column), plan.columns[column].type, NameOf(column)});
   }
   if (node.kind == Kind::kGroup) {
-    for (const Partial& it : PartialsOf(plan, node)) fields.push_back({it.name, it.type, it.of_rows});
+    for (const Partial& it : PartialsOf(plan, node))
+      fields.push_back({it.name, it.type, it.of_rows});
   } else if (node.kind == Kind::kWindow) {
     for (const Definition& it : node.definitions) {
       fields.push_back({NameOf(it.column), plan.columns[it.column].type,
@@ -50,8 +52,10 @@ std::vector<Field> FieldsOf(const Plan& plan, const Node& node, const std::strin
     }
   } else {
     const std::string order = OrderOf(node);
-    fields.push_back({"_place", "BIGINT", PODIUM_SQL("row_number() OVER (ORDER BY {order})", order)});
-    fields.push_back({"_is_whole", "BOOLEAN", Format("{} AND count(*) OVER () < {}", is_whole, RowsKept(node))});
+    fields.push_back(
+        {"_place", "BIGINT", PODIUM_SQL("row_number() OVER (ORDER BY {order})", order)});
+    fields.push_back(
+        {"_is_whole", "BOOLEAN", Format("{} AND count(*) OVER () < {}", is_whole, RowsKept(node))});
   }
   return fields;
 }
@@ -100,7 +104,8 @@ Relation OutputOf(const Plan& plan, const Node& node, const Relation& state) {
   for (const ColumnId column : node.columns) {
     const auto made = std::ranges::find(node.definitions, column, &Definition::column);
     if (node.kind == Kind::kGroup && made != node.definitions.end()) {
-      outputs += Format("CAST({} AS {}) AS ", StateOf(plan, *made).result, plan.columns[column].type);
+      outputs +=
+          Format("CAST({} AS {}) AS ", StateOf(plan, *made).result, plan.columns[column].type);
     }
     outputs += NameOf(column) + ", ";
   }
@@ -108,7 +113,8 @@ Relation OutputOf(const Plan& plan, const Node& node, const Relation& state) {
       node.kind == Kind::kLimit
           ? Format(" WHERE _place > {} AND _place <= {}", node.offset, node.offset + node.limit)
           : "";
-  return PODIUM_RELATION("SELECT {outputs}1::BIGINT AS _weight FROM {state}{filter}", outputs, state, filter);
+  return PODIUM_RELATION("SELECT {outputs}1::BIGINT AS _weight FROM {state}{filter}", outputs,
+                         state, filter);
 }
 
 Relation InputOf(const Node& node, const Relation& state) {
@@ -118,25 +124,29 @@ Relation InputOf(const Node& node, const Relation& state) {
 
 std::string SortKeyOf(const Node& node) {
   std::string parts;
-  for (const auto& [value, direction] : node.order) parts += Format("{}, '{}', ", value.ToSql(), direction);
+  for (const auto& [value, direction] : node.order)
+    parts += Format("{}, '{}', ", value.ToSql(), direction);
   return Format("create_sort_key({}{}, 'ASC NULLS LAST')", parts, HashOf(node.input().columns));
 }
 
 Relation ChangesByGroup(const Plan& plan, const Node& node, const Relation& changes) {
-  const std::string items = JoinEach(PartialsOf(plan, node), "", [](const Partial& it) { return it.of_changes; });
+  const std::string items =
+      JoinEach(PartialsOf(plan, node), "", [](const Partial& it) { return it.of_changes; });
   const std::string hash = HashOf(node.keys);
   const std::string groups = GroupBy(node);
-  return PODIUM_RELATION("SELECT {keys}{items}{hash} AS _hash FROM {changes}{groups} HAVING count(*) > 0",
-                         Leading(node.keys), items, hash, changes, groups);
+  return PODIUM_RELATION(
+      "SELECT {keys}{items}{hash} AS _hash FROM {changes}{groups} HAVING count(*) > 0",
+      Leading(node.keys), items, hash, changes, groups);
 }
 
-Relation MergedGroups(const Plan& plan, const Node& node, const Relation& state, const Relation& by_group) {
+Relation MergedGroups(const Plan& plan, const Node& node, const Relation& state,
+                      const Relation& by_group) {
   std::vector<Field> fields = {{"_hash", "UBIGINT", "coalesce(_old._hash, _new._hash)"}};
   std::string same = "_old._hash = _new._hash";
   for (const ColumnId column : node.keys) {
     const std::string key = NameOf(column);
-    fields.push_back({key, plan.columns[column].type,
-                      PODIUM_SQL("coalesce(_old.{key}, _new.{key})", key)});
+    fields.push_back(
+        {key, plan.columns[column].type, PODIUM_SQL("coalesce(_old.{key}, _new.{key})", key)});
     same += PODIUM_SQL(" AND _old.{key} IS NOT DISTINCT FROM _new.{key}", key);
   }
   for (const Partial& it : PartialsOf(plan, node)) fields.push_back({it.name, it.type, it.merged});

@@ -20,8 +20,9 @@ constexpr int64_t kSmallWindow = 20'000;
 constexpr int64_t kFewPartitions = 20;
 
 /// `state_of` gives a node's state from its input's rows.
-Result<Relation> Compose(const Plan& plan, const std::string& clock, const RowsOfTable& rows_of,
-                         const std::function<Result<Relation>(const Node&, const Relation&)>& state_of) {
+Result<Relation> Compose(
+    const Plan& plan, const std::string& clock, const RowsOfTable& rows_of,
+    const std::function<Result<Relation>(const Node&, const Relation&)>& state_of) {
   std::map<const Node*, int> readers;
   for (const NodePtr& node : plan.nodes) {
     for (const NodePtr& input : node->inputs) ++readers[input.get()];
@@ -29,7 +30,8 @@ Result<Relation> Compose(const Plan& plan, const std::string& clock, const RowsO
   // A node that several read is named once, or the text could double at each level.
   std::vector<std::string> named;
   const auto with_named = [&](const Relation& rows) {
-    return named.empty() ? rows : PODIUM_RELATION("WITH {named} FROM {rows}", Join(named, ", "), rows);
+    return named.empty() ? rows
+                         : PODIUM_RELATION("WITH {named} FROM {rows}", Join(named, ", "), rows);
   };
   std::map<const Node*, Relation> made;
   for (const NodePtr& node : plan.nodes) {
@@ -57,17 +59,21 @@ Result<Relation> Compose(const Plan& plan, const std::string& clock, const RowsO
 Result<void> RefuseFewPartitions(Workspace& work, const Node& window, const Relation& rows) {
   const int64_t inputs = PODIUM_TRY(work.CountInputRows());
   if (inputs <= kSmallWindow) return {};
-  const std::string has_few = PODIUM_SQL(R"(
+  const std::string has_few =
+      PODIUM_SQL(R"(
       SELECT count(*) > {kSmallWindow} AND 2 * count(*) > {inputs}
              AND approx_count_distinct({keys}) <= {kFewPartitions}
-      FROM {rows})", kSmallWindow, inputs, HashOf(window.keys), kFewPartitions, rows);
+      FROM {rows})",
+                 kSmallWindow, inputs, HashOf(window.keys), kFewPartitions, rows);
   if (PODIUM_TRY(work.context.engine().Integer(has_few)) == 0) return {};
-  return work.GiveUp("an update would cost more, since each partition of a window has many of its rows");
+  return work.GiveUp(
+      "an update would cost more, since each partition of a window has many of its rows");
 }
 
 }  // namespace
 
-Result<Relation> ComposeRows(const Plan& plan, const std::string& clock, const RowsOfTable& rows_of) {
+Result<Relation> ComposeRows(const Plan& plan, const std::string& clock,
+                             const RowsOfTable& rows_of) {
   return Compose(plan, clock, rows_of, {});
 }
 
@@ -85,12 +91,13 @@ Result<Relation> BuildRows(Workspace& work) {
   return Compose(work.plan, work.now, scan, load);
 }
 
-Relation AsModelRows(const Plan& plan, const Relation& rows, const std::vector<sql::Column>& columns,
-                     bool is_sorted) {
+Relation AsModelRows(const Plan& plan, const Relation& rows,
+                     const std::vector<sql::Column>& columns, bool is_sorted) {
   std::vector<std::string> outputs;
   outputs.reserve(columns.size());
   for (size_t i = 0; i < columns.size(); ++i) {
-    outputs.push_back(Format("_rows.{} AS {}", NameOf(plan.outputs.at(i)), sql::QuoteName(columns[i].name)));
+    outputs.push_back(
+        Format("_rows.{} AS {}", NameOf(plan.outputs.at(i)), sql::QuoteName(columns[i].name)));
   }
   std::string order;
   if (is_sorted && !plan.order.empty()) {
@@ -98,7 +105,8 @@ Relation AsModelRows(const Plan& plan, const Relation& rows, const std::vector<s
               return "_rows." + it.value.ToSql() + " " + it.direction;
             });
   }
-  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS _rows{order}", Join(outputs, ", "), rows, order);
+  return PODIUM_RELATION("SELECT {outputs} FROM {rows} AS _rows{order}", Join(outputs, ", "), rows,
+                         order);
 }
 
 }  // namespace podium::models

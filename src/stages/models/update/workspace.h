@@ -17,7 +17,8 @@ namespace podium::models {
 class Workspace {
  public:
   /// Without `state`, which must otherwise outlive this, a build keeps none.
-  Workspace(const step::Context& given_context, const Plan& given_plan, lake::KeyedState* given_state);
+  Workspace(const step::Context& given_context, const Plan& given_plan,
+            lake::KeyedState* given_state);
 
   /// From now on, fails any work beyond that of reading this many rows.
   void LimitCost(int64_t rows) { budget_ = rows; }
