@@ -34,6 +34,10 @@ constexpr auto kClockKeywords = std::to_array<std::string_view>(
 
 Result<void> SetClock(Engine& engine, Micros now) {
   PODIUM_CHECK(engine.catalog() == "memory");  // A worker's own clock would outlast it.
+  return PretendClock(engine, now);
+}
+
+Result<void> PretendClock(Engine& engine, Micros now) {
   // A macro hides the built-in function of its name, and the keywords resolve to those functions.
   std::string macros;
   for (const ClockFunction& function : kClockFunctions) {

@@ -40,13 +40,10 @@ Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& mod
   if (!types.empty()) goal.input_types = HashHex(types);
   goal.outside_tables = PODIUM_TRY(
       step::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
-  goal.made_at = goal.clock;
+  goal.made_at = sources.ClockAsRead(context, model);
   for (const ModelSpec* view : sources.views) {
     goal.views = HashHex(goal.views + view->table.name.ToString() + step::DefinitionOf(*view) +
                          PODIUM_TRY(step::DeclaredTypesOf(context, view->inputs)));
-    // An instant is longer than a date.
-    const std::string clock = step::ClockAsReadBy(context, *view);
-    if (clock.size() > goal.made_at.size()) goal.made_at = clock;
   }
   return goal;
 }

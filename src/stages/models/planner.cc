@@ -14,6 +14,7 @@
 #include "stages/models/plan/plan_reader.h"
 #include "stages/models/update/aggregates.h"
 #include "stages/models/update/whole.h"
+#include "stages/step/inputs.h"
 #include "stages/step/outside_tables.h"
 #include "tables/lake/types/declared_types.h"
 #include "tables/lake/views.h"
@@ -48,8 +49,9 @@ class Planner {
           std::vector<StoredInput> inputs)
       : context_(context), model_(model), sources_(sources), inputs_(std::move(inputs)) {}
 
-  /// Nothing if `marks_clock`, and some of its work is done with the clock before any row is read.
-  Result<std::optional<Planned>> Run(bool marks_clock) {
+  /// With `kMarkedClock` it gives a plan for any time, or nothing if the SQL has no such plan.
+  Result<std::optional<Planned>> Run(std::optional<Micros> now) {
+    const bool marks_clock = now == kMarkedClock;
     PODIUM_TRY(DefineAggregateFunctions(engine_));
     PODIUM_TRY(engine_.Execute("BEGIN"));
     const Draft draft(engine_);
@@ -64,8 +66,7 @@ class Planner {
       PODIUM_TRY(lake::DefineView(engine_, view->table.name, sql::EncloseQuery(view->query.text)));
     }
     const std::string clock = marks_clock ? FormatInstant(kMarkedClock) : "";
-    const std::string json =
-        PODIUM_TRY(BoundPlan(marks_clock ? kMarkedClock : std::optional<Micros>()));
+    const std::string json = PODIUM_TRY(BoundPlan(now));
     if (marks_clock &&
         ReplaceAll(PODIUM_TRY(BoundPlan(kOtherClock)), FormatInstant(kOtherClock), clock) != json) {
       return std::nullopt;
@@ -76,20 +77,22 @@ class Planner {
     if (const Obstacle obstacle = FindObstacle(*plan); !obstacle.empty())
       return Planned(std::unexpected(obstacle));
     plan->clock_obstacle = FindClockObstacle(*plan);
-    if (!Sign(*plan)) return Planned(std::unexpected(kCannotFollow));
+    if (const Result<void> bound = Sign(*plan); !bound) {
+      return Planned(std::unexpected(Format("{} ({})", kCannotFollow, bound.error().message)));
+    }
     return plan;
   }
 
  private:
   Result<std::string> BoundPlan(std::optional<Micros> clock) {
-    if (clock) PODIUM_TRY(sql::SetClock(engine_, *clock));
+    if (clock) PODIUM_TRY(sql::PretendClock(engine_, *clock));
     return sql::SerializePlan(engine_, query_, sql::PlanStage::kBound);
   }
 
   /// Fails unless the plan's own SQL binds, and to the model's types.
   Result<void> Sign(Plan& plan) {
     const std::vector<sql::Column> columns = PODIUM_TRY(engine_.Describe(query_));
-    if (columns.size() != plan.outputs.size()) return Fail(Code::kSql, kCannotFollow);
+    if (columns.size() != plan.outputs.size()) return Fail(Code::kSql, "its types would differ");
     const sql::Relation rows = PODIUM_TRY(ComposeRows(
         plan, sql::InstantLiteral(kMarkedClock),
         [&](const lake::TableName& name) -> Result<sql::Relation> {
@@ -99,7 +102,7 @@ class Planner {
     const std::string query = AsModelRows(plan, rows, columns, true).SelectAll();
     const std::vector<sql::Column> ours = PODIUM_TRY(engine_.Describe(query));
     if (!std::ranges::equal(ours, columns, {}, &sql::Column::type, &sql::Column::type)) {
-      return Fail(Code::kSql, kCannotFollow);
+      return Fail(Code::kSql, "its types would differ");
     }
     // The engine's hashes may differ between its versions.
     plan.signature = HashHex(sql::Engine::Version() + query);
@@ -149,6 +152,17 @@ Sources Sources::Of(const project::Project& project, const project::ModelSpec& m
   return sources;
 }
 
+std::string Sources::ClockAsRead(const step::Context& context,
+                                 const project::ModelSpec& model) const {
+  std::string finest = step::ClockAsReadBy(context, model);
+  for (const project::ModelSpec* view : views) {
+    // An instant is longer than a date.
+    const std::string clock = step::ClockAsReadBy(context, *view);
+    if (clock.size() > finest.size()) finest = clock;
+  }
+  return finest;
+}
+
 Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
                                                  const project::ModelSpec& model) {
   sql::Engine& engine = context.engine();
@@ -174,13 +188,14 @@ Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
   }
 
   Planner planner(context, model, sources, std::move(inputs));
-  const auto made =
-      engine.Memo<const std::optional<Planned>>(key, [&] { return planner.Run(reads_clock); });
+  const auto made = engine.Memo<const std::optional<Planned>>(
+      key, [&] { return planner.Run(reads_clock ? kMarkedClock : std::optional<Micros>()); });
   // If the SQL does not bind, its build says why.
   if (!made && made.error().code == Code::kSql) return Refused(kCannotFollow);
   const std::shared_ptr<const std::optional<Planned>> timeless = PODIUM_TRY(made);
   if (*timeless) return std::shared_ptr<const Planned>(timeless, &**timeless);
-  Planned plan = PODIUM_TRY(planner.Run(false)).value();
+  const std::optional<Micros> now = ParseIsoInstant(sources.ClockAsRead(context, model));
+  Planned plan = PODIUM_TRY(planner.Run(now)).value();
   if (plan) plan->clock_obstacle = "it reads the clock in a join, VALUES or a table function";
   return std::make_shared<const Planned>(std::move(plan));
 }

@@ -17,6 +17,10 @@ struct Sources {
   std::vector<const project::ModelSpec*> views;  ///< Each after those that it reads.
 
   static Sources Of(const project::Project& project, const project::ModelSpec& model);
+
+  /// As `step::ClockAsReadBy`, for the model and these views together.
+  [[nodiscard]] std::string ClockAsRead(const step::Context& context,
+                                        const project::ModelSpec& model) const;
 };
 
 using Planned = std::expected<Plan, Obstacle>;

@@ -1,4 +1,4 @@
-"""A model is updated only where its SQL proves its `incremental`, and else rebuilt."""
+"""A model that cannot follow changes by itself is updated where its SQL proves `incremental`."""
 
 import os
 import random
@@ -130,7 +130,12 @@ def order(number, time, amt, who=None):
     return {"id": number, "ts": f"2026-{time}:00:00Z", "amt": amt, "who": who}
 
 
-def declare(project, models, more=""):
+def unplanned(sql):
+    """The same rows, by SQL that has no plan for updates."""
+    return f"FROM ({sql}) WHERE (SELECT first(range) FROM range(1)) = 0"
+
+
+def declare(project, models, more="", spell=unplanned):
     settings = [
         f"{name}: {{incremental: {{by: {by}, from: "
         f"{'gold.constant' if name == 'chained' else 'silver.t'}}}}}"
@@ -138,14 +143,12 @@ def declare(project, models, more=""):
     ]
     silver_project(project, ORDERS, gold=", ".join(settings) + more)
     for name, (_, sql, *_) in models.items():
-        project.model(f"gold.{name}", sql)
+        project.model(f"gold.{name}", spell(sql))
 
 
-@pytest.fixture(scope="module")
-def changed(tmp_path_factory):
+def change(project, spell):
     """All of the models, after a late row, a correction and a delete."""
-    project = Project(tmp_path_factory.mktemp("proof"))
-    declare(project, PROVED | UNPROVED, ", whole: {view: true}")
+    declare(project, PROVED | UNPROVED, ", whole: {view: true}", spell)
     project.model("gold.rates", RATES)
     project.model("gold.whole", "SELECT sum(amt) AS whole FROM silver.t")
     deliver(
@@ -161,6 +164,16 @@ def changed(tmp_path_factory):
     return project
 
 
+@pytest.fixture(scope="module")
+def changed(tmp_path_factory):
+    return change(Project(tmp_path_factory.mktemp("proof")), unplanned)
+
+
+@pytest.fixture(scope="module")
+def planned(tmp_path_factory):
+    return change(Project(tmp_path_factory.mktemp("planned")), str)
+
+
 @pytest.mark.parametrize("name", PROVED)
 def test_a_model_that_keeps_to_its_day_or_key_is_updated(changed, name):
     report = changed.tables[f"gold.{name}"]
@@ -171,11 +184,20 @@ def test_a_model_that_keeps_to_its_day_or_key_is_updated(changed, name):
 def test_any_other_is_rebuilt_and_says_why(changed, name):
     report = changed.tables[f"gold.{name}"]
     assert report["action"] == "rebuild"
-    assert UNPROVED[name][2] in report["reason"]
+    assert UNPROVED[name][2] in report["reason"] + report["notes"][0]
     assert "`incremental` is ignored" in report["notes"][0]
 
 
-def test_each_model_holds_what_its_sql_gives(changed):
+def test_most_are_updated_whatever_they_declare_if_they_have_a_plan(planned):
+    rebuilt = {name for name, table in planned.tables.items() if table["action"] == "rebuild"}
+    assert rebuilt == {
+        f"gold.{name}" for name in ("as_of", "recursive", "sampled", "diced", "collated")
+    }
+
+
+@pytest.mark.parametrize("kind", ["changed", "planned"])
+def test_each_model_holds_what_its_sql_gives(request, kind):
+    changed = request.getfixturevalue(kind)
     differences = [
         f"SELECT '{name}' FROM ((FROM ({sql}) EXCEPT ALL FROM gold.{name}) "
         f"UNION ALL (FROM gold.{name} EXCEPT ALL FROM ({sql})))"
@@ -193,16 +215,13 @@ def test_a_dry_run_weighs_every_input_that_will_change(project):
     deliver(project, order(1, "05-01T12", 1, "ann"))
     project.land("t/late.jsonl", [order(2, "05-02T12", 1, "ann")])
     planned = project.run("--dry-run").tables
-    assert planned["gold.dimension"]["reason"] == "gold.rates and silver.t will change"
+    assert planned["gold.dimension"]["reason"] == (
+        "gold.rates and silver.t will change, "
+        "and its `first` has no ORDER BY, and so depends on the order of rows"
+    )
     expected = {"gold.plain": "update", "gold.dimension": "rebuild", "gold.cold": "none"}
     for tables in (planned, project.run().tables):
         assert {name: tables[name]["action"] for name in expected} == expected
-
-
-@pytest.mark.parametrize("template", ["shop", "orders"])
-def test_the_templates_incremental_models_are_proved(project, template):
-    project.podium("init", "--template", template, "--events", 200)
-    assert "`incremental` is ignored" not in project.run().stderr
 
 
 # A label for a row, as SQL and of its hours since 1970 and its person, and whether that is its own.

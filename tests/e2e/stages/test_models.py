@@ -87,7 +87,7 @@ def test_a_model_by_key_recomputes_only_the_people_who_changed(project):
 
     login, delete, nobody = on(4, 5, a="phone", u="ann"), on(2, 3, n=-1), on(4, 6)
     report = deliver(project, login, delete, nobody).tables["gold.people"]
-    assert (report["action"], report["reason"]) == ("update", "silver.t changed on 4 keys")
+    assert (report["action"], report["reason"]) == ("update", "silver.t changed")
     assert project.rows("FROM gold.people ORDER BY 1") == [("ann", 2), ("bob", 1), (None, 2)]
     project.podium("verify")
 
@@ -115,12 +115,12 @@ def test_a_session_that_spans_two_runs_is_one_session(daily):
     assert daily.rows("FROM gold.daily") == [("2026-05-01", "2026-05-01T11:50:00Z", 2)]
 
 
-def test_a_change_to_another_input_rebuilds_an_incremental_model(daily):
+def test_a_change_to_another_input_reaches_an_incremental_model(daily):
     daily.model("gold.rate", "SELECT 2 AS rate")
     daily.model("gold.daily", DAILY.replace("sum(n)", "sum(n * (FROM gold.rate))"))
     deliver(daily, on(1, 1))
     daily.model("gold.rate", "SELECT 3 AS rate")
-    assert actions(deliver(daily, on(2, 2)))["gold.daily"] == "rebuild"
+    assert actions(deliver(daily, on(2, 2)))["gold.daily"] == "update"
     assert daily.column("SELECT n FROM gold.daily") == [3, 3]
 
 
@@ -258,13 +258,11 @@ def test_the_orders_templates_facts_point_at_the_customer_as_they_were(project):
         ("""("at" + INTERVAL 12 HOUR)::DATE""", [("2026-05-02", 2), ("2026-05-03", 2)]),
     ],
 )
-def test_an_untrue_incremental_is_rebuilt_until_it_is_mended(daily, day, expected):
+def test_an_untrue_incremental_does_no_harm(daily, day, expected):
     daily.model("gold.daily", f"SELECT {day} AS day, count(*) AS n FROM silver.t GROUP BY 1")
     deliver(daily, on(1, 1), on(2, 2))
     for late in (on(2, 3), on(1, 4)):
-        result = deliver(daily, late)
-        assert actions(result)["gold.daily"] == "rebuild"
-        assert "`incremental` is ignored" in str(result.tables["gold.daily"]["notes"])
+        assert actions(deliver(daily, late))["gold.daily"] == "update"
     assert daily.rows("FROM gold.daily ORDER BY day") == expected
     assert actions(daily.run())["gold.daily"] == "none"
 

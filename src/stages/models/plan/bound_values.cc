@@ -1,7 +1,7 @@
 #include "stages/models/plan/bound_values.h"
 
+#include "base/decimal.h"
 #include "base/text.h"
-#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "tables/lake/types/type_spelling.h"
 
@@ -10,18 +10,14 @@ namespace {
 
 using iceberg::Json;
 
-/// One of 128 bits comes in two halves.
-std::string WholeNumber(const Json& number) {
-  const std::string text = number.Dump();
-  if (!text.starts_with('{')) return text;
-  const std::string upper = number.Peek("upper").Dump();
-  const std::string lower = number.Peek("lower").Dump();
-  return PODIUM_SQL("({upper}::HUGEINT * 18446744073709551616 + {lower})", upper, lower);
-}
-
-Expression Decimal(const Json& units, int scale) {
-  const std::string digits = WholeNumber(units);
-  return PODIUM_SQL("({digits})::HUGEINT::VARCHAR || 'e-{scale}'", digits, scale);
+/// As text, with `scale` digits after its point. One of 128 bits comes in two halves.
+std::string ExactNumber(const Json& units, int scale) {
+  const std::string text = units.Dump();
+  const Int128 number = text.starts_with('{')   ? (Int128{units.Peek("upper").Long()} << 64) +
+                                                      std::stoull(units.Peek("lower").Dump())
+                        : text.starts_with('-') ? Int128{std::stoll(text)}
+                                                : Int128{std::stoull(text)};
+  return sql::QuoteText(FormatDecimal(number, scale));
 }
 
 Expression Untyped(const Json& type, const Json& value) {
@@ -31,8 +27,10 @@ Expression Untyped(const Json& type, const Json& value) {
   if (value.is_string()) return Expression::Unknown(kCannotFollow);
   if (name == "BOOLEAN") return value.Dump();
   if (name == "DOUBLE" || name == "FLOAT") return sql::QuoteText(value.Dump());
-  if (name.ends_with("INT") || name.ends_with("INTEGER")) return WholeNumber(value);
-  if (name == "DECIMAL") return Decimal(value, type.Peek("type_info").Peek("scale").IntOr(0));
+  if (name == "DECIMAL") return ExactNumber(value, type.Peek("type_info").Peek("scale").IntOr(0));
+  if (name != "UHUGEINT" && (name.ends_with("INT") || name.ends_with("INTEGER"))) {
+    return ExactNumber(value, 0);
+  }
   if (name == "DATE") return Format("DATE '1970-01-01' + {}", value.Dump());
   if (name == "TIMESTAMP" || name == "TIMESTAMP WITH TIME ZONE") {
     return Format("make_timestamp({}::BIGINT)", value.Dump());

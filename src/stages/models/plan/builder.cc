@@ -128,6 +128,10 @@ ColumnId Builder::MarkUnordered(NodePtr& node, ColumnId list, const Obstacle& wh
   return marked;
 }
 
+bool Builder::HasOneValue(const Expression& value) const {
+  return std::ranges::includes(one_value_, value.Columns());
+}
+
 StepRows Builder::Refuse(const Obstacle& why) {
   if (obstacle_.empty()) obstacle_ = why;
   return {NewNode(Kind::kConstant, {})};

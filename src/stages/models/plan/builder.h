@@ -44,6 +44,11 @@ class Builder {
   /// Says that `list` is in no known order, and gives the column that others must read instead.
   ColumnId MarkUnordered(NodePtr& node, ColumnId list, const Obstacle& why);
 
+  /// Says that each group has one value of these columns: they are a subquery's parameters, or its
+  /// result, of which more rows are an error.
+  void MarkOneValue(const std::vector<ColumnId>& columns) { one_value_.insert_range(columns); }
+  [[nodiscard]] bool HasOneValue(const Expression& value) const;
+
   /// Notes the first reason why the whole model cannot be maintained, and gives rows to go on with.
   StepRows Refuse(const Obstacle& why);
   [[nodiscard]] const Obstacle& obstacle() const { return obstacle_; }
@@ -52,6 +57,7 @@ class Builder {
   std::string clock_;
   std::vector<ColumnInfo> columns_;
   std::map<ColumnId, ColumnId> sortable_;
+  ColumnSet one_value_;
   Obstacle obstacle_;
 };
 

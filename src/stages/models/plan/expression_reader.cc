@@ -75,6 +75,31 @@ Expression ReadCallWithData(const std::string& name, const Json& call,
   return CallOf(name, std::move(arguments));
 }
 
+/// An open end is bound as an empty list, which only this spelling gives.
+Expression ReadSlice(const Json& call, std::vector<Expression> arguments) {
+  const std::vector<Json> given = call.Peek("children").Items();
+  for (size_t end = 1; end <= 2; ++end) {
+    if (!Describe(given.at(end)).type.ends_with("[]")) continue;
+    arguments[end] = end == 2 && given.size() > 3 ? "-" : "";
+  }
+  const Expression whole = arguments[0];
+  arguments.erase(arguments.begin());
+  return Sql({"((", whole, ")[", Expression::List(std::move(arguments), " : "), "])"});
+}
+
+/// No type can name a struct without names, so each of its members is cast.
+Expression CastToRow(const Expression& value, const Json& type) {
+  if (type.Peek("id").String() != "STRUCT") return Unreadable();
+  std::vector<Expression> members;
+  for (const Json& member : type.Peek("type_info").Peek("child_types").Items()) {
+    const ColumnInfo to = ReadType(member.Peek("second"));
+    if (to.has_unnamed_struct) return Unreadable();
+    const std::string place = Format(", {})", members.size() + 1);
+    members.push_back(Expression::Cast(Sql({"struct_extract_at(", value, place}), to.type));
+  }
+  return Sql({"(CASE WHEN ", value, " IS NOT NULL THEN row(", Expression::List(members), ") END)"});
+}
+
 Expression ReadCall(const Json& call, const Scope& scope) {
   const std::string name = call.Peek("name").String();
   if (std::ranges::contains(project::UnrepeatableFunctions(), name)) {
@@ -85,6 +110,7 @@ Expression ReadCall(const Json& call, const Scope& scope) {
       scope.sortable.contains(arguments[0].column)) {
     arguments[0].column = scope.sortable.at(arguments[0].column);
   }
+  if (name == "array_slice" || name == "list_slice") return ReadSlice(call, std::move(arguments));
   if (call.Peek("has_serialize").Bool()) {
     return ReadCallWithData(name, call, std::move(arguments), scope);
   }
@@ -106,8 +132,9 @@ Expression ReadCast(const Json& cast, const Scope& scope) {
   Expression value = ReadExpression(child, scope);
   if (ResultType(child).exists() && ResultType(child).Dump() == ResultType(cast).Dump())
     return value;
-  if (to.has_unnamed_struct) return Unreadable();
-  if (cast.Peek("try_cast").Bool()) return Sql({"TRY_CAST(", value, " AS " + to.type + ")"});
+  const bool is_tried = cast.Peek("try_cast").Bool();
+  if (to.has_unnamed_struct) return is_tried ? Unreadable() : CastToRow(value, ResultType(cast));
+  if (is_tried) return Sql({"TRY_CAST(", value, " AS " + to.type + ")"});
   return Expression::Cast(std::move(value), to.type);
 }
 
@@ -214,9 +241,7 @@ std::vector<Expression> ErasedArguments(const Json& call) {
   const char* const sign = data.Peek("desc").Bool() ? "-" : "";
   const Expression fractions = Expression::List(
       data.Peek("quantiles").Each([&](const Json& it) { return Sql({sign, ReadConstant(it)}); }));
-  const auto depth = [](const Json& it) {
-    return Split(ReadType(ResultType(it)).type, "[]").size();
-  };
+  const auto depth = [](const Json& it) { return std::ranges::count(Describe(it).type, '['); };
   const bool gives_list = depth(call) > depth(call.Peek("children").Items().at(0));
   return {gives_list ? Sql({"[", fractions, "]"}) : fractions};
 }

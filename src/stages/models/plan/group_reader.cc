@@ -76,11 +76,8 @@ Aggregate ReadOneAggregate(Builder& builder, const Json& call, StepRows& input) 
   }
   if (made.merge == Merge::kRecompute) {
     made.value = ReadRecomputed(builder, call, input);
-    // DuckDB's own `first`, of a subquery's one row, has no place in the text.
-    const bool is_users = made.function != "first" ||
-                          call.Peek("query_location").Dump() != std::to_string(UINT64_MAX);
-    const bool lacks_order =
-        is_users && NeedsOrder(made.function) && !call.Peek("order_bys").exists();
+    const bool lacks_order = NeedsOrder(made.function) && !call.Peek("order_bys").exists() &&
+                             (made.function != "first" || !builder.HasOneValue(made.value));
     return {std::move(made), false, lacks_order};
   }
   if (!arguments.empty()) {

@@ -36,6 +36,13 @@ bool NumbersRows(const Json& step) {
          calls[0].Peek("alias").String() == "delim_index";
 }
 
+/// Whether the step gives a scalar subquery's first row, and fails if there are more.
+bool ChecksForOneRow(const Json& step) {
+  return TypeOfStep(step) == "PROJECTION" &&
+         TypeOfStep(step.Peek("children").Items().at(0)) == "AGGREGATE_AND_GROUP_BY" &&
+         step.Peek("expressions").Dump().contains("scalar_subquery_error_on_multiple_rows");
+}
+
 class PlanReader {
  public:
   PlanReader(const std::map<std::string, StandInTable>& tables, const std::string& clock)
@@ -63,6 +70,10 @@ class PlanReader {
     StepRows rows;
     if (type == "GET") {
       rows = children.empty() ? Table(step) : LateralFunction(step, children[0]);
+    } else if (ChecksForOneRow(step)) {
+      StepRows result = builder_.Share(Read(children[0].Peek("children").Items().at(0)));
+      builder_.MarkOneValue(result.columns);
+      rows = OverOne(type, step, ReadAggregate(builder_, children[0], std::move(result)));
     } else if (children.size() > 1) {
       rows = OverSeveral(type, step, children);
     } else {
@@ -89,7 +100,10 @@ class PlanReader {
   StepRows Leaf(const std::string& type, const Json& step) {
     if (type == "DUMMY_SCAN") return Constant("(SELECT 0 AS v0)", {{"INTEGER"}});
     if (type == "DELIM_GET" && !parameters_.empty()) {
-      return is_row_by_row_ ? parameters_.back() : builder_.Share(parameters_.back());
+      if (is_row_by_row_) return parameters_.back();
+      StepRows parameters = builder_.Share(parameters_.back());
+      builder_.MarkOneValue(parameters.columns);
+      return parameters;
     }
     const auto named = with_queries_.find(step.Peek("cte_index").LongOr(-1));
     if (type != "CTE_REF" || named == with_queries_.end() ||
@@ -174,8 +188,8 @@ class PlanReader {
   /// Its child gives its arguments, and then the columns that it passes on.
   StepRows LateralFunction(const Json& get, const Json& child) {
     const std::vector<Json> below = child.Peek("children").Items();
-    if (below.size() != 1 || TypeOfStep(below[0]) != "DELIM_GET")
-      return builder_.Refuse(kCannotFollow);
+    const std::string source = below.size() == 1 ? TypeOfStep(below[0]) : "";
+    if (source != "DELIM_GET" && source != "DUMMY_SCAN") return builder_.Refuse(kCannotFollow);
     const StepRows input = Read(child);
     std::vector<Expression> arguments = ColumnsAsValues(input.columns);
     arguments.resize(get.Peek("input_table_types").Items().size());

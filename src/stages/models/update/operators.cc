@@ -56,7 +56,7 @@ Relation Joined(const Node& node, const Relation& left, const Relation& right) {
       FROM (SELECT * EXCLUDE (_match), unnest(_match)
             FROM (SELECT *, (SELECT _right FROM (SELECT * RENAME (_weight AS _one) FROM {right}) AS _right
                              WHERE {on}) AS _match
-                  FROM {left}))))",
+                  FROM {left})))",
                          columns, right, on, left);
 }
 

@@ -147,6 +147,8 @@ TypeSpelling SpellType(const Json& type) {
     return SpellList(SpellType(info.Peek("child_type")), std::to_string(info.Peek("size").Int()));
   }
   if (name == "MAP") return SpellMap(info.Peek("child_type"));
+  // Of a bare NULL or an empty list, inside a query. Its result has INTEGER instead.
+  if (name == "NULL") return Named("INTEGER", Storage::kSame);
   if (name == "STRUCT") return SpellMembers(name, info.Peek("child_types").Items());
   if (name == "UNION") return SpellUnion(info);
   if (name == "DECIMAL") {
