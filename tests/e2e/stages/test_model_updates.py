@@ -32,6 +32,7 @@ VALUES = [
 AGGREGATES = [
     "mode(s), histogram(n), max(id, 2), bit_or(n), product(n), count_if(x > 1), sum(n > 1)",
     "quantile_disc(id, 0.3 ORDER BY id DESC), quantile_disc([id], 0.5), mad(d), median(ts)",
+    "arg_max(s, (d, id)), count(*) FILTER ((n, id) > (1, 3))",
     "list(DISTINCT s ORDER BY s), list_sort(list(n)), string_agg(s, '' ORDER BY id DESC)",
     "sum(DISTINCT n), avg(DISTINCT d), count(DISTINCT (n, s)), min([n, id]), avg(n::SMALLINT)",
     "avg(ts), max(to_days(n::INT)), sum(x::FLOAT), min(s) FILTER (n > 1), any_value(id % 2)",
@@ -209,11 +210,13 @@ def test_what_would_cost_more_than_a_rebuild_is_rebuilt(project):
 def test_explain_the_dry_run_and_the_run_name_the_same_cause(project, sql, cause):
     table(project, m=sql)
     plan = project.report("explain", "m")
-    assert plan["plan"] == "rebuild" and cause in plan["reason"]
+    assert plan["plan"] == "rebuild"
+    assert cause in plan["reason"]
     deliver(project, row(1, 1))
     project.land("t/late.jsonl", [row(2, 1)])
     for result in (project.run("--dry-run"), project.run()):
-        assert how(result, "m")[0] == "rebuild" and cause in how(result, "m")[1]
+        assert how(result, "m")[0] == "rebuild"
+        assert cause in how(result, "m")[1]
 
 
 def test_explain_shows_each_step(project):

@@ -96,8 +96,9 @@ ColumnId Builder::Compute(StepRows& rows, const iceberg::Json& expression) {
 
 Expression Builder::Operand(StepRows& rows, const iceberg::Json& expression) {
   Expression value = ReadExpression(expression, ScopeOf(rows));
-  if (value.Columns().empty() && !value.ReadsClock()) return value;
-  return Expression::Column(Compute(rows.node, value, Describe(expression)));
+  const ColumnInfo info = Describe(expression);
+  if (info.has_unnamed_struct || (value.Columns().empty() && !value.ReadsClock())) return value;
+  return Expression::Column(Compute(rows.node, value, info));
 }
 
 StepRows Builder::Share(const StepRows& rows) {

@@ -31,7 +31,7 @@ class Builder {
   ColumnId Compute(NodePtr& node, const Expression& value, ColumnInfo info);
   ColumnId Compute(StepRows& rows, const iceberg::Json& expression);
 
-  /// Like `Compute`, but a constant stays one.
+  /// Like `Compute`, but a constant stays as it is, and so does a `row(…)`.
   Expression Operand(StepRows& rows, const iceberg::Json& expression);
 
   /// The same rows under new column ids, for another reader of them.
