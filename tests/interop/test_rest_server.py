@@ -84,6 +84,14 @@ def test_all_read_the_same_after_upserts_a_new_column_and_a_compaction(
     assert_all_read(("id", "amount", "note"), changed)
     assert_reads_every_table(readers, project)
 
+    # A table that commits often has its metadata packed.
+    for version in range(2, 40):
+        line = f'{{"id": 2, "version": {version}, "amount": {version}}}\n'
+        project.write(f"landing/often-{version:02}.jsonl", line)
+        project.run()
+    assert catalog.load_table("silver.orders").metadata_location.endswith(".gz.metadata.json")
+    assert_all_read(("id", "amount"), [(0, 5), (2, 39)] + [(id, 10) for id in (1, 3, 4, 5)])
+
 
 def test_a_model_follows_a_table_that_pyiceberg_writes(server, catalog):
     project = server.project

@@ -61,17 +61,14 @@ void LogPreviousVersion(TableMetadata& next, const TableVersion& previous) {
   }
 }
 
-/// The table as a reader will find it. Text that is not UTF-8, for one, must fail here and not in
-/// every later reader. All snapshots but the last were read before, and are not parsed again.
-Result<TableMetadata> Reread(TableMetadata table) {
-  std::vector<Snapshot> snapshots = std::exchange(table.snapshots, {});
-  std::vector<SnapshotLogEntry> log = std::exchange(table.snapshot_log, {});
-  table.snapshots.push_back(std::move(snapshots.back()));
-  TableMetadata reread = PODIUM_TRY(ParseMetadata(SerializeMetadata(table)));
-  snapshots.back() = std::move(reread.snapshots.back());
-  reread.snapshots = std::move(snapshots);
-  reread.snapshot_log = std::move(log);
-  return reread;
+/// The table as readers will find it in `json`. What they could not read must fail here instead.
+/// Beside text that is not UTF-8, only a new schema or partitioning can be that.
+Result<TableMetadata> AsRead(TableMetadata table, std::string_view json,
+                             const TableVersion* previous) {
+  const bool is_known = previous != nullptr && table.schemas == previous->metadata.schemas &&
+                        table.specs == previous->metadata.specs && IsUtf8(json);
+  if (is_known) return table;
+  return Within("the new metadata would be unreadable", ParseMetadata(json));
 }
 
 }  // namespace
@@ -108,16 +105,16 @@ Result<TableVersion> Attempt::Stage(const TableChange& change, const TableVersio
   PODIUM_TRY(DropSpecs(store_, next, unbound_specs));
   PODIUM_TRY(ApplyRetention(next));
 
+  std::string bytes = SerializeMetadata(next);
+  next = PODIUM_TRY(AsRead(std::move(next), bytes, current));
   const bool is_packed = CommitsOften(next);
-  std::string bytes = is_packed ? Gzip(SerializeMetadata(next)) : SerializeMetadata(next);
+  if (is_packed) bytes = Gzip(bytes);
   // Readers tell a packed file by its name.
   const std::string name =
       NextMetadataName(current != nullptr ? current->metadata_location : "",
                        storage::UuidForBytes(bytes) + (is_packed ? ".gz" : ""));
   std::string location = Add(next, name, std::move(bytes));
-  TableMetadata reread =
-      PODIUM_TRY(Within("the new metadata would be unreadable", Reread(std::move(next))));
-  return TableVersion{std::move(location), std::move(reread)};
+  return TableVersion{std::move(location), std::move(next)};
 }
 
 Result<void> Attempt::Flush() {

@@ -88,8 +88,13 @@ class MarkingCatalog : public iceberg::Catalog {
   /// The commit stands whether or not this works.
   void MarkCommit(const TableName& name, const std::string& metadata_location) {
     const CommitMark mark = MarkFor(MarkKind::kCommitted, metadata_location);
-    if (!WriteMark(store_, name, mark)) return;
-    for (const CommitMark& earlier : std::exchange(marks_[name], {mark})) {
+    std::vector<CommitMark>& marks = marks_[name];
+    if (!marks.empty() && MoveMark(store_, name, marks.back(), mark)) {
+      marks.pop_back();
+    } else if (!WriteMark(store_, name, mark)) {
+      return;
+    }
+    for (const CommitMark& earlier : std::exchange(marks, {mark})) {
       if (earlier != mark) std::ignore = RemoveMark(store_, name, earlier);
     }
   }

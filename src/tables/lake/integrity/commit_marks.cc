@@ -74,6 +74,13 @@ Result<void> WriteMark(storage::ObjectStore& store, const iceberg::TableName& ta
   return storage::Disk::Real().CreateFile(path, "");
 }
 
+bool MoveMark(storage::ObjectStore& store, const iceberg::TableName& table, const CommitMark& from,
+              const CommitMark& to) {
+  const std::string path = store.EnginePath(LocationOf(store, table, from));
+  return from.kind == Kind::kCommitted && path.starts_with('/') &&
+         storage::Disk::Real().Rename(path, store.EnginePath(LocationOf(store, table, to)));
+}
+
 Result<void> RemoveMark(storage::ObjectStore& store, const iceberg::TableName& table,
                         const CommitMark& mark) {
   return store.Remove(LocationOf(store, table, mark));

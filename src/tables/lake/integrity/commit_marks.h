@@ -44,6 +44,11 @@ std::string MarkFolder(const storage::ObjectStore& store, const iceberg::TableNa
 [[nodiscard]] Result<void> WriteMark(storage::ObjectStore& store, const iceberg::TableName& table,
                                      const CommitMark& mark);
 
+/// Gives a mark of a commit another name, which is cheaper than writing one and removing the other.
+/// False if it could not, as in a bucket.
+bool MoveMark(storage::ObjectStore& store, const iceberg::TableName& table, const CommitMark& from,
+              const CommitMark& to);
+
 [[nodiscard]] Result<void> RemoveMark(storage::ObjectStore& store, const iceberg::TableName& table,
                                       const CommitMark& mark);
 

@@ -113,17 +113,22 @@ std::string CopyStatement(const ParquetJob& job) {
       FORMAT parquet, COMPRESSION {compression}{level}, FIELD_IDS {field_ids},
       ROW_GROUP_SIZE {kRowGroupRows}, ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS)",
                  sql::QuoteText(job.compression), level, field_ids, kRowGroupRows);
-  const std::string folder = sql::QuoteText(job.folder);
+  const std::string path = sql::QuoteText(job.folder + "/" + job.prefix);
   if (job.one_ordered_file)
-    return PODIUM_SQL("COPY ({query}) TO {folder} ({options})", job.query, folder, options);
+    return PODIUM_SQL("COPY ({query}) TO {path} ({options})", job.query, path, options);
   if (job.group_by.empty()) {
-    return PODIUM_SQL("COPY ({query}) TO {folder} ({options}, FILE_SIZE_BYTES '256MB')", job.query,
-                      folder, options);
+    // A folder of its own would cost a small write as much as its file does.
+    const std::string folder = sql::QuoteText(job.folder);
+    const std::string pattern = sql::QuoteText(job.prefix + "-{i}");
+    return PODIUM_SQL(R"(
+        COPY ({query}) TO {folder}
+        ({options}, FILE_SIZE_BYTES '256MB', FILENAME_PATTERN {pattern}, OVERWRITE_OR_IGNORE))",
+                      job.query, folder, options, pattern);
   }
   return PODIUM_SQL(R"(
       COPY (SELECT *, {group_by} AS podium_file_group FROM ({query}))
-      TO {folder} ({options}, PARTITION_BY podium_file_group))",
-                    job.group_by, job.query, folder, options);
+      TO {path} ({options}, PARTITION_BY podium_file_group))",
+                    job.group_by, job.query, path, options);
 }
 
 std::map<std::string_view, std::string_view> TextMap(const sql::Vector& maps, size_t row) {

@@ -13,11 +13,12 @@ struct ParquetJob {
   std::string query;  ///< Gives the schema's columns, by name and with their types.
   const iceberg::Schema& schema;
   std::string compression;
-  std::string folder;  ///< Local, and not yet there.
+  std::string folder;  ///< Local. All that is made in it has a name that starts with `prefix`.
+  std::string prefix;
   /// An integer expression over the columns; rows that differ in it go to different files.
   std::string group_by;
   bool many_groups = false;
-  bool one_ordered_file = false;  ///< Makes `folder` the file's own path.
+  bool one_ordered_file = false;
 };
 
 struct WrittenFile {

@@ -1,5 +1,6 @@
 #include "tables/lake/write/staged_files.h"
 
+#include <filesystem>
 #include <map>
 
 #include "base/random.h"
@@ -8,7 +9,6 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/checksum.h"
-#include "io/storage/scratch_folder.h"
 #include "tables/iceberg/evolution.h"
 #include "tables/iceberg/puffin.h"
 #include "tables/lake/deletes/delete_file.h"
@@ -50,6 +50,22 @@ Result<iceberg::Schema> SchemaInFiles(sql::Engine& engine, const iceberg::TableM
   return has_lineage ? WithLineage(table.CurrentSchema()) : table.CurrentSchema();
 }
 
+/// Removes what one write leaves in the scratch folder: empty files, and all after a failure.
+struct Leftovers {
+  ~Leftovers() {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      if (!entry->path().filename().native().starts_with(prefix)) continue;
+      std::error_code ignored;
+      std::filesystem::remove_all(entry->path(), ignored);
+    }
+  }
+
+  const std::string& folder;
+  std::string prefix = ".podium-" + RandomUuid();
+};
+
 }  // namespace
 
 StagedFiles::StagedFiles(Services services, std::string scratch, Micros instant)
@@ -72,8 +88,9 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
   const iceberg::Schema schema = PODIUM_TRY(SchemaInFiles(services_.engine, table, query));
   const iceberg::PartitionSpec spec =
       sibling != nullptr ? *table.FindSpec(sibling->spec_id) : table.DefaultSpec();
-  const storage::ScratchFolder folder(scratch_);
-  ParquetJob job{CastToSchema(schema, query), schema, Compression(table), folder.path()};
+  const Leftovers leftovers{scratch_};
+  ParquetJob job{CastToSchema(schema, query), schema, Compression(table), scratch_,
+                 leftovers.prefix};
   std::vector<iceberg::Partition> partitions;
   job.one_ordered_file = sibling != nullptr;
   if (!spec.fields.empty() && sibling == nullptr) {
