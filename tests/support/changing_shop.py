@@ -79,7 +79,7 @@ class ChangingShop:
         for table, count in {"orders": 30, "customers": 12, "clicks": 10}.items():
             self.change(table, count)
         self.run("load")
-        for event in ["change", *self.dice.sample(EVENTS, len(EVENTS)), "change"]:
+        for event in ["change all", *self.dice.sample(EVENTS, len(EVENTS)), "change"]:
             self.happen(event)
         return self.problems
 
@@ -92,7 +92,7 @@ class ChangingShop:
         elif event != "tick":
             chosen = self.dice.sample(list(TABLES), self.dice.randint(1, 3))
             for table in TABLES:
-                if table in chosen or not self.rows[table]:
+                if table in chosen or event == "change all" or not self.rows[table]:
                     self.change(table, self.dice.randint(1, 4) if self.rows[table] else 12)
         if event == "harm":
             self.harm()
