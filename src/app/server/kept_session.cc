@@ -1,7 +1,6 @@
 #include "app/server/kept_session.h"
 
-#include <malloc.h>
-
+#include "base/process_memory.h"
 #include "io/http/metrics.h"
 #include "operations/run/validate.h"
 
@@ -44,7 +43,7 @@ void KeptSession::Pause() {
   }
   if (!std::exchange(is_active_, false)) return;
   session_->Pause();
-  if (now - resumed_at_ > kWorthTrimming) malloc_trim(0);
+  if (now - resumed_at_ > kWorthTrimming) ReleaseFreedMemory();
 }
 
 void KeptSession::Close() {
@@ -52,7 +51,7 @@ void KeptSession::Close() {
   if (session_ == nullptr) return;
   session_.reset();
   // Each thread's arena would keep the most that it ever held.
-  malloc_trim(0);
+  ReleaseFreedMemory();
 }
 
 }  // namespace podium::server

@@ -20,6 +20,9 @@ using NodeKind = project::Node::Kind;
 
 constexpr int kMostAtOnce = 8;
 
+/// DuckDB gives each thread about this many at a time, so it cannot share out fewer.
+constexpr int64_t kManyRows = 120'000;
+
 /// About what a row takes while it is joined and written.
 constexpr int64_t kWorkingBytesPerRow = 1000;
 
@@ -49,6 +52,8 @@ class Scheduler {
             RunInTurn(context_, *ready[0]->node, ReportsBefore(*ready[0]), observer_);
         continue;
       }
+      // DuckDB's own threads would only contend with the tables'. A large scan brings them back.
+      if (running_ == 0 && HasWrittenLittle()) std::ignore = context_.engine().UseOneThread();
       for (Job* job : ready) {
         if (running_ < most_at_once_ && !MustRunAlone(*job) && !MustWaitForMemory(*job))
           Start(*job);
@@ -95,6 +100,12 @@ class Scheduler {
         reports.push_back(*other.report);
     }
     return reports;
+  }
+
+  [[nodiscard]] bool HasWrittenLittle() const {
+    return std::ranges::none_of(jobs_, [](const Job& job) {
+      return job.HasEnded() && job.report->outcome.rows.written > kManyRows;
+    });
   }
 
   [[nodiscard]] bool MustRunAlone(const Job& job) const {
