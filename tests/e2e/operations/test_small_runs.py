@@ -9,7 +9,7 @@ RUNS = 110
 def test_a_stream_keeps_little_metadata_and_the_snapshot_that_a_model_needs(project):
     silver_project(project, "key: id, order_by: n, columns: {id: long, n: long}")
     project.model("gold.rows", "SELECT id, n FROM silver.t")
-    deliver(project, *({"id": id, "n": 0} for id in range(100)))
+    deliver(project, *({"id": id, "n": 0} for id in range(5000)))
     silver = project.folder / "lake/silver/t"
 
     def stream(numbers):
@@ -32,7 +32,7 @@ def test_a_stream_keeps_little_metadata_and_the_snapshot_that_a_model_needs(proj
     assert len(live_files(project, "silver.t", deletes=True)) <= 7
 
     logged = metadata["snapshot-log"][0]["snapshot-id"]
-    assert project.rows(f"SELECT count(*) FROM silver.t AT (VERSION => {logged})") == [(100,)]
-    assert "expired" not in (project.run().tables["gold.rows"]["reason"] or "")
-    expected = {id: 0 for id in range(100)} | {n % 50: n for n in range(1, RUNS)}
+    assert project.rows(f"SELECT count(*) FROM silver.t AT (VERSION => {logged})") == [(5000,)]
+    assert project.run().tables["gold.rows"]["action"] == "update"
+    expected = {id: 0 for id in range(5000)} | {n % 50: n for n in range(1, RUNS)}
     assert dict(project.rows("FROM gold.rows")) == expected
