@@ -132,7 +132,16 @@ void VectorWriter::SetReal(size_t row, double value) {
 }
 
 void VectorWriter::SetText(size_t row, std::string_view text) {
-  duckdb_unsafe_vector_assign_string_element_len(AsVector(handle_), row, text.data(), text.size());
+  // A short text lies in the vector itself, padded with zeros. The call costs more than that copy.
+  duckdb_string_t inlined{};
+  if (text.size() > sizeof inlined.value.inlined.inlined) {
+    duckdb_unsafe_vector_assign_string_element_len(AsVector(handle_), row, text.data(),
+                                                   text.size());
+    return;
+  }
+  inlined.value.inlined = {static_cast<uint32_t>(text.size()), {}};
+  std::ranges::copy(text, inlined.value.inlined.inlined);
+  static_cast<duckdb_string_t*>(data_)[row] = inlined;
 }
 
 void VectorWriter::SetTextOrNull(size_t row, std::string_view text) {
