@@ -31,21 +31,20 @@ Result<Delta> ReadRecords(const lake::Table& table, const std::string& held) {
   const std::optional<lake::Changes> changes = PODIUM_TRY(ChangesSinceHeld(table, held));
   Delta delta{.version = table.version(), .is_whole = !changes};
   sql::Engine& engine = table.services().engine;
-  if (changes) {
-    PODIUM_TRY(
-        AddKeys(engine, PODIUM_SQL("SELECT entity FROM {touched}", changes->touched), delta));
+  // An entity has one row. So if that is removed and none is added, it is gone.
+  if (changes && !changes->gross_removed.empty()) {
+    const sql::Relation& removed = changes->gross_removed;
+    PODIUM_TRY(AddKeys(engine, PODIUM_SQL("SELECT entity FROM {removed}", removed), delta));
   }
-  // An entity has one row. So if it has changed and is not among the added rows, it is gone.
   const sql::Relation rows = changes ? changes->gross_added : PODIUM_TRY(table.Scan());
-  PODIUM_TRY(engine.ForEachBatch(
-      PODIUM_SQL("SELECT entity, record FROM {rows}", rows), [&](const sql::Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          if (batch[0].IsNull(row)) continue;
-          std::string entity(batch[0].Text(row));
-          if (!delta.is_whole && !delta.entries.contains(entity)) continue;
-          delta.entries[std::move(entity)] = batch[1].IsNull(row) ? "" : batch[1].Text(row);
-        }
-      }));
+  PODIUM_TRY(engine.ForEachBatch(PODIUM_SQL("SELECT entity, record FROM {rows}", rows),
+                                 [&](const sql::Batch& batch) {
+                                   for (size_t row = 0; row < batch.rows(); ++row) {
+                                     if (batch[0].IsNull(row)) continue;
+                                     delta.entries[std::string(batch[0].Text(row))] =
+                                         batch[1].IsNull(row) ? "" : batch[1].Text(row);
+                                   }
+                                 }));
   return delta;
 }
 

@@ -2,7 +2,8 @@
 
 import random
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 from support.online import rank
@@ -94,10 +95,15 @@ def test_an_item_leaves_the_top_when_its_events_leave_the_window(tmp_path):
     project.edit("podium.yaml", '{n: {count: "*"}}', '{n: {count: "*", window: 3s}}')
     project.edit("podium.yaml", "{top: -item.id, n: 2}, ", "")
     with Server(project, now=None) as server:
-        soon = datetime.now(UTC) + timedelta(seconds=2)
-        project.write("landing/more.csv", f"at,who,item\n{soon.isoformat()},bob,3\n")
-        wait_for(lambda: rank(server, "named") == [(3, 0)], "the view to count")
-        wait_for(lambda: rank(server, "named") == [(2, 0)], "the view to leave the window")
+        files = (f"landing/{number}.csv" for number in count())
+
+        def is_top_after_a_view():
+            project.write(next(files), f"at,who,item\n{datetime.now(UTC).isoformat()},bob,3\n")
+            project.podium("run")
+            return rank(server, "named") == [(3, 0)]
+
+        wait_for(is_top_after_a_view, "a view to count")
+        wait_for(lambda: rank(server, "named") == [(2, 0)], "the views to leave the window")
 
 
 def test_an_item_that_ttl_has_dropped_is_no_candidate(tmp_path):
