@@ -97,13 +97,14 @@ def test_an_item_leaves_the_top_when_its_events_leave_the_window(tmp_path):
     with Server(project, now=None) as server:
         files = (f"landing/{number}.csv" for number in count())
 
-        def is_top_after_a_view():
-            project.write(next(files), f"at,who,item\n{datetime.now(UTC).isoformat()},bob,3\n")
+        def top_after_a_run(viewed):
+            if viewed:
+                project.write(next(files), f"at,who,item\n{datetime.now(UTC).isoformat()},bob,3\n")
             project.podium("run")
-            return rank(server, "named") == [(3, 0)]
+            return rank(server, "named")
 
-        wait_for(is_top_after_a_view, "a view to count")
-        wait_for(lambda: rank(server, "named") == [(2, 0)], "the views to leave the window")
+        wait_for(lambda: top_after_a_run(viewed=True) == [(3, 0)], "a view to count")
+        wait_for(lambda: top_after_a_run(viewed=False) == [(2, 0)], "the views to leave the window")
 
 
 def test_an_item_that_ttl_has_dropped_is_no_candidate(tmp_path):
