@@ -19,6 +19,9 @@ namespace {
 
 constexpr std::chrono::days kUnusedIndexAge{30};
 
+/// Opening another file costs about as much as reading this many rows.
+constexpr int64_t kRowsReadPerFileOpened = 1000;
+
 /// Reading fewer rows costs less than the statements that an index takes. Tests lower it.
 int64_t LeastIndexedRows() {
   const char* given = std::getenv("PODIUM_LEAST_INDEXED_ROWS");
@@ -203,9 +206,11 @@ void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableN
 
 Result<bool> RecordIndex::IsUsed() const {
   if (!table_.services().engine.executor().capabilities().uses_local_caches) return false;
-  int64_t rows = 0;
-  for (const Slice& slice : PODIUM_TRY(table_.contents())->live) rows += slice.file->record_count;
-  return rows >= LeastIndexedRows();
+  int64_t rows = -kRowsReadPerFileOpened;
+  for (const Slice& slice : PODIUM_TRY(table_.contents())->live) {
+    rows += slice.file->record_count + kRowsReadPerFileOpened;
+  }
+  return std::max<int64_t>(rows, 0) >= LeastIndexedRows();
 }
 
 Result<void> RecordIndex::Update() const {

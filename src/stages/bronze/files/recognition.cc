@@ -68,7 +68,7 @@ std::string SeriesOf(std::string_view name) {
 }
 
 std::string InodeMark(const std::string& inode) { return "inode " + inode; }
-std::string NameMark(std::string_view name) { return Format("name {}", name); }
+std::string NameMark(std::string_view name) { return std::string("name ").append(name); }
 std::string StemMark(std::string_view stem) { return Format("stem {}", stem); }
 std::string SizeMark(const std::string& size) { return "size " + size; }
 
@@ -166,6 +166,7 @@ class Recognizer {
   Recognizer(const IngestContext& context, Ledger& ledger) : context_(context), ledger_(ledger) {}
 
   Recognition Run(const Listing& listing) && {
+    listed_.reserve(listing.files.size());
     for (const SourceFile& file : listing.files) CheckUnderOwnName(file);
     if (!unknown_.empty()) {
       IndexFiles(listing);
@@ -196,7 +197,8 @@ class Recognizer {
   }
 
   void CheckUnderOwnName(const SourceFile& file) {
-    const std::string& key = *listed_.insert(file.key).first;
+    const std::string& key = file.key;
+    listed_.insert(key);
     const auto known = ledger_.find(key);
     if (known == ledger_.end()) return unknown_.push_back({&file});
     LedgerEntry& entry = known->second;
@@ -268,8 +270,12 @@ class Recognizer {
       has_just_missed_ |= entry.status.empty();
     }
     has_just_missed_ |= !displaced_.empty();
+    std::unordered_set<std::string> sought;
+    for (const Unknown& unknown : unknown_) sought.insert_range(MarksOfCopy(*unknown.file));
     for (const SourceFile& file : listing.files) {
-      for (std::string& mark : MarksOfOriginal(file)) originals_.emplace(std::move(mark), &file);
+      for (std::string& mark : MarksOfOriginal(file)) {
+        if (sought.contains(mark)) originals_.emplace(std::move(mark), &file);
+      }
     }
   }
 
@@ -376,7 +382,7 @@ class Recognizer {
   Ledger& ledger_;
   Recognition result_;
 
-  std::unordered_set<std::string> listed_;  ///< By key.
+  std::unordered_set<std::string_view> listed_;  ///< By key.
   std::vector<Unknown> unknown_;
   Ledger displaced_;  ///< The entries under whose names there are now other files.
   std::unordered_set<std::string> refilling_;

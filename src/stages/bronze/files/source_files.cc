@@ -94,11 +94,14 @@ class Walker {
   }
 
   Listing Finish() && {
+    listing_.files.reserve(files_.size());
     for (auto& [path, file] : files_) {
       file.key = FileKey(settings_.folder, file.name);
       listing_.files.push_back(std::move(file));
     }
-    std::ranges::sort(listing_.files, {}, &SourceFile::name);
+    if (!std::ranges::is_sorted(listing_.files, {}, &SourceFile::name)) {
+      std::ranges::sort(listing_.files, {}, &SourceFile::name);
+    }
     return std::move(listing_);
   }
 

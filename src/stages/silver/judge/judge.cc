@@ -1,6 +1,7 @@
 // The query is built in layers, each selecting from the last. Between layers, columns go by names
-// that no user can give: `_bronze_event_id`, `_field0`. A user's SQL runs in a layer that adds the
+// that no user can give: `_bronze`, `_field0`. A user's SQL runs in a layer that adds the
 // names which it may see. `_rule` and `_reason` hold the first failure so far.
+// Planning costs by the column and layer, so the bronze columns travel as one struct.
 
 #include "stages/silver/judge/judge.h"
 
@@ -18,7 +19,24 @@ using sql::QuoteName;
 using sql::QuoteText;
 
 std::string FieldName(size_t number) { return Format("_field{}", number); }
-std::string BronzeName(const std::string& column) { return "_bronze_" + column; }
+std::string BronzeName(const std::string& column) { return "_bronze." + column; }
+
+/// The output `_bronze`, given SQL for each of its members.
+std::string PackBronze(const auto& value_of) {
+  const std::string members = JoinEach(bronze::Columns(), ", ", [&](const sql::Column& column) {
+    return column.name + ": " + value_of(column);
+  });
+  return ", {" + members + "} AS _bronze";
+}
+
+/// All the SQL that the user wrote for a table's rows, in lower case.
+std::string UsersSql(const project::SilverSpec& spec) {
+  std::string text;
+  for (const project::ColumnSpec& column : spec.columns) text += column.sql ? column.sql->text : "";
+  for (const auto& rule : {spec.where, spec.deleted_when}) text += rule ? rule->text : "";
+  for (const project::Expectation& expectation : spec.expect) text += expectation.predicate.text;
+  return ToLower(text);
+}
 
 /// A value as the text that the casts read.
 std::string AsText(const std::string& value, const sql::Type& type,
@@ -61,8 +79,7 @@ class JudgeWriter {
         outputs += Format(", _added.field{} AS ", i) + FieldName(spec_.columns.size() + i);
       }
     }
-    for (const auto& [name, type] : bronze::Columns())
-      outputs += ", " + name + " AS " + BronzeName(name);
+    outputs += PackBronze([](const sql::Column& column) { return column.name; });
     Select("*, " + calls);
     return Finish(outputs);
   }
@@ -73,12 +90,10 @@ class JudgeWriter {
       if (i < spec_.columns.size() && spec_.columns[i].sql) continue;
       outputs += ", " + QuoteName(plan_.fields[i].name) + " AS " + FieldName(i);
     }
-    for (const auto& [name, type] : bronze::Columns()) {
-      std::string value =
-          name == "_batch_id" || name == "_sequence" ? name : "NULL::" + type.ToSql();
-      if (name == "received_at") value = "_received_at";
-      outputs += ", " + value + " AS " + BronzeName(name);
-    }
+    outputs += PackBronze([](const sql::Column& column) -> std::string {
+      if (column.name == "_batch_id" || column.name == "_sequence") return column.name;
+      return column.name == "received_at" ? "_received_at" : "NULL::" + column.type.ToSql();
+    });
     return Finish(outputs);
   }
 
@@ -108,25 +123,29 @@ class JudgeWriter {
   }
 
   /// Adds the names that users' SQL sees, and gives them.
-  std::vector<std::string> Reveal(size_t field_count) {
-    std::vector<std::string> names = sql::NamesOf(VisibleColumns(plan_, field_count));
+  std::vector<std::string> Reveal(size_t field_count, const std::string& more_outputs = "") {
+    const std::string users_sql = UsersSql(spec_);
+    std::vector<std::string> names;
     std::string outputs = "*";
-    for (size_t i = 0; i < names.size(); ++i) {
-      const std::string hidden = i < field_count ? FieldName(i) : BronzeName(names[i]);
-      outputs += ", " + hidden + " AS " + QuoteName(names[i]);
+    for (size_t i = 0; const sql::Column& column : VisibleColumns(plan_, field_count)) {
+      const bool is_field = i < field_count;
+      const std::string hidden = is_field ? FieldName(i++) : BronzeName(column.name);
+      if (!is_field && !users_sql.contains(column.name)) continue;
+      outputs += ", " + hidden + " AS " + QuoteName(names.emplace_back(column.name));
     }
-    Select(outputs);
+    Select(outputs + more_outputs);
     return names;
   }
 
   Result<void> Compute(size_t number) {
     const project::ColumnSpec& column = spec_.columns[number];
     const sql::Type& type = plan_.sql_types.at(column.name);
-    const std::string names = sql::QuoteNames(Reveal(number));
+    const std::vector<std::string> names = Reveal(number);
     // The struct tells a null result from a failure.
     const std::string tried = TryWhere("_rule IS NULL", PODIUM_SQL("struct_pack(value := {text})",
                                                                    sql::Enclose(column.sql->text)));
-    Select(PODIUM_SQL("* EXCLUDE ({names}), {tried} AS _tried", names, tried));
+    const std::string hide = names.empty() ? "" : "EXCLUDE (" + sql::QuoteNames(names) + ")";
+    Select(PODIUM_SQL("* {hide}, {tried} AS _tried", hide, tried));
 
     if (type != plan_.fields[number].type || IsId(column) ||
         column.cast.type.scalar == values::Scalar::kJson) {
@@ -155,9 +174,9 @@ class JudgeWriter {
       return TryWhere("_rule IS NULL", PODIUM_SQL("coalesce({text}, {if_null})",
                                                   sql::Enclose(predicate.text), if_null));
     };
-    Reveal(spec_.columns.size());
-    Select("*, " + (spec_.deleted_when ? guarded(*spec_.deleted_when, "false") : "false") +
-           " AS _is_delete");
+    Reveal(spec_.columns.size(), spec_.deleted_when ? "" : ", false AS _is_delete");
+    if (spec_.deleted_when)
+      Select("*, " + guarded(*spec_.deleted_when, "false") + " AS _is_delete");
     // A delete may carry nothing but its key, so `where` drops it only when it is plainly false.
     Select("*, " + (spec_.where ? guarded(*spec_.where, "_is_delete IS TRUE") : "true") +
            " AS _is_selected");
@@ -190,7 +209,8 @@ class JudgeWriter {
     Select(PODIUM_SQL(R"({fields}
         CASE WHEN _broken IS NOT NULL THEN {kQuarantined} WHEN NOT _is_selected THEN {kFiltered}
           WHEN _is_delete THEN {kDelete} ELSE {kKept} END::TINYINT AS _verdict,
-        _batch_id, _sequence, _bronze_received_at AS _received_at, _origin,
+        _bronze._batch_id AS _batch_id, _bronze._sequence AS _sequence,
+        _bronze.received_at AS _received_at, _origin,
         CASE WHEN _broken IS NOT NULL THEN [{{{record}{rule_and_reason}}}] END AS _rejected)",
                       fields, +kQuarantined, +kFiltered, +kDelete, +kKept, record,
                       rule_and_reason));

@@ -1,5 +1,7 @@
 #include "stages/silver/judge/tally.h"
 
+#include <set>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -9,37 +11,40 @@ namespace podium::silver {
 namespace {
 
 /// Among more rows, counting the keys costs more than the statement that it may spare.
-constexpr int64_t kMostRowsToCountKeys = 2048;
+constexpr int64_t kMostRowsToCountKeys = 200;
 
 }  // namespace
 
 Result<Tally> Tally::Of(sql::Engine& engine, const Plan& plan, const sql::Relation& judged,
                         int64_t rows) {
   Tally tally{.rows = rows};
-  std::vector<std::pair<std::string, int64_t*>> counts;
-  const auto count = [&](Verdict verdict, const std::string& value, int64_t& result) {
-    counts.emplace_back(
-        PODIUM_SQL("count({value}) FILTER (WHERE _verdict = {verdict})", value, +verdict), &result);
-  };
-  count(kKept, "*", tally.kept);
-  count(kDelete, "*", tally.deletes);
-  count(kFiltered, "*", tally.filtered);
-  count(kQuarantined, "*", tally.quarantined);
+  std::string counts;
+  std::vector<int64_t*> filled;
   for (const project::ColumnSpec& column : plan.spec.columns) {
-    if (!column.sql) count(kKept, sql::QuoteName(column.name), tally.filled[column.name]);
+    if (column.sql) continue;
+    counts += PODIUM_SQL(", count({name})", sql::QuoteName(column.name));
+    filled.push_back(&tally.filled[column.name]);
   }
-  int64_t keys = 0;
-  if (!plan.spec.key.empty() && rows <= kMostRowsToCountKeys) {
-    counts.emplace_back(PODIUM_SQL("count(DISTINCT CASE WHEN {kIsValid} THEN hash({key}) END)",
-                                   kIsValid, sql::QuoteNames(plan.spec.key)),
-                        &keys);
-  }
+  const bool counts_keys = !plan.spec.key.empty() && rows <= kMostRowsToCountKeys;
+  const std::string key = counts_keys ? "hash(" + sql::QuoteNames(plan.spec.key) + ")" : "0";
+  const std::string_view grouping = counts_keys ? "1, 2" : "1";
+  const sql::TextRows groups = PODIUM_TRY(engine.Texts(PODIUM_SQL(
+      "SELECT _verdict, {key} AS _key, count(*){counts} FROM {judged} GROUP BY {grouping}", key,
+      counts, judged, grouping)));
 
-  const std::string outputs = JoinEach(counts, ", ", [](const auto& each) { return each.first; });
-  const sql::TextRows found =
-      PODIUM_TRY(engine.Texts(PODIUM_SQL("SELECT {outputs} FROM {judged}", outputs, judged)));
-  for (size_t i = 0; i < counts.size(); ++i) *counts[i].second = std::stoll(*found[0][i]);
-  tally.may_repeat_keys = keys < tally.valid();
+  std::set<std::string> keys;
+  for (const auto& group : groups) {
+    const int verdict = std::stoi(*group[0]);
+    const int64_t count = std::stoll(*group[2]);
+    if (verdict <= kDelete) keys.insert(*group[1]);
+    if (verdict == kDelete) tally.deletes += count;
+    if (verdict == kFiltered) tally.filtered += count;
+    if (verdict == kQuarantined) tally.quarantined += count;
+    if (verdict != kKept) continue;
+    tally.kept += count;
+    for (size_t i = 0; i < filled.size(); ++i) *filled[i] += std::stoll(*group[3 + i]);
+  }
+  tally.may_repeat_keys = std::ssize(keys) < tally.valid();
   return tally;
 }
 
