@@ -48,7 +48,37 @@ Result<step::Spans> SpansToCopy(Workspace& work, const Enrichment& enrichment,
   return work.KeepSpans(std::move(spans));
 }
 
-/// Queries for the earlier rows, with positions, whose key has changed in a table that they copy.
+/// The other table's keys for which a copied value has changed, at any time. A new version that
+/// differs only in other columns starts where the one before it now ends, so the two cancel out.
+sql::Relation KeysWithOtherValues(const Enrichment& enrichment, const lake::Changes& changes) {
+  const std::vector<std::string> key_columns = sql::NamesOf(enrichment.their_key);
+  std::vector<std::string> compared = key_columns;
+  for (const auto& copy : enrichment.spec.columns) compared = Distinct({compared, {copy.column}});
+  const std::string key = sql::QuoteNames(key_columns);
+  const std::string columns = sql::QuoteNames(compared);
+  const std::string period = !enrichment.has_history
+                                 ? "0 AS _opens, 1 AS _closes"
+                                 : PODIUM_SQL(
+                                       "epoch_us(effective_from) AS _opens, "
+                                       "coalesce(epoch_us(effective_to), {kEndOfTime}) AS _closes",
+                                       step::kEndOfTime);
+  const auto weighted = [&](const sql::Relation& side, int weight) {
+    return PODIUM_SQL("SELECT {columns}, {period}, {weight} AS _weight FROM {side}", columns,
+                      period, weight, side);
+  };
+  std::string rows = weighted(changes.gross_added, 1);
+  if (!changes.gross_removed.empty()) rows += " UNION ALL " + weighted(changes.gross_removed, -1);
+  // A version of no length still gives the value before it, if it is the first.
+  return PODIUM_RELATION(R"(
+      SELECT DISTINCT {key}
+      FROM (SELECT *, if(_side = 1, _opens, _closes) AS _boundary
+            FROM ({rows}) CROSS JOIN (SELECT 1 AS _side UNION ALL SELECT -1))
+      GROUP BY {columns}, _boundary
+      HAVING sum(_weight * _side) <> 0 OR NOT bool_and(coalesce(_opens < _closes, false)))",
+                         key, rows, columns);
+}
+
+/// Queries for the earlier rows, with positions, that may now copy other values.
 Result<std::vector<std::string>> RowsToEnrichAgain(Workspace& work, const Backlog& backlog) {
   if (backlog.enriches_all_again) {
     return std::vector{PODIUM_TRY(work.table->base()->Scan(lake::Positions::kInclude)).SelectAll()};
@@ -56,8 +86,8 @@ Result<std::vector<std::string>> RowsToEnrichAgain(Workspace& work, const Backlo
   std::vector<std::string> queries;
   for (const auto& [each, changes] : std::views::zip(work.plan.enrichments, backlog.changes)) {
     if (!changes) continue;
-    const sql::Relation keys = PODIUM_TRY(
-        work.Keep("keys", TranslateKeys(changes->touched, each.their_key, each.our_key)));
+    const sql::Relation keys = PODIUM_TRY(work.Keep(
+        "keys", TranslateKeys(KeysWithOtherValues(each, *changes), each.their_key, each.our_key)));
     const sql::Relation found =
         PODIUM_TRY(work.Find(*work.table, sql::NamesOf(each.our_key), keys));
     if (!work.IsEmpty(found)) queries.push_back(found.SelectAll());

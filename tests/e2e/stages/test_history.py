@@ -127,3 +127,33 @@ def test_enriching_from_a_model_never_doubles_a_row(project):
     assert project.rows("FROM silver.t") == [(1, "x")]
     project.edit("podium.yaml", "{key: id}", "{key: id, view: true}")
     assert "cannot follow changes of the view" in project.run(code=2).stderr
+
+
+@pytest.mark.parametrize("history", ["true", "false"])
+def test_a_change_to_a_column_that_is_not_copied_reads_no_earlier_row(project, history):
+    project.configure(f"""
+        bronze: {{t: {{files: landing/t/*}}, sales: {{files: landing/sales/*}}}}
+        silver:
+          t:
+            from: bronze.t
+            key: item
+            order_by: at
+            history: {history}
+            columns: {{item: long, kind: string, price: long, at: timestamp}}
+          sales:
+            from: bronze.sales
+            time: at
+            columns: {{item: long, at: timestamp}}
+            enrich: {{from: silver.t, key: item, columns: [kind]}}
+        """)
+    project.land("sales/1.jsonl", [{"item": 1, "at": at} for at in (T1, T4)])
+    project.env["PODIUM_TRACE_SQL"] = "1"
+
+    def change(number, kind, at):
+        project.land(f"t/{number}.jsonl", [{"item": 1, "kind": kind, "price": number, "at": at}])
+        reads_sales = "podium_affected" in project.run().stderr
+        return reads_sales, project.column('SELECT kind FROM silver.sales ORDER BY "at"')
+
+    assert change(1, "toy", T1) == (False, ["toy", "toy"])
+    assert change(2, "toy", T2) == (False, ["toy", "toy"])
+    assert change(3, "tool", T3) == (True, ["toy" if history == "true" else "tool", "tool"])

@@ -168,3 +168,13 @@ def test_a_shared_device_is_read_again_only_if_an_owner_can_change(
     result = deliver(project, event(at, "pc", user) | {"id": 99})
     assert ("podium_reopened_rows" in result.stderr) == reads_its_past
     assert persons(project) == expected
+
+
+def test_a_small_batch_takes_few_statements(project):
+    people(project)
+    deliver(project, event(1, "pc", "amy"))
+    project.env["PODIUM_TRACE_SQL"] = "1"
+    trace = deliver(project, event(2, "pc", "amy"), event(3, "pc")).stderr
+    # The judged rows, the stored keys, then the devices' activity, links, verdict and new links.
+    assert trace.count("CREATE TEMP TABLE") == 6
+    assert persons(project) == ["amy"] * 3
