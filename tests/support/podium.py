@@ -109,8 +109,9 @@ class Project:
         """The peak resident memory of a command that succeeds."""
         # A child's count starts at its parent's size, so a small process stands in between.
         script = (
-            "import resource, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
-            "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+            "import resource, subprocess, sys; "
+            "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
         command = [sys.executable, "-c", script, BINARY, *arguments]
         return int(subprocess.check_output(command, cwd=self.folder)) * 1024

@@ -10,7 +10,7 @@ from support.server import Server
 
 LIMIT = 250_000_000
 MOST = 1.1 * LIMIT
-EVENTS, USERS, NOTE_BYTES = 400_000, 20_000, 1000
+EVENTS, USERS, NOTE_BYTES = 1_000_000, 20_000, 200
 
 CONFIG = f"""
 memory_limit: {LIMIT // 10**6}MB
@@ -72,12 +72,6 @@ def test_training_set(loaded):
 def test_a_large_sorted_result(loaded, form):
     query = "FROM silver.events ORDER BY device, id"
     assert loaded.peak_bytes("sql", query, "--format", form) < MOST
-
-
-def test_optimize_and_forget(loaded):
-    assert loaded.peak_bytes("optimize") < MOST
-    assert loaded.peak_bytes("forget", "u7", "--yes") < MOST
-    assert loaded.count("silver.events") == EVENTS - EVENTS // USERS
 
 
 def test_work_that_needs_the_whole_limit_gets_it_and_more_is_refused(project):

@@ -83,11 +83,12 @@ def test_a_table_that_waits_for_a_run_is_not_compared(lake):
 
 @pytest.fixture
 def sums(project):
-    """`cancels` is nothing but rounding."""
+    """gold.h holds nothing but rounding."""
     silver_project(project, "columns: {k: long, x: double}")
     project.model(
         "gold.g",
-        "SELECT k, sum(x) AS total, sum(x)::FLOAT AS rough, avg(x) AS mean FROM silver.t GROUP BY k",
+        "SELECT k, sum(x) AS total, sum(x)::FLOAT AS rough, avg(x) AS mean "
+        "FROM silver.t GROUP BY k",
     )
     project.model(
         "gold.h", "SELECT sum(x) - sum(x + 0.1) + count(*) * 0.1 AS cancels FROM silver.t"

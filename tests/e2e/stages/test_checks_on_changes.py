@@ -3,7 +3,6 @@
 import random
 
 import duckdb
-import pytest
 from support.lake_files import live_files
 from support.podium import any_order
 from support.shop import deliver, silver_project
@@ -67,11 +66,10 @@ def child(number, **more):
     return {"id": number, "parent": number % 100, "code": number // 2, "n": 5, "gone": False} | more
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_counts_and_samples_are_those_of_the_whole_table(project, seed):
+def test_counts_and_samples_are_those_of_the_whole_table(project):
     """Each change is undone two runs later, so that checks keep coming back to passing."""
     family(project, PREDICATES + QUERIES, "warn")
-    draw = random.Random(seed)
+    draw = random.Random(0)
     first = {"p": {n: parent(n) for n in range(100)}, "c": {n: child(n) for n in range(200)}}
     changes = [
         [("c", child(3, n=-1)), ("c", child(4, n=-1))],

@@ -17,6 +17,7 @@
 #include "io/storage/disk.h"
 #include "io/storage/scratch_folder.h"
 #include "tables/lake/types/types.h"
+#include "tables/lake/write/parquet_writer.h"
 
 namespace podium::cli {
 namespace {
@@ -29,6 +30,9 @@ constexpr size_t kRowsPerLayout = 10'000;
 
 /// DuckDB's default.
 constexpr int64_t kRowsPerGroup = 122'880;
+
+/// A guess: where the rows keep their order, DuckDB cannot end a row group by its size.
+constexpr int64_t kBytesPerRow = 1000;
 
 void Write(FILE* out, std::string_view text) { std::fwrite(text.data(), 1, text.size(), out); }
 
@@ -105,7 +109,8 @@ Result<int64_t> WriteParquet(sql::Engine& engine, const std::string& query,
                                        return PODIUM_SQL("#{number}::{type} AS {name}", ++number,
                                                          type, sql::QuoteName(column.name));
                                      });
-  const int64_t group = std::min(format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup);
+  const int64_t group = std::min({format.most_rows_in_memory.value_or(kRowsPerGroup), kRowsPerGroup,
+                                  (lake::MostRowGroupBytes() / kBytesPerRow) + 1});
   const std::string copy = PODIUM_SQL(R"(
       COPY (SELECT {casts} FROM {query}) TO {path}
       (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {group}))",

@@ -1,9 +1,11 @@
 #include "tables/lake/write/parquet_writer.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <optional>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "io/sql/sql_format.h"
@@ -108,11 +110,12 @@ std::string CopyStatement(const ParquetJob& job) {
   // Level 1 writes a quarter faster than the default, for files a few percent larger.
   const char* const level = job.compression == "zstd" ? ", COMPRESSION_LEVEL 1" : "";
   const std::string field_ids = FieldIds(job.schema.fields, "");
+  const int64_t bytes = MostRowGroupBytes();
   const std::string options =
       PODIUM_SQL(R"(
       FORMAT parquet, COMPRESSION {compression}{level}, FIELD_IDS {field_ids},
-      ROW_GROUP_SIZE {kRowGroupRows}, ROW_GROUP_SIZE_BYTES '128MB', RETURN_STATS)",
-                 sql::QuoteText(job.compression), level, field_ids, kRowGroupRows);
+      ROW_GROUP_SIZE {kRowGroupRows}, ROW_GROUP_SIZE_BYTES '{bytes}B', RETURN_STATS)",
+                 sql::QuoteText(job.compression), level, field_ids, kRowGroupRows, bytes);
   const std::string path = sql::QuoteText(job.folder + "/" + job.prefix);
   if (job.one_ordered_file)
     return PODIUM_SQL("COPY ({query}) TO {path} ({options})", job.query, path, options);
@@ -160,6 +163,13 @@ WrittenFile ReadReport(const sql::Batch& batch, size_t row,
 }
 
 }  // namespace
+
+int64_t MostRowGroupBytes() {
+  // Each thread holds a row group several times over while it encodes it, and none of that spills.
+  constexpr int64_t kRowGroupsPerThread = 10;
+  const int64_t per_thread = MemoryLimit().value_or(INT64_MAX) / ThreadsWithinLimit();
+  return std::min<int64_t>(per_thread / kRowGroupsPerThread, 128'000'000);
+}
 
 Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const ParquetJob& job) {
   std::map<std::string, const iceberg::Field*, std::less<>> fields;

@@ -30,4 +30,7 @@ struct WrittenFile {
 /// Writes Parquet files that carry field ids. They are not yet synced. None is empty.
 Result<std::vector<WrittenFile>> WriteParquet(sql::Engine& engine, const ParquetJob& job);
 
+/// The size of a row group in memory, which is smaller under a small `memory_limit`.
+int64_t MostRowGroupBytes();
+
 }  // namespace podium::lake
