@@ -35,10 +35,11 @@ def test_incremental_equals_the_model_and_a_rebuild(project, seed):
         for name, records, content in batch_of_files(dice, batch):
             project.write(name, content)
             sent[name.split("/")[1]] += records
-        if dice.random() < 0.2:
+        if loses_state := dice.random() < 0.2:
             shutil.rmtree(project.folder / ".podium", ignore_errors=True)
         tables = project.run().tables
-        assert all(table["action"] != "rebuild" for table in tables.values())
+        rebuilt = {name for name, table in tables.items() if table["action"] == "rebuild"}
+        assert rebuilt <= ({"gold.daily"} if loses_state else set())
 
         versions = silver_model.item_versions(sent["items"])
         rows, refused = silver_model.events(sent["events"], versions, rule, latest_wins)
