@@ -52,7 +52,7 @@ class Planner {
   /// With `kMarkedClock` it gives a plan for any time, or nothing if the SQL has no such plan.
   Result<std::optional<Planned>> Run(std::optional<Micros> now) {
     const bool marks_clock = now == kMarkedClock;
-    PODIUM_TRY(DefineAggregateFunctions(engine_));
+    PODIUM_TRY(DefinePlanFunctions(engine_));
     PODIUM_TRY(engine_.Execute("BEGIN"));
     const Draft draft(engine_);
     std::map<std::string, StandInTable> tables;

@@ -19,6 +19,7 @@ VALUES = [
     "regexp_replace(s, '(a)', '\\1\\1', 'g'), regexp_extract(s, '(.)(.)', ['p', 'q']).q",
     "format('{} {}', s, n), printf('%5.1f', x), concat_ws('-', s, NULL, n), md5(s), 'x'::BLOB",
     "s[:-2], [1, n, id][:-:-1], [1, n, id][2:3], s[n:], list_slice([n, id, 3], 1, 3, 2)",
+    "ts::TIMESTAMP, (SELECT t::DATE FROM (SELECT if(n = 1, 'infinity', ts - INTERVAL 900 YEAR) t))",
     "strftime(ts, '%d.%m'), strptime('1 2020', '%j %Y') < ts, ts AT TIME ZONE 'Asia/Tokyo'",
     "date_part('dow', ts), time_bucket(INTERVAL 2 HOUR, ts), age(ts, DATE '2020-01-01')",
     "[n, NULL, 2][1], [], list_sort([n, id], 'DESC'), array_to_string([s, 'z'], '+'), [n]::INT[1]",

@@ -135,6 +135,10 @@ Expression ReadCast(const Json& cast, const Scope& scope) {
   const bool is_tried = cast.Peek("try_cast").Bool();
   if (to.has_unnamed_struct) return is_tried ? Unreadable() : CastToRow(value, ResultType(cast));
   if (is_tried) return Sql({"TRY_CAST(", value, " AS " + to.type + ")"});
+  if ((to.type == "DATE" || to.type == "TIMESTAMP") && value.kind == Form::kColumn &&
+      Describe(child).type == "TIMESTAMP WITH TIME ZONE") {
+    return Expression::Of(Form::kCast, {"CAST(podium_utc(", value, ") AS " + to.type + ")"});
+  }
   return Expression::Cast(std::move(value), to.type);
 }
 

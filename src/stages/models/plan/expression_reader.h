@@ -13,6 +13,11 @@
 
 namespace podium::models {
 
+/// An instant as a TIMESTAMP. The engine's zone is UTC, and its own cast is ten times as slow.
+inline constexpr const char* kDefineUtc =
+    "CREATE MACRO podium_utc(instant) AS CASE WHEN isfinite(instant) "
+    "THEN make_timestamp(epoch_us(instant)) ELSE instant::TIMESTAMP END";
+
 struct Scope {
   std::vector<Expression> columns;  ///< By their place in the step's input.
   std::string clock;                ///< The text that stands for the run's clock, if any does.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
+#include "stages/models/plan/expression_reader.h"
 
 namespace podium::models {
 namespace {
@@ -63,9 +64,16 @@ Partial Additive(const std::string& name, const std::string& type, const std::st
           PODIUM_SQL("(coalesce(_old.{name}, 0) + coalesce(_new.{name}, 0))", name)};
 }
 
+/// DuckDB aggregates this faster than it does with a FILTER.
+std::string Where(const std::string& condition, const std::string& value) {
+  return condition == "true"
+             ? value
+             : PODIUM_SQL("CASE WHEN {condition} THEN {value} END", condition, value);
+}
+
 Partial CountWhere(const std::string& name, const std::string& condition) {
-  const std::string filter = condition == "true" ? "" : " FILTER (WHERE " + condition + ")";
-  return Additive(name, "BIGINT", "count(*)" + filter, "sum(_weight)" + filter);
+  return Additive(name, "BIGINT", "count(" + Where(condition, "1") + ")",
+                  "sum(" + Where(condition, "_weight") + ")");
 }
 
 class StateMaker {
@@ -114,10 +122,9 @@ class StateMaker {
 
   [[nodiscard]] Partial SumOf(const std::string& name, const std::string& term,
                               const std::string& type, const std::string& condition) const {
-    return Additive(name_ + name, type,
-                    PODIUM_SQL("sum({term}) FILTER (WHERE {condition})", term, condition),
-                    PODIUM_SQL("sum(({term})::{type} * _weight) FILTER (WHERE {condition})", term,
-                               type, condition));
+    const std::string weighted = PODIUM_SQL("({term})::{type} * _weight", term, type);
+    return Additive(name_ + name, type, "sum(" + Where(condition, term) + ")",
+                    "sum(" + Where(condition, weighted) + ")");
   }
 
   [[nodiscard]] std::string UnlessEmpty(const std::string& result) const {
@@ -202,14 +209,15 @@ AggregateState StateOf(const Plan& plan, const Definition& aggregate) {
   return StateMaker(plan, aggregate).Make();
 }
 
-Result<void> DefineAggregateFunctions(sql::Engine& engine) {
+Result<void> DefinePlanFunctions(sql::Engine& engine) {
   const auto define = [&]() -> Result<bool> {
     PODIUM_TRY(engine.Define(std::make_shared<WideFunction>(Quotient), "podium_quotient"));
     PODIUM_TRY(
         engine.Define(std::make_shared<WideFunction>(FromFixedPoint), "podium_from_fixed_point"));
+    PODIUM_TRY(engine.Configure(kDefineUtc));
     return true;
   };
-  PODIUM_TRY(engine.Memo<const bool>("aggregate-functions", define));
+  PODIUM_TRY(engine.Memo<const bool>("plan-functions", define));
   return {};
 }
 

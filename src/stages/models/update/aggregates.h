@@ -34,7 +34,7 @@ Partial RowCount();
 
 AggregateState StateOf(const Plan& plan, const Definition& aggregate);
 
-/// Defines the functions that results call, once for each engine.
-Result<void> DefineAggregateFunctions(sql::Engine& engine);
+/// Defines the functions that a plan's SQL calls, once for each engine.
+Result<void> DefinePlanFunctions(sql::Engine& engine);
 
 }  // namespace podium::models
