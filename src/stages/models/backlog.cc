@@ -93,12 +93,15 @@ class BacklogFinder {
     if (!plan) return {};
     // After updates that cost too much, about one rebuild in eight makes the state for another try.
     backlog_.was_costly = !done_.why_costly.empty();
-    const bool tries =
-        !backlog_.was_costly || !done_.state.empty() || table_->version().back() < '2';
-    const bool each_run_rebuilds = !plan->clock_obstacle.empty() && goal_.made_at.contains('T');
+    const bool tries = !backlog_.was_costly || NamesState(done_) || table_->version().back() < '2';
+
     backlog_.keeps_state =
-        plan->HasState() && tries && !each_run_rebuilds && context_.original == nullptr;
+        plan->HasState() && tries && !EachRunRebuilds(*plan) && context_.original == nullptr;
     return {};
+  }
+
+  [[nodiscard]] bool EachRunRebuilds(const Plan& plan) const {
+    return !plan.clock_obstacle.empty() && goal_.made_at.contains('T');
   }
 
   Result<void> ChooseMethod() {
@@ -132,8 +135,9 @@ class BacklogFinder {
       if (!then) return kNoState;
       backlog_.changes.then = sql::InstantLiteral(*then);
     }
-    if (plan->HasState() && (done_.state.empty() || !MayHaveState(context_, model_))) {
-      if (!plan->clock_obstacle.empty() && !backlog_.keeps_state) return plan->clock_obstacle;
+    if (!done_.state.starts_with(plan->signature) ||
+        (plan->HasState() && (!NamesState(done_) || !MayHaveState(context_, model_)))) {
+      if (EachRunRebuilds(*plan)) return plan->clock_obstacle;
       return backlog_.was_costly ? done_.why_costly : kNoState;
     }
     int64_t rows = 0;

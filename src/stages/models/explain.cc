@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "stages/models/incremental.h"
+#include "stages/models/maintainer.h"
 #include "stages/models/model.h"
 #include "stages/models/plan/steps.h"
 #include "stages/models/planner.h"
@@ -17,7 +18,7 @@ Result<Explanation> Explain(const step::Context& context, const project::ModelSp
   const step::Checkpoint done =
       step::Checkpoint::Of(PODIUM_TRY(context.lake.Find(model.table.name)).get());
   Obstacle why = plan ? "" : plan.error();
-  if (plan && done.definition == DefinitionHash(model) && done.state.empty()) why = done.why_costly;
+  if (plan && done.definition == DefinitionHash(model) && !NamesState(done)) why = done.why_costly;
   if (why.empty()) {
     const std::string& clock = plan->clock_obstacle;
     return Explanation{true, clock.empty() ? "" : "a new clock rebuilds it, because " + clock,

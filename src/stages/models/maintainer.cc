@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/random.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -17,22 +18,25 @@ namespace {
 
 using sql::Relation;
 
-/// A top list of up to so many rows is written anew when it changes, so that it reads in order.
+/// A sorted result of up to so many rows is written anew when it changes, so that it reads in
+/// order.
 constexpr int64_t kLongestSortedList = 1000;
 
 std::string StateFolder(const step::Context& context, const project::ModelSpec& model) {
   return Format("{}/{}/state", context.index_folder, model.table.name.ToString());
 }
 
-bool IsShortTopList(const Plan& plan) {
+/// Whether the model sorts rows that can all be read from a state, which has no more of them.
+bool SortsItsState(const Plan& plan) {
   const Node* node = &plan.root();
   while (node->kind == Node::Kind::kProject) node = &node->input();
-  return node->kind == Node::Kind::kLimit && node->limit <= kLongestSortedList;
+  return !plan.order.empty() && node->HasState();
 }
 
-/// Changes to the root's rows, consolidated by the model's own columns.
-Relation OfOutputs(const Plan& plan, const Relation& changes) {
-  const ColumnSet distinct(plan.outputs.begin(), plan.outputs.end());
+/// Changes to the root's rows, consolidated by `columns`.
+Relation ByColumns(const Plan& plan, const std::vector<ColumnId>& columns,
+                   const Relation& changes) {
+  const ColumnSet distinct(columns.begin(), columns.end());
   const std::string outputs = JoinEach(distinct, ", ", [&](ColumnId column) {
     const std::string name = NameOf(column);
     const ColumnInfo& info = plan.columns[column];
@@ -69,7 +73,7 @@ Result<void> Maintainer::StageChanges(const InputChanges& changes, lake::TableWr
                                       step::RowCounts& counts) {
   if (plan_.HasState()) {
     PODIUM_TRY(OpenState());
-    if (state_->stamp() != step::Checkpoint::Of(table.base()).state + plan_.signature) {
+    if (state_->stamp() != step::Checkpoint::Of(table.base()).state) {
       return Fail(Code::kCorrupt, "the state is of other rows");
     }
   }
@@ -79,10 +83,13 @@ Result<void> Maintainer::StageChanges(const InputChanges& changes, lake::TableWr
   }
   const Relation of_root = PODIUM_TRY(FollowChanges(work, changes));
   if (of_root.empty()) return {};
-  const auto [weighted, count] = PODIUM_TRY(work.Keep(OfOutputs(plan_, of_root)));
+  const bool stays_sorted =
+      SortsItsState(plan_) && PODIUM_TRY(table.base()->CountRows()) <= kLongestSortedList;
+  const auto [weighted, count] = PODIUM_TRY(
+      work.Keep(ByColumns(plan_, stays_sorted ? plan_.root().columns : plan_.outputs, of_root)));
   if (count == 0) return {};
 
-  if (IsShortTopList(plan_)) {
+  if (stays_sorted) {
     const Relation stored = PODIUM_TRY(table.base()->Scan(lake::Positions::kInclude));
     counts.deleted = PODIUM_TRY(table.Delete(PODIUM_SQL("SELECT _position FROM {stored}", stored)));
     const Relation rows = Storable(PODIUM_TRY(AllRows(work, plan_.root())), true);
@@ -112,8 +119,12 @@ Result<void> Maintainer::Remove(const Relation& rows, lake::TableWriter& table,
   return Fail(Code::kSql, "a row that it should have is not in the table");
 }
 
-Result<void> Maintainer::KeepState(const std::string& token) {
-  PODIUM_TRY(state_->Commit(token + plan_.signature));
+std::string Maintainer::NewStamp() const {
+  return state_ == nullptr ? plan_.signature : plan_.signature + "/" + RandomUuid();
+}
+
+Result<void> Maintainer::KeepState(const std::string& stamp) {
+  PODIUM_TRY(state_->Commit(stamp));
   if (!is_whole_) return {};
   work_.reset();
   return lake::IndexWholeRows(context_.index_folder,

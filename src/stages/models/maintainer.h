@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "stages/models/update/changes.h"
+#include "stages/step/checkpoint.h"
 #include "stages/step/outcome.h"
 #include "tables/lake/types/declared_types.h"
 
@@ -39,10 +40,12 @@ class Maintainer {
 
   /// See `Workspace`.
   [[nodiscard]] std::string why_costly() const { return work_ ? work_->why_costly() : ""; }
-  [[nodiscard]] bool HasState() const { return state_ != nullptr; }
 
-  /// Once the table is committed, with `token` in its checkpoint.
-  [[nodiscard]] Result<void> KeepState(const std::string& token);
+  /// For the checkpoint: the plan's signature, and a new token if there is state.
+  [[nodiscard]] std::string NewStamp() const;
+
+  /// Once the table is committed, with `stamp` in its checkpoint.
+  [[nodiscard]] Result<void> KeepState(const std::string& stamp);
 
  private:
   Result<void> OpenState();
@@ -57,6 +60,11 @@ class Maintainer {
   std::optional<Workspace> work_;
   bool is_whole_ = false;
 };
+
+/// Whether its rows came from a state.
+inline bool NamesState(const step::Checkpoint& checkpoint) {
+  return checkpoint.state.contains('/');
+}
 
 /// From the disk alone, so it may say yes wrongly. It needs no lock.
 bool MayHaveState(const step::Context& context, const project::ModelSpec& model);

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/sql_text.h"
@@ -125,10 +124,10 @@ class Attempt {
   /// The state follows the table's commit, so a crash between them leaves it stale, never ahead.
   Result<void> Publish(step::Checkpoint goal) {
     context_.meter.Phase(0.95, 0.95);
-    if (maintainer_ && maintainer_->HasState()) goal.state = RandomUuid();
+    if (maintainer_) goal.state = maintainer_->NewStamp();
     table_->SetProgress(goal.ToProgress());
     PODIUM_TRY(step::Publish(context_, model_.table, *table_, {}, outcome_));
-    if (goal.state.empty()) {
+    if (!NamesState(goal)) {
       DropState(context_, model_);
     } else if (const Result<void> kept = maintainer_->KeepState(goal.state); !kept) {
       outcome_.notes.push_back("its state is left for the next run: " + kept.error().message);
@@ -170,7 +169,10 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog
   const Schema schema = PODIUM_TRY(BindSchema(context, model));
   PODIUM_TRY(BindSettings(context, model, schema.stored));
   const bool is_declared = backlog.method == Backlog::Method::kRecomputeDeclared;
-  for (bool tries = !is_declared && backlog.plan->has_value(); tries;) {
+  // A trial rebuild tests the plan too, unless the text alone could give other rows by right.
+  const bool uses_plan = !is_declared && backlog.plan->has_value() &&
+                         (context.original == nullptr || (*backlog.plan)->SettlesOpenResults());
+  for (bool tries = uses_plan; tries;) {
     const Result<void> built = attempt.BuildByPlan(**backlog.plan, schema, backlog.keeps_state);
     if (built) return attempt.Publish(backlog.goal);
     tries = std::exchange(backlog.keeps_state, false);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "io/sql/analysis/query_plan.h"
 #include "io/sql/clock.h"
@@ -22,9 +21,26 @@
 namespace podium::models {
 namespace {
 
-/// Instants that no SQL would name, by which the clock is found in a plan.
+/// An instant that no SQL would name, by which the clock is found in a plan.
 constexpr Micros kMarkedClock = 3'712'345'678'912'347;
-constexpr Micros kOtherClock = 3'845'678'123'456'789;
+
+/// A plan, and DuckDB's from which it was read.
+struct BoundPlan {
+  std::string json;
+  Planned plan;
+};
+
+/// Places in the text move with the length of the clock's.
+std::string WithoutPlaces(const std::string& json) {
+  constexpr std::string_view kPlace = R"("query_location":)";
+  std::string rest;
+  size_t from = 0;
+  for (size_t at = json.find(kPlace); at != std::string::npos; at = json.find(kPlace, from)) {
+    rest.append(json, from, at - from);
+    from = json.find_first_not_of("0123456789", at + kPlace.size());
+  }
+  return rest.append(json, from);
+}
 
 struct StoredInput {
   StandInTable table;
@@ -49,50 +65,53 @@ class Planner {
           std::vector<StoredInput> inputs)
       : context_(context), model_(model), sources_(sources), inputs_(std::move(inputs)) {}
 
-  /// With `kMarkedClock` it gives a plan for any time, or nothing if the SQL has no such plan.
-  Result<std::optional<Planned>> Run(std::optional<Micros> now) {
-    const bool marks_clock = now == kMarkedClock;
+  /// With `kMarkedClock`, the plan takes the clock as a parameter.
+  Result<BoundPlan> Run(std::optional<Micros> now) {
     PODIUM_TRY(DefinePlanFunctions(engine_));
     PODIUM_TRY(engine_.Execute("BEGIN"));
     const Draft draft(engine_);
-    std::map<std::string, StandInTable> tables;
+    const std::string json = PODIUM_TRY(Bind(now));
+    Planned plan = ReadPlan(json, tables_, now == kMarkedClock ? FormatInstant(kMarkedClock) : "");
+    // A plan that no clock fits.
+    if (plan && !FollowsClock(*plan)) return BoundPlan{"", std::unexpected(kCannotFollow)};
+    if (const Obstacle why = plan ? Complete(*plan) : ""; !why.empty()) plan = std::unexpected(why);
+    return BoundPlan{WithoutPlaces(json), std::move(plan)};
+  }
+
+  /// Whether the SQL binds at `now` as it did at the marked clock. DuckDB works out some constants
+  /// as it binds, and a plan then holds only for the times that give the same ones.
+  Result<bool> HoldsAt(const BoundPlan& marked, Micros now) {
+    PODIUM_TRY(engine_.Execute("BEGIN"));
+    const Draft draft(engine_);
+    return WithoutPlaces(PODIUM_TRY(Bind(now))) ==
+           ReplaceAll(marked.json, FormatInstant(kMarkedClock), FormatInstant(now));
+  }
+
+ private:
+  Result<std::string> Bind(std::optional<Micros> clock) {
     for (const auto& [table, types] : inputs_) {
-      const std::string marker = RandomUuid();
-      tables[marker] = table;
+      const std::string marker = "Podium's stand-in for " + table.name.ToString();
+      tables_[marker] = table;
       PODIUM_TRY(lake::DefineView(
           engine_, table.name, types.Restore(sql::StandIn(marker, table.columns), table.columns)));
     }
     for (const project::ModelSpec* view : sources_.views) {
       PODIUM_TRY(lake::DefineView(engine_, view->table.name, sql::EncloseQuery(view->query.text)));
     }
-    const std::string clock = marks_clock ? FormatInstant(kMarkedClock) : "";
-    const std::string json = PODIUM_TRY(BoundPlan(now));
-    if (marks_clock &&
-        ReplaceAll(PODIUM_TRY(BoundPlan(kOtherClock)), FormatInstant(kOtherClock), clock) != json) {
-      return std::nullopt;
-    }
-    Planned plan = ReadPlan(json, tables, clock);
-    if (!plan) return plan;
-    if (!FollowsClock(*plan)) return std::nullopt;
-    if (const Obstacle obstacle = FindObstacle(*plan); !obstacle.empty())
-      return Planned(std::unexpected(obstacle));
-    plan->clock_obstacle = FindClockObstacle(*plan);
-    if (const Result<void> bound = Sign(*plan); !bound) {
-      return Planned(std::unexpected(Format("{} ({})", kCannotFollow, bound.error().message)));
-    }
-    return plan;
-  }
-
- private:
-  Result<std::string> BoundPlan(std::optional<Micros> clock) {
     if (clock) PODIUM_TRY(sql::PretendClock(engine_, *clock));
     return sql::SerializePlan(engine_, query_, sql::PlanStage::kBound);
+  }
+
+  Obstacle Complete(Plan& plan) {
+    if (Obstacle why = FindObstacle(plan); !why.empty()) return why;
+    plan.clock_obstacle = FindClockObstacle(plan);
+    return Sign(plan) ? "" : kCannotFollow;
   }
 
   /// Fails unless the plan's own SQL binds, and to the model's types.
   Result<void> Sign(Plan& plan) {
     const std::vector<sql::Column> columns = PODIUM_TRY(engine_.Describe(query_));
-    if (columns.size() != plan.outputs.size()) return Fail(Code::kSql, "its types would differ");
+    if (columns.size() != plan.outputs.size()) return Fail(Code::kSql, kCannotFollow);
     const sql::Relation rows = PODIUM_TRY(ComposeRows(
         plan, sql::InstantLiteral(kMarkedClock),
         [&](const lake::TableName& name) -> Result<sql::Relation> {
@@ -102,7 +121,7 @@ class Planner {
     const std::string query = AsModelRows(plan, rows, columns, true).SelectAll();
     const std::vector<sql::Column> ours = PODIUM_TRY(engine_.Describe(query));
     if (!std::ranges::equal(ours, columns, {}, &sql::Column::type, &sql::Column::type)) {
-      return Fail(Code::kSql, "its types would differ");
+      return Fail(Code::kSql, kCannotFollow);
     }
     // The engine's hashes may differ between its versions.
     plan.signature = HashHex(sql::Engine::Version() + query);
@@ -114,6 +133,7 @@ class Planner {
   const project::ModelSpec& model_;
   const Sources& sources_;
   std::vector<StoredInput> inputs_;  ///< In the order of the sources' tables.
+  std::map<std::string, StandInTable> tables_;
   std::string query_ = sql::EncloseQuery(model_.query.text).text();
 };
 
@@ -188,15 +208,24 @@ Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
   }
 
   Planner planner(context, model, sources, std::move(inputs));
-  const auto made = engine.Memo<const std::optional<Planned>>(
+  const auto made = engine.Memo<const BoundPlan>(
       key, [&] { return planner.Run(reads_clock ? kMarkedClock : std::optional<Micros>()); });
   // If the SQL does not bind, its build says why.
   if (!made && made.error().code == Code::kSql) return Refused(kCannotFollow);
-  const std::shared_ptr<const std::optional<Planned>> timeless = PODIUM_TRY(made);
-  if (*timeless) return std::shared_ptr<const Planned>(timeless, &**timeless);
-  const std::optional<Micros> now = ParseIsoInstant(sources.ClockAsRead(context, model));
-  Planned plan = PODIUM_TRY(planner.Run(now)).value();
-  if (plan) plan->clock_obstacle = "it reads the clock in a join, VALUES or a table function";
+  const std::shared_ptr<const BoundPlan> marked = PODIUM_TRY(made);
+  const std::shared_ptr<const Planned> timeless(marked, &marked->plan);
+  if (!reads_clock) return timeless;
+
+  const std::string clock = sources.ClockAsRead(context, model);
+  const Micros now = ParseIsoInstant(clock).value_or(context.now);
+  const auto test = [&] { return planner.HoldsAt(*marked, now); };
+  // A date comes again in the next cycle, and an instant does not.
+  const bool holds = clock.contains('T')
+                         ? PODIUM_TRY(test())
+                         : *PODIUM_TRY(engine.Memo<const bool>("model-holds " + clock + key, test));
+  if (holds) return timeless;
+  Planned plan = PODIUM_TRY(planner.Run(now)).plan;
+  if (plan) plan->clock_obstacle = "the clock decides a join, a LIMIT or a constant in it";
   return std::make_shared<const Planned>(std::move(plan));
 }
 

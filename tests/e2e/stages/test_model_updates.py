@@ -20,6 +20,7 @@ VALUES = [
     "format('{} {}', s, n), printf('%5.1f', x), concat_ws('-', s, NULL, n), md5(s), 'x'::BLOB",
     "s[:-2], [1, n, id][:-:-1], [1, n, id][2:3], s[n:], list_slice([n, id, 3], 1, 3, 2)",
     "ts::TIMESTAMP, (SELECT t::DATE FROM (SELECT if(n = 1, 'infinity', ts - INTERVAL 900 YEAR) t))",
+    "(SELECT sum(u) FROM unnest(l) z(u)), (SELECT count(*) FROM silver.t o WHERE o.n = ANY(l))",
     "strftime(ts, '%d.%m'), strptime('1 2020', '%j %Y') < ts, ts AT TIME ZONE 'Asia/Tokyo'",
     "date_part('dow', ts), time_bucket(INTERVAL 2 HOUR, ts), age(ts, DATE '2020-01-01')",
     "[n, NULL, 2][1], [], list_sort([n, id], 'DESC'), array_to_string([s, 'z'], '+'), [n]::INT[1]",
@@ -29,6 +30,13 @@ VALUES = [
     "to_json({a: n, b: [s]}), json_object('k', d) ->> '$.k', s::VARCHAR::ENUM('ab', 'b', 'cab')",
     "TRY(s::INT), TRY_CAST(s AS DATE), nullif(n, 1), if(n IN (1, NULL), 'y', 'n'), typeof(d)",
     "n NOT BETWEEN 2 AND id, (n, s) < (2, 'b'), n IS DISTINCT FROM id, CASE s WHEN 'b' THEN 1 END",
+]
+WITH_LISTS = "(SELECT *, range(n) AS l FROM silver.t) t"
+QUERIES = [
+    f"SELECT id, u FROM {WITH_LISTS} JOIN unnest(l) z(u) ON u IS NOT DISTINCT FROM n - 1",
+    "SELECT s, any_value(id), list(id) FROM (FROM silver.t ORDER BY id DESC) GROUP BY s",
+    "WITH w AS (FROM silver.t ORDER BY id DESC) SELECT id FROM w LIMIT 3",
+    "SELECT avg((d * 100)::DECIMAL(38, 18)) FROM silver.t",
 ]
 AGGREGATES = [
     "mode(s), histogram(n), max(id, 2), bit_or(n), product(n), count_if(x > 1), sum(n > 1)",
@@ -66,8 +74,9 @@ def how(result, name):
 
 
 def test_every_kind_of_call_gives_what_its_text_gives(project):
-    queries = [f"SELECT id, {values} FROM silver.t" for values in VALUES]
+    queries = [f"SELECT id, {values} FROM {WITH_LISTS}" for values in VALUES]
     queries += [f"SELECT {calls} FROM silver.t GROUP BY id % 2" for calls in AGGREGATES]
+    queries += QUERIES
     window = "WINDOW w AS (PARTITION BY id % 2 ORDER BY id)"
     queries += [f"SELECT id, {calls} FROM silver.t {window}" for calls in WINDOWS]
     # As text, which shows each value's type too.
@@ -114,6 +123,8 @@ def test_ties_fall_as_they_do_in_a_rebuild(project):
     table(
         project,
         latest="FROM silver.t QUALIFY row_number() OVER (PARTITION BY s ORDER BY n) = 1",
+        peers="SELECT last_value(id) OVER w AS a, list(id) OVER w AS b FROM silver.t "
+        "WINDOW w AS (PARTITION BY id % 2 ORDER BY n)",
         top="SELECT id FROM silver.t ORDER BY n LIMIT 3",
         picks="SELECT s, arg_max(id, n) AS best, any_value(ts) AS ts FROM silver.t GROUP BY s",
     )
@@ -130,6 +141,43 @@ def test_a_top_list_outlasts_the_loss_of_all_that_it_kept_and_reads_in_order(pro
     result = deliver(project, *(row(number, -1) for number in range(100, 302)), row(400, 0))
     assert how(result, "top")[0] == "update"
     assert project.column("FROM gold.top") == [98, 97, 96]
+    deliver(project, row(96, 98), row(98, 96))
+    assert project.column("FROM gold.top") == [96, 97, 98]
+
+
+def test_a_tie_leaves_a_frame_its_peers(project):
+    frame = "PARTITION BY s ORDER BY n RANGE UNBOUNDED PRECEDING EXCLUDE CURRENT ROW"
+    table(project, m=f"SELECT id, first_value(id) OVER ({frame}) AS other FROM silver.t")
+    deliver(project, row(1, 1), row(2, 1))
+    assert project.rows("FROM gold.m ORDER BY id") == [(1, 2), (2, 1)]
+
+
+def test_a_group_does_not_keep_the_spelling_of_a_row_that_has_gone(project):
+    span = "if(x < 0, INTERVAL 1 MONTH, INTERVAL 30 DAY)"
+    table(
+        project,
+        zero="SELECT DISTINCT round(x) AS x FROM silver.t",
+        span=f"SELECT DISTINCT {span} AS span FROM silver.t",
+    )
+    deliver(project, row(1, 1, x=-0.3))
+    deliver(project, row(1, 1, x=0.3))
+    assert project.rows("SELECT x::VARCHAR, span FROM gold.zero, gold.span") == [("0.0", "30 days")]
+
+
+def test_a_constant_that_the_clock_decides_is_that_of_each_run(project):
+    on_sale = "current_date BETWEEN DATE '2026-06-01' AND DATE '2026-06-30'"
+    table(
+        project,
+        price=f"SELECT coalesce(n * CASE WHEN {on_sale} THEN 10 END, n) AS n FROM silver.t",
+        ids="SELECT id FROM silver.t ORDER BY id LIMIT if(now() < '2026-06-10', 1, 2)",
+        due="SELECT id FROM silver.t WHERE ts::DATE + 30 IN (current_date, current_date - 1)",
+    )
+    deliver(project, row(1, 3), row(2, 3), now="2026-05-31T00:00:00Z")
+    for day, price, ids, due in [("06-01", 30, 1, 1), ("06-15", 30, 2, 0), ("07-01", 3, 2, 0)]:
+        result = project.run(now=f"2026-{day}T00:00:00Z")
+        assert project.column("SELECT DISTINCT n FROM gold.price") == [price]
+        assert (project.count("gold.ids"), project.count("gold.due")) == (ids, due)
+        assert how(result, "due")[0] == "update"
 
 
 def test_the_clock_is_followed_through_a_view_and_told_from_a_constant(project):

@@ -103,10 +103,17 @@ Expression Builder::Operand(StepRows& rows, const iceberg::Json& expression) {
 
 StepRows Builder::Share(const StepRows& rows) {
   rows.node->is_shared = true;
-  std::vector<ColumnId> columns;
-  columns.reserve(rows.columns.size());
-  for (const ColumnId column : rows.columns) columns.push_back(NewColumn(columns_[column]));
-  return {Rename(rows.node, columns, ColumnsAsValues(rows.columns)), columns};
+  StepRows shared;
+  std::vector<Expression> values = ColumnsAsValues(rows.columns);
+  for (const ColumnId column : rows.columns) shared.columns.push_back(NewColumn(columns_[column]));
+  std::vector<ColumnId> columns = shared.columns;
+  for (const auto& [value, direction] : rows.order) {
+    columns.push_back(NewColumn(columns_[value.column]));
+    values.push_back(value);
+    shared.order.push_back({Expression::Column(columns.back()), direction});
+  }
+  shared.node = Rename(rows.node, columns, values);
+  return shared;
 }
 
 NodePtr Builder::Rename(NodePtr input, const std::vector<ColumnId>& columns,

@@ -159,6 +159,10 @@ Expression ReadOperator(const std::string& type, std::vector<Expression> operand
   }
   if (type != "COMPARE_IN" && type != "COMPARE_NOT_IN") return Unreadable();
   operands.erase(operands.begin());
+  if (type == "COMPARE_IN" && Sql(operands).ReadsClock()) {
+    for (Expression& operand : operands) operand = Expression::Compare(first, "=", operand);
+    return ReadOperator("CONJUNCTION_OR", std::move(operands));
+  }
   return Sql(
       {"(", first, type == "COMPARE_IN" ? " IN (" : " NOT IN (", Expression::List(operands), "))"});
 }

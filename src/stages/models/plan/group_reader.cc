@@ -43,7 +43,8 @@ Expression FunctionCall(const std::string& function, Expression inside) {
   return Sql({"system.main." + sql::QuoteName(function) + "(", std::move(inside), ")"});
 }
 
-/// Ties go by the arguments, so that a group's result follows from its rows alone.
+/// Ties go by the order of a sorted input and then by the arguments, so that a group's result
+/// follows from its rows alone.
 Expression ReadRecomputed(Builder& builder, const Json& call, StepRows& input) {
   const std::string function = call.Peek("name").String();
   std::vector<Expression> arguments =
@@ -55,11 +56,15 @@ Expression ReadRecomputed(Builder& builder, const Json& call, StepRows& input) {
                            " " + DirectionOf(sort)}));
     }
   }
+  const bool is_distinct = call.Peek("aggregate_type").String() == "DISTINCT";
+  if (PicksAmongTies(function) && !is_distinct) {
+    for (const auto& [value, direction] : input.order)
+      order.push_back(Sql({value, " " + direction}));
+  }
   for (const Expression& argument : arguments) {
     if (PicksAmongTies(function) && !argument.Columns().empty()) order.push_back(argument);
   }
   arguments.append_range(ErasedArguments(call));
-  const bool is_distinct = call.Peek("aggregate_type").String() == "DISTINCT";
   return FunctionCall(function, Sql({is_distinct ? "DISTINCT " : "", Expression::List(arguments),
                                      order.empty() ? "" : " ORDER BY ", Expression::List(order)}));
 }
@@ -76,7 +81,17 @@ Aggregate ReadOneAggregate(Builder& builder, const Json& call, StepRows& input) 
   }
   if (made.merge == Merge::kRecompute) {
     made.value = ReadRecomputed(builder, call, input);
-    const bool lacks_order = NeedsOrder(made.function) && !call.Peek("order_bys").exists() &&
+    if (made.function == "first" && made.value.Columns().size() == 1 &&
+        Describe(arguments[0]).type == "BIGINT") {
+      // It may be the row number that a subquery's parameters have replaced.
+      const Expression argument = builder.Operand(input, arguments[0]);
+      if (argument.kind == Expression::Kind::kColumn)
+        builder.columns()[made.column] = builder.columns()[argument.column];
+    }
+    const bool is_sorted =
+        !input.order.empty() && call.Peek("aggregate_type").String() != "DISTINCT";
+    const bool lacks_order = NeedsOrder(made.function) && !is_sorted &&
+                             !call.Peek("order_bys").exists() &&
                              (made.function != "first" || !builder.HasOneValue(made.value));
     return {std::move(made), false, lacks_order};
   }

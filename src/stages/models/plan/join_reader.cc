@@ -145,7 +145,7 @@ ColumnId JoinReader::Mark(NodePtr& left, const StepRows& right,
   *join = left;
   if (tests.empty()) return match;
 
-  Expression value = Expression::Unknown("a NOT IN compares several columns");
+  Expression value = Expression::Unknown("an IN of several columns is negated, or used as a value");
   if (tests.size() == 1 && tests[0].kind == Expression::Kind::kComparison) {
     NodePtr rows = right.node;
     const ColumnId tested = builder_.Compute(rows, tests[0].right(), {"BOOLEAN"});

@@ -56,6 +56,10 @@ Obstacle FindObstacle(const Plan& plan) {
     if (node->kind == Kind::kLimit && node->order.empty() && !node->columns.empty()) {
       return "a LIMIT has no ORDER BY, and so depends on the order of rows";
     }
+    const auto is_span = [&](ColumnId key) { return plan.columns[key].type.contains("INTERVAL"); };
+    if (node->kind == Kind::kGroup && std::ranges::any_of(node->keys, is_span)) {
+      return "it groups by an INTERVAL, whose equal values may be written in several ways";
+    }
     if (KeepsUnnamedStruct(plan, *node))
       return "it groups, sorts or joins a `row(…)` whose fields have no names";
     if (Obstacle why = WhyWhole(*node); !why.empty() && ReadsEveryRow(plan, *node)) return why;

@@ -27,6 +27,15 @@ std::vector<Expression> Node::Expressions() const {
 
 bool Plan::HasState() const { return std::ranges::any_of(nodes, &Node::HasState); }
 
+bool Plan::SettlesOpenResults() const {
+  return std::ranges::any_of(nodes, [&](const NodePtr& node) {
+    if (node->kind != Node::Kind::kGroup) return node->HasState();
+    return std::ranges::any_of(node->definitions, [&](const Definition& it) {
+      return !it.argument ? it.merge == Merge::kRecompute : columns[*it.argument].type == "DOUBLE";
+    });
+  });
+}
+
 std::vector<iceberg::TableName> Plan::Tables() const {
   std::vector<iceberg::TableName> tables;
   for (const NodePtr& node : nodes) {

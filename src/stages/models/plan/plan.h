@@ -118,6 +118,9 @@ struct Plan {
   [[nodiscard]] const Node& root() const { return *nodes.back(); }
   [[nodiscard]] bool HasState() const;
   [[nodiscard]] std::vector<iceberg::TableName> Tables() const;
+
+  /// Whether it may break ties or add doubles, which SQL leaves to the order of rows.
+  [[nodiscard]] bool SettlesOpenResults() const;
 };
 
 /// Why a model can only be rebuilt, as in "it takes a SAMPLE".

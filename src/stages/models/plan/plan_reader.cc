@@ -73,6 +73,7 @@ class PlanReader {
     } else if (ChecksForOneRow(step)) {
       StepRows result = builder_.Share(Read(children[0].Peek("children").Items().at(0)));
       builder_.MarkOneValue(result.columns);
+      result.order.clear();
       rows = OverOne(type, step, ReadAggregate(builder_, children[0], std::move(result)));
     } else if (children.size() > 1) {
       rows = OverSeveral(type, step, children);
@@ -304,7 +305,7 @@ class PlanReader {
 
     const std::string kind = step.Peek("join_type").String();
     if (kind == "INNER" && IsRowByRow(inner) &&
-        step.Peek("conditions").Items().size() <= given.size() &&
+        step.Peek("conditions").Items().size() == (NumbersRows(outer) ? 1 : given.size()) &&
         !step.Peek("predicate").exists() && AreAllCorrelations(step)) {
       const StepRows rows = ReadWith({left.node, values}, inner, true);
       left.columns.append_range(rows.columns);

@@ -33,17 +33,21 @@ class WindowCall {
 
   Expression Read(const std::vector<ColumnId>& partition) {
     const std::vector<Ordering> order = ReadOrder(builder_, call_.Peek("orders"), input_);
-    const std::vector<Ordering> own_order = ReadOrder(builder_, call_.Peek("arg_orders"), input_);
+    std::vector<Ordering> own_order = ReadOrder(builder_, call_.Peek("arg_orders"), input_);
     if (order.empty() && own_order.empty() && ShowsOrder()) {
       return Expression::Unknown(LacksOrder(function_));
     }
-    const bool breaks_ties = ShowsOrder() && own_order.empty() && !HasFrameOfPeers();
+    const bool is_distinct = call_.Peek("distinct").Bool();
+    if (own_order.empty() && IsPositional() && UsesFrame() && HasFrameOfPeers() && !is_distinct) {
+      own_order = order;
+    }
+    const bool breaks_ties =
+        ShowsOrder() && own_order.empty() && !HasFrameOfPeers() && function_ != "fill";
     std::vector<Expression> arguments = Operands(call_.Peek("children").Items());
     if (call_.Peek("offset_expr").exists()) arguments.push_back(Operand("offset_expr"));
     if (call_.Peek("default_expr").exists()) arguments.push_back(Operand("default_expr"));
     if (is_aggregate_) arguments.append_range(ErasedArguments(call_));
 
-    const bool is_distinct = call_.Peek("distinct").Bool();
     std::vector<Expression> parts = {
         is_aggregate_ ? "system.main." + sql::QuoteName(function_) : function_,
         is_distinct ? "(DISTINCT " : "(", Expression::List(std::move(arguments)),
@@ -74,6 +78,8 @@ class WindowCall {
     return is_aggregate_ ? NeedsOrder(function_) : !IsRank();
   }
 
+  [[nodiscard]] bool UsesFrame() const { return is_aggregate_ || function_.ends_with("_value"); }
+
   [[nodiscard]] bool ShowsOrder() const {
     return IsPositional() ||
            (is_aggregate_ && (start_.ends_with("ROWS") || end_.ends_with("ROWS")));
@@ -83,12 +89,13 @@ class WindowCall {
   [[nodiscard]] bool HasFrameOfPeers() const {
     if (start_.contains("EXPR") && !start_.ends_with("ROWS")) return true;
     if (end_.contains("EXPR") && !end_.ends_with("ROWS")) return true;
-    if (!is_aggregate_ && !function_.ends_with("_value")) return false;
+    if (!UsesFrame()) return false;
     const auto is_by_peers = [](const std::string& bound) {
       return bound.ends_with("RANGE") || bound.ends_with("GROUPS");
     };
     return exclusion_ == "GROUP" || exclusion_ == "TIES" || is_by_peers(start_) ||
-           (is_by_peers(end_) && (function_ != "first_value" || call_.Peek("ignore_nulls").Bool()));
+           (is_by_peers(end_) && (function_ != "first_value" || exclusion_ != "NO_OTHER" ||
+                                  call_.Peek("ignore_nulls").Bool()));
   }
 
   Expression Bound(const std::string& bound, const char* member) {

@@ -139,7 +139,9 @@ class StateMaker {
     if (aggregate_.merge == Merge::kSum) return {partials, UnlessEmpty(name_ + "_sum")};
 
     const std::string unit = "1" + std::string(scale, '0');
-    const std::string sum = PODIUM_SQL("({name}_sum * {unit})::HUGEINT", name_, unit);
+    const std::string sum =
+        is_decimal ? PODIUM_SQL("replace({name}_sum::VARCHAR, '.', '')::HUGEINT", name_)
+                   : name_ + "_sum";
     const std::string count = PODIUM_SQL("({name}_count::HUGEINT * {unit})", name_, unit);
     // DuckDB divides numbers of 16 bits as doubles.
     const bool is_narrow =

@@ -36,11 +36,20 @@ std::string OrderOf(const Node& limit) {
   return order + HashOf(limit.input().columns);
 }
 
+/// A group of zeros has the key 0.0, whichever of its rows came first.
+std::string KeyValue(const Plan& plan, ColumnId key, const std::string& value) {
+  const std::string& type = plan.columns[key].type;
+  return type == "DOUBLE" || type == "FLOAT" ? PODIUM_SQL("if({value} = 0, 0, {value})", value)
+                                             : value;
+}
+
 /// Their values are over the node's input.
 std::vector<Field> FieldsOf(const Plan& plan, const Node& node, const std::string& is_whole = "") {
   std::vector<Field> fields = {{"_hash", "UBIGINT", HashOf(node.keys)}};
   for (const ColumnId column : node.kind == Kind::kGroup ? node.keys : node.input().columns) {
-    fields.push_back({NameOf(column), plan.columns[column].type, NameOf(column)});
+    fields.push_back(
+        {NameOf(column), plan.columns[column].type,
+         node.kind == Kind::kGroup ? KeyValue(plan, column, NameOf(column)) : NameOf(column)});
   }
   if (node.kind == Kind::kGroup) {
     for (const Partial& it : PartialsOf(plan, node))
@@ -145,8 +154,8 @@ Relation MergedGroups(const Plan& plan, const Node& node, const Relation& state,
   std::string same = "_old._hash = _new._hash";
   for (const ColumnId column : node.keys) {
     const std::string key = NameOf(column);
-    fields.push_back(
-        {key, plan.columns[column].type, PODIUM_SQL("coalesce(_old.{key}, _new.{key})", key)});
+    fields.push_back({key, plan.columns[column].type,
+                      KeyValue(plan, column, PODIUM_SQL("coalesce(_old.{key}, _new.{key})", key))});
     same += PODIUM_SQL(" AND _old.{key} IS NOT DISTINCT FROM _new.{key}", key);
   }
   for (const Partial& it : PartialsOf(plan, node)) fields.push_back({it.name, it.type, it.merged});
