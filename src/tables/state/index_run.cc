@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstddef>
 #include <memory>
-#include <system_error>
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "io/storage/disk.h"
 
 namespace podium::lake {
 namespace {
@@ -99,12 +97,6 @@ std::unexpected<Error> Damaged(const std::string& path) {
   return Fail(Code::kCorrupt, path + " is damaged");
 }
 
-std::unexpected<Error> CannotWrite(const std::string& path) {
-  return Fail(Code::kIo,
-              Format("cannot write {}: {}", path, std::generic_category().message(errno)),
-              "indexes are rebuilt when missing, so it is safe to remove .podium/index");
-}
-
 }  // namespace
 
 template <typename Entry>
@@ -187,7 +179,7 @@ Result<IndexRun<Entry>> IndexRun<Entry>::Write(const std::string& path,
   }
   IndexRun run(
       path, storage::Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)));
-  if (!run.file_.is_open()) return CannotWrite(path);
+  if (!run.file_.is_open()) return storage::SystemError("write", path);
   PODIUM_CHECK(run.SetLayout(layout));
 
   const uint64_t buckets = run.bucket_count_;
@@ -201,7 +193,8 @@ Result<IndexRun<Entry>> IndexRun<Entry>::Write(const std::string& path,
     // Past the last bucket the hash wraps to zero.
     const std::vector<Entry> entries =
         PODIUM_TRY(source(lowest_hash(first), lowest_hash(first + count) - 1));
-    if (!run.WriteBuckets(first, count, run.entry_count_, entries)) return CannotWrite(path);
+    if (!run.WriteBuckets(first, count, run.entry_count_, entries))
+      return storage::SystemError("write", path);
     run.entry_count_ += entries.size();
   }
 
@@ -212,7 +205,7 @@ Result<IndexRun<Entry>> IndexRun<Entry>::Write(const std::string& path,
   std::string start;
   AppendNumber(start, header.size());
   AppendNumber(start, Hash64(header, kFormatSeed));
-  if (!WriteAt(run.file_, 0, start + header)) return CannotWrite(path);
+  if (!WriteAt(run.file_, 0, start + header)) return storage::SystemError("write", path);
   return run;
 }
 
