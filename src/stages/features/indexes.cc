@@ -3,8 +3,17 @@
 #include "stages/features/events.h"
 #include "stages/features/links.h"
 #include "tables/lake/read/pruning.h"
+#include "tables/lake/read/row_cache.h"
 
 namespace podium::features {
+namespace {
+
+iceberg::Filter IsRecent(const Workspace& work, const lake::Table& historical) {
+  return lake::Between(historical.schema(), project::kSnapshotDate, FirstRecentDay(work) * kDay,
+                       std::nullopt);
+}
+
+}  // namespace
 
 std::vector<std::string> SnapshotKey(const Plan& plan) {
   return {plan.entity.name, project::kSnapshotDate};
@@ -15,9 +24,7 @@ int64_t FirstRecentDay(const Workspace& work) {
 }
 
 lake::RecordIndex RecentSnapshotIndex(const Workspace& work, const lake::Table& historical) {
-  return work.Index(historical, SnapshotKey(work.plan))
-      .InFiles(lake::Between(historical.schema(), project::kSnapshotDate,
-                             FirstRecentDay(work) * kDay, std::nullopt));
+  return work.Index(historical, SnapshotKey(work.plan)).InFiles(IsRecent(work, historical));
 }
 
 Result<void> BuildIndexes(const Workspace& work) {
@@ -31,9 +38,15 @@ Result<void> BuildIndexes(const Workspace& work) {
   const Plan& plan = work.plan;
   PODIUM_TRY(build(plan.spec.table.name, {plan.entity.name}));
   PODIUM_TRY(build(OnlineTableOf(plan.spec), {"entity"}));
+  for (const lake::TableName& name : {plan.spec.table.name, OnlineTableOf(plan.spec)}) {
+    PODIUM_TRY(lake::FillRowCache(*PODIUM_TRY(work.context.lake.Get(name))));
+  }
   if (plan.spec.snapshot_days > 0) {
     const lake::TablePtr historical = PODIUM_TRY(work.context.lake.Get(plan.spec.Historical()));
     PODIUM_TRY(RecentSnapshotIndex(work, *historical).Update());
+    const lake::Slices recent =
+        PODIUM_TRY(lake::SlicesMatching(*historical, IsRecent(work, *historical)));
+    PODIUM_TRY(lake::FillRowCache(*historical, recent));
   }
   for (const Origin& origin : plan.origins) {
     const bool is_logged = origin.shows == Origin::Shows::kVersions;

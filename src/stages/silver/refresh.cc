@@ -15,6 +15,7 @@
 #include "stages/silver/links.h"
 #include "stages/step/publish.h"
 #include "stages/step/retention.h"
+#include "tables/lake/read/row_cache.h"
 #include "tables/state/record_index.h"
 
 namespace podium::silver {
@@ -216,7 +217,15 @@ Result<void> UpdateIndexes(const step::Context& context, const project::SilverSp
     PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, identity::StoredKey(spec)).Update());
   }
   if (!spec.identity) return {};
-  return lake::RecordIndex(context.index_folder, *table, {spec.identity->anonymous}).Update();
+  PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, {spec.identity->anonymous}).Update());
+  // Each login reads a device's old rows. A trial rebuild is never updated.
+  if (context.original != nullptr) return {};
+  for (const TableRole role : {TableRole::kSilver, TableRole::kIdentity, TableRole::kState}) {
+    const lake::TablePtr rows =
+        PODIUM_TRY(context.lake.Find(lake::TableName::Of(role, spec.table.name.name)));
+    if (rows != nullptr) PODIUM_TRY(lake::FillRowCache(*rows));
+  }
+  return {};
 }
 
 Result<Plan> PlanFromLake(const step::Context& context, const project::SilverSpec& spec) {

@@ -88,17 +88,17 @@ def bytes_read(project, *arguments):
 
 
 def cost_of_updates(project):
-    """The first two are left out: they fill the row cache, which does cost more in a large lake."""
+    """Of the first four after the load."""
     counts = []
     for number in (1, 2, 3, 4):
         clock = NOON + timedelta(minutes=5 * number)
         project.land(f"events/next-{number}.jsonl", next_events(number, clock))
         counts.append(bytes_read(project, "run", "--now", clock.isoformat()))
     assert project.count("silver.events WHERE event_id LIKE '_-%'") == 20
-    return sum(counts[2:]) // 2
+    return counts
 
 
 def test_an_update_reads_little_more_from_six_times_the_lake(tmp_path):
     shops = [shop_of(tmp_path / f"days-{days}", days) for days in (FEW_DAYS, MANY_DAYS)]
     small, large = map(cost_of_updates, shops)
-    assert large < 1.5 * small, f"{small:,} bytes, then {large:,}"
+    assert sum(large) < 1.5 * sum(small), f"{small} bytes, then {large}"

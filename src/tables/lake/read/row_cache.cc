@@ -216,6 +216,26 @@ Result<sql::Relation> ScanThroughCache(const Table& table, const Slices& slices,
   return PODIUM_RELATION("{cached} UNION ALL {rest}", cached, rest);
 }
 
+Result<void> FillRowCache(const Table& table) {
+  return FillRowCache(table, PODIUM_TRY(table.contents())->live);
+}
+
+Result<void> FillRowCache(const Table& table, const Slices& slices) {
+  const Services services = table.services();
+  if (services.index_folder.empty() || !services.engine.executor().capabilities().uses_local_caches)
+    return {};
+  Slices firsts;
+  for (const Slice& slice : slices) {
+    if (slice.file->record_count < kLeastCachedRows) continue;
+    RowSet& rows = firsts.emplace_back(slice).rows = RowSet();
+    for (uint32_t row = 0; row < slice.file->record_count; row += kSegmentRows) rows.Add(row);
+  }
+  if (firsts.empty()) return {};
+  // Reading every column of one row copies its segment.
+  const sql::Relation rows = PODIUM_TRY(ScanCache(table, firsts, Positions::kOmit));
+  return services.engine.Execute(PODIUM_SQL("FROM {rows}", rows));
+}
+
 void PruneRowCache(const Table& table) {
   namespace fs = std::filesystem;
   if (table.services().index_folder.empty()) return;

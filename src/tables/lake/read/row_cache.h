@@ -15,6 +15,11 @@ namespace podium::lake {
 Result<sql::Relation> ScanThroughCache(const Table& table, const Slices& slices,
                                        Positions positions);
 
+/// Copies all of the table now, or the files of `slices`, since its next update will read scattered
+/// rows.
+Result<void> FillRowCache(const Table& table);
+Result<void> FillRowCache(const Table& table, const Slices& slices);
+
 /// Removes the copies of files that are not in this version of the table.
 void PruneRowCache(const Table& table);
 
