@@ -201,6 +201,37 @@ def test_imported_files_are_read_through_the_name_mapping(lake, pyiceberg, tmp_p
     assert lake.rows("SELECT number, places FROM theirs.t ORDER BY 1") == [oslo, oslo, (2, None)]
 
 
+@pytest.mark.parametrize("drops_table", [True, False])
+def test_a_model_follows_a_file_that_is_imported_again(lake, pyiceberg, tmp_path, drops_table):
+    def write(ids):
+        rows = pa.table({"id": ids, "name": [f"n{each}" for each in ids]})
+        pq.write_table(rows, tmp_path / "plain.parquet")
+        table = pyiceberg.catalog.create_table_if_not_exists("theirs.t", rows.schema)
+        table.add_files([f"file://{tmp_path}/plain.parquet"])
+
+    def deliver(number):
+        lake.land(f"t/{number}.jsonl", [{"id": number}])
+        return lake.run().tables["gold.named"]["action"]
+
+    lake.index_small_tables().configure("""
+        bronze: {t: {files: landing/t/*}}
+        silver: {t: {from: bronze.t, columns: {id: long}}}
+    """)
+    lake.model("gold.named", "SELECT id, name FROM silver.t JOIN theirs.t USING (id)")
+    write([1, 2, 3])
+    deliver(1)
+    assert deliver(2) == "update"
+
+    if drops_table:
+        pyiceberg.catalog.drop_table("theirs.t")
+    else:
+        pyiceberg.table("theirs.t").delete()
+    write([4, 3, 2])
+    lake.run()
+    assert deliver(4) == "update"
+    assert lake.rows("FROM gold.named ORDER BY id") == [(2, "n2"), (4, "n4")]
+
+
 def register(project, metadata):
     """Adds a public table as `theirs.t`. Its paths are relative, and start with `data/`."""
     (project.folder / "data").symlink_to(shared("data/iceberg/data"))

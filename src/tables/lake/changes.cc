@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "io/sql/sql_format.h"
+#include "tables/lake/read/file_identity.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::lake {
@@ -36,8 +36,12 @@ struct PlaceChange {
     const Slices before = PODIUM_TRY(LiveRows(table, from));
     const Slices after = PODIUM_TRY(LiveRows(table, to));
     PlaceChange change{Difference(after, before), Difference(before, after)};
-    std::set<std::string_view> kept;
-    for (const Slice& slice : after) kept.insert(slice.file->path);
+    std::map<std::string_view, const iceberg::DataFile*> kept;
+    for (const Slice& slice : after) kept[slice.file->path] = slice.file.get();
+    change.overwrites_files = std::ranges::any_of(before, [&](const Slice& slice) {
+      const auto same = kept.find(slice.file->path);
+      return same != kept.end() && FileIdentity(*same->second) != FileIdentity(*slice.file);
+    });
     change.removes_files = !std::ranges::all_of(
         change.deleted, [&](const Slice& slice) { return kept.contains(slice.file->path); });
     return change;
@@ -48,6 +52,7 @@ struct PlaceChange {
   Slices written;
   Slices deleted;
   bool removes_files = false;  ///< As happens when files are rewritten, and their rows only move.
+  bool overwrites_files = false;  ///< The earlier rows of those can no longer be read.
 };
 
 Result<Changes> ChangesOf(const Table& table, const PlaceChange& change) {
@@ -120,6 +125,7 @@ Result<std::optional<Changes>> ChangesSince(const Table& table, const std::strin
   if (from == nullptr || from->schema_id != table.schema().id) return std::nullopt;
   const PlaceChange direct =
       PODIUM_TRY(PlaceChange::Between(table, from, table.metadata().CurrentSnapshot()));
+  if (direct.overwrites_files) return std::nullopt;
   std::optional<std::vector<PlaceChange>> steps;
   if (direct.removes_files) steps = PODIUM_TRY(ChangesAroundCompactions(table, from));
   if (!steps) return PODIUM_TRY(ChangesOf(table, direct));

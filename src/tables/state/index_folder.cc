@@ -7,6 +7,7 @@
 
 #include "base/memory_budget.h"
 #include "base/random.h"
+#include "tables/lake/read/file_identity.h"
 
 namespace podium::lake {
 namespace {
@@ -94,8 +95,11 @@ auto IndexFolder<Entry>::Find(std::span<const uint64_t> hashes) -> Result<std::v
 
 template <typename Entry>
 const Slice* IndexFolder<Entry>::LiveFile(const CoveredFile& file) const {
-  const auto found = live_by_path_.find(file.path);
-  return found == live_by_path_.end() ? nullptr : found->second;
+  // A run names a file by its identity, which starts with its path.
+  const std::string_view identity = file.path;
+  const auto found = live_by_path_.find(identity.substr(0, identity.rfind('\n')));
+  if (found == live_by_path_.end()) return nullptr;
+  return FileIdentity(*found->second->file) == identity ? found->second : nullptr;
 }
 
 template <typename Entry>
@@ -106,7 +110,7 @@ Slices IndexFolder<Entry>::Uncovered() const {
   }
   Slices files;
   for (const Slice& slice : searched_ ? *searched_ : live_) {
-    if (!covered.contains(slice.file->path)) files.push_back(slice);
+    if (!covered.contains(FileIdentity(*slice.file))) files.push_back(slice);
   }
   return files;
 }
@@ -138,7 +142,7 @@ Result<void> IndexFolder<Entry>::Add(Slices files) {
     slice.number = covered.size();
     // Deleted rows too: a rollback could bring them back.
     slice.rows = RowSet::All(static_cast<uint32_t>(slice.file->record_count));
-    covered.push_back({slice.file->path, static_cast<uint64_t>(slice.file->record_count)});
+    covered.push_back({FileIdentity(*slice.file), static_cast<uint64_t>(slice.file->record_count)});
   }
   const std::vector<uint64_t> starts = FirstRows(covered);
   std::vector<Entry> entries;

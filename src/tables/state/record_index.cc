@@ -97,10 +97,13 @@ Result<Slices> SlicesOfRows(const Table& table, const RowsByFile& rows) {
 
 }  // namespace
 
-// The engine's hash may differ between its versions, and between types.
+// The engine's hash may differ between its versions, and between types. A table that is made again
+// may have other rows in files of the same names.
 RecordIndex::RecordIndex(const Table& table, std::string root,
                          const std::vector<std::string>& expressions)
-    : table_(table), root_(std::move(root)), identity_(sql::Engine::Version()) {
+    : table_(table),
+      root_(std::move(root)),
+      identity_(sql::Engine::Version() + table.metadata().uuid) {
   key_.reserve(expressions.size());
   for (const std::string& expression : expressions) key_.push_back(Adopt(expression));
 }

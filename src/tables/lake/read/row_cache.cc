@@ -14,6 +14,7 @@
 #include "io/sql/sql_text.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/cache_segment.h"
+#include "tables/lake/read/file_identity.h"
 #include "tables/lake/read/parquet_scan.h"
 #include "tables/lake/types/types.h"
 
@@ -34,7 +35,9 @@ std::string CacheFolderOf(std::string_view index_folder, const TableName& name) 
   return Format("{}/.rows/{}", index_folder, name.ToString());
 }
 
-std::string CacheNameOf(const iceberg::DataFile& file) { return HashHex(file.path); }
+std::string CacheNameOf(const Table& table, const iceberg::DataFile& file) {
+  return HashHex(table.metadata().uuid + FileIdentity(file));
+}
 
 bool IsSparse(const Slice& slice) {
   if (slice.rows.empty() || slice.file->record_count < kLeastCachedRows) return false;
@@ -183,7 +186,7 @@ Result<sql::Relation> ScanCache(const Table& table, const Slices& slices, Positi
     Result<std::string> query = NumberedRowsSql(services, table.schema(), slice);
     // That may have read the file's footer, and damage is the better explanation.
     if (!query) PODIUM_TRY(CheckForDamage(services, *slice.file));
-    rows->Add(slice, folder + "/" + CacheNameOf(*slice.file), PODIUM_TRY(std::move(query)));
+    rows->Add(slice, folder + "/" + CacheNameOf(table, *slice.file), PODIUM_TRY(std::move(query)));
   }
   const auto shared = std::make_shared<const sql::EncodedTable>(codec, rows);
   services.engine.Keep(shared);
@@ -248,7 +251,7 @@ void PruneRowCache(const Table& table) {
   }
   if (gone.empty()) return;
   if (const Result<const Contents*> contents = table.contents()) {
-    for (const Slice& slice : (*contents)->live) gone.erase(CacheNameOf(*slice.file));
+    for (const Slice& slice : (*contents)->live) gone.erase(CacheNameOf(table, *slice.file));
   }
   for (const std::string& name : gone) fs::remove_all(folder / name, problem);
 }
