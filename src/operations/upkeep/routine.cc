@@ -14,6 +14,7 @@
 #include "tables/iceberg/commit/file_changes.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/state/record_index.h"
+#include "tables/state/state_upkeep.h"
 
 namespace podium::upkeep {
 namespace {
@@ -75,7 +76,10 @@ class Routine {
       Note("upkeep", step::TrustedClock(context_, now, kDay).transform(set_age));
     }
     if (is_round && snapshot_age_) last_round = now;
-    if (is_round) lake::RecordIndex::RemoveUnused(context_.index_folder, context_.lake.List());
+    if (is_round) {
+      lake::RecordIndex::RemoveUnused(context_.index_folder, context_.lake.List());
+      lake::PurgeReplacedState(context_.index_folder, context_.lake.List(), kDay);
+    }
 
     std::string left;
     for (const lake::TablePtr& table : inventory_.tables) {

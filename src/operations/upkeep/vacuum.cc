@@ -9,6 +9,7 @@
 #include "tables/lake/stored_keys.h"
 #include "tables/publish/publish.h"
 #include "tables/state/record_index.h"
+#include "tables/state/state_upkeep.h"
 
 namespace podium::upkeep {
 namespace {
@@ -166,7 +167,10 @@ Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumO
   for (const auto& [name, error] : unreadable) results.push_back({.name = name, .error = error});
   // A folder that seems to have no table could be an unreadable one's.
   if (unreadable.empty()) PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
-  if (options.apply) lake::RecordIndex::RemoveUnused(context.index_folder, context.lake.List());
+  if (options.apply) {
+    lake::RecordIndex::RemoveUnused(context.index_folder, context.lake.List());
+    lake::PurgeReplacedState(context.index_folder, context.lake.List(), 0);
+  }
   return results;
 }
 

@@ -12,6 +12,7 @@
 #include "stages/step/checkpoint.h"
 #include "stages/step/retention.h"
 #include "tables/state/delete_rows.h"
+#include "tables/state/state_upkeep.h"
 
 namespace podium::models {
 namespace {
@@ -23,7 +24,7 @@ using sql::Relation;
 constexpr int64_t kLongestSortedList = 1000;
 
 std::string StateFolder(const step::Context& context, const project::ModelSpec& model) {
-  return Format("{}/{}/state", context.index_folder, model.table.name.ToString());
+  return lake::KeyedStateFolder(context.index_folder, model.table.name);
 }
 
 /// Whether the model sorts rows that can all be read from a state, which has no more of them.

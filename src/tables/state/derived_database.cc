@@ -106,8 +106,6 @@ rocksdb::Options OptionsWithFilter(bool has_filter) {
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
   options.level0_file_num_compaction_trigger = 6;
   options.compaction_options_universal.max_size_amplification_percent = 100;
-  // Rows that were replaced must leave the disk even if little is written.
-  options.periodic_compaction_seconds = uint64_t{24} * 60 * 60;
 
   // In partitions, so that a lookup reads a piece of the index and not all of it.
   rocksdb::BlockBasedTableOptions table;

@@ -10,6 +10,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "tables/state/derived_database.h"
 
 namespace podium::lake {
@@ -230,6 +231,9 @@ Result<void> KeyedSpace::Replace(const std::vector<uint64_t>& hashes,
     batch.Clear();
     return {};
   };
+  if (std::string since; !database_->Get({}, kReplacedSinceKey, &since).ok()) {
+    PODIUM_TRY(CheckStatus(batch.Put(kReplacedSinceKey, std::to_string(WallClock()))));
+  }
   // Nothing is written before the first row, since sorting the rows may read this space.
   for (PieceReader later(*database_, prefix_, kLaterPieces, &hashes, nullptr);
        PODIUM_TRY(later.Next());) {

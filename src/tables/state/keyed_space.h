@@ -18,6 +18,9 @@
 
 namespace podium::lake {
 
+/// The key of the time, as text, since which the database's files may have held replaced rows.
+inline constexpr std::string_view kReplacedSinceKey = "\1";
+
 /// kCorrupt for all but a disk that is full.
 Result<void> CheckStatus(const rocksdb::Status& status);
 

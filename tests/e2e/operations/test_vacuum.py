@@ -243,6 +243,27 @@ def test_silver_and_gold_with_retain_equal_a_rebuild(project):
     assert project.report("verify")["ok"]
 
 
+def test_vacuum_takes_the_rows_that_retain_dropped_out_of_a_models_state(project):
+    def visits(who, day, count):
+        return [{"who": who, "at": f"2020-01-0{day}T00:00:{n:02}Z"} for n in range(count)]
+
+    def is_in_state(text):
+        files = project.folder.glob(".podium/index/gold.visits/state/*")
+        return any(text in path.read_bytes() for path in files)
+
+    silver_project(project, "time: at, retain: 2d, columns: {who: string, at: timestamp}")
+    project.model("gold.visits", "SELECT who, count(*) AS n FROM silver.t GROUP BY ALL")
+    deliver(project, *visits("early visitor", 1, 1))
+    assert is_in_state(b"early visitor")
+    deliver(project, *visits("late visitor", 6, 20))
+    project.podium(*EVERYTHING)
+    assert not is_in_state(b"early visitor")
+
+    project.land("t/more.jsonl", visits("late visitor", 7, 20))
+    assert project.run().tables["gold.visits"]["action"] == "update"
+    assert project.rows("FROM gold.visits") == [("late visitor", 40)]
+
+
 def test_retain_needs_a_time(project):
     silver_project(project, "retain: 3d, columns: {id: long}")
     assert "add `time`" in project.run(code=2).stderr
