@@ -183,8 +183,9 @@ void Backlog::FallBack(const Error& error, const std::string& why_costly) {
   work.action = Action::kRebuild;
   if (why_costly.empty()) {
     const bool is_of_state = error.code == Code::kCorrupt;
-    work.reason +=
-        is_of_state ? Format(", and {}", kNoState) : ", and its update failed: " + error.message;
+    work.reason += Format(", and {}", is_of_state ? kNoState : "its update failed");
+    // A message may quote a value, and a reason is stored where `forget` does not look.
+    if (!is_of_state) note = "its update stopped at: " + error.message;
     return;
   }
   work.reason += ", and " + why_costly;

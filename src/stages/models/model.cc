@@ -164,6 +164,7 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog
     if (updated) return attempt.Publish(backlog.goal);
     backlog.FallBack(updated.error(), attempt.WhyCostly());
     outcome.work = backlog.work;
+    if (!backlog.note.empty()) outcome.notes.push_back(backlog.note);
   }
   PODIUM_TRY(step::Expose(context.project, context.lake, model.inputs, step::Rows::kNone));
   const Schema schema = PODIUM_TRY(BindSchema(context, model));

@@ -7,6 +7,7 @@ from support.lake_files import files_holding
 from support.people import ADA, ADAS_PHONE, BOB, TABLET, event, people_project
 from support.podium import any_order
 from support.server import Server, wait_for
+from support.shop import deliver, silver_project
 
 # Each has to remember people: as groups, as values in a group, as a join's side, or in a partition.
 MODELS = {
@@ -75,3 +76,17 @@ def test_a_server_that_has_the_state_open_does_not_write_her_back(shop):
         server.stop()
     assert files_holding(shop, ADA, ADAS_PHONE) == []
     update(shop, "last", event("new", 11, "cy", "laptop"))
+
+
+def members(project, gold=""):
+    table = "key: id, order_by: _arrival, person: id, columns: {id: string, s: string}"
+    return silver_project(project, table, gold=gold)
+
+
+def test_the_reason_for_a_rebuild_does_not_keep_the_value_that_stopped_an_update(project):
+    members(project).model("gold.numbers", "SELECT s::INT AS n FROM silver.t")
+    deliver(project, {"id": BOB, "s": "1"})
+    failed = deliver(project, {"id": ADA, "s": ADAS_PHONE}, code=1).tables["gold.numbers"]
+    assert "its update failed" in failed["reason"]
+    project.podium("forget", ADA, "--yes")
+    assert files_holding(project, ADAS_PHONE) == []
