@@ -7,6 +7,7 @@
 #include "io/storage/checksum.h"
 #include "io/storage/descriptor.h"
 #include "io/storage/disk.h"
+#include "operations/forget/forget.h"
 #include "operations/forget/remains.h"
 #include "operations/forget/steps.h"
 #include "operations/run/executors.h"
@@ -18,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Indexes hold hashes of keys, and a `verify` that was killed leaves a whole lake behind.
+/// Derived state holds rows, and a `verify` that was killed leaves a whole lake behind.
 Result<void> RemoveLocalState(const std::string& folder) {
   std::error_code problem;
   std::vector<fs::path> paths = {folder + "/index"};
@@ -31,6 +32,19 @@ Result<void> RemoveLocalState(const std::string& folder) {
     if (problem) {
       return Fail(Code::kIo, Format("cannot remove {}: {}", path.string(), problem.message()));
     }
+  }
+  return {};
+}
+
+/// An environment whose lake was deleted has no erasure of its own.
+Result<void> RemoveStateOfDeletedEnvironments(Session& session) {
+  const std::set<std::string> existing = PODIUM_TRY(ListEnvironments(session.lake()));
+  std::error_code problem;
+  for (fs::directory_iterator entry(session.StateFolder() + "/env", problem), end;
+       !problem && entry != end; entry.increment(problem)) {
+    std::error_code ignored;
+    if (!entry->is_directory(ignored) || existing.contains(entry->path().filename())) continue;
+    PODIUM_TRY(RemoveLocalState(entry->path()));
   }
   return {};
 }
@@ -148,6 +162,7 @@ Result<void> PurgeAll(Session& session, Receipt& receipt) {
   PODIUM_TRY(PurgeDroppedTables(lake, receipt));
   PODIUM_TRY(RemoveExecutorTraces(session));
   PODIUM_TRY(RemoveLocalState(session.StateFolder()));
+  if (session.where().environment.empty()) PODIUM_TRY(RemoveStateOfDeletedEnvironments(session));
   PODIUM_TRY(SyncFileSystemOf(session.StateFolder()));
   return SyncFileSystemOf(session.LakeFolder());
 }

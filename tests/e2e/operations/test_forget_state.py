@@ -1,6 +1,7 @@
 """`forget` and the keyed state of models."""
 
 import os
+import shutil
 
 import pytest
 from support.lake_files import files_holding
@@ -90,3 +91,10 @@ def test_the_reason_for_a_rebuild_does_not_keep_the_value_that_stopped_an_update
     assert "its update failed" in failed["reason"]
     project.podium("forget", ADA, "--yes")
     assert files_holding(project, ADAS_PHONE) == []
+
+
+def test_the_state_of_an_environment_whose_lake_was_deleted_goes_too(shop):
+    shop.run("--env", "dev")
+    shutil.rmtree(shop.folder / "lake/env/dev")
+    shop.podium("forget", ADA, "--yes")
+    assert files_holding(shop, ADA, ADAS_PHONE) == []
