@@ -46,7 +46,13 @@ Result<bool> RecomputeWithoutThem(Erasure& erasure, const project::ModelSpec& mo
   const Relation without_them = types.Encode(rows->without_them, table->columns());
   if (HasJustTheseRows(erasure, *table, without_them)) return true;
   if (!HasJustTheseRows(erasure, *table, with_them)) return false;
-  PODIUM_TRY(erasure.Replace(table, without_them));
+  Revision* revision = PODIUM_TRY(erasure.Replace(table, without_them));
+  if (table->progress()) {
+    // An update from the inputs that it read would take their rows away a second time.
+    step::Checkpoint checkpoint = step::Checkpoint::Of(table.get());
+    checkpoint.state.clear();
+    revision->SetProgress(checkpoint.ToProgress());
+  }
   erasure.receipt.rebuilt.push_back(LabelOf(erasure.context.lake, table->name()));
   return true;
 }

@@ -98,3 +98,18 @@ def test_the_state_of_an_environment_whose_lake_was_deleted_goes_too(shop):
     shutil.rmtree(shop.folder / "lake/env/dev")
     shop.podium("forget", ADA, "--yes")
     assert files_holding(shop, ADA, ADAS_PHONE) == []
+
+
+def test_an_erasure_that_was_cut_short_does_not_take_her_row_from_a_model_twice(project):
+    members(project, "tiers: {checks: {known: s <> 'new'}}")
+    project.model("gold.tiers", "SELECT s FROM silver.t")
+    deliver(project, {"id": ADA, "s": "free"}, {"id": BOB, "s": "free"})
+    deliver(project, {"id": "cy", "s": "new"}, code=3)
+    # It stops at the environment: after the blocked model has lost her row, and before the purge.
+    project.write("lake/env/dev/catalog.db", "damaged")
+    project.podium("forget", ADA, "--yes", code=1)
+    assert project.column("FROM gold.tiers") == ["free"]
+
+    shutil.rmtree(project.folder / "lake/env")
+    members(project).run()
+    assert project.column("FROM gold.tiers ORDER BY s") == ["free", "new"]
