@@ -19,6 +19,9 @@ constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 /// Engines differ in the last digits of functions such as `ln`, and a join may multiply terms.
 constexpr double kLeastRelative = 1e-12;
 
+/// The terms of one column set the leeway of all, so large ones must not excuse a wrong amount.
+constexpr double kMostAbsolute = 1e-5;
+
 /// How the names of the aggregates that add up their inputs begin.
 constexpr auto kAddingFunctions = std::to_array<std::string_view>(
     {"sum",      "fsum",    "kahan_sum",      "avg",     "favg",     "mean",     "weighted_avg",
@@ -104,6 +107,7 @@ Result<Leeway> LeewayOf(const step::Context& context, const project::Node& node)
     const double size = PODIUM_TRY(SizeOfCancellingTerms(*table, derivation));
     leeway.absolute = std::max(leeway.absolute, std::sqrt(rows) * kEpsilon * size);
   }
+  leeway.absolute = std::min(leeway.absolute, kMostAbsolute);
   return leeway;
 }
 

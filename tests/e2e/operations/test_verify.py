@@ -145,3 +145,11 @@ def test_a_difference_that_ties_may_explain_says_so(project):
     deliver(project, {"n": 1}, {"n": 2})
     tamper(project, "gold.g", "SELECT 3 - n AS n FROM t")
     assert "`any_value`" in findings(project, "broken", code=3)["gold.g", "rebuild"]["detail"]
+
+
+def test_large_terms_in_one_column_excuse_no_wrong_total_in_another(project):
+    silver_project(project, "columns: {began: double, ended: double, price: double}")
+    project.model("gold.g", "SELECT avg(ended - began) AS took, sum(price) AS paid FROM silver.t")
+    deliver(project, *[{"began": 1.7e15, "ended": 1.7e15 + 8, "price": 0.25}] * 100)
+    tamper(project, "gold.g", "SELECT took, paid + 0.01 AS paid FROM t")
+    assert list(findings(project, "broken", code=3)) == [("gold.g", "rebuild")]
