@@ -10,6 +10,7 @@
 #include "operations/upkeep/garbage.h"
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/vacuum.h"
+#include "stages/models/model.h"
 #include "stages/step/retention.h"
 #include "tables/iceberg/commit/file_changes.h"
 #include "tables/iceberg/commit/history.h"
@@ -78,6 +79,7 @@ class Routine {
     if (is_round && snapshot_age_) last_round = now;
     if (is_round) {
       lake::RecordIndex::RemoveUnused(context_.index_folder, context_.lake.List());
+      models::DropUnusedStates(context_);
       lake::PurgeReplacedState(context_.index_folder, context_.lake.List(), kDay);
     }
 

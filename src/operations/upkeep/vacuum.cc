@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bounded_cache.h"
+#include "stages/models/model.h"
 #include "tables/iceberg/commit/history.h"
 #include "tables/lake/locks/reader_mark.h"
 #include "tables/lake/read/row_cache.h"
@@ -169,6 +170,7 @@ Result<std::vector<Vacuumed>> Vacuum(const step::Context& context, const VacuumO
   if (unreadable.empty()) PODIUM_TRY(VacuumDroppedTables(context.lake, options, results));
   if (options.apply) {
     lake::RecordIndex::RemoveUnused(context.index_folder, context.lake.List());
+    models::DropUnusedStates(context);
     lake::PurgeReplacedState(context.index_folder, context.lake.List(), 0);
   }
   return results;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "stages/models/model.h"
 #include "stages/models/update/current_rows.h"
 #include "stages/models/update/operators.h"
 #include "stages/models/update/whole.h"
@@ -130,6 +131,14 @@ Result<void> Maintainer::KeepState(const std::string& stamp) {
   work_.reset();
   return lake::IndexWholeRows(context_.index_folder,
                               *PODIUM_TRY(context_.lake.Get(model_.table.name)));
+}
+
+void DropUnusedStates(const step::Context& context) {
+  std::error_code ignored;
+  for (const lake::TableName& table : context.lake.List()) {
+    if (context.project.FindModel(table) != nullptr) continue;
+    std::filesystem::remove_all(lake::KeyedStateFolder(context.index_folder, table), ignored);
+  }
 }
 
 bool MayHaveState(const step::Context& context, const project::ModelSpec& model) {

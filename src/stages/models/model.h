@@ -25,6 +25,9 @@ std::string WillChange(const std::vector<lake::TableName>& changing);
 /// The `definition` in the checkpoint of a table that the model made.
 std::string DefinitionHash(const project::ModelSpec& model);
 
+/// Removes the state of each table that is no longer a model, since no run would keep it current.
+void DropUnusedStates(const step::Context& context);
+
 /// Brings a model of silver or gold up to date.
 Result<void> Refresh(const step::Context& context, const project::ModelSpec& model,
                      step::Outcome& outcome);

@@ -113,3 +113,22 @@ def test_an_erasure_that_was_cut_short_does_not_take_her_row_from_a_model_twice(
     shutil.rmtree(project.folder / "lake/env")
     members(project).run()
     assert project.column("FROM gold.tiers ORDER BY s") == ["free", "new"]
+
+
+def test_vacuum_leaves_no_state_with_a_replaced_row(project):
+    sql = "SELECT count(DISTINCT s) AS n FROM silver.t"
+    members(project).model("gold.kept", sql)
+    project.model("gold.left", sql)
+    deliver(project, {"id": ADA, "s": ADAS_PHONE}, {"id": BOB, "s": TABLET})
+    (project.folder / "models/gold/left.sql").unlink()
+    deliver(project, {"id": ADA, "s": TABLET})
+
+    def holders():
+        names = files_holding(project, ADAS_PHONE)
+        return {name.split("/")[2] for name in names if name.startswith(".podium/index/gold.")}
+
+    assert holders() == {"gold.kept", "gold.left"}
+    project.podium("vacuum", "--yes")
+    assert holders() == set()
+    assert deliver(project, {"id": "cy", "s": "laptop"}).tables["gold.kept"]["action"] == "update"
+    assert project.column("FROM gold.kept") == [2]
