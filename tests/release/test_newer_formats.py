@@ -109,14 +109,18 @@ def test_a_newer_log_waits_for_the_version_that_can_read_it(busy):
 def empty_index_run(original, version):
     """It covers the same files and finds nothing. The version seeds the header's checksum."""
     size, _ = struct.unpack_from("<QQ", original)
-    one_block = 16
-    header = struct.pack("<Q", 0) + original[24 : 16 + size - one_block]
-    return struct.pack("<QQ", len(header), xxhash.xxh3_64_intdigest(header, version)) + header
+    layout = original[24 : 16 + size]
+    header = struct.pack("<Q", 0) + layout
+    empty = bytes(60)
+    checksum = xxhash.xxh3_64_intdigest(empty, xxhash.xxh3_64_intdigest(layout)) % 2**32
+    start = struct.pack("<QQ", len(header), xxhash.xxh3_64_intdigest(header, version))
+    return start + header + empty + struct.pack("<I", checksum)
 
 
-@pytest.mark.parametrize(("version", "rows"), [(1, 2), (2, 1)])
+@pytest.mark.parametrize(("version", "rows"), [(2, 2), (3, 1)])
 def test_an_index_of_another_version_is_rebuilt(project, version, rows):
     """Under our own version the false index is believed, which shows that it is well made."""
+    project.index_small_tables()
     deliver(silver_project(project, "key: id, columns: {id: long}"), {"id": 1})
     [run] = (path for path in project.folder.glob(".podium/index/**/*") if path.is_file())
     run.write_bytes(empty_index_run(run.read_bytes(), version))
