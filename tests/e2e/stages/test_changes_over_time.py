@@ -112,7 +112,7 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
     before = project.lake_files()
     assert set(plan().values()) == {"none"}
     project.land("t/b.jsonl", [{"id": 2}])
-    assert plan() == {"bronze.t": "update", "silver.t": "update", "gold.g": "rebuild"}
+    assert plan() == {"bronze.t": "update", "silver.t": "update", "gold.g": "update"}
     project.edit("podium.yaml", "long", "int")
     assert "its definition changed" in project.podium("run", "--dry-run").stdout
     assert project.lake_files() == before

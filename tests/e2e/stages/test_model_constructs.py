@@ -79,8 +79,6 @@ UPDATED = {
     "not_finite": by_country(f"sum({ODD}) a, avg({ODD}) b, max({ODD}) c, count(DISTINCT {ODD}) d"),
     "huge_doubles": by_country("sum(if(id % 4 = 0, 1e30, weight)) a"),
     "signed_zero": f"SELECT count(*) AS n FROM {ORDERS} GROUP BY weight * (id % 3 - 1)",
-    "equal_intervals": f"SELECT count(*) AS n FROM {ORDERS} "
-    "GROUP BY if(id % 2 = 0, to_days(customer_id::INT), to_hours(24 * customer_id))",
     "colliding_groups": f"SELECT region, max(amount) a, median(id) b FROM {REGIONS} GROUP BY ALL",
     "colliding_values": by_country(f"count(DISTINCT {ALIKE.format('id')}) a"),
     "colliding_join": f"SELECT region, amount, credit FROM {REGIONS} "
@@ -116,6 +114,8 @@ UPDATED = {
     "share": f"SELECT day, revenue / (SELECT sum(abs(amount)) + 1 FROM {ORDERS}) n FROM {DAILY}",
 }
 REBUILT = {
+    "equal_intervals": f"SELECT count(*) AS n FROM {ORDERS} "
+    "GROUP BY if(id % 2 = 0, to_days(customer_id::INT), to_hours(24 * customer_id))",
     "volatile": f"FROM {ORDERS} WHERE random() < 2",
     "sampled": f"FROM {ORDERS} USING SAMPLE 1000 ROWS",
     "recursion": f"WITH RECURSIVE r AS (SELECT 0::BIGINT AS id UNION SELECT c.id FROM {CUSTOMERS} "
