@@ -1,5 +1,7 @@
 #include "stages/silver/refresh.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "project/silver_outline.h"
@@ -213,8 +215,15 @@ Result<void> UpdateIndexes(const step::Context& context, const project::SilverSp
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
   const Plan plan = PODIUM_TRY(PlanFromLake(context, spec));
   if (const auto index = PODIUM_TRY(OrderIndex(context, plan, table.get()))) return index->Update();
-  if (!spec.key.empty()) {
-    PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, identity::StoredKey(spec)).Update());
+  const lake::TablePtr state =
+      PODIUM_TRY(context.lake.Find(lake::TableName::Of(TableRole::kState, spec.table.name.name)));
+  const std::vector<std::string> key = identity::StoredKey(spec);
+  for (const lake::TablePtr& rows : {table, state}) {
+    const auto is_in_rows = [&](const std::string& name) {
+      return rows->schema().Find(name) != nullptr;
+    };
+    if (rows == nullptr || key.empty() || !std::ranges::all_of(key, is_in_rows)) continue;
+    PODIUM_TRY(lake::RecordIndex(context.index_folder, *rows, key).Update());
   }
   if (!spec.identity) return {};
   PODIUM_TRY(lake::RecordIndex(context.index_folder, *table, {spec.identity->anonymous}).Update());

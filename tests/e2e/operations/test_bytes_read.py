@@ -36,7 +36,7 @@ def shop_of(folder, days):
     count = days * EVENTS_A_DAY
     duckdb.execute(f"""
         COPY (SELECT md5(n::TEXT) AS messageId, 'track' AS type,
-                     {int(NOON.timestamp())} - n * 86400 // {EVENTS_A_DAY} AS timestamp,
+                     {int(NOON.timestamp())} - 1 - n * 86400 // {EVENTS_A_DAY} AS timestamp,
                      ['view', 'view', 'cart', 'purchase'][1 + (hash(n) % 4)::INT] AS event,
                      'device_' || person AS anonymousId,
                      CASE WHEN person % 10 > 0 THEN 'user_' || person END AS userId,
