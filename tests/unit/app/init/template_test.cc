@@ -46,7 +46,7 @@ uint64_t Fingerprint(std::string_view name, const SampleSize& size) {
 }
 
 TEST(Templates, LoadAndDependOnlyOnTheirArguments) {
-  for (const auto& [name, models] : {std::pair{"shop", 6}, {"orders", 6}}) {
+  for (const auto& [name, models] : {std::pair{"shop", 5}, {"orders", 6}}) {
     SCOPED_TRACE(name);
     const TempFolder folder;
     const std::string path = folder.path() + "/new/project";

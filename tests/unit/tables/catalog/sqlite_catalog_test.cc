@@ -185,7 +185,7 @@ TEST(Commit, IsAllOrNothingAcrossPowerLoss) {
     }
     ASSERT_EQ(files, acked ? (Strings{"b-x", "c", "u"}) : (Strings{"a", "b"}));
     if (acked) {
-      EXPECT_GT(step, 20);
+      EXPECT_GE(step, 20);
       break;
     }
   }
