@@ -26,6 +26,7 @@ bool ValueDecoder::Take(std::string_view& bytes, size_t row) {
     case ValueLayout::Form::kFixed:
       return TakeFixed(std::exchange(bytes, bytes.substr(count)).substr(0, count), row);
     case ValueLayout::Form::kString:
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `count` is its length.
       duckdb_unsafe_vector_assign_string_element_len(vector_, row, bytes.data(), count);
       bytes.remove_prefix(count);
       return true;

@@ -29,7 +29,7 @@ constexpr int64_t kWorkingBytesPerRow = 1000;
 int CountTablesAtOnce(const sql::Engine& engine) {
   if (!engine.executor().capabilities().shares_memory) return 1;
   const char* given = std::getenv("PODIUM_TABLES_AT_ONCE");
-  return given != nullptr ? std::max(std::atoi(given), 1)
+  return given != nullptr ? static_cast<int>(std::clamp(std::strtol(given, nullptr, 10), 1L, 1024L))
                           : std::min(engine.CountThreads(), kMostAtOnce);
 }
 

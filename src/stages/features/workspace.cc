@@ -129,7 +129,7 @@ Result<Relation> Workspace::FindKeys(const lake::TableName& name,
 
 Result<Relation> Workspace::Rewind(const lake::Table& table, const Relation& found,
                                    const std::string& is_wanted) const {
-  const Relation rows = PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {found}", found);
+  Relation rows = PODIUM_RELATION("SELECT * EXCLUDE (_position) FROM {found}", found);
   if (done_ == nullptr || done_->VersionOf(table.name()) == table.version()) return rows;
   const std::optional<lake::Changes> changes =
       PODIUM_TRY(lake::ChangesSince(table, done_->VersionOf(table.name())));

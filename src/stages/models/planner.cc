@@ -213,7 +213,7 @@ Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
   // If the SQL does not bind, its build says why.
   if (!made && made.error().code == Code::kSql) return Refused(kCannotFollow);
   const std::shared_ptr<const BoundPlan> marked = PODIUM_TRY(made);
-  const std::shared_ptr<const Planned> timeless(marked, &marked->plan);
+  std::shared_ptr<const Planned> timeless(marked, &marked->plan);
   if (!reads_clock) return timeless;
 
   const std::string clock = sources.ClockAsRead(context, model);

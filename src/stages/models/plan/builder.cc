@@ -34,15 +34,14 @@ void AddJoinCondition(Node& join, const Expression& condition) {
 /// False if the condition must stay above the node.
 bool MoveInto(Node& node, const Expression& condition) {
   if (!LeadsToJoin(node) || condition.Columns().empty()) return false;
+  const bool is_inner_join = node.kind == Kind::kJoin && node.join == Node::Join::kInner;
   if (node.kind == Kind::kProject) {
     Filter(node.inputs[0], node.Below(condition));
   } else if (condition.IsOver(node.kind == Kind::kGroup ? node.keys : node.input().columns)) {
     Filter(node.inputs[0], condition);
-  } else if (node.kind != Kind::kJoin || node.join != Node::Join::kInner) {
-    return false;
-  } else if (condition.IsOver(node.inputs[1]->columns)) {
+  } else if (is_inner_join && condition.IsOver(node.inputs[1]->columns)) {
     Filter(node.inputs[1], condition);
-  } else if (condition.ReadsClock()) {
+  } else if (!is_inner_join || condition.ReadsClock()) {
     return false;
   } else {
     AddJoinCondition(node, condition);

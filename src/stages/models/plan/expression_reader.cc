@@ -218,7 +218,7 @@ Expression ReadExpression(const Json& expression, const Scope& scope) {
 }
 
 Expression Compared(Expression left, const std::string& name, Expression right) {
-  static const std::map<std::string, std::string> kOperators = {
+  static const std::map<std::string, std::string> operators = {
       {"COMPARE_EQUAL", "="},
       {"COMPARE_NOTEQUAL", "<>"},
       {"COMPARE_LESSTHAN", "<"},
@@ -227,8 +227,8 @@ Expression Compared(Expression left, const std::string& name, Expression right) 
       {"COMPARE_GREATERTHANOREQUALTO", ">="},
       {"COMPARE_DISTINCT_FROM", "IS DISTINCT FROM"},
       {"COMPARE_NOT_DISTINCT_FROM", kSameValue}};
-  const auto found = kOperators.find(name);
-  if (found == kOperators.end()) return Unreadable();
+  const auto found = operators.find(name);
+  if (found == operators.end()) return Unreadable();
   return Expression::Compare(std::move(left), found->second, std::move(right));
 }
 

@@ -166,6 +166,7 @@ StepRows GroupAtEachLevel(Builder& builder, const Json& step, const NodePtr& inp
   input->is_shared = true;
   const std::vector<Json> groupings = step.Peek("grouping_functions").Items();
   std::vector<ColumnId> columns;
+  columns.reserve(keys.size() + aggregates.size() + groupings.size());
   for (const ColumnId key : keys) columns.push_back(builder.NewColumn(builder.columns()[key]));
   for (const Aggregate& aggregate : aggregates) columns.push_back(aggregate.definition.column);
   for (size_t i = 0; i < groupings.size(); ++i) columns.push_back(builder.NewColumn({"BIGINT"}));

@@ -82,7 +82,7 @@ class Follower {
 
   /// The rows of one side that may match `other`, which are changes to its other side.
   Result<Relation> Across(const Node& join, size_t side, const Kept& other) {
-    const Relation rows =
+    Relation rows =
         PODIUM_TRY(FindRows(work_, *join.inputs[side], Search::Across(join, side, other.rows)));
     if (!join.join_keys.empty()) return rows;
     const Kept all = PODIUM_TRY(work_.Keep(rows));

@@ -151,7 +151,7 @@ Search Search::Across(const Node& join, size_t side, const Relation& other) {
     const std::string column = Format("_key{}", values.size());
     const std::string value = (side == 0 ? key.right : key.left).ToSql();
     search.keys.push_back({side == 0 ? key.left : key.right, column, key.matches_null});
-    values.push_back(value + " AS " + column);
+    values.push_back(Format("{} AS {}", value, column));
     if (!key.matches_null) can_match += " AND " + value + " IS NOT NULL";
   }
   search.wanted = PODIUM_RELATION("SELECT {values} FROM {other} WHERE {can_match}",

@@ -84,7 +84,7 @@ Result<Relation> BuildRows(Workspace& work) {
   if (work.state == nullptr) return ComposeRows(work.plan, work.now, scan);
   const auto load = [&](const Node& node, const Relation& input) -> Result<Relation> {
     if (node.kind == Node::Kind::kWindow) PODIUM_TRY(RefuseFewPartitions(work, node, input));
-    const Relation state = PODIUM_TRY(work.Keep(StateFrom(work.plan, node, input))).rows;
+    Relation state = PODIUM_TRY(work.Keep(StateFrom(work.plan, node, input))).rows;
     PODIUM_TRY(work.state->Load(SpaceOf(work.plan, node), state));
     return state;
   };

@@ -108,10 +108,10 @@ Result<iceberg::Swap> RebaseSwap(const iceberg::Swap& swap, const std::string& c
   }
   // The summary vouches for the rows, so it cannot stand over another engine's.
   if (has_same_rows) change.summary = snapshot->summary;
-  return iceberg::Swap{
-      swap.name, current,
-      PODIUM_TRY(iceberg::Attempt(store, /*may_redate=*/false).Stage(change, &theirs))
-          .metadata_location};
+  iceberg::Attempt attempt(store, /*may_redate=*/false);
+  const TableVersion next = PODIUM_TRY(attempt.Stage(change, &theirs));
+  PODIUM_TRY(attempt.Flush());
+  return iceberg::Swap{swap.name, current, next.metadata_location};
 }
 
 }  // namespace podium::catalog
