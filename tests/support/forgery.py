@@ -8,7 +8,7 @@ from pathlib import Path
 
 import fastavro
 
-from support.lake_files import parse_metadata
+from support.metadata import parse_metadata
 
 
 def _path(location):

@@ -1,14 +1,13 @@
 """Looks into a project's files without Podium."""
 
 import gzip
-import json
 import os
 import time
 
 import duckdb
 import fastavro
 
-GZIP = b"\x1f\x8b\x08"
+from support.metadata import GZIP, parse_metadata
 
 
 def decoded(path):
@@ -38,10 +37,6 @@ def files_holding(project, *words):
         if any(word in text for word in words):
             found.append(name)
     return found
-
-
-def parse_metadata(content):
-    return json.loads(gzip.decompress(content) if content.startswith(GZIP) else content)
 
 
 def metadata_of(project, table):
