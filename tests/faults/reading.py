@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import fastavro
-from support.lake_files import parse_metadata
+from support.metadata import parse_metadata
 
 from faults.scenarios import VIEWS
 
