@@ -19,6 +19,9 @@ dependencies:
   - indicators=2.3
   - croaring=4.7.0
   - rocksdb=11.8.1
+  - liblightgbm=4.7.0=cpu*
+  - eigen=5.0.1
+  - libfaiss=1.10.0=cpu_openblas*
   - xxhash=0.8.3
   - zlib=1.3.2
   - zstd=1.5.7

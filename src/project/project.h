@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "io/sql/engine.h"
+#include "project/ranking.h"
 #include "project/spec.h"
 #include "tables/catalog/address.h"
 
@@ -49,6 +50,7 @@ struct Project {
   std::vector<ModelSpec> models;
   std::vector<FeatureSpec> features;
   std::vector<RankingSpec> rankings;
+  std::vector<ExperimentSpec> experiments;
   std::vector<Node> graph;  ///< Each node comes after its upstream.
 
   /// These give null where there is none.

@@ -117,7 +117,8 @@ struct BronzeSpec {
   std::vector<std::string> producer_version;
   std::vector<std::string> excluded_files;  ///< Globs.
   std::vector<int64_t> excluded_batches;
-  bool allow_repeats = false;  ///< A rewritten file is a new delivery, whatever it repeats.
+  bool allow_repeats = false;   ///< A rewritten file is a new delivery, whatever it repeats.
+  bool is_impressions = false;  ///< Servers write to it what rankings have answered.
 };
 
 struct ColumnSpec {
@@ -267,6 +268,7 @@ struct FeatureSpec {
   std::optional<Micros> ttl;
   int64_t snapshot_days = 0;       ///< How many are kept; with 0 there is no historical table.
   bool allow_unversioned = false;  ///< Snapshots may show today's values of tables without history.
+  bool is_history = false;         ///< No user wrote it: see `LearnSpec::history`.
 
   [[nodiscard]] TableName Historical() const {
     return TableName::Of(TableRole::kGold, name + "_features_historical");
@@ -277,26 +279,6 @@ struct FeatureSpec {
     if (snapshot_days == 0) return {table.name};
     return {table.name, Historical()};
   }
-};
-
-/// The largest catalogue that is ranked whole, and the greatest `n` in `candidates`.
-inline constexpr int64_t kMostCandidates = 100'000;
-
-/// Candidates for a request without `items`: the `n` items for which `top` is greatest.
-struct CandidateSpec {
-  Sql top;
-  int64_t n = 0;
-};
-
-struct RankingSpec {
-  std::string name;
-  Place place;
-  std::string user;  ///< A feature group's name; empty if the score knows no user.
-  std::string item;
-  Sql score;
-  std::optional<Sql> filter;
-  std::vector<CandidateSpec> candidates;
-  std::string description;
 };
 
 }  // namespace podium::project

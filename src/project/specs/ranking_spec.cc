@@ -42,10 +42,10 @@ Result<CandidateSpec> CandidatesOf(const Yaml& entry, sql::Engine& engine) {
   CandidateSpec spec;
   PODIUM_TRY(
       ReadKeys(entry, "an entry of `candidates`",
-               {{"top", std::bind_back(ExpressionOf, std::ref(engine)), spec.top, "item.views_7d"},
+               {{"top", std::bind_back(ExpressionOf, std::ref(engine)), spec.sql, "item.views_7d"},
                 {"n", CandidateCountOf, spec.n, "1000"}}));
-  if (!MentionsUser(engine, spec.top.text)) return spec;
-  return Invalid(spec.top.place, "`top` sees only `item.*`, since it chooses once for all users",
+  if (!MentionsUser(engine, spec.sql.text)) return spec;
+  return Invalid(spec.sql.place, "`top` sees only `item.*`, since it chooses once for all users",
                  "use `user.*` in `score` or `filter`");
 }
 

@@ -18,7 +18,7 @@ class TopItems : public CandidateSource, public std::enable_shared_from_this<Top
  public:
   TopItems(std::shared_ptr<Ranker> ranker, std::span<const project::CandidateSpec> tops)
       : ranker_(std::move(ranker)) {
-    for (const auto& [top, count] : tops) tops_.emplace_back(ranker_->MakeScorer(top), count);
+    for (const auto& top : tops) tops_.emplace_back(ranker_->MakeScorer(top.sql), top.n);
   }
 
   void Refresh(const std::string& version, Micros at, WorkQueues& queues) override {

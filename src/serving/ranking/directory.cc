@@ -15,7 +15,7 @@ std::string EncodeRanking(const project::RankingSpec& spec) {
     AppendSized(bytes, text);
   }
   for (const project::CandidateSpec& candidates : spec.candidates) {
-    AppendSized(bytes, candidates.top.text);
+    AppendSized(bytes, candidates.sql.text);
     AppendVarint(bytes, candidates.n);
   }
   return bytes;

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "project/spec.h"
+#include "project/ranking.h"
 #include "serving/ranking/scorer.h"
 
 namespace podium::serving {

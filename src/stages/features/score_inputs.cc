@@ -72,7 +72,7 @@ Result<void> BindRanking(sql::Engine& engine, const project::RankingSpec& spec,
                          const std::vector<Column>& inputs) {
   PODIUM_TRY(BindNumber(engine, "score", spec.score, inputs));
   for (const project::CandidateSpec& candidates : spec.candidates)
-    PODIUM_TRY(BindNumber(engine, "top", candidates.top, inputs));
+    PODIUM_TRY(BindNumber(engine, "top", candidates.sql, inputs));
   if (!spec.filter) return {};
   PODIUM_TRY(CheckNames(engine, *spec.filter, inputs));
   return step::BindPredicate(engine, *spec.filter, inputs);

@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 #include "io/sql/engine.h"
-#include "project/spec.h"
+#include "project/ranking.h"
 
 namespace podium::features {
 

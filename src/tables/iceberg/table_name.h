@@ -19,14 +19,16 @@ enum class TableRole {
   kState,
   kOnline,
   kMeta,
+  kLearned,
   kForeign,
 };
 
 namespace iceberg {
 
 /// The namespaces that Podium writes, in the order of `TableRole`.
-inline constexpr auto kPipelineSpaces = std::to_array<std::string_view>(
-    {"bronze", "silver", "gold", "quarantine", "identity", "ledger", "state", "online", "meta"});
+inline constexpr auto kPipelineSpaces =
+    std::to_array<std::string_view>({"bronze", "silver", "gold", "quarantine", "identity", "ledger",
+                                     "state", "online", "meta", "learned"});
 
 constexpr TableRole RoleOfSpace(std::string_view space) {
   return static_cast<TableRole>(std::ranges::find(kPipelineSpaces, space) -
