@@ -4,7 +4,7 @@
 #include <string>
 
 #include "project/project.h"
-#include "serving/ranking/candidates.h"
+#include "serving/ranking/ranker.h"
 
 namespace podium::serving {
 
@@ -15,16 +15,16 @@ struct Directory {
   using ByGroup = std::map<std::string, std::string>;
 
   struct Published {
-    ByGroup shapes;         ///< As stored, for each group that has one.
-    ByGroup versions;       ///< Each changes with its group's values.
-    RankingSpecs rankings;  ///< Each as it last fitted the groups.
-    std::string erasures;   ///< When it changes, nothing that is cached of anyone is kept.
+    ByGroup shapes;                                    ///< As stored, for each group that has one.
+    ByGroup versions;                                  ///< Each changes with its group's values.
+    RankingSpecs rankings;                             ///< Each as it last fitted the groups.
+    std::map<std::string, learning::ModelPtr> models;  ///< By ranking.
+    std::string erasures;  ///< When it changes, nothing that is cached of anyone is kept.
   };
 
   struct RankingEntry {
     Result<std::shared_ptr<Ranker>> ranker;
-    std::shared_ptr<CandidateSource> candidates;  ///< Null without a ranker.
-    std::string definition;                       ///< Differs whenever the ranker would.
+    std::string definition;  ///< Differs whenever the ranker would.
     /// Why the ranker is not the project's, but the last one that fitted the published groups.
     std::optional<Error> outdated;
   };
@@ -34,9 +34,13 @@ struct Directory {
   static Directory Make(const project::Project& project, Published published,
                         const Directory& earlier, Store& store, Sandbox& sandbox);
 
+  /// Starts `Ranker::Refresh` for each ranking.
+  void RefreshRankers(Micros at, WorkQueues& queues) const;
+
   /// An entry that cannot be served holds the reason.
   std::map<std::string, Result<std::shared_ptr<Group>>, std::less<>> groups;
   std::map<std::string, RankingEntry, std::less<>> rankings;
+  std::map<std::string, project::ExperimentSpec, std::less<>> experiments;
   Published published;
 };
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "serving/ranking/scorer.h"
+#include "serving/ranking/sources/follower.h"
+
+namespace podium::serving {
+
+struct Candidates {
+  std::vector<std::string> ids;  ///< Each once. Ties keep this order.
+  /// They are only the best of the catalogue, and a filter may leave a user too few of them.
+  bool may_run_short = false;
+};
+
+/// Proposes what to rank for a request that names no items. Thread-safe.
+class CandidateSource : public ItemFollower {
+ public:
+  using Proposal = Result<std::shared_ptr<const Candidates>>;
+
+  /// An item's `reason`, if this proposed it: `top`, `from`, `nearest` or `catalogue`.
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// Whether `Propose` may run on a thread that answers lookups.
+  [[nodiscard]] virtual bool is_quick() const = 0;
+
+  /// Waits up to `patience` for the first refresh, and is then kBusy. kBadInput if the request is
+  /// at fault, as with a vector of the wrong length.
+  [[nodiscard]] virtual Proposal Propose(const Scope& scope, std::chrono::seconds patience) = 0;
+};
+
+/// The sources of a ranking's `candidates`. One that has neither those nor `learn` gets the whole
+/// catalogue, or else the many that score best for an unknown user; proposing is kUsage if those
+/// would be an arbitrary part of it. `store` outlives them.
+Result<std::vector<std::shared_ptr<CandidateSource>>> MakeCandidateSources(
+    const project::RankingSpec& spec, const std::shared_ptr<RankingSql>& sql, Store& store);
+
+/// kUsage: only the request or the project can say what to rank.
+std::unexpected<Error> NeedsCandidates(const RankingSql& ranking, std::string_view cause);
+
+}  // namespace podium::serving
