@@ -1,25 +1,12 @@
 #include "serving/ranking/directory.h"
 
-#include "base/bytes.h"
+#include <ranges>
+
 #include "base/text.h"
 #include "tables/lake/table.h"
 
 namespace podium::serving {
 namespace {
-
-/// All that decides a ranking's answers.
-std::string EncodeRanking(const project::RankingSpec& spec) {
-  std::string bytes;
-  for (const std::string& text :
-       {spec.name, spec.user, spec.item, spec.score.text, spec.filter ? spec.filter->text : ""}) {
-    AppendSized(bytes, text);
-  }
-  for (const project::CandidateSpec& candidates : spec.candidates) {
-    AppendSized(bytes, candidates.sql.text);
-    AppendVarint(bytes, candidates.n);
-  }
-  return bytes;
-}
 
 Result<std::shared_ptr<Group>> GroupOf(const Directory& directory, const std::string& name) {
   const auto found = directory.groups.find(name);
@@ -27,38 +14,57 @@ Result<std::shared_ptr<Group>> GroupOf(const Directory& directory, const std::st
   return Fail(Code::kNotFound, Format("there is no feature group `{}`", name));
 }
 
+/// Those of the user, the item, the history and then `with`. A name may be empty.
+std::vector<std::string> GroupNamesOf(const project::RankingSpec& spec) {
+  std::vector<std::string> names = {spec.user, spec.item, spec.learn ? spec.learn->history : ""};
+  names.append_range(spec.with | std::views::transform(&project::JoinedGroup::group));
+  return names;
+}
+
 Result<Inputs> InputsOf(const project::RankingSpec& spec, const Directory& directory) {
   Inputs inputs;
   if (!spec.user.empty()) inputs.users = PODIUM_TRY(GroupOf(directory, spec.user));
-  inputs.items = PODIUM_TRY(GroupOf(directory, spec.item));
+  if (!spec.item.empty()) inputs.items = PODIUM_TRY(GroupOf(directory, spec.item));
+  if (spec.learn) inputs.histories = PODIUM_TRY(GroupOf(directory, spec.learn->history));
+  for (const auto& [name, group] : spec.with) {
+    std::shared_ptr<Group> joined = PODIUM_TRY(GroupOf(directory, group));
+    inputs.with.push_back({name, std::move(joined)});
+  }
   return inputs;
 }
 
 /// Serves `spec` over the directory's groups.
 Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& directory,
-                             const Directory& earlier, Sandbox& sandbox) {
+                             const Directory& earlier, Store& store) {
   const Directory::Published& published = directory.published;
-  const std::string definition = EncodeRanking(spec) + published.erasures +
-                                 lake::ValueOf(published.shapes, spec.user) +
-                                 lake::ValueOf(published.shapes, spec.item);
+  std::string definition = EncodeRanking(spec) + published.erasures;
+  for (const std::string& group : GroupNamesOf(spec)) {
+    definition += lake::ValueOf(published.shapes, group);
+  }
+  const auto found = published.models.find(spec.name);
+  const learning::ModelPtr model =
+      spec.learn && found != published.models.end() ? found->second : nullptr;
   const auto before = earlier.rankings.find(spec.name);
   if (before != earlier.rankings.end() && before->second.ranker &&
-      before->second.definition == definition) {
-    return {before->second.ranker, before->second.candidates, definition};
+      before->second.definition == definition && (model || !spec.learn)) {
+    const std::shared_ptr<Ranker>& ranker = *before->second.ranker;
+    return {ranker->learned() == model ? ranker : ranker->With(model), definition};
   }
-  const auto ranker = InputsOf(spec, directory).and_then([&](Inputs inputs) {
-    return Ranker::Make(spec, std::move(inputs), sandbox);
-  });
-  return {ranker, ranker ? MakeTopItems(*ranker, spec.candidates) : nullptr, definition};
+  return {InputsOf(spec, directory).and_then([&](Inputs inputs) {
+            return Ranker::Make(spec, std::move(inputs), model, store);
+          }),
+          definition};
 }
 
-/// What may stand in for an edited ranking that does not fit the groups yet. It never shows an item
-/// that the edited `filter` would drop, and that means nothing over other groups.
+/// What may stand in for an edited ranking that does not fit the groups yet. It keeps the edited
+/// `filter` and `limit_per`, and those mean nothing over other groups.
 std::optional<project::RankingSpec> StandIn(project::RankingSpec last_good,
                                             const project::RankingSpec& edited) {
-  if (!edited.filter) return last_good;
+  if (!edited.filter && edited.limits.empty()) return last_good;
   if (edited.item != last_good.item || edited.user != last_good.user) return std::nullopt;
-  last_good.filter = edited.filter;
+  if (edited.filter) last_good.filter = edited.filter;
+  last_good.limits = edited.limits;
+  last_good.with = edited.with;
   return last_good;
 }
 
@@ -83,43 +89,29 @@ Directory Directory::Make(const project::Project& project, Published published,
     }
   }
   for (const project::RankingSpec& spec : project.rankings) {
-    RankingEntry& entry = directory.rankings[spec.name] = Bind(spec, directory, earlier, sandbox);
+    RankingEntry& entry = directory.rankings[spec.name] = Bind(spec, directory, earlier, store);
     if (entry.ranker) last_good[spec.name] = spec;
     const auto good = last_good.find(spec.name);
     if (good == last_good.end()) continue;
     directory.published.rankings.insert(*good);
     const std::optional<project::RankingSpec> stand_in = StandIn(good->second, spec);
     if (entry.ranker || !stand_in) continue;
-    RankingEntry unedited = Bind(*stand_in, directory, earlier, sandbox);
+    RankingEntry unedited = Bind(*stand_in, directory, earlier, store);
     unedited.outdated = entry.ranker.error();
     if (unedited.ranker) entry = std::move(unedited);
+  }
+  for (const project::ExperimentSpec& spec : project.experiments) {
+    directory.experiments[spec.name] = spec;
   }
   return directory;
 }
 
-std::string EncodeRankings(const RankingSpecs& rankings) {
-  std::string bytes;
-  for (const auto& [name, spec] : rankings) AppendSized(bytes, EncodeRanking(spec));
-  return bytes;
-}
-
-RankingSpecs DecodeRankings(std::string_view bytes) {
-  RankingSpecs rankings;
-  for (ByteReader all(bytes); !all.rest().empty();) {
-    ByteReader in(all.Sized());
-    project::RankingSpec spec{.name{in.Sized()}};
-    spec.user = in.Sized();
-    spec.item = in.Sized();
-    spec.score.text = in.Sized();
-    if (const std::string_view filter = in.Sized(); !filter.empty())
-      spec.filter.emplace().text = filter;
-    while (!in.rest().empty()) {
-      spec.candidates.push_back({{std::string(in.Sized())}, static_cast<int64_t>(in.Varint())});
-    }
-    if (!all.ok() || !in.ok()) return {};
-    rankings[spec.name] = spec;
+void Directory::RefreshRankers(Micros at, WorkQueues& queues) const {
+  for (const auto& [name, entry] : rankings) {
+    if (!entry.ranker) continue;
+    Ranker& ranker = **entry.ranker;
+    ranker.Refresh(lake::ValueOf(published.versions, ranker.spec().item), at, queues);
   }
-  return rankings;
 }
 
 }  // namespace podium::serving

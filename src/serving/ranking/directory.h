@@ -44,6 +44,9 @@ struct Directory {
   Published published;
 };
 
+/// All that decides a ranking's answers, given its groups and its learned model.
+std::string EncodeRanking(const project::RankingSpec& spec);
+
 /// `Published::rankings` are saved, so that a server that starts while an edit does not fit the
 /// groups yet answers with them. Damaged bytes give none.
 std::string EncodeRankings(const RankingSpecs& rankings);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "io/http/metrics.h"
-#include "stages/features/score_inputs.h"
+#include "serving/ranking/listing.h"
 
 namespace podium::serving {
 namespace {
@@ -11,78 +12,104 @@ namespace {
 /// The longest that a request may take for the next to count as quick.
 constexpr Micros kMostQuickTime = 2'000;
 
-Result<Ranking> ReadInputs(const Inputs& inputs, const RankRequest& request, Micros at) {
-  Ranking ranking{.user = PODIUM_TRY(inputs.ReadUser(request.visitor, at))};
-  ranking.items = PODIUM_TRY(inputs.ReadItems(request.items, at, Group::Purpose::kRequest));
-  ranking.is_cold_start = inputs.users != nullptr && !ranking.user.row->is_found;
-  return ranking;
-}
+/// How long a request waits for a ranking's first candidates.
+constexpr std::chrono::seconds kRequestPatience(30);
 
-/// Keeps the first `count`: highest first, null last, ties in the order of their places.
-void KeepBest(std::vector<Ranking::Entry>& entries, size_t count) {
-  const auto end = entries.begin() + static_cast<ptrdiff_t>(std::min(count, entries.size()));
-  std::ranges::partial_sort(
-      entries, end, [](const Ranking::Entry& left, const Ranking::Entry& right) {
-        return left.score != right.score ? left.score > right.score : left.item < right.item;
-      });
-  entries.erase(end, entries.end());
-}
+class PooledRanker : public Ranker {
+ public:
+  PooledRanker(std::shared_ptr<RankingParts> parts, learning::ModelPtr learned)
+      : parts_(std::move(parts)), model_(*parts_, std::move(learned)) {
+    followers_.append_range(parts_->sources);
+    if (model_.catalogue) followers_.push_back(model_.catalogue);
+  }
+
+  [[nodiscard]] std::shared_ptr<Ranker> With(learning::ModelPtr learned) const override {
+    return std::make_shared<PooledRanker>(parts_, std::move(learned));
+  }
+
+  [[nodiscard]] const project::RankingSpec& spec() const override { return parts_->spec; }
+  [[nodiscard]] const Inputs& inputs() const override { return parts_->inputs(); }
+  [[nodiscard]] const learning::ModelPtr& learned() const override { return model_.learned; }
+  [[nodiscard]] const std::string& model_version() const override { return model_.version; }
+  [[nodiscard]] const std::vector<learning::Input>& tree_inputs() const override {
+    return parts_->tree_inputs;
+  }
+  [[nodiscard]] const std::vector<sql::Column>& returned() const override {
+    return parts_->returned;
+  }
+
+  void Refresh(const std::string& version, Micros at, WorkQueues& queues) override {
+    for (const auto& follower : followers_) follower->Refresh(version, at, queues);
+  }
+
+  void AwaitRefresh(std::chrono::seconds patience) override {
+    for (const auto& follower : followers_) follower->AwaitRefresh(patience);
+  }
+
+  Result<Ranking> Rank(const RankRequest& request, Micros at) override {
+    return RankWithin(request, at, kRequestPatience);
+  }
+
+  std::optional<Result<Ranking>> RankIfQuick(const RankRequest& request, Micros at) override {
+    const bool finds_quickly =
+        request.items ? request.items->size() <= kMostQuickIds
+                      : std::ranges::all_of(parts_->sources, &CandidateSource::is_quick);
+    if (!parts_->has_quick_sql || was_slow_ || !finds_quickly) return std::nullopt;
+    Result<Ranking> ranking = RankWithin(request, at, {});
+    if (!ranking && ranking.error().code == Code::kBusy) return std::nullopt;
+    return ranking;
+  }
+
+  Result<learning::Examples> MakeExamples(const RankRequest& request, Micros at) override {
+    CandidatePool pool(*parts_, model_, request, at, kRequestPatience);
+    PODIUM_TRY(pool.Open(false));
+    const std::vector<Candidate> proposed = PODIUM_TRY(pool.Propose());
+    learning::Examples examples;
+    examples.inputs = PODIUM_TRY(pool.InputsOf(proposed, ItemsOf(proposed)));
+    examples.items.reserve(proposed.size());
+    for (const Candidate& each : proposed) examples.items.emplace_back(each.id);
+    return examples;
+  }
+
+ private:
+  Result<Ranking> RankWithin(const RankRequest& request, Micros at, std::chrono::seconds patience) {
+    const Micros started_at = http::SteadyClock();
+    const auto list = [&](CandidatePool& pool, bool is_blind) -> Result<Ranking> {
+      PODIUM_TRY(pool.Open(is_blind));
+      return MakeList(*parts_, model_, request, pool);
+    };
+    CandidatePool pool(*parts_, model_, request, at, patience);
+    Result<Ranking> ranking = list(pool, false);
+    if (pool.items_read() <= kMostQuickIds) {
+      was_slow_ = http::SteadyClock() - started_at > kMostQuickTime;
+    }
+    const bool has_rules = parts_->filter || !parts_->limits.empty();
+    if (ranking || !pool.has_outage() || ranking.error().code == Code::kBusy || has_rules) {
+      return ranking;
+    }
+    CandidatePool blind(*parts_, model_, request, at, patience);
+    Ranking degraded = PODIUM_TRY(list(blind, true));
+    degraded.outage = ranking.error();
+    return degraded;
+  }
+
+  std::shared_ptr<RankingParts> parts_;
+  RankingModel model_;
+  std::vector<std::shared_ptr<ItemFollower>> followers_;
+  std::atomic<bool> was_slow_ = false;
+};
 
 }  // namespace
 
 Result<std::shared_ptr<Ranker>> Ranker::Make(const project::RankingSpec& spec, Inputs inputs,
-                                             Sandbox& sandbox) {
-  {
-    const std::scoped_lock lock(sandbox.mutex);
-    PODIUM_TRY(features::BindRanking(*sandbox.engine, spec, inputs.Columns()));
+                                             learning::ModelPtr learned, Store& store) {
+  if (!spec.learn) learned.reset();
+  if (spec.learn && !learned) {
+    return Fail(Code::kNotFound, Format("the ranking `{}` has not been trained yet", spec.name),
+                Format("run `podium train {}`", spec.name));
   }
-  return std::make_shared<Ranker>(spec, std::move(inputs), PODIUM_TRY(sql::OpenSandbox()));
-}
-
-Ranker::Ranker(const project::RankingSpec& spec, Inputs inputs, std::unique_ptr<sql::Engine> engine)
-    : name_(spec.name),
-      inputs_(std::move(inputs)),
-      sandbox_{std::move(engine)},
-      score_(MakeScorer(spec.score)),
-      filter_(spec.filter ? MakeScorer(*spec.filter) : nullptr) {}
-
-bool Ranker::IsQuick(size_t items) const {
-  return items <= kMostQuickIds && !was_slow_ && score_->traits().is_quick &&
-         (!filter_ || filter_->traits().is_quick);
-}
-
-Result<Ranking> Ranker::Rank(const RankRequest& request, Micros at) {
-  const Micros started_at = http::SteadyClock();
-  Result<Ranking> read = ReadInputs(inputs_, request, at);
-  if (!read && filter_) return std::unexpected(read.error());
-  Ranking ranking = read ? *std::move(read)
-                         : Ranking{.user = inputs_.UnknownUser(),
-                                   .items = inputs_.UnknownItems(request.items),
-                                   .is_cold_start = true,
-                                   .outage = read.error()};
-
-  const auto scores = PODIUM_TRY(score_->Compute(ranking.user, ranking.items));
-  Scorer::Scores passes;
-  if (filter_) passes = PODIUM_TRY(filter_->Compute(ranking.user, ranking.items));
-  bool has_null_verdict = false;
-  ranking.entries.reserve(scores.size());
-  for (size_t i = 0; i < scores.size(); ++i) {
-    if (request.skips_unknown_items && !ranking.outage && !ranking.items[i].row->is_found) continue;
-    if (!filter_ || passes[i] == 1) {
-      ranking.entries.push_back({i, scores[i]});
-    } else {
-      ++ranking.filtered_out;
-      has_null_verdict |= !passes[i];
-    }
-  }
-  Result<void> checked;
-  if (ranking.entries.empty() && has_null_verdict)
-    checked = filter_->Check(ranking.user, ranking.items);
-  KeepBest(ranking.entries, request.k);
-  if (request.items.size() <= kMostQuickIds)
-    was_slow_ = http::SteadyClock() - started_at > kMostQuickTime;
-  if (!checked) return Within("`filter` left no item", checked.error());
-  return ranking;
+  return std::make_shared<PooledRanker>(
+      PODIUM_TRY(RankingParts::Make(spec, std::move(inputs), store)), std::move(learned));
 }
 
 }  // namespace podium::serving

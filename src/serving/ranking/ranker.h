@@ -50,6 +50,9 @@ class Ranker {
 
   virtual ~Ranker() = default;
 
+  /// The same ranking with another model. They share all that does not depend on one.
+  [[nodiscard]] virtual std::shared_ptr<Ranker> With(learning::ModelPtr learned) const = 0;
+
   [[nodiscard]] virtual const project::RankingSpec& spec() const = 0;
   [[nodiscard]] virtual const Inputs& inputs() const = 0;
   [[nodiscard]] virtual const learning::ModelPtr& learned() const = 0;
