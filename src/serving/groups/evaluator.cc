@@ -20,7 +20,7 @@ using sql::Value;
 
 bool NeedsSql(const Shape& shape) {
   for (size_t i = 0; i < shape.measured.size(); ++i) {
-    if (shape.measured[i].column.type != shape.program.measures[i].type) return true;
+    if (shape.measured[i].sql != Format("_measure{}", i)) return true;
   }
   return !shape.derived.empty();
 }

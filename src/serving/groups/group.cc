@@ -95,6 +95,11 @@ void Group::TrimCache() {
   });
 }
 
+void Group::ClearCache() {
+  cache_.clear();
+  cached_bytes_ = 0;
+}
+
 Result<std::vector<std::string>> Group::Ids() {
   PODIUM_TRY(Read({}, 0));
   std::vector<std::string> ids = PODIUM_TRY(store_.Keys(space_));

@@ -53,6 +53,9 @@ class Group {
   /// If the cache is full, evicts a quarter of it. Too slow for a request to call.
   void TrimCache();
 
+  /// Not while anything reads.
+  void ClearCache();
+
  private:
   void Cache(std::string_view id, const RowPtr& row);
 

@@ -44,7 +44,7 @@ Result<int64_t> CountWithoutVersion(Workspace& work, const Relation& requests) {
 }
 
 /// The first time at which no window holds an event from before `cutoff`.
-Micros FirstCoveredTime(const Program& program, Micros cutoff) {
+Micros WindowsPass(const Program& program, Micros cutoff) {
   Micros first = cutoff;
   for (const Measure& measure : program.measures) {
     if (measure.window) first = std::max(first, measure.window->LeavesAt(cutoff - 1));
@@ -75,16 +75,22 @@ Result<void> RefuseBefore(const Workspace& work, const Relation& requests, Micro
 
 }  // namespace
 
+Micros FirstCoveredTime(const Plan& plan, const Measure& measure, Micros cutoff) {
+  return measure.window ? measure.window->LeavesAt(cutoff - 1)
+                        : cutoff + plan.source.table.retain.value_or(0);
+}
+
 Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& requests) {
   const Plan& plan = work.plan;
   const std::string source = plan.spec.from.ToString();
   std::vector<std::string> notes;
   const lake::TablePtr events = PODIUM_TRY(work.context.lake.Get(plan.spec.from));
   if (const auto cutoff = step::RetainedFrom(*events)) {
-    Micros first = FirstCoveredTime(plan.program, *cutoff);
-    // A value without a window is served from no more than `retain` keeps.
+    Micros first = *cutoff;
+    for (const Measure& measure : plan.program.measures) {
+      first = std::max(first, FirstCoveredTime(plan, measure, *cutoff));
+    }
     if (std::ranges::any_of(plan.program.measures, [](const auto& each) { return !each.window; })) {
-      first = std::max(first, *cutoff + plan.source.table.retain.value_or(0));
       notes.push_back(
           Format("`{}` counts only recent events, as it does when served: the `retain` of {} has "
                  "dropped older ones",
@@ -99,7 +105,7 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
     const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(origin->table));
     const std::optional<Micros> cutoff = step::RetainedFrom(*table);
     if (!cutoff) continue;
-    const Micros first = origin->by.empty() ? *cutoff : FirstCoveredTime(plan.program, *cutoff);
+    const Micros first = origin->by.empty() ? *cutoff : WindowsPass(plan.program, *cutoff);
     PODIUM_TRY(RefuseBefore(work, requests, first, "versions", *table, notes));
   }
   if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests))) {
