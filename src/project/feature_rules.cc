@@ -40,7 +40,8 @@ Result<void> CheckFeatures(sql::Engine& engine, const Project& project, const Fe
   if (events == nullptr || events->time.empty()) {
     return Invalid(
         spec.from_place,
-        Format("features need event times, and `{}` has no `time`", spec.from.ToString()),
+        Format("{} event times, and `{}` has no `time`",
+               spec.is_history ? "`learn` needs" : "features need", spec.from.ToString()),
         events == nullptr ? "use a silver table that is declared by `from` and `columns`"
                           : "add `time` with its event-time column");
   }

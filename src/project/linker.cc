@@ -180,7 +180,8 @@ class Linker {
 
   Result<std::vector<TableUse>> LinkFeatures(const FeatureSpec& spec) {
     std::vector<TableUse> uses = {{spec.from, spec.from_place}};
-    PODIUM_TRY(CheckUse(uses.back(), {"a feature group's `from`", spec.table.name, {kSilver}}));
+    const char* reader = spec.is_history ? "`learn`" : "a feature group's `from`";
+    PODIUM_TRY(CheckUse(uses.back(), {reader, spec.table.name, {kSilver}}));
     for (const AttributeSpec& attributes : spec.attributes) {
       uses.push_back({attributes.from, attributes.place});
       PODIUM_TRY(CheckUse(uses.back(), {"`attributes`", spec.table.name, {kSilver, kGold}}));

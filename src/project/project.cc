@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "project/linker.h"
+#include "project/rankings/rankings.h"
 #include "project/specs/settings.h"
 #include "project/specs/table_specs.h"
 #include "project/yaml/source_text.h"
@@ -99,13 +100,12 @@ Result<Project> LoadProject(const std::string& folder, sql::Engine& engine) {
   const ProjectFile file = PODIUM_TRY(ReadProjectFile(folder));
   Project project{.settings = file.settings};
   project.models = PODIUM_TRY(ReadModels(project.settings.folder));
-  const auto ranking = [&](const Yaml& entry) { return ParseRanking(entry, project, engine); };
   PODIUM_TRY(ReadValues(file.root, "the project",
                         {{"bronze", ReadLayer, project},
                          {"silver", ReadLayer, project},
                          {"gold", ReadLayer, project},
-                         {"features", EachEntry(ParseFeatures, "name: …"), project.features},
-                         {"ranking", EachEntry(ranking, "name: …"), project.rankings}}));
+                         {"features", EachEntry(ParseFeatures, "name: …"), project.features}}));
+  PODIUM_TRY(ReadRankings(file.root, project, engine));
   PODIUM_TRY(LinkTables(project, engine));
   PODIUM_TRY(LinkRetention(project));
   if (project.graph.empty()) {

@@ -72,15 +72,6 @@ std::string_view FormatScannedBy(std::string_view function) {
 
 std::span<const std::string_view> UnrepeatableFunctions() { return kUnrepeatableFunctions; }
 
-bool MentionsUser(sql::Engine& engine, std::string_view expression) {
-  const auto facts = sql::AnalyzeExpression(engine, expression).value_or(sql::SqlFacts());
-  return std::ranges::any_of(facts.columns, [](const sql::Mention& column) {
-    const std::string first =
-        column.qualifier.empty() ? column.name : Split(column.qualifier, ".").front();
-    return EqualsIgnoringCase(first, "user");
-  });
-}
-
 Result<void> CheckRowExpression(sql::Engine& engine, const Sql& sql, std::string_view key) {
   const SqlFacts facts = PODIUM_TRY(Located(sql, sql::AnalyzeExpression(engine, sql.text)));
   const auto unrepeatable = [&](const Mention& call, std::string hint) {

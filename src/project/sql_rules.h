@@ -24,9 +24,6 @@ std::string_view FormatScannedBy(std::string_view function);
 /// The functions that give another result at each call.
 std::span<const std::string_view> UnrepeatableFunctions();
 
-/// Whether a ranking's expression reads `user`.
-bool MentionsUser(sql::Engine& engine, std::string_view expression);
-
 /// Parses the model's SELECT, sets `reads_clock`, and gives the tables that it names.
 Result<std::vector<TableUse>> AnalyzeModel(sql::Engine& engine, ModelSpec& model);
 

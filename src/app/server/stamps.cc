@@ -3,7 +3,9 @@
 #include <filesystem>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "io/storage/disk.h"
+#include "project/rankings/rankings.h"
 #include "stages/bronze/files/source_files.h"
 
 namespace podium::server {
@@ -23,6 +25,11 @@ uint64_t ProjectStamp(const std::string& folder) {
            folder + "/models", fs::directory_options::follow_directory_symlink, problem);
        !problem && entry != fs::recursive_directory_iterator(); entry.increment(problem)) {
     if (entry->path().extension() == ".sql") stamp ^= FileStamp(entry->path());
+  }
+  // These may be too large to read each time.
+  for (const std::string& path : project::ModelFilesOf(folder)) {
+    const auto written_at = fs::last_write_time(path, problem).time_since_epoch().count();
+    stamp = Hash64(Format("{} {}", fs::file_size(path, problem), written_at), stamp);
   }
   return stamp;
 }

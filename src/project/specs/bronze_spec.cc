@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "inputs/files/reader.h"
+#include "project/rankings/rankings.h"
 #include "project/specs/settings.h"
 #include "project/specs/table_specs.h"
 
@@ -150,6 +151,10 @@ Result<BronzeSpec> ParseBronze(const Yaml& entry) {
   for (const Key& option : ReadOptionKeys(spec.read)) keys.emplace_back(option.name.c_str());
   PODIUM_TRY(ReadTable(entry, owner, keys, spec.table));
 
+  spec.is_impressions =
+      entry.key == kImpressions &&
+      std::ranges::none_of(keys, [&](const Key& key) { return entry.Find(key.name) != nullptr; });
+  if (spec.is_impressions) return spec;
   const bool has_records = !spec.files.empty() || spec.http || spec.stream;
   if (!has_records && !spec.outside_table)
     return MissingKey(entry, owner, "files", Format("landing/{}/*", entry.key));

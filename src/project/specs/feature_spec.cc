@@ -17,13 +17,6 @@ constexpr Micros kLongestSpan = 36'500 * kDay;
 constexpr std::array kAggregateNames = {"count", "sum",           "count_distinct", "avg", "min",
                                         "max",   "seconds_since", "last",           "sql"};
 
-Result<Micros> SpanOf(const Yaml& value) {
-  const auto span = ParseDuration(PODIUM_TRY(TextOf(value)));
-  if (span && *span > 0 && *span <= kLongestSpan) return *span;
-  return WrongShape(value, "a duration from a second to 100 years",
-                    "write it like `90s`, `15m`, `1h` or `7d`");
-}
-
 Result<int64_t> LengthOf(const Yaml& value) {
   const int64_t length = ParseCount(PODIUM_TRY(TextOf(value)), kMostLastValues).value_or(0);
   if (length > 0) return length;
@@ -141,6 +134,17 @@ Result<void> CheckNamesDiffer(const FeatureSpec& spec) {
 
 }  // namespace
 
+Result<Micros> SpanOf(const Yaml& value) {
+  const auto span = ParseDuration(PODIUM_TRY(TextOf(value)));
+  if (span && *span > 0 && *span <= kLongestSpan) return *span;
+  return WrongShape(value, "a duration from a second to 100 years",
+                    "write it like `90s`, `15m`, `1h` or `7d`");
+}
+
+TableName RealtimeTableOf(const std::string& group) {
+  return TableName::Of(TableRole::kGold, group + "_features_realtime");
+}
+
 Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
   // Errors in its keys name the group as it is written.
   FeatureSpec spec{.name = entry.key, .table = {.name = {"features", entry.key}}};
@@ -153,7 +157,7 @@ Result<FeatureSpec> ParseFeatures(const Yaml& entry) {
       {"ttl", SpanOf, spec.ttl},
       {"snapshots", ReadSnapshots, spec}};
   PODIUM_TRY(ReadTable(entry, owner, keys, spec.table));
-  spec.table.name = TableName::Of(TableRole::kGold, spec.name + "_features_realtime");
+  spec.table.name = RealtimeTableOf(spec.name);
   spec.from_place = entry.Find("from")->place();
   if (spec.values.empty() && spec.attributes.empty()) {
     return Invalid(entry.place(), owner + " has no `values`",

@@ -112,7 +112,7 @@ Result<ProjectFile> ReadProjectFile(const std::string& folder) {
                {"scan_price_per_tb", PriceOf, settings.scan_price_per_tb},
                {"storage_price_per_gb_month", PriceOf, settings.storage_price_per_gb_month},
                {"on_failure", WebhookOf, settings.on_failure}};
-  keys.insert(keys.end(), {"bronze", "silver", "gold", "features", "ranking"});
+  keys.insert(keys.end(), {"bronze", "silver", "gold", "features", "ranking", "experiments"});
   for (const std::string& name : SectionParsers().Names()) {
     keys.emplace_back(name, *SectionParsers().Find(name), settings.sections[name]);
   }

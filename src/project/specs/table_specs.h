@@ -1,6 +1,6 @@
 #pragma once
 
-// The parsers of the tables and rankings in podium.yaml and under `models/`.
+// The parsers of the tables in podium.yaml and under `models/`.
 
 #include <string>
 #include <vector>
@@ -50,7 +50,9 @@ Result<void> ApplyModelSettings(const Yaml& entry, ModelSpec& model);
 /// Reads an entry of `features:`. References to other tables are not checked.
 Result<FeatureSpec> ParseFeatures(const Yaml& entry);
 
-/// Reads an entry of `ranking:`. `project` has its feature groups already.
-Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project, sql::Engine& engine);
+TableName RealtimeTableOf(const std::string& group);
+
+/// A duration from a second to 100 years.
+Result<Micros> SpanOf(const Yaml& value);
 
 }  // namespace podium::project
