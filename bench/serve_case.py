@@ -24,6 +24,7 @@ SECONDS = 10
 CANDIDATES = 100
 BODIES = 5000
 HOT_EVENTS = 1000
+RANK_ROUTE = "/v1/rank/by_category"
 FEAST_ROUTE = "/get-online-features"
 
 
@@ -40,11 +41,11 @@ def measure(bench: Bench) -> list[Figure]:
     ]
     names = [f"item:{name}" for name in feast_peer.FEATURES]
     lookups = [{"features": names, "entities": {"item_id": ask["items"]}} for ask in asks]
-    ranking, reading = Traffic(bench, "/v1/rank/home", asks), Traffic(bench, FEAST_ROUTE, lookups)
+    ranking, reading = Traffic(bench, RANK_ROUTE, asks), Traffic(bench, FEAST_ROUTE, lookups)
 
     with serve(bench, shop.project, "1h") as server:
         for ask in asks[:20]:
-            check_ranking(call(server.address, "/v1/rank/home", ask), users[ask["user_id"]], items)
+            check_ranking(call(server.address, RANK_ROUTE, ask), users[ask["user_id"]], items)
         idle = ranking.median(server.address, SECONDS, RATE)
         embedded = reading.median(server.address, SECONDS // 2)
         memory = server.peak_bytes()

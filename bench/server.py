@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -54,10 +55,12 @@ def wait_for(condition: Callable[[], bool], what: str) -> None:
 
 
 @contextmanager
-def serve(bench: Bench, project: Path, interval: str, *, frozen: bool = True) -> Iterator[Server]:
-    """Ready. A `frozen` clock stands at the end of the sample data. It ends by `kill -9`."""
+def serve(
+    bench: Bench, project: Path, interval: str, *, now: datetime | None = NOW
+) -> Iterator[Server]:
+    """Ready. Its clock stands at `now`, or else is the machine's. It ends by `kill -9`."""
     options = ["--open", "--port", "0", "--interval", interval]
-    options += ["--now", NOW.isoformat()] if frozen else []
+    options += ["--now", now.isoformat()] if now else []
     command = [str(bench.binary), "-C", str(project), "serve", *options]
     log = bench.folder / "serve.log"
     with (

@@ -18,7 +18,10 @@ class Shop:
     def __init__(
         self, bench: Bench, *, features: bool, days: int = DAYS, end: datetime = NOW
     ) -> None:
-        """`end` is where the sample data ends, and the clock of its load."""
+        """`end` is where the sample data ends, and the clock of its load.
+
+        It learns nothing until `add_recommender`.
+        """
         self.bench = bench
         self.end = end
         self.project = bench.folder / "shop"
@@ -26,8 +29,13 @@ class Shop:
         self._extensions = ["features"] if features else []
         size = ["--events", bench.events, "--days", days, "--seed", SEED, "--now", end.isoformat()]
         bench.podium("init", self.project, "--template", "shop", *size)
+        self._whole_settings = (self.project / "podium.yaml").read_text()
+        self._remove_keys([("  ", "home")])
         if not features:
             self._remove_features()
+
+    def add_recommender(self) -> None:
+        (self.project / "podium.yaml").write_text(self._whole_settings)
 
     def load(self) -> Run:
         """Podium's first run, into an empty lake."""
@@ -79,10 +87,14 @@ class Shop:
 
     def _remove_features(self) -> None:
         models = [p for p in self.project.glob("models/gold/*.sql") if p.stem not in PLAIN_MODELS]
-        settings = self.project / "podium.yaml"
-        text = settings.read_text()
-        for indent, key in [("", "features"), ("", "ranking"), *(("  ", p.stem) for p in models)]:
-            text = re.sub(rf"(?m)^{indent}{key}:.*\n(?:{indent} .*\n|\n)*", "", text)
-        settings.write_text(text)
+        self._remove_keys([("", "features"), ("", "ranking"), *(("  ", p.stem) for p in models)])
         for model in models:
             model.unlink()
+
+    def _remove_keys(self, keys: list[tuple[str, str]]) -> None:
+        """Each comes with its indent."""
+        settings = self.project / "podium.yaml"
+        text = settings.read_text()
+        for indent, key in keys:
+            text = re.sub(rf"(?m)^{indent}{key}:.*\n(?:{indent} .*\n|\n)*", "", text)
+        settings.write_text(text)

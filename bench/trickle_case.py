@@ -28,7 +28,7 @@ def measure(bench: Bench) -> list[Figure]:
     events = _draw_events(shop, max(round(bench.minutes * 60 * RATE), 1))
     stored = shop.number("SELECT count(*) FROM bronze.events")
 
-    with serve(bench, shop.project, "1s", frozen=False) as server:
+    with serve(bench, shop.project, "1s", now=None) as server:
         start, used = time.monotonic(), server.cpu_seconds()
         for number, event in enumerate(events, 1):
             _send(server, event)

@@ -35,7 +35,10 @@ printf '%s\n' "$purchase" "$login" >landing/events/demo-2.jsonl
 podium run
 podium trace silver.events demo-1
 
-heading "The server ranks three items for that user, who then looks at the last one"
+heading "The first run also trained a recommender. On the last days, which it has not seen, it beats popularity"
+podium evaluate home
+
+heading "A new visitor gets what is trending, looks at a book, and at once gets a list of their own"
 coproc SERVER { exec "$binary" serve --port 0 2>/dev/null; }
 server=$SERVER_PID
 trap 'kill "$server" 2>/dev/null || true' EXIT
@@ -47,11 +50,11 @@ post() {
   printf '\n\n'
 }
 "$curl" --silent --fail --noproxy '*' --retry 120 --retry-delay 1 --output /dev/null "$url/readyz"
-items=$("$binary" sql --format csv "SELECT min(item_id) FROM gold.item_features_realtime
-  WHERE views_7d = 3 AND category IS NOT NULL GROUP BY category ORDER BY 1 LIMIT 3" | tail -n +2)
-ask='{"user_id":"demo-user","items":["'${items//$'\n'/'","'}'"]}'
+book=$("$binary" sql --format csv "SELECT item_id FROM gold.item_features_realtime
+  WHERE category = 'books' ORDER BY views_7d DESC, item_id LIMIT 1 OFFSET 20" | tail -n 1)
+ask='{"anonymous_id":"demo-laptop","k":3}'
 post /v1/rank/home "$ask"
-post /v1/track '{"writeKey":"dev","event":"view","userId":"demo-user","properties":{"item_id":"'"${items##*$'\n'}"'"}}'
+post /v1/track '{"writeKey":"dev","event":"view","anonymousId":"demo-laptop","properties":{"item_id":"'"$book"'"}}'
 sleep 0.1
 post /v1/rank/home "$ask"
 kill "$server"

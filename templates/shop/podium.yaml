@@ -86,9 +86,19 @@ features:
       views_7d: {count: "*", where: "event_type = 'view'", window: 7d}
       purchases_30d: {count: "*", where: "event_type = 'purchase'", window: 30d}
 
-# `podium serve` answers POST /v1/rank/home from the features, fresh to the last event.
+# `podium serve` answers POST /v1/rank/NAME, fresh to the last event.
 ranking:
+  # A recommender, which `podium run` trains. `podium evaluate home` shows how good it is.
   home:
+    learn:
+      from: silver.events
+      user: person_id
+      item: item_id
+      weight: CASE event_type WHEN 'purchase' THEN 5 WHEN 'cart' THEN 3 ELSE 1 END
+    user: user  # The values of these two groups are further inputs.
+    item: item
+  # A formula of your own.
+  by_category:
     user: user
     item: item
     score: ln(1 + item.views_7d) + 2 * ln(1 + coalesce(user.category_views_30d[item.category], 0))

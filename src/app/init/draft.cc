@@ -83,6 +83,7 @@ class Drafter {
     draft_.yaml += "    columns:\n";
     for (const SurveyedColumn& column : survey_.columns) AddColumn(column);
     AddModel(time);
+    AddRanking(time);
     NoteGaps();
     return std::move(draft_);
   }
@@ -215,6 +216,49 @@ class Drafter {
     draft_.model_sql =
         PODIUM_SQL("SELECT {outputs}\nFROM silver.{table}\n", Join(outputs, ",\n       "), table_);
     if (time != nullptr) draft_.model_sql += "GROUP BY 1\n";
+  }
+
+  /// The column whose name says most plainly that it holds ids of one of `kinds`, as `kind`,
+  /// `kind_id` and `kindid` do. Null if there is none.
+  [[nodiscard]] const SurveyedColumn* FindIdsOf(std::string_view kinds) const {
+    return Best(survey_, [&](const SurveyedColumn& column) {
+      if (!Is(column, Scalar::kLong) && !Is(column, Scalar::kString)) return 0;
+      const std::string_view name = column.name;
+      if (name.ends_with("id") && HasWord(name.substr(0, name.size() - 2), kinds)) return 3;
+      if (!HasWord(name, kinds)) return 0;
+      if (NamesId(name)) return 2;
+      return !name.contains('_') || HasWord(name, "name title email") ? 1 : 0;
+    });
+  }
+
+  /// For a file of interactions, in which the same people come back to items.
+  void AddRanking(const SurveyedColumn* time) {
+    const SurveyedColumn* user = FindIdsOf(
+        "user customer person visitor member client shopper buyer reader viewer listener reviewer");
+    const SurveyedColumn* item = FindIdsOf(
+        "item product sku stock article movie film video song track artist book game content "
+        "listing asin isbn");
+    if (user == nullptr || item == nullptr || user == item || user->unique || item->unique) return;
+    if (time == nullptr) {
+      draft_.notes.push_back(Format(
+          "to recommend `{}` to `{}` with `learn`, the table needs a `time` that every row has",
+          item->name, user->name));
+      return;
+    }
+    draft_.ranking = "home";
+    draft_.yaml += Format(
+        "\n# A recommender, which `podium run` trains. Delete it if you want none.\n"
+        "ranking:\n  {}:\n",
+        draft_.ranking);
+    AddLine("learn:");
+    AddLine(Format("  from: silver.{}", table_));
+    AddLine("  user: " + YamlText(user->name));
+    AddLine("  item: " + YamlText(item->name));
+    AddLine(
+        "  # weight: 1  # SQL over a row. Give 0 to those that should not count, such as returns.");
+    draft_.notes.push_back(
+        Format("the ranking `{}` will `learn` to recommend `{}` to `{}`, from every row",
+               draft_.ranking, item->name, user->name));
   }
 
   void NoteGaps() {

@@ -12,6 +12,7 @@ struct Draft {
   std::string yaml;
   std::string model_name;  ///< Of its gold model.
   std::string model_sql;
+  std::string ranking;  ///< The name of its recommender, if it has one.
   std::vector<std::string> notes;
 };
 

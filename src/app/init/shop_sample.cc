@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ constexpr auto kCategories = std::to_array<std::string_view>(
 
 constexpr int kRepricedPerMille = 100;
 constexpr int kMovedPerMille = 30;
+constexpr int kCompanions = 4;
 
 /// The sample shop's items, numbered from 0. Some change price or category once in the period.
 class ShopCatalog {
@@ -33,6 +35,7 @@ class ShopCatalog {
       if (last != first) {
         last.since = period.start + (kSecond * dice.Below((period.end - period.start) / kSecond));
       }
+      shelves_[first.category].push_back(size());
       items_.push_back({first, last});
     }
   }
@@ -41,6 +44,19 @@ class ShopCatalog {
   [[nodiscard]] int64_t CentsAt(int64_t item, Micros time) const {
     const auto& [first, last] = items_[item];
     return time >= last.since ? last.cents : first.cents;
+  }
+
+  /// One that started in the category, if any did. Its first items are the likeliest.
+  [[nodiscard]] int64_t DrawFrom(std::string_view category, Dice& dice) const {
+    const auto shelf = shelves_.find(category);
+    if (shelf == shelves_.end()) return dice.Skewed(size());
+    return shelf->second[dice.Skewed(std::ssize(shelf->second))];
+  }
+
+  /// One of a few items of its category that people look at after it, always the same few.
+  [[nodiscard]] int64_t DrawCompanion(int64_t item, Dice& dice) const {
+    Dice fixed((item * kCompanions) + dice.Below(kCompanions));
+    return DrawFrom(items_[item].first.category, fixed);
   }
 
   /// Every item as it was before the period, then the changes.
@@ -73,6 +89,7 @@ class ShopCatalog {
   };
 
   std::vector<Item> items_;
+  std::map<std::string_view, std::vector<int64_t>> shelves_;
 };
 
 using Flaw = ShopEvent::Flaw;
@@ -97,6 +114,10 @@ constexpr int kOnSharedDevice = 20;
 constexpr int kWithJunkId = 5;
 constexpr int kOpensWithPageCall = 200;
 
+// Per 1,000 views.
+constexpr int kOfCompanion = 350;
+constexpr int kOfFavouriteCategory = 600;
+
 // Per 1,000 of the step before.
 constexpr int kCarted = 150;
 constexpr int kPurchased = 400;
@@ -111,6 +132,7 @@ class Clickstream {
  public:
   Clickstream(const SampleSize& size, const Period& period)
       : dice_(Dice(size.seed).Bits()),
+        tastes_(Dice(~size.seed).Bits()),
         period_(period),
         lines_(size.events),
         users_(std::max<int64_t>(1, size.events / kEventsPerUser)),
@@ -150,13 +172,13 @@ class Clickstream {
     delay_ = dice_.Chance(kLate) ? After(start, 3 * kDay) - start : 0;
 
     if (dice_.Chance(kOpensWithPageCall)) Add(Kind::kPage);
-    Browse();
+    Browse(user);
     if (logs_in) {
       visit_.user = user;
       Add(dice_.Chance(kLinkedByAlias) ? Kind::kAlias : Kind::kIdentify);
       Add(Kind::kLogin);
     }
-    Browse();
+    Browse(user);
   }
 
   /// A user has devices 2n and 2n + 1, whatever the seed. Shared ones come after all of those.
@@ -166,9 +188,17 @@ class Clickstream {
     return (2 * user) + (dice_.Chance(kOnSecondDevice) ? 1 : 0);
   }
 
-  void Browse() {
-    for (int64_t views = 1 + dice_.Below(4); views > 0; --views) {
-      visit_.item = dice_.Skewed(catalog_.size());
+  /// People go on to items that go with the last, and each prefers one category.
+  void Browse(int64_t user) {
+    const std::string_view favourite = Dice(user).Pick(kCategories);
+    for (int64_t views = 1 + dice_.Below(4), viewed = 0; viewed < views; ++viewed) {
+      const int64_t any = dice_.Skewed(catalog_.size());
+      if (viewed > 0 && tastes_.Chance(kOfCompanion)) {
+        visit_.item = catalog_.DrawCompanion(visit_.item, tastes_);
+      } else {
+        visit_.item =
+            tastes_.Chance(kOfFavouriteCategory) ? catalog_.DrawFrom(favourite, tastes_) : any;
+      }
       Add(Kind::kView);
       if (!dice_.Chance(kCarted)) continue;
       Add(Kind::kCart);
@@ -206,6 +236,7 @@ class Clickstream {
   }
 
   Dice dice_;
+  Dice tastes_;
   Period period_;
   int64_t lines_;
   int64_t users_;

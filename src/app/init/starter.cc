@@ -94,10 +94,11 @@ struct Template {
   std::string_view name;
   Sample (*sample)(const SampleSize&, Micros);
   std::string_view example_query;
+  std::string_view ranking;
 };
 
 constexpr auto kTemplates = std::to_array<Template>({
-    {"shop", ShopSample, "SELECT * FROM gold.top_items ORDER BY revenue DESC LIMIT 10"},
+    {"shop", ShopSample, "SELECT * FROM gold.top_items ORDER BY revenue DESC LIMIT 10", "home"},
     {"orders", OrdersSample,
      "SELECT * FROM gold.customer_lifetime_value ORDER BY lifetime_value DESC LIMIT 10"},
 });
@@ -140,6 +141,7 @@ Result<Created> CreateFromTemplate(const std::string& folder, std::string_view n
   PODIUM_TRY(sample.write(
       [&](const std::string& file, std::string_view bytes) { return writer.Write(file, bytes); }));
   writer.created().example_query = chosen.example_query;
+  writer.created().ranking = chosen.ranking;
   return std::move(writer.created());
 }
 
@@ -166,6 +168,7 @@ Result<Created> CreateFromFile(const std::string& folder, const std::string& fil
 
   Created& created = writer.created();
   created.example_query = PODIUM_SQL("SELECT * FROM silver.{table} LIMIT 10", table);
+  created.ranking = draft.ranking;
   created.notes.insert(created.notes.end(), draft.notes.begin(), draft.notes.end());
   return std::move(created);
 }

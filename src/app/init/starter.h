@@ -17,6 +17,7 @@ namespace podium::init {
 struct Created {
   std::vector<std::string> files;  ///< Relative to the project.
   std::string example_query;
+  std::string ranking;             ///< The name of its recommender, if it has one.
   std::vector<std::string> notes;  ///< What the user should check or settle.
 };
 

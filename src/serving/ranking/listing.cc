@@ -33,12 +33,13 @@ class Lister {
       : parts_(parts), model_(model), request_(request), pool_(pool) {}
 
   Result<List> Fill() {
-    const size_t wanted = request_.k == SIZE_MAX ? kUsualLength : request_.k;
+    const size_t most = std::min<size_t>(request_.k, project::kMostCandidates);
+    const size_t wanted = request_.k == SIZE_MAX ? kUsualLength : most;
     List list;
     do {
       PODIUM_TRY(pool_.Admit(PODIUM_TRY(pool_.Propose())));
       Quota quota(parts_.spec.limits);
-      list = PODIUM_TRY(TakeFirst(AllOf(pool_), IsBetter, request_.k, quota));
+      list = PODIUM_TRY(TakeFirst(AllOf(pool_), IsBetter, most, quota));
     } while (list.size() < wanted && pool_.HasMore());
     return list;
   }
@@ -144,9 +145,6 @@ Result<Ranking> MakeList(const RankingParts& parts, const RankingModel& model,
   if (pool.candidates().empty()) {
     const Result<void> checked = pool.CheckFilter();
     if (!checked) return Within("`filter` left no item", checked.error());
-  }
-  if (pool.may_run_short() && list.size() < (request.k == SIZE_MAX ? 1 : request.k)) {
-    return NeedsCandidates(*parts.sql, "`filter` leaves too few of the best");
   }
   const bool explores = parts.exposure && request.explores;
   std::vector<size_t> explored;

@@ -82,7 +82,6 @@ Result<void> CandidatePool::AskSources(std::vector<Candidate>& proposed) {
     const Candidates& found =
         *proposals_.emplace_back(PODIUM_TRY(source->Propose(scope_, patience_)));
     PODIUM_TRY(CheckQuick(found.ids.size()));
-    may_run_short_ |= found.may_run_short;
     for (const std::string& id : found.ids) Offer(id, source->name(), proposed);
   }
   return {};

@@ -55,7 +55,6 @@ class CandidatePool {
   [[nodiscard]] const Scope& scope() const { return scope_; }
   [[nodiscard]] size_t filtered_out() const { return filtered_out_; }
   [[nodiscard]] size_t items_read() const { return items_read_; }
-  [[nodiscard]] bool may_run_short() const { return may_run_short_; }
   [[nodiscard]] bool IsColdStart() const;
 
   /// Whether the failure of a call was the store's.
@@ -97,7 +96,6 @@ class CandidatePool {
   size_t depth_ = 1;
   size_t offers_ = 0;
   bool has_more_ = true;
-  bool may_run_short_ = false;
   std::deque<Candidate> candidates_;
   std::vector<std::vector<double>> inputs_;
   std::vector<Entity> undecided_;  ///< The filter was null for these.

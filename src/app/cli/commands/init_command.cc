@@ -51,6 +51,7 @@ Result<int> Init(const Common& common, const InitArguments& arguments) {
   if (!is_here) Say("  cd " + Printable(ShellWord(folder)));
   Say("  podium run");
   Say("  podium sql " + Printable(ShellWord(created.example_query)));
+  if (!created.ranking.empty()) Say("  podium evaluate " + created.ranking);
   return 0;
 }
 
