@@ -1,0 +1,124 @@
+#include "stages/learning/training/lambdamart.h"
+
+#include <LightGBM/c_api.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "stages/learning/profile/signals.h"
+
+namespace podium::learning {
+namespace {
+
+// Every request walks all trees for each candidate, so they are few and small.
+constexpr size_t kTreeCount = 80;
+constexpr size_t kLeaves = 16;
+constexpr size_t kDepth = 6;
+constexpr double kLearningRate = 0.1;
+constexpr double kInputShare = 0.5;
+constexpr double kLeafPenalty = 10;
+constexpr size_t kTruncation = 15;
+constexpr size_t kMonotone = 1;
+/// Positions past this one share its bias.
+constexpr int32_t kLastPosition = 30;
+
+using Handle = std::unique_ptr<void, int (*)(void*)>;
+
+Result<void> Checked(int status) {
+  if (status == 0) return {};
+  return Fail(Code::kBadInput, Format("LightGBM cannot train: {}", Trim(LGBM_GetLastError())));
+}
+
+std::string ParametersFor(std::span<const Input> inputs, size_t rows) {
+  std::vector<std::string> categories;
+  std::vector<std::string> directions;
+  const std::span<const int> of_signals = SignalDirections();
+  for (size_t place = 0; place < inputs.size(); ++place) {
+    if (inputs[place].is_category) categories.push_back(std::to_string(place));
+    directions.push_back(
+        std::to_string(place < of_signals.size() ? of_signals[place] * int(kMonotone) : 0));
+  }
+  std::string parameters = Format(
+      "objective=lambdarank metric=none num_threads=1 deterministic=true force_row_wise=true "
+      "seed=1 verbosity=-1 max_bin=63 bin_construct_sample_cnt=50000 enable_bundle=false "
+      "feature_pre_filter=false num_leaves={} max_depth={} learning_rate={} feature_fraction={} "
+      "lambda_l2={} min_data_in_leaf={} lambdarank_truncation_level={} monotone_constraints={}",
+      kLeaves, kDepth, kLearningRate, kInputShare, kLeafPenalty,
+      std::clamp<size_t>(rows / 200, 3, 100), kTruncation, Join(directions, ","));
+  if (!categories.empty()) parameters += " categorical_feature=" + Join(categories, ",");
+  return parameters;
+}
+
+Result<Handle> MakeDataset(std::span<const LabelledList* const> lists,
+                           std::span<const Input> inputs, const std::string& parameters) {
+  std::vector<const void*> matrices;
+  std::vector<int32_t> sizes;
+  std::vector<float> labels;
+  std::vector<int32_t> positions;
+  for (const LabelledList* list : lists) {
+    matrices.push_back(list->examples.inputs.data());
+    sizes.push_back(static_cast<int32_t>(list->labels.size()));
+    labels.append_range(list->labels);
+    for (const int32_t position : list->positions) {
+      positions.push_back(std::clamp(position, 1, kLastPosition));
+    }
+    // The rows of a list that was not shown share one position, whose bias therefore cancels.
+    positions.resize(labels.size(), 0);
+  }
+  std::vector<int> is_row_major(lists.size(), 1);
+  DatasetHandle made = nullptr;
+  PODIUM_TRY(Checked(LGBM_DatasetCreateFromMats(
+      static_cast<int32_t>(lists.size()), matrices.data(), C_API_DTYPE_FLOAT64, sizes.data(),
+      static_cast<int32_t>(inputs.size()), is_row_major.data(), parameters.c_str(), nullptr,
+      &made)));
+  Handle dataset(made, LGBM_DatasetFree);
+  const auto set = [&](const char* field, const auto& values, int type) {
+    return Checked(
+        LGBM_DatasetSetField(made, field, values.data(), static_cast<int>(values.size()), type));
+  };
+  PODIUM_TRY(set("label", labels, C_API_DTYPE_FLOAT32));
+  PODIUM_TRY(set("group", sizes, C_API_DTYPE_INT32));
+  if (std::ranges::max(positions) > 0) PODIUM_TRY(set("position", positions, C_API_DTYPE_INT32));
+  std::vector<const char*> names;
+  names.reserve(inputs.size());
+  for (const Input& input : inputs) names.push_back(input.name.c_str());
+  PODIUM_TRY(
+      Checked(LGBM_DatasetSetFeatureNames(made, names.data(), static_cast<int>(names.size()))));
+  return dataset;
+}
+
+Result<std::string> TextOf(BoosterHandle booster) {
+  std::string text;
+  int64_t size = 0;
+  for (int pass = 0; pass < 2; ++pass) {  // The first gives the size.
+    text.resize(size);
+    PODIUM_TRY(Checked(LGBM_BoosterSaveModelToString(booster, 0, -1, C_API_FEATURE_IMPORTANCE_GAIN,
+                                                     size, &size, text.data())));
+  }
+  text.pop_back();  // Its NUL.
+  return text;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Trees>> FitLambdaMart(std::span<const LabelledList* const> lists,
+                                                   std::span<const Input> inputs,
+                                                   const Work& work) {
+  PODIUM_TRY(Checked(LGBM_RegisterLogCallback([](const char*) {})));
+  size_t rows = 0;
+  for (const LabelledList* list : lists) rows += list->labels.size();
+  const std::string parameters = ParametersFor(inputs, rows);
+  const Handle dataset = PODIUM_TRY(MakeDataset(lists, inputs, parameters));
+  BoosterHandle made = nullptr;
+  PODIUM_TRY(Checked(LGBM_BoosterCreate(dataset.get(), parameters.c_str(), &made)));
+  const Handle booster(made, LGBM_BoosterFree);
+  for (size_t tree = 0; tree < kTreeCount; ++tree) {
+    PODIUM_TRY(work.Report(static_cast<double>(tree) / kTreeCount));
+    // One tree's sample of the inputs may allow no split, while the next one's does.
+    int found_no_split = 0;
+    PODIUM_TRY(Checked(LGBM_BoosterUpdateOneIter(made, &found_no_split)));
+  }
+  return Trees::Parse(PODIUM_TRY(TextOf(made)));
+}
+
+}  // namespace podium::learning

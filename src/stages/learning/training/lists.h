@@ -1,0 +1,28 @@
+#pragma once
+
+#include "stages/learning/train.h"
+#include "stages/learning/training/windows.h"
+#include "stages/learning/work.h"
+
+namespace podium::learning {
+
+/// All of one user's candidates, to judge an order by.
+struct Trial {
+  LabelledList list;
+  size_t targets = 0;              ///< With those that are no candidates.
+  std::vector<double> popularity;  ///< By row: its `PlainScore`.
+};
+
+struct TrainingLists {
+  /// Each has a hit and a miss. Those of the replay keep only a sample of their misses.
+  std::vector<LabelledList> lists;
+  Micros held_out_from = INT64_MAX;  ///< The latest window's cutoff.
+  std::vector<Trial> trials;         ///< Replayed in that window.
+  std::vector<Trial> shown_trials;   ///< Shown in it.
+};
+
+Result<TrainingLists> MakeTrainingLists(const Interactions& interactions, const Replay& replay,
+                                        ExampleSource& source, const TrainOptions& options,
+                                        const Work& work);
+
+}  // namespace podium::learning
