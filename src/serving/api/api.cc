@@ -5,9 +5,7 @@
 
 namespace podium::serving {
 
-void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
-                    ResponseOrQueue (*answer)(const Directory&, const http::Request&, Clock,
-                                              bool)) {
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route, const Answerer& answer) {
   const auto attempt = [api, answer](const http::Request& request,
                                      bool may_be_slow) -> ResponseOrQueue {
     const std::shared_ptr<const Directory> directory = api.directory();

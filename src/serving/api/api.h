@@ -12,6 +12,8 @@
 
 namespace podium::serving {
 
+class ImpressionLog;
+
 /// The most entities or candidates in one request.
 inline constexpr size_t kMostIds = 10'000;
 
@@ -21,6 +23,7 @@ struct Api {
   std::function<std::shared_ptr<const Directory>()> directory;
   Clock clock;
   WorkQueues& queues;
+  ImpressionLog* impressions = nullptr;  ///< Null if nothing is logged.
 };
 
 void AddFeatureRoute(http::Routes& routes, const Api& api);
@@ -30,11 +33,12 @@ void AddRankRoute(http::Routes& routes, const Api& api);
 /// A response, or the name of the queue in which it must be made.
 using ResponseOrQueue = std::variant<http::Response, std::string>;
 
+using Answerer =
+    std::function<ResponseOrQueue(const Directory&, const http::Request&, Clock, bool may_be_slow)>;
+
 /// Adds a route whose slow requests leave the threads that answer lookups. `answer` is called there
 /// first, and if it names a queue, again in that queue with `may_be_slow`, where it must respond.
-void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
-                    ResponseOrQueue (*answer)(const Directory&, const http::Request&, Clock,
-                                              bool may_be_slow));
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route, const Answerer& answer);
 
 /// "message; hint".
 std::string Describe(const Error& error);

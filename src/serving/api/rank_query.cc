@@ -1,0 +1,86 @@
+#include "serving/api/rank_query.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "serving/api/api.h"
+
+namespace podium::serving {
+namespace {
+
+Result<std::string> ContextText(simdjson::dom::element value) {
+  if (!value.is_object()) {
+    return Fail(Code::kUsage, R"(`context` must be an object, such as {"page": "cart"})");
+  }
+  std::string text = simdjson::minify(value);
+  if (text.size() <= kMostContextBytes) return text;
+  return Fail(Code::kUsage, Format("`context` has more than {} bytes; send only what ranking needs",
+                                   WithThousands(kMostContextBytes)));
+}
+
+}  // namespace
+
+Result<RankQuery> RankQuery::Parse(const std::string& body,
+                                   std::span<const std::string_view> joined) {
+  RankQuery query;
+  if (body.empty()) return query;
+  for (const auto [name, value] : PODIUM_TRY(ParseBody(body))) {
+    if (!value.is_null()) PODIUM_TRY(query.Read(name, value, joined));
+  }
+  return query;
+}
+
+Result<void> RankQuery::Read(std::string_view name, simdjson::dom::element value,
+                             std::span<const std::string_view> joined) {
+  if (name == "user_id") {
+    visitor.user_id = PODIUM_TRY(ReadId(name, value));
+  } else if (name == "anonymous_id") {
+    visitor.anonymous_id = PODIUM_TRY(ReadId(name, value));
+  } else if (name == "items") {
+    return items.emplace().AddAll(value, name);
+  } else if (name == "seed") {
+    seed_ = {};
+    return value.is_array() ? seed_.AddAll(value, name) : seed_.Add(value, name);
+  } else if (name == "exclude") {
+    exclude_ = {};
+    return exclude_.AddAll(value, name);
+  } else if (name == "context") {
+    context = PODIUM_TRY(ContextText(value));
+  } else if (name == "k") {
+    if (value.get(k) != simdjson::SUCCESS)
+      return Fail(Code::kUsage, "`k` must be a whole number, 0 or more");
+  } else if (name == "explain") {
+    if (value.get(explains) != simdjson::SUCCESS)
+      return Fail(Code::kUsage, "`explain` must be true or false");
+  } else if (std::ranges::contains(joined, name)) {
+    joined_ids_.emplace_back(name, PODIUM_TRY(ReadId(name, value)));
+  } else {
+    // A misspelt `user_id` would otherwise pass for a cold start.
+    std::vector<std::string> known = {"user_id", "anonymous_id", "items",   "k",
+                                      "explain", "seed",         "exclude", "context"};
+    known.insert(known.end(), joined.begin(), joined.end());
+    return Fail(Code::kUsage, NoSuchAmong("field", name, known));
+  }
+  return {};
+}
+
+Result<std::string_view> RankQuery::ReadId(std::string_view name, simdjson::dom::element value) {
+  PODIUM_TRY(single_ids_.Add(value, name));
+  return single_ids_.texts().back();
+}
+
+Result<RankRequest> RankQuery::RequestTo(const Ranker& ranker) const {
+  RankRequest request{.visitor = visitor, .seed = seed_.texts(), .exclude = exclude_.texts()};
+  request.k = k;
+  if (items) request.items = items->texts();
+  for (const project::JoinedGroup& group : ranker.spec().with) {
+    std::optional<std::string_view>& id = request.visitor.with.emplace_back();
+    for (const auto& [name, given] : joined_ids_) {
+      if (name == group.name) id = given;
+    }
+  }
+  if (!context.empty()) request.visitor.context = PODIUM_TRY(ranker.inputs().ParseContext(context));
+  return request;
+}
+
+}  // namespace podium::serving
