@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "operations/run/alerts/alerts.h"
 #include "operations/run/executors.h"
+#include "serving/sync/replica_impressions.h"
 #include "serving/sync/shared_store.h"
 
 namespace podium::cli {
@@ -45,6 +46,11 @@ Result<Micros> DurationOption(std::string_view option, const std::string& text, 
 void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error) {
   const Result<void> announced = operations::AnnounceFailure(where, task, error);
   if (!announced) Warn(announced.error().message);
+}
+
+void TakeImpressions(operations::Session& session, const Common& common) {
+  const Result<void> taken = serving::TakeReplicasImpressions(session, common.now);
+  if (!taken) Warn("the replicas' impressions stay in the online store: " + taken.error().message);
 }
 
 int SyncOnlineStore(const Common& common, int code, bool with_environments) {

@@ -90,6 +90,9 @@ Result<Micros> DurationOption(std::string_view option, const std::string& text, 
 /// Tells `health` and `on_failure` of a failed task, and warns if the alert is not delivered.
 void RaiseAlert(const operations::Where& where, operations::Task task, const Error& error);
 
+/// Before a command loads bronze: takes what replicas have logged, or warns that it cannot.
+void TakeImpressions(operations::Session& session, const Common& common);
+
 /// Brings a shared online store up to date after a command that ended with `code` and has closed
 /// its session; `with_environments`, theirs too. Gives the exit code of the whole.
 int SyncOnlineStore(const Common& common, int code, bool with_environments = false);

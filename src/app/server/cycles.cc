@@ -104,7 +104,7 @@ void Cycles::Tick() {
   } else if (!due.empty()) {
     RunCycle(due);
   }
-  if (!due.empty() || !is_synced_) SyncOnline();
+  if (schedule_.AffectsServing(due) || !is_synced_) SyncOnline();
   // The first cycle's engine has threads of the usual priority.
   if (!has_cycled_) session_.Retire();
   session_.Pause();
@@ -223,6 +223,7 @@ void Cycles::SyncOnline() {
   reporter_.Report("cannot sync the online store", synced);
   reporter_.NoteTask(Task::kOnline, synced);
   is_synced_ = synced.has_value();
+  intake_.NoteStoreOwned(is_synced_);
   for (const auto& [table, positions] : std::exchange(ingested_, {})) {
     reporter_.Report(table.ToString(), intake_.NoteIngested(table, positions));
   }

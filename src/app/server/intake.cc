@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "inputs/streams/log_reader.h"
 #include "io/http/metrics.h"
+#include "serving/impressions/impression.h"
 #include "stages/bronze/ingest.h"
 
 namespace podium::server {
@@ -46,6 +47,12 @@ double LogBytes(const std::string& folder) {
 
 Result<void> Intake::Configure(const project::Project& project) {
   PODIUM_TRY(CheckSources(project));
+  if (impressions_ != nullptr) {
+    const project::BronzeSpec* logged = serving::FindImpressions(project);
+    impressions_->SetWanted(logged != nullptr);
+    if (impressions_table_) Seal(*impressions_table_);
+    impressions_table_ = logged != nullptr ? std::optional(logged->table.name) : std::nullopt;
+  }
   std::vector<streams::Collector::Key> keys;
   for (const project::BronzeSpec& spec : project.bronze) {
     if (!spec.http && !spec.stream) continue;
@@ -98,11 +105,14 @@ streams::Listener Intake::ListenerFor(const project::TableName& table) {
 }
 
 int64_t Intake::Count(const project::TableName& table) const {
+  if (table == impressions_table_) return impressions_->written();
   const std::scoped_lock lock(mutex_);
   return sources_.contains(table) ? sources_.at(table).count : 0;
 }
 
 void Intake::Seal(const project::TableName& table) {
+  // What it cannot write yet goes on waiting, and it warns of that itself.
+  if (table == impressions_table_) std::ignore = impressions_->Seal();
   if (!sources_.contains(table)) return;
   Source& source = sources_.at(table);
   if (source.log != nullptr) source.log->Seal();

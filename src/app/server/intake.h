@@ -10,18 +10,21 @@
 #include "inputs/streams/collector.h"
 #include "inputs/streams/source.h"
 #include "project/project.h"
+#include "serving/impressions/impression_log.h"
 
 namespace podium::server {
 
-/// The records that reach a server before its lake: the collector's, and those of topics.
+/// The records that reach a server before its lake: the collector's, those of topics, and
+/// impressions.
 /// `AppendMetrics` is thread-safe; the rest is for one thread at a time.
 class Intake {
  public:
   using Listener = std::function<void(const project::TableName&, std::span<const streams::Record>)>;
 
-  /// `listener` is called from several threads: once records are durable, or fetched.
-  Intake(std::optional<Micros> now, Listener listener)
-      : collector_(now), listener_(std::move(listener)) {}
+  /// `listener` is called from several threads: once records are durable, or fetched. It hears of
+  /// no impressions. `impressions` may be null, and otherwise outlives this.
+  Intake(std::optional<Micros> now, Listener listener, serving::ImpressionLog* impressions)
+      : collector_(now), listener_(std::move(listener)), impressions_(impressions) {}
 
   /// Takes the project's write keys and topics. After an error, it goes on as before.
   [[nodiscard]] Result<void> Configure(const project::Project& project);
@@ -37,6 +40,11 @@ class Intake {
   /// Bronze has reached these positions. A topic is followed from the first that it hears of.
   [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
                                           const streams::Positions& positions);
+
+  /// Whether the online store was this lake's at the last sync.
+  void NoteStoreOwned(bool is_owned) {
+    if (impressions_ != nullptr) impressions_->SetStoreOwned(is_owned);
+  }
 
   /// Why a log could not be written, if one could not since the last call.
   [[nodiscard]] std::optional<Error> TakeFailure();
@@ -68,6 +76,8 @@ class Intake {
 
   streams::Collector collector_;
   Listener listener_;
+  serving::ImpressionLog* impressions_;
+  std::optional<project::TableName> impressions_table_;
   mutable std::mutex mutex_;                      ///< For the counts, and for changing the sources.
   std::map<project::TableName, Source> sources_;  ///< None is removed: requests may hold its log.
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "serving/impressions/impression.h"
+
 namespace podium::server {
 
 Schedule::Schedule(const project::Project& project, Micros interval) {
@@ -15,6 +17,19 @@ Schedule::Schedule(const project::Project& project, Micros interval) {
     entries_[node.name] = {.period = project.SettingsOf(node).every.value_or(period),
                            .downstream = operations::Downstream(project, node.name)};
   }
+  if (const project::BronzeSpec* log = serving::FindImpressions(project)) {
+    Entry& entry = entries_.at(log->table.name);
+    entry.follows_impressions = true;
+    for (const lake::TableName& name : entry.downstream) {
+      entries_.at(name).follows_impressions = true;
+    }
+  }
+}
+
+bool Schedule::AffectsServing(const operations::TableSet& tables) const {
+  return std::ranges::any_of(tables, [&](const lake::TableName& name) {
+    return name.role() != TableRole::kBronze || !entries_.at(name).follows_impressions;
+  });
 }
 
 Micros Schedule::NextTime() const {
@@ -54,6 +69,10 @@ operations::TableSet Schedule::TakeDue(Micros now, const operations::TableSet& s
     return entries_.at(name).is_touched || now - entries_.at(name).ran_at >= kMostIdleTime;
   };
   if (std::ranges::none_of(due, may_have_changed)) return {};
+  const auto is_other = [&](const auto& name) { return !entries_.at(name).follows_impressions; };
+  if (std::ranges::none_of(due | std::views::filter(is_other), may_have_changed)) {
+    std::erase_if(due, is_other);
+  }
   for (const lake::TableName& name : due) {
     for (const lake::TableName& reader : entries_.at(name).downstream) Touch(reader);
   }

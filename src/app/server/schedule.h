@@ -31,7 +31,11 @@ class Schedule {
 
   /// Starts the next period of the tables that are due. Gives those that should run: none if none
   /// can have changed. A table stays out while one that it reads is `stopped` and not due.
+  /// Impressions alone bring only the tables that are made from them.
   [[nodiscard]] operations::TableSet TakeDue(Micros now, const operations::TableSet& stopped);
+
+  /// False if they are only the log of impressions, or none.
+  [[nodiscard]] bool AffectsServing(const operations::TableSet& tables) const;
 
  private:
   struct Entry {
@@ -40,6 +44,7 @@ class Schedule {
     Micros due_at = 0;
     Micros ran_at = 0;
     bool is_touched = true;
+    bool follows_impressions = false;  ///< It is their table, or is made from it.
   };
 
   std::map<lake::TableName, Entry> entries_;

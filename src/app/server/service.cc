@@ -15,6 +15,7 @@
 #include "io/storage/open_store.h"
 #include "operations/run/session.h"
 #include "serving/api/feature_server.h"
+#include "serving/impressions/impression.h"
 #include "tables/catalog/backends.h"
 #include "tables/catalog/rest_server/served_lake.h"
 #include "tables/lake/stores/open_catalog.h"
@@ -32,6 +33,20 @@ void WarnOfKeys(const project::Project& project, const Console& console) {
       console.warn(Format("{}: the write key `dev` works only beside the token, or under --open",
                           source.table.name.ToString()));
     }
+  }
+}
+
+void WarnOfUnreadImpressions(const project::Project& project, const Options& options,
+                             const Console& console) {
+  if (serving::FindImpressions(project) == nullptr) return;
+  const project::Settings& settings = project.settings;
+  if (!options.where.environment.empty()) {
+    console.warn("no impressions are logged under --env, since bronze is production's");
+  } else if (options.read_only && settings.online.empty() &&
+             !settings.lake.starts_with(settings.folder + "/")) {
+    console.warn(
+        "this replica's impressions reach bronze only if the lake's writer runs in this project "
+        "folder; otherwise set `online`");
   }
 }
 
@@ -84,6 +99,11 @@ class RunningService : public Service {
     features_ = PODIUM_TRY(
         serving::FeatureServer::Open({options_.where, clock_, options_.read_only, console.complain,
                                       std::bind_front(ProjectStamp, options_.where.folder)}));
+    WarnOfUnreadImpressions(project, options_, console);
+    if (options_.where.environment.empty()) {
+      impressions_ = PODIUM_TRY(serving::ImpressionLog::Open(project.settings, options_.read_only,
+                                                             clock_, console.complain));
+    }
     auto served_lake = PODIUM_TRY(OpenServedLake(*session, options_));
     std::string demo_key;
     if (options_.demo != Demo::kNone) {
@@ -99,7 +119,8 @@ class RunningService : public Service {
     site_->activity().NoteProject(project);
     if (!options_.read_only) {
       lake::ServerLock lock = PODIUM_TRY(lake::ServerLock::Claim(session->LakeFolder()));
-      intake_.emplace(options_.now, std::bind_front(&RunningService::Accept, this));
+      intake_.emplace(options_.now, std::bind_front(&RunningService::Accept, this),
+                      impressions_.get());
       if (Collects()) PODIUM_TRY(intake_->Configure(project));
       cycles_.emplace(options_, project, stamp, std::move(lock), *intake_, status_,
                       site_->activity(), *features_, console);
@@ -145,6 +166,7 @@ class RunningService : public Service {
     std::string text;
     listener_->AppendMetrics(text);
     features_->AppendMetrics(text);
+    if (impressions_ != nullptr) impressions_->AppendMetrics(text);
     if (cycles_) {
       intake_->AppendMetrics(text);
       status_.AppendMetrics(text, clock_.Now());
@@ -154,7 +176,7 @@ class RunningService : public Service {
 
   http::Routes MakeRoutes(std::optional<catalog::ServedLake> served_lake) {
     http::Routes routes;
-    features_->AddRoutes(routes);
+    features_->AddRoutes(routes, impressions_.get());
     if (Collects()) intake_->AddRoutes(routes);
     if (served_lake) catalog::AddRestRoutes(routes, *std::move(served_lake));
     site_->AddRoutes(routes);
@@ -178,6 +200,7 @@ class RunningService : public Service {
   std::string open_api_;
   bool is_listening_ = false;
   LakeStatus status_;
+  std::unique_ptr<serving::ImpressionLog> impressions_;  ///< Null in an environment.
   std::unique_ptr<serving::FeatureServer> features_;
   std::unique_ptr<http::Server> listener_;
   std::optional<console::Site> site_;

@@ -5,7 +5,8 @@
 
 namespace podium::serving {
 
-void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route, const Answerer& answer) {
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
+                    const Answerer& answer) {
   const auto attempt = [api, answer](const http::Request& request,
                                      bool may_be_slow) -> ResponseOrQueue {
     const std::shared_ptr<const Directory> directory = api.directory();

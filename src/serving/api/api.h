@@ -38,7 +38,8 @@ using Answerer =
 
 /// Adds a route whose slow requests leave the threads that answer lookups. `answer` is called there
 /// first, and if it names a queue, again in that queue with `may_be_slow`, where it must respond.
-void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route, const Answerer& answer);
+void AddQueuedRoute(http::Routes& routes, const Api& api, http::Route route,
+                    const Answerer& answer);
 
 /// "message; hint".
 std::string Describe(const Error& error);

@@ -37,8 +37,8 @@ FeatureServer::FeatureServer(Options options, project::Project project,
                  options_.read_only ? Publisher::Role::kReplica : Publisher::Role::kServer),
       upkeep_(std::bind_front(&FeatureServer::MaintainUntil, this)) {}
 
-void FeatureServer::AddRoutes(http::Routes& routes) {
-  const Api api{[this] { return directory(); }, options_.clock, queues_};
+void FeatureServer::AddRoutes(http::Routes& routes, ImpressionLog* impressions) {
+  const Api api{[this] { return directory(); }, options_.clock, queues_, impressions};
   for (const auto add : {AddRankRoute, AddFeatureRoute, AddFeastRoute}) add(routes, api);
 }
 

@@ -5,6 +5,8 @@
 
 namespace podium::serving {
 
+class ImpressionLog;
+
 /// A server's online store, with the hot path that feeds it and the routes that read it.
 /// Thread-safe. Open it on a thread of normal priority, which its own threads inherit.
 class FeatureServer {
@@ -24,8 +26,8 @@ class FeatureServer {
   FeatureServer(Options options, project::Project project, std::unique_ptr<Store> store,
                 std::unique_ptr<sql::Engine> engine);
 
-  /// This outlives the HTTP server that answers them.
-  void AddRoutes(http::Routes& routes);
+  /// This outlives the HTTP server that answers them, as does `impressions`, which may be null.
+  void AddRoutes(http::Routes& routes, ImpressionLog* impressions);
 
   /// Ends the slow requests, whose replies must not outlast that server.
   void Stop() { queues_.Stop(); }

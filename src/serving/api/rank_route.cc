@@ -89,8 +89,9 @@ struct RankCall {
     if (!body) return BadRankRequest(body.error());
     if (logs) {
       if (!requester) requester = Identify(query.visitor, directory, ranker);
-      log->Add(Impression{id, now, *requester, experiment, query.context, ranker, *request, **ranked}
-                   .ToJson());
+      log->Add(
+          Impression{id, now, *requester, experiment, query.context, ranker, *request, **ranked}
+              .ToJson());
     }
     return Response{.body = *std::move(body)};
   }

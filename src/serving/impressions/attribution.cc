@@ -59,15 +59,14 @@ project::FeatureSpec GroupReading(const EventSource& source,
 
 Result<Relation> NewestRecords(const lake::Table& table, Micros now, std::optional<int64_t> most) {
   const Relation all = PODIUM_TRY(table.Scan());
-  const Relation known =
-      PODIUM_RELATION("FROM {all} WHERE _problem IS NULL AND _event_time < {now}", all,
-                      sql::InstantLiteral(now));
+  const Relation known = PODIUM_RELATION("FROM {all} WHERE _problem IS NULL AND event_time < {now}",
+                                         all, sql::InstantLiteral(now));
   if (!most || PODIUM_TRY(table.CountRows()) <= *most) return known;
-  const Micros since = PODIUM_TRY(table.services().engine.Integer(
-      PODIUM_SQL(R"(SELECT epoch_us(min(_event_time))
-                    FROM (SELECT _event_time FROM {known} ORDER BY 1 DESC LIMIT {most}))",
-                 known, *most)));
-  return PODIUM_RELATION("FROM {known} WHERE _event_time >= {since}", known,
+  const Micros since =
+      PODIUM_TRY(table.services().engine.Integer(PODIUM_SQL(R"(SELECT epoch_us(min(event_time))
+                    FROM (SELECT event_time FROM {known} ORDER BY 1 DESC LIMIT {most}))",
+                                                            known, *most)));
+  return PODIUM_RELATION("FROM {known} WHERE event_time >= {since}", known,
                          sql::InstantLiteral(since));
 }
 
@@ -183,10 +182,10 @@ Result<std::optional<Attribution>> Attribution::Make(const step::Context& contex
   const std::string person = PODIUM_TRY(PersonOfImpression(context, plan, events));
   TempTable impressions =
       PODIUM_TRY(TempTable::Create(engine, "impressions", ImpressionsIn(records, person)));
-  TempTable attributed = PODIUM_TRY(TempTable::Create(
-      engine, "attributed",
-      AttributedEvents(Relation::Query(events.sql), impressions.name(), context.now,
-                       source.window)));
+  TempTable attributed =
+      PODIUM_TRY(TempTable::Create(engine, "attributed",
+                                   AttributedEvents(Relation::Query(events.sql), impressions.name(),
+                                                    context.now, source.window)));
   if (events.owners != nullptr) events.owners->Clear();
   return Attribution{std::move(records), std::move(impressions), std::move(attributed)};
 }

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "inputs/streams/log_reader.h"
+#include "io/http/metrics.h"
+#include "project/rankings/rankings.h"
 #include "stages/bronze/ingest.h"
 
 namespace podium::serving {
@@ -37,8 +39,8 @@ Result<std::unique_ptr<ImpressionLog>> ImpressionLog::Open(const project::Settin
                                                            std::function<void(const Error&)> warn) {
   std::unique_ptr<Store> shared;
   if (!settings.online.empty()) shared = PODIUM_TRY(OpenStore(settings.online, ""));
-  std::string folder =
-      bronze::LogFolder(settings, project::TableName::Of(TableRole::kBronze, "impressions"));
+  std::string folder = bronze::LogFolder(
+      settings, project::TableName::Of(TableRole::kBronze, project::kImpressions));
   return std::make_unique<ImpressionLog>(
       Options{std::move(folder), std::move(shared), is_replica, clock, std::move(warn)});
 }
@@ -76,6 +78,17 @@ Result<void> ImpressionLog::Seal() {
   Result<void> written = WriteWaiting().and_then([&] { return TakeFromReplicas(); });
   file_.reset();
   return written;
+}
+
+void ImpressionLog::AppendMetrics(std::string& out) const {
+  const auto append = [&](std::string_view name, int64_t value, std::string_view help) {
+    http::AppendMetric(out, name, name.ends_with("_total") ? "counter" : "gauge", help);
+    http::AppendSample(out, name, {}, static_cast<double>(value));
+  };
+  append("podium_impressions_total", written_,
+         "Impressions written to the log, or by a replica to the shared store.");
+  append("podium_impressions_dropped_total", dropped_, "Impressions dropped for lack of room.");
+  append("podium_impressions_waiting_bytes", waiting_bytes_, "Impressions that wait in memory.");
 }
 
 void ImpressionLog::Work(const std::stop_token& stop) {

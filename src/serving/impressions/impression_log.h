@@ -47,6 +47,8 @@ class ImpressionLog {
   [[nodiscard]] int64_t written() const { return written_; }
   [[nodiscard]] int64_t dropped() const { return dropped_; }
 
+  void AppendMetrics(std::string& out) const;
+
  private:
   void Work(const std::stop_token& stop);
 

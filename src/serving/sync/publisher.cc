@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "io/storage/local_store.h"
+#include "serving/impressions/impression.h"
+#include "serving/impressions/shared_queue.h"
 #include "serving/sync/links.h"
 #include "serving/sync/owner.h"
 #include "stages/bronze/erased/forgotten.h"
@@ -137,6 +139,9 @@ void Publisher::NoteWrites(const Sources& sources) {
 /// A group of the project whose table the lake does not give now keeps all that it has.
 Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
   std::vector<std::string> kept_prefixes;
+  if (FindImpressions(attempt.context.project) != nullptr) {
+    kept_prefixes.emplace_back(kImpressionSpaces);
+  }
   std::set<std::string> kept = {kOwnerSpace, kRankingsSpace, kErasuresSpace};
   for (const project::FeatureSpec& spec : attempt.context.project.features) {
     kept.insert(GroupSpace(spec.name));

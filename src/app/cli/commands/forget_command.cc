@@ -108,6 +108,7 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
   options.wait = common.wait;
   if (!arguments.choice.empty()) options.unclear = arguments.choice == "keep" ? kKeep : kErase;
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
+  if (options.apply) TakeImpressions(*session, common);
   ProgressDisplay display(session->engine());
   const Receipt receipt = PODIUM_TRY(
       RetryIfOutOfMemory([&] { return operations::Forget(*session, options, display); }));

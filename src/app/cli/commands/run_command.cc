@@ -28,6 +28,7 @@ Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   options.now = common.now;
   options.wait = common.wait;
+  if (!options.dry_run) TakeImpressions(*session, common);
   ProgressDisplay display(session->engine());
   const RunReport report =
       PODIUM_TRY(operations::Run(*session, options, display, operations::ResumeErasure));
