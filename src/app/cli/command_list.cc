@@ -16,6 +16,7 @@ std::vector<ListedCommand> AllCommands(Common& common) {
   PODIUM_COMMAND(Sql, "sql", "Query the lake in DuckDB's SQL");
   PODIUM_COMMAND(Changes, "changes", "List the rows that differ between two snapshots");
   PODIUM_COMMAND(Rollback, "rollback", "Take a table back to a snapshot, and hold it there");
+  PODIUM_COMMAND(Train, "train", "Train the rankings that learn, and publish their models");
   PODIUM_COMMAND(TrainingSet, "training-set", "Join labels to features as of each label's time");
   PODIUM_COMMAND(Tables, "tables", "List the lake's tables");
   PODIUM_COMMAND(Describe, "describe", "Show a table's columns and storage");

@@ -49,7 +49,9 @@ void Cycles::Run(const std::stop_token& stop) {
   reporter_.NoteTask(Task::kCollector, {});
   while (!stop.stop_requested()) {
     if (Elapsed() >= std::min(schedule_.NextTime(), next_sync_)) Tick();
+    if (trainer_.HasEnded()) CommitTraining();
     if (lock_.IsWanted() && !LendLock(stop)) return;
+    trainer_.StartChosen();
     WatchCollector();
     reporter_.SendDueAlert(clock_.Now());
     usleep(kPause);
@@ -78,6 +80,7 @@ bool Cycles::LendLock(const std::stop_token& stop) {
     return ReadStatus(*PODIUM_TRY(session_.Resume()));
   };
   reporter_.Report("cannot read the lake", InBackground(read_status));
+  ReviewModels();
   SyncOnline();
   session_.Pause();
   activity_.NoteCommand();
@@ -103,6 +106,7 @@ void Cycles::Tick() {
     reporter_.NoteTask(Task::kRun, followed);
   } else if (!due.empty()) {
     RunCycle(due);
+    ReviewModels();
   }
   if (schedule_.AffectsServing(due) || !is_synced_) SyncOnline();
   // The first cycle's engine has threads of the usual priority.
@@ -144,6 +148,7 @@ Result<void> Cycles::FollowProject() {
   project_ = *std::move(loaded);
   activity_.NoteProject(project_);
   reporter_.NoteProject(project_);
+  trainer_.ForgetFailures();
   project_stamp_ = stamp;
   schedule_ = Schedule(project_, options_.interval);
   reporter_.Notice("loaded the changed project");
@@ -190,8 +195,9 @@ Result<void> Cycles::RunTables(const TableSet& tables) {
   if (operations::IsErasureUnfinished(session->lake()).value_or(true)) session_.Retire();
   lake::ShareServerClock(session->LakeFolder(), options_.now);
   const operations::RunOptions run{.now = options_.now, .select = project::NamesOf(tables)};
+  const auto resume_erasure = std::bind_back(operations::ResumeErasure, serving::FitInterimModel);
   const operations::RunReport report =
-      PODIUM_TRY(operations::Run(*session, run, reporter_, operations::ResumeErasure));
+      PODIUM_TRY(operations::Run(*session, run, reporter_, resume_erasure));
   reporter_.Report(report);
   status_.NoteCycle(&report);
   activity_.NoteRun(report);
@@ -213,6 +219,38 @@ Result<void> Cycles::ReadStatus(Session& session) {
     ingested_[source.table.name] = PODIUM_TRY(bronze::ReadHead(*table)).positions;
   }
   return status_.NoteTables(session);
+}
+
+void Cycles::ReviewModels() {
+  Session* const session = session_.active();
+  if (session == nullptr) return;
+  const auto review = [&]() -> Result<void> {
+    for (const auto& report : trainer_.Review(*session, clock_.Now(), status_.Unpublished()))
+      reporter_.Report(report);
+    return {};
+  };
+  reporter_.Report("cannot look after the models", InBackground(review));
+  reporter_.NoteTask(Task::kTraining, trainer_.Failure());
+}
+
+void Cycles::CommitTraining() {
+  const auto commit = [&]() -> Result<void> {
+    Session* const session = PODIUM_TRY(session_.Resume());
+    PODIUM_TRY(session->StartWriting(0, {}));
+    if (const auto report = trainer_.Finish(*session)) reporter_.Report(*report);
+    return {};
+  };
+  // While the project does not load, the model waits for one that does.
+  if (!project_stamp_ || Elapsed() < next_commit_) return;
+  const Result<void> committed = InBackground(commit);
+  reporter_.Report("a trained model is waiting", committed);
+  if (!committed) {
+    next_commit_ = Elapsed() + options_.interval;
+    return session_.Close();
+  }
+  ReviewModels();
+  SyncOnline();
+  session_.Pause();
 }
 
 /// The intake is told here, on this thread: it starts threads that must not have a low priority.

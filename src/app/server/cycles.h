@@ -13,6 +13,7 @@
 #include "app/server/reporter.h"
 #include "app/server/schedule.h"
 #include "serving/api/feature_server.h"
+#include "serving/training/background_trainer.h"
 #include "tables/lake/locks/writer_lock.h"
 
 namespace podium::server {
@@ -33,6 +34,9 @@ class Cycles {
   /// Whether the first cycle has ended. Thread-safe.
   [[nodiscard]] bool has_cycled() const { return has_cycled_; }
 
+  /// Only for its metrics.
+  [[nodiscard]] const serving::BackgroundTrainer& trainer() const { return trainer_; }
+
  private:
   /// These two give false if it was asked to stop first.
   bool TakeLock(const std::stop_token& stop);
@@ -45,6 +49,8 @@ class Cycles {
   void RunCycle(const operations::TableSet& tables);
   Result<void> RunTables(const operations::TableSet& tables);
   Result<void> ReadStatus(operations::Session& session);
+  void ReviewModels();
+  void CommitTraining();
   void SyncOnline();
   void DrainLogs();
   Result<void> InBackground(const std::function<Result<void>()>& work) const;
@@ -60,10 +66,12 @@ class Cycles {
   serving::FeatureServer& features_;
   Reporter reporter_;
   KeptSession session_;
+  serving::BackgroundTrainer trainer_;
 
   Micros started_at_ = http::SteadyClock();
   Schedule schedule_;
   Micros next_sync_ = 0;
+  Micros next_commit_ = 0;  ///< Of a trained model, after a failure to open the lake.
   bool is_synced_ = false;
   /// How many events had been collected when the log last failed, until more are.
   std::optional<int64_t> collected_at_failure_;

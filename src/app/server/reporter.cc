@@ -91,6 +91,14 @@ void Reporter::Report(const operations::RunReport& report) {
   has_unsent_alert_ |= operations::HasFailed(where_, Task::kAlert);
 }
 
+void Reporter::Report(const serving::RankingReport& report) {
+  Report(Format("cannot train `{}`", report.name),
+         report.error ? std::unexpected(*report.error) : Result<void>());
+  if (const std::string line = report.Describe(); !line.empty())
+    (report.objection.empty() ? console_.say : console_.warn)(line);
+  for (const std::string& note : report.notes) console_.warn(Format("{}: {}", report.name, note));
+}
+
 void Reporter::Report(const std::string& subject, const Result<void>& result) {
   const std::string cause = result ? "" : WithoutDigits(result.error().message);
   if (std::exchange(last_errors_[subject], cause) == cause || result) return;

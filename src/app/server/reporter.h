@@ -7,6 +7,7 @@
 #include "app/server/service.h"
 #include "operations/run/alerts/alerts.h"
 #include "operations/run/run.h"
+#include "serving/training/ranking_report.h"
 
 namespace podium::server {
 
@@ -21,6 +22,7 @@ class Reporter : public operations::Observer {
   [[nodiscard]] bool ShouldRecord(const operations::RunReport& report) const override;
 
   void Report(const operations::RunReport& report);
+  void Report(const serving::RankingReport& report);
 
   /// Prints an error unless it is what `subject` gave last time too.
   void Report(const std::string& subject, const Result<void>& result);

@@ -170,6 +170,7 @@ class RunningService : public Service {
     if (cycles_) {
       intake_->AppendMetrics(text);
       status_.AppendMetrics(text, clock_.Now());
+      cycles_->trainer().AppendMetrics(text, clock_.Now());
     }
     return {.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
   }

@@ -75,6 +75,8 @@ void DrainLogs(const step::Context& context, Observer& observer, Receipt& receip
 Result<void> Conclude(Erasure& erasure, Micros start) {
   lake::Lake& lake = erasure.context.lake;
   PODIUM_TRY(EraseMessages(erasure, start));
+  for (const auto& name : PODIUM_TRY(ReplaceModels(erasure.context, erasure.options.fit_model)))
+    erasure.receipt.rebuilt.push_back(LabelOf(lake, name));
   for (const lake::TablePtr& table : PODIUM_TRY(upkeep::OwnTables(lake))) {
     lake::TableName name = table->name();
     if (name.role() == TableRole::kState) name = Companion(TableRole::kSilver, name);
@@ -135,6 +137,7 @@ Result<void> EraseEverywhere(Session& session, Erasure& erasure, Observer& obser
 
   upkeep::Revision finished(lake, PODIUM_TRY(lake.Get(Forgotten::Name())), "the erasure is done");
   finished.SetProperty(Forgotten::kUnfinishedProperty, "");
+  finished.SetProperty(kLastErasureProperty, RandomUuid());
   return finished.Commit();
 }
 
@@ -197,11 +200,11 @@ Result<std::set<std::string>> ListEnvironments(lake::Lake& lake) {
 }
 
 Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,
-                           Observer& observer) {
+                           Observer& observer, const InterimFitter& fit_model) {
   if (!IsErasureUnfinished(context.lake).value_or(false)) return {};
   observer.Notice("finishing a `forget` that was cut short");
   Receipt receipt;
-  const ForgetOptions options{.apply = true, .wait = wait};
+  const ForgetOptions options{.apply = true, .wait = wait, .fit_model = fit_model};
   Erasure erasure = PODIUM_TRY(Erasure::Begin(context, options, receipt));
   return EraseEverywhere(session, erasure, observer);
 }

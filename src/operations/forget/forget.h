@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "operations/forget/models.h"
 #include "operations/run/run.h"
 
 namespace podium::operations {
@@ -24,6 +25,7 @@ struct ForgetOptions {
   bool mentions = false;  ///< Also removes other people's records in which an id occurs.
   bool apply = false;     ///< Otherwise nothing is written.
   Micros wait = 10 * kMinute;
+  InterimFitter fit_model;  ///< Without one, rankings are left with no model.
 };
 
 /// What was erased, or would be. It holds no id.
@@ -62,6 +64,6 @@ Result<std::set<std::string>> ListEnvironments(lake::Lake& lake);
 
 /// Does the second half if one was cut short. `session` is writing, and `context` is its own.
 Result<void> ResumeErasure(Session& session, const step::Context& context, Micros wait,
-                           Observer& observer);
+                           Observer& observer, const InterimFitter& fit_model);
 
 }  // namespace podium::operations

@@ -11,7 +11,7 @@ namespace {
 bool IsSettledElsewhere(const Erasure& erasure, const lake::TableName& name) {
   using enum TableRole;
   const TableRole role = name.role();
-  if (role == kBronze || role == kLedger || role == kMeta) return true;
+  if (role == kBronze || role == kLedger || role == kMeta || role == kLearned) return true;
   if (role != kQuarantine && role != kState && role != kIdentity) return false;
   const lake::TablePtr table = erasure.Before(Companion(kSilver, name));
   const project::Project& project = erasure.context.project;

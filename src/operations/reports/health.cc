@@ -13,6 +13,7 @@
 #include "operations/run/alerts/tasks.h"
 #include "operations/run/run_log.h"
 #include "stages/bronze/erased/forgotten.h"
+#include "stages/learning/table/schedule.h"
 #include "stages/step/gates.h"
 #include "tables/lake/read/newest.h"
 #include "tables/lake/rollback.h"
@@ -142,6 +143,31 @@ void JudgeLastRun(const project::Project& project, const project::Node& node,
   }
 }
 
+Result<void> JudgeModel(const step::Context& context, const project::RankingSpec& spec,
+                        TableHealth& health) {
+  const learning::Assessment model = PODIUM_TRY(learning::Assess(context, spec));
+  const std::string train = "podium train " + spec.name;
+  if (model.damage) AddBroken(health, "model", model.damage->message, train);
+  if (!model.stored) {
+    if (!model.damage) health.AddIssue("missing", kBrokenPenalty, "it has no model", train);
+    return {};
+  }
+  health.age = std::max<Micros>(context.now - model.stored->facts.trained_at, 0);
+  if (model.held_at) return {};
+  if (!model.stored->objection.empty()) {
+    health.AddIssue("refused", kWarningPenalty,
+                    "its last new model was not published: " + model.stored->objection, train);
+  }
+  // Whatever is due has one more period to be trained in.
+  const Micros idle = context.now - model.stored->last_training.at;
+  if (!model.why_due.empty() && idle >= 2 * spec.learn->retrain) {
+    health.AddIssue("overdue", kWarningPenalty,
+                    Format("it was last trained {} ago, and {}", Roughly(idle), model.why_due),
+                    train);
+  }
+  return {};
+}
+
 Result<void> Examine(const step::Context& context, const project::Node* node, TableHealth& health) {
   const std::string name = health.name.ToString();
   if (node != nullptr) {
@@ -155,6 +181,8 @@ Result<void> Examine(const step::Context& context, const project::Node* node, Ta
                              "it has not been built yet", "podium run", kBrokenPenalty});
     return {};
   }
+  if (const project::RankingSpec* spec = learning::FindLearner(context.project, health.name))
+    PODIUM_TRY(JudgeModel(context, *spec, health));
   PODIUM_TRY(ExamineStorage(context, *table, health));
   if (lake::IsHeld(*table)) {
     health.AddIssue("held", 2 * kWarningPenalty, "it was rolled back, and runs leave it alone",
@@ -242,6 +270,10 @@ Result<HealthReport> Health(Session& session, std::optional<Micros> now, bool wi
   std::vector<lake::TableName> names = ListTables(session, true);
   for (const project::Node& node : project.graph) {
     if (!std::ranges::contains(names, node.name)) names.push_back(node.name);
+  }
+  for (const project::RankingSpec& spec : project.rankings) {
+    const lake::TableName model = learning::ModelTableOf(spec);
+    if (spec.learn && !std::ranges::contains(names, model)) names.push_back(model);
   }
   for (const lake::TableName& name : names) {
     const bool is_wanted = with_internal || !IsInternal(name);

@@ -31,7 +31,10 @@ Json RankingsJson(const project::Project& project, const std::vector<project::No
   for (const project::RankingSpec& ranking : project.rankings) {
     std::vector<project::TableName> inputs;
     for (const project::FeatureSpec& group : project.features) {
-      const bool is_read = group.name == ranking.user || group.name == ranking.item;
+      const bool is_read =
+          group.name == ranking.user || group.name == ranking.item ||
+          (ranking.learn && group.name == ranking.learn->history) ||
+          std::ranges::contains(ranking.with, group.name, &project::JoinedGroup::group);
       if (is_read && std::ranges::contains(nodes, group.table.name, &project::Node::name)) {
         inputs.push_back(group.table.name);
       }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "operations/query/query.h"
 #include "operations/run/stages.h"
+#include "stages/learning/table/schedule.h"
 #include "stages/silver/judge/new_fields.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/rollback.h"
@@ -20,6 +21,7 @@ namespace {
 bool IsInProject(const project::Project& project, const lake::TableName& name) {
   // With a project that does not load, there is no telling.
   return project.graph.empty() || IsInternal(name) ||
+         learning::FindLearner(project, name) != nullptr ||
          std::ranges::any_of(project.graph, [&](const project::Node& node) {
            return std::ranges::contains(OutputsOf(project, node), name, &Output::name);
          });
@@ -119,7 +121,7 @@ std::vector<lake::TableName> ListTables(const Session& session, bool with_intern
   std::vector<lake::TableName> names(all.begin(), all.end());
   if (!with_internal) std::erase_if(names, IsInternal);
   using enum TableRole;
-  constexpr std::array kLayers = {kBronze, kSilver, kQuarantine, kIdentity, kGold};
+  constexpr std::array kLayers = {kBronze, kSilver, kQuarantine, kIdentity, kGold, kLearned};
   std::ranges::stable_sort(names, {}, [&](const lake::TableName& name) {
     return std::ranges::find(kLayers, name.role());
   });

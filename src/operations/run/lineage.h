@@ -23,4 +23,7 @@ Result<const project::Node*> NodeOf(const Session& session, const std::string& t
 /// added.
 Result<TableSet> Select(const Session& session, const std::vector<std::string>& selectors);
 
+/// The tables of rankings' models that they name. They must have passed `Select`.
+TableSet SelectModels(const Session& session, const std::vector<std::string>& selectors);
+
 }  // namespace podium::operations

@@ -5,6 +5,7 @@
 #include "operations/run/run_log.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
+#include "stages/learning/table/schedule.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/gates.h"
 #include "stages/step/retention.h"
@@ -108,19 +109,42 @@ RunReport RefreshDownstream(const step::Context& context, const lake::TableName&
   return report;
 }
 
+Result<RollbackReport> RollBackModel(Session& session, const lake::TableName& name,
+                                     std::optional<lake::Moment> target, Observer& observer) {
+  PODIUM_TRY(CheckLakeIsInPlace(session.lake(), *PODIUM_TRY(session.lake().Get(name))));
+  PODIUM_TRY(session.StartWriting(RunOptions().wait, observer.TellOfWait()));
+  const lake::TablePtr before = PODIUM_TRY(session.lake().Get(name));
+  const iceberg::Snapshot* snapshot =
+      PODIUM_TRY(target ? target->In(*before) : learning::PreviousModel(*before));
+  Result<learning::ModelPtr> model = learning::ReadModel(*lake::AtSnapshot(*before, snapshot));
+  if (model && *model == nullptr)
+    model = Fail(Code::kNotFound, Format("snapshot {} holds no model", snapshot->id));
+  if (!model) return Fail(model.error().code, model.error().message, "choose another snapshot");
+  PODIUM_TRY(session.lake().CommitChanges({lake::RollBack(*before, *snapshot)}));
+  return RollbackReport{snapshot->id, before->metadata().current_snapshot_id, {name}};
+}
+
 }  // namespace
 
-Result<RollbackReport> Rollback(Session& session, const std::string& table, lake::Moment target,
-                                Observer& observer) {
+Result<RollbackReport> Rollback(Session& session, const std::string& table,
+                                std::optional<lake::Moment> target, Observer& observer) {
+  if (const lake::TableName name = PODIUM_TRY(session.ResolveName(table));
+      learning::FindLearner(session.project(), name) != nullptr) {
+    return RollBackModel(session, name, target, observer);
+  }
   const project::Node* node = PODIUM_TRY(NodeToRollBack(session, table));
+  if (!target) {
+    return Fail(Code::kUsage, "SNAPSHOT is required",
+                Format("`podium history {}` lists them", node->name.ToString()));
+  }
   PODIUM_TRY(CheckLakeIsInPlace(session.lake(), *PODIUM_TRY(session.lake().Get(node->name))));
-  PODIUM_TRY(target.In(*PODIUM_TRY(session.lake().Get(node->name))));
+  PODIUM_TRY(target->In(*PODIUM_TRY(session.lake().Get(node->name))));
   PODIUM_TRY(session.StartWriting(RunOptions().wait, observer.TellOfWait()));
   const step::Context context = PODIUM_TRY(
       session.MakeContext(PODIUM_TRY(LastRunClock(session.lake())).value_or(WallClock())));
 
   const lake::TablePtr before = PODIUM_TRY(context.lake.Get(node->name));
-  const iceberg::Snapshot* snapshot = PODIUM_TRY(target.In(*before));
+  const iceberg::Snapshot* snapshot = PODIUM_TRY(target->In(*before));
   const lake::TablePtr then = lake::AtSnapshot(*before, snapshot);
   // A snapshot whose files have gone must not become current.
   PODIUM_TRY(then->contents());

@@ -21,8 +21,9 @@ struct RollbackReport {
 /// Takes a table and those that are committed with it back to a snapshot, in one transaction, and
 /// holds them. Then brings what is made from them up to date, at the last run's clock. After an
 /// error nothing was rolled back; trouble downstream is in the report.
-Result<RollbackReport> Rollback(Session& session, const std::string& table, lake::Moment target,
-                                Observer& observer);
+/// Only a ranking's model needs no `target`: it then goes back by one version.
+Result<RollbackReport> Rollback(Session& session, const std::string& table,
+                                std::optional<lake::Moment> target, Observer& observer);
 
 /// What a run reports of a node in place of running it; nothing unless it is held.
 std::optional<TableReport> ReportIfHeld(lake::Lake& lake, const lake::TableName& node);

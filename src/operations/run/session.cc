@@ -13,6 +13,7 @@
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
 #include "operations/run/validate.h"
+#include "stages/learning/table/model_table.h"
 #include "stages/step/published_views.h"
 #include "tables/lake/locks/reader_mark.h"
 
@@ -165,11 +166,16 @@ Result<lake::TableName> Session::ResolveName(const std::string& typed) const {
   const std::vector<lake::TableName> stored = lake_->List();
   std::set<lake::TableName> known(stored.begin(), stored.end());
   for (const project::Node& node : project_.graph) known.insert(node.name);
+  for (const project::RankingSpec& spec : project_.rankings) {
+    if (spec.learn) known.insert(learning::ModelTableOf(spec));
+  }
   // Tables keep their names even if the record of the views cannot be opened.
   for (const auto& [name, sql] : step::PublishedViews(project_, *lake_).value_or(step::Views())) {
     known.insert(name);
   }
 
+  // The names of two rankings may differ only in case.
+  if (known.contains(lake::TableName::Parse(typed))) return lake::TableName::Parse(typed);
   std::vector<std::string> all;
   std::vector<lake::TableName> matches;
   for (const lake::TableName& name : known) {

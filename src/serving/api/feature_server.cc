@@ -76,22 +76,13 @@ Result<void> FeatureServer::Sync(std::optional<std::set<lake::TableName>> unpubl
 
 void FeatureServer::Serve(std::shared_ptr<const Directory> next) {
   if (next != nullptr) {
-    RefreshCandidates(*next);
+    next->RefreshRankers(options_.clock.Now(), queues_);
     for (const auto& [name, entry] : next->rankings) {
-      if (entry.ranker) entry.candidates->AwaitRefresh(kCandidatesPatience);
+      if (entry.ranker) (*entry.ranker)->AwaitRefresh(kCandidatesPatience);
     }
   }
   const std::scoped_lock lock(directory_mutex_);
   directory_.swap(next);
-}
-
-void FeatureServer::RefreshCandidates(const Directory& directory) {
-  for (const auto& [name, entry] : directory.rankings) {
-    if (!entry.ranker) continue;
-    const std::string& items = (*entry.ranker)->inputs().items->name();
-    entry.candidates->Refresh(lake::ValueOf(directory.published.versions, items),
-                              options_.clock.Now(), queues_);
-  }
 }
 
 Result<void> FeatureServer::FollowSharedStore() {
@@ -100,15 +91,20 @@ Result<void> FeatureServer::FollowSharedStore() {
     const std::unique_ptr<sql::Engine> engine = PODIUM_TRY(sql::OpenSandbox());
     project_ = PODIUM_TRY(project::LoadProject(options_.where.folder, *engine));
   }
+  Result<void> received;
+  for (const project::RankingSpec& spec : project_.rankings) {
+    if (!spec.learn) continue;
+    if (Result<void> one = models_.Receive(*store_, spec.name); !one) received = std::move(one);
+  }
   const std::shared_ptr<const Directory> earlier = directory();
-  const auto next = std::make_shared<const Directory>(
-      PODIUM_TRY(ReadDirectory(project_, earlier ? *earlier : Directory(), *store_, sandbox_)));
+  const auto next = std::make_shared<const Directory>(PODIUM_TRY(
+      ReadDirectory(project_, earlier ? *earlier : Directory(), models_, *store_, sandbox_)));
   if (!next->published.shapes.empty() || next->groups.empty()) Serve(next);
   // Even without requests, each group must see each sync, to know if the store goes back past it.
   for (const auto& [name, group] : next->groups) {
     if (group) PODIUM_TRY((*group)->Read({}, 0));
   }
-  return {};
+  return received;
 }
 
 Result<void> FeatureServer::Maintain() {
@@ -123,7 +119,7 @@ Result<void> FeatureServer::Maintain() {
   PODIUM_TRY(store_->GetOne(kOwnerSpace, kOnlyKey));
   if (const std::scoped_lock lock(sync_mutex_); publisher_.IsIntact()) {
     // This tries again for the candidates that could not be chosen.
-    RefreshCandidates(*directory());
+    directory()->RefreshRankers(options_.clock.Now(), queues_);
     return {};
   }
   return Sync();

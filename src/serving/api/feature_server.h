@@ -2,6 +2,7 @@
 
 #include "io/http/routes.h"
 #include "serving/sync/publisher.h"
+#include "serving/sync/shared_models.h"
 
 namespace podium::serving {
 
@@ -51,7 +52,6 @@ class FeatureServer {
 
  private:
   void Serve(std::shared_ptr<const Directory> next);
-  void RefreshCandidates(const Directory& directory);
   Result<void> FollowSharedStore();
   Result<void> Maintain();
   void MaintainUntil(const std::stop_token& stop);
@@ -66,6 +66,7 @@ class FeatureServer {
   std::atomic<bool> has_tried_sync_ = false;
   std::mutex sync_mutex_;
   Publisher publisher_;
+  ModelReceiver models_;  ///< Of a replica that follows a shared store.
   std::set<lake::TableName> unpublished_;
   std::mutex directory_mutex_;
   std::shared_ptr<const Directory> directory_;

@@ -8,8 +8,10 @@
 #include "serving/impressions/shared_queue.h"
 #include "serving/sync/links.h"
 #include "serving/sync/owner.h"
+#include "serving/sync/shared_models.h"
 #include "stages/bronze/erased/forgotten.h"
 #include "stages/features/online_table.h"
+#include "stages/learning/table/stored_model.h"
 
 namespace podium::serving {
 
@@ -32,6 +34,38 @@ Result<Publisher::Sources> Publisher::FindSources(const step::Context& context) 
     }
   }
   return sources;
+}
+
+/// Each version is decoded once.
+Publisher::Models Publisher::FindModels(const step::Context& context) const {
+  Models models;
+  for (const project::RankingSpec& spec : context.project.rankings) {
+    if (!spec.learn) continue;
+    ModelSource& source = models[spec.name];
+    const auto read = [&](const lake::TablePtr& table) -> Result<learning::ModelPtr> {
+      if (table == nullptr) return nullptr;
+      source.age = table->metadata().last_updated_ms;
+      const std::optional<learning::StoredModel> stored = learning::StoredModel::In(table.get());
+      const auto served = directory_->published.models.find(spec.name);
+      const bool is_served = stored && served != directory_->published.models.end() &&
+                             served->second->version == stored->facts.version;
+      return is_served ? served->second : learning::ReadModel(*table);
+    };
+    source.model = context.lake.Find(learning::ModelTableOf(spec)).and_then(read);
+  }
+  return models;
+}
+
+/// The store keeps what it has of a model that the lake cannot give.
+void Publisher::SendModels(Attempt& attempt) {
+  sent_heads_.clear();
+  if (attempt.context.project.settings.online.empty() || attempt.access == Access::kNone) return;
+  for (const auto& [ranking, source] : attempt.models) {
+    if (!source.model) continue;
+    const Result<std::string> head =
+        SendModel(store_, ranking, *source.model, source.age, attempt.access == Access::kOverride);
+    if (attempt.Note(head)) sent_heads_[ModelSpace(ranking)] = {{std::string(kOnlyKey), *head}};
+  }
 }
 
 Result<std::vector<LakeUpdate>> Publisher::FollowTables(const Attempt& attempt) {
@@ -78,6 +112,7 @@ Result<void> Publisher::SendRecords(Attempt& attempt) {
     const Result<bool> has_more = writer_.Call([](Writer& writer) { return writer.Flush(); });
     is_done = attempt.Note(has_more) && !*has_more;
   }
+  SendModels(attempt);
   return {};
 }
 
@@ -90,7 +125,11 @@ Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
   const auto age = [](const Sources::value_type& entry) {
     return entry.second.table->metadata().last_updated_ms;
   };
-  const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age);
+  Models models = FindModels(attempt.context);
+  const auto model_age = [](const Models::value_type& entry) { return entry.second.age; };
+  const bool is_same = std::ranges::equal(latest, attempt.sources, {}, age, age) &&
+                       std::ranges::equal(models, attempt.models, {}, model_age, model_age);
+  attempt.models = std::move(models);
   attempt.sources = std::move(latest);
   attempt.access = is_same ? Access::kOverride : Access::kUpdate;
   attempt.sent = {};
@@ -149,6 +188,7 @@ Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
     kept_prefixes.push_back(ValuesSpace(spec.name, ""));
     kept.insert(LinksSpace(spec.from.name));
   }
+  for (const auto& [ranking, source] : attempt.models) kept.insert(ModelSpace(ranking));
   for (const auto& [space, source] : attempt.sources) {
     kept.insert(space);
     if (source.shape) kept.insert(LinksSpace(source.shape->linked_by));
@@ -168,6 +208,7 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
   step::Context context{project, session.lake(), meter, clock_.Now()};
   context.index_folder = session.StateFolder() + "/index";
   Attempt attempt{context, unpublished, PODIUM_TRY(FindSources(context))};
+  attempt.models = FindModels(context);
   const bool is_shared = !project.settings.online.empty();
   const std::string owner = is_shared ? PODIUM_TRY(OwnerRecord(context.lake, project)) : "";
   const Result<bool> has_owner = CheckOwner(store_, owner);
@@ -193,6 +234,16 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
     published.shapes[source.group] = features::StoredShape(*source.table);
     if (attempt.sent) published.versions[source.group] = source.values_version;
   }
+  std::optional<Error> unreadable;
+  for (const auto& [ranking, source] : attempt.models) {
+    const auto served = directory_->published.models.find(ranking);
+    if (!source.model) {
+      unreadable = source.model.error();
+      if (served != directory_->published.models.end()) published.models.insert(*served);
+    } else if (*source.model != nullptr) {
+      published.models[ranking] = *source.model;
+    }
+  }
   directory_ = std::make_shared<const Directory>(
       Directory::Make(project, published, *directory_, store_, sandbox_));
   NoteWrites(attempt.sources);
@@ -204,6 +255,7 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
   const std::string rankings = EncodeRankings(directory_->published.rankings);
   if (rankings != saved && role_ != Role::kReplica)
     attempt.Note(state.Replace(rankings_file, rankings));
+  if (attempt.sent && unreadable) return std::unexpected(*unreadable);
   return attempt.sent;
 }
 
@@ -212,6 +264,7 @@ bool Publisher::IsIntact() {
     return Holds(entry.first, entry.second).value_or(false);
   };
   return has_synced_ && std::ranges::all_of(sent_whole_, is_held) &&
+         std::ranges::all_of(sent_heads_, is_held) &&
          writer_.Call([](Writer& writer) { return writer.IsIntact(); });
 }
 

@@ -44,6 +44,12 @@ class Publisher {
   };
   using Sources = std::map<std::string, Source>;  ///< By space.
 
+  struct ModelSource {
+    Result<learning::ModelPtr> model;  ///< Null if the lake has none.
+    int64_t age = 0;                   ///< Of its table.
+  };
+  using Models = std::map<std::string, ModelSource>;  ///< By ranking.
+
   /// What a sync may do to the store.
   enum class Access { kNone, kUpdate, kOverride };
 
@@ -52,6 +58,7 @@ class Publisher {
     const step::Context& context;
     const std::set<lake::TableName>& unpublished;
     Sources sources;
+    Models models;
     Access access = Access::kNone;
     Result<void> sent;  ///< The store's first failure.
 
@@ -63,6 +70,8 @@ class Publisher {
   };
 
   static Result<Sources> FindSources(const step::Context& context);
+  Models FindModels(const step::Context& context) const;
+  void SendModels(Attempt& attempt);
   Result<std::vector<LakeUpdate>> FollowTables(const Attempt& attempt);
   Result<void> SendRecords(Attempt& attempt);
   Result<void> SendAfterConflict(Attempt& attempt);
@@ -80,6 +89,7 @@ class Publisher {
   std::map<lake::TableName, LakeFollower> followers_;
   std::shared_ptr<const Directory> directory_ = std::make_shared<Directory>();
   std::map<std::string, std::vector<Change>> sent_whole_;  ///< By space.
+  std::map<std::string, std::vector<Change>> sent_heads_;  ///< Likewise, of models.
   bool has_synced_ = false;
 };
 

@@ -49,7 +49,7 @@ Result<void> SyncEnvironmentsAfterErasure(operations::Session& session, Store& s
 }
 
 Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
-                                Store& store, Sandbox& sandbox) {
+                                const ModelReceiver& models, Store& store, Sandbox& sandbox) {
   Directory::Published published{earlier.published.shapes, earlier.published.versions};
   for (const project::FeatureSpec& spec : project.features) {
     const auto records =
@@ -59,6 +59,10 @@ Result<Directory> ReadDirectory(const project::Project& project, const Directory
   }
   if (const Record rankings = PODIUM_TRY(store.GetOne(kRankingsSpace, kOnlyKey)))
     published.rankings = DecodeRankings(*rankings);
+  for (const project::RankingSpec& spec : project.rankings) {
+    if (learning::ModelPtr model = models.Find(spec.name); model != nullptr && spec.learn)
+      published.models[spec.name] = std::move(model);
+  }
   return Directory::Make(project, std::move(published), earlier, store, sandbox);
 }
 

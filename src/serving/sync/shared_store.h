@@ -5,6 +5,7 @@
 
 #include "operations/run/session.h"
 #include "serving/ranking/directory.h"
+#include "serving/sync/shared_models.h"
 
 namespace podium::serving {
 
@@ -20,8 +21,9 @@ Result<void> SyncEnvironments(const operations::Where& production, std::optional
 Result<void> SyncEnvironmentsAfterErasure(operations::Session& session, Store& store,
                                           std::optional<Micros> now);
 
-/// What a publisher has left in a store for replicas. They need no lake.
+/// What a publisher has left in a store for replicas. They need no lake. The models are those
+/// that have been received.
 Result<Directory> ReadDirectory(const project::Project& project, const Directory& earlier,
-                                Store& store, Sandbox& sandbox);
+                                const ModelReceiver& models, Store& store, Sandbox& sandbox);
 
 }  // namespace podium::serving

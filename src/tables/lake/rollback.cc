@@ -6,11 +6,6 @@
 #include "tables/lake/time_travel.h"
 
 namespace podium::lake {
-namespace {
-
-constexpr const char* kHeldProperty = "podium.held-at";
-
-}  // namespace
 
 iceberg::TableChange Restate(const Table& table, const Table& rows, const std::string& reason) {
   iceberg::TableChange change{.name = table.name(),

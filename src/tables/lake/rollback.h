@@ -8,6 +8,8 @@
 
 namespace podium::lake {
 
+inline constexpr const char* kHeldProperty = "podium.held-at";
+
 /// The snapshot that the table was rolled back to, for as long as runs must leave it alone.
 std::optional<int64_t> HeldAt(const Table& table);
 

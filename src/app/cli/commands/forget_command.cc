@@ -2,11 +2,13 @@
 #include "app/cli/output/progress_display.h"
 #include "app/cli/output/terminal.h"
 #include "app/cli/output/text_table.h"
+#include "app/cli/training.h"
 #include "base/json.h"
 #include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/storage/disk.h"
 #include "operations/forget/forget.h"
+#include "serving/training/model_draft.h"
 
 namespace podium::cli {
 namespace {
@@ -101,17 +103,20 @@ void PrintReceipt(const Receipt& receipt, bool applied) {
   if (!applied) Say("\nNothing was changed. Add --yes to erase; it cannot be undone.");
 }
 
-Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
+Result<int> Forget(const Common& common, const ForgetArguments& arguments,
+                   std::optional<serving::TrainingPlan>& training) {
   using enum operations::Unclear;
   operations::ForgetOptions options = arguments;
   options.users = PODIUM_TRY(UsersOf(arguments));
   options.wait = common.wait;
+  options.fit_model = serving::FitInterimModel;
   if (!arguments.choice.empty()) options.unclear = arguments.choice == "keep" ? kKeep : kErase;
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   if (options.apply) TakeImpressions(*session, common);
   ProgressDisplay display(session->engine());
   const Receipt receipt = PODIUM_TRY(
       RetryIfOutOfMemory([&] { return operations::Forget(*session, options, display); }));
+  if (options.apply) training = serving::PlanAfterErasure(*session);
   if (common.json) {
     PrintLine(ReceiptJson(receipt, options.apply).text());
   } else {
@@ -133,7 +138,14 @@ Result<int> Forget(const Common& common, const ForgetArguments& arguments) {
 Command ForgetCommand(Common& common) {
   const auto given = std::make_shared<ForgetArguments>();
   const auto run = [given](const Common& parsed) -> Result<int> {
-    return SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given)), given->apply);
+    std::optional<serving::TrainingPlan> training;
+    const int code =
+        SyncOnlineStore(parsed, PODIUM_TRY(Forget(parsed, *given, training)), given->apply);
+    if (!training || !training->HasWork()) return code;
+    // The erasure is complete by now, whatever becomes of the training.
+    PODIUM_TRY(FlushStdout());
+    PrintRankings(TrainAndAnnounce(parsed, *training));
+    return SyncOnlineStore(parsed, code);
   };
   return {
       run,

@@ -8,7 +8,8 @@ namespace podium::cli {
 namespace {
 
 Result<int> Rollback(const Common& common, const std::string& snapshot) {
-  const lake::Moment target = PODIUM_TRY(lake::Moment::Parse(snapshot));
+  std::optional<lake::Moment> target;
+  if (!snapshot.empty()) target = PODIUM_TRY(lake::Moment::Parse(snapshot));
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   ProgressDisplay display(session->engine());
   const operations::RollbackReport report =
@@ -20,8 +21,13 @@ Result<int> Rollback(const Common& common, const std::string& snapshot) {
   if (report.undo_snapshot_id) {
     Say(Format("To undo that: podium rollback {} {}", names[0], *report.undo_snapshot_id));
   }
-  Say("");
-  PrintOutcome(report.downstream);
+  if (report.tables[0].role() == TableRole::kLearned) {
+    Say(Format("It is not trained again until `podium train {}` or `podium run --resume`",
+               report.tables[0].name));
+  } else {
+    Say("");
+    PrintOutcome(report.downstream);
+  }
   if (common.json) {
     PrintJson(Json::Object(
         {{"snapshot_id", report.snapshot_id},
@@ -42,7 +48,8 @@ Command RollbackCommand(Common& common) {
   return {run,
           {common.JsonOption(),
            {"TABLE", &common.table},
-           {"SNAPSHOT", snapshot.get(), "An id from `podium history`, or a time"}}};
+           {"[SNAPSHOT]", snapshot.get(),
+            "An id from `podium history`, or a time; a ranking goes back one model without it"}}};
 }
 
 }  // namespace podium::cli

@@ -14,6 +14,7 @@
 #include "base/version.h"
 #include "io/storage/scratch_folder.h"
 #include "project/yaml/fields.h"
+#include "serving/training/background_trainer.h"
 
 namespace podium::cli {
 namespace {
@@ -39,6 +40,13 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+/// Without waiting for the threads that are still at work.
+[[noreturn]] void ExitAtOnce(const std::string& scratch) {
+  std::error_code ignored;
+  std::filesystem::remove_all(scratch, ignored);
+  std::_Exit(0);
+}
+
 /// Ending in the middle of a cycle is as safe as a crash: the next run does its work.
 void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals,
                          const operations::Where& where, const std::string& scratch) {
@@ -49,12 +57,10 @@ void ExitIfStoppingDrags(const std::stop_token& stopped, const sigset_t& signals
     if (sigtimedwait(&signals, nullptr, &pause) > 0) break;
   }
   Say("stopped without waiting for the lake; the next run takes up its work");
-  std::error_code ignored;
-  std::filesystem::remove_all(scratch, ignored);
   // The cycle ends on request, which is no kill. An earlier run's kill is still to be told.
   constexpr auto kKilled = operations::Task::kKilled;
   if (!operations::HasFailed(where, kKilled)) operations::MarkTask(where, kKilled, false);
-  std::_Exit(0);
+  ExitAtOnce(scratch);
 }
 
 Result<server::Options> ServerOptionsOf(const Common& common, const ServeArguments& arguments) {
@@ -130,6 +136,7 @@ Result<int> Serve(const Common& common, const ServeArguments& arguments) {
   const std::jthread watchdog(ExitIfStoppingDrags, signals, options.where, scratch.path());
   Say("stopping");
   service.reset();
+  if (serving::BackgroundTrainer::HasLeftThread()) ExitAtOnce(scratch.path());
   return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "operations/run/run.h"
+#include "serving/training/ranking_report.h"
 
 namespace podium::cli {
 
@@ -14,6 +15,7 @@ namespace podium::cli {
 /// of several, the one that began first.
 class ProgressDisplay : public operations::Observer {
  public:
+  ProgressDisplay() = default;
   explicit ProgressDisplay(sql::Engine& engine);
 
   void Notice(const std::string& text) override;
@@ -34,6 +36,10 @@ class ProgressDisplay : public operations::Observer {
 };
 
 /// A run's summary, its notes and any trouble, on stderr.
-void PrintOutcome(const operations::RunReport& report);
+void PrintOutcome(const operations::RunReport& report,
+                  std::span<const serving::RankingReport> rankings = {});
+
+/// Likewise each ranking that is not up to date.
+void PrintRankings(std::span<const serving::RankingReport> rankings);
 
 }  // namespace podium::cli

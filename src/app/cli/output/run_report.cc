@@ -93,13 +93,22 @@ void PrintTrouble(const TableReport& table) {
 
 }  // namespace
 
-void PrintOutcome(const RunReport& report) {
+void PrintRankings(std::span<const serving::RankingReport> rankings) {
+  for (const serving::RankingReport& report : rankings) {
+    if (const std::string line = report.Describe(); !line.empty()) Say(Printable(line));
+    if (report.error) PrintError(serving::FailureAmong({&report, 1}).error());
+    for (const std::string& note : report.notes) Say("  " + Printable(note));
+  }
+}
+
+void PrintOutcome(const RunReport& report, std::span<const serving::RankingReport> rankings) {
   Say(Summary(report));
   for (const TableReport& table : report.tables) PrintNotes(table);
   Say("");
   for (const std::string& warning : report.warnings) Warn(warning);
   for (const TableReport& table : report.tables) PrintTrouble(table);
-  if (!report.Failure())
+  PrintRankings(rankings);
+  if (!report.Failure() && serving::FailureAmong(rankings))
     Say(Styled(Style::kGreen, Format("Done in {:.2f}s", Seconds(report.duration))));
 }
 

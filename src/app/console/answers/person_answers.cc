@@ -23,8 +23,8 @@ std::string PersonColumn(const project::Project& project, const project::SilverS
   if (spec.identity) return identity::kPerson;
   if (!spec.person.empty()) return spec.person;
   for (const project::FeatureSpec& group : project.features) {
-    const bool is_user =
-        std::ranges::contains(project.rankings, group.name, &project::RankingSpec::user);
+    const bool is_user = group.is_history || std::ranges::contains(project.rankings, group.name,
+                                                                   &project::RankingSpec::user);
     if (is_user && group.from == spec.table.name) return group.entity.name;
   }
   return "";
@@ -124,6 +124,7 @@ Result<Json> Timeline(Session& session, const EventTable& table, const std::stri
 std::vector<std::string> PersonGroups(const project::Project& project) {
   std::vector<std::string> groups;
   for (const project::FeatureSpec& group : project.features) {
+    if (group.is_history) continue;
     const project::SilverSpec* source = project.FindSilver(group.from);
     const auto is_entity = [&](const std::string& column) {
       return EqualsIgnoringCase(column, group.entity.name);

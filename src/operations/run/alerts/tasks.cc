@@ -21,6 +21,7 @@ constexpr auto kWordings = std::to_array<TaskWording>({
     {"collector", "the collector cannot write its log, and refuses events", "podium serve"},
     {"alert", "an alert could not be delivered to `on_failure`", "podium run"},
     {"killed", "the last run was killed, or its machine stopped, before it ended", "podium run"},
+    {"training", "a ranking could not be trained", "podium train"},
 });
 
 fs::path MarkOf(const Where& where, Task task) {

@@ -17,6 +17,7 @@ enum class Task {
   kCollector,
   kAlert,
   kKilled,  ///< Reaching the end of a run; see `RunningMark`.
+  kTraining,
 };
 
 struct TaskWording {

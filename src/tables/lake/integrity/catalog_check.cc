@@ -190,7 +190,7 @@ class MarkingCatalog : public iceberg::Catalog {
       using enum TableRole;
       const TableRole role = name.role();
       if (role == kBronze || role == kLedger || role == kMeta) return false;
-      const bool is_from_bronze = role != kGold && role != kOnline;
+      const bool is_from_bronze = role != kGold && role != kOnline && role != kLearned;
       if (is_from_bronze && PODIUM_TRY(HasBronzeDroppedRows())) return false;
       if (PODIUM_TRY(WasRenamed(name))) return false;
     }
