@@ -9,6 +9,7 @@
 #include "inputs/streams/log_reader.h"
 #include "operations/forget/forget.h"
 #include "operations/run/validate.h"
+#include "serving/impressions/impression.h"
 #include "stages/bronze/ingest.h"
 #include "stages/bronze/table.h"
 #include "tables/lake/locks/turn_flags.h"
@@ -145,6 +146,10 @@ Result<void> Cycles::FollowProject() {
     return session->Validate(clock_.Now());
   }));
   if (options_.where.environment.empty()) PODIUM_TRY(intake_.Configure(*loaded));
+  if (serving::FindImpressions(*loaded) == nullptr) {
+    reporter_.Report("the last impressions stay in the log",
+                     InBackground([&] { return LoadLastImpressions(); }));
+  }
   project_ = *std::move(loaded);
   activity_.NoteProject(project_);
   reporter_.NoteProject(project_);
@@ -153,6 +158,23 @@ Result<void> Cycles::FollowProject() {
   schedule_ = Schedule(project_, options_.interval);
   reporter_.Notice("loaded the changed project");
   return {};
+}
+
+/// The edited project has no table for them, so the one before it loads them.
+Result<void> Cycles::LoadLastImpressions() {
+  const project::BronzeSpec* log = serving::FindImpressions(project_);
+  if (log == nullptr || !options_.where.environment.empty()) return {};
+  Session* const session = PODIUM_TRY(session_.Resume());
+  PODIUM_TRY(session->StartWriting(0, {}));
+  const step::Context edited = PODIUM_TRY(session->MakeContext(clock_.Now()));
+  const step::Context former{.project = project_,
+                             .lake = edited.lake,
+                             .now = edited.now,
+                             .index_folder = edited.index_folder,
+                             .scratch_folder = edited.scratch_folder};
+  const std::optional<Error> error =
+      operations::RunNodes(former, {log->table.name}, reporter_).front().error;
+  return error ? std::unexpected(*error) : Result<void>();
 }
 
 void Cycles::TouchChangedSources() {

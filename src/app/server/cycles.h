@@ -45,6 +45,7 @@ class Cycles {
   void Tick();
   void WatchCollector();
   Result<void> FollowProject();
+  Result<void> LoadLastImpressions();
   void TouchChangedSources();
   void RunCycle(const operations::TableSet& tables);
   Result<void> RunTables(const operations::TableSet& tables);

@@ -62,10 +62,11 @@ Result<void> CheckRequest(const Session& session, const ForgetOptions& options) 
 void DrainLogs(const step::Context& context, Observer& observer, Receipt& receipt) {
   TableSet collected;
   for (const project::BronzeSpec& source : context.project.bronze) {
-    if (source.http || source.stream) collected.insert(source.table.name);
+    if (source.http || source.stream || source.is_impressions) collected.insert(source.table.name);
   }
   for (const TableReport& report : RunNodes(context, collected, observer)) {
-    if (!report.error || !context.project.FindBronze(report.name)->http) continue;
+    const project::BronzeSpec& source = *context.project.FindBronze(report.name);
+    if (!report.error || (!source.http && !source.is_impressions)) continue;
     receipt.remains.push_back({report.name.ToString(), "its collector's log could not be drained",
                                "mend what `podium run` reports for it"});
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "operations/forget/predicates.h"
+#include "project/rankings/rankings.h"
 #include "project/silver_outline.h"
 #include "stages/step/checkpoint.h"
 
@@ -13,13 +15,25 @@ std::string StoredOutline(const lake::Table& table) {
   return lake::ValueOf(table.metadata().properties, project::kOutlineProperty);
 }
 
+/// Whether rankings filled it, and not a source that had the same name.
+Result<bool> HoldsImpressions(lake::Lake& lake, const lake::TableName& name) {
+  const lake::TablePtr table =
+      name.name == project::kImpressions ? PODIUM_TRY(lake.Find(name)) : nullptr;
+  if (table == nullptr || table->schema().Find("_data") == nullptr) return false;
+  return !PODIUM_TRY(
+      HasRowWhere(*table, R"(_problem IS NULL AND NOT contains(_data, '"input_versions":'))"));
+}
+
 }  // namespace
 
 Result<project::Project> WithFormerTables(const project::Project& project, lake::Lake& lake) {
   project::Project whole = project;
   for (const lake::TableName& name : lake.List()) {
     if (project.FindNode(name) != nullptr) continue;
-    if (name.role() == TableRole::kBronze) whole.bronze.push_back({.table = {.name = name}});
+    if (name.role() == TableRole::kBronze) {
+      const bool is_impressions = PODIUM_TRY(HoldsImpressions(lake, name));
+      whole.bronze.push_back({.table = {.name = name}, .is_impressions = is_impressions});
+    }
     const lake::TablePtr table =
         name.role() == TableRole::kSilver ? PODIUM_TRY(lake.Find(name)) : nullptr;
     if (table == nullptr || !SourceOf(project, *table)) continue;
@@ -64,6 +78,8 @@ std::optional<project::SilverSpec> DefinitionOf(const project::Project& project,
 }
 
 bool NamesPeople(const project::Project& project, const lake::TableName& source) {
+  const project::BronzeSpec* spec = project.FindBronze(source);
+  if (spec != nullptr && spec->is_impressions) return true;
   return std::ranges::any_of(project.silver, [&](const project::SilverSpec& table) {
     return table.from == source && !table.person.empty();
   });

@@ -22,7 +22,7 @@ std::optional<lake::TableName> SourceOf(const project::Project& project, const l
 std::optional<project::SilverSpec> DefinitionOf(const project::Project& project,
                                                 const lake::Table& table);
 
-/// Whether one of the source's silver tables has a `person`.
+/// Whether one of the source's silver tables has a `person`, or its records are impressions.
 bool NamesPeople(const project::Project& project, const lake::TableName& source);
 
 /// Whether a column of this name is taken to hold user ids in a table with no settings.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "operations/forget/impression_owners.h"
 #include "operations/forget/silver_rows.h"
 #include "operations/run/users_of.h"
 #include "stages/bronze/table.h"
@@ -194,6 +195,14 @@ Result<Owners> FindOwners(Erasure& erasure) {
     const Relation owned = PODIUM_TRY(OwnersByTable(erasure, table, *source, devices, dropped));
     records += PODIUM_SQL(" UNION ALL SELECT {name}, * FROM {owned}",
                           sql::QuoteText(table.from.name), owned);
+  }
+  for (const project::BronzeSpec& spec : erasure.readers.bronze) {
+    const lake::TablePtr source = PODIUM_TRY(erasure.context.lake.Find(spec.table.name));
+    if (!spec.is_impressions || source == nullptr) continue;
+    const Relation owned =
+        PODIUM_TRY(erasure.Keep(PODIUM_TRY(OwnersOfImpressions(erasure, *source))));
+    records += PODIUM_SQL(" UNION ALL SELECT {name}, * FROM {owned}",
+                          sql::QuoteText(spec.table.name.name), owned);
   }
   return Owners{Relation::Query(records), Relation::Query(devices), Relation::Query(dropped)};
 }

@@ -132,6 +132,7 @@ Result<void> FindLeftoverIds(Erasure& erasure) {
     const auto reads_it = [&](const auto& table) {
       return table.second.from == name && table.second.is_impersonal;
     };
+    if (source.is_impressions) continue;
     if (HasSilverTable(readers, name) || std::ranges::any_of(tables, reads_it)) continue;
     if (!PODIUM_TRY(holds_id(name))) continue;
     erasure.receipt.remains.push_back(

@@ -174,6 +174,7 @@ class Search {
                         forgotten_);
       }
     }
+    if (source.is_impressions) return {};
     if (!source.files.empty() || (!source.http && !source.stream && !source.outside_table)) {
       receipt_.unreached.push_back({"files", source.table.name.ToString(),
                                     "`retain` has dropped its older records, so older landing "

@@ -54,6 +54,7 @@ std::vector<Source> SourcesOf(const project::Project& project, const project::No
   const project::BronzeSpec* spec = project.FindBronze(node.name);
   if (spec == nullptr) return sources;
   if (spec->http) sources.push_back({"http", "/v1/batch"});
+  if (spec->is_impressions) sources.push_back({"http", "/v1/rank"});
   if (spec->stream) sources.push_back({spec->stream->kind, Join(spec->stream->topics, ", ")});
   if (spec->outside_table) sources.push_back({"table", spec->outside_table->location});
   if (!spec->files.empty()) sources.push_back({"files", Join(spec->files, ", ")});

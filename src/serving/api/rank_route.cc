@@ -66,8 +66,8 @@ struct RankCall {
   const Directory& directory;
   const RankQuery& query;
   std::string_view ranking;
-  std::string_view experiment;         ///< Empty outside one.
-  std::optional<Requester> requester;  ///< If it has been needed yet.
+  const project::ExperimentSpec* experiment;  ///< Null outside one.
+  std::optional<Requester> requester;         ///< If it has been needed yet.
 
   ResponseOrQueue Answer(Micros now, ImpressionLog* log, bool may_be_slow) {
     const auto entry = directory.rankings.find(ranking);
@@ -76,7 +76,7 @@ struct RankCall {
     Ranker& ranker = **entry->second.ranker;
     Result<RankRequest> request = query.RequestTo(ranker);
     if (!request) return BadRankRequest(request.error());
-    const bool logs = log != nullptr && (ranker.spec().log || !experiment.empty());
+    const bool logs = log != nullptr && (ranker.spec().log || experiment != nullptr);
     request->keeps_inputs = query.explains || logs;
 
     const std::optional<Result<Ranking>> ranked =
@@ -85,7 +85,7 @@ struct RankCall {
     if (!*ranked) return RankingFailed(ranked->error());
     const std::string id = RandomUuid();
     Result<std::string> body =
-        RankAnswer{query, entry->second, **ranked, id, !experiment.empty()}.ToJson();
+        RankAnswer{query, entry->second, **ranked, id, experiment != nullptr}.ToJson();
     if (!body) return BadRankRequest(body.error());
     if (logs) {
       if (!requester) requester = Identify(query.visitor, directory, ranker);
@@ -116,9 +116,8 @@ ResponseOrQueue Rank(ImpressionLog* log, const Directory& directory, const http:
   const Result<RankQuery> query = RankQuery::Parse(request.body, joined);
   if (!query) return BadRankRequest(query.error());
 
-  RankCall call{directory, *query, name};
+  RankCall call{directory, *query, name, experiment};
   if (experiment != nullptr) {
-    call.experiment = name;
     call.requester = Identify(query->visitor, directory, *experiment);
     call.ranking = ChooseVariant(*experiment, call.requester->person);
   }

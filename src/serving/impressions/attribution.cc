@@ -21,7 +21,7 @@ constexpr const char* kRequestIdColumn = "request_id";
 
 constexpr const char* kImpressionFields = R"({"request_id": "VARCHAR", "time": "TIMESTAMP",
     "user_id": "VARCHAR", "anonymous_id": "VARCHAR", "ranking": "VARCHAR", "experiment": "VARCHAR",
-    "degraded": "BOOLEAN", "seed": ["VARCHAR"], "items": [{"id": "VARCHAR"}]})";
+    "shares": "JSON", "degraded": "BOOLEAN", "seed": ["VARCHAR"], "items": [{"id": "VARCHAR"}]})";
 
 const project::FeatureSpec* FindGroupNamed(const project::Project& project,
                                            const std::string& name) {
@@ -92,7 +92,7 @@ Result<std::string> PersonOfImpression(const step::Context& context, const featu
 std::string ImpressionsIn(const Relation& records, const std::string& person) {
   return PODIUM_SQL(R"(
       SELECT row_number() OVER (ORDER BY time, _batch_id, _sequence) AS n, *
-      FROM (SELECT request_id, time, {person} AS person, ranking, experiment,
+      FROM (SELECT request_id, time, {person} AS person, ranking, experiment, shares::VARCHAR AS shares,
               list_transform(items, lambda item: item.id) AS items, len(seed) > 0 AS is_seeded,
               degraded AS is_degraded, _batch_id, _sequence
             FROM (SELECT * REPLACE (epoch_us(time) AS time)

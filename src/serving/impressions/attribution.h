@@ -36,7 +36,7 @@ struct Attribution {
 
   /// The bronze rows that were read.
   sql::Relation records;
-  /// Each once, of every ranking: (n, request_id, time, person, ranking, experiment, items,
+  /// Each once, of every ranking: (n, request_id, time, person, ranking, experiment, shares, items,
   /// is_seeded, is_degraded, _batch_id, _sequence). `n` numbers them in order of time.
   sql::TempTable impressions;
   /// Those that meet the goal and belong to one: (n, position, item, person, time, weight).

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <ranges>
 
 #include "base/hash.h"
@@ -23,6 +24,26 @@ void AppendEnclosed(std::string& out, std::string_view brackets, auto&& parts, c
     append(part);
   }
   out += brackets.back();
+}
+
+/// Equal shares give equal text, however the project spells and orders the weights.
+void AppendExperiment(std::string& out, const project::ExperimentSpec* experiment,
+                      std::string_view ranking) {
+  if (experiment == nullptr) {
+    out += R"(,"experiment":null,"variant":null,"shares":null)";
+    return;
+  }
+  std::map<std::string_view, double> shares;
+  for (const project::ExperimentSpec::Variant& variant : experiment->variants) {
+    if (variant.weight <= 0) continue;
+    shares[variant.ranking] = std::round(ShareOf(*experiment, variant) * 1e9) / 1e9;
+  }
+  AppendJsonString(out += R"(,"experiment":)", experiment->name);
+  AppendJsonString(out += R"(,"variant":)", ranking);
+  AppendEnclosed(out += R"(,"shares":)", "{}", shares, [&](const auto& share) {
+    AppendJsonString(out, share.first);
+    AppendJsonNumber(out += ':', share.second);
+  });
 }
 
 void AppendRequest(std::string& out, const Impression& impression) {
@@ -82,9 +103,7 @@ std::string Impression::ToJson() const {
   AppendJsonTextOrNull(out += R"(,"anonymous_id":)", requester.device);
   AppendJsonTextOrNull(out += R"(,"person_id":)", requester.person);
   AppendJsonString(out += R"(,"ranking":)", ranker.spec().name);
-  AppendJsonTextOrNull(out += R"(,"experiment":)", experiment);
-  AppendJsonTextOrNull(out += R"(,"variant":)",
-                       experiment.empty() ? std::string_view() : ranker.spec().name);
+  AppendExperiment(out, experiment, ranker.spec().name);
   AppendJsonTextOrNull(out += R"(,"model_version":)", ranker.model_version());
   out += ranking.outage ? R"(,"degraded":true)" : R"(,"degraded":false)";
   AppendRequest(out, *this);
@@ -92,6 +111,13 @@ std::string Impression::ToJson() const {
   AppendItems(out, ranking.entries);
   out += '}';
   return out;
+}
+
+double ShareOf(const project::ExperimentSpec& experiment,
+               const project::ExperimentSpec::Variant& variant) {
+  double total = 0;
+  for (const project::ExperimentSpec::Variant& each : experiment.variants) total += each.weight;
+  return variant.weight / total;
 }
 
 std::string VersionOfInput(const project::NamedSql& input) {

@@ -24,8 +24,8 @@ struct Impression {
   std::string_view request_id;
   Micros time = 0;
   const Requester& requester;
-  std::string_view experiment;  ///< Empty outside one.
-  std::string_view context;     ///< A JSON object on one line, or empty.
+  const project::ExperimentSpec* experiment;  ///< Null outside one.
+  std::string_view context;                   ///< A JSON object on one line, or empty.
   const Ranker& ranker;
   const RankRequest& request;
   const Ranking& ranking;
@@ -33,6 +33,10 @@ struct Impression {
   /// On one line.
   [[nodiscard]] std::string ToJson() const;
 };
+
+/// The part of all people that the variant's weight asks for.
+double ShareOf(const project::ExperimentSpec& experiment,
+               const project::ExperimentSpec::Variant& variant);
 
 /// Differs whenever the input's SQL does, so that values logged under its name can be told apart.
 std::string VersionOfInput(const project::NamedSql& input);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
+#include "stages/bronze/erased/impression_claim.h"
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
@@ -74,7 +75,8 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
   [[nodiscard]] std::vector<std::string> Recipes(int64_t /*bytes_per_task*/) const override {
     const std::shared_ptr<const ForgottenFilter> filter = Filter();
     return {Pack(filter->source_name_, filter->read_, filter->readers_, filter->requests_,
-                 filter->user_paths_, filter->forgotten_->ToBytes())};
+                 filter->user_paths_, filter->is_impressions_, filter->joined_people_,
+                 filter->forgotten_->ToBytes())};
   }
 
   [[nodiscard]] Result<std::string> Report() override { return Pack(kept_->matched()); }
@@ -100,7 +102,7 @@ Result<sql::Made> ForgottenFilter::Make(sql::Engine& /*engine*/, std::string_vie
   const std::shared_ptr<ForgottenFilter> filter(new ForgottenFilter());
   std::string hashes;
   Unpack(recipe, filter->source_name_, filter->read_, filter->readers_, filter->requests_,
-         filter->user_paths_, hashes);
+         filter->user_paths_, filter->is_impressions_, filter->joined_people_, hashes);
   filter->forgotten_ = Forgotten::FromBytes(hashes);
   return std::make_shared<Function>(filter, true);
 }
@@ -113,6 +115,8 @@ ForgottenFilter::ForgottenFilter(const project::Project& project, const project:
     : ForgottenFilter() {
   source_name_ = source.table.name.name;
   read_ = source.read;
+  is_impressions_ = source.is_impressions;
+  if (is_impressions_) joined_people_ = JoinedPeople(project);
   forgotten_ = std::move(forgotten);
   std::vector<std::string> event_id = source.event_id;
   for (const project::SilverSpec& table : project.silver) {
@@ -204,6 +208,8 @@ Claim ForgottenFilter::ClaimOn(const Record& record) const {
   const auto is_theirs = [&](const std::string& user) { return forgotten_->HasUser(user); };
   if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kFinal;
   Claim claim = Claim::kNone;
+  if (is_impressions_) claim = ClaimOnImpression(record.data, *forgotten_, joined_people_);
+  if (claim == Claim::kFinal) return claim;
   for (const AnonymousEvent& event : ids.events) {
     if (ids.users.empty()) {
       claim = std::max(claim, ClaimOn(event));

@@ -97,6 +97,8 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
 
   std::string source_name_;
   files::ReadOptions read_;
+  bool is_impressions_ = false;
+  std::vector<std::string> joined_people_;  ///< For `ClaimOnImpression`.
   std::shared_ptr<const Forgotten> forgotten_;
   std::vector<Reader> readers_;
   std::vector<std::string> user_paths_;
