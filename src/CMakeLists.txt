@@ -40,7 +40,7 @@ podium_layer(operations/reports UNOPTIMISED)
 
 podium_layer(serving/store)
 podium_layer(serving/groups)
-podium_layer(serving/ranking dep::faiss)
+podium_layer(serving/ranking)
 podium_layer(serving/impressions)
 podium_layer(serving/training)
 podium_layer(serving/hot)

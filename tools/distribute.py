@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLCHAIN = Path(sys.prefix)
 
 # The program opens these by path, so its list of libraries does not name them.
-OPENED_AT_RUN_TIME = {"duckdb-extension-httpfs", "ca-certificates", "tzdata"}
+OPENED_AT_RUN_TIME = {"duckdb-extension-httpfs", "libfaiss", "ca-certificates", "tzdata"}
 # A later version of these serves as well.
 UNPINNED = {"libgcc", "libstdcxx", "ca-certificates", "tzdata"}
 

@@ -28,8 +28,8 @@ class CandidateSource : public ItemFollower {
 };
 
 /// The sources of a ranking's `candidates`. One that has neither those nor `learn` gets the whole
-/// catalogue, or else the many that score best for an unknown user; proposing is kUsage if those
-/// would be an arbitrary part of it. `store` outlives them.
+/// catalogue, or only the best `kMostCandidates` if everyone gets the same list. They may propose
+/// items that are not found. `store` outlives them.
 Result<std::vector<std::shared_ptr<CandidateSource>>> MakeCandidateSources(
     const project::RankingSpec& spec, const std::shared_ptr<RankingSql>& sql, Store& store);
 

@@ -1,4 +1,4 @@
-#include "serving/ranking/item_scores.h"
+#include "serving/ranking/sources/item_scores.h"
 
 #include <algorithm>
 #include <ranges>
@@ -28,26 +28,15 @@ void ItemScores::Set(std::string_view id, std::optional<Item> item) {
     orders_[i].Move(kept_id, old.scores.empty() ? nullptr : &old.scores[i],
                     item && !item->scores.empty() ? &item->scores[i] : nullptr);
   }
-  expiries_.erase({old.until, kept_id});
   if (!item) {
     items_.erase(entry);
     return;
   }
-  if (item->until != INT64_MAX) expiries_.emplace(item->until, kept_id);
   entry->second = *std::move(item);
 }
 
 std::vector<std::string> ItemScores::Ids() const {
   return {std::from_range, items_ | std::views::keys};
-}
-
-std::vector<std::string> ItemScores::ExpiredAt(Micros at) const {
-  std::vector<std::string> ids;
-  for (const auto& [until, id] : expiries_) {
-    if (until > at) break;
-    ids.emplace_back(id);
-  }
-  return ids;
 }
 
 std::vector<ItemScores::Place> ItemScores::Best(size_t order, size_t count) {

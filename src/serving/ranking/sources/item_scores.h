@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "base/time.h"
-
 namespace podium::serving {
 
 /// A catalogue of items in the order of each of some scores, kept so that a change to a few items
@@ -17,7 +15,6 @@ class ItemScores {
   struct Item {
     /// One for each order, or none if the item is in no order.
     std::vector<std::optional<double>> scores;
-    Micros until = INT64_MAX;  ///< They hold at the times before this.
   };
 
   struct Place {
@@ -40,9 +37,6 @@ class ItemScores {
   /// In order.
   [[nodiscard]] std::vector<std::string> Ids() const;
 
-  /// Those whose scores no longer hold at `at`.
-  [[nodiscard]] std::vector<std::string> ExpiredAt(Micros at) const;
-
   /// The first `count` in one order. Their ids last until the next `Set`.
   [[nodiscard]] std::vector<Place> Best(size_t order, size_t count);
 
@@ -63,7 +57,6 @@ class ItemScores {
 
   std::map<std::string, Item, std::less<>> items_;
   std::vector<Order> orders_;
-  std::set<std::pair<Micros, std::string_view>> expiries_;
 };
 
 }  // namespace podium::serving

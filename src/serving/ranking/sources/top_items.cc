@@ -1,224 +1,138 @@
-#include "serving/ranking/candidates.h"
-
 #include <algorithm>
 #include <ranges>
 #include <set>
 
-#include "base/text.h"
-#include "project/sql_rules.h"
-#include "serving/ranking/item_scores.h"
+#include "serving/ranking/sources/item_feed.h"
+#include "serving/ranking/sources/item_scores.h"
+#include "serving/ranking/sources/source_kinds.h"
 
 namespace podium::serving {
 namespace {
 
-constexpr size_t kItemsAtOnce = 256;
-constexpr size_t kMostItems = project::kMostCandidates;
-
-class TopItems : public CandidateSource, public std::enable_shared_from_this<TopItems> {
+class TopItems : public Refreshed<CandidateSource, Candidates> {
  public:
-  TopItems(std::shared_ptr<Ranker> ranker, std::span<const project::CandidateSpec> tops)
-      : ranker_(std::move(ranker)) {
-    for (const auto& top : tops) tops_.emplace_back(ranker_->MakeScorer(top.sql), top.n);
-  }
-
-  void Refresh(const std::string& version, Micros at, WorkQueues& queues) override {
-    {
-      const std::scoped_lock lock(mutex_);
-      wanted_version_ = version;
-      wanted_at_ = at;
-      if (running_since_ || chosen_version_ == version) return;
-      running_since_ = std::chrono::steady_clock::now();
+  TopItems(const project::RankingSpec& spec, std::shared_ptr<RankingSql> sql)
+      : Refreshed("choose " + spec.name),
+        sql_(std::move(sql)),
+        filter_(MakeCommonFilter(spec, *sql_)),
+        feed_(sql_->inputs().items) {
+    for (const project::CandidateSpec& top : spec.candidates) {
+      if (top.kind == project::CandidateSpec::Kind::kTop)
+        tops_.emplace_back(sql_->MakeScorer(top.sql), top.n);
     }
-    queues.Post("choose " + ranker_->name(), [self = shared_from_this(), &queues](bool is_refused) {
-      std::unique_lock lock(self->mutex_);
-      if (!is_refused) self->CatchUp(lock, queues);
-      self->running_since_.reset();
-      self->has_changed_.notify_all();
-    });
+    is_default_ = tops_.empty();
+    if (!is_default_) return;
+    // Only if everyone gets the same list can the rest of a large catalogue be left out.
+    std::unique_ptr<Scorer> score = sql_->MakeScorer(spec.score);
+    if (IsSameForEveryone(*score) && (filter_ || !spec.filter) && spec.limits.empty())
+      tops_.emplace_back(std::move(score), project::kMostCandidates);
   }
 
-  void AwaitRefresh(std::chrono::seconds patience) override {
-    std::unique_lock lock(mutex_);
-    if (!running_since_) return;
-    has_changed_.wait_until(lock, *running_since_ + patience, [&] { return !running_since_; });
-  }
+  [[nodiscard]] std::string_view name() const override { return is_default_ ? "catalogue" : "top"; }
+  [[nodiscard]] bool is_quick() const override { return true; }
 
-  Proposal Propose(const Visitor& /*visitor*/, std::chrono::seconds patience) override {
-    std::unique_lock lock(mutex_);
-    has_changed_.wait_for(lock, patience, [&] { return chosen_version_ || !running_since_; });
-    return proposal_;
+  Proposal Propose(const Scope& /*scope*/, std::chrono::seconds patience) override {
+    return Latest(patience);
   }
 
  private:
-  void CatchUp(std::unique_lock<std::mutex>& lock, const WorkQueues& queues) {
-    while (chosen_version_ != wanted_version_) {
-      const std::string version = wanted_version_;
-      const Micros at = wanted_at_;
-      lock.unlock();
-      Proposal chosen = CatchExceptions([&] { return Choose(at, queues); });
-      lock.lock();
-      const bool has_failed = !chosen && chosen.error().code != Code::kUsage;
-      if (has_failed) catalogue_.reset();
-      if (!has_failed || !chosen_version_) proposal_ = std::move(chosen);
-      if (!has_failed) chosen_version_ = version;
-      has_changed_.notify_all();
-      if (has_failed && version == wanted_version_) break;
-    }
-  }
+  struct Top {
+    std::unique_ptr<Scorer> scorer;
+    int64_t count;
+  };
 
-  [[nodiscard]] Proposal Choose(Micros at, const WorkQueues& queues) {
-    Group& items = *ranker_->inputs().items;
-    WriteLog::Keys written = items.write_log().Read(cursor_);
-    if (written && catalogue_ && at >= catalogue_->at && !(catalogue_->is_scored && IsVolatile())) {
-      std::erase_if(*written, [&](const std::string& key) { return !items.IsId(key); });
-      written->append_range(catalogue_->scores.ExpiredAt(at));
-      const bool has_other_ids = PODIUM_TRY(Rescore(*written, at, queues));
-      if (catalogue_->is_scored == NeedsScores(catalogue_->scores.size())) {
-        if (catalogue_->is_scored ? catalogue_->scores.MayHaveOtherBest() : has_other_ids) {
-          catalogue_->best = Best();
-        }
-        return catalogue_->best;
+  Outcome Update(const RefreshJob& job) override {
+    ItemFeed::Changes changes =
+        PODIUM_TRY(is_scored_ && IsVolatile() ? feed_.All(job) : feed_.Next(job));
+    if (!changes.is_whole) {
+      const bool has_other_ids = PODIUM_TRY(Rescore(changes, job));
+      if (is_scored_ == NeedsScores(scores_.size())) {
+        if (is_scored_ ? scores_.MayHaveOtherBest() : has_other_ids) best_ = Best();
+        return best_;
       }
+      changes = PODIUM_TRY(feed_.All(job));
     }
-    const std::vector<std::string> ids = PODIUM_TRY(items.Ids());
-    catalogue_.emplace(ItemScores(std::max<size_t>(tops_.size(), 1)), NeedsScores(ids.size()), at);
-    if (catalogue_->is_scored) {
-      PODIUM_TRY(Rescore(ids, at, queues));
+    scores_ = ItemScores(tops_.size());
+    is_scored_ = NeedsScores(changes.ids.size());
+    if (is_scored_) {
+      PODIUM_TRY(Rescore(changes, job));
     } else {
-      for (const std::string& id : ids) catalogue_->scores.Set(id, ItemScores::Item());
+      for (const std::string& id : changes.ids) scores_.Set(id, ItemScores::Item());
     }
-    return catalogue_->best = Best();
+    return best_ = Best();
   }
 
   [[nodiscard]] bool NeedsScores(size_t items) const {
-    return !tops_.empty() || items > kMostItems;
-  }
-
-  /// Each top's, or else the score.
-  [[nodiscard]] std::vector<const Scorer*> Scorers() const {
-    if (tops_.empty()) return {&ranker_->score()};
-    return {std::from_range,
-            tops_ | std::views::transform([](const Top& top) { return top.scorer.get(); })};
-  }
-
-  /// The ranking's filter, if it is the same for everyone.
-  [[nodiscard]] const Scorer* CommonFilter() const {
-    const Scorer* filter = ranker_->filter();
-    return filter != nullptr && !filter->traits().reads_user ? filter : nullptr;
+    return !is_default_ || (!tops_.empty() && std::cmp_greater(items, project::kMostCandidates));
   }
 
   [[nodiscard]] bool IsVolatile() const {
-    const auto is_volatile = [](const Scorer* scorer) {
-      return scorer != nullptr && scorer->traits().is_volatile;
-    };
-    return std::ranges::any_of(Scorers(), is_volatile) || is_volatile(CommonFilter());
+    const auto is_volatile = [](const auto& scorer) { return scorer->traits().is_volatile; };
+    return std::ranges::any_of(tops_, is_volatile, &Top::scorer) ||
+           (filter_ && is_volatile(filter_));
   }
 
-  [[nodiscard]] Proposal Best() {
-    ItemScores& scores = catalogue_->scores;
-    if (!catalogue_->is_scored) return std::make_shared<Candidates>(scores.Ids());
-    auto candidates = std::make_shared<Candidates>();
-    std::vector<ItemScores::Place> best;
-    for (size_t i = 0; i < tops_.size(); ++i) best.append_range(scores.Best(i, tops_[i].count));
-    if (tops_.empty()) best = scores.Best(0, kMostItems + 1);
-    if (tops_.empty() && best.size() > kMostItems) {
-      // A score that reads no user gives everyone this order, with its ties by id.
-      const Scorer::Traits score = ranker_->score().traits();
-      if (score.reads_user &&
-          (best[kMostItems - 1].score == best[kMostItems].score || score.is_volatile)) {
-        return NeedsCandidates(
-            *ranker_, Format("the score does not say which {} are best for an unknown user",
-                             WithThousands(kMostItems)));
-      }
-      best.pop_back();
-      candidates->may_run_short = ranker_->filter() != CommonFilter();
+  [[nodiscard]] std::shared_ptr<const Candidates> Best() {
+    if (!is_scored_) return std::make_shared<Candidates>(scores_.Ids());
+    std::set<std::string_view> ids;
+    for (size_t i = 0; i < tops_.size(); ++i) {
+      for (const ItemScores::Place& place : scores_.Best(i, tops_[i].count)) ids.insert(place.id);
     }
-    const std::set<std::string_view> ids(std::from_range,
-                                         best | std::views::transform(&ItemScores::Place::id));
-    candidates->ids.assign(ids.begin(), ids.end());
-    return candidates;
+    return std::make_shared<Candidates>(std::vector<std::string>(ids.begin(), ids.end()));
   }
 
-  /// Reads these items into the catalogue, and says whether any has joined or left it.
-  [[nodiscard]] Result<bool> Rescore(const std::vector<std::string>& ids, Micros at,
-                                     const WorkQueues& queues) {
-    catalogue_->at = at;
-    ItemScores& scores = catalogue_->scores;
+  /// Reads these items into `scores_`, and says whether any has joined or left it.
+  [[nodiscard]] Result<bool> Rescore(const ItemFeed::Changes& changes, const RefreshJob& job) {
     bool has_other_ids = false;
-    for (const auto chunk : ids | std::views::chunk(kItemsAtOnce)) {
-      // Its job alone holds a ranking that has been edited or removed.
-      if (queues.IsStopping() || weak_from_this().use_count() == 1)
-        return Fail(Code::kBusy, "the ranking is no longer served");
-      const std::vector<std::string_view> some(chunk.begin(), chunk.end());
-      const auto items = PODIUM_TRY(ranker_->inputs().ReadItems(some, at, Group::Purpose::kScan));
+    const auto take = [&](std::span<const std::string_view> ids,
+                          std::span<const Entity> items) -> Result<void> {
       std::vector<ItemScores::Item> scored(items.size());
-      if (catalogue_->is_scored) scored = PODIUM_TRY(Score(items));
+      if (is_scored_) scored = PODIUM_TRY(Score(items));
       for (size_t i = 0; i < items.size(); ++i) {
-        const size_t size = scores.size();
-        scores.Set(some[i],
-                   items[i].row->record ? std::optional(std::move(scored[i])) : std::nullopt);
-        has_other_ids |= scores.size() != size;
+        const size_t size = scores_.size();
+        scores_.Set(ids[i],
+                    items[i].row->record ? std::optional(std::move(scored[i])) : std::nullopt);
+        has_other_ids |= scores_.size() != size;
       }
-    }
+      return {};
+    };
+    const auto uses = is_scored_ ? ItemFeed::Uses::kValues : ItemFeed::Uses::kAttributes;
+    PODIUM_TRY(feed_.Read(changes, uses, job, take));
     return has_other_ids;
   }
 
-  /// What an unknown user gets for those of `items` that anyone may be shown.
+  /// Those of `items` that nobody may be shown get no scores.
   [[nodiscard]] Result<std::vector<ItemScores::Item>> Score(std::span<const Entity> items) const {
-    const Entity user = ranker_->inputs().UnknownUser();
+    const Scope scope = sql_->inputs().UnknownScope();
     Scorer::Scores passes(items.size(), 1);
-    if (const Scorer* filter = CommonFilter()) passes = PODIUM_TRY(filter->Compute(user, items));
+    if (filter_) passes = PODIUM_TRY(filter_->Compute(scope, items));
     std::vector<ItemScores::Item> scored(items.size());
-    for (const Scorer* scorer : Scorers()) {
-      const Scorer::Scores scores = PODIUM_TRY(scorer->Compute(user, items));
+    for (const Top& top : tops_) {
+      const Scorer::Scores scores = PODIUM_TRY(top.scorer->Compute(scope, items));
       for (size_t i = 0; i < items.size(); ++i) {
-        scored[i].until = items[i].row->until;
         if (items[i].row->is_found && passes[i] == 1) scored[i].scores.push_back(scores[i]);
       }
     }
     return scored;
   }
 
-  struct Top {
-    std::unique_ptr<Scorer> scorer;
-    int64_t count;
-  };
-
-  /// The items that have a record, as of `at` and `cursor_`.
-  struct Catalogue {
-    ItemScores scores;
-    bool is_scored;  ///< Otherwise all are proposed.
-    Micros at;
-    Proposal best;
-  };
-
-  std::shared_ptr<Ranker> ranker_;
+  std::shared_ptr<RankingSql> sql_;
+  std::unique_ptr<Scorer> filter_;
+  bool is_default_ = false;  ///< The ranking names no `top`.
   std::vector<Top> tops_;
-  WriteLog::Cursor cursor_;  ///< Only the running job uses these two.
-  std::optional<Catalogue> catalogue_;
-  std::mutex mutex_;
-  std::condition_variable has_changed_;
-  std::string wanted_version_;
-  Micros wanted_at_ = 0;
-  std::optional<std::string> chosen_version_;
-  std::optional<std::chrono::steady_clock::time_point> running_since_;
-  Proposal proposal_ = Fail(Code::kBusy, "the ranking's candidates are still being chosen");
+
+  // Only the running job uses these.
+  ItemFeed feed_;
+  ItemScores scores_{0};    ///< Of the items that have a record.
+  bool is_scored_ = false;  ///< Otherwise all are proposed.
+  std::shared_ptr<const Candidates> best_;
 };
 
 }  // namespace
 
-std::shared_ptr<CandidateSource> MakeTopItems(std::shared_ptr<Ranker> ranker,
-                                              std::span<const project::CandidateSpec> tops) {
-  return std::make_shared<TopItems>(std::move(ranker), tops);
-}
-
-std::unexpected<Error> NeedsCandidates(const Ranker& ranker, std::string_view cause) {
-  return Fail(Code::kUsage,
-              Format("`{}` has too many items to rank them all, and {}",
-                     ranker.inputs().items->name(), cause),
-              Format("send `items`, or give the ranking `{}` its `candidates`, as in "
-                     "`[{{top: item.views_7d, n: 1000}}]`",
-                     ranker.name()));
+std::shared_ptr<CandidateSource> MakeTopItems(const project::RankingSpec& spec,
+                                              std::shared_ptr<RankingSql> sql) {
+  return std::make_shared<TopItems>(spec, std::move(sql));
 }
 
 }  // namespace podium::serving

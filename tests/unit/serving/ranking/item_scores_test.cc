@@ -1,4 +1,4 @@
-#include "serving/ranking/item_scores.h"
+#include "serving/ranking/sources/item_scores.h"
 
 #include <gtest/gtest.h>
 
@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "serving/groups/write_log.h"
+#include "serving/ranking/sources/item_feed.h"
 
 namespace podium::serving {
 namespace {
@@ -56,13 +57,13 @@ TEST(ItemScores, KeepsTheBestAndSaysWhenTheyMayHaveChanged) {
   }
 }
 
-TEST(ItemScores, NamesTheItemsWhoseScoresHaveExpired) {
-  ItemScores kept(1);
-  kept.Set("a", ItemScores::Item{{1.0}, 10});
-  kept.Set("b", ItemScores::Item{{1.0}, 5});
-  kept.Set("c", ItemScores::Item{{1.0}, 5});
-  kept.Set("b", ItemScores::Item{{1.0}, 11});
-  kept.Set("c", std::nullopt);
+TEST(Expiries, NamesTheItemsThatHaveExpired) {
+  Expiries kept;
+  kept.Set("a", 10);
+  kept.Set("b", 5);
+  kept.Set("c", 5);
+  kept.Set("b", 11);
+  kept.Set("c", INT64_MAX);
   EXPECT_TRUE(kept.ExpiredAt(9).empty());
   EXPECT_EQ(kept.ExpiredAt(10), std::vector<std::string>{"a"});
 }

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "base/result.h"
+#include "io/sql/value.h"
+
+namespace podium::serving {
+
+/// Collects the ids that a `from` gives, each once, spelled as a group's keys are.
+class IdList {
+ public:
+  /// It keeps the first `most`, or with 0 all.
+  explicit IdList(size_t most) : most_(most) {}
+
+  /// An id, the ids in a list, or the keys of a map. Null is none.
+  void Add(const sql::Value& value, const sql::Type& type);
+
+  [[nodiscard]] bool IsFull() const;
+
+  /// kBadInput if there are more than can be ranked.
+  [[nodiscard]] Result<std::vector<std::string>> Finish() &&;
+
+ private:
+  size_t most_;
+  std::vector<std::string> ids_;
+  std::unordered_set<std::string> seen_;
+};
+
+}  // namespace podium::serving
