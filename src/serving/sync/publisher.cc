@@ -6,6 +6,7 @@
 #include "io/storage/local_store.h"
 #include "serving/impressions/impression.h"
 #include "serving/impressions/shared_queue.h"
+#include "serving/ranking/sources/query_ids.h"
 #include "serving/sync/links.h"
 #include "serving/sync/owner.h"
 #include "serving/sync/shared_models.h"
@@ -189,6 +190,7 @@ Result<void> Publisher::RemoveOtherSpaces(const Attempt& attempt) {
     kept.insert(LinksSpace(spec.from.name));
   }
   for (const auto& [ranking, source] : attempt.models) kept.insert(ModelSpace(ranking));
+  kept.insert_range(QuerySpaces(attempt.context.project));
   for (const auto& [space, source] : attempt.sources) {
     kept.insert(space);
     if (source.shape) kept.insert(LinksSpace(source.shape->linked_by));
@@ -243,6 +245,10 @@ Result<void> Publisher::Sync(operations::Session& session, const project::Projec
     } else if (*source.model != nullptr) {
       published.models[ranking] = *source.model;
     }
+  }
+  if (attempt.sent) {
+    const Result<void> queried = PublishQueryIds(context, store_);
+    if (!queried) unreadable = queried.error();
   }
   directory_ = std::make_shared<const Directory>(
       Directory::Make(project, published, *directory_, store_, sandbox_));

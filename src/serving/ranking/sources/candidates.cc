@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/text.h"
 #include "serving/ranking/sources/source_kinds.h"
 
 namespace podium::serving {
@@ -37,10 +36,6 @@ std::unique_ptr<Scorer> MakeCommonFilter(const project::RankingSpec& spec, Ranki
   std::unique_ptr<Scorer> filter = sql.MakeScorer(*spec.filter);
   if (!IsSameForEveryone(*filter)) return nullptr;
   return filter;
-}
-
-std::unexpected<Error> NeedsCandidates(const RankingSql& ranking, std::string_view cause) {
-  return Fail(Code::kUsage, Format("`{}` has too many items, and {}", ranking.name(), cause));
 }
 
 }  // namespace podium::serving

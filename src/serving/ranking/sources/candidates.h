@@ -7,8 +7,6 @@ namespace podium::serving {
 
 struct Candidates {
   std::vector<std::string> ids;  ///< Each once. Ties keep this order.
-  /// They are only the best of the catalogue, and a filter may leave a user too few of them.
-  bool may_run_short = false;
 };
 
 /// Proposes what to rank for a request that names no items. Thread-safe.
@@ -32,8 +30,5 @@ class CandidateSource : public ItemFollower {
 /// items that are not found. `store` outlives them.
 Result<std::vector<std::shared_ptr<CandidateSource>>> MakeCandidateSources(
     const project::RankingSpec& spec, const std::shared_ptr<RankingSql>& sql, Store& store);
-
-/// kUsage: only the request or the project can say what to rank.
-std::unexpected<Error> NeedsCandidates(const RankingSql& ranking, std::string_view cause);
 
 }  // namespace podium::serving

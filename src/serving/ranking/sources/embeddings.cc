@@ -35,7 +35,8 @@ Result<std::shared_ptr<Embeddings>> Embeddings::Share(const project::RankingSpec
   std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
   auto& entry = in_use[{&items, value, nearest.metric, filter ? spec.filter->text : ""}];
   std::shared_ptr<Embeddings> shared = entry.lock();
-  if (!shared) entry = shared = std::make_shared<Embeddings>(sql, std::move(filter), value, nearest.metric);
+  if (!shared)
+    entry = shared = std::make_shared<Embeddings>(sql, std::move(filter), value, nearest.metric);
   return shared;
 }
 
@@ -46,7 +47,7 @@ Embeddings::Embeddings(std::shared_ptr<RankingSql> sql, std::unique_ptr<Scorer> 
       filter_(std::move(filter)),
       value_(value),
       distance_(metric == "dot" ? Distance::kDotProduct : Distance::kEuclidean),
-      is_cosine_(metric != "dot" && metric != "euclidean"),
+      is_cosine_(metric == "cosine"),
       feed_(sql_->inputs().items) {}
 
 std::optional<std::vector<float>> Embeddings::ToVector(const sql::Value& list) const {

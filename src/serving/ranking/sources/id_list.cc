@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "io/sql/value_text.h"
-#include "project/ranking.h"
 #include "serving/store/layout.h"
 
 namespace podium::serving {
@@ -32,17 +31,6 @@ void IdList::Add(const sql::Value& value, const sql::Type& type) {
   for (size_t i = 0; i < value.parts.size(); i += type.children.size()) {
     Add(value.parts[i], type.children.front().type);
   }
-}
-
-bool IdList::IsFull() const {
-  return ids_.size() == (most_ > 0 ? most_ : project::kMostCandidates + 1);
-}
-
-Result<std::vector<std::string>> IdList::Finish() && {
-  if (std::cmp_less_equal(ids_.size(), project::kMostCandidates)) return std::move(ids_);
-  return Fail(Code::kBadInput,
-              Format("`from` gives more than {} ids", WithThousands(project::kMostCandidates)),
-              "keep only the first of them with `n`");
 }
 
 }  // namespace podium::serving

@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "base/result.h"
 #include "io/sql/value.h"
 
 namespace podium::serving {
@@ -10,16 +9,15 @@ namespace podium::serving {
 /// Collects the ids that a `from` gives, each once, spelled as a group's keys are.
 class IdList {
  public:
-  /// It keeps the first `most`, or with 0 all.
+  /// It keeps the first `most`.
   explicit IdList(size_t most) : most_(most) {}
 
   /// An id, the ids in a list, or the keys of a map. Null is none.
   void Add(const sql::Value& value, const sql::Type& type);
 
-  [[nodiscard]] bool IsFull() const;
+  [[nodiscard]] bool IsFull() const { return ids_.size() == most_; }
 
-  /// kBadInput if there are more than can be ranked.
-  [[nodiscard]] Result<std::vector<std::string>> Finish() &&;
+  [[nodiscard]] std::vector<std::string> ids() && { return std::move(ids_); }
 
  private:
   size_t most_;

@@ -19,7 +19,7 @@ class ListedItems : public CandidateSource {
   Proposal Propose(const Scope& scope, std::chrono::seconds /*patience*/) override {
     IdList list(most_);
     list.Add(PODIUM_TRY(ids_->ComputeOnce(scope)), ids_->type());
-    return std::make_shared<Candidates>(PODIUM_TRY(std::move(list).Finish()));
+    return std::make_shared<Candidates>(std::move(list).ids());
   }
 
  private:

@@ -58,15 +58,15 @@ Result<std::vector<std::string>> RunQuery(const step::Context& context, const Ca
   PODIUM_TRY(sql::SetClock(engine, context.now));
   PODIUM_TRY(step::Expose(context.project, context.lake, inputs));
   PODIUM_TRY(step::ExposeOutsideTables(context.project.settings, context.lake, query.sql.text));
-  const std::string first_column = engine.MakeReadable(
-      PODIUM_SQL("SELECT #1 FROM {rows}", sql::Relation(sql::EncloseQuery(query.sql.text))));
+  const sql::Relation rows = sql::EncloseQuery(query.sql.text);
+  const std::string first_column = engine.MakeReadable(PODIUM_SQL("SELECT #1 FROM {rows}", rows));
   IdList list(query.n);
   PODIUM_TRY(engine.ForEachBatch(first_column, [&](const sql::Batch& batch) {
     for (size_t row = 0; row < batch.rows() && !list.IsFull(); ++row) {
       list.Add(sql::ReadValue(batch[0], row), batch[0].type());
     }
   }));
-  return std::move(list).Finish();
+  return std::move(list).ids();
 }
 
 Result<void> PublishQuery(const step::Context& context, const CandidateSpec& query, Store& store) {

@@ -56,7 +56,8 @@ struct SparseRows {
     std::inclusive_scan(other.starts.begin(), other.starts.end(), other.starts.begin());
     std::vector<uint32_t> next = other.starts;
     for (uint32_t row = 0; row < size(); ++row) {
-      for (const auto [column, weight] : (*this)[row]) other.entries[next[column]++] = {row, weight};
+      for (const auto [column, weight] : (*this)[row])
+        other.entries[next[column]++] = {row, weight};
     }
     return other;
   }
@@ -73,7 +74,8 @@ class Vocabulary {
       }
     }
     for (auto& [term, entry] : terms_) {
-      entry.weight = std::log(static_cast<float>(items.size() + 1) / static_cast<float>(counts[term]));
+      entry.weight =
+          std::log(static_cast<float>(items.size() + 1) / static_cast<float>(counts[term]));
     }
   }
 
@@ -202,7 +204,8 @@ std::optional<learning::ItemIndex> TermIndex::StandInFor(std::string_view id) co
   std::atomic<int64_t>& kept = stand_ins_[found->second - known_.size()];
   if (kept == 0) {
     const auto best = TermTaste(*this, {&id, 1}).BestBetween(0, known_.size(), kMostStandIns);
-    const auto ties = best.empty() ? 0 : std::ranges::count(best, best[0].weight, &Weighted::weight);
+    const auto ties =
+        best.empty() ? 0 : std::ranges::count(best, best[0].weight, &Weighted::weight);
     kept = ties == 0 ? kNoStandIn : int64_t{known_[best[ties / 2].number]} + 1;
   }
   if (kept == kNoStandIn) return std::nullopt;

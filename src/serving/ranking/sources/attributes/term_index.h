@@ -14,8 +14,9 @@ struct DescribedItem {
 
 using DescribedItems = std::map<std::string, DescribedItem, std::less<>>;
 
-/// Items are alike by the cosine of their terms. A term weighs the log of how rare it is, or nothing
-/// if only one item has it, and is scaled so that an attribute gains nothing by having many.
+/// Items are alike by the cosine of their terms. A term weighs the log of how rare it is, or
+/// nothing if only one item has it, and is scaled so that an attribute gains nothing by having
+/// many.
 std::shared_ptr<const Catalogue> IndexByTerms(const DescribedItems& items);
 
 }  // namespace podium::serving

@@ -33,8 +33,9 @@ using Factory = decltype(&faiss::index_factory);
 
 Result<Factory> LoadFaiss() {
   void* const library = dlopen("libfaiss.so", RTLD_NOW | RTLD_LOCAL);
-  void* const factory =
-      library != nullptr ? dlsym(library, "_ZN5faiss13index_factoryEiPKcNS_10MetricTypeE") : nullptr;
+  void* const factory = library != nullptr
+                            ? dlsym(library, "_ZN5faiss13index_factoryEiPKcNS_10MetricTypeE")
+                            : nullptr;
   if (factory == nullptr) {
     return Fail(Code::kIo, Format("cannot load Faiss: {}", dlerror()), "install Podium again");
   }
