@@ -52,7 +52,9 @@ bool Reads(std::string_view expression, std::string_view side) {
 std::vector<KeyedSql> ExpressionsOf(const RankingSpec& spec) {
   std::vector<KeyedSql> all = {{"score", &spec.score}};
   if (spec.filter) all.push_back({"filter", &*spec.filter});
-  for (const NamedSql& input : spec.inputs) all.push_back({"inputs", &input.sql});
+  for (const NamedSql& input : spec.inputs) {
+    if (!IsCross(input)) all.push_back({"inputs", &input.sql});
+  }
   for (const CandidateSpec& source : spec.candidates) {
     using enum CandidateSpec::Kind;
     if (source.kind == kTop) all.push_back({"top", &source.sql});

@@ -13,6 +13,11 @@ namespace podium::project {
 /// A history group's third value. It is always null, and has the type of `learn`'s item column.
 inline constexpr const char* kItemType = "item_type";
 
+/// A cross is an input that no user wrote: a group's map or list, looked up for one of the item's
+/// values. Its SQL names those two, in that order. It is dropped if their types do not match.
+inline constexpr std::string_view kCrossMark = "__by__";
+inline bool IsCross(const NamedSql& input) { return input.name.contains(kCrossMark); }
+
 /// A name that starts a path, as `item` does in `item.price` and `item['price']`.
 struct Reference {
   std::string side;    ///< In lower case.
@@ -32,7 +37,7 @@ struct KeyedSql {
   const Sql* sql = nullptr;
 };
 
-/// All but `learn`'s weight and a SELECT under `from`. They point into `spec`.
+/// All but `learn`'s weight, crosses and a SELECT under `from`. They point into `spec`.
 std::vector<KeyedSql> ExpressionsOf(const RankingSpec& spec);
 
 }  // namespace podium::project

@@ -17,7 +17,7 @@ class Scores : public serving::ScoreWorld {
     const auto scorer = serving::MakeSqlScorer(sandbox_, sql, inputs_);
     if (!scorer->traits().is_quick) return;
     for (const serving::Entity& user : std::span(entities_).first(3)) {
-      PODIUM_CHECK(scorer->Compute(user, entities_).has_value());
+      PODIUM_CHECK(scorer->Compute({user}, entities_).has_value());
     }
   }
 

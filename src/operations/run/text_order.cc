@@ -6,6 +6,7 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "operations/run/validate.h"
+#include "project/ranking_sql.h"
 #include "stages/step/copied_types.h"
 #include "tables/lake/views.h"
 
@@ -140,12 +141,14 @@ Result<void> RefuseTextOrder(sql::Engine& engine, const project::Project& projec
 
 Result<void> RefuseTextOrder(sql::Engine& engine, const project::Project& project,
                              const project::RankingSpec& ranking) {
-  for (const auto& [prefix, name] : {std::pair("user.", ranking.user), {"item.", ranking.item}}) {
+  std::vector<project::JoinedGroup> sides = {{"user", ranking.user}, {"item", ranking.item}};
+  sides.append_range(ranking.with);
+  for (const auto& [side, name] : sides) {
     const auto group = std::ranges::find(project.features, name, &project::FeatureSpec::name);
     if (group == project.features.end()) continue;
-    const Copies copies = PODIUM_TRY(CopiesIn(engine, project, group->table.name, prefix));
-    PODIUM_TRY(Refuse(engine, ranking.score, copies));
-    PODIUM_TRY(Refuse(engine, ranking.filter, copies));
+    const Copies copies = PODIUM_TRY(CopiesIn(engine, project, group->table.name, side + "."));
+    for (const project::KeyedSql& expression : project::ExpressionsOf(ranking))
+      PODIUM_TRY(Refuse(engine, *expression.sql, copies));
   }
   return {};
 }

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "io/sql/analysis/sql_analysis.h"
 #include "operations/run/stages.h"
+#include "operations/run/validate_rankings.h"
 #include "project/yaml/source_text.h"
-#include "stages/features/score_inputs.h"
 #include "stages/step/copied_types.h"
 #include "stages/step/outside_tables.h"
 #include "stages/step/user_sql.h"
@@ -17,6 +17,8 @@ namespace {
 
 Result<void> BindAndExpose(const step::Context& context, const project::Node& node,
                            ColumnsByTable& known) {
+  const project::FeatureSpec* group = context.project.FindFeatures(node.name);
+  if (group != nullptr && group->is_history) PODIUM_TRY(ValidateLearning(context, *group, known));
   const ColumnsByTable tables = PODIUM_TRY(BindNode(context, node, known));
   sql::Engine& engine = context.engine();
   const auto own = tables.find(node.name);
@@ -32,23 +34,6 @@ Result<void> BindAndExpose(const step::Context& context, const project::Node& no
         engine, name, name.space == node.name.space ? copied.Restore(rows, columns) : rows));
   }
   return step::BindChecks(context.engine(), context.project.SettingsOf(node));
-}
-
-/// A ranking whose groups' columns are not known yet is checked when it is first served.
-Result<void> BindRanking(const step::Context& context, const project::RankingSpec& spec,
-                         const ColumnsByTable& known) {
-  std::map<std::string, std::vector<sql::Column>> members;
-  for (const project::FeatureSpec& group : context.project.features) {
-    if (group.name != spec.user && group.name != spec.item) continue;
-    const auto table = known.find(group.table.name);
-    if (table == known.end()) return {};
-    const std::vector<sql::Column>& columns = table->second;
-    members[group.name] =
-        features::ScoreMembers(columns.front(), {columns.begin() + 1, columns.end() - 1});
-  }
-  PODIUM_TRY(RefuseTextOrder(context.engine(), context.project, spec));
-  return features::BindRanking(context.engine(), spec,
-                               features::ScoreInputs(members[spec.user], members[spec.item]));
 }
 
 std::unexpected<Error> UnknownTable(const step::Context& context, const project::ModelSpec& model,
@@ -105,10 +90,7 @@ Result<void> Validate(const step::Context& context) {
       PODIUM_TRY(RefuseTextOrder(context.engine(), context.project, *group));
     }
   }
-  for (const project::RankingSpec& ranking : context.project.rankings) {
-    PODIUM_TRY(BindRanking(context, ranking, known));
-  }
-  return {};
+  return ValidateRankings(context, known);
 }
 
 bool ReadsOthersTables(const project::ModelSpec& model) {

@@ -79,9 +79,9 @@ Result<std::vector<NamedSql>> NamedExpressionsOf(const Yaml& value, sql::Engine&
 Result<std::vector<NamedSql>> NamedInputsOf(const Yaml& value, sql::Engine& engine) {
   std::vector<NamedSql> inputs = PODIUM_TRY(NamedExpressionsOf(value, engine));
   for (const auto& [name, sql] : inputs) {
-    if (IsWord(name)) continue;
+    if (IsWord(name) && !name.contains(kCrossMark)) continue;
     return Invalid(sql.place, Format("`{}` cannot be an input's name", name),
-                   "use letters, digits and `_`, which LightGBM keeps as they are");
+                   Format("use letters, digits and `_`, but not `{}`", kCrossMark));
   }
   return inputs;
 }
@@ -182,6 +182,7 @@ Result<RankingSpec> ParseRanking(const Yaml& entry, const Project& project, sql:
        {"log", BoolOf, spec.log},
        {"description", LiteralOf, spec.description}}));
   PODIUM_TRY(CheckWhole(entry, owner, spec));
+  AddCrosses(project, spec);
   return spec;
 }
 

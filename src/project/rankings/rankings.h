@@ -31,6 +31,10 @@ Result<ModelFile> ReadModelFile(const Yaml& value, const Project& project);
 Result<ExperimentSpec> ParseExperiment(const Yaml& entry, const Project& project,
                                        sql::Engine& engine);
 
+/// Adds to `inputs` each map or list of the user's, or of a `with` group's, that is made from the
+/// same column as the item's id or one of its attributes.
+void AddCrosses(const Project& project, RankingSpec& spec);
+
 /// Sets each `LearnSpec::history`, and adds those groups.
 void AddHistoryGroups(Project& project);
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "io/sql/value_text.h"
+#include "serving/ranking/member.h"
 
 namespace podium::serving {
 namespace {
@@ -16,22 +16,16 @@ using sql::Type;
 using sql::Value;
 using Form = ExpressionTree::Form;
 
-struct Scope {
-  const Entity& user;
+struct Frame {
+  const Scope& scope;
   const Entity& item;
   bool has_failed = false;
-};
-
-struct Operand {
-  bool is_null = true;
-  double number = 0;
-  const Value* value = nullptr;  ///< Unless it is a computed number.
 };
 
 /// A compiled subexpression.
 struct Part {
   Type type;  ///< A number is kDouble, unless it is an id. A bare NULL is kNull.
-  std::function<Operand(Scope&)> step;
+  std::function<Operand(Frame&)> step;
 };
 
 using Parts = std::vector<Part>;
@@ -41,8 +35,8 @@ Operand OperandOf(const Value& value) { return {value.is_null, value.real, &valu
 Operand Number(double number) { return {false, number}; }
 Operand Truth(bool holds) { return {false, holds ? 1.0 : 0.0}; }
 
-Operand Failure(Scope& scope) {
-  scope.has_failed = true;
+Operand Failure(Frame& frame) {
+  frame.has_failed = true;
   return {};
 }
 
@@ -76,18 +70,18 @@ std::weak_ordering Order(Kind kind, const Operand& left, const Operand& right) {
 /// Null if its operand is.
 template <typename Apply>
 Part Strict(Kind result, const Part& operand, Apply apply) {
-  return {{result}, [step = operand.step, apply](Scope& scope) {
-            const Operand only = step(scope);
-            return only.is_null ? Operand() : apply(scope, only);
+  return {{result}, [step = operand.step, apply](Frame& frame) {
+            const Operand only = step(frame);
+            return only.is_null ? Operand() : apply(frame, only);
           }};
 }
 
 template <typename Apply>
 Part Strict(Type result, const Part& first, const Part& second, Apply apply) {
-  return {std::move(result), [one = first.step, other = second.step, apply](Scope& scope) {
-            const Operand left = one(scope);
-            const Operand right = other(scope);
-            return left.is_null || right.is_null ? Operand() : apply(scope, left, right);
+  return {std::move(result), [one = first.step, other = second.step, apply](Frame& frame) {
+            const Operand left = one(frame);
+            const Operand right = other(frame);
+            return left.is_null || right.is_null ? Operand() : apply(frame, left, right);
           }};
 }
 
@@ -133,14 +127,14 @@ Compiled Arithmetic(const std::string& name, const Parts& parts) {
   if (!std::ranges::all_of(parts, IsNumeric, KindOf)) return std::nullopt;
   const auto* unary = std::ranges::find(kUnaryFunctions, name, &UnaryFunction::name);
   if (parts.size() == 1 && unary != kUnaryFunctions.end()) {
-    return Strict(Kind::kDouble, parts[0], [unary](Scope& scope, const Operand& x) {
-      return unary->refuses(x.number) ? Failure(scope) : Number(unary->apply(x.number));
+    return Strict(Kind::kDouble, parts[0], [unary](Frame& frame, const Operand& x) {
+      return unary->refuses(x.number) ? Failure(frame) : Number(unary->apply(x.number));
     });
   }
   const auto* binary = std::ranges::find(kBinaryFunctions, name, &BinaryFunction::name);
   if (parts.size() != 2 || binary == kBinaryFunctions.end()) return std::nullopt;
   return Strict({Kind::kDouble}, parts[0], parts[1],
-                [binary](Scope&, const Operand& x, const Operand& y) {
+                [binary](Frame&, const Operand& x, const Operand& y) {
                   return Number(binary->apply(x.number, y.number));
                 });
 }
@@ -148,6 +142,7 @@ Compiled Arithmetic(const std::string& name, const Parts& parts) {
 Compiled Cast(const std::string& name, const Parts& parts) {
   const bool is_truth = KindOf(parts[0]) == Kind::kBoolean;
   if (name == "CAST BOOLEAN" && is_truth) return parts[0];
+  if (name == "CAST VARCHAR" && KindOf(parts[0]) == Kind::kVarchar) return parts[0];
   if ((name == "CAST DOUBLE" && (is_truth || IsNumeric(KindOf(parts[0])))) ||
       (name == "CAST INTEGER" && is_truth)) {
     return Part{{Kind::kDouble}, parts[0].step};
@@ -157,10 +152,10 @@ Compiled Cast(const std::string& name, const Parts& parts) {
 
 /// AND is decided by a false operand, OR by a true one.
 Part Connective(Parts parts, bool decider) {
-  return {{Kind::kBoolean}, [operands = std::move(parts), decider](Scope& scope) {
+  return {{Kind::kBoolean}, [operands = std::move(parts), decider](Frame& frame) {
             Operand result = Truth(!decider);
             for (const Part& part : operands) {
-              const Operand each = part.step(scope);
+              const Operand each = part.step(frame);
               if (!each.is_null && (each.number != 0) == decider) return each;
               if (each.is_null) result = each;
             }
@@ -170,14 +165,14 @@ Part Connective(Parts parts, bool decider) {
 
 Part Negation(const Part& part) {
   return Strict(Kind::kBoolean, part,
-                [](Scope&, const Operand& x) { return Truth(x.number == 0); });
+                [](Frame&, const Operand& x) { return Truth(x.number == 0); });
 }
 
 Compiled Logic(const std::string& name, const Parts& parts) {
   if (name == "OPERATOR_IS_NULL" || name == "OPERATOR_IS_NOT_NULL") {
     return Part{{Kind::kBoolean},
-                [step = parts[0].step, wanted = name == "OPERATOR_IS_NULL"](Scope& scope) {
-                  return Truth(step(scope).is_null == wanted);
+                [step = parts[0].step, wanted = name == "OPERATOR_IS_NULL"](Frame& frame) {
+                  return Truth(step(frame).is_null == wanted);
                 }};
   }
   if (CommonKind(parts) != Kind::kBoolean) return std::nullopt;
@@ -191,7 +186,7 @@ Compiled Comparison(const std::string& name, const Parts& parts) {
   if (!common) return std::nullopt;
   const auto with = [&, kind = *common](size_t other, bool (*holds)(std::partial_ordering)) {
     return Strict({Kind::kBoolean}, parts[0], parts[other],
-                  [kind, holds](Scope&, const Operand& x, const Operand& y) {
+                  [kind, holds](Frame&, const Operand& x, const Operand& y) {
                     return Truth(holds(Order(kind, x, y)));
                   });
   };
@@ -218,38 +213,39 @@ Compiled Case(const Parts& parts) {
     kind = Unify(kind, KindOf(parts[test + 1]));
   }
   if (!kind) return std::nullopt;
-  return Part{{*kind}, [parts](Scope& scope) {
+  return Part{{*kind}, [parts](Frame& frame) {
                 for (size_t test = 0; test + 1 < parts.size(); test += 2) {
-                  const Operand holds = parts[test].step(scope);
-                  if (!holds.is_null && holds.number != 0) return parts[test + 1].step(scope);
+                  const Operand holds = parts[test].step(frame);
+                  if (!holds.is_null && holds.number != 0) return parts[test + 1].step(frame);
                 }
-                return parts.back().step(scope);
+                return parts.back().step(frame);
               }};
 }
 
 /// Functions that give one of their operands.
 Compiled Choice(const std::string& name, const Parts& parts) {
   const std::optional<Kind> common = CommonKind(parts);
-  if (!common) return std::nullopt;
-  if (name == "OPERATOR_COALESCE") {
-    return Part{{*common}, [parts](Scope& scope) {
+  const auto is_like_first = [&](const Part& part) { return part.type == parts[0].type; };
+  if (name == "OPERATOR_COALESCE" && (common || std::ranges::all_of(parts, is_like_first))) {
+    return Part{common ? Type{*common} : parts[0].type, [parts](Frame& frame) {
                   for (const Part& part : parts) {
-                    if (const Operand each = part.step(scope); !each.is_null) return each;
+                    if (const Operand each = part.step(frame); !each.is_null) return each;
                   }
                   return Operand();
                 }};
   }
+  if (!common) return std::nullopt;
   if (name == "nullif" && parts.size() == 2) {
     return Case({*Comparison("COMPARE_EQUAL", parts),
-                 {{Kind::kNull}, [](Scope&) { return Operand(); }},
+                 {{Kind::kNull}, [](Frame&) { return Operand(); }},
                  parts[0]});
   }
   if (name != "least" && name != "greatest") return std::nullopt;
   return Part{
-      {*common}, [parts, kind = *common, is_least = name == "least"](Scope& scope) {
+      {*common}, [parts, kind = *common, is_least = name == "least"](Frame& frame) {
         Operand best;
         for (const Part& part : parts) {
-          const Operand each = part.step(scope);
+          const Operand each = part.step(frame);
           if (each.is_null) continue;
           if (best.is_null || (is_least ? Order(kind, each, best) : Order(kind, best, each)) < 0) {
             best = each;
@@ -269,7 +265,7 @@ Compiled Search(const std::string& name, const Parts& parts) {
   const auto kind = Unify(Unify(Kind::kNull, type.children[0].type.kind), KindOf(parts[1]));
   if (!kind) return std::nullopt;
   return Strict(is_lookup ? type.children[1].type : Type{Kind::kBoolean}, parts[0], parts[1],
-                [kind, is_lookup](Scope&, const Operand& whole, const Operand& wanted) {
+                [kind, is_lookup](Frame&, const Operand& whole, const Operand& wanted) {
                   const std::vector<Value>& items = whole.value->parts;
                   for (size_t i = 0; i < items.size(); i += is_lookup ? 2 : 1) {
                     if (items[i].is_null || Order(*kind, OperandOf(items[i]), wanted) != 0)
@@ -291,15 +287,15 @@ Compiled Similarity(const std::string& name, const Parts& parts) {
   }
   return Strict(
       {Kind::kDouble}, parts[0], parts[1],
-      [is_cosine](Scope& scope, const Operand& x, const Operand& y) {
+      [is_cosine](Frame& frame, const Operand& x, const Operand& y) {
         const std::vector<Value>& left = x.value->parts;
         const std::vector<Value>& right = y.value->parts;
-        if (left.size() != right.size()) return Failure(scope);
+        if (left.size() != right.size()) return Failure(frame);
         double product = 0;
         double left_norm = 0;
         double right_norm = 0;
         for (size_t i = 0; i < left.size(); ++i) {
-          if (left[i].is_null || right[i].is_null) return Failure(scope);
+          if (left[i].is_null || right[i].is_null) return Failure(frame);
           product += left[i].real * right[i].real;
           left_norm += left[i].real * left[i].real;
           right_norm += right[i].real * right[i].real;
@@ -316,7 +312,7 @@ Compiled CompileCall(const std::string& name, const Parts& operands) {
   if (name.starts_with("COMPARE_")) return Comparison(name, operands);
   if (name == "CASE_EXPR") return Case(operands);
   if (name == "len" && KindOf(operands[0]) == Kind::kList) {
-    return Strict(Kind::kDouble, operands[0], [](Scope&, const Operand& list) {
+    return Strict(Kind::kDouble, operands[0], [](Frame&, const Operand& list) {
       return Number(static_cast<double>(list.value->parts.size()));
     });
   }
@@ -328,19 +324,34 @@ Compiled CompileCall(const std::string& name, const Parts& operands) {
 
 Part Constant(Kind kind, Value value) {
   const auto kept = std::make_shared<const Value>(std::move(value));
-  return {{kind}, [kept](Scope&) { return OperandOf(*kept); }};
+  return {{kind}, [kept](Frame&) { return OperandOf(*kept); }};
 }
 
 Compiled CompileColumn(const std::string& name, const std::vector<sql::Column>& inputs) {
+  if (name == "model" && sql::FindColumn(inputs, name) != nullptr) {
+    return Part{{Kind::kDouble}, [](Frame& frame) {
+                  return frame.item.model ? Number(*frame.item.model) : Operand();
+                }};
+  }
   const std::vector<std::string> path = Split(name, ".");
-  const sql::Column* side = sql::FindColumn(inputs, path[0]);
-  if (side == nullptr || path.size() != 2) return std::nullopt;
-  const sql::Column* member = sql::FindColumn(side->type.children, path[1]);
-  if (member == nullptr) return std::nullopt;
-  const size_t index = member - side->type.children.data();
-  return Part{member->type, [index, is_user = path[0] == "user"](Scope& scope) {
-                return OperandOf((is_user ? scope.user : scope.item).Member(index));
+  const auto place = path.size() == 2 ? MemberPlace::Find(inputs, path[0], path[1]) : std::nullopt;
+  if (!place) return std::nullopt;
+  return Part{place->type, [member = *place](Frame& frame) {
+                return OperandOf(member.In(frame.scope, frame.item));
               }};
+}
+
+/// `context.x::INT` is how a field is declared a number, or a boolean is counted. Other whole
+/// numbers are left to DuckDB, whose arithmetic on them can overflow.
+Compiled CastField(const ExpressionTree& cast, const Part& field) {
+  if (cast.text != "CAST INTEGER" || cast.operands[0].form != Form::kColumn ||
+      !cast.operands[0].text.starts_with("context.") || KindOf(field) != Kind::kDouble) {
+    return std::nullopt;
+  }
+  return Strict(Kind::kDouble, field, [](Frame& frame, const Operand& x) {
+    const double whole = std::nearbyint(x.number);
+    return whole >= INT32_MIN && whole <= INT32_MAX ? Number(whole + 0.0) : Failure(frame);
+  });
 }
 
 Compiled CompileTree(const ExpressionTree& tree, const std::vector<sql::Column>& inputs) {
@@ -370,7 +381,8 @@ Compiled CompileTree(const ExpressionTree& tree, const std::vector<sql::Column>&
     if (!part) return std::nullopt;
     operands.push_back(*std::move(part));
   }
-  return CompileCall(tree.text, operands);
+  Compiled cast = operands.size() == 1 ? CastField(tree, operands[0]) : std::nullopt;
+  return cast ? cast : CompileCall(tree.text, operands);
 }
 
 }  // namespace
@@ -378,10 +390,10 @@ Compiled CompileTree(const ExpressionTree& tree, const std::vector<sql::Column>&
 Formula CompileFormula(const ExpressionTree& tree, const std::vector<sql::Column>& inputs) {
   Compiled root = CompileTree(tree, inputs);
   if (!root) return nullptr;
-  return [step = std::move(root->step)](const Entity& user, const Entity& item) {
-    Scope scope{user, item};
-    const Operand result = step(scope);
-    return result.is_null || scope.has_failed ? std::nullopt : std::optional(result.number);
+  return [step = std::move(root->step)](const Scope& scope, const Entity& item) {
+    Frame frame{scope, item};
+    const Operand result = step(frame);
+    return frame.has_failed ? Operand() : result;
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include "project/ranking.h"
 #include "serving/groups/group.h"
+#include "stages/features/context/context_types.h"
 #include "stages/learning/interactions.h"
 
 namespace podium::serving {
@@ -73,7 +74,7 @@ struct Inputs {
   std::shared_ptr<Group> items;      ///< Likewise, which takes `learn`.
   std::shared_ptr<Group> histories;  ///< Null without `learn`.
   std::vector<Joined> with;
-  std::vector<sql::Column> context;  ///< The fields that its SQL names, typed by how it uses them.
+  std::vector<features::ContextField> context;  ///< The fields that its SQL names.
   bool has_model = false;
 };
 

@@ -4,18 +4,12 @@
 #include <cmath>
 
 #include "base/hash.h"
-#include "stages/learning/profile.h"
 
 namespace podium::serving {
 namespace {
 
 std::vector<learning::Input> AllTreeInputs(const RankingParts& parts) {
-  std::vector<learning::Input> inputs;
-  const auto add = [&](std::string_view name) { inputs.push_back({std::string(name)}); };
-  if (parts.spec.learn) {
-    std::ranges::for_each(learning::SignalNames(), add);
-    std::ranges::for_each(kCatalogueInputs, add);
-  }
+  std::vector<learning::Input> inputs = learning::LearnedInputs(parts.spec);
   inputs.append_range(parts.group_inputs->inputs());
   return inputs;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "serving/ranking/inputs.h"
+#include "stages/learning/trees/input_plan.h"
 
 namespace podium::serving {
 
@@ -63,6 +64,9 @@ class RankingSql {
   /// computes in double precision. In a selector, a plain `item.NAME` keeps the type that gold has.
   [[nodiscard]] std::unique_ptr<Scorer> MakeScorer(const project::Sql& sql);
   [[nodiscard]] Result<std::unique_ptr<Selector>> MakeSelector(const project::Sql& sql);
+
+  [[nodiscard]] Result<std::vector<learning::PlannedInput>> PlanInputs(
+      const project::RankingSpec& spec);
 
  private:
   std::string name_;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "serving/ranking/scorer.h"
-#include "stages/learning/trees.h"
 
 namespace podium::serving {
 
@@ -23,18 +22,8 @@ class TreeInputs {
                                            std::span<double> rows, size_t width) const = 0;
 };
 
-/// The inputs that `learn` adds between the signals and those above.
-inline constexpr auto kCatalogueInputs =
-    std::to_array<std::string_view>({"attribute_match", "is_new"});
-
-/// The trees of a ranking's own `model`, and the place of each of their inputs.
-struct OwnTrees {
-  std::shared_ptr<const learning::Trees> trees;
-  std::vector<size_t> places;  ///< Among `available`.
-};
-
-/// kInvalidProject if the file is damaged, or its inputs are not among `available`.
-Result<OwnTrees> OpenOwnTrees(const project::RankingSpec& spec,
-                              std::span<const learning::Input> available);
+using learning::kCatalogueInputs;
+using learning::OpenOwnTrees;
+using learning::OwnTrees;
 
 }  // namespace podium::serving

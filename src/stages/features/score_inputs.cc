@@ -1,8 +1,9 @@
 #include "stages/features/score_inputs.h"
 
+#include <algorithm>
+
 #include "base/text.h"
-#include "io/sql/analysis/sql_analysis.h"
-#include "io/sql/value_text.h"
+#include "project/ranking_sql.h"
 #include "project/yaml/source_text.h"
 #include "stages/step/user_sql.h"
 
@@ -22,32 +23,74 @@ Type InDoubles(Type type) {
   return type;
 }
 
+Result<void> CheckMember(const Column& side, const std::string& member,
+                         const project::Place& place) {
+  if (sql::FindColumn(side.type.children, member) != nullptr) return {};
+  const std::vector<std::string> names = sql::NamesOf(side.type.children);
+  std::string hint = DidYouMean(member, names);
+  if (hint.empty()) hint = "it has " + Join(names, ", ");
+  if (names.size() == 1) hint = Format("add `{}: GROUP` to the ranking", side.name);
+  return project::Invalid(place, Format("`{}` has no feature `{}`", side.name, member), hint);
+}
+
 /// DuckDB would speak of a struct's keys.
-Result<void> CheckNames(sql::Engine& engine, const project::Sql& sql,
-                        const std::vector<Column>& inputs) {
-  const auto facts = sql::AnalyzeExpression(engine, sql.text).value_or(sql::SqlFacts());
-  for (const sql::Mention& mention : facts.columns) {
-    const project::Place place = project::PlaceIn(sql, mention.offset);
-    const Column* side = sql::FindColumn(inputs, mention.qualifier);
-    if (side == nullptr && EqualsIgnoringCase(mention.qualifier, "user")) {
+Result<void> CheckNames(const project::Sql& sql, const std::vector<Column>& inputs) {
+  for (const project::Reference& reference : project::ReferencesIn(sql.text)) {
+    if (reference.member.empty()) continue;
+    const project::Place place = project::PlaceIn(sql, reference.offset);
+    const Column* side = sql::FindColumn(inputs, reference.side);
+    if (side == nullptr && reference.side == "user") {
       return project::Invalid(place, "this ranking has no user", "add `user: GROUP` to it");
     }
-    if (side == nullptr || sql::FindColumn(side->type.children, mention.name) != nullptr) continue;
-    const std::vector<std::string> names = sql::NamesOf(side->type.children);
-    const std::string nearest = DidYouMean(mention.name, names);
-    return project::Invalid(place, Format("`{}` has no feature `{}`", side->name, mention.name),
-                            nearest.empty() ? "it has " + Join(names, ", ") : nearest);
+    if (side != nullptr && !side->type.children.empty())
+      PODIUM_TRY(CheckMember(*side, reference.member, place));
   }
   return {};
 }
 
-Result<void> BindNumber(sql::Engine& engine, std::string_view key, const project::Sql& sql,
-                        const std::vector<Column>& inputs) {
-  PODIUM_TRY(CheckNames(engine, sql, inputs));
+bool IsVector(const Type& type) {
+  const bool is_list = type.kind == Kind::kList || type.kind == Kind::kArray;
+  return is_list && sql::IsNumber(type.children[0].type.kind);
+}
+
+/// An id, a list of them, or a map that has them as keys.
+bool HoldsIds(const Type& type) {
+  const Type& id = type.children.empty() ? type : type.children[0].type;
+  return type.kind != Kind::kStruct && id.children.empty() && id.kind != Kind::kBoolean;
+}
+
+Result<void> BindKey(sql::Engine& engine, const project::KeyedSql& expression,
+                     const std::vector<Column>& inputs) {
+  const std::string_view key = expression.key;
+  const project::Sql& sql = *expression.sql;
+  PODIUM_TRY(CheckNames(sql, inputs));
+  if (key == "filter") return step::BindPredicate(engine, sql, inputs);
   const Type type = PODIUM_TRY(step::BindExpression(engine, sql, inputs));
-  if (sql::IsNumber(type.kind)) return {};
-  return project::Invalid(sql.place, Format("`{}` is {}, not a number", key, type.ToSql()),
-                          "convert it, as in `(item.category = 'shoes')::INT`");
+  const auto refuse = [&](std::string_view wanted, std::string hint) {
+    const std::string subject = key == "inputs" ? Abbreviate(Trim(sql.text), 60) : std::string(key);
+    return project::Invalid(sql.place, Format("`{}` is {}, not {}", subject, type.ToSql(), wanted),
+                            std::move(hint));
+  };
+  if ((key == "score" || key == "top") && !sql::IsNumber(type.kind))
+    return refuse("a number", "convert it, as in `(item.category = 'shoes')::INT`");
+  if (key == "inputs" && !sql::IsNumber(type.kind) && type.kind != Kind::kBoolean &&
+      type.kind != Kind::kVarchar) {
+    return refuse("a number, a boolean or text", "convert it, as in `len(item.tags)`");
+  }
+  if (key == "from" && !HoldsIds(type))
+    return refuse("an id or a list of ids", "write it like `from: user.saved_items`");
+  if (key == "to" && !IsVector(type))
+    return refuse("a list of numbers", "write it like `to: user.embedding`");
+  return {};
+}
+
+Result<void> CheckVector(const project::ColumnRef& vector, const Column& item) {
+  PODIUM_TRY(CheckMember(item, vector.name, vector.place));
+  const Type& type = sql::FindColumn(item.type.children, vector.name)->type;
+  if (IsVector(type)) return {};
+  return project::Invalid(
+      vector.place, Format("`item.{}` is {}, not a list of numbers", vector.name, type.ToSql()),
+      "`nearest` needs an embedding, such as an attribute of type `list<float>`");
 }
 
 }  // namespace
@@ -61,21 +104,36 @@ std::vector<Column> ScoreMembers(const Column& entity, const std::vector<Column>
   return members;
 }
 
+Column SideOf(std::string name, std::vector<Column> members) {
+  return {std::move(name), {.kind = Kind::kStruct, .children = std::move(members)}};
+}
+
 std::vector<Column> ScoreInputs(std::vector<Column> user, std::vector<Column> item) {
-  std::vector<Column> inputs = {{"item", {.kind = Kind::kStruct, .children = std::move(item)}}};
-  if (!user.empty())
-    inputs.push_back({"user", {.kind = Kind::kStruct, .children = std::move(user)}});
+  std::vector<Column> inputs = {SideOf("item", std::move(item))};
+  if (!user.empty()) inputs.push_back(SideOf("user", std::move(user)));
   return inputs;
 }
 
-Result<void> BindRanking(sql::Engine& engine, const project::RankingSpec& spec,
-                         const std::vector<Column>& inputs) {
-  PODIUM_TRY(BindNumber(engine, "score", spec.score, inputs));
-  for (const project::CandidateSpec& candidates : spec.candidates)
-    PODIUM_TRY(BindNumber(engine, "top", candidates.sql, inputs));
-  if (!spec.filter) return {};
-  PODIUM_TRY(CheckNames(engine, *spec.filter, inputs));
-  return step::BindPredicate(engine, *spec.filter, inputs);
+std::vector<Column> AllColumns(std::vector<Column> sides, const std::vector<ContextField>& context,
+                               bool has_model) {
+  std::vector<Column> fields(context.size());
+  std::ranges::transform(context, fields.begin(), &ContextField::column);
+  if (!fields.empty()) sides.push_back(SideOf("context", std::move(fields)));
+  if (has_model) sides.push_back({"model", {Kind::kDouble}});
+  return sides;
+}
+
+Result<std::vector<ContextField>> BindRanking(sql::Engine& engine, const project::RankingSpec& spec,
+                                              const std::vector<Column>& sides) {
+  std::vector<ContextField> context = PODIUM_TRY(InferContext(engine, spec, sides));
+  const std::vector<Column> inputs = AllColumns(sides, context, spec.HasModel());
+  for (const project::KeyedSql& expression : project::ExpressionsOf(spec))
+    PODIUM_TRY(BindKey(engine, expression, inputs));
+  for (const project::CandidateSpec& source : spec.candidates) {
+    if (source.kind == project::CandidateSpec::Kind::kNearest)
+      PODIUM_TRY(CheckVector(source.vector, sides[0]));
+  }
+  return context;
 }
 
 }  // namespace podium::features

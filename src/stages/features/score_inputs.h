@@ -5,6 +5,7 @@
 #include "base/result.h"
 #include "io/sql/engine.h"
 #include "project/ranking.h"
+#include "stages/features/context/context_types.h"
 
 namespace podium::features {
 
@@ -13,11 +14,19 @@ namespace podium::features {
 std::vector<sql::Column> ScoreMembers(const sql::Column& entity,
                                       const std::vector<sql::Column>& values);
 
-/// The two struct columns that a score sees. `user` is left out if it has no members.
+/// One of the structs that a ranking's SQL sees.
+sql::Column SideOf(std::string name, std::vector<sql::Column> members);
+
+/// The first sides: `item`, and `user` unless it has no members. Those of `with` follow them.
 std::vector<sql::Column> ScoreInputs(std::vector<sql::Column> user, std::vector<sql::Column> item);
 
-/// Whether the score is a number and the filter a predicate. Errors are kInvalidProject.
-Result<void> BindRanking(sql::Engine& engine, const project::RankingSpec& spec,
-                         const std::vector<sql::Column>& inputs);
+/// All that the SQL can name: the sides, `context` unless it has no fields, and `model`.
+std::vector<sql::Column> AllColumns(std::vector<sql::Column> sides,
+                                    const std::vector<ContextField>& context, bool has_model);
+
+/// Checks that each of a ranking's expressions gives what its key needs, and gives the fields of
+/// `context` that they name. Errors are kInvalidProject.
+Result<std::vector<ContextField>> BindRanking(sql::Engine& engine, const project::RankingSpec& spec,
+                                              const std::vector<sql::Column>& sides);
 
 }  // namespace podium::features

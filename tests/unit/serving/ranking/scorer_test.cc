@@ -21,7 +21,7 @@ TEST_F(ScorerTest, GivesWhatDuckDbGives) {
     const auto theirs = MakeSqlScorer(sandbox_, "[" + sql + "][1]", inputs_);
     ASSERT_FALSE(UsesDuckDb(*ours));
     ASSERT_TRUE(UsesDuckDb(*theirs));
-    const Entity user = MakeEntity();
+    const Scope user{MakeEntity()};
     std::vector<Entity> items(24);
     for (Entity& item : items) item = MakeEntity();
     EXPECT_EQ(Must(ours->Compute(user, items)), Must(theirs->Compute(user, items)));
@@ -41,7 +41,7 @@ TEST_F(ScorerTest, DuckDbTakesMoreItemsThanOneVectorHolds) {
   std::vector<Entity> items(5000, MakeEntity());
   for (size_t i = 0; i < items.size(); ++i) items[i].id = Value::OfInteger(i, {Kind::kBigInt});
   const auto scores =
-      Must(MakeSqlScorer(sandbox_, "item.id % 4999", inputs_)->Compute(MakeEntity(), items));
+      Must(MakeSqlScorer(sandbox_, "item.id % 4999", inputs_)->Compute({MakeEntity()}, items));
   for (size_t i = 0; i < items.size(); ++i) ASSERT_EQ(scores[i], i % 4999);
 }
 

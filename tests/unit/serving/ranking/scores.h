@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "serving/ranking/scorer.h"
+#include "serving/ranking/sql_scorer.h"
 #include "stages/features/score_inputs.h"
 #include "support/expect.h"
 
