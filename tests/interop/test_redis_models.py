@@ -24,6 +24,7 @@ def test_replicas_follow_trainings_rollbacks_and_erasures(tmp_path):
             wait_for_version(replica, first)
             assert "rarity_1" in ids(replica)
             assert holds(redis, "rarity_1")
+            assert "Redis gives its model" in shop.podium("verify").stdout
             redis.call("SAVE")
 
             shop.podium("forget", "secretive", "--yes")

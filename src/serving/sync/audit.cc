@@ -10,7 +10,9 @@
 #include "io/sql/value_text.h"
 #include "serving/groups/evaluator.h"
 #include "serving/store/layout.h"
+#include "serving/sync/shared_models.h"
 #include "stages/features/online_table.h"
+#include "stages/learning/table/model_table.h"
 #include "stages/step/checkpoint.h"
 
 namespace podium::serving {
@@ -156,16 +158,38 @@ Result<Finding> AuditGroup(const operations::Session& session, const project::Fe
   return AuditSharedStore(session, ValuesSpace(spec.name, shape.definition), *online);
 }
 
+Result<Finding> AuditModel(const operations::Session& session, const project::RankingSpec& spec) {
+  const learning::ModelPtr model = PODIUM_TRY(learning::ReadModel(session.lake(), spec));
+  if (model == nullptr) return Finding{.status = Status::kNotTested, .detail = "it has no model"};
+  const std::string& url = session.project().settings.online;
+  if (url.empty()) return Finding{.detail = "its model loads"};
+  const auto store = PODIUM_TRY(OpenStore(url, session.where().environment));
+  ModelReceiver receiver;
+  if (const Result<void> received = receiver.Receive(*store, spec.name); !received) {
+    if (received.error().code == Code::kCorrupt) return std::unexpected(received.error());
+    return Finding{.status = Status::kNotTested, .detail = received.error().message};
+  }
+  const learning::ModelPtr shared = receiver.Find(spec.name);
+  const std::string name = store->traits().name;
+  if (shared != nullptr && shared->version == model->version)
+    return Finding{.detail = name + " gives its model"};
+  return Finding{.status = Status::kNotTested, .detail = name + " is waiting for a sync"};
+}
+
 }  // namespace
 
 std::vector<Finding> AuditServedValues(operations::Session& session) {
   std::vector<Finding> findings;
-  for (const project::FeatureSpec& spec : session.project().features) {
-    const Result<Finding> audited = AuditGroup(session, spec);
+  const auto add = [&](const lake::TableName& table, const Result<Finding>& audited) {
     Finding& finding = findings.emplace_back(
         audited ? *audited : Finding{.status = Status::kBroken, .detail = audited.error().message});
-    finding.table = spec.table.name;
+    finding.table = table;
     finding.test = "served";
+  };
+  for (const project::FeatureSpec& spec : session.project().features)
+    add(spec.table.name, AuditGroup(session, spec));
+  for (const project::RankingSpec& spec : session.project().rankings) {
+    if (spec.learn) add(learning::ModelTableOf(spec), AuditModel(session, spec));
   }
   return findings;
 }

@@ -182,7 +182,6 @@ std::optional<RankingReport> BackgroundTrainer::Finish(operations::Session& sess
   } else {
     report.NoteFailure(std::unexpected(draft.error()));
   }
-  if (report.error && report.error->code == Code::kBusy) return std::nullopt;
   Count(report);
   return report;
 }

@@ -1,9 +1,11 @@
 """When commands train a ranking, and how its models are kept."""
 
+import fcntl
 import random
 
 import pytest
 from support.podium import Project
+from support.server import wait_for
 from support.tastes import CONFIG, music_shop, play
 from support.training import findings, later, model_bytes, run, stored_version, train
 
@@ -41,7 +43,9 @@ def test_a_run_trains_only_when_it_is_due(shop):
 def test_popularity_gives_way_once_there_is_enough(tmp_path):
     shop = Project(tmp_path / "shop", CONFIG)
     shop.land("events/0.jsonl", [play(f"jazz_{n}", f"early_{n}") for n in range(5)])
-    assert "serves popularity, because too little data" in shop.podium("run", "--now", later(0)).stderr
+    assert (
+        "serves popularity, because too little data" in shop.podium("run", "--now", later(0)).stderr
+    )
     shop.land("events/00.jsonl", [play("jazz_1", "one_more")])
     assert run(shop)["status"] == "up_to_date"
     music_shop(shop.folder, people=80)
@@ -151,11 +155,29 @@ def test_forget_reaches_every_version_and_environment(shop):
     assert b"rarity_1" not in model_bytes(shop, "--env", "dev")
     for snapshot in shop.report("history", "home"):
         version = f"learned.home AT (VERSION => {snapshot['snapshot_id']})"
-        assert shop.rows(f"SELECT events, contains(hex(bytes), hex('rarity_1')) FROM {version}") == [
-            (80 * 8, False)
-        ]
+        assert shop.rows(
+            f"SELECT events, contains(hex(bytes), hex('rarity_1')) FROM {version}"
+        ) == [(80 * 8, False)]
     now = run(shop)
     assert (now["status"], now["model"]["why_popular"]) == ("up_to_date", None)
+
+
+def test_the_next_run_finishes_a_forget_that_was_killed(shop):
+    shop.land("events/2.jsonl", [play("rarity_1", "secretive")])
+    version = run(shop)["model"]["version"]
+    run(shop, "--env", "dev")
+    with open(shop.folder / "lake/env/dev/.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with shop.start("forget", "secretive", "--yes") as forget:
+            wait_for(lambda: stored_version(shop) != version, "the interim model")
+            forget.kill()
+    assert b"rarity_1" in model_bytes(shop, "--env", "dev")
+    assert "`forget` is not finished" in shop.podium("train", code=1).stderr
+
+    finished = run(shop)
+    assert (finished["status"], finished["model"]["events"]) == ("trained", 80 * 8)
+    assert b"rarity_1" not in model_bytes(shop, "--env", "dev")
+    assert not any(version in entry["reason"] for entry in shop.report("history", "home"))
 
 
 def test_forget_empties_the_model_of_a_ranking_that_has_left(shop):
