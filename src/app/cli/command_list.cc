@@ -19,6 +19,8 @@ std::vector<ListedCommand> AllCommands(Common& common) {
   PODIUM_COMMAND(Train, "train", "Train the rankings that learn, and publish their models");
   PODIUM_COMMAND(TrainingSet, "training-set", "Join labels to features as of each label's time");
   PODIUM_COMMAND(Experiments, "experiments", "Compare the variants of each experiment");
+  PODIUM_COMMAND(Evaluate, "evaluate", "Score a ranking against what people did after a time");
+  PODIUM_COMMAND(Rank, "rank", "Write many users' lists to a file, as the server would give them");
   PODIUM_COMMAND(Tables, "tables", "List the lake's tables");
   PODIUM_COMMAND(Describe, "describe", "Show a table's columns and storage");
   PODIUM_COMMAND(History, "history", "List a table's snapshots");

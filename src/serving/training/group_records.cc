@@ -1,6 +1,7 @@
 #include "serving/training/group_records.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
@@ -33,6 +34,20 @@ Result<const project::FeatureSpec*> FindGroup(const project::Project& project,
   const auto found = std::ranges::find(project.features, name, &project::FeatureSpec::name);
   if (found != project.features.end()) return &*found;
   return Fail(Code::kNotFound, Format("there is no feature group `{}`", name));
+}
+
+Result<const project::RankingSpec*> FindRanking(const project::Project& project,
+                                                const std::string& name) {
+  const auto found = std::ranges::find(project.rankings, name, &project::RankingSpec::name);
+  if (found != project.rankings.end()) return &*found;
+  const std::vector<std::string> names(
+      std::from_range, project.rankings | std::views::transform(&project::RankingSpec::name));
+  std::string hint = DidYouMean(name, names);
+  if (hint.empty()) {
+    hint = names.empty() ? "declare one under `ranking` in podium.yaml"
+                         : "the rankings are " + Join(names, ", ");
+  }
+  return Fail(Code::kUsage, Format("there is no ranking `{}`", name), hint);
 }
 
 }  // namespace podium::serving

@@ -25,4 +25,8 @@ Result<GroupRecords> PublishedRecords(const step::Context& context, const std::s
 Result<const project::FeatureSpec*> FindGroup(const project::Project& project,
                                               const std::string& name);
 
+/// kUsage, with the names that there are, unless the project has it.
+Result<const project::RankingSpec*> FindRanking(const project::Project& project,
+                                                const std::string& name);
+
 }  // namespace podium::serving

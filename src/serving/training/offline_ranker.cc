@@ -1,12 +1,12 @@
 #include "serving/training/offline_ranker.h"
 
 #include <algorithm>
-#include <atomic>
 
-#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/function.h"
 #include "io/sql/sql_format.h"
+#include "serving/ranking/sources/query_ids.h"
+#include "serving/training/all_cores.h"
 
 namespace podium::serving {
 namespace {
@@ -23,22 +23,32 @@ constexpr std::chrono::hours kOfflinePatience(24);
 Result<std::unique_ptr<OfflineRanker>> OfflineRanker::Open(const step::Context& context,
                                                            const project::RankingSpec& spec,
                                                            learning::ModelPtr learned,
-                                                           const FindRecords& find, Micros at) {
+                                                           const FindRecords& find, Micros at,
+                                                           Queries queries) {
   std::unique_ptr<OfflineRanker> made(new OfflineRanker(context.engine(), at));
   made->store_ = PODIUM_TRY(OfflineStore::Open(context.engine(), spec, find));
   OfflineStore& store = *made->store_;
   made->ranker_ = PODIUM_TRY(Ranker::Make(spec, store.inputs(), std::move(learned), store.store()));
   PODIUM_TRY(store.LoadItems());
+  if (queries == Queries::kRun) {
+    project::Project alone = context.project;
+    alone.rankings = {spec};
+    PODIUM_TRY(PublishQueryIds({.project = alone, .lake = context.lake, .now = at}, store.store()));
+  } else if (PODIUM_TRY(WithholdQueryIds(spec, store.store()))) {
+    made->notes_.emplace_back(
+        "a SELECT under `candidates` reads today's tables, so it proposes nothing in the past");
+  }
   made->ranker_->Refresh(FormatInstant(at), at, made->queues_);
   made->ranker_->AwaitRefresh(kOfflinePatience);
   return made;
 }
 
-Result<void> OfflineRanker::RankAll(const sql::TempTable& users, size_t k, const Visit& visit) {
+Result<void> OfflineRanker::RankAll(const sql::TempTable& users, const RankRequest& request,
+                                    const Visit& visit) {
   PODIUM_TRY(store_->SelectUsers(users.name(), OfflineStore::Histories::kStored));
   const auto threads = static_cast<size_t>(ThreadsWithinLimit());
   const auto step =
-      static_cast<int64_t>(std::max(threads, std::min(kUsersAtOnce, kPlacesAtOnce / k)));
+      static_cast<int64_t>(std::max(threads, std::min(kUsersAtOnce, kPlacesAtOnce / request.k)));
   for (int64_t first = 0; first < users.rows(); first += step) {
     const int64_t end = std::min(first + step, users.rows());
     PODIUM_TRY(store_->LoadUsers(first, end));
@@ -52,27 +62,16 @@ Result<void> OfflineRanker::RankAll(const sql::TempTable& users, size_t k, const
           }
         }));
 
-    std::vector<Result<Ranking>> results(ids.size());
-    std::atomic<size_t> next = 0;
-    const auto rank = [&] {
-      for (size_t i = next++; i < ids.size(); i = next++) {
-        const RankRequest request{.visitor = {.user_id = ids[i]}, .k = k};
-        results[i] = CatchExceptions([&] { return ranker_->Rank(request, at_); });
-      }
-    };
-    {
-      std::vector<std::jthread> workers(threads);
-      for (std::jthread& worker : workers) worker = std::jthread(rank);
-    }
-
-    std::vector<Ranking> lists;
-    lists.reserve(ids.size());
-    for (Result<Ranking>& result : results) {
-      const std::string user = Format("user `{}`", Abbreviate(ids[lists.size()], 80));
-      if (!result) return Within(user, result.error());
-      if (result->outage) return Within(user, *result->outage);
-      lists.push_back(*std::move(result));
-    }
+    std::vector<Ranking> lists(ids.size());
+    PODIUM_TRY(RunOnAllCores(ids.size(), [&](size_t i) -> Result<void> {
+      RankRequest own = request;
+      own.visitor.user_id = ids[i];
+      Result<Ranking> list = ranker_->Rank(own, at_);
+      if (list && list->outage) list = std::unexpected(Error(*list->outage));
+      if (!list) return Within(Format("user `{}`", Abbreviate(ids[i], 80)), list.error());
+      lists[i] = *std::move(list);
+      return {};
+    }));
     PODIUM_TRY(visit(first, ids, lists));
   }
   return {};

@@ -93,12 +93,15 @@ Result<sql::TempTable> PastGroup::Select(Micros at, const sql::Relation& entitie
   return records;
 }
 
+Micros PastGroup::CoveredFrom(size_t measure) const {
+  if (!retained_from_) return features::kAlways;
+  return features::FirstCoveredTime(*plan_, plan_->program.measures[measure], *retained_from_);
+}
+
 std::vector<size_t> PastGroup::ShortMeasures(Micros at) const {
   std::vector<size_t> places;
-  for (size_t i = 0; retained_from_ && i < plan_->program.measures.size(); ++i) {
-    if (at < features::FirstCoveredTime(*plan_, plan_->program.measures[i], *retained_from_)) {
-      places.push_back(i);
-    }
+  for (size_t i = 0; i < plan_->measured.size(); ++i) {
+    if (at < CoveredFrom(i)) places.push_back(i);
   }
   return places;
 }
@@ -140,6 +143,17 @@ FindRecords PastGroups::ToTrainAt(Micros at) {
     }
     return records;
   };
+}
+
+features::Plan PastGroups::PlanToTrain(const PastGroup& group) const {
+  features::Plan plan = group.plan();
+  for (size_t i = 0; !allow_unversioned_ && i < plan.measured.size(); ++i) {
+    const Micros first = group.CoveredFrom(i);
+    if (first == features::kAlways) continue;
+    std::string& value = plan.measured[i].sql;
+    value = PODIUM_SQL("CASE WHEN _at >= {first} THEN {value} END", first, value);
+  }
+  return plan;
 }
 
 Result<std::vector<std::string>> PastGroups::DescribeGaps(Micros at, std::string_view when) const {

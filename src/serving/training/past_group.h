@@ -31,7 +31,10 @@ class PastGroup {
   /// They must not outlast this.
   [[nodiscard]] GroupRecords RecordsAt(Micros at) const;
 
-  /// The measures that lack events at `at`, since `retain` has dropped them.
+  /// The first time at which a measure lacks none of the events that `retain` has dropped.
+  [[nodiscard]] Micros CoveredFrom(size_t measure) const;
+
+  /// Those that lack some at `at`.
   [[nodiscard]] std::vector<size_t> ShortMeasures(Micros at) const;
 
   /// For users to read: the copies that are mostly null at `at`, and would not be if today's values
@@ -62,6 +65,9 @@ class PastGroups {
 
   /// Likewise, but a value that `retain` has made wrong is null, unless gaps are allowed.
   [[nodiscard]] FindRecords ToTrainAt(Micros at);
+
+  /// The same for a sweep over several times.
+  [[nodiscard]] features::Plan PlanToTrain(const PastGroup& group) const;
 
   /// For users to read: what the groups that have been opened lack at `at`. `when` names that time.
   [[nodiscard]] Result<std::vector<std::string>> DescribeGaps(Micros at,

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "serving/impressions/feedback.h"
 #include "serving/training/interaction_loader.h"
+#include "serving/training/late_lists.h"
 
 namespace podium::serving {
 namespace {
@@ -60,12 +61,13 @@ Result<void> TrainingData::LoadFeedback() {
 Result<TrainingData::Maker> TrainingData::At(Micros cutoff,
                                              std::shared_ptr<const learning::ItemModel> items,
                                              std::span<const std::string_view> users) {
-  last_cutoff_ = std::max(cutoff, last_cutoff_.value_or(cutoff));
+  cutoffs_.insert(cutoff);
   const learning::ModelPtr model = WithoutTrees(std::move(items));
   PODIUM_TRY(RetryIfOutOfMemory([&]() -> Result<void> {
     ranker_.reset();
     ranker_ =
         PODIUM_TRY(OfflineRanker::Open(context_, spec_, model, groups_.ToTrainAt(cutoff), cutoff));
+    ranker_notes_ = ranker_->notes();
     if (spec_.user.empty()) return {};
     const sql::TempTable wanted = PODIUM_TRY(StoreUsers(context_.engine(), users));
     PODIUM_TRY(ranker_->store().SelectUsers(wanted.name(), OfflineStore::Histories::kInRequests));
@@ -78,11 +80,24 @@ Result<TrainingData::Maker> TrainingData::At(Micros cutoff,
   };
 }
 
+Result<void> TrainingData::CatchUp(std::span<learning::LabelledList* const> lists) {
+  ranker_.reset();
+  std::vector<learning::LabelledList*> late(lists.begin(), lists.end());
+  std::erase_if(late, [&](const learning::LabelledList* list) {
+    return list->examples.items.empty() || cutoffs_.contains(list->time);
+  });
+  return RetryIfOutOfMemory([&] {
+    return RewriteGroupInputs(context_, spec_, groups_, late, inputs_.size(),
+                              options.budget.threads);
+  });
+}
+
 Result<std::vector<std::string>> TrainingData::Notes() const {
   // With no cutoff, it may be the events that a copy keeps from counting.
-  const Micros at = last_cutoff_.value_or(context_.now - 1);
+  const Micros at = cutoffs_.empty() ? context_.now - 1 : *cutoffs_.rbegin();
   std::vector<std::string> notes =
       PODIUM_TRY(groups_.DescribeGaps(at, "at the times that training looks back to"));
+  notes.append_range(ranker_notes_);
   if (interactions.share < 1) {
     notes.push_back(
         Format("it learns from {:.3g}% of the users; a greater `memory_limit` holds more",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "serving/training/offline_ranker.h"
 #include "serving/training/past_group.h"
 #include "stages/learning/train.h"
@@ -19,6 +21,7 @@ class TrainingData : public learning::ExampleSource {
   [[nodiscard]] const std::vector<learning::Input>& inputs() const override { return inputs_; }
   [[nodiscard]] Result<Maker> At(Micros cutoff, std::shared_ptr<const learning::ItemModel> items,
                                  std::span<const std::string_view> users) override;
+  [[nodiscard]] Result<void> CatchUp(std::span<learning::LabelledList* const> lists) override;
 
   /// Adds the lists that were shown, and what they say about the events.
   [[nodiscard]] Result<void> LoadFeedback();
@@ -36,8 +39,9 @@ class TrainingData : public learning::ExampleSource {
   project::RankingSpec spec_;
   PastGroups groups_;
   std::vector<learning::Input> inputs_;
-  std::optional<Micros> last_cutoff_;
+  std::set<Micros> cutoffs_;
   std::unique_ptr<OfflineRanker> ranker_;
+  std::vector<std::string> ranker_notes_;
 };
 
 }  // namespace podium::serving

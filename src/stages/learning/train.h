@@ -14,6 +14,15 @@ struct Examples {
   std::vector<double> inputs;  ///< Row after row.
 };
 
+/// The rows of one list. Their inputs are those of the `ExampleSource`.
+struct LabelledList {
+  std::string user;
+  Micros time = 0;  ///< As of which the inputs are.
+  Examples examples;
+  std::vector<float> labels;       ///< 1 for an item that they went on to, or else 0.
+  std::vector<int32_t> positions;  ///< From 1, if the list was shown; otherwise empty.
+};
+
 /// Gives training the rows that serving would have scored.
 class ExampleSource {
  public:
@@ -28,15 +37,12 @@ class ExampleSource {
   /// For any of `users`, as of `cutoff`. Only the last maker need work.
   [[nodiscard]] virtual Result<Maker> At(Micros cutoff, std::shared_ptr<const ItemModel> items,
                                          std::span<const std::string_view> users) = 0;
-};
 
-/// The rows of one list. Their inputs are those of the `ExampleSource`.
-struct LabelledList {
-  std::string user;
-  Micros time = 0;  ///< As of which the inputs are.
-  Examples examples;
-  std::vector<float> labels;       ///< 1 for an item that they went on to, or else 0.
-  std::vector<int32_t> positions;  ///< From 1, if the list was shown; otherwise empty.
+  /// After the last maker: brings the inputs of lists that are later than their cutoff up to their
+  /// own time, as far as they do not come from the item model.
+  [[nodiscard]] virtual Result<void> CatchUp(std::span<LabelledList* const> /*lists*/) {
+    return {};
+  }
 };
 
 struct TrainOptions {

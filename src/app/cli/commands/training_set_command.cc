@@ -1,15 +1,17 @@
 #include <filesystem>
 
 #include "app/cli/command.h"
+#include "app/cli/given_rows.h"
 #include "app/cli/output/result_writer.h"
 #include "app/cli/output/terminal.h"
 #include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/sql_format.h"
-#include "operations/query/query.h"
 #include "operations/run/executors.h"
+#include "serving/training/exports/labelled_inputs.h"
+#include "serving/training/exports/training_lists.h"
+#include "serving/training/group_records.h"
 #include "stages/features/training/training_set.h"
-#include "tables/lake/views.h"
 
 namespace podium::cli {
 namespace {
@@ -18,13 +20,35 @@ namespace fs = std::filesystem;
 
 struct TrainingSetArguments {
   std::string labels;  ///< A file, or else a table.
+  std::string ranking;
   features::TrainingOptions options;
   std::vector<std::string> entities;  ///< Each is GROUP=COLUMN.
   std::string out;
   std::string engine = operations::kEmbeddedEngine;
 };
 
+Result<void> CheckArguments(const TrainingSetArguments& arguments) {
+  const features::TrainingOptions& options = arguments.options;
+  const std::string help = "see `podium training-set --help`";
+  if (arguments.labels.empty() && arguments.ranking.empty())
+    return Fail(Code::kUsage, "LABELS is required", help);
+  if (!arguments.labels.empty() && options.time_column.empty())
+    return Fail(Code::kUsage, "--time is required", help);
+  if (arguments.ranking.empty() && options.groups.empty())
+    return Fail(Code::kUsage, "--features is required, or --ranking", help);
+  if (arguments.labels.empty() &&
+      (!options.time_column.empty() || options.known_at || !arguments.entities.empty())) {
+    return Fail(Code::kUsage, "--time, --entity and --known-at need LABELS", help);
+  }
+  if (!arguments.ranking.empty() && arguments.engine != operations::kEmbeddedEngine) {
+    return Fail(Code::kUsage, "--ranking computes its inputs here, by the code that serves",
+                "leave out --engine");
+  }
+  return {};
+}
+
 Result<features::TrainingOptions> TrainingOptionsOf(const TrainingSetArguments& arguments) {
+  PODIUM_TRY(CheckArguments(arguments));
   features::TrainingOptions options = arguments.options;
   for (const std::string& entity : arguments.entities) {
     const size_t equals = entity.find('=');
@@ -37,24 +61,6 @@ Result<features::TrainingOptions> TrainingOptionsOf(const TrainingSetArguments& 
   return options;
 }
 
-Result<features::Labels> OpenLabels(operations::Session& session, const std::string& name) {
-  std::error_code ignored;
-  if (fs::is_regular_file(name, ignored)) {
-    Result<features::Labels> labels =
-        features::OpenLabelFile(session.engine(), fs::absolute(name, ignored));
-    return labels ? labels : Within(name, labels.error());
-  }
-  const Result<lake::TableName> table = session.ResolveName(name);
-  if (!table) {
-    const bool is_path = name.contains('/') || FormatOfFile(name).has_value();
-    return is_path ? Fail(Code::kUsage, Format("there is no file {}", name),
-                          "LABELS is a CSV, JSON Lines or Parquet file, or a table")
-                   : std::unexpected(table.error());
-  }
-  PODIUM_TRY(operations::ExposeTable(session, *table));
-  return features::Labels{sql::Relation::Query(lake::QuoteTable(*table).SelectAll())};
-}
-
 Result<int64_t> SaveFolder(const step::Context& context, const operations::ExecutorBackend& backend,
                            const std::string& query, const std::string& folder) {
   std::error_code ignored;
@@ -62,6 +68,34 @@ Result<int64_t> SaveFolder(const step::Context& context, const operations::Execu
       folder.contains("://") ? folder : fs::absolute(folder, ignored).string();
   PODIUM_TRY(backend.write_folder(context, query, location));
   return context.engine().Integer(PODIUM_SQL("SELECT count(*) FROM ({query})", query));
+}
+
+Result<serving::Export> OfRanking(operations::Session& session, const step::Context& context,
+                                  const TrainingSetArguments& arguments,
+                                  const features::TrainingOptions& options) {
+  project::RankingSpec spec = *PODIUM_TRY(serving::FindRanking(context.project, arguments.ranking));
+  if (!arguments.labels.empty()) {
+    const features::Labels labels = PODIUM_TRY(OpenGivenRows(session, arguments.labels, "LABELS"));
+    return RetryIfOutOfMemory(
+        [&] { return serving::ExportLabelledInputs(context, spec, labels, options); });
+  }
+  if (!spec.learn) {
+    return Fail(Code::kUsage, Format("`{}` has no `learn`, and so no labels of its own", spec.name),
+                "give LABELS that name a user and an item, and their --time");
+  }
+  spec.learn->allow_unversioned |= options.allow_unversioned;
+  return serving::ExportTrainingLists(context, spec);
+}
+
+Result<features::TrainingSet> MakeSet(operations::Session& session, const step::Context& context,
+                                      const TrainingSetArguments& arguments,
+                                      const features::TrainingOptions& options) {
+  if (!arguments.ranking.empty()) {
+    serving::Export rows = PODIUM_TRY(OfRanking(session, context, arguments, options));
+    return features::TrainingSet{std::move(rows.query), std::move(rows.notes)};
+  }
+  const features::Labels labels = PODIUM_TRY(OpenGivenRows(session, arguments.labels, "LABELS"));
+  return RetryIfOutOfMemory([&] { return features::MakeTrainingSet(context, labels, options); });
 }
 
 Result<int> TrainingSet(const Common& common, const TrainingSetArguments& arguments) {
@@ -77,15 +111,14 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
     return Fail(Code::kUsage, Format("--out: {} is already there", arguments.out),
                 "name a new folder, or remove that one");
   }
+  if (!to_folder) PODIUM_TRY(CheckResultPath(arguments.out));
   const auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   const step::Context context = PODIUM_TRY(session->MakeContext(common.now.value_or(WallClock())));
   if (!backend.title.empty()) Say(Styled(Style::kDim, "starting " + backend.title));
   const std::unique_ptr<sql::Executor> executor = PODIUM_TRY(backend.start(*session));
   executor->NoteClock(context.now);
   const sql::ExecutorScope scope(session->engine(), *executor);
-  const features::Labels labels = PODIUM_TRY(OpenLabels(*session, arguments.labels));
-  const features::TrainingSet set = PODIUM_TRY(
-      RetryIfOutOfMemory([&] { return features::MakeTrainingSet(context, labels, options); }));
+  const features::TrainingSet set = PODIUM_TRY(MakeSet(*session, context, arguments, options));
   // The rows that are being written take the place of the events.
   const MemoryReservation writing(MemoryFor(MemoryUse::kEvents));
   format.most_rows_in_memory = set.most_rows_in_memory;
@@ -102,24 +135,27 @@ Result<int> TrainingSet(const Common& common, const TrainingSetArguments& argume
 
 Command TrainingSetCommand(Common& common) {
   const auto given = std::make_shared<TrainingSetArguments>();
-  const Rules required_list{.is_required = true, .splits_at_commas = true};
+  const Rules list{.splits_at_commas = true};
   features::TrainingOptions& options = given->options;
   const Rules required{.is_required = true};
-  return {
-      Calling(TrainingSet, given),
-      {{"LABELS FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
-       {"--time COLUMN", &options.time_column, "The labels' time column", required},
-       {"--features GROUPS", &options.groups, "The feature groups, as in user,item", required_list},
-       {"-o,--out FILE", &given->out, "A .csv, .jsonl or .parquet file; on Spark also FOLDER/",
-        required},
-       {"--entity GROUP=COLUMN", &given->entities,
-        "The labels' column that holds a group's entity"},
-       {"--known-at", &options.known_at,
-        "Leave out events that had not been received at the label's time"},
-       {"--allow-unversioned", &options.allow_unversioned,
-        "Accept today's values from tables that keep no history, and gaps that `retain` left"},
-       common.NowOption("What now() gives in a view"),
-       Common::EngineOption(given->engine)}};
+  return {Calling(TrainingSet, given),
+          {{"[LABELS] FILE", &given->labels, "A CSV, JSON Lines or Parquet file, or a table"},
+           {"--time COLUMN", &options.time_column, "The labels' time column"},
+           {"--features GROUPS", &options.groups, "The feature groups, as in user,item", list},
+           {"--ranking NAME",
+            &given->ranking,
+            "In their place, a ranking's inputs; without LABELS, the lists that it is trained on",
+            {.excludes = "--features"}},
+           {"-o,--out FILE", &given->out, "A .csv, .jsonl or .parquet file; on Spark also FOLDER/",
+            required},
+           {"--entity GROUP=COLUMN", &given->entities,
+            "The labels' column that holds a group's entity"},
+           {"--known-at", &options.known_at,
+            "Leave out events that had not been received at the label's time"},
+           {"--allow-unversioned", &options.allow_unversioned,
+            "Accept today's values from tables that keep no history, and gaps that `retain` left"},
+           common.NowOption("What now() gives in a view; without LABELS, the time of the training"),
+           Common::EngineOption(given->engine)}};
 }
 
 }  // namespace podium::cli

@@ -159,8 +159,7 @@ Result<int64_t> PrintResult(sql::Engine& engine, const std::string& query,
   return rows;
 }
 
-Result<int64_t> SaveResult(sql::Engine& engine, const std::string& query,
-                           const ResultFormat& format, const std::string& path) {
+Result<void> CheckResultPath(const std::string& path) {
   std::error_code ignored;
   const fs::path folder = fs::absolute(path, ignored).parent_path();
   if (!fs::is_directory(folder, ignored) ||
@@ -168,7 +167,14 @@ Result<int64_t> SaveResult(sql::Engine& engine, const std::string& query,
     return Fail(Code::kUsage, Format("cannot write a file at {}", path),
                 "name a file in a folder that exists");
   }
-  const storage::ScratchFolder draft(folder);
+  return {};
+}
+
+Result<int64_t> SaveResult(sql::Engine& engine, const std::string& query,
+                           const ResultFormat& format, const std::string& path) {
+  PODIUM_TRY(CheckResultPath(path));
+  std::error_code ignored;
+  const storage::ScratchFolder draft(fs::absolute(path, ignored).parent_path());
   const int64_t rows = PODIUM_TRY(WriteFile(engine, query, format, draft.path()));
   PODIUM_TRY(storage::Disk::Real().Rename(draft.path(), path));
   return rows;

@@ -23,7 +23,10 @@ Result<std::string> FormatOfFile(const std::string& path);
 Result<int64_t> PrintResult(sql::Engine& engine, const std::string& query,
                             const ResultFormat& format);
 
-/// Likewise to a file, which appears whole or not at all.
+/// kUsage unless `SaveResult` can put a file there. For a check before long work.
+Result<void> CheckResultPath(const std::string& path);
+
+/// Like `PrintResult`, but to a file, which appears whole or not at all.
 Result<int64_t> SaveResult(sql::Engine& engine, const std::string& query,
                            const ResultFormat& format, const std::string& path);
 

@@ -27,7 +27,8 @@ constexpr int64_t kWritingFactor = 16;
 /// No writer gathers as many.
 constexpr int64_t kManyRows = 500'000;
 
-/// A label's id as the sweep spells entities. One that the entity's type cannot hold is null.
+}  // namespace
+
 std::string EntityText(std::string value, const sql::Type& type, const sql::Type& entity) {
   if (type.kind == Kind::kJson) value = Format("({} ->> '$')", value);
   const std::string target = entity.ToSql();
@@ -38,8 +39,6 @@ std::string EntityText(std::string value, const sql::Type& type, const sql::Type
       "CASE WHEN {cast}::DOUBLE = TRY_CAST({value} AS DOUBLE) THEN {cast}::VARCHAR END", cast,
       value);
 }
-
-}  // namespace
 
 std::string OutputName(const Plan& plan, const Column& value) {
   return plan.spec.name + "__" + value.name;
@@ -57,7 +56,19 @@ void Joiner::AddColumn(const std::string& sql, const std::string& name) {
   outputs_.push_back(QuoteName(name));
 }
 
+Relation Joiner::RequestsFor(const Plan& plan, const Column& entity) const {
+  const std::string id = EntityText(labels_.NameOf(entity), entity.type, plan.entity.type);
+  return PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
+}
+
 Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
+  Workspace work(context_, plan);
+  work.known_at = known_at_;
+  notes_.append_range(PODIUM_TRY(CheckCoverage(work, RequestsFor(plan, entity))));
+  return AddValues(plan, entity);
+}
+
+Result<void> Joiner::AddValues(const Plan& plan, const Column& entity) {
   std::vector<Column> nested;
   std::vector<std::string> stored;
   for (const Column& value : plan.values) {
@@ -72,11 +83,8 @@ Result<void> Joiner::AddGroup(const Plan& plan, const Column& entity) {
 
   Workspace work(context_, plan);
   work.known_at = known_at_;
-  const std::string id = EntityText(labels_.NameOf(entity), entity.type, plan.entity.type);
-  const Relation requests =
-      PODIUM_RELATION("SELECT {id} AS _entity, _at, _row FROM {table}", id, labels_.table);
-  notes_.append_range(PODIUM_TRY(CheckCoverage(work, requests)));
-  const Relation table = PODIUM_TRY(StoreValues(work, requests, Join(stored, ", ")));
+  const Relation table =
+      PODIUM_TRY(StoreValues(work, RequestsFor(plan, entity), Join(stored, ", ")));
   PODIUM_TRY(nested_->Status());
 
   joins_ += PODIUM_SQL(" JOIN {table} ON {table}._row = labels._row", table);

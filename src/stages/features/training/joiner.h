@@ -16,6 +16,9 @@ namespace podium::features {
 /// The name of a group's value in a training set.
 std::string OutputName(const Plan& plan, const sql::Column& value);
 
+/// SQL for a label's id as the sweep spells entities. One that their type cannot hold is null.
+std::string EntityText(std::string value, const sql::Type& type, const sql::Type& entity);
+
 /// Puts groups' values beside stored labels.
 class Joiner {
  public:
@@ -27,9 +30,14 @@ class Joiner {
   /// Computes the group's values for each label, whose id is in the column `entity`, and adds them.
   [[nodiscard]] Result<void> AddGroup(const Plan& plan, const sql::Column& entity);
 
+  /// Likewise, but without `CheckCoverage`.
+  [[nodiscard]] Result<void> AddValues(const Plan& plan, const sql::Column& entity);
+
   [[nodiscard]] Result<TrainingSet> Finish();
 
  private:
+  [[nodiscard]] Relation RequestsFor(const Plan& plan, const sql::Column& entity) const;
+
   /// Makes a table of `outputs` of each label's values, with `_row` and `_exists`.
   Result<Relation> StoreValues(Workspace& work, const Relation& requests,
                                const std::string& outputs);

@@ -13,27 +13,6 @@ namespace {
 
 using sql::Column;
 
-/// The plan refers to a copy of the group's definition, which it adds to `specs`.
-Result<Plan> PlanGroup(const step::Context& context, const std::string& name,
-                       const TrainingOptions& options, std::deque<project::FeatureSpec>& specs) {
-  const std::vector<project::FeatureSpec>& groups = context.project.features;
-  const auto spec = std::ranges::find(groups, name, &project::FeatureSpec::name);
-  if (spec == groups.end()) {
-    const std::vector<std::string> names(
-        std::from_range, groups | std::views::transform(&project::FeatureSpec::name));
-    const std::string nearest = DidYouMean(name, names);
-    const std::string list = names.empty() ? "declare one under `features` in podium.yaml"
-                                           : "the groups are " + Join(names, ", ");
-    return Fail(Code::kUsage, Format("there is no feature group `{}`", name),
-                nearest.empty() ? list : nearest);
-  }
-  specs.emplace_back(*spec).allow_unversioned = options.allow_unversioned;
-  Result<Plan> plan = PlanFromLake(context, specs.back());
-  if (!plan && plan.error().code == Code::kNotFound) plan.error().hint = "run `podium run` first";
-  if (plan && !options.allow_unversioned) PODIUM_TRY(RefuseUnversioned(*plan));
-  return plan;
-}
-
 Result<const Column*> EntityColumn(const Plan& plan, const std::vector<Column>& columns,
                                    const TrainingOptions& options) {
   const std::string purpose = Format("feature group `{}`", plan.spec.name);
@@ -87,6 +66,26 @@ Result<std::vector<std::string>> MatchLabels(const std::vector<Plan>& plans,
 }
 
 }  // namespace
+
+Result<Plan> PlanGroup(const step::Context& context, const std::string& name,
+                       const TrainingOptions& options, std::deque<project::FeatureSpec>& specs) {
+  const std::vector<project::FeatureSpec>& groups = context.project.features;
+  const auto spec = std::ranges::find(groups, name, &project::FeatureSpec::name);
+  if (spec == groups.end()) {
+    const std::vector<std::string> names(
+        std::from_range, groups | std::views::transform(&project::FeatureSpec::name));
+    const std::string nearest = DidYouMean(name, names);
+    const std::string list = names.empty() ? "declare one under `features` in podium.yaml"
+                                           : "the groups are " + Join(names, ", ");
+    return Fail(Code::kUsage, Format("there is no feature group `{}`", name),
+                nearest.empty() ? list : nearest);
+  }
+  specs.emplace_back(*spec).allow_unversioned = options.allow_unversioned;
+  Result<Plan> plan = PlanFromLake(context, specs.back());
+  if (!plan && plan.error().code == Code::kNotFound) plan.error().hint = "run `podium run` first";
+  if (plan && !options.allow_unversioned) PODIUM_TRY(RefuseUnversioned(*plan));
+  return plan;
+}
 
 Result<TrainingSet> MakeTrainingSet(const step::Context& context, const Labels& labels,
                                     const TrainingOptions& options) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "stages/features/plan.h"
 #include "stages/features/training/labels.h"
 #include "stages/step/context.h"
 
@@ -28,6 +30,11 @@ struct TrainingSet {
   /// If the rows are so wide that a writer must not gather them all.
   std::optional<int64_t> most_rows_in_memory;
 };
+
+/// The plan refers to a copy of the group's definition, which it adds to `specs`. An error if the
+/// future would leak into its values.
+Result<Plan> PlanGroup(const step::Context& context, const std::string& name,
+                       const TrainingOptions& options, std::deque<project::FeatureSpec>& specs);
 
 /// Computes each group's values as of each label's time, from silver. Writes nothing to the lake.
 Result<TrainingSet> MakeTrainingSet(const step::Context& context, const Labels& labels,

@@ -84,6 +84,11 @@ class ListMaker {
     for (const auto& [place, window] : std::views::enumerate(replay_.windows)) {
       PODIUM_TRY(AddWindow(window, work.Part(step * place, step * (place + 1))));
     }
+    std::vector<LabelledList*> replayed;
+    replayed.reserve(made_.lists.size() + made_.trials.size());
+    for (LabelledList& list : made_.lists) replayed.push_back(&list);
+    for (Trial& trial : made_.trials) replayed.push_back(&trial.list);
+    PODIUM_TRY(source_.CatchUp(replayed));
     AddShown();
     return std::move(made_);
   }
