@@ -13,6 +13,7 @@ from bench import (
     learn_case,
     load_case,
     model_case,
+    nearest_case,
     scale_case,
     serve_case,
     skew_case,
@@ -37,6 +38,7 @@ CASES = {
     "collect": collect_case.measure,
     "serve": serve_case.measure,
     "learn": learn_case.measure,
+    "nearest": nearest_case.measure,
     "trickle": trickle_case.measure,
     "aging": aging_case.measure,
     "zorder": zorder_case.measure,
@@ -53,6 +55,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeat", type=int, default=3, help="default: %(default)s")
     parser.add_argument(
         "--minutes", type=float, default=trickle_case.FULL_MINUTES, help="of the trickle case"
+    )
+    parser.add_argument(
+        "--vectors", type=int, default=nearest_case.FULL_VECTORS, help="of the nearest case"
     )
     parser.add_argument("--strict", action="store_true", help="fail if a target is missed")
     parser.add_argument("--keep", action="store_true", help="leave the data in the work folder")
@@ -73,6 +78,7 @@ def main() -> int:
         arguments.events,
         arguments.repeat,
         arguments.minutes,
+        arguments.vectors,
     )
     bench.folder.mkdir(parents=True, exist_ok=True)
     figures: list[Figure] = []

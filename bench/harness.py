@@ -32,6 +32,7 @@ class Bench:
     events: int
     repeat: int
     minutes: float
+    vectors: int
 
     def podium(self, *arguments: object) -> Run:
         """Times the whole process."""

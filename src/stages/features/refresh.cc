@@ -12,6 +12,7 @@
 #include "stages/features/indexes.h"
 #include "stages/features/leaks.h"
 #include "stages/features/online_table.h"
+#include "stages/features/vector_lengths.h"
 #include "stages/step/publish.h"
 #include "tables/lake/read/pruning.h"
 #include "tables/state/keyed_table.h"
@@ -274,6 +275,7 @@ class Refresher {
 
   /// With no work done, this still runs new checks and commits changed settings.
   Result<void> Commit() {
+    PODIUM_TRY(CheckVectorLengths(work_.context, plan_, *realtime_));
     if (backlog_.work.action != step::Action::kNone) {
       step::Checkpoint checkpoint = backlog_.goal;
       for (lake::TableWriter* companion : {online_.get(), historical_.get()}) {

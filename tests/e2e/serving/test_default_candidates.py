@@ -26,6 +26,8 @@ ranking:
     item: item
     score: 1000000 * list_contains(user.seen, item.id)::INT - item.id
   shuffled: {user: user, item: item, score: len(user.seen) + random()}
+  asked: {item: item, score: "1000000 * (item.id = context.wanted)::INT - item.id"}
+  spread: {item: item, score: -item.id, limit_per: {item.id < LAST: 1}}
   lowest: {item: item, score: -item.id}
   filtered: {item: item, score: -item.id, filter: item.id >= LAST}
   again: {user: user, item: item, score: -item.id, filter: "list_contains(user.seen, item.id)"}
@@ -61,13 +63,15 @@ def test_every_item_is_considered(tmp_path):
         assert rank(server, "personal", user_id="ada", k=1) == [(9999, 1)]
 
 
-def test_a_larger_catalogue_is_cut_only_where_the_score_says(tmp_path):
+def test_a_larger_catalogue_is_cut_only_if_everyone_gets_the_same_list(tmp_path):
     last = MOST + 1
     with Server(catalogue(tmp_path, last), interval="1h") as server:
-        for name in ("personal", "shuffled", "again"):
-            refusal = server.post(f"/v1/rank/{name}", {"user_id": "ada"}, status=400).json()
-            assert "send `items`" in refusal["message"]
-            assert "`candidates`" in refusal["message"]
+        assert rank(server, "personal", user_id="ada", k=1) == [(last, 1)]
+        assert rank(server, "partly", user_id="ada", k=2) == [(last, 1_000_000 - last), (1, -1)]
+        assert rank(server, "again", user_id="ada") == [(last, -last)]
+        assert rank(server, "asked", context={"wanted": last}, k=1) == [(last, 1_000_000 - last)]
+        assert rank(server, "spread", k=2) == [(1, -1), (last, -last)]
+        assert len(rank(server, "shuffled", user_id="ada", k=3)) == 3
         assert rank(server, "personal", user_id="ada", items=[1, last], k=1) == [(last, 1)]
         assert rank(server, "named", user_id="ada", k=1) == [(last, 1)]
         assert rank(server, "lowest", k=2) == [(1, -1), (2, -2)]
