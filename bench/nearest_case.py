@@ -102,7 +102,9 @@ def measure(bench: Bench) -> list[Figure]:
 
     catalogue = f"{bench.vectors:,} vectors of {LENGTH} numbers"
     ran = f"{load.seconds:.1f} s, {load.peak_bytes / 1e6:,.0f} MB"
-    start = f"answers after {answering:.1f} s, indexed after {indexed:.1f} s, {memory / 1e6:,.0f} MB"
+    start = (
+        f"answers after {answering:.1f} s, indexed after {indexed:.1f} s, {memory / 1e6:,.0f} MB"
+    )
     return [
         Figure(f"First load of {catalogue}", ran, "none", ""),
         Figure("Starting a server on those vectors", start, "none", ""),

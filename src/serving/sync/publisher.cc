@@ -151,6 +151,17 @@ Result<void> Publisher::SendWhole(const std::string& space, std::vector<Change> 
   return PutWhole(store_, space, std::move(records));
 }
 
+/// Empty unless replicas follow the group's items.
+Result<std::string> Publisher::WrittenRecord(const project::Project& project,
+                                             const Source& source) {
+  const auto& group = directory_->groups.at(source.group);
+  if (!group || project.settings.online.empty() ||
+      !std::ranges::contains(project.rankings, source.group, &project::RankingSpec::item)) {
+    return "";
+  }
+  return write_senders_[source.group].RecordFor(*group, source.values_version, store_);
+}
+
 /// Only after the records, whose leases have shown that no writer has a later version.
 Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string& owner) {
   const std::string only(kOnlyKey);
@@ -158,8 +169,10 @@ Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string&
   PODIUM_TRY(SendWhole(kOwnerSpace, {{only, owner}}));
   for (const Source& source : attempt.sources | std::views::values) {
     if (source.group.empty()) continue;
+    const std::string written = PODIUM_TRY(WrittenRecord(attempt.context.project, source));
     PODIUM_TRY(
         SendWhole(GroupSpace(source.group), {{only, features::StoredShape(*source.table)},
+                                             {std::string(kWrittenKey), written},
                                              {std::string(kVersionKey), source.values_version}}));
   }
   return SendWhole(kRankingsSpace, {{only, EncodeRankings(directory_->published.rankings)}});

@@ -4,6 +4,7 @@
 
 #include "operations/run/session.h"
 #include "serving/ranking/directory.h"
+#include "serving/sync/shared_writes.h"
 #include "serving/sync/writer_thread.h"
 
 namespace podium::serving {
@@ -75,6 +76,7 @@ class Publisher {
   Result<std::vector<LakeUpdate>> FollowTables(const Attempt& attempt);
   Result<void> SendRecords(Attempt& attempt);
   Result<void> SendAfterConflict(Attempt& attempt);
+  Result<std::string> WrittenRecord(const project::Project& project, const Source& source);
   Result<void> SendDirectory(const Attempt& attempt, const std::string& owner);
   Result<bool> Holds(const std::string& space, const std::vector<Change>& records);
   Result<void> SendWhole(const std::string& space, std::vector<Change> records);
@@ -90,6 +92,7 @@ class Publisher {
   std::shared_ptr<const Directory> directory_ = std::make_shared<Directory>();
   std::map<std::string, std::vector<Change>> sent_whole_;  ///< By space.
   std::map<std::string, std::vector<Change>> sent_heads_;  ///< Likewise, of models.
+  std::map<std::string, WriteSender> write_senders_;       ///< By group.
   bool has_synced_ = false;
 };
 

@@ -63,7 +63,13 @@ Result<Directory> ReadDirectory(const project::Project& project, const Directory
     if (learning::ModelPtr model = models.Find(spec.name); model != nullptr && spec.learn)
       published.models[spec.name] = std::move(model);
   }
-  return Directory::Make(project, std::move(published), earlier, store, sandbox);
+  Directory next = Directory::Make(project, std::move(published), earlier, store, sandbox);
+  for (const auto& [name, group] : next.groups) {
+    if (!group) continue;
+    ReceiveWrites(**group, lake::ValueOf(earlier.published.versions, name),
+                  lake::ValueOf(next.published.versions, name), store);
+  }
+  return next;
 }
 
 }  // namespace podium::serving
