@@ -70,7 +70,8 @@ class Vocabulary {
     boost::unordered_flat_map<AttributeTerm, uint32_t> counts;
     for (const auto& [id, item] : items) {
       for (const AttributeTerm term : item.terms) {
-        if (++counts[term] == 2) terms_[term] = {static_cast<TermNumber>(terms_.size())};
+        if (++counts[term] == 2)
+          terms_.emplace(term, Weighted{static_cast<TermNumber>(terms_.size())});
       }
     }
     for (auto& [term, entry] : terms_) {
