@@ -47,6 +47,14 @@ def wait_for_version(server, version):
     wait_for(is_served, f"model {version}")
 
 
+def flip_a_bit(project, table):
+    """In each of the table's data files. Doing it again mends them."""
+    for file in project.folder.glob(f"lake/{table.replace('.', '/')}/data/**/*.parquet"):
+        damaged = bytearray(file.read_bytes())
+        damaged[len(damaged) // 2] ^= 1
+        file.write_bytes(damaged)
+
+
 def model_bytes(project, *arguments):
     parts = project.column("SELECT hex(bytes) FROM learned.home ORDER BY part", *arguments)
     return bytes.fromhex("".join(parts))

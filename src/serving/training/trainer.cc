@@ -14,12 +14,14 @@ Result<TrainingResult> TrainRanking(const step::Context& context, const project:
   options.progress = run.progress;
   options.in_service = run.in_service;
   if (run.threads > 0) options.budget.threads = run.threads;
+  // The least budget keeps the items and their neighbours few, and so the fit short.
+  if (run.is_only_popular) options.budget.bytes = 0;
   if (!run.is_only_popular) PODIUM_TRY(data->LoadFeedback());
 
   TrainingResult result;
   result.trained = PODIUM_TRY(learning::Train(data->interactions, *data, options));
   if (run.is_only_popular) {
-    if (!spec.model) result.trained.model.why_popular = "its first model is still being trained";
+    if (!spec.model) result.trained.model.why_popular = "its model is still being trained";
     return result;
   }
   result.notes = PODIUM_TRY(data->Notes());

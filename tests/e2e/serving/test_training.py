@@ -7,7 +7,7 @@ import pytest
 from support.podium import Project
 from support.server import wait_for
 from support.tastes import CONFIG, music_shop, play
-from support.training import findings, later, model_bytes, run, stored_version, train
+from support.training import findings, flip_a_bit, later, model_bytes, run, stored_version, train
 
 
 @pytest.fixture
@@ -97,10 +97,7 @@ def test_a_rollback_holds_through_runs_and_upkeep(shop):
 
 def test_a_damaged_model_is_reported_and_trained_again(shop):
     run(shop)
-    [file] = shop.folder.glob("lake/learned/home/data/*.parquet")
-    damaged = bytearray(file.read_bytes())
-    damaged[len(damaged) // 2] ^= 1
-    file.write_bytes(damaged)
+    flip_a_bit(shop, "learned.home")
     assert findings(shop, code=3) == ["model"]
     assert "learned.home" in shop.podium("verify", code=3).stdout
     mended = run(shop)
@@ -117,9 +114,9 @@ def test_a_blocked_input_or_a_failure_leaves_the_model(shop):
     blocked = run(shop, days=1, code=3)
     assert (blocked["status"], blocked["model"]["version"]) == ("skipped", version)
 
-    failing = "6d}\n    item: item\n    inputs: {odd: item.genre::INT}"
-    shop.edit("podium.yaml", "6d}", failing)
-    failed = shop.run("--accept", "silver.events", now=later(1), code=1)
+    shop.run("--accept", "silver.events", "--select", "silver,gold", now=later(1))
+    flip_a_bit(shop, "silver.events")
+    failed = shop.run(now=later(1), code=1)
     assert "cannot train `home`" in failed.stderr
     assert {table["status"] for table in failed.tables.values()} == {"done"}
     assert stored_version(shop) == version

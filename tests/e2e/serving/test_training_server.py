@@ -2,7 +2,7 @@
 
 from support.server import Server, wait_for
 from support.tastes import genre_of, music_shop, play
-from support.training import answer, ids, stored_version, train, wait_for_version
+from support.training import answer, flip_a_bit, ids, stored_version, train, wait_for_version
 
 TRAINED = 'podium_trainings_total{ranking="home",result="trained"}'
 
@@ -39,18 +39,20 @@ def test_it_answers_at_once_and_follows_trainings_edits_and_erasures(tmp_path):
         server.stop()
 
 
-def test_a_failed_training_leaves_the_model_until_an_edit_mends_it(tmp_path):
+def test_a_failed_training_leaves_the_model_and_an_edit_has_it_tried_again(tmp_path):
     shop, _ = music_shop(tmp_path / "shop", people=80)
     shop.run()
     version = stored_version(shop)
-    shop.edit("podium.yaml", "7d}", "7d}\n    item: item\n    inputs: {odd: item.genre::INT}")
+    shop.edit("podium.yaml", "7d}", "6d}")
+    flip_a_bit(shop, "silver.events")
     with Server(shop) as server:
         failed = 'podium_trainings_total{ranking="home",result="failed"}'
         wait_for(lambda: server.metrics()[failed] == 1, "the failure")
         assert "cannot train `home`" in server.log()
-        assert stored_version(shop) == version
+        assert answer(server)["model_version"] == version
 
-        shop.edit("podium.yaml", "item.genre::INT", "item.price * 2")
+        flip_a_bit(shop, "silver.events")
+        shop.edit("podium.yaml", "6d}", "5d}")
         wait_for(lambda: server.metrics()[TRAINED] == 1, "the training")
         wait_for_version(server, stored_version(shop))
         assert server.metrics()[failed] == 1
