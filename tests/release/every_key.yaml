@@ -61,7 +61,7 @@ silver:
     history: true
     deleted_when: price < 0
     person: none
-    columns: {item: string, price: "decimal(8,2)"}
+    columns: {item: string, price: "decimal(8,2)", vector: list<double>}
   events:
     from: bronze.events
     key: [id]
@@ -98,7 +98,7 @@ features:
     entity: item
     ttl: 30d
     snapshots: {keep: 30d, allow_unversioned: true}
-    attributes: {from: silver.items, key: item, columns: [price]}
+    attributes: {from: silver.items, key: item, columns: [price, vector]}
     values:
       views: {count: "*", where: kind = 'view', window: 7d, description: Views, renamed_from: hits}
       people: {count_distinct: person_id, by: kind}
@@ -113,3 +113,27 @@ features:
 ranking:
   home: {user: item, item: item, score: item.views, filter: item.views > 0, description: By views}
   popular: {item: item, score: item.views, candidates: [{top: item.views, n: 100}]}
+  learned:
+    learn:
+      from: silver.events
+      user: person_id
+      item: item
+      weight: id
+      horizon: 30d
+      repeats: true
+      retrain: 12h
+      allow_unversioned: true
+    item: item
+    with: {viewing: item}
+    inputs: {hour: context.hour}
+    model: model.txt
+    candidates:
+      - {from: context.ids}
+      - {nearest: item.vector, to: viewing.vector, metric: dot}
+    limit_per: {item.price: 2}
+    explore: 0.1
+    return: [item.price]
+    log: true
+
+experiments:
+  trial: {variants: {home: 90, learned: 10}, goal: kind = 'view', window: 1h, description: A trial}

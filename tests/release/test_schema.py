@@ -10,6 +10,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 from manual import PAGES, blocks, name_of
+from support.lightgbm_text import one_split
 from support.podium import BINARY, ROOT
 
 SCHEMA = json.loads(subprocess.check_output([BINARY, "schema"]))
@@ -38,6 +39,7 @@ def load(project):
     """Gives the loader's complaint about a document, or nothing."""
     project.model("silver.recent", "FROM silver.events")
     project.model("gold.daily", "SELECT at_time::DATE AS day, 1 AS events FROM silver.events")
+    project.write("model.txt", one_split("hour", 12, 0, 1))
 
     def complaint(document):
         if "url" in document["catalog"]:
@@ -213,6 +215,10 @@ def test_the_manuals_snippets_are_valid(snippet):
         ("features.item.values.views.sum", "id"),
         ("features.item.values.latest.n", 0),
         ("ranking.home", {"item": "item"}),
+        ("ranking.learned.learn", {"from": "silver.events"}),
+        ("ranking.learned.explore", 2),
+        ("ranking.learned.candidates", {"nearest": "item.vector"}),
+        ("experiments.trial.variants", {}),
         ("ranking.a/b", {"item": "item", "score": 1}),
     ],
 )

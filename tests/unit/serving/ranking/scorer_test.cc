@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "io/sql/value_text.h"
 #include "scores.h"
+#include "stages/step/user_sql.h"
 
 namespace podium::serving {
 namespace {
@@ -35,6 +37,44 @@ TEST_F(ScorerTest, LeavesTheRestToDuckDb) {
         "nullif(item.x)", "list_contains(item.tags)", "list_dot_product(item.v)"}) {
     EXPECT_TRUE(UsesDuckDb(*MakeSqlScorer(sandbox_, sql, inputs_))) << sql;
   }
+}
+
+TEST_F(ScorerTest, SelectsFromEverySideWhatDuckDbDoes) {
+  inputs_.push_back(features::SideOf("session", members_));
+  inputs_.push_back(features::SideOf("context", {members_.begin() + 1, members_.end()}));
+  inputs_.push_back({"model", {Kind::kDouble}});
+  const auto texts = [](const Selector& selector, const Scope& scope, std::span<Entity> items) {
+    std::string json;
+    for (const Value& value : Must(selector.Compute(scope, items)))
+      sql::AppendJson(json += ' ', value, selector.type());
+    return json;
+  };
+  for (const std::string sql :
+       {"item.id", "coalesce(item.id, 0)", "session.tags", "context.tag::VARCHAR", "context.x::INT",
+        "context.tag = item.tag", "item.tag IN context.tags", "item.tag NOT IN context.tags",
+        "coalesce(context.v, session.v)", "context.counts[item.tag]", "model * session.n",
+        "CASE WHEN context.flag THEN 1.5 ELSE 2 END", "item.flag::INT", "if(item.x > 0, 'a', user.tag)",
+        "coalesce(item.flag, true)"}) {
+    SCOPED_TRACE(sql);
+    const Type type = Must(step::BindExpression(*sandbox_.engine, {sql}, inputs_));
+    const auto ours = MakeSqlSelector(sandbox_, sql, type, inputs_);
+    const auto theirs = MakeSqlSelector(sandbox_, "[" + sql + "][1]", type, inputs_);
+    ASSERT_TRUE(ours->traits().is_quick);
+    ASSERT_FALSE(theirs->traits().is_quick);
+    for (int round = 0; round < 12; ++round) {
+      const Value context = round == 0 ? Value() : Nested(MakeEntity().row->values);
+      const Scope scope{MakeEntity(), {MakeEntity()}, context};
+      std::vector<Entity> items(12);
+      for (Entity& item : items) item = MakeEntity();
+      items[0].model = 0.25;
+      EXPECT_EQ(texts(*ours, scope, items), texts(*theirs, scope, items));
+    }
+  }
+}
+
+TEST_F(ScorerTest, KnowsThatAMethodCallReadsTheUser) {
+  EXPECT_TRUE(MakeSqlScorer(sandbox_, "user.tag.length()", inputs_)->traits().reads_scope);
+  EXPECT_FALSE(MakeSqlScorer(sandbox_, "len('user.tag' || item.tag)", inputs_)->traits().reads_scope);
 }
 
 TEST_F(ScorerTest, DuckDbTakesMoreItemsThanOneVectorHolds) {
