@@ -26,6 +26,7 @@ uint64_t ProjectStamp(const std::string& folder) {
        !problem && entry != fs::recursive_directory_iterator(); entry.increment(problem)) {
     if (entry->path().extension() == ".sql") stamp ^= FileStamp(entry->path());
   }
+  if (!storage::ReadFile(folder + "/podium.yaml").value_or("").contains("model")) return stamp;
   // These may be too large to read each time.
   for (const std::string& path : project::ModelFilesOf(folder)) {
     const auto written_at = fs::last_write_time(path, problem).time_since_epoch().count();

@@ -39,6 +39,7 @@ Result<std::unique_ptr<Selector>> RankingSql::MakeSelector(const project::Sql& s
   std::unique_lock lock(sandbox_.mutex);
   sql::Engine& engine = *sandbox_.engine;
   sql::Type type = PODIUM_TRY(step::BindExpression(engine, sql, columns));
+  if (type.kind == sql::Kind::kDecimal) type = {sql::Kind::kDouble};
   if (!type.IsReadable()) {
     const project::Sql nearest{"NULL::" + type.ToSql(), sql.place};
     type = PODIUM_TRY(step::BindExpression(engine, nearest, columns));
