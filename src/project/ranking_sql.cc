@@ -24,7 +24,7 @@ std::string NameAt(std::string_view expression, const sql::Token& token) {
 
 }  // namespace
 
-// DuckDB's parser would not do: it takes `item.name` in `item.name.lower()` for a schema.
+// From tokens, since that needs no engine, and DuckDB's parser hides the member in `item['price']`.
 std::vector<Reference> ReferencesIn(std::string_view expression) {
   const std::vector<sql::Token> tokens = sql::Tokenize(expression);
   const auto text = [&](size_t i) { return i < tokens.size() ? tokens[i].text : ""; };

@@ -63,7 +63,9 @@ def test_every_kind_of_model(tmp_path):
 
     def add(name, booster, inputs):
         booster.save_model(tmp_path / f"{name}.txt")
-        project.edit("podium.yaml", "ranking:\n", f"ranking:\n  {name}: {{item: item, model: {name}.txt}}\n")
+        project.edit(
+            "podium.yaml", "ranking:\n", f"ranking:\n  {name}: {{item: item, model: {name}.txt}}\n"
+        )
         expected[name] = dict(enumerate(booster.predict(inputs, num_threads=1)))
 
     for name, settings in SETTINGS.items():
@@ -75,7 +77,10 @@ def test_every_kind_of_model(tmp_path):
     add("pandas", lightgbm.train(QUIET, data, 6), served[NAMES[::-1]].astype(as_category))
 
     records = served.set_axis(COLUMNS, axis=1).astype(object).where(served.notna().to_numpy(), None)
-    project.land("1.jsonl", [row | {"n": n, "at": RECENTLY} for n, row in enumerate(records.to_dict("records"))])
+    project.land(
+        "1.jsonl",
+        [row | {"n": n, "at": RECENTLY} for n, row in enumerate(records.to_dict("records"))],
+    )
     with Server(project, interval="1h") as server:
         for name, scores in expected.items():
             assert dict(rank(server, name, items=list(scores))) == scores, name
@@ -92,7 +97,7 @@ def test_from_a_training_set_to_the_server(tmp_path):
         "hour": "context.hour",
         "device": "context.device::VARCHAR",
         "price_per_view": "item.price / user.views_1h",
-        "letters": "item.id.length()",
+        "letters": "length(item.id)",
     }
     project.edit("podium.yaml", score, f"{score}    inputs: {json.dumps(inputs)}\n")
     project.run()
@@ -112,7 +117,9 @@ def test_from_a_training_set_to_the_server(tmp_path):
     rows = pd.read_parquet(tmp_path / "train.parquet")
     names = [name for name in rows if "__" in name or name in inputs]
     assert {"user__categories__by__category", "item__category", "letters"} <= set(names)
-    data = lightgbm.Dataset(rows[names], rows["label"], categorical_feature=["item__category", "device"])
+    data = lightgbm.Dataset(
+        rows[names], rows["label"], categorical_feature=["item__category", "device"]
+    )
     booster = lightgbm.train(QUIET, data, 40)
     booster.save_model(tmp_path / "home.txt")
     rows["score"] = booster.predict(rows[names], num_threads=1)

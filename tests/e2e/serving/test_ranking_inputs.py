@@ -35,7 +35,9 @@ USES = [
     ("context.x[item.category]", {"shoes": 2}, [2, 2, None], {"shoes": "2"}),
     ("user.categories[context.x]", "kitchen", [2] * 3, 1),
     ("len(list_filter(user.recent, seen -> seen = context.x))", "kettle", [2] * 3, 1.5),
-    ("context.x.lower() = item.id", "BOOT", [True, False, False], 1),
+    ("(context.x).lower() = item.id", "BOOT", [True, False, False], 1),
+    ("len(list_filter(context.x, each -> each = item.id))", ["boot"], [1, 0, 0], "boot"),
+    ("list_has_any(user.recent, context.x)", ["kettle"], [True] * 3, [1.5]),
     ("hour(context.x)", "2026-05-01T09:30:00+02:00", [7] * 3, "nine"),
     ("context.x > context.y", 10, [None] * 3, "10"),
 ]

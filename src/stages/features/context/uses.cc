@@ -136,7 +136,6 @@ const std::vector<Type>& UsualTypes() {
 
 std::vector<std::pair<std::string, Use>> UseFinder::Find(const std::string& expression,
                                                          const Use& whole) {
-  parameters_.clear();
   if (const auto tree = sql::ParseExpression(engine_, WithoutLambdas(expression)))
     Visit(*tree, whole);
   return std::exchange(found_, {});
@@ -144,7 +143,7 @@ std::vector<std::pair<std::string, Use>> UseFinder::Find(const std::string& expr
 
 UseFinder::MaybeUse UseFinder::TypeOfColumn(const std::string& path) const {
   const std::vector<std::string> names = Split(path, ".");
-  if (parameters_.contains(path)) return parameters_.at(path);
+  if (parameters_.contains(path)) return parameters_.at(path).type;
   if (path == "model") return Use{{Kind::kDouble}};
   if (names.size() == 2 && names[0] == "context") {
     const auto use = known_.find(names[1]);
@@ -219,6 +218,11 @@ std::optional<Type> UseFinder::ResultOf(const Tree& call, const Type* unknown) {
   return result->second;
 }
 
+void UseFinder::Note(const std::string& path, const Use& use) {
+  constexpr std::string_view kPrefix = "context.";
+  if (path.starts_with(kPrefix)) found_.emplace_back(path.substr(kPrefix.size()), use);
+}
+
 void UseFinder::VisitAlike(const Trees& trees, const MaybeUse& fallback) {
   for (const Tree* tree : trees) {
     Trees others = trees;
@@ -266,8 +270,9 @@ void UseFinder::VisitFunction(const Tree& call, const MaybeUse& use) {
 
 void UseFinder::Visit(const Tree& tree, const MaybeUse& use) {
   if (const std::string path = PathOf(tree); !path.empty()) {
-    constexpr std::string_view kPrefix = "context.";
-    if (use && path.starts_with(kPrefix)) found_.emplace_back(path.substr(kPrefix.size()), *use);
+    if (use) Note(path, *use);
+    if (use && parameters_.contains(path))
+      Note(parameters_.at(path).list, Retyped(*use, Type::ListOf(use->type)));
     return;
   }
   if (tree.form != Form::kCall || tree.operands.empty()) return;
@@ -293,9 +298,12 @@ void UseFinder::Visit(const Tree& tree, const MaybeUse& use) {
   if (name == "list_value") return VisitAlike(OperandsOf(tree), ItemOf(use));
   if (name == "ARRAY_EXTRACT") return VisitLookup(tree, use);
   if (operands.size() == 4 && PathOf(operands[1]) == kLambdaMark) {
-    parameters_[operands[2].text] = ItemOf(TypeOf(operands[0]));
-    Visit(operands[0], std::nullopt);
-    return Visit(operands[3], std::nullopt);
+    Visit(operands[0], Guess(Type::ListOf({Kind::kDouble})));
+    const auto outer = parameters_;
+    parameters_[operands[2].text] = {PathOf(operands[0]), ItemOf(TypeOf(operands[0]))};
+    Visit(operands[3], std::nullopt);
+    parameters_ = outer;
+    return;
   }
   if (operands.size() == 2 && std::ranges::contains(kSearches, name)) {
     const MaybeUse whole = TypeOf(operands[0]);

@@ -44,6 +44,12 @@ class UseFinder {
   using Trees = std::vector<const Tree*>;
   using MaybeUse = std::optional<Use>;
 
+  /// Of a lambda.
+  struct Parameter {
+    std::string list;  ///< The column whose items it takes; empty if it is none.
+    MaybeUse type;
+  };
+
   /// The type of `tree` as far as it is known, as a use of whatever is compared with it.
   MaybeUse TypeOf(const Tree& tree);
   MaybeUse TypeOfColumn(const std::string& path) const;
@@ -52,6 +58,7 @@ class UseFinder {
   /// bind.
   std::optional<sql::Type> ResultOf(const Tree& call, const sql::Type* unknown);
 
+  void Note(const std::string& path, const Use& use);
   void Visit(const Tree& tree, const MaybeUse& use);
   void VisitAlike(const Trees& trees, const MaybeUse& fallback);
   void VisitLookup(const Tree& call, const MaybeUse& use);
@@ -60,7 +67,7 @@ class UseFinder {
   sql::Engine& engine_;
   const std::vector<sql::Column>& sides_;
   const Uses& known_;
-  std::map<std::string, MaybeUse> parameters_;               ///< Of the lambdas met so far.
+  std::map<std::string, Parameter> parameters_;
   std::map<std::string, std::optional<sql::Type>> results_;  ///< By the SQL that was bound.
   std::vector<std::pair<std::string, Use>> found_;
 };

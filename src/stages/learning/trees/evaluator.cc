@@ -212,9 +212,11 @@ class BlockTrees : public Trees {
     for (size_t slot = 0; slot < read_.size(); ++slot) {
       BlockValues& values = block.values[slot];
       for (size_t row = 0; row < count; ++row) values[row] = rows[(row * width) + read_[slot]];
-      for (double& value : values) value = std::abs(value) <= kNearZero ? 0 : value;
       const auto codes = forest_.pandas_codes.find(read_[slot]);
-      if (codes == forest_.pandas_codes.end()) continue;
+      if (codes == forest_.pandas_codes.end()) {
+        for (double& value : values) value = std::abs(value) <= kNearZero ? 0 : value;
+        continue;
+      }
       for (double& value : values) {
         const auto code = std::isnan(value) ? codes->second.end() : codes->second.find(value);
         value = code != codes->second.end() ? code->second : NAN;

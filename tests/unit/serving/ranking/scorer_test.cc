@@ -53,8 +53,8 @@ TEST_F(ScorerTest, SelectsFromEverySideWhatDuckDbDoes) {
        {"item.id", "coalesce(item.id, 0)", "session.tags", "context.tag::VARCHAR", "context.x::INT",
         "context.tag = item.tag", "item.tag IN context.tags", "item.tag NOT IN context.tags",
         "coalesce(context.v, session.v)", "context.counts[item.tag]", "model * session.n",
-        "CASE WHEN context.flag THEN 1.5 ELSE 2 END", "item.flag::INT", "if(item.x > 0, 'a', user.tag)",
-        "coalesce(item.flag, true)"}) {
+        "CASE WHEN context.flag THEN 1.5 ELSE 2 END", "item.flag::INT",
+        "if(item.x > 0, 'a', user.tag)", "coalesce(item.flag, true)"}) {
     SCOPED_TRACE(sql);
     const Type type = Must(step::BindExpression(*sandbox_.engine, {sql}, inputs_));
     const auto ours = MakeSqlSelector(sandbox_, sql, type, inputs_);
@@ -72,9 +72,10 @@ TEST_F(ScorerTest, SelectsFromEverySideWhatDuckDbDoes) {
   }
 }
 
-TEST_F(ScorerTest, KnowsThatAMethodCallReadsTheUser) {
-  EXPECT_TRUE(MakeSqlScorer(sandbox_, "user.tag.length()", inputs_)->traits().reads_scope);
-  EXPECT_FALSE(MakeSqlScorer(sandbox_, "len('user.tag' || item.tag)", inputs_)->traits().reads_scope);
+TEST_F(ScorerTest, KnowsWhetherItReadsTheUser) {
+  EXPECT_TRUE(MakeSqlScorer(sandbox_, "len(user['tag'])", inputs_)->traits().reads_scope);
+  EXPECT_FALSE(
+      MakeSqlScorer(sandbox_, "len('user.tag' || item.tag)", inputs_)->traits().reads_scope);
 }
 
 TEST_F(ScorerTest, DuckDbTakesMoreItemsThanOneVectorHolds) {

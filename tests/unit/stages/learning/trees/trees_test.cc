@@ -23,7 +23,8 @@ std::vector<double> ScoresOf(const std::string& text, const std::vector<double>&
 }
 
 TEST(Trees, FollowSplitsCategoriesAndLinearLeaves) {
-  const std::vector<double> rows = {10, 0, 1, NAN, 0, 1, 11, 0, 33, 11, 0, 2, 11, 0, NAN, 11, 0, 1e300};
+  const std::vector<double> rows = {10, 0, 1, NAN, 0, 1,   11, 0, 33,
+                                    11, 0, 2, 11,  0, NAN, 11, 0, 1e300};
   for (const char* line_end : {"\n", "\r\n"}) {
     EXPECT_THAT(ScoresOf(ReplaceAll(kSmallModel, "\n", line_end), rows),
                 ElementsAre(21.5, 8, 24.5, 25.5, 25.5, 25.5));
