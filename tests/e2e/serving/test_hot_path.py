@@ -201,7 +201,8 @@ def test_a_blocked_edit_leaves_the_ranking_as_it_was(project):
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 11)]
     with Server(project, interval="1h") as server:
         reply = server.post("/v1/rank/home", {"user_id": "ann", "k": 1}).json()
-        assert (reply["items"], reply["degraded"]) == ([{"id": "kettle", "score": 11}], True)
+        kettle = {"id": "kettle", "score": 11, "reason": "requested"}
+        assert (reply["items"], reply["degraded"]) == ([kettle], True)
         assert "has no feature `events`" in reply["reason"]
         project.run("--accept", "gold.item_features_realtime")
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 15)]

@@ -3,6 +3,7 @@
 import json
 import math
 from datetime import UTC, datetime
+from uuid import UUID
 
 import pytest
 from support.online import EMPTY_USER, purchase, rank, send, shop, view
@@ -42,7 +43,9 @@ def test_highest_first_with_ties_in_request_order(server):
 def test_unknown_users_and_items_get_the_empty_values(server):
     reply = server.post("/v1/rank/home", {"user_id": "new", "items": [7, "kettle"]}).json()
     items = [{"id": "kettle", "score": 2}, {"id": 7, "score": 0}]
-    assert reply == {"items": items, "cold_start": True}
+    items = [item | {"reason": "requested"} for item in items]
+    assert UUID(reply.pop("request_id")).version == 4
+    assert reply == {"items": items, "cold_start": True, "variant": None, "model_version": None}
     assert not server.post("/v1/rank/home", {"user_id": "ann"}).json()["cold_start"]
 
 
@@ -78,6 +81,13 @@ def test_explain_gives_each_items_inputs(server):
         ({"items": [1.5]}, "a string or a whole number"),
         ({"items": ["a"] * 10_001}, "more than 10,000"),
         ({"k": -1}, "`k` must be"),
+        ({"seed": {"id": "boot"}}, "an id in `seed` must be"),
+        ({"seed": ["a"] * 10_001}, "`seed` has more than 10,000"),
+        ({"exclude": "boot"}, "`exclude` must be a list"),
+        ({"exclude": ["a"] * 10_001}, "`exclude` has more than 10,000"),
+        ({"context": ["cart"]}, "`context` must be an object"),
+        ({"context": {"page": "x" * 8192}}, "more than 8,192 bytes"),
+        ({"session": "s1"}, "there is no field `session`"),
     ],
 )
 def test_a_bad_request_is_explained(server, body, message):
