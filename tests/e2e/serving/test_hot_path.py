@@ -201,7 +201,7 @@ def test_a_blocked_edit_leaves_the_ranking_as_it_was(project):
         assert rank(server, user_id="ann", items=["kettle"]) == [("kettle", 11)]
     with Server(project, interval="1h") as server:
         reply = server.post("/v1/rank/home", {"user_id": "ann", "k": 1}).json()
-        kettle = {"id": "kettle", "score": 11, "reason": "requested"}
+        kettle = {"id": "kettle", "score": 11, "reason": "catalogue"}
         assert (reply["items"], reply["degraded"]) == ([kettle], True)
         assert "has no feature `events`" in reply["reason"]
         project.run("--accept", "gold.item_features_realtime")
