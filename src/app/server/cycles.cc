@@ -283,7 +283,7 @@ void Cycles::SyncOnline() {
   reporter_.Report("cannot sync the online store", synced);
   reporter_.NoteTask(Task::kOnline, synced);
   is_synced_ = synced.has_value();
-  intake_.NoteStoreOwned(is_synced_);
+  if (synced || synced.error().code == Code::kBusy) intake_.NoteStoreOwned(is_synced_);
   for (const auto& [table, positions] : std::exchange(ingested_, {})) {
     reporter_.Report(table.ToString(), intake_.NoteIngested(table, positions));
   }

@@ -41,7 +41,7 @@ class Intake {
   [[nodiscard]] Result<void> NoteIngested(const project::TableName& table,
                                           const streams::Positions& positions);
 
-  /// Whether the online store was this lake's at the last sync.
+  /// A sync has shown whether the online store is this lake's.
   void NoteStoreOwned(bool is_owned) {
     if (impressions_ != nullptr) impressions_->SetStoreOwned(is_owned);
   }

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "io/sql/value_text.h"
+#include "project/ranking_sql.h"
 #include "serving/impressions/impression.h"
 
 namespace podium::serving {
@@ -43,7 +44,7 @@ void AppendInputs(std::string& out, const Ranker& ranker, const Scope& scope,
   for (const auto& [joined, entity] : std::views::zip(inputs.with, scope.with)) {
     append_group(joined.name, joined.group, entity);
   }
-  if (ranker.spec().HasModel() || !ranker.spec().inputs.empty()) {
+  if (ranker.spec().HasModel() || !std::ranges::all_of(ranker.spec().inputs, project::IsCross)) {
     AppendKey(out, "model") += '{';
     for (const auto& [input, value] : std::views::zip(ranker.tree_inputs(), entry.inputs)) {
       AppendJsonNumber(AppendKey(out, input.name), value);

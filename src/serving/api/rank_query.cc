@@ -20,8 +20,7 @@ Result<std::string> ContextText(simdjson::dom::element value) {
 
 }  // namespace
 
-Result<RankQuery> RankQuery::Parse(const std::string& body,
-                                   std::span<const std::string_view> joined) {
+Result<RankQuery> RankQuery::Parse(const std::string& body, const JoinedNames& joined) {
   RankQuery query;
   if (body.empty()) return query;
   for (const auto [name, value] : PODIUM_TRY(ParseBody(body))) {
@@ -31,7 +30,7 @@ Result<RankQuery> RankQuery::Parse(const std::string& body,
 }
 
 Result<void> RankQuery::Read(std::string_view name, simdjson::dom::element value,
-                             std::span<const std::string_view> joined) {
+                             const JoinedNames& joined) {
   if (name == "user_id") {
     visitor.user_id = PODIUM_TRY(ReadId(name, value));
   } else if (name == "anonymous_id") {
@@ -52,13 +51,13 @@ Result<void> RankQuery::Read(std::string_view name, simdjson::dom::element value
   } else if (name == "explain") {
     if (value.get(explains) != simdjson::SUCCESS)
       return Fail(Code::kUsage, "`explain` must be true or false");
-  } else if (std::ranges::contains(joined, name)) {
+  } else if (!joined || std::ranges::contains(*joined, name)) {
     joined_ids_.emplace_back(name, PODIUM_TRY(ReadId(name, value)));
   } else {
     // A misspelt `user_id` would otherwise pass for a cold start.
     std::vector<std::string> known = {"user_id", "anonymous_id", "items",   "k",
                                       "explain", "seed",         "exclude", "context"};
-    known.insert(known.end(), joined.begin(), joined.end());
+    known.insert(known.end(), joined->begin(), joined->end());
     return Fail(Code::kUsage, NoSuchAmong("field", name, known));
   }
   return {};

@@ -11,8 +11,11 @@ inline constexpr size_t kMostContextBytes = 8 << 10;
 /// The body of a request to `/v1/rank`. It lasts until its thread parses another.
 class RankQuery {
  public:
-  /// `joined` are the names under which it may give the ids of `with` groups. Errors are kUsage.
-  static Result<RankQuery> Parse(const std::string& body, std::span<const std::string_view> joined);
+  /// The names under which it may give the ids of `with` groups. With nothing, any name may be one.
+  using JoinedNames = std::optional<std::vector<std::string_view>>;
+
+  /// Errors are kUsage.
+  static Result<RankQuery> Parse(const std::string& body, const JoinedNames& joined);
 
   /// What it asks of one ranking. kUsage if the context does not suit that.
   [[nodiscard]] Result<RankRequest> RequestTo(const Ranker& ranker) const;
@@ -28,8 +31,7 @@ class RankQuery {
   bool explains = false;
 
  private:
-  Result<void> Read(std::string_view name, simdjson::dom::element value,
-                    std::span<const std::string_view> joined);
+  Result<void> Read(std::string_view name, simdjson::dom::element value, const JoinedNames& joined);
   Result<std::string_view> ReadId(std::string_view name, simdjson::dom::element value);
 
   Ids single_ids_;

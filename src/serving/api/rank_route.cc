@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/random.h"
 #include "base/text.h"
 #include "serving/api/api.h"
@@ -50,15 +52,15 @@ Response NoSuchRanking(const Directory& directory, std::string_view name) {
   return Response::Error(404, "not_found", NoSuchAmong("ranking", name, known));
 }
 
-/// Adds the names of a ranking's `with` groups. False if it cannot be served.
-bool AddJoinedNames(const Directory& directory, std::string_view ranking,
-                    std::vector<std::string_view>& names) {
+/// Adds the names of a ranking's `with` groups, which are not known while it cannot be served.
+void AddJoinedNames(const Directory& directory, std::string_view ranking,
+                    RankQuery::JoinedNames& names) {
   const auto entry = directory.rankings.find(ranking);
-  if (entry == directory.rankings.end() || !entry->second.ranker) return false;
+  if (entry == directory.rankings.end() || !entry->second.ranker) names.reset();
+  if (!names) return;
   for (const project::JoinedGroup& group : (*entry->second.ranker)->spec().with) {
-    names.emplace_back(group.name);
+    if (!std::ranges::contains(*names, group.name)) names->emplace_back(group.name);
   }
-  return true;
 }
 
 /// One request, once it is known which ranking answers it.
@@ -103,15 +105,15 @@ ResponseOrQueue Rank(ImpressionLog* log, const Directory& directory, const http:
   const auto found = directory.experiments.find(name);
   const project::ExperimentSpec* experiment =
       found != directory.experiments.end() ? &found->second : nullptr;
-  std::vector<std::string_view> joined;
+  RankQuery::JoinedNames joined(std::in_place);
   if (experiment != nullptr) {
     for (const auto& variant : experiment->variants) {
       AddJoinedNames(directory, variant.ranking, joined);
     }
-  } else if (!AddJoinedNames(directory, name, joined)) {
-    const auto entry = directory.rankings.find(name);
-    if (entry == directory.rankings.end()) return NoSuchRanking(directory, name);
-    return Unavailable(entry->second.ranker.error());
+  } else if (directory.rankings.contains(name)) {
+    AddJoinedNames(directory, name, joined);
+  } else {
+    return NoSuchRanking(directory, name);
   }
   const Result<RankQuery> query = RankQuery::Parse(request.body, joined);
   if (!query) return BadRankRequest(query.error());

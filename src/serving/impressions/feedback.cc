@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
+#include "project/ranking_sql.h"
 #include "serving/impressions/attribution.h"
 #include "serving/impressions/impression.h"
 #include "serving/impressions/position_bias.h"
@@ -101,7 +102,7 @@ std::string PlacesOfInputs(const project::RankingSpec& spec,
     std::string place =
         PODIUM_SQL("list_position(logged.input_names, {name})", sql::QuoteText(input.name));
     const auto own = std::ranges::find(spec.inputs, input.name, &project::NamedSql::name);
-    if (own == spec.inputs.end()) return place;
+    if (own == spec.inputs.end() || project::IsCross(*own)) return place;
     const std::string version = sql::QuoteText(VersionOfInput(*own));
     return PODIUM_SQL("if(logged.input_versions[{name}] = {version}, {place}, NULL)",
                       sql::QuoteText(input.name), version, place);

@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "project/ranking_sql.h"
 
 namespace podium::serving {
 namespace {
@@ -63,7 +64,8 @@ void AppendRequest(std::string& out, const Impression& impression) {
 void AppendInputNames(std::string& out, const Ranker& ranker) {
   AppendEnclosed(out += R"(,"input_names":)", "[]", ranker.tree_inputs(),
                  [&](const learning::Input& input) { AppendJsonString(out, input.name); });
-  AppendEnclosed(out += R"(,"input_versions":)", "{}", ranker.spec().inputs,
+  AppendEnclosed(out += R"(,"input_versions":)", "{}",
+                 ranker.spec().inputs | std::views::filter(std::not_fn(project::IsCross)),
                  [&](const project::NamedSql& input) {
                    AppendJsonString(out, input.name);
                    AppendJsonString(out += ':', VersionOfInput(input));

@@ -15,6 +15,11 @@ constexpr size_t kChunksAtOnce = 16;
 /// empty.
 constexpr int kMostSpacesTried = 3;
 
+bool IsSpaceLost(const Result<void>& outcome) {
+  return !outcome &&
+         (outcome.error().code == Code::kConflict || outcome.error().code == Code::kNotFound);
+}
+
 Result<void> DrainQueue(Store& store, const std::string& space,
                         const std::function<Result<void>(std::string_view)>& keep) {
   const Lease lease{.writer = RandomUuid(), .overrides = true};
@@ -38,9 +43,7 @@ Result<void> DrainQueue(Store& store, const std::string& space,
 Result<void> QueueSender::Send(const std::string& chunk) {
   for (int attempt = 1;; ++attempt) {
     Result<void> put = Put(chunk);
-    if (put || (put.error().code != Code::kConflict && put.error().code != Code::kNotFound)) {
-      return put;
-    }
+    if (!IsSpaceLost(put)) return put;
     space_.clear();
     if (attempt == kMostSpacesTried) return put;
   }
@@ -71,7 +74,11 @@ Result<void> DrainQueues(Store& store, const std::function<Result<void>(std::str
   std::vector<std::string> spaces = PODIUM_TRY(store.Spaces());
   std::ranges::sort(spaces);
   for (const std::string& space : spaces) {
-    if (space.starts_with(kImpressionSpaces)) PODIUM_TRY(DrainQueue(store, space, keep));
+    if (!space.starts_with(kImpressionSpaces)) continue;
+    // A space is lost only to another process that drains it.
+    if (Result<void> drained = DrainQueue(store, space, keep); !drained && !IsSpaceLost(drained)) {
+      return drained;
+    }
   }
   return {};
 }

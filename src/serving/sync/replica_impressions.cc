@@ -3,15 +3,13 @@
 #include "serving/impressions/impression.h"
 #include "serving/impressions/impression_log.h"
 #include "serving/sync/owner.h"
-#include "tables/lake/locks/turn_flags.h"
 
 namespace podium::serving {
 
 Result<void> TakeReplicasImpressions(operations::Session& session, std::optional<Micros> now) {
   const project::Project& project = session.project();
   if (project.settings.online.empty() || FindImpressions(project) == nullptr ||
-      !session.where().environment.empty() ||
-      PODIUM_TRY(lake::TurnFlags::Open(session.LakeFolder())).IsRaised(lake::TurnFlags::kServing)) {
+      !session.where().environment.empty()) {
     return {};
   }
   const std::unique_ptr<Store> store = PODIUM_TRY(OpenStore(project.settings.online, ""));

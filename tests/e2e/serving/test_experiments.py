@@ -55,7 +55,7 @@ def test_a_person_keeps_their_variant_and_a_device_follows_its_user(tmp_path):
         ("home", 0.25, moves["home", "home"]),
         ("cheap", 0.75, len(PEOPLE) - moves["home", "home"]),
     ]
-    assert uneven["impressions_under_other_weights"] == 4 * len(PEOPLE) + 11
+    assert uneven["impressions_under_other_weights"] == 3 * len(PEOPLE) + 11
     assert report(project, now="2026-06-01T12:00:00Z") == even
 
 

@@ -57,7 +57,9 @@ def simulate(folder, order, chance):
     """Shows lists for days. `order` sorts one, and `chance` is that of a click on one of its items."""
     dice = random.Random(17)
     project = Project(folder, CONFIG)
-    items = [{"item_id": item, "since": "2026-01-01", "is_red": int(is_red(item))} for item in ITEMS]
+    items = [
+        {"item_id": item, "since": "2026-01-01", "is_red": int(is_red(item))} for item in ITEMS
+    ]
     project.land("items/1.jsonl", items)
     first = [{"at": day(0).isoformat(), "user_id": item, "item_id": item} for item in ITEMS]
     project.land("clicks/0.jsonl", first)

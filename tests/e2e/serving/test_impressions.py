@@ -50,7 +50,7 @@ def files_holding(project, text):
 
 def test_an_answer_is_recorded_as_it_was_given_by_a_clean_stop(tmp_path):
     project = shop_with_sessions(tmp_path, view("boot", "ann", "phone"))
-    context = {"budget": 27, "page": "it's \"new\"\n"}
+    context = {"budget": 27, "page": 'it\'s "new"\n'}
     with Server(project, interval="1h") as server:
         answer = ask(server, anonymous_id="phone", session=7, context=context, k=2, explain=True)
         ask(server, "plain", user_id="ann")

@@ -7,6 +7,7 @@
 #include "operations/run/alerts/alerts.h"
 #include "serving/sync/shared_store.h"
 #include "serving/training/model_draft.h"
+#include "tables/lake/locks/turn_flags.h"
 
 namespace podium::cli {
 namespace {
@@ -36,11 +37,18 @@ void PrintPlan(const RunReport& report, std::span<const RankingReport> rankings)
   PrintLine(plan.Render());
 }
 
+bool IsServed(const operations::Session& session) {
+  if (session.project().settings.online.empty()) return false;
+  const Result<lake::TurnFlags> flags = lake::TurnFlags::Open(session.LakeFolder());
+  return flags && flags->IsRaised(lake::TurnFlags::kServing);
+}
+
 Result<int> RunAndReport(const Common& common, operations::RunOptions options) {
   auto session = PODIUM_TRY(operations::Session::OpenProject(common.where));
   options.now = common.now;
   options.wait = common.wait;
-  if (!options.dry_run) TakeImpressions(*session, common);
+  // A server takes them itself.
+  if (!options.dry_run && !IsServed(*session)) TakeImpressions(*session, common);
   ProgressDisplay display(session->engine());
   RunReport report = PODIUM_TRY(
       operations::Run(*session, options, display,

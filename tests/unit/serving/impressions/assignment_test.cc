@@ -28,7 +28,8 @@ TEST(Assignment, RaisingAWeightMovesPeopleOnlyIntoThatVariant) {
   const ExperimentSpec after{.name = "x", .variants = {{"c", 1}, {"b", 2}, {"a", 1}, {"d", 0}}};
   std::map<std::string, int> counts = CountPairs(before, after);
   EXPECT_EQ(counts.size(), 5);
-  for (const auto& [pair, twelfths] : {std::pair("aa", 3), {"bb", 4}, {"cc", 3}, {"ab", 1}, {"cb", 1}}) {
+  for (const auto& [pair, twelfths] :
+       {std::pair("aa", 3), {"bb", 4}, {"cc", 3}, {"ab", 1}, {"cb", 1}}) {
     EXPECT_NEAR(counts[pair], kPeople * twelfths / 12.0, 300) << pair;
   }
 }

@@ -15,7 +15,7 @@ void AddPeople(std::vector<Tally>& tallies, size_t variant, int people, int succ
   }
 }
 
-// Newcombe (1998), Statistics in Medicine 17:873, gives 0.0524 to 0.3339 for 56/70 - 48/80. That
+// Newcombe's score interval for 56/70 - 48/80 is 0.0524 to 0.3339. That
 // takes the normal quantile, where Student's is about 2% greater.
 TEST(Rates, WithOneRequestEachAreNewcombes) {
   std::vector<Tally> tallies;
