@@ -8,14 +8,16 @@
 namespace podium::serving {
 namespace {
 
+constexpr size_t kMostLoggedContextBytes = 8 << 10;
+
 Result<std::string> ContextText(simdjson::dom::element value) {
   if (!value.is_object()) {
     return Fail(Code::kUsage, R"(`context` must be an object, such as {"page": "cart"})");
   }
   std::string text = simdjson::minify(value);
   if (text.size() <= kMostContextBytes) return text;
-  return Fail(Code::kUsage, Format("`context` has more than {} bytes; send only what ranking needs",
-                                   WithThousands(kMostContextBytes)));
+  return Fail(Code::kUsage, Format("`context` has more than {} KiB; send only what ranking needs",
+                                   kMostContextBytes >> 10));
 }
 
 }  // namespace
@@ -44,7 +46,8 @@ Result<void> RankQuery::Read(std::string_view name, simdjson::dom::element value
     exclude_ = {};
     return exclude_.AddAll(value, name);
   } else if (name == "context") {
-    context = PODIUM_TRY(ContextText(value));
+    context_ = PODIUM_TRY(ContextText(value));
+    context_fields_ = value;
   } else if (name == "k") {
     if (value.get(k) != simdjson::SUCCESS)
       return Fail(Code::kUsage, "`k` must be a whole number, 0 or more");
@@ -68,6 +71,23 @@ Result<std::string_view> RankQuery::ReadId(std::string_view name, simdjson::dom:
   return single_ids_.texts().back();
 }
 
+std::string RankQuery::LoggedContext() const {
+  if (context_.size() <= kMostLoggedContextBytes) return context_;
+  std::vector<std::string> fields;
+  for (const auto [name, value] : simdjson::dom::object(context_fields_)) {
+    std::string& field = fields.emplace_back();
+    AppendJsonString(field, name);
+    (field += ':') += simdjson::minify(value);
+  }
+  std::ranges::stable_sort(fields, {}, &std::string::size);
+  std::string kept = "{";
+  for (const std::string& field : fields) {
+    if (kept.size() + field.size() + 2 > kMostLoggedContextBytes) break;
+    (kept += kept.size() > 1 ? "," : "") += field;
+  }
+  return kept + '}';
+}
+
 Result<RankRequest> RankQuery::RequestTo(const Ranker& ranker) const {
   RankRequest request{.visitor = visitor, .seed = seed_.texts(), .exclude = exclude_.texts()};
   request.k = k;
@@ -78,7 +98,8 @@ Result<RankRequest> RankQuery::RequestTo(const Ranker& ranker) const {
       if (name == group.name) id = given;
     }
   }
-  if (!context.empty()) request.visitor.context = PODIUM_TRY(ranker.inputs().ParseContext(context));
+  if (!context_.empty())
+    request.visitor.context = PODIUM_TRY(ranker.inputs().ParseContext(context_));
   return request;
 }
 

@@ -6,7 +6,7 @@
 namespace podium::serving {
 
 /// The most bytes of a request's `context`, without white space.
-inline constexpr size_t kMostContextBytes = 8 << 10;
+inline constexpr size_t kMostContextBytes = 128 << 10;
 
 /// The body of a request to `/v1/rank`. It lasts until its thread parses another.
 class RankQuery {
@@ -24,9 +24,11 @@ class RankQuery {
     return !seed_.texts().empty() || !exclude_.texts().empty();
   }
 
+  /// The context, less as many of its longest fields as keep it from being logged in 8 KiB.
+  [[nodiscard]] std::string LoggedContext() const;
+
   Visitor visitor;  ///< Only its user and device.
   std::optional<Ids> items;
-  std::string context;  ///< A JSON object on one line, or empty.
   size_t k = SIZE_MAX;
   bool explains = false;
 
@@ -34,6 +36,8 @@ class RankQuery {
   Result<void> Read(std::string_view name, simdjson::dom::element value, const JoinedNames& joined);
   Result<std::string_view> ReadId(std::string_view name, simdjson::dom::element value);
 
+  std::string context_;  ///< A JSON object on one line, or empty.
+  simdjson::dom::element context_fields_;
   Ids single_ids_;
   Ids seed_;
   Ids exclude_;

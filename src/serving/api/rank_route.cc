@@ -18,7 +18,7 @@ constexpr const char* kRankRequestSchema = R"({"type": "object", "properties": {
   "items": {"type": ["array", "null"], "maxItems": 10000, "items": {"type": ["string", "integer"]}},
   "seed": {"type": ["array", "string", "integer", "null"], "maxItems": 10000, "items": {"type": ["string", "integer"]}},
   "exclude": {"type": ["array", "null"], "maxItems": 10000, "items": {"type": ["string", "integer"]}},
-  "context": {"type": ["object", "null"], "description": "At most 8,192 bytes"},
+  "context": {"type": ["object", "null"], "description": "At most 128 KiB"},
   "k": {"type": ["integer", "null"], "minimum": 0}, "explain": {"type": ["boolean", "null"]}},
   "additionalProperties": {"type": ["string", "integer", "null"],
     "description": "The id for a group in the ranking's `with`. Any other name is refused"}})";
@@ -91,9 +91,9 @@ struct RankCall {
     if (!body) return BadRankRequest(body.error());
     if (logs) {
       if (!requester) requester = Identify(query.visitor, directory, ranker);
-      log->Add(
-          Impression{id, now, *requester, experiment, query.context, ranker, *request, **ranked}
-              .ToJson());
+      log->Add(Impression{id, now, *requester, experiment, query.LoggedContext(), ranker, *request,
+                          **ranked}
+                   .ToJson());
     }
     return Response{.body = *std::move(body)};
   }

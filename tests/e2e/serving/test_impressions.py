@@ -90,7 +90,7 @@ def test_an_answer_is_recorded_as_it_was_given_by_a_clean_stop(tmp_path):
 def test_logging_needs_no_collector_and_brings_no_other_table_into_a_cycle(tmp_path):
     project = sales(tmp_path, items=150)
     with Server(project) as server:
-        answer = ask(server, "best", user_id=1)
+        answer = ask(server, "best", user_id=1, context={"vector": [0.5] * 3000, "page": "cart"})
         assert [type(item["id"]) for item in answer["items"]] == [int] * 150
         forged = {"type": "track", "event": "x", "userId": "1"}
         for key in ("dev", "impressions"):
@@ -100,6 +100,7 @@ def test_logging_needs_no_collector_and_brings_no_other_table_into_a_cycle(tmp_p
         assert server.metrics()["podium_impressions_dropped_total"] == 0
         server.stop()
     assert (record["count"], len(record["items"])) == (150, 100)
+    assert record["context"] == {"page": "cart"}
     last_run = "SELECT run_id FROM meta.runs ORDER BY started_at DESC LIMIT 1"
     tables = project.column(f"SELECT table_name FROM meta.runs WHERE run_id = ({last_run})")
     assert tables == ["bronze.impressions"]

@@ -86,7 +86,7 @@ def test_explain_gives_each_items_inputs(server):
         ({"exclude": "boot"}, "`exclude` must be a list"),
         ({"exclude": ["a"] * 10_001}, "`exclude` has more than 10,000"),
         ({"context": ["cart"]}, "`context` must be an object"),
-        ({"context": {"page": "x" * 8192}}, "more than 8,192 bytes"),
+        ({"context": {"page": "x" * (128 << 10)}}, "more than 128 KiB"),
         ({"session": "s1"}, "there is no field `session`"),
     ],
 )
