@@ -1,5 +1,6 @@
 """The manual's walk-throughs run as written, and its other commands, options and links exist."""
 
+import json
 import os
 import re
 import signal
@@ -61,6 +62,19 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     assert {number: printed[number] for number in shown} == shown
 
 
+def test_the_guide_goes_from_a_file_to_a_personal_list(tmp_path):
+    _, trained, measured, personal, others, _ = run_blocks(
+        tmp_path, shell_blocks("docs/recommend.md")
+    )
+    assert trained == blocks((ROOT / "docs/recommend.md").read_text(), "text")[0].strip()
+    assert "NDCG" in measured
+    stranger, seeded = map(json.loads, others.splitlines())
+    assert stranger["cold_start"]
+    for answer, shelf in [(json.loads(personal), "coffee"), (seeded, "cocoa")]:
+        assert [item["id"].partition("_")[0] for item in answer["items"]] == [shelf] * 3
+    assert len((tmp_path / "store/lists.csv").read_text().splitlines()) == 1 + 600 * 10
+
+
 def test_the_readme_on_ones_own_data(tmp_path):
     _, _, own_data = shell_blocks("README.md")
     sample = shell_blocks("docs/tutorial.md")[0]
@@ -87,7 +101,11 @@ def test_the_readmes_demo_server(tmp_path):
 def test_make_demo(tmp_path):
     curl = ROOT / ".deps/build/bin/curl"
     demo = [ROOT / "tools/demo.sh", BINARY, tmp_path / "demo", curl]
-    assert "equal to a rebuild" in subprocess.check_output(demo, text=True)
+    printed = subprocess.check_output(demo, text=True)
+    assert "equal to a rebuild" in printed
+    before, after = (json.loads(line) for line in printed.splitlines() if '"cold_start"' in line)
+    assert (before["cold_start"], after["cold_start"]) == (True, False)
+    assert [item["id"] for item in before["items"]] != [item["id"] for item in after["items"]]
 
 
 def test_the_commands_that_are_shown_on_the_shop(tmp_path):
