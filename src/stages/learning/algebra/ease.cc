@@ -7,11 +7,11 @@ namespace podium::learning {
 namespace {
 
 constexpr size_t kEaseWeightsKept = 200;
-constexpr double kEaseHalfLife = 3;
+constexpr double kEaseHalfLife = 2;
 constexpr double kEaseUserPower = 0.25;
 /// The penalty is this many times the mean of the diagonal, and a share of the item's own entry.
-constexpr double kRidge = 4;
-constexpr double kOwnRidge = 0.5;
+constexpr double kRidge = 3;
+constexpr double kOwnRidge = 0.1;
 constexpr Eigen::Index kBlockColumns = 128;
 
 /// The lower triangle of the items' Gram matrix, with the penalty.

@@ -13,10 +13,10 @@ constexpr size_t kMostUsersPerItem = 5000;
 
 /// What a step back in time counts, beside a step forward.
 constexpr double kBackward = 0.4;
-constexpr double kStepPower = 1;
+constexpr double kStepPower = 0.7;
 /// The age at which a pair counts half. The decay is slow after that.
-constexpr double kPairHalfLife = 4;
-constexpr double kUserPower = 0.5;
+constexpr double kPairHalfLife = 16;
+constexpr double kUserPower = 0.3;
 /// How far a neighbour's own popularity is divided out.
 constexpr double kNextPopularityPower = 0.2;
 constexpr double kTogetherPopularityPower = 0.5;

@@ -5,11 +5,9 @@
 namespace podium::learning {
 namespace {
 
-constexpr double kAdoptionHalfLife = 0.25;
-/// Each window counts this much less than the one before it, and all time less again. So what is
-/// recent leads, and what is old orders the rest.
-constexpr double kWindowDiscount = 0.05;
-constexpr double kShortestWindowWeight = 1;
+/// Each window counts this much less than the one before it. So what is recent leads, and what is
+/// old orders the rest.
+constexpr double kWindowDiscount = 0.1;
 /// Users of the usual kind that every item's means start from.
 constexpr double kPriorUsers = 5;
 
@@ -18,7 +16,7 @@ struct Tally {
   double users = 0;
   double strength = 0;
   std::array<double, 4> recent{};
-  double adoption = 0;
+  std::array<double, 3> adoption{};
   double repeats = 0;
   Micros first = INT64_MAX;
   Micros last = INT64_MIN;
@@ -26,19 +24,28 @@ struct Tally {
   void Add(const Tally& other) {
     users += other.users;
     strength += other.strength;
-    for (size_t window = 0; window < recent.size(); ++window)
-      recent[window] += other.recent[window];
-    adoption += other.adoption;
+    std::ranges::transform(recent, other.recent, recent.begin(), std::plus());
+    std::ranges::transform(adoption, other.adoption, adoption.begin(), std::plus());
     repeats += other.repeats;
     first = std::min(first, other.first);
     last = std::max(last, other.last);
   }
 
   [[nodiscard]] double Trending() const {
-    const double older = recent[2] + kWindowDiscount * (recent[3] + kWindowDiscount * strength);
-    return kShortestWindowWeight * recent[0] + recent[1] + kWindowDiscount * older;
+    double sum = strength;
+    for (const double window : recent | std::views::reverse) sum = sum * kWindowDiscount + window;
+    return sum + adoption[1];
   }
 };
+
+/// Fills windows whose half-lives grow fourfold, up to `longest`.
+void Decay(double weight, double age, double longest, std::span<double> windows) {
+  double decay = std::exp2(-age / longest);
+  for (double& window : windows | std::views::reverse) {
+    window = weight * decay;
+    decay = decay < 1e-20 ? 0 : decay * decay * decay * decay;
+  }
+}
 
 Tally TallyOf(const Contact& contact, const Scales& scales, double activity) {
   Tally tally{.users = 1,
@@ -46,13 +53,8 @@ Tally TallyOf(const Contact& contact, const Scales& scales, double activity) {
               .repeats = contact.last > contact.first ? 1.0 : 0.0,
               .first = contact.first,
               .last = contact.last};
-  double decay = std::exp2(-scales.AgeOf(contact.last) / 4);
-  for (double& recent : tally.recent | std::views::reverse) {
-    recent = contact.strength * decay;
-    decay = decay < 1e-20 ? 0 : decay * decay * decay * decay;
-  }
-  tally.adoption = std::min(contact.strength, 1.0F) / std::sqrt(activity) *
-                   std::exp2(-scales.AgeOf(contact.first) / kAdoptionHalfLife);
+  Decay(contact.strength, scales.AgeOf(contact.last), 4, tally.recent);
+  Decay(contact.strength / std::sqrt(activity), scales.AgeOf(contact.first), 0.25, tally.adoption);
   return tally;
 }
 
@@ -67,14 +69,12 @@ ItemStats StatsOf(const Tally& tally, const Tally& whole, const Scales& scales) 
   ItemStats stats{.users = static_cast<float>(tally.users),
                   .trending = share(tally.Trending(), whole.Trending()),
                   .share = share(tally.strength, whole.strength),
-                  .adoption = share(tally.adoption, whole.adoption),
                   .age = static_cast<float>(scales.AgeOf(tally.first)),
                   .idle = static_cast<float>(scales.AgeOf(tally.last)),
                   .strength = mean(&Tally::strength),
                   .repeats = mean(&Tally::repeats)};
-  for (size_t window = 0; window < stats.recent.size(); ++window) {
-    stats.recent[window] = share(tally.recent[window], whole.recent[window]);
-  }
+  std::ranges::transform(tally.recent, whole.recent, stats.recent.begin(), share);
+  std::ranges::transform(tally.adoption, whole.adoption, stats.adoption.begin(), share);
   return stats;
 }
 

@@ -5,7 +5,7 @@
 namespace podium::learning {
 namespace {
 
-constexpr double kStrengthPower = 0.7;
+constexpr double kStrengthPower = 0.5;
 constexpr double kPriorPower = 0.25;
 
 }  // namespace

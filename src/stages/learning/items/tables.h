@@ -35,12 +35,18 @@ struct ItemStats {
   float trending = 0;             ///< From 0 to 1, and falling with the item's index.
   float share = 0;                ///< Of all time.
   std::array<float, 4> recent{};  ///< Shares with half-lives of 1/16, 1/4, 1 and 4 units.
-  float adoption = 0;  ///< A recent share that counts first events only, and busy users less.
+  /// Likewise of 1/64, 1/16 and 1/4, counting only a user's first event, and busy users less.
+  std::array<float, 3> adoption{};
   float age = 0;       ///< Of its first event.
   float idle = 0;      ///< The age of its last.
   float strength = 0;  ///< Its users' mean.
   float repeats = 0;   ///< The share of them that came back to it.
 };
+
+/// Its recent share beside its long-run one.
+inline float TrendOf(const ItemStats& stats) {
+  return (stats.recent[1] + 1e-6F) / (stats.recent[3] + 1e-6F);
+}
 
 struct Neighbour {
   ItemIndex item = 0;

@@ -12,7 +12,7 @@ constexpr size_t kMostNextOrigins = 30;
 constexpr size_t kMostTogetherOrigins = 60;
 
 constexpr double kLastingHalfLife = 3;
-constexpr double kCurrentHalfLife = 1;
+constexpr double kCurrentHalfLife = 3;
 constexpr double kCurrentStepPower = 1;
 constexpr float kDirectionLength = 16'384;
 

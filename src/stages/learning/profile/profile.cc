@@ -13,11 +13,11 @@ constexpr auto kSourceNames =
     std::to_array<std::string_view>({"trending", "next", "together", "taste", "again"});
 
 // How many items each source proposes at a depth of 1.
-constexpr size_t kTrendingQuota = 50;
-constexpr size_t kNextQuota = 40;
+constexpr size_t kTrendingQuota = 60;
+constexpr size_t kNextQuota = 50;
 constexpr size_t kTogetherQuota = 30;
-constexpr size_t kLinearQuota = 50;
-constexpr size_t kTasteQuota = 30;
+constexpr size_t kLinearQuota = 80;
+constexpr size_t kTasteQuota = 40;
 constexpr size_t kAgainQuota = 50;
 /// Tastes are searched among this many of the most trending items.
 constexpr size_t kTastesSearched = 8192;
@@ -166,7 +166,7 @@ std::vector<ItemIndex> Profile::Propose(size_t depth) {
   } else {
     propose_best(kNextQuota, [](const Evidence::Row& row) { return row.links[kNext]; });
     propose_best(kTogetherQuota, [](const Evidence::Row& row) { return row.links[kTogether]; });
-    propose_best(kLinearQuota, [](const Evidence::Row& row) { return row.links[kLinear]; });
+    propose_best(kLinearQuota, [&](const Evidence::Row& row) { return row.links[kLinear] * TrendOf(state_->tables.stats[row.item]); });
     propose_best(kAgainQuota, [&](const Evidence::Row& row) { return state_->Again(row); });
     BestItems best(kTasteQuota * depth);
     const std::vector<float> scores = evidence.SearchTastes(kTastesSearched * depth);

@@ -26,7 +26,9 @@ constexpr auto kSignalKinds = std::to_array<SignalKind>({
     {"popular_short", 1},
     {"popular_medium"},
     {"popular_ever"},
-    {"adoption", 1},
+    {"adoption_now", 1},
+    {"adoption_short", 1},
+    {"adoption_medium", 1},
     {"trend_short"},
     {"trend_long"},
     {"item_age"},
@@ -60,9 +62,6 @@ constexpr auto ColumnOfKinds(T SignalKind::* member) {
   std::ranges::transform(kSignalKinds, column.begin(), member);
   return column;
 }
-
-/// Its recent share beside its long-run one.
-double TrendOf(const ItemStats& stats) { return stats.recent[1] / (stats.recent[3] + 1e-9); }
 
 }  // namespace
 
@@ -120,7 +119,7 @@ void Signals::Write(std::optional<ItemIndex> item, std::span<double> signals) co
   const ItemStats& stats = tables_.stats[*item];
   const double trend = TrendOf(stats);
   put(stats.trending, stats.recent[0], stats.recent[1], stats.recent[2], stats.share,
-      stats.adoption, stats.recent[0] / (stats.recent[2] + 1e-9), trend, stats.age, stats.strength,
+      stats.adoption[0], stats.adoption[1], stats.adoption[2], stats.recent[0] / (stats.recent[2] + 1e-9), trend, stats.age, stats.strength,
       stats.repeats, stats.share / usual_share_);
 
   const Evidence::Row& row = evidence_.Of(*item);
