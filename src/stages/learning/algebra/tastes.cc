@@ -7,8 +7,8 @@ namespace podium::learning {
 namespace {
 
 constexpr int kDimensions = std::tuple_size_v<Taste>;
-constexpr size_t kPowerIterations = 4;
-constexpr double kTasteHalfLife = 16;
+constexpr size_t kPowerIterations = 5;
+constexpr double kTasteHalfLife = 64;
 constexpr double kTasteItemPower = 0.5;
 /// Users are summed in this many parts, whatever the threads, so that rounding never differs.
 constexpr size_t kUserParts = 2;

@@ -12,16 +12,16 @@ constexpr size_t kMostNeighbours = 100;
 constexpr size_t kMostUsersPerItem = 5000;
 
 /// What a step back in time counts, beside a step forward.
-constexpr double kBackward = 0.4;
-constexpr double kStepPower = 0.7;
+constexpr double kBackward = 0.1;
+constexpr double kStepPower = 1;
 /// The age at which a pair counts half. The decay is slow after that.
-constexpr double kPairHalfLife = 16;
+constexpr double kPairHalfLife = 64;
 constexpr double kUserPower = 0.3;
 /// How far a neighbour's own popularity is divided out.
 constexpr double kNextPopularityPower = 0.2;
 constexpr double kTogetherPopularityPower = 0.5;
 /// Users added to each item's count, so that one chance pair of rare items is not a strong link.
-constexpr double kShrinkage = 5;
+constexpr double kShrinkage = 3;
 
 struct PairSums {
   float next = 0;

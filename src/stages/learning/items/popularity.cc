@@ -19,7 +19,6 @@ struct Tally {
   std::array<double, 3> adoption{};
   double repeats = 0;
   Micros first = INT64_MAX;
-  Micros last = INT64_MIN;
 
   void Add(const Tally& other) {
     users += other.users;
@@ -28,7 +27,6 @@ struct Tally {
     std::ranges::transform(adoption, other.adoption, adoption.begin(), std::plus());
     repeats += other.repeats;
     first = std::min(first, other.first);
-    last = std::max(last, other.last);
   }
 
   [[nodiscard]] double Trending() const {
@@ -51,8 +49,7 @@ Tally TallyOf(const Contact& contact, const Scales& scales, double activity) {
   Tally tally{.users = 1,
               .strength = contact.strength,
               .repeats = contact.last > contact.first ? 1.0 : 0.0,
-              .first = contact.first,
-              .last = contact.last};
+              .first = contact.first};
   Decay(contact.strength, scales.AgeOf(contact.last), 4, tally.recent);
   Decay(contact.strength / std::sqrt(activity), scales.AgeOf(contact.first), 0.25, tally.adoption);
   return tally;
@@ -70,7 +67,6 @@ ItemStats StatsOf(const Tally& tally, const Tally& whole, const Scales& scales) 
                   .trending = share(tally.Trending(), whole.Trending()),
                   .share = share(tally.strength, whole.strength),
                   .age = static_cast<float>(scales.AgeOf(tally.first)),
-                  .idle = static_cast<float>(scales.AgeOf(tally.last)),
                   .strength = mean(&Tally::strength),
                   .repeats = mean(&Tally::repeats)};
   std::ranges::transform(tally.recent, whole.recent, stats.recent.begin(), share);

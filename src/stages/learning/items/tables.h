@@ -38,7 +38,6 @@ struct ItemStats {
   /// Likewise of 1/64, 1/16 and 1/4, counting only a user's first event, and busy users less.
   std::array<float, 3> adoption{};
   float age = 0;       ///< Of its first event.
-  float idle = 0;      ///< The age of its last.
   float strength = 0;  ///< Its users' mean.
   float repeats = 0;   ///< The share of them that came back to it.
 };

@@ -13,7 +13,7 @@ constexpr size_t kMostTogetherOrigins = 60;
 
 constexpr double kLastingHalfLife = 3;
 constexpr double kCurrentHalfLife = 3;
-constexpr double kCurrentStepPower = 1;
+constexpr double kCurrentStepPower = 1.25;
 constexpr float kDirectionLength = 16'384;
 
 inline int32_t DotOf(const Evidence::Direction& direction, const Taste& taste) {

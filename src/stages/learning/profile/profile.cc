@@ -166,7 +166,9 @@ std::vector<ItemIndex> Profile::Propose(size_t depth) {
   } else {
     propose_best(kNextQuota, [](const Evidence::Row& row) { return row.links[kNext]; });
     propose_best(kTogetherQuota, [](const Evidence::Row& row) { return row.links[kTogether]; });
-    propose_best(kLinearQuota, [&](const Evidence::Row& row) { return row.links[kLinear] * TrendOf(state_->tables.stats[row.item]); });
+    propose_best(kLinearQuota, [&](const Evidence::Row& row) {
+      return row.links[kLinear] * TrendOf(state_->tables.stats[row.item]);
+    });
     propose_best(kAgainQuota, [&](const Evidence::Row& row) { return state_->Again(row); });
     BestItems best(kTasteQuota * depth);
     const std::vector<float> scores = evidence.SearchTastes(kTastesSearched * depth);

@@ -5,7 +5,8 @@
 
 namespace podium::learning {
 
-/// Works out the numbers of `SignalNames` for one person.
+/// Works out the numbers of `SignalNames` for one person. Most are logarithms, and each is 0 where
+/// there is nothing to say, so that a weighted sum of them is already a good score.
 class Signals {
  public:
   /// All but `origins` outlive it. The evidence has its bars and entries by now.
@@ -25,12 +26,14 @@ class Signals {
   const Evidence& evidence_;
   std::array<float, kLinks> inverse_tops_{};
   Micros now_;
-  double recent_items_ = 0;
-  double usual_share_;  ///< These two are means over the person's items.
-  double usual_trend_;
+  float items_ = 0;
+  float recent_items_ = 0;
+  float idle_ = 0;
+  float usual_popularity_ = 0;  ///< These two are means over the person's items.
+  float usual_trend_ = 0;
 };
 
-/// For each signal: 1 if more of it can only speak for an item, -1 if against, and otherwise 0.
-std::span<const int> SignalDirections();
+/// Whether the input at this place is a signal of which more can only speak for an item.
+bool IsRisingSignal(size_t place);
 
 }  // namespace podium::learning

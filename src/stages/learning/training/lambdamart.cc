@@ -5,20 +5,22 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "stages/learning/algebra/softmax.h"
 #include "stages/learning/profile/signals.h"
 
 namespace podium::learning {
 namespace {
 
 // Every request walks all trees for each candidate, so they are few and small.
-constexpr size_t kTreeCount = 80;
+constexpr size_t kTreeCount = 50;
 constexpr size_t kLeaves = 16;
 constexpr size_t kDepth = 6;
 constexpr double kLearningRate = 0.1;
 constexpr double kInputShare = 0.5;
 constexpr double kLeafPenalty = 10;
 constexpr size_t kTruncation = 15;
-constexpr size_t kMonotone = 1;
+/// Roughly what trees would count as gain for the same fit, so that importances can be compared.
+constexpr double kGainPerLikelihood = 5;
 /// Positions past this one share its bias.
 constexpr int32_t kLastPosition = 30;
 
@@ -32,11 +34,9 @@ Result<void> Checked(int status) {
 std::string ParametersFor(std::span<const Input> inputs, size_t rows) {
   std::vector<std::string> categories;
   std::vector<std::string> directions;
-  const std::span<const int> of_signals = SignalDirections();
   for (size_t place = 0; place < inputs.size(); ++place) {
+    directions.emplace_back(IsRisingSignal(place) ? "1" : "0");
     if (inputs[place].is_category) categories.push_back(std::to_string(place));
-    directions.push_back(
-        std::to_string(place < of_signals.size() ? of_signals[place] * int(kMonotone) : 0));
   }
   std::string parameters = Format(
       "objective=lambdarank metric=none num_threads=1 deterministic=true force_row_wise=true "
@@ -49,16 +49,30 @@ std::string ParametersFor(std::span<const Input> inputs, size_t rows) {
   return parameters;
 }
 
+void AppendSums(const LabelledList& list, size_t width, std::span<const LinearTerm> terms,
+                std::vector<double>& sums) {
+  for (const auto row : list.examples.inputs | std::views::chunk(width)) {
+    double sum = 0;
+    for (const auto& [value, term] : std::views::zip(row, terms)) {
+      sum += std::isnan(value) ? 0 : value * term.weight;
+    }
+    sums.push_back(sum);
+  }
+}
+
 Result<Handle> MakeDataset(std::span<const LabelledList* const> lists,
-                           std::span<const Input> inputs, const std::string& parameters) {
+                           std::span<const Input> inputs, std::span<const LinearTerm> terms,
+                           const std::string& parameters) {
   std::vector<const void*> matrices;
   std::vector<int32_t> sizes;
   std::vector<float> labels;
   std::vector<int32_t> positions;
+  std::vector<double> sums;
   for (const LabelledList* list : lists) {
     matrices.push_back(list->examples.inputs.data());
     sizes.push_back(static_cast<int32_t>(list->labels.size()));
     labels.append_range(list->labels);
+    AppendSums(*list, inputs.size(), terms, sums);
     for (const int32_t position : list->positions) {
       positions.push_back(std::clamp(position, 1, kLastPosition));
     }
@@ -78,6 +92,7 @@ Result<Handle> MakeDataset(std::span<const LabelledList* const> lists,
   };
   PODIUM_TRY(set("label", labels, C_API_DTYPE_FLOAT32));
   PODIUM_TRY(set("group", sizes, C_API_DTYPE_INT32));
+  PODIUM_TRY(set("init_score", sums, C_API_DTYPE_FLOAT64));
   if (std::ranges::max(positions) > 0) PODIUM_TRY(set("position", positions, C_API_DTYPE_INT32));
   std::vector<const char*> names;
   names.reserve(inputs.size());
@@ -95,8 +110,24 @@ Result<std::string> TextOf(BoosterHandle booster) {
     PODIUM_TRY(Checked(LGBM_BoosterSaveModelToString(booster, 0, -1, C_API_FEATURE_IMPORTANCE_GAIN,
                                                      size, &size, text.data())));
   }
-  text.pop_back();  // Its NUL.
   return text;
+}
+
+/// Adds each term to LightGBM's text as a tree whose one leaf is linear and whose other takes NaN.
+/// So any LightGBM gives the whole score.
+std::string WithTerms(std::string text, size_t trees, std::span<const LinearTerm> terms) {
+  text.resize(text.rfind("end of trees"));
+  const size_t sizes = text.find("\ntree_sizes=");  // They are optional.
+  text.erase(sizes, text.find('\n', sizes + 1) - sizes);
+  for (const auto& [input, term] : std::views::enumerate(terms)) {
+    if (term.weight == 0) continue;
+    text += Format(
+        "Tree={}\nnum_leaves=2\nnum_cat=0\nsplit_feature={}\nsplit_gain={}\nthreshold=1e+300\n"
+        "decision_type=8\nleft_child=-1\nright_child=-2\nleaf_value=0 0\nis_linear=1\n"
+        "leaf_const=0 0\nnum_features=1 0\nleaf_features={}\nleaf_coeff={}\nshrinkage=1\n\n\n",
+        trees++, input, term.gain * kGainPerLikelihood, input, term.weight);
+  }
+  return text + "end of trees\n";
 }
 
 }  // namespace
@@ -106,19 +137,27 @@ Result<std::shared_ptr<const Trees>> FitLambdaMart(std::span<const LabelledList*
                                                    const Work& work) {
   PODIUM_TRY(Checked(LGBM_RegisterLogCallback([](const char*) {})));
   size_t rows = 0;
-  for (const LabelledList* list : lists) rows += list->labels.size();
+  std::vector<const LabelledList*> replayed;  // The softmax knows nothing of positions.
+  for (const LabelledList* list : lists) {
+    rows += list->labels.size();
+    if (list->positions.empty()) replayed.push_back(list);
+  }
+  const std::vector<LinearTerm> terms =
+      PODIUM_TRY(FitSoftmax(replayed, inputs.size(), SignalNames().size(), work.Part(0, 0.15)));
   const std::string parameters = ParametersFor(inputs, rows);
-  const Handle dataset = PODIUM_TRY(MakeDataset(lists, inputs, parameters));
+  const Handle dataset = PODIUM_TRY(MakeDataset(lists, inputs, terms, parameters));
   BoosterHandle made = nullptr;
   PODIUM_TRY(Checked(LGBM_BoosterCreate(dataset.get(), parameters.c_str(), &made)));
   const Handle booster(made, LGBM_BoosterFree);
   for (size_t tree = 0; tree < kTreeCount; ++tree) {
-    PODIUM_TRY(work.Report(static_cast<double>(tree) / kTreeCount));
+    PODIUM_TRY(work.Part(0.25, 1).Report(static_cast<double>(tree) / kTreeCount));
     // One tree's sample of the inputs may allow no split, while the next one's does.
     int found_no_split = 0;
     PODIUM_TRY(Checked(LGBM_BoosterUpdateOneIter(made, &found_no_split)));
   }
-  return Trees::Parse(PODIUM_TRY(TextOf(made)));
+  int trees = 0;
+  PODIUM_TRY(Checked(LGBM_BoosterNumberOfTotalModel(made, &trees)));
+  return Trees::Parse(WithTerms(PODIUM_TRY(TextOf(made)), trees, terms));
 }
 
 }  // namespace podium::learning

@@ -11,10 +11,10 @@ namespace podium::learning {
 namespace {
 
 // Over all windows. More lists than these cost time and add little.
-constexpr size_t kMostLists = 10'000;
-constexpr size_t kMostUsers = 40'000;
+constexpr size_t kMostLists = 8000;
+constexpr size_t kMostUsers = 32'000;
 constexpr size_t kMostTrials = 2500;
-constexpr size_t kMissesKept = 50;
+constexpr size_t kMissesKept = 40;
 constexpr size_t kMostHitsKept = 30;
 constexpr size_t kMostShownRows = 300'000;
 constexpr size_t kUsersPerBatch = 256;
