@@ -70,7 +70,7 @@ def test_an_expression_gives_ids_for_each_request(tmp_path):
         assert ids(server, "keys", user_id="ada") == [1, 2, 3]
         assert ids(server, "one", user_id="ada") == [3]
         assert ids(server, "computed", user_id="ada") == [4]
-        assert ids(server, "sent", context={"ids": [BIG, "4", 4, "unknown", 1, 2]}) == [BIG, 4, 1]
+        assert ids(server, "sent", context={"ids": [BIG, 4, 4, 99, 1, 2]}) == [BIG, 4, 1]
         assert [ids(server, name, user_id="nobody") for name in rankings] == [[]] * 5
 
         server.collect({"type": "track", "userId": "ada", "item": BIG, "timestamp": "2026-05-09"})

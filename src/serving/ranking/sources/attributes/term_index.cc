@@ -4,8 +4,10 @@
 #include <atomic>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
-#include <numeric>
 #include <ranges>
+
+#include "base/pool.h"
+#include "serving/ranking/sources/attributes/sparse.h"
 
 namespace podium::serving {
 namespace {
@@ -14,54 +16,19 @@ namespace {
 using ItemNumber = uint32_t;
 using TermNumber = uint32_t;
 
-/// Each liked item counts this much of the one before it.
+/// Each liked item counts this much of the one before it, down to a share that is not worth adding.
 constexpr float kLikeDecay = 0.9F;
+constexpr float kLeastShare = 0.001F;
 
 /// For each item wanted, a search reads so many postings, and then matches so many items in full.
 constexpr size_t kPostingsPerItem = 100;
 constexpr size_t kFinalistsPerItem = 2;
 
+/// No term takes more than 1 in so many of the postings that are left to read.
+constexpr size_t kLeastTermsRead = 4;
+
 /// A stand-in is the middle one, by trend, of up to so many equally good matches.
 constexpr size_t kMostStandIns = 31;
-
-/// A term of an item, or an item of a term.
-struct Weighted {
-  uint32_t number;
-  float weight;
-};
-
-bool IsHeavier(const Weighted& left, const Weighted& right) {
-  return left.weight != right.weight ? left.weight > right.weight : left.number < right.number;
-}
-
-void KeepHeaviest(std::vector<Weighted>& entries, size_t count) {
-  const auto end = entries.begin() + static_cast<ptrdiff_t>(std::min(count, entries.size()));
-  std::ranges::partial_sort(entries, end, IsHeavier);
-  entries.erase(end, entries.end());
-}
-
-/// Lists of entries, end to end.
-struct SparseRows {
-  std::vector<uint32_t> starts = {0};
-  std::vector<Weighted> entries;
-
-  [[nodiscard]] size_t size() const { return starts.size() - 1; }
-  [[nodiscard]] std::span<const Weighted> operator[](size_t row) const {
-    return std::span(entries).subspan(starts[row], starts[row + 1] - starts[row]);
-  }
-
-  [[nodiscard]] SparseRows Transposed(size_t columns) const {
-    SparseRows other{std::vector<uint32_t>(columns + 1), std::vector<Weighted>(entries.size())};
-    for (const Weighted& entry : entries) ++other.starts[entry.number + 1];
-    std::inclusive_scan(other.starts.begin(), other.starts.end(), other.starts.begin());
-    std::vector<uint32_t> next = other.starts;
-    for (uint32_t row = 0; row < size(); ++row) {
-      for (const auto [column, weight] : (*this)[row])
-        other.entries[next[column]++] = {row, weight};
-    }
-    return other;
-  }
-};
 
 /// The terms that items share.
 class Vocabulary {
@@ -76,7 +43,7 @@ class Vocabulary {
     }
     for (auto& [term, entry] : terms_) {
       entry.weight =
-          std::log(static_cast<float>(items.size() + 1) / static_cast<float>(counts[term]));
+          static_cast<float>(std::log(static_cast<double>(items.size() + 1) / counts[term]));
     }
   }
 
@@ -110,6 +77,8 @@ class Vocabulary {
   boost::unordered_flat_map<AttributeTerm, Weighted> terms_;
 };
 
+enum class Among { kAll, kKnown, kNew };
+
 class TermIndex : public Catalogue {
  public:
   explicit TermIndex(const DescribedItems& items);
@@ -130,31 +99,44 @@ class TermIndex : public Catalogue {
     TermTaste(const TermIndex& index, std::span<const std::string_view> liked);
 
     [[nodiscard]] double Match(std::string_view id) const override {
+      if (terms_.empty()) return NAN;
       const std::span<const Weighted> terms = index_.TermsOfId(id);
-      return terms.empty() || weights_.empty() ? NAN : Cosine(terms);
+      return terms.empty() ? NAN : Cosine(terms);
     }
 
     [[nodiscard]] std::vector<std::string_view> Best(size_t count, bool only_new) const override {
       const auto id_of = [&](const Weighted& item) { return index_.ids_by_number_[item.number]; };
-      const size_t first = only_new ? index_.known_.size() : 0;
-      return {std::from_range,
-              BestBetween(first, index_.ids_.size(), count) | std::views::transform(id_of)};
+      return {std::from_range, BestAmong(only_new ? Among::kNew : Among::kAll, count) |
+                                   std::views::transform(id_of)};
     }
 
-    /// Among the items numbered from `first` up to but not including `last`.
-    [[nodiscard]] std::vector<Weighted> BestBetween(size_t first, size_t last, size_t count) const;
+    [[nodiscard]] std::vector<Weighted> BestAmong(Among among, size_t count) const;
 
    private:
     [[nodiscard]] float Cosine(std::span<const Weighted> terms) const;
-    [[nodiscard]] std::vector<Weighted> SumPostings(size_t first, size_t last, size_t budget) const;
 
     const TermIndex& index_;
-    boost::unordered_flat_map<TermNumber, float> weights_;  ///< Of length 1.
+    Pool<SparseSums>::Loan weights_;  ///< By term.
+    std::vector<Weighted> terms_;     ///< Those, heaviest first.
+    float length_ = 0;
+  };
+
+  /// It repeats where the item's terms are, which spares a request one wait for memory.
+  struct Located {
+    ItemNumber number;
+    uint32_t first;
+    uint32_t count;
   };
 
   [[nodiscard]] std::span<const Weighted> TermsOfId(std::string_view id) const {
-    const auto found = numbers_.find(id);
-    return found == numbers_.end() ? std::span<const Weighted>() : terms_[found->second];
+    const auto found = located_.find(id);
+    if (found == located_.end()) return {};
+    return std::span(terms_.entries).subspan(found->second.first, found->second.count);
+  }
+
+  [[nodiscard]] std::span<const Weighted> PostingsOf(TermNumber term, Among among) const {
+    if (among == Among::kNew) return postings_[term].subspan(known_postings_[term]);
+    return among == Among::kKnown ? postings_[term].first(known_postings_[term]) : postings_[term];
   }
 
   static constexpr int64_t kNoStandIn = -1;
@@ -163,12 +145,16 @@ class TermIndex : public Catalogue {
   std::vector<std::string_view> new_ids_;
   std::vector<std::string_view> ids_by_number_;
   std::vector<learning::ItemIndex> known_;  ///< By number.
-  /// Only of the items that have terms.
-  boost::unordered_flat_map<std::string_view, ItemNumber, TextHash> numbers_;
-  SparseRows terms_;     ///< By item.
-  SparseRows postings_;  ///< By term, in order of number.
+  /// Only the items that have terms.
+  boost::unordered_flat_map<std::string, Located, TextHash, std::equal_to<>> located_;
+  SparseRows terms_;                      ///< By item.
+  SparseRows postings_;                   ///< By term, in order of number.
+  std::vector<uint32_t> known_postings_;  ///< By term: how many of those are not new.
   /// By new item, once asked for: 1 more than its stand-in, or `kNoStandIn`.
   mutable std::vector<std::atomic<int64_t>> stand_ins_;
+  mutable Pool<SparseSums> term_sums_{
+      [&] { return std::make_unique<SparseSums>(postings_.size()); }};
+  mutable Pool<SparseSums> item_sums_{[&] { return std::make_unique<SparseSums>(ids_.size()); }};
 };
 
 TermIndex::TermIndex(const DescribedItems& items)
@@ -187,24 +173,28 @@ TermIndex::TermIndex(const DescribedItems& items)
 
   const Vocabulary vocabulary(items);
   ids_by_number_.reserve(items.size());
-  if (vocabulary.size() > 0) numbers_.reserve(items.size());
+  if (vocabulary.size() > 0) located_.reserve(items.size());
+  known_postings_.resize(vocabulary.size());
   for (const auto& [trend, id, item] : order) {
     const auto number = static_cast<ItemNumber>(ids_by_number_.size());
     ids_by_number_.push_back(id);
     item->known_as ? known_.push_back(trend) : new_ids_.push_back(id);
     vocabulary.AppendRow(item->terms, terms_);
-    if (!terms_[number].empty()) numbers_.emplace(id, number);
+    const auto count = static_cast<uint32_t>(terms_[number].size());
+    if (count > 0) located_.emplace(id, Located{number, terms_.starts[number], count});
+    for (const Weighted& term : terms_[number])
+      known_postings_[term.number] += item->known_as ? 1 : 0;
   }
   postings_ = terms_.Transposed(vocabulary.size());
   stand_ins_ = std::vector<std::atomic<int64_t>>(new_ids_.size());
 }
 
 std::optional<learning::ItemIndex> TermIndex::StandInFor(std::string_view id) const {
-  const auto found = numbers_.find(id);
-  if (found == numbers_.end() || found->second < known_.size()) return std::nullopt;
-  std::atomic<int64_t>& kept = stand_ins_[found->second - known_.size()];
+  const auto found = located_.find(id);
+  if (found == located_.end() || found->second.number < known_.size()) return std::nullopt;
+  std::atomic<int64_t>& kept = stand_ins_[found->second.number - known_.size()];
   if (kept == 0) {
-    const auto best = TermTaste(*this, {&id, 1}).BestBetween(0, known_.size(), kMostStandIns);
+    const auto best = TermTaste(*this, {&id, 1}).BestAmong(Among::kKnown, kMostStandIns);
     const auto ties =
         best.empty() ? 0 : std::ranges::count(best, best[0].weight, &Weighted::weight);
     kept = ties == 0 ? kNoStandIn : int64_t{known_[best[ties / 2].number]} + 1;
@@ -214,69 +204,40 @@ std::optional<learning::ItemIndex> TermIndex::StandInFor(std::string_view id) co
 }
 
 TermIndex::TermTaste::TermTaste(const TermIndex& index, std::span<const std::string_view> liked)
-    : index_(index) {
-  if (index.numbers_.empty()) return;
-  weights_.reserve(liked.size() * index.terms_.entries.size() / index.numbers_.size());
+    : index_(index), weights_(index.term_sums_.Borrow()) {
+  weights_->Clear();
   float share = 1;
-  for (const std::string_view id : liked) {
-    const std::span<const Weighted> terms = index.TermsOfId(id);
-    for (const auto [term, weight] : terms) weights_[term] += share * weight;
+  for (size_t i = 0; i < liked.size() && share > kLeastShare; ++i) {
+    const std::span<const Weighted> terms = index.TermsOfId(liked[i]);
+    weights_->Add(terms, share);
     if (!terms.empty()) share *= kLikeDecay;
   }
-  float squares = 0;
-  for (const auto& [term, weight] : weights_) squares += weight * weight;
-  for (auto& [term, weight] : weights_) weight /= std::sqrt(squares);
+  terms_ = weights_->Entries();
+  std::ranges::sort(terms_, kIsHeavier);
+  for (const Weighted& term : terms_) length_ += term.weight * term.weight;
+  length_ = std::sqrt(length_);
 }
 
 float TermIndex::TermTaste::Cosine(std::span<const Weighted> terms) const {
   float sum = 0;
-  for (const auto [term, weight] : terms) {
-    if (const auto found = weights_.find(term); found != weights_.end())
-      sum += weight * found->second;
-  }
-  return std::min(sum, 1.0F);
+  for (const auto [term, weight] : terms) sum += weight * (*weights_)[term];
+  return std::min(sum / length_, 1.0F);
 }
 
-/// Each item's match, as far as `budget` postings show it. The terms that are liked most are read
-/// first, and none takes more than half of what is left.
-std::vector<Weighted> TermIndex::TermTaste::SumPostings(size_t first, size_t last,
-                                                        size_t budget) const {
-  std::vector<Weighted> liked;
-  liked.reserve(weights_.size());
-  for (const auto& [term, weight] : weights_) liked.push_back({term, weight});
-  std::ranges::sort(liked, IsHeavier);
-
-  // By item: 1 more than its place in `sums`. All are 0 between calls.
-  thread_local std::vector<uint32_t> places;
-  places.resize(std::max(places.size(), last));
-  std::vector<Weighted> sums;
-  sums.reserve(std::min(budget, last - first));
-  for (size_t i = 0; i < liked.size() && budget > 0; ++i) {
-    std::span<const Weighted> postings = index_.postings_[liked[i].number];
-    const auto from = [&](size_t number) {
-      return std::ranges::lower_bound(postings, number, {}, &Weighted::number);
-    };
-    if (first > 0) postings = {from(first), postings.end()};
-    if (last < index_.ids_.size()) postings = {postings.begin(), from(last)};
-    postings = postings.first(std::min(postings.size(), (budget + 1) / 2));
-    budget -= postings.size();
-    for (const auto [item, weight] : postings) {
-      if (places[item] == 0) {
-        sums.push_back({item, 0});
-        places[item] = static_cast<uint32_t>(sums.size());
-      }
-      sums[places[item] - 1].weight += weight * liked[i].weight;
-    }
-  }
-  for (const Weighted& sum : sums) places[sum.number] = 0;
-  return sums;
-}
-
-std::vector<Weighted> TermIndex::TermTaste::BestBetween(size_t first, size_t last,
-                                                        size_t count) const {
+/// It first sums each item's match as far as a budget of postings shows it.
+std::vector<Weighted> TermIndex::TermTaste::BestAmong(Among among, size_t count) const {
+  if (terms_.empty()) return {};
   count = std::min(count, index_.ids_.size());
-  if (first == last) return {};
-  std::vector<Weighted> items = SumPostings(first, last, count * kPostingsPerItem);
+  const auto sums = index_.item_sums_.Borrow();
+  sums->Clear();
+  size_t budget = count * kPostingsPerItem;
+  for (size_t i = 0; i < terms_.size() && budget >= kLeastTermsRead; ++i) {
+    const std::span<const Weighted> postings = index_.PostingsOf(terms_[i].number, among);
+    const size_t read = std::min(postings.size(), budget / kLeastTermsRead);
+    sums->Add(postings.first(read), terms_[i].weight);
+    budget -= read;
+  }
+  std::vector<Weighted> items = sums->Entries();
   KeepHeaviest(items, count * kFinalistsPerItem);
   for (Weighted& item : items) item.weight = Cosine(index_.terms_[item.number]);
   KeepHeaviest(items, count);
