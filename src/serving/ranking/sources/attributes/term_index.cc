@@ -20,6 +20,9 @@ using TermNumber = uint32_t;
 constexpr float kLikeDecay = 0.9F;
 constexpr float kLeastShare = 0.001F;
 
+/// A like price says less than a like category, however rare that price is.
+constexpr float kRangeShare = 1.0F / 3;
+
 /// For each item wanted, a search reads so many postings, and then matches so many items in full.
 constexpr size_t kPostingsPerItem = 100;
 constexpr size_t kFinalistsPerItem = 2;
@@ -44,6 +47,7 @@ class Vocabulary {
     for (auto& [term, entry] : terms_) {
       entry.weight =
           static_cast<float>(std::log(static_cast<double>(items.size() + 1) / counts[term]));
+      if ((term & kRangeBit) != 0) entry.weight *= kRangeShare;
     }
   }
 

@@ -21,9 +21,9 @@ bool IsWordByte(char byte) {
 }
 
 /// Items with the ids 17 and 18 have no more in common than any two.
-bool NamesAnId(const sql::Column& column) {
+bool IsCode(const sql::Column& column) {
   const std::string name = ToLower(column.name);
-  return name.ends_with("_id") || name.ends_with("_code");
+  return sql::IsIntOrLong(column.type.kind) && (name.ends_with("id") || name.ends_with("code"));
 }
 
 /// Adds the terms of one attribute.
@@ -41,9 +41,8 @@ class TermWriter {
     } else if (kind == sql::Kind::kVarchar) {
       Add(value.text);
       AddWords(value.text);
-    } else if (kind == sql::Kind::kBoolean || kind == sql::Kind::kUuid || sql::IsIntOrLong(kind)) {
+    } else if (kind == sql::Kind::kBoolean || kind == sql::Kind::kUuid || IsCode(column)) {
       Add(Format("{}", value.integer));
-      if (sql::IsIntOrLong(kind) && !NamesAnId(column)) AddRange(value.real);
     } else if (sql::IsNumber(kind)) {
       AddRange(value.real);
     }
@@ -52,9 +51,9 @@ class TermWriter {
  private:
   [[nodiscard]] bool IsFull() const { return terms_.size() - first_ == kMostTermsOfAttribute; }
 
-  void Add(std::string_view text) {
+  void Add(std::string_view text, AttributeTerm flags = 0) {
     if (text.empty() || IsFull()) return;
-    const AttributeTerm term = (Hash64(ToLower(text)) << 8) | attribute_;
+    const AttributeTerm term = (Hash64(ToLower(text)) << 9) | flags | attribute_;
     if (!std::ranges::contains(std::span(terms_).subspan(first_), term)) terms_.push_back(term);
   }
 
@@ -69,7 +68,7 @@ class TermWriter {
   void AddRange(double number) {
     if (!std::isfinite(number)) return;
     const double range = std::floor(std::log2(std::abs(number)) * kRangesPerDoubling);
-    Add(Format("{} {}", number < 0 ? "below" : "above", range));
+    Add(Format("{} {}", number < 0 ? "below" : "above", range), kRangeBit);
   }
 
   uint8_t attribute_;

@@ -10,6 +10,9 @@ namespace podium::serving {
 /// it is in. It is a hash, whose lowest byte numbers the attribute.
 using AttributeTerm = uint64_t;
 
+/// Set in the term of a range.
+inline constexpr AttributeTerm kRangeBit = 0x100;
+
 inline uint8_t AttributeOf(AttributeTerm term) { return static_cast<uint8_t>(term); }
 
 /// Each once, attribute by attribute. `values` begin with those of `attributes`.

@@ -26,7 +26,7 @@ constexpr int kTrainingRounds = 8;
 /// doubling has replaced more than 1 in `kSettled` of the nearest. It looks for at least
 /// `kLeastWatched`, so that it does not stop by luck.
 constexpr size_t kFirstClusters = 16;
-constexpr size_t kSettled = 25;
+constexpr size_t kSettled = 10;
 constexpr size_t kLeastWatched = 25;
 
 using Factory = decltype(&faiss::index_factory);

@@ -98,6 +98,18 @@ TEST(Catalogue, ComparesWordsTagsAndRangesButNotNeighbouringIds) {
               testing::UnorderedElementsAre("liked", "word", "tag", "price", "maker"));
 }
 
+TEST(Catalogue, PrefersTheSameGenreToTheSameRarePrice) {
+  Shelf shelf({{"genre", {}}, {"price", {sql::Kind::kBigInt}}});
+  const auto add = [&](const std::string& id, std::string_view genre, int price) {
+    shelf.Add(id, {kText(genre), sql::Value::OfInteger(price, {sql::Kind::kBigInt})});
+  };
+  for (int i = 0; i < 100; ++i) add(std::to_string(i), i % 4 == 0 ? "jazz" : "folk", 50);
+  add("cheap-folk", "folk", 3);
+  add("new-jazz", "jazz", 3);
+  const auto catalogue = shelf.Index();
+  EXPECT_THAT(catalogue->TasteOf(Liked{"new-jazz"})->Best(2, false), ElementsAre("new-jazz", "0"));
+}
+
 TEST(Catalogue, FindsARareMatchAmongManyCommonOnes) {
   Shelf shelf({{"category", {}}, {"brand", {}}});
   for (int i = 0; i < 5000; ++i) shelf.Add(std::to_string(i), {kText(i % 2 ? "a" : "b"), {}});
