@@ -224,3 +224,48 @@ def test_a_goal_chooses_the_events_that_count(traffic):
         assert "podium.yaml:" in project.podium("experiments", code=2).stderr
     finally:
         project.write("podium.yaml", original)
+
+
+ORDERS = """
+bronze:
+  orders: {files: landing/orders/*}
+silver:
+  orders:
+    from: bronze.orders
+    key: number
+    order_by: updated_at
+    time: at
+    person: buyer
+    columns: {number: int, at: timestamp, updated_at: timestamp, buyer: int, item: int}
+features:
+  item: {from: silver.orders, entity: item, values: {orders: {count: "*"}}}
+ranking:
+  up: {item: item, score: item.id}
+  down: {item: item, score: -item.id}
+experiments:
+  trial: {variants: {up: 1, down: 1}}
+"""
+
+
+def test_without_learn_the_item_groups_events_count_as_they_were_known(project):
+    def order(number, buyer, item, at="2026-06-01T01:00:00Z", updated_at=None):
+        times = {"at": at, "updated_at": updated_at or at}
+        return {"number": number, "buyer": buyer, "item": item} | times
+
+    project.configure(ORDERS)
+    project.land("orders/1.jsonl", [order(-item, 99, item, "2026-05-01") for item in (1, 2)])
+    with Server(project, interval="1h") as server:
+        served = [ask(server, "trial", user_id=buyer, k=1)["variant"] for buyer in range(40)]
+        server.stop()
+    project.land("orders/2.jsonl", [order(buyer, buyer, 2) for buyer in range(40)])
+    project.run(now="2026-06-01T02:00:00Z")
+    corrected = [order(buyer, buyer, 1, updated_at="2026-06-01T03:00:00Z") for buyer in range(40)]
+    project.land("orders/3.jsonl", corrected)
+    project.run(now="2026-06-01T04:00:00Z")
+
+    def successes(now):
+        return [variant["successes"] for variant in report(project, now)["variants"]]
+
+    assert successes("2026-06-01T00:30:00Z") == [0, 0]
+    assert successes("2026-06-01T02:30:00Z") == [served.count("up"), 0]
+    assert successes(LATER) == [0, served.count("down")]
