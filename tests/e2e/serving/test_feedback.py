@@ -1,5 +1,6 @@
 """Training learns from the lists that were shown, and from where in them people clicked."""
 
+import csv
 import random
 import statistics
 from datetime import datetime, timedelta
@@ -119,3 +120,16 @@ def test_a_context_input_is_learned_from_the_lists_before_the_clock(tmp_path):
     in_sun, in_rain = reds_on_top(project, weathers=(0, 1))
     assert in_sun < 0.1
     assert in_rain > 0.9
+
+    def shown_rows(now):
+        project.podium("training-set", "--ranking", "home", "--now", now, "-o", "rows.csv")
+        with (project.folder / "rows.csv").open() as file:
+            rows = [row for row in csv.DictReader(file) if row["position"]]
+        fields = ("time", "user_id", "item_id", "position", "label", "weather")
+        return sorted(tuple(row[field] for field in fields) for row in rows)
+
+    # The last day's lists have been shown by then, but not yet clicked.
+    early = shown_rows((day(6) + timedelta(hours=6)).isoformat())
+    assert early == [row for row in shown_rows(NOW) if row[0] < day(6).date().isoformat()]
+    clicks = project.rows("SELECT user_id, item_id FROM silver.clicks WHERE day(\"at\") IN (27, 29)")
+    assert sorted((row[1], row[2]) for row in early if row[4] == "1") == sorted(clicks)
