@@ -38,6 +38,7 @@ def test_a_person_keeps_their_variant_and_a_device_follows_its_user(tmp_path):
         assert variants(server, "anonymous_id") == before
         assert "did you mean `trial`" in server.post("/v1/rank/trail", {}, status=404).body.decode()
         server.stop()
+    project.run()
     even = report(project)
     assert even["impressions_without_person"] == 10
     assert not even["sample_ratio_mismatch"]
