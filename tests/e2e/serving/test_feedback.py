@@ -64,11 +64,12 @@ def simulate(folder, order, chance):
     project.land("items/1.jsonl", items)
     first = [{"at": day(0).isoformat(), "user_id": item, "item_id": item} for item in ITEMS]
     project.land("clicks/0.jsonl", first)
-    for number in (2, 4, 6):
+    project.run(now=day(1).isoformat())
+    for number in range(2, 7):
         clicks = []
-        at = (day(number) + timedelta(hours=12)).isoformat()
-        with Server(project, interval="1h", now=day(number).isoformat()) as server:
-            for user in dice.sample(range(1500), 800):
+        with Server(project, "--read-only", now=day(number).isoformat()) as server:
+            for user in dice.sample(range(1000), 500):
+                at = (day(number) + timedelta(hours=dice.uniform(1, 10))).isoformat()
                 weather = dice.randrange(2)
                 sent = sorted(dice.sample(ITEMS, 8), key=lambda item: order(item, dice))
                 ask(server, "as_sent", user_id=f"u{user}", items=sent, context={"weather": weather})
@@ -85,9 +86,8 @@ def simulate(folder, order, chance):
 def reds_on_top(project, weathers=(0,)):
     """For each weather, the share of red items in the first five of people who have a history."""
     project.run()
-    project.podium("train", "home", "--now", NOW)
     users = project.column("SELECT DISTINCT user_id FROM silver.clicks ORDER BY 1 DESC LIMIT 50")
-    with Server(project, interval="1h") as server:
+    with Server(project, "--read-only") as server:
         return [
             statistics.fmean(
                 is_red(item["id"])
@@ -129,7 +129,9 @@ def test_a_context_input_is_learned_from_the_lists_before_the_clock(tmp_path):
         return sorted(tuple(row[field] for field in fields) for row in rows)
 
     # The last day's lists have been shown by then, but not yet clicked.
-    early = shown_rows((day(6) + timedelta(hours=6)).isoformat())
+    early = shown_rows((day(6) + timedelta(minutes=30)).isoformat())
     assert early == [row for row in shown_rows(NOW) if row[0] < day(6).date().isoformat()]
-    clicks = project.rows("SELECT user_id, item_id FROM silver.clicks WHERE day(\"at\") IN (27, 29)")
+    clicks = project.rows(
+        'SELECT user_id, item_id FROM silver.clicks WHERE day("at") BETWEEN 27 AND 30'
+    )
     assert sorted((row[1], row[2]) for row in early if row[4] == "1") == sorted(clicks)

@@ -68,6 +68,26 @@ std::vector<double> PopularityOf(const ItemModel& items, const Examples& example
   return scores;
 }
 
+/// The correction from which an event is sure to be a label: the least of the top tenth, or less if
+/// that would leave under half of the events.
+double FullCorrection(const Interactions& interactions) {
+  std::vector<float> raised;
+  for (const Interaction& event : interactions.events) {
+    if (event.correction > 1) raised.push_back(event.correction);
+  }
+  const size_t count = interactions.events.size();
+  if (raised.size() <= count / 10) return 1;
+  std::ranges::sort(raised, std::greater());
+  const auto share_left = [&](double full) {
+    double left = static_cast<double>(count - raised.size()) / full;
+    for (const float correction : raised) left += std::min(correction / full, 1.0);
+    return left / static_cast<double>(count);
+  };
+  double full = raised[count / 10];
+  while (share_left(full) < 0.5) full *= 0.9;
+  return full;
+}
+
 class ListMaker {
  public:
   ListMaker(const Interactions& interactions, const Replay& replay, ExampleSource& source,
@@ -96,7 +116,17 @@ class ListMaker {
  private:
   [[nodiscard]] bool IsWanted(const Interaction& event, Micros from, Micros end) const {
     return event.time >= from && event.time < end && event.weight > 0 &&
-           event.ShowsAt(interactions_.at);
+           event.ShowsAt(interactions_.at) && SurvivesCorrection(event);
+  }
+
+  /// Labels have no weights, so an event is one with a chance in proportion to its correction.
+  /// Otherwise the trees would learn back the bias that the item model is rid of.
+  [[nodiscard]] bool SurvivesCorrection(const Interaction& event) const {
+    if (event.correction >= full_correction_) return true;
+    const uint64_t draw =
+        Draw(Hash64(interactions_.items[event.item], Hash64(interactions_.users[event.user])),
+             event.time);
+    return static_cast<double>(draw) * 0x1p-64 * full_correction_ < event.correction;
   }
 
   /// The cutoff, if the user has a history by then and comes back within the horizon. Otherwise a
@@ -233,6 +263,7 @@ class ListMaker {
   }
 
   const Interactions& interactions_;
+  double full_correction_ = FullCorrection(interactions_);
   const Replay& replay_;
   ExampleSource& source_;
   const TrainOptions& options_;
