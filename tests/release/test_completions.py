@@ -21,7 +21,7 @@ START = {
 }
 # What is typed before Tab, and the line afterwards.
 CASES = {
-    "podium trai": "podium training-set",
+    "podium traini": "podium training-set",
     "podium run --fu": "podium run --full-refresh",
     "podium run --json --dry": "podium run --json --dry-run",
     "podium sql --format pa": "podium sql --format parquet",

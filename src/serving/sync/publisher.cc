@@ -140,7 +140,7 @@ Result<void> Publisher::SendAfterConflict(Attempt& attempt) {
 Result<bool> Publisher::Holds(const std::string& space, const std::vector<Change>& records) {
   for (const auto& [key, record] : records) {
     const Record held = PODIUM_TRY(store_.GetOne(space, key));
-    if (held == nullptr || *held != record) return false;
+    if (held == nullptr ? record.has_value() : *held != record) return false;
   }
   return true;
 }
@@ -169,7 +169,8 @@ Result<void> Publisher::SendDirectory(const Attempt& attempt, const std::string&
   PODIUM_TRY(SendWhole(kOwnerSpace, {{only, owner}}));
   for (const Source& source : attempt.sources | std::views::values) {
     if (source.group.empty()) continue;
-    const std::string written = PODIUM_TRY(WrittenRecord(attempt.context.project, source));
+    std::optional written = PODIUM_TRY(WrittenRecord(attempt.context.project, source));
+    if (written->empty()) written.reset();
     PODIUM_TRY(
         SendWhole(GroupSpace(source.group), {{only, features::StoredShape(*source.table)},
                                              {std::string(kWrittenKey), written},
