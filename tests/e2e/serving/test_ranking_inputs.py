@@ -38,6 +38,9 @@ USES = [
     ("(context.x).lower() = item.id", "BOOT", [True, False, False], 1),
     ("len(list_filter(context.x, each -> each = item.id))", ["boot"], [1, 0, 0], "boot"),
     ("list_has_any(user.recent, context.x)", ["kettle"], [True] * 3, [1.5]),
+    ("(context.x = item.category) IS NOT TRUE", "shoes", [False, False, True], 1),
+    ("context.x IS TRUE", None, [False] * 3, 1),
+    ("list_dot_product(context.x, [1, 2])", [0.5, 1], [2.5] * 3, 1),
     ("hour(context.x)", "2026-05-01T09:30:00+02:00", [7] * 3, "nine"),
     ("context.x > context.y", 10, [None] * 3, "10"),
 ]
@@ -180,6 +183,7 @@ SCORED = "item: item, score: item.views"
         ("item: item, model: bare.txt", "takes 1 input without names"),
         (SCORED + ", filter: context.x > 1 AND context.x = 'a'", "a number, and also as a string"),
         (SCORED + ", filter: context IS NULL", "`context` needs a field's name"),
+        (SCORED + ", filter: context.device.kind = 'tv'", "as `context.device_kind`"),
         (SCORED + ", with: {seed: user}", "`seed` already has a meaning"),
         (SCORED + ", with: {s: user}, filter: s.spent > 1", "did you mean `spend`"),
         (SCORED + ", user: user, inputs: [user.recent]", "not a number, a boolean or text"),

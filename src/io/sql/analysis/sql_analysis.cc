@@ -200,6 +200,11 @@ std::optional<ExpressionTree> ConstantOf(const Json& constant) {
   const Json& value = constant.at("value");
   const std::string type = constant.at("type").at("id");
   if (type == "VARCHAR") return ExpressionTree{Form::kText, value};
+  // `IS TRUE` has such a constant. It is given as the parser gives a written TRUE.
+  if (value.is_boolean()) {
+    const ExpressionTree word{Form::kText, value.get<bool>() ? "t" : "f"};
+    return ExpressionTree{.form = Form::kCall, .text = "CAST BOOLEAN", .operands = {word}};
+  }
   if (!value.is_number()) return std::nullopt;
   const int scale = type == "DECIMAL" ? constant.at("type").at("type_info").value("scale", 0) : 0;
   return ExpressionTree{.form = Form::kNumber, .number = value.get<double>() / std::pow(10, scale)};

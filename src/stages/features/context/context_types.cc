@@ -40,6 +40,10 @@ std::optional<sql::Type> Narrower(const sql::Type& one, const sql::Type& other) 
 
 Result<void> Merge(const project::Sql& sql, const std::string& field, const Use& use,
                    UseFinder::Uses& uses) {
+  if (field.contains('.') && !sql.text.contains('"') && !sql.text.contains("['")) {
+    return project::Invalid(sql.place, Format("`context.{}` is inside another field", field),
+                            Format("send it flat, as `context.{}`", ReplaceAll(field, ".", "_")));
+  }
   Use& known = uses.try_emplace(field, use).first->second;
   const std::optional<sql::Type> both = Narrower(known.type, use.type);
   const bool holds_ids = both && known.type == use.type && use.type.kind != sql::Kind::kDouble &&
@@ -138,6 +142,7 @@ std::string DescribeField(const sql::Type& type, bool is_lenient) {
   const auto plural = [&](const sql::Type& item) -> std::string {
     const std::string one = DescribeField(item, is_lenient);
     if (item.kind == sql::Kind::kBoolean) return "booleans";
+    if (item.kind == sql::Kind::kVarchar && is_lenient) return "ids";
     return item.children.empty() && !item.IsTime() ? one.substr(one.find(' ') + 1) + "s"
                                                    : "such values";
   };
@@ -149,7 +154,7 @@ std::string DescribeField(const sql::Type& type, bool is_lenient) {
     case sql::Kind::kBigInt:
       return "a whole number";
     case sql::Kind::kVarchar:
-      return is_lenient ? "an id" : "a string";
+      return is_lenient ? "a string or a whole number" : "a string";
     case sql::Kind::kList:
       return "a list of " + plural(type.children[0].type);
     case sql::Kind::kMap:

@@ -182,6 +182,10 @@ UseFinder::MaybeUse UseFinder::TypeOf(const Tree& tree) {
   if (name.starts_with("COMPARE_") || name.starts_with("OPERATOR_IS_") || IsLogic(name))
     return Use{{Kind::kBoolean}};
   if (IsChoice(tree)) return TypeOfAny(ResultsOf(tree));
+  if (name == "list_value") {
+    const MaybeUse item = TypeOfAny(OperandsOf(tree));
+    return item ? MaybeUse(Retyped(*item, Type::ListOf(item->type))) : std::nullopt;
+  }
   if (name == "ARRAY_EXTRACT" || name == "ARRAY_SLICE") {
     const MaybeUse whole = TypeOf(tree.operands[0]);
     if (!whole || whole->type.children.empty() || name == "ARRAY_SLICE") return whole;
@@ -280,7 +284,10 @@ void UseFinder::Visit(const Tree& tree, const MaybeUse& use) {
   const std::vector<Tree>& operands = tree.operands;
   if (name.starts_with("CAST ")) {
     const std::optional<Type> target = TargetOf(name);
-    return Visit(operands[0], target ? Guess(*target, true) : use);
+    if (target) return Visit(operands[0], Guess(*target, true));
+    const bool is_list = name == "CAST LIST" || name == "CAST ARRAY";
+    const bool is_told = !is_list || (use && use->type.kind == Kind::kList);
+    return Visit(operands[0], is_told ? use : Guess(Type::ListOf({Kind::kDouble})));
   }
   if (name.starts_with("OPERATOR_IS_"))
     return Visit(operands[0], Use{{Kind::kJson}, Strength::kNone});
