@@ -24,7 +24,10 @@ silver:
     time: at
     columns: {n: int, at: timestamp, a: double, b: double, kind: double, size: double}
 features:
-  item: {from: silver.items, entity: n, attributes: {from: silver.items, columns: [a, b, kind, size]}}
+  item:
+    from: silver.items
+    entity: n
+    attributes: {from: silver.items, columns: [a, b, kind, size]}
 ranking:
 """
 

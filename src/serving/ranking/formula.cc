@@ -197,12 +197,12 @@ Compiled Comparison(const std::string& name, const Parts& parts) {
   if (name == "COMPARE_GREATERTHAN") return with(1, std::is_gt);
   if (name == "COMPARE_GREATERTHANOREQUALTO") return with(1, std::is_gteq);
   if (name == "COMPARE_DISTINCT_FROM" || name == "COMPARE_NOT_DISTINCT_FROM") {
-    const Part same{{Kind::kBoolean}, [parts, kind = *common](Frame& frame) {
-                      const Operand x = parts[0].step(frame);
-                      const Operand y = parts[1].step(frame);
-                      return Truth(x.is_null || y.is_null ? x.is_null == y.is_null
-                                                          : Order(kind, x, y) == 0);
-                    }};
+    const Part same{
+        {Kind::kBoolean}, [parts, kind = *common](Frame& frame) {
+          const Operand x = parts[0].step(frame);
+          const Operand y = parts[1].step(frame);
+          return Truth(x.is_null || y.is_null ? x.is_null == y.is_null : Order(kind, x, y) == 0);
+        }};
     return name == "COMPARE_DISTINCT_FROM" ? Negation(same) : same;
   }
   if (name == "COMPARE_BETWEEN")

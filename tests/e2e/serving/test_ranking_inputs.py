@@ -140,7 +140,10 @@ def test_the_history_keeps_the_events_that_count(tmp_path):
         """
 bronze: {plays: {files: landing/*}}
 silver:
-  plays: {from: bronze.plays, time: day, columns: {who: long, song: int, day: date, Play Time: double}}
+  plays:
+    from: bronze.plays
+    time: day
+    columns: {who: long, song: int, day: date, Play Time: double}
 ranking:
   For-You:
     learn: {from: silver.plays, user: who, item: song, weight: Play Time, repeats: true}

@@ -74,7 +74,7 @@ TEST(ProjectErrors, InSettings) {
           {"warehouse: a\n", "podium.yaml:1: unknown key `warehouse` in the project",
            "the keys are: lake, catalog, online, memory_limit, max_scan, scan_price_per_tb, "
            "storage_price_per_gb_month, on_failure, bronze, silver, gold, "
-           "features, ranking, spark"},
+           "features, ranking, experiments, spark"},
           {"lake: gs://bucket/lake\n", "podium.yaml:1: `lake` cannot be on gs://",
            "use a local path, or s3://"},
           {"lake: /\n", "podium.yaml:1: the lake cannot be `/`", kOwnFolder},

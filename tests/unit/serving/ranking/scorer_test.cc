@@ -54,7 +54,8 @@ TEST_F(ScorerTest, SelectsFromEverySideWhatDuckDbDoes) {
         "context.tag = item.tag", "item.tag IN context.tags", "item.tag NOT IN context.tags",
         "coalesce(context.v, session.v)", "context.counts[item.tag]", "model * session.n",
         "CASE WHEN context.flag THEN 1.5 ELSE 2 END", "item.flag::INT",
-        "if(item.x > 0, 'a', user.tag)", "coalesce(item.flag, true)", "context.flag IS NOT TRUE", "(context.tag = item.tag) IS FALSE", "context.x IS DISTINCT FROM item.x"}) {
+        "if(item.x > 0, 'a', user.tag)", "coalesce(item.flag, true)", "context.flag IS NOT TRUE",
+        "(context.tag = item.tag) IS FALSE", "context.x IS DISTINCT FROM item.x"}) {
     SCOPED_TRACE(sql);
     const Type type = Must(step::BindExpression(*sandbox_.engine, {sql}, inputs_));
     const auto ours = MakeSqlSelector(sandbox_, sql, type, inputs_);
