@@ -9,7 +9,7 @@ namespace {
 /// A unit of age holds at least this many events, or a quarter of all. Fewer would be noise.
 constexpr size_t kEventsPerUnit = 1000;
 constexpr size_t kMostStrays = 100;
-constexpr size_t kWeightsSampled = 10'000;
+constexpr size_t kEventsSampled = 10'000;
 constexpr double kMostCorrection = 100;
 
 }  // namespace
@@ -27,18 +27,17 @@ Micros EndOfBulk(std::span<const Micros> latest, size_t count, Micros horizon) {
 
 Scales MeasureScales(const Interactions& interactions, Micros at, Micros horizon) {
   std::priority_queue<Micros, std::vector<Micros>, std::greater<>> newest;
-  std::vector<float> weights;
+  std::vector<const Interaction*> sample;
   size_t count = 0;
   for (const Interaction& event : interactions.events) {
     if (!event.ShowsAt(at)) continue;
     if (newest.size() < kEventsPerUnit || event.time > newest.top()) newest.push(event.time);
     if (newest.size() > kEventsPerUnit) newest.pop();
     ++count;
-    if (!(event.weight > 0) || std::isinf(event.weight)) continue;
-    if (weights.size() < kWeightsSampled) {
-      weights.push_back(event.weight);
-    } else if (const size_t place = Draw(count, 0) % count; place < kWeightsSampled) {
-      weights[place] = event.weight;
+    if (sample.size() < kEventsSampled) {
+      sample.push_back(&event);
+    } else if (const size_t place = Draw(count, 0) % count; place < kEventsSampled) {
+      sample[place] = &event;
     }
   }
   Scales scales{.unit = static_cast<double>(std::max<Micros>(horizon, 1))};
@@ -48,13 +47,15 @@ Scales MeasureScales(const Interactions& interactions, Micros at, Micros horizon
   latest.reserve(newest.size());
   for (; !newest.empty(); newest.pop()) latest.push_back(newest.top());
   scales.end = EndOfBulk(latest, count, horizon);
-  const Micros start = latest[latest.size() - std::clamp<size_t>(count / 4, 1, latest.size())];
-  scales.unit *= std::max(scales.AgeOf(start), 1.0);
-  if (!weights.empty()) {
-    const auto median = weights.begin() + (weights.size() - 1) / 2;
-    std::ranges::nth_element(weights, median);
-    scales.weight = *median;
-  }
+  const Micros lately = latest[latest.size() - std::clamp<size_t>(count / 4, 1, latest.size())];
+  scales.unit *= std::max(scales.AgeOf(lately), 1.0);
+  std::ranges::sort(sample, {}, &Interaction::time);
+  scales.start = sample[sample.size() / 10]->time;
+  std::erase_if(sample, [](const Interaction* event) {
+    return !(event->weight > 0) || std::isinf(event->weight);
+  });
+  std::ranges::sort(sample, {}, &Interaction::weight);
+  if (!sample.empty()) scales.weight = sample[(sample.size() - 1) / 2]->weight;
   return scales;
 }
 

@@ -63,10 +63,11 @@ ItemStats StatsOf(const Tally& tally, const Tally& whole, const Scales& scales) 
     return static_cast<float>((tally.*sum + kPriorUsers * whole.*sum / whole.users) /
                               (tally.users + kPriorUsers));
   };
+  const double novelty = tally.first > scales.start ? 1 / (1 + 2 * scales.AgeOf(tally.first)) : 0;
   ItemStats stats{.users = static_cast<float>(tally.users),
                   .trending = share(tally.Trending(), whole.Trending()),
                   .share = share(tally.strength, whole.strength),
-                  .age = static_cast<float>(scales.AgeOf(tally.first)),
+                  .novelty = static_cast<float>(novelty),
                   .strength = mean(&Tally::strength),
                   .repeats = mean(&Tally::repeats)};
   std::ranges::transform(tally.recent, whole.recent, stats.recent.begin(), share);

@@ -14,6 +14,7 @@ namespace podium::learning {
 
 /// How a model reads the times and weights of events.
 struct Scales {
+  Micros start = 0;   ///< An item that had events by then may be older than the data.
   Micros end = 0;     ///< Ages count back from here.
   double unit = 1;    ///< Of ages, in microseconds: the horizon, or more if events are rare.
   double weight = 1;  ///< That of a typical event.
@@ -37,7 +38,7 @@ struct ItemStats {
   std::array<float, 4> recent{};  ///< Shares with half-lives of 1/16, 1/4, 1 and 4 units.
   /// Likewise of 1/64, 1/16 and 1/4, counting only a user's first event, and busy users less.
   std::array<float, 3> adoption{};
-  float age = 0;       ///< Of its first event.
+  float novelty = 0;  ///< 1 if its first event was just now, and 0 if it was long ago.
   float strength = 0;  ///< Its users' mean.
   float repeats = 0;   ///< The share of them that came back to it.
 };

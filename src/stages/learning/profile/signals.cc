@@ -14,7 +14,7 @@ constexpr auto kSignalNames = std::to_array<std::string_view>(
      "history_items", "history_recent", "history_idle", "history_popularity", "history_trend",
      // The item.
      "trending", "popular_now", "popular_short", "popular_medium", "popular_ever", "adoption_now",
-     "adoption_short", "adoption_medium", "trend", "item_age", "item_strength", "item_repeats",
+     "adoption_short", "adoption_medium", "trend", "item_novelty", "item_strength", "item_repeats",
      // How far this kind of person likes this kind of item.
      "popularity_gap", "trend_match", "trend_if_idle", "trending_if_idle", "trending_if_active",
      "popular_if_active",
@@ -92,7 +92,7 @@ void Signals::Write(std::optional<ItemIndex> item, std::span<double> signals) co
   put(trending, SoftenShare(stats.recent[0]), SoftenShare(stats.recent[1]),
       SoftenShare(stats.recent[2]), ever);
   for (const float share : stats.adoption) put(SoftenShare(share));
-  put(trend, SoftenAge(stats.age), Soften(stats.strength, 0.1F), Soften(stats.repeats, 0.01F));
+  put(trend, stats.novelty, Soften(stats.strength, 0.1F), Soften(stats.repeats, 0.01F));
 
   // Both are near 0 for a person who is neither the one way nor the other.
   const float idle = idle_ / 2 - 1;
