@@ -1,5 +1,7 @@
 #include "stages/learning/algebra/ease.h"
 
+#include <xmmintrin.h>
+
 #include <Eigen/Cholesky>
 #include <algorithm>
 
@@ -13,6 +15,22 @@ constexpr double kEaseUserPower = 0.25;
 constexpr double kRidge = 3;
 constexpr double kOwnRidge = 0.1;
 constexpr Eigen::Index kBlockColumns = 128;
+
+/// While it lives, this thread takes subnormal numbers for 0. The inverse of a sparse matrix has
+/// many, and each is a hundred times slower than another number.
+class NoSubnormals {
+ public:
+  NoSubnormals() { _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON); }
+  ~NoSubnormals() { _mm_setcsr(before_); }
+
+ private:
+  unsigned before_ = _mm_getcsr();
+};
+
+bool Factorise(Eigen::MatrixXf& matrix) {
+  const NoSubnormals guard;
+  return Eigen::LLT<Eigen::Ref<Eigen::MatrixXf>>(matrix).info() == Eigen::Success;
+}
 
 /// The lower triangle of the items' Gram matrix, with the penalty.
 Result<Eigen::MatrixXf> PenalisedGram(const Likes& likes, size_t items, const Work& work) {
@@ -53,13 +71,14 @@ Result<Eigen::MatrixXf> PenalisedGram(const Likes& likes, size_t items, const Wo
 Result<Neighbours> FitEase(const Likes& likes, size_t items, const Work& work) {
   if (items < 2) return Neighbours{};
   Eigen::MatrixXf factor = PODIUM_TRY(PenalisedGram(likes, items, work.Part(0, 0.2)));
-  if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXf>>(factor).info() != Eigen::Success) return Neighbours{};
+  if (!Factorise(factor)) return Neighbours{};
 
   // The inverse's lower triangle. Each block of columns needs only the factor's corner below it.
   const auto size = static_cast<Eigen::Index>(items);
   Eigen::MatrixXf inverse = Eigen::MatrixXf::Identity(size, size);
   const size_t blocks = (size + kBlockColumns - 1) / kBlockColumns;
   PODIUM_TRY(work.Part(0.4, 0.9).ForEach(blocks, [&](size_t block, size_t) {
+    const NoSubnormals guard;
     const Eigen::Index first = static_cast<Eigen::Index>(block) * kBlockColumns;
     const Eigen::Index rest = size - first;
     const auto corner = factor.bottomRightCorner(rest, rest);

@@ -14,6 +14,7 @@ constexpr auto kSourceNames =
 
 // How many items each source proposes at a depth of 1.
 constexpr size_t kTrendingQuota = 60;
+constexpr size_t kLatestQuota = 25;
 constexpr size_t kNextQuota = 50;
 constexpr size_t kTogetherQuota = 30;
 constexpr size_t kLinearQuota = 80;
@@ -164,6 +165,7 @@ std::vector<ItemIndex> Profile::Propose(size_t depth) {
     propose_best(kNextQuota + kTogetherQuota,
                  [&](const Evidence::Row& row) { return state_->GoesWithSeed(row); });
   } else {
+    propose_best(kLatestQuota, [](const Evidence::Row& row) { return row.links[kNextLatest]; });
     propose_best(kNextQuota, [](const Evidence::Row& row) { return row.links[kNext]; });
     propose_best(kTogetherQuota, [](const Evidence::Row& row) { return row.links[kTogether]; });
     propose_best(kLinearQuota, [&](const Evidence::Row& row) {

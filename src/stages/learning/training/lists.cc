@@ -100,7 +100,6 @@ class ListMaker {
 
   Result<TrainingLists> Make(const Work& work) && {
     const double step = 1.0 / std::max<size_t>(replay_.windows.size(), 1);
-    if (!replay_.windows.empty()) made_.held_out_from = replay_.windows.front().cutoff;
     for (const auto& [place, window] : std::views::enumerate(replay_.windows)) {
       PODIUM_TRY(AddWindow(window, work.Part(step * place, step * (place + 1))));
     }
@@ -204,7 +203,8 @@ class ListMaker {
     for (const Moment& moment : moments) users.emplace_back(interactions_.users[moment.user]);
     const ExampleSource::Maker maker = PODIUM_TRY(source_.At(window.cutoff, items, users));
 
-    const bool is_held_out = window.cutoff == made_.held_out_from;
+    const bool is_held_out = made_.trials.size() < kLeastTrials;
+    if (is_held_out) made_.held_out_from = window.cutoff;
     const size_t enough = made_.lists.size() + kMostLists / replay_.windows.size();
     size_t list_bytes = 0;
     size_t trial_bytes = 0;

@@ -6,6 +6,9 @@
 
 namespace podium::learning {
 
+/// With fewer, a comparison of two orders would be chance.
+inline constexpr size_t kLeastTrials = 5;
+
 /// All of one user's candidates, to judge an order by.
 struct Trial {
   LabelledList list;
@@ -16,9 +19,10 @@ struct Trial {
 struct TrainingLists {
   /// Each has a hit and a miss. Those of the replay keep only a sample of their misses.
   std::vector<LabelledList> lists;
-  Micros held_out_from = INT64_MAX;  ///< The latest window's cutoff.
-  std::vector<Trial> trials;         ///< Replayed in that window.
-  std::vector<Trial> shown_trials;   ///< Shown in it.
+  /// The latest window's cutoff, or an earlier one's if that is needed for enough trials.
+  Micros held_out_from = INT64_MAX;
+  std::vector<Trial> trials;         ///< Replayed since then.
+  std::vector<Trial> shown_trials;   ///< Shown since then.
 };
 
 Result<TrainingLists> MakeTrainingLists(const Interactions& interactions, const Replay& replay,

@@ -9,9 +9,7 @@
 namespace podium::learning {
 namespace {
 
-/// With fewer of either, a comparison with popularity would be chance.
 constexpr size_t kLeastLists = 10;
-constexpr size_t kLeastTrials = 5;
 
 using TreesPtr = std::shared_ptr<const Trees>;
 using ListPointers = std::vector<const LabelledList*>;
