@@ -38,7 +38,7 @@ struct ItemStats {
   std::array<float, 4> recent{};  ///< Shares with half-lives of 1/16, 1/4, 1 and 4 units.
   /// Likewise of 1/64, 1/16 and 1/4, counting only a user's first event, and busy users less.
   std::array<float, 3> adoption{};
-  float novelty = 0;  ///< 1 if its first event was just now, and 0 if it was long ago.
+  float novelty = 0;   ///< 1 if its first event was just now, and 0 if it was long ago.
   float strength = 0;  ///< Its users' mean.
   float repeats = 0;   ///< The share of them that came back to it.
 };

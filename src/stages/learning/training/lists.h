@@ -21,8 +21,8 @@ struct TrainingLists {
   std::vector<LabelledList> lists;
   /// The latest window's cutoff, or an earlier one's if that is needed for enough trials.
   Micros held_out_from = INT64_MAX;
-  std::vector<Trial> trials;         ///< Replayed since then.
-  std::vector<Trial> shown_trials;   ///< Shown since then.
+  std::vector<Trial> trials;        ///< Replayed since then.
+  std::vector<Trial> shown_trials;  ///< Shown since then.
 };
 
 Result<TrainingLists> MakeTrainingLists(const Interactions& interactions, const Replay& replay,

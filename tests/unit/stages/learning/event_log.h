@@ -70,7 +70,8 @@ class EventLog {
 
   [[nodiscard]] std::shared_ptr<const ItemModel> Fit(Micros at = kLongAfter,
                                                      const Budget& budget = {}) const {
-    return testing::Must(ItemModel::Fit(Known(), at, 7 * kDay, budget, [](double) { return true; }));
+    return testing::Must(
+        ItemModel::Fit(Known(), at, 7 * kDay, budget, [](double) { return true; }));
   }
 
  private:

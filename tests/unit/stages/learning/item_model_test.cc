@@ -35,12 +35,16 @@ TEST(ItemModel, PutsWhatIsTrendingFirst) {
   EXPECT_EQ(model->Find("other"), std::nullopt);
 }
 
-TEST(ItemModel, IsNotSwayedByStrayTimes) {
-  EventLog log = OldHitAndNewHit();
-  log.Add("tester", "rare", 5000 * kDay);
-  log.Add("bad clock", "old", -700'000 * kDay);
-  const auto model = log.Fit();
-  EXPECT_THAT(IdsIn(*model), ElementsAre("new", "old", "rare"));
+TEST(ItemModel, CountsAClickYearsAfterTheRestAsIfItCameWithTheLast) {
+  const auto trending_with_click = [](Micros after) {
+    EventLog log = OldHitAndNewHit();
+    log.Add("tester", "rare", after);
+    log.Add("bad clock", "old", -700'000 * kDay);
+    const auto model = log.Fit();
+    EXPECT_EQ(model->IdOf(0), "new");
+    return model->tables().stats[*model->Find("rare")].trending;
+  };
+  EXPECT_EQ(trending_with_click(5000 * kDay), trending_with_click(60 * kDay + kMinute));
 }
 
 TEST(ItemModel, CountsWeightsButDampsThem) {
@@ -111,8 +115,9 @@ TEST(StoredModel, KeepsEveryField) {
                      read->why_popular),
             std::tuple("7", "abc", -5, kDay, 400, "because"));
   const HeldOut& held_out = read->held_out.value();
-  EXPECT_EQ(std::tie(held_out.users, held_out.ndcg, held_out.popular_ndcg, held_out.in_service_ndcg),
-            std::tuple(12, 0.5, 0.25, 0.125));
+  EXPECT_EQ(
+      std::tie(held_out.users, held_out.ndcg, held_out.popular_ndcg, held_out.in_service_ndcg),
+      std::tuple(12, 0.5, 0.25, 0.125));
   EXPECT_EQ(read->trees, nullptr);
   const History history = HistoryOf({"1-3"});
   EXPECT_EQ(Profile(*read->items, history, {}, false).Propose(1),

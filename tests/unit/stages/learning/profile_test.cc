@@ -24,7 +24,8 @@ class ProfileTest : public ::testing::Test {
 
   [[nodiscard]] ItemIndex Item(std::string_view id) const { return model_->Find(id).value(); }
 
-  [[nodiscard]] std::vector<ItemIndex> Proposed(const History& history, bool repeats = false) const {
+  [[nodiscard]] std::vector<ItemIndex> Proposed(const History& history,
+                                                bool repeats = false) const {
     return Profile(*model_, history, {}, repeats).Propose(1);
   }
 
@@ -86,7 +87,8 @@ TEST_F(ProfileTest, TheGreatestDepthGivesEveryOtherItemOnce) {
 }
 
 TEST_F(ProfileTest, NoSignalIsInfiniteWhateverTheHistory) {
-  const History history{{{"tent", INT64_MAX, INFINITY}, {"pan", 0, NAN}, {"bag", INT64_MIN, 1e-300}}};
+  const History history{
+      {{"tent", INT64_MAX, INFINITY}, {"pan", 0, NAN}, {"bag", INT64_MIN, 1e-300}}};
   Profile profile(*model_, history, {}, true);
   std::vector<double> signals(SignalNames().size());
   for (const ItemIndex item : profile.Propose(SIZE_MAX)) {
@@ -94,7 +96,8 @@ TEST_F(ProfileTest, NoSignalIsInfiniteWhateverTheHistory) {
     EXPECT_TRUE(std::ranges::none_of(signals, [](double value) { return std::isinf(value); }));
   }
   profile.WriteSignals(std::nullopt, signals);
-  EXPECT_TRUE(std::isnan(signals[std::ranges::find(SignalNames(), "trending") - SignalNames().begin()]));
+  EXPECT_TRUE(
+      std::isnan(signals[std::ranges::find(SignalNames(), "trending") - SignalNames().begin()]));
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ namespace {
 
 using ::testing::Each;
 using ::testing::HasSubstr;
-using ::testing::StartsWith;
 using testing::Must;
+using ::testing::StartsWith;
 
 /// The signals, and two inputs that only shown lists have.
 class SignalSource : public ExampleSource {
@@ -86,7 +86,8 @@ TEST(Train, LearnsFromVisitorsWhoNeverComeBackAndFollowsTheirNewestClick) {
   }
   const Model model = TrainOn(log).model;
   EXPECT_THAT(TopFive(model, HistoryOf({"page 5"})), ::testing::Contains("page 6"));
-  EXPECT_THAT(TopFive(model, HistoryOf({"page 20", "page 5"}))[0], ::testing::AnyOf("page 21", "page 22"));
+  EXPECT_THAT(TopFive(model, HistoryOf({"page 20", "page 5"}))[0],
+              ::testing::AnyOf("page 21", "page 22"));
 }
 
 TEST(Train, LearnsDespiteStraysACrawlerAndAHorizonLongerThanTheData) {
@@ -117,7 +118,8 @@ TEST(Train, ServesPopularityWithTooLittleDataUnlessTreesAreInService) {
     EXPECT_EQ(trained.model.trees, nullptr);
     EXPECT_THAT(trained.model.why_popular, StartsWith("too little data"));
     EXPECT_EQ(trained.objection, "");
-    EXPECT_EQ(Must(DecodeModel(EncodeModel(trained.model)))->items->size(), log.Known().items.size());
+    EXPECT_EQ(Must(DecodeModel(EncodeModel(trained.model)))->items->size(),
+              log.Known().items.size());
     EXPECT_THAT(TrainOn(log, {.in_service = in_service}).objection, StartsWith("too little data"));
   }
 }
@@ -128,7 +130,8 @@ TEST(Train, DropsTreesThatLoseToPopularityOnHeldOutTime) {
   log.AddUsers(150, {"0-0"}, 39 * kDay);
   for (int user = 0; user < 200; ++user) {
     if (user % 4 != 0) log.Add(Format("user {}", user), "0-0", 47 * kDay);
-    for (int again = 0; again < 2; ++again) log.Add(Format("user {}", user), "0-0", 47 * kDay, -0.1F);
+    for (int again = 0; again < 2; ++again)
+      log.Add(Format("user {}", user), "0-0", 47 * kDay, -0.1F);
   }
   const Model model = TrainOn(log, {.horizon = 7 * kDay}).model;
   EXPECT_EQ(model.trees, nullptr);
