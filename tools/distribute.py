@@ -33,7 +33,10 @@ def run_requirements(program: Path) -> list[str]:
         if name == "sysroot_linux-64":
             requirements.append(f"__glibc >={version}")
         elif name in OPENED_AT_RUN_TIME or libraries.intersection(package["files"]):
-            requirements.append(f"{name} {'>=' if name in UNPINNED else '=='}{version}")
+            # Such a package also has builds for CUDA or MKL, which are far larger.
+            variant = re.match(r"cpu(_openblas)?", package["build"])
+            build = f" {variant[0]}*" if variant else ""
+            requirements.append(f"{name} {'>=' if name in UNPINNED else '=='}{version}{build}")
     return requirements
 
 
