@@ -20,7 +20,7 @@ export PODIUM=$build/podium
 
 listed() { sed -n "s/^$1 //p" "tests/sanitize/$preset.txt"; }
 mapfile -t layers < <(listed unit | grep . || find tests/unit -name '*_test.cc' -printf '%h\n' |
-  xargs -n 1 basename | sort -u)
+  cut -d/ -f1-4 | xargs -n 1 basename | sort -u)
 mapfile -t tests < <(listed e2e)
 cmake --build "$build" --parallel "$jobs" --target podium "${layers[@]/%/_test}"
 

@@ -182,3 +182,37 @@ def test_published_vectors_are_checked_when_a_ranking_starts_to_search_them(tmp_
     files = project.lake_files()
     project.run()
     assert project.lake_files() == files
+
+
+def test_someone_who_is_forgotten_is_no_longer_proposed(tmp_path):
+    config = """
+    bronze: {people: {files: landing/*}}
+    silver:
+      people:
+        from: bronze.people
+        key: who
+        person: who
+        time: at
+        columns: {who: string, at: timestamp, taste: "list<double>"}
+    features:
+      person:
+        from: silver.people
+        entity: who
+        attributes: {from: silver.people, columns: [taste]}
+        values: {n: {count: "*"}}
+    ranking:
+      friends:
+        item: person
+        score: "0"
+        candidates:
+          - {nearest: item.taste, to: context.v, metric: l2, n: 1}
+          - {from: SELECT min(who) FROM silver.people}
+    """
+    project = Project(tmp_path, config)
+    people = {"adaline": [1], "bernard": [9], "charles": [2]}
+    rows = [{"who": who, "at": "2026-05-01", "taste": taste} for who, taste in people.items()]
+    project.land("1.jsonl", rows)
+    with Server(project, interval="1h") as server:
+        assert ids(server, "friends", context={"v": [0]}) == ["adaline"]
+        project.podium("forget", "adaline", "--yes")
+        assert ids(server, "friends", context={"v": [0]}) == ["charles", "bernard"]
