@@ -172,7 +172,7 @@ Result<std::vector<std::string>> PastGroups::DescribeGaps(Micros at, std::string
   copies = silver::Distinct({copies});
   if (copies.empty()) return notes;
   notes.push_back(
-      Format("{} had not arrived {}, and so is null there; if such values never change, set "
+      Format("nothing is known of {} {}; if such values never change, set "
              "`allow_unversioned: true` under `learn`",
              Join(copies, " and "), when));
   return notes;

@@ -72,7 +72,7 @@ class Trial {
     PODIUM_TRY(Score(*offline, outcomes));
     PODIUM_TRY(NameInputs(model));
     notes_.append_range(offline->notes());
-    notes_.append_range(PODIUM_TRY(groups.DescribeGaps(result_.at, "at --at")));
+    notes_.append_range(PODIUM_TRY(groups.DescribeGaps(result_.at, "at the time of --at")));
     if (spec_.explore > 0) notes_.emplace_back("the lists are as they would be without `explore`");
     result_.notes = silver::Distinct({notes_});
     return std::move(result_);
