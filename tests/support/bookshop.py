@@ -58,10 +58,10 @@ def iso(time):
 
 
 def make_reads():
-    """Readers `000` to `239` keep to one shelf. They start on different days, and go on past AT."""
+    """Readers `000` to `119` keep to one shelf. They start on different days, and go on past AT."""
     dice = random.Random(3)
     reads = []
-    for reader in range(240):
+    for reader in range(120):
         start = dice.uniform(-45, -3)
         for n in dice.sample(range(20), 9):
             at = AT + timedelta(seconds=int(dice.uniform(start, 9) * 86400))

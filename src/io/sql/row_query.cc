@@ -13,7 +13,9 @@ struct RowQuery::State {
   size_t rows = 0;
   const Write* write = nullptr;
   Connection connection;
+  std::string sql;
   Prepared statement;
+  int64_t runs = 0;
   std::vector<Column> outputs;  ///< Known after the first run.
 };
 
@@ -29,7 +31,8 @@ Result<std::unique_ptr<RowQuery>> RowQuery::Prepare(
   };
   const Relation rows = PODIUM_TRY(DefineRows(engine, std::move(inputs), fill));
   state->connection = PODIUM_TRY(Connect(engine.database()));
-  state->statement = PODIUM_TRY(PrepareSql(state->connection, PODIUM_TRY(make_sql(rows))));
+  state->sql = PODIUM_TRY(make_sql(rows));
+  state->statement = PODIUM_TRY(PrepareSql(state->connection, state->sql));
   return std::unique_ptr<RowQuery>(new RowQuery(std::move(state)));
 }
 
@@ -37,6 +40,11 @@ RowQuery::RowQuery(std::unique_ptr<State> state) : state_(std::move(state)) {}
 RowQuery::~RowQuery() = default;
 
 Result<void> RowQuery::Run(size_t rows, const Write& write, const Visit& visit) {
+  // Each run leaves about 700 bytes in DuckDB's plan, for as long as that lasts.
+  constexpr int64_t kRunsPerPlan = 2000;
+  if (++state_->runs % kRunsPerPlan == 0) {
+    state_->statement = PODIUM_TRY(PrepareSql(state_->connection, state_->sql));
+  }
   state_->next = 0;
   state_->rows = rows;
   state_->write = &write;

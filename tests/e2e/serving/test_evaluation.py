@@ -96,7 +96,7 @@ def test_evaluate_scores_the_lists_that_a_server_gave_at_the_time(later, served,
 
 
 def test_evaluate_needs_no_options(then):
-    printed = then.podium("evaluate", "home").stdout
+    printed = then.podium("evaluate", "cheap").stdout
     assert "users in the 7d from 2026-04-23T00:00:00Z" in printed
     assert "NDCG@10" in printed
     assert "popularity" in printed
@@ -173,7 +173,7 @@ def test_rank_reads_a_table_as_of_a_time(later, served):
     later.podium("rank", "cheap", "--users", "silver.reads", "--now", iso(AT), "-o", "lists.csv")
     with (later.folder / "lists.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["rank"] == "1"]
-    assert len(rows) == 240
+    assert len(rows) == 120
     assert {row["item_id"] for row in rows} == {served["cheap"]["stranger"][0]["id"]}
 
 

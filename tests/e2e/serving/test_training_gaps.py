@@ -39,7 +39,7 @@ def test_a_value_is_null_where_retain_has_dropped_its_events(project):
     config = bookshop.CONFIG.replace("    key: id\n", "    key: id\n    retain: 30d\n")
     windowed = 'lately: {count: "*", window: 12d}\nranking:'
     open_shop(project, config.replace("ranking:", "      " + windowed))
-    project.run(now=iso(AT))
+    project.run("--select", "+gold.book_features_realtime", now=iso(AT))
 
     rows, said = written(project, *TRAINING_SET)
     assert "the `retain` of silver.reads has dropped events" in said

@@ -28,7 +28,7 @@ ranking:
 )";
 
 /// Each test does something to the lake between a draft and its commit.
-class Drafting : public testing::Test {
+class Drafting : public ::testing::Test {
  protected:
   Drafting() {
     std::filesystem::create_directories(folder_.path());
