@@ -15,8 +15,12 @@ def shop(tmp_path):
 
 
 def inputs_of(shop, ranking, rows):
-    rows.assign(at=iso(AT))[["user_id", "item_id", "at"]].to_csv(shop.folder / "pairs.csv", index=False)
-    shop.podium("training-set", "pairs.csv", "--ranking", ranking, "--time", "at", "-o", "x.parquet")
+    rows.assign(at=iso(AT))[["user_id", "item_id", "at"]].to_csv(
+        shop.folder / "pairs.csv", index=False
+    )
+    shop.podium(
+        "training-set", "pairs.csv", "--ranking", ranking, "--time", "at", "-o", "x.parquet"
+    )
     return pd.read_parquet(shop.folder / "x.parquet").iloc[:, 3:]
 
 
@@ -53,7 +57,9 @@ def test_one_that_is_trained_on_labels_scores_as_in_python(shop):
         columns=["user_id", "item_id"],
     )
     inputs = inputs_of(shop, "cheap", pairs)
-    booster = fit(shop, inputs, inputs["item__reads"] + inputs["user__reads"] > inputs["item__price"] * 4)
+    booster = fit(
+        shop, inputs, inputs["item__reads"] + inputs["user__reads"] > inputs["item__price"] * 4
+    )
     shop.edit("podium.yaml", "score: -item.price", "model: own.txt")
 
     lists = lists_of(shop, "cheap")

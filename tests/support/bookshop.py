@@ -130,4 +130,6 @@ def shop_later(folder):
 def written(project, *arguments):
     """The rows of a command's --out, and what it said."""
     said = project.podium(*arguments, "--out", "out.jsonl").stderr
-    return [json.loads(line) for line in (project.folder / "out.jsonl").read_text().splitlines()], said
+    return [
+        json.loads(line) for line in (project.folder / "out.jsonl").read_text().splitlines()
+    ], said

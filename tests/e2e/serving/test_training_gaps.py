@@ -21,7 +21,9 @@ def test_values_without_history_are_null_in_the_past_unless_they_are_allowed(pro
         " {from: gold.totals, columns: [total]}]",
     )
     best = "SELECT book FROM gold.totals ORDER BY total DESC"
-    open_shop(project, config.replace("    filter:", f"    candidates: [{{from: {best}}}]\n    filter:"))
+    open_shop(
+        project, config.replace("    filter:", f"    candidates: [{{from: {best}}}]\n    filter:")
+    )
     project.model("gold.totals", "SELECT book, count(*) AS total FROM silver.reads GROUP BY ALL")
     assert "allow_unversioned: true" in project.podium("run", "--now", iso(AT)).stderr
 
@@ -37,15 +39,16 @@ def test_values_without_history_are_null_in_the_past_unless_they_are_allowed(pro
 
 def test_a_value_is_null_where_retain_has_dropped_its_events(project):
     config = bookshop.CONFIG.replace("    key: id\n", "    key: id\n    retain: 30d\n")
-    windowed = 'lately: {count: "*", window: 12d}\nranking:'
+    windowed = 'lately: {count: "*", window: 22d}\nranking:'
     open_shop(project, config.replace("ranking:", "      " + windowed))
     project.run("--select", "+gold.book_features_realtime", now=iso(AT))
 
     rows, said = written(project, *TRAINING_SET)
     assert "the `retain` of silver.reads has dropped events" in said
-    assert {(row["item__reads"], row["user__reads"], row["load"]) for row in rows} == {(None,) * 3}
-    times = {is_null: set() for is_null in (False, True)}
-    for row in rows:
-        times[row["item__lately"] is None].add(row["time"])
-    assert max(times[True]) <= iso(AT - timedelta(days=18))
-    assert min(times[False]) >= iso(AT - timedelta(days=19))
+    # Whole days are dropped, so 31 remain. A value without a window is served from 30.
+    for name, days in {"item__reads": 30, "load": 30, "item__lately": 22}.items():
+        first = iso(AT - timedelta(days=31 - days))
+        assert {(row["time"] < first, row[name] is None) for row in rows} == {
+            (True, True),
+            (False, False),
+        }

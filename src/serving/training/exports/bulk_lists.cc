@@ -114,7 +114,9 @@ class BulkExporter {
     if (sql::IsReal(column.type)) {
       // Data frames turn integers into doubles as soon as one is missing.
       const std::string whole = PODIUM_SQL("TRY_CAST({name} AS BIGINT)", name);
-      id = PODIUM_SQL("CASE WHEN {whole} = {name} THEN {whole}::VARCHAR WHEN isfinite({name}) THEN {id} END", whole, name, id);
+      id = PODIUM_SQL(
+          "CASE WHEN {whole} = {name} THEN {whole}::VARCHAR WHEN isfinite({name}) THEN {id} END",
+          whole, name, id);
     }
     PODIUM_TRY(engine_.Set("preserve_insertion_order", "true"));
     const sql::TempTable given = PODIUM_TRY(sql::TempTable::Create(

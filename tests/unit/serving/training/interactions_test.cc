@@ -47,11 +47,11 @@ struct Variant {
 };
 
 constexpr auto kVariants = std::to_array<Variant>({
-    {"", "first", "person_id", "1"},
+    {"", "next", "person_id", "1"},
     {"", "last", "user_id", "stars / 10"},
-    {"order_by: updated\n    deleted_when: gone", "first", "person_id", "stars * price"},
+    {"order_by: updated\n    deleted_when: gone", "next", "person_id", "stars * price"},
     {"order_by: _arrival\n    deleted_when: gone", "last", "person_id", "stars"},
-    {"order_by: updated\n    history: true", "first", "user_id", "is_current::INT * price"},
+    {"order_by: updated\n    history: true", "next", "user_id", "is_current::INT * price"},
 });
 
 using Entries = std::vector<std::tuple<std::string, Micros, double>>;
@@ -106,13 +106,15 @@ class OrdersLake {
           R"("stars":{}}})"
           "\n",
           corrects ? Draw(orders_) : orders_++, FormatInstant(corrects ? Moment(kFirstDay) : time),
-          FormatInstant(time), corrects && Draw(4) == 0, user, Draw(users + 2), Draw(5), Draw(5) - 1);
+          FormatInstant(time), corrects && Draw(4) == 0, user, Draw(users + 2), Draw(5),
+          Draw(5) - 1);
     }
     std::string prices;
     for (int i = 0; i < 4; ++i) {
       const std::string time = FormatInstant(Moment(first));
-      prices += Format(R"({{"id":{},"ts":"{}","updated":"{}","price":0.{}}})" "\n", Draw(5), time,
-                       time, Draw(10));
+      prices += Format(R"({{"id":{},"ts":"{}","updated":"{}","price":0.{}}})"
+                       "\n",
+                       Draw(5), time, time, Draw(10));
     }
     folder_.Write(Format("landing/orders/{}.jsonl", first), rows);
     folder_.Write(Format("landing/items/{}.jsonl", first), prices);
@@ -137,9 +139,9 @@ class OrdersLake {
                                                  "anon:d1", "anon:d2", "anon:d3", "anon:d4"};
     const step::Context context = Must(session_->MakeContext(at));
     PastGroups groups(context, spec());
-    const FindRecords find = is_published
-                                 ? FindRecords(std::bind_front(PublishedRecords, std::cref(context)))
-                                 : groups.At(at);
+    const FindRecords find =
+        is_published ? FindRecords(std::bind_front(PublishedRecords, std::cref(context)))
+                     : groups.At(at);
     const auto store = Must(OfflineStore::Open(context.engine(), spec(), find));
     const sql::TempTable wanted = Must(StoreUsers(context.engine(), users));
     Must(store->SelectUsers(wanted.name(), OfflineStore::Histories::kStored));
