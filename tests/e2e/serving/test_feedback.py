@@ -35,7 +35,7 @@ ranking:
   home:
     item: item
     learn: &learn {from: silver.clicks, user: user_id, item: item_id, horizon: 1d}
-    inputs: &inputs {weather: context.weather}
+    inputs: &inputs {suits: context.weather = item.is_red}
   as_sent:
     item: item
     learn: *learn
@@ -55,7 +55,7 @@ def day(number):
 
 
 def simulate(folder, order, chance):
-    """Shows lists for days. `order` sorts one, and `chance` is that of a click on one of its items."""
+    """Shows lists for days. `order` sorts one, and `chance` is that of a click on an item."""
     dice = random.Random(17)
     project = Project(folder, CONFIG)
     items = [
@@ -125,7 +125,7 @@ def test_a_context_input_is_learned_from_the_lists_before_the_clock(tmp_path):
         project.podium("training-set", "--ranking", "home", "--now", now, "-o", "rows.csv")
         with (project.folder / "rows.csv").open() as file:
             rows = [row for row in csv.DictReader(file) if row["position"]]
-        fields = ("time", "user_id", "item_id", "position", "label", "weather")
+        fields = ("time", "user_id", "item_id", "position", "label", "suits")
         return sorted(tuple(row[field] for field in fields) for row in rows)
 
     # The last day's lists have been shown by then, but not yet clicked.

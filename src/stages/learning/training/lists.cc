@@ -122,10 +122,9 @@ class ListMaker {
   /// Otherwise the trees would learn back the bias that the item model is rid of.
   [[nodiscard]] bool SurvivesCorrection(const Interaction& event) const {
     if (event.correction >= full_correction_) return true;
-    const uint64_t draw =
-        Draw(Hash64(interactions_.items[event.item], Hash64(interactions_.users[event.user])),
-             event.time);
-    return static_cast<double>(draw) * 0x1p-64 * full_correction_ < event.correction;
+    const uint64_t pair =
+        Hash64(interactions_.items[event.item], Hash64(interactions_.users[event.user]));
+    return DrawShare(pair, event.time) * full_correction_ < event.correction;
   }
 
   /// The cutoff, if the user has a history by then and comes back within the horizon. Otherwise a
