@@ -6,6 +6,7 @@
 #include "io/http/metrics.h"
 #include "operations/forget/models.h"
 #include "operations/run/validate.h"
+#include "stages/learning/items/tables.h"
 #include "tables/lake/rollback.h"
 
 namespace podium::serving {
@@ -60,6 +61,23 @@ Result<void> CommitInto(operations::Session& session, const DraftRequest& reques
   return {};
 }
 
+/// Whether `model` lacks most of what is trending in `other`.
+bool LacksTrends(const learning::Model& model, const learning::Model& other) {
+  const learning::ItemModel::Tables& tables = other.items->tables();
+  double share = 0;
+  for (size_t item = 0; item < tables.ids.size(); ++item) {
+    if (!model.items->Find(tables.ids[item])) share += tables.stats[item].trending;
+  }
+  return share > 0.5;
+}
+
+/// The comparison judges only trees, so it would keep a model whose items have had their day. A
+/// flood of stray items is given a horizon to pass, unless the earlier ones have left the data.
+bool IsOutOfDate(const learning::Model& rival, const learning::Model& fresh) {
+  return LacksTrends(rival, fresh) &&
+         (fresh.trained_at - rival.trained_at >= rival.horizon || LacksTrends(fresh, rival));
+}
+
 Result<TrainingResult> TrainAgainstRival(const step::Context& context, const DraftRequest& request,
                                          learning::Assessment& assessment) {
   TrainingRun run{.progress = request.progress, .threads = request.threads};
@@ -69,7 +87,12 @@ Result<TrainingResult> TrainAgainstRival(const step::Context& context, const Dra
     if (!rival) assessment.damage = rival.error();
     run.in_service = rival.value_or(nullptr);
   }
-  return TrainRanking(context, request.spec(), run);
+  TrainingResult result = PODIUM_TRY(TrainRanking(context, request.spec(), run));
+  if (!result.trained.objection.empty() && IsOutOfDate(*run.in_service, result.trained.model)) {
+    result.trained.objection.clear();
+    result.notes.emplace_back("the model that was in service lacks most of what is trending now");
+  }
+  return result;
 }
 
 }  // namespace

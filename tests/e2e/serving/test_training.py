@@ -69,6 +69,19 @@ def test_a_worse_model_is_refused_once(shop):
     assert stored_version(shop) == good
 
 
+def test_a_model_whose_items_have_had_their_day_gives_way(shop):
+    run(shop)
+
+    def passers(day):
+        return [play(f"new_{n % 5}", f"passer_{day}_{n}", days_ago=-day) for n in range(2000)]
+
+    shop.land("events/2.jsonl", passers(1))
+    assert run(shop, days=2)["status"] == "refused"
+    shop.land("events/3.jsonl", passers(59))
+    later_one = run(shop, days=60)
+    assert (later_one["status"], later_one["model"]["events"]) == ("trained", 80 * 8 + 4000)
+
+
 def test_a_rollback_holds_through_runs_and_upkeep(shop):
     first = run(shop)["model"]["version"]
     original = model_bytes(shop)
