@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/hash.h"
+#include "stages/identity/blocked_ids.h"
 #include "stages/identity/person.h"
 
 namespace podium::serving {
@@ -27,7 +28,11 @@ const Group* FindLogins(const Directory& directory) {
 
 Requester IdentifyBy(const Visitor& visitor, const Directory& directory, const Group* logins) {
   if (logins == nullptr) logins = FindLogins(directory);
-  Requester requester{visitor.user_id.value_or(""), visitor.anonymous_id.value_or("")};
+  const auto unless_blocked = [&](std::string_view id) {
+    return identity::IsBlockedId(id, directory.blocked_ids) ? std::string_view() : id;
+  };
+  Requester requester{unless_blocked(visitor.user_id.value_or("")),
+                      unless_blocked(visitor.anonymous_id.value_or(""))};
   // A caller may pass a `person_id` on as it found it.
   if (logins != nullptr && requester.user.starts_with(identity::kAnonymousPrefix)) {
     requester.device = identity::WithoutAnonymousPrefix(std::exchange(requester.user, ""));

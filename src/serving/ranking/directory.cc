@@ -103,6 +103,9 @@ Directory Directory::Make(const project::Project& project, Published published,
   for (const project::ExperimentSpec& spec : project.experiments) {
     directory.experiments[spec.name] = spec;
   }
+  for (const project::SilverSpec& table : project.silver) {
+    if (table.identity) directory.blocked_ids.append_range(table.identity->blocked);
+  }
   return directory;
 }
 

@@ -42,6 +42,7 @@ struct Directory {
   std::map<std::string, RankingEntry, std::less<>> rankings;
   std::map<std::string, project::ExperimentSpec, std::less<>> experiments;
   Published published;
+  std::vector<std::string> blocked_ids;  ///< Those that any table's `identity` counts as null.
 };
 
 /// All that decides a ranking's answers, given its groups and its learned model.

@@ -60,6 +60,14 @@ def test_a_person_keeps_their_variant_and_a_device_follows_its_user(tmp_path):
     assert report(project, now="2026-06-01T12:00:00Z") == even
 
 
+def test_an_id_that_counts_as_null_does_not_choose_the_variant(tmp_path):
+    with Server(logged_shop(tmp_path), interval="1h") as server:
+        for device in PEOPLE[:20]:
+            alone = ask(server, "trial", anonymous_id=device)["variant"]
+            for user in ("undefined", '"NULL"', -1):
+                assert ask(server, "trial", user_id=user, anonymous_id=device)["variant"] == alone
+
+
 def test_a_variant_that_fails_for_some_is_a_sample_ratio_mismatch(tmp_path):
     project = logged_shop(tmp_path)
     assert "trial: no impressions yet" in project.podium("experiments").stdout

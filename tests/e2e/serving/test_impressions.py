@@ -157,6 +157,7 @@ def test_forget_erases_their_impressions_and_no_others(tmp_path, ann):
         {"user_id": ann},
         {"anonymous_id": "phone"},
         {"user_id": "anon:phone"},
+        {"user_id": "undefined", "anonymous_id": "phone"},
         {"anonymous_id": "kiosk"},  # She is the next to log in there.
         {"anonymous_id": "tablet"},  # Only a request links it to her.
         {"user_id": ann, "anonymous_id": "tablet"},

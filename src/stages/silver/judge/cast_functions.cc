@@ -5,6 +5,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "stages/bronze/table.h"
+#include "stages/identity/blocked_ids.h"
 
 namespace podium::silver {
 namespace {
@@ -13,13 +14,7 @@ using sql::Kind;
 
 bool IsJunk(const values::Cell& cell, Kind kind, const JunkIds& junk) {
   const std::string digits = kind == Kind::kVarchar ? "" : FormatDecimal(cell.integer, 0);
-  std::string_view id = Trim(kind == Kind::kVarchar ? cell.text : digits);
-  while (id.size() >= 2 && (id.front() == '"' || id.front() == '\'') && id.back() == id.front()) {
-    id = Trim(id.substr(1, id.size() - 2));
-  }
-  return std::ranges::any_of(junk, [&](const std::string& other) {
-    return other.size() == id.size() && EqualsIgnoringCase(other, id);
-  });
+  return identity::IsBlockedId(kind == Kind::kVarchar ? cell.text : digits, junk);
 }
 
 /// Neighbouring rows nearly always come from one file, so the last dialect is remembered.
