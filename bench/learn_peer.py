@@ -11,11 +11,11 @@ from typing import Any
 import duckdb
 import lightgbm
 import numpy as np
-from implicit.cpu.als import AlternatingLeastSquares
-from implicit.nearest_neighbours import CosineRecommender
+from implicit.cpu.als import AlternatingLeastSquares  # type: ignore[import-untyped]
+from implicit.nearest_neighbours import CosineRecommender  # type: ignore[import-untyped]
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
-from threadpoolctl import threadpool_limits
+from scipy.sparse import csr_matrix  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 type Array = NDArray[Any]
 
