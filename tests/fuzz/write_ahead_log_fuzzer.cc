@@ -40,6 +40,7 @@ void Read(std::string_view bytes) {
 std::vector<std::string> Seeds() {
   std::string file;
   AppendFileHeader(file);
+  AppendReceipt(file, kStream, 3);
   AppendFrame(file, kStream, 0, {1, {{"{}"}, {"{", "it is broken"}}});
   AppendFrame(file, kStream, 2, {2, {{R"({"a":1})"}}});
   AppendFrame(file, kStream, 3, {});

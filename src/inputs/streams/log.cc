@@ -110,7 +110,10 @@ void LogWriter::StartStream() {
 Result<int64_t> LogWriter::Append(std::span<const Batch> batches) {
   if (durable_bytes_ >= file_bytes_) Seal();
   buffer_.clear();
-  if (path_.empty()) AppendFileHeader(buffer_);
+  if (path_.empty()) {
+    AppendFileHeader(buffer_);
+    AppendReceipt(buffer_, stream_, next_offset_);
+  }
   int64_t offset = next_offset_;
   for (const Batch& batch : batches) {
     AppendFrame(buffer_, stream_, offset, batch);
@@ -121,6 +124,9 @@ Result<int64_t> LogWriter::Append(std::span<const Batch> batches) {
     return std::unexpected(written.error());
   }
   durable_bytes_ += std::ssize(buffer_);
+  std::string receipt;
+  AppendReceipt(receipt, stream_, offset);
+  std::ignore = WriteAt(kReceiptAt, receipt);
   return std::exchange(next_offset_, offset);
 }
 
@@ -128,25 +134,27 @@ Result<void> LogWriter::OpenFile() {
   PODIUM_TRY(storage::LocalStore(folder_, disk_).CreateFolders(folder_));
   path_ = Format("{}/{}", folder_, LogFileName{stream_, next_offset_}.ToString());
   PODIUM_TRY(disk_.CreateFile(path_, ""));
-  file_ = storage::Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  file_ = storage::Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   if (!file_.is_open() || flock(file_.get(), LOCK_EX) != 0) {
     return storage::SystemError("open", path_);
   }
   return disk_.Sync(folder_);
 }
 
-Result<void> LogWriter::Write(std::string_view bytes) const {
+Result<void> LogWriter::WriteAt(int64_t position, std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t written = write(file_.get(), bytes.data(), bytes.size());
+    const ssize_t written = pwrite(file_.get(), bytes.data(), bytes.size(), position);
     if (written < 0 && errno != EINTR) return storage::SystemError("write", path_);
-    if (written > 0) bytes.remove_prefix(written);
+    if (written <= 0) continue;
+    bytes.remove_prefix(written);
+    position += written;
   }
   return {};
 }
 
 Result<void> LogWriter::WriteDurably(std::string_view bytes) {
   if (path_.empty()) PODIUM_TRY(OpenFile());
-  PODIUM_TRY(Write(bytes));
+  PODIUM_TRY(WriteAt(durable_bytes_, bytes));
   return disk_.Sync(path_);
 }
 
@@ -163,7 +171,7 @@ void LogWriter::Seal() {
     // It only tells damage from a torn write, so it need not be durable.
     std::string end;
     AppendFrame(end, stream_, next_offset_, {});
-    if (!Write(end)) std::ignore = ftruncate(file_.get(), durable_bytes_);
+    if (!WriteAt(durable_bytes_, end)) std::ignore = ftruncate(file_.get(), durable_bytes_);
   }
   file_ = storage::Descriptor(-1);
   path_.clear();

@@ -41,7 +41,7 @@ class LogWriter {
  private:
   void StartStream();
   Result<void> OpenFile();
-  Result<void> Write(std::string_view bytes) const;
+  Result<void> WriteAt(int64_t position, std::string_view bytes) const;
   Result<void> WriteDurably(std::string_view bytes);
   void GiveUpFile();
 

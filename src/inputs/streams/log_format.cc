@@ -19,6 +19,8 @@ constexpr std::string_view kExtension = ".log";
 
 /// Its first byte is never part of UTF-8.
 constexpr std::string_view kFrameMarker = "\xF7PLF";
+constexpr std::string_view kReceiptMarker = "\xF7PLR";
+static_assert(kReceiptAt == kFileMagic.size() + sizeof kVersion);
 
 /// The marker, a checksum of all that follows it, and the length of all that follows that.
 constexpr size_t kChecksumAt = kFrameMarker.size();
@@ -95,6 +97,25 @@ Result<void> TakeFileHeader(std::string_view& bytes) {
   if (!bytes.starts_with(kFileMagic)) return {};
   bytes.remove_prefix(kFileMagic.size());
   return CheckStoredFormat(Take<uint32_t>(bytes), kVersion);
+}
+
+void AppendReceipt(std::string& out, std::string_view stream, int64_t end_offset) {
+  std::string offset;
+  Put(offset, end_offset);
+  out += kReceiptMarker;
+  out += offset;
+  Put(out, Checksum(stream, offset));
+}
+
+int64_t TakeReceipt(std::string_view& bytes, std::string_view stream) {
+  if (!bytes.starts_with(kReceiptMarker)) return 0;
+  std::string_view rest = bytes.substr(kReceiptMarker.size());
+  const auto end_offset = Take<int64_t>(rest);
+  std::string receipt;
+  AppendReceipt(receipt, stream, end_offset);
+  if (!bytes.starts_with(receipt) || end_offset > kGreatestOffset) return 0;
+  bytes.remove_prefix(receipt.size());
+  return end_offset;
 }
 
 void AppendFrame(std::string& out, std::string_view stream, int64_t first_offset,

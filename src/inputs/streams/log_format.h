@@ -45,6 +45,14 @@ void AppendFileHeader(std::string& out);
 /// kUnsupported if a newer Podium wrote the file. Skips the header, which may be torn.
 Result<void> TakeFileHeader(std::string_view& bytes);
 
+/// A receipt follows the header, and says that the records before `end_offset` were acknowledged.
+/// The writer replaces it after each sync, and does not sync it: it may be old, but never ahead.
+inline constexpr int64_t kReceiptAt = 16;
+void AppendReceipt(std::string& out, std::string_view stream, int64_t end_offset);
+
+/// Its `end_offset`. It is 0, and nothing is taken, if the receipt is missing or damaged.
+int64_t TakeReceipt(std::string_view& bytes, std::string_view stream);
+
 /// A batch with no entries marks the end of a file that was closed in good order.
 void AppendFrame(std::string& out, std::string_view stream, int64_t first_offset,
                  const Batch& batch);

@@ -89,6 +89,7 @@ Result<void> LogReader::OpenFile() {
   if (const Result<void> header = TakeFileHeader(rest_); !header) {
     return Within("cannot read " + file.path, header.error());
   }
+  acknowledged_ = TakeReceipt(rest_, file.name.stream);
   is_open_ = true;
   has_end_ = false;
   expected_ = file.name.first_offset;
@@ -108,8 +109,12 @@ void LogReader::ReadFrame() {
   const LogFile& file = files_[finished_];
   std::optional<Frame> frame = TakeFrame(rest_, file.name.stream);
   const bool is_tail = !frame;
-  if (is_tail && (has_end_ || IsCutShort(rest_, file.name.stream))) return FinishFile();
-  if (is_tail) frame = Frame{.skipped = std::exchange(rest_, {}), .first_offset = expected_ + 1};
+  if (is_tail) {
+    const bool has_all = expected_ >= acknowledged_;
+    if (has_end_ || (has_all && IsCutShort(rest_, file.name.stream))) return FinishFile();
+    frame = Frame{.skipped = std::exchange(rest_, rest_.substr(rest_.size())),
+                  .first_offset = std::max(expected_ + 1, acknowledged_)};
+  }
   has_end_ = frame->records.empty();
   const int64_t missing_from =
       std::exchange(expected_, frame->first_offset + std::ssize(frame->records));

@@ -22,8 +22,8 @@ Result<std::vector<LogFile>> ListLogFiles(const std::string& folder);
 /// Those that no one is writing, which hold each stream's records up to some offset.
 Result<std::vector<LogFile>> ListSealedLogFiles(const std::string& folder);
 
-/// Reads sealed files. Damaged bytes come as one record with a `problem`; a torn tail, which was
-/// never acknowledged, is dropped.
+/// Reads sealed files. Damaged bytes, and what is left of acknowledged records that were cut
+/// off, come as one record with a `problem`. A torn tail, which was never acknowledged, is dropped.
 class LogReader : public Reader {
  public:
   /// Both must outlive it.
@@ -50,6 +50,7 @@ class LogReader : public Reader {
   std::string bytes_;
   std::string_view rest_;
   int64_t expected_ = 0;         ///< The offset that the next frame should have.
+  int64_t acknowledged_ = 0;     ///< By the file's receipt.
   int64_t next_ = 0;             ///< The stream's position.
   std::vector<Record> records_;  ///< Of the current frame, last first.
 };

@@ -76,9 +76,32 @@ TEST(Log, KeepsExactlyWhatItAcknowledgedAcrossPowerLoss) {
   }
 }
 
-TEST(Log, GivesWholeBatchesWhereverAFileIsCut) {
+TEST(Log, ReportsAcknowledgedBatchesThatAreCutOff) {
   const testing::TempFolder temp;
   const LogFile file = WriteSample(temp.path());
+  std::string receipt;
+  AppendReceipt(receipt, file.name.stream, 0);
+  std::vector<Texts> seen;
+  for (int64_t size = file.bytes; size >= kReceiptAt + std::ssize(receipt); --size) {
+    std::filesystem::resize_file(file.path, size);
+    Reading reading;
+    const Texts texts = Read(temp.path(), reading);
+    EXPECT_EQ(std::ssize(reading.losses), std::ranges::count(texts, "damage"));
+    if (seen.empty() || seen.back() != texts) seen.push_back(texts);
+  }
+  EXPECT_EQ(
+      seen,
+      (std::vector<Texts>{
+          {"a", "b", "c", "d"}, {"a", "b", "c", "damage"}, {"a", "b", "damage"}, {"damage"}}));
+}
+
+TEST(Log, GivesWholeBatchesWhereverAWriteIsTorn) {
+  const testing::TempFolder temp;
+  const LogFile file = WriteSample(temp.path());
+  std::string receipt;
+  AppendReceipt(receipt, file.name.stream, 0);
+  temp.Write(file.name.ToString(),
+             Must(storage::ReadFile(file.path)).replace(kReceiptAt, receipt.size(), receipt));
   std::vector<Texts> seen;
   for (int64_t size = file.bytes; size > 0; --size) {
     std::filesystem::resize_file(file.path, size);
