@@ -121,15 +121,18 @@ bool HasFingerprint(const step::Context& context, const project::SilverSpec& spe
   return plan->Fingerprint() == fingerprint || plan->Fingerprint(kFirstRules) == fingerprint;
 }
 
-/// Under the first rules, two-digit years from 40 to 68 were read as years of this century.
-Result<bool> MayHaveGuessedCentury(const Plan& plan, const lake::Table& table) {
+/// Under the first rules, two-digit years from 40 to 68 were read as years of this century, and
+/// epoch numbers from near 1970 could be read in too large a unit.
+Result<bool> MayHaveGuessedTimes(const Plan& plan, const lake::Table& table) {
   std::string is_late = "false";
   for (const project::ColumnSpec& column : plan.spec.columns) {
     const values::ColumnType& type = column.cast.type;
     if (type.scalar != values::Scalar::kDate && type.scalar != values::Scalar::kTimestamp) continue;
     if (type.list_depth > 0) return true;
     // The bounds allow for any zone.
-    is_late += PODIUM_SQL(" OR {name} BETWEEN DATE '2039-12-30' AND DATE '2069-01-02'",
+    is_late += PODIUM_SQL(R"(
+        OR {name} BETWEEN DATE '2039-12-30' AND DATE '2069-01-02'
+        OR {name} BETWEEN DATE '2286-11-19' AND DATE '5138-11-18' OR {name} < DATE '1653-02-12')",
                           sql::QuoteName(column.name));
   }
   const sql::Relation rows = PODIUM_TRY(table.Scan());
@@ -176,7 +179,7 @@ bool MayHaveWrongRows(const Plan& plan, const lake::Table& table) {
          HasTry(spec.deleted_when) ||
          std::ranges::any_of(spec.columns, HasTry, &project::ColumnSpec::sql) ||
          std::ranges::any_of(spec.expect, HasTry, &project::Expectation::predicate) ||
-         MayHaveGuessedCentury(plan, table).value_or(true);
+         MayHaveGuessedTimes(plan, table).value_or(true);
 }
 
 }  // namespace podium::silver

@@ -132,8 +132,27 @@ constexpr int64_t kRowsPerLook = 4096;
 /// How often each clue occurs in one column.
 class Tally {
  public:
-  void Add(Clue clue) { ++counts_[static_cast<size_t>(clue)]; }
+  void Add(std::string_view cell) {
+    const Clue clue = ClueOf(cell);
+    ++counts_[static_cast<size_t>(clue)];
+    if (clue != Clue::kPlainNumber && clue != Clue::kEitherMark) return;
+    const size_t dot = cell.find('.');
+    if (dot == std::string_view::npos) {
+      has_bare_integer_ |= clue == Clue::kPlainNumber && Trim(cell) != "0";
+    } else {
+      has_dotted_groups_ |= clue == Clue::kPlainNumber || cell.contains("€");
+      has_padded_group_ |= cell.substr(dot + 1, 3).ends_with('0');
+    }
+  }
+
   [[nodiscard]] bool Has(Clue clue) const { return Count(clue) > 0; }
+
+  /// Whether a dot may part thousands: in `1.234.567` or `1.234 €`, or in `1.200` beside `950`,
+  /// which a format with three decimals would have written as `950.000`.
+  [[nodiscard]] bool HintsAtDottedThousands() const {
+    return Has(Clue::kEitherMark) &&
+           (has_dotted_groups_ || (has_padded_group_ && has_bare_integer_));
+  }
 
   [[nodiscard]] bool HoldsDates() const {
     return Sum(Clue::kDayFirst, Clue::kPlainDate) >=
@@ -158,6 +177,9 @@ class Tally {
   }
 
   std::array<int64_t, kClueKinds> counts_{};
+  bool has_bare_integer_ = false;
+  bool has_dotted_groups_ = false;
+  bool has_padded_group_ = false;
 };
 
 /// What all columns together say.
@@ -191,7 +213,7 @@ Evidence Weigh(const std::vector<Tally>& columns, DecimalHabit habit) {
     const bool trust_comma = ambiguous || habit != DecimalHabit::kPoint;
     evidence.point |= column.Has(Clue::kPoint) || (trust_point && column.Has(Clue::kFaintPoint));
     evidence.comma |= column.Has(Clue::kComma) || (trust_comma && column.Has(Clue::kFaintComma));
-    evidence.hint_of_comma |= column.Has(Clue::kFaintComma);
+    evidence.hint_of_comma |= column.Has(Clue::kFaintComma) || column.HintsAtDottedThousands();
     evidence.ambiguous_numbers |= ambiguous;
   }
   return evidence;
@@ -216,7 +238,7 @@ Result<bool> TallyRows(const NextCells& next, const ReadOptions& options,
     if (!PODIUM_TRY(next(cells))) return false;
     if (columns.size() < cells.size()) columns.resize(cells.size());
     for (size_t i = 0; i < cells.size(); ++i) {
-      if (!std::ranges::contains(options.nulls, Trim(cells[i]))) columns[i].Add(ClueOf(cells[i]));
+      if (!std::ranges::contains(options.nulls, Trim(cells[i]))) columns[i].Add(cells[i]);
     }
   }
   return true;

@@ -29,7 +29,10 @@ std::optional<int> ScaleOfFormat(std::string_view format) {
   return {};
 }
 
-/// Each unit takes the numbers that fall between 1973 and 5138 in it; seconds take smaller ones
+/// Such a number is a time after 2286 in one unit, and one of 1970 to 1973 in the next.
+bool HasTwoUnits(int64_t digits) { return digits == 11 || digits == 14 || digits == 17; }
+
+/// Each unit takes the numbers that fall between 1973 and 2286 in it; seconds take smaller ones
 /// too.
 int ScaleOfMagnitude(int64_t digits) {
   if (digits <= 11) return 6;
@@ -166,6 +169,9 @@ Parsed<WrittenTime> TimeCaster::ReadBareNumber(const Number& number, const JsonN
   if (is_date_ && magnitude < 8) {
     if (node.kind == JsonKind::kNumber) return FromEpochDays(number);
     return Refuse("if it counts days since 1970, set the column's `format: epoch_days`");
+  }
+  if (HasTwoUnits(magnitude)) {
+    return Refuse("its unit is unclear; set the column's `format`, such as `epoch_ms`");
   }
   return FromEpoch(number, ScaleOfMagnitude(magnitude));
 }
