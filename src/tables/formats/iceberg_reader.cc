@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "tables/formats/common.h"
+#include "tables/formats/nearby_catalogs.h"
 #include "tables/formats/outside.h"
 #include "tables/iceberg/commit.h"
 #include "tables/lake/contents.h"
@@ -22,13 +23,14 @@ std::optional<int64_t> NumberOf(std::string_view name) {
 constexpr const char* kNameTheFile =
     "give the path of the metadata file that the table's catalog names";
 
-/// A commit that fails leaves its metadata file behind, so of Podium's own tables only the files
-/// that it has marked as committed count.
+/// A commit that fails leaves its metadata file behind, so only the files count that a catalog
+/// names or that Podium has marked as committed, if there are any.
 Result<void> KeepCommitted(storage::ObjectStore& store, const std::string& table,
                            std::vector<std::string>& files) {
   const std::string first = files.front();
-  if (!lake::IsMadeByPodium(PODIUM_TRY(iceberg::LoadVersion(store, first)).metadata)) return {};
-  const std::vector<std::string> marked = PODIUM_TRY(lake::MarkedMetadataFiles(store, table));
+  std::vector<std::string> marked = NamedByNearbyCatalogs(table);
+  if (lake::IsMadeByPodium(PODIUM_TRY(iceberg::LoadVersion(store, first)).metadata))
+    marked.append_range(PODIUM_TRY(lake::MarkedMetadataFiles(store, table)));
   if (marked.empty()) return {};
   std::erase_if(files,
                 [&](const auto& file) { return !std::ranges::contains(marked, NameOf(file)); });

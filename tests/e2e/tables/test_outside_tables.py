@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -258,3 +260,22 @@ def test_a_scan_of_podiums_own_table_never_reads_a_commit_that_failed(project):
     shutil.copy(first, folder / f"{number + 1:05}-00000000-died.metadata.json")
     assert "may be of a commit that failed" in project.podium("sql", query, code=1).stderr
     assert project.count(f"iceberg_scan('{last}')") == 2
+
+
+def test_a_scan_never_reads_a_file_that_the_catalog_beside_it_does_not_name(empty):
+    folder = empty.folder / "warehouse/hr/people"
+    shutil.copytree(
+        shared(f"{PERSISTENT}/add_columns_with_defaults/default.db/add_columns_with_defaults"),
+        folder,
+    )
+    (folder / "metadata/version-hint.text").unlink(missing_ok=True)
+    last = max(folder.glob("metadata/*.metadata.json"))
+    empty.write("warehouse/other.db", "no database")
+    with closing(sqlite3.connect(empty.folder / "warehouse/catalog.db")) as catalog, catalog:
+        catalog.execute(
+            "CREATE TABLE iceberg_tables AS SELECT ? AS metadata_location", [last.as_uri()]
+        )
+    query = "FROM iceberg_scan('warehouse/hr/people')"
+    assert empty.count(f"({query})") == 3
+    shutil.copy(last, folder / "metadata/09999-died.metadata.json")
+    assert "may be of a commit that failed" in empty.podium("sql", query, code=1).stderr
