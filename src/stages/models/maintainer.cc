@@ -1,5 +1,6 @@
 #include "stages/models/maintainer.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/random.h"
@@ -26,6 +27,16 @@ constexpr int64_t kLongestSortedList = 1000;
 
 std::string StateFolder(const step::Context& context, const project::ModelSpec& model) {
   return lake::KeyedStateFolder(context.index_folder, model.table.name);
+}
+
+/// Whether an input has lost the snapshot that a model last read, so that it must be rebuilt.
+bool HasFallenBehind(lake::Lake& lake, const lake::TableName& model) {
+  const step::Checkpoint done = step::Checkpoint::Of(lake.Find(model).value_or(nullptr).get());
+  return std::ranges::any_of(done.versions, [&](const auto& read) {
+    const lake::TablePtr input = lake.Find(read.first).value_or(nullptr);
+    return input != nullptr && input->version() != read.second &&
+           input->SnapshotOf(read.second) == nullptr;
+  });
 }
 
 /// Whether the model sorts rows that can all be read from a state, which has no more of them.
@@ -136,7 +147,8 @@ Result<void> Maintainer::KeepState(const std::string& stamp) {
 void DropUnusedStates(const step::Context& context) {
   std::error_code ignored;
   for (const lake::TableName& table : context.lake.List()) {
-    if (context.project.FindModel(table) != nullptr) continue;
+    if (context.project.FindModel(table) != nullptr && !HasFallenBehind(context.lake, table))
+      continue;
     std::filesystem::remove_all(lake::KeyedStateFolder(context.index_folder, table), ignored);
   }
 }

@@ -25,7 +25,8 @@ std::string WillChange(const std::vector<lake::TableName>& changing);
 /// The `definition` in the checkpoint of a table that the model made.
 std::string DefinitionHash(const project::ModelSpec& model);
 
-/// Removes the state of each table that is no longer a model, since no run would keep it current.
+/// Removes the state of each table that is no longer a model, or whose inputs have lost the
+/// snapshots that it read. No run would use it, and it may hold rows that `retain` has dropped.
 void DropUnusedStates(const step::Context& context);
 
 /// Brings a model of silver or gold up to date.

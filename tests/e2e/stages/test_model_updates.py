@@ -281,3 +281,11 @@ def test_explain_shows_each_step(project):
     assert {plan["plan"] for plan in project.report("explain")} == {"update"}
     assert project.report("explain", "silver.events")["plan"] == "update"
     assert not (project.folder / "lake").exists()
+
+
+def test_one_tiny_double_does_not_make_a_sum_depend_on_the_order_of_rows(project):
+    silver_project(project, TABLE).model("gold.g", "SELECT s, sum(x) AS x FROM silver.t GROUP BY s")
+    orders = {"a": [1e16, 1.0, -1e16, 1e-17], "b": [1e16, -1e16, 1e-17, 1.0]}
+    rows = [{"s": s, "x": x} for s, terms in orders.items() for x in terms]
+    deliver(project, *({"id": id, "n": 0} | row for id, row in enumerate(rows)))
+    assert project.column("SELECT x FROM gold.g") == [math.fsum(terms) for terms in orders.values()]

@@ -152,7 +152,7 @@ class StateMaker {
                                   : PODIUM_SQL("podium_quotient({sum}, {count})", sum, count))};
   }
 
-  /// A group with any value outside the fixed point's range is left to DuckDB.
+  /// Values outside the fixed point's range are added apart, in sorted order.
   [[nodiscard]] AggregateState OfDoubles() const {
     const std::string fits =
         PODIUM_SQL("({value} = 0 OR abs({value}) BETWEEN pow(2, -37) AND pow(2, 62))", value_);
@@ -160,12 +160,17 @@ class StateMaker {
     const Partial others = CountWhere(name_ + "_others", counts_ + " AND NOT " + fits);
     const std::string fraction = PODIUM_SQL(
         "(({value} - trunc({value})) * pow(2, {kFractionBits}))::HUGEINT", value, kFractionBits);
-    std::string result =
-        PODIUM_SQL("podium_from_fixed_point({name}_whole, {name}_fraction)", name_);
+    Partial rest = Kept();
+    rest.of_rows =
+        PODIUM_SQL("list_sum(list_sort(list({value}) FILTER (WHERE {counts} AND NOT {fits})))",
+                   value_, counts_, fits);
+    std::string result = PODIUM_SQL(R"((podium_from_fixed_point({name}_whole, {name}_fraction)
+        + if({name}_others > 0, {name}_value, 0)))",
+                                    name_);
     if (aggregate_.merge == Merge::kAverage) result += " / " + name_ + "_count";
     return {{Count(), SumOf("_whole", "trunc(" + value + ")::BIGINT", "HUGEINT", counts_),
-             SumOf("_fraction", fraction, "HUGEINT", counts_), others, Kept()},
-            UnlessEmpty(PODIUM_SQL("if({name}_others > 0, {name}_value, {result})", name_, result)),
+             SumOf("_fraction", fraction, "HUGEINT", counts_), others, rest},
+            UnlessEmpty(result),
             PODIUM_SQL("_new._hash IS NOT NULL AND {merged} > 0", others.merged)};
   }
 
