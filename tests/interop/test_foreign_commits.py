@@ -163,6 +163,6 @@ def test_other_changes_are_undone(accounts, how):
 
 def test_lost_bronze_rows_are_still_reported_after_a_run(accounts):
     PyIceberg(accounts).table("bronze.changes").delete("_batch_id = 1")
-    accounts.churn()
+    assert "another engine has removed" in accounts.run(code=1).stderr
     findings = accounts.report("verify", code=3)["findings"]
     assert [each["table"] for each in findings if each["status"] == "broken"] == ["bronze.changes"]

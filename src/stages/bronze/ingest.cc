@@ -18,9 +18,11 @@
 #include "stages/bronze/files/local_file.h"
 #include "stages/bronze/files/recognition.h"
 #include "stages/bronze/files/source_files.h"
+#include "stages/bronze/foreign_changes.h"
 #include "stages/bronze/ingest_context.h"
 #include "stages/bronze/table.h"
 #include "stages/step/publish.h"
+#include "tables/lake/integrity/commit_marks.h"
 
 namespace podium::bronze {
 namespace {
@@ -147,11 +149,23 @@ class Ingestion {
     if (survey_.table != nullptr && !writer_->ChangesRows() && outcome_.rows.read == 0)
       outcome_.work = {};
     PODIUM_TRY(step::Publish(context_, source_.table, *writer_, {ledger.get()}, outcome_));
-    acknowledge();
+    // A sender's copy may go from here on, so a catalog that loses this commit must be noticed.
+    const bool has_read = outcome_.rows.read > 0 || !survey_.log_files.empty();
+    if (const Result<void> marked = has_read ? SecureCommit() : Result<void>(); !marked) {
+      outcome_.problems.push_back(Within("cannot mark its commit", marked.error()).error());
+    } else {
+      acknowledge();
+    }
     return {};
   }
 
  private:
+  Result<void> SecureCommit() const {
+    const lake::TablePtr table = PODIUM_TRY(context_.lake.Get(source_.table.name));
+    return lake::SecureMark(context_.lake.store(), table->name(),
+                            table->stored().metadata_location);
+  }
+
   void NoteUpdate(const char* reason) {
     if (outcome_.work.action == step::Action::kNone)
       outcome_.work = {step::Action::kUpdate, reason};
@@ -181,9 +195,12 @@ class Ingestion {
   }
 
   [[nodiscard]] Result<void> CheckNewFile(const Candidate& candidate) const {
-    const LedgerEntry* earlier = EarlierVersion(candidate.file);
-    if (candidate.before || earlier == nullptr) return {};
-    return CheckIsNoEdit(context_, candidate.file, *earlier);
+    if (candidate.before) return {};
+    if (const LedgerEntry* earlier = EarlierVersion(candidate.file))
+      return CheckIsNoEdit(context_, candidate.file, *earlier);
+    for (const LedgerEntry* namesake : FindNamesakes(ledger_, candidate.file))
+      PODIUM_TRY(CheckIsNoEdit(context_, candidate.file, *namesake));
+    return {};
   }
 
   /// False if a file failed after some of its rows were written: the batch must be written again.
@@ -366,7 +383,11 @@ Result<step::Work> PlanIngest(const step::Context& context, const project::Bronz
 Result<void> Ingest(const step::Context& context, const project::BronzeSpec& source,
                     const Admission::UsersOf& users_of, step::Outcome& outcome) {
   const Admission admission(context, source, users_of);
-  const lake::TablePtr table = PODIUM_TRY(context.lake.Find(source.table.name));
+  lake::TablePtr table = PODIUM_TRY(context.lake.Find(source.table.name));
+  if (const Result<void> whole = table ? CheckNoRowsWereRemoved(*table) : Result<void>(); !whole) {
+    if (!context.accepted.contains(source.table.name)) return whole;
+    table = PODIUM_TRY(AcceptRemovedRows(context.lake, source));
+  }
   const files::OpenContext open_context = MakeOpenContext(context.scratch_folder);
   const IngestContext ingest{context, source, admission, table, open_context, outcome};
   if (source.outside_table) return IngestTable(ingest);

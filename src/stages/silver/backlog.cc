@@ -1,6 +1,7 @@
 #include "stages/silver/backlog.h"
 
 #include "base/text.h"
+#include "stages/bronze/foreign_changes.h"
 #include "stages/bronze/table.h"
 #include "stages/silver/definition.h"
 #include "stages/silver/published.h"
@@ -114,6 +115,7 @@ Result<Backlog> FindBacklog(const step::Context& context, const Plan& plan,
 Result<void> RefuseToLoseRows(const step::Context& context, const lake::TableName& name,
                               const Backlog& backlog) {
   if (!backlog.done || context.accepted.contains(name)) return {};
+  PODIUM_TRY(bronze::CheckNoRowsWereRemoved(*backlog.bronze));
   if (backlog.work.FromScratch() && (!backlog.outlives_bronze || context.full_refresh)) {
     return CheckNoSourceIsLeftBehind(context, name, backlog);
   }

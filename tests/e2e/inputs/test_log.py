@@ -97,14 +97,39 @@ def test_a_copied_project_and_a_lost_log_or_lake_confuse_no_offsets(project, tmp
 
 
 def test_a_torn_tail_is_dropped_and_damage_is_kept_and_reported(project):
-    file = leave_in_log(project, "first", "second", "third", "torn")
-    file.write_bytes(file.read_bytes().replace(b"second", b"secXnd")[:-9])
+    file = leave_in_log(project, "first", "second", "third")
+    whole = file.read_bytes()
+    torn = whole[whole.rindex(b"\xf7PLF") : -9]
+    file.write_bytes(whole.replace(b"second", b"secXnd") + torn)
     result = project.run(code=1)
     assert "cut short" in result.stderr
     assert "is damaged, where it held 1 record" in result.stderr
     assert ids(project) == ["first", None, "third"]
     assert "secXnd" in project.column("SELECT _data FROM bronze.t WHERE _problem NOTNULL")[0]
     project.run()
+
+
+def test_a_log_that_is_cut_inside_an_acknowledged_event_is_kept_and_reported(project):
+    file = leave_in_log(project, "first", "acknowledged")
+    file.write_bytes(file.read_bytes()[:-9])
+    result = project.run(code=1)
+    assert "is damaged, where it held 1 record" in result.stderr
+    assert "never acknowledged" not in result.stderr
+    assert ids(project) == ["first", None]
+    assert "acknowledged" in project.column("SELECT _data FROM bronze.t WHERE _problem NOTNULL")[0]
+    project.run()
+
+
+def test_the_log_stays_until_a_catalog_that_lost_its_commit_would_be_noticed(project):
+    file = leave_in_log(project, "a")
+    marks = project.folder / "lake/.commits/bronze"
+    shutil.rmtree(marks, ignore_errors=True)
+    marks.write_text("no folder")
+    assert "cannot mark its commit" in project.run(code=1).stderr
+    assert file.exists()
+    marks.unlink()
+    project.run()
+    assert (ids(project), file.exists(), len(list(marks.glob("t/*")))) == (["a"], False, 1)
 
 
 def test_damage_to_the_last_event_of_a_killed_server_is_kept_and_reported(project):

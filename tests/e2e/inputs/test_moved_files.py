@@ -178,7 +178,9 @@ def test_a_file_that_is_being_written_over_is_not_taken_for_a_new_one(t):
 
 
 @pytest.mark.parametrize(
-    "edited", [(1, 3, 4), (2,), (2, 5, 6, 7), (9, 2, 3, 4)], ids=["cut", "one", "grown", "changed"]
+    "edited",
+    [(1, 3, 4), (2,), (2, 5, 6, 7), (9, 2, 3, 4), (9, 8, 7, 4)],
+    ids=["cut", "one", "grown", "changed", "mostly-new"],
 )
 def test_an_edited_file_never_doubles_the_rows_of_a_table_without_a_key(t, edited):
     path = put(t, "a.jsonl", lines(1, 2, 3, 4))
@@ -193,6 +195,29 @@ def test_an_edited_file_never_doubles_the_rows_of_a_table_without_a_key(t, edite
     path.rename(t.path / "mended.jsonl")
     set_on_source(t, "exclude: [a.jsonl]")
     assert ids_after_run(t) == sorted([*edited, 10])
+
+
+@pytest.mark.parametrize("name", ["a (1).jsonl", "a copy.jsonl", "a - Copy (2).jsonl"])
+def test_a_second_download_never_doubles_the_rows_of_a_table_without_a_key(t, name):
+    put(t, "a.jsonl", lines(1, 2))
+    t.run()
+    put(t, name, lines(1, 2))
+    put(t, "a (3).jsonl", lines(3))
+    assert "is named after landing/t/a.jsonl" in t.run(code=1).stderr
+    t.run(code=1)
+    t.run("--mark-read", f"landing/t/{name}")
+    assert ids_after_run(t) == [1, 2, 3]
+
+
+def test_a_rewritten_file_waits_if_bronze_has_dropped_what_it_may_repeat(project):
+    silver_project(project, "columns: {id: long}", "event_time: at, retain: 2d")
+    old, *recent = ({"id": day, "at": f"2026-05-{day:02}"} for day in (1, 19, 20))
+    project.land("t/a.jsonl", [old])
+    project.land("t/b.jsonl", recent)
+    project.run()
+    project.land("t/a.jsonl", [old | {"id": 2}, old])
+    assert "may repeat records that `retain` has dropped" in project.run(code=1).stderr
+    assert project.column("SELECT id FROM silver.t ORDER BY id") == [1, 19, 20]
 
 
 def test_marking_an_edited_file_as_read_or_adding_a_key_settles_it(t):

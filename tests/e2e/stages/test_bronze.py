@@ -174,16 +174,16 @@ def test_a_rewritten_file_is_a_new_arrival_unless_marked_read(ids):
     path = ids.land("t/a.jsonl", [{"id": 1}, {"id": 2}])
     ids.run()
     stamp = path.stat()
-    ids.land("t/a.jsonl", [{"id": 3}, {"id": 2}])
+    ids.land("t/a.jsonl", [{"id": 3}, {"id": 6}])
     os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     assert "was rewritten" in ids.run().stderr
-    assert loaded(ids) == [1, 2, 2, 3]
+    assert loaded(ids) == [1, 2, 3, 6]
 
     ids.land("t/a.jsonl", [{"id": 4}])
     ids.run("--mark-read", "landing/t/a.jsonl")
     append(path, '{"id": 5}\n')
     ids.run()
-    assert loaded(ids) == [1, 2, 2, 3, 5]
+    assert loaded(ids) == [1, 2, 3, 5, 6]
     assert "no source reads" in ids.run("--mark-read", "podium.yaml", code=2).stderr
 
 

@@ -1,5 +1,8 @@
 #include "stages/bronze/files/file_match.h"
 
+#include <algorithm>
+#include <ranges>
+#include <regex>
 #include <set>
 #include <unordered_map>
 
@@ -10,6 +13,7 @@
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "stages/bronze/exclusion.h"
+#include "stages/step/retention.h"
 
 namespace podium::bronze {
 namespace {
@@ -133,6 +137,23 @@ Match ByRecordsOfOldRelease(const IngestContext& context, LocalFile& file,
   return other && *other ? other : found;
 }
 
+std::string WithoutCopySuffix(std::string name) {
+  static const std::regex suffix(R"(( \(\d{1,3}\)| - Copy| copy( \d{1,3})?)+(?=\.|$))");
+  const size_t base = name.rfind('/') + 1;
+  if (name.find(' ', base) == std::string::npos) return name;
+  return name.substr(0, base) + std::regex_replace(name.substr(base), suffix, "");
+}
+
+/// Whether `retain` may have dropped some of a file's records, of which `loaded` are left.
+bool HasExpiredRecords(const IngestContext& context, const LedgerEntry& file,
+                       const RecordCounts& loaded) {
+  if (step::LastBatchExpired(*context.table) < file.spans.front().first_batch ||
+      AreBatchesExcluded(context.source, file) || !ExcludedName(context.source, file).empty()) {
+    return false;
+  }
+  return std::ranges::fold_left(std::views::values(loaded), int64_t{0}, std::plus()) < file.records;
+}
+
 }  // namespace
 
 Match MatchFile(const IngestContext& context, LocalFile& file, const LedgerEntry& entry) {
@@ -161,6 +182,16 @@ Match MatchMovedFile(const IngestContext& context, LocalFile& file, const Ledger
                                 : ByRecordsOfOldRelease(context, file, entry);
 }
 
+std::vector<const LedgerEntry*> FindNamesakes(const Ledger& ledger, const SourceFile& file) {
+  const std::string plain = WithoutCopySuffix(file.name);
+  std::vector<const LedgerEntry*> namesakes;
+  if (plain == file.name) return namesakes;
+  for (const auto& [key, entry] : ledger) {
+    if (WithoutCopySuffix(entry.name) == plain) namesakes.push_back(&entry);
+  }
+  return namesakes;
+}
+
 Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
                            const LedgerEntry& earlier) {
   const auto keyless = std::ranges::find_if(context.project.silver, [&](const auto& silver) {
@@ -178,19 +209,19 @@ Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
 
   LocalFile local(file, context.open_context);
   const auto reader = PODIUM_TRY(local.Open(context.source.read));
-  int64_t records = 0;
   int64_t repeats = 0;
-  bool starts_with_repeat = false;
-  for (files::Record record; PODIUM_TRY(reader->Next(record)); ++records) {
-    if (!loaded.contains(Hash64(record.data))) continue;
-    ++repeats;
-    starts_with_repeat |= records == 0;
+  for (files::Record record; PODIUM_TRY(reader->Next(record));) {
+    if (loaded.contains(Hash64(record.data))) ++repeats;
   }
-  if (!starts_with_repeat && 2 * repeats <= records) return {};
+  if (repeats == 0 && !HasExpiredRecords(context, earlier, loaded)) return {};
+  const std::string repeated = repeats > 0
+                                   ? Format("repeats {} loaded before", Counted(repeats, "record"))
+                                   : "may repeat records that `retain` has dropped from bronze";
   return Fail(
       Code::kBadInput,
-      Format("it was rewritten, but repeats {} loaded from it before, which {} would hold twice",
-             Counted(repeats, "record"), keyless->table.name.ToString()),
+      Format("it {}, but {}, which {} would hold twice",
+             earlier.name == file.name ? "was rewritten" : "is named after " + earlier.name,
+             repeated, keyless->table.name.ToString()),
       "give that table a `key`; or pass over the file with `run --mark-read FILE`; or rename it to "
       "load all of it, and `exclude` its old name if it replaces the old rows; or, if each rewrite "
       "is a new delivery, set `allow_repeats: true` on the source");

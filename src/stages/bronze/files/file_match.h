@@ -18,8 +18,12 @@ Match MatchFile(const IngestContext& context, LocalFile& file, const LedgerEntry
 /// For a file that had another name. Equal records count only if the bytes are unknown.
 Match MatchMovedFile(const IngestContext& context, LocalFile& file, const LedgerEntry& entry);
 
-/// Fails if `file` looks like an edit of `earlier`, which it replaced, and a silver table has no
-/// key to remove the rows that loading it would double.
+/// For a name that a browser or a file manager gives to a second copy, such as `orders (1).csv`:
+/// the files that were read under that name without the suffix, or with another.
+std::vector<const LedgerEntry*> FindNamesakes(const Ledger& ledger, const SourceFile& file);
+
+/// Fails if `file` looks like an edit of `earlier`, which it replaced or is named after, and a
+/// silver table has no key to remove the rows that loading it would double.
 Result<void> CheckIsNoEdit(const IngestContext& context, const SourceFile& file,
                            const LedgerEntry& earlier);
 

@@ -74,6 +74,16 @@ Result<void> WriteMark(storage::ObjectStore& store, const iceberg::TableName& ta
   return storage::Disk::Real().CreateFile(path, "");
 }
 
+Result<void> SecureMark(storage::ObjectStore& store, const iceberg::TableName& table,
+                        const std::string& metadata_location) {
+  const std::string location = LocationOf(
+      store, table, {Kind::kCommitted, std::filesystem::path(metadata_location).filename()});
+  const std::filesystem::path path = store.EnginePath(location);
+  if (std::error_code ignored; path.is_absolute() && std::filesystem::exists(path, ignored))
+    return storage::Disk::Real().Sync(path.parent_path());
+  return store.Replace(location, "");
+}
+
 bool MoveMark(storage::ObjectStore& store, const iceberg::TableName& table, const CommitMark& from,
               const CommitMark& to) {
   const std::string path = store.EnginePath(LocationOf(store, table, from));

@@ -44,6 +44,11 @@ std::string MarkFolder(const storage::ObjectStore& store, const iceberg::TableNa
 [[nodiscard]] Result<void> WriteMark(storage::ObjectStore& store, const iceberg::TableName& table,
                                      const CommitMark& mark);
 
+/// Makes the mark of the commit that gave `metadata_location` outlive one too, and writes it if it
+/// is missing. Only then is a catalog that lacks the commit sure to be noticed.
+[[nodiscard]] Result<void> SecureMark(storage::ObjectStore& store, const iceberg::TableName& table,
+                                      const std::string& metadata_location);
+
 /// Gives a mark of a commit another name, which is cheaper than writing one and removing the other.
 /// False if it could not, as in a bucket.
 bool MoveMark(storage::ObjectStore& store, const iceberg::TableName& table, const CommitMark& from,
