@@ -83,6 +83,7 @@ Result<Backlog> FindBacklog(Workspace& work) {
   const project::FeatureSpec& spec = work.plan.spec;
   const Micros now = work.context.now;
   Backlog backlog{.goal = PODIUM_TRY(Goal(work)), .wanted = SnapshotDays(now, spec.snapshot_days)};
+  backlog.unknown = PODIUM_TRY(UnknownValues::Find(work.context, work.plan, backlog.wanted.first));
   const lake::TablePtr table = PODIUM_TRY(work.context.lake.Find(spec.table.name));
   std::vector<lake::TableName> companions = {OnlineTableOf(spec)};
   if (spec.snapshot_days > 0) companions.push_back(spec.Historical());
@@ -96,7 +97,10 @@ Result<Backlog> FindBacklog(Workspace& work) {
   backlog.stored = SnapshotDays(then, done.snapshot_days.value());
   InputChanges since{.done = done, .earlier = std::min(then, now), .later = std::max(then, now)};
   const std::vector<std::string> changed = PODIUM_TRY(FollowInputs(work, backlog, since));
-  if (changed.empty() && then == now && backlog.stored == backlog.wanted) return backlog;
+  backlog.all_snapshots |=
+      lake::ValueOf(*table->progress(), kUnknownValuesKey) != backlog.unknown.Fingerprint();
+  if (changed.empty() && then == now && backlog.stored == backlog.wanted && !backlog.all_snapshots)
+    return backlog;
 
   const bool counts_seconds = std::ranges::contains(work.plan.program.measures,
                                                     Aggregate::kSecondsSince, &Measure::aggregate);

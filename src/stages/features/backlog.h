@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "stages/features/changed_entities.h"
+#include "stages/features/retained.h"
 #include "stages/features/workspace.h"
 #include "stages/step/outcome.h"
 
@@ -18,12 +19,16 @@ struct Days {
   bool operator==(const Days&) const = default;
 };
 
+/// In the realtime table's progress, beside its checkpoint: `UnknownValues::Fingerprint`.
+inline constexpr const char* kUnknownValuesKey = "unknown-values";
+
 /// What a group's tables have not yet taken in.
 struct Backlog {
   step::Work work;
   step::Checkpoint goal;  ///< What to record afterwards, less the versions of the companions.
   Days wanted;            ///< The snapshots that the clock asks for.
   Days stored;
+  UnknownValues unknown;
 
   /// The clock that the tables were written at, if `changed` tells all that has happened since.
   std::optional<Micros> then;

@@ -157,9 +157,10 @@ class Refresher {
   }
 
   [[nodiscard]] std::string SnapshotRows(const Relation& values) const {
+    const std::string columns = backlog_.unknown.Mask(plan_, "_at");
     return PODIUM_SQL(R"(
         SELECT {columns}, make_timestamp(_at)::DATE AS {kSnapshotDate} FROM {values} WHERE _exists)",
-                      columns_, kSnapshotDate, values);
+                      columns, kSnapshotDate, values);
   }
 
   Result<void> AppendSnapshots(const Relation& values) {
@@ -180,7 +181,8 @@ class Refresher {
     }
     const std::string snapshots = JoinEach(new_snapshots_, " UNION ALL ", [&](Micros at) {
       const std::string date = DateLiteral(at / kDay);
-      return PODIUM_SQL("SELECT {columns}, {date} AS {kSnapshotDate} FROM {rows}", columns_, date,
+      const std::string columns = backlog_.unknown.Mask(plan_, std::to_string(at));
+      return PODIUM_SQL("SELECT {columns}, {date} AS {kSnapshotDate} FROM {rows}", columns, date,
                         kSnapshotDate, rows);
     });
     outcome_.rows.written += PODIUM_TRY(historical_->Append(snapshots));
@@ -281,7 +283,10 @@ class Refresher {
         checkpoint.versions[companion->name()] = companion->version();
         companion->Note("reason", backlog_.work.reason);
       }
-      realtime_->SetProgress(checkpoint.ToProgress());
+      lake::Progress progress = checkpoint.ToProgress();
+      if (std::string unknown = backlog_.unknown.Fingerprint(); !unknown.empty())
+        progress[kUnknownValuesKey] = std::move(unknown);
+      realtime_->SetProgress(std::move(progress));
     }
     return step::Publish(work_.context, plan_.spec.table, *realtime_,
                          {historical_.get(), online_.get()}, outcome_);
@@ -319,6 +324,10 @@ Result<void> Refresh(const step::Context& context, const project::FeatureSpec& s
   outcome.work = backlog.work;
   if (backlog.work.action != step::Action::kNone) PODIUM_TRY(RefuseEarlierClock(context, plan));
   PODIUM_TRY(Refresher(work, backlog, outcome).Run());
+  if (std::string note = backlog.unknown.Note();
+      !note.empty() && (backlog.all_snapshots || backlog.work.FromScratch())) {
+    outcome.notes.push_back(std::move(note));
+  }
   if (!backlog.work.FromScratch()) return {};
   if (const Origin* hidden = plan.FindHiddenOrigin()) {
     outcome.notes.push_back(

@@ -177,13 +177,15 @@ Result<void> DropOldRows(const Context& context, const project::TableSettings& s
   if (table.ChangesRows()) {
     table.SetProperty(kNoneBeforeProperty, NoneBefore(table.version(), column, *cutoff));
   }
-  if (dropped == 0) return {};
+  // Once it has dropped rows, the cutoff follows its newest row, as it would in a rebuild.
+  const std::optional<Micros> before = ParseIsoInstant(table.Property(kRetainedFromProperty));
+  if (dropped == 0 && (!before || *before >= *cutoff)) return {};
   outcome.rows.expired += dropped;
-  if (outcome.work.action == Action::kNone) {
+  if (dropped > 0 && outcome.work.action == Action::kNone) {
     outcome.work = {Action::kUpdate, "rows passed its `retain`"};
   }
-  const Micros before = ParseIsoInstant(table.Property(kRetainedFromProperty)).value_or(*cutoff);
-  table.SetProperty(kRetainedFromProperty, FormatInstant(std::max(before, *cutoff)));
+  table.SetProperty(kRetainedFromProperty,
+                    FormatInstant(std::max(before.value_or(*cutoff), *cutoff)));
   table.SetProperty(kRetainedForProperty, std::to_string(*settings.retain));
   return {};
 }

@@ -171,6 +171,54 @@ def test_a_window_that_reaches_past_silvers_retain_stops_training(tmp_path):
     assert trained(project, [23]) == [(4, 0)]
 
 
+def test_a_snapshot_keeps_its_value_or_is_null_once_retain_drops_its_events(tmp_path):
+    values = """
+      recent: {count: "*", window: 2d}
+      twice: {sql: recent * 2}
+      name: {sql: upper(who)}
+"""
+    config = ORDERS.replace("key: id", "key: id\n    retain: 5d")
+    project = Project(tmp_path, config[: config.index("      refunds")] + values)
+    days = range(4, 11)
+
+    def check(today, cutoff, happened):
+        def expected(day):
+            recent = sum(day - 2 <= each < day for each in happened)
+            known = (recent, recent * 2) if day - 2 >= cutoff else (None, None)
+            return (None, *known, "ADA") if cutoff < day <= today else None
+
+        assert snapshots(project, days) == [expected(day) for day in days]
+        project.podium("verify")
+
+    deliver(project, 6, orders=[order(day, key=day, day=day) for day in range(1, 6)])
+    assert snapshots(project, [3, 6]) == [(2, 2, 4, "ADA"), (5, 2, 4, "ADA")]
+    result = deliver(project, 9, orders=[order(day, key=day, day=day) for day in (6, 7, 8)])
+    assert "null for `orders`, `recent`, `twice` where" in result.stderr
+    check(9, 3, range(1, 9))
+    deliver(project, 10, orders=[order(9, key=9, day=9)])
+    check(10, 4, range(1, 10))
+
+    project.edit("podium.yaml", "keep: 40d", "keep: 40d, allow_unversioned: true")
+    project.run(now=may(10))
+    assert snapshots(project, [5]) == [(1, 1, 2, "ADA")]
+
+
+def test_a_rebuild_does_not_hide_that_events_are_gone_from_bronze_too(tmp_path):
+    config = ORDERS.replace("key: id", "key: id\n    retain: 5d")
+    project = Project(
+        tmp_path, config.replace("orders/*}", "orders/*, event_time: ts, retain: 3d}")
+    )
+    deliver(project, 4, orders=[order(1)])
+    for day in (21, 22, 23):
+        deliver(
+            project, day, orders=[order(each, key=each, day=each) for each in (day - 2, day - 1)]
+        )
+    project.edit("podium.yaml", "retain: 5d", "retain: 30d")
+    project.run(now=may(23))
+    assert "may lack events for 1 label" in train(project, [4], code=2)
+    assert snapshots(project, [23]) == [(None, None)]
+
+
 def test_versions_that_retain_has_dropped_stop_training(tmp_path):
     config = SCORES.replace("scores/*}", "scores/*, retain: 3d}")
     project = Project(

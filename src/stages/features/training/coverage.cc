@@ -6,9 +6,9 @@
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/links.h"
+#include "stages/features/retained.h"
 #include "stages/features/versions/copies.h"
 #include "stages/features/versions/log.h"
-#include "stages/step/retention.h"
 
 namespace podium::features {
 namespace {
@@ -53,16 +53,15 @@ Micros FirstCoveredTime(const Program& program, Micros cutoff) {
 }
 
 /// An error, or with `allow_unversioned` a note, if a label is before `first`, and so needs `what`
-/// that `table` has dropped.
+/// that `table` has dropped before `cutoff`.
 Result<void> RefuseBefore(const Workspace& work, const Relation& requests, Micros first,
-                          std::string_view what, const lake::Table& table,
+                          std::string_view what, const lake::TableName& table, Micros cutoff,
                           std::vector<std::string>& notes) {
   const int64_t labels = PODIUM_TRY(work.CountWhere(requests, Format("_at < {}", first)));
   if (labels == 0) return {};
-  std::string lack =
-      Format("`{}` may lack {} for {}: the `retain` of {} has dropped those before {}",
-             work.plan.spec.name, what, Counted(labels, "label"), table.name().ToString(),
-             FormatInstant(*step::RetainedFrom(table)));
+  std::string lack = Format(
+      "`{}` may lack {} for {}: the `retain` of {} has dropped those before {}",
+      work.plan.spec.name, what, Counted(labels, "label"), table.ToString(), FormatInstant(cutoff));
   if (!work.plan.spec.allow_unversioned) {
     return Fail(Code::kUsage, lack,
                 Format("use labels from {} on, lengthen that `retain`, or accept values from the "
@@ -79,8 +78,7 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
   const Plan& plan = work.plan;
   const std::string source = plan.spec.from.ToString();
   std::vector<std::string> notes;
-  const lake::TablePtr events = PODIUM_TRY(work.context.lake.Get(plan.spec.from));
-  if (const auto cutoff = step::RetainedFrom(*events)) {
+  if (const auto cutoff = PODIUM_TRY(RowsKeptFrom(work.context, plan.spec.from))) {
     Micros first = FirstCoveredTime(plan.program, *cutoff);
     // A value without a window is served from no more than `retain` keeps.
     if (std::ranges::any_of(plan.program.measures, [](const auto& each) { return !each.window; })) {
@@ -90,17 +88,13 @@ Result<std::vector<std::string>> CheckCoverage(Workspace& work, const Relation& 
                  "dropped older ones",
                  plan.spec.name, source));
     }
-    PODIUM_TRY(RefuseBefore(work, requests, first, "events", *events, notes));
+    PODIUM_TRY(RefuseBefore(work, requests, first, "events", plan.spec.from, *cutoff, notes));
   }
   for (const Origin* origin : plan.AllOrigins()) {
-    if (!origin->HasHistory()) continue;
-    // Its log keeps old versions for as long as bronze has their records.
-    if (step::RowsExpired(*PODIUM_TRY(work.context.lake.Get(origin->spec->from))) == 0) continue;
-    const lake::TablePtr table = PODIUM_TRY(work.context.lake.Get(origin->table));
-    const std::optional<Micros> cutoff = step::RetainedFrom(*table);
+    const std::optional<Micros> cutoff = PODIUM_TRY(VersionsKeptFrom(work.context, *origin));
     if (!cutoff) continue;
     const Micros first = origin->by.empty() ? *cutoff : FirstCoveredTime(plan.program, *cutoff);
-    PODIUM_TRY(RefuseBefore(work, requests, first, "versions", *table, notes));
+    PODIUM_TRY(RefuseBefore(work, requests, first, "versions", origin->table, *cutoff, notes));
   }
   if (const int64_t labels = PODIUM_TRY(CountWithoutVersion(work, requests))) {
     notes.push_back(

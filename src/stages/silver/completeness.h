@@ -1,0 +1,19 @@
+#pragma once
+
+// A rebuild starts a table's record of what its `retain` has dropped anew. If bronze has dropped
+// records too, the rebuild cannot bring all of those rows back, so the gap is noted apart.
+
+#include <optional>
+
+#include "base/time.h"
+#include "tables/lake/table_writer.h"
+
+namespace podium::silver {
+
+/// The time before which the table may lack rows, by its own `retain`; nothing if it lacks none.
+std::optional<Micros> CompleteFrom(const lake::Table& table);
+
+/// For a table that is being rebuilt from `source`.
+void NoteGapOfRebuild(lake::TableWriter& table, const lake::Table& source);
+
+}  // namespace podium::silver
