@@ -1,5 +1,6 @@
 #include "operations/forget/erasure.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "operations/forget/known_tables.h"
@@ -34,9 +35,7 @@ Result<Erasure::Functions> DefineFunctions(sql::Engine& engine,
                         has_time ? std::optional(time) : std::nullopt) >=
            bronze::Claim::kProvisional;
   };
-  const auto is_unsettled = [set](std::string_view record) {
-    return set->Has(Forgotten::Kind::kUnclear, record) && !set->Has(Forgotten::Kind::kKept, record);
-  };
+  const auto is_unsettled = [set](auto record) { return set->IsInDoubt(record); };
   const auto is_erased = [set](auto record) { return set->Has(Forgotten::Kind::kRecord, record); };
   return Erasure::Functions{
       PODIUM_TRY(DefineTextTest(engine, [set](auto id) { return set->HasUser(id); })),
@@ -133,6 +132,13 @@ Result<sql::Relation> Erasure::TheirRecords(const lake::TableName& source) {
         ANTI JOIN {records} USING (_source_file, _offset))",
                                       records, is_theirs, replaced, functions.is_unsettled)));
   return theirs;
+}
+
+bool Erasure::WasSettled() const {
+  return options.unclear == Unclear::kStop && !options.users.empty() &&
+         std::ranges::all_of(options.users, [&](const std::string& user) {
+           return forgotten->Has(Forgotten::Kind::kKeptUser, user);
+         });
 }
 
 Result<sql::Relation> Erasure::Keep(const std::string& query) {

@@ -45,6 +45,10 @@ class Erasure {
   /// table may have read.
   Result<sql::Relation> TheirRecords(const lake::TableName& source);
 
+  /// Whether all of the people were erased before, with `--unclear keep`. The doubts that this
+  /// settled are not raised again.
+  [[nodiscard]] bool WasSettled() const;
+
   /// Computes `query` once.
   Result<sql::Relation> Keep(const std::string& query);
 

@@ -10,6 +10,7 @@
 #include "operations/forget/steps.h"
 #include "operations/run/run_log.h"
 #include "operations/run/upkeep.h"
+#include "stages/bronze/foreign_changes.h"
 #include "stages/bronze/ingest.h"
 #include "stages/step/checkpoint.h"
 
@@ -212,6 +213,11 @@ Result<Receipt> Forget(Session& session, const ForgetOptions& request, Observer&
   PODIUM_TRY(CheckRequest(session, options));
   const step::Context context =
       PODIUM_TRY(BeginUpkeep(session, options.apply, options.wait, observer));
+  // The erasure would make such a loss final, and could not trace the rows that are gone.
+  for (const project::BronzeSpec& source : context.project.bronze) {
+    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(source.table.name));
+    if (table != nullptr) PODIUM_TRY(bronze::CheckNoRowsWereRemoved(*table));
+  }
   Receipt receipt;
   if (options.apply) DrainLogs(context, observer, receipt);
   Erasure erasure = PODIUM_TRY(Erasure::Begin(context, options, receipt));

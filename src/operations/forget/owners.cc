@@ -160,17 +160,20 @@ Result<Relation> OwnersByTable(Erasure& erasure, const project::SilverSpec& tabl
       const std::string versions =
           PODIUM_SQL(R"(
           SELECT {record} AS _data, -1 - (hash({record}) >> 1)::BIGINT AS _origin, {device}, {kept},
-            if(_kind = 'delete', {kDelete}, {kKept}) AS _verdict, {person}::VARCHAR AS _user
+            if(_kind = 'delete', {kDelete}, {kKept}) AS _verdict, {person}::VARCHAR AS _user,
+            bool_or(_kind = 'owner') OVER (PARTITION BY {key}) AS _has_dropped_user
           FROM {stored} ANTI JOIN {all} USING (_batch_id, _sequence)
-          WHERE _kind IN ('version', 'delete'))",
+          WHERE _kind IN ('version', 'delete') OR (_kind = 'owner' AND {person} IS NOT NULL))",
                      record, device, sql::QuoteNames(kept), +silver::kDelete, +silver::kKept,
-                     QuoteName(spec.person), stored, all);
+                     QuoteName(spec.person), sql::QuoteNames(spec.key), stored, all);
       const Relation older = PODIUM_TRY(erasure.Keep(versions));
       all = PODIUM_RELATION("FROM {all} UNION ALL BY NAME FROM {older}", all, older);
-      // A history loses all such versions of a key that was theirs.
+      // A history loses all such versions of a key that it shows as theirs.
       dropped += PODIUM_SQL(R"( UNION ALL SELECT {name}, _origin, _data FROM {older}
-          WHERE _user IS NULL AND _device IS NULL AND NOT {history})",
-                            sql::QuoteText(spec.from.name), older, spec.history);
+          WHERE _user IS NULL AND _device IS NULL
+            AND (NOT {history} OR _has_dropped_user OR {is_unsettled}(_data)))",
+                            sql::QuoteText(spec.from.name), older, spec.history,
+                            erasure.functions.is_unsettled);
     }
     parts.push_back(OwnersOfVersions(plan, all));
   }

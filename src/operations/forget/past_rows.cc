@@ -1,10 +1,12 @@
 #include "operations/forget/past_rows.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
 #include "operations/forget/known_tables.h"
 #include "operations/forget/silver_rows.h"
+#include "stages/silver/completeness.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 #include "stages/step/outside_tables.h"
@@ -50,7 +52,7 @@ bool ReadDroppedRows(const Erasure& erasure, const lake::Table& table,
   for (const lake::TableName& name : AncestryOf(erasure, input)) {
     const lake::TablePtr each = erasure.Before(name);
     lost_records |= each && NamesPeople(erasure.readers, name) && step::RowsExpired(*each) > 0;
-    lost_rows |= each && step::RetainedFrom(*each);
+    lost_rows |= each && silver::CompleteFrom(*each);
   }
   return lost_records && lost_rows;
 }
@@ -108,6 +110,17 @@ Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name) {
     }
   }
   return false;
+}
+
+bool LacksRowsAsRead(const Erasure& erasure, const lake::Table& table,
+                     const lake::TableName& input) {
+  const lake::TablePtr now = erasure.Before(input);
+  if (now == nullptr || now->SnapshotOf(step::Checkpoint::Of(&table).VersionOf(input)) != nullptr)
+    return false;
+  return std::ranges::any_of(AncestryOf(erasure, input), [&](const lake::TableName& name) {
+    const lake::TablePtr each = erasure.Before(name);
+    return each && silver::CompleteFrom(*each);
+  });
 }
 
 Result<PastRows> InputAsRead(Erasure& erasure, const lake::Table& table,

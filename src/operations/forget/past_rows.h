@@ -17,6 +17,11 @@ TableSet AncestryOf(const Erasure& erasure, const lake::TableName& name, TableSe
 /// Whether one of them has lost rows, or was made from records that `retain` has dropped since.
 Result<bool> IsAffected(const Erasure& erasure, const lake::TableName& name);
 
+/// Whether `retain` may have dropped rows of `input` that `table` was made from, and no snapshot
+/// shows them any more.
+bool LacksRowsAsRead(const Erasure& erasure, const lake::Table& table,
+                     const lake::TableName& input);
+
 /// A table at some time before the erasure, as two relations with its columns.
 struct PastRows {
   sql::Relation with_them;

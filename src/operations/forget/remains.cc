@@ -59,6 +59,8 @@ bool IsUntraced(const lake::Table& table) {
 
 Result<std::optional<Receipt::Remains>> NotedRemains(const step::Context& context,
                                                      const lake::Table& table) {
+  // A group's realtime table speaks for its summaries.
+  if (table.name().role() == TableRole::kOnline) return std::nullopt;
   if ((!IsUnerased(table) && !IsUntraced(table)) || PODIUM_TRY(table.CountRows()) == 0)
     return std::nullopt;
   const std::string label = LabelOf(context.lake, table.name());

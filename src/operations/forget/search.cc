@@ -120,6 +120,7 @@ class Search {
       // A plain word that no user has is more likely a slip than an id.
       const bool is_id = found.contains(id) || id.find_first_of("0123456789@") != std::string::npos;
       forgotten_.Add(HashKind::kUser, id, is_id);
+      if (unclear_ == Unclear::kKeep) forgotten_.Add(HashKind::kKeptUser, id);
       if (!is_id) continue;
       plausible_ids_.insert(id);
       if (!bronze::IsNumber(id) || id.size() >= kShortestSearchableNumber)
@@ -130,11 +131,13 @@ class Search {
   }
 
   Result<void> AddDevices() {
-    const std::string devices = PODIUM_SQL(R"(
-        SELECT device, bool_and(is_theirs)::INTEGER, coalesce(epoch_us(max(seen)), {now})
+    const std::string devices =
+        PODIUM_SQL(R"(
+        SELECT device, bool_and(is_theirs)::INTEGER, coalesce(epoch_us(max(seen)), {now}),
+          min({kOwner})
         FROM (SELECT *, {is_theirs} AS is_theirs FROM {devices})
         GROUP BY device HAVING bool_or(is_theirs))",
-                                           erasure_.context.now, is_theirs_, owners_.devices);
+                   erasure_.context.now, kOwner, is_theirs_, owners_.devices);
     // Whoever uses a device after the erasure is someone new.
     const Micros now = std::max(WallClock(), erasure_.context.now);
     for (const auto& row : PODIUM_TRY(engine_.Texts(devices))) {
@@ -142,8 +145,8 @@ class Search {
       ++(is_theirs_alone ? receipt_.devices : receipt_.shared_devices);
       if (!is_theirs_alone) continue;
       const Micros seen = std::stoll(*row[2]);
-      const Micros end = unclear_ == Unclear::kKeep ? seen : std::min(seen + kLongestVisit, now);
-      forgotten_.AddDevice(*row[0], {.last_seen = seen, .visit_end = end});
+      const Micros end = std::min(seen + kLongestVisit, now);
+      forgotten_.AddDevice(*row[0], *row[3], {.last_seen = seen, .visit_end = end});
     }
     return {};
   }
@@ -207,11 +210,10 @@ class Search {
                                   const bronze::Ledger& ledger) {
     const std::vector<std::string>& paths = filter.user_paths();
     if (paths.empty()) return "false";
-    const std::string may_name_them = PODIUM_TRY(
-        DefineWordTest(engine_, plausible_ids_,
-                       [paths, any_key = filter.HasComputedUser()](const bronze::Word& id) {
-                         return any_key || bronze::MayBeUserOfLine(id, paths);
-                       }));
+    const std::string may_name_them =
+        PODIUM_TRY(DefineWordTest(engine_, plausible_ids_, [&filter](const bronze::Word& id) {
+          return filter.MayBeUser(id);
+        }));
     const std::string shows_user = PODIUM_TRY(
         DefineTextTest(engine_, [paths](auto line) { return bronze::ShowsUser(line, paths); }));
     const std::string is_open = IsOpenLine(ledger);
@@ -270,8 +272,12 @@ class Search {
           ++by_file_and_batch[{std::string(batch[kFile].Text(row)),
                                batch[kBatch].At<int64_t>(row)}];
         } else if (batch[kIsUnclear].Integer(row) != 0) {
-          forgotten_.Add(unclear_ == Unclear::kKeep ? HashKind::kKept : HashKind::kUnclear, data);
-          if (unclear_ == Unclear::kStop) unclear_places.emplace(batch[kPlace].Text(row));
+          if (unclear_ == Unclear::kKeep) {
+            forgotten_.Keep(data);
+          } else if (!was_settled_ || !forgotten_.IsKept(data)) {
+            forgotten_.Doubt(data);
+            unclear_places.emplace(batch[kPlace].Text(row));
+          }
         } else {
           ++mentions;
         }
@@ -326,6 +332,7 @@ class Search {
   bronze::Forgotten& forgotten_ = *erasure_.forgotten;
   Receipt& receipt_ = erasure_.receipt;
   Unclear unclear_ = erasure_.options.unclear;
+  bool was_settled_ = erasure_.WasSettled();
   Owners owners_;
   Relation people_;        ///< (id).
   std::string is_theirs_;  ///< A predicate on `owner`.

@@ -7,6 +7,7 @@
 #include "operations/forget/remains.h"
 #include "operations/forget/silver_rows.h"
 #include "operations/forget/steps.h"
+#include "stages/bronze/erased/admission.h"
 #include "stages/bronze/table.h"
 #include "stages/silver/judge/new_fields.h"
 #include "stages/step/checkpoint.h"
@@ -91,6 +92,14 @@ Result<std::vector<std::string>> EraseBronze(Erasure& erasure, const lake::Table
     revision->SetProperty(bronze::kRowsIngestedProperty, std::to_string(ingested - removed));
     head.generation = generations.emplace_back(RandomUuid());
     revision->SetProperty(kGenerationsProperty, Join(generations, " "));
+  }
+  if (revision != nullptr &&
+      source->metadata().properties.contains(bronze::kUnclearRecordsProperty)) {
+    const sql::Relation records = PODIUM_TRY(erasure.RawRecords(*source));
+    const bool has_unclear = PODIUM_TRY(
+        erasure.Any(PODIUM_SQL("FROM {records} WHERE {is_unsettled}(_data) AND NOT {theirs}",
+                               records, erasure.functions.is_unsettled, theirs)));
+    if (!has_unclear) revision->SetProperty(bronze::kUnclearRecordsProperty, "");
   }
   lake::Progress progress = head.ToProgress();
   progress.merge(source->progress().value_or(lake::Progress()));

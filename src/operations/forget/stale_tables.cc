@@ -202,11 +202,26 @@ Result<TheirRows> MatchByValue(Erasure& erasure, const lake::Table& table,
   return found;
 }
 
+/// Stages a table without the rows that are `theirs`. If the others may count them, `--unclear`
+/// decides.
+Result<void> RemoveOrDoubt(Erasure& erasure, const lake::TablePtr& table, const std::string& theirs,
+                           bool may_count_them) {
+  const bool is_unclear = (may_count_them && !erasure.WasSettled()) || IsUnerased(*table);
+  const Unclear choice = erasure.options.unclear;
+  Revision* revision =
+      PODIUM_TRY(erasure.Remove(table, is_unclear && choice == Unclear::kErase ? "true" : theirs));
+  if (revision == nullptr) return {};
+  // A silver table that was declared by its columns knows what it needs.
+  if (LosesRows(revision) && !SourceOf(erasure.context.project, *table)) AskForRebuild(*revision);
+  MarkUnerased(*revision, is_unclear && choice == Unclear::kStop);
+  return {};
+}
+
 /// Tells their rows by their values, in a table whose making cannot be repeated.
 Result<void> Scrub(Erasure& erasure, const lake::TablePtr& table, bool is_affected) {
   // Its records are opaque, and a rebuild of the group makes them again.
   if (table->name().role() == TableRole::kOnline) {
-    return erasure.Remove(table, is_affected ? "true" : "false").transform([](auto*) {});
+    return RemoveOrDoubt(erasure, table, is_affected ? "true" : "false", false);
   }
   const std::vector<Ancestor> ancestors = SilverAncestors(erasure, table->name());
   const std::string embeds = PODIUM_TRY(DefineTextTest(
@@ -225,15 +240,19 @@ Result<void> Scrub(Erasure& erasure, const lake::TablePtr& table, bool is_affect
   if (step::Checkpoint::Of(group.get()).snapshot_days) {
     is_unclear &= !IsPersonColumn(group->columns().front().name, ancestors);
   }
-  is_unclear |= IsUnerased(*table);
-  const Unclear choice = erasure.options.unclear;
-  Revision* revision =
-      PODIUM_TRY(erasure.Remove(table, is_unclear && choice == Unclear::kErase ? "true" : theirs));
-  if (revision == nullptr) return {};
-  // A silver table that was declared by its columns knows what it needs.
-  if (LosesRows(revision) && !SourceOf(erasure.context.project, *table)) AskForRebuild(*revision);
-  MarkUnerased(*revision, is_unclear && choice == Unclear::kStop);
-  return {};
+  return RemoveOrDoubt(erasure, table, theirs, is_unclear);
+}
+
+/// A query of the entities that their replaced and deleted events had, which snapshots still count.
+Result<std::string> EntitiesOfTheirVersions(Erasure& erasure, const project::FeatureSpec& group,
+                                            const project::SilverSpec& events,
+                                            const lake::Table& state) {
+  const lake::TablePtr table = erasure.Before(group.from);
+  const TheirRows rows = PODIUM_TRY(FindTheirRows(erasure, events, *table));
+  const std::string theirs = PODIUM_TRY(FindTheirState(erasure, events, *table, rows, state));
+  const Relation versions = PODIUM_TRY(state.Scan(lake::Positions::kInclude));
+  return PODIUM_SQL("SELECT {name}::VARCHAR FROM {versions} WHERE _kind = 'version' AND ({theirs})",
+                    QuoteName(group.entity.name), versions, theirs);
 }
 
 /// The entities, as text, whose values their rows went into.
@@ -259,7 +278,29 @@ Result<Relation> EntitiesOfTheirRows(Erasure& erasure, const project::FeatureSpe
     const Relation theirs = PODIUM_TRY(InputAsRead(erasure, table, input)).Theirs();
     queries.push_back(PODIUM_SQL("SELECT {key} AS entity FROM {theirs}", key, theirs));
   }
+  const lake::TablePtr state = erasure.Before(Companion(TableRole::kState, group.from));
+  if (events != nullptr && events->ReplacesRows() && state != nullptr &&
+      HasColumn(*state, group.entity.name)) {
+    queries.push_back(PODIUM_TRY(EntitiesOfTheirVersions(erasure, group, *events, *state)));
+  }
   return erasure.Keep(Join(queries, " UNION "));
+}
+
+/// Whether their rows may have gone into entities that nothing names any more: `retain` has dropped
+/// the rows, or the entity is a copy, which may have been another at an earlier snapshot.
+bool MayHaveOtherEntities(const Erasure& erasure, const project::FeatureSpec& group,
+                          const lake::Table& table) {
+  const project::SilverSpec* events = erasure.context.project.FindSilver(group.from);
+  const auto copies_entity = [&](const project::EnrichSpec& enrich) {
+    return std::ranges::contains(enrich.columns, group.entity.name, &project::EnrichSpec::Copy::as);
+  };
+  const auto lacks_rows = [&](const project::AttributeSpec& attributes) {
+    return LacksRowsAsRead(erasure, table, attributes.from);
+  };
+  return LacksRowsAsRead(erasure, table, group.from) ||
+         std::ranges::any_of(group.attributes, lacks_rows) ||
+         (group.snapshot_days > 0 && events != nullptr &&
+          std::ranges::any_of(events->enrich, copies_entity));
 }
 
 /// A group's rows cannot be computed as they were, so each entity that counted them leaves it.
@@ -270,6 +311,9 @@ Result<void> EraseFromGroup(Erasure& erasure, const project::FeatureSpec& group,
   if (is_affected && HasColumn(*realtime, group.entity.name)) {
     entities = EntitiesOfTheirRows(erasure, group, *realtime).value_or(Relation());
   }
+  const bool is_of_people =
+      IsPersonColumn(group.entity.name, SilverAncestors(erasure, group.table.name));
+  const bool is_unclear = !is_of_people && MayHaveOtherEntities(erasure, group, *realtime);
   std::vector<lake::TableName> names = group.Tables();
   names.push_back(features::OnlineTableOf(group));
   for (const lake::TableName& name : names) {
@@ -284,10 +328,8 @@ Result<void> EraseFromGroup(Erasure& erasure, const project::FeatureSpec& group,
     std::string theirs = PODIUM_SQL("{entity}::VARCHAR IN (FROM {entities})", entity, entities);
     // The inputs may no longer show their rows.
     theirs += " OR " + InAnyColumn(table->columns(), erasure.functions.mentions);
-    if (IsPersonColumn(group.entity.name, SilverAncestors(erasure, group.table.name)))
-      theirs += " OR " + erasure.functions.is_user + "(" + entity + "::VARCHAR)";
-    Revision* revision = PODIUM_TRY(erasure.Remove(table, theirs));
-    if (LosesRows(revision)) AskForRebuild(*revision);
+    if (is_of_people) theirs += " OR " + erasure.functions.is_user + "(" + entity + "::VARCHAR)";
+    PODIUM_TRY(RemoveOrDoubt(erasure, table, theirs, is_unclear));
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include "stages/bronze/table.h"
 #include "stages/identity/person.h"
 #include "stages/silver/carry_over/carry_over.h"
+#include "stages/silver/completeness.h"
 #include "stages/silver/enrich.h"
 #include "stages/silver/history.h"
 #include "stages/silver/judge/new_fields.h"
@@ -164,6 +165,8 @@ Result<bool> Attempt(Workspace& work, const Backlog& backlog, FieldSearch& searc
   lake::TableWriter& table = *work.table;
   table.SetProperty(kUnreadFieldsProperty, SerializeUnreadFields(search.fields));
   table.SetProperty(project::kOutlineProperty, project::OutlineOf(plan.spec));
+  if (from_scratch) NoteGapOfRebuild(table, *backlog.bronze);
+  if (carry != nullptr) PODIUM_TRY(carry->KeepOwners());
   if (reads_all) {
     step::NoteBuiltFromBronze(table, *backlog.bronze);
     if (!table.Property(kSettledBatchProperty).empty())

@@ -222,8 +222,37 @@ def test_whoever_uses_their_device_after_the_erasure_keeps_their_events(project)
     assert ids_in(project, "silver.events") == ["b0", "b1"]
 
 
-def test_unclear_keep_lets_in_what_follows_their_last_event(project):
-    arrive(clickstream(project), hit("a1", 10, "amy", "tablet"))
+@pytest.mark.parametrize("erased_before", [["cy"], ["amy", "cy"]])
+def test_unclear_keep_lets_in_what_follows_their_last_event(project, erased_before):
+    arrive(clickstream(project), hit("a1", 10, "amy", "tablet"), hit("c1", 10, "cy", "pc"))
+    project.podium("forget", *erased_before, "--yes")
     project.podium("forget", "amy", "--unclear", "keep", "--yes")
+    arrive(project, hit("c2", 11, None, "pc"))
     arrive(project, hit("a0", 9, None, "tablet"), hit("b0", 11, None, "tablet"))
     assert ids_in(project, "silver.events") == ["b0"]
+
+
+def test_a_line_that_was_kept_is_in_doubt_again_only_for_another_person(project):
+    arrive(clickstream(project), hit("a", 1, "42"), hit("b", 1, "7"), "7,3,42,")
+    project.podium("forget", "42", "--unclear", "keep", "--yes")
+    project.podium("forget", "42", "--yes")
+    assert_stops(project, "7", "bronze.events")
+    assert_stops(project, "42", "bronze.events")
+    project.podium("forget", "7", "--unclear", "keep", "--yes")
+    project.podium("forget", "7", "42", "--yes")
+    assert project.column("SELECT _data FROM bronze.events") == ["7,3,42,"]
+
+
+@pytest.mark.parametrize(("choice", "device"), [("keep", None), ("erase", None), ("erase", "pc")])
+def test_a_later_broken_line_that_may_be_theirs_awaits_a_choice(project, choice, device):
+    arrive(clickstream(project), hit("a", 1, "42", device))
+    project.podium("forget", "42", "--yes")
+    arrive(project, hit("b", 2, "7"), '{"user": "7", "qty": 42, "cut')
+    project.podium("health")
+    assert "--unclear" in arrive(project, hit("c", 2, "7"), "42,Elm Street,").stderr
+    assert_stops(project, "42", "bronze.events")
+    assert "was forgotten" in project.podium("health", code=3).stdout
+    project.podium("forget", "42", "--unclear", choice, "--yes")
+    project.podium("health")
+    assert bool(files_holding(project, "Elm Street")) == (choice == "keep")
+    assert ids_in(project, "silver.events") == ["b", "c"]

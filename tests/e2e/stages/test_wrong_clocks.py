@@ -1,24 +1,16 @@
 """A wrong clock or a stray time costs no rows and no history."""
 
 import random
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support.clock import clock_ahead
 from support.lake_files import metadata_of
-from support.podium import BINARY, Project
+from support.podium import Project
 from support.shop import deliver, silver_project
 
 TIMED = "key: id, time: at, columns: {id: long, at: timestamp}"
 START = datetime.now(UTC)
-
-
-@contextmanager
-def clock_ahead(project, days):
-    shim = BINARY.parent / "tests" / "libclock_shim.so"
-    project.env = {"LD_PRELOAD": str(shim), "SHIM_SECONDS_AHEAD": str(int(days * 86400))}
-    yield
-    project.env = {}
 
 
 def in_days(days):

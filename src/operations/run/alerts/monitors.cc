@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "io/sql/sql_format.h"
+#include "stages/bronze/erased/admission.h"
 #include "stages/bronze/ingest.h"
 #include "stages/silver/judge/quarantine.h"
 #include "stages/step/publish.h"
@@ -38,6 +39,13 @@ Outage OutageOf(const lake::TableName& name, const silver::Refusal& refusal) {
                      quarantine, refusal.first_batch)};
 }
 
+Outage UnclearRecordsOutage() {
+  return {"erasure",
+          {Code::kCheckFailed, "a broken line has come that may be of someone who was forgotten",
+           "repeat a `forget`, with `--unclear keep` or `--unclear erase`"},
+          "podium forget"};
+}
+
 }  // namespace
 
 std::string Roughly(Micros span) {
@@ -69,6 +77,9 @@ Result<std::vector<Outage>> FindOutages(const step::Context& context, const lake
         PODIUM_TRY(bronze::FindVanishedFolders(context.lake, context.project.settings, *source));
     outages.reserve(vanished.size());
     for (const Error& cause : vanished) outages.push_back({"source", cause, "podium run"});
+    const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
+    if (table != nullptr && table->metadata().properties.contains(bronze::kUnclearRecordsProperty))
+      outages.push_back(UnclearRecordsOutage());
   } else if (context.project.FindSilver(name) != nullptr) {
     const lake::TablePtr table = PODIUM_TRY(context.lake.Find(name));
     const auto refusal = table != nullptr ? silver::RefusalOf(*table) : std::nullopt;

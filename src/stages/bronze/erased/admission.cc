@@ -10,6 +10,23 @@
 #include "stages/bronze/table.h"
 
 namespace podium::bronze {
+namespace {
+
+/// Appends the rows that `filter` lets in, one by one.
+Result<step::RowCounts> AppendFiltered(sql::Engine& engine, lake::TableWriter& table,
+                                       const std::string& query, const ForgottenFilter* filter) {
+  std::string admitted = query;
+  if (filter != nullptr) {
+    const std::string is_theirs = PODIUM_TRY(filter->Sql(engine));
+    admitted = PODIUM_SQL("FROM ({query}) WHERE NOT {is_theirs}", query, is_theirs);
+  }
+  const sql::Relation rows = PODIUM_TRY(engine.executor().InTasks(admitted));
+  const int64_t written = PODIUM_TRY(table.Append(rows.SelectAll()));
+  const int64_t filtered = filter != nullptr ? filter->matched() : 0;
+  return step::RowCounts{.read = written + filtered, .written = written, .filtered = filtered};
+}
+
+}  // namespace
 
 /// Judges a batch as a whole, since one of its rows can decide whose another is.
 class Admission::Batch {
@@ -99,18 +116,17 @@ Result<step::RowCounts> Admission::Append(lake::TableWriter& table,
     }
     has_devices |= spec.identity && forgotten->HasAny(Forgotten::Kind::kDevice);
   }
-  if (has_devices || !tables_with_sql.empty()) {
-    return Batch(*this, *forgotten, *filter).Append(table, query, tables_with_sql);
-  }
-  std::string admitted = query;
-  if (!forgotten->empty()) {
-    const std::string is_theirs = PODIUM_TRY(filter->Sql(context_.engine()));
-    admitted = PODIUM_SQL("FROM ({query}) WHERE NOT {is_theirs}", query, is_theirs);
-  }
-  const sql::Relation rows = PODIUM_TRY(context_.engine().executor().InTasks(admitted));
-  const int64_t written = PODIUM_TRY(table.Append(rows.SelectAll()));
-  return step::RowCounts{
-      .read = written + filter->matched(), .written = written, .filtered = filter->matched()};
+  const step::RowCounts counts =
+      PODIUM_TRY(has_devices || !tables_with_sql.empty()
+                     ? Batch(*this, *forgotten, *filter).Append(table, query, tables_with_sql)
+                     : AppendFiltered(context_.engine(), table, query,
+                                      forgotten->empty() ? nullptr : filter.get()));
+  const std::set<std::string> unclear = filter->unclear();
+  if (unclear.empty()) return counts;
+  for (const std::string& record : unclear) forgotten->Doubt(record);
+  PODIUM_TRY(forgotten->Save(context_.lake, false));
+  table.SetProperty(kUnclearRecordsProperty, "true");
+  return counts;
 }
 
 }  // namespace podium::bronze

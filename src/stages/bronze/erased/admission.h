@@ -11,6 +11,10 @@
 
 namespace podium::bronze {
 
+/// A property of a bronze table: since the last erasure it has taken in a broken line that may be
+/// of someone who was erased, and that `forget --unclear` has yet to settle.
+inline constexpr const char* kUnclearRecordsProperty = "podium.erasure-unclear-records";
+
 /// The one way into a source's bronze table. It keeps out the records of people who were erased.
 class Admission {
  public:

@@ -28,6 +28,7 @@ constexpr auto kKindNames = std::to_array<KindName>({{Kind::kAnonymousEvent, "an
                                                      {Kind::kRecord, "record"},
                                                      {Kind::kUnclear, "unclear"},
                                                      {Kind::kKept, "kept"},
+                                                     {Kind::kKeptUser, "kept-user"},
                                                      {Kind::kUser, "user"},
                                                      {Kind::kDevice, "device"},
                                                      {Kind::kPassedOn, "passed-on"}});
@@ -37,7 +38,18 @@ std::vector<sql::Column> StoredColumns() {
           {"hash", {sql::Kind::kBlob}},
           {"length", {sql::Kind::kInteger}},
           {"last_seen", {sql::Kind::kTimestampTz}},
-          {"visit_end", {sql::Kind::kTimestampTz}}};
+          {"visit_end", {sql::Kind::kTimestampTz}},
+          {"user_hash", {sql::Kind::kBlob}}};
+}
+
+Forgotten::Digest DigestIn(std::string_view bytes) {
+  Forgotten::Digest digest = 0;
+  bytes.copy(reinterpret_cast<char*>(&digest), sizeof digest);
+  return digest;
+}
+
+std::string HexOf(Forgotten::Digest digest) {
+  return ToHex({reinterpret_cast<const char*>(&digest), sizeof digest});
 }
 
 }  // namespace
@@ -56,7 +68,7 @@ Result<std::shared_ptr<Forgotten>> Forgotten::Load(lake::Lake& lake) {
   const sql::Relation all_columns = sql::EmptyRelation(StoredColumns());
   const sql::Relation stored = PODIUM_TRY(table->Scan());
   const std::string query = PODIUM_SQL(R"(
-      SELECT kind, hash, length, last_seen, coalesce(visit_end, last_seen)
+      SELECT kind, hash, length, last_seen, coalesce(visit_end, last_seen), coalesce(user_hash, '')
       FROM (FROM {all_columns} UNION ALL BY NAME FROM {stored})
       WHERE kind IS NOT NULL AND length IS NOT NULL AND octet_length(hash) = {Digest})",
                                        all_columns, stored, sizeof(Digest));
@@ -64,10 +76,10 @@ Result<std::shared_ptr<Forgotten>> Forgotten::Load(lake::Lake& lake) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const auto known = std::ranges::find(kKindNames, batch[0].Text(row), &KindName::second);
       if (known == kKindNames.end()) continue;
-      Digest hash = 0;
-      std::memcpy(&hash, batch[1].Text(row).data(), sizeof hash);
+      const Digest hash = DigestIn(batch[1].Text(row));
       std::optional<DeviceUse> use;
-      if (!batch[3].IsNull(row)) use = {batch[3].At<Micros>(row), batch[4].At<Micros>(row)};
+      if (!batch[3].IsNull(row))
+        use = {batch[3].At<Micros>(row), batch[4].At<Micros>(row), DigestIn(batch[5].Text(row))};
       set->Insert(known->first, hash, static_cast<size_t>(batch[2].Integer(row)), use);
     }
   }));
@@ -125,10 +137,32 @@ Claim Forgotten::ClaimOn(std::string_view device, std::optional<Micros> time) co
   if (!Has(Kind::kDevice, device)) return Claim::kNone;
   const auto use = device_uses_.find(Hash(Kind::kDevice, device));
   if (time && use != device_uses_.end()) {
-    if (*time < use->second.last_seen) return Claim::kFinal;
-    if (*time > use->second.visit_end) return Claim::kNone;
+    const auto& [last_seen, visit_end, user] = use->second;
+    if (*time < last_seen) return Claim::kFinal;
+    if (*time > (hashes_.contains(user) ? last_seen : visit_end)) return Claim::kNone;
   }
   return HoldsDevice(device) ? Claim::kProvisional : Claim::kNone;
+}
+
+/// It changes each time that the record is kept.
+std::string Forgotten::DoubtKey(std::string_view record) const {
+  std::string key(record);
+  while (Has(Kind::kKept, key)) key += '\0';
+  return key;
+}
+
+bool Forgotten::IsInDoubt(std::string_view record) const {
+  return HasAny(Kind::kUnclear) && Has(Kind::kUnclear, DoubtKey(record));
+}
+
+bool Forgotten::IsKept(std::string_view record) const {
+  return Has(Kind::kKept, record) && !IsInDoubt(record);
+}
+
+void Forgotten::Doubt(std::string_view record) { Add(Kind::kUnclear, DoubtKey(record)); }
+
+void Forgotten::Keep(std::string_view record) {
+  if (!IsKept(record)) Add(Kind::kKept, DoubtKey(record));
 }
 
 bool Forgotten::IsMentionedIn(std::string_view text, Kind kind, const WordTest& counts) const {
@@ -166,16 +200,17 @@ bool Forgotten::Insert(Kind kind, Digest hash, size_t length, std::optional<Devi
 
 void Forgotten::Stage(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use) {
   if (!Insert(kind, hash, length, use)) return;
-  unsaved_ += Format("{} {} {}{}\n", std::ranges::find(kKindNames, kind, &KindName::first)->second,
-                     ToHex({reinterpret_cast<const char*>(&hash), sizeof hash}), length,
-                     use ? Format(" {} {}", use->last_seen, use->visit_end) : "");
+  unsaved_ += Format(
+      "{} {} {}{}\n", std::ranges::find(kKindNames, kind, &KindName::first)->second, HexOf(hash),
+      length, use ? Format(" {} {} {}", use->last_seen, use->visit_end, HexOf(use->user)) : "");
 }
 
 void Forgotten::Add(Kind kind, std::string_view value, bool is_searchable) {
   Stage(kind, Hash(kind, value), is_searchable ? value.size() : 0, std::nullopt);
 }
 
-void Forgotten::AddDevice(std::string_view device, DeviceUse use) {
+void Forgotten::AddDevice(std::string_view device, std::string_view user, DeviceUse use) {
+  use.user = Hash(Kind::kKeptUser, user);
   Stage(Kind::kDevice, Hash(Kind::kDevice, device), IsDistinctive(device) ? device.size() : 0, use);
 }
 
@@ -192,13 +227,13 @@ Result<void> Forgotten::Save(lake::Lake& lake, bool begins_erasure) {
   PODIUM_TRY(writer->Append(PODIUM_SQL(R"(
       SELECT part[1] AS kind, unhex(part[2]) AS hash, part[3]::INTEGER AS length,
         make_timestamp(part[4]::BIGINT)::TIMESTAMPTZ AS last_seen,
-        make_timestamp(part[5]::BIGINT)::TIMESTAMPTZ AS visit_end
+        make_timestamp(part[5]::BIGINT)::TIMESTAMPTZ AS visit_end, unhex(part[6]) AS user_hash
       FROM (SELECT string_split(line, ' ') AS part
             FROM unnest(string_split({lines}, chr(10))) AS lines(line) WHERE line <> ''))",
                                        lines)));
   writer->SetProperty(kSaltProperty, salt_);
   if (begins_erasure) writer->SetProperty(kUnfinishedProperty, "true");
-  writer->Note("reason", begins_erasure ? "forget" : "a device has a new user");
+  writer->Note("reason", begins_erasure ? "forget" : "a later record bears on an erasure");
   return lake.Commit({writer.get()});
 }
 

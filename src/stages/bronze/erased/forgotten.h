@@ -19,6 +19,7 @@ namespace podium::bronze {
 /// How surely a record is of someone who was erased.
 enum class Claim : int8_t {
   kNone,
+  kUnclear,      ///< It cannot be parsed, and has one of their ids where its user may be.
   kNextUser,     ///< It is another user's, and shows that one of their devices has passed on.
   kProvisional,  ///< Theirs until another user is seen on its device.
   kFinal,
@@ -35,14 +36,18 @@ class Forgotten {
     kAnonymousEvent = 'a',  ///< A source and a device, with an event id or a time.
     kEvent = 'e',           ///< A source and an event id, as release 0.1.0 stored them.
     kRecord = 'r',
-    kUnclear = '?',  ///< A record that may be theirs or another's.
-    kKept = 'k',     ///< Such a record, once `--unclear keep` has settled it.
+    kUnclear = '?',   ///< A record that may be theirs or another's.
+    kKept = 'k',      ///< Such a record, once `--unclear keep` has settled it.
+    kKeptUser = 'K',  ///< A user who was erased with that choice.
   };
+
+  using Digest = Int128;
 
   /// When they used a device. Release 0.1.0 stored neither time.
   struct DeviceUse {
     Micros last_seen = 0;
     Micros visit_end = 0;  ///< How long their last visit may have gone on.
+    Digest user = 0;       ///< As a `kKeptUser`, which ends that visit with their last event.
   };
 
   static lake::TableName Name() { return {"meta", "forgotten"}; }
@@ -74,9 +79,15 @@ class Forgotten {
   /// Whether a distinctive user id is any part of `bytes`, which need not mark where words end.
   [[nodiscard]] bool IsEmbeddedIn(std::string_view bytes) const;
 
+  /// A record can be in doubt again once it was kept, for another person's sake.
+  [[nodiscard]] bool IsInDoubt(std::string_view record) const;
+  [[nodiscard]] bool IsKept(std::string_view record) const;
+  void Doubt(std::string_view record);
+  void Keep(std::string_view record);
+
   /// A searchable value has its length stored too.
   void Add(Kind kind, std::string_view value, bool is_searchable = false);
-  void AddDevice(std::string_view device, DeviceUse use);
+  void AddDevice(std::string_view device, std::string_view user, DeviceUse use);
   void PassOn(std::string_view device);
 
   /// Commits what was added. With `begins_erasure` it also sets `kUnfinishedProperty`.
@@ -86,10 +97,9 @@ class Forgotten {
   static constexpr const char* kUnfinishedProperty = "podium.erasure-unfinished";
 
  private:
-  using Digest = Int128;
-
   [[nodiscard]] Digest Hash(Kind kind, std::string_view value) const;
   [[nodiscard]] std::string TenureKey(std::string_view device) const;
+  [[nodiscard]] std::string DoubtKey(std::string_view record) const;
   /// Says whether anything was new. `length` is 0 unless the value is searchable.
   bool Insert(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use);
   void Stage(Kind kind, Digest hash, size_t length, std::optional<DeviceUse> use);

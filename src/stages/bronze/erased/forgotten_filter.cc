@@ -65,6 +65,7 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
       const Record record{text(0), text(1), !arguments[2].IsNull(row)};
       const Claim claim = arguments[0].IsNull(row) ? Claim::kNone : filter->ClaimOn(record);
       if (claim >= Claim::kProvisional) ++filter->matched_;
+      if (claim == Claim::kUnclear) filter->NoteUnclear(record.data);
       result.SetInteger(row, static_cast<int>(claim));
     }
   }
@@ -77,12 +78,16 @@ class ForgottenFilter::Function : public sql::RowFunction, public sql::Portable 
                  filter->user_paths_, filter->forgotten_->ToBytes())};
   }
 
-  [[nodiscard]] Result<std::string> Report() override { return Pack(kept_->matched()); }
+  [[nodiscard]] Result<std::string> Report() override {
+    return Pack(kept_->matched(), kept_->unclear());
+  }
 
   void Absorb(std::string_view report) override {
     int64_t matched = 0;
-    Unpack(report, matched);
+    std::set<std::string> unclear;
+    Unpack(report, matched, unclear);
     Filter()->matched_ += matched;
+    for (const std::string& record : unclear) Filter()->NoteUnclear(record);
   }
 
  private:
@@ -175,11 +180,31 @@ bool ForgottenFilter::HasComputedUser() const {
   return std::ranges::any_of(readers_, [](const Reader& reader) { return !reader.user; });
 }
 
-bool ForgottenFilter::NamesThem(std::string_view unreadable) const {
+Claim ForgottenFilter::ClaimOnUnreadable(std::string_view line) const {
   const auto is_user = [&](const Word& word) { return IsUserOfLine(word, user_paths_); };
   const auto is_held = [&](const Word& word) { return forgotten_->HoldsDevice(word.text); };
-  return forgotten_->IsMentionedIn(unreadable, Kind::kUser, is_user) ||
-         forgotten_->IsMentionedIn(unreadable, Kind::kDevice, is_held);
+  if (forgotten_->IsMentionedIn(line, Kind::kUser, is_user) ||
+      forgotten_->IsMentionedIn(line, Kind::kDevice, is_held)) {
+    return Claim::kFinal;
+  }
+  const auto may_be_user = [&](const Word& word) { return MayBeUser(word); };
+  const bool is_unclear =
+      forgotten_->IsMentionedIn(line, Kind::kUser, may_be_user) && !forgotten_->IsKept(line);
+  return is_unclear ? Claim::kUnclear : Claim::kNone;
+}
+
+bool ForgottenFilter::MayBeUser(const Word& id) const {
+  return !user_paths_.empty() && (HasComputedUser() || MayBeUserOfLine(id, user_paths_));
+}
+
+void ForgottenFilter::NoteUnclear(std::string_view record) const {
+  const std::scoped_lock lock(unclear_mutex_);
+  unclear_.emplace(record);
+}
+
+std::set<std::string> ForgottenFilter::unclear() const {
+  const std::scoped_lock lock(unclear_mutex_);
+  return unclear_;
 }
 
 std::string ForgottenFilter::KeyOf(const AnonymousEvent& event, bool by_time) const {
@@ -200,7 +225,7 @@ Claim ForgottenFilter::ClaimOn(const AnonymousEvent& event) const {
 Claim ForgottenFilter::ClaimOn(const Record& record) const {
   if (forgotten_->Has(Kind::kRecord, record.data)) return Claim::kFinal;
   const Ids ids = IdsIn(record);
-  if (ids.is_unreadable) return NamesThem(record.data) ? Claim::kFinal : Claim::kNone;
+  if (ids.is_unreadable) return ClaimOnUnreadable(record.data);
   const auto is_theirs = [&](const std::string& user) { return forgotten_->HasUser(user); };
   if (std::ranges::any_of(ids.users, is_theirs)) return Claim::kFinal;
   Claim claim = Claim::kNone;

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -57,6 +59,9 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
   [[nodiscard]] const std::vector<std::string>& user_paths() const { return user_paths_; }
   [[nodiscard]] bool HasComputedUser() const;
 
+  /// Whether an id in a line that cannot be parsed stands where the line's user may.
+  [[nodiscard]] bool MayBeUser(const Word& id) const;
+
   /// The table's column for the event id; null if it has none.
   [[nodiscard]] const project::ColumnSpec* EventColumn(const project::SilverSpec& table) const;
 
@@ -67,6 +72,9 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
 
   /// How often those have found a row to be theirs.
   [[nodiscard]] int64_t matched() const { return matched_; }
+
+  /// The records that those have found `kUnclear`.
+  [[nodiscard]] std::set<std::string> unclear() const;
 
  private:
   class Function;
@@ -91,7 +99,8 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
 
   void AddReader(const project::Project& project, const project::SilverSpec& table);
   [[nodiscard]] Ids IdsIn(const Record& record) const;
-  [[nodiscard]] bool NamesThem(std::string_view unreadable) const;
+  [[nodiscard]] Claim ClaimOnUnreadable(std::string_view line) const;
+  void NoteUnclear(std::string_view record) const;
   [[nodiscard]] Claim ClaimOn(const AnonymousEvent& event) const;
   [[nodiscard]] std::string KeyOf(const AnonymousEvent& event, bool by_time) const;
 
@@ -103,6 +112,8 @@ class ForgottenFilter : public std::enable_shared_from_this<ForgottenFilter> {
   std::vector<values::FieldRequest> requests_;  ///< The last is for the event id.
   mutable Pool<values::Decoder> decoders_;
   mutable std::atomic<int64_t> matched_ = 0;
+  mutable std::mutex unclear_mutex_;
+  mutable std::set<std::string> unclear_;
 };
 
 /// Whether the source's other tables hold other things, so that this one's `person` field names

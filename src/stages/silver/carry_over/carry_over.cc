@@ -259,7 +259,7 @@ Result<std::string> CarryOver::RowsOfState() {
       SELECT {fields},
         CASE _kind WHEN 'version' THEN {kKept} WHEN 'delete' THEN {kDelete} ELSE {kFiltered} END
           AS _verdict, {kArrival}
-      FROM {gone} WHERE _kind <> 'key')",
+      FROM {gone} WHERE _kind NOT IN ('key', 'owner'))",
                                 fields, +kKept, +kDelete, +kFiltered, kArrival, gone);
   if (!StateKinds::In(done_).keys || definition_.spec.history) return rows;
 
@@ -360,6 +360,16 @@ Result<std::string> CarryOver::AddRows() {
     note += Format("; they have no value for `{}`", Join(conversion_.unknown, "` or `"));
   }
   return note;
+}
+
+Result<void> CarryOver::KeepOwners() const {
+  if (published_.state == nullptr || !StateKinds::In(done_).HasVersions()) return {};
+  const sql::Relation state = PODIUM_TRY(published_.state->Scan());
+  const sql::Relation owners = NotFrom(OfKind(state, "owner"), arrivals_);
+  PODIUM_TRY(work_.AppendState(
+      PODIUM_SQL("SELECT {fields}, _kind, {kArrival} FROM {owners} WHERE {fits}",
+                 Join(conversion_.fields, ", "), kArrival, owners, conversion_.fits)));
+  return {};
 }
 
 }  // namespace podium::silver

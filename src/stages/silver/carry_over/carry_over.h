@@ -33,6 +33,9 @@ class CarryOver {
   /// a row or a value would be lost or unknown.
   [[nodiscard]] Result<std::string> AddRows();
 
+  /// Stages the state's rows of kind `owner`, which no record that is left gives again.
+  [[nodiscard]] Result<void> KeepOwners() const;
+
  private:
   Result<void> FindRecordsLeft();
   Result<void> StopUnlessAccepted(const std::string& doubt) const;

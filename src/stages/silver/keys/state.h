@@ -7,6 +7,7 @@
 //   delete     a delete; in a table without versions, only the key and order of one that wins
 //   link       the ids of a row that `where` filtered out
 //   key        the `KeyColumns` of a row that wins, also once the table's `retain` has dropped it
+//   owner      the key, order and `person` of a user's last version, once that has left the state
 
 #include <string>
 #include <vector>

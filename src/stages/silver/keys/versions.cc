@@ -1,5 +1,7 @@
 #include "stages/silver/keys/versions.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
@@ -15,7 +17,9 @@ using sql::QuoteNames;
 
 constexpr const char* kPrunedOnProperty = "podium.pruned-on";
 
-Result<void> DropReplaced(Workspace& work, const sql::Relation& versions, Micros before) {
+/// The positions of the versions that were replaced `before` a time.
+Result<sql::Relation> ReplacedVersions(Workspace& work, const sql::Relation& versions,
+                                       Micros before) {
   const int64_t settled = PODIUM_TRY(work.engine.Integer(
       PODIUM_SQL("SELECT max(_batch_id) FROM {versions} WHERE _received_at < {before}", versions,
                  sql::InstantLiteral(before))));
@@ -25,8 +29,26 @@ Result<void> DropReplaced(Workspace& work, const sql::Relation& versions, Micros
       QUALIFY min(_batch_id) OVER ({rivals} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
         <= {settled})",
                                           versions, rivals, settled);
-  if (PODIUM_TRY(work.state->Delete(replaced)) == 0) return {};
-  work.table->SetProperty(kSettledBatchProperty, std::to_string(settled));
+  sql::Relation positions = PODIUM_TRY(work.Keep("replaced_versions", replaced));
+  if (!work.IsEmpty(positions))
+    work.table->SetProperty(kSettledBatchProperty, std::to_string(settled));
+  return positions;
+}
+
+/// Stages an `owner` for each of the `dropped` versions that its user's own does not follow.
+Result<void> RecordOwners(Workspace& work, const sql::Relation& versions,
+                          const sql::Relation& dropped) {
+  const project::SilverSpec& spec = work.plan.spec;
+  if (spec.person.empty() || !spec.ReplacesRows() || std::ranges::contains(spec.key, spec.person))
+    return {};
+  const std::string columns = QuoteNames(Distinct({spec.key, work.plan.order, {spec.person}}));
+  const std::string rivals = Rivals(work.plan);
+  PODIUM_TRY(work.AppendState(PODIUM_SQL(R"(
+      SELECT {columns}, 'owner' AS _kind, {kArrival}
+      FROM (FROM {versions} QUALIFY {person} IS DISTINCT FROM lag({person}) OVER ({rivals}))
+      WHERE {person} IS NOT NULL AND _position IN (FROM {dropped}))",
+                                         columns, kArrival, versions, QuoteName(spec.person),
+                                         rivals, dropped)));
   return {};
 }
 
@@ -130,15 +152,23 @@ Result<void> PruneVersions(Workspace& work, const lake::Table& source) {
   const sql::Relation state = PODIUM_TRY(work.state->base()->Scan(lake::Positions::kInclude));
   const sql::Relation versions = PODIUM_RELATION(
       "SELECT *, _position AS _origin FROM {state} WHERE {kIsVersion}", state, kIsVersion);
-  if (drops_replaced) PODIUM_TRY(DropReplaced(work, versions, work.context.now - *retain));
-  if (!cutoff) return {};
-  const sql::Relation records = PODIUM_TRY(source.Scan());
-  const sql::Relation matched = PODIUM_RELATION(R"(
-      SELECT * FROM {versions} AS logged
-      LEFT JOIN (SELECT _batch_id, _sequence, true AS _has_record FROM {records}) AS record
-      USING (_batch_id, _sequence))",
-                                                versions, records);
-  PODIUM_TRY(work.state->Delete(ExpiredVersions(work.plan, matched, *cutoff)));
+  sql::Relation dropped = NoPositions();
+  if (drops_replaced)
+    dropped = PODIUM_TRY(ReplacedVersions(work, versions, work.context.now - *retain));
+  if (cutoff) {
+    const sql::Relation records = PODIUM_TRY(source.Scan());
+    const sql::Relation matched = PODIUM_RELATION(R"(
+        SELECT * FROM {versions} AS logged
+        LEFT JOIN (SELECT _batch_id, _sequence, true AS _has_record FROM {records}) AS record
+        USING (_batch_id, _sequence))",
+                                                  versions, records);
+    const std::string expired = ExpiredVersions(work.plan, matched, *cutoff);
+    dropped = PODIUM_TRY(work.Keep(
+        "dropped_versions", PODIUM_SQL("FROM {dropped} UNION ({expired})", dropped, expired)));
+  }
+  if (work.IsEmpty(dropped)) return {};
+  PODIUM_TRY(RecordOwners(work, versions, dropped));
+  PODIUM_TRY(work.state->Delete(dropped.SelectAll()));
   return {};
 }
 
