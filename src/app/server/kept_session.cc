@@ -2,6 +2,7 @@
 
 #include "base/process_memory.h"
 #include "io/http/metrics.h"
+#include "io/sql/repeats.h"
 #include "operations/run/validate.h"
 
 namespace podium::server {
@@ -23,6 +24,7 @@ Result<operations::Session*> KeptSession::Resume() {
   is_active_ = false;
   if (session_ != nullptr) {
     PODIUM_TRY(session_->Resume());
+    sql::ExpectRepeats(session_->engine());
   } else {
     auto opened = PODIUM_TRY(operations::Session::OpenProject(where_));
     PODIUM_TRY(operations::CheckSamePlaces(started_with_, opened->project().settings));

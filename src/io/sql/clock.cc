@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/sql/repeats/own_executor.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 
@@ -34,6 +35,7 @@ constexpr auto kClockKeywords = std::to_array<std::string_view>(
 
 Result<void> SetClock(Engine& engine, Micros now) {
   PODIUM_CHECK(engine.catalog() == "memory");  // A worker's own clock would outlast it.
+  OwnExecutor::Of(engine).plans.NoteClock(now);
   return PretendClock(engine, now);
 }
 

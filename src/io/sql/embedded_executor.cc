@@ -1,5 +1,6 @@
 #include "io/sql/embedded_executor.h"
 
+#include "io/sql/repeats/own_executor.h"
 #include "io/sql/sql_format.h"
 
 namespace podium::sql {
@@ -11,10 +12,17 @@ Result<int64_t> EmbeddedExecutor::CreateTable(const Relation& table, const std::
 }
 
 Result<int64_t> EmbeddedExecutor::Insert(const Relation& table, const std::string& query) {
+  if (HeldTables& held = OwnExecutor::Of(engine_).tables; held.Has(table)) {
+    return held.Replace(table, PODIUM_SQL("FROM {table} UNION ALL ({query})", table, query));
+  }
   return engine_.Integer(PODIUM_SQL("INSERT INTO {table} {query}", table, query));
 }
 
 Result<int64_t> EmbeddedExecutor::Delete(const Relation& table, const std::string& predicate) {
+  if (HeldTables& held = OwnExecutor::Of(engine_).tables; held.Has(table)) {
+    return -PODIUM_TRY(held.Replace(
+        table, PODIUM_SQL("FROM {table} WHERE ({predicate}) IS NOT TRUE", table, predicate)));
+  }
   return engine_.Integer(PODIUM_SQL("DELETE FROM {table} WHERE {predicate}", table, predicate));
 }
 

@@ -13,12 +13,7 @@
 namespace podium::sql {
 namespace {
 
-constexpr const char* kEncodedTableFunction = "podium_rows";
-
-struct SharedTable {
-  RowCodec codec;
-  std::shared_ptr<const EncodedRows> rows;
-};
+using SharedTable = std::shared_ptr<EncodedTable::Contents>;
 
 /// Handles are random, so that a query reaches only the rows that it was given.
 struct SharedTables {
@@ -55,20 +50,20 @@ void BindEncodedTable(duckdb_bind_info info) {
   const auto found = duckdb_is_null_value(handle.get())
                          ? tables.by_handle.end()
                          : tables.by_handle.find(duckdb_get_uint64(handle.get()));
-  if (found == tables.by_handle.end()) {
+  if (found == tables.by_handle.end() || found->second->rows == nullptr) {
     return duckdb_bind_set_error(info, "these rows are no longer held");
   }
   const SharedTable& table = found->second;
-  const RowLayout& layout = table.codec.layout();
+  const RowLayout& layout = table->codec.layout();
   for (size_t i = 0; i < layout.names.size(); ++i) {
     duckdb_bind_add_result_column(info, layout.names[i].c_str(), layout.types[i].get());
   }
-  duckdb_bind_set_cardinality(info, std::max<int64_t>(table.rows->EstimateRows(), 1), false);
+  duckdb_bind_set_cardinality(info, std::max<int64_t>(table->rows->EstimateRows(), 1), false);
   duckdb_bind_set_bind_data(info, new SharedTable(table), DeleteScanState<SharedTable>);
 }
 
 void StartTableScan(duckdb_init_info info) {
-  const auto& table = *static_cast<SharedTable*>(duckdb_init_get_bind_data(info));
+  const auto& table = **static_cast<SharedTable*>(duckdb_init_get_bind_data(info));
   auto scan = std::make_unique<TableScan>();
   scan->wanted.resize(table.codec.columns());
   scan->outputs.resize(table.codec.columns());
@@ -87,7 +82,7 @@ void StartPartScan(duckdb_init_info info) {
 }
 
 /// False once every part has been taken and this thread's has ended.
-Result<bool> FindMoreRows(const SharedTable& table, TableScan& scan, PartScan& part) {
+Result<bool> FindMoreRows(const EncodedTable::Contents& table, TableScan& scan, PartScan& part) {
   while (part.rest.rows.empty()) {
     if (part.reader == nullptr) {
       const size_t number = scan.next_part++;
@@ -101,7 +96,7 @@ Result<bool> FindMoreRows(const SharedTable& table, TableScan& scan, PartScan& p
   return true;
 }
 
-Result<size_t> DecodeChunk(const SharedTable& table, TableScan& scan, PartScan& part,
+Result<size_t> DecodeChunk(const EncodedTable::Contents& table, TableScan& scan, PartScan& part,
                            duckdb_data_chunk chunk) {
   const std::vector<ValueLayout>& values = table.codec.layout().values;
   const auto vector_of = [&](size_t column) {
@@ -134,7 +129,7 @@ Result<size_t> DecodeChunk(const SharedTable& table, TableScan& scan, PartScan& 
 
 void FillFromEncodedTable(duckdb_function_info info, duckdb_data_chunk chunk) {
   const Result<size_t> rows =
-      DecodeChunk(*static_cast<SharedTable*>(duckdb_function_get_bind_data(info)),
+      DecodeChunk(**static_cast<SharedTable*>(duckdb_function_get_bind_data(info)),
                   *static_cast<TableScan*>(duckdb_function_get_init_data(info)),
                   *static_cast<PartScan*>(duckdb_function_get_local_init_data(info)), chunk);
   if (!rows) return duckdb_function_set_error(info, ReportOf(rows.error()).c_str());
@@ -145,9 +140,27 @@ void FillFromEncodedTable(duckdb_function_info info, duckdb_data_chunk chunk) {
 
 EncodedTable::EncodedTable(RowCodec codec, std::shared_ptr<const EncodedRows> rows)
     : handle_(RandomBits()) {
+  Replace({std::move(codec), std::move(rows)});
+}
+
+std::optional<EncodedTable::Contents> EncodedTable::Find(uint64_t handle) {
   SharedTables& tables = SharedTables::All();
   const std::scoped_lock lock(tables.mutex);
-  tables.by_handle.emplace(handle_, SharedTable{std::move(codec), std::move(rows)});
+  const auto found = tables.by_handle.find(handle);
+  if (found == tables.by_handle.end() || found->second->rows == nullptr) return std::nullopt;
+  return *found->second;
+}
+
+void EncodedTable::Replace(Contents contents) const {
+  SharedTables& tables = SharedTables::All();
+  const std::scoped_lock lock(tables.mutex);
+  tables.by_handle[handle_] = std::make_shared<Contents>(std::move(contents));
+}
+
+void EncodedTable::Show(std::shared_ptr<const EncodedRows> rows) const {
+  SharedTables& tables = SharedTables::All();
+  const std::scoped_lock lock(tables.mutex);
+  tables.by_handle.at(handle_)->rows.swap(rows);
 }
 
 EncodedTable::~EncodedTable() {

@@ -16,6 +16,8 @@
 
 namespace podium::sql {
 
+inline constexpr const char* kEncodedTableFunction = "podium_rows";
+
 /// Any number of encoded rows that share a key.
 struct KeyedRows {
   uint64_t key = 0;
@@ -51,12 +53,27 @@ class EncodedRows {
 /// write give kCorrupt, or wrong values: whoever stores them must check them.
 class EncodedTable {
  public:
+  struct Contents {
+    RowCodec codec;
+    std::shared_ptr<const EncodedRows> rows;
+  };
+
   EncodedTable(RowCodec codec, std::shared_ptr<const EncodedRows> rows);
   EncodedTable(const EncodedTable&) = delete;
   EncodedTable& operator=(const EncodedTable&) = delete;
   ~EncodedTable();
 
+  /// Nothing if no table has this handle.
+  static std::optional<Contents> Find(uint64_t handle);
+
+  [[nodiscard]] uint64_t handle() const { return handle_; }
   [[nodiscard]] Relation relation() const;
+
+  /// For the statements that are bound from now on.
+  void Replace(Contents contents) const;
+
+  /// Other rows of the same codec, also for the statements that are prepared. None may be running.
+  void Show(std::shared_ptr<const EncodedRows> rows) const;
 
  private:
   uint64_t handle_;

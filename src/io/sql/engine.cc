@@ -12,6 +12,7 @@
 #include "io/sql/analysis/safe_try.h"
 #include "io/sql/encoded_table.h"
 #include "io/sql/engine_state.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
@@ -23,9 +24,37 @@ Result<QueryResult> Engine::State::Query(const std::string& statement) {
   const std::string sql = PODIUM_TRY(caller.executor->Localize(statement));
   FitMemory();
   const Micros start = WallClock();
-  Result<QueryResult> result = RunSql(caller.connection, sql, &caller.error_offset);
+  Result<QueryResult> result;
+  const auto run = [&](const Prepared& plan) {
+    result = RunPrepared(plan);
+    return result ? Result<void>() : std::unexpected(result.error());
+  };
+  if (UseKeptPlan(sql, run)) return result;
+  result = RunSql(caller.connection, sql, &caller.error_offset);
   Trace(sql, start);
   return result;
+}
+
+Result<void> Engine::State::Prepare(const std::string& statement, const UseStatement& use) {
+  Client& caller = client();
+  const std::string sql = PODIUM_TRY(caller.executor->Localize(statement));
+  FitMemory();
+  const Micros start = WallClock();
+  if (std::optional<Result<void>> used = UseKeptPlan(sql, use)) return *std::move(used);
+  PODIUM_TRY(use(PODIUM_TRY(PrepareSql(caller.connection, sql, &caller.error_offset))));
+  Trace(sql, start);
+  return {};
+}
+
+std::optional<Result<void>> Engine::State::UseKeptPlan(const std::string& sql,
+                                                       const UseStatement& use) {
+  embedded->plans.NoteStatement(sql);
+  if (!IsRepeating(*main.engine)) return std::nullopt;
+  const Micros start = WallClock();
+  client().error_offset.reset();
+  std::optional<Result<void>> used = embedded->plans.Run(sql, use);
+  if (used && trace) Trace("/* kept */ " + sql, start);
+  return used;
 }
 
 void Engine::State::Trace(const std::string& sql, Micros start) const {
@@ -50,6 +79,7 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
   if (options.memory_limit_bytes) set("memory_limit", Format("{}B", *options.memory_limit_bytes));
 
   auto state = std::make_unique<State>();
+  state->spill_folder = options.spill_folder;
   char* report = nullptr;
   if (duckdb_open_ext(nullptr, state->database.address(), config.get(), &report) == DuckDBError) {
     const std::unexpected<Error> error = SqlError(report);
@@ -74,7 +104,8 @@ Result<std::unique_ptr<Engine>> Engine::Open(const EngineOptions& options) {
 
 Engine::Engine(std::unique_ptr<State> state) : state_(std::move(state)) {
   state_->main.engine = this;
-  state_->main.executor = &state_->embedded.emplace(*this);
+  state_->main.executor = &state_->embedded.emplace(
+      *this, std::bind_front(&State::Prepare, state_.get()), state_->spill_folder);
 }
 
 Engine::~Engine() = default;
@@ -91,10 +122,12 @@ Result<void> Engine::Set(const std::string& name, const std::string& value) {
 
 Result<void> Engine::UseOneThread() {
   state_->all_threads = CountThreads();
+  state_->embedded->has_one_thread = true;
   return Set("threads", "1");
 }
 
 Result<void> Engine::UseAllThreads() {
+  state_->embedded->has_one_thread = false;
   const int threads = state_->all_threads.exchange(0);
   return threads == 0 ? Result<void>() : Set("threads", std::to_string(threads));
 }
@@ -143,14 +176,8 @@ Result<void> Engine::ForEachBatch(const std::string& sql,
 
 Result<void> Engine::ForEachChunk(const std::string& sql,
                                   const std::function<Result<void>(void* chunk)>& visit) {
-  const std::string local = PODIUM_TRY(executor().Localize(sql));
-  state_->FitMemory();
-  const Micros start = WallClock();
-  Client& client = state_->client();
-  const Prepared statement = PODIUM_TRY(PrepareSql(client.connection, local, &client.error_offset));
-  PODIUM_TRY(StreamPrepared(statement, visit));
-  state_->Trace(local, start);
-  return {};
+  return state_->Prepare(
+      sql, [&](const Prepared& statement) { return StreamPrepared(statement, visit); });
 }
 
 void Engine::Keep(std::shared_ptr<const void> owner) {

@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "io/sql/embedded_executor.h"
 #include "io/sql/engine.h"
 #include "io/sql/engine_memory.h"
 #include "io/sql/handles.h"
+#include "io/sql/repeats/own_executor.h"
 
 namespace podium::sql {
 
@@ -45,6 +45,10 @@ struct Engine::State {
   }
 
   Result<QueryResult> Query(const std::string& statement);
+  /// Hands `use` a kept plan of the statement, or else a new one.
+  Result<void> Prepare(const std::string& statement, const UseStatement& use);
+  /// Nothing if no plan of `sql` is kept.
+  std::optional<Result<void>> UseKeptPlan(const std::string& sql, const UseStatement& use);
   void Trace(const std::string& sql, Micros start) const;
   void NoteFunction(bool is_named, std::function<void()> release);
 
@@ -52,8 +56,9 @@ struct Engine::State {
 
   Owned<duckdb_database, duckdb_close> database;
   std::optional<EngineMemory> memory;  ///< If it shares the process's limit.
+  std::string spill_folder;
   Client main;
-  std::optional<EmbeddedExecutor> embedded;
+  std::optional<OwnExecutor> embedded;
   std::atomic<int64_t> names_given = 0;
   std::atomic<int64_t> definitions = 0;
   std::atomic<int> all_threads = 0;  ///< Set only while it uses one.

@@ -113,6 +113,7 @@ Result<std::string> Engine::Define(std::shared_ptr<RowFunction> function, std::s
   duckdb_scalar_function_set_extra_info(scalar.get(), bound.release(), Delete<BoundFunction>);
   duckdb_scalar_function_set_function(scalar.get(), RunFunction);
   PODIUM_TRY(Register(duckdb_register_scalar_function, state_->client(), scalar, name));
+  if (!is_named && !signature.movable) state_->embedded->plans.NoteFunction(name, held);
   state_->NoteFunction(is_named, [&held] { held.reset(); });
   return name;
 }
@@ -144,6 +145,7 @@ void Engine::State::NoteFunction(bool is_named, std::function<void()> release) {
 void Engine::ReleaseFunctions() {
   for (const auto& release : std::exchange(state_->releases, {})) release();
   state_->kept.clear();
+  state_->embedded->plans.ForgetFunctions();
 }
 
 Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run) {

@@ -59,6 +59,12 @@ Result<Connection> Connect(void* database) {
   }
   PODIUM_TRY(
       RunSql(connection, "SET errors_as_json = true; SET enable_progress_bar_print = false"));
+  if (const std::optional<int64_t> limit = MemoryLimit()) {
+    // DuckDB counts 16 bytes for a text of any length, in the rows that wait to be fetched.
+    constexpr int64_t kLimitPerByteBuffered = 8000;
+    PODIUM_TRY(RunSql(connection, Format("SET streaming_buffer_size = '{}B'",
+                                         std::max<int64_t>(*limit / kLimitPerByteBuffered, 1))));
+  }
   return connection;
 }
 

@@ -175,13 +175,18 @@ Result<RowCodec> RowCodec::Bind(Engine& engine, const std::string& query) {
                      statement.address()) == DuckDBError) {
     return SqlError(duckdb_prepare_error(statement.get()));
   }
-  std::vector<std::string> names(duckdb_prepared_statement_column_count(statement.get()));
+  return OfStatement(statement.get());
+}
+
+Result<RowCodec> RowCodec::OfStatement(void* statement) {
+  auto* prepared = static_cast<duckdb_prepared_statement>(statement);
+  std::vector<std::string> names(duckdb_prepared_statement_column_count(prepared));
   std::vector<LogicalType> types(names.size());
   for (idx_t i = 0; i < names.size(); ++i) {
-    const char* name = duckdb_prepared_statement_column_name(statement.get(), i);
+    const char* name = duckdb_prepared_statement_column_name(prepared, i);
     names[i] = name;
     duckdb_free(const_cast<char*>(name));
-    types[i] = LogicalType(duckdb_prepared_statement_column_logical_type(statement.get(), i));
+    types[i] = LogicalType(duckdb_prepared_statement_column_logical_type(prepared, i));
   }
   RowLayout layout = PODIUM_TRY(RowLayout::Of(std::move(names), std::move(types)));
   return RowCodec(std::make_shared<const RowLayout>(std::move(layout)));
@@ -209,6 +214,10 @@ Result<void> RowCodec::EncodeAside(const Engine& engine, const std::string& quer
   const Connection connection = PODIUM_TRY(Connect(engine.database()));
   const Prepared statement = PODIUM_TRY(PrepareSql(connection, query));
   return StreamPrepared(statement, ChunkEncoder(*layout_, visit));
+}
+
+std::function<Result<void>(void*)> RowCodec::ChunkReader(const Visit& visit) const {
+  return ChunkEncoder(*layout_, visit);
 }
 
 std::optional<std::string_view> TakeRow(std::string_view& rows) {

@@ -32,6 +32,9 @@ class RowCodec {
   /// For the columns of `query`, which is only bound.
   static Result<RowCodec> Bind(Engine& engine, const std::string& query);
 
+  /// For the columns of a `duckdb_prepared_statement`.
+  static Result<RowCodec> OfStatement(void* statement);
+
   /// For columns whose types are readable.
   static RowCodec For(const std::vector<Column>& columns);
 
@@ -49,6 +52,9 @@ class RowCodec {
   /// also from within a statement.
   [[nodiscard]] Result<void> EncodeAside(const Engine& engine, const std::string& query,
                                          const Visit& visit) const;
+
+  /// Takes the `duckdb_data_chunk`s of one result. This codec and `visit` must outlive it.
+  [[nodiscard]] std::function<Result<void>(void* chunk)> ChunkReader(const Visit& visit) const;
 
  private:
   explicit RowCodec(std::shared_ptr<const RowLayout> layout) : layout_(std::move(layout)) {}

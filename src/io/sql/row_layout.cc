@@ -46,12 +46,21 @@ size_t FixedWidth(duckdb_type id) {
   }
 }
 
-/// Adds to `meaning` all that decides which values some bytes stand for.
-std::optional<ValueLayout> LayoutOf(const LogicalType& logical, std::string& meaning) {
+/// Frees `name`, which may be null.
+std::string HashOfName(char* name) {
+  std::string hash = HashHex(name != nullptr ? name : "");
+  duckdb_free(name);
+  return hash;
+}
+
+/// Adds to `meaning` all that decides which values some bytes stand for, and to `names` all else.
+std::optional<ValueLayout> LayoutOf(const LogicalType& logical, std::string& meaning,
+                                    std::string& names) {
   using Form = ValueLayout::Form;
   duckdb_logical_type type = logical.get();
   const duckdb_type id = duckdb_get_type_id(type);
   ValueLayout layout{.size = FixedWidth(id)};
+  names += HashOfName(duckdb_logical_type_get_alias(type));
   std::vector<LogicalType> children;
   switch (id) {
     case DUCKDB_TYPE_BOOLEAN:
@@ -65,9 +74,7 @@ std::optional<ValueLayout> LayoutOf(const LogicalType& logical, std::string& mea
       layout.size = FixedWidth(duckdb_enum_internal_type(type));
       layout.limit = duckdb_enum_dictionary_size(type);
       for (idx_t i = 0; i < layout.limit; ++i) {
-        char* label = duckdb_enum_dictionary_value(type, i);
-        meaning += HashHex(label);
-        duckdb_free(label);
+        meaning += HashOfName(duckdb_enum_dictionary_value(type, i));
       }
       break;
     case DUCKDB_TYPE_VARCHAR:
@@ -91,6 +98,7 @@ std::optional<ValueLayout> LayoutOf(const LogicalType& logical, std::string& mea
       children.resize(duckdb_struct_type_child_count(type));
       for (idx_t i = 0; i < children.size(); ++i) {
         children[i] = LogicalType(duckdb_struct_type_child_type(type, i));
+        names += HashOfName(duckdb_struct_type_child_name(type, i));
       }
       break;
     default:
@@ -98,7 +106,7 @@ std::optional<ValueLayout> LayoutOf(const LogicalType& logical, std::string& mea
   }
   meaning += Format(" {}:{}(", static_cast<int>(id), layout.size);
   for (const LogicalType& child : children) {
-    std::optional<ValueLayout> member = LayoutOf(child, meaning);
+    std::optional<ValueLayout> member = LayoutOf(child, meaning, names);
     if (!member) return std::nullopt;
     layout.children.push_back(*std::move(member));
   }
@@ -116,14 +124,16 @@ Result<RowLayout> RowLayout::Of(std::vector<std::string> names, std::vector<Logi
   }
   RowLayout layout{std::move(names), std::move(types)};
   std::string meaning = duckdb_library_version();
+  std::string spelling = JoinEach(layout.names, "", [](const auto& name) { return HashHex(name); });
   for (size_t i = 0; i < layout.types.size(); ++i) {
-    std::optional<ValueLayout> value = LayoutOf(layout.types[i], meaning);
+    std::optional<ValueLayout> value = LayoutOf(layout.types[i], meaning, spelling);
     if (!value) {
       return Fail(Code::kUnsupported, Format("cannot keep values of the type of column {}", i));
     }
     layout.values.push_back(*std::move(value));
   }
   layout.fingerprint = Hash64(meaning);
+  layout.spelling = Hash64(spelling, layout.fingerprint);
   return layout;
 }
 

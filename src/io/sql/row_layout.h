@@ -30,6 +30,7 @@ struct RowLayout {
   std::vector<LogicalType> types;
   std::vector<ValueLayout> values;
   uint64_t fingerprint = 0;
+  uint64_t spelling = 0;  ///< Also of the names of columns, members and types.
 };
 
 /// The vector that holds the values of `layout.children[index]`.

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/memory_budget.h"
+#include "io/sql/repeats.h"
 #include "operations/run/node_run.h"
 #include "operations/run/stages.h"
 #include "operations/run/validate.h"
@@ -195,6 +196,9 @@ class Scheduler {
 
 std::vector<TableReport> RunNodes(const step::Context& context, const TableSet& selected,
                                   Observer& observer) {
+  if (sql::AreRepeatsForced() && context.engine().UseOneThread()) {
+    sql::ExpectRepeats(context.engine());
+  }
   return Scheduler(context, selected, observer).Run();
 }
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <map>
 
+#include "io/sql/repeats.h"
 #include "operations/upkeep/optimize.h"
 #include "operations/upkeep/ordering.h"
 #include "tables/iceberg/commit/file_changes.h"
+#include "tables/iceberg/commit/history.h"
 #include "tables/iceberg/scan.h"
 
 namespace podium::upkeep {
@@ -14,6 +16,11 @@ using Files = std::vector<const DataFile*>;
 
 constexpr size_t kFilesPerMerge = 8;
 constexpr size_t kMostFilesPerMerge = 1000;
+
+/// Under a server's stream of commits. Each merge leaves its inputs behind for an hour, and the
+/// server holds small files in memory.
+constexpr size_t kFilesPerMergeInStream = 24;
+
 constexpr size_t kMostFilesSpared = 4 * kFilesPerMerge;
 
 /// Writing a file of this size takes little longer than opening it.
@@ -43,7 +50,7 @@ struct Partition {
 };
 
 /// The most files from the small end such that none outweighs those before it together.
-Files LowestTier(Files files, int64_t target) {
+Files LowestTier(Files files, int64_t target, size_t least) {
   std::erase_if(files, [&](const DataFile* file) {
     return !IsSmall(*file, target) || file->record_count >= kRowsLeftToOptimize;
   });
@@ -62,7 +69,7 @@ Files LowestTier(Files files, int64_t target) {
     bytes += file.size_bytes;
     rows += file.record_count;
   }
-  files.resize(count >= kFilesPerMerge || taken >= target ? count : 0);
+  files.resize(count >= least || taken >= target ? count : 0);
   return files;
 }
 
@@ -74,6 +81,10 @@ struct Step {
   Budget& budget;
   Ordering ordering{context.project, *table};
   int64_t target = lake::TargetFileSize(table->metadata());
+  size_t files_per_merge =
+      sql::IsRepeating(context.engine()) && iceberg::CommitsOften(table->metadata())
+          ? kFilesPerMergeInStream
+          : kFilesPerMerge;
   std::map<std::string_view, const lake::Slice*> slices;
   std::optional<Revision> revision;
 
@@ -82,7 +93,7 @@ struct Step {
     const iceberg::Snapshot* snapshot = table->metadata().CurrentSnapshot();
     if (snapshot == nullptr) return false;
     const std::optional<iceberg::FileTotals> totals = iceberg::RecordedTotals(*snapshot);
-    return !totals || std::cmp_greater_equal(totals->data_files, kFilesPerMerge) ||
+    return !totals || std::cmp_greater_equal(totals->data_files, files_per_merge) ||
            totals->position_deletes >= kFewestDeletesToFold || totals->bytes >= target ||
            (!ordering.empty() && totals->bytes >= kTinyBytes);
   }
@@ -122,7 +133,7 @@ struct Step {
         eligible, [&](const DataFile* file) { return is_spared(file) && IsSmall(*file, target); });
     if (std::cmp_less(small_spared, kMostFilesSpared)) std::erase_if(eligible, is_spared);
 
-    Files chosen = LowestTier(eligible, target);
+    Files chosen = LowestTier(eligible, target, files_per_merge);
     for (const DataFile* file : eligible) {
       bool is_due = !ordering.IsFollowedBy(*file) && file->size_bytes >= kTinyBytes;
       if (!is_due && partition.HasManyDeletes()) {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "io/sql/row_digest.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
@@ -99,13 +100,12 @@ std::string PairsSql(const sql::Relation& ours, const sql::Relation& theirs, con
                     absolute, relative, ours, theirs);
 }
 
-Result<sql::TempTable> RowsOnlyIn(const lake::Table& one, const lake::Table& other,
-                                  const std::vector<sql::Column>& columns) {
-  const sql::Relation rows = PODIUM_TRY(one.Scan());
-  const sql::Relation others = PODIUM_TRY(other.Scan());
-  const std::string names = sql::QuoteNames(sql::NamesOf(columns));
+Result<sql::TempTable> RowsOnlyIn(sql::Engine& engine, const sql::Relation& rows,
+                                  const sql::Relation& others,
+                                  const std::vector<std::string>& columns) {
+  const std::string names = sql::QuoteNames(columns);
   return sql::TempTable::Create(
-      one.services().engine, "difference",
+      engine, "difference",
       PODIUM_SQL("SELECT {names} FROM {rows} EXCEPT ALL SELECT {names} FROM {others}", names, rows,
                  others));
 }
@@ -174,8 +174,16 @@ TestResult CompareTables(const step::Context& published, lake::Lake& rebuilt,
   sql::Engine& engine = published.engine();
   const int64_t rows = PODIUM_TRY(actual->CountRows());
   const std::string equal = Counted(rows, "row") + ", equal to a rebuild";
-  const sql::TempTable ours = PODIUM_TRY(RowsOnlyIn(*actual, *expected, columns));
-  const sql::TempTable theirs = PODIUM_TRY(RowsOnlyIn(*expected, *actual, columns));
+  const std::vector<std::string> names = sql::NamesOf(columns);
+  sql::Relation stored = PODIUM_TRY(actual->Scan());
+  sql::Relation remade = PODIUM_TRY(expected->Scan());
+  const sql::TempTable uneven = PODIUM_TRY(
+      sql::TempTable::Create(engine, "uneven", sql::UnevenDigests(stored, remade, names)));
+  if (uneven.rows() == 0) return Finding{.detail = equal};
+  stored = sql::WithDigestIn(stored, names, uneven.name());
+  remade = sql::WithDigestIn(remade, names, uneven.name());
+  const sql::TempTable ours = PODIUM_TRY(RowsOnlyIn(engine, stored, remade, names));
+  const sql::TempTable theirs = PODIUM_TRY(RowsOnlyIn(engine, remade, stored, names));
   if (ours.rows() == 0 && theirs.rows() == 0) return Finding{.detail = equal};
   const Leeway leeway = PODIUM_TRY(LeewayOf(published, node));
   Finding finding = PODIUM_TRY(JudgeLeftovers(engine, ours.name(), theirs.name(), columns, leeway));

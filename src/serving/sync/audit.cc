@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/cursor.h"
 #include "io/sql/sql_format.h"
@@ -43,6 +44,15 @@ std::string_view TextOrEmpty(const sql::Vector& column, size_t row) {
   return column.IsNull(row) ? "" : column.Text(row);
 }
 
+/// A join of long records needs several times their size, however much it spills.
+Result<int64_t> CountParts(sql::Engine& engine, const sql::Relation& records) {
+  const std::optional<int64_t> limit = MemoryLimit();
+  if (!limit) return 1;
+  const std::string bytes =
+      PODIUM_SQL("SELECT sum(octet_length(record))::BIGINT FROM {records}", records);
+  return 1 + (PODIUM_TRY(engine.Integer(bytes)) / (*limit / 8));
+}
+
 Result<Differences> CompareWithGold(const lake::Table& gold, const features::Shape& shape,
                                     const lake::Table& online, Micros clock) {
   Sandbox sandbox{PODIUM_TRY(sql::OpenSandbox())};
@@ -50,14 +60,9 @@ Result<Differences> CompareWithGold(const lake::Table& gold, const features::Sha
   const sql::Relation rows = PODIUM_TRY(gold.Scan());
   const sql::Relation records = PODIUM_TRY(online.Scan());
   const std::string values = sql::QuoteNames(sql::NamesOf(shape.values), "gold.");
-  const std::string pairs = PODIUM_SQL(R"(
-      SELECT {values}, coalesce(online.entity, gold._entity), online.record, gold._is_there
-      FROM (SELECT *, {name}::VARCHAR AS _entity, true AS _is_there FROM {rows}) AS gold
-      FULL JOIN {records} AS online ON online.entity = gold._entity)",
-                                       values, sql::QuoteName(shape.entity.name), rows, records);
   const size_t id_column = shape.values.size();
   Differences differences;
-  PODIUM_TRY(Stream(gold.services().engine, pairs, [&](const sql::Batch& batch) -> Result<void> {
+  const auto compare = [&](const sql::Batch& batch) -> Result<void> {
     std::vector<std::string_view> ids(batch.rows());
     std::vector<Record> stored(batch.rows());
     for (size_t row = 0; row < batch.rows(); ++row) {
@@ -75,7 +80,20 @@ Result<Differences> CompareWithGold(const lake::Table& gold, const features::Sha
         differences.Add(Format("{}: serves {}, gold has {}", ids[row], served, in_gold));
     }
     return {};
-  }));
+  };
+  sql::Engine& engine = gold.services().engine;
+  const std::string name = sql::QuoteName(shape.entity.name);
+  const int64_t parts = PODIUM_TRY(CountParts(engine, records));
+  for (int64_t part = 0; part < parts; ++part) {
+    const std::string pairs = PODIUM_SQL(R"(
+        SELECT {values}, coalesce(online.entity, gold._entity), online.record, gold._is_there
+        FROM (SELECT *, {name}::VARCHAR AS _entity, true AS _is_there FROM {rows}
+              WHERE hash({name}::VARCHAR) % {parts} = {part}) AS gold
+        FULL JOIN (FROM {records} WHERE hash(entity) % {parts} = {part}) AS online
+          ON online.entity = gold._entity)",
+                                         values, name, rows, parts, part, records);
+    PODIUM_TRY(Stream(engine, pairs, compare));
+  }
   return differences;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/sql/cursor.h"
 #include "io/sql/function.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/value_text.h"
@@ -169,6 +170,7 @@ Result<SourceChanges> CompareRows(lake::Services services, const formats::Outsid
                                    ? PODIUM_TRY(ledger->Scan(lake::Positions::kInclude))
                                    : sql::EmptyRelation(columns);
   Places places = PODIUM_TRY(ReadPlaces(engine, listed));
+  const sql::DatabaseTables with_row_ids;
   const TempTable fresh = PODIUM_TRY(TempTable::Create(
       engine, "fresh", PODIUM_TRY(ScanNewPlaces(services, rows, location, places))));
   const std::string is_gone =

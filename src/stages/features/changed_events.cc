@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "io/sql/row_digest.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "stages/features/events.h"
@@ -15,6 +16,9 @@ namespace {
 
 using sql::QuoteNames;
 
+/// So many go when the source is rebuilt, and most of them then come again.
+constexpr int64_t kManyRemovedRows = 100'000;
+
 /// The events that were added or removed, with `_time`, `_from`, `_until`, `_is_kept` and
 /// `_copies`. No relation if there can be none.
 Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
@@ -23,9 +27,18 @@ Result<Relation> EditedEvents(Workspace& work, const InputChanges& since,
   const lake::Changes* rows = since.FeedOf(source.table.name);
   if (!source.ReplacesRows()) {
     if (rows == nullptr) return Relation();
+    Relation added = rows->gross_added;
+    Relation removed = rows->gross_removed;
+    if (rows->gross_removed_rows > kManyRemovedRows &&
+        work.executor().capabilities().runs_duckdb_sql) {
+      const Relation uneven =
+          PODIUM_TRY(work.Keep("uneven", sql::UnevenDigests(added, removed, columns)));
+      added = sql::WithDigestIn(added, columns, uneven);
+      removed = sql::WithDigestIn(removed, columns, uneven);
+    }
     // A login rewrites old rows, but changes nothing before its own time. Such a row is removed and
     // added with the same stored columns, so it cancels out.
-    return AsEvents(work, NetRows(rows->gross_added, rows->gross_removed, QuoteNames(columns)));
+    return AsEvents(work, NetRows(added, removed, QuoteNames(columns)));
   }
   // Compares the versions of the keys that have changed with those that they had at the last run.
   const std::string key = QuoteNames(source.key);

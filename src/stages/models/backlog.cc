@@ -20,6 +20,12 @@ using step::Action;
 /// Raise it when an earlier release may have made other rows of the same SQL: lakes then rebuild.
 constexpr const char* kRulesVersion = "2";
 
+/// After updates that cost too much, one in so many rebuilds makes the state for another try.
+constexpr int64_t kRebuildsPerTry = 8;
+
+/// In a table's progress, beside its checkpoint.
+constexpr const char* kRebuildsKey = "costly-rebuilds";
+
 constexpr const char* kNoState = "its state is missing or out of date";
 
 std::string Listed(const std::vector<lake::TableName>& tables) {
@@ -33,6 +39,7 @@ Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& mod
                         .rules = kRulesVersion};
   for (const auto* names : {&model.inputs, &sources.tables}) {
     for (const lake::TableName& input : *names) {
+      if (goal.versions.contains(input)) continue;
       goal.versions[input] = PODIUM_TRY(step::VersionOf(context, input));
     }
   }
@@ -40,7 +47,7 @@ Result<step::Checkpoint> Goal(const step::Context& context, const ModelSpec& mod
   if (!types.empty()) goal.input_types = HashHex(types);
   goal.outside_tables = PODIUM_TRY(
       step::VersionOfOutsideTables(context.project.settings, context.lake, model.query.text));
-  goal.made_at = sources.ClockAsRead(context, model);
+  goal.made_at = sources.FinestClock(context, goal.clock);
   for (const ModelSpec* view : sources.views) {
     goal.views = HashHex(goal.views + view->table.name.ToString() + step::DefinitionOf(*view) +
                          PODIUM_TRY(step::DeclaredTypesOf(context, view->inputs)));
@@ -91,17 +98,19 @@ class BacklogFinder {
     backlog_.plan = PODIUM_TRY(PlanModel(context_, model_));
     const Planned& plan = *backlog_.plan;
     if (!plan) return {};
-    // After updates that cost too much, about one rebuild in eight makes the state for another try.
     backlog_.was_costly = !done_.why_costly.empty();
-    const bool tries = !backlog_.was_costly || NamesState(done_) || table_->version().back() < '2';
-
+    if (backlog_.was_costly && !NamesState(done_)) {
+      const std::string counted = lake::ValueOf(*table_->progress(), kRebuildsKey);
+      backlog_.rebuilds = (std::strtoll(counted.c_str(), nullptr, 10) + 1) % kRebuildsPerTry;
+    }
+    const bool tries = backlog_.rebuilds == 0;
     backlog_.keeps_state =
         plan->HasState() && tries && !EachRunRebuilds(*plan) && context_.original == nullptr;
     return {};
   }
 
   [[nodiscard]] bool EachRunRebuilds(const Plan& plan) const {
-    return !plan.clock_obstacle.empty() && goal_.made_at.contains('T');
+    return !plan.clock_obstacle.empty() && IsInstant(goal_.made_at);
   }
 
   Result<void> ChooseMethod() {
@@ -140,10 +149,9 @@ class BacklogFinder {
       if (EachRunRebuilds(*plan)) return plan->clock_obstacle;
       return backlog_.was_costly ? done_.why_costly : kNoState;
     }
-    int64_t rows = 0;
+    const int64_t rows = PODIUM_TRY(CountInputRows(context_, *plan));
     int64_t changed_rows = 0;
     for (const lake::TableName& name : plan->Tables()) {
-      rows += PODIUM_TRY(PODIUM_TRY(context_.lake.Get(name))->CountRows());
       if (done_.VersionOf(name) == goal_.VersionOf(name)) continue;
       if (!PODIUM_TRY(ReadChanges(name))) {
         return Format("{} has other columns, or no longer has the version that it read",
@@ -191,6 +199,12 @@ void Backlog::FallBack(const Error& error, const std::string& why_costly) {
   work.reason += ", and " + why_costly;
   goal.why_costly = why_costly;
   keeps_state &= !was_costly;
+}
+
+lake::Progress Backlog::ToProgress() const {
+  lake::Progress progress = goal.ToProgress();
+  if (rebuilds > 0) progress[kRebuildsKey] = std::to_string(rebuilds);
+  return progress;
 }
 
 Result<Backlog> FindBacklog(const step::Context& context, const ModelSpec& model,

@@ -21,6 +21,8 @@ struct Backlog {
   /// Turns an update that stopped into a rebuild, and says why.
   void FallBack(const Error& error, const std::string& why_costly);
 
+  [[nodiscard]] lake::Progress ToProgress() const;
+
   step::Work work;
   step::Checkpoint goal;  ///< What to record once the work is done.
   Method method = Method::kWhole;
@@ -28,6 +30,7 @@ struct Backlog {
   InputChanges changes;
   bool keeps_state = false;  ///< If it is built whole.
   bool was_costly = false;   ///< Its last update cost too much.
+  int64_t rebuilds = 0;      ///< Since it last tried to keep state, this one included.
   std::string note;
 };
 

@@ -39,6 +39,11 @@ bool HasFallenBehind(lake::Lake& lake, const lake::TableName& model) {
   });
 }
 
+void RemoveState(const step::Context& context, const lake::TableName& table) {
+  std::error_code ignored;
+  std::filesystem::remove_all(lake::KeyedStateFolder(context.index_folder, table), ignored);
+}
+
 /// Whether the model sorts rows that can all be read from a state, which has no more of them.
 bool SortsItsState(const Plan& plan) {
   const Node* node = &plan.root();
@@ -91,7 +96,7 @@ Result<void> Maintainer::StageChanges(const InputChanges& changes, lake::TableWr
     }
   }
   Workspace& work = work_.emplace(context_, plan_, state_.get());
-  if (const int64_t rows = PODIUM_TRY(work.CountInputRows()); rows > kFewInputRows) {
+  if (const int64_t rows = PODIUM_TRY(CountInputRows(context_, plan_)); rows > kFewInputRows) {
     work.LimitCost(rows + (rows / 2));
   }
   const Relation of_root = PODIUM_TRY(FollowChanges(work, changes));
@@ -145,11 +150,9 @@ Result<void> Maintainer::KeepState(const std::string& stamp) {
 }
 
 void DropUnusedStates(const step::Context& context) {
-  std::error_code ignored;
   for (const lake::TableName& table : context.lake.List()) {
-    if (context.project.FindModel(table) != nullptr && !HasFallenBehind(context.lake, table))
-      continue;
-    std::filesystem::remove_all(lake::KeyedStateFolder(context.index_folder, table), ignored);
+    if (context.project.FindModel(table) == nullptr || HasFallenBehind(context.lake, table))
+      RemoveState(context, table);
   }
 }
 
@@ -159,9 +162,7 @@ bool MayHaveState(const step::Context& context, const project::ModelSpec& model)
 }
 
 void DropState(const step::Context& context, const project::ModelSpec& model) {
-  std::error_code ignored;
-  if (context.original == nullptr)
-    std::filesystem::remove_all(StateFolder(context, model), ignored);
+  if (context.original == nullptr) RemoveState(context, model.table.name);
 }
 
 }  // namespace podium::models

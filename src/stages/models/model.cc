@@ -122,10 +122,11 @@ class Attempt {
   }
 
   /// The state follows the table's commit, so a crash between them leaves it stale, never ahead.
-  Result<void> Publish(step::Checkpoint goal) {
+  Result<void> Publish(Backlog& backlog) {
+    step::Checkpoint& goal = backlog.goal;
     context_.meter.Phase(0.95, 0.95);
     if (maintainer_) goal.state = maintainer_->NewStamp();
-    table_->SetProgress(goal.ToProgress());
+    table_->SetProgress(backlog.ToProgress());
     PODIUM_TRY(step::Publish(context_, model_.table, *table_, {}, outcome_));
     if (!NamesState(goal)) {
       DropState(context_, model_);
@@ -154,6 +155,26 @@ class Attempt {
   std::optional<Maintainer> maintainer_;
 };
 
+/// False if the plan gives no rows, with state or without. `backlog` learns why not to try again.
+bool StageByPlan(Attempt& attempt, const Schema& schema, Backlog& backlog) {
+  const auto build = [&](bool keeps_state) {
+    Result<void> built = attempt.BuildByPlan(**backlog.plan, schema, keeps_state);
+    if (built) return built;
+    if (!attempt.WhyCostly().empty()) {
+      backlog.goal.why_costly = attempt.WhyCostly();
+    } else if (built.error().code == Code::kSql) {
+      backlog.goal.why_costly = "its update failed, as its SQL runs only as it is written";
+    }
+    return built;
+  };
+  if (backlog.keeps_state) {
+    const Result<void> built = build(true);
+    if (built) return true;
+    if (built.error().code == Code::kSql && attempt.WhyCostly().empty()) return false;
+  }
+  return build(false).has_value();
+}
+
 /// Whatever stops one way leads to the next, and last to the model's own text, whose errors are the
 /// ones that the user sees.
 Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog backlog,
@@ -161,7 +182,7 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog
   Attempt attempt(context, model, outcome);
   if (backlog.method == Backlog::Method::kFollow) {
     const Result<void> updated = attempt.Update(backlog);
-    if (updated) return attempt.Publish(backlog.goal);
+    if (updated) return attempt.Publish(backlog);
     backlog.FallBack(updated.error(), attempt.WhyCostly());
     outcome.work = backlog.work;
     if (!backlog.note.empty()) outcome.notes.push_back(backlog.note);
@@ -173,24 +194,14 @@ Result<void> Build(const step::Context& context, const ModelSpec& model, Backlog
   // A trial rebuild tests the plan too, unless the text alone could give other rows by right.
   const bool uses_plan = !is_declared && backlog.plan->has_value() &&
                          (context.original == nullptr || (*backlog.plan)->SettlesOpenResults());
-  for (bool tries = uses_plan; tries;) {
-    const Result<void> built = attempt.BuildByPlan(**backlog.plan, schema, backlog.keeps_state);
-    if (built) return attempt.Publish(backlog.goal);
-    tries = std::exchange(backlog.keeps_state, false);
-    if (!attempt.WhyCostly().empty()) {
-      backlog.goal.why_costly = attempt.WhyCostly();
-    } else if (built.error().code == Code::kSql) {
-      backlog.goal.why_costly = "its update failed, as its SQL runs only as it is written";
-      tries = false;
-    }
-  }
+  if (uses_plan && StageByPlan(attempt, schema, backlog)) return attempt.Publish(backlog);
   const Result<void> ran = attempt.RunAsWritten(
       schema, is_declared ? &backlog.changes.tables.at(model.incremental->from) : nullptr);
   if (!ran) {
     const bool is_of_sql = ran.error().code == Code::kSql || ran.error().code == Code::kOutOfMemory;
     return is_of_sql ? Within(model.query.place.file, ran) : ran;
   }
-  return attempt.Publish(backlog.goal);
+  return attempt.Publish(backlog);
 }
 
 Result<void> RefreshTable(const step::Context& context, const ModelSpec& model,

@@ -172,15 +172,12 @@ Sources Sources::Of(const project::Project& project, const project::ModelSpec& m
   return sources;
 }
 
-std::string Sources::ClockAsRead(const step::Context& context,
-                                 const project::ModelSpec& model) const {
-  std::string finest = step::ClockAsReadBy(context, model);
+std::string Sources::FinestClock(const step::Context& context, std::string own) const {
   for (const project::ModelSpec* view : views) {
-    // An instant is longer than a date.
     const std::string clock = step::ClockAsReadBy(context, *view);
-    if (clock.size() > finest.size()) finest = clock;
+    if (own.empty() || IsInstant(clock)) own = clock;
   }
-  return finest;
+  return own;
 }
 
 Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
@@ -216,11 +213,11 @@ Result<std::shared_ptr<const Planned>> PlanModel(const step::Context& context,
   std::shared_ptr<const Planned> timeless(marked, &marked->plan);
   if (!reads_clock) return timeless;
 
-  const std::string clock = sources.ClockAsRead(context, model);
+  const std::string clock = sources.FinestClock(context, step::ClockAsReadBy(context, model));
   const Micros now = ParseIsoInstant(clock).value_or(context.now);
   const auto test = [&] { return planner.HoldsAt(*marked, now); };
   // A date comes again in the next cycle, and an instant does not.
-  const bool holds = clock.contains('T')
+  const bool holds = IsInstant(clock)
                          ? PODIUM_TRY(test())
                          : *PODIUM_TRY(engine.Memo<const bool>("model-holds " + clock + key, test));
   if (holds) return timeless;

@@ -18,10 +18,12 @@ struct Sources {
 
   static Sources Of(const project::Project& project, const project::ModelSpec& model);
 
-  /// As `step::ClockAsReadBy`, for the model and these views together.
-  [[nodiscard]] std::string ClockAsRead(const step::Context& context,
-                                        const project::ModelSpec& model) const;
+  /// Given the model's own `step::ClockAsReadBy`, that of the model and these views together.
+  [[nodiscard]] std::string FinestClock(const step::Context& context, std::string own) const;
 };
+
+/// Whether a clock as it is read is an instant, rather than a date or none.
+inline bool IsInstant(const std::string& clock) { return clock.contains('T'); }
 
 using Planned = std::expected<Plan, Obstacle>;
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/sql/executor.h"
 #include "io/sql/function.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/disk.h"
@@ -221,6 +222,7 @@ Result<sql::TempTable> LoadLogEntries(sql::Engine& engine, std::vector<GroupBloc
                                                     {"deletes", {sql::Kind::kBoolean}},
                                                     {"ordering", {sql::Kind::kVarchar}},
                                                     {"record", record}});
+  const sql::DatabaseTables with_casts;
   sql::TempTable table = PODIUM_TRY(sql::TempTable::Create(engine, "log", no_rows.SelectAll()));
 
   std::map<std::string, std::vector<Record>> by_schema;

@@ -1,10 +1,13 @@
 #include "tables/lake/scan.h"
 
 #include "io/sql/executor.h"
+#include "io/sql/repeats.h"
+#include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
 #include "tables/lake/distributed_files.h"
 #include "tables/lake/integrity/damage.h"
+#include "tables/lake/read/held_files.h"
 #include "tables/lake/read/parquet_scan.h"
 
 namespace podium::lake {
@@ -27,7 +30,13 @@ Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& sch
                                    const Slices& slices, Positions positions) {
   PODIUM_TRY(CheckForDamage(services, slices));
   if (CountRows(slices) > kRowsForAllThreads) PODIUM_TRY(services.engine.UseAllThreads());
-  return ParquetScanSql(services, schema, slices, positions);
+  if (!sql::IsRepeating(services.engine)) return ParquetScanSql(services, schema, slices, positions);
+  Slices others = slices;
+  sql::Relation held = PODIUM_TRY(ScanHeldFiles(services, schema, others, positions));
+  if (!held.empty() && CountRows(others) == 0) return held;
+  sql::Relation rest = PODIUM_TRY(ParquetScanSql(services, schema, others, positions));
+  if (held.empty()) return rest;
+  return PODIUM_RELATION("{held} UNION ALL {rest}", held, rest);
 }
 
 std::string FileListSql(const storage::ObjectStore& store, std::span<const Slice> slices) {

@@ -162,18 +162,15 @@ struct KeyedState::State {
   }
 
   Result<Bound> Bind(const Space& space) {
-    auto codec = codecs.find(space.shape);
-    if (codec == codecs.end()) {
-      sql::RowCodec bound = PODIUM_TRY(sql::RowCodec::Bind(engine, space.shape));
-      codec = codecs.emplace(space.shape, std::move(bound)).first;
-    }
-    const uint64_t fingerprint = codec->second.fingerprint();
+    const auto bind = [&] { return sql::RowCodec::Bind(engine, space.shape); };
+    const auto codec = PODIUM_TRY(engine.Memo<const sql::RowCodec>("shape " + space.shape, bind));
+    const uint64_t fingerprint = codec->fingerprint();
     if (fingerprints.emplace(space.name, fingerprint).first->second != fingerprint) {
       is_damaged = true;
       return Fail(Code::kCorrupt, Format("keyed state has other types for `{}`", space.name));
     }
     PODIUM_TRY(Note(OpenDatabase()));
-    return Bound{KeyedSpace(*database, space.name), codec->second};
+    return Bound{KeyedSpace(*database, space.name), *codec};
   }
 
   SortedRows Sorted(const Bound& bound, const sql::Relation& rows) {
@@ -205,7 +202,6 @@ struct KeyedState::State {
   std::unique_ptr<rocksdb::DB> database;  ///< Null until it is needed.
   std::string stamp;
   std::map<std::string, uint64_t> fingerprints;  ///< By the space's name.
-  std::map<std::string, sql::RowCodec> codecs;   ///< By shape.
   bool has_stamp_key = false;
   bool was_committed = false;
   bool is_half_changed = false;

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/vector.h"
@@ -209,9 +210,11 @@ void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableN
 
 Result<bool> RecordIndex::IsUsed() const {
   if (!table_.services().engine.executor().capabilities().uses_local_caches) return false;
-  int64_t rows = -kRowsReadPerFileOpened;
+  // Small files are then held in memory.
+  const int64_t per_file = sql::IsRepeating(table_.services().engine) ? kRowsReadPerFileOpened / 10 : kRowsReadPerFileOpened;
+  int64_t rows = -per_file;
   for (const Slice& slice : PODIUM_TRY(table_.contents())->live) {
-    rows += slice.file->record_count + kRowsReadPerFileOpened;
+    rows += slice.file->record_count + per_file;
   }
   return std::max<int64_t>(rows, 0) >= LeastIndexedRows();
 }

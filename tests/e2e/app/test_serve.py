@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import socket
+from datetime import UTC, datetime
 from pathlib import Path
 
 from support.podium import NOW
@@ -200,6 +201,27 @@ def test_a_running_server_follows_the_clock_on_every_thread(project):
             [clock] = project.column("SELECT clock FROM gold.a UNION SELECT clock FROM gold.b")
             clocks.append(clock)
         assert len(set(clocks)) == 3
+
+
+def test_cycles_that_run_from_kept_plans_give_a_rebuilds_rows(project):
+    project.podium("init", "--events", "500")
+    project.env["PODIUM_TRACE_SQL"] = "1"
+    with Server(project, now=None) as server:
+        for number in range(6):
+            call = {
+                "anonymousId": f"device{number % 2}",
+                "userId": "ann" if number >= 4 else None,
+                "timestamp": datetime.now(UTC).isoformat(),
+                "event": "purchase",
+                "properties": {"item_id": f"new{number % 3}", "amount": 2**number},
+            }
+            server.collect(*[call | {"messageId": f"m{number}"}] * 2)
+            server.wait_for_lake()
+        server.stop()
+        assert "/* kept */" in server.log()
+    spend = "SELECT spend_30d::INT FROM gold.user_features_realtime WHERE person_id = 'ann'"
+    assert project.column(spend) == [63]
+    project.podium("verify")
 
 
 def test_every_sets_a_tables_own_pace(project):

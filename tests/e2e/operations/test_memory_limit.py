@@ -30,13 +30,17 @@ features:
     values:
       visits: {{count: "*"}}
       notes: {{last: note, n: 1}}
+      kinds: {{count_distinct: note}}
 """
 
 
 @pytest.fixture(scope="module")
 def loaded(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("memory"), CONFIG)
-    project.model("gold.users", "SELECT user_id, max(id) AS last FROM silver.events GROUP BY ALL")
+    project.model(
+        "gold.users",
+        "SELECT user_id, max(id) AS last, count(DISTINCT note) AS n FROM silver.events GROUP BY 1",
+    )
     events = project.write("landing/events.jsonl", "")
     duckdb.execute(f"""
         COPY (SELECT range AS id, TIMESTAMP '2026-05-01' + to_seconds(range) AS ts,
@@ -50,9 +54,9 @@ def loaded(tmp_path_factory):
 
 def test_run(loaded):
     assert loaded.peak < MOST
-    assert loaded.rows("SELECT count(*), sum(visits) FROM gold.user_features_realtime") == [
-        (USERS, EVENTS)
-    ]
+    totals = "SELECT count(*), sum(visits), sum(kinds) FROM gold.user_features_realtime"
+    assert loaded.rows(totals) == [(USERS, EVENTS, EVENTS)]
+    assert loaded.column("SELECT sum(n) FROM gold.users") == [EVENTS]
 
 
 def test_verify(loaded):
@@ -71,6 +75,14 @@ def test_training_set(loaded):
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_a_large_result(loaded, form):
     assert loaded.peak_bytes("sql", "FROM silver.events", "--format", form) < MOST
+
+
+def test_forget(loaded):
+    """It is the last to use `loaded`."""
+    assert loaded.peak_bytes("forget", "u7", "--yes") < MOST
+    left = EVENTS - EVENTS // USERS
+    totals = "SELECT count(*), sum(kinds) FROM gold.user_features_realtime"
+    assert loaded.rows(totals) == [(USERS - 1, left)]
 
 
 def test_work_that_needs_the_whole_limit_gets_it_and_more_is_refused(project):

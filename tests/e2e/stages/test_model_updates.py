@@ -246,6 +246,20 @@ def test_what_would_cost_more_than_a_rebuild_is_rebuilt(project):
     project.podium("verify")
 
 
+def test_a_model_whose_updates_cost_too_much_tries_again_at_each_eighth_rebuild(project):
+    table(
+        project,
+        many="SELECT range AS n FROM range(120000)",
+        total="""SELECT max(n % k) AS most FROM gold.many, (SELECT sum(n) AS k FROM silver.t)""",
+    )
+    kept = []
+    for number in range(11):
+        deliver(project, row(number, 1))
+        kept.append((project.folder / ".podium/index/gold.total/state").exists())
+    assert kept == [True, True] + [False] * 8 + [True]
+    assert project.column("FROM gold.total") == [10]
+
+
 @pytest.mark.parametrize(
     ("sql", "cause"),
     [

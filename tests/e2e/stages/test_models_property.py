@@ -31,22 +31,26 @@ def live(project, seed, queries):
     return shop
 
 
-def shrink(folder, seed, queries, name):
+def shrink(shrunk, seed, queries, name):
     """Lives the same history with each part of a model, and describes the shortest that fails."""
     read = {each: queries[each] for each in ("v0", "m0", "v1", "m1")}
     parts = read | {f"p{number}": part for number, part in enumerate(queries[name].parts())}
-    problems = live(Project(folder), seed, parts).problems
+    problems = live(shrunk, seed, parts).problems
     shortest = min(problems, key=lambda each: len(parts[each].sql), default=None)
-    return shortest and f"{parts[shortest].sql}\n{problems[shortest]}\nin {folder}: {shortest}"
+    return shortest and f"{parts[shortest].sql}\n{problems[shortest]}\nin {shrunk.folder}: {shortest}"
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_drawn_models_equal_their_select(project, tmp_path, seed):
     queries = draw(seed)
+    if seed % 2:
+        project.env["PODIUM_REPEATS"] = "1"
     shop = live(project, seed, queries)
     if shop.problems:
         first = next(iter(shop.problems))
         each = [f"{name}: {queries[name].sql}\n{what}" for name, what in shop.problems.items()]
-        least = shrink(tmp_path / "shrunk", seed, queries, first)
+        shrunk = Project(tmp_path / "shrunk")
+        shrunk.env |= project.env
+        least = shrink(shrunk, seed, queries, first)
         pytest.fail("\n\n".join([*each, f"The least of {first}: {least}"]), pytrace=False)
     assert shop.updated

@@ -104,7 +104,7 @@ size_t EventStore::EndOfPass() const {
 
 void EventStore::Spill(const Part& part, size_t shard) {
   if (part.blocks.empty()) return;
-  const Result<SpillFile::Extent> extent = file_.Append(Join(part.blocks, ""));
+  const Result<storage::SpillFile::Extent> extent = file_.Append(Join(part.blocks, ""));
   const std::scoped_lock lock(mutex_);
   if (extent) {
     spilled_[shard].push_back(*extent);
@@ -115,7 +115,7 @@ void EventStore::Spill(const Part& part, size_t shard) {
 
 std::vector<std::string> EventStore::Restore(size_t shard) {
   std::vector<std::string> blocks;
-  for (const SpillFile::Extent extent : spilled_[shard]) {
+  for (const storage::SpillFile::Extent extent : spilled_[shard]) {
     Result<std::string> block = file_.Read(extent);
     if (!block) {
       const std::scoped_lock lock(mutex_);

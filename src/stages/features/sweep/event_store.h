@@ -11,7 +11,7 @@
 #include "base/result.h"
 #include "io/sql/engine.h"
 #include "stages/features/sweep/accumulator.h"
-#include "stages/features/sweep/spill_file.h"
+#include "io/storage/spill_file.h"
 
 namespace podium::features {
 
@@ -77,11 +77,11 @@ class EventStore {
   int64_t budget_bytes_;
   Pool<ThreadParts> parts_;
   int64_t event_count_ = 0;
-  SpillFile file_;
+  storage::SpillFile file_;
 
   std::mutex mutex_;                            ///< Guards the next three.
   std::array<int64_t, kShards> shard_bytes_{};  ///< In memory or not.
-  std::array<std::vector<SpillFile::Extent>, kShards> spilled_;
+  std::array<std::vector<storage::SpillFile::Extent>, kShards> spilled_;
   std::optional<Error> error_;
 
   std::array<std::optional<Shard>, kShards> shards_;

@@ -11,6 +11,9 @@ using sql::Kind;
 
 enum OutputColumn { kName, kAt, kRow, kIsActive, kSummary, kFirstMeasure };
 
+/// A statement holds several copies of a batch, which DuckDB does not count.
+constexpr size_t kMostSummaryBytesPerBatch = 1 << 20;
+
 /// The indexes of the schedule's times, or of the entity's requests, that give rows.
 std::pair<size_t, size_t> StepsOf(const Schedule& schedule, const Entity& entity) {
   const std::vector<Micros>& times = schedule.times;
@@ -44,7 +47,8 @@ SweepSource::SweepSource(EventStore& store, Schedule schedule)
 size_t SweepSource::Fill(std::span<sql::VectorWriter> out) {
   std::unique_ptr<Position> position = TakePosition();
   size_t rows = 0;
-  while (rows < sql::kBatchRows) {
+  position->batch_bytes = 0;
+  while (rows < sql::kBatchRows && position->batch_bytes < kMostSummaryBytesPerBatch) {
     if (position->step == position->end_step && !NextEntity(*position)) return rows;
     if (WriteNext(*position, out, rows)) ++rows;
   }
@@ -87,6 +91,7 @@ bool SweepSource::WriteNext(Position& position, std::span<sql::VectorWriter> out
   const std::string summary = schedule_.summarizes ? summarizer_.Summarize(entity.events, at) : "";
   if (entity.requests.empty() && !position.sweep.IsActive() && summary.empty()) return false;
   out[kSummary].SetText(row, summary);
+  position.batch_bytes += summary.size();
 
   if (entity.name == Event::kNoEntity) {
     out[kName].SetNull(row);

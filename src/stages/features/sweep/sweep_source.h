@@ -49,6 +49,7 @@ class SweepSource : public sql::RowSource {
     const Entity* entity = nullptr;
     size_t step = 0;
     size_t end_step = 0;
+    size_t batch_bytes = 0;  ///< Of the summaries in the batch that is being filled.
   };
 
   std::unique_ptr<Position> TakePosition();

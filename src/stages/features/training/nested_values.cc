@@ -22,14 +22,14 @@ NestedValues::NestedValues(int64_t budget_bytes, std::string scratch_folder)
   memory_.reserve(budget_bytes);
 }
 
-SpillFile::Extent NestedValues::Put(std::string_view bytes) {
+storage::SpillFile::Extent NestedValues::Put(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
   bytes_ += std::ssize(bytes);
   if (bytes_ <= budget_bytes_) {
     memory_ += bytes;
     return {bytes_ - std::ssize(bytes), bytes.size()};
   }
-  const Result<SpillFile::Extent> extent = file_.Append(bytes);
+  const Result<storage::SpillFile::Extent> extent = file_.Append(bytes);
   if (extent) return {budget_bytes_ + extent->offset, extent->size};
   status_ = std::unexpected(extent.error());
   return {};

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "io/sql/engine.h"
 #include "io/sql/vector.h"
-#include "stages/features/sweep/spill_file.h"
+#include "io/storage/spill_file.h"
 
 namespace podium::features {
 
@@ -33,10 +33,10 @@ class NestedValues : public std::enable_shared_from_this<NestedValues> {
  private:
   void Store(const sql::Batch& rows, sql::VectorWriter& places);
   void Fetch(const sql::Batch& places, sql::VectorWriter& rows) const;
-  SpillFile::Extent Put(std::string_view bytes);
+  storage::SpillFile::Extent Put(std::string_view bytes);
 
   int64_t budget_bytes_;  ///< Places from here on are in the file.
-  SpillFile file_;
+  storage::SpillFile file_;
   std::mutex mutex_;  ///< Guards the rest.
   std::string memory_;
   int64_t bytes_ = 0;

@@ -57,7 +57,7 @@ Result<Relation> Compose(
 }
 
 Result<void> RefuseFewPartitions(Workspace& work, const Node& window, const Relation& rows) {
-  const int64_t inputs = PODIUM_TRY(work.CountInputRows());
+  const int64_t inputs = PODIUM_TRY(CountInputRows(work.context, work.plan));
   if (inputs <= kSmallWindow) return {};
   const std::string has_few =
       PODIUM_SQL(R"(

@@ -30,7 +30,7 @@ Result<Workspace::Kept> Workspace::Keep(const sql::Relation& rows) {
   return Kept{table.name(), table.rows()};
 }
 
-Result<int64_t> Workspace::CountInputRows() const {
+Result<int64_t> CountInputRows(const step::Context& context, const Plan& plan) {
   int64_t rows = 0;
   for (const lake::TableName& name : plan.Tables()) {
     rows += PODIUM_TRY(PODIUM_TRY(context.lake.Get(name))->CountRows());

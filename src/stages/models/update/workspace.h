@@ -38,9 +38,6 @@ class Workspace {
   /// Computes `rows` now, and once.
   [[nodiscard]] Result<Kept> Keep(const sql::Relation& rows);
 
-  /// The rows of all the plan's tables.
-  [[nodiscard]] Result<int64_t> CountInputRows() const;
-
   const step::Context& context;
   const Plan& plan;
   lake::KeyedState* const state;
@@ -51,5 +48,8 @@ class Workspace {
   std::optional<int64_t> budget_;
   std::string why_costly_;
 };
+
+/// The rows of all the plan's tables.
+Result<int64_t> CountInputRows(const step::Context& context, const Plan& plan);
 
 }  // namespace podium::models

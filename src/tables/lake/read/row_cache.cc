@@ -11,12 +11,11 @@
 #include "io/sql/executor.h"
 #include "io/sql/held_rows.h"
 #include "io/sql/sql_format.h"
-#include "io/sql/sql_text.h"
 #include "tables/lake/integrity/damage.h"
 #include "tables/lake/read/cache_segment.h"
+#include "tables/lake/read/encoded_scan.h"
 #include "tables/lake/read/file_identity.h"
 #include "tables/lake/read/parquet_scan.h"
-#include "tables/lake/types/types.h"
 
 namespace podium::lake {
 namespace {
@@ -24,9 +23,6 @@ namespace {
 constexpr int kRowCacheFormat = 1;
 
 constexpr uint32_t kSegmentRows = kRowGroupRows;
-
-/// A smaller file is decoded in about the time that planning its scan takes.
-constexpr int64_t kLeastCachedRows = 10'000;
 
 /// Fetching a row from the cache costs about as much as decoding this many in Parquet.
 constexpr int64_t kRowsDecodedPerFetch = 12;
@@ -171,16 +167,8 @@ class CachedRows : public sql::EncodedRows {
 
 Result<sql::Relation> ScanCache(const Table& table, const Slices& slices, Positions positions) {
   const Services services = table.services();
-  std::vector<sql::Column> columns = {{kPosition, {sql::Kind::kBigInt}}};
-  std::vector<std::string> outputs;
-  for (const sql::Column& column : table.columns()) {
-    columns.push_back({Format("column_{}", columns.size()), column.type});
-    outputs.push_back(columns.back().name + " AS " + sql::QuoteName(column.name));
-  }
-  if (positions == Positions::kInclude) outputs.emplace_back(kPosition);
-
-  const sql::RowCodec codec = sql::RowCodec::For(columns);
-  const auto rows = std::make_shared<CachedRows>(services, codec);
+  const EncodedScan scan(table.schema());
+  const auto rows = std::make_shared<CachedRows>(services, scan.codec());
   const std::string folder = CacheFolderOf(services.index_folder, table.name());
   for (const Slice& slice : slices) {
     Result<std::string> query = NumberedRowsSql(services, table.schema(), slice);
@@ -188,10 +176,7 @@ Result<sql::Relation> ScanCache(const Table& table, const Slices& slices, Positi
     if (!query) PODIUM_TRY(CheckForDamage(services, *slice.file));
     rows->Add(slice, folder + "/" + CacheNameOf(table, *slice.file), PODIUM_TRY(std::move(query)));
   }
-  const auto shared = std::make_shared<const sql::EncodedTable>(codec, rows);
-  services.engine.Keep(shared);
-  return PODIUM_RELATION("SELECT {outputs} FROM {relation}", Join(outputs, ", "),
-                         shared->relation());
+  return scan.Share(services.engine, rows, positions);
 }
 
 }  // namespace

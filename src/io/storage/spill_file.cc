@@ -1,4 +1,4 @@
-#include "stages/features/sweep/spill_file.h"
+#include "io/storage/spill_file.h"
 
 #include <fcntl.h>
 
@@ -8,16 +8,16 @@
 
 #include "io/storage/disk.h"
 
-namespace podium::features {
+namespace podium::storage {
 
 Result<SpillFile::Extent> SpillFile::Reserve(size_t size) {
   const std::scoped_lock lock(mutex_);
   if (!file_) {
     std::error_code ignored;
     std::filesystem::create_directories(folder_, ignored);
-    std::string path = folder_ + "/events-XXXXXX";
-    storage::Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-    if (!file.is_open()) return storage::SystemError("create a temporary file in", folder_);
+    std::string path = folder_ + "/spill-XXXXXX";
+    Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+    if (!file.is_open()) return SystemError("create a temporary file in", folder_);
     unlink(path.c_str());
     file_ = std::move(file);
   }
@@ -30,7 +30,7 @@ Result<SpillFile::Extent> SpillFile::Append(std::string_view bytes) {
     const ssize_t count = pwrite(file_->get(), bytes.data() + done, bytes.size() - done,
                                  extent.offset + static_cast<int64_t>(done));
     if (count < 0 && errno != EINTR)
-      return storage::SystemError("write a temporary file in", folder_);
+      return SystemError("write a temporary file in", folder_);
     if (count > 0) done += count;
   }
   return extent;
@@ -43,10 +43,10 @@ Result<std::string> SpillFile::Read(Extent extent) const {
                                 extent.offset + static_cast<int64_t>(done));
     if (count == 0) errno = EIO;
     if (count <= 0 && errno != EINTR)
-      return storage::SystemError("read a temporary file in", folder_);
+      return SystemError("read a temporary file in", folder_);
     if (count > 0) done += count;
   }
   return bytes;
 }
 
-}  // namespace podium::features
+}  // namespace podium::storage

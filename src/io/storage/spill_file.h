@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "io/storage/descriptor.h"
 
-namespace podium::features {
+namespace podium::storage {
 
 /// Keeps bytes on disk, in a file with no name, so that not even a crash leaves them behind.
 /// The first `Append` makes it. Thread-safe.
@@ -29,8 +29,8 @@ class SpillFile {
 
   std::string folder_;
   std::mutex mutex_;
-  std::optional<storage::Descriptor> file_;
+  std::optional<Descriptor> file_;
   int64_t size_ = 0;
 };
 
-}  // namespace podium::features
+}  // namespace podium::storage
