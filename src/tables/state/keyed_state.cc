@@ -17,9 +17,11 @@
 #include "base/memory_budget.h"
 #include "base/text.h"
 #include "io/sql/held_rows.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/vector.h"
 #include "tables/state/derived_database.h"
+#include "tables/state/idle_databases.h"
 #include "tables/state/keyed_space.h"
 
 namespace podium::lake {
@@ -118,7 +120,7 @@ struct KeyedState::State {
       const std::string name(reader.Sized());
       fingerprints[name] = static_cast<uint64_t>(reader.Varint());
     }
-    has_stamp_key = was_committed = true;
+    has_stamp_key = was_committed = is_flushed = true;
     return reader.ok();
   }
 
@@ -131,6 +133,7 @@ struct KeyedState::State {
       AppendVarint(stored, fingerprint);
     }
     PODIUM_TRY(OpenDatabase());
+    is_flushed = false;
     PODIUM_TRY(CheckStatus(database->Put(UnloggedWrite(), kStampKey, stored)));
     has_stamp_key = true;
     // A compaction that is left running is abandoned with the process, and files would pile up.
@@ -138,7 +141,7 @@ struct KeyedState::State {
     wait.flush = true;
     PODIUM_TRY(CheckStatus(database->WaitForCompact(wait)));
     stamp = next;
-    was_committed = true;
+    was_committed = is_flushed = true;
     return {};
   }
 
@@ -152,7 +155,7 @@ struct KeyedState::State {
     database.reset();
     stamp.clear();
     fingerprints.clear();
-    has_stamp_key = was_committed = false;
+    has_stamp_key = was_committed = is_flushed = false;
     is_half_changed = false;
     is_damaged = false;
     std::error_code problem;
@@ -187,6 +190,7 @@ struct KeyedState::State {
   }
 
   Result<void> Change(const std::function<Result<void>()>& write) {
+    is_flushed = false;
     Result<void> done = Note(DeleteStampKey().and_then(write));
     is_half_changed |= !done;
     return done;
@@ -204,6 +208,7 @@ struct KeyedState::State {
   std::map<std::string, uint64_t> fingerprints;  ///< By the space's name.
   bool has_stamp_key = false;
   bool was_committed = false;
+  bool is_flushed = false;  ///< It holds just what opening it again would give.
   bool is_half_changed = false;
   std::atomic<bool> is_damaged = false;
   size_t room_for_rows = MemoryFor(MemoryUse::kKeyedState) / 4;
@@ -213,7 +218,7 @@ struct KeyedState::State {
 
 Result<std::unique_ptr<KeyedState>> KeyedState::Open(sql::Engine& engine,
                                                      const std::string& folder) {
-  auto state = std::make_unique<State>(engine, folder);
+  auto state = std::make_unique<State>(engine, folder, TakeIfOpen(folder));
   if (std::error_code ignored; std::filesystem::exists(folder, ignored) && !state->ReadStamp()) {
     PODIUM_TRY(state->Remove());
   }
@@ -225,7 +230,12 @@ KeyedState::KeyedState(std::unique_ptr<State> state) : state_(std::move(state)) 
 KeyedState::~KeyedState() {
   // Without a stamp, nothing would ever read what was loaded.
   const bool is_unstamped = state_->database != nullptr && !state_->was_committed;
-  if (state_->is_damaged || is_unstamped) std::ignore = state_->Remove();
+  if (state_->is_damaged || is_unstamped) {
+    std::ignore = state_->Remove();
+  } else if (state_->is_flushed && sql::IsRepeating(state_->engine)) {
+    state_->tables_on_disk.clear();
+    LeaveOpen(state_->engine, state_->folder, std::move(state_->database));
+  }
 }
 
 const std::string& KeyedState::stamp() const { return state_->stamp; }

@@ -5,14 +5,17 @@
 
 #include "base/text.h"
 #include "tables/state/derived_database.h"
+#include "tables/state/idle_databases.h"
 #include "tables/state/keyed_space.h"
 
 namespace podium::lake {
 namespace {
 
 Result<void> PurgeDatabase(const std::string& folder, Micros age) {
-  std::unique_ptr<rocksdb::DB> database;
-  PODIUM_TRY(CheckStatus(rocksdb::DB::Open(DerivedDatabaseOptions(), folder, &database)));
+  std::unique_ptr<rocksdb::DB> database = TakeIfOpen(folder);
+  if (database == nullptr) {
+    PODIUM_TRY(CheckStatus(rocksdb::DB::Open(DerivedDatabaseOptions(), folder, &database)));
+  }
   std::string since;
   const rocksdb::Status found = database->Get({}, kReplacedSinceKey, &since);
   if (found.IsNotFound()) return {};
