@@ -36,6 +36,15 @@ struct ForwardingFunction : RowFunction {
   std::shared_ptr<RowFunction> target;
 };
 
+struct ClockOfRun : RowFunction {
+  ClockOfRun() : RowFunction({.result = {Kind::kBigInt}}) {}
+  void Run(const Batch& arguments, VectorWriter& result) override {
+    for (size_t row = 0; row < arguments.rows(); ++row) result.SetInteger(row, now);
+  }
+
+  Micros now = 0;
+};
+
 bool IsSelfContained(Engine& engine, const std::string& query) {
   const auto facts = AnalyzeQuery(engine, query);
   return facts && facts->tables.empty() && facts->clock_reads.empty() &&
@@ -67,16 +76,17 @@ class KeptPlans::Pattern {
     return texts_.contains(Hole::kMicros) || texts_.contains(Hole::kInstant);
   }
 
-  /// `fill` gives each table's handle, and each function's name.
+  /// `fill` gives each table's handle, and the name of each function and of the clock's.
   [[nodiscard]] std::string Render(const std::function<std::string(Hole, size_t)>& fill) const {
     std::string text;
     const char* done = sql_.begin();
     for (const auto& [hole, number, replaced] : places_) {
       text.append(std::exchange(done, replaced.end()), replaced.begin());
-      if (hole == Hole::kTable || hole == Hole::kFunction) {
-        text += fill(hole, number);
+      if (hole == Hole::kInstant) {
+        text += Format("make_timestamptz({}())", fill(Hole::kMicros, 0));
       } else {
-        text += hole == Hole::kMicros ? "($1::BIGINT)" : "make_timestamptz($1::BIGINT)";
+        text += fill(hole, number);
+        if (hole == Hole::kMicros) text += "()";
       }
     }
     return text.append(done, sql_.end());
@@ -84,7 +94,8 @@ class KeptPlans::Pattern {
 
   /// Equal for the queries that can share a plan.
   [[nodiscard]] std::string Key() const {
-    return Render([&](Hole hole, size_t number) {
+    return Render([&](Hole hole, size_t number) -> std::string {
+      if (hole == Hole::kMicros) return "\x01";
       if (hole == Hole::kTable) {
         const auto& [codec, rows] = tables[number];
         return Format("\x01{} {} {}", number, codec.layout().spelling,
@@ -115,6 +126,7 @@ class KeptPlans::Pattern {
 struct KeptPlans::Plan {
   std::vector<std::unique_ptr<EncodedTable>> tables;
   std::vector<std::shared_ptr<ForwardingFunction>> functions;
+  std::shared_ptr<ClockOfRun> clock = std::make_shared<ClockOfRun>();
   Connection connection;  ///< Its own, so that any worker can run it.
   Prepared statement;
   std::atomic<bool> is_free = false;  ///< Never again, once it has failed.
@@ -206,7 +218,10 @@ Result<void> KeptPlans::Prepare(const Pattern& pattern, Plan& plan) {
         plan.functions.emplace_back(std::make_shared<ForwardingFunction>(function->signature()));
     names.push_back(PODIUM_TRY(engine_.Define(forwarding, engine_.UniqueName("forward"))));
   }
+  std::string clock;
+  if (pattern.ReadsClock()) clock = PODIUM_TRY(engine_.Define(plan.clock, engine_.UniqueName("clock")));
   const std::string query = pattern.Render([&](Pattern::Hole hole, size_t number) {
+    if (hole == Pattern::Hole::kMicros) return clock;
     return hole == Pattern::Hole::kTable ? std::to_string(plan.tables[number]->handle())
                                          : names[number];
   });
@@ -228,7 +243,7 @@ std::optional<Result<void>> KeptPlans::Run(const std::string& sql, const UseStat
     for (size_t i = 0; i < plan->functions.size(); ++i) {
       plan->functions[i]->target = pattern->functions[i];
     }
-    if (pattern->ReadsClock()) duckdb_bind_int64(plan->statement.get(), 1, pattern->clock);
+    plan->clock->now = pattern->clock;
     used = use(plan->statement);
   }
   const bool is_sound = used && *used;

@@ -5,6 +5,7 @@
 #include "base/bounded_cache.h"
 #include "base/hash.h"
 #include "base/memory_budget.h"
+#include "io/sql/sql_format.h"
 #include "tables/iceberg/schema_json.h"
 #include "tables/lake/read/encoded_scan.h"
 #include "tables/lake/read/file_identity.h"
@@ -29,13 +30,16 @@ struct HeldFile {
   std::vector<Span> rows;
 };
 
-/// A file that needs a name mapping reads differently when that changes.
-bool MayBeHeld(const Slice& slice) {
-  return !slice.rows.empty() && slice.mapping == nullptr && slice.file->record_count < kLeastCachedRows &&
-         slice.file->size_bytes <= BytesForHeldFiles() / 16;
+bool IsSmallEnoughToHold(const iceberg::DataFile& file) {
+  return file.record_count < kLeastCachedRows && file.size_bytes <= BytesForHeldFiles() / 16;
 }
 
-/// `query` is the file's `NumberedRowsSql`. What goes wrong is left for an ordinary scan to report.
+/// A file that needs a name mapping reads differently when that changes.
+bool MayBeHeld(const Slice& slice) {
+  return !slice.rows.empty() && slice.mapping == nullptr && IsSmallEnoughToHold(*slice.file);
+}
+
+/// `query` gives each row's number and values. What goes wrong is left for a scan to report.
 HeldFile ReadHeldFile(sql::Engine& engine, const sql::RowCodec& codec, const std::string& query,
                       int64_t count) {
   HeldFile file{.rows = std::vector<HeldFile::Span>(count)};
@@ -53,6 +57,45 @@ HeldFile ReadHeldFile(sql::Engine& engine, const sql::RowCodec& codec, const std
   file.bytes.shrink_to_fit();
   return file;
 }
+
+/// The engine's held files, as they read under one schema.
+class HeldFiles {
+ public:
+  static Result<HeldFiles> Of(sql::Engine& engine, const iceberg::Schema& schema) {
+    using Files = std::unique_ptr<BoundedCache<HeldFile>>;
+    const auto make = [] -> Result<Files> {
+      return std::make_unique<BoundedCache<HeldFile>>(BytesForHeldFiles());
+    };
+    return HeldFiles(engine, schema, **PODIUM_TRY(engine.Memo<Files>("held-files", make)));
+  }
+
+  [[nodiscard]] const EncodedScan& scan() const { return scan_; }
+
+  /// Null if it is not known.
+  [[nodiscard]] std::shared_ptr<const HeldFile> Find(const iceberg::DataFile& file) const {
+    return known_.Find(FileIdentity(file) + schema_);
+  }
+
+  std::shared_ptr<const HeldFile> Add(const iceberg::DataFile& file, const std::string& query) {
+    auto held = std::make_shared<const HeldFile>(
+        ReadHeldFile(engine_, scan_.codec(), query, file.record_count));
+    const size_t bytes = held->bytes.size() + (held->rows.size() * sizeof(HeldFile::Span));
+    known_.Add(FileIdentity(file) + schema_, held, static_cast<int64_t>(bytes));
+    return held;
+  }
+
+ private:
+  HeldFiles(sql::Engine& engine, const iceberg::Schema& schema, BoundedCache<HeldFile>& known)
+      : engine_(engine),
+        scan_(schema),
+        schema_(HashHex(iceberg::SchemaJson(schema))),
+        known_(known) {}
+
+  sql::Engine& engine_;
+  EncodedScan scan_;
+  std::string schema_;
+  BoundedCache<HeldFile>& known_;
+};
 
 /// A row's key is its `kPosition`.
 class RowsOfHeldFiles : public sql::EncodedRows,
@@ -108,26 +151,14 @@ Result<sql::Relation> ScanHeldFiles(Services services, const iceberg::Schema& sc
                                     Slices& slices, Positions positions) {
   const int64_t small = std::ranges::count_if(slices, MayBeHeld);
   if (small == 0 || small > kMostHeldFilesPerScan) return sql::Relation();
-  using Files = std::unique_ptr<BoundedCache<HeldFile>>;
-  const auto make = [] -> Result<Files> {
-    return std::make_unique<BoundedCache<HeldFile>>(BytesForHeldFiles());
-  };
-  BoundedCache<HeldFile>& known = **PODIUM_TRY(services.engine.Memo<Files>("held-files", make));
-
-  const EncodedScan scan(schema);
-  const std::string columns = HashHex(iceberg::SchemaJson(schema));
+  HeldFiles known = PODIUM_TRY(HeldFiles::Of(services.engine, schema));
   const auto rows = std::make_shared<RowsOfHeldFiles>();
   for (Slice& slice : std::exchange(slices, {})) {
     std::shared_ptr<const HeldFile> file;
     if (MayBeHeld(slice)) {
-      std::string key = FileIdentity(*slice.file) + columns;
-      file = known.Find(key);
+      file = known.Find(*slice.file);
       if (file == nullptr) {
-        const std::string query = PODIUM_TRY(NumberedRowsSql(services, schema, slice));
-        file = std::make_shared<const HeldFile>(
-            ReadHeldFile(services.engine, scan.codec(), query, slice.file->record_count));
-        const size_t bytes = file->bytes.size() + (file->rows.size() * sizeof(HeldFile::Span));
-        known.Add(std::move(key), file, static_cast<int64_t>(bytes));
+        file = known.Add(*slice.file, PODIUM_TRY(NumberedRowsSql(services, schema, slice)));
       }
     }
     if (file == nullptr || file->rows.empty()) {
@@ -136,7 +167,17 @@ Result<sql::Relation> ScanHeldFiles(Services services, const iceberg::Schema& sc
       rows->Add(std::move(file), slice);
     }
   }
-  return rows->EstimateRows() == 0 ? sql::Relation() : scan.Share(services.engine, rows, positions);
+  if (rows->EstimateRows() == 0) return sql::Relation();
+  return known.scan().Share(services.engine, rows, positions);
+}
+
+Result<void> HoldWrittenFile(sql::Engine& engine, const iceberg::Schema& schema,
+                             const iceberg::DataFile& file, const sql::TempTable& rows) {
+  // So few rows are one part of a scan, which one thread reads and writes in order.
+  if (!IsSmallEnoughToHold(file) || file.record_count != rows.rows()) return {};
+  HeldFiles known = PODIUM_TRY(HeldFiles::Of(engine, schema));
+  known.Add(file, PODIUM_SQL("SELECT row_number() OVER () - 1, * FROM {rows}", rows));
+  return {};
 }
 
 }  // namespace podium::lake

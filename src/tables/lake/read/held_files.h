@@ -4,6 +4,7 @@
 // scan opens no file, and its plan can be kept (io/sql/repeats.h). They end with the engine.
 
 #include "base/result.h"
+#include "io/sql/temp_table.h"
 #include "tables/lake/contents.h"
 
 namespace podium::lake {
@@ -12,5 +13,9 @@ namespace podium::lake {
 /// files must have passed `CheckForDamage`. The relation lasts as long as the engine's functions.
 Result<sql::Relation> ScanHeldFiles(Services services, const iceberg::Schema& schema,
                                     Slices& slices, Positions positions);
+
+/// Saves reading back a file, if `rows` were written to it just as they are, and to no other.
+Result<void> HoldWrittenFile(sql::Engine& engine, const iceberg::Schema& schema,
+                             const iceberg::DataFile& file, const sql::TempTable& rows);
 
 }  // namespace podium::lake

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/sql/repeats.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/storage/checksum.h"
@@ -13,6 +14,7 @@
 #include "tables/iceberg/puffin.h"
 #include "tables/lake/deletes/delete_file.h"
 #include "tables/lake/read/deletion_vector.h"
+#include "tables/lake/read/held_files.h"
 #include "tables/lake/stored_keys.h"
 #include "tables/lake/table.h"
 #include "tables/lake/types/types.h"
@@ -91,6 +93,13 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
   const Leftovers leftovers{scratch_};
   ParquetJob job{CastToSchema(schema, query), schema, Compression(table), scratch_,
                  leftovers.prefix};
+  // The query then runs from a kept plan, which no COPY does.
+  std::optional<sql::TempTable> held;
+  if (sql::IsRepeating(services_.engine) && sibling == nullptr) {
+    held = PODIUM_TRY(sql::TempTable::Create(services_.engine, "written", job.query));
+    if (held->rows() == 0) return std::vector<DataFile>();
+    job.query = held->name().SelectAll();
+  }
   std::vector<iceberg::Partition> partitions;
   job.one_ordered_file = sibling != nullptr;
   if (!spec.fields.empty() && sibling == nullptr) {
@@ -120,6 +129,7 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
     files.push_back(std::move(file));
   }
   PODIUM_TRY(Place(finished));
+  if (held && files.size() == 1) PODIUM_TRY(HoldWrittenFile(services_.engine, schema, files[0], *held));
   return files;
 }
 
