@@ -5,6 +5,7 @@
 #include "stages/step/publish.h"
 #include "tables/iceberg/bounds.h"
 #include "tables/lake/integrity/damage.h"
+#include "tables/lake/read/pruning.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -20,6 +21,16 @@ std::optional<int64_t> LastBatchIn(const lake::Table& table, const iceberg::Data
       iceberg::DecodeLiteral(field->type, file.upper_bounds.at(field->id));
   if (!bound || !std::holds_alternative<int64_t>(*bound)) return {};
   return std::get<int64_t>(*bound);
+}
+
+/// By the manifests alone, so it may say no wrongly.
+bool AreAllAfterBatch(const lake::Table& table, const lake::Slices& slices, int64_t batch) {
+  using iceberg::Filter;
+  const iceberg::Field* field = table.schema().Find("_batch_id");
+  if (field == nullptr || field->type.kind != iceberg::Kind::kLong) return false;
+  const Filter is_not = Filter::AnyOf(
+      {{Filter::Test::kAtMost, field->id, {batch}}, {Filter::Test::kIsNull, field->id}});
+  return lake::Prune(slices, is_not, table.metadata()).empty();
 }
 
 streams::Positions PositionsOf(const step::Checkpoint& checkpoint) {
@@ -100,8 +111,10 @@ Result<sql::Relation> ScanAfterBatch(const lake::Table& table, std::optional<int
     return batch && LastBatchIn(table, *slice.file).value_or(INT64_MAX) <= *batch;
   });
   PODIUM_TRY(lake::CheckForDamage(table.services(), slices));
-  const sql::Relation rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
-  return batch ? PODIUM_RELATION("FROM {rows} WHERE _batch_id > {batch}", rows, *batch) : rows;
+  sql::Relation rows = PODIUM_TRY(table.Scan(slices, lake::Positions::kInclude));
+  // Without the number, a server's cycles share one plan.
+  if (!batch || AreAllAfterBatch(table, slices, *batch)) return rows;
+  return PODIUM_RELATION("FROM {rows} WHERE _batch_id > {batch}", rows, *batch);
 }
 
 values::Dialect EffectiveDialect(std::string_view stored, const files::ReadOptions& options) {
