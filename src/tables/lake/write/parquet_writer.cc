@@ -166,7 +166,8 @@ WrittenFile ReadReport(const sql::Batch& batch, size_t row,
 
 int64_t MostRowGroupBytes() {
   // Each thread holds a row group several times over while it encodes it, and none of that spills.
-  constexpr int64_t kRowGroupsPerThread = 10;
+  // One of long rows may be nearly twice this size, since it grows by a batch at a time.
+  constexpr int64_t kRowGroupsPerThread = 16;
   const int64_t per_thread = MemoryLimit().value_or(INT64_MAX) / ThreadsWithinLimit();
   return std::min<int64_t>(per_thread / kRowGroupsPerThread, 128'000'000);
 }
