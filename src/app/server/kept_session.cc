@@ -17,6 +17,9 @@ constexpr Micros kLongestLife = 10 * kMinute;
 /// A quicker cycle held little, and the next would only have to ask for it again.
 constexpr Micros kWorthTrimming = kSecond;
 
+/// Kept plans lie scattered in the heap, and the gaps between them would add up.
+constexpr Micros kTrimmingInterval = 15 * kSecond;
+
 }  // namespace
 
 Result<operations::Session*> KeptSession::Resume() {
@@ -45,7 +48,10 @@ void KeptSession::Pause() {
   }
   if (!std::exchange(is_active_, false)) return;
   session_->Pause();
-  if (now - resumed_at_ > kWorthTrimming) ReleaseFreedMemory();
+  if (now - resumed_at_ > kWorthTrimming || now - trimmed_at_ > kTrimmingInterval) {
+    ReleaseFreedMemory();
+    trimmed_at_ = now;
+  }
 }
 
 void KeptSession::Close() {

@@ -38,6 +38,7 @@ class KeptSession {
   std::unique_ptr<operations::Session> session_;
   Micros opened_at_ = 0;
   Micros resumed_at_ = 0;
+  Micros trimmed_at_ = 0;
   bool is_active_ = false;
   bool is_retired_ = false;
 };

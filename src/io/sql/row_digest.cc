@@ -8,8 +8,9 @@ namespace podium::sql {
 namespace {
 
 std::string DigestOf(const std::vector<std::string>& columns) {
-  const std::string parts = JoinEach(
-      columns, ", ", [](const std::string& name) { return QuoteName(name) + ", 'ASC NULLS LAST'"; });
+  const std::string parts = JoinEach(columns, ", ", [](const std::string& name) {
+    return QuoteName(name) + ", 'ASC NULLS LAST'";
+  });
   return PODIUM_SQL("md5_number(create_sort_key({parts}))", parts);
 }
 

@@ -30,7 +30,8 @@ Result<sql::Relation> ScanFilesSql(Services services, const iceberg::Schema& sch
                                    const Slices& slices, Positions positions) {
   PODIUM_TRY(CheckForDamage(services, slices));
   if (CountRows(slices) > kRowsForAllThreads) PODIUM_TRY(services.engine.UseAllThreads());
-  if (!sql::IsRepeating(services.engine)) return ParquetScanSql(services, schema, slices, positions);
+  if (!sql::IsRepeating(services.engine))
+    return ParquetScanSql(services, schema, slices, positions);
   Slices others = slices;
   sql::Relation held = PODIUM_TRY(ScanHeldFiles(services, schema, others, positions));
   if (!held.empty() && CountRows(others) == 0) return held;

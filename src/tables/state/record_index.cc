@@ -211,7 +211,8 @@ void RecordIndex::RemoveUnused(const std::string& root, const std::vector<TableN
 Result<bool> RecordIndex::IsUsed() const {
   if (!table_.services().engine.executor().capabilities().uses_local_caches) return false;
   // Small files are then held in memory.
-  const int64_t per_file = sql::IsRepeating(table_.services().engine) ? kRowsReadPerFileOpened / 10 : kRowsReadPerFileOpened;
+  const int64_t per_file = sql::IsRepeating(table_.services().engine) ? kRowsReadPerFileOpened / 10
+                                                                      : kRowsReadPerFileOpened;
   int64_t rows = -per_file;
   for (const Slice& slice : PODIUM_TRY(table_.contents())->live) {
     rows += slice.file->record_count + per_file;

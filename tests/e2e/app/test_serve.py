@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
@@ -172,10 +173,15 @@ def test_cycles_share_an_engine_until_an_edit_or_a_command(project):
             server.wait_for_lake()
             return server.log().count("CREATE MACRO safe_try")
 
+        def parses():
+            """A query of Podium's own is parsed too, when its plan is first kept."""
+            statements = re.split(r"\[ *[\d.]+ ms\]", server.log())
+            return sum("json_serialize_sql" in s and "podium_rows" not in s for s in statements)
+
         opened = engines_after("a")
-        parsed = server.log().count("json_serialize_sql")
+        parsed = parses()
         assert [engines_after("b"), engines_after("c")] == [opened] * 2
-        assert server.log().count("json_serialize_sql") == parsed
+        assert parses() == parsed > 0
         assert total(project) == 3
 
         project.model("gold.total", "SELECT 10 * sum(n) AS total FROM silver.t")

@@ -37,7 +37,9 @@ def shrink(shrunk, seed, queries, name):
     parts = read | {f"p{number}": part for number, part in enumerate(queries[name].parts())}
     problems = live(shrunk, seed, parts).problems
     shortest = min(problems, key=lambda each: len(parts[each].sql), default=None)
-    return shortest and f"{parts[shortest].sql}\n{problems[shortest]}\nin {shrunk.folder}: {shortest}"
+    return (
+        shortest and f"{parts[shortest].sql}\n{problems[shortest]}\nin {shrunk.folder}: {shortest}"
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)

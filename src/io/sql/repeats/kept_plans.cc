@@ -102,7 +102,8 @@ class KeptPlans::Pattern {
                       rows->EstimateRows() > kHandfulOfRows);
       }
       const RowFunction::Signature& signature = functions[number]->signature();
-      return Format("\x01{} {} {}", number, JoinEach(signature.parameters, ",", std::mem_fn(&Type::ToSql)),
+      return Format("\x01{} {} {}", number,
+                    JoinEach(signature.parameters, ",", std::mem_fn(&Type::ToSql)),
                     signature.result.ToSql());
     });
   }
@@ -219,7 +220,8 @@ Result<void> KeptPlans::Prepare(const Pattern& pattern, Plan& plan) {
     names.push_back(PODIUM_TRY(engine_.Define(forwarding, engine_.UniqueName("forward"))));
   }
   std::string clock;
-  if (pattern.ReadsClock()) clock = PODIUM_TRY(engine_.Define(plan.clock, engine_.UniqueName("clock")));
+  if (pattern.ReadsClock())
+    clock = PODIUM_TRY(engine_.Define(plan.clock, engine_.UniqueName("clock")));
   const std::string query = pattern.Render([&](Pattern::Hole hole, size_t number) {
     if (hole == Pattern::Hole::kMicros) return clock;
     return hole == Pattern::Hole::kTable ? std::to_string(plan.tables[number]->handle())

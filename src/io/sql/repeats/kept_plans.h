@@ -2,8 +2,9 @@
 
 // Prepared queries, for io/sql only. Queries share a plan if they differ only in which encoded rows
 // they read, which functions of the same signatures they call, and the run's clock. A plan cannot
-// depend on any of those: encoded rows have no statistics, and the functions are volatile, as is one that
-// stands for the clock. It names no table, view or clock function, so nothing makes it stale.
+// depend on any of those: encoded rows have no statistics, and the functions are volatile, as is
+// one that stands for the clock. It names no table, view or clock function, so nothing makes it
+// stale.
 
 #include <atomic>
 #include <functional>

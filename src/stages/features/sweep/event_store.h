@@ -10,8 +10,8 @@
 #include "base/pool.h"
 #include "base/result.h"
 #include "io/sql/engine.h"
-#include "stages/features/sweep/accumulator.h"
 #include "io/storage/spill_file.h"
+#include "stages/features/sweep/accumulator.h"
 
 namespace podium::features {
 

@@ -129,7 +129,8 @@ Result<std::vector<DataFile>> StagedFiles::WriteRows(iceberg::TableMetadata& tab
     files.push_back(std::move(file));
   }
   PODIUM_TRY(Place(finished));
-  if (held && files.size() == 1) PODIUM_TRY(HoldWrittenFile(services_.engine, schema, files[0], *held));
+  if (held && files.size() == 1)
+    PODIUM_TRY(HoldWrittenFile(services_.engine, schema, files[0], *held));
   return files;
 }
 
