@@ -145,7 +145,7 @@ void Engine::State::NoteFunction(bool is_named, std::function<void()> release) {
 void Engine::ReleaseFunctions() {
   for (const auto& release : std::exchange(state_->releases, {})) release();
   state_->kept.clear();
-  state_->embedded->plans.ForgetFunctions();
+  state_->embedded->plans.EndCycle();
 }
 
 Result<std::string> DefineLambda(Engine& engine, RowFunction::Signature signature, RunRows run) {

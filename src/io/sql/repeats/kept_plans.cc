@@ -24,6 +24,9 @@ constexpr int64_t kBytesPerKeptPlan = 500'000;
 /// Tables on either side of this size get plans of their own, for the order of joins.
 constexpr int64_t kHandfulOfRows = 256;
 
+/// A plan that is needed less often saves too little for its memory.
+constexpr int kMostIdleCycles = 8;
+
 constexpr size_t kMostSeen = 10'000;
 
 /// What a kept plan calls, in place of each run's own function.
@@ -130,6 +133,7 @@ struct KeptPlans::Plan {
   std::shared_ptr<ClockOfRun> clock = std::make_shared<ClockOfRun>();
   Connection connection;  ///< Its own, so that any worker can run it.
   Prepared statement;
+  int idle_cycles = 0;
   std::atomic<bool> is_free = false;  ///< Never again, once it has failed.
 };
 
@@ -146,9 +150,11 @@ void KeptPlans::NoteFunction(const std::string& name, std::shared_ptr<RowFunctio
   functions_[name] = std::move(function);
 }
 
-void KeptPlans::ForgetFunctions() {
+void KeptPlans::EndCycle() {
   const std::scoped_lock lock(mutex_);
   functions_.clear();
+  std::erase_if(plans_,
+                [](const auto& kept) { return ++kept.second->idle_cycles > kMostIdleCycles; });
 }
 
 std::optional<KeptPlans::Pattern> KeptPlans::PatternOf(const std::string& sql) {
@@ -199,6 +205,7 @@ std::optional<KeptPlans::Pattern> KeptPlans::PatternOf(const std::string& sql) {
 KeptPlans::Plan* KeptPlans::Borrow(const std::string& key, bool& is_new) {
   const std::scoped_lock lock(mutex_);
   if (const auto kept = plans_.find(key); kept != plans_.end()) {
+    kept->second->idle_cycles = 0;
     return kept->second->is_free.exchange(false) ? kept->second.get() : nullptr;
   }
   if (seen_.size() >= kMostSeen) seen_.clear();

@@ -40,9 +40,11 @@ class KeptPlans {
 
   void NoteClock(Micros now) { clock_ = now; }
 
-  /// A volatile function whose name will not come again after `ForgetFunctions`.
+  /// A volatile function whose name will not come again after `EndCycle`.
   void NoteFunction(const std::string& name, std::shared_ptr<RowFunction> function);
-  void ForgetFunctions();
+
+  /// Lets go of those functions, and of the plans that have long been idle. None may be running.
+  void EndCycle();
 
  private:
   class Pattern;
