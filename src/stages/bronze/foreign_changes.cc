@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "stages/bronze/table.h"
+#include "tables/iceberg/commit/file_changes.h"
 #include "tables/lake/stored_keys.h"
 
 namespace podium::bronze {
@@ -18,15 +19,19 @@ bool WasOverwritten(const lake::Table& table) {
   return false;
 }
 
+/// The rows that the table has at least, without reading its manifests.
+int64_t RowsBySummary(const lake::Table& table) {
+  const iceberg::Snapshot* current = table.metadata().CurrentSnapshot();
+  const auto totals = current != nullptr ? iceberg::RecordedTotals(*current) : std::nullopt;
+  return totals ? totals->records - totals->position_deletes : 0;
+}
+
 }  // namespace
 
 Result<void> CheckNoRowsWereRemoved(const lake::Table& table) {
-  const iceberg::Snapshot* current = table.metadata().CurrentSnapshot();
-  if (table.progress() && current != nullptr &&
-      current->sequence_number == table.metadata().last_sequence_number) {
-    return {};
-  }
-  const int64_t missing = RowsIngested(table).value_or(0) - PODIUM_TRY(table.CountRows());
+  const int64_t ingested = RowsIngested(table).value_or(0);
+  if (table.progress() && RowsBySummary(table) >= ingested) return {};
+  const int64_t missing = ingested - PODIUM_TRY(table.CountRows());
   if (missing <= 0 && !WasOverwritten(table)) return {};
   const std::string name = table.name().ToString();
   return Fail(Code::kCorrupt,

@@ -35,3 +35,17 @@ def test_rows_that_leave_bronze_stop_it(project, change):
     deliver(project, {"id": 4})
     assert project.column(ids) == [1, 3, 4]
     project.podium("verify")
+
+
+def test_a_compaction_does_not_hide_a_rollback(project):
+    def roll_back_one(metadata):
+        second = metadata["snapshots"][1]["snapshot-id"]
+        metadata["current-snapshot-id"] = metadata["refs"]["main"]["snapshot-id"] = second
+
+    silver_project(project, "columns: {id: long}")
+    for number in (1, 2, 3):
+        deliver(project, {"id": number})
+    edit_metadata(project, "bronze.t", roll_back_one)
+    project.podium("optimize")
+    assert "another engine has removed 1 row from bronze.t" in project.run(code=1).stderr
+    assert project.column("SELECT id FROM silver.t ORDER BY id") == [1, 2, 3]
