@@ -8,9 +8,9 @@
 #include "stages/features/compute.h"
 #include "stages/features/leaks.h"
 #include "stages/features/online_table.h"
+#include "stages/features/retained.h"
 #include "stages/features/training/coverage.h"
 #include "stages/features/versions/copies.h"
-#include "stages/step/retention.h"
 
 namespace podium::serving {
 namespace {
@@ -45,7 +45,7 @@ Result<std::unique_ptr<PastGroup>> PastGroup::Open(const step::Context& context,
   const lake::TablePtr table = PODIUM_TRY(context.lake.Find(spec.table.name));
   group->last_run_ =
       ParseIsoInstant(step::Checkpoint::Of(table.get()).clock).value_or(features::kAlways);
-  group->retained_from_ = step::RetainedFrom(*PODIUM_TRY(context.lake.Get(spec.from)));
+  group->retained_from_ = PODIUM_TRY(features::RowsKeptFrom(context, spec.from));
   return group;
 }
 

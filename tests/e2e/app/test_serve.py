@@ -3,7 +3,9 @@
 import fcntl
 import json
 import os
+import re
 import socket
+from datetime import UTC, datetime
 from pathlib import Path
 
 from support.podium import NOW
@@ -171,10 +173,15 @@ def test_cycles_share_an_engine_until_an_edit_or_a_command(project):
             server.wait_for_lake()
             return server.log().count("CREATE MACRO safe_try")
 
+        def parses():
+            """A query of Podium's own is parsed too, when its plan is first kept."""
+            statements = re.split(r"\[ *[\d.]+ ms\]", server.log())
+            return sum("json_serialize_sql" in s and "podium_rows" not in s for s in statements)
+
         opened = engines_after("a")
-        parsed = server.log().count("json_serialize_sql")
+        parsed = parses()
         assert [engines_after("b"), engines_after("c")] == [opened] * 2
-        assert server.log().count("json_serialize_sql") == parsed
+        assert parses() == parsed > 0
         assert total(project) == 3
 
         project.model("gold.total", "SELECT 10 * sum(n) AS total FROM silver.t")
@@ -200,6 +207,27 @@ def test_a_running_server_follows_the_clock_on_every_thread(project):
             [clock] = project.column("SELECT clock FROM gold.a UNION SELECT clock FROM gold.b")
             clocks.append(clock)
         assert len(set(clocks)) == 3
+
+
+def test_cycles_that_run_from_kept_plans_give_a_rebuilds_rows(project):
+    project.podium("init", "--events", "500")
+    project.env["PODIUM_TRACE_SQL"] = "1"
+    with Server(project, now=None) as server:
+        for number in range(6):
+            call = {
+                "anonymousId": f"device{number % 2}",
+                "userId": "ann" if number >= 4 else None,
+                "timestamp": datetime.now(UTC).isoformat(),
+                "event": "purchase",
+                "properties": {"item_id": f"new{number % 3}", "amount": 2**number},
+            }
+            server.collect(*[call | {"messageId": f"m{number}"}] * 2)
+            server.wait_for_lake()
+        server.stop()
+        assert "/* kept */" in server.log()
+    spend = "SELECT spend_30d::INT FROM gold.user_features_realtime WHERE person_id = 'ann'"
+    assert project.column(spend) == [63]
+    project.podium("verify")
 
 
 def test_every_sets_a_tables_own_pace(project):
