@@ -39,6 +39,22 @@ const SurveyedColumn* Best(const Survey& survey, Score score) {
   return best != survey.columns.end() && score(*best) > 0 ? &*best : nullptr;
 }
 
+/// How plainly `name` names the ids of one of `kinds`. From the best: `item_id` or `itemid`,
+/// `item_code` or `sku`, `order_item_id`, `item_no`, `item`, `item_group_id` and `item_name`.
+int IdNameScore(std::string_view name, std::string_view kinds) {
+  const bool ends_in_id = name.ends_with("id");
+  if (!ends_in_id && !NamesId(name)) {
+    if (!HasWord(name, kinds)) return 0;
+    if (!name.contains('_')) return 3;
+    return HasWord(name, "name title email") ? 1 : 0;
+  }
+  const std::string_view stem = name.substr(0, NamesId(name) ? name.rfind('_') : name.size() - 2);
+  if (!HasWord(stem.substr(stem.rfind('_') + 1), kinds)) return HasWord(name, kinds) ? 2 : 0;
+  // `track_number` and `item_no` are as often places in a list.
+  if (stem.contains('_') || HasWord(name, "number no")) return ends_in_id ? 5 : 4;
+  return ends_in_id ? 7 : 6;
+}
+
 /// A read option with two forms, in the order of `Evidence`.
 struct Convention {
   Evidence ValueProfile::Verdict::* evidence;
@@ -218,16 +234,12 @@ class Drafter {
     if (time != nullptr) draft_.model_sql += "GROUP BY 1\n";
   }
 
-  /// The column whose name says most plainly that it holds ids of one of `kinds`, as `kind`,
-  /// `kind_id` and `kindid` do. Null if there is none.
+  /// The column whose name says most plainly that it holds ids of one of `kinds`. Null if there is
+  /// none.
   [[nodiscard]] const SurveyedColumn* FindIdsOf(std::string_view kinds) const {
     return Best(survey_, [&](const SurveyedColumn& column) {
-      if (!Is(column, Scalar::kLong) && !Is(column, Scalar::kString)) return 0;
-      const std::string_view name = column.name;
-      if (name.ends_with("id") && HasWord(name.substr(0, name.size() - 2), kinds)) return 3;
-      if (!HasWord(name, kinds)) return 0;
-      if (NamesId(name)) return 2;
-      return !name.contains('_') || HasWord(name, "name title email") ? 1 : 0;
+      const bool may_be_id = Is(column, Scalar::kLong) || Is(column, Scalar::kString);
+      return may_be_id ? IdNameScore(column.name, kinds) : 0;
     });
   }
 

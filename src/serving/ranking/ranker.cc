@@ -54,7 +54,8 @@ class PooledRanker : public Ranker {
     const bool finds_quickly =
         request.items ? request.items->size() <= kMostQuickIds
                       : std::ranges::all_of(parts_->sources, &CandidateSource::is_quick);
-    if (!parts_->has_quick_sql || was_slow_ || !finds_quickly) return std::nullopt;
+    const bool is_quick = finds_quickly && request.seed.size() <= kMostQuickIds;
+    if (!parts_->has_quick_sql || was_slow_ || !is_quick) return std::nullopt;
     Result<Ranking> ranking = RankWithin(request, at, {});
     if (!ranking && ranking.error().code == Code::kBusy) return std::nullopt;
     return ranking;

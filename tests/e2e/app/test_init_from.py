@@ -34,6 +34,25 @@ def test_a_file_of_interactions_gets_a_recommender(project, header, user, item):
         assert {item for item, _ in rank(server, user_id=2)} == {11, 12}
 
 
+@pytest.mark.parametrize(
+    ("other", "user", "item"),
+    [
+        ("order_item_id", "customer_id", "product_id"),
+        ("order_item_id", "customer_id", "sku"),
+        ("product_category_id", "user_id", "product_code"),
+        ("user_session_id", "user_id", "item_id"),
+        ("product_category_id", "user", "product"),
+        ("track_number", "listener", "spotify_track_id"),
+    ],
+)
+def test_a_recommender_passes_over_ids_of_related_things(project, other, user, item):
+    rows = "".join(f"{n % 2},{n % 3},{n % 4},2026-05-0{n}\n" for n in range(1, 9))
+    project.write("seen.csv", f"{other},{user},{item},time\n{rows}")
+    project.podium("init", "new", "--from", "seen.csv")
+    drafted = (project.folder / "new/podium.yaml").read_text()
+    assert f"      user: {user}\n      item: {item}\n" in drafted
+
+
 def test_a_table_of_customers_gets_no_recommender(project):
     project.write("c.csv", "customer_id,last_product_id,created\n1,5,2026-05-01\n2,5,2026-05-02\n")
     project.podium("init", "new", "--from", "c.csv")
