@@ -55,15 +55,12 @@ project::FeatureSpec GroupReading(const EventSource& source,
   return group;
 }
 
-/// In place of that group's inputs. An event with a list of items gives a row for each.
-std::vector<std::string> TypedFields(const features::Plan& plan, const EventSource& source,
-                                     const std::vector<project::Sql>& fields) {
-  const bool is_list = sql::FindColumn(plan.read, source.item.name)->type.kind == sql::Kind::kList;
+/// In place of that group's inputs.
+std::vector<std::string> TypedFields(const std::vector<project::Sql>& fields) {
   const auto typed = [&](size_t index, std::string_view type) {
     return Format("safe_try({}::{})", sql::Enclose(fields[index].text), type);
   };
-  return {Format("{}({})::VARCHAR", is_list ? "unnest" : "", fields[0].text), typed(1, "DOUBLE"),
-          typed(2, "BOOLEAN"), typed(3, "VARCHAR")};
+  return {typed(0, "VARCHAR"), typed(1, "DOUBLE"), typed(2, "BOOLEAN"), typed(3, "VARCHAR")};
 }
 
 Result<Relation> NewestRecords(const lake::Table& table, Micros now, std::optional<int64_t> most) {
@@ -177,7 +174,7 @@ Result<std::optional<Attribution>> Attribution::Make(const step::Context& contex
   const std::vector<project::Sql> fields = PODIUM_TRY(EventFields(context, source));
   const project::FeatureSpec group = GroupReading(source, fields);
   features::Plan plan = PODIUM_TRY(features::PlanFromLake(context, group));
-  plan.inputs = TypedFields(plan, source, fields);
+  plan.inputs = TypedFields(fields);
   features::Workspace work(context, plan);
   const features::Scope scope{.times = {context.now}};
   const features::EventQuery events = PODIUM_TRY(features::PrepareEvents(work, scope));
