@@ -80,7 +80,8 @@ Directory Directory::Make(const project::Project& project, Published published,
     const std::shared_ptr<Group> before = GroupOf(earlier, spec.name).value_or(nullptr);
     if (shape.empty()) {
       directory.groups[spec.name] = Fail(
-          Code::kNotFound, Format("the feature group `{}` has not been published yet", spec.name));
+          Code::kNotFound, Format("the feature group `{}` has not been published yet", spec.name),
+          "run `podium run`");
     } else if (before != nullptr && shape == lake::ValueOf(earlier.published.shapes, spec.name) &&
                earlier.published.erasures == published.erasures) {
       directory.groups[spec.name] = before;
