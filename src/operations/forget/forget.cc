@@ -147,7 +147,7 @@ Result<void> EraseEverywhere(Session& session, Erasure& erasure, Observer& obser
 void NoteUnreached(const Erasure& erasure, Receipt& receipt) {
   const step::Context& context = erasure.context;
   if (const Result<void> drained = bronze::CheckEachLogHasATable(context.project); !drained) {
-    receipt.remains.push_back({".podium/wal", drained.error().message, drained.error().hint});
+    receipt.remains.push_back({".podium/wal", drained.error().message, "do either"});
   }
   for (const project::BronzeSpec& source : context.project.bronze) {
     if (source.stream) {

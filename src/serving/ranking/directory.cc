@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "stages/learning/table/subject.h"
 #include "tables/lake/table.h"
 
 namespace podium::serving {
@@ -42,8 +43,9 @@ Directory::RankingEntry Bind(const project::RankingSpec& spec, const Directory& 
     definition += lake::ValueOf(published.shapes, group);
   }
   const auto found = published.models.find(spec.name);
-  const learning::ModelPtr model =
-      spec.learn && found != published.models.end() ? found->second : nullptr;
+  const bool fits = spec.learn && found != published.models.end() && found->second &&
+                    found->second->definition.starts_with(learning::SubjectOf(*spec.learn));
+  const learning::ModelPtr model = fits ? found->second : nullptr;
   const auto before = earlier.rankings.find(spec.name);
   if (before != earlier.rankings.end() && before->second.ranker &&
       before->second.definition == definition && (model || !spec.learn)) {

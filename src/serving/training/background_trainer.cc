@@ -9,6 +9,7 @@
 #include "io/http/metrics.h"
 #include "operations/forget/forget.h"
 #include "serving/ranking/work_queues.h"
+#include "stages/learning/table/subject.h"
 
 namespace podium::serving {
 namespace {
@@ -49,8 +50,11 @@ Result<void> BackgroundTrainer::ReviewOne(operations::Session& session, Micros n
   // Setting the engine's clock is left until it is needed.
   const step::Context plain{.project = session.project(), .lake = session.lake(), .now = now};
   assessment = PODIUM_TRY(learning::Assess(plain, spec));
+  const bool can_serve =
+      assessment.stored &&
+      assessment.stored->last_training.definition.starts_with(learning::SubjectOf(*spec.learn));
   // A model that was damaged after it was loaded goes on being served.
-  if (assessment.stored || (assessment.damage && state.is_reviewed) ||
+  if (can_serve || (assessment.damage && state.is_reviewed) ||
       http::SteadyClock() < state.retry_at) {
     return {};
   }

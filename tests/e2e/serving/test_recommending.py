@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 from support.online import send
-from support.server import Server
+from support.server import Server, wait_for
 from support.tastes import GENRES, PER_GENRE, genre_of, music_shop, play
 
 RANKINGS = """
@@ -167,3 +167,21 @@ def test_with_too_little_data_it_serves_popularity_and_says_so(tmp_path):
         reply = answer(server, user_id="bob")
     assert [item["id"] for item in reply["items"]] == ["c", "a"]
     assert "popular" in reply["reason"]
+
+
+def test_after_an_edit_of_the_item_the_old_model_is_not_served(tmp_path):
+    project, had = music_shop(tmp_path)
+    genre = "      genre: {type: string, sql: \"split_part(item_id, '_', 1)\"}\n    identity:"
+    project.edit("podium.yaml", "    identity:", genre)
+    project.run()
+    with Server(project) as server:
+        project.edit("podium.yaml", "item: item_id, horizon", "item: genre, horizon")
+
+        def has_genres():
+            reply = answer(server, user_id="fan_0")
+            items = {item["id"] for item in reply["items"]}
+            # Their own items come back only if the old model meets the new history.
+            assert reply.get("degraded") or not items & had["fan_0"]
+            return items == {"jazz", "opera", "punk"}
+
+        wait_for(has_genres)

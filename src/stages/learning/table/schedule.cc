@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "stages/learning/table/subject.h"
 #include "stages/step/checkpoint.h"
 #include "stages/step/inputs.h"
 #include "tables/iceberg/commit/file_changes.h"
@@ -111,7 +112,7 @@ Result<Basis> CurrentBasis(const step::Context& context, const project::RankingS
     for (const project::AttributeSpec& attributes : group->attributes)
       basis.inputs += built.VersionOf(attributes.from);
   }
-  basis.definition = HashHex(basis.definition);
+  basis.definition = SubjectOf(*spec.learn) + HashHex(basis.definition);
   basis.inputs = is_behind_lake ? "" : HashHex(basis.inputs);
   return basis;
 }
