@@ -13,6 +13,8 @@ namespace {
 
 // Every request walks all trees for each candidate, so they are few and small.
 constexpr size_t kTreeCount = 50;
+/// Where the weighted sum has every input already, more than these only fit passing fashions.
+constexpr size_t kTreeCountForSignals = 20;
 constexpr size_t kLeaves = 16;
 constexpr size_t kDepth = 6;
 constexpr double kLearningRate = 0.1;
@@ -47,6 +49,22 @@ std::string ParametersFor(std::span<const Input> inputs, size_t rows) {
       std::clamp<size_t>(rows / 200, 3, 100), kTruncation, Join(directions, ","));
   if (!categories.empty()) parameters += " categorical_feature=" + Join(categories, ",");
   return parameters;
+}
+
+/// Whether any input after the signals has two different numbers.
+bool HasFurtherInputs(std::span<const LabelledList* const> lists, size_t width) {
+  for (size_t column = SignalNames().size(); column < width; ++column) {
+    std::optional<double> first;
+    for (const LabelledList* list : lists) {
+      const std::vector<double>& values = list->examples.inputs;
+      for (size_t place = column; place < values.size(); place += width) {
+        if (std::isnan(values[place])) continue;
+        if (first && *first != values[place]) return true;
+        first = values[place];
+      }
+    }
+  }
+  return false;
 }
 
 void AppendSums(const LabelledList& list, size_t width, std::span<const LinearTerm> terms,
@@ -149,8 +167,11 @@ Result<std::shared_ptr<const Trees>> FitLambdaMart(std::span<const LabelledList*
   BoosterHandle made = nullptr;
   PODIUM_TRY(Checked(LGBM_BoosterCreate(dataset.get(), parameters.c_str(), &made)));
   const Handle booster(made, LGBM_BoosterFree);
-  for (size_t tree = 0; tree < kTreeCount; ++tree) {
-    PODIUM_TRY(work.Part(0.25, 1).Report(static_cast<double>(tree) / kTreeCount));
+  const bool has_more_to_learn =
+      replayed.size() < lists.size() || HasFurtherInputs(lists, inputs.size());
+  const size_t rounds = has_more_to_learn ? kTreeCount : kTreeCountForSignals;
+  for (size_t tree = 0; tree < rounds; ++tree) {
+    PODIUM_TRY(work.Part(0.25, 1).Report(static_cast<double>(tree) / rounds));
     // One tree's sample of the inputs may allow no split, while the next one's does.
     int found_no_split = 0;
     PODIUM_TRY(Checked(LGBM_BoosterUpdateOneIter(made, &found_no_split)));

@@ -11,7 +11,7 @@ namespace podium::learning {
 namespace {
 
 // Over all windows. More lists than these cost time and add little.
-constexpr size_t kMostLists = 8000;
+constexpr size_t kMostLists = 5000;
 constexpr size_t kMostUsers = 32'000;
 constexpr size_t kMostTrials = 2500;
 constexpr size_t kMissesKept = 40;
