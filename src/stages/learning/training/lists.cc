@@ -202,7 +202,10 @@ class ListMaker {
     for (const Moment& moment : moments) users.emplace_back(interactions_.users[moment.user]);
     const ExampleSource::Maker maker = PODIUM_TRY(source_.At(window.cutoff, items, users));
 
-    const bool is_held_out = made_.trials.size() < kLeastTrials;
+    // Trees in service give way only to those that prove themselves on the latest time.
+    const bool has_rival = options_.in_service && options_.in_service->trees;
+    const bool is_held_out = window.cutoff == replay_.windows.front().cutoff ||
+                             (!has_rival && made_.trials.size() < kLeastTrials);
     if (is_held_out) made_.held_out_from = window.cutoff;
     const size_t enough = made_.lists.size() + kMostLists / replay_.windows.size();
     size_t list_bytes = 0;
