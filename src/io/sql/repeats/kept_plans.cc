@@ -19,7 +19,9 @@ namespace {
 
 /// A plan holds on to the hash tables of its last run, so only small queries are kept.
 constexpr int64_t kMostRowsOfKeptPlan = 20'000;
-constexpr int64_t kBytesPerKeptPlan = 500'000;
+
+/// All plans together, as a multiple of what the caches may take.
+constexpr int64_t kPlansPerCaches = 4;
 
 /// Tables on either side of this size get plans of their own, for the order of joins.
 constexpr int64_t kHandfulOfRows = 256;
@@ -111,6 +113,15 @@ class KeptPlans::Pattern {
     });
   }
 
+  /// About the most that its plan holds. An outer join keeps a block for each partition with rows.
+  [[nodiscard]] int64_t EstimateBytes() const {
+    if (!sql_.contains("JOIN")) return 250'000;
+    const auto is_handful = [](const auto& it) {
+      return it.rows->EstimateRows() <= kHandfulOfRows;
+    };
+    return std::ranges::all_of(tables, is_handful) ? 2'000'000 : 8'000'000;
+  }
+
   std::vector<EncodedTable::Contents> tables;
   std::vector<std::shared_ptr<RowFunction>> functions;
   Micros clock = 0;
@@ -133,6 +144,7 @@ struct KeptPlans::Plan {
   std::shared_ptr<ClockOfRun> clock = std::make_shared<ClockOfRun>();
   Connection connection;  ///< Its own, so that any worker can run it.
   Prepared statement;
+  int64_t bytes = 0;
   int idle_cycles = 0;
   std::atomic<bool> is_free = false;  ///< Never again, once it has failed.
 };
@@ -202,16 +214,20 @@ std::optional<KeptPlans::Pattern> KeptPlans::PatternOf(const std::string& sql) {
   return pattern;
 }
 
-KeptPlans::Plan* KeptPlans::Borrow(const std::string& key, bool& is_new) {
+KeptPlans::Plan* KeptPlans::Borrow(const Pattern& pattern, bool& is_new) {
+  const std::string key = pattern.Key();
   const std::scoped_lock lock(mutex_);
   if (const auto kept = plans_.find(key); kept != plans_.end()) {
     kept->second->idle_cycles = 0;
     return kept->second->is_free.exchange(false) ? kept->second.get() : nullptr;
   }
   if (seen_.size() >= kMostSeen) seen_.clear();
-  is_new = (!seen_.insert(Hash64(key)).second || AreRepeatsForced()) &&
-           std::ssize(plans_) < MemoryFor(MemoryUse::kCaches) / kBytesPerKeptPlan;
-  return is_new ? plans_.emplace(key, std::make_unique<Plan>()).first->second.get() : nullptr;
+  if (seen_.insert(Hash64(key)).second && !AreRepeatsForced()) return nullptr;
+  auto plan = std::make_unique<Plan>();
+  int64_t bytes = plan->bytes = pattern.EstimateBytes();
+  for (const auto& [other_key, other] : plans_) bytes += other->bytes;
+  is_new = bytes <= kPlansPerCaches * MemoryFor(MemoryUse::kCaches);
+  return is_new ? plans_.emplace(key, std::move(plan)).first->second.get() : nullptr;
 }
 
 Result<void> KeptPlans::Prepare(const Pattern& pattern, Plan& plan) {
@@ -243,7 +259,7 @@ Result<void> KeptPlans::Prepare(const Pattern& pattern, Plan& plan) {
 std::optional<Result<void>> KeptPlans::Run(const std::string& sql, const UseStatement& use) {
   const std::optional<Pattern> pattern = PatternOf(sql);
   bool is_new = false;
-  Plan* const plan = pattern ? Borrow(pattern->Key(), is_new) : nullptr;
+  Plan* const plan = pattern ? Borrow(*pattern, is_new) : nullptr;
   if (plan == nullptr) return std::nullopt;
 
   std::optional<Result<void>> used;

@@ -51,7 +51,7 @@ class KeptPlans {
   struct Plan;
 
   std::optional<Pattern> PatternOf(const std::string& sql);
-  Plan* Borrow(const std::string& key, bool& is_new);
+  Plan* Borrow(const Pattern& pattern, bool& is_new);
   Result<void> Prepare(const Pattern& pattern, Plan& plan);
 
   Engine& engine_;
