@@ -29,8 +29,7 @@ Result<SpillFile::Extent> SpillFile::Append(std::string_view bytes) {
   for (size_t done = 0; done < bytes.size();) {
     const ssize_t count = pwrite(file_->get(), bytes.data() + done, bytes.size() - done,
                                  extent.offset + static_cast<int64_t>(done));
-    if (count < 0 && errno != EINTR)
-      return SystemError("write a temporary file in", folder_);
+    if (count < 0 && errno != EINTR) return SystemError("write a temporary file in", folder_);
     if (count > 0) done += count;
   }
   return extent;
@@ -42,8 +41,7 @@ Result<std::string> SpillFile::Read(Extent extent) const {
     const ssize_t count = pread(file_->get(), bytes.data() + done, bytes.size() - done,
                                 extent.offset + static_cast<int64_t>(done));
     if (count == 0) errno = EIO;
-    if (count <= 0 && errno != EINTR)
-      return SystemError("read a temporary file in", folder_);
+    if (count <= 0 && errno != EINTR) return SystemError("read a temporary file in", folder_);
     if (count > 0) done += count;
   }
   return bytes;
