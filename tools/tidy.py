@@ -26,6 +26,7 @@ COMMON_FLAGS = [
     f"--gcc-toolchain={TOOLCHAIN}",
     f"--sysroot={TOOLCHAIN / TARGET / 'sysroot'}",
     f"-isystem{TOOLCHAIN / 'include'}",
+    f"-isystem{TOOLCHAIN / 'include/eigen3'}",
     "-std=gnu++23",
 ]
 

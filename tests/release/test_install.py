@@ -90,10 +90,11 @@ def test_the_package_asks_for_the_versions_that_it_was_built_with():
     [package] = json.loads((CHANNEL / "linux-64/repodata.json").read_text())[
         "packages.conda"
     ].values()
-    asked = dict(each.split(" ") for each in package["depends"])
+    asked = dict(each.split(" ", 1) for each in package["depends"])
     listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    pinned = dict(each.split("=") for each in listed if "=" in each)
+    pinned = dict(each.replace("=", " ").split(" ", 1) for each in listed if "=" in each)
     shared = asked.keys() & pinned.keys()
     assert shared >= {"libduckdb", "duckdb-extension-httpfs", "aws-sdk-cpp", "librdkafka"}
+    assert shared >= {"liblightgbm", "libfaiss"}
     assert shared.isdisjoint({"cmake", "gtest", "python", "gxx_linux-64"})
     assert {name: asked[name] for name in shared} == {name: f"=={pinned[name]}" for name in shared}

@@ -187,7 +187,7 @@ UseFinder::MaybeUse UseFinder::TypeOf(const Tree& tree) {
     return item ? MaybeUse(Retyped(*item, Type::ListOf(item->type))) : std::nullopt;
   }
   if (name == "ARRAY_EXTRACT" || name == "ARRAY_SLICE") {
-    const MaybeUse whole = TypeOf(tree.operands[0]);
+    MaybeUse whole = TypeOf(tree.operands[0]);
     if (!whole || whole->type.children.empty() || name == "ARRAY_SLICE") return whole;
     return Retyped(*whole, whole->type.children.back().type);
   }
