@@ -65,8 +65,8 @@ std::vector<std::string> TypedFields(const std::vector<project::Sql>& fields) {
 
 Result<Relation> NewestRecords(const lake::Table& table, Micros now, std::optional<int64_t> most) {
   const Relation all = PODIUM_TRY(table.Scan());
-  const Relation known = PODIUM_RELATION("FROM {all} WHERE _problem IS NULL AND event_time < {now}",
-                                         all, sql::InstantLiteral(now));
+  Relation known = PODIUM_RELATION("FROM {all} WHERE _problem IS NULL AND event_time < {now}", all,
+                                   sql::InstantLiteral(now));
   if (!most || PODIUM_TRY(table.CountRows()) <= *most) return known;
   const Micros since =
       PODIUM_TRY(table.services().engine.Integer(PODIUM_SQL(R"(SELECT epoch_us(min(event_time))

@@ -56,8 +56,9 @@ MaybeValue FromJson(JsonElement json, const sql::Type& type, bool is_lenient) {
   if (type.kind != (json.is_array() ? sql::Kind::kList : sql::Kind::kMap)) return std::nullopt;
   sql::Value nested{.is_null = false};
   const auto add = [&](MaybeValue part) {
-    if (part) nested.parts.push_back(*std::move(part));
-    return part.has_value() && nested.parts.size() <= kMostContextItems * type.children.size();
+    if (!part) return false;
+    nested.parts.push_back(*std::move(part));
+    return nested.parts.size() <= kMostContextItems * type.children.size();
   };
   if (simdjson::dom::array items; json.get(items) == simdjson::SUCCESS) {
     for (const JsonElement item : items) {

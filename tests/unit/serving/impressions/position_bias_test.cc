@@ -15,6 +15,7 @@ constexpr uint32_t kListLength = 15;
 std::vector<Exposure> Simulate(int lists, double (*looks_at)(uint32_t position)) {
   std::mt19937 dice(17);
   std::vector<Exposure> exposures;
+  exposures.reserve(size_t{kListLength} * kListLength);
   for (uint32_t cell = 0; cell < kListLength * kListLength; ++cell) {
     exposures.push_back({cell / kListLength, (cell % kListLength) + 1});
   }

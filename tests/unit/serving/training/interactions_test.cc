@@ -91,7 +91,7 @@ class OrdersLake {
   }
 
   /// From `first` on, within two days; often the very instant of another.
-  Micros Moment(Micros first) { return first + (Draw(8) * 6 * kHour) + (Draw(3) / 2); }
+  Micros Moment(Micros first) { return first + (kHour * 6 * Draw(8)) + (Draw(3) / 2); }
 
   /// Lands rows that are dated from `first` on, and runs two days after that. Some correct the
   /// orders of earlier days.
