@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <ranges>
 
 namespace podium::learning {
 namespace {
