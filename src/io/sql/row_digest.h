@@ -10,6 +10,9 @@
 
 namespace podium::sql {
 
+/// SQL for the digest of a row's `columns`.
+std::string RowDigest(const std::vector<std::string>& columns);
+
 /// A query for the digests of `columns` that one relation has more often than the other.
 std::string UnevenDigests(const Relation& one, const Relation& other,
                           const std::vector<std::string>& columns);

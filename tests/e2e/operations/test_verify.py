@@ -71,6 +71,15 @@ def test_a_lost_row_or_a_bad_published_one_is_found(lake, table, query, test):
     assert test in findings(lake, "broken", code=3)
 
 
+def test_a_table_of_one_short_column_is_compared(lake):
+    lake.model("gold.rows", "SELECT count(*)::INT AS n FROM silver.t")
+    lake.run()
+    assert ("gold.rows", "rebuild") in findings(lake, "ok")
+    tamper(lake, "gold.rows", "SELECT n + 1 AS n FROM t")
+    samples = findings(lake, "broken", code=3)["gold.rows", "rebuild"]["samples"]
+    assert 'only in the lake: {"n":3}' in samples
+
+
 def test_a_missing_file_is_found(lake):
     next(lake.folder.glob("lake/gold/g/data/*")).unlink()
     assert ("gold.g", "rebuild") in findings(lake, "broken", code=3)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "io/sql/executor.h"
+#include "io/sql/row_digest.h"
 #include "io/sql/sql_format.h"
 #include "io/sql/sql_text.h"
 #include "io/sql/temp_table.h"
@@ -43,16 +44,15 @@ int64_t MostThatCanStay(const Slices& staged, const iceberg::Schema& before,
 /// Each row's position, a 128-bit digest of its values, and its number among equal rows.
 Result<sql::Relation> Digests(Services services, const iceberg::Schema& schema,
                               const Slices& slices) {
-  // Without a text among its parts, a short key is a number and not bytes.
-  const std::string keys =
-      "'', 'ASC NULLS LAST'" + JoinEach(schema.fields, "", [](const auto& field) {
-        return ", " + sql::QuoteName(field.name) + ", 'ASC NULLS LAST'";
-      });
+  std::vector<std::string> names(schema.fields.size());
+  std::ranges::transform(schema.fields, names.begin(),
+                         [](const auto& field) { return field.name; });
+  const std::string digest = sql::RowDigest(names);
   const sql::Relation rows = PODIUM_TRY(ScanSql(services, schema, slices, Positions::kInclude));
   return PODIUM_RELATION(R"(
       SELECT *, row_number() OVER (PARTITION BY digest ORDER BY place) AS nth
-      FROM (SELECT _position AS place, md5_number(create_sort_key({keys})) AS digest FROM {rows}))",
-                         keys, rows);
+      FROM (SELECT _position AS place, {digest} AS digest FROM {rows}))",
+                         digest, rows);
 }
 
 /// The positions that have no equal row on the other side: `removed` of `stored`, and `added` of
